@@ -1,0 +1,143 @@
+// Package agentcli holds all that is known about each vendor's agent CLI, as master and as worker.
+package agentcli
+
+// CLI is one vendor's agent.
+type CLI interface {
+	Info() Info
+	// Worker prepares one headless run.
+	Worker(WorkerOptions) (Launch, error)
+	// Master prepares an interactive session.
+	Master(MasterOptions) (Launch, error)
+	// Abilities says in a phrase, for the master's brief, what a worker can do at a permission.
+	Abilities(Permission) string
+	// NewParser returns a reader of one headless run's output.
+	NewParser() Parser
+}
+
+// Info names a CLI and its needs.
+type Info struct {
+	Kind       string   // the worker kind: gemini
+	MasterName string   // gemini-cli
+	Aliases    []string // other spellings
+	Title      string   // Gemini CLI
+	Program    string   // looked up on PATH
+	Install    string   // the command that installs it
+	SignIn     string   // how to mend a missing or refused login, as a sentence
+	LocalModel bool     // whether BaseURL can point it at a local model server
+}
+
+// Permission is what a worker may do.
+type Permission struct {
+	Access        string // read, edit or full; anything else is read
+	AllowCommands []string
+	Network       bool
+}
+
+// Session is what masters and workers are both launched with.
+type Session struct {
+	// Dir is a private folder for launch files. It exists, and is the same for every run of one
+	// task, and for every master of one project.
+	Dir     string
+	WorkDir string
+	// Env is the environment that the CLI will get, as NAME=value. It has OYAKATA_TOKEN.
+	Env []string
+	// MCPURL is the hub's endpoint. Empty leaves the CLI unconnected.
+	MCPURL  string
+	Model   string
+	BaseURL string
+}
+
+// WorkerOptions describe one headless run.
+type WorkerOptions struct {
+	Session
+	Permission
+	// Resume is the conversation to continue, from an earlier Report. Empty starts a new one.
+	Resume string
+}
+
+// MasterOptions describe an interactive session.
+type MasterOptions struct {
+	Session
+	Brief string
+	Args  []string // the operator's own, from after --
+}
+
+// Launch is a command line. A worker reads its prompt on stdin.
+type Launch struct {
+	Args []string // after the program
+	Env  []string // set on top of Session.Env
+	// Remove lists files that hold a secret, to delete when the process has ended.
+	Remove []string
+	// Finish, if not nil, tidies up after a master has ended.
+	Finish func() error
+}
+
+// Parser reads a headless run's output. It accepts any bytes, starting at any line, in bounded
+// memory.
+type Parser interface {
+	// Line takes one whole line, without its newline, and returns what to show for it.
+	Line(line []byte, stderr bool) []Step
+	// Report is what the lines so far amount to. It is cheap enough to call after each.
+	Report() Report
+}
+
+// StepKind sorts steps for display.
+type StepKind int
+
+// The kinds of step.
+const (
+	StepNote   StepKind = iota // the CLI's own remarks: start-up, retries, stderr
+	StepSay                    // the model's words
+	StepTool                   // a call: "Bash: go test ./..."
+	StepOutput                 // what a call returned
+	StepError                  // a failed or denied call, or a failed run
+)
+
+// Step is one readable thing that a worker did. Its text is unsanitised and unclipped.
+type Step struct {
+	Kind StepKind
+	Text string
+	// Fragment marks a piece of streamed text, to be joined to the fragments next to it.
+	Fragment bool
+}
+
+// Usage is what a run consumed. InputTokens includes CachedTokens.
+type Usage struct {
+	InputTokens  int64
+	OutputTokens int64
+	CachedTokens int64
+	CostUSD      float64 // 0 where the vendor reports none
+}
+
+// Cause sorts failures by what should happen next.
+type Cause int
+
+// The causes of failure.
+const (
+	CauseOther       Cause = iota
+	CauseAuth              // 401, 403, no login
+	CauseExhausted         // rate limit, quota, overloaded server
+	CauseUnreachable       // no connection to the model's server
+	CauseEmpty             // the model said nothing
+	CauseNoSession         // the conversation to resume is gone
+)
+
+// Failure is why a run went wrong.
+type Failure struct {
+	Cause   Cause
+	Message string // names the cause plainly, with the HTTP status and the vendor's words
+}
+
+// Report is the state of a run.
+type Report struct {
+	Session string // the conversation's id, for WorkerOptions.Resume
+	Model   string
+	Usage   Usage
+	Answer  string
+	Denied  []string // calls that the permission refused
+	// Succeeded is set once the CLI's final event says so, with an answer.
+	Succeeded bool
+	Failure   *Failure
+	// GiveUp is set with Failure while the CLI is retrying in vain; the caller should stop it.
+	GiveUp bool
+}

@@ -1,0 +1,113 @@
+// Package config reads AGENT.yaml.
+package config
+
+import "time"
+
+// Config is a validated AGENT.yaml with its defaults filled in. Names (workers, kinds, checks,
+// classes, enumerations) are in lower case.
+type Config struct {
+	Path   string // empty when the project has no file
+	Source []byte // the file as it was read
+
+	Master           Master
+	AvailableWorkers []string // nil when the key is absent
+	Goal             string
+	Notes            string
+	Workers          map[string]Worker // only those under workers:
+	Limits           Limits
+	Workspace        string // shared or worktree
+	Checks           map[string]string
+	Recovery         Recovery
+	Hooks            []Hook
+	Cluster          *Cluster
+	MenuKey          string // such as ctrl+c
+	Language         string // en or ja; empty means the locale's
+	Security         Security
+}
+
+// Names is the vocabulary that other packages own.
+type Names struct {
+	// Agents maps every spelling of a vendor's CLI (gemini, gemini-cli) to its worker kind.
+	Agents map[string]string
+}
+
+// Master says what `start` runs.
+type Master struct {
+	Name     string   // a vendor's kind, shell, auto, or command
+	Command  []string // when Name is command
+	BaseURL  string
+	Model    string
+	Locality string // local or cloud; empty when not stated
+}
+
+// Worker is one entry under workers:. Zero values mean "not stated".
+type Worker struct {
+	Kind          string // always set
+	Model         string
+	BaseURL       string
+	Access        string // read, edit or full
+	AllowCommands []string
+	Network       bool
+	Concurrency   int
+	Timeout       time.Duration
+	Locality      string
+	Env           map[string]string
+	Command       []string
+
+	Provider  string // gemma and hermes: ollama or openai
+	Context   int
+	Search    string
+	SearchURL string
+}
+
+// Limits bound every task. A zero budget means none.
+type Limits struct {
+	Concurrency       int
+	Timeout           time.Duration
+	Memory            int64
+	Processes         int
+	LogSize           int64
+	DailyBudgetTokens int64
+	DailyBudgetUSD    float64
+}
+
+// Recovery says what follows each kind of bad ending: notify_master, retry or escalate_to_human.
+type Recovery struct {
+	Actions         map[string]string // by reason; has every reason that can be configured
+	Retries         int
+	Backoff         time.Duration // before the first retry
+	QuestionTimeout time.Duration // until an unanswered question goes to the operator
+}
+
+// Hook is a command of the operator's that runs on events.
+type Hook struct {
+	On      []string // event types, or patterns such as task.*
+	Run     string
+	Timeout time.Duration
+}
+
+// Cluster opens the hub to worker nodes.
+type Cluster struct {
+	Listen      string
+	URL         string
+	Credentials string
+}
+
+// Security is security_policy.
+type Security struct {
+	Classes       []Class
+	Isolation     string // auto, required or off
+	RetentionDays int
+	LogLevel      string // debug, info, warn or error
+}
+
+// Class is one kind of data and who may handle it.
+type Class struct {
+	Type           string
+	AllowedWorkers []string
+	Paths          []string
+	Detect         []string
+	Patterns       []string
+	LocalOnly      bool
+	Withhold       bool
+}
