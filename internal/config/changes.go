@@ -1,0 +1,177 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"oyakata/internal/yamlfile"
+)
+
+// Changes returns one line for each setting that differs, in order of name, for the operator to
+// see what they approve. A nil Config is the defaults. Commands are shown whole, values under
+// env never, and control characters escaped.
+func Changes(old, new *Config) []string {
+	before, after := flatten(old), flatten(new)
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		was, had := before[name]
+		is, has := after[name]
+		var change string
+		switch {
+		case had && has && was == is:
+			continue
+		case had && has && is.hidden:
+			change = "changed"
+		case had && has:
+			change = was.value + " -> " + is.value
+		case has:
+			change = "added" + is.suffix()
+		default:
+			change = "removed" + was.suffix()
+		}
+		lines = append(lines, name+": "+change)
+	}
+	return lines
+}
+
+type setting struct {
+	value  string
+	hidden bool
+}
+
+func (s setting) suffix() string {
+	if s.hidden {
+		return ""
+	}
+	return " " + s.value
+}
+
+// settings holds a Config's values, ready to print, by their names in the file.
+type settings map[string]setting
+
+func (s settings) set(name string, value any) { s[name] = setting{value: show(value)} }
+
+// stated sets the values that are not zero.
+func (s settings) stated(prefix string, values map[string]any) {
+	for name, value := range values {
+		if list, ok := value.([]string); ok && len(list) == 0 || value == "" || value == 0 || value == time.Duration(0) {
+			continue
+		}
+		s.set(prefix+name, value)
+	}
+}
+
+func flatten(c *Config) settings {
+	if c == nil {
+		c, _ = Parse("", nil, Names{}) // an empty file has no mistakes
+	}
+	s := settings{}
+	s.stated("", map[string]any{
+		"master_agent":          c.Master.Name,
+		"master_agent.command":  c.Master.Command,
+		"master_agent.base_url": c.Master.BaseURL,
+		"master_agent.model":    c.Master.Model,
+		"master_agent.locality": c.Master.Locality,
+		"project_goal":          c.Goal,
+		"workspace":             c.Workspace,
+		"menu_key":              c.MenuKey,
+		"language":              c.Language,
+	})
+	if c.AvailableWorkers != nil {
+		s.set("available_workers", c.AvailableWorkers)
+	}
+	if c.Notes != "" {
+		s["notes"] = setting{value: c.Notes, hidden: true} // too long for a line
+	}
+	for name, w := range c.Workers {
+		s.worker("workers."+show(name)+".", w)
+	}
+	for name, command := range c.Checks {
+		s.set("checks."+show(name), command)
+	}
+	for i, h := range c.Hooks {
+		s.stated(fmt.Sprintf("hooks[%d].", i), map[string]any{"on": h.On, "run": h.Run, "timeout": h.Timeout})
+	}
+	if c.Cluster != nil {
+		s.stated("cluster.", map[string]any{"listen": c.Cluster.Listen, "url": c.Cluster.URL, "credentials": c.Cluster.Credentials})
+	}
+	s.limits(c.Limits)
+	s.recovery(c.Recovery)
+	s.security(c.Security)
+	return s
+}
+
+func (s settings) worker(prefix string, w Worker) {
+	s.stated(prefix, map[string]any{
+		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
+		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
+		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context,
+		"search": w.Search, "search_url": w.SearchURL,
+	})
+	if w.Network {
+		s.set(prefix+"network", true)
+	}
+	for name, value := range w.Env {
+		s[prefix+"env."+show(name)] = setting{value: value, hidden: true}
+	}
+}
+
+func (s settings) limits(l Limits) {
+	s.set("limits.concurrency", l.Concurrency)
+	s.set("limits.timeout", l.Timeout)
+	s.set("limits.memory", yamlfile.FormatSize(l.Memory))
+	s.set("limits.processes", l.Processes)
+	s.set("limits.log_size", yamlfile.FormatSize(l.LogSize))
+	s.set("limits.daily_budget_tokens", l.DailyBudgetTokens)
+	s.set("limits.daily_budget_usd", strconv.FormatFloat(l.DailyBudgetUSD, 'f', -1, 64))
+}
+
+func (s settings) recovery(r Recovery) {
+	for reason, action := range r.Actions {
+		s.set("recovery."+reason, action)
+	}
+	s.set("recovery.retries", r.Retries)
+	s.set("recovery.backoff", r.Backoff)
+	s.set("recovery.question_timeout", r.QuestionTimeout)
+}
+
+func (s settings) security(p Security) {
+	s.set("security_policy.isolation", p.Isolation)
+	s.set("security_policy.audit_log.retention_days", p.RetentionDays)
+	s.set("security_policy.audit_log.log_level", p.LogLevel)
+	for _, c := range p.Classes {
+		s.stated("security_policy.data_classification."+show(c.Type)+".", map[string]any{
+			"allowed_workers": c.AllowedWorkers, "paths": c.Paths, "detect": c.Detect, "patterns": c.Patterns,
+			"local_only": c.LocalOnly, "withhold": c.Withhold,
+		})
+	}
+}
+
+var bareWord = regexp.MustCompile(`^[\pL\pN_./:@+*=-]+$`)
+
+// show quotes all but single words, so that different values never look alike.
+func show(value any) string {
+	switch v := value.(type) {
+	case string:
+		if bareWord.MatchString(v) {
+			return v
+		}
+		return strconv.Quote(v)
+	case []string:
+		items := make([]string, len(v))
+		for i, item := range v {
+			items[i] = show(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case time.Duration:
+		return yamlfile.FormatDuration(v)
+	}
+	return fmt.Sprint(value)
+}

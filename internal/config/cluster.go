@@ -1,0 +1,29 @@
+package config
+
+import (
+	"net"
+
+	"oyakata/internal/yamlfile"
+)
+
+func readCluster(n yamlfile.Node) *Cluster {
+	m := n.Mapping("listen", "url", "credentials")
+	if !n.IsMapping() {
+		return nil
+	}
+	listen, address, credentials := m.Get("listen"), m.Get("url"), m.Get("credentials")
+	c := &Cluster{
+		Listen:      listen.Code(),
+		URL:         readURL(address, "nats", "tls", "ws", "wss"),
+		Credentials: credentials.Code(),
+	}
+	if listen.Present() == address.Present() {
+		n.Errorf("give either listen, to accept nodes here, or url, to use an existing NATS cluster")
+	} else if credentials.Present() && !address.Present() {
+		credentials.Errorf("this applies only with url: remove it")
+	}
+	if _, port, err := net.SplitHostPort(c.Listen); c.Listen != "" && (err != nil || !validPort(port)) {
+		listen.Errorf("%s is not an address: write it like 127.0.0.1:4222", yamlfile.Quote(c.Listen))
+	}
+	return c
+}

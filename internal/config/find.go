@@ -1,0 +1,146 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"oyakata/internal/yamlfile"
+)
+
+// FileName is the name that the file should have.
+const FileName = "AGENT.yaml"
+
+const markdownName = "AGENT.md"
+
+// nearName matches what people and editors make of the two names.
+var nearName = regexp.MustCompile(`(?i)^(agents?\.ya?ml(\.txt|\.ya?ml)?|agent\.md)$`)
+
+// Find returns the project that dir is in, and its configuration file. Both are absolute, and
+// root has its symbolic links resolved.
+//
+// The file is the first of these in dir or the nearest parent: AGENT.yaml, an AGENT.md with
+// front matter, or a near miss such as AGENT.yml. Without one, path is "" and root is the top
+// of the enclosing git work tree, or else dir. Find fails only when dir is no folder.
+func Find(dir string) (root, path string, err error) {
+	if dir, err = resolve(dir); err != nil {
+		return "", "", fmt.Errorf("find the project: %w", err)
+	}
+	for at := dir; ; at = filepath.Dir(at) {
+		if path := fileIn(at); path != "" {
+			return at, path, nil
+		}
+		if root == "" && exists(filepath.Join(at, ".git")) {
+			root = at
+		}
+		if at == filepath.Dir(at) {
+			break
+		}
+	}
+	if root == "" {
+		root = dir
+	}
+	return root, "", nil
+}
+
+func resolve(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return "", err
+	}
+	if !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", dir)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// exists counts a broken link, so that Load reports it.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func fileIn(dir string) string {
+	if path := filepath.Join(dir, FileName); exists(path) {
+		return path
+	}
+	if path := filepath.Join(dir, markdownName); hasFrontMatter(peek(path)) {
+		return path
+	}
+	if misses := nearMisses(dir); len(misses) > 0 {
+		return misses[0]
+	}
+	return ""
+}
+
+// nearMisses lists the files in dir that were meant as AGENT.yaml. Other tools have an agent.yaml
+// of their own, so a name that is not in capitals must also hold one of our keys.
+func nearMisses(dir string) []string {
+	entries, _ := os.ReadDir(dir) // a parent that cannot be listed is no mistake of the project's
+	var paths []string
+	for _, e := range entries {
+		name := e.Name()
+		if name == FileName || name == markdownName || e.IsDir() || !nearName.MatchString(name) {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		text := peek(path)
+		if isMarkdown(name) && !hasFrontMatter(text) {
+			continue
+		}
+		if strings.HasPrefix(name, "AGENT.") || mentionsKey(text) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// checkAlone refuses a near miss beside the file in use, whose settings would have no effect.
+func checkAlone(path string) error {
+	name := filepath.Base(path)
+	if !nearName.MatchString(name) {
+		return nil
+	}
+	used, _ := os.Stat(path) // SameFile is false for a file that has gone
+	for _, other := range nearMisses(filepath.Dir(path)) {
+		if info, err := os.Stat(other); err == nil && !os.SameFile(used, info) {
+			return yamlfile.Errorf(filepath.Base(other), 0,
+				"this file is not read, because %s is beside it: move its settings there and remove it", name)
+		}
+	}
+	return nil
+}
+
+// peek returns as much of a file's text as can be had. What is wrong with it is Load's to say.
+func peek(path string) string {
+	raw, err := yamlfile.Read(path, 16*maxFileSize)
+	if err != nil {
+		return ""
+	}
+	if text, err := yamlfile.Decode(raw); err == nil {
+		return text
+	}
+	return strings.TrimPrefix(string(raw), "\ufeff")
+}
+
+func isMarkdown(path string) bool { return strings.EqualFold(filepath.Ext(path), ".md") }
+
+func mentionsKey(text string) bool {
+	for line := range strings.Lines(text) {
+		if topKeyLike(yamlfile.LineKey(line)) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func hasFrontMatter(text string) bool {
+	key, _ := leadingSetting(text)
+	return key != "" || yamlfile.OpensWithRule(text)
+}

@@ -1,0 +1,199 @@
+package config
+
+import (
+	"bytes"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"oyakata/internal/yamlfile"
+)
+
+const (
+	maxFileSize    = 256 << 10
+	maxConcurrency = 1024
+	minTimeout     = time.Millisecond
+	maxTimeout     = 30 * 24 * time.Hour
+)
+
+var topKeys = []string{
+	"master_agent", "available_workers", "project_goal", "workers", "limits", "workspace", "checks",
+	"recovery", "hooks", "cluster", "menu_key", "language", "security_policy",
+}
+
+// Load reads the file that Find returned; "" gives the defaults. Its error is a *yamlfile.Error.
+func Load(path string, names Names) (*Config, error) {
+	if path == "" {
+		return Parse("", nil, names)
+	}
+	source, err := yamlfile.Read(path, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAlone(path); err != nil {
+		return nil, err
+	}
+	return Parse(path, source, names)
+}
+
+// Parse validates source as the file at path, which it does not open. Its error is a
+// *yamlfile.Error that lists the mistakes under the file's base name.
+func Parse(path string, source []byte, names Names) (*Config, error) {
+	name := FileName
+	if path != "" {
+		name = filepath.Base(path)
+	}
+	if len(source) > maxFileSize {
+		return nil, yamlfile.Errorf(name, 0, "the file is larger than %s: shorten it", yamlfile.FormatSize(maxFileSize))
+	}
+	file, notes := split(name, source)
+	top := file.Root().Mapping(topKeys...)
+	roster := newRoster(names)
+	c := &Config{
+		Path:      path,
+		Source:    bytes.Clone(source),
+		Master:    roster.readMaster(top.Get("master_agent")),
+		Goal:      strings.TrimSpace(top.Get("project_goal").Text()),
+		Notes:     readNotes(file, notes),
+		Workers:   roster.readWorkers(top.Get("workers")),
+		Limits:    readLimits(top.Get("limits")),
+		Workspace: top.Get("workspace").Enum("shared", "shared", "worktree"),
+		Checks:    readChecks(top.Get("checks")),
+		Recovery:  readRecovery(top.Get("recovery")),
+		Hooks:     readHooks(top.Get("hooks")),
+		Cluster:   readCluster(top.Get("cluster")),
+		MenuKey:   readMenuKey(top.Get("menu_key")),
+		Language:  readLanguage(top.Get("language")),
+	}
+	// These two name workers, so they come after workers.
+	c.AvailableWorkers = roster.readAvailable(top)
+	c.Security = roster.readSecurity(top.Get("security_policy"))
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// split takes Markdown without front matter as all notes.
+func split(name string, source []byte) (*yamlfile.File, yamlfile.Notes) {
+	if isMarkdown(name) {
+		if text, err := yamlfile.Decode(source); err == nil && !hasFrontMatter(text) {
+			return yamlfile.Parse(name, nil), yamlfile.Notes{Text: text, Line: 1}
+		}
+	}
+	return yamlfile.ParseWithNotes(name, source)
+}
+
+func readLimits(n yamlfile.Node) Limits {
+	m := n.Mapping("concurrency", "timeout", "memory", "processes", "log_size", "daily_budget_tokens", "daily_budget_usd")
+	return Limits{
+		Concurrency:       m.Get("concurrency").Int(4, 1, maxConcurrency),
+		Timeout:           m.Get("timeout").Duration(30*time.Minute, minTimeout, maxTimeout),
+		Memory:            m.Get("memory").Size(8<<30, 1<<20, 64<<40),
+		Processes:         m.Get("processes").Int(1024, 1, 1_000_000),
+		LogSize:           m.Get("log_size").Size(64<<20, 1<<10, 1<<40),
+		DailyBudgetTokens: m.Get("daily_budget_tokens").Int64(0, 0, 1e15),
+		DailyBudgetUSD:    m.Get("daily_budget_usd").Float(0, 0, 1e9),
+	}
+}
+
+func readChecks(n yamlfile.Node) map[string]string {
+	checks := map[string]string{}
+	for _, e := range n.Entries(yamlfile.Fold) {
+		if !e.Value.Present() {
+			e.Value.Errorf("the command is missing: add one, such as make test")
+		}
+		checks[checkName(e.Value, e.Key)] = e.Value.Code()
+	}
+	return checks
+}
+
+// Names end up in command lines, file names and prompts, so they are plain words.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+
+// checkName folds a name of the user's own, and reports a bad one at n.
+func checkName(n yamlfile.Node, typed string) string {
+	name := yamlfile.Fold(typed)
+	if !validName.MatchString(name) {
+		n.Errorf(`this is not a usable name: use up to 64 letters, digits, "-", "_" and ".", starting with a letter or digit`)
+	}
+	return name
+}
+
+func readRecovery(n yamlfile.Node) Recovery {
+	const notify, retry, escalate = "notify_master", "retry", "escalate_to_human"
+	m := n.Mapping("timeout", "resource_exhausted", "validation_failed", "error", "limit_exceeded", "lost",
+		"retries", "backoff", "question_timeout")
+	actions := map[string]string{
+		"timeout": notify, "resource_exhausted": retry, "validation_failed": escalate,
+		"error": notify, "limit_exceeded": notify, "lost": notify,
+	}
+	for reason, fallback := range actions {
+		actions[reason] = m.Get(reason).Enum(fallback, notify, retry, escalate)
+	}
+	if actions["lost"] == retry {
+		m.Get("lost").Errorf("a lost task may already have done its work, so it is never retried unasked: use %s or %s", notify, escalate)
+	}
+	return Recovery{
+		Actions:         actions,
+		Retries:         m.Get("retries").Int(3, 0, 100),
+		Backoff:         m.Get("backoff").Duration(5*time.Second, 0, 24*time.Hour),
+		QuestionTimeout: m.Get("question_timeout").Duration(10*time.Minute, minTimeout, maxTimeout),
+	}
+}
+
+var events = []string{
+	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
+	"task.step", "task.accepted", "task.released", "task.escalated",
+	"board.posted", "files.changed", "policy.refused", "task.*", "*",
+}
+
+func readHooks(n yamlfile.Node) []Hook {
+	var hooks []Hook
+	for _, item := range n.List() {
+		m := item.Mapping("on", "run", "timeout")
+		on := m.Require("on", "task.done")
+		if on.Present() && len(on.Words()) == 0 {
+			on.Errorf("name at least one event, such as task.done")
+		}
+		hooks = append(hooks, Hook{
+			On:      readSet(on, nil, events),
+			Run:     m.Require("run", "./scripts/notify").Code(),
+			Timeout: m.Get("timeout").Duration(30*time.Second, minTimeout, 24*time.Hour),
+		})
+	}
+	return hooks
+}
+
+var controlKey = regexp.MustCompile(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-z\[\\\]^_])$`)
+
+// sameByte lists the control keys that a terminal cannot tell from a key of their own.
+var sameByte = map[string]string{"m": "Enter", "j": "Enter", "i": "Tab", "h": "Backspace", "[": "Esc"}
+
+func readMenuKey(n yamlfile.Node) string {
+	text := n.Code()
+	m := controlKey.FindStringSubmatch(yamlfile.Fold(text))
+	switch {
+	case text == "":
+	case m == nil:
+		n.Errorf(`%s cannot open the menu: use ctrl+ and a letter or one of \ ] ^ _, such as ctrl+g`, yamlfile.Quote(text))
+	case sameByte[m[1]] != "":
+		n.Errorf("a terminal cannot tell ctrl+%s from %s: choose another, such as ctrl+g", m[1], sameByte[m[1]])
+	default:
+		return "ctrl+" + m[1]
+	}
+	return "ctrl+c"
+}
+
+var languages = map[string]string{
+	"english": "en", "en-us": "en", "en_us": "en", "en-gb": "en", "en_gb": "en", "英語": "en",
+	"japanese": "ja", "ja-jp": "ja", "ja_jp": "ja", "jp": "ja", "日本語": "ja",
+}
+
+func readLanguage(n yamlfile.Node) string {
+	if language := n.Alias(languages).Enum("auto", "en", "ja", "auto"); language != "auto" {
+		return language
+	}
+	return ""
+}

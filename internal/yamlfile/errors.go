@@ -1,0 +1,119 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	maxProblems = 20
+	maxQuoted   = 80 // characters of the file's own text in one message
+)
+
+// Problem is one mistake in a file.
+type Problem struct {
+	Line    int // from 1; 0 when the mistake is about the whole file
+	Message string
+}
+
+// Error lists the mistakes in one file, in the order of their lines.
+type Error struct {
+	File     string
+	Problems []Problem
+	More     int // mistakes beyond those listed
+}
+
+// Error gives one "file:line: message" line for each mistake.
+func (e *Error) Error() string {
+	var lines []string
+	for _, p := range e.Problems {
+		switch {
+		case e.File != "" && p.Line > 0:
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", e.File, p.Line, p.Message))
+		case e.File != "":
+			lines = append(lines, e.File+": "+p.Message)
+		case p.Line > 0:
+			lines = append(lines, fmt.Sprintf("line %d: %s", p.Line, p.Message))
+		default:
+			lines = append(lines, p.Message)
+		}
+	}
+	if e.More > 0 {
+		lines = append(lines, fmt.Sprintf("%s: and %d more", e.File, e.More))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Errorf returns an *Error with one mistake.
+func Errorf(file string, line int, format string, args ...any) error {
+	return &Error{File: file, Problems: []Problem{{line, fmt.Sprintf(format, args...)}}}
+}
+
+// Quote makes a file's own text fit for a message: quoted, short and without control characters.
+func Quote(s string) string {
+	if utf8.RuneCountInString(s) > maxQuoted {
+		s = string([]rune(s)[:maxQuoted]) + "…"
+	}
+	return strconv.Quote(s)
+}
+
+// Suggest returns the choice that word is most likely a slip for, or "" if none is close. Letter
+// case and width do not count. Of equally close choices, the first wins.
+func Suggest(word string, choices []string) string {
+	word = foldKey(word)
+	length := utf8.RuneCountInString(word)
+	if length == 0 || length > maxQuoted {
+		return ""
+	}
+	best, limit := "", min(max(length/3, 1), 3)
+	for _, choice := range choices {
+		if d := distance(word, foldKey(choice)); d <= limit && d < length {
+			best, limit = choice, d-1
+		}
+	}
+	if best != "" || length < 3 {
+		return best
+	}
+	// A part of the name (goal, mem), or the name and more (timeout_sec).
+	for _, choice := range choices {
+		c := foldKey(choice)
+		if strings.HasPrefix(c, word) || strings.HasSuffix(c, "_"+word) || len(c) > 2 && strings.HasPrefix(word, c) {
+			return choice
+		}
+	}
+	return ""
+}
+
+// distance is the edit distance, with one swap of neighbours counted as one edit.
+func distance(a, b string) int {
+	d := levenshtein.ComputeDistance(a, b)
+	if d != 2 {
+		return d
+	}
+	r := []rune(a)
+	for i := 1; i < len(r); i++ {
+		if string(r[:i-1])+string(r[i])+string(r[i-1])+string(r[i+1:]) == b {
+			return 1
+		}
+	}
+	return d
+}
+
+// Advice is what to say after an unknown word: "did you mean a?", or else "use a, b or c".
+func Advice(word string, choices []string) string {
+	if s := Suggest(word, choices); s != "" {
+		return "did you mean " + s + "?"
+	}
+	switch last := len(choices) - 1; last {
+	case -1:
+		return "remove it"
+	case 0:
+		return "use " + choices[0]
+	default:
+		return "use " + strings.Join(choices[:last], ", ") + " or " + choices[last]
+	}
+}

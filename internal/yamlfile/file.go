@@ -1,0 +1,131 @@
+// Package yamlfile reads YAML that people write by hand, and tells them exactly what is wrong
+// with it.
+//
+// Parse gives a File, whose Nodes are read as the types that the caller expects. A read never
+// fails: it records any mistake and returns the default, so that one pass finds all of them.
+// The values mean nothing unless File.Err then returns nil.
+package yamlfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// aliasAllowance is how much reading a file may cause beyond its own size. It stops aliases and
+// merge keys that multiply or contain each other.
+const aliasAllowance = 200_000
+
+// File is one parsed file and the mistakes found in it so far.
+type File struct {
+	name     string
+	lines    [][]rune // as parsed, after repair
+	root     *yaml.Node
+	problems []Problem
+	seen     map[Problem]bool
+	budget   int
+}
+
+// Read returns the bytes of a regular file of at most limit bytes. Its error is an *Error.
+func Read(path string, limit int) ([]byte, error) {
+	raw, err := readRegular(path, limit)
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, Errorf(filepath.Base(path), 0, "cannot read %s: %v", path, err)
+	}
+	return raw, nil
+}
+
+func readRegular(path string, limit int) ([]byte, error) {
+	// Opening a named pipe would block, so look first.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	raw, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(raw) > limit {
+		return nil, fmt.Errorf("it is larger than %s: shorten it", FormatSize(int64(limit)))
+	}
+	return raw, err
+}
+
+// Parse reads raw, in any encoding that Decode knows, as one YAML document. Messages call the
+// file name. If it cannot be parsed, Root is absent and Err says why.
+func Parse(name string, raw []byte) *File {
+	f, lines := open(name, raw)
+	f.parse(lines)
+	return f
+}
+
+func open(name string, raw []byte) (*File, []string) {
+	f := &File{name: name, seen: map[Problem]bool{}, budget: len(raw) + aliasAllowance}
+	text, problem := decode(raw)
+	if problem != nil {
+		f.add(*problem)
+	}
+	return f, strings.Split(text, "\n")
+}
+
+// Root is the document's top node. It is absent when the file is empty or has only comments.
+func (f *File) Root() Node {
+	if f.root == nil {
+		return Node{file: f, line: 1}
+	}
+	return f.node(f.root, "", f.root.Line)
+}
+
+// Errorf records a mistake.
+func (f *File) Errorf(line int, format string, args ...any) {
+	// Once the budget is spent every node reads as absent, and what follows from that is noise.
+	if f.budget >= 0 {
+		f.add(Problem{line, fmt.Sprintf(format, args...)})
+	}
+}
+
+func (f *File) add(p Problem) {
+	if !f.seen[p] {
+		f.seen[p] = true
+		f.problems = append(f.problems, p)
+	}
+}
+
+// Err returns the mistakes recorded so far as an *Error, or nil.
+func (f *File) Err() error {
+	if len(f.problems) == 0 {
+		return nil
+	}
+	problems := slices.Clone(f.problems)
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	shown := min(len(problems), maxProblems)
+	return &Error{File: f.name, Problems: problems[:shown], More: len(problems) - shown}
+}
+
+// spend reports whether the budget covers one more look at n.
+func (f *File) spend(n *yaml.Node, line int) bool {
+	if f.budget < 0 {
+		return false
+	}
+	if f.budget -= 1 + len(n.Value)/16; f.budget < 0 {
+		f.add(Problem{line, "the aliases expand to too much: write the values out"})
+	}
+	return f.budget >= 0
+}
