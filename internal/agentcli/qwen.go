@@ -1,0 +1,180 @@
+package agentcli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+type qwen struct{}
+
+// qwenSettingsVariable names the system settings, which outrank the user's and are merged with them.
+const qwenSettingsVariable = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+
+// qwenIndirectTools could get round a permission: they change mode, start other agents, or run code.
+var qwenIndirectTools = []string{
+	"agent", "create_sub_session", "team_create", "send_message", "workflow", "exec", "monitor", "skill",
+	"enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree", "cron_create", "loop_wakeup",
+	"save_memory", "artifact", "image_gen",
+}
+
+func (qwen) Info() Info {
+	return Info{
+		Kind: "qwen", MasterName: "qwen-code", Title: "Qwen Code", Program: "qwen",
+		Install:    "npm install -g @qwen-code/qwen-code",
+		SignIn:     "Run `qwen` once and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.",
+		LocalModel: true,
+	}
+}
+
+func (qwen) variables(env environment) variables {
+	file := filepath.Join(env.folder("QWEN_HOME", ".qwen"), "settings.json")
+	vars := variables{
+		keys: []string{"OPENAI_API_KEY", "QWEN_*KEY*", "QWEN_*TOKEN", "DASHSCOPE_*KEY", "BAILIAN_*KEY"},
+		marks: []string{
+			"QWEN_CODE", "QWEN_CODE_CLI", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_RELAUNCH_ARGS", "QWEN_CODE_LAUNCHER_PID",
+			"QWEN_CODE_SESSION_ID", "QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_PROJECT_DIR",
+			"QWEN_CODE_MESSAGING_*", "QWEN_CODE_IDE_*", "QWEN_CODE_PRIVATE_*",
+		},
+		settings: []string{file},
+	}
+	// With no endpoint or model beside it, this is a key for OpenAI, and Qwen would send it to its
+	// own default endpoint.
+	settings, _ := os.ReadFile(file)
+	if env.get("OPENAI_BASE_URL") == "" && env.get("OPENAI_MODEL") == "" && !bytes.Contains(settings, []byte(`"baseUrl"`)) {
+		vars.withheld = []string{"OPENAI_API_KEY"}
+	}
+	return vars
+}
+
+func (qwen) Abilities(p Permission) string { return toolAbilities(p) }
+
+func (qwen) NewParser() Parser { return &claudeParser{} }
+
+func (q qwen) Worker(o WorkerOptions) (Launch, error) {
+	mode, allow, deny := "default", o.shellRules(), slices.Clone(qwenIndirectTools)
+	if len(allow) == 0 {
+		deny = append(deny, "run_shell_command")
+	}
+	if o.network() {
+		allow = append(allow, "web_fetch", "web_search")
+	} else {
+		deny = append(deny, "web_fetch", "web_search")
+	}
+	switch {
+	case o.full():
+		mode, deny = "yolo", []string{}
+	case o.edit():
+		// Settings and hooks written there would run commands for the next worker.
+		mode, deny = "auto-edit", append(deny, "Edit(./.qwen/**)", "Edit(./.git/**)")
+	default:
+		deny = append(deny, "edit", "write_file", "notebook_edit")
+	}
+	launch, err := q.launch(o.Session, object{
+		"permissions": object{"allow": append(allow, "mcp__"+serverName), "deny": deny},
+		// By default the first retry after a 429 comes a minute later.
+		"model": object{"generationConfig": object{"maxRetries": 3, "retryInitialDelayMs": 1000, "retryMaxDelayMs": 4000}},
+		// These cost a model call after the answer, and write to the user's memory.
+		"memory": object{"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+	})
+	if err != nil {
+		return Launch{}, err
+	}
+	launch.Args = slices.Concat(launch.Args, flag("--resume", o.Resume), []string{"--output-format=stream-json", "--approval-mode=" + mode})
+	launch.Env = append(launch.Env, "QWEN_CODE_NO_RELAUNCH=true", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1")
+	return launch, nil
+}
+
+func (q qwen) Master(o MasterOptions) (Launch, error) {
+	launch, err := q.launch(o.Session, object{"permissions": object{"allow": []string{"mcp__" + serverName}}})
+	if err != nil {
+		return Launch{}, err
+	}
+	// The brief normally arrives as MCP instructions, which keeps it off the command line.
+	if o.MCPURL == "" {
+		brief, err := briefArgument(o.Brief)
+		if err != nil {
+			return Launch{}, err
+		}
+		launch.Args = append(launch.Args, flag("--append-system-prompt", brief)...)
+	}
+	launch.Args = append(launch.Args, o.Args...)
+	return launch, nil
+}
+
+// launch hands Qwen its settings as the system's. Unlike --mcp-config, those expand variables.
+func (qwen) launch(s Session, ours object) (Launch, error) {
+	file := filepath.Join(s.Dir, "qwen-settings.json")
+	launch := Launch{Args: flag("--model", s.Model), Env: s.env().override(qwenSettingsVariable, file)}
+	if s.MCPURL != "" {
+		ours["mcpServers"] = object{serverName: object{
+			"httpUrl": s.MCPURL, "headers": object{"Authorization": bearer},
+			"trust": true, "alwaysLoadTools": true, "timeout": callTimeout.Milliseconds(),
+		}}
+		// Otherwise a quick first prompt goes out before the tools and their instructions are in.
+		launch.Env = append(launch.Env, s.env().override("QWEN_CODE_LEGACY_MCP_BLOCKING", "1")...)
+	}
+	settings, err := qwenSystemSettings(s.env())
+	if err != nil {
+		return Launch{}, err
+	}
+	merge(settings, ours)
+	if s.BaseURL != "" {
+		base, err := s.openAIBase()
+		if err != nil {
+			return Launch{}, err
+		}
+		// A provider of the same model in the user's settings would outrank the flags.
+		settings["modelProviders"], settings["fastModel"] = object{"openai": []any{}}, ""
+		launch.Args = append(launch.Args, "--auth-type=openai", "--openai-base-url="+base)
+		launch.Env = append(launch.Env, "OPENAI_API_KEY="+s.baseURLKey())
+	}
+	return launch, writeJSON(file, settings)
+}
+
+// qwenSystemSettings reads the administrator's settings, whose place ours take.
+func qwenSystemSettings(env environment) (object, error) {
+	path := "/etc/qwen-code/settings.json"
+	if runtime.GOOS == "darwin" {
+		path = "/Library/Application Support/QwenCode/settings.json"
+	}
+	path = cmp.Or(env.restored().get(qwenSettingsVariable), path)
+	settings := object{}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		var found object
+		err = json.Unmarshal(data, &found)
+		merge(settings, found)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read Qwen Code's system settings; %s must be readable JSON without comments: %w", path, err)
+	}
+	return settings, nil
+}
+
+// merge adds to settings what they do not already say, and joins lists of rules.
+func merge(settings, more object) {
+	for key, value := range more {
+		switch old := settings[key].(type) {
+		case nil:
+			settings[key] = value
+		case object:
+			if value, ok := value.(object); ok {
+				merge(old, value)
+			}
+		case []any:
+			rules, _ := value.([]string)
+			for _, rule := range rules {
+				old = append(old, rule)
+			}
+			settings[key] = old
+		}
+	}
+}

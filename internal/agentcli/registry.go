@@ -1,0 +1,42 @@
+package agentcli
+
+// vendor is a CLI with what Environ needs to know of it.
+type vendor interface {
+	CLI
+	variables(env environment) variables
+}
+
+// vendors is in the order that `master_agent: auto` tries them.
+var vendors = []vendor{gemini{}, claude{}, codex{}, qwen{}}
+
+// All returns every CLI, in the order that `master_agent: auto` tries them.
+func All() []CLI {
+	all := make([]CLI, len(vendors))
+	for i, v := range vendors {
+		all[i] = v
+	}
+	return all
+}
+
+// Lookup returns the CLI of a worker kind.
+func Lookup(kind string) (CLI, bool) {
+	for _, v := range vendors {
+		if v.Info().Kind == kind {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+// Names maps every spelling of a CLI's name, in lower case, to its kind.
+func Names() map[string]string {
+	names := map[string]string{}
+	for _, v := range vendors {
+		info := v.Info()
+		names[info.Kind], names[info.MasterName] = info.Kind, info.Kind
+		for _, alias := range info.Aliases {
+			names[alias] = info.Kind
+		}
+	}
+	return names
+}
