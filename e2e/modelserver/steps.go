@@ -1,0 +1,93 @@
+package modelserver
+
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+// Step is one reply of the model. A tool call moves its script on; anything else ends the turn, or
+// is repeated for as long as the CLI retries.
+type Step struct {
+	reply func(*Request) reply
+}
+
+// Args are the arguments of a tool call.
+type Args = map[string]any
+
+type reply struct {
+	text   string
+	call   *call
+	status int
+	drop   bool
+}
+
+type call struct {
+	Tool
+	args  Args
+	input string // free text in place of args, for the Responses format's custom tools
+}
+
+func fixed(out reply) Step { return Step{func(*Request) reply { return out }} }
+
+// Say answers with text.
+func Say(text string) Step { return fixed(reply{text: text}) }
+
+// Empty answers with nothing.
+func Empty() Step { return fixed(reply{}) }
+
+// Status fails the request with an HTTP status.
+func Status(code int) Step { return fixed(reply{status: code}) }
+
+// Drop closes the connection without answering.
+func Drop() Step { return fixed(reply{drop: true}) }
+
+// Call calls a tool, found as Request.Tool finds it. One that was not offered is called anyway.
+func Call(tool string, args Args) Step {
+	if args == nil {
+		args = Args{}
+	}
+	return Step{func(r *Request) reply { return r.invoke(call{Tool: Tool{Name: tool}, args: args}) }}
+}
+
+// Shell runs a command with the CLI's own shell tool.
+func Shell(command string) Step {
+	return Step{func(r *Request) reply { return r.invoke(r.format.shell(command)) }}
+}
+
+// Write creates a file with the CLI's own tool. The path should be absolute, and the text end in a
+// newline, since Codex adds one otherwise.
+func Write(path, text string) Step {
+	return Step{func(r *Request) reply { return r.invoke(r.format.write(path, text)) }}
+}
+
+// Func chooses a step from the request. It runs on the server's goroutine and may block.
+func Func(choose func(*Request) Step) Step {
+	return Step{func(r *Request) reply { return choose(r).reply(r) }}
+}
+
+// Once is first the first time that it is reached, and then ever after: Once(Status(429), Say("ok")).
+func Once(first, then Step) Step {
+	var reached atomic.Bool
+	return Func(func(*Request) Step {
+		if reached.Swap(true) {
+			return then
+		}
+		return first
+	})
+}
+
+func (r *Request) invoke(c call) reply {
+	if tool, ok := r.Tool(c.Name); ok {
+		c.Tool = tool
+	} else if exec, ok := r.Tool("exec"); ok {
+		// Codex's current models reach most tools only from JavaScript.
+		var args any = c.args
+		if c.input != "" {
+			args = c.input
+		}
+		c = call{Tool: exec, input: fmt.Sprintf(
+			"const t = ALL_TOOLS.find(t => t.name == %s || t.name.endsWith(%s)); text(await tools[t.name](%s))",
+			encode(c.Name), encode("__"+c.Name), encode(args))}
+	}
+	return reply{call: &c}
+}

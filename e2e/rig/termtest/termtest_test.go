@@ -1,0 +1,38 @@
+package termtest_test
+
+import (
+	"os/exec"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"oyakata/e2e/rig/termtest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestTypingResizingAndExitCode(t *testing.T) {
+	term := termtest.Start(t, exec.Command("sh", "-c", `stty size; read -r name; echo "hello $name"; stty size; exit 3`))
+	term.WaitFor("40 120")
+	term.Resize(90, 30)
+	term.Submit("親方")
+	term.WaitFor("hello 親方")
+	term.WaitFor("30 90")
+	if code := term.Wait(); code != 3 {
+		t.Errorf("exit code %d, want 3", code)
+	}
+}
+
+func TestQueriesAreAnswered(t *testing.T) {
+	term := termtest.Start(t, exec.Command("sh", "-c", `stty raw -echo; printf '\033[6n'; head -c 6 | tr -d '\033'`))
+	term.WaitFor("[1;1R")
+}
+
+func TestHangupEndsTheCommand(t *testing.T) {
+	term := termtest.Start(t, exec.Command("sh", "-c", "echo ready; exec sleep 60"))
+	term.WaitFor("ready")
+	term.Hangup()
+	if code := term.Wait(); code != 129 {
+		t.Errorf("exit code %d, want 129 for SIGHUP", code)
+	}
+}
