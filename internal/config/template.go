@@ -39,8 +39,8 @@ master_agent: auto
 project_goal: ""
 
 # What each worker may do. Nobody is there to approve its actions, so grant them here.
-#   access          read: look only. edit (the default): also change the project's files.
-#                   full: run any command, with your rights.
+#   access          read only looks; edit (the default) also changes the project's files;
+#                   full runs any command, with your rights.
 #   allow_commands  at edit, commands that it may also run, such as your tests.
 #   network         at edit, true opens the network.
 # The last two hold as far as each CLI can enforce them.
@@ -51,7 +51,7 @@ project_goal: ""
 # checks:
 #   test: make test
 
-# shared: workers edit this folder. worktree: each task gets a git worktree, merged on accept.
+# With shared, workers edit this folder. With worktree, each task gets a git worktree of its own.
 # workspace: shared
 
 # limits:

@@ -81,14 +81,15 @@ func (r *repairer) noteIndent(typed string) {
 	}
 }
 
-func (r *repairer) structure(head, rest string) string {
+func (r *repairer) structure(indent, rest string) string {
+	head := []byte(indent)
 	for m := listDash.FindStringSubmatch(rest); m != nil; m = listDash.FindStringSubmatch(rest) {
 		r.parent = len(head)
 		gap := m[1]
 		if strings.Trim(gap, " ") != "" {
 			gap = " "
 		}
-		head, rest = head+"-"+gap, rest[len(m[0]):]
+		head, rest = append(head, "-"+gap...), rest[len(m[0]):]
 	}
 	m := wideKey.FindStringSubmatch(rest)
 	if m == nil {
@@ -96,11 +97,11 @@ func (r *repairer) structure(head, rest string) string {
 	}
 	if m != nil {
 		r.parent = len(head)
-		head, rest = head+m[1]+": ", rest[len(m[0]):]
+		head, rest = append(head, m[1]+": "...), rest[len(m[0]):]
 	}
 	r.inValue = !noValue.MatchString(rest)
 	r.inBlock, r.margin = blockHeader.MatchString(rest), ""
-	return head + rest
+	return string(head) + rest
 }
 
 // blockLine converts only the block's margin: tabs and full-width spaces beyond it are content.

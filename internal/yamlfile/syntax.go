@@ -14,7 +14,7 @@ import (
 var (
 	errSecondDocument = errors.New("a second YAML document starts here: remove the --- line, or put it on a line of its own before notes")
 	parserPrefix      = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	tightColon        = regexp.MustCompile(`^\s*(- +)?[\w-]+:[^\s/]`)
+	tightColon        = regexp.MustCompile(`^\s*(- +)?[\w-]+:[^\s/\x{a0}\x{3000}]`)
 	equalsSign        = regexp.MustCompile(`^\s*[\w-]+ *=`)
 	secondColon       = regexp.MustCompile(`: .*:( |$)`)
 	reservedStart     = regexp.MustCompile("(: +|- +|[\\[,] *)[*@`%&]")
@@ -54,6 +54,10 @@ func (f *File) parse(lines []string) {
 		_, e := parseLines(lines[:i+1])
 		return e != nil && e.Error() == err.Error()
 	})
+	// "a:1" parses as text, which only the next key shows to be wrong.
+	if at > 0 && strings.Contains(err.Error(), "mapping values") && tightColon.MatchString(lines[at-1]) {
+		at--
+	}
 	f.Errorf(at+1, "%s", explain(err, lines[at]))
 }
 
@@ -105,6 +109,8 @@ func explain(err error, line string) string {
 		advice = "define it with & before this line, or put a value that starts with * in quotes"
 	case has("escape"), has("hexdecimal"):
 		advice = "put text that has backslashes in 'single quotes'"
+	case strings.HasPrefix(line, "```"):
+		advice = "remove the ``` lines that came with the pasted text"
 	case advice != "":
 	case has("end of stream"), has("document indicator"):
 		advice = "close the quote that opens on this line"

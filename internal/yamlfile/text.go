@@ -85,6 +85,8 @@ func (n Node) Code() string {
 		n.Errorf("the value is empty: fill it in or remove it")
 	case n.plain() && strings.ContainsAny(text, "“”‘’\u3000\u00a0"):
 		n.Errorf("use straight quotes and ordinary spaces; to keep curly or full-width ones, put the whole value in straight quotes")
+	case n.plain() && strings.Contains(text, " ＃"):
+		n.Errorf(`start a comment with "#" instead of the full-width one`)
 	}
 	return text
 }
@@ -123,6 +125,9 @@ func (n Node) Words() []Node {
 	for _, item := range n.List() {
 		for _, word := range strings.FieldsFunc(Fold(item.Text()), separatesWords) {
 			word := item.with(word)
+			if !n.file.spend(word.yaml, word.line) {
+				return nil
+			}
 			word.name = n.name
 			words = append(words, word)
 		}
