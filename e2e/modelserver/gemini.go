@@ -9,8 +9,8 @@ import (
 type gemini struct{}
 
 func (gemini) parse(r *Request, body object) {
-	model, method, _ := strings.Cut(path.Base(r.Path), ":")
-	r.Model, r.stream = model, strings.HasPrefix(method, "stream")
+	r.Model, r.stream = strings.CutSuffix(path.Base(r.Path), ":streamGenerateContent")
+	r.Model = strings.TrimSuffix(r.Model, ":generateContent")
 	r.System = text(field(body, "systemInstruction", "parts"))
 	r.schema, _ = field(body, "generationConfig", "responseJsonSchema").(object)
 	for _, group := range list(body["tools"]) {

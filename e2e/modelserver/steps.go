@@ -88,6 +88,9 @@ func (r *Request) invoke(c call) reply {
 		c = call{Tool: exec, input: fmt.Sprintf(
 			"const t = ALL_TOOLS.find(t => t.name == %s || t.name.endsWith(%s)); text(await tools[t.name](%s))",
 			encode(c.Name), encode("__"+c.Name), encode(args))}
+	} else if c.Name == "apply_patch" {
+		// A model that Codex does not know patches through the shell.
+		return r.invoke(r.format.shell("apply_patch <<'PATCH'\n" + c.input + "PATCH\n"))
 	}
 	return reply{call: &c}
 }

@@ -66,11 +66,13 @@ func NewHome(t testing.TB, modelURL string) *Home {
 		"security": {"auth": {"selectedType": "openai"}},
 		"privacy": {"usageStatisticsEnabled": false},
 		"memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
-		"ui": {"enableFollowupSuggestions": false},
+		"ui": {"enableFollowupSuggestions": false, "autoModeAcknowledged": true},
 		"general": {"enableAutoUpdate": false}}`)
 	h.Write(".codex/config.toml", fmt.Sprintf(`model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+tui = {screen_reader_detection_done = true, show_tooltips = false}
+sandbox_workspace_write.exclude_slash_tmp = true # where this home is
 features = {plugins = false, apps = false, daemon_auto_start = false}
 
 [model_providers.scripted]

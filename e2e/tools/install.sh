@@ -35,6 +35,7 @@ for program in $programs; do
 	fi
 	ln -sf "../npm/node_modules/.bin/$program" "$tools/bin/$program"
 done
-# The one install script that is needed: it puts Claude Code's native binary in place.
+# What install scripts would have done: Claude Code's native binary, and Qwen Code's ripgrep.
 "$tools/bin/node" node_modules/@anthropic-ai/claude-code/install.cjs
+chmod +x node_modules/@qwen-code/qwen-code/vendor/ripgrep/*/rg
 echo "$want" >installed

@@ -68,7 +68,8 @@ type Launch struct {
 	Env  []string // set on top of Session.Env
 	// Remove lists files that hold a secret, to delete when the process has ended.
 	Remove []string
-	// Finish, if not nil, tidies up after a master has ended.
+	// Finish, if not nil, tidies up after a master has ended. It must be called even if the
+	// master could not be started.
 	Finish func() error
 }
 
@@ -132,12 +133,30 @@ type Failure struct {
 type Report struct {
 	Session string // the conversation's id, for WorkerOptions.Resume
 	Model   string
-	Usage   Usage
-	Answer  string
-	Denied  []string // calls that the permission refused
+	// Usage is as the CLI reports it. For a resumed run, see UsageAfter.
+	Usage Usage
+	// Cumulative marks the parts of Usage that count the whole conversation, not only this run.
+	Cumulative struct{ Tokens, Cost bool }
+	Answer     string
+	Denied     []string // calls that the permission refused
 	// Succeeded is set once the CLI's final event says so, with an answer.
 	Succeeded bool
 	Failure   *Failure
 	// GiveUp is set with Failure while the CLI is retrying in vain; the caller should stop it.
 	GiveUp bool
+}
+
+// UsageAfter returns what this run alone consumed, given the sum of what the earlier runs of its
+// conversation did.
+func (r Report) UsageAfter(earlier Usage) Usage {
+	u := r.Usage
+	if r.Cumulative.Tokens {
+		u.InputTokens = max(0, u.InputTokens-earlier.InputTokens)
+		u.OutputTokens = max(0, u.OutputTokens-earlier.OutputTokens)
+		u.CachedTokens = max(0, u.CachedTokens-earlier.CachedTokens)
+	}
+	if r.Cumulative.Cost {
+		u.CostUSD = max(0, u.CostUSD-earlier.CostUSD)
+	}
+	return u
 }

@@ -36,7 +36,7 @@ func (claude) NewParser() Parser { return &claudeParser{} }
 func (c claude) Worker(o WorkerOptions) (Launch, error) {
 	// Below full, tools are withheld and not merely left unapproved, which the user's own allow
 	// rules would undo. Sub-agents and plan mode are among those withheld.
-	mode, tools, allow := "dontAsk", []string{"Read", "Glob", "Grep"}, o.shellRules()
+	mode, tools, allow := "dontAsk", []string{"Read", "Glob", "Grep"}, o.shellRules("Bash")
 	switch {
 	case o.full() && os.Geteuid() != 0:
 		mode, tools = "bypassPermissions", nil

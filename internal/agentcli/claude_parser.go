@@ -8,9 +8,10 @@ import (
 	"time"
 )
 
-// claudeParser reads Claude Code's stream, and Qwen Code's, which copies it.
+// claudeParser reads Claude Code's stream, and the few additions that Qwen Code makes to it.
 type claudeParser struct {
 	run
+	counted string // the last message added to the usage; each of its blocks repeats the figures
 }
 
 type claudeEvent struct {
@@ -19,20 +20,16 @@ type claudeEvent struct {
 	SessionID string `json:"session_id"`
 	Parent    string `json:"parent_tool_use_id"` // set on a sub-agent's events
 	Message   struct {
-		Model   string
-		Content []claudeBlock
+		ID, Model string
+		Content   []claudeBlock
+		Usage     claudeUsage
 	}
 	Error   json.RawMessage // a word from Claude, an object from Qwen
 	Errors  []string
 	IsError bool    `json:"is_error"`
 	Cost    float64 `json:"total_cost_usd"`
 	Status  int     `json:"api_error_status"`
-	Usage   struct {
-		Input   int64 `json:"input_tokens"`
-		Output  int64 `json:"output_tokens"`
-		Read    int64 `json:"cache_read_input_tokens"`
-		Written int64 `json:"cache_creation_input_tokens"`
-	}
+	Usage   claudeUsage
 	Denials []struct {
 		Name  string          `json:"tool_name"`
 		Input json.RawMessage `json:"tool_input"`
@@ -46,6 +43,20 @@ type claudeEvent struct {
 		DelayMs float64
 		Message string
 	}
+}
+
+type claudeUsage struct {
+	Input   int64 `json:"input_tokens"`
+	Output  int64 `json:"output_tokens"`
+	Read    int64 `json:"cache_read_input_tokens"`
+	Written int64 `json:"cache_creation_input_tokens"`
+}
+
+func (u claudeUsage) addTo(total Usage) Usage {
+	total.InputTokens += u.Input + u.Read + u.Written
+	total.OutputTokens += u.Output
+	total.CachedTokens += u.Read
+	return total
 }
 
 type claudeBlock struct {
@@ -68,6 +79,10 @@ func (p *claudeParser) Line(line []byte, stderr bool) []Step {
 	case "system":
 		return p.system(e)
 	case "assistant", "user":
+		// A run that is stopped sends no result, so the tokens are counted on the way.
+		if id := clip(e.Message.ID, maxMessage); e.Type == "assistant" && id != p.counted {
+			p.counted, p.report.Usage = id, e.Message.Usage.addTo(p.report.Usage)
+		}
 		var steps []Step
 		for _, block := range e.Message.Content {
 			steps = append(steps, p.block(e, block)...)
@@ -90,6 +105,9 @@ func (p *claudeParser) system(e claudeEvent) []Step {
 		}
 		return p.retry(e.Attempt, time.Duration(e.RetryDelay)*time.Millisecond, classify(e.RetryStatus, words))
 	case "retry":
+		if e.Data.Attempt == 0 {
+			return nil // the replay of a broken stream, which Qwen also reports on stderr
+		}
 		return p.retry(e.Data.Attempt, time.Duration(e.Data.DelayMs)*time.Millisecond, classify(0, cmp.Or(e.Data.Message, "rate limit")))
 	}
 	return nil
@@ -123,10 +141,7 @@ func (p *claudeParser) block(e claudeEvent, b claudeBlock) []Step {
 }
 
 func (p *claudeParser) result(e claudeEvent) []Step {
-	p.report.Usage = Usage{
-		InputTokens: e.Usage.Input + e.Usage.Read + e.Usage.Written, OutputTokens: e.Usage.Output,
-		CachedTokens: e.Usage.Read, CostUSD: e.Cost,
-	}
+	p.report.Usage, p.report.Cumulative.Cost = e.Usage.addTo(Usage{CostUSD: e.Cost}), true
 	for _, denial := range e.Denials {
 		p.deny(describeCall(denial.Name, denial.Input))
 	}

@@ -3,7 +3,9 @@ package agentcli
 import (
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 )
 
 type codexParser struct {
@@ -36,6 +38,10 @@ type codexItem struct {
 // codexRefusal matches the log line that is the only trace of a refused patch or escalation.
 var codexRefusal = regexp.MustCompile(`error=(patch rejected.*|approval policy is Never.*)`)
 
+// codexUnreachable matches the one kind of retry that is slow. The others end within seconds, or
+// in a change of transport that may succeed.
+var codexUnreachable = regexp.MustCompile(`^Reconnecting\.\.\. (\d+)/\d+ \((Connection failed: error sending request.*)\)`)
+
 func (p *codexParser) Line(line []byte, stderr bool) []Step {
 	var e codexEvent
 	if stderr || !decode(line, &e) {
@@ -53,9 +59,14 @@ func (p *codexParser) Line(line []byte, stderr bool) []Step {
 	case "item.completed":
 		return p.completed(e.Item)
 	case "error": // a retry or a warning: only turn.failed is fatal
+		if match := codexUnreachable.FindStringSubmatch(e.Message); match != nil {
+			attempt, _ := strconv.Atoi(match[1])
+			return p.retry(attempt, 5*time.Second, classify(0, match[2])) // each is several tries
+		}
 		return step(StepNote, e.Message)
 	case "turn.completed":
 		p.report.Usage = Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output, CachedTokens: e.Usage.Cached}
+		p.report.Cumulative.Tokens = true
 		return p.finish()
 	case "turn.failed":
 		return p.fail(classify(0, e.Error.Message))

@@ -55,13 +55,16 @@ func (g gemini) Worker(o WorkerOptions) (Launch, error) {
 }
 
 func (g gemini) Master(o MasterOptions) (Launch, error) {
-	o.MCPURL = withoutBrief(o.MCPURL)
+	// The brief normally arrives as MCP instructions: in a context file, @word is an import.
+	if o.MCPURL != "" {
+		o.Brief = ""
+	}
 	launch, err := g.launch(o.Session, o.Brief, filepath.Join(o.Dir, "gemini-policy.toml"), "")
 	if err != nil {
 		return Launch{}, err
 	}
 	launch.Args = append(launch.Args, o.Args...)
-	launch.Finish = newGeminiHome(o.Session).handBack
+	launch.Finish = newGeminiHome(o.Session).watch()
 	return launch, nil
 }
 
@@ -122,7 +125,7 @@ func geminiLimits(p Permission) string {
 	for _, tool := range []string{"write_file", "replace"} {
 		if p.edit() {
 			// Settings and hooks written there would run commands for the next worker.
-			policy += deny(tool, "argsPattern = "+quote(`"file_path":"([^"]*/)?\.(gemini|git)/`))
+			policy += deny(tool, "argsPattern = "+quote(`"file_path":"(|[^"]*/)\.(gemini|git)/`))
 		} else {
 			policy += deny(tool)
 		}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 )
 
 // geminiHome is a stand-in for the user's home, given to Gemini as GEMINI_CLI_HOME. Its .gemini
@@ -72,6 +74,35 @@ func (h geminiHome) link(dir string, names []string) error {
 		}
 	}
 	return nil
+}
+
+// watch hands back logins while the master runs, since its workers need them, and returns the
+// function that stops and hands back the rest. Choosing a login removes the link that it would have
+// been written through.
+func (h geminiHome) watch() (finish func() error) {
+	const settle = time.Second // lets a write end
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(settle):
+			}
+			for _, name := range geminiFirstFiles {
+				from := filepath.Join(h.overlay, ".gemini", name)
+				if info, err := os.Lstat(from); err == nil && time.Since(info.ModTime()) > settle {
+					_ = moveAndLink(from, filepath.Join(h.user, ".gemini", name)) // handBack reports a failure
+				}
+			}
+		}
+	}()
+	return sync.OnceValue(func() error {
+		close(stop)
+		<-stopped
+		return h.handBack()
+	})
 }
 
 // handBack moves to the user's folder what Gemini created in the overlay, or saved there by

@@ -92,7 +92,7 @@ func (p *geminiParser) chatter(line []byte) []Step {
 		return p.remark(line)
 	}
 	attempt, _ := strconv.Atoi(string(match[1]))
-	delay := 5 * time.Second * time.Duration(min(attempt, 6)) // about what it waits when it does not say
+	delay := 5 * time.Second // the least that it waits when it does not say
 	if match := geminiDelay.FindSubmatch(line); match != nil {
 		ms, _ := strconv.Atoi(string(match[1]))
 		delay = time.Duration(ms) * time.Millisecond

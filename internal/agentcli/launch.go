@@ -46,10 +46,10 @@ func (p Permission) commands() []string {
 }
 
 // shellRules writes the commands in the rule syntax of Claude Code and Qwen Code.
-func (p Permission) shellRules() []string {
+func (p Permission) shellRules(tool string) []string {
 	var rules []string
 	for _, command := range p.commands() {
-		rules = append(rules, "Bash("+command+")", "Bash("+command+" *)")
+		rules = append(rules, tool+"("+command+")", tool+"("+command+" *)")
 	}
 	return rules
 }

@@ -56,10 +56,10 @@ func (qwen) variables(env environment) variables {
 
 func (qwen) Abilities(p Permission) string { return toolAbilities(p) }
 
-func (qwen) NewParser() Parser { return &claudeParser{} }
+func (qwen) NewParser() Parser { return &qwenParser{} }
 
 func (q qwen) Worker(o WorkerOptions) (Launch, error) {
-	mode, allow, deny := "default", o.shellRules(), slices.Clone(qwenIndirectTools)
+	mode, allow, deny := "default", o.shellRules("run_shell_command"), slices.Clone(qwenIndirectTools)
 	if len(allow) == 0 {
 		deny = append(deny, "run_shell_command")
 	}
@@ -72,12 +72,15 @@ func (q qwen) Worker(o WorkerOptions) (Launch, error) {
 	case o.full():
 		mode, deny = "yolo", []string{}
 	case o.edit():
+		// The auto-edit mode would allow a write anywhere on the machine.
+		allow = append(allow, "edit(./**)", "write_file(./**)", "notebook_edit(./**)")
 		// Settings and hooks written there would run commands for the next worker.
-		mode, deny = "auto-edit", append(deny, "Edit(./.qwen/**)", "Edit(./.git/**)")
+		deny = append(deny, "edit(./.qwen/**)", "edit(./.git/**)")
 	default:
 		deny = append(deny, "edit", "write_file", "notebook_edit")
 	}
 	launch, err := q.launch(o.Session, object{
+		"tools":       object{"visible": []string{"web_fetch"}}, // unless denied
 		"permissions": object{"allow": append(allow, "mcp__"+serverName), "deny": deny},
 		// By default the first retry after a 429 comes a minute later.
 		"model": object{"generationConfig": object{"maxRetries": 3, "retryInitialDelayMs": 1000, "retryMaxDelayMs": 4000}},
@@ -89,6 +92,7 @@ func (q qwen) Worker(o WorkerOptions) (Launch, error) {
 	}
 	launch.Args = slices.Concat(launch.Args, flag("--resume", o.Resume), []string{"--output-format=stream-json", "--approval-mode=" + mode})
 	launch.Env = append(launch.Env, "QWEN_CODE_NO_RELAUNCH=true", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1")
+	launch.Env = append(launch.Env, o.env().override("OPENAI_LOG", "info")...) // for qwenParser
 	return launch, nil
 }
 
