@@ -1,0 +1,189 @@
+// Package api holds the wire types that the hub and its clients share.
+package api
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"time"
+)
+
+// Bounds that callers meet. docs/reliability.md lists them all.
+const (
+	MaxPrompt  = 1 << 20
+	MaxResult  = 4 << 20
+	MaxTitle   = 200 // characters; also a key
+	MaxMessage = 8000
+	MaxList    = 1000 // tasks in one page, and ids or files in one request
+	MaxQueued  = 10000
+	MaxTimeout = 7 * 24 * time.Hour
+	// MaxBody leaves room for a whole prompt written as JSON escapes.
+	MaxBody = 8 << 20
+)
+
+// The variables that tell an agent's processes who they are.
+const (
+	EnvURL     = "OYAKATA_URL"
+	EnvToken   = "OYAKATA_TOKEN"
+	EnvTaskID  = "OYAKATA_TASK_ID"
+	EnvTraceID = "OYAKATA_TRACE_ID"
+)
+
+// version is set by the linker in a release build.
+var version string
+
+// Version names this build.
+func Version() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
+}
+
+// Role is what a caller may do.
+type Role string
+
+// The roles.
+const (
+	Operator Role = "operator"
+	Master   Role = "master"
+	Worker   Role = "worker"
+	Observer Role = "observer"
+)
+
+// Locality says whether what a caller or worker reads stays on the operator's machines.
+type Locality string
+
+// The localities.
+const (
+	Local Locality = "local"
+	Cloud Locality = "cloud"
+)
+
+// Caller is who is asking. The zero value may do nothing.
+type Caller struct {
+	Role     Role
+	Locality Locality
+	TaskID   int64 // a worker's own task
+	Attempt  int
+}
+
+// Event is one change on the board. It carries no worker's text: readers fetch that, as themselves.
+type Event struct {
+	Seq       int64     `json:"seq"`
+	Type      string    `json:"type"`
+	Time      time.Time `json:"time"`
+	TaskID    int64     `json:"task_id,omitempty"`
+	TraceID   string    `json:"trace_id,omitempty"`
+	Reason    Reason    `json:"reason,omitempty"`
+	MessageID int64     `json:"message_id,omitempty"`
+}
+
+// The event types other than task.<state>.
+const (
+	EventStep      = "task.step"
+	EventAccepted  = "task.accepted"
+	EventEscalated = "task.escalated"
+	EventRefused   = "policy.refused"
+)
+
+// Status describes a hub.
+type Status struct {
+	Running  bool          `json:"running"`
+	PID      int           `json:"pid"`
+	URL      string        `json:"url"`
+	MCPURL   string        `json:"mcp_url"`
+	StateDir string        `json:"state_dir"`
+	Project  string        `json:"project"`
+	Version  string        `json:"version,omitempty"`
+	OnDemand bool          `json:"on_demand"`
+	Counts   map[State]int `json:"counts"`
+	Spend    Spend         `json:"spend"`
+	Unread   int           `json:"unread"`
+	Seq      int64         `json:"seq"` // of the latest event
+}
+
+// Spend is today's use against the daily budget. A zero budget means none.
+type Spend struct {
+	Tokens       int64   `json:"tokens"`
+	USD          float64 `json:"usd"`
+	BudgetTokens int64   `json:"budget_tokens"`
+	BudgetUSD    float64 `json:"budget_usd"`
+}
+
+// WorkerInfo describes a worker that can be named in a delegation.
+type WorkerInfo struct {
+	Name      string   `json:"name"`
+	Kind      string   `json:"kind"`
+	Locality  Locality `json:"locality"`
+	Access    string   `json:"access"`
+	Model     string   `json:"model,omitempty"`
+	Abilities string   `json:"abilities"`
+	ForMaster bool     `json:"for_master"`
+	Problem   string   `json:"problem,omitempty"` // why it cannot run now
+}
+
+// Reload hands a hub the operator's configuration and environment.
+type Reload struct {
+	Config *ConfigFile `json:"config"` // nil keeps the one last approved
+	Env    [][]byte    `json:"env"`    // bytes, since an environment need not be UTF-8
+}
+
+// Environ is this process's environment, for a Reload.
+func Environ() [][]byte {
+	var env [][]byte
+	for _, pair := range os.Environ() {
+		env = append(env, []byte(pair))
+	}
+	return env
+}
+
+// ConfigFile is AGENT.yaml as it was read. Path is empty if the project has none.
+type ConfigFile struct {
+	Root   string `json:"root"`
+	Path   string `json:"path"`
+	Source []byte `json:"source"`
+}
+
+// Changes is what the operator has just approved, and should know about it.
+type Changes struct {
+	Changes  []string `json:"changes"`
+	Warnings []string `json:"warnings"`
+}
+
+// HubCommand is the hidden command that runs a hub on demand. It reads a Reload on stdin, and writes
+// a Started on stdout.
+const HubCommand = "__hub"
+
+// Started is an on-demand hub's report to the process that started it.
+type Started struct {
+	Changes
+	Error *Error `json:"failure"` // Conflict if another hub came first
+}
+
+type callerKey struct{}
+
+// WithCaller returns a context that carries an authenticated caller.
+func WithCaller(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// CallerOf returns the caller that ctx carries, or the zero Caller.
+func CallerOf(ctx context.Context) Caller {
+	c, _ := ctx.Value(callerKey{}).(Caller)
+	return c
+}
+
+// TokenRequest asks for a token for an agent or an outside client.
+type TokenRequest struct {
+	Role     Role     `json:"role"`
+	Locality Locality `json:"locality,omitempty"`
+}
+
+// Text is a request or an answer that is one string.
+type Text struct {
+	Text string `json:"text"`
+}

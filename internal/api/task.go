@@ -1,0 +1,178 @@
+package api
+
+import "time"
+
+// State is where a task is in its life.
+type State string
+
+// The states.
+const (
+	Queued      State = "queued"
+	Running     State = "running"
+	Waiting     State = "waiting"
+	Done        State = "done"
+	NeedsReview State = "needs_review"
+	Cancelled   State = "cancelled"
+)
+
+// States lists every state, in the order of a task's life.
+var States = []State{Queued, Running, Waiting, NeedsReview, Done, Cancelled}
+
+// Ended reports whether nothing more happens in this state unless someone acts.
+func (s State) Ended() bool { return s == Done || s == NeedsReview || s == Cancelled }
+
+// Reason is why a task needs review.
+type Reason string
+
+// The reasons.
+const (
+	ReasonError      Reason = "error"
+	ReasonTimeout    Reason = "timeout"
+	ReasonExhausted  Reason = "resource_exhausted"
+	ReasonValidation Reason = "validation_failed"
+	ReasonLimit      Reason = "limit_exceeded"
+	ReasonLost       Reason = "lost"
+	ReasonPolicy     Reason = "policy"
+)
+
+// Usage is what models consumed. InputTokens includes CachedTokens.
+type Usage struct {
+	InputTokens  int64   `json:"input_tokens"`
+	OutputTokens int64   `json:"output_tokens"`
+	CachedTokens int64   `json:"cached_tokens"`
+	CostUSD      float64 `json:"cost_usd"`
+}
+
+// Tokens is what counts against the budget.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
+// Task is a piece of delegated work.
+type Task struct {
+	ID       int64    `json:"id"`
+	Title    string   `json:"title"`
+	Worker   string   `json:"worker"`
+	State    State    `json:"state"`
+	Reason   Reason   `json:"reason"`
+	Result   string   `json:"result"`
+	Error    string   `json:"error"`
+	ExitCode *int     `json:"exit_code"`
+	Attempts int      `json:"attempts"`
+	Kind     string   `json:"kind"`
+	Locality Locality `json:"locality"`
+	Access   string   `json:"access"`
+	Key      string   `json:"key,omitempty"`
+	// ResultCut says that Result is only the beginning, as it is in listings.
+	ResultCut bool   `json:"result_cut,omitempty"`
+	Prompt    string `json:"prompt,omitempty"` // only when one task is fetched
+	Step      string `json:"step,omitempty"`   // the latest thing that the worker did
+	Held      string `json:"held,omitempty"`   // why a queued task has not started
+	Escalated bool   `json:"escalated,omitempty"`
+	Repeated  bool   `json:"repeated,omitempty"` // the delegation's key had been used: nothing was started
+
+	DataClass  string     `json:"data_class"`
+	DependsOn  []int64    `json:"depends_on"`
+	Merged     bool       `json:"merged"`
+	AcceptedBy string     `json:"accepted_by"`
+	TraceID    string     `json:"trace_id"`
+	Usage      Usage      `json:"usage"`
+	CreatedAt  time.Time  `json:"created_at"`
+	StartedAt  *time.Time `json:"started_at"`
+	FinishedAt *time.Time `json:"finished_at"`
+}
+
+// Elapsed is how long the task ran, has been running, or has been queued.
+func (t Task) Elapsed(now time.Time) time.Duration {
+	from := t.CreatedAt
+	if t.StartedAt != nil {
+		from = *t.StartedAt
+	}
+	if t.FinishedAt != nil {
+		now = *t.FinishedAt
+	}
+	return now.Sub(from)
+}
+
+// AutoKey begins a key that a client made up so that it can send a delegation again safely.
+const AutoKey = "auto:"
+
+// Delegation asks for a new task.
+type Delegation struct {
+	Worker     string            `json:"worker"`
+	Prompt     string            `json:"prompt"`
+	Title      string            `json:"title,omitempty"`
+	DataClass  string            `json:"data_class,omitempty"`
+	Files      []string          `json:"files,omitempty"`
+	Access     string            `json:"access,omitempty"`
+	TimeoutSec float64           `json:"timeout_sec,omitempty"`
+	Key        string            `json:"key,omitempty"`
+	Options    map[string]string `json:"options,omitempty"`
+}
+
+// TaskQuery selects tasks, newest first. With neither IDs, State nor All it selects all that is
+// unfinished or unread, and the latest of the rest.
+type TaskQuery struct {
+	IDs    []int64
+	State  State
+	All    bool
+	Before int64 // only ids below this
+	Limit  int
+	Latest int // how many of the rest; 0 is 200
+}
+
+// TaskList is one page of tasks.
+type TaskList struct {
+	Tasks []Task `json:"tasks"`
+	// Before, if set, continues the listing.
+	Before int64 `json:"before,omitempty"`
+	// TimedOut says that a wait returned before its tasks had settled.
+	TimedOut bool `json:"timed_out,omitempty"`
+}
+
+// Wait says what to wait for. Without IDs it is the tasks that are unfinished now.
+type Wait struct {
+	IDs     []int64
+	All     bool
+	Timeout time.Duration
+}
+
+// LogQuery selects part of a task's log.
+type LogQuery struct {
+	Cursor string
+	Tail   int  // the last lines, instead of from Cursor
+	Raw    bool // the worker's own stdout, unparsed
+	Size   int  // roughly the most bytes to return
+	// Follow waits this long for more when there is nothing after Cursor.
+	Follow time.Duration
+}
+
+// LogPage is part of a task's log.
+type LogPage struct {
+	Log    string `json:"log"`
+	Raw    []byte `json:"raw,omitempty"`
+	Cursor string `json:"cursor"` // where this page ends
+	More   bool   `json:"more"`   // whether more is already written
+	State  State  `json:"state,omitempty"`
+}
+
+// Cancellation names the tasks to stop, or all that are unfinished.
+type Cancellation struct {
+	IDs []int64 `json:"ids,omitempty"`
+	All bool    `json:"all,omitempty"`
+}
+
+// Retry asks for a task to run again, perhaps on another worker.
+type Retry struct {
+	Worker string `json:"worker,omitempty"`
+}
+
+// Collect asks for old finished tasks to be removed.
+type Collect struct {
+	OlderThanSec float64 `json:"older_than_sec"`
+	DryRun       bool    `json:"dry_run"`
+}
+
+// Collected is what was, or would be, removed.
+type Collected struct {
+	Tasks []int64 `json:"tasks"`
+	Bytes int64   `json:"bytes"`
+}

@@ -1,0 +1,127 @@
+// Package statedir lays out a project's state folder, and gives the locks and atomic writes that
+// the processes sharing it rely on.
+package statedir
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// Dir is one project's state folder.
+type Dir string
+
+// For returns the state folder of the project at root. It creates nothing.
+func For(root string) (Dir, error) {
+	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
+		abs, err := filepath.Abs(dir)
+		return Dir(abs), err
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	sum := sha256.Sum256([]byte(root))
+	return Dir(filepath.Join(base, "oyakata", Label(root)+"-"+hex.EncodeToString(sum[:6]))), nil
+}
+
+// Label is the part of a project's name that is safe in any other name.
+func Label(root string) string {
+	var kept []byte
+	for _, c := range []byte(filepath.Base(root)) {
+		if len(kept) < 32 && (c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '_' || c == '-' && kept != nil) {
+			kept = append(kept, c)
+		}
+	}
+	if kept == nil {
+		return "project"
+	}
+	return string(kept)
+}
+
+// Create makes the folder, for its owner alone.
+func (d Dir) Create() error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return fmt.Errorf("cannot create the state folder (set OYAKATA_STATE_DIR to a writable place): %w", err)
+	}
+	return nil
+}
+
+func (d Dir) join(name ...string) string { return filepath.Join(string(d), filepath.Join(name...)) }
+
+// HubLock is held for as long as a hub runs.
+func (d Dir) HubLock() string { return d.join("hub.lock") }
+
+// HubInfo says where the latest hub listens, or listened.
+func (d Dir) HubInfo() string { return d.join("hub.json") }
+
+// HubLog is the central log.
+func (d Dir) HubLog() string { return d.join("hub.log") }
+
+// Credential is the operator's token.
+func (d Dir) Credential() string { return d.join("operator.token") }
+
+// Board is the SQLite file.
+func (d Dir) Board() string { return d.join("board.db") }
+
+// Approved is the configuration that the operator last approved.
+func (d Dir) Approved() string { return d.join("approved.json") }
+
+// Brake exists from an emergency stop until a hub has recorded it.
+func (d Dir) Brake() string { return d.join("stop-all") }
+
+// Bin holds the `oyakata` that agents find on their PATH.
+func (d Dir) Bin() string { return d.join("bin") }
+
+// Master holds the master's launch files.
+func (d Dir) Master() string { return d.join("master") }
+
+// Tasks holds a folder per task.
+func (d Dir) Tasks() string { return d.join("tasks") }
+
+// Task holds a task's launch files and attempts.
+func (d Dir) Task(id int64) string { return d.join("tasks", strconv.FormatInt(id, 10)) }
+
+// Attempt holds one run's marks and output.
+func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), strconv.Itoa(n)) }
+
+// Runs lists the folder of every run of every task.
+func (d Dir) Runs() (runs []string) {
+	tasks, _ := os.ReadDir(d.Tasks())
+	for _, task := range tasks {
+		entries, _ := os.ReadDir(d.join("tasks", task.Name()))
+		for _, entry := range entries {
+			if first := entry.Name()[0]; first >= '0' && first <= '9' {
+				runs = append(runs, d.join("tasks", task.Name(), entry.Name()))
+			}
+		}
+	}
+	return runs
+}
+
+// WriteFile replaces path with data, so that a reader or a crash sees all of the old or all of the
+// new.
+func WriteFile(path string, data []byte) (err error) {
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(f.Name())
+		}
+	}()
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,144 @@
+// Package text makes untrusted text safe and short enough to show.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Plain returns s as valid UTF-8 with no escape sequences, and no controls but newline and tab. A
+// lone carriage return, as progress bars write, becomes a newline.
+func Plain(s string) string {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if strings.ContainsRune(s, '\x1b') {
+		// Line by line, so that an unterminated sequence cannot hide what follows it.
+		lines := strings.Split(s, "\n")
+		for i, line := range lines {
+			lines[i] = ansi.Strip(line)
+		}
+		s = strings.Join(lines, "\n")
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return '\n'
+		case r == '\n' || r == '\t':
+			return r
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return -1
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}
+
+// Line returns s as one plain line of at most limit characters.
+func Line(s string, limit int) string {
+	s = strings.Join(strings.Fields(Plain(Head(s, 8*limit+1024))), " ")
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return string([]rune(s)[:limit-1]) + "…"
+}
+
+// Head returns at most the first n bytes of s, without splitting a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for back := 0; n > 0 && back < utf8.UTFMax-1 && !utf8.RuneStart(s[n]); back++ {
+		n--
+	}
+	return s[:n]
+}
+
+// Tail returns at most the last n bytes of s, without splitting a character.
+func Tail(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	from := len(s) - n
+	for on := 0; from < len(s) && on < utf8.UTFMax-1 && !utf8.RuneStart(s[from]); on++ {
+		from++
+	}
+	return s[from:]
+}
+
+// Clip keeps the two ends of s, about n bytes in all, and marks the cut.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	head, tail := Head(s, n/2), Tail(s, n/2)
+	return fmt.Sprintf("%s\n[… %d bytes cut …]\n%s", head, len(s)-len(head)-len(tail), tail)
+}
+
+// LastLines returns the last n lines of s.
+func LastLines(s string, n int) string {
+	from := len(strings.TrimSuffix(s, "\n"))
+	for ; n > 0 && from >= 0; n-- {
+		from = strings.LastIndexByte(s[:from], '\n')
+	}
+	return s[min(from+1, len(s)):]
+}
+
+// Suggest returns the choice that word is most likely a slip for, or "".
+func Suggest(word string, choices []string) string {
+	word = strings.ToLower(Head(word, 100))
+	best, least := "", max(2, utf8.RuneCountInString(word)/3)+1
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(word, choice); d < least && d < len(choice) {
+			best, least = choice, d
+		}
+	}
+	return best
+}
+
+// Choose ends an "unknown …" message: the word, a suggestion if there is one, and the choices.
+func Choose(word string, choices []string) string {
+	quoted := fmt.Sprintf("%q", Head(word, 60))
+	if len(choices) == 0 {
+		return quoted + ": there are none to choose from"
+	}
+	if near := Suggest(word, choices); near != "" {
+		return fmt.Sprintf("%s: did you mean %s? Choose from: %s", quoted, near, strings.Join(choices, ", "))
+	}
+	return fmt.Sprintf("%s: choose from: %s", quoted, strings.Join(choices, ", "))
+}
+
+// Count writes "1 task" or "3 tasks".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Size writes a number of bytes as people read it.
+func Size(n int64) string {
+	for i, unit := range []string{"GiB", "MiB", "KiB"} {
+		if scale := int64(1) << (30 - 10*i); n >= 10*scale || n >= scale && n%scale == 0 {
+			return fmt.Sprintf("%d %s", n/scale, unit)
+		}
+	}
+	return fmt.Sprintf("%d bytes", n)
+}
+
+// Span writes a duration in at most two units, such as 45s or 2h05m.
+func Span(d time.Duration) string {
+	switch s := int(max(d, 0).Seconds()); {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	case s < 48*3600:
+		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+	default:
+		return fmt.Sprintf("%dd", s/86400)
+	}
+}
