@@ -1,0 +1,165 @@
+// Package runlog stores a process's output in bounded space, and reads it back from any point.
+//
+// A log is a series of records, one a line: the Unix time in milliseconds, a space, a letter, a
+// space and the bytes. The letter is o for stdout and e for stderr, in upper case when the line goes
+// on in a later record. The series is split into files named output.<offset of their first byte>.
+// The first file is always kept, and so are the last two; the offsets show what was cut between.
+package runlog
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	prefix = "output."
+	// maxChunk bounds one record's data, so that a reader's page can always hold one.
+	maxChunk = 2048
+	framing  = 24
+	minSize  = 1024
+)
+
+// Writer appends to a log. It is safe for concurrent use.
+type Writer struct {
+	dir  string
+	size int64
+
+	mu     sync.Mutex
+	file   *os.File
+	offset int64   // of the next byte
+	room   int64   // left in file
+	kept   []int64 // the files after the first, oldest first
+	buf    []byte
+	err    error
+}
+
+// NewWriter continues, or starts, the log in dir, which will take at most size bytes.
+func NewWriter(dir string, size int64) *Writer {
+	w := &Writer{dir: dir, size: max(size, minSize)}
+	for _, s := range segments(dir) {
+		if s.start > 0 {
+			w.kept = append(w.kept, s.start)
+		}
+		w.offset = s.end
+	}
+	return w
+}
+
+// Write records data. What cannot be written becomes a cut, and Close reports why.
+func (w *Writer) Write(stderr bool, data []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	stamp := strconv.AppendInt(nil, time.Now().UnixMilli(), 10)
+	for len(data) > 0 {
+		piece, rest, whole := nextPiece(data, int(min(maxChunk, w.size/4-framing)))
+		data = rest
+		if int64(len(w.buf)+len(stamp)+len(piece)+4) > w.room {
+			w.flush()
+			w.rotate()
+		}
+		w.buf = append(append(w.buf, stamp...), ' ', letter(stderr, whole), ' ')
+		w.buf = append(append(w.buf, piece...), '\n')
+	}
+	w.flush()
+}
+
+func nextPiece(data []byte, chunk int) (piece, rest []byte, whole bool) {
+	if i := bytes.IndexByte(data[:min(len(data), chunk+1)], '\n'); i >= 0 {
+		return data[:i], data[i+1:], true
+	}
+	n := min(len(data), chunk)
+	for n < len(data) && n > chunk-utf8.UTFMax && !utf8.RuneStart(data[n]) {
+		n--
+	}
+	return data[:n], data[n:], false
+}
+
+func letter(stderr, whole bool) byte {
+	c := byte('O')
+	if stderr {
+		c = 'E'
+	}
+	if whole {
+		c += 'a' - 'A'
+	}
+	return c
+}
+
+func (w *Writer) flush() {
+	if len(w.buf) == 0 {
+		return
+	}
+	w.room -= int64(len(w.buf))
+	if w.file != nil {
+		if _, err := w.file.Write(w.buf); err != nil {
+			w.fail(err)
+		}
+	}
+	w.offset += int64(len(w.buf))
+	w.buf = w.buf[:0]
+}
+
+// fail gives up on the current file; the next is tried when this one would have been full.
+func (w *Writer) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+	w.closeFile()
+}
+
+func (w *Writer) closeFile() {
+	if w.file != nil {
+		_ = w.file.Close()
+		w.file = nil
+	}
+}
+
+func (w *Writer) rotate() {
+	w.closeFile()
+	w.room = w.size / 2
+	if w.offset > 0 {
+		w.room = w.size / 4
+		for len(w.kept) >= 2 {
+			_ = os.Remove(segmentPath(w.dir, w.kept[0]))
+			w.kept = w.kept[1:]
+		}
+		w.kept = append(w.kept, w.offset)
+	}
+	f, err := os.OpenFile(segmentPath(w.dir, w.offset), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		w.fail(err)
+		return
+	}
+	w.file = f
+}
+
+// Close puts the log on disk, and returns the first error that lost any of it.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closeFile()
+	w.room = 0
+	if w.offset == 0 || w.err != nil {
+		return w.err
+	}
+	for _, start := range append([]int64{0}, w.kept...) {
+		f, err := os.Open(segmentPath(w.dir, start))
+		if err == nil {
+			err = errors.Join(f.Sync(), f.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func segmentPath(dir string, start int64) string {
+	return filepath.Join(dir, prefix+strconv.FormatInt(start, 10))
+}

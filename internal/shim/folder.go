@@ -1,0 +1,164 @@
+package shim
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"oyakata/internal/statedir"
+)
+
+// settle is the pause before looking again at a shim caught between two steps.
+const settle = 5 * time.Millisecond
+
+type phase int
+
+const (
+	unstarted phase = iota
+	running
+	ended
+	lost
+)
+
+// inspect looks for the mark, then tries the lock, then reads the record: in that order, a shim
+// that starts or ends meanwhile is never taken for lost.
+func inspect(dir string) (phase, Exit, error) {
+	lock := filepath.Join(dir, lockFile)
+	_, markErr := os.Stat(filepath.Join(dir, startedFile))
+	if held, err := statedir.Locked(lock); held || err != nil {
+		return running, Exit{}, err
+	}
+	if absent(markErr) {
+		return unstarted, Exit{}, nil
+	}
+	data, err := os.ReadFile(filepath.Join(dir, exitFile))
+	if err != nil && !absent(err) {
+		return lost, Exit{}, err
+	}
+	var exit Exit
+	if json.Unmarshal(data, &exit) != nil {
+		return lost, Exit{}, nil
+	}
+	return ended, exit, nil
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Stop makes sure that the run in dir is ending or will never start, and records why. It does not
+// wait for the tree to go.
+func Stop(dir, why string) error {
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(settle) {
+		if send(dir, "stop "+why) {
+			return nil
+		}
+		lock, started, err := takeMark(dir)
+		if errors.Is(err, statedir.ErrLocked) {
+			continue
+		}
+		if errors.Is(err, fs.ErrExist) {
+			return nil // over, or lost: whoever waits for it sweeps up
+		}
+		if err != nil {
+			return err
+		}
+		return errors.Join(writeExit(dir, Exit{Stop: why, Finished: time.Now()}), started.Close(), lock.Close())
+	}
+	return fmt.Errorf("the supervisor in %s takes no commands", dir)
+}
+
+// Pause stops or restarts the clock of the run in dir, if it is live.
+func Pause(dir string, paused bool) {
+	if paused {
+		send(dir, "pause")
+	} else {
+		send(dir, "resume")
+	}
+}
+
+// send fails at once when no shim has the FIFO open, so it can never reach a wrong process.
+func send(dir, command string) bool {
+	fd, err := syscall.Open(filepath.Join(dir, controlFile), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	_, err = syscall.Write(fd, []byte(command+"\n"))
+	return err == nil
+}
+
+func writeExit(dir string, exit Exit) error {
+	data, err := json.Marshal(exit)
+	if err != nil {
+		return err
+	}
+	return statedir.WriteFile(filepath.Join(dir, exitFile), data)
+}
+
+// Live reports whether dir is a run that has begun and has no recorded ending.
+func Live(dir string) bool {
+	if _, err := os.Stat(filepath.Join(dir, exitFile)); err == nil {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(dir, lockFile))
+	return err == nil
+}
+
+// ErrUnstarted is Await's answer for a run that no shim has claimed.
+var ErrUnstarted = errors.New("the run has not started")
+
+// Await returns how the run in dir ended, calling onOutput as its log grows. If its shim has
+// vanished, it sweeps up the tree and reports StopLost. Leaving by ctx does not disturb the run.
+func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
+	for {
+		state, exit, err := inspect(dir)
+		switch {
+		case err != nil:
+			return Exit{}, err
+		case state == unstarted:
+			return Exit{}, ErrUnstarted
+		case state == ended:
+			return exit, nil
+		case state == lost:
+			exit = Exit{Stop: StopLost, Detail: sweep(dir)}
+			removeFIFOs(dir)
+			_ = writeExit(dir, exit) // spares a second sweep, no more
+			return exit, nil
+		}
+		if !follow(ctx, dir, onOutput) {
+			select {
+			case <-time.After(settle / 5):
+			case <-ctx.Done():
+			}
+		}
+		if ctx.Err() != nil {
+			return Exit{}, ctx.Err()
+		}
+	}
+}
+
+// follow reads the feed until the shim closes it, and reports whether the run is then over.
+func follow(ctx context.Context, dir string, onOutput func()) bool {
+	fd, err := syscall.Open(filepath.Join(dir, feedFile), syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	_ = syscall.SetNonblock(fd, pollFlag != 0)
+	feed := os.NewFile(uintptr(fd), feedFile)
+	defer feed.Close()
+	defer context.AfterFunc(ctx, func() { _ = feed.Close() })()
+	buf := make([]byte, 512)
+	for onOutput(); ; onOutput() {
+		if _, err := feed.Read(buf); err != nil {
+			held, _ := statedir.Locked(filepath.Join(dir, lockFile))
+			return !held
+		}
+	}
+}

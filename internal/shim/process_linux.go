@@ -1,0 +1,161 @@
+package shim
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// pollFlag puts a FIFO in the runtime's poller, where Close ends a Read.
+const pollFlag = syscall.O_NONBLOCK
+
+// Self names this program's own image, even after the file has been replaced.
+func Self() (string, error) { return "/proc/self/exe", nil }
+
+// BootID differs after every restart of the machine.
+var BootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id))
+})
+
+func adoptOrphans() {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-shim"), 0)
+}
+
+// leaderAttributes end the leader with its shim, so that it never works on unsupervised. The signal
+// follows the forking thread, which during init is the main one.
+func leaderAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// awaitGroup has nothing to do: a subreaper with no children has no descendants.
+func awaitGroup(int) {}
+
+func redirectToNull(fd int) error { return unix.Dup3(2, fd, 0) }
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readMember reports false for a process that is gone or is only waiting to be reaped.
+func readMember(pid int) (member, bool) {
+	data, err := os.ReadFile(procPath(pid, "stat"))
+	if err != nil {
+		return member{}, false
+	}
+	// The fields of proc_pid_stat(5) from the third; the second may hold anything.
+	f := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
+	if len(f) < 22 || f[0] == "Z" && f[17] == "1" {
+		return member{}, false
+	}
+	number := func(i int) int { n, _ := strconv.Atoi(f[i]); return n }
+	start, _ := strconv.ParseUint(f[19], 10, 64)
+	return member{process{pid, start}, number(1), number(3), int64(number(21)) * int64(os.Getpagesize())}, true
+}
+
+func numberedEntries(dir string) []int {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(-1)
+	return numbers(names)
+}
+
+func numbers(words []string) []int {
+	var found []int
+	for _, word := range words {
+		if n, err := strconv.Atoi(word); err == nil {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+func allProcesses() []member {
+	var all []member
+	for _, pid := range numberedEntries("/proc") {
+		if m, ok := readMember(pid); ok && pid != os.Getpid() {
+			all = append(all, m)
+		}
+	}
+	return all
+}
+
+var kernelListsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
+
+// descendants returns every live process below this one.
+func descendants(int) []member {
+	children := listedChildren
+	if !kernelListsChildren() {
+		byParent := map[int][]member{}
+		for _, m := range allProcesses() {
+			byParent[m.parent] = append(byParent[m.parent], m)
+		}
+		children = func(pid int) []member { return byParent[pid] }
+	}
+	found := children(os.Getpid())
+	for i := 0; i < len(found); i++ {
+		found = append(found, children(found[i].PID)...)
+	}
+	return found
+}
+
+func listedChildren(parent int) []member {
+	var found []member
+	for _, thread := range numberedEntries(procPath(parent, "task")) {
+		list, _ := os.ReadFile(procPath(parent, "task/"+strconv.Itoa(thread)+"/children"))
+		for _, pid := range numbers(strings.Fields(string(list))) {
+			if m, ok := readMember(pid); ok && m.parent == parent {
+				found = append(found, m)
+			}
+		}
+	}
+	return found
+}
+
+// signal pins the pid (os.Process holds a pidfd) before it checks whose it is.
+func (p process) signal(signals ...syscall.Signal) {
+	pinned, err := os.FindProcess(p.PID)
+	if err != nil {
+		return
+	}
+	defer func() { _ = pinned.Release() }()
+	if now, ok := readMember(p.PID); ok && now.process == p {
+		for _, sig := range signals {
+			_ = pinned.Signal(sig)
+		}
+	}
+}
+
+func hasVariable(pid int, pair string) bool {
+	env, _ := os.ReadFile(procPath(pid, "environ"))
+	return bytes.Contains(append([]byte{0}, env...), []byte("\x00"+pair+"\x00"))
+}
+
+// proportionalMemory counts each shared page once, and what has been swapped out.
+func proportionalMemory(members []member) int64 {
+	var total int64
+	for _, m := range members {
+		data, err := os.ReadFile(procPath(m.PID, "smaps_rollup"))
+		if err != nil {
+			total += m.resident
+			continue
+		}
+		for line := range strings.Lines(string(data)) {
+			if f := strings.Fields(line); len(f) == 3 && (f[0] == "Pss:" || f[0] == "SwapPss:") {
+				kib, _ := strconv.ParseInt(f[1], 10, 64)
+				total += kib << 10
+			}
+		}
+	}
+	return total
+}

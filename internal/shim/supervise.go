@@ -1,0 +1,257 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"oyakata/internal/runlog"
+)
+
+const (
+	sampleEvery = 200 * time.Millisecond
+	// drainPatience bounds reading from a pipe that something outside the tree still holds open.
+	drainPatience = 2 * time.Second
+	// maxNoted bounds the started file.
+	maxNoted = 20000
+)
+
+// tree is the running worker and all its descendants.
+type tree struct {
+	claimed *claimed
+	limits  Limits
+	leader  int
+	status  chan syscall.WaitStatus // the leader's
+	empty   chan struct{}           // closed when no descendant is left
+	noted   map[process]bool
+}
+
+// supervise runs spec to its end, and returns once nothing of it is left.
+func supervise(spec Spec, c *claimed, signals <-chan os.Signal) Exit {
+	if _, err := os.Stat(spec.Brake); err == nil {
+		return Exit{Stop: StopBrake}
+	}
+	log := runlog.NewWriter(spec.Dir, spec.Limits.LogSize)
+	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), noted: map[process]bool{}}
+	drain, err := t.start(spec, log)
+	if err != nil {
+		return Exit{Error: err.Error()}
+	}
+	go t.reap()
+
+	exit, status := t.watch(signals)
+	grace := Grace
+	if exit.Stop == StopMemory || exit.Stop == StopProcesses {
+		grace = 0 // a runaway would only grow
+	}
+	if left := t.end(grace); left > 0 {
+		exit.Error = fmt.Sprintf("%d of its processes could not be killed: they run as another user, or are stuck in the kernel", left)
+	}
+	if status == nil {
+		select {
+		case s := <-t.status:
+			status = &s
+		default:
+		}
+	}
+	if status != nil {
+		exit.Code = new(status.ExitStatus())
+		if status.Signaled() {
+			exit.Code, exit.Signal = new(128+int(status.Signal())), status.Signal().String()
+		}
+	}
+	drain()
+	if err := log.Close(); err != nil && exit.Error == "" {
+		exit.Error = "its output could not be saved: " + err.Error()
+	}
+	return exit
+}
+
+// start launches the leader in a session of its own. drain waits for the last of its output.
+func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
+	var ours, theirs [3]*os.File
+	for i := range ours {
+		if ours[i], theirs[i], err = os.Pipe(); err != nil {
+			return nil, err
+		}
+	}
+	ours[0], theirs[0] = theirs[0], ours[0]
+	t.leader, err = syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
+		Dir:   spec.WorkDir,
+		Env:   append(spec.Env, markVariable+"="+t.claimed.run),
+		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
+		Sys:   leaderAttributes(),
+	})
+	for _, f := range theirs {
+		_ = f.Close()
+	}
+	if err != nil {
+		return nil, startError(spec, err)
+	}
+	go func() {
+		_, _ = io.WriteString(ours[0], spec.Stdin) // a worker need not read its input
+		_ = ours[0].Close()
+	}()
+	var copying sync.WaitGroup
+	for i, pipe := range ours[1:] {
+		copying.Go(func() {
+			copyRedacted(pipe, spec.Secrets, func(data []byte) {
+				log.Write(i == 1, data)
+				t.claimed.announce()
+			})
+		})
+	}
+	return func() {
+		for _, pipe := range ours[1:] {
+			_ = pipe.SetReadDeadline(time.Now().Add(drainPatience))
+		}
+		copying.Wait()
+	}, nil
+}
+
+func startError(spec Spec, err error) error {
+	if _, statErr := os.Stat(spec.WorkDir); statErr != nil {
+		return fmt.Errorf("it could not be started in its folder: %w", statErr)
+	}
+	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+		return fmt.Errorf("%s could not be started (%w): check that it exists, and that a script's first line names its interpreter, with no carriage return", spec.Path, err)
+	}
+	return fmt.Errorf("%s could not be started: %w", spec.Path, err)
+}
+
+// reap collects the leader and every orphan that it leaves.
+func (t *tree) reap() {
+	defer close(t.empty)
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			awaitGroup(t.leader)
+			return
+		case pid == t.leader:
+			t.status <- status
+		}
+	}
+}
+
+// watch returns when the leader has exited, with its status, or when the tree must be stopped.
+func (t *tree) watch(signals <-chan os.Signal) (Exit, *syscall.WaitStatus) {
+	clock := newClock(t.limits.Timeout)
+	sample := time.NewTicker(sampleEvery)
+	defer sample.Stop()
+	for {
+		var exit Exit
+		select {
+		case status := <-t.status:
+			return Exit{}, &status
+		case <-clock.expired():
+			exit = Exit{Stop: StopTimeout, Detail: t.limits.Timeout.String()}
+		case s := <-signals:
+			exit = Exit{Stop: StopSignal, Detail: s.String()}
+		case <-sample.C:
+			exit = t.sample()
+		case command := <-t.claimed.commands:
+			if why, ok := strings.CutPrefix(command, "stop "); ok {
+				exit = Exit{Stop: why}
+			} else {
+				clock.pause(command == "pause")
+			}
+		}
+		if exit.Stop == "" {
+			continue
+		}
+		select {
+		case status := <-t.status: // it had finished by itself
+			return Exit{}, &status
+		default:
+			return exit, nil
+		}
+	}
+}
+
+// sample notes new processes, for a sweep should the shim be killed, and checks the limits.
+func (t *tree) sample() Exit {
+	members := descendants(t.leader)
+	var fresh []process
+	var resident int64
+	for _, m := range members {
+		resident += m.resident
+		if !t.noted[m.process] && len(t.noted) < maxNoted {
+			t.noted[m.process] = true
+			fresh = append(fresh, m.process)
+		}
+	}
+	if fresh != nil {
+		_ = t.claimed.note(mark{Processes: fresh})
+	}
+	if t.limits.Processes > 0 && len(members) > t.limits.Processes {
+		return Exit{Stop: StopProcesses, Detail: fmt.Sprintf("%d processes; the limit is %d", len(members), t.limits.Processes)}
+	}
+	// The resident sizes count shared pages many times over, so they only say when to look closely.
+	if t.limits.Memory > 0 && resident > t.limits.Memory {
+		if used := proportionalMemory(members); used > t.limits.Memory {
+			return Exit{Stop: StopMemory, Detail: fmt.Sprintf("%d MiB; the limit is %d MiB", used>>20, t.limits.Memory>>20)}
+		}
+	}
+	return Exit{}
+}
+
+// end stops whatever is left of the tree, and returns how many processes survived even SIGKILL.
+func (t *tree) end(grace time.Duration) int {
+	if t.emptyWithin(time.Millisecond) {
+		return 0
+	}
+	asked := map[process]bool{}
+	for first, deadline := true, time.Now().Add(grace); time.Now().Before(deadline); first = false {
+		for _, m := range descendants(t.leader) {
+			// Later processes belong to someone's clean-up, unless that someone has gone.
+			if !asked[m.process] && (first || m.parent == os.Getpid()) {
+				asked[m.process] = true
+				m.signal(syscall.SIGTERM, syscall.SIGCONT)
+			}
+		}
+		if t.emptyWithin(50 * time.Millisecond) {
+			return 0
+		}
+	}
+	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); {
+		kill(descendants(t.leader))
+		if t.emptyWithin(10 * time.Millisecond) {
+			return 0
+		}
+	}
+	return len(descendants(t.leader))
+}
+
+// kill stops all before it kills any, so that none can use the gap to fork.
+func kill(members []member) {
+	for _, sig := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, m := range members {
+			m.signal(sig)
+		}
+	}
+}
+
+func (t *tree) emptyWithin(d time.Duration) bool {
+	select {
+	case <-t.empty:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}
+
+// member is a live process, as last seen.
+type member struct {
+	process
+	parent   int
+	session  int
+	resident int64
+}

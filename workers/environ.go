@@ -1,0 +1,71 @@
+package workers
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/shim"
+)
+
+var (
+	reference  = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+	secretName = regexp.MustCompile(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)(_|$)`)
+	// Settings such as KEY_FILE and TOKEN_LIMIT hold paths and numbers.
+	plainValue = regexp.MustCompile(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
+)
+
+// environ is the operator's environment as w gets it. ${NAME} in w's own variables is the
+// operator's NAME, so that a secret can be passed on without being written down.
+func (w Worker) environ(operator []string) []string {
+	env := slices.DeleteFunc(slices.Clone(agentcli.Environ(operator, w.Kind)), func(pair string) bool {
+		return strings.HasPrefix(pair, "OYAKATA_")
+	})
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		env = set(env, name+"="+reference.ReplaceAllStringFunc(w.Env[name], func(ref string) string {
+			return lookup(operator, ref[2:len(ref)-1])
+		}))
+	}
+	return env
+}
+
+// set replaces variables, because programs disagree on which of two to read.
+func set(env []string, pairs ...string) []string {
+	for _, pair := range pairs {
+		name, _, _ := strings.Cut(pair, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), pair)
+	}
+	return env
+}
+
+func lookup(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// secrets returns the values in env that must not be recorded, longest first.
+func secrets(env []string) []string {
+	var found []string
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if len(value) >= 8 && secretName.MatchString(name) && !plainValue.MatchString(value) && !slices.Contains(found, value) {
+			found = append(found, value)
+		}
+	}
+	slices.SortFunc(found, func(a, b string) int { return len(b) - len(a) })
+	return found
+}
+
+// Redact returns s without the secrets that env holds.
+func Redact(s string, env []string) string {
+	for _, secret := range secrets(env) {
+		s = strings.ReplaceAll(s, secret, shim.Redacted)
+	}
+	return s
+}

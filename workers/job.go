@@ -1,0 +1,125 @@
+package workers
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/shim"
+)
+
+// Job is all that one attempt needs in order to start.
+type Job struct {
+	Worker  Worker
+	Access  string
+	Root    string // the project
+	WorkDir string
+	Private string // a folder that all of the task's attempts share
+
+	// Context is what the worker should know beside the prompt: the goal, the notes, the files.
+	Context string
+	Prompt  string
+	Options map[string]string
+	Resume  string
+
+	Env    []string // the operator's
+	Vars   []string // the task's own, as NAME=value
+	Bin    string   // put first on PATH
+	MCPURL string
+	Limits Limits
+	Brake  string // while this file exists, nothing starts
+}
+
+// Limits bound one attempt.
+type Limits struct {
+	Timeout   time.Duration
+	Memory    int64
+	Processes int
+	LogSize   int64
+}
+
+// preamble comes first because the CLIs take a leading slash as a command.
+const preamble = `You are a worker in an oyakata team, running with nobody at the keyboard. Do the task below completely.
+Your last message is the result that the master reads: say what you did and found, and say plainly what you could not do.
+
+`
+
+func (j Job) spec(dir string) (shim.Spec, error) {
+	program, err := j.Worker.Program(j.Env, j.Root)
+	if err != nil {
+		return shim.Spec{}, err
+	}
+	env := j.Worker.environ(j.Env)
+	env = set(env, "PATH="+j.Bin+":"+cmp.Or(lookup(env, "PATH"), "/usr/local/bin:/usr/bin:/bin"), "PWD="+j.WorkDir)
+	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
+	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
+		err = j.asAgent(cli, &spec)
+	} else {
+		err = j.asProgram(dir, &spec)
+	}
+	spec.Secrets = secrets(slices.Concat(j.Env, spec.Env))
+	return spec, err
+}
+
+func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
+	private := filepath.Join(j.Private, j.Worker.Kind)
+	if err := os.MkdirAll(private, 0o700); err != nil {
+		return err
+	}
+	launch, err := cli.Worker(agentcli.WorkerOptions{
+		Session:    agentcli.Session{Dir: private, WorkDir: j.WorkDir, Env: spec.Env, MCPURL: j.MCPURL, Model: j.Worker.Model, BaseURL: j.Worker.BaseURL},
+		Permission: j.Worker.permission(j.Access),
+		Resume:     j.Resume,
+	})
+	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
+	spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt
+	return err
+}
+
+// asProgram passes long texts in files, since argv and the environment hold only 128 KiB a string.
+func (j Job) asProgram(dir string, spec *shim.Spec) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	prompt, brief := filepath.Join(dir, "prompt"), os.DevNull
+	text := j.Prompt
+	if j.Worker.Kind == Shell {
+		// As Windows editors save a script; sh would take both for part of a command.
+		text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	}
+	if err := replaceFile(prompt, text); err != nil {
+		return err
+	}
+	if j.Context != "" {
+		brief = filepath.Join(dir, "brief")
+		if err := replaceFile(brief, j.Context); err != nil {
+			return err
+		}
+	}
+	spec.Env = set(spec.Env, "OYAKATA_PROMPT_FILE="+prompt, "OYAKATA_BRIEF_FILE="+brief)
+	for _, name := range slices.Sorted(maps.Keys(j.Options)) {
+		spec.Env = set(spec.Env, "OYAKATA_OPTION_"+strings.ToUpper(name)+"="+j.Options[name])
+	}
+	if j.Worker.Kind == Shell {
+		spec.Args = append(spec.Args, prompt)
+		return nil
+	}
+	spec.Args, spec.Stdin = append(spec.Args, j.Worker.Command[1:]...), j.Prompt
+	if j.Context != "" {
+		spec.Stdin = j.Context + "# Task\n\n" + j.Prompt
+	}
+	return nil
+}
+
+// replaceFile never truncates: a shim that the last hub started may be reading the file already.
+func replaceFile(path, content string) error {
+	if err := os.WriteFile(path+".new", []byte(content), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

@@ -1,0 +1,149 @@
+package workers
+
+import (
+	"strings"
+	"time"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/runlog"
+	"oyakata/internal/text"
+)
+
+const (
+	// shownOfLine bounds what one line of an event stream becomes, so that it fits in any page.
+	shownOfLine = 3000
+	// maxLookBack bounds the search for the last lines.
+	maxLookBack = 16 << 20
+)
+
+// Log is the output of one run.
+type Log struct {
+	Dir  string
+	Kind string
+	Over bool // nothing more will be written
+	Raw  bool // give the worker's own stdout, byte for byte
+}
+
+// Page is part of a log. Unless it is raw, its text is plain.
+type Page struct {
+	Text string
+	Next int64 // the offset at which to go on
+	More bool
+}
+
+// From returns the page at offset: about size bytes, and something if there is anything.
+func (l Log) From(offset int64, size int) (Page, error) {
+	page := Page{Next: offset}
+	var all strings.Builder
+	err := l.render(offset, func(shown string, end int64) bool {
+		if page.More = all.Len() > 0 && all.Len()+len(shown) > size; page.More {
+			return false
+		}
+		all.WriteString(shown)
+		page.Next = end
+		return true
+	})
+	page.Text = all.String()
+	return page, err
+}
+
+// Tail returns the last lines, or as much of their end as fits in size bytes.
+func (l Log) Tail(lines, size int) (Page, error) {
+	for window := int64(32 << 10); ; window *= 8 {
+		from := runlog.Back(l.Dir, window)
+		page := Page{Next: from}
+		var kept []byte
+		err := l.render(from, func(shown string, end int64) bool {
+			if kept = append(kept, shown...); len(kept) > 4*size {
+				kept = kept[:copy(kept, kept[len(kept)-2*size:])]
+			}
+			page.Next = end
+			return true
+		})
+		all := string(kept)
+		// One line more than is wanted, since the first may be a remnant.
+		if err != nil || from == 0 || len(all) > size || strings.Count(all, "\n") > lines || window >= maxLookBack {
+			page.Text = text.Tail(text.LastLines(all, lines), size)
+			return page, err
+		}
+	}
+}
+
+// render calls emit at each point from which reading could go on, with the text since the last.
+func (l Log) render(offset int64, emit func(shown string, end int64) bool) error {
+	cli, agent := agentcli.Lookup(l.Kind)
+	if agent && !l.Raw {
+		return l.renderSteps(cli.NewParser(), offset, emit)
+	}
+	return runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
+		shown := string(r.Data)
+		switch {
+		case r.Cut:
+			shown = "\n" + cutMark(r)
+		case r.Stderr && l.Raw:
+			shown = ""
+		case !r.Partial:
+			shown += "\n"
+		}
+		if !l.Raw {
+			shown = text.Plain(shown)
+		}
+		return emit(shown, r.End)
+	})
+}
+
+var labels = map[agentcli.StepKind]string{
+	agentcli.StepNote: "note  ", agentcli.StepSay: "says  ", agentcli.StepTool: "call  ",
+	agentcli.StepOutput: "got   ", agentcli.StepError: "ERROR ",
+}
+
+// stepWriter lays steps out under their time and kind.
+type stepWriter struct {
+	strings.Builder
+	open bool // streamed text has been left without its newline
+}
+
+func (w *stepWriter) write(at time.Time, steps []agentcli.Step) {
+	const indent = "\n                "
+	var out strings.Builder
+	for _, step := range steps {
+		if w.open && !step.Fragment {
+			out.WriteString("\n")
+		}
+		if !w.open || !step.Fragment {
+			out.WriteString(at.Format(time.TimeOnly) + " " + labels[step.Kind] + " ")
+		}
+		body := text.Plain(text.Clip(step.Text, shownOfLine/2))
+		if w.open = step.Fragment; w.open {
+			out.WriteString(strings.ReplaceAll(body, "\n", indent))
+		} else {
+			out.WriteString(strings.ReplaceAll(strings.TrimRight(body, "\n"), "\n", indent) + "\n")
+		}
+	}
+	w.WriteString(text.Clip(out.String(), shownOfLine))
+}
+
+func (l Log) renderSteps(parser agentcli.Parser, offset int64, emit func(string, int64) bool) error {
+	var lines joiner
+	var w stepWriter
+	var last runlog.Record
+	more := true
+	err := runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
+		if last = r; r.Cut {
+			w.WriteString(cutMark(r))
+		}
+		if line, whole := lines.add(r); whole {
+			w.write(r.Time, parser.Line(line, r.Stderr))
+		}
+		if len(lines.pending) == 0 {
+			more = emit(text.Clip(w.String(), 2*shownOfLine), r.End)
+			w.Reset()
+		}
+		return more
+	})
+	if rest := lines.rest(); more && l.Over && len(rest) > 0 {
+		w.write(last.Time, parser.Line(rest, false))
+		emit(text.Clip(w.String(), 2*shownOfLine), last.End)
+	}
+	return err
+}

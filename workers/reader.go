@@ -1,0 +1,180 @@
+package workers
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/api"
+	"oyakata/internal/runlog"
+	"oyakata/internal/text"
+)
+
+const (
+	stepLength = 160
+	// maxLine bounds one line of an agent's event stream.
+	maxLine = 8 << 20
+)
+
+// reader makes sense of one run's log. Calls do not overlap.
+type reader interface {
+	// catchUp looks at what has been written; hopeless asks for the run to be stopped.
+	catchUp() (p Progress, hopeless bool)
+	finish() (verdict, error)
+}
+
+// verdict is what a run's output says, whatever its exit status.
+type verdict struct {
+	Progress
+	result    string
+	succeeded bool
+	failure   *agentcli.Failure
+}
+
+func newReader(run Run) reader {
+	if cli, ok := agentcli.Lookup(run.Kind); ok {
+		return &agentReader{dir: run.Dir, parser: cli.NewParser()}
+	}
+	return programReader(run.Dir)
+}
+
+// programReader reads the folder of a run whose stdout is its result.
+type programReader string
+
+func (dir programReader) catchUp() (Progress, bool) {
+	var last []byte
+	_ = runlog.Read(string(dir), runlog.Back(string(dir), 8<<10), func(r runlog.Record) bool {
+		if len(bytes.TrimSpace(r.Data)) > 0 {
+			last = append(last[:0], r.Data...)
+		}
+		return true
+	})
+	return Progress{Step: text.Line(text.LastLines(strings.TrimSpace(text.Plain(string(last))), 1), stepLength)}, false
+}
+
+func (dir programReader) finish() (verdict, error) {
+	const half = api.MaxResult/2 - 256 // leaves room for the marks
+	var head, tail []byte
+	dropped := false
+	add := func(data []byte) {
+		n := min(len(data), half-len(head))
+		head, tail = append(head, data[:n]...), append(tail, data[n:]...)
+		if len(tail) > 2*half {
+			tail, dropped = tail[:copy(tail, tail[len(tail)-half:])], true
+		}
+	}
+	err := runlog.Read(string(dir), 0, func(r runlog.Record) bool {
+		switch {
+		case r.Cut:
+			add([]byte("\n" + cutMark(r)))
+		case !r.Stderr && r.Partial:
+			add(r.Data)
+		case !r.Stderr:
+			add(r.Data)
+			add([]byte{'\n'})
+		}
+		return true
+	})
+	if dropped || len(tail) > half {
+		head, tail = append(head, "\n[… cut: a result holds 4 MiB; the log has more …]\n"...), tail[len(tail)-half:]
+	}
+	result := strings.TrimRight(strings.ToValidUTF8(string(append(head, tail...)), "\uFFFD"), "\r\n")
+	return verdict{result: result, succeeded: true}, err
+}
+
+func cutMark(r runlog.Record) string {
+	return fmt.Sprintf("[… %d bytes of log cut to keep within log_size …]\n", r.End-r.Start)
+}
+
+// agentReader feeds a vendor's parser, as the log grows.
+type agentReader struct {
+	dir    string
+	parser agentcli.Parser
+	lines  joiner
+	offset int64
+	step   string
+	saying bool // step is streamed text that may go on
+}
+
+func (a *agentReader) read() error {
+	return runlog.Read(a.dir, a.offset, func(r runlog.Record) bool {
+		a.offset = r.End
+		if line, whole := a.lines.add(r); whole {
+			a.take(a.parser.Line(line, r.Stderr))
+		}
+		return true
+	})
+}
+
+func (a *agentReader) take(steps []agentcli.Step) {
+	for _, step := range steps {
+		switch {
+		case step.Fragment && a.saying:
+			a.step = text.Head(a.step+step.Text, 4*stepLength)
+		case step.Kind == agentcli.StepOutput, step.Kind == agentcli.StepNote && a.step != "":
+			a.saying = false
+		default:
+			a.step, a.saying = strings.Clone(text.Head(step.Text, 4*stepLength)), step.Fragment
+		}
+	}
+}
+
+func (a *agentReader) progress(r agentcli.Report) Progress {
+	return Progress{Step: text.Line(a.step, stepLength), Session: r.Session, Usage: api.Usage(r.Usage)}
+}
+
+func (a *agentReader) catchUp() (Progress, bool) {
+	_ = a.read() // finish reports a log that cannot be read
+	report := a.parser.Report()
+	return a.progress(report), report.GiveUp
+}
+
+func (a *agentReader) finish() (verdict, error) {
+	err := a.read()
+	if line := a.lines.rest(); len(line) > 0 {
+		a.take(a.parser.Line(line, false))
+	}
+	report := a.parser.Report()
+	result := report.Answer
+	if len(report.Denied) > 0 {
+		result += "\n\n[These calls were denied at this worker's access, so the work may be incomplete: " +
+			text.Line(strings.Join(report.Denied, "; "), 1000) + "]"
+	}
+	return verdict{a.progress(report), text.Clip(strings.TrimSpace(result), api.MaxResult-256), report.Succeeded, report.Failure}, err
+}
+
+// joiner puts stdout's records back together as lines. Each record of stderr counts as one.
+type joiner struct {
+	pending  []byte
+	skipping bool
+}
+
+// add returns a line, valid until the next call, if r completes one.
+func (j *joiner) add(r runlog.Record) (line []byte, whole bool) {
+	switch {
+	case r.Cut:
+		*j = joiner{}
+	case r.Stderr:
+		return r.Data, true
+	case j.skipping:
+		j.skipping = r.Partial
+	case len(j.pending)+len(r.Data) > maxLine:
+		*j = joiner{skipping: r.Partial}
+		return []byte("[a line of over 8 MiB was not read]"), true
+	case r.Partial:
+		j.pending = append(j.pending, r.Data...)
+	case len(j.pending) == 0:
+		return r.Data, true
+	default:
+		return append(j.rest(), r.Data...), true
+	}
+	return nil, false
+}
+
+// rest takes the line that is still unfinished.
+func (j *joiner) rest() []byte {
+	line := j.pending
+	j.pending = nil
+	return line
+}

@@ -1,0 +1,114 @@
+package workers
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/shim"
+)
+
+const (
+	// glance is the least time between two looks at a growing log. A task that ends sooner is
+	// read only once.
+	glance = 250 * time.Millisecond
+	// stopGaveUp is why a CLI that was retrying in vain is stopped.
+	stopGaveUp = "gave-up"
+)
+
+// Runner runs attempts on this machine. The zero value is ready to use.
+type Runner struct{ shims shim.Launcher }
+
+// Run names one run of a worker.
+type Run struct {
+	Dir  string
+	Kind string
+	Boot string // the BootID under which it was committed
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Step    string
+	Session string
+	Usage   api.Usage
+}
+
+// BootID differs after every restart of the machine.
+func BootID() string { return shim.BootID() }
+
+// Warm makes the next run start sooner.
+func (r *Runner) Warm() { r.shims.Warm() }
+
+// Close releases what Warm holds. Runs go on.
+func (r *Runner) Close() { r.shims.Close() }
+
+// Run sees a run through from wherever it is: not begun, live, or over. However often it is called,
+// by however many processes, the worker runs at most once. job is called only to begin. Leaving by
+// ctx does not disturb the run.
+func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), report func(Progress)) (Outcome, error) {
+	out := newReader(run)
+	grown := make(chan struct{}, 1)
+	onOutput := func() {
+		select {
+		case grown <- struct{}{}:
+		default:
+		}
+	}
+	following, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	follower.Go(func() { follow(following, run.Dir, out, grown, report) })
+
+	var exit shim.Exit
+	var err error
+	if run.Boot == BootID() {
+		exit, err = r.shims.Run(ctx, run.Dir, func() (shim.Spec, error) {
+			j, err := job()
+			if err != nil {
+				return shim.Spec{}, err
+			}
+			return j.spec(run.Dir)
+		}, onOutput)
+	} else if exit, err = shim.Await(ctx, run.Dir, onOutput); errors.Is(err, shim.ErrUnstarted) {
+		// It may have run: a mark that had not reached the disk went with the power.
+		exit, err = shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, nil
+	}
+	stop()
+	follower.Wait()
+	if err != nil {
+		return Outcome{}, err
+	}
+	verdict, err := out.finish()
+	if err != nil {
+		return Outcome{}, err
+	}
+	return judge(run, exit, verdict), nil
+}
+
+func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, report func(Progress)) {
+	var last Progress
+	for {
+		select {
+		case <-time.After(glance):
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-grown:
+		case <-ctx.Done():
+			return
+		}
+		progress, hopeless := out.catchUp()
+		if hopeless {
+			_ = shim.Stop(dir, stopGaveUp) // otherwise the CLI gives up by itself, later
+		}
+		if progress != last {
+			last = progress
+			report(progress)
+		}
+	}
+}
+
+// Stop makes sure that the run in dir is ending or never starts. why comes back in its Outcome.
+func Stop(dir, why string) error { return shim.Stop(dir, why) }
