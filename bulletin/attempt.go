@@ -1,0 +1,105 @@
+package bulletin
+
+import (
+	"database/sql"
+	"time"
+
+	"oyakata/internal/api"
+)
+
+// Attempt is one run of a task. A task has at most one that is open.
+type Attempt struct {
+	TaskID int64
+	N      int
+	Worker string
+	Kind   string
+	Boot   string // the boot of the machine in which it was to start
+	Resume string // the conversation that it continues
+	Stop   string // why it was asked to stop, if it was
+	Usage  api.Usage
+}
+
+// Begin makes t running, as a new attempt.
+func (tx *Tx) Begin(t *Task, boot string) (Attempt, error) {
+	t.Attempts++
+	t.Step, t.Error, t.ExitCode, t.NotBefore = "", "", nil, time.Time{}
+	if t.StartedAt == nil {
+		t.StartedAt = new(tx.Now.UTC())
+	}
+	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Boot: boot, Resume: t.Session}
+	if err := tx.Move(t, api.Running); err != nil {
+		return a, err
+	}
+	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now))
+}
+
+// AskToStop records why a task's open attempt is being stopped.
+func (tx *Tx) AskToStop(id int64, why string) error {
+	return tx.exec(`UPDATE attempts SET stop = ? WHERE task_id = ? AND finished_at = 0`, why, id)
+}
+
+// End closes a task's open attempt.
+func (tx *Tx) End(id int64, ending string) error {
+	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ? WHERE task_id = ? AND finished_at = 0`, millis(tx.Now), ending, id)
+}
+
+// RecordUsage sets what a has used so far, and adds the difference to its task and to today.
+func (tx *Tx) RecordUsage(a *Attempt, total api.Usage) error {
+	if total == a.Usage {
+		return nil
+	}
+	more := api.Usage{
+		InputTokens:  total.InputTokens - a.Usage.InputTokens,
+		OutputTokens: total.OutputTokens - a.Usage.OutputTokens,
+		CachedTokens: total.CachedTokens - a.Usage.CachedTokens,
+		CostUSD:      total.CostUSD - a.Usage.CostUSD,
+	}
+	const add = ` SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,
+		cached_tokens = cached_tokens + ?, cost_usd = cost_usd + ? WHERE `
+	args := []any{more.InputTokens, more.OutputTokens, more.CachedTokens, more.CostUSD, a.TaskID}
+	if err := tx.exec(`UPDATE tasks`+add+`id = ?`, args...); err != nil {
+		return err
+	}
+	if err := tx.exec(`UPDATE attempts`+add+`task_id = ? AND n = ?`, append(args, a.N)...); err != nil {
+		return err
+	}
+	a.Usage = total
+	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3`,
+		tx.Now.Format(time.DateOnly), more.Tokens(), more.CostUSD)
+}
+
+// Spend returns what was used on the local day of t.
+func (v View) Spend(t time.Time) (s api.Spend, err error) {
+	err = v.db.QueryRow(`SELECT coalesce(sum(tokens), 0), coalesce(sum(usd), 0) FROM spend WHERE day = ?`,
+		t.Format(time.DateOnly)).Scan(&s.Tokens, &s.USD)
+	return s, err
+}
+
+const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop,
+	input_tokens, output_tokens, cached_tokens, cost_usd FROM attempts `
+
+func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
+	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop,
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD)
+	return a, err
+}
+
+// Attempts returns a task's attempts, in order.
+func (v View) Attempts(id int64) ([]Attempt, error) {
+	return collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? ORDER BY n`, id)
+}
+
+// OpenAttempts returns every attempt whose ending has not been recorded.
+func (v View) OpenAttempts() ([]Attempt, error) {
+	return collect(v, scanAttempt, selectAttempts+`WHERE finished_at = 0`)
+}
+
+// OpenAttempt returns a task's open attempt, or nil.
+func (v View) OpenAttempt(id int64) (*Attempt, error) {
+	open, err := collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? AND finished_at = 0`, id)
+	if err != nil || len(open) == 0 {
+		return nil, err
+	}
+	return &open[0], nil
+}

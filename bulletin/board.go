@@ -1,0 +1,176 @@
+// Package bulletin is the board: the one durable record of tasks, attempts and events, and the
+// legal changes of state. All of the program's SQL is here.
+package bulletin
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+
+	"oyakata/internal/api"
+)
+
+const readers = 4
+
+// Board is an open board. Its View sees what has been committed.
+type Board struct {
+	View
+	read    *sql.DB
+	write   *sql.DB
+	publish func(api.Event)
+	mu      sync.Mutex // orders publishing as the commits were ordered
+}
+
+// View reads the board.
+type View struct{ db querier }
+
+// Tx changes the board. Its View sees its own changes.
+type Tx struct {
+	View
+	// Now is the time of all that the transaction records.
+	Now    time.Time
+	events []api.Event
+}
+
+type querier interface {
+	Exec(query string, args ...any) (sql.Result, error)
+	Query(query string, args ...any) (*sql.Rows, error)
+	QueryRow(query string, args ...any) *sql.Row
+}
+
+// Open opens the board at path, creating or upgrading it. publish gets each event after its commit,
+// in order, and must not block. Only one process may have a board open.
+func Open(path string, publish func(api.Event)) (*Board, error) {
+	if err := refuseForeign(path); err != nil {
+		return nil, err
+	}
+	// One writer: with more, read-then-write transactions wait on each other for far longer.
+	write, err := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(write); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, err), write.Close())
+	}
+	read, err := connect(path, "_query_only=on", readers)
+	if err != nil {
+		return nil, errors.Join(err, write.Close())
+	}
+	return &Board{View: View{read}, read: read, write: write, publish: publish}, nil
+}
+
+func connect(path, options string, connections int) (*sql.DB, error) {
+	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: path}).EscapedPath()+"?_stmt_cache_size=64&"+options)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db, nil
+}
+
+// Close closes the board.
+func (b *Board) Close() error { return errors.Join(b.read.Close(), b.write.Close()) }
+
+// Update runs change in one transaction. When it returns nil the change is on disk, and its events
+// have been published; otherwise nothing has changed.
+func (b *Board) Update(change func(*Tx) error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	raw, err := b.write.Begin()
+	if err != nil {
+		return writeError(err)
+	}
+	defer func() { _ = raw.Rollback() }()
+	tx := &Tx{View: View{raw}, Now: time.Now().Truncate(time.Millisecond)}
+	if err := change(tx); err != nil {
+		return writeError(err)
+	}
+	if err := raw.Commit(); err != nil {
+		return writeError(err)
+	}
+	for _, event := range tx.events {
+		b.publish(event)
+	}
+	return nil
+}
+
+func writeError(err error) error {
+	if _, refusal := errors.AsType[*api.Error](err); refusal {
+		return err
+	}
+	return fmt.Errorf("the board could not be written, so nothing was changed (is the state folder's disk full or read-only?): %w", err)
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.db.Exec(query, args...)
+	return err
+}
+
+// collect returns every row of a query, each read by scan.
+func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := v.db.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := []T{}
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
+
+func scanID(rows *sql.Rows) (id int64, err error) {
+	err = rows.Scan(&id)
+	return id, err
+}
+
+// counts reads rows of a name and a number.
+func counts[K ~string](v View, query string, args ...any) (map[K]int, error) {
+	found := map[K]int{}
+	_, err := collect(v, func(rows *sql.Rows) (name K, err error) {
+		var n int
+		err = rows.Scan(&name, &n)
+		found[name] = n
+		return name, err
+	}, query, args...)
+	return found, err
+}
+
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func instant(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
+
+func optionalMillis(t *time.Time) int64 {
+	if t == nil {
+		return 0
+	}
+	return millis(*t)
+}
+
+func optionalInstant(ms int64) *time.Time {
+	if ms == 0 {
+		return nil
+	}
+	return new(instant(ms))
+}

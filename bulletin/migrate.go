@@ -1,0 +1,63 @@
+package bulletin
+
+import (
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// The n-th file takes a board from version n-1 to n. A released file never changes.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+func migrationFiles() []string {
+	files, _ := fs.Glob(migrations, "migrations/*.sql") // sorted; the pattern is well formed
+	return files
+}
+
+// refuseForeign looks, without writing, for a board that this program must not touch.
+func refuseForeign(path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	db, err := connect(path, "mode=ro", 1)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var version int
+	if err := db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return fmt.Errorf("cannot read the board %s (it was left as it is; move it away to start afresh): %w", path, err)
+	}
+	if known := len(migrationFiles()); version > known {
+		return fmt.Errorf("the board %s has format %d, newer than this program's %d: upgrade oyakata; the board was left as it is", path, version, known)
+	}
+	return nil
+}
+
+// migrate applies all pending migrations or none.
+func migrate(db *sql.DB) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	var version int
+	if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	for i, name := range migrationFiles()[max(version, 0):] {
+		script, err := migrations.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(fmt.Sprintf("%s\nPRAGMA user_version = %d", script, version+i+1)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return tx.Commit()
+}

@@ -1,0 +1,178 @@
+package bulletin
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+)
+
+// Task is a task with what only the hub needs to know of it. Its Result and Prompt are read apart.
+type Task struct {
+	api.Task
+	Author    api.Role      // who last asked for it to run
+	Timeout   time.Duration // 0: the worker's
+	Retries   int           // automatic ones, since someone last asked for a run
+	NotBefore time.Time
+	Session   string // the worker's conversation
+	// Version changes whenever State does.
+	Version int64
+}
+
+// Request is what a task was asked to do.
+type Request struct {
+	Prompt  string
+	Files   []string
+	Options map[string]string
+}
+
+// moves are the legal changes of state.
+var moves = map[api.State][]api.State{
+	api.Queued:      {api.Running, api.NeedsReview, api.Cancelled},
+	api.Running:     {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	api.Waiting:     {api.Running, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	api.NeedsReview: {api.Done, api.Queued, api.Cancelled},
+	api.Done:        {api.Queued},
+	api.Cancelled:   {api.Queued},
+}
+
+// Add queues a new task, and gives t its id.
+func (tx *Tx) Add(t *Task, r Request) error {
+	t.State, t.CreatedAt = api.Queued, tx.Now.UTC()
+	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state)
+		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State).Scan(&t.ID)
+	if err != nil {
+		return err
+	}
+	if err := tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?)`, t.ID, r.Prompt, asJSON(r.Files), asJSON(r.Options)); err != nil {
+		return err
+	}
+	return tx.enter(t, api.Queued)
+}
+
+// Move saves t in a new state, with its event. An illegal move is an api.Conflict.
+func (tx *Tx) Move(t *Task, to api.State) error {
+	var from api.State
+	if err := tx.db.QueryRow(`SELECT state FROM tasks WHERE id = ?`, t.ID).Scan(&from); err != nil {
+		return err
+	}
+	if !slices.Contains(moves[from], to) {
+		return api.Errorf(api.Conflict, "task %d is %s, and cannot become %s", t.ID, from, to)
+	}
+	// What the master had not read of the old state is no longer news.
+	if err := tx.exec(`DELETE FROM notices WHERE task_id = ?`, t.ID); err != nil {
+		return err
+	}
+	return tx.enter(t, to)
+}
+
+func (tx *Tx) enter(t *Task, state api.State) (err error) {
+	t.State = state
+	if state != api.NeedsReview {
+		t.Reason = ""
+	}
+	switch {
+	case !state.Ended():
+		t.FinishedAt = nil
+	case t.FinishedAt == nil:
+		t.FinishedAt = new(tx.Now.UTC())
+	}
+	if t.Version, err = tx.record(api.Event{Type: "task." + string(state), TaskID: t.ID, TraceID: t.TraceID, Reason: t.Reason}); err != nil {
+		return err
+	}
+	if err := tx.exec(`UPDATE tasks SET state = ?, changed_seq = ? WHERE id = ?`, state, t.Version, t.ID); err != nil {
+		return err
+	}
+	return tx.Save(t)
+}
+
+// Save stores what can change about t, other than its state and usage.
+func (tx *Tx) Save(t *Task) error {
+	return tx.exec(`UPDATE tasks SET author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
+		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
+		started_at = ?, finished_at = ? WHERE id = ?`,
+		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
+		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
+		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.ID)
+}
+
+// SetResult replaces a task's result.
+func (tx *Tx) SetResult(id int64, result string) error {
+	if result == "" {
+		return tx.exec(`DELETE FROM results WHERE task_id = ?`, id)
+	}
+	return tx.exec(`INSERT OR REPLACE INTO results VALUES (?, ?)`, id, []byte(result))
+}
+
+// Remove deletes tasks, with all that belongs to them.
+func (tx *Tx) Remove(ids []int64) error {
+	if err := tx.exec(`DELETE FROM events WHERE task_id IN (SELECT value FROM json_each(?))`, asJSON(ids)); err != nil {
+		return err
+	}
+	return tx.exec(`DELETE FROM tasks WHERE id IN (SELECT value FROM json_each(?))`, asJSON(ids))
+}
+
+const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, author, timeout_ms, created_at, state,
+	changed_seq, worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
+	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd FROM tasks `
+
+func scanTask(rows *sql.Rows) (t Task, err error) {
+	var timeout, created, notBefore, started, finished int64
+	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.DataClass, &t.Author, &timeout, &created, &t.State,
+		&t.Version, &t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
+		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
+		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD)
+	t.Timeout, t.CreatedAt, t.NotBefore = time.Duration(timeout)*time.Millisecond, instant(created), instant(notBefore)
+	t.StartedAt, t.FinishedAt = optionalInstant(started), optionalInstant(finished)
+	return t, err
+}
+
+func (v View) firstTask(where string, args ...any) (*Task, error) {
+	tasks, err := collect(v, scanTask, selectTasks+where+` LIMIT 1`, args...)
+	if err != nil || len(tasks) == 0 {
+		return nil, err
+	}
+	return &tasks[0], nil
+}
+
+// Task returns one task, or an api.NotFound.
+func (v View) Task(id int64) (*Task, error) {
+	t, err := v.firstTask(`WHERE id = ?`, id)
+	if t == nil && err == nil {
+		err = api.Errorf(api.NotFound, "there is no task %d: list the tasks to see their ids", id)
+	}
+	return t, err
+}
+
+// TaskByKey returns the task with this key, or nil.
+func (v View) TaskByKey(key string) (*Task, error) { return v.firstTask(`WHERE key = ?`, key) }
+
+// Request returns what a task was asked to do.
+func (v View) Request(id int64) (r Request, err error) {
+	var files, options []byte
+	if err := v.db.QueryRow(`SELECT prompt, files, options FROM requests WHERE task_id = ?`, id).Scan(&r.Prompt, &files, &options); err != nil {
+		return r, err
+	}
+	err = errors.Join(json.Unmarshal(files, &r.Files), json.Unmarshal(options, &r.Options))
+	return r, err
+}
+
+// Result returns up to limit bytes of a task's result, and whether there is more.
+func (v View) Result(id int64, limit int) (result string, cut bool, err error) {
+	err = v.db.QueryRow(`SELECT substr(result, 1, ?1), length(result) > ?1 FROM results WHERE task_id = ?2`, limit, id).Scan(&result, &cut)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", false, nil
+	}
+	return strings.ToValidUTF8(result, ""), cut, err
+}
+
+// asJSON is for values that cannot fail to encode.
+func asJSON(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}

@@ -1,0 +1,176 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/policy"
+)
+
+// cancelPatience outlasts the shim's grace period and its wait after SIGKILL.
+const cancelPatience = 15 * time.Second
+
+// Cancel stops tasks, and returns them once their processes have gone. Nothing is cancelled if one
+// is unknown or done. A task that finishes before the stop reaches it comes back as done.
+func (o *Orchestrator) Cancel(ctx context.Context, caller api.Caller, r api.Cancellation) ([]api.Task, error) {
+	if err := policy.Allow(caller, policy.Direct, "cancel tasks"); err != nil {
+		return nil, err
+	}
+	if r.All == (len(r.IDs) > 0) || len(r.IDs) > api.MaxList {
+		return nil, api.Errorf(api.Invalid, "name between 1 and %d tasks to cancel, or else all", api.MaxList)
+	}
+	var ids []int64
+	if err := o.commit(func(c *change) (err error) { ids, err = o.cancelMany(c, caller, r); return err }); err != nil || len(ids) == 0 {
+		return []api.Task{}, err
+	}
+	var tasks []bulletin.Task
+	stopped, err := o.until(ctx, cancelPatience, about(ids), func() (_ bool, err error) {
+		open, err := o.board.OpenAttempts()
+		if err != nil {
+			return false, err
+		}
+		for _, a := range open {
+			if a.Stop != "" && slices.Contains(ids, a.TaskID) {
+				return false, nil
+			}
+		}
+		tasks, err = o.named(ids)
+		return true, err
+	})
+	if err == nil && !stopped {
+		err = api.Errorf(api.Conflict, "the cancel is recorded, but the processes have not gone yet: look at the task again shortly")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.present(tasks, previewSize)
+}
+
+func (o *Orchestrator) cancelMany(c *change, caller api.Caller, r api.Cancellation) (ids []int64, err error) {
+	if ids = r.IDs; r.All {
+		ids, err = c.Unfinished()
+	}
+	for _, id := range ids {
+		if err == nil {
+			err = o.cancel(c, caller, id)
+		}
+	}
+	return ids, err
+}
+
+// cancel ends a task now, or, if it has processes, asks for them to be stopped: it stays running
+// until they have gone.
+func (o *Orchestrator) cancel(c *change, caller api.Caller, id int64) error {
+	t, err := c.Task(id)
+	if err != nil || t.State == api.Cancelled {
+		return err
+	}
+	if t.State == api.Done {
+		return api.Errorf(api.Conflict, "task %d is already done, so there is nothing to cancel", id)
+	}
+	a, err := c.OpenAttempt(id)
+	if err != nil {
+		return err
+	}
+	if a == nil {
+		return c.cancelled(t, caller.Role != api.Master)
+	}
+	if a.Stop = stopCancel; caller.Role == api.Master {
+		a.Stop = stopCancelByMaster
+	}
+	c.then(func() { o.passOnStop(*a) })
+	return c.AskToStop(id, a.Stop)
+}
+
+func (c *change) cancelled(t *bulletin.Task, notify bool) error {
+	t.NotBefore = time.Time{}
+	if err := c.Move(t, api.Cancelled); err != nil || !notify {
+		return err
+	}
+	return c.Notify(t.ID)
+}
+
+// direct applies edit to one task, for a caller who may direct work, and returns the task.
+func (o *Orchestrator) direct(caller api.Caller, verb string, id int64, edit func(*change, *bulletin.Task) error) (api.Task, error) {
+	if err := policy.Allow(caller, policy.Direct, verb); err != nil {
+		return api.Task{}, err
+	}
+	err := o.commit(func(c *change) error {
+		t, err := c.Task(id)
+		if err != nil {
+			return err
+		}
+		return edit(c, t)
+	})
+	if err != nil {
+		return api.Task{}, o.noteRefusal(err)
+	}
+	return o.show(id)
+}
+
+// Retry queues an ended task again, as a new conversation, on its own worker or on another.
+func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
+	return o.direct(caller, "retry tasks", id, func(c *change, t *bulletin.Task) error {
+		if !t.State.Ended() {
+			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
+		}
+		access := c.ceiling(caller, t)
+		if other, known := c.Workers[strings.ToLower(r.Worker)]; known && other.Name != t.Worker {
+			access = policy.Lower(t.Access, other.Access)
+		}
+		if err := c.assign(caller, t, cmp.Or(r.Worker, t.Worker), access); err != nil {
+			return err
+		}
+		request, err := c.Request(id)
+		if err != nil {
+			return err
+		}
+		if err := o.checkRunnable(c, t, request.Options); err != nil {
+			return err
+		}
+		t.Session = ""
+		return c.requeue(caller, t)
+	})
+}
+
+// requeue puts an ended task at the back of the queue, with nothing of its last ending.
+func (c *change) requeue(caller api.Caller, t *bulletin.Task) error {
+	// The master cannot lift an escalation by making the task fail in some other way.
+	t.Escalated = t.Escalated && caller.Role != api.Operator
+	t.Retries, t.Error, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, "", nil, "", nil
+	if err := c.SetResult(t.ID, ""); err != nil {
+		return err
+	}
+	return c.Move(t, api.Queued)
+}
+
+// Accept takes a task's work as it is. For one that needs review this overrides the bad ending,
+// and the task records by whom.
+func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
+	return o.direct(caller, "accept tasks", id, func(c *change, t *bulletin.Task) error {
+		if t.State == api.Done {
+			return nil
+		}
+		if t.State != api.NeedsReview {
+			return api.Errorf(api.Conflict, "task %d is %s: only a task that is done or needs review can be accepted", id, t.State)
+		}
+		if err := policy.Accept(caller, t.Task); err != nil {
+			return err
+		}
+		t.AcceptedBy, t.Escalated = string(caller.Role), false
+		if err := c.Move(t, api.Done); err != nil {
+			return err
+		}
+		if caller.Role != api.Master {
+			if err := c.Notify(id); err != nil {
+				return err
+			}
+		}
+		return c.Emit(api.EventAccepted, t)
+	})
+}

@@ -1,0 +1,122 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+const (
+	defaultPage = 256 << 10
+	maxPage     = 1 << 20
+)
+
+// chapter is one run's part of a task's log.
+type chapter struct {
+	workers.Log
+	heading string
+}
+
+// Log returns part of a task's readable log, which covers all of its attempts.
+func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q api.LogQuery) (page api.LogPage, err error) {
+	if err := policy.Allow(caller, policy.Monitor, "read logs"); err != nil {
+		return page, err
+	}
+	if q.Tail < 0 || q.Size < 0 || q.Tail > 0 && q.Cursor != "" {
+		return page, api.Errorf(api.Invalid, "give either a positive tail or a cursor")
+	}
+	q.Size = cmp.Or(min(q.Size, maxPage), defaultPage)
+	_, err = o.until(ctx, min(q.Follow, maxWait), about([]int64{id}), func() (bool, error) {
+		chapters, state, err := o.chapters(id, q.Raw)
+		if err != nil {
+			return false, err
+		}
+		if q.Tail > 0 {
+			page, err = lastPage(chapters, q)
+		} else {
+			page, err = pageAt(chapters, q)
+		}
+		page.State = state
+		return page.Log != "" || state.Ended(), err
+	})
+	if q.Raw {
+		page.Raw, page.Log = []byte(page.Log), ""
+	}
+	return page, err
+}
+
+func (o *Orchestrator) chapters(id int64, raw bool) ([]chapter, api.State, error) {
+	t, err := o.board.Task(id)
+	if err != nil {
+		return nil, "", err
+	}
+	attempts, err := o.board.Attempts(id)
+	var chapters []chapter
+	for _, a := range attempts {
+		c := chapter{Log: workers.Log{Dir: o.opts.State.Attempt(id, a.N), Kind: a.Kind, Raw: raw}}
+		c.Over = a.N < t.Attempts || a.N == t.Attempts && t.State != api.Running && t.State != api.Waiting
+		if a.N > 1 && !raw {
+			c.heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
+		}
+		chapters = append(chapters, c)
+	}
+	return chapters, t.State, err
+}
+
+func cursorAt(chapter int, offset int64) string { return fmt.Sprintf("%d.%d", chapter, offset) }
+
+func pageAt(chapters []chapter, q api.LogQuery) (api.LogPage, error) {
+	var at int
+	var offset int64
+	if _, err := fmt.Sscanf(cmp.Or(q.Cursor, "0.0"), "%d.%d", &at, &offset); err != nil || at < 0 || offset < 0 || at > max(len(chapters)-1, 0) {
+		return api.LogPage{}, api.Errorf(api.Invalid, "%.40q is not a cursor of this log: pass the one from the last page, or none to start again", q.Cursor)
+	}
+	page := api.LogPage{Cursor: cursorAt(at, offset)}
+	for i := at; i < len(chapters) && !page.More; i, offset = i+1, 0 {
+		part, err := chapters[i].From(offset, q.Size-len(page.Log))
+		if err != nil {
+			return page, err
+		}
+		if i > at {
+			part.Text = chapters[i].heading + part.Text
+		}
+		if page.Log != "" && len(page.Log)+len(part.Text) > q.Size {
+			page.More = true
+			break
+		}
+		page.Log, page.Cursor, page.More = page.Log+part.Text, cursorAt(i, part.Next), part.More
+		if !chapters[i].Over {
+			break
+		}
+	}
+	return page, nil
+}
+
+func lastPage(chapters []chapter, q api.LogQuery) (api.LogPage, error) {
+	page := api.LogPage{Cursor: cursorAt(0, 0)}
+	for i, c := range slices.Backward(chapters) {
+		lines, size := q.Tail-strings.Count(page.Log, "\n"), q.Size-len(page.Log)
+		if lines <= 0 || size <= 0 {
+			break
+		}
+		part, err := c.Tail(lines, size)
+		if err != nil {
+			return page, err
+		}
+		if i == len(chapters)-1 {
+			page.Cursor = cursorAt(i, part.Next)
+		}
+		page.Log = part.Text + page.Log
+		if strings.Count(part.Text, "\n") >= lines || len(part.Text)+len(c.heading) >= size-4 {
+			break
+		}
+		page.Log = c.heading + page.Log
+	}
+	return page, nil
+}

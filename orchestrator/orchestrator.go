@@ -1,0 +1,169 @@
+// Package orchestrator performs every operation on a project's tasks, schedules them, and recovers
+// them after a crash. Each operation takes its caller, and checks the role and the policy itself, so
+// that the faces (MCP, REST) hold no rules.
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"oyakata/bulletin"
+	"oyakata/hooks"
+	"oyakata/internal/api"
+	"oyakata/internal/statedir"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+// Options are fixed for an Orchestrator's life.
+type Options struct {
+	Root       string // the project
+	State      statedir.Dir
+	URL        string // where workers reach the hub
+	Credential string // the operator's token, from which all others derive
+	Log        zerolog.Logger
+}
+
+// Settings are what the operator approved. They are replaced whole, never changed.
+type Settings struct {
+	Workers  map[string]workers.Worker
+	Env      []string // the operator's
+	Goal     string
+	Notes    string
+	Language string
+
+	Concurrency  int
+	Limits       workers.Limits
+	BudgetTokens int64
+	BudgetUSD    float64
+
+	Recovery map[string]string // a reason's action: notify_master, retry or escalate_to_human
+	Retries  int
+	Backoff  time.Duration
+
+	Classes []policy.Class
+}
+
+// Orchestrator runs one project. The caller must hold the project's hub lock.
+type Orchestrator struct {
+	opts     Options
+	settings atomic.Pointer[Settings]
+	board    *bulletin.Board
+	bus      *hooks.Bus
+	runner   workers.Runner
+
+	ctx   context.Context // ends when the Orchestrator closes
+	close context.CancelFunc
+	jobs  sync.WaitGroup
+	live  atomic.Int64 // jobs under way
+
+	mu    sync.Mutex  // held across a commit and what follows from it
+	timer *time.Timer // set while something is due later
+}
+
+// Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
+func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
+	o := &Orchestrator{opts: opts}
+	o.settings.Store(&settings)
+	if o.bus, err = hooks.StartBus(); err != nil {
+		return nil, err
+	}
+	if o.board, err = bulletin.Open(opts.State.Board(), o.publish); err != nil {
+		o.bus.Close()
+		return nil, err
+	}
+	o.ctx, o.close = context.WithCancel(context.Background())
+	open, err := o.board.OpenAttempts()
+	if err != nil {
+		return nil, errors.Join(err, o.Close())
+	}
+	o.runner.Warm()
+	for _, attempt := range open {
+		o.opts.Log.Info().Int64("task_id", attempt.TaskID).Int("attempt", attempt.N).Msg("taking over an open attempt")
+		o.spawn(func() { o.attend(attempt) })
+	}
+	o.schedule()
+	return o, nil
+}
+
+// Halt ends every wait, and refuses every later change, with api.Unavailable. Running attempts go
+// on, for the next Orchestrator to take over.
+func (o *Orchestrator) Halt() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.close()
+	o.wakeAtLocked(time.Time{})
+}
+
+// Close halts the Orchestrator and closes the board.
+func (o *Orchestrator) Close() error {
+	o.Halt()
+	o.jobs.Wait()
+	o.runner.Close()
+	o.bus.Close()
+	return o.board.Close()
+}
+
+// Configure replaces the settings. Attempts that have started keep theirs.
+func (o *Orchestrator) Configure(settings Settings) {
+	o.settings.Store(&settings)
+	o.schedule()
+}
+
+// Administer checks that c may do what verb names to the hub itself.
+func (o *Orchestrator) Administer(c api.Caller, verb string) error {
+	return policy.Allow(c, policy.Administer, verb)
+}
+
+// Busy reports whether there is a live attempt or a timer, which a hub must stay for.
+func (o *Orchestrator) Busy() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.live.Load() > 0 || o.timer != nil
+}
+
+// spawn runs a job that Close waits for.
+func (o *Orchestrator) spawn(job func()) {
+	o.live.Add(1)
+	o.jobs.Go(func() {
+		defer o.live.Add(-1)
+		job()
+	})
+}
+
+func (o *Orchestrator) publish(e api.Event) {
+	o.bus.Publish(e)
+	if e.Type == api.EventStep {
+		return
+	}
+	entry := o.opts.Log.Info().Int64("seq", e.Seq)
+	if e.TaskID != 0 {
+		entry = entry.Int64("task_id", e.TaskID).Str("trace_id", e.TraceID)
+	}
+	if e.Reason != "" {
+		entry = entry.Str("reason", string(e.Reason))
+	}
+	entry.Msg(e.Type)
+}
+
+// persist tries until step succeeds or the Orchestrator closes, and reports which. It is for what
+// has no caller to tell, and must not be dropped because the disk is full for a while.
+func (o *Orchestrator) persist(what string, taskID int64, step func() error) bool {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		err := step()
+		if err == nil || o.ctx.Err() != nil {
+			return err == nil
+		}
+		o.opts.Log.Error().Err(err).Int64("task_id", taskID).Msg("cannot " + what + "; will try again")
+		select {
+		case <-time.After(pause):
+		case <-o.ctx.Done():
+			return false
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package orchestrator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/policy"
+)
+
+const (
+	// previewSize is how much of a result a listing carries.
+	previewSize  = 10000
+	latestListed = 200
+)
+
+// Tasks lists tasks, each with the beginning of its result. Naming an unknown id is an error.
+func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, error) {
+	var list api.TaskList
+	if err := policy.Allow(caller, policy.ListTasks, "list tasks"); err != nil {
+		return list, err
+	}
+	if err := checkQuery(&q); err != nil {
+		return list, err
+	}
+	if _, err := o.named(q.IDs); err != nil {
+		return list, err
+	}
+	limit := cmp.Or(min(q.Limit, api.MaxList), api.MaxList)
+	q.Limit, q.Latest = limit+1, cmp.Or(q.Latest, latestListed)
+	tasks, err := o.board.Tasks(q)
+	if err != nil {
+		return list, err
+	}
+	if len(tasks) > limit {
+		tasks, list.Before = tasks[:limit], tasks[limit-1].ID
+	}
+	list.Tasks, err = o.present(tasks, previewSize)
+	return list, err
+}
+
+func checkQuery(q *api.TaskQuery) error {
+	q.State = api.State(strings.ToLower(string(q.State)))
+	switch {
+	case q.State != "" && !slices.Contains(api.States, q.State):
+		var names []string
+		for _, s := range api.States {
+			names = append(names, string(s))
+		}
+		return api.Errorf(api.Invalid, "unknown state %s", text.Choose(string(q.State), names))
+	case len(q.IDs) > api.MaxList:
+		return api.Errorf(api.Invalid, "there are %d ids; the limit is %d", len(q.IDs), api.MaxList)
+	case q.Limit < 0 || q.Latest < 0:
+		return api.Errorf(api.Invalid, "the limit must be positive")
+	}
+	return nil
+}
+
+// Task returns one task, with its prompt and its whole result.
+func (o *Orchestrator) Task(caller api.Caller, id int64) (api.Task, error) {
+	if err := policy.Allow(caller, policy.ListTasks, "read tasks"); err != nil {
+		return api.Task{}, err
+	}
+	tasks, err := o.named([]int64{id})
+	if err != nil {
+		return api.Task{}, err
+	}
+	shown, err := o.present(tasks, 4*api.MaxResult)
+	if err != nil {
+		return api.Task{}, err
+	}
+	request, err := o.board.Request(id)
+	shown[0].Prompt = request.Prompt
+	return shown[0], err
+}
+
+// named returns the tasks with these ids, newest first, or an error for the first that is unknown.
+func (o *Orchestrator) named(ids []int64) ([]bulletin.Task, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	tasks, err := o.board.Tasks(api.TaskQuery{IDs: ids, Limit: len(ids)})
+	if err != nil || len(tasks) == len(ids) {
+		return tasks, err
+	}
+	for _, id := range ids {
+		if !slices.ContainsFunc(tasks, func(t bulletin.Task) bool { return t.ID == id }) {
+			_, err := o.board.Task(id)
+			return nil, err
+		}
+	}
+	return tasks, nil // an id was repeated
+}
+
+func (o *Orchestrator) show(id int64) (api.Task, error) {
+	tasks, err := o.named([]int64{id})
+	if err != nil {
+		return api.Task{}, err
+	}
+	shown, err := o.present(tasks, previewSize)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return shown[0], nil
+}
+
+// present is the one way in which tasks leave this package.
+func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
+	room, err := o.settings.Load().slots(o.board.View, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]api.Task, len(tasks))
+	for i := range tasks {
+		t := tasks[i].Task
+		t.Held, _ = room.hold(&tasks[i])
+		t.DependsOn = []int64{}
+		if strings.HasPrefix(t.Key, api.AutoKey) {
+			t.Key = ""
+		}
+		if t.State.Ended() {
+			if t.Result, t.ResultCut, err = o.board.Result(t.ID, resultSize); err != nil {
+				return nil, err
+			}
+		}
+		shown[i] = t
+	}
+	return shown, nil
+}
+
+// Acknowledge records that tasks, as given, have reached the caller. If that is the master, their
+// notices are read. A face calls it for what it has actually sent.
+func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
+	if caller.Role != api.Master {
+		return
+	}
+	if n, err := o.board.UnreadCount(); n == 0 || err != nil {
+		return
+	}
+	// If this cannot be written, the master is only told twice.
+	_ = o.commit(func(c *change) error {
+		for _, t := range tasks {
+			if err := c.MarkRead(t); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Status returns the project's counts and spend.
+func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) {
+	if err := policy.Allow(caller, policy.ListTasks, "read the status"); err != nil {
+		return status, err
+	}
+	if status.Seq, err = o.board.LastSeq(); err != nil {
+		return status, err
+	}
+	if status.Counts, err = o.board.Counts(api.States...); err != nil {
+		return status, err
+	}
+	if status.Unread, err = o.board.UnreadCount(); err != nil {
+		return status, err
+	}
+	s := o.settings.Load()
+	status.Spend, err = o.board.Spend(time.Now())
+	status.Spend.BudgetTokens, status.Spend.BudgetUSD = s.BudgetTokens, s.BudgetUSD
+	return status, err
+}
+
+// Workers describes every worker, by name.
+func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
+	if err := policy.Allow(caller, policy.Monitor, "list workers"); err != nil {
+		return nil, err
+	}
+	return o.settings.Load().Describe(o.opts.Root), nil
+}
+
+// Describe says what each worker can do in the project at root, and why not if it cannot run.
+func (s *Settings) Describe(root string) []api.WorkerInfo {
+	var all []api.WorkerInfo
+	for _, name := range slices.Sorted(maps.Keys(s.Workers)) {
+		w := s.Workers[name]
+		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Abilities: w.Abilities(), ForMaster: w.ForMaster}
+		if _, err := w.Program(s.Env, root); err != nil {
+			info.Problem = err.Error()
+		}
+		all = append(all, info)
+	}
+	return all
+}

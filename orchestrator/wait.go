@@ -1,0 +1,142 @@
+package orchestrator
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/policy"
+)
+
+const (
+	maxWait    = 10 * time.Minute
+	eventBatch = 500
+)
+
+// Wait returns when any of the tasks, or with w.All each of them, has settled: it has ended, or
+// cannot go on without help. Settled tasks come first. Without ids it waits for the tasks that are
+// unfinished now, and, for the master, those that it has not read.
+func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) (api.TaskList, error) {
+	list := api.TaskList{Tasks: []api.Task{}}
+	if err := policy.Allow(caller, policy.Monitor, "wait for tasks"); err != nil {
+		return list, err
+	}
+	ids, err := o.awaited(caller, w.IDs)
+	if err != nil || len(ids) == 0 {
+		return list, err
+	}
+	var settled, pending []bulletin.Task
+	// A queued task can be left stuck by any other, which may use up the budget.
+	var queued atomic.Bool
+	queued.Store(true)
+	match := func(e api.Event) bool {
+		return queued.Load() || e.Type != api.EventStep && slices.Contains(ids, e.TaskID)
+	}
+	met, err := o.until(ctx, min(w.Timeout, maxWait), match, func() (_ bool, err error) {
+		queued.Store(true)
+		settled, pending, err = o.sortOut(ids)
+		queued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued }))
+		return len(pending) == 0 || len(settled) > 0 && !w.All, err
+	})
+	if err != nil {
+		return list, err
+	}
+	list.TimedOut = !met
+	list.Tasks, err = o.present(slices.Concat(settled, pending), previewSize)
+	return list, err
+}
+
+func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) {
+	if len(ids) > 0 {
+		return ids, checkQuery(&api.TaskQuery{IDs: ids})
+	}
+	// In this order, a task that ends between the two reads is in both, not in neither.
+	ids, err := o.board.Unfinished()
+	if err != nil || caller.Role != api.Master {
+		return ids, err
+	}
+	unread, err := o.board.Unread(api.MaxList)
+	return append(ids, unread...), err
+}
+
+func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, err error) {
+	tasks, err := o.named(ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	room, err := o.settings.Load().slots(o.board.View, time.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, t := range tasks {
+		if _, stuck := room.hold(&t); stuck || t.State.Ended() || t.State == api.Waiting {
+			settled = append(settled, t)
+		} else {
+			pending = append(pending, t)
+		}
+	}
+	return settled, pending, nil
+}
+
+// about matches the events of these tasks.
+func about(ids []int64) func(api.Event) bool {
+	return func(e api.Event) bool { return slices.Contains(ids, e.TaskID) }
+}
+
+// until tests met now and after each matching event, and reports whether it held within the timeout.
+func (o *Orchestrator) until(ctx context.Context, timeout time.Duration, match func(api.Event) bool, met func() (bool, error)) (bool, error) {
+	changed, unsubscribe, err := o.bus.Subscribe(match)
+	if err != nil {
+		return false, err
+	}
+	defer unsubscribe()
+	expired := time.After(timeout)
+	for {
+		if ok, err := met(); ok || err != nil {
+			return ok, err
+		}
+		select {
+		case <-changed:
+		case <-expired:
+			return met()
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-o.ctx.Done():
+			return false, api.Errorf(api.Unavailable, "the hub is restarting, and nothing was lost: ask again")
+		}
+	}
+}
+
+// Stream gives send events, in order and without gaps, until ctx ends or send fails. A slow send
+// delays nobody else.
+type Stream func(ctx context.Context, send func(api.Event) error) error
+
+// Events returns the stream of every event after seq. A negative seq means "from now".
+func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error) {
+	if err := policy.Allow(caller, policy.Monitor, "watch events"); err != nil {
+		return nil, err
+	}
+	if seq < 0 {
+		if seq, err = o.board.LastSeq(); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, send func(api.Event) error) (err error) {
+		for err == nil {
+			_, err = o.until(ctx, time.Hour, nil, func() (bool, error) {
+				events, err := o.board.Events(seq, eventBatch)
+				for _, event := range events {
+					if err := send(event); err != nil {
+						return false, err
+					}
+					seq = event.Seq
+				}
+				return len(events) == eventBatch, err
+			})
+		}
+		return err
+	}, nil
+}

@@ -1,0 +1,94 @@
+// Package policy makes the pure decisions: who may do what, with which worker, on which data. A
+// refusal is an api.Error that says why.
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// Action is a class of operations that the same roles may perform. Nobody may do the zero value.
+type Action int
+
+// The actions.
+const (
+	ListTasks  Action = iota + 1
+	Monitor           // logs, waits, events
+	Direct            // delegate, retry, cancel, accept
+	Administer        // reload, stop, tokens, gc
+)
+
+var roles = map[Action][]api.Role{
+	ListTasks:  {api.Operator, api.Master, api.Observer, api.Worker},
+	Monitor:    {api.Operator, api.Master, api.Observer},
+	Direct:     {api.Operator, api.Master},
+	Administer: {api.Operator},
+}
+
+// Allow decides whether c may perform an action, which verb names for the refusal.
+func Allow(c api.Caller, action Action, verb string) error {
+	if slices.Contains(roles[action], c.Role) {
+		return nil
+	}
+	who := "the operator"
+	if slices.Contains(roles[action], api.Master) {
+		who = "the master or the operator"
+	}
+	return api.Errorf(api.Refused, "the %s role may not %s: ask %s", c.Role, verb, who)
+}
+
+// accessLevels are in rising order.
+var accessLevels = []string{"read", "edit", "full"}
+
+// Grant is what the operator's configuration allows of one worker.
+type Grant struct {
+	Worker    string
+	Access    string
+	ForMaster bool
+}
+
+// Access decides whether c may put a worker to work, and returns the level at which it runs: the
+// one asked for, or else the configured one. Only the operator may go above that.
+func Access(c api.Caller, g Grant, asked string, offered []string) (string, error) {
+	if c.Role != api.Operator && !g.ForMaster {
+		return "", api.Errorf(api.Refused, "the master may not use worker %s, which is not in available_workers (%s): pick one of those, or ask the operator",
+			g.Worker, listOrNone(offered))
+	}
+	if asked == "" {
+		return g.Access, nil
+	}
+	level := slices.Index(accessLevels, strings.ToLower(asked))
+	if level < 0 {
+		return "", api.Errorf(api.Invalid, "unknown access %s", text.Choose(asked, accessLevels))
+	}
+	if c.Role != api.Operator && level > slices.Index(accessLevels, g.Access) {
+		return "", api.Errorf(api.Refused, "worker %s is limited to %s access in AGENT.yaml: only the operator can give it %s", g.Worker, g.Access, accessLevels[level])
+	}
+	return accessLevels[level], nil
+}
+
+// Lower returns the lesser of two access levels.
+func Lower(a, b string) string {
+	if slices.Index(accessLevels, a) < slices.Index(accessLevels, b) {
+		return a
+	}
+	return b
+}
+
+// Accept decides whether c may override a task's bad ending.
+func Accept(c api.Caller, t api.Task) error {
+	if t.Escalated && c.Role != api.Operator {
+		return api.Errorf(api.Refused, "task %d was escalated, so only the operator can accept it: tell them, or have it run again", t.ID)
+	}
+	return nil
+}
+
+func listOrNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
