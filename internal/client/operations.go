@@ -1,0 +1,152 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+)
+
+// Status describes the hub.
+func (c *Client) Status(ctx context.Context) (api.Status, error) {
+	return get[api.Status](ctx, c, "status")
+}
+
+// Brief returns the master's brief.
+func (c *Client) Brief(ctx context.Context) (string, error) {
+	brief, err := get[api.Text](ctx, c, "brief")
+	return brief.Text, err
+}
+
+// Workers describes the hub's workers.
+func (c *Client) Workers(ctx context.Context) ([]api.WorkerInfo, error) {
+	return get[[]api.WorkerInfo](ctx, c, "workers")
+}
+
+// Reload hands the hub this process's environment and, unless it is nil, a configuration.
+func (c *Client) Reload(ctx context.Context, file *api.ConfigFile) (api.Changes, error) {
+	return do[api.Changes](ctx, c, call{path: "reload", body: api.Reload{Config: file, Env: api.Environ()}, repeatable: true})
+}
+
+// Token returns a token for a master or an observer.
+func (c *Client) Token(ctx context.Context, r api.TokenRequest) (string, error) {
+	token, err := do[api.Text](ctx, c, call{path: "tokens", body: r, repeatable: true})
+	return token.Text, err
+}
+
+// Delegate creates one task, even if the hub restarts meanwhile.
+func (c *Client) Delegate(ctx context.Context, d api.Delegation) (api.Task, error) {
+	if d.Key == "" {
+		d.Key = api.AutoKey + rand.Text()
+	}
+	return do[api.Task](ctx, c, call{path: "tasks", body: d, repeatable: true})
+}
+
+// Task returns one task, with its whole result.
+func (c *Client) Task(ctx context.Context, id int64) (api.Task, error) {
+	return get[api.Task](ctx, c, taskPath(id, ""))
+}
+
+// Tasks returns what q selects, over as many pages as that takes.
+func (c *Client) Tasks(ctx context.Context, q api.TaskQuery) ([]api.Task, error) {
+	all := []api.Task{}
+	for {
+		page, err := get[api.TaskList](ctx, c, "tasks?"+query(
+			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest))
+		all, q.Before = append(all, page.Tasks...), page.Before
+		if err != nil || q.Before == 0 || len(all) == q.Limit {
+			return all, err
+		}
+	}
+}
+
+// Wait returns the tasks once each has settled, or when the timeout, if it is not negative, has
+// passed. It outlasts any restart or absence of the hub. Without ids it waits for all that are
+// unfinished.
+func (c *Client) Wait(ctx context.Context, ids []int64, timeout time.Duration) (list api.TaskList, err error) {
+	deadline := time.Now().Add(timeout)
+	list.Tasks = []api.Task{}
+	if len(ids) == 0 {
+		now, err := get[api.TaskList](ctx, c, "wait?timeout_sec=0")
+		if err != nil {
+			return list, err
+		}
+		for _, t := range now.Tasks {
+			ids = append(ids, t.ID)
+		}
+	}
+	for batch := range slices.Chunk(ids, api.MaxList) {
+		for {
+			poll := longPoll
+			if timeout >= 0 {
+				poll = min(poll, max(time.Until(deadline), 0))
+			}
+			page, err := do[api.TaskList](ctx, c, call{path: "wait?" + query("ids", joinIDs(batch), "all", true) + "&timeout_sec=" + seconds(poll), blocks: poll})
+			if err != nil && (poll < longPoll || c.opts.NoStart || !errors.Is(err, ErrNoHub)) {
+				return list, err
+			}
+			if err == nil && (!page.TimedOut || poll < longPoll) {
+				list.Tasks, list.TimedOut = append(list.Tasks, page.Tasks...), list.TimedOut || page.TimedOut
+				break
+			}
+		}
+	}
+	return list, nil
+}
+
+// Log returns a page of a task's log.
+func (c *Client) Log(ctx context.Context, id int64, q api.LogQuery) (api.LogPage, error) {
+	path := taskPath(id, "/log?") + query("cursor", q.Cursor, "tail", q.Tail, "raw", q.Raw) + "&follow_sec=" + seconds(q.Follow)
+	return do[api.LogPage](ctx, c, call{path: path, blocks: q.Follow})
+}
+
+// Cancel stops tasks, and returns them once their processes have gone.
+func (c *Client) Cancel(ctx context.Context, r api.Cancellation) ([]api.Task, error) {
+	list, err := do[api.TaskList](ctx, c, call{path: "cancel", body: r, repeatable: true})
+	return list.Tasks, err
+}
+
+// Retry queues an ended task again.
+func (c *Client) Retry(ctx context.Context, id int64, r api.Retry) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/retry"), body: r})
+}
+
+// Accept takes a task's work.
+func (c *Client) Accept(ctx context.Context, id int64) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: struct{}{}, repeatable: true, blocks: longPoll})
+}
+
+// Collect removes old tasks.
+func (c *Client) Collect(ctx context.Context, r api.Collect) (api.Collected, error) {
+	return do[api.Collected](ctx, c, call{path: "gc", body: r, repeatable: true, blocks: 10 * time.Minute})
+}
+
+func taskPath(id int64, rest string) string { return "tasks/" + strconv.FormatInt(id, 10) + rest }
+
+func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', 3, 64) }
+
+func joinIDs(ids []int64) string {
+	words := make([]string, len(ids))
+	for i, id := range ids {
+		words[i] = strconv.FormatInt(id, 10)
+	}
+	return strings.Join(words, ",")
+}
+
+// query encodes names and values, leaving out the zero ones.
+func query(pairs ...any) string {
+	values := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if value := fmt.Sprint(pair[1]); value != "" && value != "0" && value != "false" {
+			values.Set(fmt.Sprint(pair[0]), value)
+		}
+	}
+	return values.Encode()
+}

@@ -1,0 +1,234 @@
+// Package hub wires up the one process per project that owns the board: it locks, listens, and
+// starts and stops the rest.
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"oyakata/internal/api"
+	"oyakata/internal/config"
+	"oyakata/internal/statedir"
+	"oyakata/mcpserver"
+	"oyakata/orchestrator"
+	"oyakata/web"
+)
+
+const (
+	// linger keeps an idle hub for the next command of a series.
+	linger       = 10 * time.Second
+	shutdownWait = 2 * time.Second
+	logMegabytes = 10
+	logBackups   = 3
+)
+
+// Options say how to run a hub.
+type Options struct {
+	Root      string
+	State     statedir.Dir
+	Start     api.Reload
+	Listen    string // empty: the project's remembered port
+	UntilIdle bool
+	OnDemand  bool
+	Log       io.Writer // gets a copy of the central log; may be nil
+	// Ready is called once requests are served.
+	Ready func(url string, changes api.Changes)
+}
+
+type hub struct {
+	opts Options
+	url  string
+	log  zerolog.Logger
+	o    *orchestrator.Orchestrator
+	stop context.CancelFunc
+
+	reloading sync.Mutex
+	requests  atomic.Int64 // under way
+	served    atomic.Int64 // ever begun
+}
+
+// Run runs the project's hub until ctx ends, it is told to stop, or it is idle. If there is one
+// already, the error is an api.Conflict. Workers outlive it.
+func Run(ctx context.Context, opts Options) (err error) {
+	if err := opts.State.Create(); err != nil {
+		return err
+	}
+	lock, err := statedir.Lock(opts.State.HubLock())
+	if errors.Is(err, statedir.ErrLocked) {
+		return api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", opts.State.ReadHubInfo().PID)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	defer lock.Close()
+
+	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
+	defer file.Close()
+	h := &hub{opts: opts, log: newLogger(file, opts.Log)}
+	ctx, h.stop = context.WithCancel(ctx)
+	defer h.stop()
+	if err = h.run(ctx); err != nil {
+		h.log.Error().Err(err).Msg("hub failed")
+	}
+	return err
+}
+
+func newLogger(file, echo io.Writer) zerolog.Logger {
+	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
+	zerolog.ErrorHandler = func(error) {} // a full disk is reported to callers
+	if echo != nil {
+		file = zerolog.MultiLevelWriter(file, zerolog.ConsoleWriter{Out: echo, NoColor: true, TimeFormat: time.TimeOnly})
+	}
+	return zerolog.New(file).With().Timestamp().Logger()
+}
+
+func (h *hub) run(ctx context.Context) (err error) {
+	credential, err := prepareState(h.opts.State)
+	if err != nil {
+		return err
+	}
+	listener, err := h.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	settings, changes, err := h.approve(h.opts.Start)
+	if err != nil {
+		return err
+	}
+	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log}, settings)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.o.Close()) }()
+
+	tools := mcpserver.New(h.o)
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", tools)
+	mux.Handle("/", web.New(h.o, h))
+	server := &http.Server{
+		Handler:           web.Guard(h.o, h.counting(mux)),
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(h.log, "", 0),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
+	h.opts.Ready(h.url, changes)
+
+	err = h.stay(ctx, failed)
+	h.o.Halt()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+	defer cancel()
+	_, _, _ = server.Shutdown(closing), server.Close(), tools.Close(closing)
+	h.log.Info().Msg("hub stopped")
+	return err
+}
+
+func (h *hub) counting(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h.requests.Add(1)
+		h.served.Add(1)
+		defer h.requests.Add(-1)
+		next.ServeHTTP(w, r)
+	})
+}
+
+// stay returns when the hub should stop.
+func (h *hub) stay(ctx context.Context, failed <-chan error) error {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for active, served := time.Now(), int64(0); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-failed:
+			return err
+		case <-tick.C:
+		}
+		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
+			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
+		}
+		if now := h.served.Load(); now != served || h.requests.Load() > 0 || h.o.Busy() {
+			active, served = time.Now(), now
+		}
+		if h.opts.UntilIdle && time.Since(active) >= linger {
+			return nil
+		}
+	}
+}
+
+// approve makes r's configuration the approved one, and returns the settings that follow.
+func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) {
+	changes := api.Changes{Changes: []string{}, Warnings: []string{}}
+	old, err := Approved(h.opts.State)
+	cfg := old
+	switch {
+	case r.Config != nil && r.Config.Root != h.opts.Root:
+		err = api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: give each project its own OYAKATA_STATE_DIR", h.opts.State, h.opts.Root, r.Config.Root)
+	case r.Config != nil:
+		cfg, err = parseConfig(*r.Config)
+	case old == nil && err == nil:
+		cfg, err = LoadConfig("")
+	}
+	if err != nil {
+		return orchestrator.Settings{}, changes, err
+	}
+	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
+		data, _ := json.Marshal(r.Config)
+		if err := statedir.WriteFile(h.opts.State.Approved(), data); err != nil {
+			return orchestrator.Settings{}, changes, fmt.Errorf("cannot keep the approved configuration: %w", err)
+		}
+		if old != nil {
+			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
+		}
+		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
+	}
+	changes.Warnings = append(changes.Warnings, Warnings(cfg)...)
+	env := make([]string, len(r.Env))
+	for i, pair := range r.Env {
+		env[i] = string(pair)
+	}
+	return settings(cfg, env, h.opts.Root), changes, nil
+}
+
+func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
+	if err := h.o.Administer(c, "reload the configuration"); err != nil {
+		return api.Changes{}, err
+	}
+	h.reloading.Lock()
+	defer h.reloading.Unlock()
+	settings, changes, err := h.approve(r)
+	if err == nil {
+		h.o.Configure(settings)
+	}
+	return changes, err
+}
+
+func (h *hub) Stop(c api.Caller) error {
+	err := h.o.Administer(c, "stop the hub")
+	if err == nil {
+		h.stop()
+	}
+	return err
+}
+
+func (h *hub) Status(c api.Caller) (api.Status, error) {
+	s, err := h.o.Status(c)
+	s.Running, s.PID, s.URL, s.MCPURL = true, os.Getpid(), h.url, h.url+"/mcp"
+	s.StateDir, s.Project, s.Version, s.OnDemand = string(h.opts.State), h.opts.Root, api.Version(), h.opts.OnDemand
+	return s, err
+}

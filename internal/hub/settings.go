@@ -1,0 +1,141 @@
+package hub
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/api"
+	"oyakata/internal/config"
+	"oyakata/internal/statedir"
+	"oyakata/orchestrator"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+func names() config.Names { return config.Names{Agents: agentcli.Names()} }
+
+// LoadConfig reads the file that config.Find returned. A mistake in it is an api.Invalid.
+func LoadConfig(path string) (*config.Config, error) { return checked(config.Load(path, names())) }
+
+func parseConfig(file api.ConfigFile) (*config.Config, error) {
+	if file.Path == "" {
+		return LoadConfig("")
+	}
+	return checked(config.Parse(file.Path, file.Source, names()))
+}
+
+func checked(cfg *config.Config, err error) (*config.Config, error) {
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "%v", err)
+	}
+	if cfg.Security.Isolation == "required" {
+		return nil, api.Errorf(api.Invalid, "%s: security_policy.isolation is required, which this version cannot provide: set it to off", cfg.Path)
+	}
+	return cfg, nil
+}
+
+// Approved returns the configuration that the operator last approved, or nil if there is none.
+func Approved(state statedir.Dir) (*config.Config, error) {
+	data, err := os.ReadFile(state.Approved())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var file api.ConfigFile
+	if err == nil {
+		err = json.Unmarshal(data, &file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
+	}
+	return parseConfig(file)
+}
+
+// Warnings names what cfg asks for that will not happen.
+func Warnings(cfg *config.Config) []string {
+	var warnings []string
+	if slices.ContainsFunc(cfg.Security.Classes, func(c config.Class) bool { return len(c.Paths)+len(c.Detect)+len(c.Patterns) > 0 }) {
+		warnings = append(warnings, "security_policy: this version routes by data_class only. paths, detect and patterns are NOT enforced, and no file is hidden from cloud agents")
+	}
+	if cfg.Cluster != nil {
+		warnings = append(warnings, "cluster: this version runs tasks on this machine only")
+	}
+	return warnings
+}
+
+// Survey describes the workers that a hub would have with this configuration and environment.
+func Survey(cfg *config.Config, env []string, root string) []api.WorkerInfo {
+	s := settings(cfg, env, root)
+	return s.Describe(root)
+}
+
+func settings(cfg *config.Config, env []string, root string) orchestrator.Settings {
+	s := orchestrator.Settings{
+		Workers: map[string]workers.Worker{}, Env: env, Goal: cfg.Goal, Notes: cfg.Notes, Language: Language(cfg, env),
+		Concurrency:  cfg.Limits.Concurrency,
+		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
+		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
+		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff,
+	}
+	all := append([]string{workers.Shell}, cfg.AvailableWorkers...)
+	for _, cli := range agentcli.All() {
+		all = append(all, cli.Info().Kind)
+	}
+	for name := range cfg.Workers {
+		all = append(all, name)
+	}
+	for _, name := range all {
+		c, configured := cfg.Workers[name]
+		w := workers.Worker{
+			Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: cmp.Or(c.Access, "edit"),
+			AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
+			Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
+		}
+		if cfg.AvailableWorkers != nil {
+			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
+		} else if name != workers.Shell { // tuning it is not granting it
+			_, missing := w.Program(env, root)
+			w.ForMaster = configured || missing == nil
+		}
+		s.Workers[name] = w
+	}
+	for _, c := range cfg.Security.Classes {
+		s.Classes = append(s.Classes, policy.Class{Name: c.Type, Workers: c.AllowedWorkers, LocalOnly: c.LocalOnly, Withhold: c.Withhold})
+	}
+	return s
+}
+
+// MasterLocality is what the master counts as: local if stated, or if its model is on this machine.
+func MasterLocality(m config.Master) api.Locality {
+	if m.Locality != "" {
+		return api.Locality(m.Locality)
+	}
+	if u, err := url.Parse(m.BaseURL); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+		return api.Local
+	}
+	return api.Cloud
+}
+
+// Language is the configured language, or else the locale's: en or ja.
+func Language(cfg *config.Config, env []string) string {
+	if cfg.Language != "" {
+		return cfg.Language
+	}
+	for _, name := range []string{"LC_ALL=", "LC_MESSAGES=", "LANG="} {
+		if i := slices.IndexFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name) && pair != name }); i >= 0 {
+			if strings.HasPrefix(env[i], name+"ja") {
+				return "ja"
+			}
+			break
+		}
+	}
+	return "en"
+}

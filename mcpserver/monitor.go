@@ -1,0 +1,210 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const (
+	latestListed = 10
+	pageOfTasks  = 40
+	defaultWait  = 2 * time.Minute
+	// maxWait is under the five minutes after which the CLIs drop a call.
+	maxWait       = 4 * time.Minute
+	progressEvery = 5 * time.Second
+	// idsInCursor bounds a cursor.
+	idsInCursor = 120
+)
+
+// A cursor of get_tasks stands alone, and takes one of these forms.
+const (
+	resultCursor = "result:%d:%d" // a task, and the offset in its result
+	listCursor   = "before:%d:%s" // an id, and the state asked for or "any"
+	idsCursor    = "ids:"         // then the ids still to show, with commas
+)
+
+type listArguments struct {
+	IDs    []number  `json:"ids"`
+	State  api.State `json:"state"`
+	Cursor string    `json:"cursor"`
+}
+
+func (s *Server) getTasks(c call, a listArguments) (result, error) {
+	q := api.TaskQuery{IDs: integers(a.IDs), State: a.State, Latest: latestListed, Limit: pageOfTasks}
+	var id int64
+	var offset int
+	switch {
+	case a.Cursor == "":
+	case scan(a.Cursor, resultCursor, &id, &offset):
+		return s.resultPage(c, id, offset)
+	case scan(a.Cursor, listCursor, &q.Before, &q.State):
+		if q.State == "any" {
+			q.State = ""
+		}
+	case strings.HasPrefix(a.Cursor, idsCursor):
+		q.IDs = nil
+		for word := range strings.SplitSeq(a.Cursor[len(idsCursor):], ",") {
+			id, _ := strconv.ParseInt(word, 10, 64) // 0 is no task, and is reported as such
+			q.IDs = append(q.IDs, id)
+		}
+	default:
+		return nil, badCursor(a.Cursor)
+	}
+	if len(q.IDs) > 0 {
+		q.Limit = 0
+	}
+	list, err := s.o.Tasks(c.caller, q)
+	if err != nil {
+		return nil, err
+	}
+	if len(q.IDs) > 0 {
+		return s.namedTasks(c, list.Tasks)
+	}
+	r, shown := s.deliver(c, list.Tasks)
+	if shown < len(list.Tasks) || list.Before != 0 {
+		if q.State == "" {
+			q.State = "any"
+		}
+		r["cursor"] = fmt.Sprintf(listCursor, list.Tasks[shown-1].ID, q.State)
+	}
+	return r, nil
+}
+
+func scan(cursor, format string, into ...any) bool {
+	_, err := fmt.Sscanf(cursor, format, into...)
+	return err == nil
+}
+
+func badCursor(cursor string) error {
+	return api.Errorf(api.Invalid, "%.40q is not a cursor of get_tasks: pass the one from the last result, or none to start again", cursor)
+}
+
+// deliver returns the tasks that fit, and how many they are. Only those count as read.
+func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
+	shown := fit(tasks)
+	if c.ctx.Err() == nil {
+		s.o.Acknowledge(c.caller, shown)
+	}
+	r := result{"tasks": shown}
+	if len(tasks) > 1 && slices.ContainsFunc(shown, func(t api.Task) bool { return t.ResultCut }) {
+		r["note"] = "Where result_cut is set, call get_tasks with that one id to read on."
+	}
+	return r, len(shown)
+}
+
+// namedTasks delivers a set of tasks that no query would find again.
+func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
+	if len(tasks) == 1 {
+		return s.resultPage(c, tasks[0].ID, 0)
+	}
+	r, shown := s.deliver(c, tasks)
+	if rest := tasks[shown:]; len(rest) > 0 {
+		var ids []string
+		for _, t := range rest[:min(len(rest), idsInCursor)] {
+			ids = append(ids, strconv.FormatInt(t.ID, 10))
+		}
+		r["cursor"], r["not_shown"] = idsCursor+strings.Join(ids, ","), len(rest)
+	}
+	return r, nil
+}
+
+func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
+	t, err := s.o.Task(c.caller, id)
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 || offset > len(t.Result) {
+		return nil, badCursor(fmt.Sprintf(resultCursor, id, offset))
+	}
+	t.Result = t.Result[offset:]
+	r, _ := s.deliver(c, []api.Task{t})
+	if shown := r["tasks"].([]api.Task)[0]; shown.ResultCut {
+		r["cursor"] = fmt.Sprintf(resultCursor, id, offset+len(shown.Result))
+		r["note"] = "The result goes on: call get_tasks with this cursor."
+	}
+	return r, nil
+}
+
+type waitArguments struct {
+	IDs        []number `json:"ids"`
+	All        bool     `json:"all"`
+	TimeoutSec *float64 `json:"timeout_sec"`
+}
+
+func (s *Server) wait(c call, a waitArguments) (result, error) {
+	w := api.Wait{IDs: integers(a.IDs), All: a.All, Timeout: defaultWait}
+	if a.TimeoutSec != nil {
+		w.Timeout = time.Duration(min(max(*a.TimeoutSec, 0), maxWait.Seconds()) * float64(time.Second))
+	}
+	defer c.showProgress("waiting for workers")()
+	list, err := s.o.Wait(c.ctx, c.caller, w)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.namedTasks(c, list.Tasks)
+	if err == nil && list.TimedOut {
+		r["timed_out"] = true
+	}
+	return r, err
+}
+
+// showProgress keeps a blocking call alive until stop is called. The first notification also sends
+// the response's headers, without which some CLIs give up after a minute; so a client that asked
+// for no progress gets a notification that it will ignore.
+func (c call) showProgress(message string) (stop func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		for n, pause := 1, time.Second; ; n, pause = n+1, progressEvery {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+			method, params := "notifications/oyakata/alive", map[string]any{}
+			if meta := c.request.Params.Meta; meta != nil && meta.ProgressToken != nil {
+				method, params = "notifications/progress", map[string]any{"progressToken": meta.ProgressToken, "progress": n, "message": message}
+			}
+			_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, method, params)
+		}
+	})
+	return func() { cancel(); sender.Wait() }
+}
+
+type logArguments struct {
+	TaskID *number `json:"task_id"`
+	Tail   number  `json:"tail"`
+	Cursor string  `json:"cursor"`
+}
+
+func (s *Server) getLog(c call, a logArguments) (result, error) {
+	if a.TaskID == nil {
+		return nil, api.Errorf(api.Invalid, "task_id is required")
+	}
+	// Escapes make text longer in JSON, by a factor that is known only afterwards.
+	for q := (api.LogQuery{Cursor: a.Cursor, Tail: int(a.Tail), Size: room - room/8}); ; q.Size /= 2 {
+		page, err := s.o.Log(c.ctx, c.caller, int64(*a.TaskID), q)
+		if err != nil {
+			return nil, err
+		}
+		if size(page.Log) > room && q.Size > room/8 {
+			continue
+		}
+		whole := page.Log
+		r := result{"task_id": *a.TaskID, "state": page.State, "log": text.Head(whole, largest(len(whole), func(n int) string { return text.Head(whole, n) }))}
+		if page.More || !page.State.Ended() {
+			r["cursor"], r["more"] = page.Cursor, page.More
+		}
+		return r, nil
+	}
+}

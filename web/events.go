@@ -1,0 +1,37 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"oyakata/internal/api"
+)
+
+// stallLimit drops a client that has stopped reading. It can catch up from its last seq.
+const stallLimit = time.Minute
+
+// events sends one JSON event a frame, from after=SEQ or else from now.
+func (s server) events(w http.ResponseWriter, raw *http.Request) {
+	r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
+	after := r.number("after", -1)
+	stream, err := s.o.Events(r.caller, after)
+	if r.fail(err); r.err != nil {
+		writeError(w, r.err)
+		return
+	}
+	conn, err := websocket.Accept(w, raw, nil)
+	if err != nil {
+		return // Accept has answered
+	}
+	defer func() { _ = conn.CloseNow() }()
+	ctx := conn.CloseRead(raw.Context())
+	_ = stream(ctx, func(event api.Event) error {
+		ctx, cancel := context.WithTimeout(ctx, stallLimit)
+		defer cancel()
+		return wsjson.Write(ctx, conn, event)
+	})
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+)
+
+// request reads an HTTP request's parts. The first mistake in them is kept in err.
+type request struct {
+	*http.Request
+	caller api.Caller
+	err    error
+}
+
+// operation reads its request, and returns what to do if there was no mistake in that.
+type operation func(*request) func() (any, error)
+
+func (op operation) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
+	raw.Body = http.MaxBytesReader(w, raw.Body, api.MaxBody)
+	r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
+	do := op(r)
+	var answer any
+	if r.err == nil {
+		answer, r.err = do()
+	}
+	if r.err != nil {
+		writeError(w, r.err)
+		return
+	}
+	writeJSON(w, http.StatusOK, answer)
+}
+
+func (r *request) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *request) parseInt(name, value string) int64 {
+	n, err := strconv.ParseInt(value, 10, 64)
+	if err != nil {
+		r.fail(api.Errorf(api.Invalid, "%s takes an integer, not %.40q", name, value))
+	}
+	return n
+}
+
+func (r *request) id() int64 { return r.parseInt("a task's id", r.PathValue("id")) }
+
+func (r *request) text(name string) string { return r.URL.Query().Get(name) }
+
+func (r *request) number(name string, otherwise int64) int64 {
+	if r.text(name) == "" {
+		return otherwise
+	}
+	return r.parseInt(name, r.text(name))
+}
+
+func (r *request) flag(name string) bool { return r.text(name) == "true" || r.text(name) == "1" }
+
+func (r *request) seconds(name string, otherwise time.Duration) time.Duration {
+	if r.text(name) == "" {
+		return otherwise
+	}
+	d, err := time.ParseDuration(r.text(name) + "s")
+	if err != nil || d < 0 {
+		r.fail(api.Errorf(api.Invalid, "%s takes a number of seconds", name))
+	}
+	return d
+}
+
+func (r *request) ids() []int64 {
+	var ids []int64
+	for word := range strings.FieldsFuncSeq(r.text("ids"), func(c rune) bool { return c == ',' }) {
+		ids = append(ids, r.parseInt("ids", word))
+	}
+	return ids
+}
+
+func body[T any](r *request) (v T) {
+	data, err := io.ReadAll(r.Body)
+	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+		err = api.Errorf(api.Invalid, "the request is over %d MiB, and a prompt is limited to 1 MiB: put the material in a file", api.MaxBody>>20)
+	}
+	if err == nil {
+		err = api.Decode(data, &v)
+	}
+	r.fail(err)
+	return v
+}
+
+var statuses = map[api.Code]int{
+	api.Invalid:      http.StatusBadRequest,
+	api.NotFound:     http.StatusNotFound,
+	api.Conflict:     http.StatusConflict,
+	api.Refused:      http.StatusForbidden,
+	api.Unauthorized: http.StatusUnauthorized,
+	api.MissingTool:  http.StatusFailedDependency,
+	api.Unavailable:  http.StatusServiceUnavailable,
+	api.Internal:     http.StatusInternalServerError,
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	code := api.CodeOf(err)
+	if code == api.Unauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="oyakata"`)
+	}
+	writeJSON(w, statuses[code], api.Error{Code: code, Message: err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // the client has gone
+}
