@@ -1,0 +1,10 @@
+// Command start_master runs the master in this terminal, as `oyakata start` does.
+package main
+
+import (
+	"os"
+
+	"oyakata/internal/cli"
+)
+
+func main() { os.Exit(cli.StartMaster(os.Args)) }

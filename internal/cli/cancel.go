@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/internal/api"
+	"oyakata/internal/client"
+	"oyakata/internal/shim"
+	"oyakata/internal/statedir"
+	"oyakata/internal/text"
+)
+
+// hubPatience is how long an emergency stop waits for a hub that may be hung.
+const hubPatience = 3 * time.Second
+
+func (a *app) cancelCommand() *cobra.Command {
+	var all bool
+	cmd := a.onTasks("cancel ID...|--all", "Stop tasks and all their processes", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		if all == (len(ids) > 0) {
+			return api.Errorf(api.Invalid, "name the tasks to cancel, or give --all")
+		}
+		if all && !isAgent() {
+			return a.emergencyStop(ctx)
+		}
+		tasks, err := c.Cancel(ctx, api.Cancellation{IDs: ids, All: all})
+		if err != nil {
+			return err
+		}
+		return a.printTasks(tasks)
+	})
+	cmd.Flags().BoolVar(&all, "all", false, "stop everything, even if the hub is hung or dead")
+	return cmd
+}
+
+// emergencyStop needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
+func (a *app) emergencyStop(ctx context.Context) error {
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	var outcome struct {
+		Stopped  int  `json:"stopped"`  // process trees
+		Recorded bool `json:"recorded"` // by a hub
+	}
+	if _, err := os.Stat(p.state.Board()); err != nil {
+		return a.report(outcome, "Nothing is running.")
+	}
+	markErr := os.WriteFile(p.state.Brake(), nil, 0o600)
+	outcome.Stopped, err = stopShims(ctx, p.state)
+
+	// The approved configuration, since a mistake in AGENT.yaml must not get in the way.
+	c, hubErr := a.connect(func(o *client.Options) { o.Config = nil })
+	if hubErr == nil {
+		brief, cancel := context.WithTimeout(ctx, hubPatience)
+		defer cancel()
+		_, hubErr = c.Cancel(brief, api.Cancellation{All: true})
+	}
+	rest := "Every unfinished task is cancelled."
+	if outcome.Recorded = hubErr == nil; !outcome.Recorded {
+		rest = "The hub does not answer; it will cancel every unfinished task before it starts anything."
+		if markErr != nil {
+			err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.report(outcome, "Stopped %s. %s", text.Count(outcome.Stopped, "running task"), rest)
+}
+
+// stopShims returns once every live run's tree has gone.
+func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*shim.Grace)
+	defer cancel()
+	var stopping sync.WaitGroup
+	live := slices.DeleteFunc(state.Runs(), func(dir string) bool { return !shim.Live(dir) })
+	failures := make([]error, len(live))
+	for i, dir := range live {
+		stopping.Go(func() {
+			if failures[i] = shim.Stop(dir, shim.StopBrake); failures[i] == nil {
+				if _, err := shim.Await(ctx, dir, func() {}); err != nil {
+					failures[i] = fmt.Errorf("the run in %s has not ended: %w", dir, err)
+				}
+			}
+		})
+	}
+	stopping.Wait()
+	return len(live), errors.Join(failures...)
+}

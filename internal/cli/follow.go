@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"oyakata/internal/api"
+	"oyakata/internal/client"
+	"oyakata/internal/text"
+)
+
+const (
+	// latestShown is how many finished tasks a table has by default.
+	latestShown = 20
+	// followPoll is the longest that `log -f` lags output that makes no step.
+	followPoll = time.Second
+)
+
+func (a *app) tasksCommand() *cobra.Command {
+	var q api.TaskQuery
+	cmd := a.onTasks("tasks [ID...]", "List tasks, newest first", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		if q.Limit < 0 {
+			return api.Errorf(api.Invalid, "--limit must be positive")
+		}
+		if q.IDs, q.All = ids, q.All || q.Limit > 0; !a.json {
+			q.Latest = latestShown
+		}
+		tasks, err := c.Tasks(ctx, q)
+		if err == nil && len(ids) > 0 {
+			err = a.completeResults(ctx, c, tasks)
+		}
+		if err != nil {
+			return err
+		}
+		return a.printTasks(tasks)
+	})
+	cmd.Long = "List tasks, newest first: by default all that is unfinished, unread or in need of review, and the latest of the rest."
+	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
+	cmd.Flags().IntVar(&q.Limit, "limit", 0, "the latest `N` tasks")
+	cmd.Flags().BoolVar(&q.All, "all", false, "every task on the board")
+	offer(cmd, "state", api.States...)
+	return cmd
+}
+
+// completeResults fetches the results that a listing cut, if they will be printed.
+func (a *app) completeResults(ctx context.Context, c *client.Client, tasks []api.Task) (err error) {
+	for i := 0; i < len(tasks) && err == nil && a.json; i++ {
+		if tasks[i].ResultCut {
+			tasks[i], err = c.Task(ctx, tasks[i].ID)
+		}
+	}
+	return err
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	var timeout duration
+	cmd := a.onTasks("wait [ID...]", "Wait until tasks end or need help; exit 0 if all are done", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		list, err := c.Wait(ctx, ids, timeout.orForever())
+		if err == nil && len(ids) > 0 {
+			err = a.completeResults(ctx, c, list.Tasks)
+		}
+		if err == nil {
+			err = a.printTasks(list.Tasks)
+		}
+		if err != nil {
+			return err
+		}
+		if list.TimedOut {
+			a.note("timed out after %s; the tasks go on", timeout.Duration)
+		}
+		return a.verdict(list.Tasks...)
+	})
+	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 10m")
+	return cmd
+}
+
+func (a *app) resultCommand() *cobra.Command {
+	return a.onTasks("result ID", "Print a task's whole result; exit 0 if it is done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		return a.printResult(ctx, c, ids[0])
+	})
+}
+
+func (a *app) printResult(ctx context.Context, c *client.Client, id int64) error {
+	t, err := c.Task(ctx, id)
+	switch {
+	case err != nil:
+	case a.json:
+		err = a.printJSON(t)
+	case t.Result != "":
+		_, err = fmt.Fprintln(a.out, a.safe(t.Result))
+	}
+	if err != nil {
+		return err
+	}
+	return a.verdict(t)
+}
+
+// safe drops escape sequences only for a terminal, so that a file or a pipe gets s as it is.
+func (a *app) safe(s string) string {
+	if term.IsTerminal(int(a.out.Fd())) {
+		return text.Plain(s)
+	}
+	return s
+}
+
+func (a *app) logCommand() *cobra.Command {
+	var q api.LogQuery
+	var follow bool
+	cmd := a.onTasks("log ID", "Print what a worker said and did", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		if follow {
+			q.Follow = followPoll
+		}
+		for open := false; ; {
+			page, err := c.Log(ctx, ids[0], q)
+			if err != nil {
+				return err
+			}
+			if shown := page.Log + string(page.Raw); shown != "" || a.json && !follow {
+				if open = !a.json && !strings.HasSuffix(shown, "\n"); a.json {
+					err = a.printJSON(page)
+				} else {
+					_, err = a.out.WriteString(a.safe(shown))
+				}
+			}
+			if err != nil || !page.More && (!follow || page.State.Ended()) {
+				if open && !q.Raw {
+					fmt.Fprintln(a.out)
+				}
+				return err
+			}
+			q.Cursor, q.Tail = page.Cursor, 0
+		}
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task ends")
+	cmd.Flags().IntVarP(&q.Tail, "tail", "n", 0, "only the last `N` lines")
+	cmd.Flags().BoolVar(&q.Raw, "raw", false, "the worker's own stdout, such as its event stream")
+	return cmd
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+func (a *app) printJSON(v any) error {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}
+
+// report prints v as JSON if that was asked for, and otherwise the text.
+func (a *app) report(v any, format string, args ...any) error {
+	if a.json {
+		return a.printJSON(v)
+	}
+	return a.print(fmt.Sprintf(format, args...))
+}
+
+// print writes lines that may hold a worker's text.
+func (a *app) print(s string) error {
+	if s == "" {
+		return nil
+	}
+	_, err := fmt.Fprintln(a.out, strings.TrimSuffix(text.Plain(s), "\n"))
+	return err
+}
+
+// table lines up all columns but the last, which is cut to the terminal's width.
+func (a *app) table(rows [][]string) string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	screen, _, _ := term.GetSize(int(a.out.Fd()))
+	var out strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row[:len(row)-1] {
+			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		if line += row[len(row)-1]; screen > 0 {
+			line = ansi.Truncate(line, screen, "…")
+		}
+		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return out.String()
+}
+
+func (a *app) printTasks(tasks []api.Task) error {
+	if a.json || len(tasks) == 0 {
+		return a.report(tasks, "No tasks.")
+	}
+	rows := [][]string{{"ID", "STATE", "WORKER", "TIME", "TITLE"}}
+	for _, t := range tasks {
+		title := t.Title
+		if news := cmp.Or(t.Held, t.Step); news != "" {
+			title = text.Line(title, 30) + " · " + news
+		}
+		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Worker, text.Span(t.Elapsed(time.Now())), title})
+	}
+	return a.print(a.table(rows))
+}
+
+func stateOf(t api.Task) string {
+	if t.Reason != "" {
+		return string(t.State) + "/" + string(t.Reason)
+	}
+	return string(t.State)
+}
+
+// explain says on stderr why a task is not done, and what can be done about it.
+func (a *app) explain(t api.Task) {
+	switch t.State {
+	case api.Done:
+	case api.NeedsReview:
+		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then retry, accept or cancel.", t.ID, t.Reason, t.Error)
+	case api.Queued:
+		a.note("task %d is queued: %s", t.ID, t.Held)
+	default:
+		a.note("task %d is %s", t.ID, t.State)
+	}
+}
+
+// verdict explains each task that is not done, and fails if there is one.
+func (a *app) verdict(tasks ...api.Task) (err error) {
+	for _, t := range tasks {
+		if t.State != api.Done {
+			if err = exit(exitFailure); !a.json {
+				a.explain(t)
+			}
+		}
+	}
+	return err
+}

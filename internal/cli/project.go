@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"oyakata/internal/api"
+	"oyakata/internal/client"
+	"oyakata/internal/config"
+	"oyakata/internal/hub"
+	"oyakata/internal/statedir"
+)
+
+// app is one run of the program.
+type app struct {
+	in, out, err *os.File
+	dir          string
+	json         bool
+	running      bool // past the parsing of the command line
+	clients      []*client.Client
+}
+
+func (a *app) close() {
+	for _, c := range a.clients {
+		c.Close()
+	}
+}
+
+// project is where a command was run.
+type project struct {
+	root   string
+	config string // AGENT.yaml, or ""
+	state  statedir.Dir
+}
+
+func (a *app) project() (p project, err error) {
+	if p.root, p.config, err = config.Find(cmp.Or(a.dir, ".")); err != nil {
+		return p, api.Errorf(api.Invalid, "%v", err)
+	}
+	p.state, err = statedir.For(p.root)
+	return p, err
+}
+
+// load reads the project's AGENT.yaml, also in the form that a hub takes.
+func (p project) load() (*config.Config, *api.ConfigFile, error) {
+	cfg, err := hub.LoadConfig(p.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	return cfg, &api.ConfigFile{Root: p.root, Path: cfg.Path, Source: cfg.Source}, nil
+}
+
+// isAgent reports whether this process acts with a token rather than as the operator.
+func isAgent() bool { return os.Getenv(api.EnvToken) != "" }
+
+// operatorOnly guards the commands that act before any hub could check the caller.
+func operatorOnly(verb string) error {
+	if isAgent() || os.Getenv(api.EnvURL) != "" {
+		return api.Errorf(api.Refused, "only the operator may %s, and %s or %s is set here, as it is for an agent", verb, api.EnvToken, api.EnvURL)
+	}
+	return nil
+}
+
+// connect returns a client of the hub. For the operator it starts one when there is none, with
+// AGENT.yaml as it now is; tune can change that.
+func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
+	opts := client.Options{URL: os.Getenv(api.EnvURL), Token: os.Getenv(api.EnvToken), Approved: a.showChanges}
+	if opts.URL == "" || opts.Token == "" {
+		p, err := a.project()
+		if err != nil {
+			return nil, err
+		}
+		opts.Root, opts.State = p.root, p.state
+		if !isAgent() { // an agent approves nothing
+			opts.Config = func() (*api.ConfigFile, error) { _, file, err := p.load(); return file, err }
+		}
+	}
+	for _, f := range tune {
+		f(&opts)
+	}
+	c := client.New(opts)
+	a.clients = append(a.clients, c)
+	return c, nil
+}
+
+func noStart(o *client.Options) { o.NoStart = true }
+
+func (a *app) showChanges(c api.Changes) {
+	for _, change := range c.Changes {
+		a.note("AGENT.yaml changed: %s", change)
+	}
+	for _, warning := range c.Warnings {
+		a.note("warning: %s", warning)
+	}
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"oyakata/internal/api"
+	"oyakata/internal/config"
+	"oyakata/internal/hub"
+	"oyakata/internal/terminal"
+)
+
+// shellHints are shown when the operator is the master.
+var shellHints = map[string]string{
+	"en": `You are the master. Give a task:  oyakata delegate -w shell --wait 'echo hello'
+Follow the work:                  oyakata tasks, oyakata log ID, oyakata result ID
+Put an agent in charge:           oyakata doctor says how; exit leaves this shell
+`,
+	"ja": `あなたが親方です。タスクを任せる:  oyakata delegate -w shell --wait 'echo こんにちは'
+進み具合を見る:                    oyakata tasks、oyakata log ID、oyakata result ID
+エージェントを親方にする:          oyakata doctor が手順を示します。終了は exit
+`,
+}
+
+func (a *app) startCommand() *cobra.Command {
+	var name string
+	var cmd *cobra.Command
+	cmd = a.command("start [--master NAME] [-- ARGS]", "Run the master in this terminal", cobra.ArbitraryArgs, func(ctx context.Context, args []string) error {
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			return api.Errorf(api.Invalid, "unexpected argument %.40q: name the master with --master, and put its own arguments after --", args[0])
+		}
+		return a.start(ctx, name, args)
+	})
+	cmd.Flags().StringVar(&name, "master", "", "run this master instead of AGENT.yaml's")
+	offer(cmd, "master", terminal.MasterNames()...)
+	return cmd
+}
+
+// chosenMaster keeps AGENT.yaml's settings only for the master that they were written for.
+func chosenMaster(cfg *config.Config, name string) config.Master {
+	if name == "" || terminal.Kind(name) == cfg.Master.Name {
+		return cfg.Master
+	}
+	return config.Master{Name: name}
+}
+
+func findMaster(m config.Master, root string) (terminal.Master, error) {
+	return terminal.Find(terminal.Choice{Name: m.Name, Command: m.Command, BaseURL: m.BaseURL, Model: m.Model}, root)
+}
+
+func (a *app) start(ctx context.Context, name string, args []string) error {
+	if err := operatorOnly("start a master"); err != nil {
+		return err
+	}
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	cfg, file, err := p.load()
+	if err != nil {
+		return err
+	}
+	chosen := chosenMaster(cfg, name)
+	master, err := findMaster(chosen, p.root)
+	if err != nil {
+		return err
+	}
+	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
+		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
+	}
+	c, changes, err := a.approve(ctx, file)
+	if err != nil {
+		return err
+	}
+	a.showChanges(changes)
+	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+		if w.ForMaster && w.Problem != "" {
+			a.note("warning: %s", w.Problem)
+		}
+	}
+	if master.IsShell() {
+		fmt.Fprint(a.out, shellHints[hub.Language(cfg, os.Environ())])
+	}
+	session := terminal.Session{Master: master, Args: args, Locality: hub.MasterLocality(chosen), Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out}
+	code, err := session.Run(ctx)
+	if err == nil && code != 0 {
+		return exit(code)
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+// Package terminal runs the master in a PTY, and relays the operator's terminal to it.
+package terminal
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/internal/agentcli"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// The masters that are not a vendor's CLI.
+const (
+	shellMaster   = "shell"
+	commandMaster = "command"
+	autoMaster    = "auto"
+)
+
+// Choice is the master that the operator asked for.
+type Choice struct {
+	Name    string // any spelling of a vendor's CLI, shell, auto, or command
+	Command []string
+	BaseURL string
+	Model   string
+}
+
+// Master is a master whose program has been found.
+type Master struct {
+	Choice
+	Title   string
+	Program string
+	// Fallback says that this is the shell because auto found no agent.
+	Fallback bool
+	cli      agentcli.CLI // nil for shell and command
+}
+
+// Installed returns the kinds of the vendors' CLIs that are on PATH.
+func Installed() []string {
+	var kinds []string
+	for _, cli := range agentcli.All() {
+		if _, err := exec.LookPath(cli.Info().Program); err == nil {
+			kinds = append(kinds, cli.Info().Kind)
+		}
+	}
+	return kinds
+}
+
+// MasterNames lists what may be given as a master's name.
+func MasterNames() []string {
+	var names []string
+	for _, cli := range agentcli.All() {
+		names = append(names, cli.Info().MasterName)
+	}
+	return append(names, shellMaster, autoMaster)
+}
+
+// Kind returns the one spelling of a master's name.
+func Kind(name string) string {
+	name = strings.ToLower(name)
+	return cmp.Or(agentcli.Names()[name], name)
+}
+
+// Find resolves a choice, for the project at root. A master that is not installed is an
+// api.MissingTool.
+func Find(c Choice, root string) (Master, error) {
+	m := Master{Choice: c}
+	if m.Name = Kind(c.Name); m.Name == autoMaster {
+		m.Name = append(Installed(), shellMaster)[0]
+		m.Fallback = m.Name == shellMaster
+	}
+	remedy := ""
+	switch cli, vendor := agentcli.Lookup(m.Name); {
+	case vendor:
+		m.cli = cli
+		info := m.cli.Info()
+		m.Title, m.Program, remedy = info.Title, info.Program, "install it with `"+info.Install+"`, or choose another with --master"
+		if c.BaseURL != "" && !info.LocalModel {
+			return m, api.Errorf(api.Invalid, "%s cannot be pointed at a local model: use qwen-code or codex-cli with base_url", info.Title)
+		}
+	case m.Name == shellMaster:
+		m.Title, m.Program = "your shell", "/bin/sh"
+		if _, err := exec.LookPath(os.Getenv("SHELL")); err == nil {
+			m.Program = os.Getenv("SHELL")
+		}
+	case m.Name == commandMaster && len(c.Command) > 0:
+		m.Title, m.Program, remedy = filepath.Base(c.Command[0]), c.Command[0], "check master_agent.command in AGENT.yaml"
+		if strings.Contains(m.Program, "/") && !filepath.IsAbs(m.Program) {
+			m.Program = filepath.Join(root, m.Program)
+		}
+	default:
+		return m, api.Errorf(api.Invalid, "unknown master %s", text.Choose(c.Name, MasterNames()))
+	}
+	path, err := exec.LookPath(m.Program)
+	if err != nil {
+		return m, api.Errorf(api.MissingTool, "the master, %s, is not installed (%s was not found): %s", m.Title, m.Program, remedy)
+	}
+	m.Program = path
+	return m, nil
+}
+
+// IsShell reports whether the operator is the master.
+func (m Master) IsShell() bool { return m.Name == shellMaster }
+
+// connection is what a master is told about its hub.
+type connection struct{ url, token, brief string }
+
+// command prepares the master's process. finish tidies up after it has ended.
+func (s *Session) command(hub connection) (cmd *exec.Cmd, finish func() error, err error) {
+	m := s.Master
+	cmd = exec.Command(m.Program)
+	cmd.Dir = s.Root
+	cmd.Env = append(os.Environ(), "PATH="+s.State.Bin()+":"+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "PWD="+s.Root)
+	finish = func() error { return nil }
+	if m.IsShell() {
+		cmd.Args = append(cmd.Args, s.Args...)
+		return cmd, finish, nil
+	}
+	dir := filepath.Join(s.State.Master(), m.Name)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
+	if m.cli == nil {
+		brief := filepath.Join(dir, "brief.md")
+		cmd.Args, cmd.Env = slices.Concat(cmd.Args, m.Command[1:], s.Args), append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
+		return cmd, finish, os.WriteFile(brief, []byte(hub.brief), 0o600)
+	}
+	launch, err := m.cli.Master(agentcli.MasterOptions{
+		Session: agentcli.Session{Dir: dir, WorkDir: s.Root, Env: cmd.Environ(), MCPURL: hub.url + "/mcp", Model: m.Model, BaseURL: m.BaseURL},
+		Brief:   hub.brief, Args: s.Args,
+	})
+	cmd.Args, cmd.Env = append(cmd.Args, launch.Args...), append(cmd.Env, launch.Env...)
+	return cmd, func() error {
+		for _, path := range launch.Remove {
+			_ = os.Remove(path)
+		}
+		if launch.Finish == nil {
+			return nil
+		}
+		return launch.Finish()
+	}, err
+}
