@@ -112,7 +112,7 @@ func (p *codexParser) completed(item codexItem) []Step {
 		if kind == StepError {
 			steps = append(steps, step(StepError, "the change failed")...)
 		}
-		p.report.Answer = ""
+		p.report.Answer, p.report.Succeeded = "", false
 		return steps
 	case "web_search":
 		return step(StepTool, "web_search: "+item.Query)

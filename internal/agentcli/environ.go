@@ -98,7 +98,7 @@ func (e environment) restored() environment {
 		if original, ok := strings.CutPrefix(entry, savedPrefix); ok {
 			name, value, _ := strings.Cut(original, "=")
 			saved[name], saved[savedPrefix+name] = true, true
-			if value != "" {
+			if value != "" && !slices.Contains(originals, original) {
 				originals = append(originals, original)
 			}
 		}

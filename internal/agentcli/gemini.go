@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -55,17 +56,27 @@ func (g gemini) Worker(o WorkerOptions) (Launch, error) {
 }
 
 func (g gemini) Master(o MasterOptions) (Launch, error) {
-	// The brief normally arrives as MCP instructions: in a context file, @word is an import.
-	if o.MCPURL != "" {
-		o.Brief = ""
-	}
-	launch, err := g.launch(o.Session, o.Brief, filepath.Join(o.Dir, "gemini-policy.toml"), "")
+	// The brief goes into a context file, since a quick first prompt misses MCP instructions.
+	o.MCPURL = withoutBrief(o.MCPURL)
+	launch, err := g.launch(o.Session, escapeImports(o.Brief), filepath.Join(o.Dir, "gemini-policy.toml"), "")
 	if err != nil {
 		return Launch{}, err
 	}
 	launch.Args = append(launch.Args, o.Args...)
 	launch.Finish = newGeminiHome(o.Session).watch()
 	return launch, nil
+}
+
+var codeOrImport = regexp.MustCompile("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
+
+// escapeImports keeps Gemini from taking an @word outside code for a file to import.
+func escapeImports(markdown string) string {
+	return codeOrImport.ReplaceAllStringFunc(markdown, func(match string) string {
+		if space, ok := strings.CutSuffix(match, "@"); ok {
+			return space + `\@`
+		}
+		return match
+	})
 }
 
 // launch connects Gemini through an extension, the only way that needs no edit to its settings.

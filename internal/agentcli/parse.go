@@ -60,7 +60,7 @@ func (r *run) call(id, name string, arguments json.RawMessage) []Step {
 		r.calls = map[string]string{}
 	}
 	r.calls[clip(id, maxMessage)] = clip(text, maxMessage)
-	r.report.Answer = ""
+	r.report.Answer, r.report.Succeeded = "", false
 	return step(StepTool, text)
 }
 
