@@ -33,6 +33,7 @@ type Request struct {
 	schema  object // what a structured reply must fit
 	history []entry
 	script  *Script
+	stalls  int // by Await, in this turn
 }
 
 // Tool is a tool that the model was offered.
@@ -101,10 +102,14 @@ func (r *Request) findTurn() {
 		switch e.role {
 		case modelText:
 			if i+1 < len(r.history) && r.history[i+1].role == userText {
-				r.Prompt, r.Results = "", nil
+				r.Prompt, r.Results, r.stalls = "", nil, 0
 			}
 		case toolResult:
-			r.Results = append(r.Results, e.text)
+			if strings.Contains(e.text, stall) {
+				r.stalls++
+			} else {
+				r.Results = append(r.Results, e.text)
+			}
 		case userText:
 			r.UserTexts = append(r.UserTexts, e.text)
 			if len(r.Results) == 0 {

@@ -107,7 +107,7 @@ func (s *Script) Last() *Request {
 
 // Turns counts the times that the script was started. A retry of its first request counts again.
 func (s *Script) Turns() int {
-	return len(slices.DeleteFunc(s.Requests(), func(r *Request) bool { return len(r.Results) > 0 }))
+	return len(slices.DeleteFunc(s.Requests(), func(r *Request) bool { return len(r.Results)+r.stalls > 0 }))
 }
 
 // format is one vendor's way of asking and answering.

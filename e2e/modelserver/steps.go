@@ -3,6 +3,7 @@ package modelserver
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 )
 
 // Step is one reply of the model. A tool call moves its script on; anything else ends the turn, or
@@ -73,6 +74,22 @@ func Once(first, then Step) Step {
 			return then
 		}
 		return first
+	})
+}
+
+// stall is a tool that does not exist. Calling it gets the model another request, and no result.
+const stall = "still_connecting"
+
+// Await is step, once an MCP tool is offered. Claude Code as a master does not hold a quick first
+// prompt for its MCP servers, so begin its script with this.
+func Await(tool string, step Step) Step {
+	const pause, maxStalls = 300 * time.Millisecond, 50
+	return Func(func(r *Request) Step {
+		if _, ok := r.Tool(tool); ok || r.stalls >= maxStalls {
+			return step
+		}
+		time.Sleep(pause)
+		return Call(stall, Args{"try": r.stalls})
 	})
 }
 

@@ -1,0 +1,67 @@
+//go:build e2e
+
+package agents_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	ms "oyakata/e2e/modelserver"
+	"oyakata/internal/agentcli"
+)
+
+// wantFailure allows for a slow start on a busy machine. The CLIs alone would retry for minutes.
+func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
+	a.Helper()
+	j.prompt = "failing-task"
+	out := a.work(j)
+	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message, words) {
+		a.Errorf("failure %+v, want cause %d with %q", f, cause, words)
+	}
+	if out.took > 45*time.Second {
+		a.Errorf("the failure took %v", out.took)
+	}
+}
+
+func TestRefusedKey(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("failing-task", ms.Status(401))
+		a.wantFailure(job{sample: "401"}, agentcli.CauseAuth, "401")
+	})
+}
+
+func TestRateLimit(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("failing-task", ms.Status(429))
+		a.wantFailure(job{sample: "429"}, agentcli.CauseExhausted, "429")
+	})
+}
+
+func TestEmptyReply(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("", ms.Empty())
+		a.wantFailure(job{sample: "empty"}, agentcli.CauseEmpty, "empty")
+	})
+}
+
+func TestRefusedConnection(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.session.BaseURL = a.closedURL()
+		a.wantFailure(job{sample: "refused"}, agentcli.CauseUnreachable, "connection")
+	})
+}
+
+func TestLostConversation(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.wantFailure(job{resume: "11111111-2222-4333-8444-555555555555", sample: "no-session"}, agentcli.CauseNoSession, "gone")
+	})
+}
+
+// Codex is left out: without a login it still calls its vendor.
+func TestNoLogin(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.signOut()
+		a.wantFailure(job{sample: "no-login"}, agentcli.CauseAuth, "login")
+	}, "gemini", "claude", "qwen")
+}
