@@ -40,8 +40,9 @@ func (tx *Tx) AskToStop(id int64, why string) error {
 }
 
 // End closes a task's open attempt.
-func (tx *Tx) End(id int64, ending string) error {
-	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ? WHERE task_id = ? AND finished_at = 0`, millis(tx.Now), ending, id)
+func (tx *Tx) End(id int64, ending, session string) error {
+	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ?, session = ? WHERE task_id = ? AND finished_at = 0`,
+		millis(tx.Now), ending, session, id)
 }
 
 // RecordUsage sets what a has used so far, and adds the difference to its task and to today.
@@ -67,6 +68,16 @@ func (tx *Tx) RecordUsage(a *Attempt, total api.Usage) error {
 	a.Usage = total
 	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3`,
 		tx.Now.Format(time.DateOnly), more.Tokens(), more.CostUSD)
+}
+
+// UsageBefore returns what the conversation that a continues had used in earlier attempts.
+func (v View) UsageBefore(a Attempt) (u api.Usage, err error) {
+	if a.Resume != "" {
+		err = v.db.QueryRow(`SELECT coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), coalesce(sum(cached_tokens), 0), total(cost_usd)
+			FROM attempts WHERE task_id = ? AND n < ? AND session = ?`, a.TaskID, a.N, a.Resume).
+			Scan(&u.InputTokens, &u.OutputTokens, &u.CachedTokens, &u.CostUSD)
+	}
+	return u, err
 }
 
 // Spend returns what was used on the local day of t.

@@ -28,12 +28,15 @@ const maxBackoff = 10 * time.Minute
 // attend sees an open attempt through to its recorded ending. It is the same for a new attempt and
 // for one that an earlier hub left.
 func (o *Orchestrator) attend(a bulletin.Attempt) {
-	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot}
+	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Unpriced: o.settings.Load().Workers[a.Worker].BaseURL != ""}
 	if a.Stop != "" {
 		o.passOnStop(a)
 	}
 	var outcome workers.Outcome
 	ended := o.persist("follow an attempt", a.TaskID, func() (err error) {
+		if run.Earlier, err = o.board.UsageBefore(a); err != nil {
+			return err
+		}
 		outcome, err = o.runner.Run(o.ctx, run, func() (workers.Job, error) { return o.job(a) }, func(p workers.Progress) { o.progress(a, p) })
 		return err
 	})
@@ -128,7 +131,7 @@ func (o *Orchestrator) conclude(c *change, id int64, out workers.Outcome) error 
 			return err
 		}
 	}
-	if err := c.End(id, cmp.Or(string(out.Reason), "done")); err != nil {
+	if err := c.End(id, cmp.Or(string(out.Reason), "done"), out.Session); err != nil {
 		return err
 	}
 	if err := c.SetResult(id, out.Result); err != nil {

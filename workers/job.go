@@ -55,6 +55,7 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 		return shim.Spec{}, err
 	}
 	env := j.Worker.environ(j.Env)
+	env = set(env, agentcli.BypassProxy(env)...)
 	env = set(env, "PATH="+j.Bin+":"+cmp.Or(lookup(env, "PATH"), "/usr/local/bin:/usr/bin:/bin"), "PWD="+j.WorkDir)
 	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {

@@ -63,7 +63,11 @@ func (l Log) Tail(lines, size int) (Page, error) {
 		all := string(kept)
 		// One line more than is wanted, since the first may be a remnant.
 		if err != nil || from == 0 || len(all) > size || strings.Count(all, "\n") > lines || window >= maxLookBack {
-			page.Text = text.Tail(text.LastLines(all, lines), size)
+			wanted := text.LastLines(all, lines)
+			page.Text = text.Tail(wanted, size)
+			if _, rest, _ := strings.Cut(page.Text, "\n"); page.Text != wanted && rest != "" {
+				page.Text = rest // begins at a line
+			}
 			return page, err
 		}
 	}
@@ -75,8 +79,13 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 	if agent && !l.Raw {
 		return l.renderSteps(cli.NewParser(), offset, emit)
 	}
-	return runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
-		shown := string(r.Data)
+	var all string
+	var end int64
+	split := map[bool]string{} // by stream, the start of a character that the next record ends
+	more := true
+	err := runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
+		shown := split[r.Stderr] + string(r.Data)
+		delete(split, r.Stderr)
 		switch {
 		case r.Cut:
 			shown = "\n" + cutMark(r)
@@ -84,12 +93,21 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 			shown = ""
 		case !r.Partial:
 			shown += "\n"
+		case !l.Raw && text.Whole(shown) != shown:
+			shown, split[r.Stderr] = text.Whole(shown), shown[len(text.Whole(shown)):]
 		}
 		if !l.Raw {
 			shown = text.Plain(shown)
 		}
-		return emit(shown, r.End)
+		if all, end = all+shown, r.End; len(split) == 0 || len(all) > shownOfLine {
+			more, all = emit(all, end), ""
+		}
+		return more
 	})
+	if more && l.Over && all != "" {
+		emit(all, end)
+	}
+	return err
 }
 
 var labels = map[agentcli.StepKind]string{

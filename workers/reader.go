@@ -34,7 +34,7 @@ type verdict struct {
 
 func newReader(run Run) reader {
 	if cli, ok := agentcli.Lookup(run.Kind); ok {
-		return &agentReader{dir: run.Dir, parser: cli.NewParser()}
+		return &agentReader{run: run, parser: cli.NewParser()}
 	}
 	return programReader(run.Dir)
 }
@@ -89,7 +89,7 @@ func cutMark(r runlog.Record) string {
 
 // agentReader feeds a vendor's parser, as the log grows.
 type agentReader struct {
-	dir    string
+	run    Run
 	parser agentcli.Parser
 	lines  joiner
 	offset int64
@@ -98,7 +98,7 @@ type agentReader struct {
 }
 
 func (a *agentReader) read() error {
-	return runlog.Read(a.dir, a.offset, func(r runlog.Record) bool {
+	return runlog.Read(a.run.Dir, a.offset, func(r runlog.Record) bool {
 		a.offset = r.End
 		if line, whole := a.lines.add(r); whole {
 			a.take(a.parser.Line(line, r.Stderr))
@@ -121,7 +121,11 @@ func (a *agentReader) take(steps []agentcli.Step) {
 }
 
 func (a *agentReader) progress(r agentcli.Report) Progress {
-	return Progress{Step: text.Line(a.step, stepLength), Session: r.Session, Usage: api.Usage(r.Usage)}
+	usage := api.Usage(r.UsageAfter(agentcli.Usage(a.run.Earlier)))
+	if a.run.Unpriced {
+		usage.CostUSD = 0
+	}
+	return Progress{Step: text.Line(a.step, stepLength), Session: r.Session, Usage: usage}
 }
 
 func (a *agentReader) catchUp() (Progress, bool) {

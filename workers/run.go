@@ -26,6 +26,10 @@ type Run struct {
 	Dir  string
 	Kind string
 	Boot string // the BootID under which it was committed
+	// Earlier is what its conversation had used before, which some CLIs count again.
+	Earlier api.Usage
+	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
+	Unpriced bool
 }
 
 // Progress is how far a run has come.

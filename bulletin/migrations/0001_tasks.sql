@@ -55,6 +55,7 @@ CREATE TABLE attempts (
     kind        TEXT NOT NULL,
     boot        TEXT NOT NULL,
     resume      TEXT NOT NULL,
+    session     TEXT NOT NULL DEFAULT '',
     stop        TEXT NOT NULL DEFAULT '',
     started_at  INTEGER NOT NULL,
     finished_at INTEGER NOT NULL DEFAULT 0,

@@ -109,3 +109,28 @@ func (e environment) restored() environment {
 	})
 	return append(kept, originals...)
 }
+
+// BypassProxy returns the variables that keep a CLI from sending its calls to the hub, and so its
+// token, through the proxy that env names. It returns none if there is no proxy.
+func BypassProxy(env []string) []string {
+	proxied, direct := false, []string{"127.0.0.1", "localhost"}
+	for _, pair := range env {
+		switch name, value, _ := strings.Cut(pair, "="); strings.ToLower(name) {
+		case "http_proxy", "https_proxy", "all_proxy":
+			proxied = proxied || value != ""
+		case "no_proxy":
+			if value == "*" {
+				return nil
+			}
+			for host := range strings.SplitSeq(value, ",") {
+				if host = strings.TrimSpace(host); host != "" && !slices.Contains(direct, host) {
+					direct = append(direct, host)
+				}
+			}
+		}
+	}
+	if !proxied {
+		return nil
+	}
+	return []string{"NO_PROXY=" + strings.Join(direct, ","), "no_proxy=" + strings.Join(direct, ",")}
+}

@@ -90,6 +90,23 @@ const (
 	EventRefused   = "policy.refused"
 )
 
+// FileChanges is a digest of what changed in the project. Paths are relative to it, with slashes; a
+// folder's ends in one.
+type FileChanges struct {
+	Created  []string   `json:"created,omitempty"`
+	Modified []string   `json:"modified,omitempty"`
+	Deleted  []string   `json:"deleted,omitempty"`
+	Moved    []FileMove `json:"moved,omitempty"`
+	More     int        `json:"more,omitempty"`    // changes beyond those listed
+	Partial  bool       `json:"partial,omitempty"` // some were missed altogether
+}
+
+// FileMove is one rename.
+type FileMove struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
 // Status describes a hub.
 type Status struct {
 	Running  bool          `json:"running"`

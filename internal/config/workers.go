@@ -21,8 +21,8 @@ var (
 	kindKeys = map[string][]string{
 		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context"}),
 		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url"}, processKeys),
-		"command": slices.Concat([]string{"command"}, processKeys),
-		"shell":   processKeys,
+		"command": slices.Concat([]string{"command", "access"}, processKeys),
+		"shell":   slices.Concat([]string{"access"}, processKeys),
 		"master":  nil,
 	}
 

@@ -124,6 +124,7 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, finish func() error, e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
 	}
+	cmd.Env = append(cmd.Env, agentcli.BypassProxy(cmd.Env)...)
 	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
 	if m.cli == nil {
 		brief := filepath.Join(dir, "brief.md")

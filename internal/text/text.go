@@ -8,7 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -57,6 +56,16 @@ func Head(s string, n int) string {
 	return s[:n]
 }
 
+// Whole returns s without a last character that is incomplete.
+func Whole(s string) string {
+	for i := len(s) - 1; i >= 0 && i > len(s)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(s[i]) && !utf8.FullRuneInString(s[i:]) {
+			return s[:i]
+		}
+	}
+	return s
+}
+
 // Tail returns at most the last n bytes of s, without splitting a character.
 func Tail(s string, n int) string {
 	if len(s) <= n {
@@ -85,30 +94,6 @@ func LastLines(s string, n int) string {
 		from = strings.LastIndexByte(s[:from], '\n')
 	}
 	return s[min(from+1, len(s)):]
-}
-
-// Suggest returns the choice that word is most likely a slip for, or "".
-func Suggest(word string, choices []string) string {
-	word = strings.ToLower(Head(word, 100))
-	best, least := "", max(2, utf8.RuneCountInString(word)/3)+1
-	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(word, choice); d < least && d < len(choice) {
-			best, least = choice, d
-		}
-	}
-	return best
-}
-
-// Choose ends an "unknown …" message: the word, a suggestion if there is one, and the choices.
-func Choose(word string, choices []string) string {
-	quoted := fmt.Sprintf("%q", Head(word, 60))
-	if len(choices) == 0 {
-		return quoted + ": there are none to choose from"
-	}
-	if near := Suggest(word, choices); near != "" {
-		return fmt.Sprintf("%s: did you mean %s? Choose from: %s", quoted, near, strings.Join(choices, ", "))
-	}
-	return fmt.Sprintf("%s: choose from: %s", quoted, strings.Join(choices, ", "))
 }
 
 // Count writes "1 task" or "3 tasks".

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
+	"oyakata/internal/text"
 )
 
 const (
@@ -64,43 +64,7 @@ func Quote(s string) string {
 // Suggest returns the choice that word is most likely a slip for, or "" if none is close. Letter
 // case and width do not count. Of equally close choices, the first wins.
 func Suggest(word string, choices []string) string {
-	word = foldKey(word)
-	length := utf8.RuneCountInString(word)
-	if length == 0 || length > maxQuoted {
-		return ""
-	}
-	best, limit := "", min(max(length/3, 1), 3)
-	for _, choice := range choices {
-		if d := distance(word, foldKey(choice)); d <= limit && d < length {
-			best, limit = choice, d-1
-		}
-	}
-	if best != "" || length < 3 {
-		return best
-	}
-	// A part of the name (goal, mem), or the name and more (timeout_sec).
-	for _, choice := range choices {
-		c := foldKey(choice)
-		if strings.HasPrefix(c, word) || strings.HasSuffix(c, "_"+word) || len(c) > 2 && strings.HasPrefix(word, c) {
-			return choice
-		}
-	}
-	return ""
-}
-
-// distance is the edit distance, with one swap of neighbours counted as one edit.
-func distance(a, b string) int {
-	d := levenshtein.ComputeDistance(a, b)
-	if d != 2 {
-		return d
-	}
-	r := []rune(a)
-	for i := 1; i < len(r); i++ {
-		if string(r[:i-1])+string(r[i])+string(r[i-1])+string(r[i+1:]) == b {
-			return 1
-		}
-	}
-	return d
+	return text.Suggest(foldKey(word), choices)
 }
 
 // Advice is what to say after an unknown word: "did you mean a?", or else "use a, b or c".

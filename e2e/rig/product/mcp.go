@@ -39,6 +39,7 @@ type Answer struct {
 func (p *Project) Serve() {
 	p.T.Helper()
 	serve := p.Command("serve")
+	p.Run("reload") // reports a mistake in AGENT.yaml
 	if err := serve.Start(); err != nil {
 		p.T.Fatal(err)
 	}

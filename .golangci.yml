@@ -1,0 +1,81 @@
+version: "2"
+run:
+  build-tags: [e2e]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable: [bodyclose, depguard, errorlint, nilerr, unconvert]
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*os.File).Close
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (net.Listener).Close
+        - (*database/sql.DB).Close
+        - (*database/sql.Rows).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    # Which of our packages each may import; docs/architecture.md gives the reasons.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
+          allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
+        config:
+          list-mode: lax
+          files: ["${base-path}/internal/config/*.go", "!$test"]
+          allow: [oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        shim:
+          list-mode: lax
+          files: ["${base-path}/internal/shim/*.go", "!$test"]
+          allow: [oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        hooks:
+          list-mode: lax
+          files: ["${base-path}/hooks/*.go", "!$test"]
+          allow: [oyakata/bulletin$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        workers:
+          list-mode: lax
+          files: ["${base-path}/workers/*.go", "!$test"]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        orchestrator:
+          list-mode: lax
+          files: ["${base-path}/orchestrator/*.go", "!$test"]
+          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        faces:
+          list-mode: lax
+          files: ["${base-path}/mcpserver/*.go", "${base-path}/web/*.go", "!$test"]
+          allow: [oyakata/orchestrator$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        hub:
+          list-mode: lax
+          files: ["${base-path}/internal/hub/*.go", "!$test"]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        terminal:
+          list-mode: lax
+          files: ["${base-path}/internal/terminal/*.go", "!$test"]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/client$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        cli:
+          list-mode: lax
+          files: ["${base-path}/internal/cli/*.go", "!$test"]
+          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
+        main:
+          list-mode: lax
+          files: ["${base-path}/cmd/*/*.go", "!$test"]
+          allow: [oyakata/internal/cli$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours

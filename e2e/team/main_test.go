@@ -1,0 +1,58 @@
+//go:build e2e
+
+// Package team_test drives the built programs with the vendors' real CLIs and a scripted model.
+package team_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	model "oyakata/e2e/modelserver"
+	"oyakata/e2e/rig"
+	"oyakata/e2e/rig/product"
+	"oyakata/e2e/rig/termtest"
+)
+
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+
+var vendors = []string{"gemini", "claude", "codex", "qwen"}
+
+// prompts are what each CLI shows once it takes typing.
+var prompts = map[string]string{"gemini": "Type your message", "claude": "❯", "codex": "›", "qwen": "Type your message"}
+
+// team is a project whose user has all four CLIs.
+type team struct {
+	*product.Project
+	home  *rig.Home
+	model *model.Server
+}
+
+func newTeam(t *testing.T, agentYAML string) *team {
+	t.Parallel()
+	server := model.New(t)
+	home := rig.NewHome(t, server.URL)
+	return &team{product.In(t, home.Project, home.Env, agentYAML), home, server}
+}
+
+func eachVendor(t *testing.T, test func(t *testing.T, vendor string)) {
+	t.Parallel()
+	for _, vendor := range vendors {
+		t.Run(vendor, func(t *testing.T) { test(t, vendor) })
+	}
+}
+
+func (tm *team) path(name string) string { return filepath.Join(tm.Dir, name) }
+
+// start runs a master, and returns once it takes input.
+func (tm *team) start(vendor string) *termtest.Terminal {
+	term := termtest.Start(tm.T, tm.Program("start_master", "--master", vendor))
+	term.WaitFor(prompts[vendor])
+	return term
+}
+
+func asJSON(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}
