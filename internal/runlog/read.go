@@ -57,6 +57,7 @@ func Back(dir string, n int64) int64 {
 // Read calls each for the records that start at or after offset, until it returns false or the
 // records that are complete now run out. It may run while the log is being written.
 func Read(dir string, offset int64, each func(Record) bool) error {
+	offset = max(offset, 0)
 	for _, s := range segments(dir) {
 		if s.end <= offset {
 			continue

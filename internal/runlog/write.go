@@ -36,6 +36,7 @@ type Writer struct {
 	room   int64   // left in file
 	kept   []int64 // the files after the first, oldest first
 	buf    []byte
+	split  [2][]byte // of stdout and stderr, the start of a character whose end is still to come
 	err    error
 }
 
@@ -55,6 +56,30 @@ func NewWriter(dir string, size int64) *Writer {
 func (w *Writer) Write(stderr bool, data []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	split := &w.split[0]
+	if stderr {
+		split = &w.split[1]
+	}
+	if len(*split) > 0 {
+		data = append(*split, data...)
+	}
+	n := wholeCharacters(data)
+	*split = bytes.Clone(data[n:])
+	w.record(stderr, data[:n])
+}
+
+// wholeCharacters returns the length of data without a last character that is incomplete. Programs
+// write in blocks of bytes, and readers take each record as text.
+func wholeCharacters(data []byte) int {
+	for i := max(0, len(data)-utf8.UTFMax+1); i < len(data); i++ {
+		if !utf8.FullRune(data[i:]) {
+			return i
+		}
+	}
+	return len(data)
+}
+
+func (w *Writer) record(stderr bool, data []byte) {
 	stamp := strconv.AppendInt(nil, time.Now().UnixMilli(), 10)
 	for len(data) > 0 {
 		piece, rest, whole := nextPiece(data, int(min(maxChunk, w.size/4-framing)))
@@ -96,16 +121,17 @@ func (w *Writer) flush() {
 		return
 	}
 	w.room -= int64(len(w.buf))
-	if w.file != nil {
-		if _, err := w.file.Write(w.buf); err != nil {
-			w.fail(err)
-		}
+	if w.file == nil {
+		w.room = 0
+	} else if _, err := w.file.Write(w.buf); err != nil {
+		w.fail(err)
+		w.room = 0
 	}
 	w.offset += int64(len(w.buf))
 	w.buf = w.buf[:0]
 }
 
-// fail gives up on the current file; the next is tried when this one would have been full.
+// fail gives up on the current file. The next write tries a new one.
 func (w *Writer) fail(err error) {
 	if w.err == nil {
 		w.err = err
@@ -125,6 +151,11 @@ func (w *Writer) rotate() {
 	w.room = w.size / 2
 	if w.offset > 0 {
 		w.room = w.size / 4
+		// A file that took nothing must not push out one that did.
+		if last := len(w.kept) - 1; last >= 0 && empty(segmentPath(w.dir, w.kept[last])) {
+			_ = os.Remove(segmentPath(w.dir, w.kept[last]))
+			w.kept = w.kept[:last]
+		}
 		for len(w.kept) >= 2 {
 			_ = os.Remove(segmentPath(w.dir, w.kept[0]))
 			w.kept = w.kept[1:]
@@ -139,10 +170,18 @@ func (w *Writer) rotate() {
 	w.file = f
 }
 
+func empty(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Size() == 0
+}
+
 // Close puts the log on disk, and returns the first error that lost any of it.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.record(false, w.split[0])
+	w.record(true, w.split[1])
+	w.split = [2][]byte{}
 	w.closeFile()
 	w.room = 0
 	if w.offset == 0 || w.err != nil {
