@@ -14,8 +14,12 @@ import (
 	"oyakata/internal/statedir"
 )
 
-// settle is the pause before looking again at a shim caught between two steps.
-const settle = 5 * time.Millisecond
+const (
+	// settle is the pause before looking again at a shim caught between two steps.
+	settle = 5 * time.Millisecond
+	// stopPatience bounds that wait for Stop. The steps write to a disk, which may stall.
+	stopPatience = 10 * time.Second
+)
 
 type phase int
 
@@ -43,7 +47,7 @@ func inspect(dir string) (phase, Exit, error) {
 	}
 	var exit Exit
 	if json.Unmarshal(data, &exit) != nil {
-		return lost, Exit{}, nil
+		return lost, Exit{}, nil //nolint:nilerr // no whole record is what lost means
 	}
 	return ended, exit, nil
 }
@@ -55,23 +59,35 @@ func absent(err error) bool {
 // Stop makes sure that the run in dir is ending or will never start, and records why. It does not
 // wait for the tree to go.
 func Stop(dir, why string) error {
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(settle) {
+	for deadline := time.Now().Add(stopPatience); time.Now().Before(deadline); time.Sleep(settle) {
 		if send(dir, "stop "+why) {
 			return nil
 		}
-		lock, started, err := takeMark(dir)
-		if errors.Is(err, statedir.ErrLocked) {
-			continue
+		state, _, err := inspect(dir)
+		if err != nil || state == ended || state == lost {
+			return err // whoever waits for a lost run sweeps up
 		}
-		if errors.Is(err, fs.ErrExist) {
-			return nil // over, or lost: whoever waits for it sweeps up
+		if state == unstarted {
+			if err := forestall(dir, Exit{Stop: why, Finished: time.Now()}); !taken(err) {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-		return errors.Join(writeExit(dir, Exit{Stop: why, Finished: time.Now()}), started.Close(), lock.Close())
 	}
 	return fmt.Errorf("the supervisor in %s takes no commands", dir)
+}
+
+// forestall ends a run that no shim has claimed, so that none ever will.
+func forestall(dir string, exit Exit) error {
+	lock, started, err := takeMark(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeExit(dir, exit), started.Close(), lock.Close())
+}
+
+// taken reports whether err says that someone else came first to a run's mark.
+func taken(err error) bool {
+	return errors.Is(err, statedir.ErrLocked) || errors.Is(err, fs.ErrExist)
 }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.

@@ -48,14 +48,27 @@ func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, er
 			err = l.start(ctx, spec)
 		}
 		if err != nil {
-			return Exit{Error: err.Error()}, nil
+			return giveUp(ctx, dir, err.Error(), onOutput)
 		}
 	}
-	exit, err := Await(ctx, dir, onOutput)
-	if errors.Is(err, ErrUnstarted) {
-		return Exit{Error: "its supervisor kept dying before it could start: is the machine out of memory?"}, nil
+	return giveUp(ctx, dir, "its supervisor kept dying before it could start: is the machine out of memory?", onOutput)
+}
+
+// giveUp ends a run that could not be started. A shim of an earlier hub may be about to claim it,
+// so it is either barred or followed: nothing may run after its failure has been reported.
+func giveUp(ctx context.Context, dir, why string, onOutput func()) (Exit, error) {
+	failure := Exit{Error: why}
+	for taken(forestall(dir, failure)) {
+		exit, err := Await(ctx, dir, onOutput)
+		if errors.Is(err, ErrUnstarted) {
+			continue
+		}
+		if exit.Stop == StopLost && !launched(dir) {
+			break // the mark is that of the shim that failed
+		}
+		return exit, err
 	}
-	return exit, err
+	return failure, nil
 }
 
 // start returns nil both when the shim has claimed the run and when it died trying.

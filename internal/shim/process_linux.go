@@ -147,7 +147,8 @@ func proportionalMemory(members []member) int64 {
 	for _, m := range members {
 		data, err := os.ReadFile(procPath(m.PID, "smaps_rollup"))
 		if err != nil {
-			total += m.resident
+			now, _ := readMember(m.PID) // it is another user's, or has gone and counts for nothing
+			total += now.resident
 			continue
 		}
 		for line := range strings.Lines(string(data)) {

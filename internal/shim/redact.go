@@ -8,55 +8,75 @@ import (
 // Redacted stands where a secret was.
 const Redacted = "[redacted]"
 
-// copyRedacted passes what it reads to write, without the secrets, however reads split them.
+// copyRedacted passes what it reads to write, without the secrets. What is written does not depend
+// on how reads split it: the secret that begins first is replaced, and of those the longest.
 func copyRedacted(r io.Reader, secrets []string, write func([]byte)) {
-	patterns := make([][]byte, len(secrets))
+	var patterns [][]byte
 	longest := 0
-	for i, s := range secrets {
-		patterns[i], longest = []byte(s), max(longest, len(s))
+	for _, s := range secrets {
+		if s != "" {
+			patterns, longest = append(patterns, []byte(s)), max(longest, len(s))
+		}
 	}
 	buf := make([]byte, 32<<10+longest)
-	held := 0
+	var out, held []byte
 	for {
-		n, err := r.Read(buf[held:])
-		data := buf[:held+n]
-		keep := 0
-		if err == nil {
-			keep = undecided(data, patterns)
-		}
-		out := data[:len(data)-keep]
-		for _, p := range patterns {
-			if bytes.Contains(out, p) {
-				out = bytes.ReplaceAll(out, p, []byte(Redacted))
-			}
-		}
-		if len(out) > 0 {
+		n, err := r.Read(buf[len(held):])
+		if out, held = redact(out[:0], buf[:len(held)+n], patterns, err != nil); len(out) > 0 {
 			write(out)
 		}
 		if err != nil {
 			return
 		}
-		held = copy(buf, data[len(data)-keep:])
+		copy(buf, held)
 	}
 }
 
-// undecided returns how much of the end of data may be the beginning of a secret.
-func undecided(data []byte, patterns [][]byte) int {
-	// A whole secret is not split, even if its own end looks like a beginning.
-	from := 0
-	for _, p := range patterns {
-		near := max(0, len(data)-2*len(p))
-		if i := bytes.LastIndex(data[near:], p); i >= 0 {
-			from = max(from, near+i+len(p))
-		}
+// redact appends data to out. Unless data is the last, it holds back an end that may begin a secret.
+func redact(out, data []byte, patterns [][]byte, last bool) (_, held []byte) {
+	next := make([]int, len(patterns)) // where each is next found, or len(data)
+	for i, p := range patterns {
+		next[i] = index(data, 0, p)
 	}
-	keep := 0
+	open := -1
+	for from := 0; ; {
+		if last {
+			open = len(data)
+		} else if open < from {
+			open = from + undecided(data[from:], patterns)
+		}
+		at, length := len(data), 0
+		for i, p := range patterns {
+			if next[i] < from {
+				next[i] = index(data, from, p)
+			}
+			if next[i] < at || next[i] == at && len(p) > length {
+				at, length = next[i], len(p)
+			}
+		}
+		if open <= at {
+			return append(out, data[from:open]...), data[open:]
+		}
+		out, from = append(append(out, data[from:at]...), Redacted...), at+length
+	}
+}
+
+func index(data []byte, from int, pattern []byte) int {
+	if i := bytes.Index(data[from:], pattern); i >= 0 {
+		return from + i
+	}
+	return len(data)
+}
+
+// undecided returns the first offset from which data is a secret cut short, or len(data).
+func undecided(data []byte, patterns [][]byte) int {
+	first := len(data)
 	for _, p := range patterns {
-		for n := min(len(p)-1, len(data)-from); n > keep; n-- {
-			if bytes.HasSuffix(data, p[:n]) {
-				keep = n
+		for i := max(0, len(data)-len(p)+1); i < first; i++ {
+			if bytes.HasPrefix(p, data[i:]) {
+				first = i
 			}
 		}
 	}
-	return keep
+	return first
 }

@@ -50,7 +50,7 @@ func serve() int {
 	}
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
 	c, err := claim(spec.Dir)
-	if errors.Is(err, statedir.ErrLocked) || errors.Is(err, fs.ErrExist) {
+	if taken(err) {
 		return 0 // it is another shim's
 	}
 	if err != nil {
@@ -76,10 +76,6 @@ func claim(dir string) (c *claimed, err error) {
 	if c.lock, c.started, err = takeMark(dir); err != nil {
 		return nil, err
 	}
-	c.run = strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
-	if err = c.note(mark{Boot: BootID(), Run: c.run}); err != nil {
-		return nil, err
-	}
 	if c.exit, err = os.OpenFile(filepath.Join(dir, exitFile+".tmp"), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
@@ -94,6 +90,11 @@ func claim(dir string) (c *claimed, err error) {
 		return nil, err
 	}
 	c.control = os.NewFile(uintptr(fd), controlFile)
+	// Last, so that a claim that failed names no run.
+	c.run = strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	if err = c.note(mark{Boot: BootID(), Run: c.run}); err != nil {
+		return nil, err
+	}
 	go func() {
 		for lines := bufio.NewScanner(c.control); lines.Scan(); {
 			c.commands <- lines.Text()
@@ -106,7 +107,7 @@ func claim(dir string) (c *claimed, err error) {
 // if someone else came first.
 func takeMark(dir string) (lock, started *os.File, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%v", err) //nolint:errorlint // EEXIST must not read as a lost race
 	}
 	if lock, err = statedir.Lock(filepath.Join(dir, lockFile)); err != nil {
 		return nil, nil, err
@@ -127,10 +128,11 @@ func makeFIFO(path string, flag int) (int, error) {
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
 }
 
+// note begins a new line, whatever a full disk left of the last.
 func (c *claimed) note(m mark) error {
 	line, err := json.Marshal(m)
 	if err == nil {
-		_, err = c.started.Write(append(line, '\n'))
+		_, err = fmt.Fprintf(c.started, "\n%s", line)
 	}
 	return err
 }

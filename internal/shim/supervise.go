@@ -15,8 +15,6 @@ import (
 
 const (
 	sampleEvery = 200 * time.Millisecond
-	// drainPatience bounds reading from a pipe that something outside the tree still holds open.
-	drainPatience = 2 * time.Second
 	// maxNoted bounds the started file.
 	maxNoted = 20000
 )
@@ -100,7 +98,7 @@ func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
 	var copying sync.WaitGroup
 	for i, pipe := range ours[1:] {
 		copying.Go(func() {
-			copyRedacted(pipe, spec.Secrets, func(data []byte) {
+			copyRedacted(&output{pipe: pipe}, spec.Secrets, func(data []byte) {
 				log.Write(i == 1, data)
 				t.claimed.announce()
 			})
@@ -183,20 +181,22 @@ func (t *tree) sample() Exit {
 	var resident int64
 	for _, m := range members {
 		resident += m.resident
-		if !t.noted[m.process] && len(t.noted) < maxNoted {
-			t.noted[m.process] = true
+		if !t.noted[m.process] && len(t.noted)+len(fresh) < maxNoted {
 			fresh = append(fresh, m.process)
 		}
 	}
-	if fresh != nil {
-		_ = t.claimed.note(mark{Processes: fresh})
+	if fresh != nil && t.claimed.note(mark{Processes: fresh}) == nil {
+		for _, p := range fresh {
+			t.noted[p] = true
+		}
 	}
 	if t.limits.Processes > 0 && len(members) > t.limits.Processes {
 		return Exit{Stop: StopProcesses, Detail: fmt.Sprintf("%d processes; the limit is %d", len(members), t.limits.Processes)}
 	}
 	// The resident sizes count shared pages many times over, so they only say when to look closely.
-	if t.limits.Memory > 0 && resident > t.limits.Memory {
-		if used := proportionalMemory(members); used > t.limits.Memory {
+	// It takes two looks, since a child shows all of its parent's memory between vfork and exec.
+	if t.limits.Memory > 0 && resident > t.limits.Memory && proportionalMemory(members) > t.limits.Memory {
+		if used := proportionalMemory(descendants(t.leader)); used > t.limits.Memory {
 			return Exit{Stop: StopMemory, Detail: fmt.Sprintf("%d MiB; the limit is %d MiB", used>>20, t.limits.Memory>>20)}
 		}
 	}
@@ -208,15 +208,9 @@ func (t *tree) end(grace time.Duration) int {
 	if t.emptyWithin(time.Millisecond) {
 		return 0
 	}
-	asked := map[process]bool{}
-	for first, deadline := true, time.Now().Add(grace); time.Now().Before(deadline); first = false {
-		for _, m := range descendants(t.leader) {
-			// Later processes belong to someone's clean-up, unless that someone has gone.
-			if !asked[m.process] && (first || m.parent == os.Getpid()) {
-				asked[m.process] = true
-				m.signal(syscall.SIGTERM, syscall.SIGCONT)
-			}
-		}
+	asked := askedToEnd{}
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
+		asked.terminate(descendants(t.leader))
 		if t.emptyWithin(50 * time.Millisecond) {
 			return 0
 		}
@@ -228,6 +222,26 @@ func (t *tree) end(grace time.Duration) int {
 		}
 	}
 	return len(descendants(t.leader))
+}
+
+// askedToEnd is the processes of a tree that have had their SIGTERM.
+type askedToEnd map[process]bool
+
+// terminate sends SIGTERM once to each of the first members that it is given. Later ones belong to
+// their parent's clean-up, and are spared until it has gone.
+func (asked askedToEnd) terminate(members []member) {
+	parents := map[int]bool{}
+	if len(asked) > 0 {
+		for _, m := range members {
+			parents[m.PID] = true
+		}
+	}
+	for _, m := range members {
+		if !asked[m.process] && !parents[m.parent] {
+			asked[m.process] = true
+			m.signal(syscall.SIGTERM, syscall.SIGCONT)
+		}
+	}
 }
 
 // kill stops all before it kills any, so that none can use the gap to fork.

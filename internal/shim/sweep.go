@@ -1,12 +1,19 @@
 package shim
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
+)
+
+// A look can miss a process that is being born, or whose environment an exec is replacing, so a
+// sweep ends only after several in a row have found nothing.
+const (
+	quietLooks = 3
+	lookEvery  = 25 * time.Millisecond
 )
 
 // sweep ends what is left of a tree whose shim has gone, and says what it found.
@@ -15,19 +22,17 @@ func sweep(dir string) string {
 	if boot != "" && boot != BootID() {
 		return Rebooted
 	}
-	asked := map[process]bool{}
-	left := strays(run, known)
-	for start := time.Now(); len(left) > 0 && time.Since(start) < Grace+killPatience; left = strays(run, known) {
-		for _, m := range left {
-			if !asked[m.process] {
-				asked[m.process] = true
-				m.signal(syscall.SIGTERM, syscall.SIGCONT)
-			}
+	asked := askedToEnd{}
+	var left []member
+	for start, quiet := time.Now(), 0; quiet < quietLooks && time.Since(start) < Grace+killPatience; time.Sleep(lookEvery) {
+		quiet++
+		if left = strays(run, known); len(left) > 0 {
+			quiet = 0
 		}
+		asked.terminate(left)
 		if time.Since(start) > Grace {
 			kill(left)
 		}
-		time.Sleep(25 * time.Millisecond)
 	}
 	switch {
 	case len(left) > 0:
@@ -43,15 +48,11 @@ const Rebooted = "the machine restarted"
 
 func readMarks(dir string) (boot, run string, known map[process]bool) {
 	known = map[process]bool{}
-	f, err := os.Open(filepath.Join(dir, startedFile))
-	if err != nil {
-		return "", "", known
-	}
-	defer f.Close()
-	for lines := json.NewDecoder(f); ; {
+	data, _ := os.ReadFile(filepath.Join(dir, startedFile))
+	for line := range bytes.Lines(data) {
 		var m mark
-		if lines.Decode(&m) != nil {
-			return boot, run, known
+		if json.Unmarshal(line, &m) != nil {
+			continue
 		}
 		if m.Run != "" {
 			boot, run = m.Boot, m.Run
@@ -60,6 +61,13 @@ func readMarks(dir string) (boot, run string, known map[process]bool) {
 			known[p] = true
 		}
 	}
+	return boot, run, known
+}
+
+// launched reports whether a shim came far enough to have started anything.
+func launched(dir string) bool {
+	_, run, _ := readMarks(dir)
+	return run != ""
 }
 
 // strays finds the live processes that were noted or carry the run's mark, and those that descend
