@@ -1,0 +1,93 @@
+package statedir
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestEachProjectHasAFolderOfItsOwn(t *testing.T) {
+	t.Setenv("OYAKATA_STATE_DIR", "")
+	t.Setenv("HOME", "/home/me")
+	for xdg, base := range map[string]string{"/xdg": "/xdg", "": "/home/me/.local/state", "relative": "/home/me/.local/state"} {
+		t.Setenv("XDG_STATE_HOME", xdg)
+		one, err := For("/a/app")
+		if other, _ := For("/b/app"); err != nil || one == other || !strings.HasPrefix(string(one), base+"/oyakata/app-") {
+			t.Errorf("with XDG_STATE_HOME=%s: got %s and %s, %v", xdg, one, other, err)
+		}
+	}
+	t.Setenv("OYAKATA_STATE_DIR", "/chosen")
+	if dir, err := For("/a/app"); dir != "/chosen" || err != nil {
+		t.Errorf("got %s, %v", dir, err)
+	}
+}
+
+func TestLabel(t *testing.T) {
+	for root, want := range map[string]string{"/x/my app-2": "myapp-2", "/x/計画": "project", "/": "project", "/x/--rf": "rf", strings.Repeat("a", 99): strings.Repeat("a", 32)} {
+		if got := Label(root); got != want {
+			t.Errorf("Label(%q) = %q, want %q", root, got, want)
+		}
+	}
+}
+
+func TestLockHasOneHolder(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	expectLocked := func(want bool) {
+		t.Helper()
+		if got, err := Locked(path); got != want || err != nil {
+			t.Fatalf("Locked: got %v, %v", got, err)
+		}
+	}
+	expectLocked(false)
+	lock, err := Lock(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectLocked(true)
+	expectLocked(true) // looking, and closing what it opened, released nothing
+	if _, err := Lock(path); !errors.Is(err, ErrLocked) {
+		t.Errorf("a second Lock: %v", err)
+	}
+	_ = lock.Close()
+	expectLocked(false)
+}
+
+func TestReadersNeverSeeHalfAWrite(t *testing.T) {
+	dir := t.TempDir()
+	path, versions := filepath.Join(dir, "file"), []string{strings.Repeat("a", 64<<10), "b"}
+	var writers sync.WaitGroup
+	for _, version := range versions {
+		writers.Go(func() {
+			for range 20 {
+				err := WriteFile(path, []byte(version))
+				if got, _ := os.ReadFile(path); err != nil || !slices.Contains(versions, string(got)) {
+					t.Errorf("read %d bytes: %v", len(got), err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if err := errors.Join(os.Remove(path), os.Mkdir(path, 0o700)); err != nil || WriteFile(path, nil) == nil {
+		t.Errorf("a write over a folder did not fail: %v", err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+		t.Errorf("temporary files are left: %v", entries)
+	}
+}
+
+func TestRunsListsOnlyAttempts(t *testing.T) {
+	d := Dir(t.TempDir())
+	want := []string{d.Attempt(1, 1), d.Attempt(1, 2), d.Attempt(2, 1)}
+	for _, dir := range append([]string{filepath.Join(d.Task(1), "gemini")}, want...) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := d.Runs(); !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
