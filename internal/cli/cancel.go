@@ -61,11 +61,11 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if hubErr == nil {
 		brief, cancel := context.WithTimeout(ctx, hubPatience)
 		defer cancel()
-		_, hubErr = c.Cancel(brief, api.Cancellation{All: true})
+		hubErr = cancelUnfinished(brief, c)
 	}
 	rest := "Every unfinished task is cancelled."
 	if outcome.Recorded = hubErr == nil; !outcome.Recorded {
-		rest = "The hub does not answer; it will cancel every unfinished task before it starts anything."
+		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
 		if markErr != nil {
 			err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
 		}
@@ -74,6 +74,28 @@ func (a *app) emergencyStop(ctx context.Context) error {
 		return err
 	}
 	return a.report(outcome, "Stopped %s. %s", text.Count(outcome.Stopped, "running task"), rest)
+}
+
+// cancelUnfinished names the tasks, because a hung hub acts on a request when it wakes, and "all"
+// would then take tasks that were given after the stop.
+func cancelUnfinished(ctx context.Context, c *client.Client) error {
+	for {
+		list, err := c.Wait(ctx, nil, 0)
+		var ids []int64
+		for _, t := range list.Tasks {
+			if !t.State.Ended() {
+				ids = append(ids, t.ID)
+			}
+		}
+		for batch := range slices.Chunk(ids, api.MaxList) {
+			if err == nil {
+				_, err = c.Cancel(ctx, api.Cancellation{IDs: batch})
+			}
+		}
+		if api.CodeOf(err) != api.Conflict { // which says that one has just finished
+			return err
+		}
+	}
 }
 
 // stopShims returns once every live run's tree has gone.
@@ -87,7 +109,7 @@ func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
 		stopping.Go(func() {
 			if failures[i] = shim.Stop(dir, shim.StopBrake); failures[i] == nil {
 				if _, err := shim.Await(ctx, dir, func() {}); err != nil {
-					failures[i] = fmt.Errorf("the run in %s has not ended: %w", dir, err)
+					failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
 				}
 			}
 		})
