@@ -1,0 +1,170 @@
+package hooks
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/git-pkgs/gitignore"
+)
+
+const (
+	maxIgnoreBytes = 1 << 20     // read from one ignore file
+	staleIndexLock = time.Minute // after which a lock is taken for a crashed git's
+)
+
+// ignoreRules is one ignore file on top of those that it overrides. Its meaning never changes, so
+// an old reading of a folder still knows what was ignored then. nil ignores nothing.
+type ignoreRules struct {
+	under   *ignoreRules
+	dir     string // absolute; where the patterns apply
+	text    string
+	negates bool
+	matcher *gitignore.Matcher // compiled on first use
+}
+
+func (r *ignoreRules) with(dir, text string) *ignoreRules {
+	if text == "" {
+		return r
+	}
+	return &ignoreRules{under: r, dir: dir, text: text, negates: strings.Contains(text, "!")}
+}
+
+// withGitignore adds dir's own file. Like git, it does not follow a link of that name.
+func (r *ignoreRules) withGitignore(dir string) *ignoreRules {
+	return r.with(dir, readGitFile(filepath.Join(dir, ".gitignore"), syscall.O_NOFOLLOW))
+}
+
+// ignores takes an absolute path. A file without negations can only add to those under it, so it is
+// compiled alone and theirs are shared; one with negations is compiled together with them.
+func (r *ignoreRules) ignores(path string, isDir bool) bool {
+	if r == nil {
+		return false
+	}
+	if r.matcher == nil {
+		r.matcher = gitignore.New("")
+		r.compile(r.matcher, r.negates)
+	}
+	return r.matcher.MatchPath(path[1:], isDir) || !r.negates && r.under.ignores(path, isDir)
+}
+
+func (r *ignoreRules) compile(into *gitignore.Matcher, all bool) {
+	if all && r.under != nil {
+		r.under.compile(into, all)
+	}
+	into.AddPatterns([]byte(r.text), r.dir[1:])
+}
+
+func (r *ignoreRules) equal(other *ignoreRules) bool {
+	if r == other || r == nil || other == nil {
+		return r == other
+	}
+	return r.dir == other.dir && r.text == other.text && r.under.equal(other.under)
+}
+
+// gitRepo locates a work tree and its git folder. The zero value is no repository.
+type gitRepo struct{ top, gitDir string }
+
+// gitRepoAt finds the repository whose top is dir. In a linked work tree or a submodule, .git is a
+// file that names the git folder.
+func gitRepoAt(dir string) (gitRepo, bool) {
+	dotGit := filepath.Join(dir, ".git")
+	if info, err := os.Stat(dotGit); err != nil {
+		return gitRepo{}, false
+	} else if info.IsDir() {
+		return gitRepo{dir, dotGit}, true
+	}
+	target, ok := strings.CutPrefix(readGitFile(dotGit, 0), "gitdir:")
+	if !ok {
+		return gitRepo{}, false
+	}
+	return gitRepo{dir, gitPointer(dir, target)}, true
+}
+
+func gitRepoAround(dir string) gitRepo {
+	for ; ; dir = filepath.Dir(dir) {
+		if repo, ok := gitRepoAt(dir); ok || dir == filepath.Dir(dir) {
+			return repo
+		}
+	}
+}
+
+func (g gitRepo) excludeFile() string {
+	common := gitPointer(g.gitDir, readGitFile(filepath.Join(g.gitDir, "commondir"), 0))
+	return filepath.Join(common, "info", "exclude")
+}
+
+// rules are those that hold in the whole repository, under every .gitignore.
+func (g gitRepo) rules() *ignoreRules {
+	return globalIgnoreRules(g.top).with(g.top, readGitFile(g.excludeFile(), 0))
+}
+
+// inherited returns the rules that reach root from outside it, and the files that they come from.
+// A project that its repository ignores altogether is watched as if it were outside git.
+func (g gitRepo) inherited(root string) (*ignoreRules, []string) {
+	files := []string{globalIgnoreFile()}
+	if g.top == "" {
+		return globalIgnoreRules(root), files
+	}
+	rules, files := g.rules(), append(files, g.excludeFile())
+	dir := g.top
+	for name := range strings.FieldsFuncSeq(root[len(g.top):], func(r rune) bool { return r == '/' }) {
+		rules, files = rules.withGitignore(dir), append(files, filepath.Join(dir, ".gitignore"))
+		dir = filepath.Join(dir, name)
+	}
+	if root != g.top && rules.ignores(root, true) {
+		return globalIgnoreRules(root), files
+	}
+	return rules, files
+}
+
+// busy reports whether git holds the index, as it does throughout a branch switch.
+func (g gitRepo) busy() bool {
+	if g.gitDir == "" {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(g.gitDir, "index.lock"))
+	return err == nil && time.Since(info.ModTime()) < staleIndexLock
+}
+
+func globalIgnoreRules(dir string) *ignoreRules {
+	return (*ignoreRules)(nil).with(dir, readGitFile(globalIgnoreFile(), 0))
+}
+
+// globalIgnoreFile is the default of git's core.excludesFile.
+func globalIgnoreFile() string {
+	config := os.Getenv("XDG_CONFIG_HOME")
+	if config == "" {
+		config = filepath.Join(os.Getenv("HOME"), ".config")
+	}
+	return filepath.Join(config, "git", "ignore")
+}
+
+// gitPointer resolves a path that git wrote in a file in dir.
+func gitPointer(dir, text string) string {
+	target := strings.TrimSpace(text)
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(dir, target)
+}
+
+// readGitFile returns "" for anything but a readable, regular file, and never waits on a pipe.
+func readGitFile(path string, flags int) string {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxIgnoreBytes))
+	if err != nil {
+		return ""
+	}
+	return string(data)
+}
