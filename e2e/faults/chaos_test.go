@@ -1,0 +1,190 @@
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"oyakata/e2e/rig/product"
+	"oyakata/internal/api"
+)
+
+var (
+	kills = flag.Int("kills", 60, "how many processes TestChaos kills")
+	seed  = flag.Uint64("seed", 1, "the seed of TestChaos's choices; the system's timing is not repeatable")
+)
+
+// submitters outnumber the slots, so that there is always a queue.
+const submitters = 6
+
+// chaosScript leaves a daemon behind, and notes its start and its end.
+const chaosScript = `echo $OYAKATA_TASK_ID >> started
+(setsid sleep 600 &)
+sleep 0.%03d
+echo result $OYAKATA_TASK_ID
+echo $OYAKATA_TASK_ID >> ended
+exit %d`
+
+type chaos struct {
+	p    *product.Project
+	over atomic.Bool
+
+	mu           sync.Mutex
+	acknowledged map[string]string // each id that a client printed, and the title that it gave
+
+	killed      map[string]int // by kind
+	killedShims map[string]bool
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	c := &chaos{p: product.New(t, "limits: {concurrency: 4}"), acknowledged: map[string]string{}, killed: map[string]int{}, killedShims: map[string]bool{}}
+	var clients sync.WaitGroup
+	finish := sync.OnceFunc(func() { c.over.Store(true); clients.Wait() })
+	defer finish()
+	for i := range uint64(submitters) {
+		clients.Go(func() { c.submit(i, rand.New(rand.NewPCG(*seed, i+1))) })
+	}
+	c.kill(rand.New(rand.NewPCG(*seed, 0)))
+	finish()
+
+	c.p.Try("wait")
+	tasks := product.JSON[[]api.Task](c.p, "tasks", "--all")
+	endings := c.check(tasks)
+	expectNoWorkers(c.p)
+	c.p.Expect(c.p.Shell("echo still working"), api.Done, "still working")
+	expectWholeBoard(c.p)
+	product.Eventually(t, "every process to leave", func() bool {
+		left := count(c.p)
+		return len(slices.Concat(left.hubs, left.shims, left.spares, left.clients)) == 0
+	})
+	t.Logf("seed %d, %v: killed %v; %d tasks, %d acknowledged: %v", *seed, time.Since(began).Round(time.Second), c.killed, len(tasks), len(c.acknowledged), endings)
+}
+
+// submit gives tasks one after another. A client that is not killed must see its task to the end.
+func (c *chaos) submit(submitter uint64, random *rand.Rand) {
+	for n := 0; !c.over.Load(); n++ {
+		code := []int{0, 0, 0, 3}[random.IntN(4)]
+		title := fmt.Sprintf("%d.%d exits %d", submitter, n, code)
+		o := c.p.Try("delegate", "-w", "shell", "--wait", "--title", title, fmt.Sprintf(chaosScript, random.IntN(300), code))
+		id, result, acknowledged := strings.Cut(o.Out, "\n")
+		switch {
+		case o.Code == -1: // killed
+		case o.Code == 0 && code == 0 && result == "result "+id+"\n":
+		case o.Code == 1 && acknowledged && strings.Contains(o.Err, "needs"):
+		default:
+			c.p.T.Errorf("the client of %q: %+v", title, o)
+		}
+		c.mu.Lock()
+		if other, twice := c.acknowledged[id]; twice {
+			c.p.T.Errorf("the id %s was given to both %q and %q", id, other, title)
+		}
+		if acknowledged {
+			c.acknowledged[id] = title
+		}
+		c.mu.Unlock()
+	}
+}
+
+// kill deals its victims from a shuffled deck, so that even a short run has every kind.
+func (c *chaos) kill(random *rand.Rand) {
+	deck := []string{"hub", "hub", "shim", "spare shim", "client"}
+	for n := range *kills {
+		if n%len(deck) == 0 {
+			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		}
+		kind, pick := deck[n%len(deck)], random.Int()
+		time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
+		product.Eventually(c.p.T, "a "+kind+" to kill", func() bool {
+			now := count(c.p)
+			victims := map[string][]process{"hub": now.hubs, "shim": now.shims, "spare shim": now.spares, "client": now.clients}[kind]
+			if len(victims) == 0 {
+				return false
+			}
+			slices.SortFunc(victims, func(a, b process) int { return a.pid - b.pid })
+			victim := victims[pick%len(victims)]
+			if !victim.signal(syscall.SIGKILL) {
+				return false
+			}
+			if strings.HasSuffix(kind, "shim") {
+				c.killedShims[strconv.Itoa(victim.pid)] = true
+			}
+			return true
+		})
+		c.killed[kind]++
+	}
+}
+
+// check holds the board against what the tasks themselves wrote, and counts the endings.
+func (c *chaos) check(tasks []api.Task) map[string]int {
+	t := c.p.T
+	started, ended := tally(c.p.Read("started")), tally(c.p.Read("ended"))
+	endings, titles, seen := map[string]int{}, map[string]string{}, map[string]bool{}
+	for _, task := range tasks {
+		id := strconv.FormatInt(task.ID, 10)
+		if titles[id] = task.Title; seen[task.Title] {
+			t.Errorf("%q became two tasks", task.Title)
+		}
+		seen[task.Title] = true
+		whole := started[id] == 1 && ended[id] == 1 && task.Result == "result "+id && task.ExitCode != nil &&
+			strings.HasSuffix(task.Title, fmt.Sprint("exits ", *task.ExitCode))
+		ending, truthful := string(task.State)+"/"+string(task.Reason), false
+		switch {
+		case task.State == api.Done:
+			ending, truthful = "done", whole && *task.ExitCode == 0
+		case task.Reason == api.ReasonLost:
+			truthful = started[id] <= 1 && c.shimWasKilled(id)
+		case strings.Contains(task.Error, "kept dying"):
+			ending, truthful = "never started", started[id] == 0
+		case task.Reason == api.ReasonError:
+			truthful = whole && *task.ExitCode != 0
+		}
+		if endings[ending]++; !truthful || task.Attempts != 1 {
+			t.Errorf("started %d times and ended %d times, but the board says %+v", started[id], ended[id], task)
+		}
+	}
+	for id, title := range c.acknowledged {
+		if titles[id] != title {
+			t.Errorf("task %s was acknowledged as %q, and is on the board as %q", id, title, titles[id])
+		}
+	}
+	for id := range started {
+		if titles[id] == "" {
+			t.Errorf("task %s ran, and is not on the board", id)
+		}
+	}
+	if len(c.acknowledged) == 0 {
+		t.Error("no task was acknowledged")
+	}
+	return endings
+}
+
+var shimOfRun = regexp.MustCompile(`"run":"(\d+)-`)
+
+func (c *chaos) shimWasKilled(id string) bool {
+	marks, err := os.ReadFile(filepath.Join(runDir(c.p, id), "started"))
+	if match := shimOfRun.FindSubmatch(marks); match != nil {
+		return c.killedShims[string(match[1])]
+	}
+	return err == nil && tally(c.p.Read("started"))[id] == 0 // it died before it could sign the mark
+}
+
+func tally(lines string) map[string]int {
+	times := map[string]int{}
+	for _, id := range strings.Fields(lines) {
+		times[id]++
+	}
+	return times
+}

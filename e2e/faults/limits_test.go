@@ -1,0 +1,108 @@
+package faults
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"oyakata/e2e/rig/product"
+	"oyakata/internal/api"
+)
+
+// hoard is a function of sh that keeps 20 MB in its own process, and a while later says so.
+const hoard = `hoard() { x=$(head -c 20000000 /dev/zero | tr '\0' x); sleep 0.5; echo > $1; sleep 600; }` + "\n"
+
+func TestMemoryLimitCountsTheWholeTree(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "limits: {memory: 100MiB}")
+	id := p.Shell(hoard + "hoard one &\n" + p.Gate("more") + "for i in 1 2 3 4 5 6; do (hoard more &); done; sleep 600")
+	p.AwaitFile("one")
+	if task := p.Task(id); task.State != api.Running {
+		t.Fatalf("stopped within its limit: %+v", task)
+	}
+	p.Write("more", "")
+	expectReview(p, id, api.ReasonLimit, "the limit is 100 MiB")
+	expectNoWorkers(p)
+}
+
+func TestSharedMemoryCountsOnce(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "limits: {memory: 100MiB}")
+	// Each subshell has the 20 MB resident. They come and go while they are being measured.
+	p.Expect(p.Shell(`x=$(head -c 20000000 /dev/zero | tr '\0' x)
+for round in 1 2 3 4 5 6 7 8; do
+	for i in 1 2 3 4 5 6 7 8 9 10 11 12; do (sleep 0.19; :) & done; wait
+done; echo within`), api.Done, "within")
+}
+
+func TestProcessLimit(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "limits: {processes: 20}")
+	p.Expect(p.Shell("for i in $(seq 15); do sleep 0.5 & done; wait; echo within"), api.Done, "within")
+	id := p.Shell("trap '' TERM; for i in $(seq 60); do (setsid sleep 600 &); done; sleep 600")
+	expectReview(p, id, api.ReasonLimit, "the limit is 20")
+	expectNoWorkers(p)
+}
+
+func logBytes(p *product.Project, id string) (total int64) {
+	entries, _ := os.ReadDir(runDir(p, id))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), "output.") {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+func TestLogKeepsItsHeadAndTail(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "limits: {log_size: 16KiB}")
+	id := p.Shell("seq 100000")
+	p.Expect(id, api.Done, "")
+	for _, command := range []string{"log", "result"} {
+		got := p.Run(command, id)
+		if !strings.HasPrefix(got, "1\n2\n3\n") || !strings.HasSuffix(got, "\n99999\n100000") || strings.Count(got, "bytes of log cut") != 1 {
+			t.Errorf("%s lacks the head, the tail or one mark of the cut:\n%s", command, got)
+		}
+	}
+	if size := logBytes(p, id); size > 16<<10 || size < 8<<10 {
+		t.Errorf("the log takes %d bytes", size)
+	}
+}
+
+func TestLogKeepsCharactersThatWritesSplit(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	id := p.Shell(`printf 'a\350\246'; ` + p.Gate("rest") + `printf '\252\346\226\271\n'`)
+	product.Eventually(t, "the first write", func() bool { return logBytes(p, id) > 0 })
+	p.Write("rest", "")
+	p.Expect(id, api.Done, "a親方")
+	product.Contains(t, p.Run("log", id), "a親方")
+}
+
+func TestAGigabyteOnOneLine(t *testing.T) {
+	t.Parallel()
+	const logSize, memory = 64 << 20, 100e6
+	p := product.New(t, "")
+	p.Serve()
+	id := p.Shell(`echo $PPID > shim.pid; printf first; head -c 1000000000 /dev/zero | tr '\0' x; printf last; echo > printed` + "\n" + p.Gate("finish"))
+	hub, shim, master := mustLook(p, p.Status().PID), announced(p, "shim.pid"), p.MCP(api.Master)
+	master.Call("get_log", product.Args{"task_id": id, "tail": 5}) // Call checks every result's bound
+	p.AwaitFile("printed")
+	shimPeak := shim.peakMemory()
+	p.Write("finish", "")
+	p.Expect(id, api.Done, "xxxlast")
+
+	head := master.Call("get_log", product.Args{"task_id": id})
+	next := master.Call("get_log", product.Args{"task_id": id, "cursor": head.Cursor})
+	tail := master.Call("get_log", product.Args{"task_id": id, "tail": 5})
+	if !strings.HasPrefix(head.Log, "firstxxx") || !strings.HasPrefix(next.Log, "xxx") || !next.More || !strings.HasSuffix(strings.TrimSpace(tail.Log), "xxxlast") {
+		t.Errorf("got pages that begin %.20q and %.20q, and a tail of %d bytes", head.Log, next.Log, len(tail.Log))
+	}
+	master.Call("get_tasks", product.Args{"ids": []string{id}})
+	size, hubPeak := logBytes(p, id), hub.peakMemory()
+	t.Logf("on disk %.1f MiB; peak of the hub %.0f MB, of the shim %.0f MB", float64(size)/(1<<20), float64(hubPeak)/1e6, float64(shimPeak)/1e6)
+	if size > logSize || max(hubPeak, shimPeak) > memory || min(size, hubPeak, shimPeak) == 0 {
+		t.Error("a bound was broken, or could not be measured")
+	}
+}
