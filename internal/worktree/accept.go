@@ -1,0 +1,119 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// acceptTries bounds how often Accept starts again because a file changed under it.
+const acceptTries = 3
+
+// editedError means that a path is no longer as the snapshot has it.
+type editedError struct{ path string }
+
+func (e *editedError) Error() string { return e.path + " changed during the accept" }
+
+// Accept merges t's saved work into the operator's files, all or nothing, and
+// returns those it changed, relative to the top of the repository. The index, HEAD
+// and the stash are untouched. After a *ConflictError nothing has changed. Work
+// that is merged already gives no files and no error.
+func (p *Project) Accept(ctx context.Context, t Tree) (files []string, err error) {
+	err = p.change(ctx, t, func(k *task) (err error) {
+		if !k.made() {
+			return nil
+		}
+		if done, err := k.isAncestor(ctx, k.work(), k.chain); done || err != nil {
+			return err
+		}
+		for try := 1; ; try++ {
+			files, err = k.accept(ctx)
+			edited, ok := errors.AsType[*editedError](err)
+			if !ok {
+				return err
+			}
+			if try == acceptTries {
+				return &ConflictError{Files: []string{edited.path}, why: "something keeps writing to it; stop that, and accept again"}
+			}
+		}
+	})
+	return files, err
+}
+
+func (k *task) accept(ctx context.Context) ([]string, error) {
+	x, err := k.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer x.close()
+	result, err := k.mergeCleanly(ctx, "Accept "+k.Name, k.chain, k.work(), "")
+	if err != nil {
+		return nil, err
+	}
+	marked, err := k.unresolved(ctx, k.chain, result)
+	if err != nil {
+		return nil, err
+	}
+	if len(marked) > 0 {
+		return nil, &ConflictError{Files: marked, why: "the worker left conflict markers unresolved"}
+	}
+
+	j := k.project.newJournal(k.top, result)
+	defer j.close()
+	if err := k.plan(ctx, j, x, result); err != nil {
+		return nil, errors.Join(err, j.discard())
+	}
+	if err := j.begin(); err != nil {
+		return nil, errors.Join(err, j.discard())
+	}
+	err = j.apply(ctx, k.project.beforeStep)
+	// From here on the accept must end one way or the other, even if the caller has gone.
+	ctx = context.WithoutCancel(ctx)
+	if err == nil {
+		err = k.setChain(ctx, result) // the moment at which it has happened
+	}
+	if err != nil {
+		if undo := k.project.recoverLocked(ctx); undo != nil {
+			return nil, fmt.Errorf("accept failed (%s), and then: %w", err.Error(), undo)
+		}
+		return nil, fmt.Errorf("accept was undone: %w", err)
+	}
+	_ = j.discard() // the next operation would, seeing that the chain has moved
+	return j.files(), nil
+}
+
+// Recover undoes an accept that was interrupted, except in files that have been
+// edited since. It costs one stat if there was none.
+func (p *Project) Recover(ctx context.Context) error {
+	return p.alone(ctx, func() error { return p.recoverLocked(ctx) })
+}
+
+func (p *Project) recoverLocked(ctx context.Context) error {
+	j := p.newJournal("", "")
+	if _, err := os.Stat(j.dir); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	defer j.close()
+	begun, err := j.load()
+	if err != nil {
+		return err
+	}
+	if begun {
+		r, err := p.locate(ctx)
+		if err != nil {
+			return err
+		}
+		chain, err := r.out(ctx, "for-each-ref", "--format=%(objectname)", r.chainRef())
+		if err != nil {
+			return err
+		}
+		if chain != j.Result {
+			j.top = r.top
+			if err := j.undo(); err != nil {
+				return fmt.Errorf("undo an interrupted accept (the next accept or start tries again): %w", err)
+			}
+		}
+	}
+	return j.discard()
+}

@@ -1,0 +1,231 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"oyakata/internal/text"
+)
+
+// settings override whatever in the user's configuration would run a program,
+// hide a change, refuse a file or alter the output that is parsed here.
+var settings = []string{
+	"core.hooksPath=/dev/null",
+	"core.fsmonitor=false",
+	"core.ignoreStat=false",
+	"core.splitIndex=false",
+	"core.sparseCheckout=false",
+	"core.safecrlf=false",
+	"core.quotePath=false",
+	"core.logAllRefUpdates=true",
+	"core.fsync=committed", // work must be on the disk before its folder is deleted
+	"core.fsyncMethod=batch",
+	"diff.suppressBlankEmpty=false",
+	"i18n.commitEncoding=UTF-8",
+	"index.sparse=false",
+	"merge.directoryRenames=false",
+	"merge.renames=true",
+	"submodule.recurse=false",
+	"worktree.useRelativePaths=false",
+}
+
+// foreign are the variables that would aim git at something other than the project.
+var foreign = strings.Fields(`GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX GIT_NAMESPACE
+	GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_IMPLICIT_WORK_TREE
+	GIT_GRAFT_FILE GIT_SHALLOW_FILE GIT_CONFIG GIT_ATTR_SOURCE GIT_DIFF_OPTS GIT_EXTERNAL_DIFF
+	GIT_AUTHOR_DATE GIT_COMMITTER_DATE GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS
+	GIT_ICASE_PATHSPECS`)
+
+const email = "oyakata@localhost"
+
+// git runs the program in one folder. Its methods return changed copies.
+type git struct {
+	program string
+	dir     string
+	env     []string
+	stdin   string
+}
+
+func newGit(program, dir string, env []string) git {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(foreign, name)
+	})
+	return git{program: program, dir: dir, env: env}.with(
+		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL="+email,
+		"GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL="+email,
+		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")
+}
+
+func (g git) with(env ...string) git {
+	g.env = slices.Concat(g.env, env)
+	return g
+}
+
+// in makes dir the working tree.
+func (g git) in(dir string) git {
+	g.dir = dir
+	return g.with("GIT_WORK_TREE=" + dir)
+}
+
+func (g git) reading(stdin string) git {
+	g.stdin = stdin
+	return g
+}
+
+func (g git) stream(ctx context.Context, stdout io.Writer, args ...string) error {
+	var argv []string
+	for _, setting := range settings {
+		argv = append(argv, "-c", setting)
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, g.program, append(argv, args...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, stdout, &stderr
+	if g.stdin != "" {
+		cmd.Stdin = strings.NewReader(g.stdin)
+	}
+	// On SIGTERM git removes its lock files.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = time.Minute // also the time that a slow stdout has, once git is done
+	err := cmd.Run()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return fmt.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
+}
+
+func (g git) run(ctx context.Context, args ...string) error {
+	return g.stream(ctx, io.Discard, args...)
+}
+
+// out returns what git printed, less the last newline, even if it failed.
+func (g git) out(ctx context.Context, args ...string) (string, error) {
+	var stdout strings.Builder
+	err := g.stream(ctx, &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// list returns the records of a command that was given -z.
+func (g git) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.out(ctx, args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+// feed gives records to a command that was given -z, if there are any.
+func (g git) feed(ctx context.Context, records []string, args ...string) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return g.reading(strings.Join(records, "\x00")+"\x00").run(ctx, args...)
+}
+
+// ask runs a command that answers no with exit status 1.
+func (g git) ask(ctx context.Context, args ...string) (bool, error) {
+	err := g.run(ctx, args...)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func saidNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
+// head returns the commit that is checked out, or "" if there is none.
+func (g git) head(ctx context.Context) (string, error) {
+	id, err := g.out(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	if saidNo(err) {
+		return "", nil
+	}
+	return id, err
+}
+
+func (g git) sameFiles(ctx context.Context, a, b string) (bool, error) {
+	if a == b {
+		return true, nil
+	}
+	return g.ask(ctx, "diff-tree", "--quiet", a, b, "--")
+}
+
+func (g git) isAncestor(ctx context.Context, older, newer string) (bool, error) {
+	if older == newer {
+		return true, nil
+	}
+	return g.ask(ctx, "merge-base", "--is-ancestor", older, newer)
+}
+
+// commit makes a commit of the files in a tree or a commit. It skips empty parents.
+func (g git) commit(ctx context.Context, message, files string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", files + "^{tree}"}
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
+	}
+	return g.reading(message+"\n").out(ctx, args...)
+}
+
+// commitIfChanged returns parent itself if it has those files already.
+func (g git) commitIfChanged(ctx context.Context, message, files, parent string) (string, error) {
+	if parent != "" {
+		if same, err := g.sameFiles(ctx, parent, files); same || err != nil {
+			return parent, err
+		}
+	}
+	return g.commit(ctx, message, files, parent)
+}
+
+// Modes of the entries in a tree.
+const (
+	modeNone      = "000000"
+	modeSubmodule = "160000"
+)
+
+// change is one path's difference between two trees.
+type change struct {
+	path             string
+	oldMode, newMode string
+	oldID, newID     string
+	renamedFrom      *change // the deletion that this addition is the other half of
+}
+
+// entry is the record that makes `update-index --index-info` apply the change.
+func (c change) entry() string { return c.newMode + " " + c.newID + "\t" + c.path }
+
+// changes runs diff-tree, giving a rename as a deletion and an addition.
+func (g git) changes(ctx context.Context, args ...string) ([]change, error) {
+	records, err := g.list(ctx, slices.Concat([]string{"diff-tree", "-r", "-z", "--raw"}, args, []string{"--"})...)
+	if err != nil {
+		return nil, err
+	}
+	var all []change
+	for len(records) > 0 {
+		f := strings.Fields(strings.TrimPrefix(records[0], ":"))
+		if len(f) != 5 || len(records) < 2 || f[4][0] == 'R' && len(records) < 3 {
+			return nil, fmt.Errorf("git diff-tree printed %q", records[0])
+		}
+		c := change{path: records[1], oldMode: f[0], newMode: f[1], oldID: f[2], newID: f[3]}
+		records = records[2:]
+		if f[4][0] == 'R' {
+			from := change{path: c.path, oldMode: c.oldMode, oldID: c.oldID, newMode: modeNone}
+			c = change{path: records[0], oldMode: modeNone, newMode: c.newMode, newID: c.newID, renamedFrom: &from}
+			records = records[1:]
+			all = append(all, from)
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}

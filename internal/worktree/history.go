@@ -1,0 +1,148 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// snapshot adds what the operator sees now to the chain. The caller closes the index.
+func (k *task) snapshot(ctx context.Context) (*index, error) {
+	x, err := k.scanOperator(ctx)
+	if err != nil {
+		return nil, err
+	}
+	id, err := k.commitIfChanged(ctx, "Snapshot for "+k.chainRef(), x.tree, k.chain)
+	if err == nil {
+		err = k.setChain(ctx, id)
+	}
+	if err != nil {
+		x.close()
+		return nil, err
+	}
+	return x, nil
+}
+
+// merge returns the merged tree, which has markers in it if there are conflicts.
+// ours and theirs label the markers, and the files moved aside as PATH~LABEL.
+func (r *repo) merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
+	records, err := r.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+	switch {
+	case err == nil && len(records) == 1, saidNo(err) && len(records) > 1:
+		return records[0], records[1:], nil
+	case err == nil:
+		err = fmt.Errorf("git merge-tree printed %q", records)
+	}
+	return "", nil, err
+}
+
+// mergeCleanly returns a commit that merges two others, or a *ConflictError.
+func (r *repo) mergeCleanly(ctx context.Context, message, ours, theirs, why string) (string, error) {
+	tree, conflicts, err := r.merge(ctx, ours, theirs)
+	if err != nil {
+		return "", err
+	}
+	if len(conflicts) > 0 {
+		for i, name := range conflicts {
+			conflicts[i] = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs)
+		}
+		return "", &ConflictError{Files: sorted(conflicts), why: why}
+	}
+	return r.commit(ctx, message, tree, ours, theirs)
+}
+
+func sorted(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// base returns a commit of the files that a snapshot and some work have in
+// common. Like git, it merges the merge bases if there are several.
+func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) {
+	out, err := r.out(ctx, "merge-base", "--all", snapshot, work)
+	if err != nil {
+		return "", fmt.Errorf("find where the work began in %s: %w", r.chainRef(), err)
+	}
+	bases := strings.Split(out, "\n")
+	slices.Reverse(bases)
+	base := bases[0]
+	for _, next := range bases[1:] {
+		tree, _, err := r.merge(ctx, base, next)
+		if err != nil {
+			return "", err
+		}
+		if base, err = r.commit(ctx, "Merge the starting points", tree, base, next); err != nil {
+			return "", err
+		}
+	}
+	return base, nil
+}
+
+func (k *task) merged(ctx context.Context) (bool, error) {
+	if !k.made() {
+		return true, nil
+	}
+	base, err := k.base(ctx, k.chain, k.work())
+	if err != nil {
+		return false, err
+	}
+	return k.sameFiles(ctx, base, k.work())
+}
+
+// lastWithout returns the newest snapshot that does not descend from work.
+func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
+	out, err := k.out(ctx, "rev-list", "--ancestry-path", "--parents", work+".."+k.chain, "--")
+	if err != nil {
+		return "", err
+	}
+	firstParent := map[string]string{}
+	for line := range strings.Lines(out) {
+		if ids := strings.Fields(line); len(ids) > 1 {
+			firstParent[ids[0]] = ids[1]
+		}
+	}
+	id := k.chain
+	for firstParent[id] != "" {
+		id = firstParent[id]
+	}
+	return id, nil
+}
+
+// What Refresh leaves in any task: it labels the two sides with their refs.
+var (
+	markerLine = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
+	marker     = regexp.MustCompile(`(?m)` + markerLine)
+	movedAside = regexp.MustCompile(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
+)
+
+// unresolved lists the files in which the change from one commit to another
+// brings what Refresh left for a worker to resolve.
+func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error) {
+	var files []string
+	added, err := r.changes(ctx, "--diff-filter=A", from, to)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range added {
+		if movedAside.MatchString(c.path) {
+			files = append(files, c.path)
+		}
+	}
+	// -G also finds the files from which markers were removed.
+	touched, err := r.changes(ctx, "--text", "--diff-filter=d", "-G"+markerLine, from, to)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range touched {
+		content, err := r.out(ctx, "cat-file", "blob", c.newID)
+		if err != nil {
+			return nil, err
+		}
+		if marker.MatchString(content) {
+			files = append(files, c.path)
+		}
+	}
+	return sorted(files), nil
+}

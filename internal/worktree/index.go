@@ -1,0 +1,263 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// index is a temporary index, and a git that uses it.
+type index struct {
+	git
+	file  string
+	close func()
+
+	tree   string          // what the last scan found
+	hidden map[string]bool // files in tree that a sparse checkout keeps off the disk
+}
+
+// newIndex returns an empty index of the files in dir.
+func (r *repo) newIndex(dir string) (*index, error) {
+	temp, remove, err := r.project.tempDir()
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(temp, "index")
+	return &index{git: r.in(dir).with("GIT_INDEX_FILE=" + file), file: file, close: remove}, nil
+}
+
+// copyFrom starts from a real index, whose record of sizes and times saves reading
+// every file. Git trusts that record only for files older than the index, so the
+// copy must not look newer.
+func (x *index) copyFrom(path string) error {
+	from, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	info, err := from.Stat()
+	if err != nil {
+		return err
+	}
+	to, err := os.Create(x.file)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close(), os.Chtimes(x.file, info.ModTime(), info.ModTime()))
+}
+
+// put sets entries, each "MODE ID\tPATH", displacing any that are in their way.
+func (x *index) put(ctx context.Context, entries []string) error {
+	return x.feed(ctx, entries, "update-index", "-z", "--index-info")
+}
+
+// add records these paths as they are on the disk, ignored or not.
+func (x *index) add(ctx context.Context, paths []string) error {
+	return x.feed(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}
+
+func (x *index) drop(ctx context.Context, paths []string) error {
+	return x.feed(ctx, paths, "update-index", "--force-remove", "-z", "--stdin")
+}
+
+func (x *index) write(ctx context.Context) (err error) {
+	x.tree, err = x.out(ctx, "write-tree")
+	return err
+}
+
+// reveal clears the flags that would hide a file's changes, and returns the submodules.
+func (x *index) reveal(ctx context.Context) (submodules []string, err error) {
+	records, err := x.list(ctx, "ls-files", "-z", "--stage", "-v")
+	if err != nil {
+		return nil, err
+	}
+	x.hidden = map[string]bool{}
+	var flagged []string
+	for _, record := range records {
+		head, path, _ := strings.Cut(record, "\t") // "TAG MODE ID STAGE"
+		tag, entry := head[0], head[2:]
+		switch {
+		case strings.HasPrefix(entry, modeSubmodule):
+			submodules = append(submodules, path)
+		case (tag == 'S' || tag == 's') && !isFile(x.dir, path):
+			x.hidden[path] = true
+		case tag == 'S' || tag == 's' || tag == 'h':
+			flagged = append(flagged, entry+"\t"+path)
+		}
+	}
+	return submodules, x.put(ctx, flagged)
+}
+
+// addAll is `git add --all`, except that it only lists nested repositories, each
+// with a final slash: git would record a bare pointer to one, or fail.
+func (x *index) addAll(ctx context.Context) (nested []string, err error) {
+	if err := x.run(ctx, "add", "--update"); err != nil {
+		// A file that is replaced just as git reads it fails the command.
+		if err := x.run(ctx, "add", "--update"); err != nil {
+			return nil, err
+		}
+	}
+	return x.addUntracked(ctx)
+}
+
+func (x *index) addUntracked(ctx context.Context) (nested []string, err error) {
+	paths, err := x.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, path := range paths {
+		if strings.HasSuffix(path, "/") {
+			nested = append(nested, path)
+		} else {
+			files = append(files, path)
+		}
+	}
+	return nested, x.add(ctx, files)
+}
+
+// addNested adds the files of nested repositories. Git takes a folder for a plain
+// one as soon as the index has an entry under it, so each gets a placeholder.
+func (x *index) addNested(ctx context.Context, nested []string) error {
+	if len(nested) == 0 {
+		return nil
+	}
+	empty, err := x.out(ctx, "hash-object", "-w", "--stdin")
+	if err != nil {
+		return err
+	}
+	placeholders := map[string]bool{}
+	for len(nested) > 0 {
+		var entries []string
+		for _, dir := range nested {
+			path := dir + ".oyakata-placeholder"
+			if !placeholders[path] {
+				placeholders[path] = true
+				entries = append(entries, "100644 "+empty+"\t"+path)
+			}
+		}
+		if len(entries) == 0 {
+			break // only names that git refuses are left
+		}
+		if err := x.put(ctx, entries); err != nil {
+			return err
+		}
+		if nested, err = x.addUntracked(ctx); err != nil {
+			return err
+		}
+	}
+	return x.drop(ctx, slices.Collect(maps.Keys(placeholders)))
+}
+
+// scanOperator reads the operator's files, less ignored ones and nested
+// repositories. The caller closes the index.
+func (r *repo) scanOperator(ctx context.Context) (_ *index, err error) {
+	x, err := r.newIndex(r.top)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			x.close()
+		}
+	}()
+	if err := x.copyFrom(filepath.Join(r.gitDir, "index")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if _, err := x.reveal(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := x.addAll(ctx); err != nil {
+		return nil, err
+	}
+	return x, x.write(ctx)
+}
+
+// scanFolder returns the tree of the worker's files. Submodules stay as the task
+// received them, unless flatten asks for their files instead. It uses the
+// project's git folder, since the worker may have done anything to its own.
+func (k *task) scanFolder(ctx context.Context, flatten bool) (string, error) {
+	x, err := k.newIndex(k.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer x.close()
+	submodules, err := k.seed(ctx, x)
+	if err != nil {
+		return "", err
+	}
+	// The worker's own pointers are dropped, and what they point at becomes plain files.
+	if err := x.drop(ctx, submodules); err != nil {
+		return "", err
+	}
+	var given []string
+	if !flatten {
+		if given, err = k.submodules(ctx); err != nil {
+			return "", err
+		}
+	}
+	if err := x.put(ctx, given); err != nil {
+		return "", err
+	}
+	nested, err := x.addAll(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := x.addNested(ctx, nested); err != nil {
+		return "", err
+	}
+	// A file that is still there was not deleted, though git may now ignore it.
+	missing, err := x.list(ctx, "diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", k.work(), "--")
+	if err != nil {
+		return "", err
+	}
+	var present []string
+	for _, path := range missing {
+		if isFile(k.Dir, path) {
+			present = append(present, path)
+		}
+	}
+	if err := x.add(ctx, present); err != nil {
+		return "", err
+	}
+	if err := x.put(ctx, given); err != nil {
+		return "", err
+	}
+	err = x.write(ctx)
+	return x.tree, err
+}
+
+// seed fills x from the worker's index, or from the saved work if that is unusable.
+func (k *task) seed(ctx context.Context, x *index) (submodules []string, err error) {
+	if record := k.record(); record != "" && x.copyFrom(filepath.Join(record, "index")) == nil {
+		if submodules, err := x.reveal(ctx); err == nil {
+			return submodules, nil
+		}
+	}
+	if err := os.RemoveAll(x.file); err != nil {
+		return nil, err
+	}
+	if err := x.run(ctx, "read-tree", k.work()); err != nil {
+		return nil, err
+	}
+	return x.reveal(ctx)
+}
+
+// submodules returns an index entry for each submodule in the saved work.
+func (k *task) submodules(ctx context.Context) ([]string, error) {
+	records, err := k.list(ctx, "ls-tree", "-r", "-d", "-z", k.work())
+	var entries []string
+	for _, record := range records {
+		if strings.HasPrefix(record, modeSubmodule) {
+			entries = append(entries, record)
+		}
+	}
+	return entries, err
+}

@@ -1,0 +1,242 @@
+package worktree
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// plan fills the journal with the steps from the snapshot in x to result. It
+// changes none of the operator's files.
+func (k *task) plan(ctx context.Context, j *journal, x *index, result string) error {
+	changes, err := k.changes(ctx, "--find-renames", k.chain, result)
+	if err != nil {
+		return err
+	}
+	l := newLayout(k.top, changes)
+	if err := l.check(x.hidden); err != nil {
+		return err
+	}
+	if len(l.blocked) > 0 {
+		return &ConflictError{Files: sorted(l.blocked), why: "in the way of the work, but ignored by git, in another repository or outside the sparse checkout; " +
+			"move it away or check it out, and accept again"}
+	}
+	staged, remove, err := k.stage(ctx, result, changes)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	if err := j.create(); err != nil {
+		return err
+	}
+
+	var writes []step
+	var read []string
+	for _, c := range changes {
+		var old, next file
+		if c.oldMode != modeNone && !x.hidden[c.path] {
+			if old, err = readFile(k.top, c.path); err != nil {
+				return err
+			}
+			if !old.isLeaf() {
+				return &editedError{c.path}
+			}
+			read = append(read, c.path)
+		}
+		if c.newMode != modeNone {
+			if next, err = k.successor(ctx, staged, c, old); err != nil {
+				return err
+			}
+		}
+		s, err := j.step(c.path, old, next)
+		switch {
+		case err != nil:
+			return err
+		case c.newMode == modeNone:
+			j.Steps = append(j.Steps, s)
+		case !s.Old.same(s.New) || s.Old.Perm != s.New.Perm:
+			writes = append(writes, s)
+		}
+	}
+	folders, err := l.folderSteps(k.prefix)
+	if err != nil {
+		return err
+	}
+	j.Steps = slices.Concat(j.Steps, folders, writes)
+	return x.confirm(ctx, read)
+}
+
+// confirm checks that these files, which the journal now has copies of, have not
+// changed since the snapshot. From then on each step compares with its copy.
+func (x *index) confirm(ctx context.Context, paths []string) error {
+	if err := x.add(ctx, paths); err != nil {
+		return err
+	}
+	edited, err := x.list(ctx, "diff-index", "--cached", "-z", "--name-only", x.tree, "--")
+	if err == nil && len(edited) > 0 {
+		return &editedError{edited[0]}
+	}
+	return err
+}
+
+// stage has git write the new files, through the user's filters, to a temporary folder.
+func (r *repo) stage(ctx context.Context, result string, changes []change) (dir string, remove func(), err error) {
+	x, err := r.newIndex(r.top)
+	if err != nil {
+		return "", nil, err
+	}
+	dir = filepath.Join(filepath.Dir(x.file), "files")
+	g := x.git
+	var paths []string
+	for _, c := range changes {
+		if c.newMode != modeNone {
+			paths = append(paths, c.path)
+		}
+		if path.Base(c.path) == ".gitattributes" {
+			g = x.in(dir) // with none on the disk, git reads the new attributes from the index
+		}
+	}
+	err = os.Mkdir(dir, 0o700)
+	if err == nil {
+		err = g.run(ctx, "read-tree", result)
+	}
+	if err == nil {
+		err = g.feed(ctx, paths, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
+	}
+	if err != nil {
+		x.close()
+		return "", nil, err
+	}
+	return dir, x.close, nil
+}
+
+// successor returns the staged file with what git does not record taken from the
+// one that it replaces: permissions and line endings.
+func (r *repo) successor(ctx context.Context, staged string, c change, old file) (file, error) {
+	next, err := readFile(staged, c.path)
+	if err != nil {
+		return file{}, err
+	}
+	was := c
+	if c.renamedFrom != nil {
+		was = *c.renamedFrom
+		if old, err = readFile(r.top, was.path); err != nil {
+			return file{}, err
+		}
+	}
+	if old.Kind != kindFile || next.Kind != kindFile {
+		return next, nil
+	}
+	switch {
+	case was.oldMode == c.newMode:
+		next.Perm = old.Perm
+	case next.Perm&0o100 != 0:
+		next.Perm = old.Perm | old.Perm&0o444>>2
+	default:
+		next.Perm = old.Perm &^ 0o111
+	}
+	converted, err := r.convertsEndings(ctx, was, old.data, c.newID, next.data)
+	if converted {
+		next.data = keepEndings(old.data, next.data)
+	}
+	return next, err
+}
+
+// layout works out what a set of changes means for the folders on the disk.
+type layout struct {
+	top     string
+	changes []change
+	deleted map[string]bool // files
+	needed  map[string]bool // folders that will hold a written file
+	emptied map[string]bool // folders that may be left empty
+	blocked []string        // what the snapshot does not have, and a step would destroy
+}
+
+func newLayout(top string, changes []change) *layout {
+	l := &layout{top: top, changes: changes, deleted: map[string]bool{}, needed: map[string]bool{}, emptied: map[string]bool{}}
+	for _, c := range changes {
+		folders := l.needed
+		if c.newMode == modeNone {
+			l.deleted[c.path] = true
+			folders = l.emptied
+		}
+		for _, dir := range parents(c.path) {
+			folders[dir] = true
+		}
+	}
+	return l
+}
+
+// check finds what is in the way.
+func (l *layout) check(hidden map[string]bool) error {
+	for dir := range l.needed {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return err
+		}
+		if e.Kind != kindNone && e.Kind != kindDir && !l.deleted[dir] {
+			l.blocked = append(l.blocked, dir)
+		}
+	}
+	for _, c := range l.changes {
+		switch {
+		case c.oldMode == modeSubmodule, c.newMode == modeSubmodule, hidden[c.path] && c.newMode == modeNone:
+			l.blocked = append(l.blocked, c.path) // only the index could record these
+		case c.oldMode == modeNone, hidden[c.path]:
+			if err := l.clear(c.path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// clear checks that once the deletions are made, only empty folders are at name.
+func (l *layout) clear(name string) error {
+	if e, err := statEntry(l.top, name); err != nil || e.Kind == kindNone {
+		return err
+	}
+	return filepath.WalkDir(filepath.Join(l.top, name), func(full string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		rel, err := filepath.Rel(l.top, full)
+		switch {
+		case entry.IsDir():
+			l.emptied[rel] = true
+		case !l.deleted[rel]:
+			l.blocked = append(l.blocked, rel)
+			return fs.SkipAll
+		}
+		return err
+	})
+}
+
+// folderSteps removes emptied folders, innermost first, then makes the missing
+// ones. The project's own folder stays.
+func (l *layout) folderSteps(project string) ([]step, error) {
+	var steps []step
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(l.emptied))) {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return nil, err
+		}
+		if e.Kind == kindDir && !l.needed[dir] && !within(dir, project) {
+			steps = append(steps, step{Path: dir, Old: e})
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(l.needed)) {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return nil, err
+		}
+		if e.Kind != kindDir {
+			steps = append(steps, step{Path: dir, New: entry{Kind: kindDir}})
+		}
+	}
+	return steps, nil
+}

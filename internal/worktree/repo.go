@@ -1,0 +1,110 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"oyakata/internal/api"
+)
+
+const orShared = "or give the task `workspace: shared`"
+
+// repo is the project's repository as one operation finds it. Its git runs at
+// the top of the operator's working tree.
+type repo struct {
+	git
+	project *Project
+	top     string
+	gitDir  string // of the operator's working tree
+	common  string // shared by all worktrees
+	prefix  string // the project's folder under top, or ""
+}
+
+func (p *Project) locate(ctx context.Context) (*repo, error) {
+	env := p.env()
+	program := findGit(env)
+	if program == "" {
+		return nil, api.Errorf(api.MissingTool, "worktrees need git, which is not on PATH: install git 2.38 or newer, %s", orShared)
+	}
+	g := newGit(program, p.root, env)
+	if _, ok := p.goodGits.Load(program); !ok {
+		if err := checkVersion(ctx, g); err != nil {
+			return nil, err
+		}
+		p.goodGits.Store(program, true)
+	}
+	out, err := g.out(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "worktrees need a git repository: run `git init` in %s and make a commit, %s; %v", p.root, orShared, err)
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) != 4 {
+		return nil, api.Errorf(api.Invalid, "the path %q has a line break in it: rename the folder, %s", p.root, orShared)
+	}
+	r := &repo{project: p, top: lines[0], gitDir: lines[1], common: lines[2], prefix: strings.TrimSuffix(lines[3], "/")}
+	r.git = g.with("GIT_DIR=" + r.gitDir).in(r.top)
+	return r, nil
+}
+
+// findGit searches the PATH in env, where exec.LookPath would search our own.
+func findGit(env []string) string {
+	var path string
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+		}
+	}
+	for _, dir := range filepath.SplitList(path) {
+		program := filepath.Join(dir, "git")
+		if info, err := os.Stat(program); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return program
+		}
+	}
+	return ""
+}
+
+// checkVersion asks for the first git with `merge-tree --write-tree`.
+func checkVersion(ctx context.Context, g git) error {
+	out, err := g.out(ctx, "version")
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 38 {
+		return api.Errorf(api.MissingTool, "worktrees need git 2.38 or newer, and %s says %q: upgrade it, %s", g.program, out, orShared)
+	}
+	return nil
+}
+
+func (r *repo) ready(ctx context.Context) error {
+	head, err := r.head(ctx)
+	if err != nil {
+		return err
+	}
+	if head == "" {
+		return api.Errorf(api.Invalid, "worktrees need a commit, and %s has none yet: run `git commit --allow-empty -m Start`, %s", r.top, orShared)
+	}
+	if r.prefix == "" {
+		return nil
+	}
+	ignored, err := r.ask(ctx, "check-ignore", "--quiet", "--", "./"+r.prefix)
+	if ignored {
+		return api.Errorf(api.Invalid, "the repository at %s ignores the project: run `git init` in %s and make a commit, %s", r.top, r.root(), orShared)
+	}
+	return err
+}
+
+func (r *repo) root() string { return filepath.Join(r.top, r.prefix) }
+
+// chainRef names the newest snapshot. Projects that share a repository have a chain each.
+func (r *repo) chainRef() string {
+	sum := sha256.Sum256([]byte(r.root()))
+	return fmt.Sprintf("%soperator-%x", refRoot, sum[:4])
+}

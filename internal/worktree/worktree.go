@@ -1,0 +1,179 @@
+// Package worktree gives each task a git worktree, keeps what its worker leaves
+// under refs, and brings that work into the operator's files all or nothing.
+//
+// It keeps two histories. Workers see the project's real one. Merges use a
+// private one: a chain of snapshots of the operator's files, each the child of
+// the last, with an accepted task's work as a second parent. A task's work
+// descends from a snapshot and from its dependencies' work, so git finds the
+// right merge base whatever the order of accepts and whatever the operator does
+// to their branches. The two histories must never share a commit, or git would
+// take it for a merge base too.
+//
+// Every method is safe for concurrent use within one process, and safe to repeat
+// after that process was killed at any point.
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// Project is the operator's working tree and the worktrees made from it.
+type Project struct {
+	root    string
+	scratch string
+	env     func() []string
+
+	turn     chan struct{} // held while refs, worktrees or the operator's files change
+	goodGits sync.Map      // paths of programs that passed the version check
+	swept    sync.Once
+
+	// beforeStep, set by tests, runs before each step of an accept and once after the last.
+	beforeStep func(done int) error
+}
+
+// Tree names one task's worktree.
+type Tree struct {
+	Name string // unique, and valid as one part of a ref
+	Dir  string // absolute, outside the project
+}
+
+// ConflictError means that nothing was changed, because of these files. Its
+// api.Code is api.Conflict.
+type ConflictError struct {
+	Files []string // sorted, relative to the top of the repository
+
+	why string
+}
+
+func (e *ConflictError) Error() string {
+	const most = 20
+	var names []string
+	for _, name := range e.Files[:min(len(e.Files), most)] {
+		names = append(names, text.Line(name, 200))
+	}
+	if len(e.Files) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(e.Files)-most))
+	}
+	message := "conflict in " + strings.Join(names, ", ")
+	if e.why != "" {
+		message += ": " + e.why
+	}
+	return message
+}
+
+// Unwrap gives the error its api.Code.
+func (e *ConflictError) Unwrap() error { return api.Errorf(api.Conflict, "%s", e.Error()) }
+
+// Open returns the project in the folder root, which may be anywhere in a
+// repository or in a linked worktree. scratch is a private folder, made on
+// demand, and env gives the operator's environment. Open does no I/O.
+func Open(root, scratch string, env func() []string) *Project {
+	return &Project{root: root, scratch: scratch, env: env, turn: make(chan struct{}, 1)}
+}
+
+// Ready says what to do if the project cannot have worktrees.
+func (p *Project) Ready(ctx context.Context) error {
+	r, err := p.locate(ctx)
+	if err != nil {
+		return err
+	}
+	return r.ready(ctx)
+}
+
+// Merged reports whether t's latest saved work has reached the operator's files,
+// by its own accept or a dependant's. That holds for a tree with nothing to
+// bring, including one that was never made or has been forgotten.
+func (p *Project) Merged(ctx context.Context, t Tree) (bool, error) {
+	k, err := p.read(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	return k.merged(ctx)
+}
+
+// read opens t for an operation that changes nothing, and so waits for no other.
+func (p *Project) read(ctx context.Context, t Tree) (*task, error) {
+	r, err := p.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.task(ctx, t)
+}
+
+// change runs do alone, and never on top of a half-written accept.
+func (p *Project) change(ctx context.Context, t Tree, do func(*task) error) error {
+	return p.alone(ctx, func() error {
+		if err := p.recoverLocked(ctx); err != nil {
+			return err
+		}
+		k, err := p.read(ctx, t)
+		if err != nil {
+			return err
+		}
+		return do(k)
+	})
+}
+
+func (p *Project) alone(ctx context.Context, do func() error) error {
+	select {
+	case p.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { <-p.turn }()
+	return do()
+}
+
+// tempDir makes a folder for one operation. The first call clears away those of
+// a process that was killed.
+func (p *Project) tempDir() (dir string, remove func(), err error) {
+	parent := filepath.Join(p.scratch, "tmp")
+	p.swept.Do(func() { _ = os.RemoveAll(parent) })
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", nil, err
+	}
+	dir, err = os.MkdirTemp(parent, "")
+	return dir, func() { _ = os.RemoveAll(dir) }, err
+}
+
+var treeName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+
+// check guards the folder that Remove deletes, and the refs that it forgets.
+func (t Tree) check(root string) error {
+	if !treeName.MatchString(t.Name) {
+		return api.Errorf(api.Invalid, "%q cannot name a worktree: use letters, digits, - and _", t.Name)
+	}
+	dir := resolve(t.Dir)
+	if !filepath.IsAbs(t.Dir) || within(root, dir) || within(dir, root) {
+		return api.Errorf(api.Invalid, "a worktree cannot be at %q: it needs an absolute path outside the project", t.Dir)
+	}
+	return nil
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// resolve follows the links in as much of path's parent as exists.
+func resolve(path string) string {
+	path = filepath.Clean(path)
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	target, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		target = resolve(parent)
+	}
+	return filepath.Join(target, filepath.Base(path))
+}
