@@ -31,7 +31,7 @@ linters:
           deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
         config:
           list-mode: lax
-          files: ["${base-path}/internal/config/*.go", "!$test"]
+          files: ["${base-path}/internal/config/*.go", "${base-path}/internal/plan/*.go", "!$test"]
           allow: [oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         shim:
@@ -42,7 +42,7 @@ linters:
         hooks:
           list-mode: lax
           files: ["${base-path}/hooks/*.go", "!$test"]
-          allow: [oyakata/bulletin$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks/internal, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         workers:
           list-mode: lax
@@ -72,7 +72,7 @@ linters:
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/*.go", "!$test"]
-          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         main:
           list-mode: lax

@@ -17,21 +17,30 @@ type Attempt struct {
 	Resume string // the conversation that it continues
 	Stop   string // why it was asked to stop, if it was
 	Usage  api.Usage
+
+	Check    string // the command that must pass afterwards
+	FollowUp string // what it is told instead of the prompt
+	Briefed  int64  // the last message that its brief covers
 }
 
 // Begin makes t running, as a new attempt.
-func (tx *Tx) Begin(t *Task, boot string) (Attempt, error) {
+func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 	t.Attempts++
 	t.Step, t.Error, t.ExitCode, t.NotBefore = "", "", nil, time.Time{}
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}
-	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Boot: boot, Resume: t.Session}
+	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Boot: boot, Resume: t.Session, Check: check, FollowUp: t.FollowUp}
+	if err := tx.db.QueryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
+		return a, err
+	}
+	t.FollowUp = ""
 	if err := tx.Move(t, api.Running); err != nil {
 		return a, err
 	}
-	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now))
+	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, check_command, follow_up, briefed)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Check, a.FollowUp, a.Briefed)
 }
 
 // AskToStop records why a task's open attempt is being stopped.
@@ -87,11 +96,11 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 	return s, err
 }
 
-const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop,
+const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, check_command, follow_up, briefed,
 	input_tokens, output_tokens, cached_tokens, cost_usd FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
-	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop,
+	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
 		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD)
 	return a, err
 }

@@ -2,6 +2,7 @@ package bulletin
 
 import (
 	"database/sql"
+	"time"
 
 	"oyakata/internal/api"
 )
@@ -38,4 +39,25 @@ func (v View) Events(seq int64, limit int) ([]api.Event, error) {
 func (v View) LastSeq() (seq int64, err error) {
 	err = v.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'`).Scan(&seq)
 	return seq, err
+}
+
+// Cursor returns how far the named consumer has come, or -1 if it has no cursor.
+func (v View) Cursor(name string) (seq int64, err error) {
+	err = v.db.QueryRow(`SELECT coalesce(max(seq), -1) FROM cursors WHERE name = ?`, name).Scan(&seq)
+	return seq, err
+}
+
+// SetCursor records how far the named consumer has come.
+func (tx *Tx) SetCursor(name string, seq int64) error {
+	return tx.exec(`INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT DO UPDATE SET seq = ?2 WHERE seq != ?2`, name, seq)
+}
+
+// Prune removes the events and messages from before t that belong to no task, except standing
+// cautions and what the master has not read.
+func (tx *Tx) Prune(t time.Time) error {
+	if err := tx.exec(`DELETE FROM events WHERE task_id = 0 AND time <= ?`, millis(t)); err != nil {
+		return err
+	}
+	return tx.exec(`DELETE FROM messages WHERE from_task = 0 AND recipient <= 0 AND kind != 'caution' AND NOT unread AND time <= ?1
+		AND NOT EXISTS (SELECT 1 FROM tasks WHERE state IN ('queued', 'running', 'waiting') AND created_at <= messages.time)`, millis(t))
 }

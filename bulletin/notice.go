@@ -18,8 +18,8 @@ func (v View) Unread(limit int) ([]int64, error) {
 	return collect(v, scanID, `SELECT task_id FROM notices ORDER BY task_id LIMIT ?`, limit)
 }
 
-// UnreadCount returns how many notices there are.
+// UnreadCount returns how many notices there are, of tasks and of messages.
 func (v View) UnreadCount() (n int, err error) {
-	err = v.db.QueryRow(`SELECT count(*) FROM notices`).Scan(&n)
+	err = v.db.QueryRow(`SELECT (SELECT count(*) FROM notices) + (SELECT count(*) FROM messages WHERE unread)`).Scan(&n)
 	return n, err
 }

@@ -19,7 +19,7 @@ func (v View) Tasks(q api.TaskQuery) ([]Task, error) {
 	if len(args) == 0 && !q.All {
 		where, args = `id IN (
 			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
-			UNION SELECT task_id FROM notices
+			UNION SELECT task_id FROM notices UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done'
 			UNION SELECT id FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT ?))`, []any{q.Latest}
 	}
 	if q.Before == 0 {
@@ -40,25 +40,52 @@ func (v View) Counts(states ...api.State) (map[api.State]int, error) {
 
 // Load returns how many slots each worker holds.
 func (v View) Load() (map[string]int, error) {
-	return counts[string](v, `SELECT worker, count(*) FROM tasks WHERE state = 'running' GROUP BY worker`)
+	return counts[string](v, `SELECT worker, count(*) FROM tasks WHERE state = 'running' AND kind != 'master' GROUP BY worker`)
 }
 
-// NextQueued returns the task that has been queued longest among those that are due and whose
-// worker is not one of except, or nil.
+// ready is true of a queued task whose dependencies are done, and whose workspace has their changes.
+const ready = ` NOT EXISTS (SELECT 1 FROM dependencies JOIN tasks AS needed ON needed.id = needs WHERE task_id = tasks.id
+	AND (needed.state != 'done' OR needed.unmerged AND tasks.workspace = 'shared' AND tasks.kind != 'master')) `
+
+// NextQueued returns the task that has been queued longest among those that are ready and due, and
+// whose worker is not one of except, or nil.
 func (tx *Tx) NextQueued(except []string) (*Task, error) {
-	return tx.firstTask(`WHERE state = 'queued' AND not_before <= ? AND worker NOT IN (SELECT value FROM json_each(?))
-		ORDER BY changed_seq`, millis(tx.Now), asJSON(append([]string{}, except...)))
+	return tx.firstTask(`WHERE state = 'queued' AND not_before <= ? AND worker NOT IN (SELECT value FROM json_each(?)) AND`+ready+
+		`ORDER BY changed_seq`, millis(tx.Now), asJSON(append([]string{}, except...)))
 }
 
-// NextDue returns when the next delayed task becomes due, or the zero time.
+// NextTicket is NextQueued for the master's own tasks.
+func (tx *Tx) NextTicket() (*Task, error) {
+	return tx.firstTask(`INDEXED BY queued_tickets WHERE state = 'queued' AND kind = 'master' AND` + ready + `ORDER BY changed_seq`)
+}
+
+// NextOverdue returns a waiting task whose question is due to go to the operator, or nil.
+func (tx *Tx) NextOverdue() (*Task, error) {
+	return tx.firstTask(`WHERE state = 'waiting' AND not_before BETWEEN 1 AND ?`, millis(tx.Now))
+}
+
+// NextDue returns when the next retry or question becomes due, or the zero time.
 func (tx *Tx) NextDue() (time.Time, error) {
 	var ms int64
-	err := tx.db.QueryRow(`SELECT coalesce(min(not_before), 0) FROM tasks INDEXED BY tasks_delayed
-		WHERE state = 'queued' AND not_before > 0 AND not_before > ?`, millis(tx.Now)).Scan(&ms)
+	err := tx.db.QueryRow(`SELECT coalesce(min(not_before), 0) FROM tasks WHERE not_before > 0 AND not_before > ?`, millis(tx.Now)).Scan(&ms)
 	return instant(ms), err
 }
 
-// FinishedBefore returns the ids of the tasks that were done or cancelled before t.
-func (v View) FinishedBefore(t time.Time) ([]int64, error) {
-	return collect(v, scanID, `SELECT id FROM tasks WHERE state IN ('done', 'cancelled') AND finished_at <= ? ORDER BY id`, millis(t))
+// QueuedDependants returns the ids of the queued tasks that depend on this one.
+func (v View) QueuedDependants(id int64) ([]int64, error) {
+	return collect(v, scanID, `SELECT id FROM dependencies JOIN tasks ON id = task_id WHERE needs = ? AND +state = 'queued'`, id)
+}
+
+// UnmergedAncestors returns the tasks with changes to accept that this one depends on, at any remove.
+func (v View) UnmergedAncestors(id int64) ([]Task, error) {
+	return collect(v, scanTask, `WITH RECURSIVE above(ancestor) AS (SELECT ?1 UNION SELECT needs FROM dependencies, above WHERE task_id = ancestor) `+
+		selectTasks+`WHERE id IN above AND id != ?1 AND unmerged ORDER BY id`, id)
+}
+
+// Removable returns the tasks that were done or cancelled before t, and that nothing needs: neither
+// an accept, nor a dependant that may still run.
+func (v View) Removable(t time.Time) ([]Task, error) {
+	return collect(v, scanTask, selectTasks+`WHERE (state = 'done' AND NOT unmerged OR state = 'cancelled') AND finished_at <= ?
+		AND NOT EXISTS (SELECT 1 FROM dependencies JOIN tasks AS dependant ON dependant.id = task_id
+			WHERE needs = tasks.id AND dependant.state NOT IN ('done', 'cancelled')) ORDER BY id`, millis(t))
 }

@@ -17,10 +17,16 @@ type Task struct {
 	Author    api.Role      // who last asked for it to run
 	Timeout   time.Duration // 0: the worker's
 	Retries   int           // automatic ones, since someone last asked for a run
-	NotBefore time.Time
-	Session   string // the worker's conversation
-	// Version changes whenever State does.
-	Version int64
+	NotBefore time.Time     // for a waiting task, when its question goes to the operator
+	Session   string        // the worker's conversation
+	FollowUp  string        // what the next attempt is to be told, instead of the prompt
+
+	Tree       int  // numbers its present worktree; 0 before the first
+	Conflicted bool // its last accept was refused
+
+	BoardSeen  int64 // the last message that it has been given
+	QuestionID int64 // open, or answered without its knowing yet
+	Overdue    bool  // that question has gone to the operator
 }
 
 // Request is what a task was asked to do.
@@ -43,14 +49,19 @@ var moves = map[api.State][]api.State{
 // Add queues a new task, and gives t its id.
 func (tx *Tx) Add(t *Task, r Request) error {
 	t.State, t.CreatedAt = api.Queued, tx.Now.UTC()
-	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state)
-		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State).Scan(&t.ID)
+	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, workspace, check_name)
+		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Workspace, t.Check).Scan(&t.ID)
 	if err != nil {
 		return err
 	}
 	if err := tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?)`, t.ID, r.Prompt, asJSON(r.Files), asJSON(r.Options)); err != nil {
 		return err
+	}
+	for _, needs := range t.DependsOn {
+		if err := tx.exec(`INSERT OR IGNORE INTO dependencies VALUES (?, ?)`, t.ID, needs); err != nil {
+			return err
+		}
 	}
 	return tx.enter(t, api.Queued)
 }
@@ -71,7 +82,7 @@ func (tx *Tx) Move(t *Task, to api.State) error {
 	return tx.enter(t, to)
 }
 
-func (tx *Tx) enter(t *Task, state api.State) (err error) {
+func (tx *Tx) enter(t *Task, state api.State) error {
 	t.State = state
 	if state != api.NeedsReview {
 		t.Reason = ""
@@ -82,23 +93,31 @@ func (tx *Tx) enter(t *Task, state api.State) (err error) {
 	case t.FinishedAt == nil:
 		t.FinishedAt = new(tx.Now.UTC())
 	}
-	if t.Version, err = tx.record(api.Event{Type: "task." + string(state), TaskID: t.ID, TraceID: t.TraceID, Reason: t.Reason}); err != nil {
+	seq, err := tx.record(api.Event{Type: "task." + string(state), TaskID: t.ID, TraceID: t.TraceID, Reason: t.Reason})
+	if err != nil {
 		return err
 	}
-	if err := tx.exec(`UPDATE tasks SET state = ?, changed_seq = ? WHERE id = ?`, state, t.Version, t.ID); err != nil {
+	if err := tx.exec(`UPDATE tasks SET state = ?, changed_seq = ? WHERE id = ?`, state, seq, t.ID); err != nil {
 		return err
 	}
 	return tx.Save(t)
+}
+
+// Hurry puts a queued task at the front of the queue.
+func (tx *Tx) Hurry(id int64) error {
+	return tx.exec(`UPDATE tasks SET changed_seq = 0 WHERE id = ?`, id)
 }
 
 // Save stores what can change about t, other than its state and usage.
 func (tx *Tx) Save(t *Task) error {
 	return tx.exec(`UPDATE tasks SET author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
 		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
-		started_at = ?, finished_at = ? WHERE id = ?`,
+		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
+		board_seen = ?, question = ?, overdue = ? WHERE id = ?`,
 		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
 		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
-		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.ID)
+		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
+		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)
 }
 
 // SetResult replaces a task's result.
@@ -114,19 +133,31 @@ func (tx *Tx) Remove(ids []int64) error {
 	if err := tx.exec(`DELETE FROM events WHERE task_id IN (SELECT value FROM json_each(?))`, asJSON(ids)); err != nil {
 		return err
 	}
+	err := tx.exec(`DELETE FROM messages WHERE (recipient IN (SELECT value FROM json_each(?1)) OR from_task IN (SELECT value FROM json_each(?1)))
+		AND NOT (kind = 'caution' AND recipient = 0)`, asJSON(ids))
+	if err != nil {
+		return err
+	}
 	return tx.exec(`DELETE FROM tasks WHERE id IN (SELECT value FROM json_each(?))`, asJSON(ids))
 }
 
 const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, author, timeout_ms, created_at, state,
-	changed_seq, worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
-	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd FROM tasks `
+	worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
+	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd,
+	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue,
+	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
 	var timeout, created, notBefore, started, finished int64
+	var needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.DataClass, &t.Author, &timeout, &created, &t.State,
-		&t.Version, &t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
+		&t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
 		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
-		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD)
+		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
+		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
+	if err == nil {
+		err = json.Unmarshal(needs, &t.DependsOn)
+	}
 	t.Timeout, t.CreatedAt, t.NotBefore = time.Duration(timeout)*time.Millisecond, instant(created), instant(notBefore)
 	t.StartedAt, t.FinishedAt = optionalInstant(started), optionalInstant(finished)
 	return t, err

@@ -34,13 +34,13 @@ const (
 )
 
 type listArguments struct {
-	IDs    []number  `json:"ids"`
+	IDs    []api.ID  `json:"ids"`
 	State  api.State `json:"state"`
 	Cursor string    `json:"cursor"`
 }
 
 func (s *Server) getTasks(c call, a listArguments) (result, error) {
-	q := api.TaskQuery{IDs: integers(a.IDs), State: a.State, Latest: latestListed, Limit: pageOfTasks}
+	q := api.TaskQuery{IDs: api.Integers(a.IDs), State: a.State, Latest: latestListed, Limit: pageOfTasks}
 	var id int64
 	var offset int
 	switch {
@@ -136,13 +136,13 @@ func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
 }
 
 type waitArguments struct {
-	IDs        []number `json:"ids"`
+	IDs        []api.ID `json:"ids"`
 	All        bool     `json:"all"`
 	TimeoutSec *float64 `json:"timeout_sec"`
 }
 
 func (s *Server) wait(c call, a waitArguments) (result, error) {
-	w := api.Wait{IDs: integers(a.IDs), All: a.All, Timeout: defaultWait}
+	w := api.Wait{IDs: api.Integers(a.IDs), All: a.All, Timeout: defaultWait}
 	if a.TimeoutSec != nil {
 		w.Timeout = time.Duration(min(max(*a.TimeoutSec, 0), maxWait.Seconds()) * float64(time.Second))
 	}
@@ -182,29 +182,44 @@ func (c call) showProgress(message string) (stop func()) {
 }
 
 type logArguments struct {
-	TaskID *number `json:"task_id"`
-	Tail   number  `json:"tail"`
+	TaskID *api.ID `json:"task_id"`
+	Tail   api.ID  `json:"tail"`
 	Cursor string  `json:"cursor"`
 }
 
-func (s *Server) getLog(c call, a logArguments) (result, error) {
+// paged calls read with less and less room until its text fits: escapes make text longer in JSON, by
+// a factor that is known only afterwards.
+func paged(a logArguments, read func(id int64, q api.LogQuery) (result, error)) (result, error) {
 	if a.TaskID == nil {
 		return nil, api.Errorf(api.Invalid, "task_id is required")
 	}
-	// Escapes make text longer in JSON, by a factor that is known only afterwards.
 	for q := (api.LogQuery{Cursor: a.Cursor, Tail: int(a.Tail), Size: room - room/8}); ; q.Size /= 2 {
-		page, err := s.o.Log(c.ctx, c.caller, int64(*a.TaskID), q)
-		if err != nil {
-			return nil, err
+		r, err := read(int64(*a.TaskID), q)
+		if err != nil || size(r) <= maxResult-100 || q.Size < room/16 {
+			return r, err
 		}
-		if size(page.Log) > room && q.Size > room/8 {
-			continue
-		}
-		whole := page.Log
-		r := result{"task_id": *a.TaskID, "state": page.State, "log": text.Head(whole, largest(len(whole), func(n int) string { return text.Head(whole, n) }))}
+	}
+}
+
+func (s *Server) getLog(c call, a logArguments) (result, error) {
+	return paged(a, func(id int64, q api.LogQuery) (result, error) {
+		page, err := s.o.Log(c.ctx, c.caller, id, q)
+		// Only a single step can be more than was asked for.
+		r := result{"task_id": id, "state": page.State, "log": text.Clip(page.Log, max(q.Size, room/2))}
 		if page.More || !page.State.Ended() {
 			r["cursor"], r["more"] = page.Cursor, page.More
 		}
-		return r, nil
-	}
+		return r, err
+	})
+}
+
+func (s *Server) getDiff(c call, a logArguments) (result, error) {
+	return paged(a, func(id int64, q api.LogQuery) (result, error) {
+		page, err := s.o.Diff(c.ctx, c.caller, id, q)
+		r := result{"task_id": id, "diff": page.Diff}
+		if page.More {
+			r["cursor"], r["more"] = page.Cursor, true
+		}
+		return r, err
+	})
 }

@@ -58,6 +58,7 @@ func shortened(tasks []api.Task, n int) []api.Task {
 	for i, t := range tasks {
 		t.ResultCut = t.ResultCut || len(t.Result) > n
 		t.Prompt, t.Result, t.Error = "", text.Head(t.Result, n), text.Clip(t.Error, max(n, leastShown))
+		t.Question, t.DependsOn = text.Clip(t.Question, max(n, leastShown)), t.DependsOn[:min(len(t.DependsOn), idsInCursor)]
 		short[i] = t
 	}
 	return short

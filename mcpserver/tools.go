@@ -1,9 +1,6 @@
 package mcpserver
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"oyakata/internal/api"
@@ -12,6 +9,7 @@ import (
 var (
 	directors = []api.Role{api.Operator, api.Master}
 	monitors  = []api.Role{api.Operator, api.Master, api.Observer}
+	posters   = []api.Role{api.Operator, api.Master, api.Worker}
 	everyone  = []api.Role{api.Operator, api.Master, api.Observer, api.Worker}
 )
 
@@ -27,6 +25,9 @@ func (s *Server) tools() []tool {
 			str("title", "A few words, for lists"),
 			str("data_class", "The class of the data, if the project has classes"),
 			mcp.WithArray("files", mcp.WithStringItems(), mcp.Description("Paths that the task concerns")),
+			mcp.WithArray("depends_on", mcp.WithIntegerItems(), mcp.Description("It starts when these tasks are done, and sees their results and changes")),
+			mcp.WithString("workspace", mcp.Enum("shared", "worktree"), mcp.Description("worktree: its own copy of the project, merged only by accept")),
+			str("check", "The name of a check from your brief, which must pass for the task to be done"),
 			mcp.WithString("access", mcp.Enum("read", "edit", "full"), mcp.Description("At most the worker's own, which is the default")),
 			mcp.WithNumber("timeout_sec"),
 			str("key", "A repeated key returns the first task and starts nothing"),
@@ -46,7 +47,37 @@ func (s *Server) tools() []tool {
 			taskID, mcp.WithInteger("tail", mcp.Description("Only this many last lines")), cursor,
 		), monitors, with(s.getLog)},
 
-		{define("cancel", "Stop a task and all its processes, or dismiss one that needs review.", false, taskID),
+		{define("get_diff", "The changes that a worktree task made, which accept would merge.", true,
+			taskID, mcp.WithInteger("tail", mcp.Description("Only this many last lines")), cursor,
+		), monitors, with(s.getDiff)},
+
+		{define("read_board", "The team's bulletin board: notes, progress, instructions, cautions and changed files. Without arguments: what is new for you.", true,
+			str("cursor", "Messages after this one; 0 is the beginning"), mcp.WithInteger("task_id", mcp.Description("Only messages from or to this task")),
+		), everyone, with(s.readBoard)},
+
+		{define("post", "Write on the bulletin board.", false,
+			mcp.WithString("text", mcp.Required(), mcp.Description("At most 8000 bytes")),
+			str("to", "A task's id, or master; default: everyone"),
+			mcp.WithString("kind", mcp.Enum(api.PostableKinds...), mcp.Description("Default note. A caution also reaches every later worker. A task is not done until it has read its instructions, which workers cannot post")),
+		), posters, with(func(c call, p api.Post) (result, error) {
+			posted, err := s.o.Post(c.caller, p)
+			return objectOf(posted), err
+		})},
+
+		{define("ask_master", "Ask the master something that you cannot go on without, and wait for the answer. If it returns unanswered or times out, call it again.", false,
+			mcp.WithString("text", mcp.Required()),
+		), []api.Role{api.Worker}, with(s.ask)},
+
+		{define("reply", "Answer a waiting task, correct a running agent (it is interrupted and resumed), or continue an ended task in the same conversation and workspace.", false,
+			taskID, mcp.WithString("text", mcp.Required()),
+		), directors, with(func(c call, a struct {
+			taskArgument
+			api.Text
+		}) (result, error) {
+			return oneTask(s.o.Reply(c.caller, int64(a.TaskID), a.Text))
+		})},
+
+		{define("cancel", "Stop a task and all its processes, or dismiss one that needs review. Its queued dependants are cancelled too.", false, taskID),
 			directors, with(s.cancel)},
 
 		{define("retry", "Run an ended task again from the start.", false, taskID, str("worker", "Another worker to use")),
@@ -57,7 +88,7 @@ func (s *Server) tools() []tool {
 				return oneTask(s.o.Retry(c.caller, int64(a.TaskID), a.Retry))
 			})},
 
-		{define("accept", "Take a task's work as it is: one that needs review becomes done.", false, taskID),
+		{define("accept", "Take a task's work: merge its worktree into the project (all or nothing), close a master ticket, or override needs_review.", false, taskID),
 			directors, with(func(c call, a taskArgument) (result, error) { return oneTask(s.o.Accept(c.caller, int64(a.TaskID))) })},
 	}
 }
@@ -72,28 +103,8 @@ func str(name, description string) mcp.ToolOption {
 	return mcp.WithString(name, mcp.Description(description))
 }
 
-// number is an integer as models write one: 7, 7.0 or "7".
-type number int64
-
-func (n *number) UnmarshalJSON(data []byte) error {
-	parsed, err := strconv.ParseInt(strings.TrimSuffix(strings.Trim(string(data), `"#`), ".0"), 10, 64)
-	if err != nil && string(data) != "null" {
-		return api.Errorf(api.Invalid, "%.40s is not an integer: task ids are small integers, which get_tasks lists", data)
-	}
-	*n = number(parsed)
-	return nil
-}
-
-func integers(numbers []number) []int64 {
-	ids := make([]int64, len(numbers))
-	for i, n := range numbers {
-		ids[i] = int64(n)
-	}
-	return ids
-}
-
 type taskArgument struct {
-	TaskID number `json:"task_id"`
+	TaskID api.ID `json:"task_id"`
 }
 
 func (s *Server) cancel(c call, a taskArgument) (result, error) {

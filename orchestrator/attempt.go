@@ -2,9 +2,9 @@ package orchestrator
 
 import (
 	"cmp"
-	"math/rand/v2"
+	"fmt"
 	"strconv"
-	"time"
+	"strings"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -15,76 +15,125 @@ import (
 const (
 	stopCancel         = "cancel"
 	stopCancelByMaster = "cancel-by-master" // which is no news to the master
+	stopInterrupt      = "interrupt"        // to be resumed with a correction
 )
 
-// The actions of the recovery policy, other than notify_master.
-const (
-	actionRetry    = "retry"
-	actionEscalate = "escalate_to_human"
-)
-
-const maxBackoff = 10 * time.Minute
-
-// attend sees an open attempt through to its recorded ending. It is the same for a new attempt and
-// for one that an earlier hub left.
+// attend sees an open attempt through to its recorded ending: the worker's run, the saving of its
+// work, and the check's run. Each of those is safe to come to again, so this is the same for a new
+// attempt and for one that an earlier hub left.
 func (o *Orchestrator) attend(a bulletin.Attempt) {
-	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Unpriced: o.settings.Load().Workers[a.Worker].BaseURL != ""}
 	if a.Stop != "" {
 		o.passOnStop(a)
 	}
-	var outcome workers.Outcome
+	var e ending
 	ended := o.persist("follow an attempt", a.TaskID, func() (err error) {
-		if run.Earlier, err = o.board.UsageBefore(a); err != nil {
+		if e.Outcome, err = o.work(a); err != nil {
 			return err
 		}
-		outcome, err = o.runner.Run(o.ctx, run, func() (workers.Job, error) { return o.job(a) }, func(p workers.Progress) { o.progress(a, p) })
-		return err
+		if err := o.saveWork(a, &e); err != nil || e.Reason != "" || a.Check == "" {
+			return err
+		}
+		return o.check(a, &e.Outcome)
 	})
 	if ended {
 		o.persist("record an ending", a.TaskID, func() error {
-			return o.commit(func(c *change) error { return o.conclude(c, a.TaskID, outcome) })
+			return o.commit(func(c *change) error { return c.conclude(a.TaskID, e) })
 		})
 	}
 }
 
-// passOnStop gives the shim the request to stop that the board already holds.
+func (o *Orchestrator) work(a bulletin.Attempt) (_ workers.Outcome, err error) {
+	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Unpriced: o.settings.Load().Workers[a.Worker].BaseURL != ""}
+	if run.Earlier, err = o.board.UsageBefore(a); err != nil {
+		return workers.Outcome{}, err
+	}
+	return o.runner.Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a) }, func(p workers.Progress) { o.progress(a, p) })
+}
+
+// check runs the task's check in its workspace, and spoils out if that fails.
+func (o *Orchestrator) check(a bulletin.Attempt, out *workers.Outcome) error {
+	run := workers.Run{Dir: o.opts.State.Check(a.TaskID, a.N), Kind: workers.Shell, Boot: a.Boot}
+	name := ""
+	if t, err := o.board.Task(a.TaskID); err == nil {
+		name = "check " + t.Check
+	}
+	checked, err := o.runner.Run(o.ctx, run, func() (workers.Job, error) {
+		o.progress(a, workers.Progress{Step: name, Usage: out.Usage})
+		job, _, err := o.job(a)
+		job.Worker, job.Prompt = workers.Worker{Kind: workers.Shell, Env: job.Worker.Env}, a.Check
+		return job, err
+	}, func(p workers.Progress) { o.progress(a, workers.Progress{Step: name + ": " + p.Step}) })
+	if out.Finished = checked.Finished; err != nil || checked.Reason == "" {
+		return err
+	}
+	out.Reason, out.Stopped, out.Error = checked.Reason, checked.Stopped, name+": "+checked.Error
+	if failure, ok := strings.CutPrefix(checked.Error, workers.Failed); ok {
+		out.Error = name + " failed" + failure
+	}
+	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
+		out.Reason = api.ReasonValidation
+	}
+	return nil
+}
+
+// runsOf names the folders of an attempt's runs, begun or not.
+func (o *Orchestrator) runsOf(a bulletin.Attempt) []string {
+	dirs := []string{o.opts.State.Attempt(a.TaskID, a.N)}
+	if a.Check != "" {
+		dirs = append(dirs, o.opts.State.Check(a.TaskID, a.N))
+	}
+	return dirs
+}
+
+func (o *Orchestrator) askToStop(c *change, a *bulletin.Attempt, why string) error {
+	a.Stop = why
+	c.then(func() { o.passOnStop(*a) })
+	return c.AskToStop(a.TaskID, why)
+}
+
+// passOnStop gives the shims the request to stop that the board already holds.
 func (o *Orchestrator) passOnStop(a bulletin.Attempt) {
-	if err := workers.Stop(o.opts.State.Attempt(a.TaskID, a.N), a.Stop); err != nil {
-		o.opts.Log.Error().Err(err).Int64("task_id", a.TaskID).Msg("cannot stop an attempt")
+	for _, dir := range o.runsOf(a) {
+		o.persist("stop an attempt", a.TaskID, func() error { return workers.Stop(dir, a.Stop) })
 	}
 }
 
-func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, error) {
+// job is what the worker and the check have in common. It makes the workspace if that is missing.
+func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, error) {
 	s := o.settings.Load()
 	t, err := o.board.Task(a.TaskID)
 	if err != nil {
-		return workers.Job{}, err
+		return workers.Job{}, nil, err
 	}
-	request, err := o.board.Request(t.ID)
-	if err != nil {
-		return workers.Job{}, err
-	}
-	w, known := s.Workers[a.Worker]
-	if !known || w.Kind != a.Kind {
-		return workers.Job{}, api.Errorf(api.Conflict, "worker %s was changed in AGENT.yaml as the task was starting: retry it", a.Worker)
-	}
-	limits := s.Limits
+	workDir, err := o.workDir(t)
+	w, limits := s.Workers[a.Worker], s.Limits
 	limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout)
-	prompt := request.Prompt
-	if a.Resume != "" {
-		prompt = resumeNote + prompt
-	}
 	return workers.Job{
-		Worker: w, Access: t.Access, Root: o.opts.Root, WorkDir: o.opts.Root, Private: o.opts.State.Task(t.ID),
-		Context: s.workerContext(request), Prompt: prompt, Options: request.Options, Resume: a.Resume,
+		Worker: w, Access: t.Access, Root: o.opts.Root, WorkDir: workDir, Private: o.opts.State.Task(t.ID),
 		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(),
 		Vars: []string{
 			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
 			api.EnvTraceID + "=" + t.TraceID,
 			api.EnvURL + "=" + o.opts.URL,
 			api.EnvToken + "=" + o.sign(api.Caller{Role: api.Worker, Locality: w.Locality, TaskID: t.ID, Attempt: a.N}),
+			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
 		},
-	}, nil
+	}, t, err
+}
+
+func (o *Orchestrator) workerJob(a bulletin.Attempt) (workers.Job, error) {
+	job, t, err := o.job(a)
+	if err != nil {
+		return job, err
+	}
+	if job.Worker.Kind != a.Kind {
+		return job, api.Errorf(api.Conflict, "worker %s was changed in AGENT.yaml as the task was starting: retry it", a.Worker)
+	}
+	conflicts, err := o.refresh(t, a)
+	if err != nil {
+		return job, err
+	}
+	return job, o.brief(&job, t, a, conflicts)
 }
 
 // progress records a step. One that cannot be written is not worth holding up the next.
@@ -118,71 +167,4 @@ func (c *change) open(id int64) (*bulletin.Task, *bulletin.Attempt, error) {
 		err = api.Errorf(api.Conflict, "task %d is not running", id)
 	}
 	return t, a, err
-}
-
-// conclude records how a task's open attempt ended, and what follows from that.
-func (o *Orchestrator) conclude(c *change, id int64, out workers.Outcome) error {
-	t, a, err := c.open(id)
-	if err != nil {
-		return err
-	}
-	if out.Usage.Tokens() > 0 {
-		if err := c.RecordUsage(a, out.Usage); err != nil {
-			return err
-		}
-	}
-	if err := c.End(id, cmp.Or(string(out.Reason), "done"), out.Session); err != nil {
-		return err
-	}
-	if err := c.SetResult(id, out.Result); err != nil {
-		return err
-	}
-	t.Reason, t.Error, t.ExitCode, t.Step, t.Session = out.Reason, out.Error, out.ExitCode, "", cmp.Or(out.Session, t.Session)
-	if !out.Finished.IsZero() {
-		t.FinishedAt = new(out.Finished.UTC())
-	}
-	switch {
-	case out.Reason == "": // finished work stands, even if a cancel crossed it
-		t.Escalated = false
-		if err := c.Move(t, api.Done); err != nil {
-			return err
-		}
-		return c.Notify(id)
-	case a.Stop != "" || out.Stopped:
-		t.Error = ""
-		return c.cancelled(t, a.Stop != stopCancelByMaster)
-	case out.NoSession && a.Resume != "": // nothing was run, so this is no retry
-		t.Session = ""
-		return c.Move(t, api.Queued)
-	case c.Recovery[string(out.Reason)] == actionRetry && t.Retries < c.Retries:
-		t.NotBefore = c.Now.Add(backoff(c.Backoff, t.Retries))
-		t.Retries++
-		return c.Move(t, api.Queued)
-	}
-	if t.Retries > 0 {
-		t.Error = "after " + strconv.Itoa(t.Retries+1) + " tries: " + t.Error
-	}
-	return c.review(t)
-}
-
-// review ends t badly, for t.Reason, and tells whom the recovery policy names.
-func (c *change) review(t *bulletin.Task) error {
-	escalate := c.Recovery[string(t.Reason)] == actionEscalate
-	t.Escalated = t.Escalated || escalate
-	if err := c.Move(t, api.NeedsReview); err != nil {
-		return err
-	}
-	if escalate {
-		if err := c.Emit(api.EventEscalated, t); err != nil {
-			return err
-		}
-	}
-	return c.Notify(t.ID)
-}
-
-// backoff doubles with each retry, give or take a quarter, so that tasks refused together do not
-// return together.
-func backoff(first time.Duration, retries int) time.Duration {
-	d := min(min(first, maxBackoff)<<min(retries, 16), maxBackoff)
-	return d*3/4 + rand.N(d/2+1)
 }

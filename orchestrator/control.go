@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -80,19 +81,35 @@ func (o *Orchestrator) cancel(c *change, caller api.Caller, id int64) error {
 	if a == nil {
 		return c.cancelled(t, caller.Role != api.Master)
 	}
-	if a.Stop = stopCancel; caller.Role == api.Master {
-		a.Stop = stopCancelByMaster
+	if caller.Role == api.Master {
+		return o.askToStop(c, a, stopCancelByMaster)
 	}
-	c.then(func() { o.passOnStop(*a) })
-	return c.AskToStop(id, a.Stop)
+	return o.askToStop(c, a, stopCancel)
 }
 
+// cancelled ends t, and with it the queued tasks that depend on it.
 func (c *change) cancelled(t *bulletin.Task, notify bool) error {
 	t.NotBefore = time.Time{}
-	if err := c.Move(t, api.Cancelled); err != nil || !notify {
+	if err := c.Move(t, api.Cancelled); err != nil {
 		return err
 	}
-	return c.Notify(t.ID)
+	if notify {
+		if err := c.Notify(t.ID); err != nil {
+			return err
+		}
+	}
+	ids, err := c.QueuedDependants(t.ID)
+	for _, id := range ids {
+		dependant, err := c.Task(id)
+		if err == nil && dependant.State == api.Queued { // not reached already by another path
+			dependant.Error = fmt.Sprintf("it depends on task %d, which was cancelled", t.ID)
+			err = c.cancelled(dependant, notify)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // direct applies edit to one task, for a caller who may direct work, and returns the task.
@@ -113,8 +130,10 @@ func (o *Orchestrator) direct(caller api.Caller, verb string, id int64, edit fun
 	return o.show(id)
 }
 
-// Retry queues an ended task again, as a new conversation, on its own worker or on another.
+// Retry queues an ended task again, from the start: a new conversation and a new worktree, on its own worker or on another.
 func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
+	o.workspaces.Lock()
+	defer o.workspaces.Unlock()
 	return o.direct(caller, "retry tasks", id, func(c *change, t *bulletin.Task) error {
 		if !t.State.Ended() {
 			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
@@ -133,44 +152,21 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if err := o.checkRunnable(c, t, request.Options); err != nil {
 			return err
 		}
-		t.Session = ""
+		if t.Tree > 0 { // the last one's work stays under its ref
+			t.Tree, t.Unmerged, t.Merged, t.Conflicted = t.Tree+1, false, false, false
+		}
+		t.Session, t.FollowUp = "", ""
+		if err := c.SetResult(id, ""); err != nil {
+			return err
+		}
 		return c.requeue(caller, t)
 	})
 }
 
-// requeue puts an ended task at the back of the queue, with nothing of its last ending.
+// requeue puts an ended task at the back of the queue.
 func (c *change) requeue(caller api.Caller, t *bulletin.Task) error {
 	// The master cannot lift an escalation by making the task fail in some other way.
 	t.Escalated = t.Escalated && caller.Role != api.Operator
 	t.Retries, t.Error, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, "", nil, "", nil
-	if err := c.SetResult(t.ID, ""); err != nil {
-		return err
-	}
 	return c.Move(t, api.Queued)
-}
-
-// Accept takes a task's work as it is. For one that needs review this overrides the bad ending,
-// and the task records by whom.
-func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
-	return o.direct(caller, "accept tasks", id, func(c *change, t *bulletin.Task) error {
-		if t.State == api.Done {
-			return nil
-		}
-		if t.State != api.NeedsReview {
-			return api.Errorf(api.Conflict, "task %d is %s: only a task that is done or needs review can be accepted", id, t.State)
-		}
-		if err := policy.Accept(caller, t.Task); err != nil {
-			return err
-		}
-		t.AcceptedBy, t.Escalated = string(caller.Role), false
-		if err := c.Move(t, api.Done); err != nil {
-			return err
-		}
-		if caller.Role != api.Master {
-			if err := c.Notify(id); err != nil {
-				return err
-			}
-		}
-		return c.Emit(api.EventAccepted, t)
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,30 +22,82 @@ const titleFromPrompt = 80
 
 // Delegate creates a task. With a key that has been used, it returns that task and creates nothing.
 func (o *Orchestrator) Delegate(caller api.Caller, d api.Delegation) (api.Task, error) {
-	if err := policy.Allow(caller, policy.Direct, "delegate"); err != nil {
+	list, err := o.Submit(caller, api.Plan{Steps: []api.Step{{Delegation: d}}})
+	if err != nil {
 		return api.Task{}, err
 	}
-	var t *bulletin.Task
-	repeated := false
-	err := o.commit(func(c *change) (err error) {
-		if d.Key != "" {
-			if t, err = c.TaskByKey(d.Key); t != nil || err != nil {
-				repeated = !strings.HasPrefix(d.Key, api.AutoKey)
-				return err
-			}
-		}
-		t, err = o.add(c, caller, d)
-		return err
-	})
-	if err != nil {
-		return api.Task{}, o.noteRefusal(err)
-	}
-	task, err := o.show(t.ID)
-	task.Repeated = repeated
-	return task, err
+	return list.Tasks[0], nil
 }
 
-func (o *Orchestrator) add(c *change, caller api.Caller, d api.Delegation) (*bulletin.Task, error) {
+// Submit creates all of a plan's tasks or none, and returns them in its order. An error names the
+// step that it is about.
+func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskList, err error) {
+	if err := policy.Allow(caller, policy.Direct, "delegate"); err != nil {
+		return list, err
+	}
+	if len(plan.Steps) == 0 || len(plan.Steps) > api.MaxList {
+		return list, api.Errorf(api.Invalid, "a plan has between 1 and %d steps", api.MaxList)
+	}
+	if err := o.checkGit(plan); err != nil {
+		return list, err
+	}
+	var ids []int64
+	repeated := map[int64]bool{}
+	err = o.commit(func(c *change) error {
+		named := map[string]int64{}
+		for _, step := range plan.Steps {
+			t, err := c.TaskByKey(step.Key)
+			if t != nil {
+				repeated[t.ID] = !strings.HasPrefix(step.Key, api.AutoKey)
+			} else if err == nil {
+				t, err = o.addStep(c, caller, step, named)
+			}
+			if err != nil {
+				return inStep(step, err)
+			}
+			ids, named[step.Name] = append(ids, t.ID), t.ID
+		}
+		return nil
+	})
+	if err != nil {
+		return list, o.noteRefusal(err)
+	}
+	for _, id := range ids {
+		t, err := o.show(id)
+		if t.Repeated = repeated[id]; err != nil {
+			return list, err
+		}
+		list.Tasks = append(list.Tasks, t)
+	}
+	return list, nil
+}
+
+func inStep(step api.Step, err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return &api.Error{Code: refusal.Code, Message: refusal.Message, Step: step.Name}
+	}
+	return err
+}
+
+// checkGit runs git, so it comes before the transaction.
+func (o *Orchestrator) checkGit(plan api.Plan) error {
+	for _, step := range plan.Steps {
+		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && !strings.EqualFold(step.Worker, api.Ticket) {
+			return inStep(step, o.git.Ready(o.ctx))
+		}
+	}
+	return nil
+}
+
+func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, named map[string]int64) (*bulletin.Task, error) {
+	d := step.Delegation
+	for _, name := range step.After {
+		id, known := named[name]
+		if !known {
+			return nil, api.Errorf(api.Invalid, "it comes after %.60q, which is not the name of an earlier step", name)
+		}
+		d.DependsOn = append(d.DependsOn, api.ID(id))
+	}
 	if err := checkDelegation(d); err != nil {
 		return nil, err
 	}
@@ -52,12 +105,16 @@ func (o *Orchestrator) add(c *change, caller api.Caller, d api.Delegation) (*bul
 	_, _ = rand.Read(trace) // never fails
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(d.Prompt, "\uFEFF")), "\n")
 	t := &bulletin.Task{Timeout: time.Duration(d.TimeoutSec * float64(time.Second))}
-	t.Key, t.TraceID, t.DataClass = d.Key, hex.EncodeToString(trace), d.DataClass
+	t.Key, t.TraceID, t.DataClass, t.Check = d.Key, hex.EncodeToString(trace), d.DataClass, strings.ToLower(d.Check)
+	t.DependsOn = api.Integers(d.DependsOn)
 	t.Title = cmp.Or(text.Line(d.Title, api.MaxTitle), text.Line(workers.Redact(firstLine, c.Env), titleFromPrompt))
 	if err := c.assign(caller, t, d.Worker, d.Access); err != nil {
 		return nil, err
 	}
 	if err := o.checkRunnable(c, t, d.Options); err != nil {
+		return nil, err
+	}
+	if err := c.place(t, strings.ToLower(d.Workspace)); err != nil {
 		return nil, err
 	}
 	queued, err := c.Counts(api.Queued)
@@ -67,7 +124,37 @@ func (o *Orchestrator) add(c *change, caller api.Caller, d api.Delegation) (*bul
 	if queued[api.Queued] >= api.MaxQueued {
 		return nil, api.Errorf(api.Conflict, "the queue is full (%d tasks): wait for some to finish, or cancel some", api.MaxQueued)
 	}
+	if t.BoardSeen, err = c.recentPast(); err != nil {
+		return nil, err
+	}
 	return t, c.Add(t, bulletin.Request{Prompt: d.Prompt, Files: d.Files, Options: d.Options})
+}
+
+// place checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
+// a dependency into a worktree, since only there can it see changes that are not yet accepted.
+func (c *change) place(t *bulletin.Task, asked string) error {
+	if choices := []string{api.Shared, api.Worktree}; asked != "" && !slices.Contains(choices, asked) {
+		return api.Errorf(api.Invalid, "unknown workspace %s", text.Choose(asked, choices))
+	}
+	t.Workspace = cmp.Or(asked, c.Workspace, api.Shared)
+	for _, id := range t.DependsOn {
+		needed, err := c.Task(id)
+		if err != nil {
+			return err
+		}
+		if needed.State == api.Cancelled {
+			return api.Errorf(api.Conflict, "task %d is cancelled, so this would never start: retry it first, or leave it out", id)
+		}
+		if asked == "" && needed.Workspace == api.Worktree && (needed.Unmerged || needed.State != api.Done) {
+			t.Workspace = api.Worktree
+		}
+	}
+	if t.Kind == api.Ticket {
+		if t.Workspace = api.Shared; asked == api.Worktree || t.Check != "" {
+			return api.Errorf(api.Invalid, "a master ticket runs nothing, so it takes no worktree and no check")
+		}
+	}
+	return nil
 }
 
 func checkDelegation(d api.Delegation) error {
@@ -79,6 +166,8 @@ func checkDelegation(d api.Delegation) error {
 		return api.Errorf(api.Invalid, "a title or a key has at most %d characters", api.MaxTitle)
 	case d.TimeoutSec != 0 && !(d.TimeoutSec >= 0.001 && d.TimeoutSec <= api.MaxTimeout.Seconds()):
 		return api.Errorf(api.Invalid, "the timeout must be positive and at most %.0f seconds (7 days); leave it out for the default", api.MaxTimeout.Seconds())
+	case len(d.DependsOn) > api.MaxList:
+		return api.Errorf(api.Invalid, "a task depends on at most %d others", api.MaxList)
 	case len(d.Files) > api.MaxList:
 		return api.Errorf(api.Invalid, "there are %d files; the limit is %d: name their folder instead", len(d.Files), api.MaxList)
 	}
@@ -104,9 +193,15 @@ func (s *Settings) assign(caller api.Caller, t *bulletin.Task, name, access stri
 	if err != nil {
 		return err
 	}
-	class, err := policy.Route(s.Classes, t.DataClass, w.Name, w.Locality, caller.Role == api.Operator && w.Kind == workers.Shell)
+	class, err := policy.Route(s.Classes, t.DataClass, w.Name, w.Locality, w.Kind == api.Ticket || caller.Role == api.Operator && w.Kind == workers.Shell)
 	if err != nil {
 		return err
+	}
+	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
+		return api.Errorf(api.Invalid, "unknown check %s (a check is named under checks: in AGENT.yaml)", text.Choose(t.Check, slices.Sorted(maps.Keys(s.Checks))))
+	}
+	if t.Kind != "" && (t.Kind == api.Ticket) != (w.Kind == api.Ticket) && (t.Check != "" || t.Workspace == api.Worktree) {
+		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
 	}
 	if t.Worker != w.Name || t.Kind != w.Kind {
 		t.Session = ""

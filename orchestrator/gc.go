@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"time"
 
+	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/policy"
 )
 
 // Collect removes the tasks that were done or cancelled long enough ago, with their logs. Tasks that
-// need review stay.
+// need review or have changes to accept stay.
 func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Collected, err error) {
 	if err := policy.Allow(caller, policy.Administer, "remove old tasks"); err != nil {
 		return removed, err
@@ -23,22 +24,53 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Co
 	}
 	const century = 100 * 365 * 24 * 3600
 	age := time.Duration(min(r.OlderThanSec, century) * float64(time.Second))
-	err = o.commit(func(c *change) (err error) {
-		if removed.Tasks, err = c.FinishedBefore(c.Now.Add(-age)); err != nil || r.DryRun {
+	o.workspaces.Lock()
+	defer o.workspaces.Unlock()
+	before := time.Now().Add(-age)
+	old, err := o.board.Removable(before)
+	if err != nil {
+		return removed, err
+	}
+	sizes := map[int64]int64{}
+	for _, t := range old {
+		size := sizeOf(o.opts.State.Task(t.ID))
+		if err := o.removeTrees(&t, r.DryRun); err != nil {
+			o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a worktree, so its task stays")
+			continue
+		}
+		sizes[t.ID] = size
+	}
+	removed.Tasks = []int64{}
+	err = o.commit(func(c *change) error {
+		old, err := c.Removable(before) // less any that has gained a dependant meanwhile
+		for _, t := range old {
+			if size, cleared := sizes[t.ID]; cleared {
+				removed.Tasks, removed.Bytes = append(removed.Tasks, t.ID), removed.Bytes+size
+				if t.Unmerged {
+					removed.Refs = append(removed.Refs, t.Ref)
+				}
+			}
+		}
+		if err != nil || r.DryRun {
 			return err
 		}
-		return c.Remove(removed.Tasks)
+		return errors.Join(c.Remove(removed.Tasks), c.Prune(before))
 	})
 	if err != nil {
 		return api.Collected{}, err
-	}
-	for _, id := range removed.Tasks {
-		removed.Bytes += sizeOf(o.opts.State.Task(id))
 	}
 	if r.DryRun {
 		return removed, nil
 	}
 	return removed, o.removeOrphanedFolders()
+}
+
+// removeTrees keeps the refs of any work that was never accepted.
+func (o *Orchestrator) removeTrees(t *bulletin.Task, dryRun bool) (err error) {
+	for n := 1; n <= t.Tree && !dryRun; n++ {
+		err = errors.Join(err, o.git.Remove(o.ctx, o.tree(t, n), true))
+	}
+	return err
 }
 
 // removeOrphanedFolders goes by the board, so it also finishes a gc that was interrupted.

@@ -65,6 +65,10 @@ func (o *Orchestrator) chapters(id int64, raw bool) ([]chapter, api.State, error
 			c.heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
 		}
 		chapters = append(chapters, c)
+		if dir := o.opts.State.Check(id, a.N); a.Check != "" && !raw && workers.HasOutput(dir) {
+			chapters[len(chapters)-1].Over = true
+			chapters = append(chapters, chapter{workers.Log{Dir: dir, Kind: workers.Shell, Over: c.Over}, "\n── check " + t.Check + " ──\n"})
+		}
 	}
 	return chapters, t.State, err
 }

@@ -16,6 +16,7 @@ import (
 	"oyakata/hooks"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/worktree"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -31,11 +32,14 @@ type Options struct {
 
 // Settings are what the operator approved. They are replaced whole, never changed.
 type Settings struct {
-	Workers  map[string]workers.Worker
-	Env      []string // the operator's
-	Goal     string
-	Notes    string
-	Language string
+	Workers   map[string]workers.Worker
+	Env       []string // the operator's
+	Goal      string
+	Notes     string
+	Language  string
+	Workspace string // the default
+	Checks    map[string]string
+	Hooks     []hooks.Command
 
 	Concurrency  int
 	Limits       workers.Limits
@@ -45,6 +49,8 @@ type Settings struct {
 	Recovery map[string]string // a reason's action: notify_master, retry or escalate_to_human
 	Retries  int
 	Backoff  time.Duration
+	// QuestionTimeout is how long the master has before a question goes to the operator.
+	QuestionTimeout time.Duration
 
 	Classes []policy.Class
 }
@@ -56,6 +62,9 @@ type Orchestrator struct {
 	board    *bulletin.Board
 	bus      *hooks.Bus
 	runner   workers.Runner
+	git      *worktree.Project
+	// workspaces keeps a task from running again while its worktree is merged or removed.
+	workspaces sync.Mutex
 
 	ctx   context.Context // ends when the Orchestrator closes
 	close context.CancelFunc
@@ -69,6 +78,7 @@ type Orchestrator struct {
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o := &Orchestrator{opts: opts}
+	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
 	o.settings.Store(&settings)
 	if o.bus, err = hooks.StartBus(); err != nil {
 		return nil, err
@@ -82,7 +92,18 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
 	}
+	if err := o.git.Recover(o.ctx); err != nil {
+		o.opts.Log.Error().Err(err).Msg("cannot roll back an accept that was interrupted")
+	}
+	o.markHooks()
+	o.jobs.Go(o.runHooks)
+	o.jobs.Go(o.watchFiles)
 	o.runner.Warm()
+	for _, attempt := range open {
+		if t, err := o.board.Task(attempt.TaskID); err == nil {
+			o.pause(attempt, t.State == api.Waiting) // the last hub may have died before it could
+		}
+	}
 	for _, attempt := range open {
 		o.opts.Log.Info().Int64("task_id", attempt.TaskID).Int("attempt", attempt.N).Msg("taking over an open attempt")
 		o.spawn(func() { o.attend(attempt) })
@@ -112,6 +133,7 @@ func (o *Orchestrator) Close() error {
 // Configure replaces the settings. Attempts that have started keep theirs.
 func (o *Orchestrator) Configure(settings Settings) {
 	o.settings.Store(&settings)
+	o.markHooks()
 	o.schedule()
 }
 

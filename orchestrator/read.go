@@ -119,7 +119,14 @@ func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Tas
 	for i := range tasks {
 		t := tasks[i].Task
 		t.Held, _ = room.hold(&tasks[i])
-		t.DependsOn = []int64{}
+		t.Escalated = t.Escalated || tasks[i].Overdue
+		if t.State == api.Waiting {
+			question, err := o.board.Message(bulletin.MessageFilter{ID: tasks[i].QuestionID})
+			if err != nil {
+				return nil, err
+			}
+			t.Question = cmp.Or(question, &api.Message{}).Text
+		}
 		if strings.HasPrefix(t.Key, api.AutoKey) {
 			t.Key = ""
 		}

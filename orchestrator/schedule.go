@@ -17,7 +17,14 @@ type change struct {
 	*bulletin.Tx
 	*Settings
 	effects []func()
+	signals []func()
 }
+
+// now runs signal, which must not block, right after the commit and before any other.
+func (c *change) now(signal func()) { c.signals = append(c.signals, signal) }
+
+// isMaster reports whether what reaches the caller has reached the master.
+func (c *change) isMaster(caller api.Caller) bool { return caller.Role == api.Master }
 
 // then runs effect in the background, if and when the change has been committed.
 func (c *change) then(effect func()) { c.effects = append(c.effects, effect) }
@@ -48,6 +55,9 @@ func (o *Orchestrator) commitLocked(edit func(*change) error) error {
 	if err != nil {
 		return err
 	}
+	for _, signal := range c.signals {
+		signal()
+	}
 	for _, effect := range c.effects {
 		o.spawn(effect)
 	}
@@ -74,7 +84,9 @@ func (o *Orchestrator) obeyBrakeLocked() error {
 	}
 	// The mark is what holds back attempts that are about to start, until this has.
 	for _, a := range open {
-		_ = workers.Stop(o.opts.State.Attempt(a.TaskID, a.N), stopCancel) // cancel keeps trying
+		for _, dir := range o.runsOf(a) {
+			_ = workers.Stop(dir, a.Stop) // the cancel keeps trying
+		}
 	}
 	if err := os.Remove(brake); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot clear the emergency stop: %w", err)
@@ -106,6 +118,9 @@ func (o *Orchestrator) wakeAtLocked(due time.Time) {
 // admit begins queued tasks, first in first out among those that can run, and returns when
 // something may next become possible without any change.
 func (o *Orchestrator) admit(c *change) (due time.Time, err error) {
+	if err := errors.Join(c.escalateQuestions(), c.openTickets()); err != nil {
+		return due, err
+	}
 	s, err := c.slots(c.View, c.Now)
 	if err != nil {
 		return due, err
@@ -148,74 +163,29 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 		return c.review(t)
 	}
-	attempt, err := c.Begin(t, workers.BootID())
+	if t.Workspace == api.Worktree && t.Tree == 0 {
+		t.Tree = 1
+	}
+	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
 	c.then(func() { o.attend(attempt) })
 	return err
 }
 
-// slots is the room there is to run tasks, at one moment.
-type slots struct {
-	*Settings
-	now   time.Time
-	load  map[string]int
-	used  int
-	spent string // says which budget is used up, if one is
-}
-
-func (s *Settings) slots(v bulletin.View, now time.Time) (*slots, error) {
-	load, err := v.Load()
-	if err != nil {
-		return nil, err
-	}
-	room := &slots{Settings: s, now: now, load: load}
-	for _, n := range load {
-		room.used += n
-	}
-	if s.BudgetTokens == 0 && s.BudgetUSD == 0 {
-		return room, nil
-	}
-	spend, err := v.Spend(now)
-	switch {
-	case s.BudgetTokens > 0 && spend.Tokens >= s.BudgetTokens:
-		room.spent = fmt.Sprintf("today's token budget is used up (%d of %d): it starts after midnight, or when the operator raises limits.daily_budget_tokens and reloads", spend.Tokens, s.BudgetTokens)
-	case s.BudgetUSD > 0 && spend.USD >= s.BudgetUSD:
-		room.spent = fmt.Sprintf("today's dollar budget is used up ($%.4g of $%.4g): it starts after midnight, or when the operator raises limits.daily_budget_usd and reloads", spend.USD, s.BudgetUSD)
-	}
-	return room, err
-}
-
-// overBudget is false for shell tasks, which call no model.
-func (s *slots) overBudget(worker string) bool {
-	return s.spent != "" && s.Workers[worker].Kind != workers.Shell
-}
-
-func (s *slots) full(worker string) bool {
-	limit := s.Workers[worker].Concurrency
-	return limit > 0 && s.load[worker] >= limit
-}
-
-// closed names the workers that can take nothing now.
-func (s *slots) closed() []string {
-	var names []string
-	for name := range s.Workers {
-		if s.full(name) || s.overBudget(name) {
-			names = append(names, name)
+// openTickets tells the master of its own steps that have become possible. They take no slot.
+func (c *change) openTickets() error {
+	for {
+		t, err := c.NextTicket()
+		if t == nil || err != nil {
+			return err
+		}
+		t.StartedAt = new(c.Now.UTC())
+		if err := c.Move(t, api.Running); err != nil {
+			return err
+		}
+		if t.Author != api.Master || !t.CreatedAt.Equal(c.Now) {
+			if err := c.Notify(t.ID); err != nil {
+				return err
+			}
 		}
 	}
-	return names
-}
-
-// hold says why a queued task is not running, and whether it will stay so unless someone helps.
-func (s *slots) hold(t *bulletin.Task) (why string, stuck bool) {
-	switch {
-	case t.State != api.Queued:
-		return "", false
-	case s.overBudget(t.Worker):
-		return s.spent, true
-	case t.NotBefore.After(s.now):
-		return fmt.Sprintf("automatic retry %d of %d at %s", t.Retries, s.Retries, t.NotBefore.Local().Format(time.TimeOnly)), false
-	case s.full(t.Worker):
-		return fmt.Sprintf("waiting for a slot: %s runs %d at a time", t.Worker, s.Workers[t.Worker].Concurrency), false
-	}
-	return fmt.Sprintf("waiting for a slot: %d tasks run at a time", s.Concurrency), false
 }

@@ -39,7 +39,9 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		queued.Store(true)
 		settled, pending, err = o.sortOut(ids)
 		queued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued }))
-		return len(pending) == 0 || len(settled) > 0 && !w.All, err
+		// A question left standing would hold up the very wait that it is part of.
+		asking := caller.Role == api.Master && slices.ContainsFunc(settled, func(t bulletin.Task) bool { return t.State == api.Waiting })
+		return len(pending) == 0 || len(settled) > 0 && !w.All || asking, err
 	})
 	if err != nil {
 		return list, err
@@ -58,8 +60,15 @@ func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) 
 	if err != nil || caller.Role != api.Master {
 		return ids, err
 	}
-	unread, err := o.board.Unread(api.MaxList)
-	return append(ids, unread...), err
+	_, pending, err := o.sortOut(ids) // the master has read of the others, or will now
+	if err != nil {
+		return nil, err
+	}
+	ids, err = o.board.Unread(api.MaxList)
+	for _, t := range pending {
+		ids = append(ids, t.ID)
+	}
+	return ids, err
 }
 
 func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, err error) {
@@ -72,7 +81,7 @@ func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, e
 		return nil, nil, err
 	}
 	for _, t := range tasks {
-		if _, stuck := room.hold(&t); stuck || t.State.Ended() || t.State == api.Waiting {
+		if room.settled(&t) {
 			settled = append(settled, t)
 		} else {
 			pending = append(pending, t)
@@ -129,6 +138,9 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 			_, err = o.until(ctx, time.Hour, nil, func() (bool, error) {
 				events, err := o.board.Events(seq, eventBatch)
 				for _, event := range events {
+					if err := o.attachMessage(&event); err != nil {
+						return false, err
+					}
 					if err := send(event); err != nil {
 						return false, err
 					}
@@ -139,4 +151,11 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 		}
 		return err
 	}, nil
+}
+
+func (o *Orchestrator) attachMessage(e *api.Event) (err error) {
+	if e.MessageID != 0 {
+		e.Message, err = o.board.Message(bulletin.MessageFilter{ID: e.MessageID})
+	}
+	return err
 }

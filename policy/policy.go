@@ -15,14 +15,18 @@ type Action int
 
 // The actions.
 const (
-	ListTasks  Action = iota + 1
-	Monitor           // logs, waits, events
-	Direct            // delegate, retry, cancel, accept
-	Administer        // reload, stop, tokens, gc
+	ListTasks Action = iota + 1 // and read the board
+	Post
+	Ask
+	Monitor    // logs, waits, events
+	Direct     // delegate, retry, cancel, accept
+	Administer // reload, stop, tokens, gc
 )
 
 var roles = map[Action][]api.Role{
 	ListTasks:  {api.Operator, api.Master, api.Observer, api.Worker},
+	Post:       {api.Operator, api.Master, api.Worker},
+	Ask:        {api.Worker},
 	Monitor:    {api.Operator, api.Master, api.Observer},
 	Direct:     {api.Operator, api.Master},
 	Administer: {api.Operator},
@@ -32,6 +36,9 @@ var roles = map[Action][]api.Role{
 func Allow(c api.Caller, action Action, verb string) error {
 	if slices.Contains(roles[action], c.Role) {
 		return nil
+	}
+	if action == Ask {
+		return api.Errorf(api.Refused, "only a worker can %s, from inside its task", verb)
 	}
 	who := "the operator"
 	if slices.Contains(roles[action], api.Master) {
@@ -84,6 +91,15 @@ func Accept(c api.Caller, t api.Task) error {
 		return api.Errorf(api.Refused, "task %d was escalated, so only the operator can accept it: tell them, or have it run again", t.ID)
 	}
 	return nil
+}
+
+// MayPost decides whether c may post a message of this kind. An instruction can make another task
+// run again, so a worker has no say in that.
+func MayPost(c api.Caller, kind string) error {
+	if kind == api.KindInstruction {
+		return Allow(c, Direct, "post instructions")
+	}
+	return Allow(c, Post, "post")
 }
 
 func listOrNone(names []string) string {

@@ -51,7 +51,7 @@ func (r *request) parseInt(name, value string) int64 {
 	return n
 }
 
-func (r *request) id() int64 { return r.parseInt("a task's id", r.PathValue("id")) }
+func (r *request) id() int64 { return r.parseInt("an id", r.PathValue("id")) }
 
 func (r *request) text(name string) string { return r.URL.Query().Get(name) }
 
@@ -83,6 +83,10 @@ func (r *request) ids() []int64 {
 	return ids
 }
 
+func (r *request) logQuery() api.LogQuery {
+	return api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.number("tail", 0)), Raw: r.flag("raw"), Follow: r.seconds("follow_sec", 0)}
+}
+
 func body[T any](r *request) (v T) {
 	data, err := io.ReadAll(r.Body)
 	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
@@ -111,7 +115,11 @@ func writeError(w http.ResponseWriter, err error) {
 	if code == api.Unauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="oyakata"`)
 	}
-	writeJSON(w, statuses[code], api.Error{Code: code, Message: err.Error()})
+	answer := api.Error{Code: code, Message: err.Error()}
+	if known, ok := errors.AsType[*api.Error](err); ok {
+		answer.Step = known.Step
+	}
+	writeJSON(w, statuses[code], answer)
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {

@@ -68,8 +68,16 @@ func (s server) monitoring() map[string]operation {
 				return t, err
 			}
 		},
+		"board": func(r *request) later {
+			q := api.BoardQuery{Cursor: r.text("cursor"), TaskID: r.number("task_id", 0)}
+			return func() (any, error) { return s.o.ReadBoard(r.caller, q) }
+		},
+		"tasks/{id}/diff": func(r *request) later {
+			id, q := r.id(), r.logQuery()
+			return func() (any, error) { return s.o.Diff(r.Context(), r.caller, id, q) }
+		},
 		"tasks/{id}/log": func(r *request) later {
-			id, q := r.id(), api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.number("tail", 0)), Raw: r.flag("raw"), Follow: r.seconds("follow_sec", 0)}
+			id, q := r.id(), r.logQuery()
 			return func() (any, error) { return s.o.Log(r.Context(), r.caller, id, q) }
 		},
 	}
@@ -77,11 +85,22 @@ func (s server) monitoring() map[string]operation {
 
 func (s server) operations() map[string]operation {
 	return map[string]operation{
-		"tasks":  posted(s.o.Delegate),
-		"gc":     posted(s.o.Collect),
-		"reload": posted(s.hub.Reload),
-		"tokens": posted(func(c api.Caller, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(c, t)) }),
-		"stop":   posted(func(c api.Caller, none struct{}) (struct{}, error) { return none, s.hub.Stop(c) }),
+		"tasks": posted(s.o.Delegate),
+		"plans": posted(s.o.Submit),
+		"board": posted(s.o.Post),
+		"board/{id}/withdraw": func(r *request) later {
+			id := r.id()
+			return func() (any, error) { return struct{}{}, s.o.Withdraw(r.caller, id) }
+		},
+		"ask": func(r *request) later {
+			q := body[api.Question](r)
+			return func() (any, error) { return s.o.Ask(r.Context(), r.caller, q) }
+		},
+		"tasks/{id}/reply": postedToTask(s.o.Reply),
+		"gc":               posted(s.o.Collect),
+		"reload":           posted(s.hub.Reload),
+		"tokens":           posted(func(c api.Caller, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(c, t)) }),
+		"stop":             posted(func(c api.Caller, none struct{}) (struct{}, error) { return none, s.hub.Stop(c) }),
 		"cancel": func(r *request) later {
 			c := body[api.Cancellation](r)
 			return func() (any, error) {

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -49,8 +50,18 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
-// secrets returns the values in env that must not be recorded, longest first.
-func secrets(env []string) []string {
+// OperatorEnviron is the environment for a command of the operator's own: all of theirs, with bin
+// first on the PATH, and these variables.
+func OperatorEnviron(operator []string, bin string, vars ...string) []string {
+	return set(withBin(slices.Clone(operator), bin), vars...)
+}
+
+func withBin(env []string, bin string) []string {
+	return set(env, "PATH="+bin+":"+cmp.Or(lookup(env, "PATH"), "/usr/local/bin:/usr/bin:/bin"))
+}
+
+// Secrets returns the values in env that must not be recorded, longest first.
+func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
@@ -64,7 +75,7 @@ func secrets(env []string) []string {
 
 // Redact returns s without the secrets that env holds.
 func Redact(s string, env []string) string {
-	for _, secret := range secrets(env) {
+	for _, secret := range Secrets(env) {
 		s = strings.ReplaceAll(s, secret, shim.Redacted)
 	}
 	return s

@@ -1,7 +1,6 @@
 package workers
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -46,8 +45,13 @@ type Limits struct {
 // preamble comes first because the CLIs take a leading slash as a command.
 const preamble = `You are a worker in an oyakata team, running with nobody at the keyboard. Do the task below completely.
 Your last message is the result that the master reads: say what you did and found, and say plainly what you could not do.
+Call the oyakata tool read_board before you start, after each major step and before you finish, and follow the master's and
+the operator's instructions there. Use post for what others should know. If you need a decision, call ask_master rather than guess.
 
 `
+
+// resumed stands for the preamble in a conversation that has had it.
+const resumed = "The master continues your task. As before, your last message is the result.\n\n"
 
 func (j Job) spec(dir string) (shim.Spec, error) {
 	program, err := j.Worker.Program(j.Env, j.Root)
@@ -56,14 +60,14 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 	}
 	env := j.Worker.environ(j.Env)
 	env = set(env, agentcli.BypassProxy(env)...)
-	env = set(env, "PATH="+j.Bin+":"+cmp.Or(lookup(env, "PATH"), "/usr/local/bin:/usr/bin:/bin"), "PWD="+j.WorkDir)
+	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir)
 	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
 		err = j.asAgent(cli, &spec)
 	} else {
 		err = j.asProgram(dir, &spec)
 	}
-	spec.Secrets = secrets(slices.Concat(j.Env, spec.Env))
+	spec.Secrets = Secrets(slices.Concat(j.Env, spec.Env))
 	return spec, err
 }
 
@@ -78,7 +82,9 @@ func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
 		Resume:     j.Resume,
 	})
 	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
-	spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt
+	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
+		spec.Stdin = resumed + j.Context + j.Prompt
+	}
 	return err
 }
 

@@ -165,3 +165,6 @@ func (l Log) renderSteps(parser agentcli.Parser, offset int64, emit func(string,
 	}
 	return err
 }
+
+// HasOutput reports whether the run in dir has written anything.
+func HasOutput(dir string) bool { return runlog.Back(dir, 0) > 0 }

@@ -14,6 +14,9 @@ import (
 // lastLines is how much of the log a failure quotes.
 const lastLines = 12
 
+// Failed begins the Error of a run whose only fault is its exit status.
+const Failed = "the worker failed"
+
 // Outcome is how a run ended.
 type Outcome struct {
 	Progress
@@ -51,7 +54,7 @@ func judge(run Run, exit shim.Exit, v verdict) Outcome {
 	case v.failure != nil && !v.succeeded:
 		cause = o.blame(run.Kind, *v.failure)
 	case exit.Code == nil || *exit.Code != 0:
-		cause = "the worker failed"
+		cause = Failed
 	case !v.succeeded:
 		cause = "the worker exited without reporting that it had finished"
 	default:

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	stepLength = 160
+	// StepLength is the most characters in a step.
+	StepLength = 160
 	// maxLine bounds one line of an agent's event stream.
 	maxLine = 8 << 20
 )
@@ -50,13 +51,16 @@ func (dir programReader) catchUp() (Progress, bool) {
 		}
 		return true
 	})
-	return Progress{Step: text.Line(text.LastLines(strings.TrimSpace(text.Plain(string(last))), 1), stepLength)}, false
+	return Progress{Step: text.Line(text.LastLines(strings.TrimSpace(text.Plain(string(last))), 1), StepLength)}, false
 }
 
 func (dir programReader) finish() (verdict, error) {
 	const half = api.MaxResult/2 - 256 // leaves room for the marks
 	var head, tail []byte
 	dropped := false
+	if runlog.Back(string(dir), half) > 0 { // growing to this size would leave several times as much garbage
+		head, tail = make([]byte, 0, 2*half+256), make([]byte, 0, 2*half+4096)
+	}
 	add := func(data []byte) {
 		n := min(len(data), half-len(head))
 		head, tail = append(head, data[:n]...), append(tail, data[n:]...)
@@ -111,11 +115,11 @@ func (a *agentReader) take(steps []agentcli.Step) {
 	for _, step := range steps {
 		switch {
 		case step.Fragment && a.saying:
-			a.step = text.Head(a.step+step.Text, 4*stepLength)
+			a.step = text.Head(a.step+step.Text, 4*StepLength)
 		case step.Kind == agentcli.StepOutput, step.Kind == agentcli.StepNote && a.step != "":
 			a.saying = false
 		default:
-			a.step, a.saying = strings.Clone(text.Head(step.Text, 4*stepLength)), step.Fragment
+			a.step, a.saying = strings.Clone(text.Head(step.Text, 4*StepLength)), step.Fragment
 		}
 	}
 }
@@ -125,7 +129,7 @@ func (a *agentReader) progress(r agentcli.Report) Progress {
 	if a.run.Unpriced {
 		usage.CostUSD = 0
 	}
-	return Progress{Step: text.Line(a.step, stepLength), Session: r.Session, Usage: usage}
+	return Progress{Step: text.Line(a.step, StepLength), Session: r.Session, Usage: usage}
 }
 
 func (a *agentReader) catchUp() (Progress, bool) {

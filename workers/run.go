@@ -116,3 +116,6 @@ func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, 
 
 // Stop makes sure that the run in dir is ending or never starts. why comes back in its Outcome.
 func Stop(dir, why string) error { return shim.Stop(dir, why) }
+
+// Pause stops or restarts the clock of the run in dir, if it is live.
+func Pause(dir string, paused bool) { shim.Pause(dir, paused) }

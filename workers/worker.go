@@ -39,12 +39,6 @@ type Worker struct {
 	ForMaster     bool
 }
 
-// IsAgent reports whether a kind is a model that holds a conversation and reports its usage.
-func IsAgent(kind string) bool {
-	_, ok := agentcli.Lookup(kind)
-	return ok
-}
-
 // Abilities says in a phrase what w can do at its configured access.
 func (w Worker) Abilities() string {
 	if cli, ok := agentcli.Lookup(w.Kind); ok {
@@ -53,6 +47,8 @@ func (w Worker) Abilities() string {
 	switch w.Kind {
 	case Shell:
 		return "runs the prompt as a sh script, with no model; its stdout is the result"
+	case api.Ticket:
+		return "a step that the master does itself, and closes with accept"
 	case Command:
 		return "gives the prompt to the operator's program " + filepath.Base(w.Command[0])
 	}
@@ -70,6 +66,8 @@ func (w Worker) Program(env []string, root string) (string, error) {
 	switch cli, vendor := agentcli.Lookup(w.Kind); {
 	case vendor:
 		name, remedy = cli.Info().Program, "install it with `"+cli.Info().Install+"`, then run `oyakata reload`"
+	case w.Kind == api.Ticket:
+		return "", nil
 	case w.Kind == Shell:
 		return "/bin/sh", nil
 	case w.Kind == Command:

@@ -70,12 +70,13 @@ func TestTheMasterHasOnlyThePowerThatTheOperatorGranted(t *testing.T) {
 	p := product.New(t, "workers: {cat: {command: [cat], access: read}, shell: {concurrency: 2}}")
 	p.Serve()
 	master := as(p, api.Master)
-	master.Fails(4, "not in available_workers (cat)", "delegate", "-w", "shell", "true")
+	master.Fails(4, "not in available_workers (cat, master)", "delegate", "-w", "shell", "true")
 	master.Fails(4, "limited to read", "delegate", "-w", "cat", "--access", "edit", "hello")
 	master.Expect(master.Run("delegate", "-w", "cat", "hello"), api.Done, "hello")
 	master.Fails(4, "available_workers", "retry", "1", "-w", "shell")
 	p.Wait(p.Shell("true"))
 	master.Fails(4, "available_workers", "retry", "2")
+	master.Fails(4, "available_workers", "reply", "2", "echo a script of my own")
 	for _, command := range []string{"reload", "stop", "token --role master", "gc", "serve", "start"} {
 		master.Fails(4, "operator", strings.Fields(command)...)
 	}
@@ -88,7 +89,7 @@ func TestTheMasterHasOnlyThePowerThatTheOperatorGranted(t *testing.T) {
 	observer.Run("log", "1")
 	observer.Fails(4, "observer role may not delegate", "delegate", "-w", "cat", "hello")
 	observer.Fails(4, "may not cancel", "cancel", "--all")
-	if got := toolNames(t, p.MCP(api.Observer)); got != "get_log get_tasks wait" {
+	if got := toolNames(t, p.MCP(api.Observer)); got != "get_diff get_log get_tasks read_board wait" {
 		t.Errorf("an observer's tools: %s", got)
 	}
 }
@@ -101,7 +102,7 @@ func TestAWorkersTokenCannotDelegateAndDiesWithTheAttempt(t *testing.T) {
 	worker := p.With("OYAKATA_TOKEN="+token, "OYAKATA_URL="+p.Status().URL)
 	worker.Run("tasks")
 	worker.Fails(4, "worker role may not delegate", "delegate", "-w", "shell", "true")
-	if got := toolNames(t, p.MCPWith(token, "2025-06-18")); got != "get_tasks" {
+	if got := toolNames(t, p.MCPWith(token, "2025-06-18")); got != "ask_master get_tasks post read_board" {
 		t.Errorf("a worker's tools: %s", got)
 	}
 	p.Write("go", "")

@@ -14,6 +14,7 @@ const (
 	MaxResult  = 4 << 20
 	MaxTitle   = 200 // characters; also a key
 	MaxMessage = 8000
+	MaxReply   = 64 << 10
 	MaxList    = 1000 // tasks in one page, and ids or files in one request
 	MaxQueued  = 10000
 	MaxTimeout = 7 * 24 * time.Hour
@@ -71,7 +72,7 @@ type Caller struct {
 	Attempt  int
 }
 
-// Event is one change on the board. It carries no worker's text: readers fetch that, as themselves.
+// Event is one change on the board. On the bus it carries no text: Message is added for each reader.
 type Event struct {
 	Seq       int64     `json:"seq"`
 	Type      string    `json:"type"`
@@ -80,6 +81,7 @@ type Event struct {
 	TraceID   string    `json:"trace_id,omitempty"`
 	Reason    Reason    `json:"reason,omitempty"`
 	MessageID int64     `json:"message_id,omitempty"`
+	Message   *Message  `json:"message,omitempty"`
 }
 
 // The event types other than task.<state>.
@@ -87,6 +89,8 @@ const (
 	EventStep      = "task.step"
 	EventAccepted  = "task.accepted"
 	EventEscalated = "task.escalated"
+	EventPosted    = "board.posted"
+	EventFiles     = "files.changed"
 	EventRefused   = "policy.refused"
 )
 

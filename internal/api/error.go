@@ -24,6 +24,7 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
+	Step    string `json:"step,omitempty"` // of a plan
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // State is where a task is in its life.
 type State string
@@ -46,26 +50,40 @@ type Usage struct {
 // Tokens is what counts against the budget.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
+// The workspaces.
+const (
+	Shared   = "shared"
+	Worktree = "worktree"
+)
+
+// Ticket is the kind of a task that the master does itself.
+const Ticket = "master"
+
 // Task is a piece of delegated work.
 type Task struct {
-	ID       int64    `json:"id"`
-	Title    string   `json:"title"`
-	Worker   string   `json:"worker"`
-	State    State    `json:"state"`
-	Reason   Reason   `json:"reason"`
-	Result   string   `json:"result"`
-	Error    string   `json:"error"`
-	ExitCode *int     `json:"exit_code"`
-	Attempts int      `json:"attempts"`
-	Kind     string   `json:"kind"`
-	Locality Locality `json:"locality"`
-	Access   string   `json:"access"`
-	Key      string   `json:"key,omitempty"`
+	ID        int64    `json:"id"`
+	Title     string   `json:"title"`
+	Worker    string   `json:"worker"`
+	State     State    `json:"state"`
+	Reason    Reason   `json:"reason"`
+	Result    string   `json:"result"`
+	Error     string   `json:"error"`
+	ExitCode  *int     `json:"exit_code"`
+	Attempts  int      `json:"attempts"`
+	Kind      string   `json:"kind"`
+	Locality  Locality `json:"locality"`
+	Access    string   `json:"access"`
+	Key       string   `json:"key,omitempty"`
+	Workspace string   `json:"workspace"`
+	Check     string   `json:"check,omitempty"`
 	// ResultCut says that Result is only the beginning, as it is in listings.
 	ResultCut bool   `json:"result_cut,omitempty"`
-	Prompt    string `json:"prompt,omitempty"` // only when one task is fetched
-	Step      string `json:"step,omitempty"`   // the latest thing that the worker did
-	Held      string `json:"held,omitempty"`   // why a queued task has not started
+	Prompt    string `json:"prompt,omitempty"`   // only when one task is fetched
+	Step      string `json:"step,omitempty"`     // the latest thing that the worker did
+	Held      string `json:"held,omitempty"`     // why a queued task has not started
+	Question  string `json:"question,omitempty"` // what a waiting task asks
+	Unmerged  bool   `json:"unmerged,omitempty"` // its worktree has changes to accept
+	Ref       string `json:"ref,omitempty"`      // where git keeps them
 	Escalated bool   `json:"escalated,omitempty"`
 	Repeated  bool   `json:"repeated,omitempty"` // the delegation's key had been used: nothing was started
 
@@ -102,10 +120,47 @@ type Delegation struct {
 	Title      string            `json:"title,omitempty"`
 	DataClass  string            `json:"data_class,omitempty"`
 	Files      []string          `json:"files,omitempty"`
+	DependsOn  []ID              `json:"depends_on,omitempty"`
+	Workspace  string            `json:"workspace,omitempty"`
 	Access     string            `json:"access,omitempty"`
+	Check      string            `json:"check,omitempty"`
 	TimeoutSec float64           `json:"timeout_sec,omitempty"`
 	Key        string            `json:"key,omitempty"`
 	Options    map[string]string `json:"options,omitempty"`
+}
+
+// ID is an integer as models write one: 7, 7.0 or "7".
+type ID int64
+
+// UnmarshalJSON takes any of those forms.
+func (n *ID) UnmarshalJSON(data []byte) error {
+	parsed, err := strconv.ParseInt(strings.TrimSuffix(strings.Trim(string(data), `"#`), ".0"), 10, 64)
+	if err != nil && string(data) != "null" {
+		return Errorf(Invalid, "%.40s is not an integer: task ids are small integers, which the list of tasks shows", data)
+	}
+	*n = ID(parsed)
+	return nil
+}
+
+// Integers converts ids.
+func Integers(ids []ID) []int64 {
+	plain := make([]int64, len(ids))
+	for i, id := range ids {
+		plain[i] = int64(id)
+	}
+	return plain
+}
+
+// Plan is tasks to create together or not at all.
+type Plan struct {
+	Steps []Step `json:"steps"`
+}
+
+// Step is one task of a plan.
+type Step struct {
+	Delegation
+	Name  string   `json:"name"`
+	After []string `json:"after,omitempty"` // names of earlier steps
 }
 
 // TaskQuery selects tasks, newest first. With neither IDs, State nor All it selects all that is
@@ -135,7 +190,7 @@ type Wait struct {
 	Timeout time.Duration
 }
 
-// LogQuery selects part of a task's log.
+// LogQuery selects part of a task's log, or of its diff.
 type LogQuery struct {
 	Cursor string
 	Tail   int  // the last lines, instead of from Cursor
@@ -152,6 +207,14 @@ type LogPage struct {
 	Cursor string `json:"cursor"` // where this page ends
 	More   bool   `json:"more"`   // whether more is already written
 	State  State  `json:"state,omitempty"`
+}
+
+// DiffPage is part of a task's changes.
+type DiffPage struct {
+	Diff   string `json:"diff"`
+	Raw    []byte `json:"raw,omitempty"` // instead of Diff, if asked for: a file need not be UTF-8
+	Cursor string `json:"cursor"`
+	More   bool   `json:"more"`
 }
 
 // Cancellation names the tasks to stop, or all that are unfinished.
@@ -175,4 +238,6 @@ type Collect struct {
 type Collected struct {
 	Tasks []int64 `json:"tasks"`
 	Bytes int64   `json:"bytes"`
+	// Refs hold the work of removed tasks that was never accepted.
+	Refs []string `json:"refs,omitempty"`
 }

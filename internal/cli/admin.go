@@ -190,7 +190,11 @@ func (a *app) gcCommand() *cobra.Command {
 		if r.DryRun {
 			verb = "Would remove"
 		}
-		return a.report(removed, "%s %s, %s.", verb, text.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes))
+		kept := ""
+		for _, ref := range removed.Refs {
+			kept += "\nWork that was never accepted stays at " + ref
+		}
+		return a.report(removed, "%s %s, %s.%s", verb, text.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes), kept)
 	})
 	cmd.Flags().Var(&age, "older-than", "how long ago a task must have finished, such as 7d")
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "only say what would be removed")

@@ -17,7 +17,7 @@ import (
 
 func (a *app) delegateCommand() *cobra.Command {
 	var d api.Delegation
-	var options []string
+	var options, after []string
 	var timeout duration
 	var wait bool
 	cmd := a.onHub("delegate -w WORKER [flags] PROMPT|-", "Give a task to a worker, and print its id", cobra.MinimumNArgs(1),
@@ -33,6 +33,13 @@ func (a *app) delegateCommand() *cobra.Command {
 			}
 			if d.TimeoutSec = timeout.Seconds(); timeout.set && d.TimeoutSec == 0 {
 				return api.Errorf(api.Invalid, "--timeout must be positive; leave it out for the default")
+			}
+			needs, err := parseIDs(after)
+			if err != nil {
+				return err
+			}
+			for _, id := range needs {
+				d.DependsOn = append(d.DependsOn, api.ID(id))
 			}
 			d.Files = a.fromRoot(d.Files)
 			t, err := c.Delegate(ctx, d)
@@ -60,11 +67,15 @@ func (a *app) delegateCommand() *cobra.Command {
 	flags.StringVar(&d.Title, "title", "", "a few words for lists (default: the prompt's first line)")
 	flags.StringVar(&d.DataClass, "class", "", "the class of the data, from security_policy")
 	flags.StringArrayVar(&d.Files, "file", nil, "a `PATH` that the task concerns; may be repeated")
+	flags.StringSliceVar(&after, "after", nil, "start when the task with this `ID` is done; may be repeated")
+	flags.StringVar(&d.Workspace, "workspace", "", "shared, or worktree for a copy of the project that accept merges")
+	flags.StringVar(&d.Check, "check", "", "the `NAME` of a check in AGENT.yaml that must pass")
 	flags.StringVar(&d.Access, "access", "", "read, edit or full (default: the worker's)")
 	flags.Var(&timeout, "timeout", "the limit on its running time, such as 20m")
 	flags.StringVar(&d.Key, "key", "", "a repeated key starts nothing, and prints the first task's id")
 	flags.StringArrayVar(&options, "option", nil, "`K=V` for that kind of worker; may be repeated")
 	flags.BoolVar(&wait, "wait", false, "then wait, print the result, and exit 0 only if it is done")
+	offer(cmd, "workspace", api.Shared, api.Worktree)
 	offer(cmd, "access", "read", "edit", "full")
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	return cmd
@@ -125,7 +136,7 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) acceptCommand() *cobra.Command {
-	return a.onTasks("accept ID", "Take a task's work as it is", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("accept ID", "Take a task's work, merging its worktree", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		return a.reportTask(c.Accept(ctx, ids[0]))
 	})
 }
@@ -133,6 +144,9 @@ func (a *app) acceptCommand() *cobra.Command {
 func (a *app) reportTask(t api.Task, err error) error {
 	if err != nil {
 		return err
+	}
+	if t.Merged && t.State.Ended() {
+		return a.report(t, "task %d is %s, and its changes are in your files", t.ID, t.State)
 	}
 	return a.report(t, "task %d is %s", t.ID, t.State)
 }

@@ -116,6 +116,7 @@ func (c *checkup) config(p project, cfg *config.Config) {
 	}
 	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
 		switch check := "worker " + w.Name; {
+		case w.Kind == api.Ticket:
 		case w.Problem != "" && w.ForMaster:
 			c.fail(check, exitMissingTool, w.Problem)
 		case w.Problem != "":
@@ -130,7 +131,7 @@ func (c *checkup) config(p project, cfg *config.Config) {
 
 func (c *checkup) machine(p project) {
 	if git, err := exec.LookPath("git"); err != nil {
-		c.add("git", "warn", "git was not found: install it")
+		c.add("git", "warn", "git was not found: install it, or tasks cannot have worktrees")
 	} else {
 		c.add("git", "ok", "%s", git)
 	}

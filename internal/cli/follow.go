@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -139,5 +140,46 @@ func (a *app) logCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task ends")
 	cmd.Flags().IntVarP(&q.Tail, "tail", "n", 0, "only the last `N` lines")
 	cmd.Flags().BoolVar(&q.Raw, "raw", false, "the worker's own stdout, such as its event stream")
+	return cmd
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.onTasks("diff ID", "Print the changes that accepting a task brings", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		patch, err := c.Diff(ctx, ids[0])
+		if err == nil && a.json {
+			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(patch)})
+		}
+		if err == nil {
+			_, err = a.out.WriteString(a.safe(string(patch)))
+		}
+		return err
+	})
+}
+
+func (a *app) watchCommand() *cobra.Command {
+	var after int64
+	cmd := a.onHub("watch", "Print events as they happen", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+		if after < 0 { // by number, so that a restart before the first event loses none
+			status, err := c.Status(ctx)
+			if after = status.Seq; err != nil {
+				return err
+			}
+		}
+		return c.Events(ctx, after, nil, func(e api.Event) {
+			if a.json {
+				_ = json.NewEncoder(a.out).Encode(e) // a closed pipe ends the process
+				return
+			}
+			line := fmt.Sprintf("%d %s %s", e.Seq, e.Time.Local().Format(time.TimeOnly), e.Type)
+			if e.TaskID != 0 {
+				line += strings.TrimRight(fmt.Sprintf(" task %d %s", e.TaskID, e.Reason), " ")
+			}
+			if m := e.Message; m != nil {
+				line += fmt.Sprintf(" %s from %s: %s", m.Kind, m.Sender(), text.Line(m.Text, 300))
+			}
+			_ = a.print(line)
+		})
+	})
+	cmd.Flags().Int64Var(&after, "after", -1, "begin after the event with this `SEQ`; 0 is the beginning")
 	return cmd
 }

@@ -68,7 +68,7 @@ func (a *app) printTasks(tasks []api.Task) error {
 	rows := [][]string{{"ID", "STATE", "WORKER", "TIME", "TITLE"}}
 	for _, t := range tasks {
 		title := t.Title
-		if news := cmp.Or(t.Held, t.Step); news != "" {
+		if news := cmp.Or(text.Line(t.Question, 200), t.Held, t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}
 		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Worker, text.Span(t.Elapsed(time.Now())), title})
@@ -77,10 +77,16 @@ func (a *app) printTasks(tasks []api.Task) error {
 }
 
 func stateOf(t api.Task) string {
+	state := string(t.State)
 	if t.Reason != "" {
-		return string(t.State) + "/" + string(t.Reason)
+		state += "/" + string(t.Reason)
 	}
-	return string(t.State)
+	if t.Escalated {
+		state += " (for you)"
+	} else if t.Unmerged && t.State.Ended() {
+		state += " (to accept)"
+	}
+	return state
 }
 
 // explain says on stderr why a task is not done, and what can be done about it.
@@ -88,11 +94,11 @@ func (a *app) explain(t api.Task) {
 	switch t.State {
 	case api.Done:
 	case api.NeedsReview:
-		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then retry, accept or cancel.", t.ID, t.Reason, t.Error)
-	case api.Queued:
-		a.note("task %d is queued: %s", t.ID, t.Held)
+		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then reply, retry, accept or cancel.", t.ID, t.Reason, t.Error)
+	case api.Waiting:
+		a.note("task %d asks: %s\nNext: oyakata reply %[1]d ANSWER", t.ID, t.Question)
 	default:
-		a.note("task %d is %s", t.ID, t.State)
+		a.note("%s", strings.TrimSuffix(fmt.Sprintf("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, t.Error)), ": "))
 	}
 }
 

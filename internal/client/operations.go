@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -43,10 +44,17 @@ func (c *Client) Token(ctx context.Context, r api.TokenRequest) (string, error) 
 
 // Delegate creates one task, even if the hub restarts meanwhile.
 func (c *Client) Delegate(ctx context.Context, d api.Delegation) (api.Task, error) {
-	if d.Key == "" {
-		d.Key = api.AutoKey + rand.Text()
-	}
+	d.Key = cmp.Or(d.Key, api.AutoKey+rand.Text())
 	return do[api.Task](ctx, c, call{path: "tasks", body: d, repeatable: true})
+}
+
+// Submit creates a plan's tasks once, even if the hub restarts meanwhile.
+func (c *Client) Submit(ctx context.Context, plan api.Plan) ([]api.Task, error) {
+	for i := range plan.Steps {
+		plan.Steps[i].Key = cmp.Or(plan.Steps[i].Key, api.AutoKey+rand.Text())
+	}
+	list, err := do[api.TaskList](ctx, c, call{path: "plans", body: plan, repeatable: true})
+	return list.Tasks, err
 }
 
 // Task returns one task, with its whole result.
@@ -105,6 +113,47 @@ func (c *Client) Wait(ctx context.Context, ids []int64, timeout time.Duration) (
 func (c *Client) Log(ctx context.Context, id int64, q api.LogQuery) (api.LogPage, error) {
 	path := taskPath(id, "/log?") + query("cursor", q.Cursor, "tail", q.Tail, "raw", q.Raw) + "&follow_sec=" + seconds(q.Follow)
 	return do[api.LogPage](ctx, c, call{path: path, blocks: q.Follow})
+}
+
+// Diff returns a task's whole patch.
+func (c *Client) Diff(ctx context.Context, id int64) ([]byte, error) {
+	page, err := do[api.DiffPage](ctx, c, call{path: taskPath(id, "/diff?raw=true"), blocks: longPoll})
+	return page.Raw, err
+}
+
+// Reply answers, corrects or continues a task.
+func (c *Client) Reply(ctx context.Context, id int64, text string) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/reply"), body: api.Text{Text: text}, blocks: longPoll})
+}
+
+// Post writes on the board.
+func (c *Client) Post(ctx context.Context, p api.Post) (api.Posted, error) {
+	return do[api.Posted](ctx, c, call{path: "board", body: p})
+}
+
+// Board returns a page of the board.
+func (c *Client) Board(ctx context.Context, q api.BoardQuery) (api.BoardPage, error) {
+	return get[api.BoardPage](ctx, c, "board?cursor="+url.QueryEscape(q.Cursor)+"&"+query("task_id", q.TaskID))
+}
+
+// Withdraw takes a message off the board.
+func (c *Client) Withdraw(ctx context.Context, id int64) error {
+	_, err := do[struct{}](ctx, c, call{path: "board/" + strconv.FormatInt(id, 10) + "/withdraw", body: struct{}{}})
+	return err
+}
+
+// Ask puts a worker's question, and returns once it is answered. It outlasts any restart or absence
+// of the hub.
+func (c *Client) Ask(ctx context.Context, text string) (api.Answer, error) {
+	for q := (api.Question{Text: text}); ; {
+		answer, err := do[api.Answer](ctx, c, call{path: "ask", body: q, repeatable: true, blocks: longPoll})
+		if answer.Answered || err != nil && !errors.Is(err, ErrNoHub) {
+			return answer, err
+		}
+		if err == nil {
+			q.ID, q.TimeoutSec = answer.ID, longPoll.Seconds()
+		}
+	}
 }
 
 // Cancel stops tasks, and returns them once their processes have gone.

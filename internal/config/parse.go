@@ -110,12 +110,12 @@ func readChecks(n yamlfile.Node) map[string]string {
 }
 
 // Names end up in command lines, file names and prompts, so they are plain words.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
 
 // checkName folds a name of the user's own, and reports a bad one at n.
 func checkName(n yamlfile.Node, typed string) string {
 	name := yamlfile.Fold(typed)
-	if !validName.MatchString(name) {
+	if !validName.MatchString(name) || len([]rune(name)) > 64 {
 		n.Errorf(`this is not a usable name: use up to 64 letters, digits, "-", "_" and ".", starting with a letter or digit`)
 	}
 	return name

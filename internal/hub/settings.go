@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/hooks"
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/config"
@@ -83,9 +84,13 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		Concurrency:  cfg.Limits.Concurrency,
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
-		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff,
+		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
+		Workspace: cfg.Workspace, Checks: cfg.Checks,
 	}
-	all := append([]string{workers.Shell}, cfg.AvailableWorkers...)
+	for _, hook := range cfg.Hooks {
+		s.Hooks = append(s.Hooks, hooks.Command(hook))
+	}
+	all := append([]string{workers.Shell, api.Ticket}, cfg.AvailableWorkers...)
 	for _, cli := range agentcli.All() {
 		all = append(all, cli.Info().Kind)
 	}
@@ -99,7 +104,9 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 			AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
 			Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
 		}
-		if cfg.AvailableWorkers != nil {
+		if name == api.Ticket {
+			w.ForMaster, w.Locality = true, MasterLocality(cfg.Master)
+		} else if cfg.AvailableWorkers != nil {
 			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
 		} else if name != workers.Shell { // tuning it is not granting it
 			_, missing := w.Program(env, root)

@@ -93,6 +93,18 @@ func (d Dir) Task(id int64) string { return d.join("tasks", strconv.FormatInt(id
 // Attempt holds one run's marks and output.
 func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), strconv.Itoa(n)) }
 
+// Check is Attempt for the run of that attempt's check.
+func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
+
+// Tree is a task's n-th worktree.
+func (d Dir) Tree(id int64, n int) string { return filepath.Join(d.Task(id), "tree-"+strconv.Itoa(n)) }
+
+// Merge holds the journal of an accept, and git's temporary files.
+func (d Dir) Merge() string { return d.join("merge") }
+
+// Hooks holds the runs of the operator's hook commands.
+func (d Dir) Hooks() string { return d.join("hooks") }
+
 // Runs lists the folder of every run of every task.
 func (d Dir) Runs() (runs []string) {
 	tasks, _ := os.ReadDir(d.Tasks())

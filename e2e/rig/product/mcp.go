@@ -26,13 +26,15 @@ type MCP struct {
 // Answer holds the fields of any tool's result.
 type Answer struct {
 	api.Task
-	Tasks    []api.Task `json:"tasks"`
-	Cursor   string     `json:"cursor"`
-	Log      string     `json:"log"`
-	More     bool       `json:"more"`
-	TimedOut bool       `json:"timed_out"`
-	Text     string     `json:"-"` // the whole of it
-	IsError  bool       `json:"-"`
+	Tasks    []api.Task    `json:"tasks"`
+	Cursor   string        `json:"cursor"`
+	Log      string        `json:"log"`
+	More     bool          `json:"more"`
+	Diff     string        `json:"diff"`
+	Messages []api.Message `json:"messages"`
+	TimedOut bool          `json:"timed_out"`
+	Text     string        `json:"-"` // the whole of it
+	IsError  bool          `json:"-"`
 }
 
 // Serve runs a hub in the foreground until the test ends.

@@ -1,0 +1,115 @@
+package bulletin
+
+import (
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"oyakata/internal/api"
+)
+
+// digestsKept bounds the one kind of message that nobody asks for.
+const digestsKept = 200
+
+// Post puts m on the board, with its event, and gives it its id and time. about, which may be nil, is
+// the task that the event is for. A notice stays until MarkMessagesRead.
+func (tx *Tx) Post(m *api.Message, about *Task, notice bool) error {
+	m.Time = tx.Now.UTC()
+	err := tx.db.QueryRow(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice).Scan(&m.ID)
+	if err != nil {
+		return err
+	}
+	event := api.Event{Type: api.EventPosted, MessageID: m.ID}
+	if about != nil {
+		event.TaskID, event.TraceID = about.ID, about.TraceID
+	}
+	if m.Kind == api.KindFiles {
+		event.Type = api.EventFiles
+		err = tx.exec(`DELETE FROM messages WHERE id IN (SELECT id FROM messages WHERE kind = 'files' AND recipient = 0 ORDER BY id DESC LIMIT -1 OFFSET ?)`, digestsKept)
+	}
+	if err == nil {
+		_, err = tx.record(event)
+	}
+	return err
+}
+
+// MessageFilter selects messages. Each field that is set narrows the selection.
+type MessageFilter struct {
+	ID       int64
+	After    int64
+	Through  int64
+	Kind     string
+	NotFiles bool
+	Answers  int64
+	Unread   bool
+	// Concerning keeps what is from or to this task.
+	Concerning int64
+	// For keeps what others wrote to this task or to everyone. Instructions and digests from before
+	// it was made were not meant for it.
+	For   *Task
+	Limit int
+	// Latest applies Limit from the newest back. The order is still oldest first.
+	Latest bool
+}
+
+// Messages returns what f selects, oldest first.
+func (v View) Messages(f MessageFilter) ([]api.Message, error) {
+	where, args := `id > ?`, []any{f.After}
+	narrow := func(set bool, condition string, values ...any) {
+		if set {
+			where, args = where+` AND `+condition, append(args, values...)
+		}
+	}
+	narrow(f.ID != 0, `id = ?`, f.ID)
+	narrow(f.Through != 0, `id <= ?`, f.Through)
+	narrow(f.Kind != "", `kind = ?`, f.Kind)
+	narrow(f.NotFiles, `kind != 'files'`)
+	narrow(f.Answers != 0, `id > ? AND answers = ?`, f.Answers, f.Answers)
+	narrow(f.Unread, `unread`)
+	narrow(f.Concerning != 0, `? IN (from_task, recipient)`, f.Concerning)
+	if t := f.For; t != nil {
+		narrow(true, `from_task != ? AND kind != 'follow_up' AND (recipient = ? OR recipient = 0 AND (kind NOT IN ('instruction', 'files') OR time >= ?))`,
+			t.ID, t.ID, millis(t.CreatedAt))
+	}
+	order := `id`
+	if f.Latest {
+		order = `id DESC`
+	}
+	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files FROM messages
+		WHERE `+where+` ORDER BY `+order+` LIMIT ?`, append(args, max(f.Limit, 1))...)
+	if f.Latest {
+		slices.Reverse(found)
+	}
+	return found, err
+}
+
+// Message returns the first message that f selects, or nil.
+func (v View) Message(f MessageFilter) (*api.Message, error) {
+	found, err := v.Messages(f)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
+}
+
+func scanMessage(rows *sql.Rows) (m api.Message, err error) {
+	var ms int64
+	var files []byte
+	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files); err != nil {
+		return m, err
+	}
+	m.Time = time.UnixMilli(ms).UTC()
+	err = json.Unmarshal(files, &m.Files)
+	return m, err
+}
+
+// MarkMessagesRead removes the notices of these messages.
+func (tx *Tx) MarkMessagesRead(ids []int64) error {
+	return tx.exec(`UPDATE messages SET unread = 0 WHERE unread AND id IN (SELECT value FROM json_each(?))`, asJSON(ids))
+}
+
+// Withdraw removes a message.
+func (tx *Tx) Withdraw(id int64) error { return tx.exec(`DELETE FROM messages WHERE id = ?`, id) }

@@ -1,0 +1,94 @@
+package hub_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"oyakata/e2e/rig/product"
+	"oyakata/internal/api"
+)
+
+func TestHooksRunInOrderAndAFailingOneBlocksNothing(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p.Wait(p.Shell("echo before there were hooks"))
+	p.Write("AGENT.yaml", `
+hooks:
+  - {on: task.done, run: "echo no such pager >&2; exit 3"}
+  - {on: task.needs_review, run: "sleep 60", timeout: 200ms}
+  - {on: [task.done, task.needs_review, board.posted], run: "cat >> events"}
+limits: {concurrency: 1}
+`)
+	p.Run("reload")
+	p.Shell(`echo '$(touch injected)'`)
+	p.Wait(p.Shell("exit 1"))
+	p.Run("post", "`touch injected`")
+	product.Eventually(t, "three events", func() bool { return strings.Count(p.Read("events"), "\n") == 3 })
+	var got []string
+	for line := range strings.Lines(p.Read("events")) {
+		e := struct {
+			api.Event
+			Task api.Task
+		}{Event: api.Event{Message: &api.Message{}}}
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, fmt.Sprint(e.Type, " ", e.TaskID, " ", e.Task.Result, e.Message.Text))
+	}
+	if want := "task.done 2 $(touch injected)|task.needs_review 3 |board.posted 0 `touch injected`"; strings.Join(got, "|") != want || p.Sh("ls") != "AGENT.yaml\nevents" {
+		t.Errorf("got %q", got)
+	}
+	product.Contains(t, hubLog(p), "exit status 3: no such pager", "timeout: 200ms")
+}
+
+func TestAHookRunsAtLeastOnceWhateverIsKilled(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, `hooks: [{on: task.done, run: 'echo $PPID >> begun; until [ -e go ]; do sleep 0.02; done; cat >> events'}]`)
+	p.Wait(p.Shell("true"))
+	p.Wait(p.Shell("true"))
+	shim := p.AwaitFile("begun")
+	p.KillHub()
+	p.Sh("kill -9 " + shim)
+	p.Run("tasks")
+	product.Eventually(t, "the hook to begin again", func() bool { return strings.Count(p.Read("begun"), "\n") == 2 })
+	p.KillHub()
+	p.Write("go", "")
+	p.Run("tasks")
+	product.Eventually(t, "both events", func() bool { return strings.Contains(p.Read("events"), `"task_id":2`) })
+	if events := p.Read("events"); strings.Count(events, "\n") != 2 || strings.Index(events, `"task_id":1`) > strings.Index(events, `"task_id":2`) {
+		t.Errorf("got %s", events)
+	}
+}
+
+func TestWatchHasNoGapOrRepeatAcrossARestart(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	id := p.Shell(p.Gate("go"))
+	watch := p.Command("watch", "--json", "--after", "0")
+	out, _ := watch.StdoutPipe()
+	if err := watch.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = watch.Process.Kill(), watch.Wait() }()
+	lines := bufio.NewScanner(out)
+	for seq := int64(1); lines.Scan(); seq++ {
+		var e api.Event
+		if err := json.Unmarshal(lines.Bytes(), &e); err != nil || e.Seq != seq {
+			t.Fatalf("event %d: %s", seq, lines.Text())
+		}
+		switch e.Type {
+		case "task.running":
+			p.KillHub()
+			p.Write("go", "")
+		case "task.done":
+			if e.TraceID != p.Task(id).TraceID {
+				t.Errorf("got %s", lines.Text())
+			}
+			return
+		}
+	}
+	t.Error("watch ended")
+}

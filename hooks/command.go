@@ -1,0 +1,89 @@
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/runlog"
+	"oyakata/internal/shim"
+	"oyakata/internal/text"
+)
+
+const (
+	hookLogSize = 64 << 10
+	// lostTries bounds the reruns of a command whose supervisor was killed.
+	lostTries = 3
+)
+
+// Command is a command of the operator's that runs on events.
+type Command struct {
+	On      []string // event types; a last * matches any ending
+	Run     string
+	Timeout time.Duration
+}
+
+// Matches reports whether c runs on events of this type. Steps come several a second, so only their
+// own name matches them.
+func (c Command) Matches(eventType string) bool {
+	return slices.ContainsFunc(c.On, func(pattern string) bool {
+		prefix, open := strings.CutSuffix(pattern, "*")
+		return pattern == eventType || open && strings.HasPrefix(eventType, prefix) && eventType != "task.step"
+	})
+}
+
+// Delivery is one event for one command.
+type Delivery struct {
+	Dir     string // names the delivery; the caller removes it once it has recorded that it is over
+	WorkDir string
+	Env     []string
+	Secrets []string // kept out of the error
+	Event   []byte   // the command's stdin
+}
+
+// Deliver runs c under a shim, so that its timeout holds and nothing of it is left, whatever happens
+// to the hub. Called again with the same Dir, it takes over the same run.
+func (c Command) Deliver(ctx context.Context, d Delivery) error {
+	var launcher shim.Launcher
+	launcher.Close() // wants no spare
+	for try := 1; ; try++ {
+		exit, err := launcher.Run(ctx, d.Dir, func() (shim.Spec, error) {
+			return shim.Spec{
+				Path: "/bin/sh", Args: []string{"sh", "-c", c.Run}, Env: d.Env, WorkDir: d.WorkDir, Stdin: string(d.Event) + "\n",
+				Limits: shim.Limits{Timeout: c.Timeout, LogSize: hookLogSize}, Secrets: d.Secrets,
+			}, nil
+		}, func() {})
+		switch {
+		case err != nil:
+			return err
+		case (exit.Stop == shim.StopLost || exit.Stop == shim.StopSignal) && try < lostTries:
+			if err := os.RemoveAll(d.Dir); err != nil {
+				return err
+			}
+		case exit.Stop != "":
+			return fmt.Errorf("%s: %s%s", exit.Stop, exit.Detail, output(d.Dir))
+		case exit.Error != "" || exit.Code == nil:
+			return errors.New(exit.Error)
+		case *exit.Code != 0:
+			return fmt.Errorf("exit status %d%s", *exit.Code, output(d.Dir))
+		default:
+			return nil
+		}
+	}
+}
+
+func output(dir string) string {
+	var all []byte
+	_ = runlog.Read(dir, runlog.Back(dir, 4<<10), func(r runlog.Record) bool {
+		all = append(append(all, ' '), r.Data...)
+		return true
+	})
+	if all == nil {
+		return ""
+	}
+	return ": " + text.Line(text.Tail(string(all), 500), 500)
+}

@@ -1,0 +1,132 @@
+package api
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The kinds of message. Callers post the first four; oyakata writes the rest.
+const (
+	KindNote        = "note"
+	KindProgress    = "progress"
+	KindInstruction = "instruction"
+	KindCaution     = "caution"
+	KindQuestion    = "question"
+	KindAnswer      = "answer"
+	KindFollowUp    = "follow_up"
+	KindFiles       = "files"
+)
+
+// PostableKinds are the kinds that a caller may post.
+var PostableKinds = []string{KindNote, KindProgress, KindInstruction, KindCaution}
+
+// Recipient is a task's id, or one of the constants. It is written as "all", "master" or the id.
+type Recipient int64
+
+// The recipients that are not a task.
+const (
+	Everyone  Recipient = 0
+	TheMaster Recipient = -1
+)
+
+func (r Recipient) String() string {
+	switch r {
+	case Everyone:
+		return "all"
+	case TheMaster:
+		return "master"
+	}
+	return strconv.FormatInt(int64(r), 10)
+}
+
+// Set reads a recipient as a person or a model writes one.
+func (r *Recipient) Set(s string) error {
+	switch s = strings.ToLower(strings.TrimSpace(s)); s {
+	case "", "all", "everyone", "null":
+		*r = Everyone
+	case "master":
+		*r = TheMaster
+	default:
+		id, err := strconv.ParseInt(strings.TrimLeft(strings.TrimPrefix(s, "task"), " #"), 10, 64)
+		if err != nil || id <= 0 {
+			return Errorf(Invalid, "%.40q is not a recipient: give a task's id, master or all", s)
+		}
+		*r = Recipient(id)
+	}
+	return nil
+}
+
+// Type names the value in a command's help.
+func (*Recipient) Type() string { return "ID|master" }
+
+// MarshalJSON writes a string.
+func (r Recipient) MarshalJSON() ([]byte, error) { return strconv.AppendQuote(nil, r.String()), nil }
+
+// UnmarshalJSON takes a string or a number.
+func (r *Recipient) UnmarshalJSON(data []byte) error { return r.Set(strings.Trim(string(data), `"`)) }
+
+// Message is one entry on the bulletin board.
+type Message struct {
+	ID       int64        `json:"id"`
+	Time     time.Time    `json:"time"`
+	Kind     string       `json:"kind"`
+	From     string       `json:"from"` // a role, or oyakata
+	FromTask int64        `json:"from_task,omitempty"`
+	To       Recipient    `json:"to"`
+	Answers  int64        `json:"answers,omitempty"` // the question's id
+	Text     string       `json:"text"`
+	Files    *FileChanges `json:"files,omitempty"`
+}
+
+// Sender names who wrote m.
+func (m Message) Sender() string {
+	if m.FromTask != 0 {
+		return "task " + strconv.FormatInt(m.FromTask, 10)
+	}
+	return m.From
+}
+
+// Post asks for a message to be put on the board.
+type Post struct {
+	Text string    `json:"text"`
+	To   Recipient `json:"to,omitempty"`
+	Kind string    `json:"kind,omitempty"`
+}
+
+// BoardQuery selects messages. Without a cursor a worker gets what is new for it, the master what it
+// has not read and the latest, and others the latest.
+type BoardQuery struct {
+	Cursor string // a message's id: those after it
+	TaskID int64  // only those from or to this task
+	Size   int    // roughly the most bytes to return
+}
+
+// BoardPage is messages, oldest first.
+type BoardPage struct {
+	Messages []Message `json:"messages"`
+	Cursor   string    `json:"cursor"`
+	More     bool      `json:"more,omitempty"`
+}
+
+// Posted is a new message and, for a worker, what is new for it.
+type Posted struct {
+	ID       int64     `json:"id"`
+	Messages []Message `json:"messages,omitempty"`
+}
+
+// Question is a worker's question. While one is open, any Question waits for that one's answer.
+type Question struct {
+	Text       string  `json:"text"`
+	ID         int64   `json:"id,omitempty"` // of one asked before, whose answer may have been lost on the way
+	TimeoutSec float64 `json:"timeout_sec,omitempty"`
+}
+
+// Answer is where a question stands, with what else is new for the worker.
+type Answer struct {
+	ID       int64     `json:"id"`
+	Answered bool      `json:"answered"`
+	Answer   string    `json:"answer,omitempty"`
+	Question string    `json:"question,omitempty"` // if it is not the one just sent
+	Messages []Message `json:"messages,omitempty"`
+}
