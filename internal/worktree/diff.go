@@ -18,7 +18,11 @@ func (p *Project) Diff(ctx context.Context, t Tree, live bool, w io.Writer) erro
 		if err != nil {
 			return err
 		}
-		if work, err = k.current(ctx, head); err != nil {
+		work, err = k.current(ctx, head)
+		if !k.inUse() {
+			return p.Diff(ctx, t, false, w) // it was being removed, and is saved by now
+		}
+		if err != nil {
 			return err
 		}
 	}
