@@ -100,18 +100,18 @@ func (k *task) update(ctx context.Context, before string) error {
 	if err := k.register(ctx); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(aside)
-	if err != nil {
+	// Git registers only an empty folder. The full one takes its .git file and its place.
+	link := filepath.Join(aside, ".git")
+	if err := removeAll(link); err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if entry.Name() != ".git" {
-			if err := os.Rename(filepath.Join(aside, entry.Name()), filepath.Join(k.Dir, entry.Name())); err != nil {
-				return err
-			}
-		}
+	if err := os.Rename(filepath.Join(k.Dir, ".git"), link); err != nil {
+		return err
 	}
-	if err := removeAll(aside); err != nil {
+	if err := os.Remove(k.Dir); err != nil {
+		return err
+	}
+	if err := os.Rename(aside, k.Dir); err != nil {
 		return err
 	}
 	return k.checkOut(ctx, before)
