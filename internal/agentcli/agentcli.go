@@ -60,6 +60,7 @@ type MasterOptions struct {
 	Session
 	Brief string
 	Args  []string // the operator's own, from after --
+	Self  string   // the oyakata program, for hooks to run
 }
 
 // Launch is a command line. A worker reads its prompt on stdin.
@@ -71,6 +72,8 @@ type Launch struct {
 	// Finish, if not nil, tidies up after a master has ended. It must be called even if the
 	// master could not be started.
 	Finish func() error
+	// Companion is set for a master.
+	Companion Companion
 }
 
 // Parser reads a headless run's output. It accepts any bytes, starting at any line, in bounded
