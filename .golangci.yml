@@ -52,7 +52,7 @@ linters:
         orchestrator:
           list-mode: lax
           files: ["${base-path}/orchestrator/*.go", "!$test"]
-          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         faces:
           list-mode: lax

@@ -1,6 +1,10 @@
 package bulletin
 
-import "oyakata/internal/api"
+import (
+	"database/sql"
+
+	"oyakata/internal/api"
+)
 
 // Notify leaves the master a notice of the task's present state.
 func (tx *Tx) Notify(id int64) error {
@@ -13,9 +17,25 @@ func (tx *Tx) MarkRead(seen api.Task) error {
 		seen.ID, seen.State, seen.Attempts)
 }
 
-// Unread returns the ids of up to limit tasks that have a notice, oldest first.
-func (v View) Unread(limit int) ([]int64, error) {
-	return collect(v, scanID, `SELECT task_id FROM notices ORDER BY task_id LIMIT ?`, limit)
+// Unread returns up to limit notices of tasks, oldest task first.
+func (v View) Unread(limit int) ([]api.Notice, error) {
+	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM notices JOIN tasks ON id = task_id ORDER BY task_id LIMIT ?`, limit)
+}
+
+// Escalated returns up to limit tasks that wait for the operator.
+func (v View) Escalated(limit int) ([]api.Notice, error) {
+	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
+		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue ORDER BY id LIMIT ?`, limit)
+}
+
+func scanNotice(rows *sql.Rows) (n api.Notice, err error) {
+	err = rows.Scan(&n.TaskID, &n.State, &n.Seq)
+	return n, err
+}
+
+// UnreadMessages returns the ids of up to limit messages that the master has not read.
+func (v View) UnreadMessages(limit int) ([]int64, error) {
+	return collect(v, scanID, `SELECT id FROM messages WHERE unread ORDER BY id LIMIT ?`, limit)
 }
 
 // UnreadCount returns how many notices there are, of tasks and of messages.

@@ -92,7 +92,7 @@ func badCursor(cursor string) error {
 // deliver returns the tasks that fit, and how many they are. Only those count as read.
 func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
 	shown := fit(tasks)
-	if c.ctx.Err() == nil {
+	if c.ctx.Err() == nil && !c.unheard {
 		s.o.Acknowledge(c.caller, shown)
 	}
 	r := result{"tasks": shown}
@@ -151,9 +151,13 @@ func (s *Server) wait(c call, a waitArguments) (result, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.unheard = list.Unheard
 	r, err := s.namedTasks(c, list.Tasks)
 	if err == nil && list.TimedOut {
 		r["timed_out"] = true
+	}
+	if err == nil && list.Interrupted {
+		r["interrupted"], r["note"] = true, "Returned early: there is a new prompt for you, or a message on the board. The tasks go on."
 	}
 	return r, err
 }

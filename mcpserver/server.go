@@ -37,6 +37,7 @@ type call struct {
 	ctx     context.Context
 	caller  api.Caller
 	request mcp.CallToolRequest
+	unheard bool // the client may have abandoned it
 }
 
 type noBriefKey struct{}
@@ -101,10 +102,18 @@ func (s *Server) instructions(ctx context.Context) string {
 // handler reports failures as results, which the model reads, rather than as protocol errors.
 func (s *Server) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		c := call{ctx, api.CallerOf(ctx), request}
+		c := call{ctx: ctx, caller: api.CallerOf(ctx), request: request}
 		r, err := t.run(c)
 		if err != nil {
 			r = result{"error": text.Clip(err.Error(), maxResult/8), "code": api.CodeOf(err)}
+		}
+		var meta []byte
+		if request.Params.Meta != nil {
+			meta, _ = json.Marshal(request.Params.Meta)
+		}
+		s.o.RecordCall(c.caller, t.Name+" "+encode(request.GetRawArguments()), meta, err)
+		if unread, counted := s.o.Unread(c.caller); counted {
+			r["unread"] = unread
 		}
 		answer := mcp.NewToolResultText(encode(r))
 		answer.IsError = err != nil

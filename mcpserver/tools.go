@@ -43,7 +43,7 @@ func (s *Server) tools() []tool {
 			mcp.WithNumber("timeout_sec", mcp.Description("Default 120, at most 240")),
 		), monitors, with(s.wait)},
 
-		{define("get_log", "What a worker said and did, from the start.", true,
+		{define("get_log", "What a worker said and did, from the start. Task 0 is the master.", true,
 			taskID, mcp.WithInteger("tail", mcp.Description("Only this many last lines")), cursor,
 		), monitors, with(s.getLog)},
 
@@ -72,9 +72,9 @@ func (s *Server) tools() []tool {
 			taskID, mcp.WithString("text", mcp.Required()),
 		), directors, with(func(c call, a struct {
 			taskArgument
-			api.Text
+			Text string `json:"text"`
 		}) (result, error) {
-			return oneTask(s.o.Reply(c.caller, int64(a.TaskID), a.Text))
+			return oneTask(s.o.Reply(c.caller, int64(a.TaskID), api.Text{Text: a.Text}))
 		})},
 
 		{define("cancel", "Stop a task and all its processes, or dismiss one that needs review. Its queued dependants are cancelled too.", false, taskID),

@@ -33,7 +33,11 @@ func (o *Orchestrator) attend(a bulletin.Attempt) {
 		if err := o.saveWork(a, &e); err != nil || e.Reason != "" || a.Check == "" {
 			return err
 		}
-		return o.check(a, &e.Outcome)
+		if err := o.check(a, &e.Outcome); err != nil {
+			return err
+		}
+		o.discardCheckOutput(a)
+		return o.ctx.Err()
 	})
 	if ended {
 		o.persist("record an ending", a.TaskID, func() error {

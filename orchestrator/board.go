@@ -78,7 +78,11 @@ func (c *change) post(caller api.Caller, m *api.Message, about *bulletin.Task) e
 	if len(strconv.Quote(m.Text)) > api.MaxMessage*5/4 { // it could not be read whole
 		return api.Errorf(api.Invalid, "the message is too long once its quotes and line breaks are escaped: put the material in a file")
 	}
-	return c.Post(m, about, m.To == api.TheMaster && m.Kind != api.KindQuestion && caller.Role != api.Master)
+	notice := m.To == api.TheMaster && m.Kind != api.KindQuestion && caller.Role != api.Master
+	if notice {
+		c.now(func() { c.master.note("notice", "a "+m.Kind+" from "+m.Sender()) })
+	}
+	return c.Post(m, about, notice)
 }
 
 // ReadBoard returns messages. What it gives the master or a worker counts as read.
@@ -162,6 +166,7 @@ func (c *change) readAsOverseer(caller api.Caller, q api.BoardQuery, f bulletin.
 	for _, m := range page.Messages {
 		ids = append(ids, m.ID)
 	}
+	c.now(c.master.changed)
 	return page, c.MarkMessagesRead(ids)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/text"
 	"oyakata/policy"
 )
 
@@ -18,8 +19,9 @@ workers: headless agents that run in the background, reached through the oyakata
 - Plan the work as tasks. Delegate what is heavy, confidential or parallel; do small things yourself.
 - A worker sees the project's goal, its notes and your prompt, and nothing of this conversation. Write a prompt that
   stands alone: the aim, the files, the constraints, and what to report.
-- After delegating, tell the operator what is under way, then end your turn rather than block. Do not poll. Call wait only
-  when the operator wants the result in this turn. get_tasks shows whatever is new; get_log shows what a worker did.
+- After delegating, tell the operator what is under way, then end your turn rather than block. A line that begins
+  "[oyakata]" wakes you when there is news; it comes from the system, not the operator. Do not poll. Call wait only when the
+  operator wants the result in this turn. When a tool's result has unread above 0, call get_tasks and read_board.
 - Order tasks with depends_on. Give tasks that edit in parallel workspace "worktree": read get_diff, then accept to merge.
   Put a step of your own in the list with worker "master", and close it with accept.
 - A waiting task has asked you something: answer with reply. reply also corrects a running agent, and continues a finished
@@ -62,7 +64,41 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 	for _, class := range s.Classes {
 		fmt.Fprintf(&b, "Data of class %s (set data_class) may go only to: %s.\n", class.Name, strings.Join(class.Workers, ", "))
 	}
-	return strings.TrimSpace(b.String()+"\n"+s.project()) + "\n", nil
+	open, err := o.openWork()
+	return strings.TrimSpace(b.String()+"\n"+s.project()+open) + "\n", err
+}
+
+// openWork tells a new master what is under way and what it has missed. Like a wake-up, it has ids
+// and states only.
+func (o *Orchestrator) openWork() (string, error) {
+	notices, err := o.notices()
+	if err != nil {
+		return "", err
+	}
+	var lines, missed []string
+	for _, state := range []api.State{api.Waiting, api.NeedsReview, api.Running, api.Queued} {
+		tasks, err := o.board.Tasks(api.TaskQuery{State: state, Limit: api.MaxList})
+		if err != nil {
+			return "", err
+		}
+		var ids []string
+		for _, t := range slices.Backward(tasks) {
+			ids = append(ids, fmt.Sprint("task ", t.ID))
+		}
+		if ids != nil {
+			lines = append(lines, fmt.Sprintf("%s: %s", state, listSome(ids)))
+		}
+	}
+	for _, n := range notices.Tasks {
+		missed = append(missed, fmt.Sprintf("task %d (%s)", n.TaskID, n.State))
+	}
+	if missed != nil {
+		lines = append(lines, "not yet read by you (call get_tasks): "+listSome(missed))
+	}
+	if n := len(notices.Messages); n > 0 {
+		lines = append(lines, text.Count(n, "message")+" for you (call read_board)")
+	}
+	return section("Open work, as this session begins", bullets(lines)), nil
 }
 
 func section(title, body string) string {

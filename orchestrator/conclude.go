@@ -53,7 +53,7 @@ func (c *change) conclude(id int64, e ending) error {
 		if err := c.Move(t, api.Done); err != nil {
 			return err
 		}
-		return c.Notify(id)
+		return c.notify(t)
 	case e.Reason == "":
 		t.FollowUp = "You finished without reading these messages. Act on them now, then report on the whole task again.\n" + unheard
 		return c.carryOn(t)
@@ -137,7 +137,7 @@ func (c *change) review(t *bulletin.Task) error {
 			return err
 		}
 	}
-	return c.Notify(t.ID)
+	return c.notify(t)
 }
 
 // backoff doubles with each retry, give or take a quarter, so that tasks refused together do not

@@ -79,9 +79,9 @@ func (o *Orchestrator) cancel(c *change, caller api.Caller, id int64) error {
 		return err
 	}
 	if a == nil {
-		return c.cancelled(t, caller.Role != api.Master)
+		return c.cancelled(t, !c.isMaster(caller))
 	}
-	if caller.Role == api.Master {
+	if c.isMaster(caller) {
 		return o.askToStop(c, a, stopCancelByMaster)
 	}
 	return o.askToStop(c, a, stopCancel)
@@ -94,7 +94,7 @@ func (c *change) cancelled(t *bulletin.Task, notify bool) error {
 		return err
 	}
 	if notify {
-		if err := c.Notify(t.ID); err != nil {
+		if err := c.notify(t); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/statedir"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -23,7 +24,8 @@ type chapter struct {
 	heading string
 }
 
-// Log returns part of a task's readable log, which covers all of its attempts.
+// Log returns part of a task's readable log, which covers all of its attempts, or of the
+// master's.
 func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q api.LogQuery) (page api.LogPage, err error) {
 	if err := policy.Allow(caller, policy.Monitor, "read logs"); err != nil {
 		return page, err
@@ -52,6 +54,13 @@ func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q a
 }
 
 func (o *Orchestrator) chapters(id int64, raw bool) ([]chapter, api.State, error) {
+	if id == api.MasterLog {
+		state := api.Done
+		if here, _ := statedir.Locked(o.opts.State.MasterLock()); here {
+			state = api.Running
+		}
+		return []chapter{{Log: workers.Log{Dir: o.opts.State.MasterLog(), Raw: raw}}}, state, nil
+	}
 	t, err := o.board.Task(id)
 	if err != nil {
 		return nil, "", err

@@ -62,6 +62,7 @@ type Orchestrator struct {
 	board    *bulletin.Board
 	bus      *hooks.Bus
 	runner   workers.Runner
+	master   *masterState
 	git      *worktree.Project
 	// workspaces keeps a task from running again while its worktree is merged or removed.
 	workspaces sync.Mutex
@@ -87,6 +88,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 		o.bus.Close()
 		return nil, err
 	}
+	o.master = newMasterState(opts.State, o.bus)
 	o.ctx, o.close = context.WithCancel(context.Background())
 	open, err := o.board.OpenAttempts()
 	if err != nil {
@@ -126,6 +128,7 @@ func (o *Orchestrator) Close() error {
 	o.Halt()
 	o.jobs.Wait()
 	o.runner.Close()
+	o.master.close()
 	o.bus.Close()
 	return o.board.Close()
 }

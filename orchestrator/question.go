@@ -79,7 +79,7 @@ func (o *Orchestrator) raise(c *change, caller api.Caller, q api.Question) (*api
 		return nil, err
 	}
 	c.now(func() { o.pause(*a, true) })
-	return m, c.Notify(t.ID)
+	return m, c.notify(t)
 }
 
 func (o *Orchestrator) pause(a bulletin.Attempt, paused bool) {

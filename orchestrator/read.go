@@ -143,7 +143,7 @@ func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Tas
 // Acknowledge records that tasks, as given, have reached the caller. If that is the master, their
 // notices are read. A face calls it for what it has actually sent.
 func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
-	if caller.Role != api.Master {
+	if !o.master.is(caller) {
 		return
 	}
 	if n, err := o.board.UnreadCount(); n == 0 || err != nil {
@@ -151,6 +151,7 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 	}
 	// If this cannot be written, the master is only told twice.
 	_ = o.commit(func(c *change) error {
+		c.now(c.master.changed)
 		for _, t := range tasks {
 			if err := c.MarkRead(t); err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"oyakata/bulletin"
@@ -16,6 +17,7 @@ import (
 type change struct {
 	*bulletin.Tx
 	*Settings
+	master  *masterState
 	effects []func()
 	signals []func()
 }
@@ -24,7 +26,14 @@ type change struct {
 func (c *change) now(signal func()) { c.signals = append(c.signals, signal) }
 
 // isMaster reports whether what reaches the caller has reached the master.
-func (c *change) isMaster(caller api.Caller) bool { return caller.Role == api.Master }
+func (c *change) isMaster(caller api.Caller) bool { return c.master.is(caller) }
+
+// notify leaves the master a notice of t's present state.
+func (c *change) notify(t *bulletin.Task) error {
+	line := strings.TrimSpace(fmt.Sprintf("task %d is %s %s", t.ID, t.State, t.Reason))
+	c.now(func() { c.master.note("notice", line) })
+	return c.Notify(t.ID)
+}
 
 // then runs effect in the background, if and when the change has been committed.
 func (c *change) then(effect func()) { c.effects = append(c.effects, effect) }
@@ -43,7 +52,7 @@ func (o *Orchestrator) commit(edit func(*change) error) error {
 }
 
 func (o *Orchestrator) commitLocked(edit func(*change) error) error {
-	c := &change{Settings: o.settings.Load()}
+	c := &change{Settings: o.settings.Load(), master: o.master}
 	var due time.Time
 	err := o.board.Update(func(tx *bulletin.Tx) (err error) {
 		c.Tx = tx
@@ -183,7 +192,7 @@ func (c *change) openTickets() error {
 			return err
 		}
 		if t.Author != api.Master || !t.CreatedAt.Equal(c.Now) {
-			if err := c.Notify(t.ID); err != nil {
+			if err := c.notify(t); err != nil {
 				return err
 			}
 		}

@@ -24,29 +24,40 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 	if err := policy.Allow(caller, policy.Monitor, "wait for tasks"); err != nil {
 		return list, err
 	}
+	began := o.master.moment()
 	ids, err := o.awaited(caller, w.IDs)
-	if err != nil || len(ids) == 0 {
+	if err != nil {
 		return list, err
 	}
+	// The master is called away by a message to it: any unread one, or if it names tasks, a new one.
+	var known []int64
+	if len(w.IDs) > 0 {
+		if known, err = o.board.UnreadMessages(api.MaxList); err != nil {
+			return list, err
+		}
+	}
 	var settled, pending []bulletin.Task
-	// A queued task can be left stuck by any other, which may use up the budget.
+	// A queued task can be left stuck by any other: a dependency, or one that uses up the budget.
 	var queued atomic.Bool
-	queued.Store(true)
 	match := func(e api.Event) bool {
-		return queued.Load() || e.Type != api.EventStep && slices.Contains(ids, e.TaskID)
+		return queued.Load() || e.Type != api.EventStep && (slices.Contains(ids, e.TaskID) || e.Type == api.EventPosted || e.Type == masterChanged)
 	}
 	met, err := o.until(ctx, min(w.Timeout, maxWait), match, func() (_ bool, err error) {
 		queued.Store(true)
 		settled, pending, err = o.sortOut(ids)
 		queued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued }))
+		if over := len(pending) == 0 || len(settled) > 0 && !w.All; over || err != nil || caller.Role != api.Master {
+			return over, err
+		}
+		unread, err := o.board.UnreadMessages(api.MaxList)
+		list.Interrupted = o.master.moment().submitted != began.submitted || slices.ContainsFunc(unread, func(id int64) bool { return !slices.Contains(known, id) })
 		// A question left standing would hold up the very wait that it is part of.
-		asking := caller.Role == api.Master && slices.ContainsFunc(settled, func(t bulletin.Task) bool { return t.State == api.Waiting })
-		return len(pending) == 0 || len(settled) > 0 && !w.All || asking, err
+		return list.Interrupted || slices.ContainsFunc(settled, func(t bulletin.Task) bool { return t.State == api.Waiting }), err
 	})
 	if err != nil {
 		return list, err
 	}
-	list.TimedOut = !met
+	list.TimedOut, list.Unheard = !met, o.master.moment() != began
 	list.Tasks, err = o.present(slices.Concat(settled, pending), previewSize)
 	return list, err
 }
@@ -55,16 +66,21 @@ func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) 
 	if len(ids) > 0 {
 		return ids, checkQuery(&api.TaskQuery{IDs: ids})
 	}
-	// In this order, a task that ends between the two reads is in both, not in neither.
 	ids, err := o.board.Unfinished()
 	if err != nil || caller.Role != api.Master {
 		return ids, err
 	}
-	_, pending, err := o.sortOut(ids) // the master has read of the others, or will now
+	// The master has read of the settled ones, or finds them among the unread. In this order, one
+	// that settles between the two reads is in both, not in neither.
+	_, pending, err := o.sortOut(ids)
 	if err != nil {
 		return nil, err
 	}
-	ids, err = o.board.Unread(api.MaxList)
+	unread, err := o.board.Unread(api.MaxList)
+	ids = nil
+	for _, n := range unread {
+		ids = append(ids, n.TaskID)
+	}
 	for _, t := range pending {
 		ids = append(ids, t.ID)
 	}

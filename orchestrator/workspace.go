@@ -76,6 +76,15 @@ func (o *Orchestrator) saveWork(a bulletin.Attempt, e *ending) error {
 	return o.ctx.Err()
 }
 
+// discardCheckOutput is no condition of the ending: at worst a follow-up sees a stray file.
+func (o *Orchestrator) discardCheckOutput(a bulletin.Attempt) {
+	if t, err := o.board.Task(a.TaskID); err == nil && t.Workspace == api.Worktree {
+		if err := o.git.Discard(o.ctx, o.tree(t, t.Tree)); err != nil {
+			o.opts.Log.Warn().Err(err).Int64("task_id", t.ID).Msg("cannot remove what the check wrote")
+		}
+	}
+}
+
 // Accept takes a task's work. It merges a worktree's changes into the operator's files, all or
 // nothing; it closes a ticket; and it makes a task that needs review done, recording by whom.
 func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
@@ -173,7 +182,7 @@ func (c *change) accepted(caller api.Caller, t *bulletin.Task) error {
 		return err
 	}
 	if !c.isMaster(caller) {
-		if err := c.Notify(t.ID); err != nil {
+		if err := c.notify(t); err != nil {
 			return err
 		}
 	}

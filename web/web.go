@@ -31,7 +31,7 @@ func New(o *orchestrator.Orchestrator, hub Hub) http.Handler {
 		mux.Handle("GET /api/v1/"+path, op)
 	}
 	for path, op := range s.operations() {
-		mux.Handle("POST /api/v1/"+path, op)
+		mux.Handle("POST /api/v1/"+path, s.recorded(op))
 	}
 	mux.HandleFunc("GET /api/v1/events", s.events)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
@@ -68,6 +68,10 @@ func (s server) monitoring() map[string]operation {
 				return t, err
 			}
 		},
+		"notices": func(r *request) later {
+			after, timeout := r.text("after"), r.seconds("timeout_sec", 0)
+			return func() (any, error) { return s.o.Notices(r.Context(), r.caller, after, timeout) }
+		},
 		"board": func(r *request) later {
 			q := api.BoardQuery{Cursor: r.text("cursor"), TaskID: r.number("task_id", 0)}
 			return func() (any, error) { return s.o.ReadBoard(r.caller, q) }
@@ -85,9 +89,10 @@ func (s server) monitoring() map[string]operation {
 
 func (s server) operations() map[string]operation {
 	return map[string]operation{
-		"tasks": posted(s.o.Delegate),
-		"plans": posted(s.o.Submit),
-		"board": posted(s.o.Post),
+		"tasks":  posted(s.o.Delegate),
+		"master": posted(func(c api.Caller, m api.MasterReport) (struct{}, error) { return struct{}{}, s.o.ReportMaster(c, m) }),
+		"plans":  posted(s.o.Submit),
+		"board":  posted(s.o.Post),
 		"board/{id}/withdraw": func(r *request) later {
 			id := r.id()
 			return func() (any, error) { return struct{}{}, s.o.Withdraw(r.caller, id) }
@@ -123,6 +128,18 @@ func (s server) operations() map[string]operation {
 	}
 }
 
+// recorded puts an operation in the master's log, if the master asked for it.
+func (s server) recorded(op operation) operation {
+	return func(r *request) later {
+		do := op(r)
+		return func() (any, error) {
+			answer, err := do()
+			s.o.RecordCall(r.caller, "POST "+r.URL.Path, nil, err)
+			return answer, err
+		}
+	}
+}
+
 func posted[In, Out any](do func(api.Caller, In) (Out, error)) operation {
 	return func(r *request) later {
 		in := body[In](r)
@@ -140,7 +157,7 @@ func postedToTask[In any](do func(api.Caller, int64, In) (api.Task, error)) oper
 func (s server) delivering(r *request, list func() (api.TaskList, error)) later {
 	return func() (any, error) {
 		found, err := list()
-		if r.Context().Err() == nil {
+		if r.Context().Err() == nil && !found.Unheard {
 			s.o.Acknowledge(r.caller, found.Tasks)
 		}
 		return found, err

@@ -79,13 +79,8 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 	if agent && !l.Raw {
 		return l.renderSteps(cli.NewParser(), offset, emit)
 	}
-	var all string
-	var end int64
-	split := map[bool]string{} // by stream, the start of a character that the next record ends
-	more := true
-	err := runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
-		shown := split[r.Stderr] + string(r.Data)
-		delete(split, r.Stderr)
+	return runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
+		shown := string(r.Data)
 		switch {
 		case r.Cut:
 			shown = "\n" + cutMark(r)
@@ -93,21 +88,12 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 			shown = ""
 		case !r.Partial:
 			shown += "\n"
-		case !l.Raw && text.Whole(shown) != shown:
-			shown, split[r.Stderr] = text.Whole(shown), shown[len(text.Whole(shown)):]
 		}
 		if !l.Raw {
 			shown = text.Plain(shown)
 		}
-		if all, end = all+shown, r.End; len(split) == 0 || len(all) > shownOfLine {
-			more, all = emit(all, end), ""
-		}
-		return more
+		return emit(shown, r.End)
 	})
-	if more && l.Over && all != "" {
-		emit(all, end)
-	}
-	return err
 }
 
 var labels = map[agentcli.StepKind]string{

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -129,4 +130,42 @@ type Answer struct {
 	Answer   string    `json:"answer,omitempty"`
 	Question string    `json:"question,omitempty"` // if it is not the one just sent
 	Messages []Message `json:"messages,omitempty"`
+}
+
+// MasterLog is the task id that stands for the master, in a request for a log.
+const MasterLog = 0
+
+// Notices is what the master has not read, and what waits for the operator. It holds nobody's words.
+type Notices struct {
+	Tasks    []Notice `json:"tasks"`
+	Messages []int64  `json:"messages"`
+	// Escalated are the tasks that only the operator can move on.
+	Escalated []Notice `json:"escalated"`
+	// Attached says whether this hub has heard from the master's terminal.
+	Attached bool `json:"attached"`
+	// Version differs whenever any of the above does.
+	Version string `json:"version"`
+	// Meta is the _meta of the master's latest MCP call.
+	Meta json.RawMessage `json:"meta,omitempty"`
+}
+
+// Notice is one task's news.
+type Notice struct {
+	TaskID int64 `json:"task_id"`
+	State  State `json:"state"`
+	Seq    int64 `json:"seq"` // tells one piece of news about a task from the next
+}
+
+// MasterReport is what the master's terminal tells the hub.
+type MasterReport struct {
+	// Attach says that the terminal is there, and Shell that the operator is the master.
+	Attach bool `json:"attach,omitempty"`
+	Shell  bool `json:"shell,omitempty"`
+	// Submitted ends the master's waits: it has something else to attend to.
+	Submitted bool `json:"submitted,omitempty"`
+	// TurnEnded says that the master may no longer be listening to its waits.
+	TurnEnded bool `json:"turn_ended,omitempty"`
+	// Wakeup and Transcript are for the master's log.
+	Wakeup     string `json:"wakeup,omitempty"`
+	Transcript string `json:"transcript,omitempty"`
 }

@@ -181,6 +181,10 @@ type TaskList struct {
 	Before int64 `json:"before,omitempty"`
 	// TimedOut says that a wait returned before its tasks had settled.
 	TimedOut bool `json:"timed_out,omitempty"`
+	// Interrupted says that it returned early, because the operator has something to say.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Unheard says that the caller may have stopped listening, so that nothing counts as read.
+	Unheard bool `json:"-"`
 }
 
 // Wait says what to wait for. Without IDs it is the tasks that are unfinished now.

@@ -44,6 +44,9 @@ func parseIDs(args []string) ([]int64, error) {
 	var ids []int64
 	for _, arg := range args {
 		id, err := strconv.ParseInt(strings.TrimPrefix(arg, "#"), 10, 64)
+		if strings.EqualFold(arg, "master") {
+			id, err = api.MasterLog, nil
+		}
 		if err != nil || id < 0 {
 			return nil, api.Errorf(api.Invalid, "%.40q is not a task id: ids are small integers, which `oyakata tasks` lists", arg)
 		}

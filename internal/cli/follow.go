@@ -112,7 +112,7 @@ func (a *app) safe(s string) string {
 func (a *app) logCommand() *cobra.Command {
 	var q api.LogQuery
 	var follow bool
-	cmd := a.onTasks("log ID", "Print what a worker said and did", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("log ID|master", "Print what a worker, or the master, said and did", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		if follow {
 			q.Follow = followPoll
 		}

@@ -172,6 +172,17 @@ func (c *Client) Accept(ctx context.Context, id int64) (api.Task, error) {
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: struct{}{}, repeatable: true, blocks: longPoll})
 }
 
+// Notices returns what is unread, once that differs from the version given or a while has passed.
+func (c *Client) Notices(ctx context.Context, after string) (api.Notices, error) {
+	return do[api.Notices](ctx, c, call{path: "notices?" + query("after", after) + "&timeout_sec=" + seconds(longPoll), blocks: longPoll})
+}
+
+// ReportMaster tells the hub about the master's terminal.
+func (c *Client) ReportMaster(ctx context.Context, r api.MasterReport) error {
+	_, err := do[struct{}](ctx, c, call{path: "master", body: r, repeatable: true})
+	return err
+}
+
 // Collect removes old tasks.
 func (c *Client) Collect(ctx context.Context, r api.Collect) (api.Collected, error) {
 	return do[api.Collected](ctx, c, call{path: "gc", body: r, repeatable: true, blocks: 10 * time.Minute})

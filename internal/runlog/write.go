@@ -49,7 +49,27 @@ func NewWriter(dir string, size int64) *Writer {
 		}
 		w.offset = s.end
 	}
+	w.reopen()
 	return w
+}
+
+// reopen goes on in the last file, if that ends with a whole record, so that a log with many writers
+// in turn is cut no sooner than one with a single writer.
+func (w *Writer) reopen() {
+	start, size := int64(0), w.size/2
+	if n := len(w.kept); n > 0 {
+		start, size = w.kept[n-1], w.size/4
+	}
+	f, err := os.OpenFile(segmentPath(w.dir, start), os.O_RDWR|os.O_APPEND, 0)
+	if err != nil {
+		return
+	}
+	last := []byte{0}
+	if _, err := f.ReadAt(last, w.offset-start-1); err != nil || last[0] != '\n' {
+		_ = f.Close()
+		return
+	}
+	w.file, w.room = f, size-(w.offset-start)
 }
 
 // Write records data. What cannot be written becomes a cut, and Close reports why.

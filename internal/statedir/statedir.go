@@ -84,6 +84,12 @@ func (d Dir) Bin() string { return d.join("bin") }
 // Master holds the master's launch files.
 func (d Dir) Master() string { return d.join("master") }
 
+// MasterLock is held for as long as a master runs. It says where.
+func (d Dir) MasterLock() string { return d.join("master.lock") }
+
+// MasterLog holds the master's log.
+func (d Dir) MasterLog() string { return d.join("master", "log") }
+
 // Tasks holds a folder per task.
 func (d Dir) Tasks() string { return d.join("tasks") }
 

@@ -56,16 +56,6 @@ func Head(s string, n int) string {
 	return s[:n]
 }
 
-// Whole returns s without a last character that is incomplete.
-func Whole(s string) string {
-	for i := len(s) - 1; i >= 0 && i > len(s)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(s[i]) && !utf8.FullRuneInString(s[i:]) {
-			return s[:i]
-		}
-	}
-	return s
-}
-
 // Tail returns at most the last n bytes of s, without splitting a character.
 func Tail(s string, n int) string {
 	if len(s) <= n {

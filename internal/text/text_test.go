@@ -12,8 +12,6 @@ func TestText(t *testing.T) {
 		{Line(" 日本語\n の  文です ", 6), "日本語 の…"},
 		{Head("日本語", 7), "日本"},
 		{Tail("日本語", 7), "本語"},
-		{Whole("日本語"[:8]), "日本"},
-		{Whole("日本\xff"), "日本\xff"},
 		{Clip("0123456789", 4), "01\n[… 6 bytes cut …]\n89"},
 		{LastLines("a\nb\nc\n", 2), "b\nc\n"},
 		{LastLines("a\nb", 5), "a\nb"},

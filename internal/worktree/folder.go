@@ -48,6 +48,24 @@ func (p *Project) Ensure(ctx context.Context, t Tree, after []Tree) (workDir str
 	return workDir, nil
 }
 
+// Discard takes the folder back to the saved work, so that what a check wrote there
+// never becomes part of it. Ignored files stay.
+func (p *Project) Discard(ctx context.Context, t Tree) error {
+	return p.change(ctx, t, func(k *task) error {
+		if !k.made() || !k.inUse() {
+			return nil
+		}
+		files, err := k.scanFolder(ctx, false)
+		if err != nil {
+			return err
+		}
+		if same, err := k.sameFiles(ctx, files, k.work()); same || err != nil {
+			return err
+		}
+		return k.rewrite(func() error { return k.checkOut(ctx, files) })
+	})
+}
+
 // Remove deletes t's folder and git's record of it, after saving what is not yet
 // under a ref. forget also deletes its refs, if its work is merged or empty.
 func (p *Project) Remove(ctx context.Context, t Tree, forget bool) error {

@@ -1,0 +1,176 @@
+package orchestrator
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"sync"
+	"time"
+
+	"oyakata/hooks"
+	"oyakata/internal/api"
+	"oyakata/internal/runlog"
+	"oyakata/internal/statedir"
+	"oyakata/internal/text"
+	"oyakata/policy"
+)
+
+const (
+	masterLogSize = 16 << 20
+	maxTranscript = 256 << 10 // in one report
+	maxMeta       = 16 << 10
+	// masterChanged goes over the bus but is no event of the board's: notices were read, or the
+	// master's terminal has spoken.
+	masterChanged = "master.changed"
+)
+
+// masterState is what the hub knows of the master's session. Its terminal tells a new hub again.
+type masterState struct {
+	state statedir.Dir
+	bus   *hooks.Bus
+
+	mu       sync.Mutex
+	attached bool
+	shell    bool
+	now      moment
+	meta     []byte
+	log      *runlog.Writer // opened on first use
+}
+
+// moment counts the things after which the master may no longer be listening to an earlier call.
+type moment struct{ submitted, turnsEnded int }
+
+func newMasterState(state statedir.Dir, bus *hooks.Bus) *masterState {
+	return &masterState{state: state, bus: bus}
+}
+
+// is reports whether the caller is the master, as the operator is while the shell master runs.
+func (m *masterState) is(caller api.Caller) bool {
+	m.mu.Lock()
+	shell := m.shell
+	m.mu.Unlock()
+	if caller.Role != api.Operator || !shell {
+		return caller.Role == api.Master
+	}
+	here, _ := statedir.Locked(m.state.MasterLock())
+	return here
+}
+
+func (m *masterState) moment() moment {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.now
+}
+
+func (m *masterState) changed() { m.bus.Publish(api.Event{Type: masterChanged}) }
+
+func (m *masterState) write(lines string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.log == nil {
+		_ = os.MkdirAll(m.state.MasterLog(), 0o700) // a log that cannot be written shows a cut
+		m.log = runlog.NewWriter(m.state.MasterLog(), masterLogSize)
+	}
+	m.log.Write(false, []byte(lines))
+}
+
+func (m *masterState) note(kind, line string) {
+	m.write(fmt.Sprintf("%s %-6s %s\n", time.Now().Format(time.TimeOnly), kind, text.Line(line, 500)))
+}
+
+func (m *masterState) close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.log != nil {
+		_ = m.log.Close()
+	}
+}
+
+// ReportMaster takes the word of the master's terminal.
+func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error {
+	if err := policy.Allow(caller, policy.Administer, "speak for the master's terminal"); err != nil {
+		return err
+	}
+	m := o.master
+	if r.Transcript != "" {
+		m.write(o.settings.Load().clean(text.Tail(r.Transcript, maxTranscript)))
+	}
+	if r.Wakeup != "" {
+		m.note("wake", r.Wakeup)
+	}
+	m.mu.Lock()
+	if r.Attach {
+		m.attached, m.shell, m.meta = true, r.Shell, nil
+	}
+	if r.Submitted {
+		m.now.submitted++
+	}
+	if r.TurnEnded {
+		m.now.turnsEnded++
+	}
+	m.mu.Unlock()
+	if r.Attach || r.Submitted {
+		m.changed()
+	}
+	return nil
+}
+
+// RecordCall puts a call in the master's log, if it is the master's. meta is an MCP call's _meta.
+func (o *Orchestrator) RecordCall(caller api.Caller, call string, meta []byte, failure error) {
+	if caller.Role != api.Master {
+		return
+	}
+	clean := o.settings.Load().clean
+	if o.master.note("call", clean(text.Head(call, 8<<10))); failure != nil {
+		o.master.note("ERROR", clean(failure.Error()))
+	}
+	if len(meta) > 0 && len(meta) <= maxMeta {
+		o.master.mu.Lock()
+		defer o.master.mu.Unlock()
+		o.master.meta = meta
+	}
+}
+
+// Unread returns how many notices the caller has not read. Only the master has any.
+func (o *Orchestrator) Unread(caller api.Caller) (n int, counted bool) {
+	if !o.master.is(caller) {
+		return 0, false
+	}
+	n, err := o.board.UnreadCount()
+	return n, err == nil
+}
+
+// Notices returns what is unread, as soon as that differs from the version given, or else after the
+// timeout. Nothing is marked as read.
+func (o *Orchestrator) Notices(ctx context.Context, caller api.Caller, after string, timeout time.Duration) (n api.Notices, err error) {
+	if err := policy.Allow(caller, policy.Administer, "follow the master's notices"); err != nil {
+		return n, err
+	}
+	match := func(e api.Event) bool { return e.Type != api.EventStep && e.Type != api.EventFiles }
+	_, err = o.until(ctx, min(timeout, maxWait), match, func() (_ bool, err error) {
+		n, err = o.notices()
+		return n.Version != after, err
+	})
+	return n, err
+}
+
+func (o *Orchestrator) notices() (n api.Notices, err error) {
+	if n.Tasks, err = o.board.Unread(api.MaxList); err != nil {
+		return n, err
+	}
+	if n.Messages, err = o.board.UnreadMessages(api.MaxList); err != nil {
+		return n, err
+	}
+	if n.Escalated, err = o.board.Escalated(api.MaxList); err != nil {
+		return n, err
+	}
+	o.master.mu.Lock()
+	defer o.master.mu.Unlock()
+	n.Attached = o.master.attached
+	hash := fnv.New64a()
+	err = json.NewEncoder(hash).Encode(n)
+	n.Version, n.Meta = fmt.Sprintf("v%x", hash.Sum64()), o.master.meta
+	return n, err
+}
