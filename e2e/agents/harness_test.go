@@ -31,7 +31,13 @@ var capture = flag.Bool("capture", false, "save the CLIs' output as internal/age
 
 const token = "fake-hub-token"
 
-func TestMain(m *testing.M) { rig.Main(m) }
+// TestMain also stands in for oyakata when a master's hook runs it.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == agentcli.HelperCommand {
+		os.Exit(agentcli.RunHelper(context.Background(), os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	rig.Main(m)
+}
 
 // agent is one CLI in a home of its own.
 type agent struct {

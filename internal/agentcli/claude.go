@@ -52,7 +52,7 @@ func (c claude) Worker(o WorkerOptions) (Launch, error) {
 			tools, allow = append(tools, "WebFetch", "WebSearch"), append(allow, "WebFetch", "WebSearch")
 		}
 	}
-	launch, err := c.launch(o.Session, allow)
+	launch, err := c.launch(o.Session, allow, object{})
 	if err != nil {
 		return Launch{}, err
 	}
@@ -64,7 +64,8 @@ func (c claude) Worker(o WorkerOptions) (Launch, error) {
 func (c claude) Master(o MasterOptions) (Launch, error) {
 	// Claude cuts MCP instructions short, so the brief goes into the system prompt.
 	o.MCPURL = withoutBrief(o.MCPURL)
-	launch, err := c.launch(o.Session, nil)
+	companion := claudeCompanion{newTracker(), newHookLine(o)}
+	launch, err := c.launch(o.Session, nil, object{"hooks": companion.hooks()})
 	if err != nil {
 		return Launch{}, err
 	}
@@ -74,13 +75,15 @@ func (c claude) Master(o MasterOptions) (Launch, error) {
 	}
 	// Without the second flag, a resumed conversation keeps the brief of its first launch.
 	launch.Args = slices.Concat(launch.Args, flag("--append-system-prompt-file", brief), flag("--system-prompt-snapshot", "off"), o.Args)
-	return launch, nil
+	launch.Companion = companion
+	launch.Finish, err = companion.listen()
+	return launch, err
 }
 
-func (claude) launch(s Session, allow []string) (Launch, error) {
+func (claude) launch(s Session, allow []string, settings object) (Launch, error) {
 	file := filepath.Join(s.Dir, "claude-settings.json")
 	launch := Launch{Args: slices.Concat(flag("--settings", file), flag("--model", s.Model))}
-	settings := object{"permissions": object{"allow": append(allow, "mcp__"+serverName)}}
+	settings["permissions"] = object{"allow": append(allow, "mcp__"+serverName)}
 	if s.BaseURL != "" {
 		root, err := s.serverRoot()
 		if err != nil {

@@ -84,6 +84,7 @@ func (c codex) Master(o MasterOptions) (Launch, error) {
 	}
 	// A shared background server would not have this launch's environment.
 	launch.Args = slices.Concat([]string{"--no-daemon"}, launch.Args, o.Args)
+	launch.Companion = codexCompanion{newTracker(), o.Session}
 	return launch, nil
 }
 

@@ -2,6 +2,7 @@ package agentcli
 
 import (
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -82,6 +83,16 @@ func (e environment) folder(name, inHome string) string {
 		home, _ = os.UserHomeDir()
 	}
 	return filepath.Join(home, inHome)
+}
+
+// lookPath finds a program on this environment's PATH, or returns "".
+func (e environment) lookPath(program string) string {
+	for _, dir := range filepath.SplitList(e.get("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
+			return path
+		}
+	}
+	return ""
 }
 
 // override returns the entries that set a variable so that restored can undo it. It is not for

@@ -63,7 +63,16 @@ func (g gemini) Master(o MasterOptions) (Launch, error) {
 		return Launch{}, err
 	}
 	launch.Args = append(launch.Args, o.Args...)
-	launch.Finish = newGeminiHome(o.Session).watch()
+	home, companion := newGeminiHome(o.Session), geminiCompanion{newTracker(), newHookLine(o)}
+	if err := writeJSON(filepath.Join(home.extension(), "hooks", "hooks.json"), object{"hooks": companion.hooks()}); err != nil {
+		return Launch{}, err
+	}
+	hangUp, err := companion.listen()
+	if err != nil {
+		return Launch{}, err
+	}
+	handBack := home.watch()
+	launch.Companion, launch.Finish = companion, func() error { return errors.Join(hangUp(), handBack()) }
 	return launch, nil
 }
 

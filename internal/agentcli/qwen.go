@@ -97,7 +97,8 @@ func (q qwen) Worker(o WorkerOptions) (Launch, error) {
 }
 
 func (q qwen) Master(o MasterOptions) (Launch, error) {
-	launch, err := q.launch(o.Session, object{"permissions": object{"allow": []string{"mcp__" + serverName}}})
+	companion := qwenCompanion{newTracker(), newHookLine(o)}
+	launch, err := q.launch(o.Session, object{"permissions": object{"allow": []string{"mcp__" + serverName}}, "hooks": companion.hooks()})
 	if err != nil {
 		return Launch{}, err
 	}
@@ -110,7 +111,9 @@ func (q qwen) Master(o MasterOptions) (Launch, error) {
 		launch.Args = append(launch.Args, flag("--append-system-prompt", brief)...)
 	}
 	launch.Args = append(launch.Args, o.Args...)
-	return launch, nil
+	launch.Companion = companion
+	launch.Finish, err = companion.listen()
+	return launch, err
 }
 
 // launch hands Qwen its settings as the system's. Unlike --mcp-config, those expand variables.
@@ -163,7 +166,7 @@ func qwenSystemSettings(env environment) (object, error) {
 	return settings, nil
 }
 
-// merge adds to settings what they do not already say, and joins lists of rules.
+// merge adds to settings what they do not already say, and joins lists of rules and of hooks.
 func merge(settings, more object) {
 	for key, value := range more {
 		switch old := settings[key].(type) {
@@ -177,6 +180,10 @@ func merge(settings, more object) {
 			rules, _ := value.([]string)
 			for _, rule := range rules {
 				old = append(old, rule)
+			}
+			hooks, _ := value.([]object)
+			for _, hook := range hooks {
+				old = append(old, hook)
 			}
 			settings[key] = old
 		}
