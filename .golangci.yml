@@ -66,8 +66,8 @@ linters:
           deny: *ours
         terminal:
           list-mode: lax
-          files: ["${base-path}/internal/terminal/*.go", "!$test"]
-          allow: [oyakata/internal/agentcli$, oyakata/internal/client$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          files: ["${base-path}/internal/terminal/*.go", "${base-path}/internal/terminal/menu/*.go", "!$test"]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/client$, oyakata/internal/terminal/menu$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         cli:
           list-mode: lax

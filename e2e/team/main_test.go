@@ -46,8 +46,8 @@ func eachVendor(t *testing.T, test func(t *testing.T, vendor string)) {
 func (tm *team) path(name string) string { return filepath.Join(tm.Dir, name) }
 
 // start runs a master, and returns once it takes input.
-func (tm *team) start(vendor string) *termtest.Terminal {
-	term := termtest.Start(tm.T, tm.Program("start_master", "--master", vendor))
+func (tm *team) start(vendor string, args ...string) *termtest.Terminal {
+	term := termtest.Start(tm.T, tm.Program("start_master", append([]string{"--master", vendor, "--"}, args...)...))
 	term.WaitFor(prompts[vendor])
 	return term
 }

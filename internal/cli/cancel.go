@@ -40,40 +40,45 @@ func (a *app) cancelCommand() *cobra.Command {
 	return cmd
 }
 
-// emergencyStop needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
 func (a *app) emergencyStop(ctx context.Context) error {
 	p, err := a.project()
 	if err != nil {
 		return err
 	}
-	var outcome struct {
-		Stopped  int  `json:"stopped"`  // process trees
-		Recorded bool `json:"recorded"` // by a hub
-	}
 	if _, err := os.Stat(p.state.Board()); err != nil {
-		return a.report(outcome, "Nothing is running.")
+		return a.report(stopped{}, "Nothing is running.")
 	}
-	markErr := os.WriteFile(p.state.Brake(), nil, 0o600)
-	outcome.Stopped, err = stopShims(ctx, p.state)
-
 	// The approved configuration, since a mistake in AGENT.yaml must not get in the way.
-	c, hubErr := a.connect(func(o *client.Options) { o.Config = nil })
-	if hubErr == nil {
-		brief, cancel := context.WithTimeout(ctx, hubPatience)
-		defer cancel()
-		hubErr = cancelUnfinished(brief, c)
-	}
-	rest := "Every unfinished task is cancelled."
-	if outcome.Recorded = hubErr == nil; !outcome.Recorded {
-		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
-		if markErr != nil {
-			err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
-		}
-	}
+	c, err := a.connect(func(o *client.Options) { o.Config = nil })
 	if err != nil {
 		return err
 	}
+	outcome, err := stopEverything(ctx, p.state, c)
+	if err != nil {
+		return err
+	}
+	rest := "Every unfinished task is cancelled."
+	if !outcome.Recorded {
+		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
+	}
 	return a.report(outcome, "Stopped %s. %s", text.Count(outcome.Stopped, "running task"), rest)
+}
+
+type stopped struct {
+	Stopped  int  `json:"stopped"`  // process trees
+	Recorded bool `json:"recorded"` // by a hub
+}
+
+// stopEverything needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
+func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (outcome stopped, err error) {
+	markErr := os.WriteFile(state.Brake(), nil, 0o600)
+	outcome.Stopped, err = stopShims(ctx, state)
+	brief, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if outcome.Recorded = cancelUnfinished(brief, c) == nil; !outcome.Recorded && markErr != nil {
+		err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
+	}
+	return outcome, err
 }
 
 // cancelUnfinished names the tasks, because a hung hub acts on a request when it wakes, and "all"

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"oyakata/internal/api"
+	"oyakata/internal/terminal"
 	"oyakata/internal/text"
 )
 
@@ -37,6 +38,9 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Main runs the oyakata program with its command line, and returns its exit code.
 func Main(args []string) int {
+	if code, ok := terminal.Hidden(args[1:]); ok {
+		return code
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process

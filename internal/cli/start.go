@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -16,13 +17,13 @@ import (
 
 // shellHints are shown when the operator is the master.
 var shellHints = map[string]string{
-	"en": `You are the master. Give a task:  oyakata delegate -w shell --wait 'echo hello'
-Follow the work:                  oyakata tasks, oyakata log ID, oyakata result ID
-Put an agent in charge:           oyakata doctor says how; exit leaves this shell
+	"en": `You are the master. Give a task: oyakata delegate -w shell --wait 'echo hello'
+Follow the work: oyakata tasks, oyakata log ID, or %s for the menu.
+To put an agent in charge, see oyakata doctor. To leave, type exit.
 `,
-	"ja": `あなたが親方です。タスクを任せる:  oyakata delegate -w shell --wait 'echo こんにちは'
-進み具合を見る:                    oyakata tasks、oyakata log ID、oyakata result ID
-エージェントを親方にする:          oyakata doctor が手順を示します。終了は exit
+	"ja": `あなたが親方です。まずは: oyakata delegate -w shell --wait 'echo こんにちは'
+進み具合は oyakata tasks、oyakata log ID、または %s のメニューで見られます。
+エージェントを親方にする手順は oyakata doctor に出ます。終了は exit です。
 `,
 }
 
@@ -72,6 +73,11 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
 		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
 	}
+	claim, err := terminal.Claim(p.state)
+	if err != nil {
+		return err
+	}
+	defer claim.Close()
 	c, changes, err := a.approve(ctx, file)
 	if err != nil {
 		return err
@@ -82,10 +88,14 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 			a.note("warning: %s", w.Problem)
 		}
 	}
-	if master.IsShell() {
-		fmt.Fprint(a.out, shellHints[hub.Language(cfg, os.Environ())])
+	session := terminal.Session{
+		Master: master, Args: args, Locality: hub.MasterLocality(chosen), MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
+		Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out,
+		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
 	}
-	session := terminal.Session{Master: master, Args: args, Locality: hub.MasterLocality(chosen), Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out}
+	if master.IsShell() {
+		fmt.Fprintf(a.out, shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
+	}
 	code, err := session.Run(ctx)
 	if err == nil && code != 0 {
 		return exit(code)

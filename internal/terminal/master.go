@@ -3,6 +3,7 @@ package terminal
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -109,40 +110,61 @@ func (m Master) IsShell() bool { return m.Name == shellMaster }
 // connection is what a master is told about its hub.
 type connection struct{ url, token, brief string }
 
-// command prepares the master's process. finish tidies up after it has ended.
-func (s *Session) command(hub connection) (cmd *exec.Cmd, finish func() error, err error) {
+// command prepares the master's process. Whatever happens, the launch must be given to finish.
+func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch, err error) {
 	m := s.Master
-	cmd = exec.Command(m.Program)
+	cmd, launch.Companion = exec.Command(m.Program), stranger{}
 	cmd.Dir = s.Root
 	cmd.Env = append(os.Environ(), "PATH="+s.State.Bin()+":"+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "PWD="+s.Root)
-	finish = func() error { return nil }
 	if m.IsShell() {
 		cmd.Args = append(cmd.Args, s.Args...)
-		return cmd, finish, nil
+		return cmd, launch, nil
 	}
 	dir := filepath.Join(s.State.Master(), m.Name)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, err
+		return nil, launch, err
 	}
 	cmd.Env = append(cmd.Env, agentcli.BypassProxy(cmd.Env)...)
 	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
 	if m.cli == nil {
 		brief := filepath.Join(dir, "brief.md")
 		cmd.Args, cmd.Env = slices.Concat(cmd.Args, m.Command[1:], s.Args), append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
-		return cmd, finish, os.WriteFile(brief, []byte(hub.brief), 0o600)
+		return cmd, launch, os.WriteFile(brief, []byte(hub.brief), 0o600)
 	}
-	launch, err := m.cli.Master(agentcli.MasterOptions{
+	launch, err = m.cli.Master(agentcli.MasterOptions{
 		Session: agentcli.Session{Dir: dir, WorkDir: s.Root, Env: cmd.Environ(), MCPURL: hub.url + "/mcp", Model: m.Model, BaseURL: m.BaseURL},
-		Brief:   hub.brief, Args: s.Args,
+		Brief:   hub.brief, Args: s.Args, Self: filepath.Join(s.State.Bin(), "oyakata"),
 	})
 	cmd.Args, cmd.Env = append(cmd.Args, launch.Args...), append(cmd.Env, launch.Env...)
-	return cmd, func() error {
-		for _, path := range launch.Remove {
-			_ = os.Remove(path)
-		}
-		if launch.Finish == nil {
-			return nil
-		}
-		return launch.Finish()
-	}, err
+	return cmd, launch, err
+}
+
+func finish(launch agentcli.Launch) error {
+	for _, path := range launch.Remove {
+		_ = os.Remove(path)
+	}
+	if launch.Finish == nil {
+		return nil
+	}
+	return launch.Finish()
+}
+
+// stranger is the companion of a master about which nothing is known, so that nothing is ever typed.
+type stranger struct{}
+
+func (stranger) Observe(string) string                       { return "" }
+func (stranger) Activity() agentcli.Activity                 { return agentcli.Unknown }
+func (stranger) Pending(string)                              {}
+func (stranger) Wake(context.Context, agentcli.Wakeup) error { return agentcli.ErrNoChannel }
+func (stranger) PromptIsEmpty([]string) bool                 { return false }
+
+// Hidden runs one of the commands that a master's terminal starts for its own use, if args name one.
+func Hidden(args []string) (code int, ok bool) {
+	switch {
+	case len(args) > 1 && args[0] == leaderCommand:
+		return lead(args[1:]), true
+	case len(args) > 0 && args[0] == agentcli.HelperCommand:
+		return agentcli.RunHelper(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr), true
+	}
+	return 0, false
 }

@@ -153,7 +153,15 @@ func (term *Terminal) Type(keys string) {
 // Submit types a line, pauses, and presses Enter.
 func (term *Terminal) Submit(line string) {
 	term.t.Helper()
+	before := term.Screen()
 	term.Type(line)
+	// A CLI that is too busy to read the line before Enter would take the two for a paste.
+	end := line[max(0, len(line)-4):]
+	for began := time.Now(); time.Since(began) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
+		if now := term.Screen(); now != before && strings.Contains(strings.ReplaceAll(now, "\n", ""), end) {
+			break
+		}
+	}
 	time.Sleep(submitPause)
 	term.Type("\r")
 }

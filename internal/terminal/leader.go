@@ -1,0 +1,155 @@
+package terminal
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// leaderCommand is the hidden command that runs lead.
+const leaderCommand = "__leader"
+
+const (
+	// hangupGrace is how long a master has to leave once its terminal has gone.
+	hangupGrace = 5 * time.Second
+	reportFD    = 3
+)
+
+// lead runs a command as the foreground job of the terminal whose session this process leads, and
+// returns its exit code. The kernel ignores Ctrl+Z for a session's leader, and some CLIs then hang.
+// It reports on descriptor 3: the job's pid or why there is none, then a line each time it stops.
+func lead(command []string) int {
+	syscall.CloseOnExec(reportFD)
+	report := os.NewFile(reportFD, "report")
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP, syscall.SIGTERM)
+	pid, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{
+		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Foreground: true},
+	})
+	if err != nil {
+		fmt.Fprintln(report, err)
+		return 1
+	}
+	fmt.Fprintln(report, pid)
+	go func() {
+		<-hangups
+		_, _ = syscall.Kill(-pid, syscall.SIGHUP), syscall.Kill(-pid, syscall.SIGCONT)
+		time.Sleep(hangupGrace)
+		_ = syscall.Kill(-pid, syscall.SIGKILL)
+	}()
+	for {
+		var status syscall.WaitStatus
+		switch _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return 1
+		case status.Stopped():
+			fmt.Fprintln(report, "stopped")
+		default:
+			return exitCode(status)
+		}
+	}
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// job is the master, running under its leader in a PTY.
+type job struct {
+	pty     *os.File
+	pid     int // the master's, and its process group's
+	leader  *exec.Cmd
+	stopped chan struct{}
+	exited  chan struct{}
+}
+
+// startJob gives the PTY the size and the settings of the operator's terminal, so that the erase key
+// and the editing of multi-byte text are as they would be without it.
+func startJob(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *job, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer blocking.Close()
+	defer tty.Close()
+	_, _ = pty.InheritSize(operator, blocking), term.Restore(int(tty.Fd()), settings)
+	// Only on a non-blocking descriptor do deadlines and Close end a Read.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = syscall.SetNonblock(fd, true)
+	j := &job{pty: os.NewFile(uintptr(fd), "pty"), stopped: make(chan struct{}, 1), exited: make(chan struct{})}
+	defer func() {
+		if err != nil {
+			_ = j.pty.Close()
+		}
+	}()
+	reports, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	j.leader = &exec.Cmd{
+		Path: self, Args: append([]string{"oyakata", leaderCommand}, cmd.Args...), Env: cmd.Env, Dir: cmd.Dir,
+		Stdin: tty, Stdout: tty, Stderr: tty, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true},
+	}
+	err = j.leader.Start()
+	if _ = theirs.Close(); err != nil {
+		return nil, errors.Join(err, reports.Close())
+	}
+	lines := bufio.NewReader(reports)
+	first, _ := lines.ReadString('\n')
+	go func() {
+		defer close(j.exited)
+		for _, err := lines.ReadString('\n'); err == nil; _, err = lines.ReadString('\n') {
+			notify(j.stopped)
+		}
+		_, _ = reports.Close(), j.leader.Wait()
+	}()
+	if j.pid, err = strconv.Atoi(strings.TrimSpace(first)); err != nil {
+		<-j.exited
+		return nil, errors.New(strings.TrimSpace(first))
+	}
+	return j, nil
+}
+
+// atPrompt reports whether the master itself has the terminal, rather than a command that it runs.
+func (j *job) atPrompt() bool {
+	group := j.pid
+	if raw, err := j.pty.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { group, _ = unix.IoctlGetInt(int(fd), unix.TIOCGPGRP) })
+	}
+	return int(int32(group)) == j.pid
+}
+
+func (j *job) hangUp() { _ = j.leader.Process.Signal(syscall.SIGHUP) }
+
+// code is the master's exit code, once exited is closed.
+func (j *job) code() int { return exitCode(j.leader.ProcessState.Sys().(syscall.WaitStatus)) }
+
+// notify signals on a channel with room for one.
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

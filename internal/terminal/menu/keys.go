@@ -1,0 +1,164 @@
+package menu
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"oyakata/internal/api"
+)
+
+// Fold makes a letter the same in either case, and from a Japanese input method's full-width mode.
+func Fold(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'ａ' && r <= 'ｚ' {
+			return r - 'ａ' + 'a'
+		}
+		return r
+	}, strings.ToLower(key))
+}
+
+func (m *model) key(k uv.Key) tea.Cmd {
+	name := Fold(k.String())
+	if name == "ctrl+c" { // which is not the menu's key here
+		name = "esc"
+	}
+	m.status = ""
+	switch q := m.asking; {
+	case q != nil:
+		if m.asking = nil; q.answers[name] != nil {
+			return q.answers[name]()
+		}
+	case m.editing != nil:
+		return m.edit(name, k)
+	case m.reading != nil:
+		m.scroll(name)
+	default:
+		return m.command(name)
+	}
+	return nil
+}
+
+// step returns how many rows a key moves down, in a list or text of this length.
+func (m *model) step(name string, length int) int {
+	page := max(m.Rows-6, 1)
+	return map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "b": -page, "pgdown": page, "space": page, "home": -length, "end": length,
+	}[name]
+}
+
+func (m *model) scroll(name string) {
+	if name == "esc" || name == "q" || name == "enter" {
+		m.reading = nil
+		return
+	}
+	r := m.reading
+	lines := len(r.wrapped(m.Cols))
+	r.back = max(0, min(r.back-m.step(name, lines), lines-m.readerRows()))
+}
+
+func (m *model) command(name string) tea.Cmd {
+	w := m.words
+	switch name {
+	case "esc":
+		m.closing = true
+		return nil
+	case "m":
+		return m.read(&reader{id: api.MasterLog, title: w.masterLog})
+	case "s":
+		m.confirm(w.stopAll, w.Stopped, m.StopAll)
+		return nil
+	case "q":
+		m.askToQuit()
+		return nil
+	}
+	if m.row() < 0 {
+		return nil
+	}
+	m.selected = m.tasks[max(0, min(m.row()+m.step(name, len(m.tasks)), len(m.tasks)-1))].ID
+	t, hub := m.tasks[m.row()], m.Hub
+	about := func(format string) string { return fmt.Sprintf(format, t.ID) }
+	switch name {
+	case "enter", "l":
+		return m.read(&reader{id: t.ID, title: about(w.log) + "  " + t.Title})
+	case "d":
+		return m.read(&reader{id: t.ID, title: about(w.diff) + "  " + t.Title, diff: true})
+	case "r":
+		prompt := w.followUp
+		if !t.State.Ended() {
+			prompt = map[api.State]string{api.Waiting: w.answer, api.Running: w.correct, api.Queued: w.instruct}[t.State]
+		}
+		m.editing = &editor{prompt: about(prompt), send: func(ctx context.Context, words string) error {
+			_, err := hub.Reply(ctx, t.ID, words)
+			return err
+		}}
+	case "i":
+		m.editing = &editor{prompt: about(w.instruct), send: func(ctx context.Context, words string) error {
+			_, err := hub.Post(ctx, api.Post{Text: words, To: api.Recipient(t.ID), Kind: api.KindInstruction})
+			return err
+		}}
+	// Each is confirmed, because someone who meant to interrupt the master may still be typing to it.
+	case "t":
+		m.confirm(about(w.retry), about(w.retried), func(ctx context.Context) error { _, err := hub.Retry(ctx, t.ID, api.Retry{}); return err })
+	case "a":
+		m.confirm(about(w.accept), about(w.accepted), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID); return err })
+	case "c":
+		m.confirm(about(w.cancel), about(w.cancelled), func(ctx context.Context) error {
+			_, err := hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}})
+			return err
+		})
+	}
+	return nil
+}
+
+func (m *model) read(r *reader) tea.Cmd {
+	m.reading = r
+	return m.load()
+}
+
+// perform runs an operation in the background. Closing the menu does not abandon it.
+func (m *model) perform(outcome doneMsg, operation func(context.Context) error) tea.Cmd {
+	m.working++
+	ctx := context.WithoutCancel(m.ctx)
+	return func() tea.Msg {
+		outcome.err = operation(ctx)
+		return outcome
+	}
+}
+
+func (m *model) confirm(words, done string, operation func(context.Context) error) {
+	m.asking = &question{words + " " + m.words.yesOrNo, map[string]func() tea.Cmd{
+		"y": func() tea.Cmd { return m.perform(doneMsg{words: done}, operation) },
+	}}
+}
+
+func (m *model) askToQuit() {
+	leave := func() tea.Cmd {
+		m.closing, m.quit = true, true
+		return nil
+	}
+	m.asking = &question{m.words.quit + " " + m.words.yesOrNo, map[string]func() tea.Cmd{"y": leave}}
+	if n := m.unfinished(); n > 0 {
+		m.asking = &question{m.words.Unfinished(n) + " " + m.words.quitWithWork, map[string]func() tea.Cmd{
+			"l": leave,
+			"s": func() tea.Cmd { return m.perform(doneMsg{quit: true}, m.StopAll) },
+		}}
+	}
+}
+
+func (m *model) edit(name string, k uv.Key) tea.Cmd {
+	switch e := m.editing; {
+	case name == "esc":
+		m.editing = nil
+	case name != "enter":
+		e.key(name, k.Text)
+	case strings.TrimSpace(string(e.text)) != "":
+		m.editing = nil
+		words := string(e.text)
+		return m.perform(doneMsg{words: m.words.sent, draft: e}, func(ctx context.Context) error { return e.send(ctx, words) })
+	}
+	return nil
+}

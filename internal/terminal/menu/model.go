@@ -1,0 +1,199 @@
+package menu
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const (
+	latestListed = 30
+	logLines     = 2000
+	maxShownDiff = 1 << 20
+)
+
+// model is the menu's state. At most one of asking, editing and reading has the keys, in that order.
+type model struct {
+	Options
+	ctx     context.Context
+	words   *Words
+	started chan struct{}
+
+	tasks    []api.Task
+	loaded   bool
+	loading  bool
+	stale    bool // something changed while it was loading
+	selected int64
+
+	asking  *question
+	editing *editor
+	reading *reader
+	status  string
+	failed  bool
+	working int // operations under way
+
+	closing, quit bool
+}
+
+// question is a choice between single keys. Any other key withdraws it.
+type question struct {
+	words   string
+	answers map[string]func() tea.Cmd
+}
+
+// reader shows a log or a diff.
+type reader struct {
+	id    int64
+	title string
+	diff  bool
+	text  string
+	back  int  // lines scrolled up from the end
+	fresh bool // its text has arrived
+
+	lines []string // the text, wrapped
+	width int
+}
+
+type (
+	changedMsg struct{}
+	tickMsg    struct{}
+	loadedMsg  struct {
+		tasks  []api.Task
+		reader *reader // that text is for
+		text   string
+		err    error
+	}
+	// doneMsg is the end of an operation.
+	doneMsg struct {
+		words string
+		err   error
+		draft *editor // to give back if it failed
+		quit  bool
+	}
+)
+
+func newModel(ctx context.Context, opts Options) *model {
+	return &model{Options: opts, ctx: ctx, words: WordsIn(opts.Language), started: make(chan struct{})}
+}
+
+func (m *model) Init() tea.Cmd {
+	close(m.started)
+	return tea.Batch(m.load(), tick())
+}
+
+// tick keeps the ages moving.
+func tick() tea.Cmd { return tea.Tick(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
+
+// load fetches what is on show, with at most one request at a time.
+func (m *model) load() tea.Cmd {
+	if m.stale = m.loading; m.loading {
+		return nil
+	}
+	m.loading = true
+	hub, ctx, r := m.Hub, m.ctx, m.reading
+	var want reader
+	if r != nil {
+		want = *r
+	}
+	return func() tea.Msg {
+		var msg loadedMsg
+		msg.tasks, msg.err = hub.Tasks(ctx, api.TaskQuery{Latest: latestListed, Limit: api.MaxList})
+		switch {
+		case msg.err != nil || r == nil:
+		case !want.diff:
+			page, err := hub.Log(ctx, want.id, api.LogQuery{Tail: logLines})
+			msg.reader, msg.text, msg.err = r, page.Log, err
+		case !want.fresh:
+			patch, err := hub.Diff(ctx, want.id)
+			msg.reader, msg.text, msg.err = r, text.Plain(text.Clip(string(patch), maxShownDiff)), err
+		}
+		return msg
+	}
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.Cols, m.Rows = msg.Width, msg.Height
+	case tickMsg:
+		cmd = tick()
+	case changedMsg:
+		cmd = m.load()
+	case loadedMsg:
+		cmd = m.show(msg)
+	case tea.PasteMsg:
+		if m.editing != nil {
+			m.editing.insert(msg.Content)
+		}
+	case keyMsg:
+		cmd = m.key(msg.Key)
+		msg.closed <- m.closing
+	case doneMsg:
+		m.working--
+		if m.report(msg.words, msg.err); msg.err != nil {
+			m.editing = cmp.Or(m.editing, msg.draft)
+		} else if m.quit = msg.quit; m.quit {
+			cmd = tea.Quit
+		}
+	}
+	return m, cmd
+}
+
+func (m *model) report(words string, err error) {
+	if m.status, m.failed = words, err != nil; m.failed {
+		m.status = err.Error()
+	}
+}
+
+func (m *model) show(msg loadedMsg) tea.Cmd {
+	if m.loading = false; msg.err != nil {
+		m.report("", msg.err)
+	}
+	if msg.tasks != nil && (msg.err == nil || msg.reader != nil) {
+		m.tasks, m.loaded = msg.tasks, true
+		slices.SortStableFunc(m.tasks, func(a, b api.Task) int { return cmp.Compare(urgency(a), urgency(b)) })
+	}
+	// The selection never moves under the operator's hand.
+	if len(m.tasks) > 0 && (m.selected == 0 || !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return t.ID == m.selected })) {
+		m.selected = m.tasks[0].ID
+	}
+	if r := msg.reader; r != nil && r == m.reading {
+		if msg.err != nil {
+			m.reading = nil
+		} else {
+			m.setText(r, msg.text)
+		}
+	}
+	if m.stale {
+		return m.load()
+	}
+	return nil
+}
+
+// urgency puts first what needs someone.
+func urgency(t api.Task) int {
+	if t.State == api.Done && t.Unmerged {
+		return 2
+	}
+	return map[api.State]int{api.Waiting: 0, api.NeedsReview: 1, api.Running: 3, api.Queued: 4, api.Done: 5, api.Cancelled: 5}[t.State]
+}
+
+func (m *model) row() int {
+	return slices.IndexFunc(m.tasks, func(t api.Task) bool { return t.ID == m.selected })
+}
+
+func (m *model) unfinished() (n int) {
+	for _, t := range m.tasks {
+		if !t.State.Ended() {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,108 @@
+package menu
+
+import (
+	"fmt"
+
+	"oyakata/internal/api"
+)
+
+// Words are what the terminal says to the operator, in one language. Lists of keys are
+// "key words|key words", and fit in 80 columns.
+type Words struct {
+	LeaveOrStop, LeftRunning, Stopped string
+
+	unfinished, since, attention                    string
+	states                                          map[api.State]string
+	toAccept, forYou, worker, state, age, task      string
+	empty, connecting, nothing, working, sent       string
+	taskKeys, generalKeys, interrupt, passOn        string
+	readerKeys, editorKeys, masterLog, log, diff    string
+	answer, correct, instruct, followUp             string
+	retry, retried, accept, accepted, cancel        string
+	cancelled, stopAll, quit, quitWithWork, yesOrNo string
+}
+
+// Unfinished says how many tasks are.
+func (w *Words) Unfinished(n int) string { return fmt.Sprintf(w.unfinished, n) }
+
+// Since tells an operator who is the master what they come back to.
+func (w *Words) Since(unfinished, unread int) string { return fmt.Sprintf(w.since, unfinished, unread) }
+
+// Attention is the text of a desktop notification.
+func (w *Words) Attention(n int) string { return fmt.Sprintf(w.attention, n) }
+
+// WordsIn returns the words of ja, or else of English.
+func WordsIn(language string) *Words {
+	if language == "ja" {
+		return &japanese
+	}
+	return &english
+}
+
+var english = Words{
+	LeaveOrStop: "Leave them running (l or Enter), or stop them (s)?",
+	LeftRunning: "They go on. `oyakata tasks` shows them, and the next master is told of them.",
+	Stopped:     "Everything is stopped.",
+	unfinished:  "Unfinished tasks: %d.",
+	since:       "Unfinished tasks: %d. Unread notices: %d. `oyakata tasks` shows them.",
+	attention:   "%d waiting for attention",
+	states: map[api.State]string{
+		api.Waiting: "question", api.NeedsReview: "needs review", api.Running: "running", api.Queued: "queued", api.Done: "done", api.Cancelled: "cancelled",
+	},
+	toAccept: "to accept", forYou: "[yours to decide]", worker: "WORKER", state: "STATE", age: "AGE", task: "TASK",
+	empty:      "No tasks yet. Ask the master to delegate, or run `oyakata delegate`.",
+	connecting: "Waiting for the hub… Stopping everything works without it.",
+	nothing:    "Nothing to show.", working: "Working…", sent: "Sent.",
+	taskKeys:    "↑↓ select|Enter log|d diff|r reply|i instruct|t retry|a accept|c cancel",
+	generalKeys: "Esc back|m master's log|s stop everything|q quit",
+	interrupt:   "Ctrl+C again passes the interrupt to the master",
+	passOn:      "%s again passes that key to the master",
+	readerKeys:  "↑↓ scroll|PgUp/PgDn page|Home/End ends|Esc back",
+	editorKeys:  "Enter send|Esc discard",
+	masterLog:   "The master's log", log: "Log of task %d", diff: "Changes of task %d",
+	answer:   "Answer task %d:",
+	correct:  "Correct task %d (it is interrupted, then resumes):",
+	instruct: "Instruct task %d (it must read this before it is done):",
+	followUp: "Continue task %d:",
+	retry:    "Run task %d again from the start?", retried: "Task %d runs again.",
+	accept: "Accept task %d?", accepted: "Task %d is accepted.",
+	cancel: "Cancel task %d?", cancelled: "Task %d is stopped.",
+	stopAll:      "Stop every running and queued task?",
+	quit:         "Quit the master?",
+	quitWithWork: "Quit, and leave them running (l), or stop them (s)? Any other key goes back.",
+	yesOrNo:      "y: yes; any other key: no",
+}
+
+var japanese = Words{
+	LeaveOrStop: "このまま続けますか（l または Enter）、それとも止めますか（s）？",
+	LeftRunning: "作業は続きます。`oyakata tasks` で確認でき、次の親方にも伝わります。",
+	Stopped:     "すべて停止しました。",
+	unfinished:  "未完了のタスクが %d 件あります。",
+	since:       "未完了のタスクが %d 件、未読の通知が %d 件あります。`oyakata tasks` で確認できます。",
+	attention:   "確認待ちが %d 件あります",
+	states: map[api.State]string{
+		api.Waiting: "質問あり", api.NeedsReview: "要確認", api.Running: "実行中", api.Queued: "待機中", api.Done: "完了", api.Cancelled: "中止",
+	},
+	toAccept: "取り込み待ち", forYou: "[あなたの判断待ち]", worker: "職人", state: "状態", age: "経過", task: "タスク",
+	empty:      "タスクはまだありません。親方に頼むか、`oyakata delegate` を実行してください。",
+	connecting: "ハブの応答を待っています… 全停止はハブがなくても使えます。",
+	nothing:    "表示する内容はありません。", working: "処理中…", sent: "送信しました。",
+	taskKeys:    "↑↓ 選択|Enter ログ|d 差分|r 返信|i 指示|t 再実行|a 承認|c 中止",
+	generalKeys: "Esc 戻る|m 親方のログ|s 全停止|q 終了",
+	interrupt:   "Ctrl+C をもう一度押すと、親方に割り込みます",
+	passOn:      "%s をもう一度押すと、そのキーを親方に送ります",
+	readerKeys:  "↑↓ スクロール|PgUp/PgDn ページ|Home/End 先頭・末尾|Esc 戻る",
+	editorKeys:  "Enter 送信|Esc 取り消し",
+	masterLog:   "親方のログ", log: "タスク %d のログ", diff: "タスク %d の変更",
+	answer:   "タスク %d への回答:",
+	correct:  "タスク %d への訂正（中断してから再開します）:",
+	instruct: "タスク %d への指示（読むまで完了になりません）:",
+	followUp: "タスク %d への追加の依頼:",
+	retry:    "タスク %d を最初からやり直しますか？", retried: "タスク %d を再実行します。",
+	accept: "タスク %d を承認しますか？", accepted: "タスク %d を承認しました。",
+	cancel: "タスク %d を中止しますか？", cancelled: "タスク %d を中止しました。",
+	stopAll:      "実行中と待機中のタスクをすべて止めますか？",
+	quit:         "親方を終了しますか？",
+	quitWithWork: "続けたまま終了するなら l、止めて終了するなら s。ほかのキーで戻ります。",
+	yesOrNo:      "y: はい / ほかのキー: いいえ",
+}

@@ -1,0 +1,80 @@
+package terminal
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/agentcli"
+)
+
+const (
+	// handsOff is how long the keyboard must have been still.
+	handsOff = time.Second
+	// beforeEnter keeps a CLI from taking Enter for part of the paste.
+	beforeEnter = 300 * time.Millisecond
+	// echoPatience bounds the wait for the text to appear, during which keys are held.
+	echoPatience = 3 * time.Second
+	echoLook     = 50 * time.Millisecond
+)
+
+// pasteRequest asks the relay to type a wake-up, for a CLI that has no other way to be woken.
+type pasteRequest struct {
+	text      string
+	submitted chan bool // with room for the answer
+}
+
+// paste is a wake-up between its text and its Enter. The operator's keys wait meanwhile, so that the
+// two can never mix.
+type paste struct {
+	pasteRequest
+	began time.Time
+	shown bool
+	next  <-chan time.Time
+	held  []token
+}
+
+func (p *paste) due() <-chan time.Time {
+	if p == nil {
+		return nil
+	}
+	return p.next
+}
+
+// beginPaste types nothing unless every sign says that the prompt is empty and unattended.
+func (r *relay) beginPaste(request pasteRequest) {
+	safe := r.menu == nil && r.paste == nil && r.leaving == byItself &&
+		!r.drafting && time.Since(r.lastKey) > handsOff && len(r.keys.pending) == 0 && !r.keys.inPaste &&
+		r.companion.Activity() == agentcli.Idle &&
+		r.screen.with(func(m *modes) bool { return m.changed[modeBracketedPaste] }) &&
+		r.companion.PromptIsEmpty(r.shadow.lines())
+	if !safe {
+		request.submitted <- false
+		return
+	}
+	r.send(pasteStart + request.text + pasteEnd)
+	r.paste = &paste{pasteRequest: request, began: time.Now(), next: time.After(echoLook)}
+}
+
+// continuePaste presses Enter only if the text has appeared in the prompt, and is still there, with
+// the CLI still idle, a moment later.
+func (r *relay) continuePaste() {
+	p, lines := r.paste, r.shadow.lines()
+	inPrompt := !r.companion.PromptIsEmpty(lines) && slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, wakePrefix) })
+	switch {
+	case !p.shown && inPrompt:
+		p.shown, p.next = true, time.After(beforeEnter)
+		return
+	case !p.shown && time.Since(p.began) < echoPatience:
+		p.next = time.After(echoLook)
+		return
+	}
+	submit := inPrompt && r.companion.Activity() == agentcli.Idle
+	if submit {
+		r.send("\r")
+		time.Sleep(echoLook) // or a CLI may read Enter and the held keys as one paste
+	}
+	r.paste, r.drafting = nil, !submit
+	p.submitted <- submit
+	r.take(p.held)
+}

@@ -1,0 +1,195 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxHeld is how much output waits while the menu is open, before the master has to wait too.
+	maxHeld = 16 << 20
+	// boundaryPatience bounds the wait for the master to finish an escape sequence.
+	boundaryPatience = 200 * time.Millisecond
+)
+
+// screen is the operator's terminal as the master writes to it. It passes that on untouched, adds
+// oyakata's own signals only between sequences, and can lend the terminal out and take it back.
+type screen struct {
+	out    io.Writer
+	shadow *shadow
+	name   string // the title, if the master sets none
+
+	mu      sync.Mutex
+	resumed sync.Cond
+	scanner scanner
+	pausing chan struct{} // closed once a requested pause has begun
+	paused  bool
+	held    []byte
+	ours    string // to write at the next boundary
+
+	title  string // the master's
+	count  int    // shown before it
+	pushed bool   // the terminal's own title is on its stack
+}
+
+// newScreen calls osc for each OSC of the master's, before the terminal gets it.
+func newScreen(out io.Writer, shadow *shadow, name string, osc func(string)) *screen {
+	s := &screen{out: out, shadow: shadow, name: name}
+	s.resumed.L = &s.mu
+	s.scanner.osc = func(body string) {
+		if kind, title, _ := strings.Cut(body, ";"); kind == "0" || kind == "2" {
+			if s.title = title; s.count > 0 {
+				s.retitleLocked()
+			}
+		}
+		osc(body)
+	}
+	return s
+}
+
+// Write takes the master's output. It never fails: a terminal that has gone is noticed on input.
+func (s *screen) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.paused && len(s.held) > maxHeld {
+		s.resumed.Wait()
+	}
+	if s.paused {
+		s.held = append(s.held, data...)
+	} else {
+		s.passLocked(data)
+	}
+	return len(data), nil
+}
+
+func (s *screen) passLocked(data []byte) {
+	m := &s.scanner.modes
+	switches := m.switches
+	s.scanner.scan(data)
+	_, _ = s.out.Write(data)
+	s.shadow.feed(data, m.alt || m.switches != switches)
+	s.betweenLocked()
+}
+
+// betweenLocked does what was waiting for a boundary, if this is one.
+func (s *screen) betweenLocked() {
+	if s.paused || !s.scanner.atBoundary() {
+		return
+	}
+	s.writeLocked(s.ours)
+	if s.ours = ""; s.pausing != nil {
+		s.pauseLocked()
+	}
+}
+
+func (s *screen) writeLocked(sequences string) {
+	if sequences != "" {
+		_, _ = io.WriteString(s.out, sequences)
+	}
+}
+
+func (s *screen) pauseLocked() {
+	s.writeLocked(s.scanner.modes.leave())
+	close(s.pausing)
+	s.paused, s.pausing = true, nil
+}
+
+// pause holds the master's output back, and leaves the terminal as a shell expects it.
+func (s *screen) pause() {
+	begun := make(chan struct{})
+	s.mu.Lock()
+	s.pausing = begun
+	s.betweenLocked()
+	s.mu.Unlock()
+	select {
+	case <-begun:
+	case <-time.After(boundaryPatience):
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.pausing != nil {
+			s.scanner.scan([]byte{0x18})
+			s.writeLocked("\x18") // abandons the sequence
+			s.pauseLocked()
+		}
+	}
+}
+
+// resume puts the master's modes and screen back, then passes on what it has written meanwhile.
+// The terminal keeps the main screen by itself; the alternate one is painted from the shadow.
+func (s *screen) resume() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m := &s.scanner.modes; m.alt {
+		s.writeLocked(m.screens(true) + s.shadow.paint() + m.toggles(true))
+	} else {
+		s.writeLocked(m.enter())
+	}
+	held := s.held
+	s.paused, s.held = false, nil
+	for s.betweenLocked(); len(held) > 0; held = held[min(len(held), 32<<10):] {
+		s.passLocked(held[:min(len(held), 32<<10)])
+	}
+	s.resumed.Broadcast()
+}
+
+// close leaves the terminal as it was found, for good.
+func (s *screen) close() {
+	s.show(0)
+	s.pause()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writeLocked(s.scanner.modes.resetColours())
+	s.out, s.paused = io.Discard, false
+}
+
+// with calls f with the master's present modes.
+func (s *screen) with(f func(*modes) bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return f(&s.scanner.modes)
+}
+
+// show puts a count before the title, or takes it away.
+func (s *screen) show(count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if count != s.count {
+		s.count = count
+		s.retitleLocked()
+		s.betweenLocked()
+	}
+}
+
+func (s *screen) retitleLocked() {
+	title := cmp.Or(s.title, s.name)
+	if s.count > 0 {
+		if title = fmt.Sprintf("(%d) %s", s.count, title); !s.pushed && s.title == "" {
+			s.ours, s.pushed = s.ours+"\x1b[22;2t", true
+		}
+	}
+	s.ours += "\x1b]2;" + title + "\a"
+	if s.count == 0 && s.pushed {
+		if s.pushed = false; s.title == "" {
+			s.ours += "\x1b[23;2t"
+		}
+	}
+}
+
+// ring rings the bell and sends a desktop notification of fixed words.
+func (s *screen) ring(words string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	notification := "\x1b]9;oyakata: " + words + "\x1b\\"
+	if kind := os.Getenv("TERM"); os.Getenv("VTE_VERSION") != "" || strings.HasPrefix(kind, "foot") || strings.HasPrefix(kind, "rxvt") {
+		notification = "\x1b]777;notify;oyakata;" + words + "\x1b\\"
+	}
+	if len(s.ours) < maxSequence {
+		s.ours += "\a" + notification
+	}
+	s.betweenLocked()
+}
