@@ -104,13 +104,14 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	return o.direct(caller, "accept tasks", id, func(c *change, t *bulletin.Task) error {
+	return o.direct(caller, "accept tasks", id, func(c *change, _ *bulletin.Task) error {
 		for _, id := range merged {
 			if err := c.markMerged(id); err != nil {
 				return err
 			}
 		}
-		if t, err = c.Task(id); err != nil || t.State == api.Done && merged == nil {
+		t, err := c.Task(id)
+		if err != nil || t.State == api.Done && merged == nil {
 			return err
 		}
 		return c.accepted(caller, t)

@@ -133,10 +133,10 @@ func (r *planRun) show(tasks []api.Task) {
 }
 
 func progressOf(t api.Task) string {
-	switch {
-	case t.State == api.Waiting:
+	switch t.State {
+	case api.Waiting:
 		return fmt.Sprintf("answer with `oyakata reply %d TEXT`: %s", t.ID, t.Question)
-	case t.State == api.Done:
+	case api.Done:
 		return text.Line(t.Result, 100)
 	}
 	return cmp.Or(t.Held, t.Step)

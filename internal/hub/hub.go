@@ -76,7 +76,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer lock.Close()
 
 	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	h := &hub{opts: opts, log: newLogger(file, opts.Log)}
 	ctx, h.stop = context.WithCancel(ctx)
 	defer h.stop()

@@ -127,7 +127,7 @@ func (s *shadow) lines() (lines []string) {
 // paint returns what draws the screen and places the cursor.
 func (s *shadow) paint() string {
 	var out strings.Builder
-	out.WriteString("\x1b[m\x1b[2J")
+	out.WriteString("\x1b[m\x1b[2J\x1b[?7l") // no wrapping, should the terminal find a character wider
 	s.use(func() {
 		for i, line := range strings.Split(s.emulator.Render(), "\n") {
 			fmt.Fprintf(&out, "\x1b[%dH%s\x1b[m", i+1, strings.TrimSuffix(line, "\r"))
@@ -135,7 +135,7 @@ func (s *shadow) paint() string {
 		cursor := s.emulator.CursorPosition()
 		fmt.Fprintf(&out, "\x1b[%d;%dH", cursor.Y+1, cursor.X+1)
 	})
-	return out.String()
+	return out.String() + "\x1b[?7h"
 }
 
 // record returns the transcript since the last call, and whether the screen has lines that may yet
