@@ -1,0 +1,161 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// document is a file as the model sees it, in UTF-8 with \n, together with
+// the bytes that each part came from, so that only what changes is re-encoded.
+type document struct {
+	raw     []byte
+	text    string
+	charset charset
+	newline string  // the commonest line ending
+	offsets []int32 // in raw, of each byte of text and of its end; nil if they are the same
+}
+
+// decode reports false for a binary file.
+func decode(raw []byte) (*document, bool) {
+	set, start := detect(raw)
+	d := &document{raw: raw, charset: set, newline: "\n"}
+	if set.name == "UTF-8" && start == 0 && bytes.IndexByte(raw, '\r') < 0 {
+		d.text = string(raw)
+		return d, bytes.IndexByte(raw, 0) < 0
+	}
+	out := make([]byte, 0, len(raw))
+	d.offsets = make([]int32, 0, len(raw)+1)
+	lf, crlf := 0, 0
+	for i := start; i < len(raw); {
+		r, size := set.next(raw[i:])
+		switch {
+		case r == 0:
+			return nil, false
+		case r == '\n':
+			lf++
+		case r == '\r' && i+size < len(raw):
+			if after, more := set.next(raw[i+size:]); after == '\n' {
+				r, size = '\n', size+more
+				crlf++
+			}
+		}
+		out = utf8.AppendRune(out, r)
+		for len(d.offsets) < len(out) {
+			d.offsets = append(d.offsets, int32(i))
+		}
+		i += size
+	}
+	d.offsets = append(d.offsets, int32(len(raw)))
+	d.text = string(out)
+	if crlf > 0 && crlf >= lf {
+		d.newline = "\r\n"
+	} else if lf+crlf == 0 && strings.Contains(d.text, "\r") {
+		d.newline, d.text = "\r", strings.ReplaceAll(d.text, "\r", "\n")
+	}
+	return d, true
+}
+
+func (d *document) offset(i int) int {
+	if d.offsets == nil {
+		return i
+	}
+	return int(d.offsets[i])
+}
+
+// source returns the bytes behind text[from:to].
+func (d *document) source(from, to int) []byte { return d.raw[d.offset(from):d.offset(to)] }
+
+// change replaces text[from:to].
+type change struct {
+	from, to int
+	with     string
+}
+
+// apply returns the file's bytes after changes, which are in order and apart.
+func (d *document) apply(changes ...change) ([]byte, error) {
+	out := bytes.Clone(d.raw[:d.offset(0)])
+	// CP932 spells some characters in several ways: follow the file.
+	spelling := map[rune][]byte{}
+	if d.charset.name == "CP932" {
+		for i, r := range d.text {
+			if r >= utf8.RuneSelf && spelling[r] == nil {
+				spelling[r] = d.source(i, i+utf8.RuneLen(r))
+			}
+		}
+	}
+	done := 0
+	for _, c := range changes {
+		c = d.narrow(c)
+		data, err := d.encode(c, spelling)
+		if err != nil {
+			return nil, err
+		}
+		out = append(append(out, d.source(done, c.from)...), data...)
+		done = c.to
+	}
+	return append(out, d.source(done, len(d.text))...), nil
+}
+
+// narrow drops what the two ends of a change leave as it was.
+func (d *document) narrow(c change) change {
+	for c.from < c.to {
+		_, n := utf8.DecodeRuneInString(d.text[c.from:])
+		if !strings.HasPrefix(c.with, d.text[c.from:c.from+n]) {
+			break
+		}
+		c.from, c.with = c.from+n, c.with[n:]
+	}
+	for c.from < c.to {
+		_, n := utf8.DecodeLastRuneInString(d.text[:c.to])
+		if !strings.HasSuffix(c.with, d.text[c.to-n:c.to]) {
+			break
+		}
+		c.to, c.with = c.to-n, c.with[:len(c.with)-n]
+	}
+	return c
+}
+
+// encode reuses the bytes of lines that a change repeats, and the endings of
+// lines that it rewrites one for one.
+func (d *document) encode(c change, spelling map[rune][]byte) ([]byte, error) {
+	kept := map[string][][]byte{}
+	var endings [][]byte
+	at := c.from
+	for line := range strings.Lines(d.text[c.from:c.to]) {
+		kept[line] = append(kept[line], d.source(at, at+len(line)))
+		if at += len(line); strings.HasSuffix(line, "\n") {
+			endings = append(endings, d.source(at-1, at))
+		}
+	}
+	var newline, out []byte
+	for _, r := range d.newline {
+		newline = append(newline, d.charset.bytes(r)...)
+	}
+	oneForOne := len(endings) == strings.Count(c.with, "\n")
+	for i, line := range strings.SplitAfter(c.with, "\n") {
+		if same := kept[line]; len(same) > 0 {
+			out, kept[line] = append(out, same[0]...), same[1:]
+			continue
+		}
+		for _, r := range line {
+			data := spelling[r]
+			switch {
+			case r == '\n' && oneForOne:
+				data = endings[i]
+			case r == '\n':
+				data = newline
+			case data == nil:
+				data = d.charset.bytes(r)
+			}
+			if data == nil {
+				return nil, fmt.Errorf("the file is in %s, which cannot hold %q (%U). Nothing was changed. Use another character",
+					cmp.Or(d.charset.name, "an unknown encoding"), r, r)
+			}
+			out = append(out, data...)
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,136 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"oyakata/internal/text"
+)
+
+const (
+	fetchTimeout = 30 * time.Second
+	maxPage      = 2 << 20
+)
+
+type fetcher struct {
+	limit int
+	allow func(netip.AddrPort) bool // nil allows every address
+}
+
+func newFetcher(o Options) fetcher {
+	if o.Access == "full" {
+		return fetcher{limit: o.Limit}
+	}
+	return fetcher{limit: o.Limit, allow: func(a netip.AddrPort) bool { return public(a.Addr()) }}
+}
+
+func (f fetcher) tool() Tool {
+	return looking("fetch", "Read a web page.", f.fetch,
+		Param{Name: "url", Type: "string", Required: true}, Param{Name: "offset", Type: "integer"})
+}
+
+func public(a netip.Addr) bool {
+	a = a.Unmap().WithZone("")
+	if b := a.As16(); netip.MustParsePrefix("64:ff9b::/96").Contains(a) {
+		a = netip.AddrFrom4([4]byte(b[12:])) // NAT64 carries an IPv4 address
+	}
+	for _, reserved := range []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10"} {
+		if netip.MustParsePrefix(reserved).Contains(a) {
+			return false
+		}
+	}
+	return a.IsGlobalUnicast() && !a.IsPrivate()
+}
+
+// client checks the address being dialled, which covers redirects and names
+// that resolve differently the second time. A proxy would hide that address.
+func (f fetcher) client() *http.Client {
+	transport := &http.Transport{DisableKeepAlives: true}
+	if f.allow == nil {
+		transport.Proxy = http.ProxyFromEnvironment
+	} else {
+		transport.DialContext = (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+			if a, err := netip.ParseAddrPort(address); err != nil || !f.allow(a) {
+				return fmt.Errorf("%w: fetch reaches only public addresses", ErrDenied)
+			}
+			return nil
+		}}).DialContext
+	}
+	return &http.Client{Transport: transport, Timeout: fetchTimeout}
+}
+
+func (f fetcher) fetch(ctx context.Context, args Args) (string, error) {
+	address := strings.TrimSpace(args.String("url"))
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil || req.URL.Host == "" || (req.URL.Scheme != "http" && req.URL.Scheme != "https") {
+		return "", errors.New("url must begin with http:// or https://. For a file, use read_file")
+	}
+	req.Header.Set("User-Agent", "oyakata")
+	resp, err := f.client().Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode >= http.StatusBadRequest {
+		return "", fmt.Errorf("the server answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	}
+	raw, err := io.ReadAll(io.LimitReader(resp.Body, maxPage))
+	if err != nil {
+		return "", fmt.Errorf("read the page: %w", err)
+	}
+	page, err := pageText(raw, resp.Header.Get("Content-Type"), resp.Request.URL)
+	if err != nil {
+		return "", err
+	}
+	if len(raw) == maxPage {
+		page += "\n[only the first " + text.Size(maxPage) + " of the page was fetched]"
+	}
+	start := len(text.Head(page, max(args.Int("offset"), 0)))
+	part := text.Head(page[start:], f.limit-noteRoom)
+	if end := start + len(part); end < len(page) {
+		part += fmt.Sprintf("\n[%d of %d bytes; for more, fetch with offset %d]", end, len(page), end)
+	} else if part == "" {
+		part = "[no text]"
+	}
+	return part, nil
+}
+
+func pageText(raw []byte, contentType string, base *url.URL) (string, error) {
+	if contentType == "" {
+		contentType, _, _ = strings.Cut(http.DetectContentType(raw), ";")
+	}
+	kind, params, _ := mime.ParseMediaType(contentType) // a bad header is as good as none
+	isHTML, label := strings.Contains(kind, "html"), params["charset"]
+	if label == "" && isHTML && !utf8.Valid(raw) {
+		if m := regexp.MustCompile(`(?i)<meta[^>]+charset=["']?([\w-]+)`).FindSubmatch(raw[:min(len(raw), 4096)]); m != nil {
+			label = string(m[1])
+		}
+	}
+	if encoding, err := htmlindex.Get(label); err == nil {
+		if raw, err = encoding.NewDecoder().Bytes(raw); err != nil {
+			return "", fmt.Errorf("decode the page: %w", err)
+		}
+	}
+	doc, ok := decode(raw)
+	if !ok || kind == "application/pdf" {
+		return "", fmt.Errorf("the page is not text (%s)", text.Line(kind, 60))
+	}
+	if isHTML {
+		return text.Plain(htmlText(doc.text, base)), nil
+	}
+	return text.Plain(doc.text), nil
+}

@@ -1,0 +1,48 @@
+package tools
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// runTree runs cmd with empty input and no terminal. When it exits or ctx
+// ends, whatever it started is killed.
+func runTree(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
+	// The sandbox dies with the thread that started it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	mark := "OYAKATA_CALL=" + rand.Text()
+	cmd.Env = append(cmd.Env, mark)
+	cmd.Stdout, cmd.Stderr = w, w
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = cmd.Start()
+	w.Close()
+	if err != nil {
+		return err
+	}
+	began := startTime(cmd.Process.Pid)
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(out, r) // ends at the deadline if a survivor holds the pipe
+	}()
+	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
+	err = cmd.Wait()
+	stop()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if none is left
+	killMarked(mark, began)
+	_ = r.SetReadDeadline(time.Now().Add(time.Second))
+	<-copied
+	return err
+}

@@ -1,0 +1,134 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"oyakata/internal/text"
+)
+
+func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
+	rel, err := w.resolve(args.String("path"))
+	if err != nil {
+		return "", err
+	}
+	doc, _, err := w.load(rel)
+	if errors.Is(err, syscall.EISDIR) {
+		return w.listing(rel, rel+" is a folder. It holds:\n", w.limit)
+	}
+	if err != nil {
+		return "", w.explain(ctx, rel, err)
+	}
+	lines := slices.Collect(strings.Lines(doc.text))
+	if len(lines) == 0 {
+		return "[the file is empty]", nil
+	}
+	first := max(args.Int("offset"), 1) - 1
+	if n := args.Int("offset"); n < 0 {
+		first = max(len(lines)+n, 0)
+	}
+	if first >= len(lines) {
+		return "", fmt.Errorf("%s has only %s", rel, text.Count(len(lines), "line"))
+	}
+	end := len(lines)
+	if n := args.Int("limit"); n > 0 {
+		end = min(end, first+n)
+	}
+	room := w.limit - noteRoom
+	n := fitting(lines[first:end], room)
+	out := strings.Join(lines[first:first+n], "")
+	if n == 0 {
+		n = 1
+		out = text.Head(lines[first], room-60) + "\n[this long line is cut; grep shows other parts of it]\n"
+	}
+	if end = first + n; end < len(lines) {
+		out += fmt.Sprintf("[lines %d-%d of %d; for more, read_file with offset %d]", first+1, end, len(lines), end+1)
+	}
+	return out, nil
+}
+
+// fitting counts the leading lines that fit in room bytes.
+func fitting(lines []string, room int) int {
+	for i, line := range lines {
+		if room -= len(line); room < 0 {
+			return i
+		}
+	}
+	return len(lines)
+}
+
+func (w *workspace) listDir(ctx context.Context, args Args) (string, error) {
+	rel, err := w.resolve(args.String("path"))
+	if err != nil {
+		return "", err
+	}
+	out, err := w.listing(rel, "", w.limit)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return "", fmt.Errorf("%s is not a folder. Use read_file for a file", rel)
+	}
+	return out, w.explain(ctx, rel, err)
+}
+
+// listing gives paths from the top of the workspace, which can be copied as they are.
+func (w *workspace) listing(rel, heading string, limit int) (string, error) {
+	entries, err := w.entries(rel)
+	if err != nil {
+		return "", err
+	}
+	if len(entries) == 0 {
+		return heading + "[the folder is empty]", nil
+	}
+	var lines []string
+	for _, e := range entries {
+		name := strings.ToValidUTF8(filepath.Join(rel, e.Name()), "\ufffd")
+		if e.IsDir() {
+			name += "/"
+		}
+		lines = append(lines, name+"\n")
+	}
+	n := fitting(lines, limit-noteRoom-len(heading))
+	out := heading + strings.Join(lines[:n], "")
+	if n < len(lines) {
+		out += fmt.Sprintf("[%d more; use glob to find some by name]", len(lines)-n)
+	}
+	return out, nil
+}
+
+// explain adds to "not found" the files that may have been meant.
+func (w *workspace) explain(ctx context.Context, rel string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	stem := func(path string) string {
+		return strings.ToLower(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	}
+	var same, near []string
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	w.walk(ctx, ".", func(file string) bool {
+		if stem(file) == stem(rel) {
+			same = append(same, file)
+		} else if len(near) < 3 && text.Suggest(filepath.Base(rel), []string{filepath.Base(file)}) != "" {
+			near = append(near, file)
+		}
+		return len(same) < 3
+	})
+	if len(same) == 0 {
+		same = near
+	}
+	if len(same) > 0 {
+		return fmt.Errorf("%s does not exist. Did you mean %s?", rel, strings.Join(same, " or "))
+	}
+	for dir := filepath.Dir(rel); ; dir = filepath.Dir(dir) {
+		if list, err := w.listing(dir, "", min(w.limit, 800)); err == nil || dir == "." {
+			return fmt.Errorf("%s does not exist. The folder %s holds:\n%s", rel, dir, list)
+		}
+	}
+}

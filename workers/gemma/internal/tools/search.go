@@ -1,0 +1,204 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-pkgs/gitignore"
+
+	"oyakata/internal/text"
+)
+
+const searchTimeout = 20 * time.Second
+
+// walk visits the files and links under start that git would not ignore,
+// until visit returns false or ctx ends. It follows no links. A start that is
+// itself ignored was asked for by name, so the rules above it are dropped.
+func (w *workspace) walk(ctx context.Context, start string, visit func(file string) bool) {
+	rules := gitignore.New("")
+	learn := func(file, dir string) {
+		if doc, _, err := w.load(file); err == nil {
+			rules.AddPatterns([]byte(doc.text), strings.TrimPrefix(path.Join("/", dir), "/"))
+		}
+	}
+	learn(".git/info/exclude", ".")
+	if start != "." {
+		dir := "."
+		for part := range strings.SplitSeq(start, "/") {
+			learn(path.Join(dir, ".gitignore"), dir)
+			dir = path.Join(dir, part)
+		}
+		if rules.MatchPath(start, true) {
+			rules = gitignore.New("")
+		}
+	}
+	// Breadth first, so that a cut result keeps the files nearest the top.
+	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
+		dir := queue[0]
+		learn(path.Join(dir, ".gitignore"), dir)
+		entries, _ := w.entries(dir) // an unreadable folder does not end a search
+		for _, e := range entries {
+			switch file := path.Join(dir, e.Name()); {
+			case ctx.Err() != nil:
+				return
+			case rules.MatchPath(file, e.IsDir()):
+			case e.IsDir():
+				queue = append(queue, file)
+			case !visit(file):
+				return
+			}
+		}
+	}
+}
+
+// results collects lines up to a size.
+type results struct {
+	out  strings.Builder
+	room int
+	cut  bool
+}
+
+func (r *results) add(line string) bool {
+	if r.cut = r.cut || r.out.Len()+len(line) >= r.room; !r.cut {
+		r.out.WriteString(strings.ToValidUTF8(line, "\ufffd") + "\n")
+	}
+	return !r.cut
+}
+
+func (r *results) finish(ctx context.Context, none string) (string, error) {
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return "", ctx.Err()
+	case r.cut:
+		return r.out.String() + "[there are more; narrow the pattern or the path]", nil
+	case ctx.Err() != nil:
+		return r.out.String() + "[the search ran out of time; search one folder]", nil
+	case r.out.Len() == 0:
+		return none, nil
+	}
+	return r.out.String(), nil
+}
+
+func (w *workspace) glob(ctx context.Context, args Args) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	found := results{room: w.limit - noteRoom}
+	if err := w.matching(ctx, args.String("pattern"), found.add); err != nil {
+		return "", err
+	}
+	return found.finish(ctx, "No files match.")
+}
+
+// matching visits the files that a glob names. One with no slash matches at any depth.
+func (w *workspace) matching(ctx context.Context, pattern string, visit func(file string) bool) error {
+	rel, err := w.relative(pattern)
+	if err != nil {
+		return err
+	}
+	if rel == "." {
+		rel = "*"
+	} else if strings.HasSuffix(pattern, "/") {
+		rel += "/**"
+	}
+	start := "."
+	if !strings.Contains(rel, "/") {
+		rel = "**/" + rel
+	} else if i := strings.IndexAny(rel, "*?[{"); i >= 0 {
+		start = path.Dir(rel[:i] + "x")
+	} else {
+		start = path.Dir(rel)
+	}
+	re, err := globRegexp(strings.TrimPrefix(rel, start+"/"))
+	if err != nil {
+		return errors.New("the pattern has an unclosed [ or {. Write one like src/**/*.py")
+	}
+	if start, err = w.resolve(start); err != nil {
+		return err
+	}
+	w.walk(ctx, start, func(file string) bool { return !re.MatchString(strings.TrimPrefix(file, start+"/")) || visit(file) })
+	return nil
+}
+
+func globRegexp(glob string) (*regexp.Regexp, error) {
+	pairs := []string{`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\[!`, `[^`, `\[`, `[`, `\]`, `]`}
+	if strings.Contains(glob, "{") {
+		pairs = append(pairs, `\{`, `(?:`, `\}`, `)`, `,`, `|`)
+	}
+	return regexp.Compile("^(?:" + strings.NewReplacer(pairs...).Replace(regexp.QuoteMeta(glob)) + ")$")
+}
+
+func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
+	pattern := args.String("pattern")
+	if pattern == "" {
+		return "", errors.New("pattern is empty. Give the text to search for")
+	}
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	// Code such as f(x) is a valid regexp that does not match itself.
+	literal := regexp.QuoteMeta(pattern)
+	found := results{room: w.limit - noteRoom}
+	for _, expr := range slices.Compact([]string{pattern, literal}) {
+		if re, err := regexp.Compile(expr); err == nil && found.out.Len() == 0 {
+			if err := w.search(ctx, args.String("path"), re, &found); err != nil {
+				return "", err
+			}
+		}
+	}
+	return found.finish(ctx, "No matches.")
+}
+
+// search takes a file, a folder or a glob as where.
+func (w *workspace) search(ctx context.Context, where string, re *regexp.Regexp, found *results) error {
+	var unread error
+	scan := func(file string) bool {
+		var doc *document
+		if doc, _, unread = w.load(file); unread != nil {
+			return true
+		}
+		n := 0
+		for line := range strings.Lines(doc.text) {
+			n++
+			line = strings.TrimSuffix(line, "\n")
+			if at := re.FindStringIndex(line); at != nil && !found.add(fmt.Sprintf("%s:%d:%s", file, n, around(line, at[0]))) {
+				return false
+			}
+		}
+		return true
+	}
+	rel, err := w.resolve(where)
+	if err != nil {
+		return err
+	}
+	f, info, err := w.open(rel)
+	if err != nil {
+		if strings.ContainsAny(where, "*?{") {
+			return w.matching(ctx, where, scan)
+		}
+		return w.explain(ctx, rel, err)
+	}
+	f.Close()
+	if !info.IsDir() {
+		scan(rel)
+		return unread
+	}
+	w.walk(ctx, rel, scan)
+	return nil
+}
+
+// around shortens a long line to the part near at.
+func around(line string, at int) string {
+	const before, width = 60, 200
+	if len(line) > width && at > before {
+		line = "…" + text.Tail(line[:at], before) + line[at:]
+	}
+	if len(line) > width {
+		line = text.Head(line, width) + "…"
+	}
+	return line
+}

@@ -1,0 +1,167 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"oyakata/internal/sandbox"
+	"oyakata/internal/text"
+)
+
+const shellTimeout = 5 * time.Minute
+
+type shell struct {
+	Options
+	description string
+	timeout     time.Duration
+	box         *sandbox.Sandbox // nil at full, or where there is none
+}
+
+// newShell returns nil if no command may run.
+func newShell(o Options) (s *shell, caveat string, err error) {
+	s = &shell{Options: o, timeout: shellTimeout, description: "Run a shell command in the workspace."}
+	if o.Access == "full" {
+		return s, "", nil
+	}
+	s.box, err = sandbox.New(sandbox.Policy{Root: o.Root, Cache: o.Cache, Hide: o.Hide, Network: o.Network, Env: o.Env})
+	const remedy = "it needs `full` access, or bubblewrap installed and working"
+	switch {
+	case err == nil:
+		if !o.Network {
+			s.description += " No network."
+		}
+		return s, "", nil
+	case !errors.Is(err, sandbox.ErrUnavailable):
+		return nil, "", err
+	case len(o.AllowCommands) == 0:
+		return nil, fmt.Sprintf("There is no shell, because %v; %s.", err, remedy), nil
+	}
+	s.description = "Run one of these commands: " + strings.Join(o.AllowCommands, ", ")
+	return s, fmt.Sprintf("The shell runs only the allowed commands, because %v; for others %s.", err, remedy), nil
+}
+
+func (s *shell) run(ctx context.Context, args Args) (string, error) {
+	line := strings.TrimSpace(args.String("command"))
+	if line == "" {
+		return "", errors.New("command is empty")
+	}
+	cmd, err := s.command(line)
+	if err != nil {
+		return "", err
+	}
+	timed, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	out := &ends{size: (s.Limit - noteRoom - 60) / 2}
+	err = runTree(timed, cmd, out)
+	var exit *exec.ExitError
+	switch {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case err == nil:
+		return out.String() + "[exit status 0]", nil
+	case timed.Err() != nil:
+		return "", fmt.Errorf("%s[stopped after %s; run only commands that end by themselves]", out, text.Span(s.timeout))
+	case errors.As(err, &exit):
+		return fmt.Sprintf("%s[%v]", out, exit), nil
+	}
+	return "", err
+}
+
+func (s *shell) command(line string) (*exec.Cmd, error) {
+	program, err := sandbox.LookPath("bash", s.Env) // models write bash
+	if err != nil {
+		program = "/bin/sh"
+	}
+	argv := []string{program, "-c", line}
+	if s.box != nil {
+		return s.box.Command(argv...)
+	}
+	if s.Access != "full" {
+		if argv, err = s.allowed(line); err != nil {
+			return nil, err
+		}
+	}
+	return &exec.Cmd{Path: argv[0], Args: argv, Dir: s.Root, Env: append([]string{}, s.Env...)}, nil
+}
+
+// allowed returns the words of a listed command. No shell ever sees them.
+func (s *shell) allowed(line string) ([]string, error) {
+	argv, plain := words(line)
+	if !plain || !slices.ContainsFunc(s.AllowCommands, func(entry string) bool {
+		lead, ok := words(entry)
+		return ok && len(lead) > 0 && len(lead) <= len(argv) && slices.Equal(lead, argv[:len(lead)])
+	}) {
+		return nil, fmt.Errorf("%w: only these commands run, one at a time, with no pipes, redirection, variables or wildcards: %s",
+			ErrDenied, strings.Join(s.AllowCommands, ", "))
+	}
+	var err error
+	if !strings.Contains(argv[0], "/") {
+		argv[0], err = sandbox.LookPath(argv[0], s.Env)
+	}
+	return argv, err
+}
+
+// words splits a command that has no shell syntax other than quotes.
+func words(line string) (argv []string, plain bool) {
+	var word []rune
+	var quote rune
+	for _, r := range line + " " {
+		switch {
+		case r == quote && r != 0:
+			quote = 0
+		case quote != 0:
+			word = append(word, r)
+		case strings.ContainsRune(";&|<>$`\\(){}*?\n\r", r):
+			return nil, false
+		case r == '"' || r == '\'':
+			quote, word = r, append([]rune{}, word...)
+		case !unicode.IsSpace(r):
+			word = append(word, r)
+		case word != nil:
+			argv, word = append(argv, string(word)), nil
+		}
+	}
+	return argv, quote == 0
+}
+
+// ends keeps the first and the last size bytes written to it.
+type ends struct {
+	size, total int
+	head, tail  []byte
+}
+
+func (e *ends) Write(p []byte) (int, error) {
+	e.total += len(p)
+	n := min(len(p), e.size-len(e.head))
+	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	if extra := len(e.tail) - e.size; extra > 0 {
+		e.tail = e.tail[:copy(e.tail, e.tail[extra:])]
+	}
+	return len(p), nil
+}
+
+// String is plain text that is empty or ends a line.
+func (e *ends) String() string {
+	var s string
+	if cut := e.total - len(e.head) - len(e.tail); cut > 0 {
+		s = fmt.Sprintf("%s\n[%s cut; to see it, send the output to a file and read that]\n%s",
+			text.Head(text.Plain(string(e.head)), e.size), text.Size(int64(cut)), text.Tail(text.Plain(string(e.tail)), e.size))
+	} else {
+		raw := slices.Concat(e.head, e.tail)
+		s = string(raw)
+		if doc, ok := decode(raw); ok { // such as cat of a CP932 file
+			s = doc.text
+		}
+		s = text.Clip(text.Plain(s), 2*e.size)
+	}
+	if s = strings.TrimRight(s, "\n"); s != "" {
+		s += "\n"
+	}
+	return s
+}

@@ -1,0 +1,100 @@
+// Package tools gives a small model its hands: files, search, a shell and the
+// web. Every description is paid for in each request, so they are terse, and
+// the errors do the teaching: each says what to send instead.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+const (
+	defaultLimit = 8000
+	minLimit     = 500
+	noteRoom     = 160 // of the limit, kept for the note that explains a cut
+)
+
+// ErrDenied is wrapped by errors that access or confinement caused.
+var ErrDenied = errors.New("not allowed")
+
+// Options say where the tools work and what they may do.
+type Options struct {
+	Root          string   // the workspace
+	Access        string   // read, edit or full; anything else is read
+	Network       bool     // at edit: the shell's network, and the fetch tool
+	AllowCommands []string // at edit with no sandbox: the only commands that run, by leading words
+	Cache         string   // a private folder that the sandboxed shell may write, made on demand
+	Hide          []string // folders that the sandboxed shell must not see; Root and Cache may lie inside one
+	Env           []string // the shell's whole environment; bwrap is found on its PATH
+	Limit         int      // the most bytes in one result: at least 500, and 8000 if zero
+}
+
+// Tool is one thing that the model can call.
+type Tool struct {
+	Name, Description string
+	Schema            json.RawMessage
+	Changes           bool // it can change the workspace
+	// Run takes the arguments as the model wrote them. An error's text is
+	// meant for the model, as the correction.
+	Run func(ctx context.Context, arguments string) (string, error)
+}
+
+// New returns the tools that the access allows. If the lack of a sandbox
+// removes or restricts the shell, caveat says so in a sentence.
+func New(o Options) (tools []Tool, caveat string, err error) {
+	if o.Limit <= 0 {
+		o.Limit = defaultLimit
+	}
+	o.Limit = max(o.Limit, minLimit)
+	w, err := newWorkspace(o)
+	if err != nil {
+		return nil, "", fmt.Errorf("open the workspace: %w", err)
+	}
+	path := Param{Name: "path", Type: "string", Required: true}
+	pattern := Param{Name: "pattern", Type: "string", Required: true}
+	folder := Param{Name: "path", Type: "string"}
+	tools = []Tool{
+		looking("read_file", "Read a text file.", w.readFile, path,
+			Param{Name: "offset", Type: "integer", Description: "first line"},
+			Param{Name: "limit", Type: "integer", Description: "line count"}),
+		looking("list_dir", "List a folder.", w.listDir, folder),
+		looking("glob", "Find files by name, like **/*.py", w.glob, pattern),
+		looking("grep", "Search inside files by regexp.", w.grep, pattern, folder),
+	}
+	if o.Access != "edit" && !w.full {
+		return tools, "", nil
+	}
+	tools = append(tools,
+		changing("write_file", "Create a file or replace all of it.", w.writeFile, path,
+			Param{Name: "content", Type: "string", Required: true}),
+		changing("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
+			Param{Name: "old", Type: "string", Required: true},
+			Param{Name: "new", Type: "string", Required: true},
+			Param{Name: "all", Type: "boolean", Description: "every match"}))
+	o.Root = w.dir
+	sh, caveat, err := newShell(o)
+	if err != nil {
+		return nil, "", err
+	}
+	if sh != nil {
+		tools = append(tools, changing("shell", sh.description, sh.run, Param{Name: "command", Type: "string", Required: true}))
+	}
+	if w.full || o.Network {
+		tools = append(tools, newFetcher(o).tool())
+	}
+	return tools, caveat, nil
+}
+
+func changing(name, description string, run runFunc, params ...Param) Tool {
+	tool := Define(name, description, params, run)
+	tool.Changes = true
+	return tool
+}
+
+// looking defines a tool that can do no harm, and so runs in spite of unknown
+// arguments, saying that it ignored them.
+func looking(name, description string, run runFunc, params ...Param) Tool {
+	return define(name, description, params, run, true)
+}

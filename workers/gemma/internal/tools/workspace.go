@@ -1,0 +1,219 @@
+package tools
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"oyakata/internal/text"
+)
+
+const maxFile = 16 << 20
+
+// workspace confines the file tools. Paths are resolved first, for the sake
+// of clear errors and the rule on .git, and then used only through os.Root,
+// which holds even if a link changes in between.
+type workspace struct {
+	dir    string   // with no links in it
+	given  string   // as the model may have been told it
+	hidden []string // relative to dir
+	full   bool
+	limit  int
+}
+
+func newWorkspace(o Options) (*workspace, error) {
+	given, err := filepath.Abs(o.Root)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.EvalSymlinks(given)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || o.Root == "" {
+		return nil, fmt.Errorf("%q is not a folder", o.Root)
+	}
+	w := &workspace{dir: dir, given: given, full: o.Access == "full", limit: o.Limit}
+	for _, hide := range o.Hide {
+		if hide, err := filepath.EvalSymlinks(hide); err == nil && !w.full {
+			if rel, ok := within(dir, hide); ok && rel != "." {
+				w.hidden = append(w.hidden, rel)
+			}
+		}
+	}
+	return w, nil
+}
+
+func within(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+func (w *workspace) hides(rel string) bool {
+	return slices.ContainsFunc(w.hidden, func(dir string) bool { _, ok := within(dir, rel); return ok })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func outside(path string) error {
+	return fmt.Errorf("%w: %s is outside the workspace. Use a relative path inside it", ErrDenied, text.Line(path, 200))
+}
+
+// relative reads a path as the model meant it, without following links.
+func (w *workspace) relative(path string) (string, error) {
+	rel := filepath.Clean(strings.TrimSpace(path))
+	if filepath.IsAbs(rel) {
+		for _, dir := range []string{w.dir, w.given} {
+			if rel, ok := within(dir, rel); ok {
+				return rel, nil
+			}
+		}
+		// A leading slash is a slip, unless it begins a real place elsewhere.
+		rel = filepath.Clean("." + rel)
+		if first, _, _ := strings.Cut(rel, "/"); exists("/"+first) && !exists(filepath.Join(w.dir, first)) {
+			return "", outside(path)
+		}
+	}
+	if !filepath.IsLocal(rel) || strings.HasPrefix(rel+"/", "~/") {
+		return "", outside(path)
+	}
+	return rel, nil
+}
+
+// resolve returns where path really is, or would be, relative to the workspace.
+func (w *workspace) resolve(path string) (string, error) {
+	rel, err := w.relative(path)
+	if err != nil {
+		return "", err
+	}
+	known, rest := filepath.Join(w.dir, rel), ""
+	for !exists(known) {
+		known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest)
+	}
+	if known, err = filepath.EvalSymlinks(known); err != nil {
+		return "", fmt.Errorf("%s goes through a broken link", rel)
+	}
+	rel, ok := within(w.dir, filepath.Join(known, rest))
+	if !ok || w.hides(rel) {
+		return "", outside(path)
+	}
+	return rel, nil
+}
+
+// writable is resolve for a file that is to change.
+func (w *workspace) writable(path string) (string, error) {
+	rel, err := w.resolve(path)
+	if err != nil {
+		return "", err
+	}
+	if rel == "." || strings.HasSuffix(path, "/") {
+		return "", errors.New("path must name a file, not a folder")
+	}
+	// Hooks and configuration there would later run outside any sandbox.
+	if !w.full && strings.Contains(strings.ToLower("/"+rel+"/"+path+"/"), "/.git/") {
+		return "", fmt.Errorf("%w: .git is read-only", ErrDenied)
+	}
+	return rel, nil
+}
+
+// open never waits, and gives only regular files and folders.
+func (w *workspace) open(rel string) (*os.File, fs.FileInfo, error) {
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = root.Close() }()
+	info, err := root.Stat(rel)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s is a pipe, socket or device, not a file", rel)
+	}
+	f, err := root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return f, info, err
+}
+
+// load reads a text file. For a folder, the error wraps syscall.EISDIR.
+func (w *workspace) load(rel string) (*document, fs.FileInfo, error) {
+	f, info, err := w.open(rel)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close()
+	if info.IsDir() {
+		return nil, nil, fmt.Errorf("%s %w", rel, syscall.EISDIR)
+	}
+	if info.Size() > maxFile {
+		return nil, nil, fmt.Errorf("%s is too large for the file tools (%s; the most is %s)", rel, text.Size(info.Size()), text.Size(maxFile))
+	}
+	raw, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	doc, ok := decode(raw)
+	if !ok {
+		return nil, nil, fmt.Errorf("%s is a binary file (%s), not text", rel, text.Size(info.Size()))
+	}
+	return doc, info, nil
+}
+
+// entries returns a folder's entries by name.
+func (w *workspace) entries(rel string) ([]fs.DirEntry, error) {
+	f, _, err := w.open(rel)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	list, err := f.ReadDir(-1)
+	list = slices.DeleteFunc(list, func(e fs.DirEntry) bool { return e.Name() == ".git" || w.hides(filepath.Join(rel, e.Name())) })
+	slices.SortFunc(list, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return list, err
+}
+
+// save replaces or, if old is nil, creates a file, all at once.
+func (w *workspace) save(rel string, data []byte, old fs.FileInfo) error {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		if mode = old.Mode().Perm(); mode&0o222 == 0 {
+			return fmt.Errorf("%s is a read-only file", rel)
+		}
+	}
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(filepath.Dir(rel), 0o777); err != nil {
+		return err
+	}
+	temp := filepath.Join(filepath.Dir(rel), ".tmp-"+rand.Text())
+	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if old != nil {
+		if stat, ok := old.Sys().(*syscall.Stat_t); ok {
+			_ = f.Chown(int(stat.Uid), int(stat.Gid)) // only root may give a file away
+		}
+		err = errors.Join(err, f.Chmod(old.Mode()))
+	}
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = root.Rename(temp, rel)
+	}
+	if err != nil {
+		_ = root.Remove(temp)
+	}
+	return err
+}
