@@ -1,0 +1,116 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// These windows are assumed where the server does not say.
+const (
+	modestWindow = 8192
+	studioWindow = 4096 // what LM Studio gives a model that it loads on demand
+)
+
+// llamaProps is llama-server's /props.
+type llamaProps struct {
+	Settings struct {
+		Window int `json:"n_ctx"`
+	} `json:"default_generation_settings"`
+	Caps struct {
+		Tools *bool `json:"supports_tools"`
+	} `json:"chat_template_caps"`
+}
+
+// studioModel is an item of LM Studio's /api/v1/models.
+type studioModel struct {
+	Key, Type string
+	Trained   int `json:"max_context_length"`
+	Instances []struct {
+		ID     string
+		Config struct {
+			Window int `json:"context_length"`
+		}
+	} `json:"loaded_instances"`
+	Capabilities struct {
+		Tools *bool `json:"trained_for_tool_use"`
+	}
+}
+
+// listCompatible reads an OpenAI-compatible server's models, and in the same round trip what
+// llama-server and LM Studio add. Other servers refuse those two requests, which is no error.
+func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
+	var (
+		list struct {
+			Data *[]struct {
+				ID     string
+				Window int `json:"max_model_len"` // vLLM
+			}
+		}
+		props  llamaProps
+		studio struct{ Models []studioModel }
+		extras sync.WaitGroup
+	)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	extras.Go(func() { _ = s.ask(ctx, s.root+"/props", nil, &props) })
+	extras.Go(func() { _ = s.ask(ctx, s.root+"/api/v1/models", nil, &studio) })
+	e := s.ask(ctx, s.base+"/models", nil, &list)
+	if e == nil && list.Data == nil {
+		e = fail(NoModel, "%s does not answer as a model server does", s.root)
+	}
+	if e != nil {
+		cancel()
+		extras.Wait()
+		return nil, e
+	}
+	extras.Wait()
+	c := &catalog{server: s, provider: providerOpenAI, install: func(string) string {
+		return "Load one there: in LM Studio, run `lms get gemma`; or run `" + llamaCommand + "`."
+	}}
+	for _, item := range *list.Data {
+		m := entry{id: item.ID, tools: true, window: item.Window, forwarded: Forwarded(item.ID)}
+		if props.Settings.Window > 0 {
+			// llama-server drops tools silently if the template has no place for them.
+			m.window, m.tools = props.Settings.Window, props.Caps.Tools == nil || *props.Caps.Tools
+			m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", larger(m.window))
+		}
+		for _, known := range studio.Models {
+			known.describe(&m)
+		}
+		c.models = append(c.models, m)
+	}
+	return c, nil
+}
+
+// describe fills in m if it is this model, or an instance of it.
+func (s studioModel) describe(m *entry) {
+	same := s.Key == m.id
+	for i, instance := range s.Instances {
+		if instance.ID == m.id || same && i == 0 {
+			same, m.window = true, instance.Config.Window
+		}
+	}
+	if same {
+		m.trained, m.assumed = s.Trained, studioWindow
+		m.embedding = strings.HasPrefix(s.Type, "embedding")
+		m.tools = s.Capabilities.Tools == nil || *s.Capabilities.Tools
+		m.raise = fmt.Sprintf("Unload the model in LM Studio, and run `lms load %s --context-length %d`.", s.Key, larger(m.window))
+	}
+}
+
+func larger(window int) int { return max(2*window, 16384) }
+
+func compatibleModel(s *server, m entry, o Options) *Model {
+	window := cmp.Or(m.window, o.Window, m.assumed, modestWindow)
+	if m.window == 0 && m.trained > 0 {
+		window = min(window, m.trained)
+	}
+	return &Model{
+		ContentGenerator: &generator{server: s, protocol: openAI{s, m.id}, firstToken: o.FirstToken, idle: o.Idle},
+		URL:              s.base, Provider: providerOpenAI, Name: m.id, Window: window, Tools: m.tools,
+		Raise: cmp.Or(m.raise, "Start the server with a larger context, and set the same window in oyakata's settings for this model."),
+	}
+}

@@ -1,0 +1,108 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"oyakata/internal/text"
+)
+
+func fail(kind Kind, format string, args ...any) *Error {
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+func interrupted(ctx context.Context) *Error {
+	return &Error{Kind: Outage, Message: "the request to the model was stopped: " + ctx.Err().Error(), cause: ctx.Err()}
+}
+
+// broken is an outage that may pass.
+func (s *server) broken(format string, args ...any) *Error {
+	e := fail(Outage, "the model server at %s %s", s.root, text.Line(fmt.Sprintf(format, args...), 400))
+	e.again = true
+	return e
+}
+
+// present reports whether a JSON field has a value.
+func present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+
+// complaint reads an error body, whose error is a string or an object. The label is its type and code.
+func complaint(body []byte) (message, label string) {
+	var outer struct {
+		Error   json.RawMessage
+		Message string
+	}
+	var inner struct {
+		Message, Type string
+		Code          json.RawMessage
+	}
+	if json.Unmarshal(body, &outer) == nil && json.Unmarshal(outer.Error, &message) != nil &&
+		json.Unmarshal(outer.Error, &inner) == nil {
+		message, label = inner.Message, inner.Type+" "+string(inner.Code)
+	}
+	return cmp.Or(message, outer.Message, string(body)), label
+}
+
+// classify sorts a failure. Its words count before its status, as servers give 500 for mistakes, and
+// a failure within a stream has the status 200.
+func (s *server) classify(status int, body []byte) *Error {
+	message, label := complaint(body)
+	if len(s.key) >= 8 { // a shorter one is a placeholder, and may be an ordinary word
+		message = strings.ReplaceAll(message, s.key, "[key]")
+	}
+	words := strings.ToLower(message + " " + label)
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(words, p) })
+	}
+	e := fail(Mistake, "the model server at %s said: %s", s.root, cmp.Or(text.Line(message, 400), http.StatusText(status)))
+	if status != http.StatusOK {
+		e.Message += fmt.Sprintf(" (HTTP %d)", status)
+	}
+	switch {
+	case status/100 == 3:
+		e.Message = fmt.Sprintf("%s redirects elsewhere, which is not followed; give the model server's own URL", s.root)
+	case has("cloud is disabled"):
+		e.Kind = NoModel
+		e.Message += "; choose a model that runs on the server itself"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		e.Kind = Refused
+		e.Message += "; give its URL, and its key in BASE_URL_API_KEY"
+	case status == http.StatusTooManyRequests:
+		e.Kind, e.again = RateLimited, true
+	// This one quotes the model, whose words might match any of the others.
+	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error"):
+		e.Kind = BadCall
+	case has("does not support tools", "requires --jinja", "--enable-auto-tool-choice"):
+		e.Kind = NoTools
+	case status == http.StatusRequestEntityTooLarge,
+		has("context length", "context_length", "context size", "context_size", "context window", "tokens to keep", "prompt is too long", "prompt too long"):
+		e.Kind = TooLong
+	case status == http.StatusNotFound, has("model_not_found", "no models loaded"):
+		e.Kind = NoModel
+	case has("invalid format", "invalid json schema"):
+	case has("requires more system memory"):
+		e.Kind = Outage
+		e.Message += "; choose a smaller model or window"
+	case status == 529, has("overloaded", "server busy", "rate limit", "rate_limit"):
+		e.Kind, e.again = RateLimited, true
+	case status >= 500, status == http.StatusOK, status == http.StatusRequestTimeout:
+		e.Kind, e.again = Outage, true
+	}
+	return e
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if when, err := http.ParseTime(header); err == nil {
+		return time.Until(when)
+	}
+	return 0
+}

@@ -1,0 +1,127 @@
+// Package llm talks to model servers: Ollama in its own protocol, and the rest in OpenAI's.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// ContentGenerator is one model on one server.
+type ContentGenerator interface {
+	// Generate returns a whole reply, or an *Error. It retries what may pass, a bounded number of
+	// times. The server is never allowed to cut the request silently where it can be told not to.
+	Generate(context.Context, Request) (Response, error)
+}
+
+// The roles of messages.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+	ToolRole  = "tool"
+)
+
+// Message is one part of a conversation.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+	Calls   []Call `json:"calls,omitempty"`   // the assistant's
+	CallID  string `json:"call_id,omitempty"` // the call that a tool's result is for
+	Name    string `json:"name,omitempty"`    // and its tool
+}
+
+// Call is a model's use of a tool.
+type Call struct {
+	ID   string `json:"id"` // never empty
+	Name string `json:"name"`
+	// Arguments is as the model wrote it, so it may not be JSON. Such a call is sent back as {}.
+	Arguments string `json:"arguments"`
+}
+
+// Tool is a tool as it is offered.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// Request asks for one reply. It has Tools or a Schema, not both.
+type Request struct {
+	Messages    []Message
+	Tools       []Tool
+	Schema      json.RawMessage // constrains the reply's content
+	MaxTokens   int
+	Temperature *float64 // nil: the model's own
+	// OnText, if set, is given the content as it streams, without reasoning. Reasoning that has no
+	// opening tag cannot be told in time in a Model's first such reply; Response never has it.
+	OnText func(string)
+	// OnRetry, if set, is told why the request is being sent again; OnText then starts over.
+	// Without it, a request is not sent again once OnText has been called.
+	OnRetry func(error)
+}
+
+// Response is a model's reply.
+type Response struct {
+	Content      string // without leading reasoning
+	Calls        []Call
+	Cut          bool // it ran into MaxTokens or the window
+	InputTokens  int64
+	OutputTokens int64
+}
+
+// Kind sorts errors by what should happen next.
+type Kind int
+
+// The kinds of error.
+const (
+	Mistake     Kind = iota // the request is wrong, and would be again
+	Refused                 // the key
+	RateLimited             // or overloaded
+	Outage                  // unreachable, broken or silent
+	TooLong                 // for the window
+	NoTools                 // the model takes none
+	BadCall                 // the server could not parse its own model's call
+	NoModel                 // no server, or no such model on it
+)
+
+// Error is a failure, with words that say what to do.
+type Error struct {
+	Kind    Kind
+	Message string
+
+	cause     error         // the context's error, if that ended the request
+	again     bool          // the same request may pass
+	unreached bool          // there was no HTTP response
+	after     time.Duration // as the server asked
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap lets errors.Is tell a cancelled request from an outage.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Options say which model to use. All may be zero.
+type Options struct {
+	URL      string   // in any usual form; empty: look on the usual loopback ports
+	Provider string   // ollama or openai; empty: detect it
+	Model    string   // empty: choose among those installed
+	Window   int      // in tokens; 0: a sensible one
+	Env      []string // for OLLAMA_HOST and BASE_URL_API_KEY
+	// LocalOnly refuses a model that the server forwards elsewhere. None is ever chosen unasked.
+	LocalOnly bool
+	// FirstToken and Idle bound the silence before and within a reply.
+	FirstToken, Idle time.Duration
+}
+
+// Model is a model that is ready to use.
+type Model struct {
+	ContentGenerator
+	URL      string
+	Provider string
+	Name     string // the server's own id
+	Window   int    // in force
+	Tools    bool   // whether it takes tools, as far as the server says
+	// Raise says how to make the window larger on this server, as a sentence.
+	Raise string
+}
