@@ -4,13 +4,10 @@ package agents_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	ms "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/termtest"
-	"oyakata/internal/agentcli"
 )
 
 // brief is about 60 KB.
@@ -49,33 +46,6 @@ func (a *agent) personalise() []string {
 	return []string{".qwen/settings.json"}
 }
 
-// master starts the CLI in a terminal and waits for its prompt.
-func (a *agent) master(args ...string) (term *termtest.Terminal, quit func()) {
-	session := a.prepare()
-	launch, err := a.cli.Master(agentcli.MasterOptions{Session: session, Brief: brief, Args: args})
-	if err != nil {
-		a.Fatal(err)
-	}
-	cmd := a.home.Command(a.cli.Info().Program, launch.Args...)
-	cmd.Env = slices.Concat(session.Env, launch.Env)
-	if launch.Finish != nil {
-		a.Cleanup(func() { _ = launch.Finish() }) // in case quit is not reached
-	}
-	term = termtest.Start(a, cmd)
-	term.WaitFor(prompts[a.kind])
-	return term, func() {
-		term.Submit("/quit")
-		if code := term.Wait(); code != 0 {
-			a.Errorf("exit code %d", code)
-		}
-		if launch.Finish != nil {
-			if err := launch.Finish(); err != nil {
-				a.Error(err)
-			}
-		}
-	}
-}
-
 func (a *agent) wantBrief(r *ms.Request) {
 	a.Helper()
 	for text, want := range map[string]int{"BRIEF-HEAD": 1, "あなたは親方です": 1100, "BRIEF-TAIL": 1, "@owner": 1, token: 0} {
@@ -95,12 +65,12 @@ func TestMasterIsConnectedAndBriefedBesideTheUsersSettings(t *testing.T) {
 		script := a.model.On("please-delegate", delegate, ms.Say("FIRST-ANSWER"))
 		followUp := a.model.On("one-more", ms.Say("SECOND-ANSWER"))
 
-		term, quit := a.master()
+		term := a.master()
 		term.Submit("please-delegate")
 		term.WaitFor("FIRST-ANSWER")
 		term.Submit("one-more")
 		term.WaitFor("SECOND-ANSWER")
-		quit()
+		term.quit()
 
 		if result := script.Last().LastResult(); !strings.Contains(result, "echo:hello") || script.Turns() != 1 || followUp.Turns() != 1 {
 			a.Errorf("the hub answered %q; turns %d and %d", result, script.Turns(), followUp.Turns())
@@ -135,9 +105,9 @@ func TestMasterOnALocalModelWithNoLogin(t *testing.T) {
 		if a.kind == "qwen" {
 			args = []string{"-i", "please-delegate"}
 		}
-		term, quit := a.master(args...)
+		term := a.master(args...)
 		term.WaitFor("FIRST-ANSWER")
-		quit()
+		term.quit()
 		a.wantBrief(script.Last())
 		if result := script.Last().LastResult(); !strings.Contains(result, "echo:hello") {
 			a.Errorf("the hub answered %q", result)

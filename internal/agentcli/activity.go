@@ -1,15 +1,17 @@
 package agentcli
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"strings"
 	"sync"
 	"time"
 )
 
 const (
-	// settleTime passes between a CLI's first sign of life and its being taken for ready. None says
-	// when its MCP servers have connected, and each reports idle a moment before that.
+	// settleTime passes between a CLI's first sign of life and its being taken for ready. Each
+	// reports idle before its MCP servers have connected.
 	settleTime = 2 * time.Second
 	// startTime bounds the wait for that first sign, which a user may have switched off.
 	startTime = 15 * time.Second
@@ -48,11 +50,7 @@ func (t *tracker) Activity() Activity {
 
 // awaitStart holds back a wake-up that comes while the CLI is starting.
 func (t *tracker) awaitStart(ctx context.Context) error {
-	select {
-	case <-t.alive:
-	case <-time.After(time.Until(t.launched.Add(startTime))):
-	case <-ctx.Done():
-	}
+	t.await(ctx, t.alive)
 	t.mu.Lock()
 	left := time.Until(t.readyAt)
 	t.mu.Unlock()
@@ -61,6 +59,15 @@ func (t *tracker) awaitStart(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return ctx.Err()
+}
+
+// await waits for a sign, but only while the CLI may still be starting.
+func (t *tracker) await(ctx context.Context, sign <-chan struct{}) {
+	select {
+	case <-sign:
+	case <-time.After(startTime - time.Since(t.launched)):
+	case <-ctx.Done():
+	}
 }
 
 // statusQuery asks whether the terminal knows OSC 7501, and is also the answer that it does.
@@ -72,22 +79,29 @@ func (t *tracker) observeStatus(osc string) {
 	if !ok {
 		return
 	}
-	var state string
+	var state, kind string
+	var message []byte
 	for field := range strings.SplitSeq(fields, ":") {
 		switch key, value, _ := strings.Cut(field, "="); key {
 		case "id": // the report is about one background job
 			return
 		case "state":
 			state = value
+		case "kind":
+			kind = value
+		case "msg":
+			message, _ = base64.StdEncoding.DecodeString(value)
 		}
 	}
-	switch state {
-	case "":
-	case "idle", "done", "error":
+	switch {
+	case state == "":
+	case state == "idle", state == "done", state == "error":
 		t.set(Idle)
-	case "working":
+	case state == "working" && bytes.HasSuffix(message, []byte(" still running")):
+		t.set(Idle) // Claude's turn has ended, and left a command in the background
+	case state == "working":
 		t.set(Busy)
-	case "blocked":
+	case state == "blocked" && kind != "auth": // a refused login is no dialog, and lasts until the next turn
 		t.set(Dialog)
 	default:
 		t.set(Unknown)

@@ -36,14 +36,10 @@ func (c codexCompanion) Wake(ctx context.Context, w Wakeup) error {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "queue", "--thread="+thread, "--message="+w.Text)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = c.session.WorkDir, c.session.Env, time.Second
-	switch out, err := cmd.CombinedOutput(); {
-	case err == nil:
-		return nil
-	case bytes.Contains(out, []byte("no rollout found")): // a thread is saved at its first turn
-		return ErrNoChannel
-	default:
+	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("codex queue: %w: %.300s", err, bytes.TrimSpace(out))
 	}
+	return nil
 }
 
 var codexPrompt = regexp.MustCompile(`^› Ask Codex to do anything$`)

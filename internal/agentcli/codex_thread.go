@@ -1,16 +1,16 @@
 package agentcli
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 )
 
-// codexThread finds the thread that a running Codex shows, by the lock that it holds on each
-// thread it has loaded. It finds none without /proc, or if there are several: a sub-agent is open, or
-// the operator has left a thread within the last minute. The id in an MCP call would be no help
-// then, as it does not say which thread is shown now.
+// codexThread returns the thread that a running Codex shows, if a queued message would start a turn
+// there. It goes by Codex's open files, and so finds none without /proc. The id in an MCP call would
+// not do: it says nothing of which thread is shown now.
 func codexThread(pid int) string {
 	// The process may be a launcher. What lies below the first Codex is that Codex's own commands.
 	level := []string{strconv.Itoa(pid)}
@@ -18,10 +18,11 @@ func codexThread(pid int) string {
 		var below []string
 		for _, pid := range level {
 			proc := filepath.Join("/proc", pid)
-			switch threads := lockedThreads(proc); len(threads) {
-			case 0:
+			switch threads, rollout := openThreads(proc); {
+			case len(threads) == 0:
 				below = append(below, children(proc)...)
-			case 1:
+			// There are more while a sub-agent is open, and for up to a minute after a thread is left.
+			case len(threads) == 1 && strings.Contains(filepath.Base(rollout), threads[0]) && takesQueue(rollout):
 				return threads[0]
 			default:
 				return ""
@@ -32,16 +33,40 @@ func codexThread(pid int) string {
 	return ""
 }
 
-func lockedThreads(proc string) []string {
-	var threads []string
+// openThreads lists the threads that a process has locked, and names a transcript that it writes.
+// A thread has none, and no queue, until its first turn.
+func openThreads(proc string) (threads []string, rollout string) {
 	for _, fd := range entries(filepath.Join(proc, "fd"), nil) {
 		path, _ := os.Readlink(filepath.Join(proc, "fd", fd))
 		dir, name := filepath.Split(path)
-		if id, ok := strings.CutSuffix(name, ".lock"); ok && filepath.Base(dir) == "thread-writer-locks" && !strings.HasPrefix(id, ".") {
+		switch id, lock := strings.CutSuffix(name, ".lock"); {
+		case lock && filepath.Base(dir) == "thread-writer-locks" && !strings.HasPrefix(id, "."):
 			threads = append(threads, id)
+		case matches([]string{"rollout-*.jsonl"}, name):
+			rollout = path
 		}
 	}
-	return threads
+	return threads, rollout
+}
+
+// takesQueue is false from an interrupt to the next turn, even across a resume: Codex then accepts
+// messages, but leaves them in the queue.
+func takesQueue(rollout string) bool {
+	f, err := os.Open(rollout)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	tail := make([]byte, min(info.Size(), 256<<10))
+	if _, err := f.ReadAt(tail, info.Size()-int64(len(tail))); err != nil {
+		return false
+	}
+	last := func(event string) int { return bytes.LastIndex(tail, []byte(`"payload":{"type":"`+event+`"`)) }
+	return last("turn_aborted") <= last("task_started")
 }
 
 func children(proc string) []string {

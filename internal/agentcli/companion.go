@@ -22,14 +22,15 @@ var ErrNoChannel = errors.New("the CLI has no channel of its own for this")
 // Companion follows one running master, and wakes it. It is safe for concurrent use.
 type Companion interface {
 	// Observe takes the body of each OSC sequence that the CLI writes, such as "0;a title", before
-	// the terminal gets it. It returns what to write to the CLI's input at once, if anything.
+	// the terminal gets it. It returns what to write to the CLI's input at once, if anything:
+	// that must get there before the terminal's answers to any later output.
 	Observe(osc string) (reply string)
 	Activity() Activity
 	// Pending says what is unread, or "" for nothing. A CLI with no channel is given that with the
 	// operator's next prompt.
 	Pending(text string)
 	// Wake starts a turn through the CLI's own channel, which leaves a draft, a dialog and shell
-	// mode alone. It may be called in any activity but Busy.
+	// mode alone. It may be called in any activity but Busy, and waits for a CLI that is starting.
 	Wake(context.Context, Wakeup) error
 	// PromptIsEmpty reports whether the screen, as plain lines, shows beyond doubt the CLI's own
 	// prompt with nothing in it: no draft, picker, dialog or other mode. It is asked only after
@@ -40,8 +41,8 @@ type Companion interface {
 // Wakeup is a hint to read the board.
 type Wakeup struct {
 	Text string // one line of fixed words and task ids
-	PID  int    // the CLI's process
-	Meta []byte // the _meta of its latest MCP call, as JSON, if it has made one
+	PID  int    // the CLI's process, or a near ancestor
+	Meta []byte // the _meta of its latest MCP call, as JSON, if it has made one; no CLI needs it now
 }
 
 // HelperCommand is the hidden oyakata command that a CLI's hooks run. Its arguments go to RunHelper.

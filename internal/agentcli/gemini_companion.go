@@ -39,7 +39,7 @@ func (c geminiCompanion) Wake(ctx context.Context, _ Wakeup) error {
 
 // geminiPrompt is the placeholder, which is indented further than a draft or a past prompt of the
 // same words. The second text is that of vim's insert mode.
-var geminiPrompt = regexp.MustCompile(`^[ │]{1,2}[>*]   (Type your message or @path/to/file|Press 'Esc' for NORMAL mode\.)[ │]*$`)
+var geminiPrompt = regexp.MustCompile(`^ [>*]   (Type your message or @path/to/file|Press 'Esc' for NORMAL mode\.)$`)
 
 func (geminiCompanion) PromptIsEmpty(screen []string) bool {
 	_, ok := belowPrompt(screen, geminiPrompt, 3)

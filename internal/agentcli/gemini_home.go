@@ -125,7 +125,7 @@ func (h geminiHome) handBack() error {
 func moveAndLink(from, to string) error {
 	saved, err := os.Lstat(from)
 	if err != nil || !saved.IsDir() && !saved.Mode().IsRegular() {
-		return nil // still a link, or just moved by another launch
+		return nil //nolint:nilerr // still a link, or just moved by another launch
 	}
 	target := to
 	if resolved, err := filepath.EvalSymlinks(to); err == nil {

@@ -41,6 +41,8 @@ type hookCall struct {
 // with its connection, and so cannot outlive this process.
 type hookLine struct {
 	self, path string
+	heard      chan struct{} // closed at the first call
+	hear       sync.Once
 
 	mu      sync.Mutex
 	waiters []net.Conn // oldest first
@@ -50,7 +52,7 @@ type hookLine struct {
 
 // newHookLine names the socket. Nothing is held until listen.
 func newHookLine(o MasterOptions) *hookLine {
-	return &hookLine{self: o.Self, path: filepath.Join(o.Dir, "hooks.sock")}
+	return &hookLine{self: o.Self, path: filepath.Join(o.Dir, "hooks.sock"), heard: make(chan struct{})}
 }
 
 // hook is a settings entry that runs the helper. With no program to run, there is none.
@@ -122,6 +124,7 @@ func (l *hookLine) serve(conn net.Conn) {
 	}
 	pending := l.pending
 	l.mu.Unlock()
+	l.hear.Do(func() { close(l.heard) })
 	switch call.Verb {
 	case verbPrompt:
 		_, _ = io.WriteString(conn, pending)

@@ -49,7 +49,21 @@ func (c qwenCompanion) Observe(osc string) string {
 	return ""
 }
 
+// Activity waits for the first hook too, which Qwen runs once its MCP servers have connected.
+func (c qwenCompanion) Activity() Activity {
+	activity := c.tracker.Activity()
+	select {
+	case <-c.heard:
+	default:
+		if activity == Idle && time.Since(c.launched) < startTime {
+			return Unknown
+		}
+	}
+	return activity
+}
+
 func (c qwenCompanion) Wake(ctx context.Context, w Wakeup) error {
+	c.await(ctx, c.heard)
 	if err := c.awaitStart(ctx); err != nil {
 		return err
 	}
