@@ -26,7 +26,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
+          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
           allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
         config:
@@ -49,6 +49,11 @@ linters:
           files: ["${base-path}/workers/*.go", "!$test"]
           allow: [oyakata/internal/agentcli$, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
+        gemma:
+          list-mode: lax
+          files: ["${base-path}/workers/gemma/*.go", "${base-path}/workers/gemma/**/*.go", "!$test"]
+          allow: [oyakata/workers/gemma/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
         orchestrator:
           list-mode: lax
           files: ["${base-path}/orchestrator/*.go", "!$test"]
@@ -62,7 +67,7 @@ linters:
         hub:
           list-mode: lax
           files: ["${base-path}/internal/hub/*.go", "!$test"]
-          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         terminal:
           list-mode: lax
@@ -72,7 +77,7 @@ linters:
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/*.go", "!$test"]
-          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         main:
           list-mode: lax

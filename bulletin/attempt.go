@@ -54,8 +54,9 @@ func (tx *Tx) End(id int64, ending, session string) error {
 		millis(tx.Now), ending, session, id)
 }
 
-// RecordUsage sets what a has used so far, and adds the difference to its task and to today.
-func (tx *Tx) RecordUsage(a *Attempt, total api.Usage) error {
+// RecordUsage sets what a has used so far, and adds the difference to its task and, unless it is
+// free, to today.
+func (tx *Tx) RecordUsage(a *Attempt, total api.Usage, free bool) error {
 	if total == a.Usage {
 		return nil
 	}
@@ -74,7 +75,9 @@ func (tx *Tx) RecordUsage(a *Attempt, total api.Usage) error {
 	if err := tx.exec(`UPDATE attempts`+add+`task_id = ? AND n = ?`, append(args, a.N)...); err != nil {
 		return err
 	}
-	a.Usage = total
+	if a.Usage = total; free {
+		return nil
+	}
 	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3`,
 		tx.Now.Format(time.DateOnly), more.Tokens(), more.CostUSD)
 }

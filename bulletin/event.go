@@ -55,9 +55,10 @@ func (tx *Tx) SetCursor(name string, seq int64) error {
 // Prune removes the events and messages from before t that belong to no task, except standing
 // cautions and what the master has not read.
 func (tx *Tx) Prune(t time.Time) error {
-	if err := tx.exec(`DELETE FROM events WHERE task_id = 0 AND time <= ?`, millis(t)); err != nil {
+	if err := tx.exec(`DELETE FROM events WHERE task_id = 0 AND time <= ? AND seq <= `+delivered, millis(t)); err != nil {
 		return err
 	}
 	return tx.exec(`DELETE FROM messages WHERE from_task = 0 AND recipient <= 0 AND kind != 'caution' AND NOT unread AND time <= ?1
+		AND id NOT IN (SELECT message_id FROM events WHERE seq > `+delivered+`)
 		AND NOT EXISTS (SELECT 1 FROM tasks WHERE state IN ('queued', 'running', 'waiting') AND created_at <= messages.time)`, millis(t))
 }

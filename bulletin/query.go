@@ -82,10 +82,15 @@ func (v View) UnmergedAncestors(id int64) ([]Task, error) {
 		selectTasks+`WHERE id IN above AND id != ?1 AND unmerged ORDER BY id`, id)
 }
 
-// Removable returns the tasks that were done or cancelled before t, and that nothing needs: neither
-// an accept, nor a dependant that may still run.
+// delivered is the last event that every consumer has had.
+const delivered = `(SELECT coalesce(min(seq), 1 << 62) FROM cursors WHERE seq >= 0)`
+
+// Removable returns the tasks that were done or cancelled before t, and that nothing needs: not an
+// accept, not a hook, and not a dependant, at any remove, that may still run or be accepted.
 func (v View) Removable(t time.Time) ([]Task, error) {
-	return collect(v, scanTask, selectTasks+`WHERE (state = 'done' AND NOT unmerged OR state = 'cancelled') AND finished_at <= ?
-		AND NOT EXISTS (SELECT 1 FROM dependencies JOIN tasks AS dependant ON dependant.id = task_id
-			WHERE needs = tasks.id AND dependant.state NOT IN ('done', 'cancelled')) ORDER BY id`, millis(t))
+	return collect(v, scanTask, `WITH RECURSIVE kept(needed) AS (
+			SELECT id FROM tasks WHERE iif(state = 'done', unmerged, state != 'cancelled' OR finished_at > ?1)
+			UNION SELECT needs FROM dependencies, kept WHERE task_id = needed) `+
+		selectTasks+`WHERE id NOT IN kept AND finished_at <= ?1
+		AND id NOT IN (SELECT task_id FROM events WHERE seq > `+delivered+`) ORDER BY id`, millis(t))
 }

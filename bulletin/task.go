@@ -21,12 +21,21 @@ type Task struct {
 	Session   string        // the worker's conversation
 	FollowUp  string        // what the next attempt is to be told, instead of the prompt
 
-	Tree       int  // numbers its present worktree; 0 before the first
+	Tree int // numbers its present worktree; 0 before the first
+	// BuiltOn is the unaccepted work that that worktree began with. It is nil until it is made.
+	BuiltOn    []Run
 	Conflicted bool // its last accept was refused
 
 	BoardSeen  int64 // the last message that it has been given
 	QuestionID int64 // open, or answered without its knowing yet
 	Overdue    bool  // that question has gone to the operator
+}
+
+// Run names one attempt of a task, and the worktree that it ran in.
+type Run struct {
+	Task    int64 `json:"task"`
+	Tree    int   `json:"tree"`
+	Attempt int   `json:"attempt"`
 }
 
 // Request is what a task was asked to do.
@@ -113,11 +122,11 @@ func (tx *Tx) Save(t *Task) error {
 	return tx.exec(`UPDATE tasks SET author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
 		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
 		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
-		board_seen = ?, question = ?, overdue = ? WHERE id = ?`,
+		board_seen = ?, question = ?, overdue = ?, built_on = ? WHERE id = ?`,
 		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
 		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
 		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
-		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)
+		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn), t.ID)
 }
 
 // SetResult replaces a task's result.
@@ -134,7 +143,7 @@ func (tx *Tx) Remove(ids []int64) error {
 		return err
 	}
 	err := tx.exec(`DELETE FROM messages WHERE (recipient IN (SELECT value FROM json_each(?1)) OR from_task IN (SELECT value FROM json_each(?1)))
-		AND NOT (kind = 'caution' AND recipient = 0)`, asJSON(ids))
+		AND NOT unread AND NOT (kind = 'caution' AND recipient = 0)`, asJSON(ids))
 	if err != nil {
 		return err
 	}
@@ -144,19 +153,19 @@ func (tx *Tx) Remove(ids []int64) error {
 const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, author, timeout_ms, created_at, state,
 	worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
 	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd,
-	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue,
+	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue, built_on,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
 	var timeout, created, notBefore, started, finished int64
-	var needs []byte
+	var builtOn, needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.DataClass, &t.Author, &timeout, &created, &t.State,
 		&t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
 		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
-		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
+		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn, &needs)
 	if err == nil {
-		err = json.Unmarshal(needs, &t.DependsOn)
+		err = errors.Join(json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
 	}
 	t.Timeout, t.CreatedAt, t.NotBefore = time.Duration(timeout)*time.Millisecond, instant(created), instant(notBefore)
 	t.StartedAt, t.FinishedAt = optionalInstant(started), optionalInstant(finished)

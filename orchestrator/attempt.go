@@ -113,7 +113,7 @@ func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, err
 	w, limits := s.Workers[a.Worker], s.Limits
 	limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout)
 	return workers.Job{
-		Worker: w, Access: t.Access, Root: o.opts.Root, WorkDir: workDir, Private: o.opts.State.Task(t.ID),
+		Worker: w, Access: t.Access, Root: o.opts.Root, State: string(o.opts.State), WorkDir: workDir, Private: o.opts.State.Task(t.ID),
 		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(),
 		Vars: []string{
 			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
@@ -148,7 +148,7 @@ func (o *Orchestrator) progress(attempt bulletin.Attempt, p workers.Progress) {
 			return err
 		}
 		if p.Usage.Tokens() >= a.Usage.Tokens() { // less only while a new hub is catching up
-			if err := c.RecordUsage(a, p.Usage); err != nil {
+			if err := c.RecordUsage(a, p.Usage, c.Workers[a.Worker].Free()); err != nil {
 				return err
 			}
 		}

@@ -86,7 +86,7 @@ func (c *change) looseEnds(t *bulletin.Task, a *bulletin.Attempt, out *workers.O
 	}
 	unheard, err := c.unheard(t, a)
 	if unheard != "" && t.Kind == workers.Shell { // a script is never run twice unasked
-		out.Reason, out.Error = api.ReasonError, "the script finished without reading an instruction:\n"+text.Clip(unheard, 2000)
+		out.Reason, out.Error = api.ReasonError, "the script finished without reading an instruction or an answer:\n"+text.Clip(unheard, 2000)
 		return "", err
 	}
 	return unheard, err
@@ -95,7 +95,7 @@ func (c *change) looseEnds(t *bulletin.Task, a *bulletin.Attempt, out *workers.O
 // record closes the attempt, and copies its ending to t.
 func (c *change) record(t *bulletin.Task, a *bulletin.Attempt, e ending) error {
 	if e.Usage.Tokens() > 0 {
-		if err := c.RecordUsage(a, e.Usage); err != nil {
+		if err := c.RecordUsage(a, e.Usage, c.Workers[a.Worker].Free()); err != nil {
 			return err
 		}
 	}

@@ -153,7 +153,7 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 			return err
 		}
 		if t.Tree > 0 { // the last one's work stays under its ref
-			t.Tree, t.Unmerged, t.Merged, t.Conflicted = t.Tree+1, false, false, false
+			t.Tree, t.BuiltOn, t.Unmerged, t.Merged, t.Conflicted = t.Tree+1, nil, false, false, false
 		}
 		t.Session, t.FollowUp = "", ""
 		if err := c.SetResult(id, ""); err != nil {

@@ -145,7 +145,7 @@ func (c *change) place(t *bulletin.Task, asked string) error {
 		if needed.State == api.Cancelled {
 			return api.Errorf(api.Conflict, "task %d is cancelled, so this would never start: retry it first, or leave it out", id)
 		}
-		if asked == "" && needed.Workspace == api.Worktree && (needed.Unmerged || needed.State != api.Done) {
+		if asked == "" && c.bringsChanges(needed, map[int64]bool{}) {
 			t.Workspace = api.Worktree
 		}
 	}
@@ -155,6 +155,18 @@ func (c *change) place(t *bulletin.Task, asked string) error {
 		}
 	}
 	return nil
+}
+
+// bringsChanges reports whether t has, or may come to have, changes that are not yet accepted. A
+// ticket passes on those of the tasks before it.
+func (c *change) bringsChanges(t *bulletin.Task, seen map[int64]bool) bool {
+	if seen[t.ID] = true; t.Kind != api.Ticket {
+		return t.Workspace == api.Worktree && (t.Unmerged || t.State != api.Done)
+	}
+	return slices.ContainsFunc(t.DependsOn, func(id int64) bool {
+		needed, err := c.Task(id)
+		return err == nil && !seen[id] && c.bringsChanges(needed, seen)
+	})
 }
 
 func checkDelegation(d api.Delegation) error {

@@ -6,7 +6,6 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/workers"
 )
 
 // slots is the room there is to run tasks, at one moment.
@@ -49,14 +48,28 @@ func (s *Settings) slots(v bulletin.View, now time.Time) (*slots, error) {
 	return room, err
 }
 
-// overBudget is false for shell tasks and tickets, which start no model.
+// overBudget is false for what costs nothing: scripts, tickets, and the built-in agent on a local model.
 func (s *slots) overBudget(worker string) bool {
-	return s.spent != "" && s.Workers[worker].Kind != workers.Shell && worker != api.Ticket
+	return s.spent != "" && !s.Workers[worker].Free()
+}
+
+// limit returns how many tasks may run on a worker, or 0 for any number, and how many do.
+func (s *slots) limit(worker string) (most, running int) {
+	w := s.Workers[worker]
+	if w.Concurrency > 0 || w.Endpoint == "" {
+		return w.Concurrency, s.load[worker]
+	}
+	for name, n := range s.load {
+		if s.Workers[name].Endpoint == w.Endpoint {
+			running += n
+		}
+	}
+	return 1, running
 }
 
 func (s *slots) full(worker string) bool {
-	limit := s.Workers[worker].Concurrency
-	return limit > 0 && s.load[worker] >= limit
+	most, running := s.limit(worker)
+	return most > 0 && running >= most
 }
 
 // closed names the workers that can take nothing now.
@@ -92,7 +105,8 @@ func (s *slots) hold(t *bulletin.Task) (why string, stuck bool) {
 	case t.NotBefore.After(s.now):
 		return fmt.Sprintf("automatic retry %d of %d at %s", t.Retries, s.Retries, t.NotBefore.Local().Format(time.TimeOnly)), false
 	case s.full(t.Worker):
-		return fmt.Sprintf("waiting for a slot: %s runs %d at a time", t.Worker, s.Workers[t.Worker].Concurrency), false
+		most, _ := s.limit(t.Worker)
+		return fmt.Sprintf("waiting for a slot: %s runs %d at a time", t.Worker, most), false
 	}
 	return fmt.Sprintf("waiting for a slot: %d tasks run at a time", s.Concurrency), false
 }

@@ -119,7 +119,7 @@ func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Tas
 	for i := range tasks {
 		t := tasks[i].Task
 		t.Held, _ = room.hold(&tasks[i])
-		t.Escalated = t.Escalated || tasks[i].Overdue
+		t.Escalated = t.Escalated && t.State != api.Cancelled || tasks[i].Overdue
 		if t.State == api.Waiting {
 			question, err := o.board.Message(bulletin.MessageFilter{ID: tasks[i].QuestionID})
 			if err != nil {

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"strings"
+	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -29,6 +30,8 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 			return api.Errorf(api.Conflict, "task %d is being cancelled: reply once it has stopped", id)
 		case t.State == api.Waiting:
 			return o.answer(c, caller, t, a, r.Text)
+		case a != nil && c.justAnswered(caller, t):
+			return c.post(caller, &api.Message{Kind: api.KindInstruction, To: api.Recipient(id), Text: r.Text}, t)
 		case !t.State.Ended() && t.Kind == workers.Shell:
 			return api.Errorf(api.Conflict, "task %d is a script that is %s and has asked nothing: cancel it, post to it, or reply with another script once it has ended", id, t.State)
 		}
@@ -48,6 +51,13 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 		}
 		return o.followUp(c, caller, t, a, r.Text)
 	})
+}
+
+// justAnswered reports whether someone else has just answered t's question. The caller's words are
+// then a second answer, which must be read but is no reason to interrupt.
+func (c *change) justAnswered(caller api.Caller, t *bulletin.Task) bool {
+	answer, _ := c.Message(bulletin.MessageFilter{Kind: api.KindAnswer, Concerning: t.ID, Latest: true})
+	return answer != nil && answer.From != string(caller.Role) && c.Now.Sub(answer.Time) < time.Minute
 }
 
 func (o *Orchestrator) followUp(c *change, caller api.Caller, t *bulletin.Task, a *bulletin.Attempt, words string) error {
@@ -79,11 +89,15 @@ func joinFollowUps(earlier, later string) string {
 // unheard returns what a finished attempt was told and never read: an answer, and instructions. A
 // script is held only to those addressed to it.
 func (c *change) unheard(t *bulletin.Task, a *bulletin.Attempt) (string, error) {
-	missed, err := c.Messages(bulletin.MessageFilter{For: t, Kind: api.KindInstruction, After: max(t.BoardSeen, a.Briefed), Limit: briefedMessages})
+	heard := t.BoardSeen
+	if t.Kind != workers.Shell { // a script need not open its brief
+		heard = max(heard, a.Briefed)
+	}
+	missed, err := c.Messages(bulletin.MessageFilter{For: t, Kind: api.KindInstruction, After: heard, Limit: briefedMessages})
 	if err != nil {
 		return "", err
 	}
-	if t.QuestionID != 0 && t.Kind != workers.Shell {
+	if t.QuestionID != 0 {
 		answers, err := c.Messages(bulletin.MessageFilter{Answers: t.QuestionID})
 		if missed = append(answers, missed...); err != nil {
 			return "", err
@@ -92,7 +106,7 @@ func (c *change) unheard(t *bulletin.Task, a *bulletin.Attempt) (string, error) 
 	var lines []string
 	for _, m := range missed {
 		if t.Kind != workers.Shell || m.To != api.Everyone {
-			lines = append(lines, quoteMessage(m))
+			lines, t.BoardSeen = append(lines, m.Quote()), max(t.BoardSeen, m.ID) // each is raised once
 		}
 	}
 	return strings.Join(lines, "\n"), nil

@@ -172,8 +172,15 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 		return c.review(t)
 	}
-	if t.Workspace == api.Worktree && t.Tree == 0 {
-		t.Tree = 1
+	if t.Workspace == api.Worktree && t.BuiltOn == nil {
+		ancestors, err := c.UnmergedAncestors(t.ID)
+		if err != nil {
+			return err
+		}
+		t.Tree, t.BuiltOn = max(t.Tree, 1), []bulletin.Run{}
+		for _, needed := range ancestors {
+			t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
+		}
 	}
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
 	c.then(func() { o.attend(attempt) })

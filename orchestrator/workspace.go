@@ -14,6 +14,7 @@ import (
 	"oyakata/internal/text"
 	"oyakata/internal/worktree"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 // maxDiff bounds what is kept in memory of one patch.
@@ -97,7 +98,7 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	if err := acceptable(caller, t); err != nil {
+	if err := o.acceptable(caller, t); err != nil {
 		return api.Task{}, o.noteRefusal(err)
 	}
 	merged, err := o.merge(t)
@@ -118,14 +119,37 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 	})
 }
 
-func acceptable(caller api.Caller, t *bulletin.Task) error {
+func (o *Orchestrator) acceptable(caller api.Caller, t *bulletin.Task) error {
 	switch {
 	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && t.Unmerged, t.State == api.Running && t.Kind == api.Ticket:
-		return policy.Accept(caller, t.Task)
+		if err := policy.Accept(caller, t.Task, o.settings.Load().Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
+			return err
+		}
+		return o.checkFoundations(t)
 	case t.State == api.Queued && t.Kind == api.Ticket:
 		return api.Errorf(api.Conflict, "task %d still waits for the tasks that it depends on: finish those first, or cancel it", t.ID)
 	}
 	return api.Errorf(api.Conflict, "task %d is %s, and has no work to accept", t.ID, t.State)
+}
+
+// checkFoundations refuses work that carries a dependency's changes which that task has since taken
+// back or redone. Once its later work has been merged, git tells the two apart.
+func (o *Orchestrator) checkFoundations(t *bulletin.Task) error {
+	for _, used := range t.BuiltOn {
+		now, err := o.board.Task(used.Task)
+		if err != nil && api.CodeOf(err) != api.NotFound {
+			return err
+		}
+		if err != nil || !t.Unmerged || now.Tree == used.Tree && (now.Attempts == used.Attempt || now.Merged) {
+			continue
+		}
+		remedy := fmt.Sprintf("retry task %d", t.ID)
+		if now.Tree == used.Tree && now.Unmerged {
+			remedy = fmt.Sprintf("accept task %d first, or %s", now.ID, remedy)
+		}
+		return api.Errorf(api.Conflict, "task %d was built on an earlier run of task %d, and would bring that back: %s", t.ID, now.ID, remedy)
+	}
+	return nil
 }
 
 // merge returns the ids of the tasks whose changes have now reached the operator's files.
@@ -134,7 +158,7 @@ func (o *Orchestrator) merge(t *bulletin.Task) ([]int64, error) {
 		return nil, nil
 	}
 	tree := o.tree(t, t.Tree)
-	if _, err := o.git.Save(o.ctx, tree, t.Attempts); err != nil { // in case that failed when it ended
+	if err := o.git.Resave(o.ctx, tree); err != nil {
 		return nil, err
 	}
 	_, err := o.git.Accept(o.ctx, tree)
@@ -147,7 +171,11 @@ func (o *Orchestrator) merge(t *bulletin.Task) ([]int64, error) {
 			}
 			return err
 		})
-		return nil, cmp.Or(err, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task to have its worker resolve that, then accept it again.", t.ID, conflict))
+		how := "to have its worker resolve that"
+		if t.Kind == workers.Shell {
+			how = "with a script that resolves the markers"
+		}
+		return nil, cmp.Or(err, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how))
 	}
 	if err != nil {
 		return nil, err
@@ -169,7 +197,7 @@ func (c *change) markMerged(id int64) error {
 	if err != nil {
 		return err
 	}
-	t.Unmerged, t.Merged, t.Conflicted = false, true, false
+	t.Unmerged, t.Merged, t.Conflicted, t.BuiltOn = false, true, false, []bulletin.Run{}
 	return c.Save(t)
 }
 
@@ -216,7 +244,7 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	}
 	patch := &capped{room: maxDiff}
 	if t.Tree > 0 {
-		if err := o.git.Diff(ctx, o.tree(t, t.Tree), !t.State.Ended(), patch); err != nil {
+		if err := o.git.Diff(ctx, o.tree(t, t.Tree), !t.State.Ended() || t.Unmerged, patch); err != nil {
 			return page, err
 		}
 	}

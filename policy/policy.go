@@ -85,10 +85,15 @@ func Lower(a, b string) string {
 	return b
 }
 
-// Accept decides whether c may override a task's bad ending.
-func Accept(c api.Caller, t api.Task) error {
-	if t.Escalated && c.Role != api.Operator {
+// Accept decides whether c may override a task's bad ending. Where a failed check goes to the
+// operator, so does one that never finished.
+func Accept(c api.Caller, t api.Task, checksEscalate bool) error {
+	switch {
+	case c.Role == api.Operator:
+	case t.Escalated:
 		return api.Errorf(api.Refused, "task %d was escalated, so only the operator can accept it: tell them, or have it run again", t.ID)
+	case checksEscalate && t.Check != "" && t.State != api.Done:
+		return api.Errorf(api.Refused, "task %d has not passed its check, so only the operator can accept it: tell them, or have it run again", t.ID)
 	}
 	return nil
 }

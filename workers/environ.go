@@ -18,9 +18,9 @@ var (
 	plainValue = regexp.MustCompile(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
 )
 
-// environ is the operator's environment as w gets it. ${NAME} in w's own variables is the
+// Environ is the operator's environment as w gets it. ${NAME} in w's own variables is the
 // operator's NAME, so that a secret can be passed on without being written down.
-func (w Worker) environ(operator []string) []string {
+func (w Worker) Environ(operator []string) []string {
 	env := slices.DeleteFunc(slices.Clone(agentcli.Environ(operator, w.Kind)), func(pair string) bool {
 		return strings.HasPrefix(pair, "OYAKATA_")
 	})

@@ -17,6 +17,7 @@ type Job struct {
 	Worker  Worker
 	Access  string
 	Root    string // the project
+	State   string // its state folder
 	WorkDir string
 	Private string // a folder that all of the task's attempts share
 
@@ -58,12 +59,14 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 	if err != nil {
 		return shim.Spec{}, err
 	}
-	env := j.Worker.environ(j.Env)
+	env := j.Worker.Environ(j.Env)
 	env = set(env, agentcli.BypassProxy(env)...)
 	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir)
 	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
 		err = j.asAgent(cli, &spec)
+	} else if j.Worker.Kind == Gemma {
+		err = j.asGemma(&spec)
 	} else {
 		err = j.asProgram(dir, &spec)
 	}

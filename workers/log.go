@@ -75,9 +75,8 @@ func (l Log) Tail(lines, size int) (Page, error) {
 
 // render calls emit at each point from which reading could go on, with the text since the last.
 func (l Log) render(offset int64, emit func(shown string, end int64) bool) error {
-	cli, agent := agentcli.Lookup(l.Kind)
-	if agent && !l.Raw {
-		return l.renderSteps(cli.NewParser(), offset, emit)
+	if parser := parserFor(l.Kind); parser != nil && !l.Raw {
+		return l.renderSteps(parser, offset, emit)
 	}
 	return runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
 		shown := string(r.Data)

@@ -34,8 +34,8 @@ type verdict struct {
 }
 
 func newReader(run Run) reader {
-	if cli, ok := agentcli.Lookup(run.Kind); ok {
-		return &agentReader{run: run, parser: cli.NewParser()}
+	if parser := parserFor(run.Kind); parser != nil {
+		return &agentReader{run: run, parser: parser}
 	}
 	return programReader(run.Dir)
 }

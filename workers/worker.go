@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/internal/shim"
 )
 
 // The kinds that are not a vendor's CLI.
@@ -37,6 +38,18 @@ type Worker struct {
 	Concurrency   int           // 0: only the global limit
 	Timeout       time.Duration // 0: the global one
 	ForMaster     bool
+
+	// For the built-in agent.
+	Provider string
+	Context  int
+	Servers  map[string]api.MCPServer
+	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.
+	Endpoint string
+}
+
+// Free reports whether w stands outside the daily budget.
+func (w Worker) Free() bool {
+	return w.Kind == Shell || w.Kind == api.Ticket || w.Kind == Gemma && w.Locality == api.Local
 }
 
 // Abilities says in a phrase what w can do at its configured access.
@@ -47,6 +60,8 @@ func (w Worker) Abilities() string {
 	switch w.Kind {
 	case Shell:
 		return "runs the prompt as a sh script, with no model; its stdout is the result"
+	case Gemma:
+		return w.gemmaAbilities()
 	case api.Ticket:
 		return "a step that the master does itself, and closes with accept"
 	case Command:
@@ -68,17 +83,19 @@ func (w Worker) Program(env []string, root string) (string, error) {
 		name, remedy = cli.Info().Program, "install it with `"+cli.Info().Install+"`, then run `oyakata reload`"
 	case w.Kind == api.Ticket:
 		return "", nil
+	case w.Kind == Gemma:
+		return shim.Self()
 	case w.Kind == Shell:
 		return "/bin/sh", nil
 	case w.Kind == Command:
 		name, remedy = w.Command[0], "check workers."+w.Name+".command in AGENT.yaml, and that the file is executable"
 	default:
-		return "", api.Errorf(api.MissingTool, "this version of oyakata has no %s worker: use another; qwen and codex can run on a local model through base_url", w.Kind)
+		return "", api.Errorf(api.MissingTool, "this version of oyakata has no %s worker: use another", w.Kind)
 	}
 	candidates := []string{name}
 	if !strings.Contains(name, "/") {
 		candidates = nil
-		for _, dir := range filepath.SplitList(lookup(w.environ(env), "PATH")) {
+		for _, dir := range filepath.SplitList(lookup(w.Environ(env), "PATH")) {
 			if filepath.IsAbs(dir) { // a relative entry would run whatever a worker has left there
 				candidates = append(candidates, filepath.Join(dir, name))
 			}

@@ -141,6 +141,10 @@ func TestReplyContinuesCorrectsOrAddsToATask(t *testing.T) {
 	}
 	product.Contains(t, p.Read("input"), "use the matt one", "varnish it")
 
+	p.Run("reply", running, "and gloss it")
+	p.Wait(running)
+	product.Contains(t, p.Read("input"), "paint it red", "# Earlier follow-ups\n\nno, blue", "# Follow-up\n\nand gloss it")
+
 	script := p.Shell("echo one > file; sleep 60")
 	p.AwaitFile("file")
 	p.Fails(1, "has asked nothing", "reply", script, "echo")
@@ -181,4 +185,21 @@ func TestTheMastersToolsAreFewAndSmall(t *testing.T) {
 		t.Errorf("%d tools in %d bytes, %v", len(list.Result.Tools), len(body), err)
 	}
 	t.Logf("%d bytes", len(body))
+}
+
+func TestAScriptIsNotDoneWithWordsForItUnread(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	queued := p.Shell("true", "--after", p.Shell(p.Gate("go")))
+	p.Run("post", "--to", queued, "--kind", "instruction", "do not deploy")
+	asking := p.Shell("oyakata ask 'which?'\n" + p.Gate("go"))
+	p.Wait(asking)
+	as(p, api.Master).Run("reply", asking, "first answer")
+	product.Eventually(t, "the answer to arrive", func() bool { return strings.Contains(p.Run("log", asking), "first answer") })
+	p.Run("reply", asking, "second answer")
+	p.Write("go", "")
+	p.Expect(queued, api.NeedsReview, "do not deploy")
+	p.Expect(asking, api.NeedsReview, "second answer")
+	p.Run("reply", queued, "echo understood")
+	p.Expect(queued, api.Done, "understood")
 }

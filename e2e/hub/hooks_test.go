@@ -92,3 +92,22 @@ func TestWatchHasNoGapOrRepeatAcrossARestart(t *testing.T) {
 	}
 	t.Error("watch ended")
 }
+
+func TestGCKeepsWhatAHookTheMasterOrADependantStillNeeds(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, `hooks: [{on: task.done, run: 'until [ -e go ]; do sleep 0.02; done; cat >> events'}]`)
+	p.Wait(p.Shell("true"))
+	p.Wait(p.Shell("oyakata post --to master 'found a leak'"))
+	product.Contains(t, p.Run("gc", "--older-than", "0"), "Removed 0 tasks")
+	p.Write("go", "")
+	root := p.Shell("sleep 60")
+	last := p.Shell("echo deployed", "--after", p.Shell("true", "--after", root))
+	p.Run("cancel", root)
+	p.Run("retry", last)
+	product.Eventually(t, "the delivered tasks to go", func() bool {
+		p.Run("gc", "--older-than", "0")
+		return len(product.JSON[[]api.Task](p, "tasks")) <= 3
+	})
+	p.Expect(root, api.Cancelled, "")
+	product.Contains(t, p.Read("events")+p.Run("board"), `"task_id":2`, "note from task 2 to master: found a leak")
+}

@@ -149,3 +149,42 @@ func TestFileChangesReachTheBoardAndWakeNobody(t *testing.T) {
 		t.Errorf("%d notices, and the board:\n%s", p.Status().Unread, board)
 	}
 }
+
+func TestWorkBuiltOnARunThatWasTakenBackIsNotMerged(t *testing.T) {
+	t.Parallel()
+	p := dirtyRepository(t, "")
+	first := p.Shell("echo one > a", "--workspace", "worktree")
+	ticket := p.Run("delegate", "-w", "master", "--after", first, "review it")
+	second := p.Shell("cp a b", "--after", ticket)
+	p.Wait(second)
+	p.Run("accept", ticket)
+	p.Expect(second, api.Done, "")
+	p.Run("reply", first, "echo two > a")
+	p.Wait(first)
+	p.Fails(1, "accept task 1 first, or retry task 3", "accept", second)
+	p.Run("reply", first, "rm a")
+	p.Wait(first)
+	p.Fails(1, "would bring that back: retry task 3", "accept", second)
+	p.Run("reply", first, "echo three > a")
+	p.Wait(first)
+	p.Run("accept", first)
+	if p.Run("accept", second); p.Read("a")+p.Read("b") != "three\none\n" {
+		t.Errorf("a holds %q, b %q", p.Read("a"), p.Read("b"))
+	}
+}
+
+func TestOnlyTheOperatorTakesUncheckedWorkAndMayMendItFirst(t *testing.T) {
+	t.Parallel()
+	p := dirtyRepository(t, "workspace: worktree\nchecks: {slow: 'pwd > $WHERE; sleep 60'}")
+	p = p.With("WHERE=" + filepath.Join(p.State, "where"))
+	id := p.Shell("echo wrong > work", "--check", "slow")
+	product.Eventually(t, "the check", func() bool { return p.Sh(`cat "$WHERE" || true`) != "" })
+	master := as(p, api.Master)
+	master.Run("cancel", id)
+	master.Fails(4, "has not passed its check", "accept", id)
+	p.Sh(`echo right > "$(cat "$WHERE")/work"`)
+	product.Contains(t, p.Run("diff", id), "+right")
+	if p.Run("accept", id); p.Read("work") != "right\n" {
+		t.Errorf("work holds %q", p.Read("work"))
+	}
+}

@@ -88,6 +88,12 @@ func (m Message) Sender() string {
 	return m.From
 }
 
+// Quote writes m for a model. The text is indented, so that it cannot pass for another's message or
+// for a heading.
+func (m Message) Quote() string {
+	return "- " + m.Kind + " from " + m.Sender() + ": " + strings.ReplaceAll(strings.TrimSpace(m.Text), "\n", "\n  ")
+}
+
 // Post asks for a message to be put on the board.
 type Post struct {
 	Text string    `json:"text"`

@@ -90,7 +90,7 @@ func (a *app) commands() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up and start", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
-		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand()}},
+		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand(), a.gemmaCommand()}},
 		{"Follow work", []*cobra.Command{a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.watchCommand()}},
 		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
 		{"The hub", []*cobra.Command{
@@ -104,7 +104,7 @@ func (a *app) commands() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.hubCommand())
+	root.AddCommand(a.hubCommand(), a.gemmaWorkerCommand())
 	return root
 }
 

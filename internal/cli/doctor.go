@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 	"oyakata/internal/config"
 	"oyakata/internal/hub"
 	"oyakata/internal/terminal"
+	"oyakata/workers/gemma"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -80,7 +83,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		if err != nil {
 			c.fail("config", exitUsage, err)
 		} else {
-			c.config(p, cfg)
+			c.config(ctx, p, cfg)
 		}
 		c.machine(p)
 		status, err := a.probe(ctx)
@@ -97,7 +100,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	}))
 }
 
-func (c *checkup) config(p project, cfg *config.Config) {
+func (c *checkup) config(ctx context.Context, p project, cfg *config.Config) {
 	if cfg.Path == "" {
 		c.add("config", "note", "no AGENT.yaml, so the defaults apply in %s; `oyakata init` writes one", p.root)
 	} else {
@@ -117,6 +120,8 @@ func (c *checkup) config(p project, cfg *config.Config) {
 	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
 		switch check := "worker " + w.Name; {
 		case w.Kind == api.Ticket:
+		case w.Kind == "gemma":
+			c.gemma(ctx, p, cfg, w)
 		case w.Problem != "" && w.ForMaster:
 			c.fail(check, exitMissingTool, w.Problem)
 		case w.Problem != "":
@@ -126,6 +131,24 @@ func (c *checkup) config(p project, cfg *config.Config) {
 		default:
 			c.add(check, "ok", "%s, %s access: %s", w.Locality, w.Access, w.Abilities)
 		}
+	}
+}
+
+func (c *checkup) gemma(ctx context.Context, p project, cfg *config.Config, w api.WorkerInfo) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	job, env := hub.GemmaJob(cfg, w.Name, os.Environ(), p.root, p.state)
+	model, caveats, err := gemma.Check(ctx, job, env)
+	_, configured := cfg.Workers[w.Name]
+	switch check := "worker " + w.Name; {
+	case err != nil && (configured || slices.Contains(cfg.AvailableWorkers, w.Name)):
+		c.fail(check, exitMissingTool, err)
+	case err != nil:
+		c.add(check, "note", "%v", err)
+	case len(caveats) > 0:
+		c.add(check, "warn", "%s, %s access: %s\n%s", w.Locality, w.Access, model, strings.Join(caveats, "\n"))
+	default:
+		c.add(check, "ok", "%s, %s access: %s", w.Locality, w.Access, model)
 	}
 }
 

@@ -115,6 +115,12 @@ func (s settings) worker(prefix string, w Worker) {
 		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context,
 		"search": w.Search, "search_url": w.SearchURL,
 	})
+	for name, server := range w.Servers {
+		at := prefix + "mcp_servers." + name
+		s.set(at+".command", server.Command)
+		s.set(at+".url", server.URL)
+		s.set(at+".token_env", server.TokenEnv)
+	}
 	if w.Network {
 		s.set(prefix+"network", true)
 	}

@@ -1,7 +1,11 @@
 // Package config reads AGENT.yaml.
 package config
 
-import "time"
+import (
+	"time"
+
+	"oyakata/internal/api"
+)
 
 // Config is a validated AGENT.yaml with its defaults filled in. Names (workers, kinds, checks,
 // classes, enumerations) are in lower case.
@@ -56,6 +60,7 @@ type Worker struct {
 
 	Provider  string // gemma and hermes: ollama or openai
 	Context   int
+	Servers   map[string]api.MCPServer // gemma's further tools
 	Search    string
 	SearchURL string
 }

@@ -50,7 +50,7 @@ func TestEachMistakeIsNamedOnce(t *testing.T) {
 		"workers:\n  shell:\n    network: true":          `3: workers.shell.network: this does not apply to a worker of kind shell`,
 		"workers:\n  codex:\n    context: 4096":          `3: workers.codex.context: this does not apply to a worker of kind codex`,
 		"workers:\n  codex: {access：read}":               `2: workers.codex: unknown key "access…": use ":" and a space`,
-		"workers:\n  qwen: {base_url: 'host:80'}":        `2: workers.qwen.base_url: this is not a URL`,
+		"workers:\n  qwen: {base_url: 'host:http'}":      `2: workers.qwen.base_url: this is not a URL`,
 		"workers:\n  qwen: {base_url: 'http://h:99999'}": `2: workers.qwen.base_url: this is not a URL`,
 		"workers:\n  qwen: {base_url: 'http://１.1'}":     `2: workers.qwen.base_url: the URL has full-width`,
 		"workers:\n  qwen:\n    allow_commands: a, b":    `3: workers.qwen.allow_commands: this looks like several items`,

@@ -6,20 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/api"
 	"oyakata/internal/yamlfile"
 )
 
 var (
 	workerKeys = []string{
 		"kind", "model", "base_url", "access", "allow_commands", "network", "concurrency", "timeout",
-		"locality", "env", "command", "provider", "context", "search", "search_url",
+		"locality", "env", "command", "provider", "context", "search", "search_url", "mcp_servers",
 	}
 	processKeys = []string{"concurrency", "timeout", "locality", "env"}
 	vendorKeys  = slices.Concat([]string{"model", "base_url", "access", "allow_commands", "network"}, processKeys)
 
 	// kindKeys gives the keys, besides kind, that each of our own kinds takes.
 	kindKeys = map[string][]string{
-		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context"}),
+		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers"}),
 		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url"}, processKeys),
 		"command": slices.Concat([]string{"command", "access"}, processKeys),
 		"shell":   slices.Concat([]string{"access"}, processKeys),
@@ -71,7 +72,7 @@ func (r *roster) readMaster(n yamlfile.Node) Master {
 	m := n.Mapping("name", "command", "base_url", "model", "locality")
 	master := Master{
 		Name:     "auto",
-		BaseURL:  readURL(m.Get("base_url"), "http", "https"),
+		BaseURL:  readURL(withScheme(m.Get("base_url")), "http", "https"),
 		Model:    m.Get("model").Code(),
 		Locality: readLocality(m.Get("locality")),
 	}
@@ -124,7 +125,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 	w := Worker{
 		Kind:        r.readKind(name, n, m),
 		Model:       m.Get("model").Code(),
-		BaseURL:     readURL(m.Get("base_url"), "http", "https"),
+		BaseURL:     readURL(withScheme(m.Get("base_url")), "http", "https"),
 		Access:      m.Get("access").Enum("", "read", "edit", "full"),
 		Network:     m.Get("network").Bool(false),
 		Concurrency: m.Get("concurrency").Int(0, 1, maxConcurrency),
@@ -133,6 +134,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Env:         readEnv(m.Get("env")),
 		Provider:    m.Get("provider").Alias(providers).Enum("", "ollama", "openai"),
 		Context:     m.Get("context").Int(0, 256, 1<<24),
+		Servers:     readServers(m.Get("mcp_servers")),
 		Search:      m.Get("search").Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
 		SearchURL:   readURL(m.Get("search_url"), "http", "https"),
 	}
@@ -220,4 +222,31 @@ func (r *roster) readAvailable(top yamlfile.Mapping) []string {
 // readNames never returns nil, since an empty list is not an absent one.
 func (r *roster) readNames(n yamlfile.Node) []string {
 	return append([]string{}, readSet(n, r.aliases, slices.Concat(r.builtIn, r.custom))...)
+}
+
+var hostAndPort = regexp.MustCompile(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)
+
+// withScheme takes host:port for a plain HTTP address, as model servers print theirs.
+func withScheme(n yamlfile.Node) yamlfile.Node {
+	if !n.Present() || n.IsList() || n.IsMapping() || !hostAndPort.MatchString(n.Text()) {
+		return n
+	}
+	return n.Alias(map[string]string{yamlfile.Fold(n.Text()): "http://" + n.Text()})
+}
+
+func readServers(n yamlfile.Node) (servers map[string]api.MCPServer) {
+	for _, e := range n.Entries(yamlfile.Fold) {
+		m := e.Value.Mapping("command", "url", "token_env")
+		s := api.MCPServer{URL: readURL(m.Get("url"), "http", "https"), TokenEnv: m.Get("token_env").Code()}
+		if m.Has("command") == m.Has("url") || m.Has("command") && m.Has("token_env") {
+			e.Value.Errorf("give either command: [program, argument], or url with an optional token_env")
+		} else if m.Has("command") {
+			s.Command = readCommand(m.Get("command"))
+		}
+		if servers == nil {
+			servers = map[string]api.MCPServer{}
+		}
+		servers[checkName(e.Value, yamlfile.Fold(e.Key))] = s
+	}
+	return servers
 }

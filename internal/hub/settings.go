@@ -2,6 +2,7 @@ package hub
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/config"
+	"oyakata/internal/llm"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
 	"oyakata/policy"
@@ -90,24 +92,23 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 	for _, hook := range cfg.Hooks {
 		s.Hooks = append(s.Hooks, hooks.Command(hook))
 	}
-	all := append([]string{workers.Shell, api.Ticket}, cfg.AvailableWorkers...)
+	all := append([]string{workers.Shell, workers.Gemma, api.Ticket}, cfg.AvailableWorkers...)
 	for _, cli := range agentcli.All() {
 		all = append(all, cli.Info().Kind)
 	}
 	for name := range cfg.Workers {
 		all = append(all, name)
 	}
-	for _, name := range all {
-		c, configured := cfg.Workers[name]
-		w := workers.Worker{
-			Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: cmp.Or(c.Access, "edit"),
-			AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
-			Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
-		}
+	slices.Sort(all)
+	for _, name := range slices.Compact(all) {
+		_, configured := cfg.Workers[name]
+		w := worker(cfg, name, env)
 		if name == api.Ticket {
 			w.ForMaster, w.Locality = true, MasterLocality(cfg.Master)
 		} else if cfg.AvailableWorkers != nil {
 			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
+		} else if name == workers.Gemma {
+			w.ForMaster = configured || llm.Answers(context.Background(), llm.Options{Env: env})
 		} else if name != workers.Shell { // tuning it is not granting it
 			_, missing := w.Program(env, root)
 			w.ForMaster = configured || missing == nil
@@ -118,6 +119,29 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		s.Classes = append(s.Classes, policy.Class{Name: c.Type, Workers: c.AllowedWorkers, LocalOnly: c.LocalOnly, Withhold: c.Withhold})
 	}
 	return s
+}
+
+func worker(cfg *config.Config, name string, env []string) workers.Worker {
+	c := cfg.Workers[name]
+	w := workers.Worker{
+		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: cmp.Or(c.Access, "edit"),
+		AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
+		Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
+		Provider: c.Provider, Context: c.Context, Servers: c.Servers,
+	}
+	if w.Kind == workers.Gemma {
+		endpoint, loopback := llm.Endpoint(c.BaseURL, w.Environ(env))
+		if w.Endpoint = endpoint; c.Locality == "" && loopback && !llm.Forwarded(c.Model) {
+			w.Locality = api.Local
+		}
+	}
+	return w
+}
+
+// GemmaJob returns the settings and the environment of a worker of kind gemma, to work in dir.
+func GemmaJob(cfg *config.Config, name string, env []string, dir string, state statedir.Dir) (api.AgentJob, []string) {
+	w := worker(cfg, name, env)
+	return w.AgentJob(dir, string(state)), w.Environ(env)
 }
 
 // MasterLocality is what the master counts as: local if stated, or if its model is on this machine.

@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/charmbracelet/x/termios"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -132,13 +135,18 @@ func startJob(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *job, e
 	return j, nil
 }
 
-// atPrompt reports whether the master itself has the terminal, rather than a command that it runs.
-func (j *job) atPrompt() bool {
-	group := j.pid
+// atPrompt reports whether a shell is waiting for a command. One with a line editor puts the terminal
+// back in line mode while it runs even a builtin.
+func (j *job) atPrompt(shell string) (waiting bool) {
+	edits := slices.Contains([]string{"bash", "zsh", "fish"}, filepath.Base(shell))
 	if raw, err := j.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { group, _ = unix.IoctlGetInt(int(fd), unix.TIOCGPGRP) })
+		_ = raw.Control(func(fd uintptr) {
+			group, _ := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP)
+			settings, err := termios.GetTermios(int(fd))
+			waiting = int(int32(group)) == j.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
+		})
 	}
-	return int(int32(group)) == j.pid
+	return waiting
 }
 
 func (j *job) hangUp() { _ = j.leader.Process.Signal(syscall.SIGHUP) }

@@ -15,7 +15,7 @@ func (r *relay) wantsMenu() bool {
 		r.passed = time.Now()
 		return false
 	}
-	return r.leaving == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.job.atPrompt())
+	return r.leaving == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.job.atPrompt(r.Master.Program))
 }
 
 func (r *relay) openMenu(opener string) {

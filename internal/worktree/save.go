@@ -36,6 +36,12 @@ func (p *Project) Save(ctx context.Context, t Tree, attempt int) (saved Saved, e
 	return saved, err
 }
 
+// Resave brings the saved work up to date with the folder, where the operator may
+// have mended something by hand.
+func (p *Project) Resave(ctx context.Context, t Tree) error {
+	return p.change(ctx, t, func(k *task) error { return k.rescue(ctx) })
+}
+
 func (k *task) saveAttempt(ctx context.Context, name string) error {
 	if err := k.rescue(ctx); err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,7 +91,10 @@ func plainPath(t testing.TB) string {
 func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 	t.Helper()
 	p := &Project{T: t, Dir: dir, State: filepath.Join(t.TempDir(), "state")}
-	p.Env = append(slices.Clone(env), "OYAKATA_STATE_DIR="+p.State,
+	// Something that is no model server, so that the machine's usual ports are never tried.
+	nobody := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(nobody.Close)
+	p.Env = append(slices.Clone(env), "OYAKATA_STATE_DIR="+p.State, "OLLAMA_HOST="+nobody.URL,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 	for i, pair := range p.Env {
 		if path, ok := strings.CutPrefix(pair, "PATH="); ok {

@@ -1,0 +1,62 @@
+package api
+
+// GemmaCommand is the hidden command that runs the built-in coding agent as a worker. It reads an
+// AgentJob on stdin, and writes an AgentEvent a line.
+const GemmaCommand = "__gemma"
+
+// AgentJob is one run of the built-in agent.
+type AgentJob struct {
+	Prompt string `json:"prompt"`
+	// Conversation is the file in which it is kept. With Resume it must exist, and is continued.
+	Conversation string `json:"conversation"`
+	Resume       bool   `json:"resume"`
+
+	Provider  string `json:"provider"`
+	BaseURL   string `json:"base_url"`
+	Model     string `json:"model"`
+	Context   int    `json:"context"`
+	LocalOnly bool   `json:"local_only"`
+
+	WorkDir       string               `json:"work_dir"`
+	Access        string               `json:"access"`
+	Network       bool                 `json:"network"`
+	AllowCommands []string             `json:"allow_commands"`
+	Cache         string               `json:"cache"` // which its sandboxed shell may write
+	Hide          []string             `json:"hide"`  // from that shell
+	Servers       map[string]MCPServer `json:"servers"`
+}
+
+// MCPServer is a further source of tools: a program, or else a URL.
+type MCPServer struct {
+	Command  []string `json:"command,omitempty"`
+	URL      string   `json:"url,omitempty"`
+	TokenEnv string   `json:"token_env,omitempty"` // the variable that holds its bearer token
+}
+
+// The types of AgentEvent.
+const (
+	AgentStart  = "start"
+	AgentSay    = "say"
+	AgentCall   = "call"
+	AgentOutput = "output"
+	AgentFault  = "fault" // a call that failed
+	AgentNote   = "note"
+	AgentDone   = "done"   // Text is the answer
+	AgentFailed = "failed" // Text is the cause
+)
+
+// The causes of AgentFailed that decide what happens next.
+const (
+	CauseExhausted      = "exhausted"
+	CauseNoConversation = "no_conversation"
+)
+
+// AgentEvent is one thing that the built-in agent did.
+type AgentEvent struct {
+	Type    string `json:"type"`
+	Text    string `json:"text,omitempty"`
+	Session string `json:"session,omitempty"` // once the conversation has been saved
+	Usage   Usage  `json:"usage,omitzero"`    // of this run, so far
+	Denied  string `json:"denied,omitempty"`  // the call that its access refused
+	Cause   string `json:"cause,omitempty"`
+}

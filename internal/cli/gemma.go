@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/internal/api"
+	"oyakata/internal/client"
+	"oyakata/internal/hub"
+	"oyakata/internal/text"
+	"oyakata/workers/gemma"
+)
+
+func (a *app) gemmaCommand() *cobra.Command {
+	var given api.AgentJob
+	cmd := a.reporting(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+		if err := operatorOnly("run the agent outside a task"); err != nil {
+			return err
+		}
+		job, env, err := a.gemmaJob(given)
+		if err != nil {
+			return err
+		}
+		if job.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
+			return err
+		}
+		answer, err := gemma.Run(ctx, job, env, nil, func(e api.AgentEvent) {
+			switch {
+			case a.json:
+				_ = json.NewEncoder(a.out).Encode(e) // a closed pipe ends the process
+			case e.Type != api.AgentDone && e.Type != api.AgentFailed && e.Type != api.AgentSay:
+				fmt.Fprintf(a.err, "%-6s %s\n", e.Type, text.Line(e.Text, 300))
+			}
+		})
+		if err == nil && !a.json {
+			_, err = fmt.Fprintln(a.out, a.safe(answer))
+		}
+		return err
+	}))
+	cmd.Long = "Run the built-in agent in this folder, without a hub. It prints its steps on stderr and its answer on stdout. Its defaults are those of workers.gemma in AGENT.yaml."
+	flags := cmd.Flags()
+	flags.StringVarP(&given.Model, "model", "m", "", "the model (default: one that is installed)")
+	flags.StringVar(&given.BaseURL, "base-url", "", "the model server (default: one on its usual loopback port)")
+	flags.IntVar(&given.Context, "context", 0, "the window, in `TOKENS`")
+	flags.StringVar(&given.Access, "access", "", "read, edit or full")
+	flags.StringVar(&given.Conversation, "conversation", "", "keep the conversation in `FILE`, and continue it if that exists")
+	offer(cmd, "access", "read", "edit", "full")
+	return cmd
+}
+
+// gemmaJob is the project's gemma worker, with what the command line has changed.
+func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err error) {
+	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
+		return job, nil, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
+	}
+	p, err := a.project()
+	if err != nil {
+		return job, nil, err
+	}
+	cfg, _, err := p.load()
+	if err != nil {
+		return job, nil, err
+	}
+	here, err := filepath.Abs(a.dir)
+	if err != nil {
+		return job, nil, err
+	}
+	job, env = hub.GemmaJob(cfg, "gemma", os.Environ(), here, p.state)
+	if given.BaseURL != "" { // the configured provider and model are another server's
+		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
+	}
+	job.Model, job.Context, job.Access = cmp.Or(given.Model, job.Model), cmp.Or(max(given.Context, 0), job.Context), cmp.Or(given.Access, job.Access)
+	_, absent := os.Stat(given.Conversation)
+	job.Conversation, job.Resume = given.Conversation, absent == nil
+	return job, env, nil
+}
+
+// gemmaWorkerCommand is how a shim runs the agent.
+func (a *app) gemmaWorkerCommand() *cobra.Command {
+	cmd := a.command(api.GemmaCommand, "", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		var job api.AgentJob
+		if err := json.NewDecoder(a.in).Decode(&job); err != nil {
+			return err
+		}
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		events := json.NewEncoder(a.out)
+		if _, err := gemma.Run(ctx, job, os.Environ(), workerBoard{c}, func(e api.AgentEvent) { _ = events.Encode(e) }); err != nil {
+			return exit(exitFailure) // its last event has said why
+		}
+		return nil
+	})
+	cmd.Hidden = true
+	return cmd
+}
+
+// workerBoard is the board as a built-in worker reaches it, with its task's token.
+type workerBoard struct{ hub *client.Client }
+
+func (b workerBoard) News(ctx context.Context) ([]api.Message, error) {
+	page, err := b.hub.Board(ctx, api.BoardQuery{})
+	return page.Messages, err
+}
+
+func (b workerBoard) Post(ctx context.Context, words string) ([]api.Message, error) {
+	posted, err := b.hub.Post(ctx, api.Post{Text: words})
+	return posted.Messages, err
+}
+
+func (b workerBoard) Ask(ctx context.Context, question string) (string, []api.Message, error) {
+	answer, err := b.hub.Ask(ctx, question)
+	return answer.Answer, answer.Messages, err
+}

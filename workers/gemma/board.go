@@ -1,0 +1,89 @@
+package gemma
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/llm"
+	"oyakata/internal/text"
+	"oyakata/workers/gemma/internal/tools"
+)
+
+// keptNotes is how many of the latest notes wait to be read.
+const keptNotes = 20
+
+// boardPatience keeps an absent hub from holding up the work. What goes unread brings a follow-up.
+const boardPatience = 3 * time.Second
+
+func (a *agent) boardTools() []tools.Tool {
+	if a.board == nil {
+		return nil
+	}
+	words := []tools.Param{{Name: "text", Type: "string", Required: true}}
+	return []tools.Tool{
+		tools.Define("post", "Tell the rest of the team something.", words, func(ctx context.Context, args tools.Args) (string, error) {
+			news, err := a.board.Post(ctx, args.String("text"))
+			a.news = append(a.news, news...)
+			return "Posted.", err
+		}),
+		tools.Define("ask_master", "Ask the team's leader, only if you cannot go on without an answer.", words, func(ctx context.Context, args tools.Args) (string, error) {
+			answer, news, err := a.board.Ask(ctx, args.String("text"))
+			a.news = append(a.news, news...)
+			return answer, err
+		}),
+		tools.Define("read_board", "Read the team's notes.", nil, func(ctx context.Context, _ tools.Args) (string, error) {
+			a.fetchNews(ctx)
+			notes := "Nothing new."
+			if len(a.notes) > 0 {
+				notes = ""
+			}
+			for _, m := range a.notes {
+				notes += m.Quote() + "\n"
+			}
+			a.notes = nil
+			return notes, nil
+		}),
+	}
+}
+
+// fetchNews sorts what is new: what the model must hear stays in news, and the rest waits in notes
+// until it asks, since a small window has no room for others' chatter.
+func (a *agent) fetchNews(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, boardPatience)
+	defer cancel()
+	news, _ := a.board.News(ctx)
+	a.news = slices.DeleteFunc(append(a.news, news...), func(m api.Message) bool {
+		if m.To != api.Everyone || m.Kind == api.KindInstruction || m.Kind == api.KindCaution {
+			return false
+		}
+		a.notes = append(a.notes[max(0, len(a.notes)-keptNotes):], m)
+		return true
+	})
+}
+
+// hearBoard puts instructions, cautions and messages to this task into the conversation.
+func (a *agent) hearBoard(ctx context.Context) error {
+	if a.board == nil {
+		return nil
+	}
+	a.fetchNews(ctx)
+	var entries []entry
+	for _, m := range a.news {
+		if !a.talk.briefed(m) {
+			a.note("From the board: %s", text.Line(m.Quote(), 300))
+			entries = append(entries, entry{Message: llm.Message{Role: llm.User, Content: "New on the team's board:\n" + m.Quote()}, Pinned: m.Kind != api.KindNote && m.Kind != api.KindProgress})
+		}
+	}
+	if a.news = nil; entries == nil {
+		return nil
+	}
+	return a.talk.add(entries...)
+}
+
+// briefed reports whether m was in the brief, which quotes the cautions and instructions of its time.
+func (c *conversation) briefed(m api.Message) bool {
+	return slices.ContainsFunc(c.Entries, func(e entry) bool { return e.Pinned && strings.Contains(e.Content, m.Quote()+"\n") })
+}

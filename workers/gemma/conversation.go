@@ -1,0 +1,88 @@
+package gemma
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"oyakata/internal/llm"
+	"oyakata/internal/statedir"
+)
+
+// conversationFormat numbers the file's format.
+const conversationFormat = 1
+
+var errNoConversation = errors.New("the conversation to continue is gone")
+
+// entry is a message, and what may be done with it when the window fills.
+type entry struct {
+	llm.Message
+	// Pinned marks the task, a follow-up or an instruction, which is never dropped.
+	Pinned bool `json:"pinned,omitempty"`
+	// Ledger marks the list that stands for the turns that have been.
+	Ledger bool `json:"ledger,omitempty"`
+}
+
+// conversation is all but the system prompt, saved after every change if it has a path.
+type conversation struct {
+	Format  int     `json:"format"`
+	Entries []entry `json:"entries"`
+
+	path  string
+	saved bool
+}
+
+func openConversation(path string, resume bool) (*conversation, error) {
+	c := &conversation{Format: conversationFormat, path: path}
+	if !resume {
+		return c, nil
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoConversation
+	}
+	if c.Format = 0; err == nil {
+		err = json.Unmarshal(data, c)
+	}
+	if err == nil && c.Format != conversationFormat {
+		err = fmt.Errorf("its format is %d, and this version reads %d", c.Format, conversationFormat)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot continue the conversation in %s, which was left as it is: %w", path, err)
+	}
+	c.answerOpenCalls()
+	return c, nil
+}
+
+// answerOpenCalls completes a turn that was interrupted: servers refuse a call with no result.
+func (c *conversation) answerOpenCalls() {
+	for i, e := range slices.Backward(c.Entries) {
+		if e.Role == llm.ToolRole {
+			continue
+		}
+		for _, call := range e.Calls[min(len(e.Calls), len(c.Entries)-i-1):] {
+			c.Entries = append(c.Entries, entry{Message: llm.Message{
+				Role: llm.ToolRole, CallID: call.ID, Name: call.Name, Content: "Interrupted: this call may or may not have taken effect.",
+			}})
+		}
+		return
+	}
+}
+
+func (c *conversation) add(entries ...entry) error {
+	if c.Entries = append(c.Entries, entries...); c.path == "" {
+		return nil
+	}
+	data, err := json.Marshal(c)
+	if err == nil {
+		err = statedir.WriteFile(c.path, data)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the conversation: %w", err)
+	}
+	c.saved = true
+	return nil
+}

@@ -1,0 +1,141 @@
+package gemma
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/internal/llm"
+	"oyakata/internal/text"
+)
+
+const role = `You are a coding agent. Do the user's task yourself, using your tools. Nobody can see or run what you only write in a reply.
+- Read a file before you change it or answer about it. Never guess what it holds.
+- Paths are relative to the project's folder.
+- Make one call, look at its result, then decide the next.
+- When the task is complete, reply with a short final answer in the user's language. Say plainly what you could not do.
+`
+
+const actionFormat = `
+Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}. The tools:
+%s- finish {"answer"}: give your final answer, once the task is complete.
+`
+
+// overviewEntries bounds the listing that spares a model its first call.
+const overviewEntries = 40
+
+// systemPrompt has nothing that changes during a run, or between runs in one project.
+func (a *agent) systemPrompt(ctx context.Context, workDir string, noShell bool) string {
+	prompt := role
+	if noShell {
+		prompt += "- You cannot run commands here.\n"
+	}
+	for _, name := range []string{"AGENTS.md", "GEMINI.md"} {
+		if _, err := os.Lstat(filepath.Join(workDir, name)); err != nil {
+			continue
+		}
+		// Through the tool, which is confined, knows encodings and says how to read on.
+		notes, err := a.tool("read_file").Run(ctx, `{"path": "`+name+`"}`)
+		if err != nil {
+			a.note("Cannot read %s: %v", name, err)
+			continue
+		}
+		return prompt + "\nThe project's " + name + ":\n" + notes + "\n"
+	}
+	return prompt
+}
+
+// overview lists the top of the workspace.
+func overview(workDir string) string {
+	dir, err := os.Open(workDir)
+	if err != nil {
+		return ""
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(10 * overviewEntries)
+	if errors.Is(err, io.EOF) {
+		return "The project's folder is empty.\n\n"
+	}
+	var names []string
+	for _, entry := range entries {
+		switch name := text.Line(entry.Name(), 60); {
+		case strings.HasPrefix(name, "."):
+		case entry.IsDir():
+			names = append(names, name+"/")
+		default:
+			names = append(names, name)
+		}
+	}
+	if slices.Sort(names); len(names) > overviewEntries {
+		names = append(names[:overviewEntries], "…")
+	}
+	return "The project's folder has: " + strings.Join(names, ", ") + "\n\n"
+}
+
+// render writes the conversation as this model takes it.
+func (a *agent) render() llm.Request {
+	r := llm.Request{MaxTokens: replyLimit(a.model.Window), Messages: []llm.Message{{Role: llm.System, Content: a.system}}}
+	if a.native {
+		for _, t := range a.tools {
+			r.Tools = append(r.Tools, llm.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
+		}
+	} else {
+		list, schema := a.actions()
+		if r.Messages[0].Content += fmt.Sprintf(actionFormat, list); !a.loose {
+			r.Schema = schema
+		}
+	}
+	for _, e := range a.talk.Entries {
+		m := e.Message
+		if !a.native {
+			m = asAction(m)
+		}
+		// Some templates insist that the speakers take turns.
+		if last := &r.Messages[len(r.Messages)-1]; last.Role == m.Role && m.Role != llm.ToolRole && len(last.Calls) == 0 {
+			last.Content, last.Calls = last.Content+"\n\n"+m.Content, m.Calls
+		} else {
+			r.Messages = append(r.Messages, m)
+		}
+	}
+	return r
+}
+
+// actions returns the tools as lines of a prompt, and the schema of a reply that uses one.
+func (a *agent) actions() (list string, schema json.RawMessage) {
+	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false},`
+	choices := ""
+	for _, t := range a.tools {
+		var s struct{ Properties map[string]json.RawMessage }
+		_ = json.Unmarshal(t.Schema, &s) // a tool without properties is listed without
+		names, _ := json.Marshal(slices.Sorted(maps.Keys(s.Properties)))
+		list += fmt.Sprintf("- %s {%s}: %s\n", t.Name, strings.Trim(strings.TrimSuffix(string(names), "null"), "[]"), t.Description)
+		choices += fmt.Sprintf(choice, t.Name, t.Schema)
+	}
+	choices += fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string"}},"required":["answer"]}`)
+	return list, json.RawMessage(`{"anyOf":[` + strings.TrimSuffix(choices, ",") + `]}`)
+}
+
+// asAction writes a message for a model that knows nothing of tools.
+func asAction(m llm.Message) llm.Message {
+	switch {
+	case m.Role == llm.ToolRole:
+		return llm.Message{Role: llm.User, Content: "Result of " + m.Name + ":\n" + m.Content}
+	case m.Role != llm.Assistant:
+		return m
+	case len(m.Calls) == 0:
+		answer, _ := json.Marshal(m.Content)
+		m.Calls = []llm.Call{{Name: finish, Arguments: `{"answer": ` + string(answer) + `}`}}
+	}
+	var actions []string
+	for _, call := range m.Calls {
+		actions = append(actions, fmt.Sprintf(`{"tool": %q, "arguments": %s}`, call.Name, call.Arguments))
+	}
+	return llm.Message{Role: llm.Assistant, Content: strings.Join(actions, "\n")}
+}

@@ -1,0 +1,126 @@
+package gemma
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"oyakata/internal/llm"
+)
+
+// finish is the action that stands for an answer, for a model that writes actions.
+const finish = "finish"
+
+const badCall = "Your tool call could not be read. Send it again: one call, with its arguments as valid JSON."
+
+// reply is what a model's response amounts to: calls, an answer, or a mishap.
+type reply struct {
+	words      string
+	calls      []llm.Call
+	mishap     string // what was wrong with it, for the log
+	correction string // and for the model
+}
+
+func (a *agent) interpret(response llm.Response) reply {
+	r := reply{words: strings.TrimSpace(response.Content), calls: response.Calls}
+	if len(r.calls) == 0 {
+		r.words, r.calls = recoverCalls(r.words, func(name string) bool { return a.tool(name) != nil || !a.native && name == finish })
+	}
+	if n := len(r.calls); !a.native && n > 0 && r.calls[n-1].Name == finish {
+		var arguments struct{ Answer string }
+		_ = json.Unmarshal([]byte(r.calls[n-1].Arguments), &arguments) // no answer is a mishap, below
+		if r.calls = r.calls[:n-1]; n == 1 {
+			r.words = strings.TrimSpace(arguments.Answer)
+		}
+	}
+	switch {
+	case len(r.calls) > 0:
+	case response.Cut:
+		r.mishap, r.correction = "it was cut off at the limit on its length", "Your reply was too long and was cut off. Take a smaller step, and keep it short."
+	case r.words == "":
+		r.mishap, r.correction = "it was empty", "Your reply was empty. Call one of your tools, or give your final answer."
+	case brokenCall.MatchString(r.words):
+		r.mishap, r.correction = "it held a call that could not be read, or to a tool that was not offered", badCall+" Your tools are: "+a.toolNames()+"."
+	}
+	return r
+}
+
+func (a *agent) toolNames() string {
+	var names []string
+	for _, t := range a.tools {
+		names = append(names, t.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+var (
+	// brokenCall is a reply that is, or ends as, an attempt at a call.
+	brokenCall = regexp.MustCompile("(?m)^\\s*(<tool_call>|<function=|\\[TOOL_REQUEST\\])|\\A(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:[^{}]*\"(arguments|parameters)\"")
+	tagged     = regexp.MustCompile(`(?s)<function=([\w.-]+)>(.*?)</function>`)
+	parameter  = regexp.MustCompile(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
+	// wrapping is what is left around a call that has been taken out.
+	wrapping = regexp.MustCompile("</?tool_calls?>|\\[/?(END_)?TOOL_(REQUEST|CALLS)\\]|```\\w*[\\s\\[\\],]*```")
+)
+
+// recoverCalls finds the calls that a model wrote as text. Only whole calls to an offered tool count.
+func recoverCalls(content string, offered func(string) bool) (rest string, calls []llm.Call) {
+	add := func(name, arguments string) {
+		calls = append(calls, llm.Call{ID: "call_" + rand.Text()[:12], Name: name, Arguments: arguments})
+	}
+	var kept strings.Builder
+	// Read from left to right, so that what looks like a call inside a call's arguments is left alone.
+	for at := 0; at < len(content); {
+		if name, arguments, n := callAt(content[at:]); n > 0 {
+			if offered(name) {
+				add(name, arguments)
+			} else {
+				kept.WriteString(content[at : at+n])
+			}
+			at += n
+			continue
+		}
+		kept.WriteByte(content[at])
+		at++
+	}
+	if calls == nil {
+		return content, nil
+	}
+	return strings.Trim(wrapping.ReplaceAllString(kept.String(), ""), " \t\r\n[],"), calls
+}
+
+// callAt reads a call at the start of s, and returns its length, or 0.
+func callAt(s string) (name, arguments string, n int) {
+	if strings.HasPrefix(s, "<function=") {
+		match := tagged.FindStringSubmatch(s)
+		if match == nil || !strings.HasPrefix(s, match[0]) {
+			return "", "", 0
+		}
+		if body := strings.TrimSpace(match[2]); strings.HasPrefix(body, "{") {
+			return match[1], body, len(match[0])
+		}
+		values := map[string]string{}
+		for _, p := range parameter.FindAllStringSubmatch(match[2], -1) {
+			values[p[1]] = p[2]
+		}
+		encoded, _ := json.Marshal(values)
+		return match[1], string(encoded), len(match[0])
+	}
+	if s[0] != '{' {
+		return "", "", 0
+	}
+	var written struct {
+		Name, Tool            string
+		Arguments, Parameters json.RawMessage
+	}
+	decoder := json.NewDecoder(strings.NewReader(s))
+	if decoder.Decode(&written) != nil {
+		return "", "", 0
+	}
+	name, arguments = cmp.Or(written.Name, written.Tool), cmp.Or(string(written.Arguments), string(written.Parameters))
+	if name == "" || arguments == "" {
+		return "", "", 0
+	}
+	return name, arguments, int(decoder.InputOffset())
+}
