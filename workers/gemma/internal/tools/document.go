@@ -88,7 +88,6 @@ func (d *document) apply(changes ...change) ([]byte, error) {
 	}
 	done := 0
 	for _, c := range changes {
-		c = d.narrow(c)
 		data, err := d.encode(c, spelling)
 		if err != nil {
 			return nil, err
@@ -118,36 +117,35 @@ func (d *document) narrow(c change) change {
 	return c
 }
 
-// encode reuses the bytes of lines that a change repeats, and the endings of
-// lines that it rewrites one for one.
+// encode reuses the bytes of the lines that a change repeats, and of the two
+// ends of each line that it rewrites.
 func (d *document) encode(c change, spelling map[rune][]byte) ([]byte, error) {
-	kept := map[string][][]byte{}
-	var endings [][]byte
-	at := c.from
-	for line := range strings.Lines(d.text[c.from:c.to]) {
-		kept[line] = append(kept[line], d.source(at, at+len(line)))
-		if at += len(line); strings.HasSuffix(line, "\n") {
-			endings = append(endings, d.source(at-1, at))
-		}
+	old, lines := strings.SplitAfter(d.text[c.from:c.to], "\n"), strings.SplitAfter(c.with, "\n")
+	starts, unused := []int{c.from}, map[string][]int{}
+	for i, line := range old {
+		starts, unused[line] = append(starts, starts[i]+len(line)), append(unused[line], i)
 	}
-	var newline, out []byte
-	for _, r := range d.newline {
-		newline = append(newline, d.charset.bytes(r)...)
-	}
-	oneForOne := len(endings) == strings.Count(c.with, "\n")
-	for i, line := range strings.SplitAfter(c.with, "\n") {
-		if same := kept[line]; len(same) > 0 {
-			out, kept[line] = append(out, same[0]...), same[1:]
-			continue
+	oneForOne := len(old) == len(lines)
+	var out []byte
+	next := 0 // the old line that the next new one most likely comes from
+	for i, line := range lines {
+		if oneForOne {
+			next = i
 		}
-		for _, r := range line {
+		if same := unused[line]; len(same) > 0 && (!oneForOne || old[i] != line) {
+			next, unused[line] = same[0], same[1:]
+		}
+		from, to := starts[next], starts[next+1]
+		if old[next] == line {
+			next = min(next+1, len(old)-1)
+		} else if !oneForOne {
+			to = from + len(strings.TrimSuffix(old[next], "\n")) // a new line gets the usual ending
+		}
+		inner := d.narrow(change{from, to, line})
+		out = append(out, d.source(from, inner.from)...)
+		for _, r := range strings.ReplaceAll(inner.with, "\n", d.newline) {
 			data := spelling[r]
-			switch {
-			case r == '\n' && oneForOne:
-				data = endings[i]
-			case r == '\n':
-				data = newline
-			case data == nil:
+			if data == nil {
 				data = d.charset.bytes(r)
 			}
 			if data == nil {
@@ -156,6 +154,7 @@ func (d *document) encode(c change, spelling map[rune][]byte) ([]byte, error) {
 			}
 			out = append(out, data...)
 		}
+		out = append(out, d.source(inner.to, to)...)
 	}
 	return out, nil
 }

@@ -77,7 +77,7 @@ func (r *results) finish(ctx context.Context, none string) (string, error) {
 		return "", ctx.Err()
 	case r.cut:
 		return r.out.String() + "[there are more; narrow the pattern or the path]", nil
-	case ctx.Err() != nil:
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return r.out.String() + "[the search ran out of time; search one folder]", nil
 	case r.out.Len() == 0:
 		return none, nil
@@ -157,6 +157,11 @@ func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
 func (w *workspace) search(ctx context.Context, where string, re *regexp.Regexp, found *results) error {
 	var unread error
 	scan := func(file string) bool {
+		if len(w.hidden) > 0 { // a link may lead into one
+			if _, unread = w.resolve(file); unread != nil {
+				return true
+			}
+		}
 		var doc *document
 		if doc, _, unread = w.load(file); unread != nil {
 			return true

@@ -1,0 +1,24 @@
+package sandbox_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"oyakata/internal/sandbox"
+)
+
+func TestAMissingOrBrokenBubblewrapIsUnavailable(t *testing.T) {
+	bin := t.TempDir()
+	policy := sandbox.Policy{Root: t.TempDir(), Env: []string{"PATH=" + bin}}
+	if _, err := sandbox.New(policy); !errors.Is(err, sandbox.ErrUnavailable) {
+		t.Errorf("missing: %v", err)
+	}
+	if err := os.WriteFile(filepath.Join(bin, "bwrap"), []byte("#!/bin/sh\nexit 1\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := sandbox.New(policy); !errors.Is(err, sandbox.ErrUnavailable) {
+		t.Errorf("broken: %v", err)
+	}
+}
