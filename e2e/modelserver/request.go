@@ -9,7 +9,7 @@ import (
 
 // Request is one call for a model reply, in no vendor's terms.
 type Request struct {
-	Format string // gemini, anthropic, responses or chat
+	Format string // gemini, anthropic, responses, chat or ollama
 	Path   string
 	Header http.Header
 	Body   string // as sent

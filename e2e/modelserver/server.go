@@ -1,6 +1,6 @@
 // Package modelserver is a scripted stand-in for the models behind the agent CLIs, for tests only.
-// It speaks the Gemini, Anthropic Messages, OpenAI Responses and OpenAI chat formats, and a script
-// reads the same whichever is spoken:
+// It speaks the Gemini, Anthropic Messages, OpenAI Responses, OpenAI chat and Ollama formats, and a
+// script reads the same whichever is spoken:
 //
 //	srv := modelserver.New(t)
 //	turn := srv.On("fix the bug", modelserver.Write(path, "x"), modelserver.Say("fixed"))
@@ -131,12 +131,16 @@ var formats = []struct {
 	{"anthropic", "/v1/messages", anthropic{}},
 	{"responses", "/v1/responses", responses{}},
 	{"chat", "/v1/chat/completions", chat{}},
+	{"ollama", "/api/chat", ollama{}},
 }
 
 func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	raw, err := io.ReadAll(hr.Body)
 	if err != nil {
 		return // the client has gone
+	}
+	if describe(w, hr, raw) {
+		return
 	}
 	path := strings.ToLower(hr.URL.Path)
 	if strings.HasSuffix(path, "counttokens") || strings.HasSuffix(path, "count_tokens") {
