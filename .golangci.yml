@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, eval]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

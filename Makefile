@@ -5,7 +5,7 @@ LDFLAGS := -X oyakata/internal/api.version=$(VERSION)
 LINT_VERSION := v2.15.0
 LINT         := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run test e2e chaos lint clean
+.PHONY: build run test e2e chaos bench eval lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -18,10 +18,19 @@ run: build ## start the master; without a terminal, run the example plan
 test: ## needs only Go, a C compiler and git
 	$(GO) test -race -count=1 ./...
 
-e2e: ## drives the vendors' real CLIs, which it installs in .tools/
+e2e: ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and bubblewrap
 	e2e/tools/install.sh
-	$(GO) test -tags e2e -count=1 -p 1 -timeout 30m ./e2e/agents ./e2e/team
-	$(GO) test -tags e2e -count=1 -run 'Disk|Service|Systemd' ./e2e/faults
+	e2e/tools/ollama.sh
+	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./workers/gemma/internal/...
+	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
+
+bench: ## ratios beside peers
+	e2e/tools/install.sh
+	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x ./e2e/bench
+
+eval: ## ten tasks on a real model; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
+	$(if $(URL),,e2e/tools/ollama.sh && e2e/tools/eval-model.sh)
+	$(GO) test -tags eval -count=1 -timeout 60m -v ./e2e/eval -url '$(URL)' -model '$(MODEL)'
 
 chaos: ## the chaos test at full length
 	$(GO) test -count=1 -timeout 60m -v -run TestChaos ./e2e/faults -kills 1000

@@ -27,10 +27,11 @@ type agent struct {
 	board  Board // nil when it runs alone
 	report func(api.AgentEvent)
 
-	talk   *conversation
-	system string
-	native bool // the model takes tools; otherwise it writes actions
-	loose  bool // the server could not keep it to the action format
+	workDir string
+	talk    *conversation
+	system  string
+	native  bool // the model takes tools; otherwise it writes actions
+	loose   bool // the server could not keep it to the action format
 	// thrift scales the estimate of tokens, once the server has shown it to be too low.
 	thrift float64
 	usage  api.Usage
@@ -42,7 +43,7 @@ type agent struct {
 // Run does a job in an environment, and returns the answer. report gets every step, and last the
 // answer or the failure. board may be nil.
 func Run(ctx context.Context, job api.AgentJob, env []string, board Board, report func(api.AgentEvent)) (string, error) {
-	a := &agent{board: board, thrift: 1}
+	a := &agent{board: board, workDir: job.WorkDir, thrift: 1}
 	a.report = func(e api.AgentEvent) {
 		if e.Usage = a.usage; a.talk != nil && a.talk.saved {
 			e.Session = filepath.Base(job.Conversation)

@@ -21,8 +21,11 @@ const (
 	maxMishaps = 3
 )
 
-// temperature is low, since a call must be exact; a little is left to get out of a rut.
-var temperature = 0.2
+// The temperature is low, since a call must be exact, unless the model is in a rut.
+const (
+	steady   = 0.2
+	restless = 0.8
+)
 
 // loop asks the model and does as it says, until it answers.
 func (a *agent) loop(ctx context.Context) (string, error) {
@@ -79,7 +82,13 @@ func (a *agent) ask(ctx context.Context) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		request.Temperature, request.OnRetry = &temperature, func(err error) { a.note("Trying again: %v", err) }
+		request.Temperature, request.OnRetry = new(steady), func(err error) { a.note("Trying again: %v", err) }
+		if len(a.watch.worn) > 0 {
+			request.Temperature = new(restless)
+		}
+		if !a.native && !a.loose {
+			request.Schema = a.actionSchema()
+		}
 		response, err := a.model.Generate(ctx, request)
 		a.usage.InputTokens += response.InputTokens
 		a.usage.OutputTokens += response.OutputTokens
@@ -133,7 +142,7 @@ func (a *agent) act(ctx context.Context, r reply) error {
 
 // distinct drops a call that only repeats the one before it.
 func distinct(calls []llm.Call) []llm.Call {
-	return slices.CompactFunc(slices.Clone(calls), func(a, b llm.Call) bool { return a.Name == b.Name && a.Arguments == b.Arguments })
+	return slices.CompactFunc(slices.Clone(calls), func(a, b llm.Call) bool { return a.Name == b.Name && canonical(a.Arguments) == canonical(b.Arguments) })
 }
 
 func (a *agent) tool(name string) *tools.Tool {

@@ -2,11 +2,8 @@ package gemma
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,11 +18,6 @@ const role = `You are a coding agent. Do the user's task yourself, using your to
 - Paths are relative to the project's folder.
 - Make one call, look at its result, then decide the next.
 - When the task is complete, reply with a short final answer in the user's language. Say plainly what you could not do.
-`
-
-const actionFormat = `
-Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}. The tools:
-%s- finish {"answer"}: give your final answer, once the task is complete.
 `
 
 // overviewEntries bounds the listing that spares a model its first call.
@@ -87,10 +79,7 @@ func (a *agent) render() llm.Request {
 			r.Tools = append(r.Tools, llm.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
 		}
 	} else {
-		list, schema := a.actions()
-		if r.Messages[0].Content += fmt.Sprintf(actionFormat, list); !a.loose {
-			r.Schema = schema
-		}
+		r.Messages[0].Content += a.actionPrompt()
 	}
 	for _, e := range a.talk.Entries {
 		m := e.Message
@@ -105,37 +94,4 @@ func (a *agent) render() llm.Request {
 		}
 	}
 	return r
-}
-
-// actions returns the tools as lines of a prompt, and the schema of a reply that uses one.
-func (a *agent) actions() (list string, schema json.RawMessage) {
-	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false},`
-	choices := ""
-	for _, t := range a.tools {
-		var s struct{ Properties map[string]json.RawMessage }
-		_ = json.Unmarshal(t.Schema, &s) // a tool without properties is listed without
-		names, _ := json.Marshal(slices.Sorted(maps.Keys(s.Properties)))
-		list += fmt.Sprintf("- %s {%s}: %s\n", t.Name, strings.Trim(strings.TrimSuffix(string(names), "null"), "[]"), t.Description)
-		choices += fmt.Sprintf(choice, t.Name, t.Schema)
-	}
-	choices += fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string"}},"required":["answer"]}`)
-	return list, json.RawMessage(`{"anyOf":[` + strings.TrimSuffix(choices, ",") + `]}`)
-}
-
-// asAction writes a message for a model that knows nothing of tools.
-func asAction(m llm.Message) llm.Message {
-	switch {
-	case m.Role == llm.ToolRole:
-		return llm.Message{Role: llm.User, Content: "Result of " + m.Name + ":\n" + m.Content}
-	case m.Role != llm.Assistant:
-		return m
-	case len(m.Calls) == 0:
-		answer, _ := json.Marshal(m.Content)
-		m.Calls = []llm.Call{{Name: finish, Arguments: `{"answer": ` + string(answer) + `}`}}
-	}
-	var actions []string
-	for _, call := range m.Calls {
-		actions = append(actions, fmt.Sprintf(`{"tool": %q, "arguments": %s}`, call.Name, call.Arguments))
-	}
-	return llm.Message{Role: llm.Assistant, Content: strings.Join(actions, "\n")}
 }

@@ -2,6 +2,7 @@ package gemma
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,6 +23,16 @@ type watch struct {
 	changed bool   // a file was written
 	failed  string // the last call, if it was a change that failed
 	doubted int
+	worn    []string // the tools that have given nothing new since the last call that did
+}
+
+// canonical makes arguments that differ only in spacing or order the same.
+func canonical(arguments string) string {
+	var value any
+	if json.Unmarshal([]byte(arguments), &value) != nil {
+		return arguments
+	}
+	return fmt.Sprintf("%q", value)
 }
 
 // called returns a warning for a repeated call, and an error for one repeated too often.
@@ -29,7 +40,7 @@ func (w *watch) called(call llm.Call, tool *tools.Tool, result string, ok bool) 
 	if w.repeats == nil {
 		w.repeats, w.changes = map[[sha256.Size]byte]int{}, map[[sha256.Size]byte]bool{}
 	}
-	what := sha256.Sum256([]byte(call.Name + "\x00" + call.Arguments))
+	what := sha256.Sum256([]byte(call.Name + "\x00" + canonical(call.Arguments)))
 	if writes := tool != nil && tool.Changes; writes && !ok {
 		w.failed = call.Name
 	} else if writes {
@@ -44,8 +55,10 @@ func (w *watch) called(call llm.Call, tool *tools.Tool, result string, ok bool) 
 	case w.repeats[key] >= maxRepeats:
 		return "", fmt.Errorf("the model is going round in circles: it called %s %d times with the same result: %s", call.Name, maxRepeats, text.Line(result, 200))
 	case w.repeats[key] > 1:
+		w.worn = append(w.worn, call.Name)
 		return "\n\nYou already made this call and got this result. Do something different, or give your final answer.", nil
 	}
+	w.worn = nil
 	return "", nil
 }
 

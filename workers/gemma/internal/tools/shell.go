@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -77,6 +78,9 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 	program, err := sandbox.LookPath("bash", s.Env) // models write bash
 	if err != nil {
 		program = "/bin/sh"
+	}
+	if resolved, err := filepath.EvalSymlinks(program); err == nil && filepath.Base(resolved) == "bash" {
+		program = resolved // the link may lie in a folder that the sandbox hides
 	}
 	argv := []string{program, "-c", line}
 	if s.box != nil {

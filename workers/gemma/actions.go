@@ -1,0 +1,108 @@
+package gemma
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"oyakata/internal/llm"
+	"oyakata/workers/gemma/internal/tools"
+)
+
+// A model that takes no tools writes actions, to which the server holds it by a schema. The schema is
+// no part of the prompt, so it can change with each turn at no cost to the server's cache.
+
+const actionFormat = `
+Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}. The tools:
+%s- finish {"answer"}: give your final answer, once the task is complete.
+`
+
+// namedPaths is the size of workspace up to which the model can name only paths that exist.
+const namedPaths = 100
+
+func properties(t tools.Tool) map[string]json.RawMessage {
+	var schema struct{ Properties map[string]json.RawMessage }
+	_ = json.Unmarshal(t.Schema, &schema) // a tool may have none
+	return schema.Properties
+}
+
+func (a *agent) actionPrompt() string {
+	list := ""
+	for _, t := range a.tools {
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(properties(t))) {
+			names = append(names, fmt.Sprintf("%q", name))
+		}
+		list += fmt.Sprintf("- %s {%s}: %s\n", t.Name, strings.Join(names, ", "), t.Description)
+	}
+	return fmt.Sprintf(actionFormat, list)
+}
+
+// actionSchema rules out the two things that a small model will not be talked out of: inventing a
+// path, and making again the call that it has just repeated.
+func (a *agent) actionSchema() json.RawMessage {
+	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false}`
+	files, folders := existingPaths(a.workDir)
+	existing := map[string][]string{"read_file": files, "edit_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}
+	var choices []string
+	for _, t := range a.tools {
+		schema := string(t.Schema)
+		paths, takesExisting := existing[t.Name]
+		if slices.Contains(a.watch.worn, t.Name) || takesExisting && folders != nil && paths == nil {
+			continue
+		}
+		if paths != nil {
+			// Replaced as text, since the order of the properties is the order in which it must write them.
+			named, _ := json.Marshal(paths)
+			schema = strings.Replace(schema, `"path":`+string(properties(t)["path"]), `"path":{"enum":`+string(named)+`}`, 1)
+		}
+		choices = append(choices, fmt.Sprintf(choice, t.Name, schema))
+	}
+	choices = append(choices, fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string"}},"required":["answer"]}`))
+	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
+}
+
+// existingPaths returns nothing for a workspace that has too many to name.
+func existingPaths(dir string) (files, folders []string) {
+	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case len(files)+len(folders) > namedPaths || entry.Type()&fs.ModeSymlink != 0:
+			return fs.ErrInvalid
+		case !entry.IsDir():
+			files = append(files, path)
+		case entry.Name() == ".git":
+			return fs.SkipDir
+		default:
+			folders = append(folders, path)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil
+	}
+	return files, folders
+}
+
+// asAction writes a message for a model that knows nothing of tools.
+func asAction(m llm.Message) llm.Message {
+	switch {
+	case m.Role == llm.ToolRole:
+		return llm.Message{Role: llm.User, Content: "Result of " + m.Name + ":\n" + m.Content}
+	case m.Role != llm.Assistant:
+		return m
+	case len(m.Calls) == 0:
+		answer, _ := json.Marshal(m.Content)
+		m.Calls = []llm.Call{{Name: finish, Arguments: `{"answer": ` + string(answer) + `}`}}
+	}
+	var actions []string
+	for _, call := range m.Calls {
+		actions = append(actions, fmt.Sprintf(`{"tool": %q, "arguments": %s}`, call.Name, call.Arguments))
+	}
+	return llm.Message{Role: llm.Assistant, Content: strings.Join(actions, "\n")}
+}
