@@ -95,7 +95,9 @@ func (o *Orchestrator) deliver(event api.Event) (ran bool, err error) {
 		ran = true
 		failure := command.Deliver(o.ctx, hooks.Delivery{
 			Dir: filepath.Join(o.opts.State.Hooks(), fmt.Sprintf("%d-%d", event.Seq, i)), WorkDir: o.opts.Root,
-			Env: workers.OperatorEnviron(s.Env, o.opts.State.Bin(), "OYAKATA_STATE_DIR="+string(o.opts.State)), Secrets: workers.Secrets(s.Env), Event: payload,
+			// With the URL set it starts no hub, which would be part of its tree and end with it.
+			Env:     workers.OperatorEnviron(s.Env, o.opts.State.Bin(), "OYAKATA_STATE_DIR="+string(o.opts.State), api.EnvURL+"="+o.opts.URL),
+			Secrets: workers.Secrets(s.Env), Event: payload,
 		})
 		if o.ctx.Err() != nil {
 			return ran, o.ctx.Err()

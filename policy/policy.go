@@ -16,7 +16,7 @@ type Action int
 // The actions.
 const (
 	ListTasks Action = iota + 1 // and read the board
-	Post
+	post
 	Ask
 	Monitor    // logs, waits, events
 	Direct     // delegate, retry, cancel, accept
@@ -25,7 +25,7 @@ const (
 
 var roles = map[Action][]api.Role{
 	ListTasks:  {api.Operator, api.Master, api.Observer, api.Worker},
-	Post:       {api.Operator, api.Master, api.Worker},
+	post:       {api.Operator, api.Master, api.Worker},
 	Ask:        {api.Worker},
 	Monitor:    {api.Operator, api.Master, api.Observer},
 	Direct:     {api.Operator, api.Master},
@@ -104,7 +104,7 @@ func MayPost(c api.Caller, kind string) error {
 	if kind == api.KindInstruction {
 		return Allow(c, Direct, "post instructions")
 	}
-	return Allow(c, Post, "post")
+	return Allow(c, post, "post")
 }
 
 func listOrNone(names []string) string {

@@ -21,7 +21,7 @@ import (
 var (
 	url      = flag.String("url", "", "a model server of your own; by default, the one that e2e/tools/eval-model.sh prepared")
 	model    = flag.String("model", "", "the model; by default the agent chooses")
-	patience = flag.Duration("patience", 3*time.Minute, "the time for each task")
+	patience = flag.Duration("patience", 2*time.Minute, "the time for each task")
 )
 
 const tools = "../../.tools"
@@ -71,6 +71,7 @@ func TestEval(t *testing.T) {
 	passed, began := 0, time.Now()
 	for i, task := range tasks {
 		p := product.New(t, "")
+		p.Sh("rm AGENT.yaml")
 		for file, content := range task.files {
 			p.Write(file, content)
 		}

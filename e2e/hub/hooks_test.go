@@ -63,6 +63,14 @@ func TestAHookRunsAtLeastOnceWhateverIsKilled(t *testing.T) {
 	}
 }
 
+func TestAHookActsAsTheOperator(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, `hooks: [{on: task.waiting, run: 'oyakata reply 1 "from $OYAKATA_URL"'}]`)
+	id := p.Shell("oyakata ask anyone?")
+	product.Eventually(t, "the answer", func() bool { return p.Task(id).State == api.Done })
+	product.Contains(t, p.Run("board"), "answer from operator to task 1: from "+p.Status().URL)
+}
+
 func TestWatchHasNoGapOrRepeatAcrossARestart(t *testing.T) {
 	t.Parallel()
 	p := product.New(t, "")

@@ -19,6 +19,11 @@ import (
 const actionFormat = `
 Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}. The tools:
 %s- finish {"answer"}: give your final answer, once the task is complete.
+
+For example, to "Set the timeout in app.conf to 9", your replies in turn would be:
+{"tool": "read_file", "arguments": {"path": "app.conf"}}
+{"tool": "edit_file", "arguments": {"path": "app.conf", "old": "timeout=5", "new": "timeout=9"}}
+{"tool": "finish", "arguments": {"answer": "The timeout in app.conf is now 9."}}
 `
 
 // namedPaths is the size of workspace up to which the model can name only paths that exist.

@@ -243,6 +243,11 @@ func TestLoopsAreCapped(t *testing.T) {
 		}
 		b.has(b.chats[1].last(), "other 58 calls were not made")
 	})
+	t.Run("endless new mistakes", func(t *testing.T) {
+		b := newBench(t)
+		b.script = func(n int, _ chat) turn { return calls("read_file", fmt.Sprintf(`{"path": "invented%d"}`, n)) }
+		b.fails("10 of the model's calls in a row failed")
+	})
 	t.Run("endless new calls", func(t *testing.T) {
 		b := newBench(t)
 		b.job.Conversation, b.script = "", func(n int, _ chat) turn { return calls("glob", fmt.Sprintf(`{"pattern": "%d"}`, n)) }

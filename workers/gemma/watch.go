@@ -13,8 +13,12 @@ import (
 	"oyakata/workers/gemma/internal/tools"
 )
 
-// maxRepeats is how often the same call may give the same result, with nothing new changed between.
-const maxRepeats = 4
+const (
+	// maxRepeats is how often the same call may give the same result, with nothing new changed between.
+	maxRepeats = 4
+	// maxFaults is how many calls in a row may fail, however they differ.
+	maxFaults = 10
+)
 
 // watch notices the ways in which a small model goes astray.
 type watch struct {
@@ -22,6 +26,7 @@ type watch struct {
 	changes map[[sha256.Size]byte]bool
 	changed bool   // a file was written
 	failed  string // the last call, if it was a change that failed
+	faults  int
 	doubted int
 	worn    []string // the tools that have given nothing new since the last call that did
 }
@@ -39,6 +44,11 @@ func canonical(arguments string) string {
 func (w *watch) called(call llm.Call, tool *tools.Tool, result string, ok bool) (string, error) {
 	if w.repeats == nil {
 		w.repeats, w.changes = map[[sha256.Size]byte]int{}, map[[sha256.Size]byte]bool{}
+	}
+	if w.faults++; ok {
+		w.faults = 0
+	} else if w.faults == maxFaults {
+		return "", fmt.Errorf("%d of the model's calls in a row failed; the last: %s", maxFaults, text.Line(result, 200))
 	}
 	what := sha256.Sum256([]byte(call.Name + "\x00" + canonical(call.Arguments)))
 	if writes := tool != nil && tool.Changes; writes && !ok {
