@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -125,12 +126,13 @@ func TestWatchReportsUntilCancelledAndLeavesNothing(t *testing.T) {
 func TestWatchOnALargeTree(t *testing.T) {
 	root := largeWatchProject(t)
 	t.Run("skips node_modules and stays small", func(t *testing.T) {
-		added, before := 0, liveHeap()
+		var added atomic.Int32
+		before := liveHeap()
 		r := startFileWatch(t, root, func(w *fileWatch) {
-			w.add = func(notify *fsnotify.Watcher, dir string) error { added++; return notify.Add(dir) }
+			w.add = func(notify *fsnotify.Watcher, dir string) error { added.Add(1); return notify.Add(dir) }
 		})
-		if grown := liveHeap() - before; added != 527 || grown > 8<<20 {
-			t.Errorf("%d watches and %d bytes", added, grown)
+		if grown := liveHeap() - before; added.Load() != 527 || grown > 8<<20 {
+			t.Errorf("%d watches and %d bytes", added.Load(), grown)
 		}
 		watchShell(t, root, "touch node_modules/d0/e0/new src/d24/e499/new")
 		r.expect(t, "+src/d24/e499/new")
