@@ -52,8 +52,12 @@ func expect(t *testing.T, p sandbox.Policy, scripts map[string]bool) {
 }
 
 func TestOnlyTheWorkspaceAndCacheAreWritable(t *testing.T) {
-	// Not under /tmp, where everything is hidden anyway.
-	dir := prepare(t, ".", "mkdir -p state/tree/.git state/tree/private; touch seen state/token state/tree/private/key")
+	// Not under /tmp, where everything is hidden anyway, and where the checkout may be.
+	home, err := os.UserHomeDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := prepare(t, home, "mkdir -p state/tree/.git state/tree/private; touch seen state/token state/tree/private/key")
 	root, cache := dir+"/state/tree", dir+"/state/cache"
 	expect(t, sandbox.Policy{Root: root, Cache: cache, Hide: []string{dir + "/state", root + "/private", dir + "/absent"}}, map[string]bool{
 		`touch made "$XDG_CACHE_HOME/made" /tmp/made`: true,
