@@ -58,6 +58,33 @@ var tasks = []task{
 		`printf '\226\274\221O,\224N\227\356\r\n\216R\223c,30\r\n\215\262\223\241,26\r\n' | cmp - meibo.csv`},
 }
 
+// solutions do each task in turn, and print its answer.
+var solutions = []string{
+	"echo hello > hello.txt", "echo 8437", "echo notes/b.txt", "sed -i 's/ - / + /' add.sh", "sed -i s/80/95/ prices.csv",
+	"sed -i s/recieve/receive/ README.md", "sed -i s/greet/welcome/ lib.sh main.sh", "sh status.sh", "echo 札幌支店です", "LC_ALL=C sed -i s/25/26/ meibo.csv",
+}
+
+func (k task) workspace(t *testing.T) *product.Project {
+	p := product.New(t, "")
+	p.Sh("rm AGENT.yaml")
+	for file, content := range k.files {
+		p.Write(file, content)
+	}
+	return p
+}
+
+func (k task) passed(p *product.Project, answer string) bool {
+	return product.Finish(p.With("ANSWER="+answer).Program("/bin/sh", "-c", k.judge)).Code == 0
+}
+
+func TestEachJudgePassesASolutionAndNothingLess(t *testing.T) {
+	for i, task := range tasks {
+		if p := task.workspace(t); task.passed(p, "") || !task.passed(p, p.Sh(solutions[i])) {
+			t.Errorf("%s is judged wrongly", task.name)
+		}
+	}
+}
+
 func TestEval(t *testing.T) {
 	name := *model
 	if *url == "" {
@@ -70,21 +97,10 @@ func TestEval(t *testing.T) {
 	}
 	passed, began := 0, time.Now()
 	for i, task := range tasks {
-		p := product.New(t, "")
-		p.Sh("rm AGENT.yaml")
-		for file, content := range task.files {
-			p.Write(file, content)
-		}
-		judge := func(answer string) bool {
-			return product.Finish(p.With("ANSWER="+answer).Program("/bin/sh", "-c", task.judge)).Code == 0
-		}
-		if judge("") {
-			t.Fatalf("%s passes with nothing done", task.name)
-		}
-		started := time.Now()
+		p, started := task.workspace(t), time.Now()
 		answer, steps, err := run(p.Command("gemma", "--base-url", *url, "--model", *model, task.prompt))
 		verdict := "fail"
-		if err == nil && judge(answer) {
+		if err == nil && task.passed(p, answer) {
 			verdict = "pass"
 			passed++
 		}
