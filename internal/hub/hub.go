@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"reflect"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,8 @@ const (
 	shutdownWait = 2 * time.Second
 	logMegabytes = 10
 	logBackups   = 3
+	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
+	gcPercent = 40
 )
 
 // Options say how to run a hub.
@@ -75,6 +78,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer lock.Close()
 
+	debug.SetGCPercent(gcPercent)
 	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
 	defer func() { _ = file.Close() }()
 	h := &hub{opts: opts, log: newLogger(file, opts.Log)}
