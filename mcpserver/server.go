@@ -107,11 +107,7 @@ func (s *Server) handler(t tool) server.ToolHandlerFunc {
 		if err != nil {
 			r = result{"error": text.Clip(err.Error(), maxResult/8), "code": api.CodeOf(err)}
 		}
-		var meta []byte
-		if request.Params.Meta != nil {
-			meta, _ = json.Marshal(request.Params.Meta)
-		}
-		s.o.RecordCall(c.caller, t.Name+" "+encode(request.GetRawArguments()), meta, err)
+		s.o.RecordCall(c.caller, t.Name+" "+encode(request.GetRawArguments()), err)
 		if unread, counted := s.o.Unread(c.caller); counted {
 			r["unread"] = unread
 		}

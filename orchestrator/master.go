@@ -20,7 +20,6 @@ import (
 const (
 	masterLogSize = 16 << 20
 	maxTranscript = 256 << 10 // in one report
-	maxMeta       = 16 << 10
 	// masterChanged goes over the bus but is no event of the board's: notices were read, or the
 	// master's terminal has spoken.
 	masterChanged = "master.changed"
@@ -35,7 +34,6 @@ type masterState struct {
 	attached bool
 	shell    bool
 	now      moment
-	meta     []byte
 	log      *runlog.Writer // opened on first use
 }
 
@@ -102,7 +100,7 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	}
 	m.mu.Lock()
 	if r.Attach {
-		m.attached, m.shell, m.meta = true, r.Shell, nil
+		m.attached, m.shell = true, r.Shell
 	}
 	if r.Submitted {
 		m.now.submitted++
@@ -117,19 +115,14 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	return nil
 }
 
-// RecordCall puts a call in the master's log, if it is the master's. meta is an MCP call's _meta.
-func (o *Orchestrator) RecordCall(caller api.Caller, call string, meta []byte, failure error) {
+// RecordCall puts a call in the master's log, if it is the master's.
+func (o *Orchestrator) RecordCall(caller api.Caller, call string, failure error) {
 	if caller.Role != api.Master {
 		return
 	}
 	clean := o.settings.Load().clean
 	if o.master.note("call", clean(text.Head(call, 8<<10))); failure != nil {
 		o.master.note("ERROR", clean(failure.Error()))
-	}
-	if len(meta) > 0 && len(meta) <= maxMeta {
-		o.master.mu.Lock()
-		defer o.master.mu.Unlock()
-		o.master.meta = meta
 	}
 }
 
@@ -171,6 +164,6 @@ func (o *Orchestrator) notices() (n api.Notices, err error) {
 	n.Attached = o.master.attached
 	hash := fnv.New64a()
 	err = json.NewEncoder(hash).Encode(n)
-	n.Version, n.Meta = fmt.Sprintf("v%x", hash.Sum64()), o.master.meta
+	n.Version = fmt.Sprintf("v%x", hash.Sum64())
 	return n, err
 }

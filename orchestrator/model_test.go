@@ -112,9 +112,6 @@ func TestTasksFollowTheModel(t *testing.T) {
 			_ = w.Close()
 		}()
 		pick := func(t *rapid.T) (int64, *modelTask) {
-			if len(m.tasks) == 0 {
-				t.Skip("draw another action: there is no task yet")
-			}
 			i := rapid.IntRange(0, len(m.tasks)-1).Draw(t, "task")
 			return int64(i + 1), m.tasks[i]
 		}
@@ -127,13 +124,15 @@ func TestTasksFollowTheModel(t *testing.T) {
 				m.set(task, to)
 			}
 		}
+		delegate := func(t *rapid.T) {
+			task := &modelTask{worker: rapid.SampledFrom([]string{"narrow", "wide"}).Draw(t, "worker")}
+			m.tasks = append(m.tasks, task)
+			_, err := w.Delegate(operator, api.Delegation{Worker: task.worker, Prompt: script})
+			expect(t, err, task, api.Queued, "")
+		}
+		delegate(t) // so that every action has a task to pick
 		t.Repeat(map[string]func(*rapid.T){
-			"delegate": func(t *rapid.T) {
-				task := &modelTask{worker: rapid.SampledFrom([]string{"narrow", "wide"}).Draw(t, "worker")}
-				m.tasks = append(m.tasks, task)
-				_, err := w.Delegate(operator, api.Delegation{Worker: task.worker, Prompt: script})
-				expect(t, err, task, api.Queued, "")
-			},
+			"delegate": delegate,
 			"finish": func(t *rapid.T) {
 				id, task := pick(t)
 				code, restart := rapid.IntRange(0, 1).Draw(t, "code"), rapid.Bool().Draw(t, "without a hub")

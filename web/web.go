@@ -134,7 +134,7 @@ func (s server) recorded(op operation) operation {
 		do := op(r)
 		return func() (any, error) {
 			answer, err := do()
-			s.o.RecordCall(r.caller, "POST "+r.URL.Path, nil, err)
+			s.o.RecordCall(r.caller, "POST "+r.URL.Path, err)
 			return answer, err
 		}
 	}

@@ -42,7 +42,6 @@ type Companion interface {
 type Wakeup struct {
 	Text string // one line of fixed words and task ids
 	PID  int    // the CLI's process, or a near ancestor
-	Meta []byte // the _meta of its latest MCP call, as JSON, if it has made one; no CLI needs it now
 }
 
 // HelperCommand is the hidden oyakata command that a CLI's hooks run. Its arguments go to RunHelper.

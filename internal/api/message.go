@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -151,8 +150,6 @@ type Notices struct {
 	Attached bool `json:"attached"`
 	// Version differs whenever any of the above does.
 	Version string `json:"version"`
-	// Meta is the _meta of the master's latest MCP call.
-	Meta json.RawMessage `json:"meta,omitempty"`
 }
 
 // Notice is one task's news.

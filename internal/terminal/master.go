@@ -60,6 +60,15 @@ func MasterNames() []string {
 	return append(names, shellMaster, autoMaster)
 }
 
+func localMasters() (names []string) {
+	for _, cli := range agentcli.All() {
+		if cli.Info().LocalModel {
+			names = append(names, cli.Info().MasterName)
+		}
+	}
+	return names
+}
+
 // Kind returns the one spelling of a master's name.
 func Kind(name string) string {
 	name = strings.ToLower(name)
@@ -81,7 +90,7 @@ func Find(c Choice, root string) (Master, error) {
 		info := m.cli.Info()
 		m.Title, m.Program, remedy = info.Title, info.Program, "install it with `"+info.Install+"`, or choose another with --master"
 		if c.BaseURL != "" && !info.LocalModel {
-			return m, api.Errorf(api.Invalid, "%s cannot be pointed at a local model: use qwen-code or codex-cli with base_url", info.Title)
+			return m, api.Errorf(api.Invalid, "%s cannot be pointed at a local model: with base_url, use one of %s", info.Title, strings.Join(localMasters(), ", "))
 		}
 	case m.Name == shellMaster:
 		m.Title, m.Program = "your shell", "/bin/sh"

@@ -209,10 +209,10 @@ func (s *Session) followNotices(ctx context.Context, updates chan<- api.Notices)
 }
 
 // wake uses the CLI's own channel, and asks the relay to type only where there is none.
-func (r *relay) wake(ctx context.Context, text string, meta []byte) (woken bool) {
+func (r *relay) wake(ctx context.Context, text string) (woken bool) {
 	ctx, cancel := context.WithTimeout(ctx, wakePatience)
 	defer cancel()
-	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.job.pid, Meta: meta})
+	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.job.pid})
 	if woken = err == nil; errors.Is(err, agentcli.ErrNoChannel) {
 		request := pasteRequest{text, make(chan bool, 1)}
 		select {

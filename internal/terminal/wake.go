@@ -31,7 +31,7 @@ const (
 type waker struct {
 	activity func() agentcli.Activity
 	// wake reports whether the master has been, or will be, given the text.
-	wake func(ctx context.Context, text string, meta []byte) bool
+	wake func(ctx context.Context, text string) bool
 	// pending is told what is unread, whenever that changes.
 	pending func(text string)
 	// alert is given the count for the title, and whether any of it is new.
@@ -76,9 +76,6 @@ func (w *waker) run(ctx context.Context, updates <-chan api.Notices, stirred <-c
 }
 
 func (w *waker) update(n api.Notices) {
-	if n.Meta == nil { // a new hub has seen no call yet
-		n.Meta = w.notices.Meta
-	}
 	unread := map[string]*notice{}
 	keep := func(key string, task int64) {
 		if unread[key] = w.unread[key]; unread[key] == nil {
@@ -129,7 +126,7 @@ func (w *waker) step(ctx context.Context) time.Duration {
 		return wait
 	}
 	// A wake-up that queued behind a dialog would be dropped with it, if the operator said no.
-	if repeatable && activity != agentcli.Dialog && w.wake(ctx, wakeText(w.notices), w.notices.Meta) {
+	if repeatable && activity != agentcli.Dialog && w.wake(ctx, wakeText(w.notices)) {
 		for _, n := range w.unread {
 			n.wakes++
 		}

@@ -31,7 +31,7 @@ func staged(t *testing.T, want string, play func(*stage)) {
 		note := func(what string) { s.events = append(s.events, fmt.Sprintf("%v %s", time.Since(began), what)) }
 		w := &waker{grace: startingUp, pending: func(string) {},
 			activity: func() agentcli.Activity { s.mu.Lock(); defer s.mu.Unlock(); return s.activity },
-			wake: func(_ context.Context, text string, _ []byte) bool {
+			wake: func(_ context.Context, text string) bool {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				if !s.deaf {
