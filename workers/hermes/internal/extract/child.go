@@ -1,0 +1,112 @@
+package extract
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"oyakata/internal/text"
+)
+
+// maxOutput leaves room for JSON's escapes and for each block's own fields.
+const maxOutput = 4 * maxText
+
+// parse reads one input in a new child.
+func (p *Parser) parse(ctx context.Context, in Input) (Page, error) {
+	if len(in.Body) > maxBody {
+		return Page{Err: "the page is larger than " + text.Size(maxBody)}, nil
+	}
+	limit := p.pageTimeout
+	if isPDF(in.Body) {
+		limit = p.pdfTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("parsing took more than "+text.Span(limit)))
+	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	stdout := &capped{limit: maxOutput, full: func() { stop(errors.New("the parser wrote more than " + text.Size(maxOutput))) }}
+	stderr := &capped{limit: 4096, full: func() {}}
+	cmd := p.command(ctx)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	// The pipe stays open until the child has ended, which takes its closing for our death.
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		// A container dies with the thread that started it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err = cmd.Start()
+	}
+	if err != nil && ctx.Err() == nil {
+		return Page{}, fmt.Errorf("start the page parser: %w", err)
+	}
+	if err == nil {
+		var feed sync.WaitGroup
+		feed.Go(func() {
+			// A failed write means that the child has gone, which Wait reports.
+			_ = json.NewEncoder(stdin).Encode(request{text.Head(in.URL, 4096), text.Head(in.ContentType, 1024), len(in.Body)})
+			_, _ = stdin.Write(in.Body)
+		})
+		err = cmd.Wait()
+		feed.Wait()
+	}
+
+	var doc document
+	switch {
+	case ctx.Err() != nil:
+		doc.Err = context.Cause(ctx).Error()
+	case err != nil:
+		first, _, _ := strings.Cut(stderr.data.String(), "\n")
+		doc.Err = "the parser stopped: " + cmp.Or(first, err.Error())
+	default:
+		doc = decodeDocument(stdout.data.Bytes())
+	}
+	page := doc.page()
+	p.log.Debug("Parsed a page", "bytes", len(in.Body), "text", len(page.Whole), "error", page.Err)
+	return page, nil
+}
+
+func (p *Parser) command(ctx context.Context) *exec.Cmd {
+	args := slices.Concat(p.self[1:], []string{pageArg})
+	if p.container != nil {
+		return p.container.Command(ctx, args...)
+	}
+	cmd := exec.CommandContext(ctx, p.self[0], args...)
+	cmd.Env = []string{}
+	cmd.WaitDelay = time.Second
+	return cmd
+}
+
+func decodeDocument(data []byte) document {
+	var doc document
+	// Every block opens a brace. Counting first keeps a flood of empty blocks out of memory.
+	if bytes.Count(data, []byte("{")) > maxText/2 || json.Unmarshal(data, &doc) != nil {
+		return document{Err: "the parser's answer is malformed"}
+	}
+	return doc
+}
+
+// capped keeps the first bytes written to it, and calls full for the rest.
+type capped struct {
+	data  bytes.Buffer
+	limit int
+	full  func()
+}
+
+func (c *capped) Write(b []byte) (int, error) {
+	room := c.limit - c.data.Len()
+	if len(b) > room {
+		c.full()
+	}
+	c.data.Write(b[:min(room, len(b))])
+	return len(b), nil
+}

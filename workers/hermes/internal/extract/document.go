@@ -1,0 +1,87 @@
+package extract
+
+import (
+	"cmp"
+	"strings"
+
+	"oyakata/internal/text"
+)
+
+const maxBlocks = 100_000
+
+// document is the child's answer. The parent builds both Text and Whole from
+// its one list, so whatever a child says, Whole holds all of Text.
+type document struct {
+	Title       string
+	Blocks      []block
+	NeedsScript bool
+	Err         string
+}
+
+type block struct {
+	Text    string
+	Heading bool `json:",omitempty"`
+	Aside   bool `json:",omitempty"` // visible, but not main content
+}
+
+// bounded returns the blocks that fit the limits, free of controls.
+func bounded(blocks []block) []block {
+	var kept []block
+	room := maxText
+	for _, b := range blocks[:min(len(blocks), maxBlocks)] {
+		if room <= 0 {
+			break
+		}
+		b.Text = text.Head(text.Plain(b.Text), room)
+		room -= len(b.Text)
+		kept = append(kept, b)
+	}
+	return kept
+}
+
+func (d document) page() Page {
+	if d.Err != "" {
+		return Page{Err: cmp.Or(text.Line(d.Err, 300), "the parser failed")}
+	}
+	var main, whole []string
+	for _, b := range bounded(d.Blocks) {
+		if b.Heading {
+			b.Text = strings.Join(strings.Fields(b.Text), " ")
+		}
+		for _, s := range paragraphs(b.Text) {
+			if !b.Heading && strings.HasPrefix(s, "# ") {
+				s = " " + s
+			}
+			whole = append(whole, s)
+			if b.Heading {
+				s = "# " + s
+			}
+			if !b.Aside {
+				main = append(main, s)
+			}
+		}
+	}
+	page := Page{
+		Title:       text.Line(d.Title, maxTitle),
+		Text:        strings.Join(main, "\n\n"),
+		Whole:       strings.Join(whole, "\n\n"),
+		NeedsScript: d.NeedsScript,
+	}
+	if page.Whole == "" && !page.NeedsScript {
+		page.Err = "the page has no text"
+	}
+	return page
+}
+
+// paragraphs splits s at blank lines, and keeps indentation.
+func paragraphs(s string) []string {
+	var all, lines []string
+	for line := range strings.Lines(s + "\n\n") {
+		if strings.TrimSpace(line) != "" {
+			lines = append(lines, strings.TrimRight(line, " \t\n"))
+		} else if len(lines) > 0 {
+			all, lines = append(all, strings.Join(lines, "\n")), lines[:0]
+		}
+	}
+	return all
+}

@@ -1,0 +1,135 @@
+// Package extract turns untrusted pages (HTML, PDF and plain text) into text.
+// Each page is read by a process of its own, in a container where there is
+// one, so a page can neither stall the others nor put words into them.
+package extract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"oyakata/internal/sandbox"
+	"oyakata/internal/text"
+)
+
+const (
+	maxBody     = 32 << 20 // bytes of one input
+	maxText     = 4 << 20  // bytes of one page's text; the rest is left out
+	maxTitle    = 300      // characters
+	maxMemory   = 1 << 30  // bytes of one child
+	maxChildren = 4
+	pageTimeout = 20 * time.Second
+	pdfTimeout  = 90 * time.Second
+)
+
+// Input is a page as it was fetched. ContentType may be empty or wrong.
+type Input struct {
+	URL, ContentType string
+	Body             []byte
+}
+
+// Page is what an Input says, as valid UTF-8 with no controls but newline and tab.
+type Page struct {
+	Title string
+	// Text is the main content. Paragraphs, list items, table rows and code
+	// blocks are separated by a blank line. A heading is a paragraph that
+	// begins with "# "; any other paragraph that would is indented by a space.
+	Text string
+	// Whole is all the visible text, in the same form but with headings
+	// unmarked. Every paragraph of Text occurs in it.
+	Whole       string
+	NeedsScript bool   // an HTML page that is an empty shell without JavaScript
+	Err         string // why the page could not be read
+}
+
+// Options configure a Parser.
+type Options struct {
+	Runtime string   // auto (the default), bubblewrap or none
+	Self    []string // the command that reaches Serve
+	Env     []string // bwrap is found on its PATH; the child gets none of it
+	Log     *slog.Logger
+}
+
+// Parser reads pages in child processes. It is safe for concurrent use.
+type Parser struct {
+	self                    []string
+	container               *sandbox.Bare // nil for a plain child process
+	log                     *slog.Logger
+	slots                   chan struct{}
+	pageTimeout, pdfTimeout time.Duration
+}
+
+// New chooses where pages are read, and logs the choice.
+func New(o Options) (*Parser, error) {
+	if len(o.Self) == 0 {
+		return nil, errors.New("no command is set for parsing pages")
+	}
+	program, err := exec.LookPath(o.Self[0])
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find the program that parses pages: %w", err)
+	}
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	p := &Parser{
+		self:        slices.Concat([]string{program}, o.Self[1:]),
+		log:         o.Log.With("component", "CONTAINER"),
+		slots:       make(chan struct{}, min(max(runtime.GOMAXPROCS(0), 2), maxChildren)),
+		pageTimeout: pageTimeout,
+		pdfTimeout:  pdfTimeout,
+	}
+	switch o.Runtime {
+	case "none":
+		p.log.Info("Pages are parsed in a plain child process, without a container", "reason", "container.runtime is none")
+	case "", "auto", "bubblewrap":
+		p.container, err = sandbox.NewBare(slices.Concat(p.self, []string{probeArg}), o.Env)
+		switch {
+		case err == nil:
+			p.log.Info("Pages are parsed in a bubblewrap container with no network")
+		case o.Runtime == "bubblewrap":
+			return nil, fmt.Errorf("container.runtime is bubblewrap, but %w; install bubblewrap and allow user namespaces, or set container.runtime to auto or none", err)
+		default:
+			p.log.Warn("Pages are parsed in a plain child process, without a container", "reason", err.Error())
+		}
+	default:
+		return nil, fmt.Errorf("unknown container.runtime %s", text.Choose(o.Runtime, []string{"auto", "bubblewrap", "none"}))
+	}
+	return p, nil
+}
+
+// Parse returns one Page for each input, in order. A page that cannot be read
+// has Err set. The error is for the end of ctx, or a child that cannot start.
+func (p *Parser) Parse(ctx context.Context, inputs []Input) ([]Page, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	pages := make([]Page, len(inputs))
+	var children sync.WaitGroup
+	for i := 0; i < len(inputs) && ctx.Err() == nil; i++ {
+		select {
+		case <-ctx.Done():
+		case p.slots <- struct{}{}:
+			children.Go(func() {
+				defer func() { <-p.slots }()
+				var err error
+				if pages[i], err = p.parse(ctx, inputs[i]); err != nil {
+					fail(err)
+				}
+			})
+		}
+	}
+	children.Wait()
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return pages, nil
+}
