@@ -1,0 +1,223 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const (
+	maxTries     = 3
+	firstBackoff = 2 * time.Second  // doubles with each try
+	maxBackoff   = 30 * time.Second // a longer Retry-After is not waited for
+	queryTimeout = 2 * time.Minute  // on one back end, with its waits and tries
+
+	// How long a back end is left alone.
+	failedRest  = 30 * time.Second
+	blockedRest = 2 * time.Minute
+	refusedRest = 10 * time.Minute
+	maxRest     = time.Hour
+)
+
+// service describes a search service.
+type service struct {
+	name    string
+	address string // empty if users run their own, which needs no pace on loopback
+
+	keyVariable                    string // required, if named
+	userVariable, passwordVariable string // optional, for basic auth
+
+	pace                        time.Duration // between the starts of requests
+	maxChars, maxWords, maxHits int           // zero for no limit
+	operators                   string        // characters that make a command of a word that they begin
+
+	// ask makes one try. It returns neither hits nor a failure only if the service said "no hits".
+	ask func(context.Context, *backend, request) ([]Hit, *failure)
+}
+
+type request struct {
+	query    string
+	japanese bool
+	n        int
+}
+
+func (r request) byLanguage(ja, en string) string {
+	if r.japanese {
+		return ja
+	}
+	return en
+}
+
+// backend is a service with the user's settings and what is known of its state.
+type backend struct {
+	service
+	url    *url.URL // without credentials
+	key    string
+	basic  string // encoded for the Authorization header
+	hidden []string
+	client *http.Client
+	log    *slog.Logger
+	clock  clock
+
+	mu        sync.Mutex
+	next      time.Time // the earliest start of a request
+	restUntil time.Time
+	restCause *failure
+}
+
+// configure returns the setting that is lacking, if any.
+func (b *backend) configure(address string, env map[string]string) (lacks string, err error) {
+	if address == "" && b.address == "" {
+		return "search.url, the address of your server", nil
+	}
+	b.url, err = url.Parse(cmp.Or(address, b.address))
+	if err != nil || !isWeb(b.url) {
+		// The value may hold a password, so it is not shown.
+		return "", api.Errorf(api.Invalid, "search.url must be an http or https address, such as http://localhost:8080")
+	}
+	if b.address == "" && isLoopback(b.url.Hostname()) {
+		b.pace = 0
+	}
+	if usual, err := url.Parse(b.address); err == nil && strings.Trim(b.url.Path, "/") == "" {
+		b.url.Path = cmp.Or(usual.Path, "/")
+	}
+
+	user := b.url.User.Username()
+	password, _ := b.url.User.Password()
+	b.url.User = nil
+	if b.userVariable != "" && env[b.userVariable] != "" {
+		user, password = env[b.userVariable], env[b.passwordVariable]
+	}
+	if user != "" {
+		b.basic = base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	}
+	if b.keyVariable != "" {
+		if b.key = strings.TrimSpace(env[b.keyVariable]); b.key == "" {
+			return b.keyVariable + whereKeysGo, nil
+		}
+	}
+	b.hidden = []string{b.key, b.basic, password}
+	return "", nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+func (b *backend) search(ctx context.Context, r request) ([]Hit, *failure) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	r = b.fit(r)
+	for try := 1; ; try++ {
+		if f := b.awaitTurn(ctx); f != nil {
+			return nil, f
+		}
+		found, f := b.ask(ctx, b, r)
+		if f == nil {
+			hits := tidy(found, r.n)
+			if len(hits) == 0 && len(found) > 0 {
+				return nil, unreadable("no result has a web address")
+			}
+			return hits, nil
+		}
+		f.what = text.Line(b.redact(f.what), maxCause)
+		if ctx.Err() != nil {
+			return nil, f // which says nothing of the service
+		}
+		if !f.retry || try == maxTries || f.after > maxBackoff {
+			b.rest(f)
+			return nil, f
+		}
+		wait := max(f.after, firstBackoff<<(try-1))
+		b.log.Info("Backing off", "wait", wait, "cause", f.what)
+		b.holdBack(wait)
+	}
+}
+
+// awaitTurn keeps the pace. It gives up if the back end is put to rest in the meantime.
+func (b *backend) awaitTurn(ctx context.Context) *failure {
+	for {
+		wait, f := b.claimTurn()
+		if wait <= 0 {
+			return f
+		}
+		if b.clock.sleep(ctx, wait) != nil {
+			return &failure{what: "the query's turn did not come in " + text.Span(queryTimeout), advice: "run fewer queries at once"}
+		}
+	}
+}
+
+func (b *backend) claimTurn() (wait time.Duration, resting *failure) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := b.clock.now()
+	if now.Before(b.restUntil) {
+		f := *b.restCause
+		f.what += " (not asked again for " + text.Span(b.restUntil.Sub(now)) + ")"
+		return 0, &f
+	}
+	if now.Before(b.next) {
+		return b.next.Sub(now), nil
+	}
+	b.next = now.Add(b.pace)
+	return 0, nil
+}
+
+// holdBack delays every query, not just the one that was turned away.
+func (b *backend) holdBack(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if until := b.clock.now().Add(d); until.After(b.next) {
+		b.next = until
+	}
+}
+
+func (b *backend) rest(f *failure) {
+	if f.rest == 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if until := b.clock.now().Add(min(max(f.rest, f.after), maxRest)); until.After(b.restUntil) {
+		b.restUntil, b.restCause = until, f
+	}
+}
+
+// redact removes the credentials, which a service may echo in its errors.
+func (b *backend) redact(s string) string {
+	for _, secret := range b.hidden {
+		if secret != "" {
+			s = strings.ReplaceAll(s, secret, "[hidden]")
+		}
+	}
+	return s
+}
+
+type clock interface {
+	now() time.Time
+	sleep(context.Context, time.Duration) error
+}
+
+type realClock struct{}
+
+func (realClock) now() time.Time { return time.Now() }
+
+func (realClock) sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

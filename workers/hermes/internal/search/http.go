@@ -1,0 +1,147 @@
+package search
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"oyakata/internal/text"
+)
+
+const (
+	requestTimeout = 30 * time.Second // to the end of the reply
+	maxReply       = 4 << 20          // bytes, after decompression
+	userAgent      = "Mozilla/5.0 (compatible; Hermes research agent)"
+)
+
+// newClient follows no redirect, so that keys and queries reach only the configured address.
+func newClient(env map[string]string) *http.Client {
+	proxy := (&httpproxy.Config{
+		HTTPProxy:  cmp.Or(env["HTTP_PROXY"], env["http_proxy"]),
+		HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"]),
+		NoProxy:    cmp.Or(env["NO_PROXY"], env["no_proxy"]),
+	}).ProxyFunc()
+	return &http.Client{
+		Timeout:       requestTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+			ForceAttemptHTTP2: true,
+			DisableKeepAlives: true, // requests are few, and a Searcher then needs no closing
+		},
+	}
+}
+
+type reply struct {
+	status     int
+	retryAfter time.Duration
+	body       []byte
+}
+
+// get adds params to those that the address has.
+func (b *backend) get(ctx context.Context, address url.URL, params url.Values, header http.Header) (reply, *failure) {
+	query := address.Query()
+	maps.Copy(query, params)
+	address.RawQuery = query.Encode()
+	return b.send(ctx, http.MethodGet, &address, header, nil)
+}
+
+// postJSON sends the key as a bearer token.
+func (b *backend) postJSON(ctx context.Context, fields map[string]any) (reply, *failure) {
+	body, _ := json.Marshal(fields) // only strings and numbers go in
+	header := http.Header{"Authorization": {"Bearer " + b.key}, "Content-Type": {"application/json"}, "Accept": {"application/json"}}
+	return b.send(ctx, http.MethodPost, b.url, header, body)
+}
+
+func (b *backend) send(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) (reply, *failure) {
+	req, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return reply{}, unreachable(address, err)
+	}
+	req.Header.Set("User-Agent", userAgent)
+	if b.basic != "" {
+		req.Header.Set("Authorization", "Basic "+b.basic)
+	}
+	maps.Copy(req.Header, header)
+	resp, err := b.client.Do(req)
+	if err != nil {
+		return reply{}, unreachable(address, err)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
+	if err != nil {
+		return reply{}, unreachable(address, err)
+	}
+	if len(data) > maxReply {
+		return reply{}, unreadable("it is over " + text.Size(maxReply))
+	}
+	return reply{resp.StatusCode, retryAfter(resp.Header.Get("Retry-After"), b.clock.now()), data}, nil
+}
+
+func unreachable(address *url.URL, err error) *failure {
+	f := &failure{advice: "check the network, the proxy variables and search.url, or " + tryAnother, retry: true, rest: failedRest}
+	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+		f.what, f.retry = address.Host+" did not answer in time", false
+		return f
+	}
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		err = e.Err // without the whole address
+	}
+	f.what = "cannot reach " + address.Host + ": " + err.Error()
+	return f
+}
+
+// retryAfter reads seconds or a date.
+func retryAfter(value string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return date.Sub(now)
+	}
+	return 0
+}
+
+// field returns the string at a path in a JSON body, or "". Errors come in many shapes, and from
+// gateways not as JSON at all.
+func (r reply) field(path ...string) string {
+	var value any
+	_ = json.Unmarshal(r.body, &value) // leaves nil
+	for _, name := range path {
+		object, _ := value.(map[string]any)
+		value = object[name]
+	}
+	s, _ := value.(string)
+	return s
+}
+
+// result is an entry in a JSON reply. Each service has its own name for the snippet.
+type result struct{ URL, Title, Content, Snippet, Description string }
+
+// results reads a reply that has them at the top. A reply without the list is not "no hits".
+func (r reply) results() ([]Hit, *failure) {
+	var body struct{ Results []result }
+	if json.Unmarshal(r.body, &body) != nil || body.Results == nil {
+		return nil, unreadable(`expected JSON with "results"`)
+	}
+	return hitsOf(body.Results), nil
+}
+
+func hitsOf(results []result) []Hit {
+	var hits []Hit
+	for _, r := range results {
+		hits = append(hits, Hit{r.URL, stripMarkup(r.Title), stripMarkup(cmp.Or(r.Content, r.Snippet, r.Description))})
+	}
+	return hits
+}

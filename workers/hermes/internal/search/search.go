@@ -1,0 +1,158 @@
+// Package search asks web search services for pages. It keeps three outcomes apart: a service is
+// blocked, it failed, or it answered that it has no hits.
+package search
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// services lists the back ends, the default first. Each is described wholly in its own file.
+func services() []service {
+	return []service{duckDuckGo(), searXNG(), tavily(), perplexity(), brave()}
+}
+
+// Hit is a page that a service found. URL is http or https; the rest are single lines of plain text.
+type Hit struct{ URL, Title, Snippet string }
+
+// Options configure a Searcher.
+type Options struct {
+	// Backends are tried in order: any of duckduckgo (the default), searxng, tavily, perplexity, brave.
+	Backends []string
+	// URL is SearXNG's address if that is listed. Otherwise it replaces the first back end's address,
+	// whose usual path is kept if URL has none.
+	URL string
+	// Env holds the keys and the proxy variables; the process's own environment is not read.
+	Env []string
+	// Log may be nil.
+	Log *slog.Logger
+}
+
+// Error reports that no back end answered.
+type Error struct {
+	// Blocked means that at least one turned the query away with a CAPTCHA, a rate limit or a quota.
+	Blocked bool
+
+	causes []string // one for each back end
+}
+
+func (e *Error) Error() string {
+	outcome := "search failed: "
+	if e.Blocked {
+		outcome = "search is blocked: "
+	}
+	return outcome + strings.Join(e.causes, ". ")
+}
+
+// Searcher is safe for concurrent use. Share one, since it holds the pace and what is blocked.
+type Searcher struct {
+	backends []*backend
+	log      *slog.Logger
+}
+
+// New checks the options without contacting anything. A back end that lacks its key or address is
+// skipped with a warning, unless none would be left.
+func New(o Options) (*Searcher, error) {
+	s := &Searcher{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("component", "SEARCH")}
+	chosen, err := choose(o.Backends)
+	if err != nil {
+		return nil, err
+	}
+	addressed := max(0, slices.IndexFunc(chosen, func(v service) bool { return v.address == "" }))
+	env := environment(o.Env)
+	client := newClient(env)
+	var missing []string
+	for i, v := range chosen {
+		b := &backend{service: v, client: client, log: s.log.With("backend", v.name), clock: realClock{}}
+		address := ""
+		if i == addressed {
+			address = strings.TrimSpace(o.URL)
+		}
+		lacks, err := b.configure(address, env)
+		switch {
+		case err != nil:
+			return nil, err
+		case lacks != "":
+			missing = append(missing, v.name+" needs "+lacks)
+		default:
+			s.backends = append(s.backends, b)
+		}
+	}
+	if len(s.backends) == 0 {
+		return nil, api.Errorf(api.Invalid, "no search back end is usable: %s", strings.Join(missing, "; "))
+	}
+	for _, reason := range missing {
+		s.log.Warn("Skipping a search back end: " + reason)
+	}
+	return s, nil
+}
+
+func choose(names []string) ([]service, error) {
+	all := services()
+	if len(names) == 0 {
+		return all[:1], nil
+	}
+	var known []string
+	for _, v := range all {
+		known = append(known, v.name)
+	}
+	var chosen []service
+	for i, name := range names {
+		at := slices.Index(known, name)
+		if at < 0 {
+			return nil, api.Errorf(api.Invalid, "unknown search.backend %s", text.Choose(name, known))
+		}
+		if !slices.Contains(names[:i], name) {
+			chosen = append(chosen, all[at])
+		}
+	}
+	return chosen, nil
+}
+
+// Search returns at most n hits from the first back end that has any; language is ja or en. If none
+// has hits but one answered that there are none, the slice is empty and the error nil. If none
+// answered, the error is an *Error. When ctx ends, the error is that of ctx.
+func (s *Searcher) Search(ctx context.Context, query, language string, n int) ([]Hit, error) {
+	query = strings.Join(strings.Fields(text.Plain(query)), " ")
+	if query == "" || n < 1 {
+		return nil, api.Errorf(api.Invalid, "a search needs a query and must ask for at least one hit")
+	}
+	var failed Error
+	answered := false
+	for _, b := range s.backends {
+		hits, f := b.search(ctx, request{query: query, japanese: language == "ja", n: n})
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if f != nil {
+			failed.Blocked = failed.Blocked || f.blocked
+			failed.causes = append(failed.causes, b.name+": "+f.String())
+			b.log.Warn("No answer", "query", query, "blocked", f.blocked, "cause", f.String())
+			continue
+		}
+		b.log.Info("Searched", "query", query, "hits", len(hits))
+		if len(hits) > 0 {
+			return hits, nil
+		}
+		answered = true
+	}
+	if answered {
+		return []Hit{}, nil
+	}
+	return nil, &failed
+}
+
+func environment(list []string) map[string]string {
+	env := map[string]string{}
+	for _, entry := range list {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}

@@ -1,0 +1,71 @@
+package search
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+func searXNG() service {
+	return service{
+		name: "searxng", userVariable: "SEARXNG_USER", passwordVariable: "SEARXNG_PASSWORD",
+		pace: time.Second, operators: "!:?<",
+		maxChars: 400, // the least that the engines behind it take
+		ask:      askSearXNG,
+	}
+}
+
+func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
+	address := b.url
+	if path.Base(address.Path) != "search" {
+		address = address.JoinPath("search")
+	}
+	// Accept-Language sets the language of the reasons why engines failed, not that of the search.
+	r, f := b.get(ctx, *address, url.Values{"q": {q.query}, "format": {"json"}, "language": {q.byLanguage("ja", "en")}},
+		http.Header{"Accept": {"application/json, text/html"}, "Accept-Language": {"en"}})
+	switch {
+	case f != nil:
+		return nil, f
+	case r.status == http.StatusUnauthorized:
+		return nil, &failure{what: r.describe("the server wants a valid user and password"), advice: "set " + b.userVariable + " and " + b.passwordVariable + whereKeysGo, rest: refusedRest}
+	case r.status == http.StatusForbidden:
+		return nil, &failure{what: r.describe("JSON replies are probably turned off"), advice: "add json to search.formats in the server's settings.yml", rest: refusedRest}
+	case r.status != http.StatusOK:
+		return nil, r.failure(r.field("error"))
+	}
+	hits, f := r.results()
+	if f != nil || len(hits) > 0 {
+		return hits, f
+	}
+	return nil, unresponsiveEngines(r)
+}
+
+// unresponsiveEngines returns nil if every engine answered. The server suspends those that fail, so
+// it needs neither a retry nor a rest.
+func unresponsiveEngines(r reply) *failure {
+	var body struct {
+		Engines [][]string `json:"unresponsive_engines"` // each a name and a reason
+	}
+	if json.Unmarshal(r.body, &body) != nil {
+		return unreadable("unresponsive_engines has an unknown form")
+	}
+	if len(body.Engines) == 0 {
+		return nil
+	}
+	var engines []string
+	for _, pair := range body.Engines {
+		engines = append(engines, strings.Join(pair, ": "))
+	}
+	list := strings.Join(engines, ", ")
+	signs := []string{"captcha", "too many requests", "access denied"}
+	return &failure{
+		what:    "no results, and engines did not respond (" + list + ")",
+		advice:  "enable other engines on the server, " + tryLater,
+		blocked: slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(list), sign) }),
+	}
+}
