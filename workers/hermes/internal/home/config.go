@@ -1,0 +1,202 @@
+package home
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"oyakata/internal/yamlfile"
+)
+
+const (
+	configName = "config.yaml"
+	maxFile    = 1 << 20 // of any file that people edit
+)
+
+//go:embed config.yaml
+var configTemplate string
+
+// Load reads config.yaml. Without one it returns the defaults and writes nothing. One that cannot
+// be parsed is backed up and regenerated; another program's gives ErrForeign.
+func (h Home) Load(warn func(string)) (s Settings, found bool, err error) {
+	return h.LoadIn("", warn)
+}
+
+// LoadIn is Load with the warnings in a given language, or in the file's own if that is empty.
+// Even with an error, the Language that it returns is the best one to report it in.
+func (h Home) LoadIn(language string, warn func(string)) (s Settings, found bool, err error) {
+	c, err := h.readConfig()
+	if c == nil {
+		return Defaults(), false, err
+	}
+	say := func(e *InputError) {
+		if language == "" {
+			language = s.Language
+		}
+		if warn != nil {
+			warn(e.In(language))
+		}
+	}
+	if c.broken != nil {
+		s = Defaults()
+		s.Language = c.language()
+		backup, err := h.replaceConfig(c.raw, s.Language)
+		if err != nil {
+			return s, true, errors.Join(mistakes(h.Config(), c.broken), err)
+		}
+		say(Refuse("%v\n%s could not be parsed, so it now has the default settings; yours are kept in %s",
+			"%v\n%s を解析できないため、初期設定で再生成しました。元の内容は %s にあります", c.broken, h.Config(), backup))
+		return s, true, nil
+	}
+	s, warnings := readSettings(c.file.Root())
+	for _, w := range warnings {
+		say(w)
+	}
+	if err := c.file.Err(); err != nil {
+		return s, true, mistakes(h.Config(), err)
+	}
+	return s, true, nil
+}
+
+// Reset puts the defaults in config.yaml, and returns where the old file is kept, if there was one.
+func (h Home) Reset() (backup string, err error) {
+	c, err := h.readConfig()
+	if err != nil {
+		return "", err
+	}
+	if c == nil {
+		return "", h.writeConfig(Defaults().Language)
+	}
+	return h.replaceConfig(c.raw, Defaults().Language)
+}
+
+// Language is the language that config.yaml asks for, as far as can be told without changing it.
+func (h Home) Language() string {
+	c, _ := h.readConfig()
+	if c == nil {
+		return Defaults().Language
+	}
+	if c.broken != nil {
+		return c.language()
+	}
+	s, _ := readSettings(c.file.Root())
+	return s.Language
+}
+
+// config is a config.yaml of ours, parsed or not.
+type config struct {
+	raw    []byte
+	lines  []string
+	file   *yamlfile.File
+	broken error
+}
+
+// readConfig returns nil when there is no file, or an error.
+func (h Home) readConfig() (*config, error) {
+	if _, err := os.Stat(h.Config()); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	raw, err := yamlfile.Read(h.Config(), maxFile)
+	if err != nil {
+		return nil, mistakes(h.Config(), err)
+	}
+	c := &config{raw: raw, file: yamlfile.Parse(configName, raw)}
+	content, err := yamlfile.Decode(raw)
+	if err != nil {
+		content = string(raw)
+	}
+	c.lines = strings.Split(content, "\n")
+	root := c.file.Root()
+	if !root.IsMapping() {
+		root.Entries(foldKey) // records what is there instead
+		c.broken = c.file.Err()
+	}
+	if c.foreign() {
+		return nil, Refuse("%s belongs to another program, so it is left alone: give Hermes a folder of its own with --home DIR",
+			"%s は別のプログラムの設定ファイルなので変更しません。--home DIR で Hermes 専用のフォルダを指定してください",
+			h.Config()).because(ErrForeign)
+	}
+	return c, nil
+}
+
+// foreign judges by the top-level keys. Another agent also keeps a ~/.hermes/config.yaml, and it
+// has browser and logging too, so those say nothing.
+func (c *config) foreign() bool {
+	var keys []string
+	if c.broken == nil {
+		for _, e := range c.file.Root().Entries(foldKey) {
+			keys = append(keys, e.Key)
+		}
+	} else {
+		for _, line := range c.lines {
+			keys = append(keys, yamlfile.LineKey(line))
+		}
+	}
+	known := []string{"model", "toolsets", "terminal", "agent", "memory", "providers", "compression", "display",
+		"skills", "delegation", "mcp_servers", "platform_toolsets", "_config_version"}
+	var ours, theirs, others int
+	for _, key := range keys {
+		switch key = foldKey(key); {
+		case key == "", key == "browser", key == "logging":
+		case slices.Contains(known, key):
+			theirs++
+		case yamlfile.Suggest(key, topKeys) != "":
+			ours++
+		default:
+			others++
+		}
+	}
+	if ours > 0 {
+		return theirs >= 3 && theirs > ours
+	}
+	// A stray line in a file that does not parse is no evidence of an owner.
+	return theirs > 0 || others >= 3 || others > 0 && c.broken == nil
+}
+
+// language finds the language line of a file that does not parse.
+func (c *config) language() string {
+	language := Defaults().Language
+	for _, line := range c.lines {
+		if foldKey(yamlfile.LineKey(line)) == "language" {
+			language = yamlfile.Parse("", []byte(line)).Root().Mapping("language").Get("language").Enum(language, languages...)
+		}
+	}
+	return language
+}
+
+func (h Home) replaceConfig(old []byte, language string) (backup string, err error) {
+	for n := 1; ; n++ {
+		if backup = h.Config() + ".bak"; n > 1 {
+			backup += "." + strconv.Itoa(n)
+		}
+		if err = claim(backup); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	if err == nil {
+		err = WriteFile(backup, old, fileMode)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot back up %s, so it is unchanged: %w", h.Config(), err)
+	}
+	return backup, h.writeConfig(language)
+}
+
+func (h Home) writeConfig(language string) error {
+	base := filepath.ToSlash(string(h))
+	if usual, err := Locate("", os.Environ()); err == nil && usual == h {
+		base = defaultHome
+	}
+	content := strings.NewReplacer(
+		`language: "ja"`, "language: "+strconv.Quote(language),
+		`"~/.hermes/log"`, strconv.Quote(base+"/log"),
+		`"~/.hermes/debug_log"`, strconv.Quote(base+"/debug_log"),
+	).Replace(configTemplate)
+	return WriteFile(h.Config(), []byte(content), fileMode)
+}

@@ -1,0 +1,87 @@
+package home
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"oyakata/internal/yamlfile"
+)
+
+// Env returns env and the variables of the home's .env that env lacks. A value is taken as it is
+// written, so a password may hold a $. Warnings name a line and never repeat it.
+func (h Home) Env(env []string, warn func(string)) []string {
+	path, merged := h.path(".env"), slices.Clone(env)
+	if !exists(path) {
+		return merged
+	}
+	if warn == nil {
+		warn = func(string) {}
+	}
+	raw, err := yamlfile.Read(path, maxFile)
+	var content string
+	if err == nil {
+		content, err = yamlfile.Decode(raw)
+	}
+	if err != nil {
+		warn(fmt.Sprintf("%s is ignored: %v", path, err))
+		return merged
+	}
+	place := map[string]int{}
+	for i, line := range strings.Split(content, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || strings.HasPrefix(line, "＃") {
+			continue
+		}
+		name, value, ok := assignment(line)
+		if !ok {
+			warn(fmt.Sprintf("%s:%d: this line is ignored: write NAME=value on one line, and close any quotes", path, i+1))
+			continue
+		}
+		if at, again := place[name]; again {
+			merged[at] = name + "=" + value
+		} else if _, set := lookup(env, name); !set {
+			place[name] = len(merged)
+			merged = append(merged, name+"="+value)
+		}
+	}
+	return merged
+}
+
+func assignment(line string) (name, value string, ok bool) {
+	name, value, ok = strings.Cut(line, "=")
+	words := strings.Fields(name)
+	if len(words) == 2 && words[0] == "export" {
+		words = words[1:]
+	}
+	if !ok || len(words) != 1 || strings.Trim(words[0], idCharacters+".") != "" {
+		return "", "", false
+	}
+	trimmed := strings.TrimSpace(value)
+	for _, pair := range [][2]string{{`"`, `"`}, {`'`, `'`}, {"“", "”"}, {"‘", "’"}} {
+		if rest, quoted := strings.CutPrefix(trimmed, pair[0]); quoted {
+			value, ok = unquote(rest, pair[1])
+			return words[0], value, ok
+		}
+	}
+	for _, comment := range []string{" #", "\t#", "\u3000#", "\u00a0#"} {
+		value, _, _ = strings.Cut(value, comment)
+	}
+	return words[0], strings.TrimSpace(value), true
+}
+
+// unquote reads up to the closing quote, after which only a comment may follow. Within double
+// quotes, \" and \\ are the only escapes, so that a Windows path survives.
+func unquote(s, quote string) (string, bool) {
+	var value strings.Builder
+	for i := 0; i < len(s); i++ {
+		if rest, closed := strings.CutPrefix(s[i:], quote); closed {
+			rest = strings.TrimSpace(rest)
+			return value.String(), rest == "" || rest[0] == '#'
+		}
+		if quote == `"` && (strings.HasPrefix(s[i:], `\"`) || strings.HasPrefix(s[i:], `\\`)) {
+			i++
+		}
+		value.WriteByte(s[i])
+	}
+	return "", false
+}

@@ -1,0 +1,170 @@
+package home
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"oyakata/internal/yamlfile"
+)
+
+// The states of tasks and runs. Only a task is Scheduled, and only a run is Interrupted: its task
+// is then Failed.
+const (
+	Scheduled   = "scheduled"
+	Running     = "running"
+	Done        = "done"
+	Failed      = "failed"
+	Interrupted = "interrupted"
+)
+
+// Meta is the record of a run: history/report-<ID>.meta.yaml.
+type Meta struct {
+	ID          string    `json:"id"`
+	Prompt      string    `json:"prompt"`
+	CreatedAt   time.Time `json:"created_at"`
+	FinishedAt  time.Time `json:"finished_at,omitzero"`
+	Model       string    `json:"model"`
+	Language    string    `json:"language"`
+	Loops       int       `json:"validation_loops"`
+	Sources     int       `json:"source_count"`
+	ReportFile  string    `json:"report_file"` // its name in history/; empty until done
+	Status      string    `json:"status"`
+	Error       string    `json:"error,omitempty"`
+	Strategy    string    `json:"strategy"`
+	Quotes      int       `json:"quote_count"`
+	QuotesFound int       `json:"quotes_found"`
+}
+
+// historyPath gives all that is not an id one name that no run has, so that it stays in history/.
+func (h Home) historyPath(id, suffix string) string {
+	if checkID(id) != nil {
+		id = ""
+	}
+	return h.path("history", "report-"+id+suffix)
+}
+
+func (h Home) metaPath(id string) string { return h.historyPath(id, ".meta.yaml") }
+
+// ReportPath is where a finished run's report is.
+func (h Home) ReportPath(id string) string { return h.historyPath(id, ".md") }
+
+// Folder holds a run's saved steps and stored pages, and goes when its report does.
+func (h Home) Folder(id string) string { return h.historyPath(id, ".d") }
+
+// Report returns a finished run's report.
+func (h Home) Report(id string) (string, error) {
+	raw, err := os.ReadFile(h.ReportPath(id))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(raw), err
+	}
+	m, err := h.Meta(id)
+	switch {
+	case err != nil:
+		return "", err
+	case m.Status == Done:
+		return "", fmt.Errorf("the report %s has been moved or removed", h.ReportPath(id))
+	case m.Status == Running:
+		return "", Refuse("%s is still running, and has no report yet", "%s は実行中で、レポートはまだありません", id)
+	}
+	return "", Refuse("%[1]s has no report (%[2]s: %[3]s): `run --task-id %[1]s` resumes it",
+		"%[1]s にはレポートがありません (%[2]s: %[3]s)。`run --task-id %[1]s` で再開できます", id, m.Status, m.Error)
+}
+
+// Meta returns the record of a run. One whose process died is Interrupted. If there is no such
+// run, the error is fs.ErrNotExist.
+func (h Home) Meta(id string) (Meta, error) {
+	m, err := h.readMeta(id)
+	if err == nil && m.Status == Running {
+		h.whileIdle(id, func() {
+			// It may have ended properly since the first look.
+			if m, err = h.readMeta(id); m.Status == Running {
+				m.Status, m.Error = Interrupted, "its process ended before the run did"
+			}
+		})
+	}
+	return m, err
+}
+
+func (h Home) readMeta(id string) (Meta, error) {
+	if err := checkID(id); err != nil {
+		return Meta{}, err
+	}
+	path := h.metaPath(id)
+	if !exists(path) {
+		return Meta{}, Refuse("there is no run %s: `history` lists the runs, and `task --list` the tasks",
+			"%s の実行履歴はありません。`history` で履歴を、`task --list` でタスクを一覧できます", id).because(fs.ErrNotExist)
+	}
+	raw, err := yamlfile.Read(path, maxFile)
+	if err != nil {
+		return Meta{}, mistakes(path, err)
+	}
+	file := yamlfile.Parse(filepath.Base(path), raw)
+	f := new(keyReader).section(file.Root(), "prompt", "created_at", "finished_at", "model", "language", "validation_loops",
+		"source_count", "report_file", "status", "error", "strategy", "quote_count", "quotes_found")
+	count := func(key string) int { return f.get(key).Int(0, 0, 1<<30) }
+	m := Meta{
+		ID: id, Prompt: f.get("prompt").Text(),
+		CreatedAt: readTime(f.get("created_at"), path), Model: f.get("model").Text(), Language: f.get("language").Text(),
+		Loops: count("validation_loops"), Sources: count("source_count"), ReportFile: f.get("report_file").Text(),
+		Status: f.get("status").Enum(Done, Running, Done, Failed, Interrupted), Error: f.get("error").Text(),
+		Strategy: f.get("strategy").Text(), Quotes: count("quote_count"), QuotesFound: count("quotes_found"),
+	}
+	if n := f.get("finished_at"); n.Text() != "" {
+		m.FinishedAt = readTime(n, path)
+	}
+	if m.Prompt == "" && file.Err() == nil {
+		file.Errorf(1, "prompt is missing")
+	}
+	if err := file.Err(); err != nil {
+		return Meta{}, mistakes(path, err)
+	}
+	return m, nil
+}
+
+// History returns every run, oldest first, and an error for each record that cannot be read.
+func (h Home) History() (runs []Meta, problems []error) {
+	ids, err := namesIn(h.path("history"), "report-", ".meta.yaml")
+	if err != nil {
+		return nil, []error{err}
+	}
+	for _, id := range ids {
+		if m, err := h.Meta(id); err == nil {
+			runs = append(runs, m)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, err)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b Meta) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(len(a.ID), len(b.ID)))
+	})
+	return runs, problems
+}
+
+// DeleteRun removes a run's report, record and folder. It refuses one that is running.
+func (h Home) DeleteRun(id string) error {
+	if !slices.ContainsFunc([]string{h.metaPath(id), h.ReportPath(id), h.Folder(id)}, exists) {
+		_, err := h.readMeta(id)
+		return err
+	}
+	if err := checkID(id); err != nil {
+		return err
+	}
+	lock, err := h.lock(id)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	// The record goes last, so that whatever is left over is still listed.
+	for _, path := range []string{h.Folder(id), h.ReportPath(id), h.metaPath(id)} {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+// Package home is what Hermes keeps on disk: config.yaml, tasks, reports and logs. Any number of
+// processes may use one home at once.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Prompts, reports and .env are the user's own business.
+const (
+	dirMode  = 0o700
+	fileMode = 0o600
+)
+
+const defaultHome = "~/.hermes"
+
+// Home is the absolute path of the data folder, which need not exist yet.
+type Home string
+
+// Locate returns the folder that flag names, or else .hermes in the user's own.
+func Locate(flag string, env []string) (Home, error) {
+	if flag == "" {
+		flag = defaultHome
+	}
+	path, err := Expand(flag, env)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return "", Refuse("%s is not a folder: choose another with --home DIR",
+			"%s はフォルダではありません。--home DIR で別の場所を指定してください", path)
+	}
+	return Home(path), nil
+}
+
+// Expand makes a typed path absolute. It reads a leading ~, which PowerShell passes on as it is.
+func Expand(path string, env []string) (string, error) {
+	if rest, ok := under(path, "~"); ok {
+		name := "HOME"
+		if runtime.GOOS == "windows" {
+			name = "USERPROFILE"
+		}
+		user, _ := lookup(env, name)
+		if user == "" {
+			return "", Refuse("%s is not set, so %s cannot be found: set it, or give a full path (--home DIR)",
+				"%s が未設定のため %s の場所が分かりません。設定するか、完全なパスを指定してください (--home DIR)", name, path)
+		}
+		path = filepath.Join(user, rest)
+	}
+	return filepath.Abs(path)
+}
+
+func under(path, parent string) (rest string, ok bool) {
+	return strings.CutPrefix(filepath.ToSlash(path)+"/", parent+"/")
+}
+
+func lookup(env []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(env) {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (h Home) path(parts ...string) string {
+	return filepath.Join(string(h), filepath.Join(parts...))
+}
+
+// resolve reads a folder's name from config.yaml, where ~/.hermes means this home wherever it is.
+func (h Home) resolve(dir, fallback string) string {
+	if dir == "" {
+		return h.path(fallback)
+	}
+	if rest, ok := under(dir, defaultHome); ok {
+		return h.path(rest)
+	}
+	if rest, ok := under(dir, "~"); ok {
+		if user, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(user, rest)
+		}
+	}
+	if filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
+	}
+	return h.path(dir)
+}
+
+// LogDirs returns the folders of the ordinary log and of the debug log.
+func (h Home) LogDirs(s Settings) (log, debug string) {
+	return h.resolve(s.LogDir, "log"), h.resolve(s.DebugLogDir, "debug_log")
+}
+
+// Cache is the folder for what can be fetched again.
+func (h Home) Cache() string { return h.path("cache") }
+
+// Config is the path of config.yaml.
+func (h Home) Config() string { return h.path(configName) }
+
+// Init makes whatever is missing of the folders and config.yaml. Call Load first: it refuses
+// another program's home.
+func (h Home) Init(s Settings) error {
+	log, debug := h.LogDirs(s)
+	for _, dir := range []string{h.Cache(), h.path("task"), h.path("history"), log, debug} {
+		if err := os.MkdirAll(dir, dirMode); err != nil {
+			return err
+		}
+	}
+	if _, err := os.Stat(h.Config()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return h.writeConfig(s.Language)
+}
+
+// WriteFile replaces a file in one step, so that a reader or a crash finds the old one or the
+// new. It writes through a symbolic link, and an existing file keeps its permissions.
+func WriteFile(path string, data []byte, mode fs.FileMode) (err error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".hermes-*.tmp")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(f.Name())
+			err = fmt.Errorf("cannot write %s: %w", path, err)
+		}
+	}()
+	_ = f.Chmod(mode) // some file systems have no permissions
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return rename(f.Name(), path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// rename tries for a second on Windows, which cannot replace a file while it is being read.
+func rename(from, to string) error {
+	err := os.Rename(from, to)
+	for i := 0; err != nil && runtime.GOOS == "windows" && i < 20; i++ {
+		time.Sleep(50 * time.Millisecond)
+		err = os.Rename(from, to)
+	}
+	return err
+}

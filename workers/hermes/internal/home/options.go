@@ -1,0 +1,223 @@
+package home
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"oyakata/internal/yamlfile"
+)
+
+// Upper limits of the counts.
+const (
+	maxQueries  = 20
+	maxSearches = 20
+	maxLoops    = 10
+	maxSources  = 30
+	maxRetry    = 10
+)
+
+var (
+	languages  = []string{"ja", "en"}
+	strategies = []string{Workflow, Iterative}
+	backends   = []string{"duckduckgo", "searxng", "tavily", "perplexity", "brave"}
+	optionKeys = []string{"language", "strategy", "query_count", "min_validation", "max_validation", "loops",
+		"min_sources", "max_sources", "retry", "model", "api"}
+)
+
+// Defaults returns the settings of a new config.yaml.
+func Defaults() Settings {
+	return Settings{
+		APIBase: "http://localhost:11434/api/chat", Model: "gpt-oss:20b", Retry: 3, Timeout: time.Minute,
+		Language: "ja",
+		Strategy: Workflow, Queries: 3, Searches: 3,
+		MinLoops: 1, MaxLoops: 3,
+		MinSources: 3, MaxSources: 8, Backends: []string{"duckduckgo"}, CacheFor: 24 * time.Hour,
+		Browser: "auto", Container: "auto",
+		LogLevel: "INFO", LogDir: defaultHome + "/log", DebugLogDir: defaultHome + "/debug_log",
+		Schedule: "manual", HistoryLimit: 100,
+	}
+}
+
+func foldKey(key string) string {
+	return strings.NewReplacer("-", "_", " ", "_").Replace(yamlfile.Fold(key))
+}
+
+// optionKey gives the key that a name stands for. The name may be an alias, or a flag.
+func optionKey(name string) string {
+	switch key := foldKey(strings.TrimPrefix(name, "--")); key {
+	case "queries", "query":
+		return "query_count"
+	case "sources", "max_search":
+		return "max_sources"
+	case "min_search":
+		return "min_sources"
+	default:
+		return key
+	}
+}
+
+// Apply changes s by the options of a task, of a worker or of the command line (where a key is the
+// flag, such as --query). When one end of a range is given and crosses the other, the other
+// follows. On an error, which is an *InputError, s is unchanged.
+func (s *Settings) Apply(options map[string]string) error {
+	o := optionReader{values: options, names: map[string]string{}}
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		key := optionKey(name)
+		if !slices.Contains(optionKeys, key) {
+			return Refuse("unknown option %s: %s", "不明なオプション %s: %s", yamlfile.Quote(name),
+				yamlfile.Advice(name, slices.Concat(optionKeys, []string{"queries", "sources"})))
+		}
+		if other, ok := o.names[key]; ok {
+			return Refuse("%s and %s are the same option: keep one", "%s と %s は同じオプションです。どちらか一方にしてください", other, name)
+		}
+		o.names[key] = name
+	}
+	next := *s
+	o.choice("language", &next.Language, languages)
+	o.choice("strategy", &next.Strategy, strategies)
+	o.number("query_count", &next.Queries, 1, maxQueries)
+	o.number("retry", &next.Retry, 0, maxRetry)
+	if next.Strategy == Iterative {
+		o.number("loops", &next.Searches, 1, maxSearches)
+	} else if o.number("loops", &next.MinLoops, 0, maxLoops) {
+		next.MaxLoops = next.MinLoops
+	}
+	o.span("min_validation", "max_validation", &next.MinLoops, &next.MaxLoops, 0, maxLoops)
+	o.span("min_sources", "max_sources", &next.MinSources, &next.MaxSources, 1, maxSources)
+	if name, ok := o.names["model"]; ok {
+		if next.Model = strings.TrimSpace(options[name]); !validModel(next.Model) {
+			return Refuse("%s: give a model's name, such as gpt-oss:20b", "%s: gpt-oss:20b のようなモデル名を指定してください", name)
+		}
+	}
+	if name, ok := o.names["api"]; ok {
+		var problem *InputError
+		if next.APIBase, problem = address(options[name]); problem != nil {
+			return named(name, problem)
+		}
+	}
+	if o.err == nil {
+		*s = next
+	}
+	return o.err
+}
+
+// UseSearch sets the back ends, from names separated by commas, and the search server's address.
+// An empty argument changes nothing.
+func (s *Settings) UseSearch(names, server string) error {
+	var chosen []string
+	for _, name := range strings.FieldsFunc(yamlfile.Fold(names), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if name == "searx" {
+			name = "searxng"
+		}
+		if !slices.Contains(backends, name) {
+			return Refuse("unknown search back end %s: %s", "不明な検索バックエンド %s: %s", yamlfile.Quote(name), yamlfile.Advice(name, backends))
+		}
+		if !slices.Contains(chosen, name) {
+			chosen = append(chosen, name)
+		}
+	}
+	if server != "" {
+		checked, problem := address(server)
+		if problem != nil {
+			return named("--search-url", problem)
+		}
+		s.SearchURL = checked
+	}
+	if chosen != nil {
+		s.Backends = chosen
+	}
+	return nil
+}
+
+func named(name string, e *InputError) error {
+	return &InputError{en: name + ": " + e.en, ja: name + ": " + e.ja}
+}
+
+// optionReader keeps the first mistake among the options read so far.
+type optionReader struct {
+	values map[string]string
+	names  map[string]string // each key, as it was typed
+	err    error
+}
+
+func (o *optionReader) refuse(en, ja string, args ...any) {
+	if o.err == nil {
+		o.err = Refuse(en, ja, args...)
+	}
+}
+
+func (o *optionReader) choice(key string, to *string, choices []string) {
+	name, ok := o.names[key]
+	if !ok {
+		return
+	}
+	if *to = yamlfile.Fold(o.values[name]); !slices.Contains(choices, *to) {
+		o.refuse("%s: unknown value %s: use %s or %s", "%s: %s は使えません。%s か %s を指定してください",
+			name, yamlfile.Quote(o.values[name]), choices[0], choices[1])
+	}
+}
+
+func (o *optionReader) number(key string, to *int, low, high int) (given bool) {
+	name, ok := o.names[key]
+	if !ok {
+		return false
+	}
+	n, err := strconv.Atoi(strings.TrimSuffix(yamlfile.Fold(o.values[name]), ".0"))
+	if err != nil || n < low || n > high {
+		o.refuse("%s: %s is not a whole number from %d to %d", "%s: %s は使えません。%d から %d の整数を指定してください",
+			name, yamlfile.Quote(o.values[name]), low, high)
+	}
+	*to = n
+	return true
+}
+
+func (o *optionReader) span(minKey, maxKey string, lo, hi *int, low, high int) {
+	if !uncross(lo, hi, o.number(minKey, lo, low, high), o.number(maxKey, hi, low, high)) {
+		o.refuse("%s (%d) is more than %s (%d): change one", "%s (%d) が %s (%d) を超えています。どちらかを変更してください",
+			o.names[minKey], *lo, o.names[maxKey], *hi)
+	}
+}
+
+// uncross moves the end of a range that was not given, and reports whether the range is in order.
+func uncross(lo, hi *int, loGiven, hiGiven bool) bool {
+	switch {
+	case loGiven && !hiGiven:
+		*hi = max(*lo, *hi)
+	case hiGiven && !loGiven:
+		*lo = min(*lo, *hi)
+	}
+	return *lo <= *hi
+}
+
+func validModel(name string) bool {
+	return name != "" && len(name) <= 200 && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// address checks a server's URL. It never repeats one that it refuses, which may hold a password.
+func address(typed string) (string, *InputError) {
+	typed = strings.TrimSpace(typed)
+	u, err := url.Parse(typed)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return "", Refuse("write a full address, such as http://localhost:11434",
+			"http://localhost:11434 のような完全な URL を指定してください")
+	}
+	if u.User != nil {
+		return "", Refuse("remove the user name and password from the address: credentials belong in the environment or in .env",
+			"URL からユーザー名とパスワードを除いてください。認証情報は環境変数か .env に書きます")
+	}
+	return typed, nil
+}
+
+func withoutPassword(typed string) string {
+	u, err := url.Parse(typed)
+	if err != nil {
+		return ""
+	}
+	u.User = nil
+	return u.String()
+}

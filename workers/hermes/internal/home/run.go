@@ -1,0 +1,207 @@
+package home
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"oyakata/internal/text"
+)
+
+const (
+	settingsName = "settings.json" // in the run's folder
+	maxCause     = 2000            // bytes of an error kept in the history
+)
+
+// Run is a piece of research in progress. It holds its id's lock until Finish or Fail.
+type Run struct {
+	ID, Prompt string
+	Dir        string   // Home.Folder(ID), which exists
+	Settings   Settings // after changing them, call Save
+	Log        *slog.Logger
+
+	home    Home
+	created time.Time
+	lock    *flock.Flock // nil once the run has ended
+}
+
+// Outcome is what a run produced.
+type Outcome struct {
+	Report, Model                       string
+	Loops, Sources, Quotes, QuotesFound int
+}
+
+// Begin starts a run under a new id.
+func (h Home) Begin(prompt string, s Settings) (*Run, error) {
+	id, err := h.newID(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return h.open(id, "started", func(r *Run) error {
+		r.Prompt, r.Settings = prompt, s
+		return nil
+	})
+}
+
+// Start runs a task, under its id, for the first time.
+func (h Home) Start(t Task, s Settings) (*Run, error) {
+	return h.open(t.ID, "started", func(r *Run) error {
+		if exists(h.metaPath(t.ID)) || exists(h.ReportPath(t.ID)) {
+			return Refuse("%[1]s has been run already: `history --delete %[1]s` lets it start afresh",
+				"%[1]s は実行済みです。`history --delete %[1]s` で履歴を消すと最初から実行できます", t.ID)
+		}
+		r.Prompt, r.Settings = t.Prompt, s
+		return nil
+	})
+}
+
+// Reopen takes up a failed or interrupted run, with the prompt and settings that it had.
+func (h Home) Reopen(id string) (*Run, error) {
+	if _, err := h.readMeta(id); err != nil {
+		return nil, err
+	}
+	return h.open(id, "resumed", func(r *Run) error {
+		m, err := h.readMeta(id)
+		if err != nil {
+			return err
+		}
+		if m.Status == Done {
+			return Refuse("%[1]s is finished: `history %[1]s` shows its report", "%[1]s は完了しています。`history %[1]s` でレポートを表示できます", id)
+		}
+		r.Prompt, r.created = m.Prompt, m.CreatedAt
+		r.Settings, err = h.Saved(id)
+		return err
+	})
+}
+
+// Saved returns the settings that a run last had.
+func (h Home) Saved(id string) (Settings, error) {
+	s := Defaults()
+	raw, err := os.ReadFile(filepath.Join(h.Folder(id), settingsName))
+	if err == nil {
+		err = json.Unmarshal(raw, &s)
+	}
+	if err != nil {
+		return s, fmt.Errorf("the saved settings of %[1]s cannot be read, so it cannot go on; remove it with `history --delete %[1]s` and run it again: %[2]w", id, err)
+	}
+	return s, nil
+}
+
+// open locks an id, lets fill decide under the lock what to run, and records the start.
+func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
+	if err := checkID(id); err != nil {
+		return nil, err
+	}
+	lock, err := h.lock(id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{ID: id, Dir: h.Folder(id), home: h, created: time.Now().Truncate(time.Second), lock: lock}
+	if err = fill(r); err == nil {
+		r.Log, err = h.logger(id, r.Settings)
+	}
+	if err == nil {
+		err = r.Save()
+	}
+	if err != nil {
+		_ = lock.Unlock()
+		return nil, err
+	}
+	r.markTask(Running)
+	r.Log.Info("", "status", event)
+	return r, nil
+}
+
+// Save records the run's present Settings, so that it resumes with them even if it is killed.
+func (r *Run) Save() error {
+	if r.lock == nil {
+		return errEnded
+	}
+	if err := r.saveSettings(); err != nil {
+		return err
+	}
+	return writeYAML(r.home.metaPath(r.ID), r.meta(Running))
+}
+
+var errEnded = fmt.Errorf("the run has ended: %w", fs.ErrClosed)
+
+func (r *Run) saveSettings() error {
+	s := r.Settings
+	s.APIBase, s.SearchURL = withoutPassword(s.APIBase), withoutPassword(s.SearchURL)
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(filepath.Join(r.Dir, settingsName), append(data, '\n'), fileMode)
+}
+
+func (r *Run) meta(status string) Meta {
+	m := Meta{
+		ID: r.ID, Prompt: strings.ReplaceAll(r.Prompt, "\x00", ""), CreatedAt: r.created, Status: status,
+		Model: r.Settings.Model, Language: r.Settings.Language, Strategy: r.Settings.Strategy,
+	}
+	if status != Running {
+		m.FinishedAt = time.Now().Truncate(time.Second)
+	}
+	return m
+}
+
+// markTask only logs a failure: a task file that was broken meanwhile must not cost the report.
+func (r *Run) markTask(status string) {
+	if err := r.home.setTaskStatus(r.ID, status); err != nil {
+		r.Log.Warn("the task's status was not updated", "reason", err)
+	}
+}
+
+// Finish stores the report and ends the run. If the report cannot be stored, the run fails, and
+// can be resumed.
+func (r *Run) Finish(o Outcome) error {
+	if r.lock == nil {
+		return errEnded
+	}
+	path := r.home.ReportPath(r.ID)
+	if err := WriteFile(path, []byte(o.Report), fileMode); err != nil {
+		return errors.Join(err, r.Fail(err))
+	}
+	m := r.meta(Done)
+	m.Model, m.ReportFile = cmp.Or(o.Model, m.Model), filepath.Base(path)
+	m.Loops, m.Sources, m.Quotes, m.QuotesFound = o.Loops, o.Sources, o.Quotes, o.QuotesFound
+	r.Log.Info("", "status", Done, "loops", o.Loops, "source_count", o.Sources, "report_file", m.ReportFile)
+	return r.end(m, Done)
+}
+
+// Fail ends the run and records why: as interrupted if the cause is context.Canceled. It does
+// nothing to a run that has ended.
+func (r *Run) Fail(cause error) error {
+	if r.lock == nil {
+		return nil
+	}
+	m, level := r.meta(Failed), slog.LevelError
+	if errors.Is(cause, context.Canceled) {
+		m.Status, level = Interrupted, slog.LevelWarn
+	}
+	m.Error = text.Clip(text.Plain(fmt.Sprint(cause)), maxCause)
+	r.Log.Log(context.Background(), level, "", "status", m.Status, "reason", m.Error)
+	if err := r.saveSettings(); err != nil {
+		r.Log.Warn("the settings were not saved", "reason", err)
+	}
+	return r.end(m, Failed)
+}
+
+func (r *Run) end(m Meta, taskStatus string) error {
+	err := writeYAML(r.home.metaPath(r.ID), m)
+	r.markTask(taskStatus)
+	lock := r.lock
+	r.lock = nil
+	return errors.Join(err, lock.Unlock())
+}
