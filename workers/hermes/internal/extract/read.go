@@ -1,7 +1,100 @@
 package extract
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
 
-func isPDF(body []byte) bool { return bytes.HasPrefix(body, []byte("%PDF-")) }
+	"oyakata/internal/text"
+)
 
-func read(in Input) document { return document{Blocks: []block{{Text: string(in.Body)}}} }
+// read turns one input into text. The body outranks the declared type.
+func read(in Input) document {
+	if isPDF(in.Body) {
+		return readPDF(in.Body)
+	}
+	declared, params, _ := strings.Cut(strings.ToLower(in.ContentType), ";")
+	declared = strings.TrimSpace(declared)
+	s := decode(in.Body, params)
+	if isBinary(s) {
+		kind := http.DetectContentType(in.Body)
+		if strings.HasPrefix(kind, "text/") {
+			kind = "binary data"
+		}
+		return document{Err: "the page is " + kind + "; only HTML, PDF and text can be read"}
+	}
+	if isHTML(declared, s) {
+		return readHTML(s, in.URL)
+	}
+	markdown := strings.HasSuffix(declared, "markdown") || strings.HasSuffix(strings.ToLower(in.URL), ".md")
+	return readText(s, markdown)
+}
+
+// isPDF allows the stray lines that servers print before a PDF, but not a page that mentions one.
+func isPDF(body []byte) bool {
+	head := bytes.TrimLeft(body[:min(len(body), 1024)], "\ufeff \t\r\n")
+	return bytes.HasPrefix(head, []byte("%PDF-")) ||
+		bytes.Contains(head, []byte("\n%PDF-")) && bytes.HasSuffix(bytes.TrimSpace(body), []byte("%%EOF"))
+}
+
+func isBinary(s string) bool {
+	head, controls := text.Head(s, 4096), 0
+	for _, r := range head {
+		if r < ' ' && !strings.ContainsRune("\t\n\f\r\x1b", r) {
+			controls++
+		}
+	}
+	return controls > 2 && controls*50 > len(head)
+}
+
+var (
+	htmlStart = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?is)^\s*(<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body)[\s>]`)
+	})
+	htmlTag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)<(html|head|body|meta|script|div|p|h[1-6]|br|a|table|ul|pre|span|article|main)[\s>/]`)
+	})
+)
+
+func isHTML(declared, s string) bool {
+	head := strings.TrimSpace(text.Head(s, 8192))
+	switch {
+	case htmlStart().MatchString(head):
+		return true
+	case strings.HasPrefix(head, "<?xml"):
+		return declared == "application/xhtml+xml"
+	case strings.HasPrefix(head, `{"`), strings.HasPrefix(head, `[{`):
+		return false
+	case strings.Contains(declared, "html"):
+		return strings.HasPrefix(head, "<") || htmlTag().MatchString(head)
+	case strings.HasPrefix(declared, "text/"), strings.HasSuffix(declared, "xml"):
+		return false
+	}
+	return strings.HasPrefix(head, "<") && htmlTag().MatchString(head)
+}
+
+// readText passes text through. In Markdown it also knows the headings.
+func readText(s string, markdown bool) document {
+	s = text.Plain(text.Head(s, maxText))
+	if !markdown {
+		return document{Blocks: []block{{Text: s}}}
+	}
+	var doc document
+	start, end, fenced := 0, 0, false
+	for line := range strings.Lines(s) {
+		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
+			fenced = !fenced
+		}
+		if rest := strings.TrimLeft(line, "#"); !fenced && rest != line && strings.HasPrefix(rest, " ") {
+			doc.Blocks = append(doc.Blocks, block{Text: s[start:end]}, block{Text: rest, Heading: true})
+			doc.Title = cmp.Or(doc.Title, rest)
+			start = end + len(line)
+		}
+		end += len(line)
+	}
+	doc.Blocks = append(doc.Blocks, block{Text: s[start:]})
+	return doc
+}

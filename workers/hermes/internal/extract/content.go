@@ -1,0 +1,150 @@
+package extract
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	readability "codeberg.org/readeck/go-readability/v2"
+	"golang.org/x/net/html"
+)
+
+const (
+	// Readability's choice stands if it holds this share of the page's prose.
+	enoughPercent = 80
+	// Longer pages are manuals, on which readability is slow and keeps little.
+	maxArticleNodes = 5000
+)
+
+// chromeTest returns a test for what surrounds the content, on a page with this much prose.
+func chromeTest(prose int) func(*html.Node, scope) bool {
+	return func(n *html.Node, s scope) bool {
+		// Some sites wrap everything in a form, or in a class such as "has-sidebar".
+		return looksLikeChrome(n, s) && (n.Data == "nav" || proseSize(n)*2 <= prose || prose < shellSize)
+	}
+}
+
+func looksLikeChrome(n *html.Node, s scope) bool {
+	class := strings.ToLower(attr(n, "class"))
+	switch n.Data {
+	case "nav", "footer", "form", "search", "dialog":
+		return true
+	case "aside":
+		return !strings.Contains(class, "footnote") && attr(n, "role") != "note"
+	case "header":
+		return !s.inMain && !s.inArticle
+	case "div", "ul", "ol", "table":
+	default:
+		return false
+	}
+	switch attr(n, "role") {
+	case "navigation", "banner", "contentinfo", "complementary", "search", "menu", "menubar", "dialog":
+		return true
+	}
+	// Ids are compared whole, since manuals make them from their headings.
+	words := strings.FieldsFunc(class, func(r rune) bool { return r < 'a' || r > 'z' })
+	for _, word := range append(words, strings.ToLower(attr(n, "id"))) {
+		switch word {
+		case "nav", "navbar", "navigation", "navheader", "navfooter", "gnav", "menu", "sidebar", "footer", "breadcrumb",
+			"breadcrumbs", "toc", "pagination", "share", "related", "cookie", "consent", "ads", "advertisement":
+			return true
+		case "header", "masthead":
+			if !s.inMain && !s.inArticle {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// chooseMain marks the pieces that are not main content. It spoils root.
+func chooseMain(root *html.Node, pieces []piece, address string) {
+	prose := func(keep func(piece) bool) (size int) {
+		for _, p := range pieces {
+			if !p.chrome && keep(p) {
+				size += p.size - p.links
+			}
+		}
+		return size
+	}
+	all := prose(func(piece) bool { return true })
+	hasMain := prose(func(p piece) bool { return p.inMain })*2 > all
+	for i, p := range pieces {
+		pieces[i].Aside = p.chrome || hasMain && !p.inMain
+	}
+	if !slices.ContainsFunc(pieces, func(p piece) bool { return !p.Aside }) {
+		for i := range pieces {
+			pieces[i].Aside = false
+		}
+		return
+	}
+
+	chosen := article(root, pieces, address)
+	first, last := slices.Index(chosen, true), len(chosen)-1
+	if first < 0 {
+		return
+	}
+	for !chosen[last] {
+		last--
+	}
+	// Readability drops the title, and code, tables and lists within the article. They are wanted.
+	for i := first - 1; i >= max(0, first-4); i-- {
+		if pieces[i].Heading && !pieces[i].Aside {
+			first = i
+			break
+		}
+	}
+	var inside, total int
+	for i, p := range pieces {
+		if !p.Aside {
+			total += p.size - p.links
+			if first <= i && i <= last {
+				inside += p.size - p.links
+			}
+		}
+	}
+	for i, p := range pieces {
+		// Where readability keeps too little, only the lists of links around its choice go.
+		if (i < first || i > last) && (inside*100 >= total*enoughPercent || p.links == p.size && !p.Heading && !p.inMain) {
+			pieces[i].Aside = true
+		}
+	}
+}
+
+// article reports which pieces readability keeps. It rebuilds the tree as it
+// works, so each text goes in with the number of its piece.
+func article(root *html.Node, pieces []piece, address string) []bool {
+	const mark = "data-hermes-piece"
+	nodes := 0
+	for _, p := range pieces {
+		nodes += len(p.nodes)
+	}
+	if nodes > maxArticleNodes {
+		return nil
+	}
+	for i, p := range pieces {
+		for _, n := range p.nodes {
+			span := &html.Node{Type: html.ElementNode, Data: "span", Attr: []html.Attribute{{Key: mark, Val: strconv.Itoa(i)}}}
+			n.Parent.InsertBefore(span, n)
+			n.Parent.RemoveChild(n)
+			span.AppendChild(n)
+		}
+	}
+	base, err := url.Parse(address)
+	if err != nil {
+		base = &url.URL{}
+	}
+	parser := readability.NewParser()
+	found, err := parser.ParseAndMutate(root, base)
+	if err != nil || found.Node == nil {
+		return nil
+	}
+	chosen := make([]bool, len(pieces))
+	for n := range found.Node.Descendants() {
+		if i, err := strconv.Atoi(attr(n, mark)); err == nil && 0 <= i && i < len(pieces) && !pieces[i].Aside {
+			chosen[i] = true
+		}
+	}
+	return chosen
+}

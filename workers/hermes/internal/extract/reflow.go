@@ -1,0 +1,144 @@
+package extract
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// line is a line of a PDF. Lengths are in points, and y grows upwards.
+type line struct {
+	text                 string
+	left, right, y, size float64
+}
+
+// ordinaryLetters undoes ligatures, and the radicals that fonts report for
+// the kanji of the same shape, which no search or quotation would match.
+func ordinaryLetters(s string) string {
+	// Unicode gives these radicals no decomposition.
+	const radicals, kanji = "⺠⻁⻄⻑⻘⻝⻤⻨⻩⻫⻭⻯⻲", "民虎西長青食鬼麦黄斉歯竜亀"
+	var b strings.Builder
+	for _, r := range s {
+		if 0x2F00 <= r && r <= 0x2FDF || 0xFB00 <= r && r <= 0xFB06 {
+			b.WriteString(norm.NFKC.String(string(r)))
+		} else if i := strings.IndexRune(radicals, r); i >= 0 {
+			b.WriteString(kanji[i : i+utf8.RuneLen(r)])
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// withoutPageNumber lets a paragraph run on from one page to the next.
+func withoutPageNumber(page []line) []line {
+	number := func(l line) bool { return len(l.text) < 12 && strings.Trim(l.text, "0123456789-–/ ") == "" }
+	if n := len(page); n > 0 && number(page[n-1]) {
+		return page[:n-1]
+	}
+	if len(page) > 0 && number(page[0]) {
+		return page[1:]
+	}
+	return page
+}
+
+// reflow joins wrapped lines into paragraphs.
+func reflow(lines []line) []block {
+	var sizes, pitches []float64
+	words := map[string]bool{}
+	for i, l := range lines {
+		for range len(l.text)/20 + 1 {
+			sizes = append(sizes, l.size)
+		}
+		if i > 0 && l.size > 0 && lines[i-1].y-l.y > l.size && !endsSentence(lines[i-1].text) {
+			pitches = append(pitches, (lines[i-1].y-l.y)/l.size)
+		}
+		for j, word := range strings.FieldsFunc(strings.ToLower(l.text), notInWord) {
+			if j > 0 || i == 0 || !strings.HasSuffix(lines[i-1].text, "-") {
+				words[word] = true
+			}
+		}
+	}
+	size, pitch := quantile(sizes, 0.5, 0), quantile(pitches, 0.3, 1.5)
+
+	var blocks []block
+	var buf []byte
+	for i, l := range lines {
+		buf = append(buf, l.text...)
+		if i+1 < len(lines) && wraps(lines, i, pitch) {
+			next := lines[i+1].text
+			last, _ := utf8.DecodeLastRuneInString(l.text)
+			first, _ := utf8.DecodeRuneInString(next)
+			switch {
+			case last == '\u00ad', last == '-' && unicode.IsLower(first) && splitsWord(l.text, next, words):
+				buf = buf[:len(buf)-utf8.RuneLen(last)]
+			case last == '-' && !strings.HasSuffix(l.text, " -"), unspaced(last), unspaced(first):
+			default:
+				buf = append(buf, ' ')
+			}
+			continue
+		}
+		blocks = append(blocks, block{Text: string(buf), Heading: l.size > size*1.15 && len(buf) < 200})
+		buf = buf[:0]
+	}
+	return blocks
+}
+
+// wraps reports whether the line after lines[i] continues its paragraph.
+// pitch is the usual distance between lines, in font sizes.
+func wraps(lines []line, i int, pitch float64) bool {
+	l, next := lines[i], lines[i+1]
+	first, _ := utf8.DecodeRuneInString(next.text)
+	drop := l.y - next.y
+	if math.Abs(l.size-next.size) > l.size*0.12 || drop > l.size*pitch*1.2 || strings.ContainsRune("•◦▪●■※", first) {
+		return false
+	}
+	margin := l.right
+	for _, near := range lines[max(0, i-3):min(len(lines), i+4)] {
+		if math.Abs(near.left-l.left) < 4*l.size {
+			margin = max(margin, near.right)
+		}
+	}
+	room := margin - l.right
+	if !endsSentence(l.text) {
+		return room <= (margin-l.left)*0.3
+	}
+	// The sentence also ends the paragraph if the next word would have fitted after it.
+	needed := 2.0
+	if word, _, _ := strings.Cut(next.text, " "); !unspaced(first) {
+		needed = 1 + 0.6*float64(len(word))
+	}
+	indented := next.left-l.left > l.size*0.8
+	return drop > 0 && !indented && room < needed*l.size
+}
+
+// splitsWord reports whether the hyphen that ends a is only the line's, and
+// not a compound's. The document's own words are the dictionary.
+func splitsWord(a, b string, words map[string]bool) bool {
+	heads, tails := strings.FieldsFunc(strings.ToLower(a), notInWord), strings.FieldsFunc(strings.ToLower(b), notInWord)
+	head, tail := strings.TrimSuffix(heads[len(heads)-1], "-"), tails[0]
+	if head == "" {
+		return false
+	}
+	compound := words[head+"-"+tail] || strings.Contains(head+tail, "-") || words[head] && words[tail]
+	return words[head+tail] || !compound
+}
+
+func notInWord(r rune) bool { return r != '-' && !unicode.IsLetter(r) }
+
+func endsSentence(s string) bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(s, `"”’)）」』`))
+	return strings.ContainsRune(".!?:。．！？", last)
+}
+
+func quantile(values []float64, q, ifNone float64) float64 {
+	if len(values) == 0 {
+		return ifNone
+	}
+	slices.Sort(values)
+	return values[int(q*float64(len(values)))]
+}
