@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// Readability's choice stands if it holds this share of the page's prose.
-	enoughPercent = 80
+	// Readability's choice stands if it holds this share of the page's prose,
+	// unless it has this many headings: a manual's last sections count however short.
+	enoughPercent  = 80
+	manualHeadings = 5
 	// Longer pages are manuals, on which readability is slow and keeps little.
 	maxArticleNodes = 5000
 )
@@ -95,18 +97,22 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 			break
 		}
 	}
-	var inside, total int
+	var inside, total, headings int
 	for i, p := range pieces {
 		if !p.Aside {
 			total += p.size - p.links
 			if first <= i && i <= last {
 				inside += p.size - p.links
+				if p.Heading {
+					headings++
+				}
 			}
 		}
 	}
+	enough := inside*100 >= total*enoughPercent && headings < manualHeadings
 	for i, p := range pieces {
 		// Where readability keeps too little, only the lists of links around its choice go.
-		if (i < first || i > last) && (inside*100 >= total*enoughPercent || p.links == p.size && !p.Heading && !p.inMain) {
+		if (i < first || i > last) && (enough || p.links == p.size && !p.Heading && !p.inMain) {
 			pieces[i].Aside = true
 		}
 	}
