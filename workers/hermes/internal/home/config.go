@@ -77,16 +77,17 @@ func (h Home) Reset() (backup string, err error) {
 }
 
 // Language is the language that config.yaml asks for, as far as can be told without changing it.
-func (h Home) Language() string {
-	c, _ := h.readConfig()
-	if c == nil {
-		return Defaults().Language
+func (h Home) Language() string { return h.peek().Language }
+
+// peek reads what it can of config.yaml, and reports nothing.
+func (h Home) peek() Settings {
+	s := Defaults()
+	if c, _ := h.readConfig(); c != nil && c.broken != nil {
+		s.Language = c.language()
+	} else if c != nil {
+		s, _ = readSettings(c.file.Root())
 	}
-	if c.broken != nil {
-		return c.language()
-	}
-	s, _ := readSettings(c.file.Root())
-	return s.Language
+	return s
 }
 
 // config is a config.yaml of ours, parsed or not.

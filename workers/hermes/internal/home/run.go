@@ -3,12 +3,9 @@ package home
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -18,10 +15,9 @@ import (
 	"oyakata/internal/text"
 )
 
-const (
-	settingsName = "settings.json" // in the run's folder
-	maxCause     = 2000            // bytes of an error kept in the history
-)
+const maxCause = 2000 // bytes of an error kept in the history
+
+var errEnded = errors.New("the run has ended")
 
 // Run is a piece of research in progress. It holds its id's lock until Finish or Fail.
 type Run struct {
@@ -31,6 +27,7 @@ type Run struct {
 	Log        *slog.Logger
 
 	home    Home
+	config  Settings // config.yaml when the run was opened
 	created time.Time
 	lock    *flock.Flock // nil once the run has ended
 }
@@ -79,22 +76,10 @@ func (h Home) Reopen(id string) (*Run, error) {
 			return Refuse("%[1]s is finished: `history %[1]s` shows its report", "%[1]s は完了しています。`history %[1]s` でレポートを表示できます", id)
 		}
 		r.Prompt, r.created = m.Prompt, m.CreatedAt
-		r.Settings, err = h.Saved(id)
+		saved, err := h.readSaved(id)
+		r.Settings = saved.Run
 		return err
 	})
-}
-
-// Saved returns the settings that a run last had.
-func (h Home) Saved(id string) (Settings, error) {
-	s := Defaults()
-	raw, err := os.ReadFile(filepath.Join(h.Folder(id), settingsName))
-	if err == nil {
-		err = json.Unmarshal(raw, &s)
-	}
-	if err != nil {
-		return s, fmt.Errorf("the saved settings of %[1]s cannot be read, so it cannot go on; remove it with `history --delete %[1]s` and run it again: %[2]w", id, err)
-	}
-	return s, nil
 }
 
 // open locks an id, lets fill decide under the lock what to run, and records the start.
@@ -106,7 +91,7 @@ func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{ID: id, Dir: h.Folder(id), home: h, created: time.Now().Truncate(time.Second), lock: lock}
+	r := &Run{ID: id, Dir: h.Folder(id), home: h, config: h.peek(), created: time.Now().Truncate(time.Second), lock: lock}
 	if err = fill(r); err == nil {
 		r.Log, err = h.logger(id, r.Settings)
 	}
@@ -131,18 +116,6 @@ func (r *Run) Save() error {
 		return err
 	}
 	return writeYAML(r.home.metaPath(r.ID), r.meta(Running))
-}
-
-var errEnded = fmt.Errorf("the run has ended: %w", fs.ErrClosed)
-
-func (r *Run) saveSettings() error {
-	s := r.Settings
-	s.APIBase, s.SearchURL = withoutPassword(s.APIBase), withoutPassword(s.SearchURL)
-	data, err := json.MarshalIndent(s, "", "  ")
-	if err != nil {
-		return err
-	}
-	return WriteFile(filepath.Join(r.Dir, settingsName), append(data, '\n'), fileMode)
 }
 
 func (r *Run) meta(status string) Meta {

@@ -1,0 +1,217 @@
+// Package command is the hermes command line.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/home"
+)
+
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitTool        = 3
+	exitInterrupted = 130
+)
+
+// Engine does the research.
+type Engine interface {
+	// Research continues from run.Dir if that has saved steps, and leaves it to the caller to end
+	// the run. It gives progress in the run's language, from any goroutine.
+	Research(ctx context.Context, h home.Home, run *home.Run, env []string, progress func(line string)) (home.Outcome, error)
+	// Verify checks a report's text against the pages stored in its run's folder.
+	Verify(report, dir string) (Verdict, error)
+}
+
+// Verdict is the result of checking a report's quotations.
+type Verdict struct {
+	Quotes   int      `json:"quotes"`
+	Found    int      `json:"found"`
+	Problems []string `json:"problems"`
+}
+
+// app is one invocation.
+type app struct {
+	name        string
+	env         []string
+	in          io.Reader
+	out, errOut io.Writer
+	engine      Engine
+
+	homeFlag, languageFlag string
+	json                   bool
+
+	parsed   bool // the command line has been accepted
+	language string
+	home     home.Home
+	settings home.Settings
+	next     string // what to do after the error, if there is one
+}
+
+// Main runs a command line, given without the program's name, and returns the exit code. Help and
+// hints call the program name. Cancelling ctx interrupts a run.
+func Main(ctx context.Context, name string, args, env []string, in io.Reader, out, errOut io.Writer, engine Engine) int {
+	a := &app{name: name, env: env, in: in, out: out, errOut: errOut, engine: engine}
+	a.language = guessLanguage(args, env)
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !a.parsed {
+		a.next = a.say("See `%s --help`.", "`%s --help` で使い方を確認できます。", cmd.CommandPath())
+	}
+	code := a.exitCode(ctx, err)
+	if code != exitInterrupted {
+		fmt.Fprintf(errOut, "%s: %s\n", name, a.describe(err))
+	}
+	if a.next != "" {
+		fmt.Fprintln(errOut, text.Plain(a.next))
+	}
+	return code
+}
+
+func (a *app) exitCode(ctx context.Context, err error) int {
+	switch {
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case errors.As(err, new(home.ToolError)), errors.As(err, new(*home.ToolError)):
+		return exitTool
+	case !a.parsed, errors.As(err, new(*home.InputError)):
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// guessLanguage looks ahead, since help and usage errors come before the flags are read.
+func guessLanguage(args, env []string) string {
+	flags := map[string]string{}
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		flags[name] = value
+	}
+	s := home.Defaults()
+	if s.Apply(map[string]string{"language": flags["--language"]}) == nil {
+		return s.Language
+	}
+	if h, err := home.Locate(flags["--home"], env); err == nil {
+		return h.Language()
+	}
+	return s.Language
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hermes",
+		Short: a.say("Research a question on the web with a local model, and write a report whose quotations are checked", "ローカルのモデルで Web を調査し、引用を照合したレポートを作成します"),
+		Example: a.examples(`init`, a.say(`run "How do quantum error correction codes compare?"`, `run "量子計算におけるエラー訂正手法の比較"`),
+			`history`),
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Version:           api.Version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetVersionTemplate("hermes {{.Version}}\n")
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.errOut)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.homeFlag, "home", "", a.say("keep everything in `DIR` instead of ~/.hermes", "~/.hermes の代わりに `DIR` を使う"))
+	flags.StringVar(&a.languageFlag, "language", "", a.say("the language of reports and messages: `ja|en`", "レポートとメッセージの言語: `ja|en`"))
+	flags.BoolVar(&a.json, "json", false, a.say("print JSON", "JSON で出力する"))
+	root.AddCommand(a.initCommand(), a.taskCommand(), a.runCommand(), a.logCommand(), a.historyCommand(), a.debugCommand(), a.verifyCommand())
+	return root
+}
+
+// action gives a command its home, with config.yaml loaded.
+func (a *app) action(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.locate(cmd); err != nil {
+			return err
+		}
+		if err := a.load(); err != nil {
+			return err
+		}
+		return do(cmd, args)
+	}
+}
+
+func (a *app) locate(cmd *cobra.Command) (err error) {
+	a.parsed = true
+	// An empty value is most often a shell variable that was not set.
+	for _, name := range []string{"home", "language", "task-id", "export", "delete", "search", "search-url"} {
+		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
+			return home.Refuse("--%s needs a value", "--%s には値が必要です", name)
+		}
+	}
+	if a.languageFlag != "" {
+		s := home.Defaults()
+		if err := s.Apply(map[string]string{"--language": a.languageFlag}); err != nil {
+			return err
+		}
+		a.languageFlag = s.Language
+	}
+	a.home, err = home.Locate(a.homeFlag, a.env)
+	return err
+}
+
+func (a *app) load() (err error) {
+	a.settings, _, err = a.home.LoadIn(a.languageFlag, a.warn)
+	a.language = cmp.Or(a.languageFlag, a.settings.Language)
+	return err
+}
+
+// exclusive refuses more than one of some flags.
+func exclusive(cmd *cobra.Command, names ...string) error {
+	names = slices.DeleteFunc(names, func(name string) bool { return !cmd.Flags().Changed(name) })
+	if len(names) > 1 {
+		return home.Refuse("--%s and --%s cannot be used together", "--%s と --%s は同時に指定できません", names[0], names[1])
+	}
+	return nil
+}
+
+// deleteFlag adds --delete, which is also spelt --deleate.
+func deleteFlag(cmd *cobra.Command, id *string, usage string) {
+	cmd.Flags().StringVar(id, "delete", "", usage+" (--deleate)")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "deleate" {
+			return "delete"
+		}
+		return pflag.NormalizedName(name)
+	})
+}
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init",
+		Short: a.say("Make the data folder and config.yaml", "データ用フォルダと config.yaml を作成します"),
+		Args:  cobra.NoArgs,
+		RunE: a.action(func(*cobra.Command, []string) error {
+			s := a.settings
+			s.Language = a.language
+			if err := a.home.Init(s); err != nil {
+				return err
+			}
+			return a.result(map[string]any{"home": a.home, "config": a.home.Config()},
+				a.say("Hermes is ready in %s\nSettings: %s\nNext: %s", "%s を初期化しました\n設定: %s\n次の手順: %s",
+					a.home, a.home.Config(), a.hint(a.say(`run "your question"`, `run "調べたいこと"`))))
+		}),
+	}
+}

@@ -1,0 +1,87 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"oyakata/workers/hermes/internal/home"
+)
+
+// exportPath gives the file that a typed path means: in a folder, the report keeps its name.
+func (a *app) exportPath(id, typed string) (string, error) {
+	if typed == "" || typed == "-" {
+		return "", home.Refuse("export to a file or a folder; `history ID` prints a report", "コピー先にはファイルかフォルダを指定してください。表示するには `history ID` を使います")
+	}
+	path, err := home.Expand(typed, a.env)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() || os.IsPathSeparator(typed[len(typed)-1]) {
+		path = filepath.Join(path, filepath.Base(a.home.ReportPath(id)))
+	}
+	return path, nil
+}
+
+// checkExport finds out now, rather than after a long run, whether a report could go to a path.
+func (a *app) checkExport(typed string) error {
+	path, err := a.exportPath("", typed)
+	if err != nil || isStream(path) {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		_ = f.Close()
+		if f, err = os.CreateTemp(filepath.Dir(path), ".hermes-*.tmp"); err == nil {
+			return errors.Join(f.Close(), os.Remove(f.Name()))
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return home.Refuse("cannot export to %s: make the folder %s first", "%s へコピーできません。先にフォルダ %s を作成してください", typed, filepath.Dir(path))
+	}
+	return home.Refuse("cannot export to %s (%v): choose another path", "%s へコピーできません (%v)。別のパスを指定してください", typed, errors.Unwrap(err))
+}
+
+// isStream reports a device or a pipe, which must be written to and never replaced.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// export copies a report, and returns where to.
+func (a *app) export(id, typed string) (string, error) {
+	report, err := a.home.Report(id)
+	if err != nil {
+		return "", err
+	}
+	path, err := a.exportPath(id, typed)
+	if err != nil {
+		return "", err
+	}
+	write := home.WriteFile
+	if isStream(path) {
+		write = os.WriteFile
+	}
+	if err := write(path, []byte(report), 0o644); err != nil {
+		return "", fmt.Errorf("%s: %w", a.say("cannot export the report", "レポートをコピーできません"), err)
+	}
+	return path, nil
+}
+
+func (a *app) exportRun(id, typed string) error {
+	path, err := a.export(id, typed)
+	if err != nil {
+		return err
+	}
+	return a.result(map[string]string{"id": id, "exported": path}, a.say("Copied the report of %s to %s", "%s のレポートを %s へコピーしました", id, path))
+}
+
+func (a *app) exportLatest(typed string) error {
+	m, ok := latest(a.runs(), func(m home.Meta) bool { return m.Status == home.Done })
+	if !ok {
+		return errors.New(a.say("there is no report to export yet", "コピーできるレポートがまだありません"))
+	}
+	return a.exportRun(m.ID, typed)
+}

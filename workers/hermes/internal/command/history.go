@@ -1,0 +1,145 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/home"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	var export, remove string
+	var limit uint
+	cmd := &cobra.Command{
+		Use:     "history [ID]",
+		Short:   a.say("List past runs; show, copy or delete a report", "履歴の一覧と、レポートの表示・コピー・削除を行います"),
+		Example: a.examples("history", "history 2025-0001", "history --export 2025-0001 report.md", "history --delete 2025-0001"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.action(func(cmd *cobra.Command, args []string) error {
+			if err := exclusive(cmd, "export", "delete", "limit"); err != nil {
+				return err
+			}
+			switch {
+			case export != "" && len(args) == 0:
+				return home.Refuse("give an id and a path: `history --export ID PATH`", "ID とパスを指定してください: `history --export ID PATH`")
+			case export != "":
+				if err := a.checkExport(args[0]); err != nil {
+					return err
+				}
+				return a.exportRun(export, args[0])
+			case remove != "" && len(args) > 0:
+				return home.Refuse("--delete takes one id", "--delete に指定できる ID は 1 つです")
+			case remove != "":
+				if err := a.home.DeleteRun(remove); err != nil {
+					return err
+				}
+				return a.result(map[string]string{"deleted": remove}, a.say("Deleted %s from the history", "%s を履歴から削除しました", remove))
+			case len(args) == 1:
+				return a.showReport(args[0])
+			}
+			return a.listRuns(cmp.Or(int(min(limit, 1<<30)), a.settings.HistoryLimit))
+		}),
+	}
+	cmd.Flags().StringVar(&export, "export", "", a.say("copy the report of this `ID` to the path that follows", "この `ID` のレポートを、続けて指定したパスへコピーする"))
+	cmd.Flags().UintVar(&limit, "limit", 0, a.say("list the last `N` runs, instead of cli.history_limit", "cli.history_limit の代わりに直近 `N` 件を表示する"))
+	deleteFlag(cmd, &remove, a.say("delete the report, record and stored pages of this `ID`", "この `ID` のレポート、メタ情報、保存ページを削除する"))
+	return cmd
+}
+
+// runs returns the history, after a warning for each record that cannot be read.
+func (a *app) runs() []home.Meta {
+	runs, problems := a.home.History()
+	for _, err := range problems {
+		a.warn(a.describe(err))
+	}
+	return runs
+}
+
+// latest returns, of the runs that keep accepts, the last to end or, if it has not, to begin.
+func latest(runs []home.Meta, keep func(home.Meta) bool) (found home.Meta, ok bool) {
+	var newest time.Time
+	for _, m := range runs {
+		if at := cmp.Or(m.FinishedAt, m.CreatedAt); keep(m) && !at.Before(newest) {
+			found, ok, newest = m, true, at
+		}
+	}
+	return found, ok
+}
+
+func (a *app) listRuns(limit int) error {
+	runs := a.runs()
+	hidden := max(0, len(runs)-limit)
+	results := []runResult{}
+	rows := [][]string{{"TASK-ID", "CREATED_AT", "FINISHED_AT", "MODEL", "LOOPS", "SOURCES", "STATUS", "PROMPT"}}
+	for _, m := range runs[hidden:] {
+		results = append(results, a.runResult(m))
+		rows = append(rows, []string{m.ID, clock(m.CreatedAt), clock(m.FinishedAt), m.Model, strconv.Itoa(m.Loops), strconv.Itoa(m.Sources), m.Status, m.Prompt})
+	}
+	if hidden > 0 {
+		fmt.Fprintln(a.errOut, a.say("Older runs not shown: %d (--limit N shows more)", "古い %d 件は省略しました (--limit N で表示件数を変更できます)", hidden))
+	}
+	return a.result(results, table(rows))
+}
+
+func (a *app) showReport(id string) error {
+	if a.json {
+		m, err := a.home.Meta(id)
+		if err != nil {
+			return err
+		}
+		r := a.runResult(m)
+		if m.Status == home.Done {
+			if r.Report, err = a.home.Report(id); err != nil {
+				return err
+			}
+		}
+		return a.printJSON(r)
+	}
+	report, err := a.home.Report(id)
+	if err != nil {
+		return err
+	}
+	if isTerminal(a.out) {
+		report = text.Plain(report)
+	}
+	_, err = io.WriteString(a.out, report)
+	return err
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify ID",
+		Short: a.say("Check a report's quotations against its stored pages, offline", "レポートの引用を、保存済みのページとオフラインで照合します"),
+		Args:  cobra.ExactArgs(1),
+		RunE:  a.action(func(_ *cobra.Command, args []string) error { return a.verify(args[0]) }),
+	}
+}
+
+func (a *app) verify(id string) error {
+	report, err := a.home.Report(id)
+	if err != nil {
+		return err
+	}
+	v, err := a.engine.Verify(report, a.home.Folder(id))
+	if err != nil {
+		return err
+	}
+	message := a.say("%s: %d of %d quotations found in the stored pages", "%s: 保存済みのページで照合できた引用は %d / %d 件です", id, v.Found, v.Quotes)
+	for _, problem := range v.Problems {
+		message += "\n- " + text.Line(problem, 500)
+	}
+	if v.Problems == nil {
+		v.Problems = []string{}
+	}
+	if err := a.result(v, message); err != nil || len(v.Problems) == 0 {
+		return err
+	}
+	return errors.New(a.say("%s did not pass the check", "%s の照合で問題が見つかりました", id))
+}

@@ -1,0 +1,122 @@
+package command
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/home"
+)
+
+const promptColumn = 60 // characters
+
+// say formats a message in the user's language.
+func (a *app) say(en, ja string, args ...any) string {
+	if a.language == "ja" {
+		return fmt.Sprintf(ja, args...)
+	}
+	return fmt.Sprintf(en, args...)
+}
+
+func (a *app) warn(message string) {
+	fmt.Fprintln(a.errOut, a.say("warning: %s", "警告: %s", text.Plain(message)))
+}
+
+// describe words an error for the user, and completes the commands that it suggests.
+func (a *app) describe(err error) string {
+	message := err.Error()
+	var input *home.InputError
+	if errors.As(err, &input) {
+		message = strings.Replace(message, input.Error(), input.In(a.language), 1)
+	}
+	for _, command := range []string{"run ", "task ", "history"} {
+		message = strings.ReplaceAll(message, "`"+command, "`"+a.hint(command))
+	}
+	return strings.TrimSpace(text.Plain(message))
+}
+
+// hint returns a command line that reaches the same home.
+func (a *app) hint(command string) string {
+	if a.homeFlag == "" {
+		return a.name + " " + command
+	}
+	dir := string(a.home)
+	if strings.ContainsAny(dir, " \t\"$&();<>|*?[]{}#!`'") {
+		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
+	}
+	return a.name + " --home " + dir + " " + command
+}
+
+func (a *app) examples(commands ...string) string {
+	return "  " + a.name + " " + strings.Join(commands, "\n  "+a.name+" ")
+}
+
+// result prints data with --json, and otherwise the message.
+func (a *app) result(data any, message string) error {
+	if a.json {
+		return a.printJSON(data)
+	}
+	_, err := fmt.Fprintln(a.out, text.Plain(message))
+	return err
+}
+
+func (a *app) printJSON(data any) error {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(data)
+}
+
+// table aligns rows by their width on a terminal, where a Japanese character takes two cells.
+func table(rows [][]string) string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i := range row {
+			row[i] = text.Line(row[i], promptColumn)
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			lines[n] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		lines[n] = strings.TrimRight(lines[n], " ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// progress returns a function that shows each step with the time so far, if anyone is watching.
+func (a *app) progress() func(string) {
+	if !isTerminal(a.errOut) {
+		return func(string) {}
+	}
+	var mu sync.Mutex
+	start := time.Now()
+	return func(line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		seconds := int(time.Since(start).Seconds())
+		fmt.Fprintf(a.errOut, "[%02d:%02d] %s\n", seconds/60, seconds%60, text.Line(line, 300))
+	}
+}
