@@ -1,0 +1,7 @@
+//go:build !linux
+
+package corpus
+
+import "os/exec"
+
+func dieWithTest(*exec.Cmd) {}
