@@ -163,9 +163,8 @@ func (b *backend) claimTurn() (wait time.Duration, resting *failure) {
 	defer b.mu.Unlock()
 	now := b.clock.now()
 	if now.Before(b.restUntil) {
-		f := *b.restCause
-		f.what += " (not asked again for " + text.Span(b.restUntil.Sub(now)) + ")"
-		return 0, &f
+		f := b.restCause
+		return 0, &failure{what: f.what + " (not asked again for " + text.Span(b.restUntil.Sub(now)) + ")", advice: f.advice, blocked: f.blocked}
 	}
 	if now.Before(b.next) {
 		return b.next.Sub(now), nil

@@ -94,7 +94,7 @@ func readResults(page *html.Node) []Hit {
 
 // saysNoResults looks for the notice, which in the lite edition has no class of its own.
 func saysNoResults(page *html.Node) bool {
-	return has(page, `.no-results, .result--no-result, :matchesOwn(^\s*No\s+(more\s+)?results(\s+found|\.))`)
+	return has(page, `.no-results, .result--no-result, body :matchesOwn(^\s*No\s+(more\s+)?results(\s+found|\.))`)
 }
 
 // unwrap returns where a link leads, or "" for DuckDuckGo's adverts and own searches.
