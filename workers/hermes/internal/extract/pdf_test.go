@@ -17,7 +17,7 @@ func TestWrappedLinesAreJoined(t *testing.T) {
 		{"national records are well-", 300, 12, 10},
 		{"known in the non-", 300, 12, 10},
 		{"English world and", 290, 12, 10},
-		{"beyond.", 60, 12, 10},
+		{"beyond.", 60, 16, 8},
 		{"⽇本の⻑い", 300, 12, 10},
 		{"雨です。", 300, -500, 10},
 		{"The ﬁrst after a gap.", 300, 24, 10},

@@ -94,7 +94,13 @@ func wraps(lines []line, i int, pitch float64) bool {
 	l, next := lines[i], lines[i+1]
 	first, _ := utf8.DecodeRuneInString(next.text)
 	drop := l.y - next.y
-	if math.Abs(l.size-next.size) > l.size*0.12 || drop > l.size*pitch*1.2 || strings.ContainsRune("•◦▪●■※", first) {
+	sizeSlack, mostDrop := 0.12, pitch*1.2
+	if unicode.IsLower(first) && !endsSentence(l.text) {
+		// Within a sentence, inline code and formulas disturb both size and spacing.
+		sizeSlack, mostDrop = 0.3, max(mostDrop, 2)
+	}
+	size := max(l.size, next.size)
+	if math.Abs(l.size-next.size) > size*sizeSlack || drop > size*mostDrop || strings.ContainsRune("•◦▪●■※", first) {
 		return false
 	}
 	margin := l.right
