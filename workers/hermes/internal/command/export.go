@@ -45,9 +45,10 @@ func (a *app) checkExport(typed string) error {
 }
 
 // isStream reports a device or a pipe, which must be written to and never replaced.
+// /dev/stdout is one even while it leads to a file.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+	return err == nil && (path == "/dev/stdout" || !info.Mode().IsRegular() && !info.IsDir())
 }
 
 // export copies a report, and returns where to.

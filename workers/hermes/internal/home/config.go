@@ -141,23 +141,25 @@ func (c *config) foreign() bool {
 	}
 	known := []string{"model", "toolsets", "terminal", "agent", "memory", "providers", "compression", "display",
 		"skills", "delegation", "mcp_servers", "platform_toolsets", "_config_version"}
-	var ours, theirs, others int
+	var ours, misspelt, theirs, others int
 	for _, key := range keys {
 		switch key = foldKey(key); {
 		case key == "", key == "browser", key == "logging":
 		case slices.Contains(known, key):
 			theirs++
-		case yamlfile.Suggest(key, topKeys) != "":
+		case slices.Contains(topKeys, key):
 			ours++
+		case yamlfile.Suggest(key, topKeys) != "":
+			misspelt++
 		default:
 			others++
 		}
 	}
-	if ours > 0 {
-		return theirs >= 3 && theirs > ours
+	if theirs > 0 || ours > 0 {
+		return theirs > ours
 	}
 	// A stray line in a file that does not parse is no evidence of an owner.
-	return theirs > 0 || others >= 3 || others > 0 && c.broken == nil
+	return others > misspelt && (others >= 3 || c.broken == nil)
 }
 
 // language finds the language line of a file that does not parse.

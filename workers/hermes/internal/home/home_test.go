@@ -1,0 +1,120 @@
+package home
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
+}
+
+func TestApply(t *testing.T) {
+	for typed, want := range map[string]string{
+		"queries=5 sources=2":           "5 3 1 3 2 2",
+		"loops=0":                       "3 3 0 0 3 8",
+		"loops=４ strategy=Iterative":    "3 4 1 3 3 8",
+		"loops=2 max_validation=5":      "3 3 2 5 3 8",
+		"min_validation=5":              "3 3 5 5 3 8",
+		"min_sources=5 max_sources=4":   "min_sources (5) is more than max_sources (4)",
+		"queries=2 query_count=2":       "the same option",
+		"queries=4 retry=11":            "from 0 to 10",
+		"langauge=en":                   "did you mean language?",
+		"api=localhost:11434 queries=9": "full address",
+	} {
+		options := map[string]string{}
+		for pair := range strings.FieldsSeq(typed) {
+			key, value, _ := strings.Cut(pair, "=")
+			options[key] = value
+		}
+		s := Defaults()
+		err := s.Apply(options)
+		got := fmt.Sprint(s.Queries, s.Searches, s.MinLoops, s.MaxLoops, s.MinSources, s.MaxSources)
+		if err != nil {
+			if got = err.Error(); !reflect.DeepEqual(s, Defaults()) {
+				t.Errorf("%s: a refusal changed the settings", typed)
+			}
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", typed, got, want)
+		}
+	}
+}
+
+func awkwardText() *rapid.Generator[string] {
+	parts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
+		"\n", "\r", "\u2028", "\u0085", "\ufeff", "\u3000", "\t", `"`, `\`, "“", "：", " #", "---", "status: done", " task_id=other ", "\x1b$B", "😀",
+	}))
+	return rapid.Map(rapid.SliceOfN(parts, 0, 8), func(s []string) string { return strings.Join(s, "") })
+}
+
+func TestAnyPromptSurvivesATaskFile(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		prompt := strings.TrimSpace("q" + strings.ReplaceAll(awkwardText().Draw(t, "prompt"), "\x00", ""))
+		raw, err := marshal(Task{Prompt: prompt, Status: Scheduled})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := parseTask("x", "x", raw); err != nil || got.Prompt != prompt {
+			t.Fatalf("got %q, %v from\n%s", got.Prompt, err, raw)
+		}
+	})
+}
+
+func TestNoTextForgesALogLine(t *testing.T) {
+	h := Home(t.TempDir())
+	log, err := h.logger("mine", Defaults())
+	if err != nil {
+		t.Fatal(err)
+	}
+	tail := NewTail(h.path("log"), time.Now())
+	rapid.Check(t, func(t *rapid.T) {
+		s := awkwardText().Draw(t, "text")
+		log.With("task_id", "other", "component", s).Warn(s, s, s)
+		var lines []Line
+		if err := tail.Read(func(l Line) { lines = append(lines, l) }); err != nil {
+			t.Fatal(err)
+		}
+		if len(lines) != 1 || lines[0].TaskID != "mine" || lines[0].LevelName != "WARNING" || strings.ContainsAny(lines[0].Text, "\r\x1b\u2028\u0085") {
+			t.Fatalf("got %+v", lines)
+		}
+	})
+}
+
+func TestReopenGivesTheLastSettingsWithoutPasswords(t *testing.T) {
+	h := Home(t.TempDir())
+	run, err := h.Begin("q", Defaults())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := h.Reopen(run.ID); !errors.As(err, new(*InputError)) {
+		t.Fatalf("reopening a live run: %v", err)
+	}
+	run.Settings.APIBase = "http://me:hunter2@localhost:1234/v1"
+	if err := run.Fail(context.Canceled); err != nil {
+		t.Fatal(err)
+	}
+	if run, err = h.Reopen(run.ID); err != nil || run.Prompt != "q" || run.Settings.APIBase != "http://localhost:1234/v1" {
+		t.Fatalf("got %+v, %v", run, err)
+	}
+	if err := errors.Join(run.Finish(Outcome{Report: "text"}), run.Fail(errors.New("late"))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := h.Reopen(run.ID); err == nil || !strings.Contains(err.Error(), "is finished") {
+		t.Fatalf("reopening a finished run: %v", err)
+	}
+	if dir := h.Folder("/../../x"); filepath.Dir(dir) != h.path("history") {
+		t.Fatalf("%s is outside the history", dir)
+	}
+}
