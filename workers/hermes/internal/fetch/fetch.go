@@ -4,49 +4,189 @@ package fetch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net/url"
+	"runtime"
+	"strings"
+	"sync"
 	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
 )
 
 var (
 	// ErrNoBrowser means that Render found no browser to run.
-	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge")
+	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
 	// ErrPrivate means that the address guard refused a host.
-	ErrPrivate = errors.New("the address is not public; set search.allow_private_hosts to read it")
+	ErrPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
+
+	errClosed = errors.New("the fetcher is closed")
 )
 
 // Options configure a Fetcher.
 type Options struct {
-	AllowPrivate bool
-	Cache        string
-	CacheFor     time.Duration
-	BrowserPath  string
-	Env          []string
-	Log          *slog.Logger
+	AllowPrivate bool          // turns the address guard off
+	Cache        string        // a folder; "" for none
+	CacheFor     time.Duration // how long a page is reused; zero for no cache
+	BrowserPath  string        // "": find Chromium, Chrome or Edge on Env's PATH and in the usual places
+	Env          []string      // proxies, per-host credentials and PATH; of two settings the later wins
+	Log          *slog.Logger  // nil for none
 }
 
 // Document is a page as it was read.
 type Document struct {
-	URL         string
+	URL         string // after redirects, without a fragment unless it was rendered
 	ContentType string
 	Body        []byte
 	Fetched     time.Time
 	Cached      bool
 }
 
-// Fetcher reads pages.
-type Fetcher struct{}
+// Fetcher reads pages. It is safe for concurrent use.
+type Fetcher struct {
+	env     environment
+	log     *slog.Logger
+	agent   string
+	limits  limits
+	network *network
+	cache   *cache
+	slots   semaphore // requests in flight to all hosts
+	tabs    semaphore
+	browser *launcher
 
-// New returns a Fetcher.
-func New(Options) *Fetcher { return &Fetcher{} }
+	life  context.Context
+	stop  context.CancelCauseFunc
+	calls sync.WaitGroup
 
-// Get reads a page.
-func (f *Fetcher) Get(context.Context, string) (Document, error) {
-	return Document{}, errors.ErrUnsupported
+	mu    sync.Mutex
+	hosts map[string]*host
+	sites map[string]*site
 }
 
-// Render reads a page in a browser.
-func (f *Fetcher) Render(context.Context, string) (Document, error) { return Document{}, ErrNoBrowser }
+// New returns a Fetcher, which starts nothing until it is used. Close it.
+func New(o Options) *Fetcher {
+	log := o.Log
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	f := &Fetcher{
+		env:     o.Env,
+		log:     log.With("component", "BROWSER"),
+		agent:   agentName + "/" + api.Version(),
+		limits:  defaultLimits(),
+		network: newNetwork(o.AllowPrivate, o.Env),
+		cache:   newCache(o.Cache, o.CacheFor),
+		slots:   make(semaphore, maxRequests),
+		tabs:    make(semaphore, maxTabs),
+		hosts:   map[string]*host{},
+		sites:   map[string]*site{},
+	}
+	f.browser = &launcher{path: o.BrowserPath, env: o.Env, agent: f.agent, log: f.log, lock: make(semaphore, 1)}
+	f.life, f.stop = context.WithCancelCause(context.Background())
+	return f
+}
 
-// Close releases everything.
-func (f *Fetcher) Close() {}
+// Get reads a page as its server sends it: HTML, text, JSON, XML or PDF. A PDF over the size
+// limit is an error, and anything else is cut there. Errors do not repeat the address asked for.
+func (f *Fetcher) Get(ctx context.Context, url string) (Document, error) {
+	return f.read(ctx, "get", url, f.get)
+}
+
+// Render reads an HTML page in a headless browser, and returns its DOM in UTF-8 once the scripts
+// have settled.
+func (f *Fetcher) Render(ctx context.Context, url string) (Document, error) {
+	return f.read(ctx, "render", url, f.render)
+}
+
+// Close ends the calls in progress, stops the browser and removes its profile. It may be called
+// more than once.
+func (f *Fetcher) Close() {
+	f.mu.Lock()
+	f.stop(errClosed)
+	f.mu.Unlock()
+	f.calls.Wait()
+	f.browser.close()
+	f.network.close()
+}
+
+func (f *Fetcher) read(ctx context.Context, kind, address string, load func(context.Context, *url.URL) (Document, error)) (Document, error) {
+	u, err := parseURL(nil, address)
+	if err != nil {
+		return Document{}, err
+	}
+	if kind == "get" {
+		u = withoutFragment(u) // only scripts can see it
+	}
+	if err := f.enter(); err != nil {
+		return Document{}, err
+	}
+	defer f.calls.Done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(f.life, func() { cancel(errClosed) })()
+
+	key := f.cacheKey(kind, u)
+	if doc, ok := f.cache.load(key); ok {
+		return doc, nil
+	}
+	doc, err := load(ctx, u)
+	if err != nil {
+		return Document{}, causeOr(ctx, err)
+	}
+	doc.Fetched = f.cache.now()
+	f.remember(key, doc)
+	f.log.Debug("read a page", "by", kind, "host", u.Host, "size", text.Size(int64(len(doc.Body))))
+	return doc, nil
+}
+
+func (f *Fetcher) enter() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.life.Err() != nil {
+		return errClosed
+	}
+	f.calls.Add(1)
+	return nil
+}
+
+// cacheKey keeps apart what runs with different rights have read: a run sees nothing that was
+// read with the guard off, or with credentials, unless it has the same.
+func (f *Fetcher) cacheKey(kind string, u *url.URL) string {
+	c := f.env.credentials(u.Hostname())
+	return fmt.Sprintf("%s %t %q %q %s", kind, f.network.allowPrivate, c.authorization, c.cookie, u)
+}
+
+func (f *Fetcher) remember(key string, doc Document) {
+	if err := f.cache.store(key, doc); err != nil {
+		f.log.Warn("cannot write to the page cache", "error", err)
+	}
+}
+
+// causeOr prefers the reason why ctx ended to the error that its end provoked.
+func causeOr(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return err
+}
+
+type environment []string
+
+// get returns the value of the first of names that has one.
+func (e environment) get(names ...string) string {
+	for _, name := range names {
+		found := ""
+		for _, pair := range e {
+			key, value, _ := strings.Cut(pair, "=")
+			if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+				found = value
+			}
+		}
+		if found != "" {
+			return found
+		}
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/idna"
+
+	"oyakata/internal/text"
+)
+
+// specialRanges follows IANA's registries of special-purpose addresses. IPv6 needs only the
+// exceptions within 2000::/3, since nothing outside it is public.
+var specialRanges = sync.OnceValue(func() (ranges []netip.Prefix) {
+	for _, s := range []string{
+		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12",
+		"192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16", "198.18.0.0/15",
+		"198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3",
+		"168.63.129.16/32", // Azure's host agent, a local service at a public number
+		"2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
+	} {
+		ranges = append(ranges, netip.MustParsePrefix(s))
+	}
+	return ranges
+})
+
+// isPublic reports whether a is an ordinary address on the internet. An IPv4-mapped or NAT64
+// address is judged by the IPv4 address in it; 6to4 and Teredo are never public.
+func isPublic(a netip.Addr) bool {
+	if !a.IsValid() || a.Zone() != "" {
+		return false
+	}
+	a = a.Unmap()
+	b := a.As16()
+	if [12]byte(b[:12]) == [12]byte{0, 0x64, 0xff, 0x9b} {
+		a = netip.AddrFrom4([4]byte(b[12:]))
+	}
+	if a.Is6() && b[0]&0xe0 != 0x20 {
+		return false
+	}
+	for _, p := range specialRanges() {
+		if p.Contains(a) {
+			return false
+		}
+	}
+	return true
+}
+
+// parseAddr reads an address as browsers and C libraries do, for which 2130706433, 0177.0.0.1
+// and 0x7f.1 are all 127.0.0.1.
+func parseAddr(host string) (netip.Addr, bool) {
+	if a, err := netip.ParseAddr(host); err == nil {
+		return a.Unmap(), true
+	}
+	parts := strings.Split(strings.TrimSuffix(strings.ToLower(host), "."), ".")
+	if len(parts) > 4 {
+		return netip.Addr{}, false
+	}
+	var sum uint64
+	for i, part := range parts {
+		base, bits := 10, 8
+		if hex, ok := strings.CutPrefix(part, "0x"); ok {
+			base, part = 16, "0"+hex
+		} else if strings.HasPrefix(part, "0") {
+			base = 8
+		}
+		if i == len(parts)-1 {
+			bits = 32 - 8*i // the last part fills what is left
+		}
+		n, err := strconv.ParseUint(part, base, bits)
+		if err != nil {
+			return netip.Addr{}, false
+		}
+		sum = sum<<bits | n
+	}
+	return netip.AddrFrom4([4]byte{byte(sum >> 24), byte(sum >> 16), byte(sum >> 8), byte(sum)}), true
+}
+
+func isLoopbackName(host string) bool {
+	if a, ok := parseAddr(host); ok {
+		return a.IsLoopback()
+	}
+	return strings.HasSuffix("."+strings.TrimSuffix(host, "."), ".localhost")
+}
+
+// parseURL reads an http or https address, relative to base if there is one, and gives its host
+// one spelling. A user name and password in it are dropped, so that no report or log holds them.
+func parseURL(base *url.URL, address string) (*url.URL, error) {
+	if len(address) > maxURL {
+		return nil, fmt.Errorf("the address is longer than %s", text.Size(maxURL))
+	}
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return nil, errors.New("the address is not a valid URL") // err may quote a password
+	}
+	if base != nil {
+		u = base.ResolveReference(u)
+	}
+	name := strings.ToLower(u.Hostname())
+	if u.Scheme != "http" && u.Scheme != "https" || name == "" {
+		return nil, errors.New("only addresses that start with http:// or https:// and name a host are read")
+	}
+	if escapeBytes(name) != name {
+		if name, err = idna.Lookup.ToASCII(u.Hostname()); err != nil || name == "" {
+			return nil, errors.New("the address has an invalid host name")
+		}
+	}
+	if a, ok := parseAddr(name); ok {
+		if name = a.String(); a.Is6() {
+			name = "[" + name + "]"
+		}
+	}
+	if u.Port() != "" {
+		port, err := strconv.ParseUint(u.Port(), 10, 16)
+		if err != nil || port == 0 {
+			return nil, errors.New("the address has an invalid port")
+		}
+		if s := strconv.FormatUint(port, 10); s != defaultPort(u) {
+			name += ":" + s
+		}
+	}
+	u.Host, u.User, u.RawQuery = name, nil, escapeBytes(u.RawQuery)
+	if u.Path == "" {
+		u.Path = "/"
+	}
+	return u, nil
+}
+
+// escapeBytes percent-encodes spaces, controls and all that is not ASCII.
+func escapeBytes(s string) string {
+	var b strings.Builder
+	for _, c := range []byte(s) {
+		if c <= ' ' || c > '~' {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+func defaultPort(u *url.URL) string {
+	if u.Scheme == "https" {
+		return "443"
+	}
+	return "80"
+}
+
+func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
+
+func withoutFragment(u *url.URL) *url.URL {
+	bare := *u
+	bare.Fragment, bare.RawFragment = "", ""
+	return &bare
+}

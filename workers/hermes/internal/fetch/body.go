@@ -1,0 +1,104 @@
+package fetch
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"oyakata/internal/text"
+)
+
+// body is a response of a type worth reading.
+type body struct {
+	contentType string
+	pdf         bool
+	length      int64     // as declared, or -1
+	reader      io.Reader // already decompressed
+}
+
+// openBody judges a response by its headers, and by its first bytes only if those say nothing.
+func openBody(r *http.Response, htmlOnly bool) (*body, error) {
+	if e := r.Header.Get("Content-Encoding"); e == "br" || e == "zstd" || e == "deflate" || e == "compress" {
+		return nil, fmt.Errorf("the server compressed the page with %s, which was not asked for", e)
+	}
+	b := &body{contentType: r.Header.Get("Content-Type"), length: r.ContentLength, reader: r.Body}
+	kind := mediaType(b.contentType)
+	if kind == "" || kind == "application/octet-stream" || kind == "binary/octet-stream" {
+		buffered := bufio.NewReaderSize(r.Body, 512)
+		start, err := buffered.Peek(512)
+		if err != nil && err != io.EOF {
+			return nil, fmt.Errorf("read the page: %w", err)
+		}
+		kind = mediaType(http.DetectContentType(start)) // its charset is a guess, so that is left out
+		b.contentType, b.reader = kind, buffered
+	}
+	switch {
+	case kind == "text/html" || kind == "application/xhtml+xml":
+	case htmlOnly:
+		return nil, fmt.Errorf("the page is %s, and only HTML is read in the browser", text.Line(kind, 60))
+	case kind == "application/pdf" || kind == "application/x-pdf":
+		b.contentType, b.pdf = "application/pdf", true
+	case !isText(kind):
+		return nil, fmt.Errorf("the page is %s; only HTML, text, JSON, XML and PDF are read", text.Line(kind, 60))
+	}
+	return b, nil
+}
+
+func mediaType(contentType string) string {
+	kind, _, _ := strings.Cut(contentType, ";")
+	return strings.ToLower(strings.TrimSpace(kind))
+}
+
+func isText(kind string) bool {
+	if sub, ok := strings.CutPrefix(kind, "application/"); ok {
+		return sub == "json" || sub == "xml" || strings.HasSuffix(sub, "+json") || strings.HasSuffix(sub, "+xml")
+	}
+	return strings.HasPrefix(kind, "text/") && kind != "text/event-stream"
+}
+
+func (b *body) read(l limits) ([]byte, error) {
+	limit := int64(l.pageSize)
+	if b.pdf {
+		if limit = int64(l.pdfSize); b.length > limit {
+			return nil, pdfTooLarge(limit)
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(b.reader, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the page: %w", err)
+	}
+	if b.pdf && int64(len(data)) > limit {
+		return nil, pdfTooLarge(limit)
+	}
+	return cut(data, int(limit)), nil
+}
+
+func pdfTooLarge(limit int64) error {
+	return fmt.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
+}
+
+// cut keeps valid UTF-8 valid, since that is how an undeclared charset is recognised.
+func cut(data []byte, limit int) []byte {
+	if len(data) <= limit {
+		return data
+	}
+	for end := limit; end > max(limit-utf8.UTFMax, 0); end-- {
+		if utf8.RuneStart(data[end]) {
+			return data[:end]
+		}
+	}
+	return data[:limit]
+}
+
+// readRobots drops a line that the limit cuts, since half a rule is another rule.
+func readRobots(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxRobots+1))
+	if len(data) > maxRobots {
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	}
+	return data, err
+}

@@ -1,0 +1,135 @@
+package fetch
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxCache    = 256 << 20
+	diskBlock   = 4 << 10 // the least that an entry is taken to cost
+	entrySuffix = ".page"
+	draftSuffix = ".page-draft"
+)
+
+// cache keeps documents on disk, one a file: a checksum, a line of JSON, and the body. Processes
+// share it without locks, because a file appears whole by a rename and anything amiss is a miss.
+type cache struct {
+	dir   string // "" for no cache
+	keep  time.Duration
+	limit int64
+	now   func() time.Time
+
+	mu   sync.Mutex
+	room int64 // what may be written before the next pruning
+}
+
+type entryHeader struct {
+	URL         string    `json:"url"`
+	ContentType string    `json:"content_type"`
+	Fetched     time.Time `json:"fetched"`
+}
+
+func newCache(dir string, keep time.Duration) *cache {
+	if keep <= 0 {
+		dir = ""
+	}
+	return &cache{dir: dir, keep: keep, limit: maxCache, now: time.Now}
+}
+
+func (c *cache) path(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return filepath.Join(c.dir, hex.EncodeToString(sum[:])+entrySuffix)
+}
+
+func (c *cache) load(key string) (Document, bool) {
+	if c.dir == "" {
+		return Document{}, false
+	}
+	if info, err := os.Stat(c.path(key)); err != nil || !info.Mode().IsRegular() || info.Size() > 2*maxPDF {
+		return Document{}, false
+	}
+	data, err := os.ReadFile(c.path(key))
+	if err != nil || len(data) < sha256.Size || sha256.Sum256(data[sha256.Size:]) != [sha256.Size]byte(data) {
+		return Document{}, false
+	}
+	line, body, _ := bytes.Cut(data[sha256.Size:], []byte("\n"))
+	var h entryHeader
+	if json.Unmarshal(line, &h) != nil {
+		return Document{}, false
+	}
+	if age := c.now().Sub(h.Fetched); age < 0 || age >= c.keep {
+		return Document{}, false
+	}
+	return Document{URL: h.URL, ContentType: h.ContentType, Body: body, Fetched: h.Fetched, Cached: true}, true
+}
+
+func (c *cache) store(key string, doc Document) error {
+	if c.dir == "" {
+		return nil
+	}
+	line, err := json.Marshal(entryHeader{doc.URL, doc.ContentType, doc.Fetched})
+	if err != nil {
+		return err
+	}
+	data := slices.Concat(make([]byte, sha256.Size), line, []byte("\n"), doc.Body)
+	sum := sha256.Sum256(data[sha256.Size:])
+	copy(data, sum[:])
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(c.dir, "*"+draftSuffix)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), c.path(key))
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.room -= max(int64(len(data)), diskBlock); c.room < 0 {
+		c.prune()
+	}
+	return nil
+}
+
+// prune removes what has expired, then the oldest entries until an eighth of the limit is free.
+// It leaves other files alone. What it cannot remove waits for the next time.
+func (c *cache) prune() {
+	c.room = c.limit / 8
+	files, _ := os.ReadDir(c.dir)
+	var entries []fs.FileInfo
+	for _, file := range files {
+		info, err := file.Info()
+		switch {
+		case err != nil: // another process removed it
+		case strings.HasSuffix(file.Name(), entrySuffix):
+			entries = append(entries, info)
+		case strings.HasSuffix(file.Name(), draftSuffix) && time.Since(info.ModTime()) > time.Hour:
+			_ = os.Remove(filepath.Join(c.dir, file.Name()))
+		}
+	}
+	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for _, info := range entries {
+		total += max(info.Size(), diskBlock)
+		if total > c.limit-c.room || time.Since(info.ModTime()) > c.keep {
+			_ = os.Remove(filepath.Join(c.dir, info.Name()))
+		}
+	}
+}

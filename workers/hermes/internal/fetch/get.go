@@ -1,0 +1,209 @@
+package fetch
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// visit is a request and the redirects that follow from it.
+type visit struct {
+	robots bool           // it is for robots.txt, which has its own limits and needs no permission
+	html   bool           // nothing but HTML will do
+	home   string         // the host and port that may have credentials; "" once the visit has left it
+	jar    http.CookieJar // some sites redirect until their cookie comes back
+}
+
+func newVisit(u *url.URL) *visit {
+	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+	return &visit{home: u.Host, jar: jar}
+}
+
+// reply is a server's answer. Only a success has a body.
+type reply struct {
+	url         *url.URL
+	status      int
+	header      http.Header
+	contentType string
+	body        []byte
+	sent        credentials
+}
+
+type statusError int
+
+func (s statusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("the server answered HTTP %d %s", int(s), http.StatusText(int(s))))
+}
+
+func (r *reply) ok() bool { return r.status/100 == 2 }
+
+func (r *reply) redirects() bool {
+	switch r.status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return r.header.Get("Location") != ""
+	}
+	return false
+}
+
+func (r *reply) failure() error {
+	err := statusError(r.status)
+	if name := variableSuffix(r.url.Hostname()); r.status == http.StatusUnauthorized && name != "" {
+		return fmt.Errorf("%w; its credentials go in HERMES_AUTH_%s or HERMES_COOKIE_%[2]s", err, name)
+	}
+	return err
+}
+
+func (f *Fetcher) get(ctx context.Context, u *url.URL) (Document, error) {
+	r, err := f.page(ctx, newVisit(u), u)
+	if err != nil {
+		return Document{}, err
+	}
+	return Document{URL: withoutFragment(r.url).String(), ContentType: r.contentType, Body: r.body}, nil
+}
+
+// page follows u to a success.
+func (f *Fetcher) page(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+	r, err := f.follow(ctx, v, u)
+	if err == nil && !r.ok() {
+		return nil, r.failure()
+	}
+	return r, err
+}
+
+// follow returns the first answer that is not a redirect.
+func (f *Fetcher) follow(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+	for range maxRedirects + 1 {
+		r, err := f.ask(ctx, v, u)
+		if err != nil || !r.redirects() {
+			return r, err
+		}
+		if u, err = parseURL(u, r.header.Get("Location")); err != nil {
+			return nil, fmt.Errorf("follow a redirect: %w", err)
+		}
+	}
+	return nil, fmt.Errorf("the page redirects more than %d times", maxRedirects)
+}
+
+// ask requests u if robots.txt allows, and once more if the server names a short wait.
+func (f *Fetcher) ask(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+	if u.Host != v.home {
+		v.home = ""
+	}
+	var gap time.Duration
+	if !v.robots {
+		var err error
+		if gap, err = f.permit(ctx, u); err != nil {
+			return nil, err
+		}
+	}
+	r, err := f.exchange(ctx, v, u, gap)
+	if err != nil {
+		return nil, err
+	}
+	if wait, ok := r.retryAfter(time.Now()); ok && wait <= f.limits.retryAfter {
+		f.log.Info("the server is busy; trying once more", "host", u.Host, "after", wait)
+		return f.exchange(ctx, v, u, gap)
+	}
+	return r, nil
+}
+
+func (r *reply) retryAfter(now time.Time) (time.Duration, bool) {
+	if r.status != http.StatusTooManyRequests && r.status != http.StatusServiceUnavailable {
+		return 0, false
+	}
+	value := r.header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	when, err := http.ParseTime(value)
+	return max(when.Sub(now), 0), err == nil
+}
+
+// exchange waits for its turn, and only then starts the clock and makes one request.
+func (f *Fetcher) exchange(ctx context.Context, v *visit, u *url.URL, gap time.Duration) (*reply, error) {
+	release, err := f.admit(ctx, u, gap)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	startClock := func(limit time.Duration) *time.Timer {
+		return time.AfterFunc(limit, func() { cancel(tooSlow(limit)) })
+	}
+	limit := f.limits.pageTime
+	if v.robots {
+		limit = f.limits.robotsTime
+	}
+	clock := startClock(limit)
+	defer clock.Stop()
+
+	request, sent, err := f.request(ctx, v, u)
+	if err != nil {
+		return nil, err
+	}
+	response, err := f.network.send(request, sent.any())
+	if err != nil {
+		return nil, causeOr(ctx, err)
+	}
+	defer response.Body.Close()
+	v.jar.SetCookies(u, response.Cookies())
+	r := &reply{url: u, status: response.StatusCode, header: response.Header, sent: sent}
+	if wait, ok := r.retryAfter(time.Now()); ok {
+		f.pause(u, min(wait, f.limits.retryAfter))
+	}
+	if !r.ok() {
+		return r, nil
+	}
+	if v.robots {
+		r.body, err = readRobots(response.Body)
+	} else {
+		var b *body
+		if b, err = openBody(response, v.html); err != nil {
+			return nil, causeOr(ctx, err)
+		}
+		if b.pdf && clock.Stop() {
+			defer startClock(f.limits.pdfTime).Stop()
+		}
+		r.contentType = b.contentType
+		r.body, err = b.read(f.limits)
+	}
+	if err != nil {
+		return nil, causeOr(ctx, err)
+	}
+	return r, nil
+}
+
+func (f *Fetcher) request(ctx context.Context, v *visit, u *url.URL) (*http.Request, credentials, error) {
+	r, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, credentials{}, err
+	}
+	r.Header.Set("User-Agent", f.agent)
+	r.Header.Set("Accept", "text/html,application/xhtml+xml,application/pdf;q=0.9,text/*;q=0.8,*/*;q=0.5")
+	var c credentials
+	if u.Host == v.home {
+		c = f.env.credentials(u.Hostname())
+	}
+	if c.any() && !f.network.confidential(ctx, u) {
+		f.log.Warn("credentials are withheld over plain http", "host", u.Host)
+		c = credentials{}
+	}
+	if c.authorization != "" {
+		r.Header.Set("Authorization", c.authorization)
+	}
+	if c.cookie != "" {
+		r.Header.Set("Cookie", c.cookie)
+	}
+	for _, cookie := range v.jar.Cookies(u) {
+		r.AddCookie(cookie)
+	}
+	return r, c, nil
+}

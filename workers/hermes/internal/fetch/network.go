@@ -1,0 +1,237 @@
+package fetch
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
+
+	"oyakata/internal/text"
+)
+
+const (
+	dialTime     = 15 * time.Second
+	fallbackTime = 3 * time.Second // for an address that is not a host's last
+	maxHeader    = 256 << 10
+)
+
+// network makes every connection, the browser's too, and so holds the address guard.
+type network struct {
+	allowPrivate bool
+	lookup       func(ctx context.Context, host string) ([]netip.Addr, error)
+	public       func(netip.AddrPort) bool
+	proxyFor     func(*url.URL) (*url.URL, error)
+
+	// Each has a pool of its own, so that no request reuses a connection made under other rules.
+	direct  *http.Transport
+	inside  *http.Transport // to private addresses only, for credentials over plain http
+	proxied *http.Transport // to the user's proxy, wherever that is
+}
+
+func newNetwork(allowPrivate bool, env environment) *network {
+	proxies := httpproxy.Config{
+		HTTPProxy:  env.get("HTTP_PROXY", "http_proxy"),
+		HTTPSProxy: env.get("HTTPS_PROXY", "https_proxy"),
+		NoProxy:    env.get("NO_PROXY", "no_proxy"),
+	}
+	n := &network{
+		allowPrivate: allowPrivate,
+		lookup: func(ctx context.Context, host string) ([]netip.Addr, error) {
+			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		},
+		public:   func(a netip.AddrPort) bool { return isPublic(a.Addr()) },
+		proxyFor: proxies.ProxyFunc(),
+	}
+	n.direct = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, false) })
+	n.inside = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, true) })
+	n.proxied = newTransport((&net.Dialer{Timeout: dialTime}).DialContext)
+	n.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return n.proxyFor(r.URL) }
+	return n
+}
+
+func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
+		DialContext: dial, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTime,
+		MaxIdleConns: 2 * maxRequests, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: maxHeader,
+	}
+}
+
+func (n *network) close() {
+	n.direct.CloseIdleConnections()
+	n.inside.CloseIdleConnections()
+	n.proxied.CloseIdleConnections()
+}
+
+func hostPort(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u)))
+}
+
+// resolve returns the addresses of a host and port, or ErrPrivate if the guard refuses any.
+func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort, error) {
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.ParseUint(service, 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	var addrs []netip.Addr
+	if a, ok := parseAddr(host); ok {
+		addrs = []netip.Addr{a}
+	} else if isLoopbackName(host) {
+		addrs = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+	} else {
+		ctx, cancel := context.WithTimeout(ctx, dialTime)
+		defer cancel()
+		if addrs, err = n.lookup(ctx, host); err != nil {
+			return nil, err
+		}
+	}
+	var found []netip.AddrPort
+	for _, a := range addrs {
+		target := netip.AddrPortFrom(a.Unmap(), uint16(port))
+		if !n.allowPrivate && !n.public(target) {
+			return nil, fmt.Errorf("%s: %w", text.Line(host, 100), ErrPrivate)
+		}
+		found = append(found, target)
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s has no address", text.Line(host, 100))
+	}
+	return found, nil
+}
+
+// dial connects to the very numbers that it checked, so a name that changes its answer gains nothing.
+func (n *network) dial(ctx context.Context, address string, insideOnly bool) (conn net.Conn, err error) {
+	targets, err := n.resolve(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	if insideOnly && slices.ContainsFunc(targets, n.public) {
+		return nil, errors.New("credentials are not sent to a public address over plain http; use https")
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	// The second try is in the other family, since a broken route fails a whole family slowly.
+	if i := slices.IndexFunc(targets, func(t netip.AddrPort) bool { return t.Addr().Is4() != targets[0].Addr().Is4() }); i > 1 {
+		targets[1], targets[i] = targets[i], targets[1]
+	}
+	for i, target := range targets {
+		var d net.Dialer
+		if i < len(targets)-1 {
+			d.Timeout = fallbackTime
+		}
+		if conn, err = d.DialContext(ctx, "tcp", target.String()); err == nil {
+			break
+		}
+	}
+	return conn, err
+}
+
+// route returns the user's proxy for u, or nil. A proxy dials for itself, so the guard can only
+// check what the name means here.
+func (n *network) route(ctx context.Context, u *url.URL) (*url.URL, error) {
+	via, err := n.proxyFor(u)
+	if err != nil || via == nil || n.allowPrivate {
+		return via, err
+	}
+	if _, err = n.resolve(ctx, hostPort(u)); err != nil && !errors.Is(err, ErrPrivate) {
+		err = fmt.Errorf("cannot tell whether the host is public (if only the proxy resolves names, set search.allow_private_hosts): %w", err)
+	}
+	return via, err
+}
+
+// confidential reports whether a request for u stays out of the internet's sight.
+func (n *network) confidential(ctx context.Context, u *url.URL) bool {
+	if u.Scheme == "https" {
+		return true
+	}
+	if via, err := n.proxyFor(u); err != nil || via != nil {
+		return false
+	}
+	targets, err := n.resolve(ctx, hostPort(u))
+	return err == nil && !slices.ContainsFunc(targets, n.public)
+}
+
+// send makes one request. If it holds a secret, the caller has checked that it is confidential.
+func (n *network) send(r *http.Request, secret bool) (*http.Response, error) {
+	if secret && r.URL.Scheme == "http" {
+		return n.inside.RoundTrip(r)
+	}
+	via, err := n.route(r.Context(), r.URL)
+	if err != nil {
+		return nil, err
+	}
+	if via != nil {
+		return n.proxied.RoundTrip(r)
+	}
+	return n.direct.RoundTrip(r)
+}
+
+// tunnel opens a stream to address, through the user's proxy if one applies.
+func (n *network) tunnel(ctx context.Context, address string) (net.Conn, error) {
+	via, err := n.route(ctx, &url.URL{Scheme: "https", Host: address})
+	if err != nil {
+		return nil, err
+	}
+	if via == nil {
+		return n.dial(ctx, address, false)
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	var d proxy.ContextDialer = &net.Dialer{}
+	switch via.Scheme {
+	case "https":
+		d = &tls.Dialer{}
+	case "socks5", "socks5h":
+		socks, err := proxy.FromURL(via, proxy.Direct)
+		if err != nil {
+			return nil, err
+		}
+		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
+	}
+	conn, err := d.DialContext(ctx, "tcp", hostPort(via))
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := askForTunnel(conn, via, address); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func askForTunnel(conn net.Conn, via *url.URL, address string) error {
+	r := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if via.User != nil {
+		password, _ := via.User.Password()
+		r.Header.Set("Proxy-Authorization", basic(via.User.Username()+":"+password))
+	}
+	if err := r.Write(conn); err != nil {
+		return err
+	}
+	// The buffer swallows nothing: in TLS and WebSocket the client speaks first.
+	reply, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxHeader)), r) //nolint:bodyclose // the body is the tunnel
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("the proxy refused: %w", statusError(reply.StatusCode))
+	}
+	return nil
+}

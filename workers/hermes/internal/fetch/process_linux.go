@@ -1,0 +1,38 @@
+package fetch
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// tieToParent relies on chromedp keeping the thread that starts cmd, which Pdeathsig follows.
+func tieToParent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// endChildren kills the browser's process group, and waits for its crash handlers, which leave
+// the group and exit by themselves.
+func endChildren(group int, dir string) {
+	if len(processesUsing(dir)) == 0 {
+		return // and the group's number may be another's by now
+	}
+	_ = syscall.Kill(-group, syscall.SIGKILL)
+	for i := 0; i < 250 && len(processesUsing(dir)) > 0; i++ {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// processesUsing returns the /proc folders of the processes whose arguments name something in dir.
+func processesUsing(dir string) (found []string) {
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		if args, err := os.ReadFile(file); err == nil && bytes.Contains(args, []byte(dir+"/")) {
+			found = append(found, filepath.Dir(file))
+		}
+	}
+	return found
+}

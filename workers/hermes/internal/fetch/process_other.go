@@ -1,0 +1,11 @@
+//go:build !linux
+
+package fetch
+
+import "os/exec"
+
+// Here the browser exits when its pipe closes, and its children when it does.
+
+func tieToParent(*exec.Cmd) {}
+
+func endChildren(int, string) {}

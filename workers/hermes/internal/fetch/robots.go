@@ -1,0 +1,148 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/temoto/robotstxt"
+)
+
+const (
+	agentName = "hermes"
+
+	robotsFor        = 24 * time.Hour // the longest that RFC 9309 allows
+	robotsFailureFor = time.Minute
+)
+
+var errRobots = errors.New("the site's robots.txt does not allow this page to be read")
+
+// site is what is known of an origin.
+type site struct {
+	lock     semaphore
+	until    time.Time
+	rules    *robotstxt.Group
+	loopback bool
+	err      error
+}
+
+// permit checks u against robots.txt, and returns the gap to keep between requests to its host.
+func (f *Fetcher) permit(ctx context.Context, u *url.URL) (time.Duration, error) {
+	f.mu.Lock()
+	s := f.sites[origin(u)]
+	if s == nil {
+		s = &site{lock: make(semaphore, 1)}
+		f.sites[origin(u)] = s
+	}
+	f.mu.Unlock()
+	if err := s.lock.acquire(ctx); err != nil {
+		return 0, err
+	}
+	defer s.lock.release()
+
+	if now := f.cache.now(); !now.Before(s.until) {
+		doc, err := f.robotsFile(ctx, u)
+		if ctx.Err() != nil {
+			return 0, context.Cause(ctx) // the next caller tries for itself
+		}
+		s.err, s.until = err, now.Add(robotsFailureFor)
+		if err == nil {
+			s.rules, s.loopback, s.until = parseRobots(doc.Body), f.isLoopback(ctx, u), doc.Fetched.Add(robotsFor)
+		}
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	if !s.rules.Test(robotsPath(u.RequestURI())) {
+		return 0, errRobots
+	}
+	gap := min(s.rules.CrawlDelay, f.limits.crawlDelay)
+	if !s.loopback {
+		gap = max(gap, f.limits.pace)
+	}
+	return gap, nil
+}
+
+func (f *Fetcher) isLoopback(ctx context.Context, u *url.URL) bool {
+	if via, _ := f.network.proxyFor(u); via != nil || !f.network.allowPrivate {
+		return isLoopbackName(u.Hostname())
+	}
+	targets, err := f.network.resolve(ctx, hostPort(u))
+	return err == nil && targets[0].Addr().IsLoopback()
+}
+
+// robotsFile follows RFC 9309: a missing file allows everything, and one that cannot be reached nothing.
+func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, error) {
+	u := &url.URL{Scheme: page.Scheme, Host: page.Host, Path: "/robots.txt"}
+	key := f.cacheKey("robots", u)
+	if doc, ok := f.cache.load(key); ok && f.cache.now().Sub(doc.Fetched) < robotsFor {
+		return doc, nil
+	}
+	v := newVisit(u)
+	v.robots = true
+	r, err := f.follow(ctx, v, u)
+	if errors.Is(err, ErrPrivate) {
+		return Document{}, err
+	}
+	if err == nil && (r.status >= 500 || r.status == http.StatusTooManyRequests) {
+		err = statusError(r.status)
+	}
+	if err != nil {
+		return Document{}, fmt.Errorf("cannot get the site's robots.txt: %w", err)
+	}
+	doc := Document{URL: u.String(), Body: r.body, Fetched: f.cache.now()}
+	f.remember(key, doc)
+	return doc, nil
+}
+
+// parseRobots returns the rules for Hermes. The library rejects a whole file for one bad line, so
+// it is given only the good ones.
+func parseRobots(file []byte) *robotstxt.Group {
+	var clean strings.Builder
+	lines := strings.FieldsFuncSeq(strings.TrimPrefix(string(file), "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' })
+	for line := range lines {
+		line, _, _ = strings.Cut(line, "#")
+		key, value, _ := strings.Cut(line, ":")
+		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+		switch {
+		case key == "user-agent":
+			value, _, _ = strings.Cut(value, "/")
+			if value = strings.ToLower(value); value != "*" && value != agentName {
+				value = "other"
+			}
+		case clean.Len() == 0:
+			continue
+		case key == "allow" || key == "disallow":
+			if value = robotsPath(value); value == "" {
+				value = "/%00" // matches no page, but makes the group exist
+			}
+		case key == "crawl-delay":
+			seconds, err := strconv.ParseFloat(value, 64)
+			if valid := err == nil && seconds >= 0; !valid {
+				continue
+			}
+			value = strconv.FormatFloat(min(seconds, 3600), 'f', 3, 64)
+		default:
+			continue
+		}
+		fmt.Fprintf(&clean, "%s: %s\n", key, value)
+	}
+	data, err := robotstxt.FromString(clean.String())
+	if err != nil {
+		return &robotstxt.Group{}
+	}
+	return data.FindGroup(agentName)
+}
+
+// robotsPath gives a rule and an address one spelling: "/日", "/%E6%97%A5" and "/%e6%97%a5" are one path.
+func robotsPath(path string) string {
+	if plain, err := url.PathUnescape(strings.NewReplacer("%2F", "%252F", "%2f", "%252F", "%2A", "%252A", "%2a", "%252A", "%23", "%2523", "%24", "%2524").Replace(path)); err == nil {
+		path = plain
+	}
+	return escapeBytes(path)
+}
