@@ -61,6 +61,12 @@ func TestBrowserReadsPagesAndLeavesNothing(t *testing.T) {
 
 // The run with the guard off shows that the page's attempts are real.
 func TestGuardHoldsInTheBrowser(t *testing.T) {
+	// WebRTC ignores loopback, the only network here, unless it is told otherwise.
+	chromium, err := findBrowser("", nil)
+	wrapper := filepath.Join(t.TempDir(), "browser")
+	if err != nil || os.WriteFile(wrapper, fmt.Appendf(nil, "#!/bin/sh\nexec %q --allow-loopback-in-peer-connection \"$@\"\n", chromium), 0o700) != nil {
+		t.Fatal("cannot wrap the browser", err)
+	}
 	for _, allow := range []bool{false, true} {
 		private := serve(t, nil)
 		udp, err := net.ListenPacket("udp", "127.0.0.1:0")
@@ -75,7 +81,7 @@ func TestGuardHoldsInTheBrowser(t *testing.T) {
 			Promise.allSettled([fetch(p + "/fetch"), fetch("/go?to=" + p + "/redirect"), new Promise(r => worker.onmessage = r),
 				new Promise(r => new WebSocket(p.replace("http", "ws") + "/socket").onclose = r)]).then(() => document.body.append("all tried"))
 			</script>`, private.URL, udp.LocalAddr()))})
-		f := open(t, Options{AllowPrivate: allow}, s)
+		f := open(t, Options{AllowPrivate: allow, BrowserPath: wrapper}, s)
 		shows(t, f, s.URL, "all tried")
 		if allow {
 			for _, path := range []string{"/iframe", "/script", "/worker", "/fetch", "/redirect", "/socket"} {
