@@ -54,6 +54,11 @@ linters:
           files: ["${base-path}/workers/gemma/*.go", "${base-path}/workers/gemma/**/*.go", "!$test"]
           allow: [oyakata/workers/gemma/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
+        hermes:
+          list-mode: lax
+          files: ["${base-path}/workers/hermes/*.go", "${base-path}/workers/hermes/**/*.go", "!$test"]
+          allow: [oyakata/workers/hermes/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/text$]
+          deny: *ours
         orchestrator:
           list-mode: lax
           files: ["${base-path}/orchestrator/*.go", "!$test"]
@@ -67,7 +72,7 @@ linters:
         hub:
           list-mode: lax
           files: ["${base-path}/internal/hub/*.go", "!$test"]
-          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         terminal:
           list-mode: lax
@@ -77,10 +82,10 @@ linters:
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/*.go", "!$test"]
-          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/workers/hermes$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         main:
           list-mode: lax
           files: ["${base-path}/cmd/*/*.go", "!$test"]
-          allow: [oyakata/internal/cli$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/cli$, oyakata/workers/hermes$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours

@@ -18,19 +18,19 @@ run: build ## start the master; without a terminal, run the example plan
 test: ## needs only Go, a C compiler and git
 	$(GO) test -race -count=1 ./...
 
-e2e: ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and bubblewrap
+e2e: ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/ollama.sh
-	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./workers/gemma/internal/...
+	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
 bench: ## ratios beside peers
 	e2e/tools/install.sh
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x ./e2e/bench
 
-eval: ## ten tasks on a real model; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
+eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
 	$(if $(URL),,e2e/tools/ollama.sh && e2e/tools/eval-model.sh)
-	$(GO) test -tags eval -count=1 -timeout 60m -v ./e2e/eval -url '$(URL)' -model '$(MODEL)'
+	$(GO) test -tags eval -count=1 -timeout 4h -v ./e2e/eval -run '$(ONLY)' -url '$(URL)' -model '$(MODEL)'
 
 chaos: ## the chaos test at full length
 	$(GO) test -count=1 -timeout 60m -v -run TestChaos ./e2e/faults -kills 1000
@@ -38,6 +38,7 @@ chaos: ## the chaos test at full length
 lint: $(LINT)
 	$(LINT) run
 	CGO_ENABLED=0 GOOS=darwin $(GO) vet ./cmd/...
+	CGO_ENABLED=0 GOOS=windows $(GO) build -o /dev/null ./cmd/hermes
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

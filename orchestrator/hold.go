@@ -48,7 +48,7 @@ func (s *Settings) slots(v bulletin.View, now time.Time) (*slots, error) {
 	return room, err
 }
 
-// overBudget is false for what costs nothing: scripts, tickets, and the built-in agent on a local model.
+// overBudget is false for what costs nothing: scripts, tickets, and the built-in agents on a local model.
 func (s *slots) overBudget(worker string) bool {
 	return s.spent != "" && !s.Workers[worker].Free()
 }

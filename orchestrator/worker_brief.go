@@ -26,7 +26,7 @@ func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, a bulletin.Atte
 	if err != nil {
 		return err
 	}
-	job.Options, job.Resume = request.Options, a.Resume
+	job.Options, job.Resume, job.FollowUp = request.Options, a.Resume, a.FollowUp != ""
 	if a.Resume == "" { // otherwise the conversation has these
 		results, err := o.dependencyResults(t)
 		if err != nil {

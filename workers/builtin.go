@@ -56,7 +56,7 @@ func parserFor(kind string) agentcli.Parser {
 	if cli, ok := agentcli.Lookup(kind); ok {
 		return cli.NewParser()
 	}
-	if kind == Gemma {
+	if kind == Gemma || kind == Hermes {
 		return &builtInParser{}
 	}
 	return nil

@@ -22,10 +22,11 @@ type Job struct {
 	Private string // a folder that all of the task's attempts share
 
 	// Context is what the worker should know beside the prompt: the goal, the notes, the files.
-	Context string
-	Prompt  string
-	Options map[string]string
-	Resume  string
+	Context  string
+	Prompt   string
+	Options  map[string]string
+	Resume   string
+	FollowUp bool // Prompt is a reply, not the task again
 
 	Env    []string // the operator's
 	Vars   []string // the task's own, as NAME=value
@@ -67,6 +68,8 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 		err = j.asAgent(cli, &spec)
 	} else if j.Worker.Kind == Gemma {
 		err = j.asGemma(&spec)
+	} else if j.Worker.Kind == Hermes {
+		err = j.asHermes(&spec)
 	} else {
 		err = j.asProgram(dir, &spec)
 	}

@@ -39,17 +39,22 @@ type Worker struct {
 	Timeout       time.Duration // 0: the global one
 	ForMaster     bool
 
-	// For the built-in agent.
+	// For the built-in agents.
 	Provider string
 	Context  int
 	Servers  map[string]api.MCPServer
+	Research api.Research
+	// VetOptions judges a task's options, for a kind that gives them meanings.
+	VetOptions func(map[string]string) error
 	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.
 	Endpoint string
+	// OwnModel says that its model runs on this machine, wherever else its words go.
+	OwnModel bool
 }
 
 // Free reports whether w stands outside the daily budget.
 func (w Worker) Free() bool {
-	return w.Kind == Shell || w.Kind == api.Ticket || w.Kind == Gemma && w.Locality == api.Local
+	return w.Kind == Shell || w.Kind == api.Ticket || w.Kind == Gemma && w.Locality == api.Local || w.Kind == Hermes && w.OwnModel
 }
 
 // Abilities says in a phrase what w can do at its configured access.
@@ -62,6 +67,8 @@ func (w Worker) Abilities() string {
 		return "runs the prompt as a sh script, with no model; its stdout is the result"
 	case Gemma:
 		return w.gemmaAbilities()
+	case Hermes:
+		return hermesAbilities
 	case api.Ticket:
 		return "a step that the master does itself, and closes with accept"
 	case Command:
@@ -83,7 +90,7 @@ func (w Worker) Program(env []string, root string) (string, error) {
 		name, remedy = cli.Info().Program, "install it with `"+cli.Info().Install+"`, then run `oyakata reload`"
 	case w.Kind == api.Ticket:
 		return "", nil
-	case w.Kind == Gemma:
+	case w.Kind == Gemma, w.Kind == Hermes:
 		return shim.Self()
 	case w.Kind == Shell:
 		return "/bin/sh", nil
@@ -117,6 +124,9 @@ var optionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 func (w Worker) CheckOptions(options map[string]string) error {
 	if len(options) > 32 {
 		return api.Errorf(api.Invalid, "there are %d options; the limit is 32", len(options))
+	}
+	if w.VetOptions != nil {
+		return w.VetOptions(options)
 	}
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		problem := ""

@@ -1,10 +1,11 @@
 //go:build eval
 
-// Package eval_test measures the built-in agent on a real model. A task that the model fails is a
+// Package eval_test measures the built-in agents on a real model. A task that the model fails is a
 // result, not a failure of the test.
 package eval_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -85,20 +86,28 @@ func TestEachJudgePassesASolutionAndNothingLess(t *testing.T) {
 	}
 }
 
-func TestEval(t *testing.T) {
-	name := *model
-	if *url == "" {
-		models, _ := filepath.Abs(tools + "/ollama-models")
-		source, _ := os.ReadFile(models + "/SOURCE")
-		*url, name = ollama.StartWith(t, models).URL, strings.TrimSpace(string(source))
-	}
+// modelServer returns the server to measure, and a name for its model.
+func modelServer(t *testing.T) (address, name string) {
 	if err := os.MkdirAll(tools+"/eval", 0o755); err != nil {
 		t.Fatal(err)
 	}
+	if *url != "" {
+		return *url, *model
+	}
+	models, _ := filepath.Abs(tools + "/ollama-models")
+	source, _ := os.ReadFile(models + "/SOURCE")
+	return ollama.StartWith(t, models).URL, strings.TrimSpace(string(source))
+}
+
+// installed is the model's name on that server.
+func installed() string { return cmp.Or(*model, "oyakata-eval") }
+
+func TestGemma(t *testing.T) {
+	server, name := modelServer(t)
 	passed, began := 0, time.Now()
 	for i, task := range tasks {
 		p, started := task.workspace(t), time.Now()
-		answer, steps, err := run(p.Command("gemma", "--base-url", *url, "--model", *model, task.prompt))
+		answer, steps, err := run(p.Command("gemma", "--base-url", server, "--model", *model, task.prompt), *patience)
 		verdict := "fail"
 		if err == nil && task.passed(p, answer) {
 			verdict = "pass"
@@ -112,13 +121,13 @@ func TestEval(t *testing.T) {
 	fmt.Printf("%s: %d of %d in %.0f s; the transcripts are in .tools/eval\n", name, passed, len(tasks), time.Since(began).Seconds())
 }
 
-func run(cmd *exec.Cmd) (answer, steps string, err error) {
+func run(cmd *exec.Cmd, patience time.Duration) (answer, steps string, err error) {
 	var out, errOut strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err := cmd.Start(); err != nil {
 		return "", "", err
 	}
-	defer time.AfterFunc(*patience, func() { _ = cmd.Process.Signal(os.Interrupt) }).Stop()
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Signal(os.Interrupt) }).Stop()
 	err = cmd.Wait()
 	return out.String(), errOut.String(), err
 }

@@ -36,10 +36,11 @@ type Server struct {
 	// URL is the root, without /v1.
 	URL string
 
-	t        testing.TB
-	mu       sync.Mutex
-	scripts  []*Script
-	requests []*Request
+	t          testing.TB
+	mu         sync.Mutex
+	scripts    []*Script
+	requests   []*Request
+	researcher *Researcher
 }
 
 // New starts a server that lasts until the test ends. A failed test logs what it was asked.
@@ -163,7 +164,7 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 		}
 		f.parse(r, body)
 		s.record(r)
-		respond(w, r)
+		respond(w, r, s.researcher)
 		return
 	}
 	sendJSON(w, http.StatusNotFound, object{})
@@ -184,9 +185,11 @@ func (s *Server) record(r *Request) {
 	r.id = fmt.Sprint(len(s.requests))
 }
 
-func respond(w http.ResponseWriter, r *Request) {
+func respond(w http.ResponseWriter, r *Request, researcher *Researcher) {
 	var out reply
 	switch {
+	case researcher != nil && r.Asks() != "":
+		out = researcher.answer(r).reply(r)
 	case r.schema != nil:
 		out.text = encode(example(r.schema))
 	case r.Side:

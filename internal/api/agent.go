@@ -26,6 +26,42 @@ type AgentJob struct {
 	Servers       map[string]MCPServer `json:"servers"`
 }
 
+// HermesCommand is the command of the research agent. With HermesWork after it, it runs as a worker:
+// it reads a ResearchJob on stdin, and writes an AgentEvent a line.
+const (
+	HermesCommand = "hermes"
+	HermesWork    = "__work"
+)
+
+// Research is what AGENT.yaml says of a research agent. What is zero is left to its config.yaml.
+type Research struct {
+	Home         string `json:"home"`
+	Search       string `json:"search"`
+	SearchURL    string `json:"search_url"`
+	AllowPrivate *bool  `json:"allow_private_hosts"`
+	Language     string `json:"language"`
+}
+
+// ResearchJob is one run of the research agent.
+type ResearchJob struct {
+	Research
+	Prompt     string            `json:"prompt"`
+	Background string            `json:"background"`
+	Options    map[string]string `json:"options"`
+	// Earlier is the id of the run to go on from. Prompt then follows it up, unless Again says that
+	// the run is only to be finished.
+	Earlier string `json:"earlier"`
+	Again   bool   `json:"again"`
+	// SpareHome is used when ~/.hermes is another program's.
+	SpareHome string `json:"spare_home"`
+
+	Provider  string `json:"provider"`
+	BaseURL   string `json:"base_url"`
+	Model     string `json:"model"`
+	Context   int    `json:"context"`
+	LocalOnly bool   `json:"local_only"`
+}
+
 // MCPServer is a further source of tools: a program, or else a URL.
 type MCPServer struct {
 	Command  []string `json:"command,omitempty"`
@@ -51,7 +87,7 @@ const (
 	CauseNoConversation = "no_conversation"
 )
 
-// AgentEvent is one thing that the built-in agent did.
+// AgentEvent is one thing that a built-in agent did.
 type AgentEvent struct {
 	Type    string `json:"type"`
 	Text    string `json:"text,omitempty"`

@@ -90,7 +90,7 @@ func (a *app) commands() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up and start", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
-		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand(), a.gemmaCommand()}},
+		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
 		{"Follow work", []*cobra.Command{a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.watchCommand()}},
 		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
 		{"The hub", []*cobra.Command{

@@ -18,6 +18,7 @@ import (
 	"oyakata/internal/hub"
 	"oyakata/internal/terminal"
 	"oyakata/workers/gemma"
+	"oyakata/workers/hermes"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -120,8 +121,8 @@ func (c *checkup) config(ctx context.Context, p project, cfg *config.Config) {
 	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
 		switch check := "worker " + w.Name; {
 		case w.Kind == api.Ticket:
-		case w.Kind == "gemma":
-			c.gemma(ctx, p, cfg, w)
+		case w.Kind == "gemma" || w.Kind == "hermes":
+			c.builtIn(ctx, p, cfg, w)
 		case w.Problem != "" && w.ForMaster:
 			c.fail(check, exitMissingTool, w.Problem)
 		case w.Problem != "":
@@ -134,11 +135,21 @@ func (c *checkup) config(ctx context.Context, p project, cfg *config.Config) {
 	}
 }
 
-func (c *checkup) gemma(ctx context.Context, p project, cfg *config.Config, w api.WorkerInfo) {
+// builtIn tries a built-in agent's model server.
+func (c *checkup) builtIn(ctx context.Context, p project, cfg *config.Config, w api.WorkerInfo) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	job, env := hub.GemmaJob(cfg, w.Name, os.Environ(), p.root, p.state)
-	model, caveats, err := gemma.Check(ctx, job, env)
+	var model string
+	var caveats []string
+	var err error
+	if w.Kind == "gemma" {
+		job, env := hub.GemmaJob(cfg, w.Name, os.Environ(), p.root, p.state)
+		model, caveats, err = gemma.Check(ctx, job, env)
+		model = w.Access + " access: " + model
+	} else {
+		job, env := hub.HermesJob(cfg, w.Name, os.Environ(), p.root, p.state)
+		model, caveats, err = hermes.Check(ctx, job, hermesArgs, env)
+	}
 	_, configured := cfg.Workers[w.Name]
 	switch check := "worker " + w.Name; {
 	case err != nil && (configured || slices.Contains(cfg.AvailableWorkers, w.Name)):
@@ -146,9 +157,9 @@ func (c *checkup) gemma(ctx context.Context, p project, cfg *config.Config, w ap
 	case err != nil:
 		c.add(check, "note", "%v", err)
 	case len(caveats) > 0:
-		c.add(check, "warn", "%s, %s access: %s\n%s", w.Locality, w.Access, model, strings.Join(caveats, "\n"))
+		c.add(check, "warn", "%s, %s\n%s", w.Locality, model, strings.Join(caveats, "\n"))
 	default:
-		c.add(check, "ok", "%s, %s access: %s", w.Locality, w.Access, model)
+		c.add(check, "ok", "%s, %s", w.Locality, model)
 	}
 }
 

@@ -113,8 +113,11 @@ func (s settings) worker(prefix string, w Worker) {
 		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
 		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context,
-		"search": w.Search, "search_url": w.SearchURL,
+		"search": w.Research.Search, "search_url": w.Research.SearchURL, "home": w.Research.Home,
 	})
+	if w.Research.AllowPrivate != nil {
+		s.set(prefix+"allow_private_hosts", *w.Research.AllowPrivate)
+	}
 	for name, server := range w.Servers {
 		at := prefix + "mcp_servers." + name
 		s.set(at+".command", server.Command)

@@ -58,11 +58,10 @@ type Worker struct {
 	Env           map[string]string
 	Command       []string
 
-	Provider  string // gemma and hermes: ollama or openai
-	Context   int
-	Servers   map[string]api.MCPServer // gemma's further tools
-	Search    string
-	SearchURL string
+	Provider string // gemma and hermes: ollama or openai
+	Context  int
+	Servers  map[string]api.MCPServer // gemma's further tools
+	Research api.Research             // hermes's own keys
 }
 
 // Limits bound every task. A zero budget means none.

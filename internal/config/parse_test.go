@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"oyakata/internal/api"
 	"oyakata/internal/config"
 	"oyakata/internal/yamlfile"
 )
@@ -80,7 +81,7 @@ func TestEveryKey(t *testing.T) {
 				Network: true, Concurrency: 3, Timeout: 20 * time.Minute,
 			},
 			"gemma":  {Kind: "gemma", Provider: "openai", BaseURL: "http://127.0.0.1:1234", Model: "gpt-oss:20b", Context: 32768},
-			"hermes": {Kind: "hermes", Search: "searxng", SearchURL: "http://127.0.0.1:8888"},
+			"hermes": {Kind: "hermes", Research: api.Research{Search: "searxng", SearchURL: "http://127.0.0.1:8888"}},
 			"lint":   {Kind: "command", Command: []string{"./scripts/lint-agent"}, Locality: "local", Env: map[string]string{"LEVEL": "Strict"}},
 		},
 		Limits: config.Limits{

@@ -31,8 +31,8 @@ const template = `# oyakata's settings for this project. Every key is optional.
 # %s
 master_agent: auto
 
-# The workers that the master may use. Without this key: every agent CLI found, gemma (the
-# built-in agent) if a local model server answers, and those under workers.
+# The workers that the master may use. Without this key: every agent CLI found, those under
+# workers, and gemma (for code) and hermes (for research) if a local model server answers.
 # shell runs any script, so an agent gets it only if it is listed.
 # available_workers: [%s]
 

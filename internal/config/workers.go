@@ -13,7 +13,7 @@ import (
 var (
 	workerKeys = []string{
 		"kind", "model", "base_url", "access", "allow_commands", "network", "concurrency", "timeout",
-		"locality", "env", "command", "provider", "context", "search", "search_url", "mcp_servers",
+		"locality", "env", "command", "provider", "context", "search", "search_url", "allow_private_hosts", "home", "mcp_servers",
 	}
 	processKeys = []string{"concurrency", "timeout", "locality", "env"}
 	vendorKeys  = slices.Concat([]string{"model", "base_url", "access", "allow_commands", "network"}, processKeys)
@@ -21,7 +21,7 @@ var (
 	// kindKeys gives the keys, besides kind, that each of our own kinds takes.
 	kindKeys = map[string][]string{
 		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers"}),
-		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url"}, processKeys),
+		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url", "allow_private_hosts", "home"}, processKeys),
 		"command": slices.Concat([]string{"command", "access"}, processKeys),
 		"shell":   slices.Concat([]string{"access"}, processKeys),
 		"master":  nil,
@@ -135,8 +135,14 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Provider:    m.Get("provider").Alias(providers).Enum("", "ollama", "openai"),
 		Context:     m.Get("context").Int(0, 256, 1<<24),
 		Servers:     readServers(m.Get("mcp_servers")),
-		Search:      m.Get("search").Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
-		SearchURL:   readURL(m.Get("search_url"), "http", "https"),
+		Research: api.Research{
+			Search:    m.Get("search").Alias(map[string]string{"searx": "searxng"}).Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
+			SearchURL: readURL(withScheme(m.Get("search_url")), "http", "https"),
+			Home:      m.Get("home").Code(),
+		},
+	}
+	if private := m.Get("allow_private_hosts"); private.Present() {
+		w.Research.AllowPrivate = new(private.Bool(false))
 	}
 	for _, item := range m.Get("allow_commands").Codes() {
 		w.AllowCommands = append(w.AllowCommands, item.Code())

@@ -12,6 +12,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"oyakata/hooks"
 	"oyakata/internal/agentcli"
@@ -22,7 +24,11 @@ import (
 	"oyakata/orchestrator"
 	"oyakata/policy"
 	"oyakata/workers"
+	"oyakata/workers/hermes"
 )
+
+// hermesTimeout is long because research on a local model is slow.
+const hermesTimeout = 2 * time.Hour
 
 func names() config.Names { return config.Names{Agents: agentcli.Names()} }
 
@@ -92,7 +98,7 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 	for _, hook := range cfg.Hooks {
 		s.Hooks = append(s.Hooks, hooks.Command(hook))
 	}
-	all := append([]string{workers.Shell, workers.Gemma, api.Ticket}, cfg.AvailableWorkers...)
+	all := append([]string{workers.Shell, workers.Gemma, workers.Hermes, api.Ticket}, cfg.AvailableWorkers...)
 	for _, cli := range agentcli.All() {
 		all = append(all, cli.Info().Kind)
 	}
@@ -100,6 +106,7 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		all = append(all, name)
 	}
 	slices.Sort(all)
+	modelAnswers := sync.OnceValue(func() bool { return llm.Answers(context.Background(), llm.Options{Env: env}) })
 	for _, name := range slices.Compact(all) {
 		_, configured := cfg.Workers[name]
 		w := worker(cfg, name, env)
@@ -107,8 +114,8 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 			w.ForMaster, w.Locality = true, MasterLocality(cfg.Master)
 		} else if cfg.AvailableWorkers != nil {
 			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
-		} else if name == workers.Gemma {
-			w.ForMaster = configured || llm.Answers(context.Background(), llm.Options{Env: env})
+		} else if name == workers.Gemma || name == workers.Hermes {
+			w.ForMaster = configured || modelAnswers()
 		} else if name != workers.Shell { // tuning it is not granting it
 			_, missing := w.Program(env, root)
 			w.ForMaster = configured || missing == nil
@@ -129,13 +136,24 @@ func worker(cfg *config.Config, name string, env []string) workers.Worker {
 		Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
 		Provider: c.Provider, Context: c.Context, Servers: c.Servers,
 	}
-	if w.Kind == workers.Gemma {
+	if w.Kind == workers.Gemma || w.Kind == workers.Hermes {
 		endpoint, loopback := llm.Endpoint(c.BaseURL, w.Environ(env))
-		if w.Endpoint = endpoint; c.Locality == "" && loopback && !llm.Forwarded(c.Model) {
-			w.Locality = api.Local
-		}
+		w.Endpoint, w.OwnModel = endpoint, (loopback || w.Locality == api.Local) && !llm.Forwarded(c.Model)
+	}
+	if w.Kind == workers.Gemma && c.Locality == "" && w.OwnModel {
+		w.Locality = api.Local
+	}
+	if w.Kind == workers.Hermes {
+		w.Research, w.VetOptions, w.Timeout = c.Research, hermes.CheckOptions, cmp.Or(c.Timeout, hermesTimeout)
+		w.Research.Language = cfg.Language
 	}
 	return w
+}
+
+// HermesJob is GemmaJob for a worker of kind hermes.
+func HermesJob(cfg *config.Config, name string, env []string, root string, state statedir.Dir) (api.ResearchJob, []string) {
+	w := worker(cfg, name, env)
+	return w.ResearchJob(root, string(state)), w.Environ(env)
 }
 
 // GemmaJob returns the settings and the environment of a worker of kind gemma, to work in dir.

@@ -138,7 +138,9 @@ func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model,
 	case guessed:
 		return nil, nil
 	case e.unreached:
-		return nil, fail(NoModel, "%s. %s", e.Message, startAdvice(o))
+		e = fail(NoModel, "%s. %s", e.Message, startAdvice(o))
+		e.unreached = true
+		return nil, e
 	case e.Kind == NoModel && o.Provider == providerOpenAI && o.Model != "":
 		return compatibleModel(s, entry{id: o.Model, tools: true}, o), nil // a gateway need not list its models
 	case e.Kind == NoModel:

@@ -37,6 +37,7 @@ type generator struct {
 	*server
 	protocol
 	firstToken, idle time.Duration // 0: the default
+	once             bool
 	// holdsCalls is set for a server that says nothing while its model writes a call.
 	holdsCalls bool
 	// untagged is set once the model has been seen to reason without an opening tag.
@@ -98,7 +99,7 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		}
 		wait := max(e.after, firstBackoff<<retries)
 		waited += wait
-		if !e.again || retries == maxRetries || waited > maxWaiting || r.content.shown && request.OnRetry == nil {
+		if !e.again || g.once || retries == maxRetries || waited > maxWaiting || r.content.shown && request.OnRetry == nil {
 			if e.after >= time.Second {
 				e.Message += "; it asks for a wait of " + text.Span(e.after)
 			}
@@ -130,10 +131,12 @@ func (g *generator) attempt(ctx context.Context, request Request, r *reply) *Err
 	case e == nil || ctx.Err() == nil:
 		return e
 	case r.size == 0:
-		return fail(Outage, "the model at %s did not begin its reply within %v; a smaller model or prompt is quicker", g.root, first)
+		e = fail(Outage, "the model at %s did not begin its reply within %v; a smaller model or prompt is quicker", g.root, first)
 	default:
-		return fail(Outage, "the model at %s fell silent for %v in the middle of its reply", g.root, idle)
+		e = fail(Outage, "the model at %s fell silent for %v in the middle of its reply", g.root, idle)
 	}
+	e.silent = true
+	return e
 }
 
 // stream calls progress whenever the model has written more. Keep-alives are not progress.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+	"unicode/utf8"
 )
 
 // ContentGenerator is one model on one server.
@@ -93,6 +94,7 @@ type Error struct {
 	cause     error         // the context's error, if that ended the request
 	again     bool          // the same request may pass
 	unreached bool          // there was no HTTP response
+	silent    bool          // the model said nothing for too long
 	after     time.Duration // as the server asked
 }
 
@@ -100,6 +102,9 @@ func (e *Error) Error() string { return e.Message }
 
 // Unwrap lets errors.Is tell a cancelled request from an outage.
 func (e *Error) Unwrap() error { return e.cause }
+
+// Passing reports whether the same request may succeed later.
+func (e *Error) Passing() bool { return e.cause == nil && (e.again || e.unreached || e.silent) }
 
 // Options say which model to use. All may be zero.
 type Options struct {
@@ -112,6 +117,8 @@ type Options struct {
 	LocalOnly bool
 	// FirstToken and Idle bound the silence before and within a reply.
 	FirstToken, Idle time.Duration
+	// Once leaves all retrying to the caller.
+	Once bool
 }
 
 // Model is a model that is ready to use.
@@ -124,4 +131,16 @@ type Model struct {
 	Tools    bool   // whether it takes tools, as far as the server says
 	// Raise says how to make the window larger on this server, as a sentence.
 	Raise string
+}
+
+// Tokens estimates the size of a text, erring on the high side. A Japanese character is a token or
+// more, not a quarter of one.
+func Tokens(s string) int {
+	wide := 0
+	for _, r := range s {
+		if r >= utf8.RuneSelf {
+			wide++
+		}
+	}
+	return (utf8.RuneCountInString(s)-wide)*10/33 + wide*5/4 + 5
 }

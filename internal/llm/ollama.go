@@ -134,7 +134,7 @@ func ollamaModel(s *server, m entry, o Options) *Model {
 		raise = fmt.Sprintf("%s was trained for no more than %d tokens; choose a model with a larger window.", m.id, window)
 	}
 	return &Model{
-		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, firstToken: o.FirstToken, idle: o.Idle, holdsCalls: true},
+		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, firstToken: o.FirstToken, idle: o.Idle, once: o.Once, holdsCalls: true},
 		URL:              s.root, Provider: providerOllama, Name: m.id, Window: window, Tools: m.tools, Raise: raise,
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"oyakata/internal/llm"
 	"oyakata/internal/text"
@@ -26,26 +25,15 @@ func resultLimit(window int) int { return min(max(window/2, 600), 24<<10) }
 // replyLimit is the room kept for the model's reply, reasoning included.
 func replyLimit(window int) int { return min(window/4, 16<<10) }
 
-// tokens errs on the high side. A Japanese character is a token or more, not a quarter of one.
-func tokens(s string) int {
-	wide := 0
-	for _, r := range s {
-		if r >= utf8.RuneSelf {
-			wide++
-		}
-	}
-	return (utf8.RuneCountInString(s)-wide)*10/33 + wide*5/4 + 5
-}
-
 func (a *agent) size(r llm.Request) int {
 	n := 0
 	for _, t := range r.Tools {
-		n += tokens(t.Name+t.Description+string(t.Schema)) + 10
+		n += llm.Tokens(t.Name+t.Description+string(t.Schema)) + 10
 	}
 	for _, m := range r.Messages {
-		n += tokens(m.Content)
+		n += llm.Tokens(m.Content)
 		for _, call := range m.Calls {
-			n += tokens(call.Name+call.Arguments) + 10
+			n += llm.Tokens(call.Name+call.Arguments) + 10
 		}
 	}
 	return int(float64(n) * a.thrift)

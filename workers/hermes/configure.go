@@ -1,0 +1,128 @@
+package hermes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/llm"
+	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/extract"
+	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/passage"
+	"oyakata/workers/hermes/internal/search"
+)
+
+// taskOptions leave out the model and its address, which are the operator's to choose.
+var taskOptions = []string{"language", "strategy", "queries", "loops", "sources", "query_count", "min_validation", "max_validation", "min_sources", "max_sources"}
+
+// CheckOptions refuses a task's options that Work would not accept.
+func CheckOptions(options map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if !slices.Contains(taskOptions, name) {
+			return api.Errorf(api.Invalid, "hermes has no option %s", text.Choose(name, taskOptions))
+		}
+	}
+	s := home.Defaults()
+	if err := s.Apply(options); err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
+	}
+	return nil
+}
+
+// configure returns a job's home and settings: config.yaml, under AGENT.yaml, under the task's options.
+func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home, home.Settings, error) {
+	h, err := home.Locate(job.Home, env)
+	if err != nil {
+		return "", home.Settings{}, err
+	}
+	s, found, err := h.LoadIn("en", warn)
+	if errors.Is(err, home.ErrForeign) && job.Home == "" {
+		warn(fmt.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
+		h = home.Home(job.SpareHome)
+		s, found, err = h.LoadIn("en", warn)
+	}
+	if err != nil {
+		return "", s, err
+	}
+	if !found && !passage.Japanese(job.Prompt) {
+		s.Language = "en"
+	}
+	switch {
+	case job.BaseURL != "":
+		s.APIBase, s.Provider = job.BaseURL, ""
+	case s.APIBase == home.Defaults().APIBase: // look where gemma does
+		s.APIBase, s.Provider = "", ""
+	}
+	s.Provider, s.Model, s.Context = cmp.Or(job.Provider, s.Provider), cmp.Or(job.Model, s.Model), cmp.Or(job.Context, s.Context)
+	s.Language = cmp.Or(job.Language, s.Language)
+	if job.Search != "" && !slices.Equal(s.Backends, []string{job.Search}) {
+		s.Backends = []string{job.Search}
+		if job.Search != "searxng" { // the address was another service's, and must not be sent this one's key
+			s.SearchURL = ""
+		}
+	} else if job.Search == "" && job.SearchURL != "" {
+		s.Backends = []string{"searxng"}
+	}
+	s.SearchURL = cmp.Or(job.SearchURL, s.SearchURL)
+	if job.AllowPrivate != nil {
+		s.AllowPrivate = *job.AllowPrivate
+	}
+	return h, s, s.Apply(job.Options)
+}
+
+// anyModel reports whether nobody has chosen the model for this server.
+func anyModel(job api.ResearchJob, s home.Settings) bool {
+	return job.Model == "" && (job.BaseURL != "" || s.Model == home.Defaults().Model)
+}
+
+// Check says what a job would run on, and what would hold it back. It searches for nothing.
+func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary string, caveats []string, err error) {
+	warn := func(words string) { caveats = append(caveats, words) }
+	h, s, err := configure(job, env, warn)
+	if err != nil {
+		return "", nil, err
+	}
+	env = h.Env(env, warn)
+	o := llm.Options{URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: env, LocalOnly: job.LocalOnly}
+	model, err := llm.Connect(ctx, o)
+	if o.Model = ""; err != nil && anyModel(job, s) {
+		model, err = llm.Connect(ctx, o)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	log := slog.New(warnings(warn))
+	if _, err := search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: env, Log: log}); err != nil {
+		return "", nil, err
+	}
+	if _, err := extract.New(extract.Options{Runtime: s.Container, Self: engine{self}.options(h, env).Parser, Env: env, Log: log}); err != nil {
+		return "", nil, err
+	}
+	return fmt.Sprintf("%s at %s, searching with %s", model.Name, model.URL, strings.Join(s.Backends, ", ")), caveats, nil
+}
+
+// warnings is a slog.Handler that passes on the messages of warnings.
+type warnings func(string)
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
+func (w warnings) WithGroup(string) slog.Handler                  { return w }
+
+func (w warnings) Handle(_ context.Context, r slog.Record) error {
+	words := r.Message
+	r.Attrs(func(a slog.Attr) bool {
+		if a.Key != "component" {
+			words += " (" + a.String() + ")"
+		}
+		return true
+	})
+	w(words)
+	return nil
+}

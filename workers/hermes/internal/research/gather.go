@@ -1,0 +1,117 @@
+package research
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/fetch"
+	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/passage"
+	"oyakata/workers/hermes/internal/search"
+)
+
+// round is the pages that one round's queries fetch, each once.
+type round struct {
+	*researcher
+	mu       sync.Mutex
+	fetching map[string]func() (download, error)
+}
+
+// research runs the round's queries at once, and keeps what they fetch for process.
+func (r *researcher) research(ctx context.Context) (step, error) {
+	round := &round{researcher: r, fetching: map[string]func() (download, error){}}
+	queries := slices.Clone(r.Queries) // an interrupted round leaves no trace
+	var all sync.WaitGroup
+	for i := range queries {
+		if queries[i].Outcome == pending {
+			all.Go(func() { round.run(ctx, i, &queries[i]) })
+		}
+	}
+	if all.Wait(); ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	r.Queries = queries
+	for _, q := range queries {
+		for _, hit := range q.Pages {
+			if get := round.fetching[hit]; get != nil {
+				d, _ := get()
+				r.Downloads = appendNew(r.Downloads, d)
+			}
+		}
+	}
+	return process, nil
+}
+
+func (r *round) run(ctx context.Context, index int, q *query) {
+	log, language := r.log.With("component", "BROWSER", "query_idx", index), "en"
+	if passage.Japanese(q.Text) {
+		language = "ja"
+	}
+	r.tell(r.words.searching, q.Text)
+	// The hits beyond max_sources are spares, read only in order to reach min_sources.
+	hits, err := r.searcher.Search(ctx, q.Text, language, r.set.MaxSources+r.set.MinSources)
+	switch e, _ := errors.AsType[*search.Error](err); {
+	case ctx.Err() != nil:
+		return
+	case e != nil && e.Blocked:
+		q.Outcome, q.Error = blocked, err.Error()
+	case err != nil:
+		q.Outcome, q.Error = failed, err.Error()
+	case len(hits) == 0:
+		q.Outcome = noHits
+	default:
+		q.Outcome = answered
+	}
+	for wanted := r.set.MaxSources; wanted > 0 && len(hits) > 0; wanted = r.set.MinSources - len(q.Pages) {
+		wave := hits[:min(wanted, len(hits))]
+		hits = hits[len(wave):]
+		faults := make([]error, len(wave))
+		var all sync.WaitGroup
+		for i, hit := range wave {
+			all.Go(func() { faults[i] = r.download(ctx, hit) })
+		}
+		all.Wait()
+		for i, err := range faults {
+			if err == nil {
+				q.Pages = append(q.Pages, wave[i].URL)
+			} else if q.Error = err.Error(); ctx.Err() == nil {
+				log.Warn("skipped a page", "url", wave[i].URL, "reason", q.Error)
+			}
+		}
+	}
+	if len(q.Pages) > 0 {
+		log.Info("", "source_count", len(q.Pages))
+	} else {
+		log.Warn("skipped the query", "source_count", 0, "outcome", q.Outcome, "reason", q.Error)
+	}
+	r.tell("%s", r.describe(*q, len(q.Pages)))
+}
+
+func (r *round) download(ctx context.Context, hit search.Hit) error {
+	if source, known := r.Known[hit.URL]; known && source >= 0 {
+		return nil
+	}
+	r.mu.Lock()
+	if r.fetching[hit.URL] == nil {
+		r.fetching[hit.URL] = sync.OnceValues(func() (download, error) {
+			doc, err := r.fetcher.Get(ctx, hit.URL)
+			if err != nil {
+				return download{}, err
+			}
+			return r.keep(hit.URL, hit.Title, doc)
+		})
+	}
+	get := r.fetching[hit.URL]
+	r.mu.Unlock()
+	_, err := get()
+	return err
+}
+
+func (r *researcher) keep(hit, title string, doc fetch.Document) (download, error) {
+	d := download{Hit: hit, URL: cmp.Or(doc.URL, hit), Title: text.Line(title, 200), ContentType: doc.ContentType, Fetched: doc.Fetched}
+	return d, home.WriteFile(rawFile(r.dir, hit), doc.Body, 0o600)
+}
