@@ -67,9 +67,9 @@ func Main(args []string) int {
 }
 
 // StartMaster is Main for start_master, which is `oyakata start`. Under the name oyakata, as hubs
-// and agents run it, it is the whole program.
+// and agents run it, it is the whole program. So it is for Hermes, which starts it by its path.
 func StartMaster(args []string) int {
-	if filepath.Base(args[0]) == "oyakata" || len(args) == 2 && args[1] == "--version" {
+	if filepath.Base(args[0]) == "oyakata" || len(args) == 2 && args[1] == "--version" || len(args) > 2 && args[1] == api.HermesCommand {
 		return Main(args)
 	}
 	return Main(append([]string{args[0], "start"}, args[1:]...))
