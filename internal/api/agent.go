@@ -24,6 +24,16 @@ type AgentJob struct {
 	Cache         string               `json:"cache"` // which its sandboxed shell may write
 	Hide          []string             `json:"hide"`  // from that shell
 	Servers       map[string]MCPServer `json:"servers"`
+
+	// Offline leaves it no way to the network: no fetch tool, no MCP server, and a shell only in a
+	// sandbox. Full access then counts as edit.
+	Offline bool `json:"offline"`
+	// Output is the private folder of a withheld task, and implies Offline. It must exist. The workspace
+	// is then read-only, and what is written goes to the same relative path under Output.
+	Output string `json:"output"`
+	// Writable are absolute folders and files that are written in place even so. They may lie outside
+	// the workspace.
+	Writable []string `json:"writable"`
 }
 
 // HermesCommand is the command of the research agent. With HermesWork after it, it runs as a worker:
@@ -92,6 +102,7 @@ type AgentEvent struct {
 	Type    string `json:"type"`
 	Text    string `json:"text,omitempty"`
 	Session string `json:"session,omitempty"` // once the conversation has been saved
+	Model   string `json:"model,omitempty"`   // at the start: the one that it really uses
 	Usage   Usage  `json:"usage,omitzero"`    // of this run, so far
 	Denied  string `json:"denied,omitempty"`  // the call that its access refused
 	Cause   string `json:"cause,omitempty"`

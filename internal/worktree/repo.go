@@ -22,6 +22,8 @@ type repo struct {
 	gitDir  string // of the operator's working tree
 	common  string // shared by all worktrees
 	prefix  string // the project's folder under top, or ""
+
+	answers map[string]bool // of classified
 }
 
 func (p *Project) locate(ctx context.Context) (*repo, error) {
@@ -48,7 +50,7 @@ func (p *Project) locate(ctx context.Context) (*repo, error) {
 	if len(lines) != 4 {
 		return nil, api.Errorf(api.Invalid, "the path %q has a line break in it: rename the folder, %s", p.root, orShared)
 	}
-	r := &repo{project: p, top: lines[0], gitDir: lines[1], common: lines[2], prefix: strings.TrimSuffix(lines[3], "/")}
+	r := &repo{project: p, top: lines[0], gitDir: lines[1], common: lines[2], prefix: strings.TrimSuffix(lines[3], "/"), answers: map[string]bool{}}
 	r.git = g.with("GIT_DIR=" + r.gitDir).in(r.top)
 	return r, nil
 }

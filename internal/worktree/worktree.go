@@ -31,6 +31,7 @@ type Project struct {
 	root    string
 	scratch string
 	env     func() []string
+	exclude func(path string) bool // nil if nothing is classified
 
 	turn     chan struct{} // held while refs, worktrees or the operator's files change
 	goodGits sync.Map      // paths of programs that passed the version check
@@ -79,6 +80,11 @@ func (e *ConflictError) Unwrap() error { return api.Errorf(api.Conflict, "%s", e
 func Open(root, scratch string, env func() []string) *Project {
 	return &Project{root: root, scratch: scratch, env: env, turn: make(chan struct{}, 1)}
 }
+
+// Exclude keeps the files that classified names out of snapshots, worktrees, diffs and
+// accepts. path has slashes, is relative to the project's folder, and may begin with ../.
+// The answers may change from one operation to the next. Call it once, right after Open.
+func (p *Project) Exclude(classified func(path string) bool) { p.exclude = classified }
 
 // Ready says what to do if the project cannot have worktrees.
 func (p *Project) Ready(ctx context.Context) error {

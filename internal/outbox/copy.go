@@ -1,0 +1,246 @@
+package outbox
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// Copy puts the files in out into the project, and returns them as List did before. It refuses with an
+// api.Conflict, changing nothing, if a different file in the project was modified after since, if an
+// entry is neither a regular file nor a folder, or if a path leads into .git or out of the project.
+//
+// Each replaced file is kept at its path under backup, which is made on demand; a different one
+// that is there already becomes PATH.~1~, and so on. After an error the project is as it was. After
+// a crash each file is old or new, and a second call finishes the job. Calls must not overlap.
+func Copy(out, root, backup string, since time.Time) ([]File, error) {
+	b, err := open(out, root)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	if err := b.check(since); err != nil {
+		return nil, err
+	}
+	c := newCopying(b)
+	defer c.close()
+	err = c.prepare(backup)
+	if err == nil {
+		err = c.commit()
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.undo())
+	}
+	return b.files(), nil
+}
+
+// copying is one Copy. All that is likely to fail happens before the first file is replaced.
+type copying struct {
+	*box
+	todo    []*item
+	done    int      // of todo
+	folders []string // that it made, outermost first
+	backup  *os.Root
+}
+
+func newCopying(b *box) *copying {
+	return &copying{box: b, todo: slices.DeleteFunc(slices.Clone(b.items), func(it *item) bool { return !it.changes() })}
+}
+
+func (c *copying) close() {
+	if c.backup != nil {
+		_ = c.backup.Close()
+	}
+}
+
+// tempFor is always the same, so that a second run clears away what a crash left.
+func tempFor(path string) string {
+	sum := sha256.Sum256([]byte(filepath.Base(path)))
+	return filepath.Join(filepath.Dir(path), fmt.Sprintf(".oyakata-%x.tmp", sum[:8]))
+}
+
+func (c *copying) prepare(backup string) error {
+	for _, it := range c.todo {
+		if it.Replaces {
+			if err := c.keep(backup, it); err != nil {
+				return fmt.Errorf("back up %s: %w", text.Line(it.Path, 200), err)
+			}
+		}
+	}
+	for _, it := range c.todo {
+		err := c.makeFolder(filepath.Dir(it.target))
+		if err == nil {
+			err = stage(c.out, it.Path, c.project, it.target, it.newPerm(), it.old)
+		}
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", text.Line(it.Path, 200), err)
+		}
+	}
+	return nil
+}
+
+// newPerm is for a file that the project does not have, before the umask.
+func (it *item) newPerm() fs.FileMode {
+	if it.mode&0o100 != 0 {
+		return 0o777
+	}
+	return 0o666
+}
+
+func (c *copying) keep(backup string, it *item) (err error) {
+	if c.backup == nil {
+		if err := os.MkdirAll(backup, 0o700); err != nil {
+			return err
+		}
+		if c.backup, err = os.OpenRoot(backup); err != nil {
+			return err
+		}
+	}
+	if err := c.backup.MkdirAll(filepath.Dir(it.Path), 0o700); err != nil {
+		return err
+	}
+	if same, err := sameContent(c.backup, it.Path, c.project, it.target); same {
+		return err
+	}
+	if err := c.setAside(it.Path); err != nil {
+		return err
+	}
+	if err := stage(c.project, it.target, c.backup, it.Path, 0o600, it.old); err != nil {
+		return err
+	}
+	if err := c.backup.Rename(tempFor(it.Path), it.Path); err != nil {
+		return err
+	}
+	syncFolders(c.backup, []string{it.Path})
+	return nil
+}
+
+// setAside moves an earlier backup to the first free numbered name.
+func (c *copying) setAside(path string) error {
+	free := path
+	for n := 1; ; n++ {
+		if _, err := c.backup.Lstat(free); err != nil {
+			break
+		}
+		free = fmt.Sprintf("%s.~%d~", path, n)
+	}
+	if free == path {
+		return nil
+	}
+	return c.backup.Rename(path, free)
+}
+
+func (c *copying) makeFolder(dir string) error {
+	if _, err := c.project.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
+		return err
+	}
+	if err := c.makeFolder(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := c.project.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	c.folders = append(c.folders, dir)
+	return nil
+}
+
+// stage copies a file to tempFor(target). It gets the permissions and owner of like, or else perm.
+func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileMode, like fs.FileInfo) error {
+	source, err := openFile(from, path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if like != nil {
+		perm = like.Mode().Perm()
+	}
+	_ = to.Remove(tempFor(target))
+	f, err := to.OpenFile(tempFor(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	if like != nil {
+		if stat, ok := like.Sys().(*syscall.Stat_t); ok {
+			_ = f.Chown(int(stat.Uid), int(stat.Gid)) // only root may give a file away
+		}
+		_ = f.Chmod(perm) // past the umask, on file systems that have permissions
+	}
+	_, err = io.Copy(f, source)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+func (c *copying) commit() error {
+	var targets []string
+	for _, it := range c.todo {
+		if !c.untouched(it) {
+			return api.Errorf(api.Conflict, "%s changed in the project during the copy: release again", text.Line(it.Path, 200))
+		}
+		if err := c.project.Rename(tempFor(it.target), it.target); err != nil {
+			return err
+		}
+		c.done++
+		targets = append(targets, it.target)
+	}
+	syncFolders(c.project, targets)
+	return nil
+}
+
+func (c *copying) untouched(it *item) bool {
+	now, err := c.project.Lstat(it.target)
+	if it.old == nil || err != nil {
+		return it.old == nil && errors.Is(err, fs.ErrNotExist)
+	}
+	return os.SameFile(now, it.old) && now.Size() == it.old.Size() && now.ModTime().Equal(it.old.ModTime())
+}
+
+func (c *copying) undo() error {
+	var failed error
+	for i, it := range c.todo {
+		if i < c.done {
+			if err := c.restore(it); err != nil {
+				failed = errors.Join(failed, fmt.Errorf("undo the copy of %s: %w", text.Line(it.Path, 200), err))
+			}
+		}
+		_ = c.project.Remove(tempFor(it.target))
+	}
+	for _, dir := range slices.Backward(c.folders) {
+		_ = c.project.Remove(dir) // it stays if anything else is in it
+	}
+	return failed
+}
+
+func (c *copying) restore(it *item) error {
+	if it.old == nil {
+		return c.project.Remove(it.target)
+	}
+	if err := stage(c.backup, it.Path, c.project, it.target, 0, it.old); err != nil {
+		return err
+	}
+	// With a new time, the next Copy would take it for the operator's edit.
+	_ = c.project.Chtimes(tempFor(it.target), time.Time{}, it.old.ModTime())
+	return c.project.Rename(tempFor(it.target), it.target)
+}
+
+// syncFolders makes the names of these files durable, as far as the file system allows.
+func syncFolders(root *os.Root, files []string) {
+	synced := map[string]bool{}
+	for _, file := range files {
+		for dir := filepath.Dir(file); !synced[dir]; dir = filepath.Dir(dir) {
+			synced[dir] = true
+			if f, err := root.Open(dir); err == nil {
+				_ = f.Sync()
+				f.Close()
+			}
+		}
+	}
+}

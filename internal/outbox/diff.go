@@ -1,0 +1,107 @@
+package outbox
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+)
+
+// maxDiffed is the size of file above which a patch only names it.
+const maxDiffed = 8 << 20
+
+// Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary,
+// is larger than 8 MiB, or cannot be copied.
+func Diff(ctx context.Context, out, root string, w io.Writer) error {
+	b, err := open(out, root)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	for _, it := range b.items {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !it.changes() {
+			continue
+		}
+		patch, err := b.patch(it)
+		if err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, patch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *box) patch(it *item) (string, error) {
+	if it.refusal != "" {
+		return fmt.Sprintf("Cannot copy %s: %s\n", quote(it.Path), it.refusal), nil
+	}
+	from, to := quote("a/"+it.target), quote("b/"+it.target)
+	head := fmt.Sprintf("diff --git %s %s\n", from, to)
+	if it.old == nil {
+		from = "/dev/null"
+		head += fmt.Sprintf("new file mode 100%o\n", it.newPerm()&fs.FileMode(0o755))
+	}
+	if it.Size > maxDiffed || it.old != nil && it.old.Size() > maxDiffed {
+		return head + fmt.Sprintf("Files %s and %s differ, and are too large to show\n", from, to), nil
+	}
+	var old []byte
+	next, err := readFile(b.out, it.Path)
+	if err == nil && it.old != nil {
+		old, err = readFile(b.project, it.target)
+	}
+	if err != nil {
+		return "", err
+	}
+	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(next, 0) >= 0 {
+		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
+	}
+	// The library's first line is not git's.
+	_, hunks, _ := strings.Cut(string(diff.Diff(ended(from), old, ended(to), next)), "\n")
+	return head + hunks, nil
+}
+
+func readFile(root *os.Root, path string) ([]byte, error) {
+	f, err := openFile(root, path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxDiffed))
+}
+
+// ended marks the end of a name that has a space in it, as patch needs.
+func ended(name string) string {
+	if strings.Contains(name, " ") {
+		return name + "\t"
+	}
+	return name
+}
+
+// quote writes a name as git does with core.quotePath off, so that none can pass for a line of the patch.
+func quote(name string) string {
+	var s strings.Builder
+	for _, c := range []byte(name) {
+		switch {
+		case c == '"' || c == '\\':
+			s.Write([]byte{'\\', c})
+		case c < ' ' || c == 0x7f:
+			fmt.Fprintf(&s, `\%03o`, c)
+		default:
+			s.WriteByte(c)
+		}
+	}
+	if s.Len() == len(name) {
+		return name
+	}
+	return `"` + s.String() + `"`
+}

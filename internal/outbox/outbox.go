@@ -1,0 +1,276 @@
+// Package outbox brings what a withheld task wrote into the project. The task's private
+// folder, out, mirrors the layout of the project's folder, root. Nothing here changes out.
+package outbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const (
+	maxFiles   = 1000
+	maxFolders = 10000
+	maxNamed   = 20 // files in one error
+)
+
+// File is one file that a task wrote.
+type File struct {
+	Path     string // with slashes
+	Size     int64
+	Replaces bool // the project has a different file there
+}
+
+// item is a File and what copying it would take.
+type item struct {
+	File
+	mode    fs.FileMode
+	target  string      // its place in the project, with no links in it
+	old     fs.FileInfo // the file that is there, or nil
+	refusal string      // why it cannot be copied, or ""
+}
+
+func (it *item) changes() bool { return it.old == nil || it.Replaces }
+
+// box is a private folder, read and compared with the project.
+type box struct {
+	out, project *os.Root // nil if there is no such folder
+	items        []*item
+}
+
+// List returns the files in out, sorted, including any that Copy would refuse. A missing
+// out has none. More than 1,000 are an api.Conflict.
+func List(out, root string) ([]File, error) {
+	b, err := open(out, root)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	return b.files(), nil
+}
+
+// Check returns the error with which Copy would refuse. It changes nothing.
+func Check(out, root string, since time.Time) error {
+	b, err := open(out, root)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	return b.check(since)
+}
+
+func open(out, root string) (*box, error) {
+	b := &box{}
+	var err error
+	if b.out, err = os.OpenRoot(out); errors.Is(err, fs.ErrNotExist) {
+		return b, nil
+	}
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err == nil {
+		root, err = filepath.Abs(root)
+	}
+	if err == nil {
+		b.project, err = os.OpenRoot(root)
+	}
+	if err == nil {
+		err = b.read()
+	}
+	if err != nil {
+		b.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *box) close() {
+	for _, root := range []*os.Root{b.out, b.project} {
+		if root != nil {
+			_ = root.Close()
+		}
+	}
+}
+
+func (b *box) files() []File {
+	var files []File
+	for _, it := range b.items {
+		files = append(files, it.File)
+	}
+	return files
+}
+
+func (b *box) read() error {
+	// Not fs.WalkDir, which refuses names that are not UTF-8.
+	folders := []string{"."}
+	for i := 0; i < len(folders); i++ {
+		entries, err := b.entries(folders[i])
+		if err != nil {
+			return err
+		}
+		for _, info := range entries {
+			if path := filepath.Join(folders[i], info.Name()); info.IsDir() {
+				folders = append(folders, path)
+			} else {
+				b.items = append(b.items, &item{File: File{Path: path, Size: info.Size()}, mode: info.Mode()})
+			}
+		}
+		if len(b.items) > maxFiles || len(folders) > maxFolders {
+			return api.Errorf(api.Conflict, "the task wrote more than %d files or %d folders: delete those that you do not want from %s, or copy them by hand",
+				maxFiles, maxFolders, b.out.Name())
+		}
+	}
+	slices.SortFunc(b.items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	taken := map[string]bool{}
+	for _, it := range b.items {
+		if err := b.compare(it); err != nil {
+			return fmt.Errorf("compare %s with the project: %w", text.Line(it.Path, 200), err)
+		}
+		if it.refusal == "" && taken[it.target] {
+			it.refusal = "a link in the project leads to the same place as another of the task's files"
+		}
+		taken[it.target] = true
+	}
+	return nil
+}
+
+// entries returns enough of a folder's entries to exceed a limit, if it does.
+func (b *box) entries(folder string) ([]fs.FileInfo, error) {
+	dir, err := b.out.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.Readdir(maxFiles + maxFolders + 1)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+func (b *box) compare(it *item) error {
+	if !it.mode.IsRegular() {
+		it.refusal = "not a regular file"
+		return nil
+	}
+	if it.target, it.refusal = b.place(it.Path); it.refusal != "" {
+		return nil
+	}
+	old, err := b.project.Lstat(it.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case errors.Is(err, syscall.ENOTDIR):
+		it.refusal = "the project has a file where this needs a folder"
+		return nil
+	case err != nil:
+		return err
+	case !old.Mode().IsRegular():
+		it.refusal = "the project has a folder or a special file there"
+		return nil
+	}
+	if it.old, it.Replaces = old, true; old.Size() != it.Size {
+		return nil
+	}
+	same, err := sameContent(b.out, it.Path, b.project, it.target)
+	it.Replaces = !same
+	return err
+}
+
+// place follows the project's links, so that the rule on .git sees where a path really leads.
+// The result is then used only through os.Root, which holds even if a link changes.
+func (b *box) place(path string) (target, refusal string) {
+	top := b.project.Name()
+	known, rest := filepath.Join(top, path), ""
+	for ; known != top; known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest) {
+		if _, err := os.Lstat(known); err == nil {
+			break
+		}
+	}
+	known, err := filepath.EvalSymlinks(known)
+	if err != nil {
+		return "", "the path goes through a broken link"
+	}
+	target, err = filepath.Rel(top, filepath.Join(known, rest))
+	switch {
+	case err != nil || !filepath.IsLocal(target):
+		return "", "a link leads out of the project"
+	case strings.Contains(strings.ToLower("/"+path+"/"+target+"/"), "/.git/"):
+		return "", "it would land in .git"
+	}
+	return target, ""
+}
+
+func (b *box) check(since time.Time) error {
+	var named []string
+	refused := 0
+	for _, it := range b.items {
+		why := it.refusal
+		if why == "" && it.Replaces && it.old.ModTime().After(since) {
+			why = "changed in the project since the task began"
+		}
+		if why == "" {
+			continue
+		}
+		if refused++; refused <= maxNamed {
+			named = append(named, text.Line(it.Path, 200)+" ("+why+")")
+		}
+	}
+	if refused == 0 {
+		return nil
+	}
+	if refused > maxNamed {
+		named = append(named, fmt.Sprintf("and %d more", refused-maxNamed))
+	}
+	return api.Errorf(api.Conflict, "cannot copy %s: move the project's file away, or delete the task's from %s, and release again",
+		strings.Join(named, ", "), b.out.Name())
+}
+
+// openFile never waits, and gives only a regular file.
+func openFile(root *os.Root, path string) (*os.File, error) {
+	f, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, fmt.Errorf("%s is not a regular file", text.Line(path, 200))
+	}
+	return f, nil
+}
+
+func sameContent(a *os.Root, inA string, b *os.Root, inB string) (bool, error) {
+	var files [2]*os.File
+	var err error
+	if files[0], err = openFile(a, inA); err != nil {
+		return false, err
+	}
+	defer files[0].Close()
+	if files[1], err = openFile(b, inB); err != nil {
+		return false, err
+	}
+	defer files[1].Close()
+	var parts [2]bytes.Buffer
+	for {
+		for i, f := range files {
+			parts[i].Reset()
+			if _, err := parts[i].ReadFrom(io.LimitReader(f, 1<<16)); err != nil {
+				return false, err
+			}
+		}
+		if same := bytes.Equal(parts[0].Bytes(), parts[1].Bytes()); !same || parts[0].Len() == 0 {
+			return same, nil
+		}
+	}
+}
