@@ -12,9 +12,10 @@ import (
 // there. It goes by Codex's open files, and so finds none without /proc. The id in an MCP call would
 // not do: it says nothing of which thread is shown now.
 func codexThread(pid int) string {
-	// The process may be a launcher. What lies below the first Codex is that Codex's own commands.
+	// The process may be a launcher, below three of a jail. What lies below the first Codex is that
+	// Codex's own commands.
 	level := []string{strconv.Itoa(pid)}
-	for range 4 {
+	for range 7 {
 		var below []string
 		for _, pid := range level {
 			proc := filepath.Join("/proc", pid)

@@ -12,6 +12,7 @@ import (
 
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
 
@@ -129,7 +130,7 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch
 		cmd.Args = append(cmd.Args, s.Args...)
 		return cmd, launch, nil
 	}
-	dir := filepath.Join(s.State.Master(), m.Name)
+	dir := s.launchFolder()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, launch, err
 	}
@@ -146,6 +147,26 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch
 	})
 	cmd.Args, cmd.Env = append(cmd.Args, launch.Args...), append(cmd.Env, launch.Env...)
 	return cmd, launch, err
+}
+
+func (s *Session) launchFolder() string { return filepath.Join(s.State.Master(), s.Master.Name) }
+
+// confine puts the master in its jail, if it has one. Its hooks' socket is in its launch folder.
+func (s *Session) confine(cmd *exec.Cmd) error {
+	if s.Jail == nil {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	jail := *s.Jail
+	jail.Show = append(slices.Clone(jail.Show), sandbox.Bind{From: s.State.Bin()})
+	if !s.Master.IsShell() {
+		jail.Show = append(jail.Show, sandbox.Bind{From: s.launchFolder(), Writable: true})
+	}
+	cmd.Args, err = jail.Wrap(self, cmd.Dir, cmd.Env, cmd.Args)
+	return err
 }
 
 func finish(launch agentcli.Launch) error {

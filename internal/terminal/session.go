@@ -15,6 +15,7 @@ import (
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/client"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/terminal/menu"
 )
@@ -32,6 +33,8 @@ type Session struct {
 	Root     string
 	State    statedir.Dir
 	Hub      *client.Client
+	// Jail confines the master, unless it is nil. What the master needs from State is added to it.
+	Jail *sandbox.Jail
 	// StopAll is the emergency stop.
 	StopAll func(context.Context) error
 	In, Out *os.File
@@ -72,6 +75,9 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 	}
 	cmd, launch, err := s.command(hub)
 	defer func() { err = errors.Join(err, finish(launch)) }()
+	if err == nil {
+		err = s.confine(cmd)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot prepare %s: %w", s.Master.Title, err)
 	}

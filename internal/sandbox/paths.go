@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	// The bounds on one pattern that is not a whole folder.
+	maxWalked  = 200_000
+	maxMatches = 500
+
+	maxLinks = 40
+)
+
+// Expand turns patterns into the real paths for a Jail to hide. They have doublestar's syntax, and
+// are relative to root, or absolute, or start with ~/ for the HOME of env.
+//
+// "a/**", "a/**/*", "a/" and the name of a folder mean a whole folder, which with create is made if
+// it is missing, so that what is put there later is hidden too. Every other pattern is returned in
+// inexact, and gives only what matches now; "a/*" gives all of a, which is more than it says.
+func Expand(root string, patterns, env []string, create bool) (paths, inexact []string, err error) {
+	for _, pattern := range patterns {
+		found, exact, err := expand(root, pattern, variable(env, "HOME"), create)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the path %q: %w", pattern, err)
+		}
+		if paths = append(paths, found...); !exact {
+			inexact = append(inexact, pattern)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), inexact, nil
+}
+
+func expand(root, pattern, home string, create bool) (paths []string, exact bool, err error) {
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return nil, false, errors.New("it is not a valid pattern: write a folder as data/**")
+	}
+	if pattern == "~" || strings.HasPrefix(pattern, "~/") {
+		if root, pattern = home, "."+pattern[1:]; !filepath.IsAbs(home) {
+			return nil, false, errors.New("HOME is not set: give the whole path")
+		}
+	}
+	base, rest := doublestar.SplitPattern(pattern)
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(root, base)
+	}
+	if base, err = resolve(base); err != nil {
+		return nil, false, err
+	}
+	switch rest {
+	case "", "**", "**/", "**/*", "*":
+		if create {
+			if err := os.MkdirAll(base, 0o700); err != nil {
+				return nil, false, fmt.Errorf("cannot make its folder: %w", err)
+			}
+		}
+		info, err := os.Stat(base)
+		if missing(err) {
+			return nil, rest != "*", nil
+		}
+		return []string{base}, err == nil && info.IsDir() && rest != "*", err
+	}
+	if !strings.ContainsAny(rest, `*?[{\`) {
+		path, err := resolve(filepath.Join(base, rest))
+		if err != nil {
+			return nil, false, err
+		}
+		info, err := os.Stat(path)
+		if missing(err) {
+			return nil, false, nil
+		}
+		return []string{path}, err == nil && info.IsDir(), err
+	}
+	paths, err = matching(base, strings.TrimSuffix(rest, "/"))
+	return paths, false, err
+}
+
+// matching returns what matches below base. A folder that matches stands for all that is in it.
+func matching(base, pattern string) (paths []string, err error) {
+	tree := &boundedFS{FS: os.DirFS(base), left: maxWalked}
+	tooMany := fmt.Errorf("it matches over %d files: keep them in a folder, and name that, as in data/**", maxMatches)
+	var last string
+	err = doublestar.GlobWalk(tree, pattern, func(name string, _ fs.DirEntry) error {
+		path, err := filepath.EvalSymlinks(filepath.Join(base, name))
+		switch {
+		case missing(err) || err == nil && last != "" && within(path, last):
+			return nil
+		case err == nil && len(paths) == maxMatches:
+			return tooMany
+		}
+		paths, last = append(paths, path), path
+		return err
+	}, doublestar.WithNoFollow())
+	if tree.left < 0 {
+		err = fmt.Errorf("it takes a search of over %d files: keep those it means in a folder, and name that, as in data/**", maxWalked)
+	}
+	return paths, err
+}
+
+// boundedFS lists nothing more once it has listed too much.
+type boundedFS struct {
+	fs.FS
+	left int
+}
+
+func (b *boundedFS) Stat(name string) (fs.FileInfo, error) { return fs.Stat(b.FS, name) }
+
+func (b *boundedFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	if b.left < 0 {
+		return nil, fs.ErrInvalid
+	}
+	entries, err := fs.ReadDir(b.FS, name)
+	b.left -= len(entries)
+	return entries, err
+}
+
+// resolve returns where a path leads, or would once it was made.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	for rest, links := "", 0; links < maxLinks; {
+		found, err := filepath.EvalSymlinks(path)
+		if !missing(err) || filepath.Dir(path) == path {
+			return filepath.Join(found, rest), err
+		}
+		if target, err := os.Readlink(path); err == nil {
+			if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			path, links = target, links+1
+		} else {
+			path, rest = filepath.Dir(path), filepath.Join(filepath.Base(path), rest)
+		}
+	}
+	return "", fmt.Errorf("%s: too many links", path)
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// within reports whether the clean path is folder or lies in it.
+func within(path, folder string) bool {
+	const separator = string(filepath.Separator)
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
+}
+
+func variable(env []string, name string) (value string) {
+	for _, entry := range env {
+		if v, ok := strings.CutPrefix(entry, name+"="); ok {
+			value = v
+		}
+	}
+	return value
+}
