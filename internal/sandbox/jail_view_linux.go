@@ -154,6 +154,10 @@ func (v *view) hide(paths []string) error {
 
 // admit returns the path by which the jail can run a program, and shows its file if need be.
 func (v *view) admit(self, program string) (string, error) {
+	own, _ := realPath(self)
+	if v.top(own).kind == private { // the `oyakata` on an agent's PATH is a link to it
+		v.layers = append(v.layers, layer{shown, own, own})
+	}
 	if program == ownImage {
 		return program, nil
 	}
@@ -165,7 +169,7 @@ func (v *view) admit(self, program string) (string, error) {
 	case top.kind == private:
 		v.layers = append(v.layers, layer{shown, file, file})
 	case top.masks():
-		if own, _ := realPath(self); own == file {
+		if own == file {
 			return ownImage, nil
 		}
 		return "", fmt.Errorf("%s lies in %s, which is hidden from this agent: move it elsewhere", program, top.at)
@@ -196,7 +200,8 @@ func (v *view) arguments() []string {
 	if os.Getuid() == 0 {
 		// Root's /proc has parts that must be read-only, and the kernel then lets a sandbox inside
 		// have its own only if a whole one is mounted somewhere. This one is buried under /dev.
-		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys", "--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger", "--bind", "/proc", "/dev")
+		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys", "--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger",
+			"--tmpfs", "/dev", "--bind", "/proc", "/dev/proc")
 	}
 	args = append(args, "--dev", "/dev")
 	if !v.readOnly {
