@@ -69,6 +69,10 @@ func (l *layout) walk(n *html.Node, s scope) {
 		s.heading = s.heading || isHeading(tag)
 		s.pre = s.pre || tag == "pre" || tag == "xmp"
 		s.row = s.row || tag == "tr" && isDataRow(n)
+	case tag == "sup":
+		l.offLine(n, '^')
+	case tag == "sub":
+		l.offLine(n, '_')
 	case tag == "a":
 		s.link = s.link || attr(n, "href") != ""
 	}
@@ -83,6 +87,21 @@ func (l *layout) walk(n *html.Node, s scope) {
 	}
 	s.row, s.pre = inRow, s.pre && tag != "pre" && tag != "xmp"
 	l.boundary(s)
+}
+
+// offLine keeps a raised or lowered number from joining the one before it: 10^6, not 106.
+func (l *layout) offLine(n *html.Node, mark rune) {
+	if last, _ := utf8.DecodeLastRune(l.buf); l.gap != "" || !unicode.IsDigit(last) {
+		return
+	}
+	for inner := range n.Descendants() {
+		if inner.Type == html.TextNode {
+			if first, _ := utf8.DecodeRuneInString(inner.Data); unicode.IsDigit(first) || strings.ContainsRune("+-−", first) {
+				l.put(mark)
+			}
+			return
+		}
+	}
 }
 
 // isDataRow tells a row of data from one that lays out the page.
