@@ -51,7 +51,7 @@ func TestProse(t *testing.T) {
 	for prose, want := range map[string]string{
 		"## Summary\nIt is 10.5 MB [1, 2].":                         "It is 10.5 MB [1][2].",
 		"It is large.":                                              "It is large. [unverified]",
-		"It is large [7].":                                          "It is large [unverified]. [unverified]",
+		"It is large [7].":                                          "It is large [unverified].",
 		"See [the docs](https://invented.example/a) [1].":           "See the docs [unverified link removed] [1].",
 		"See https://docs.example/a_(b). 【1】":                       "See <https://docs.example/a_(b)>. [1]",
 		"![x](//t.example/p.png) <script>x</script> [1]":            "x &lt;script>x&lt;/script> [1]",
@@ -103,7 +103,7 @@ func TestVerifyFindsEachEdit(t *testing.T) {
 func TestWhateverTheModelWritesTheReportVerifiesAndHasNoInventedLink(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
 		"word", " ", "\n", "\n\n", "[1]", "[9]", "[S1]", "\"", "「", "」", "a long run of words that no page has at all", "> ", "## Findings", "## 根拠",
-		"```\n", "`code`", "<img src=x>", " https://invented.example/p ", "[a](https://invented.example)", "- ", "---", ":", "Sources",
+		"|", "\n|---|\n", "**", "[1-3]", "[^1]", "<", "  ", "```\n", "`code`", "<img src=x>", " https://invented.example/p ", "[a](https://invented.example)", "- ", "---", ":", "Sources",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		language := rapid.SampledFrom([]string{"en", "ja"}).Draw(t, "language")
@@ -116,4 +116,84 @@ func TestWhateverTheModelWritesTheReportVerifiesAndHasNoInventedLink(t *testing.
 			t.Fatal(report)
 		}
 	})
+}
+
+func TestEachStatementOfAListOrTableNeedsItsOwnCitation(t *testing.T) {
+	for prose, want := range map[string]string{
+		"**Points:**\n- dives [1]\n- sings":              "**Points:**\n- dives [1]\n- sings [unverified]",
+		"- dives [1]\n  - deep\n- sings\n  loudly":       "- dives [1]\n  - deep\n- sings\n  loudly [unverified]",
+		"Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c":       "Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c [unverified]",
+		"| A | B |\n|---|---|\n| a | 1 [1] |\n| b | 9 |": "| A | B |\n|---|---|\n| a | 1 [1] |\n| b | 9 [unverified] |",
+		"**It holds 900 litres**":                        "**It holds 900 litres** [unverified]",
+	} {
+		if got, _ := sample("en", "").checkProse(prose); got != want {
+			t.Errorf("%q:\n got %q\nwant %q", prose, got, want)
+		}
+	}
+}
+
+func TestCitationsAreReadAsModelsWriteThem(t *testing.T) {
+	r := sample("en", "")
+	r.Findings = make([]Finding, 3)
+	for prose, want := range map[string]string{
+		"So [1-3].": "So [1][2][3].", "So [2–9].": "So [2][3][unverified].", "So ［１，２］.": "So [1][2].",
+		"So 【2†L3-L5】.": "So [2].", "So [Finding 2], [Source 1], [根拠3].": "So [2], [1], [3].", "So [S1].": "So [unverified].",
+		"So[^1].\n\n[^1]: An Invented Book\n[2]: https://invented.example/": "So[1].",
+		"So [1].\n\nSources:\n\nA Book\n\n- Another\n\nIn short, yes [2].":  "So [1].\n\nIn short, yes [2].",
+		"1. Run:\n   ```py\n   if a:\n     b\n   ```":                       "1. Run:\n\n```py\nif a:\n  b\n```",
+	} {
+		if got, _ := r.checkProse(prose); got != want {
+			t.Errorf("%q:\n got %q\nwant %q", prose, got, want)
+		}
+	}
+}
+
+func TestSoundProseIsLeftAlone(t *testing.T) {
+	for _, prose := range []string{
+		"**Answer**\n\nSo [1].", "RFC [9110] of [2024] has a[7] [1].", "As noted [1]: x < 5, and y <= 3.",
+		`A 5" bird and a much larger, heavier and older 12" bird [1].`, "「大きなファイルの上限はいくつですか」の答えです [1]。",
+		"For example:\n\n```\na\n```\n\nFor example:\n\n```\nb\n```",
+	} {
+		r := sample("en", prose)
+		r.Topic = "大きなファイルの上限はいくつですか"
+		if got, marks := r.checkProse(prose); got != prose || marks != (Marks{}) {
+			t.Errorf("%q: got %q, %+v", prose, got, marks)
+		}
+		if _, _, problems := Verify(r.Markdown(), "en", r.Sources); problems != nil {
+			t.Errorf("%q: %q", prose, problems)
+		}
+	}
+}
+
+func TestAnAddressThatAPageGivesIsKeptButNotLinked(t *testing.T) {
+	r := sample("en", "")
+	r.Sources[0].Page = &Page{Text: "It listens on http://localhost:8080/."}
+	got, _ := r.checkProse("At http://localhost:8080, not http://localhost:80 [1].")
+	if want := "At `http://localhost:8080`, not [unverified link removed] [1]."; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAQuotationCannotShedASignOrPartOfANumeral(t *testing.T) {
+	page := &Page{Text: "It flies at -5 degrees or more, for 3-4 hours at a time. 夜間は不可能だと考えられます。十一リットルの水が入ります。"}
+	for quote, want := range map[string]bool{
+		"5 degrees or more, for": false, "可能だと考えられます": false, "一リットルの水が入ります": false,
+		"-5 degrees or more, for": true, "不可能だと考えられます": true, "十一リットルの水が入ります": true,
+	} {
+		if got := page.Find(quote); (got != "") != want {
+			t.Errorf("%q: got %q", quote, got)
+		}
+	}
+}
+
+func TestAQuotationMayLeaveOutFootnoteMarksButNotAnIndexOrAnExponent(t *testing.T) {
+	page := &Page{Text: "It dives.[3][14] Then it eats. It reads argv[3] at the start. 大きな鳥である[2]。The mass is about 10^6 g."}
+	for quote, want := range map[string]string{
+		"It dives. Then it eats.": "It dives.[3][14] Then it eats.", "It dives.[3][14] Then it eats.": "It dives.[3][14] Then it eats.",
+		"大きな鳥である。": "大きな鳥である[2]。", "It reads argv at the start.": "", "The mass is about 10": "",
+	} {
+		if got := page.Find(quote); got != want {
+			t.Errorf("%q: got %q, want %q", quote, got, want)
+		}
+	}
 }

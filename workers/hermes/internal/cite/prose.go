@@ -2,8 +2,6 @@ package cite
 
 import (
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -11,23 +9,32 @@ import (
 	"oyakata/internal/text"
 )
 
-var patterns = sync.OnceValue(func() (p struct{ list, code, link, address, quoted, citation, ownSection *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct {
+	list, tableRule, label, footnote, ownSection, reference      *regexp.Regexp
+	code, link, address, tag, lineBreak, quoted, citation, colon *regexp.Regexp
+},
+) {
+	p.tableRule = regexp.MustCompile(`^[\s:|-]*(-[\s:]*\||\|[\s:]*-)[\s:|-]*$`)
+	p.label = regexp.MustCompile(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?\*\*[^*.。\d]{1,40}\*\*$`)
+	p.footnote = regexp.MustCompile(`^\[\^[^\]]+\]:|^\[[^\]]+\]:\s*<?(https?:)?//`)
+	p.reference = regexp.MustCompile(`^([-*+・\[【]|\d+[.)])|://`)
+	p.tag = regexp.MustCompile(`<([^\s\d=<]|$)`)
+	p.lineBreak = regexp.MustCompile(`(?i)<br\s*/?>`)
+	p.colon = regexp.MustCompile(`(\pL[^\[\]]*(?:\[\d+\])+) :`)
 	p.list = regexp.MustCompile(`^\s*([-*+]|\d+[.)])\s`)
 	p.code = regexp.MustCompile("`[^`]+`")
 	p.link = regexp.MustCompile(`!?\[([^\[\]]*)\]\(\s*<?((?:[^()\s>]|\([^()\s]*\))*)>?[^()]*\)`)
 	p.address = regexp.MustCompile(`(?i)<?\b(?:(?:https?|ftp)://|www\.)[!#-'*-;=?-Z^_a-z~]*[\w/=#-](?:\([\w.-]*\))?>?`)
-	p.quoted = regexp.MustCompile(`"[^"]*"|“[^”]*”|「[^」]*」`)
-	p.citation = regexp.MustCompile(`[\[【［]\^?\s*S?\d{1,4}(?:\s*[,、–-]\s*S?\d{1,4})*\s*[\]】］]`)
+	p.quoted = regexp.MustCompile(`\B"[^"]*"|“[^”]*”|「[^」]*」`)
+	const number = `(?:(?i:findings?|sources?)\s*|根拠\s*|出典\s*|S)?[0-9０-９]{1,4}`
+	p.citation = regexp.MustCompile(`[\[【［]\^?\s*` + number + `(?:\s*[,、，–〜~-]\s*` + number + `)*(?:†[^\]】\s]*)?\s*[\]】］]`)
 	p.ownSection = regexp.MustCompile(`(?i)^[#*\s\d.]*(sources?|references?|citations?|bibliography|works cited|出典|参考文献|参考資料|情報源|引用元)[*:：\s]*$`)
 	return p
 })
 
-// Below this many bytes, what stands in quotation marks is a term rather than a quotation.
-const shortestInProse = 36
-
 // Marks counts what was wrong with a model's prose.
 type Marks struct {
-	Uncited   int // paragraphs that cite no finding
+	Uncited   int // paragraphs, list items and table rows that cite no finding
 	Citations int // of findings that do not exist
 	Quotes    int // that are in no stored page
 	Links     int // to pages that were not read
@@ -38,7 +45,9 @@ type checker struct {
 	*Report
 	Marks
 	words *words
-	cited bool // the paragraph in hand
+	cited bool // the statement in hand
+	// introduced says that a lead-in cited a finding for the list or table that follows it.
+	introduced bool
 }
 
 // checkProse marks what nothing supports, and removes unread addresses, the model's own source
@@ -49,35 +58,30 @@ func (r *Report) checkProse(prose string) (string, Marks) {
 	seen := map[string]bool{}
 	flush := func() {
 		if whole := strings.Join(paragraph, "\n"); whole != "" && !seen[whole] {
-			seen[whole] = true
-			out = append(out, c.paragraph(whole))
+			seen[whole] = !leadIn(whole) && !patterns().label.MatchString(whole)
+			out = append(out, c.paragraph(paragraph))
 		}
 		paragraph = nil
 	}
-	lines, skipping := strings.Split(text.Plain(prose), "\n"), false
+	lines := strings.Split(text.Plain(prose), "\n")
 	for i := 0; i < len(lines); i++ {
 		line := strings.TrimRightFunc(lines[i], unicode.IsSpace)
 		trimmed := strings.TrimSpace(line)
-		title := strings.TrimLeft(trimmed, "#")
-		switch heading := title != trimmed && strings.HasPrefix(title, " "); {
+		switch title, heading := headingOf(trimmed); {
 		case patterns().ownSection.MatchString(trimmed):
 			flush()
-			skipping = true
+			i += sourceList(lines[i+1:])
 		case heading:
 			flush()
-			if skipping = false; len(out) > 0 || !c.words.isTitle(title, r.Topic) {
-				out = append(out, "### "+c.line(strings.TrimSpace(title)))
+			if c.introduced = false; len(out) > 0 || !c.words.isTitle(title, r.Topic) {
+				out = append(out, "### "+c.line(title))
 			}
-		case skipping:
+		case patterns().footnote.MatchString(trimmed):
 		case strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~"):
 			flush()
-			end := i + 1
-			for end < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[end]), trimmed[:3]) {
-				end++
-			}
-			code := strings.ReplaceAll(strings.Join(lines[i+1:end], "\n"), "```", "'''")
-			out, i = append(out, "```"+strings.Map(keepWord, trimmed)+"\n"+code+"\n```"), end
-		case strings.Trim(trimmed, "=-") == "": // a rule would make a heading of the line above
+			block, n := codeBlock(lines[i:])
+			out, i = append(out, block), i+n
+		case strings.Trim(trimmed, "=-*_ ") == "": // a rule would make a heading of the line above
 			flush()
 		default:
 			if patterns().list.MatchString(line) && len(paragraph) == 0 {
@@ -90,6 +94,37 @@ func (r *Report) checkProse(prose string) (string, Marks) {
 	return strings.Join(out, "\n\n"), c.Marks
 }
 
+func headingOf(line string) (title string, ok bool) {
+	title = strings.TrimLeft(line, "#")
+	return strings.TrimSpace(title), title != line && strings.HasPrefix(title, " ")
+}
+
+// sourceList counts the lines of a model's own list of sources: the first paragraph, and those after
+// it that look like entries.
+func sourceList(lines []string) int {
+	begun, parted := false, false
+	for i, line := range lines {
+		line = strings.TrimSpace(line)
+		if _, heading := headingOf(line); heading || line != "" && parted && !patterns().reference.MatchString(line) {
+			return i
+		}
+		begun, parted = begun || line != "", begun && line == ""
+	}
+	return len(lines)
+}
+
+// codeBlock rewrites the fenced block that lines begin with, less the fence's indentation, and
+// returns the index of its last line.
+func codeBlock(lines []string) (block string, end int) {
+	fence := strings.TrimSpace(lines[0])
+	indent := lines[0][:strings.Index(lines[0], fence)]
+	block = "```" + strings.Map(keepWord, fence) + "\n"
+	for end = 1; end < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[end]), fence[:3]); end++ {
+		block += strings.ReplaceAll(strings.TrimPrefix(lines[end], indent), "```", "'''") + "\n"
+	}
+	return block + "```", end
+}
+
 func keepWord(r rune) rune {
 	if unicode.IsLetter(r) || unicode.IsDigit(r) {
 		return r
@@ -97,112 +132,60 @@ func keepWord(r rune) rune {
 	return -1
 }
 
-func (c *checker) paragraph(whole string) string {
-	c.cited = false
-	lines := strings.Split(whole, "\n")
-	for i, line := range lines {
-		lines[i] = c.line(line)
-		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && !strings.Contains(lines[i], c.words.unverified) &&
-			!patterns().quoted.MatchString(quote) && !c.stored(patterns().citation.ReplaceAllString(quote, "")) {
-			lines[i] += " " + c.words.unverified
-			c.Quotes++
-		}
-	}
-	whole = strings.Join(lines, "\n")
-	if leadIn := strings.HasSuffix(whole, ":") || strings.HasSuffix(whole, "："); !c.cited && !leadIn && !strings.HasSuffix(whole, c.words.unverified) {
-		c.Uncited++
-		whole += " " + c.words.unverified
-	}
-	return whole
+// leadIn reports whether s ends in a colon, but for emphasis and citations.
+func leadIn(s string) bool {
+	s = strings.TrimRight(patterns().citation.ReplaceAllString(s, ""), "*_ ")
+	return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：")
 }
 
-func (c *checker) line(line string) string {
+// paragraph checks each statement of a paragraph apart, so that one item's citation does not vouch
+// for the rest of its list or table.
+func (c *checker) paragraph(lines []string) string {
 	p := patterns()
-	line = outsideCode(line, func(s string) string {
-		s = p.link.ReplaceAllStringFunc(s, func(link string) string {
-			m := p.link.FindStringSubmatch(link)
-			if p.citation.MatchString("[" + m[1] + "]") {
-				m[1] = "[" + m[1] + "]"
+	var out []string
+	table, parent := false, -1 // parent is the indentation of the cited item that this one is under
+	for len(lines) > 0 {
+		header := len(lines) > 1 && p.tableRule.MatchString(lines[1])
+		table = table || header
+		n, item := 1, table || p.list.MatchString(lines[0])
+		for !table && n < len(lines) && !p.list.MatchString(lines[n]) && (n+1 == len(lines) || !p.tableRule.MatchString(lines[n+1])) {
+			n++
+		}
+		indent := len(lines[0]) - len(strings.TrimLeft(lines[0], " \t"))
+		if indent <= parent {
+			parent = -1
+		}
+		s := c.statement(lines[:n])
+		switch covered := item && (c.introduced || parent >= 0); {
+		case c.cited && item && parent < 0:
+			parent = indent
+		case c.cited, covered, header, leadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
+		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.words.unverified):
+			c.Uncited++
+			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
+				s = strings.TrimRight(cells, " ") + " " + c.words.unverified + " |"
+			} else {
+				s += " " + c.words.unverified
 			}
-			if !p.address.MatchString(m[2]) {
-				return m[1]
-			}
-			return m[1] + " <" + m[2] + ">"
-		})
-		s = c.citations(s)
-		// What remains can start neither a link nor a link's definition.
-		s = strings.NewReplacer("](", "] (", "]:", "] :").Replace(s)
-		return between(p.address, s, escapeTags, c.address)
-	})
-	var out strings.Builder
-	code, from := p.code.FindAllStringIndex(line, -1), 0
-	for _, at := range p.quoted.FindAllStringIndex(line, -1) {
-		quote, inCode := line[at[0]:at[1]], slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
-		out.WriteString(line[from:at[1]])
-		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.words.unverified) && !c.stored(quote) {
-			out.WriteString(" " + c.words.unverified)
+		}
+		if !item {
+			c.introduced = c.cited && leadIn(s)
+		}
+		out, lines = append(out, s), lines[n:]
+	}
+	return strings.Join(out, "\n")
+}
+
+func (c *checker) statement(lines []string) string {
+	c.cited = false
+	out := make([]string, len(lines))
+	for i, line := range lines {
+		out[i] = c.line(line)
+		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.words.unverified) &&
+			!patterns().quoted.MatchString(quote) && !c.stored(patterns().citation.ReplaceAllString(quote, "")) {
+			out[i] += " " + c.words.unverified
 			c.Quotes++
 		}
 	}
-	return out.String() + line[from:]
-}
-
-func outsideCode(s string, change func(string) string) string {
-	if strings.Contains(s, "``") || strings.Contains(s, "\\`") || strings.Count(s, "`")%2 == 1 {
-		s = strings.ReplaceAll(s, "`", "'") // a renderer might pair these differently
-	}
-	return between(patterns().code, s, change, func(code string) string { return code })
-}
-
-// between rewrites the matches of a pattern in one way, and the rest in another.
-func between(pattern *regexp.Regexp, s string, rest, match func(string) string) string {
-	var out strings.Builder
-	from := 0
-	for _, at := range pattern.FindAllStringIndex(s, -1) {
-		out.WriteString(rest(s[from:at[0]]) + match(s[at[0]:at[1]]))
-		from = at[1]
-	}
-	return out.String() + rest(s[from:])
-}
-
-func escapeTags(s string) string { return strings.ReplaceAll(s, "<", "&lt;") }
-
-func (c *checker) address(written string) string {
-	address := strings.Trim(written, "<>")
-	page, _, _ := strings.Cut(address, "#")
-	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.URL == page }) {
-		return "<" + address + ">"
-	}
-	c.Links++
-	return c.words.linkRemoved
-}
-
-// citations writes each as [n]. An index, as in argv[0], is none.
-func (c *checker) citations(s string) string {
-	var out strings.Builder
-	from := 0
-	for _, at := range patterns().citation.FindAllStringIndex(s, -1) {
-		written := s[at[0]:at[1]]
-		if written == "[0]" {
-			continue
-		}
-		out.WriteString(s[from:at[0]])
-		from = at[1]
-		numbers := strings.FieldsFunc(written, func(r rune) bool { return !unicode.IsDigit(r) })
-		for _, number := range numbers {
-			if n, _ := strconv.Atoi(number); n >= 1 && n <= len(c.Findings) && !strings.Contains(written, "S") {
-				out.WriteString("[" + strconv.Itoa(n) + "]")
-				c.cited = true
-			} else {
-				out.WriteString(c.words.unverified)
-				c.Citations++
-			}
-		}
-	}
-	return out.String() + s[from:]
-}
-
-func (c *checker) stored(quote string) bool {
-	quote = strings.ReplaceAll(quote, "&lt;", "<")
-	return slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && s.Page.Find(quote) != "" })
+	return strings.Join(out, "\n")
 }

@@ -12,6 +12,8 @@ import (
 	"oyakata/internal/text"
 )
 
+const longestTitle = 200
+
 // Source is a page that was read.
 type Source struct {
 	URL     string    `json:"url"`
@@ -56,7 +58,7 @@ func (r *Report) Markdown() string {
 	w, cited := wordsFor(r.Language), r.Cited()
 	prose, marks := r.checkProse(r.Prose)
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n## %s\n\n%s\n\n## %s\n\n", inert(text.Line(r.Topic, 200)), w.summary, cmp.Or(prose, w.noSummary), w.findings)
+	fmt.Fprintf(&b, "# %s\n\n## %s\n\n%s\n\n## %s\n\n", inert(text.Line(r.Topic, longestTitle)), w.summary, cmp.Or(prose, w.noSummary), w.findings)
 	excerpts := 0
 	for i, f := range r.Findings {
 		claim := inert(patterns().address.ReplaceAllStringFunc(f.Claim, func(address string) string {

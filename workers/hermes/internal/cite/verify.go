@@ -17,7 +17,7 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	markdown = text.Plain(strings.ReplaceAll(markdown, "\r\n", "\n"))
 	// The last heading is the report's own: the model's code blocks come before it.
 	at := strings.LastIndex(markdown, "\n## "+w.findings+"\n")
-	_, prose, whole := strings.Cut(markdown[:max(at, 0)], "\n## "+w.summary+"\n")
+	title, prose, whole := strings.Cut(markdown[:max(at, 0)], "\n## "+w.summary+"\n")
 	evidence, list, listed := strings.Cut(markdown[at+1:], "\n## "+w.sources+"\n")
 	if !whole || !listed {
 		fault(w.badShape, w.summary, w.findings, w.sources)
@@ -61,7 +61,7 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	if quotes == 0 {
 		fault("%s", w.noQuotes)
 	}
-	r := Report{Language: language, Sources: sources, Findings: make([]Finding, quotes)}
+	r := Report{Topic: plain(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
 	if _, marks := r.checkProse(prose); marks != (Marks{}) && strings.TrimSpace(prose) != w.noSummary {
 		fault(w.unmarked, marks.Uncited, marks.Citations, marks.Quotes, marks.Links)
 	}

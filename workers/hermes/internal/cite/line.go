@@ -1,0 +1,142 @@
+package cite
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+
+	"oyakata/internal/text"
+)
+
+// Below this many bytes, what stands in quotation marks is a term rather than a quotation.
+const shortestInProse = 36
+
+// line checks one line's links, citations and quotations.
+func (c *checker) line(line string) string {
+	p := patterns()
+	line = outsideCode(line, func(s string) string {
+		s = p.link.ReplaceAllStringFunc(s, func(link string) string {
+			m := p.link.FindStringSubmatch(link)
+			if p.citation.MatchString("[" + m[1] + "]") {
+				m[1] = "[" + m[1] + "]"
+			}
+			if !p.address.MatchString(m[2]) {
+				return m[1]
+			}
+			return m[1] + " <" + m[2] + ">"
+		})
+		s = c.citations(p.lineBreak.ReplaceAllString(s, " "))
+		// What remains can start neither a link nor a link's definition.
+		s = strings.NewReplacer("](", "] (", "]:", "] :").Replace(s)
+		s = p.colon.ReplaceAllString(s, "$1:") // after words, a citation defines nothing
+		return between(p.address, s, escapeTags, c.address)
+	})
+	var out strings.Builder
+	code, from := p.code.FindAllStringIndex(line, -1), 0
+	for _, at := range p.quoted.FindAllStringIndex(line, -1) {
+		quote, inCode := line[at[0]:at[1]], slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
+		out.WriteString(line[from:at[1]])
+		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.words.unverified) && !c.stored(quote) {
+			out.WriteString(" " + c.words.unverified)
+			c.Quotes++
+		}
+	}
+	return out.String() + line[from:]
+}
+
+func outsideCode(s string, change func(string) string) string {
+	if strings.Contains(s, "``") || strings.Contains(s, "\\`") || strings.Count(s, "`")%2 == 1 {
+		s = strings.ReplaceAll(s, "`", "'") // a renderer might pair these differently
+	}
+	return between(patterns().code, s, change, func(code string) string { return code })
+}
+
+// between rewrites the matches of a pattern in one way, and the rest in another.
+func between(pattern *regexp.Regexp, s string, rest, match func(string) string) string {
+	var out strings.Builder
+	from := 0
+	for _, at := range pattern.FindAllStringIndex(s, -1) {
+		out.WriteString(rest(s[from:at[0]]) + match(s[at[0]:at[1]]))
+		from = at[1]
+	}
+	return out.String() + rest(s[from:])
+}
+
+func escapeTags(s string) string { return patterns().tag.ReplaceAllString(s, "&lt;$1") }
+
+func (c *checker) address(written string) string {
+	address := strings.Trim(written, "<>")
+	page, _, _ := strings.Cut(address, "#")
+	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.URL == page }) {
+		return "<" + address + ">"
+	}
+	// An address that a page gives, such as a server's default, may be the answer. It is not a link.
+	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && gives(s.Page.Text, address) }) {
+		return "`" + address + "`"
+	}
+	c.Links++
+	return c.words.linkRemoved
+}
+
+func gives(page, address string) bool {
+	return strings.Contains(page, address) && slices.ContainsFunc(patterns().address.FindAllString(page, -1), func(found string) bool {
+		return strings.Trim(found, "<>/") == strings.TrimRight(address, "/")
+	})
+}
+
+// citations writes each as [n].
+func (c *checker) citations(s string) string {
+	var out strings.Builder
+	from := 0
+	for _, at := range patterns().citation.FindAllStringIndex(s, -1) {
+		written, _, _ := strings.Cut(width.Fold.String(s[at[0]:at[1]]), "†")
+		numbers := numbersIn(written)
+		// A year, or an index as in argv[0], is none.
+		before, _ := utf8.DecodeLastRuneInString(s[:at[0]])
+		if n := numbers[0]; n == 0 || n > len(c.Findings) && (n >= 100 || unicode.Is(unicode.Latin, before)) {
+			continue
+		}
+		out.WriteString(s[from:at[0]])
+		from = at[1]
+		wrong, source := false, strings.Contains(strings.ReplaceAll(written, "Source", ""), "S")
+		for _, n := range numbers {
+			if n < 1 || n > len(c.Findings) || source {
+				wrong = true
+				continue
+			}
+			out.WriteString("[" + strconv.Itoa(n) + "]")
+			c.cited = true
+		}
+		if wrong {
+			out.WriteString(c.words.unverified)
+			c.Citations++
+		}
+	}
+	return out.String() + s[from:]
+}
+
+// numbersIn returns the numbers of a citation, with its ranges filled in.
+func numbersIn(citation string) (numbers []int) {
+	for part := range strings.FieldsFuncSeq(citation, func(r rune) bool { return r == ',' || r == '、' }) {
+		for i, digits := range strings.FieldsFunc(part, func(r rune) bool { return r < '0' || r > '9' }) {
+			n, _ := strconv.Atoi(digits)
+			for i > 0 && numbers[len(numbers)-1]+1 < n {
+				numbers = append(numbers, numbers[len(numbers)-1]+1)
+			}
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// stored reports whether a quotation is a page's words, or the user's own.
+func (c *checker) stored(quote string) bool {
+	quote = strings.ReplaceAll(quote, "&lt;", "<")
+	topic := &Page{Text: text.Line(c.Topic, longestTitle)}
+	return topic.Find(quote) != "" || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && s.Page.Find(quote) != "" })
+}
