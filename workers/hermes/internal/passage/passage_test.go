@@ -53,3 +53,11 @@ func TestSplittingLosesNothingAndKeepsToItsSize(t *testing.T) {
 		}
 	})
 }
+
+func TestBestPrefersASentenceToAScrap(t *testing.T) {
+	const want = "A pelican holds eleven litres of water in its pouch, and dives from twenty metres."
+	p := Passage{Text: want + "\nprint(pelican)\nPelican | Mass"}
+	if got := p.Best("pelican", ""); got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -85,16 +86,22 @@ func Rank(passages []Passage, query, topic string) []Passage {
 }
 
 // Best returns the paragraph of p that bears on the query most, with the next if it is only a term.
+// Sentences come before scraps of code and tables, whose shortness would otherwise win.
 func (p Passage) Best(query, topic string) string {
+	sentence := func(s string) bool {
+		last, _ := utf8.DecodeLastRuneInString(s)
+		return strings.ContainsRune(".!?。！？", last)
+	}
 	var paragraphs []Passage
-	for i, line := range strings.Split(p.Text, "\n") {
-		paragraphs = append(paragraphs, Passage{Index: i, Text: line})
+	lines := strings.Split(p.Text, "\n")
+	for i, line := range lines {
+		if len(line) < 120 && i+1 < len(lines) && (!sentence(line) || len(line) < 30) {
+			line += "\n" + lines[i+1]
+		}
+		paragraphs = append(paragraphs, Passage{Text: line})
 	}
-	at := append(Rank(paragraphs, query, topic), paragraphs[0])[0].Index
-	if best := paragraphs[at].Text; len(best) < 120 && at+1 < len(paragraphs) {
-		return best + "\n" + paragraphs[at+1].Text
-	}
-	return paragraphs[at].Text
+	ranked := append(Rank(paragraphs, query, topic), paragraphs[0])
+	return ranked[max(slices.IndexFunc(ranked[:len(ranked)-1], func(p Passage) bool { return sentence(p.Text) }), 0)].Text
 }
 
 type script int

@@ -2,6 +2,7 @@ package research
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func (r *researcher) draft(ctx context.Context) (step, error) {
 				return request
 			},
 			usable: func(reply string) bool {
-				if reply = strings.TrimSpace(reply); reply != "" {
+				if reply = prose(reply); reply != "" {
 					r.Draft = reply
 				}
 				return reply != ""
@@ -38,6 +39,39 @@ func (r *researcher) draft(ctx context.Context) (step, error) {
 		}
 	}
 	return decide, nil
+}
+
+// prose takes a draft out of a fence or a one-field object around the whole of it, where it would
+// pass for code and go unchecked. Any other JSON is no draft.
+func prose(reply string) string {
+	reply = strings.TrimSpace(reply)
+	first, rest, _ := strings.Cut(reply, "\n")
+	if kind := strings.TrimLeft(first, "`"); strings.HasPrefix(first, "```") {
+		kind = strings.ToLower(strings.TrimSpace(kind))
+		inner := strings.TrimRight(rest, "`")
+		if len(rest)-len(inner) < len("```") { // it was cut short, or words follow the fence
+			inner = rest
+		}
+		if kind == "markdown" || kind == "md" || (kind == "" || kind == "text" || kind == "json") && !strings.Contains(inner, "```") {
+			if at := strings.LastIndex(inner, "```"); strings.Count(inner, "```")%2 == 1 {
+				inner = inner[:at] + inner[at+len("```"):]
+			}
+			reply = strings.TrimSpace(inner)
+		}
+	}
+	var fields map[string]any
+	if json.Unmarshal([]byte(reply), &fields) == nil {
+		reply = ""
+		for _, value := range fields {
+			if len(fields) == 1 {
+				reply, _ = value.(string)
+			}
+		}
+	}
+	if placeholder(reply) {
+		return ""
+	}
+	return reply
 }
 
 // draftRequest also returns how many of the findings the draft will then have been written from.
@@ -61,7 +95,7 @@ func (r *researcher) draftRequest(room int) (request string, through int) {
 func (r *researcher) listFindings(from, room int) (list string, through int) {
 	for through = from; through < len(r.Findings); through++ {
 		f := r.Findings[through]
-		line := fmt.Sprintf("[%d] %s\n", through+1, f.Quote)
+		line := fmt.Sprintf("[%d] %s\n", through+1, cite.WithoutFootnotes(f.Quote))
 		if f.Claim != "" && f.Claim != f.Quote {
 			line += "    " + r.words.reading + f.Claim + "\n"
 		}

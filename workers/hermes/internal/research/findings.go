@@ -54,8 +54,10 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 		},
 		schema: object("findings", list(string(object("source", `{"type":"integer"}`, "quote", phrase(400), "claim", phrase(300))), 0, findingsPerQuery)),
 		usable: func(reply string) bool {
-			offers = slices.DeleteFunc(objects[offer](reply), func(o offer) bool { return strings.TrimSpace(o.Quote) == "" })
-			return len(offers) > 0 || slices.ContainsFunc(objects[struct{ Findings []offer }](reply), func(o struct{ Findings []offer }) bool { return o.Findings != nil })
+			offers = slices.DeleteFunc(objects[offer](reply), func(o offer) bool { return placeholder(o.Quote) })
+			return len(offers) > 0 || slices.ContainsFunc(objects[struct{ Findings []offer }](reply), func(o struct{ Findings []offer }) bool {
+				return o.Findings != nil && len(o.Findings) == 0
+			})
 		},
 	})
 	if err != nil {
@@ -73,9 +75,14 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 		r.Shown = append(r.Shown, key(p))
 	}
 	// A model that says "nothing here" is believed, unless the run would be left with nothing.
-	if found == 0 && (!understood || len(offers) > 0 || len(r.Findings) == 0) {
+	if found == 0 {
 		for _, p := range shown[:min(excerpts, len(shown))] {
-			r.add(cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.focus())), Source: p.Page})
+			f := cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.focus())), Source: p.Page}
+			if !understood || len(offers) > 0 {
+				r.add(f)
+			} else if f.Quote != "" && len(r.Spares) < excerpts {
+				r.Spares = append(r.Spares, f)
+			}
 		}
 	}
 	r.log.Info("", "component", "LLM", "query", q.Text, "passages", len(shown), "quotes", len(seen), "found", found)
@@ -107,7 +114,7 @@ func (r *researcher) check(o offer, shown []passage.Passage) bool {
 	for _, source := range sources {
 		if words := r.Sources[source].Page.Find(o.Quote); words != "" {
 			claim := text.Line(o.Claim, 400)
-			if strings.Trim(claim, " .…") == "" {
+			if placeholder(claim) {
 				claim = words
 			}
 			r.add(cite.Finding{Claim: claim, Quote: words, Source: source})

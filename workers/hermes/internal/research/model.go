@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strings"
 	"time"
+	"unicode"
 
 	"oyakata/internal/llm"
 	"oyakata/internal/text"
@@ -170,6 +171,17 @@ func objects[T any](s string) (found []T) {
 	return found
 }
 
+// placeholder reports whether s is what a model writes when it copies the form of an answer instead
+// of filling it in: "...", "string", "<query 1>".
+func placeholder(s string) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if !strings.Contains(" string example sample your here query quote claim problem クエリ 検索クエリ 文字列 例 ", " "+word+" ") {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(s, unicode.IsDigit) || strings.ContainsFunc(s, unicode.IsLetter)
+}
+
 // phrases reads a list of strings as models write one: also a bare string, or {"query": …} items.
 type phrases []string
 
@@ -186,7 +198,7 @@ func (p *phrases) UnmarshalJSON(data []byte) error {
 		if object, ok := item.(map[string]any); ok {
 			item = object["query"]
 		}
-		if s, _ := item.(string); strings.Trim(s, " .…") != "" {
+		if s, _ := item.(string); !placeholder(s) {
 			*p = append(*p, text.Line(s, 300))
 		}
 	}

@@ -35,6 +35,11 @@ func (r *researcher) process(ctx context.Context) (step, error) {
 			}
 		}
 	}
+	if len(r.Findings) == 0 {
+		for _, f := range r.Spares {
+			r.add(f)
+		}
+	}
 	own := r.Queries[r.Inherited:]
 	r.hear(ctx, fmt.Sprintf(r.words.roundDone, r.Round, len(r.Queries), len(r.Sources), len(r.Findings)))
 	switch {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
@@ -19,9 +20,10 @@ const longestQuery = 120
 func (r *researcher) iterative() bool { return r.set.Strategy == home.Iterative }
 
 // normalise gives the topic ordinary widths and spacing, as search engines index them.
+// NFKC would go too far: it makes 10⁶ into 106.
 func (r *researcher) normalise(context.Context) (step, error) {
 	var lines []string
-	for line := range strings.Lines(text.Plain(norm.NFKC.String(strings.TrimPrefix(r.Topic, "\uFEFF")))) {
+	for line := range strings.Lines(text.Plain(norm.NFC.String(width.Fold.String(strings.TrimPrefix(r.Topic, "\uFEFF"))))) {
 		if line = strings.Join(strings.Fields(line), " "); line != "" {
 			lines = append(lines, line)
 		}
@@ -64,7 +66,7 @@ func (r *researcher) generateQueries(ctx context.Context) (step, error) {
 		return "", err
 	}
 	if len(queries) == 0 {
-		queries = []string{r.fallback()}
+		queries = []string{r.fallback("")}
 	}
 	if english > 0 {
 		more, err := r.inEnglish(ctx, english, "")
@@ -110,9 +112,11 @@ func (r *researcher) inEnglish(ctx context.Context, n int, gap string) ([]string
 	return nil, nil
 }
 
-// fallback stands in for a query that the model did not give.
-func (r *researcher) fallback() string {
-	q := append(r.fresh([]string{r.focus()}, 1), fmt.Sprintf(r.words.tellMeMore, r.focus()))[0]
+// fallback stands in for a query that the model did not give. One is repeated only as a last
+// resort, and then brings passages that the model has not yet seen.
+func (r *researcher) fallback(gap string) string {
+	more := fmt.Sprintf(r.words.tellMeMore, r.focus())
+	q := append(r.fresh([]string{r.focus(), more, strings.TrimSpace(passage.Lead(r.focus(), 100) + " " + passage.Lead(gap, longestQuery))}, 1), more)[0]
 	r.note(r.words.fellBack, q)
 	return q
 }

@@ -1,6 +1,7 @@
 package research
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -87,7 +88,7 @@ func (r *researcher) reflect(ctx context.Context) (step, error) {
 				Gap   phrases `json:"knowledge_gap"`
 				Query phrases `json:"follow_up_query"`
 			}](reply) {
-				gap, queries = gap+strings.Join(o.Gap, " "), r.fresh(append(queries, o.Query...), 1)
+				gap, queries = cmp.Or(strings.Join(o.Gap, " "), gap), r.fresh(append(queries, o.Query...), 1)
 			}
 			return len(queries) > 0
 		},
@@ -102,7 +103,7 @@ func (r *researcher) reflect(ctx context.Context) (step, error) {
 	}
 	r.log.Info("", "component", "LLM", "knowledge_gap", gap)
 	if len(queries) == 0 {
-		queries = []string{r.fallback()}
+		queries = []string{r.fallback(gap)}
 	}
 	return r.plan(queries[:1]), nil
 }

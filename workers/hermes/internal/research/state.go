@@ -43,8 +43,10 @@ type state struct {
 	Shown     []string       `json:"shown"` // the passages that the model has seen, as source:index
 
 	Findings []cite.Finding `json:"findings"`
-	Offered  int            `json:"offered"`
-	Found    int            `json:"found"`
+	// Spares are passages in which the model saw nothing, for a round that ends with no findings.
+	Spares  []cite.Finding `json:"spares,omitempty"`
+	Offered int            `json:"offered"`
+	Found   int            `json:"found"`
 
 	Draft string `json:"draft"`
 	// Drafted counts the Findings that the draft was written from.
