@@ -1,0 +1,253 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+const maxDigits = 19
+
+// digitsAt returns the digits from s[i] on; of a longer number, more than any detector takes.
+func digitsAt(s string, i int) string { return runAfter(s, min(i, len(s)), maxDigits+1, isDigit) }
+
+// isCodePart reports whether a word beside a number makes it part of a hash, a UUID or a longer
+// number, where a label such as TEL does not.
+func isCodePart(word string) bool {
+	return word != "" && (strings.ContainsAny(word, "0123456789") || strings.Trim(word, "abcdefABCDEF") == "")
+}
+
+// standsAlone reports whether the number s[start:end] is whole.
+func standsAlone(s string, start, end int) bool {
+	bare := len(digitsAt(s, start)) == end-start
+	switch left := byteAt(s, start-1); {
+	case isAlnum(left) && isCodePart(runBefore(s, start, 40, isAlnum)),
+		(left == '-' || left == '_') && isCodePart(runBefore(s, start-1, 40, isAlnum)),
+		left == '.' && isDigit(byteAt(s, start-2)) && (bare || strings.Contains(s[start:end], ".")):
+		return false
+	}
+	switch right := byteAt(s, end); right {
+	case '-', '_':
+		return !isCodePart(runAfter(s, end+1, 40, isAlnum))
+	case '.':
+		return !isDigit(byteAt(s, end+1))
+	case 'x': // an extension
+		return !bare && isDigit(byteAt(s, end+1))
+	default:
+		return !isAlnum(right)
+	}
+}
+
+// hasNumber looks for a whole number that is valid, written bare or in groups as on a card.
+func hasNumber(s string, valid func(digits []byte, groups int) bool) bool {
+	digits := make([]byte, 0, 2*maxDigits+1)
+	for start := range len(s) {
+		if !isDigit(s[start]) || isDigit(byteAt(s, start-1)) {
+			continue
+		}
+		group := digitsAt(s, start)
+		end := start + len(group)
+		if digits = append(digits[:0], group...); len(group) != 4 {
+			if valid(digits, 1) && standsAlone(s, start, end) {
+				return true
+			}
+			continue
+		}
+		if byteAt(s, start-1) == ' ' && isBlock(s, start-5) {
+			continue
+		}
+		for groups := 2; len(group) >= 4 && len(digits) < maxDigits; groups++ {
+			gap := separatorAt(s, end)
+			if group = digitsAt(s, end+gap); gap == 0 || group == "" {
+				break
+			}
+			digits, end = append(digits, group...), end+gap+len(group)
+			if valid(digits, groups) && standsAlone(s, start, end) && (byteAt(s, end) != ' ' || !isBlock(s, end+1)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isBlock reports whether s[i] begins a group of four digits that would continue a number written
+// with spaces, which the year of a date does not.
+func isBlock(s string, i int) bool {
+	left, right := byteAt(s, i-1), byteAt(s, i+4)
+	return i >= 0 && len(digitsAt(s, i)) == 4 && !isAlnum(left) && left != '-' && left != '/' &&
+		right != '-' && right != '/' && !strings.HasPrefix(s[i+4:], "年")
+}
+
+func separatorAt(s string, i int) int {
+	for _, separator := range []string{" - ", "  ", " ", "-"} {
+		if strings.HasPrefix(s[i:], separator) {
+			return len(separator)
+		}
+	}
+	return 0
+}
+
+// isMyNumber checks Japan's Individual Number: eleven digits and a check digit, modulo 11.
+func isMyNumber(digits []byte, groups int) bool {
+	if len(digits) != 12 || groups == 2 || string(digits) == "000000000000" {
+		return false
+	}
+	sum := 0
+	for i, weight := range []int{6, 5, 4, 3, 2, 7, 6, 5, 4, 3, 2} {
+		sum += weight * int(digits[i]-'0')
+	}
+	check := 11 - sum%11
+	if check > 9 {
+		check = 0
+	}
+	return int(digits[11]-'0') == check
+}
+
+func isCard(digits []byte, _ int) bool {
+	n := len(digits)
+	if n < 13 || n > maxDigits {
+		return false
+	}
+	sum := 0
+	for i, c := range digits {
+		d := int(c - '0')
+		if (n-i)%2 == 0 {
+			d = 2*d%10 + d/5
+		}
+		sum += d
+	}
+	in := func(low, high string) bool {
+		return string(digits[:len(low)]) >= low && string(digits[:len(low)]) <= high
+	}
+	switch {
+	case sum%10 != 0:
+		return false
+	case in("4", "4"): // Visa; Japan's 13-digit barcodes begin with 45 or 49
+		return n == 16 || n == 19 || n == 13 && !isBarcode(digits)
+	case in("51", "55"), in("2221", "2720"): // Mastercard
+		return n == 16
+	case in("34", "34"), in("37", "37"): // American Express
+		return n == 15
+	case in("300", "305"), in("36", "36"), in("38", "39"): // Diners Club
+		return n >= 14
+	}
+	// JCB, Mir, and Maestro, Discover, UnionPay and RuPay.
+	return n >= 16 && (in("3528", "3589") || in("2200", "2204") || in("50", "50") || in("56", "69") || in("81", "82"))
+}
+
+func isBarcode(digits []byte) bool {
+	sum := 0
+	for i, c := range digits {
+		sum += int(c-'0') * (1 + i%2*2)
+	}
+	return sum%10 == 0 && (digits[1] == '5' || digits[1] == '9')
+}
+
+var (
+	japanesePhone = lazyRegexp(`^(?:(?:\(0\d{1,4}\)[- ]?\d{1,4}[- ]?|0\d{1,4}[- ]?\(\d{1,4}\)[- ]?|0\d{1,4}(?:-| - )\d{1,4}(?:-| - )|0\d{1,4} \d{1,4}[- ]|0\d{1,4}\.\d{1,4}\.)\d{3,4}|0\d{1,4}-\d{6,8})`)
+	americanPhone = lazyRegexp(`^(?:1[-. ])?(?:\([2-9]\d\d\)[- ]?\d{3}[-. ]?|[2-9]\d\d[- ]\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}`)
+	// Ten digits with no punctuation are as often an id, so they count only with a label.
+	plainPhone = lazyRegexp(`^(?:0[1-9]\d{8}|[2-9]\d\d ?[2-9]\d\d ?\d{4})`)
+)
+
+func hasPhone(s string) bool {
+	labelled := sync.OnceValue(func() bool { return hasPhoneLabel(s) })
+	for start := range len(s) {
+		c := s[start]
+		if !isDigit(c) && c != '(' && c != '+' || isDigit(c) && isDigit(byteAt(s, start-1)) {
+			continue
+		}
+		run := runAfter(s, start+1, 24, func(c byte) bool { return isDigit(c) || strings.IndexByte(" -.()", c) >= 0 })
+		if len(run) < 8 {
+			continue
+		}
+		run = s[start : start+1+len(run)]
+		whole := func(number string) bool {
+			end := start + len(number)
+			continued := strings.Count(number, " ") > 1 && !strings.Contains(number, "-") && c != '+' &&
+				(byteAt(s, start-1) == ' ' && isBlock(s, start-5) || byteAt(s, end) == ' ' && isBlock(s, end+1))
+			return number != "" && !continued && standsAlone(s, start, end)
+		}
+		if c == '+' {
+			if !isDigit(byteAt(s, start-1)) && isInternational(run, whole) {
+				return true
+			}
+			continue
+		}
+		if c == '0' || c == '(' {
+			bare := digitsAt(run, 0)
+			if number := japanesePhone().FindString(run); isJapanese(onlyDigits(number)) && whole(number) || len(bare) == 11 && isJapanese(bare) && whole(bare) {
+				return true
+			}
+		}
+		if whole(americanPhone().FindString(run)) {
+			return true
+		}
+		// A leading zero is rare in ids, so the label may be as far away as a table's heading.
+		if whole(plainPhone().FindString(run)) && (c == '0' && labelled() || hasPhoneLabel(s[max(start-24, 0):start])) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasPhoneLabel(s string) bool {
+	s = strings.ToLower(s)
+	return slices.ContainsFunc([]string{"phone", "tel", "fax", "mobile", "電話", "携帯", "連絡先"}, func(label string) bool {
+		return anyIndex(s, label, func(i int) bool {
+			return len(label) > 3 || !isLetter(byteAt(s, i-1)) && !isLetter(byteAt(s, i+len(label)))
+		})
+	})
+}
+
+func onlyDigits(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// isJapanese checks a number in its national form: eleven digits for 020, 050, 060, 070, 080 and 090, else ten.
+func isJapanese(digits string) bool {
+	if len(digits) < 10 || digits[0] != '0' || digits[1] == '0' {
+		return false
+	}
+	if digits[2] == '0' && strings.IndexByte("256789", digits[1]) >= 0 {
+		return len(digits) == 11
+	}
+	return len(digits) == 10
+}
+
+// isInternational reports whether run, which begins with "+", does so with a telephone number.
+// Lines of a diff begin so too, with dates, addresses and decimals.
+func isInternational(run string, whole func(string) bool) bool {
+	first := digitsAt(run, 1)
+	if first == "" || first[0] == '0' {
+		return false
+	}
+	for end := 9; end <= len(run); end++ {
+		if !isDigit(run[end-1]) || isDigit(byteAt(run, end)) {
+			continue
+		}
+		number := run[:end]
+		digits, dots := onlyDigits(strings.Replace(number, "(0)", "", 1)), strings.Count(number, ".")
+		var valid bool
+		switch {
+		case dots == 1 || dots == 3 && len(runBefore(run, end, 4, isDigit)) < 4:
+		case digits[0] == '1':
+			valid = len(digits) == 11 && digits[1] >= '2'
+		case strings.HasPrefix(digits, "81"):
+			valid = isJapanese("0" + strings.TrimPrefix(digits[2:], "0"))
+		case len(first) > 3:
+			valid = len(digits) >= 11 && len(digits) <= 13 && (len(first) > 4 || !strings.Contains(number, "-"))
+		default:
+			valid = len(digits) >= 9 && len(digits) <= 15
+		}
+		if valid && whole(number) {
+			return true
+		}
+	}
+	return false
+}
