@@ -22,6 +22,9 @@ type Policy struct {
 	Hide    []string // masked; Root and Cache may lie inside one
 	Network bool     // share the host's network
 	Env     []string // the whole environment; bwrap is found on its PATH
+
+	ReadOnly bool     // Root is not writable after all
+	Writable []string // further folders and files, if they exist; they may lie inside Root or a hidden folder
 }
 
 // Sandbox starts commands under one Policy.

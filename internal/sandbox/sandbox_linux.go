@@ -101,8 +101,21 @@ func (s *Sandbox) mounts(cache string) []mount {
 	root := s.policy.Root
 	// NixOS keeps its programs under /run.
 	shown := append(worktreeFolders(root), "/run/current-system")
-	if git, err := realPath(filepath.Join(root, ".git")); err == nil && strings.HasPrefix(git, root+"/") {
-		shown = append(shown, git)
+	var writable []string
+	for _, path := range s.policy.Writable {
+		if at, err := realPath(path); err == nil && path != "" {
+			writable = append(writable, at)
+		}
+	}
+	for _, dir := range append([]string{root}, writable...) {
+		if git, err := realPath(filepath.Join(dir, ".git")); err == nil && strings.HasPrefix(git, dir+"/") {
+			shown = append(shown, git)
+		}
+	}
+	if s.policy.ReadOnly && !slices.ContainsFunc(writable, func(dir string) bool { return strings.HasPrefix(root+"/", dir+"/") }) {
+		shown = append(shown, root)
+	} else {
+		writable = append(writable, root)
 	}
 	if s.policy.Network {
 		shown = append(shown, linksIntoRun("/etc/resolv.conf")...)
@@ -110,7 +123,7 @@ func (s *Sandbox) mounts(cache string) []mount {
 	for _, at := range shown {
 		all = append(all, mount{at, []string{"--ro-bind-try", at}})
 	}
-	for _, at := range []string{root, cache} {
+	for _, at := range append(writable, cache) {
 		if at != "" {
 			all = append(all, mount{at, []string{"--bind", at}})
 		}

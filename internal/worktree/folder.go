@@ -20,13 +20,17 @@ const (
 // Ensure makes t's worktree if there is none, and returns the project's folder in it.
 //
 // A new one holds what the operator sees now, plus the saved work of after; a
-// *ConflictError says that those do not merge. An existing one is left alone. A
-// removed one comes back with its saved work, or as new if that was accepted.
+// *ConflictError says that those do not merge. An existing one is left alone, but
+// for losing any classified files. A removed one comes back with its saved work, or as
+// new if that was accepted.
 func (p *Project) Ensure(ctx context.Context, t Tree, after []Tree) (workDir string, err error) {
 	err = p.change(ctx, t, func(k *task) error {
 		workDir = filepath.Join(k.Dir, k.prefix)
 		if k.inUse() {
-			return k.checkOurs()
+			if err := k.checkOurs(); err != nil {
+				return err
+			}
+			return k.evict(ctx)
 		}
 		if err := k.rescue(ctx); err != nil {
 			return err
@@ -54,6 +58,9 @@ func (p *Project) Discard(ctx context.Context, t Tree) error {
 	return p.change(ctx, t, func(k *task) error {
 		if !k.made() || !k.inUse() {
 			return nil
+		}
+		if err := k.evict(ctx); err != nil {
+			return err
 		}
 		files, err := k.scanFolder(ctx, false)
 		if err != nil {
@@ -131,6 +138,9 @@ func (k *task) begin(ctx context.Context, after []Tree) error {
 func (k *task) startAt(ctx context.Context, files string) (map[string]string, error) {
 	head, err := k.head(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if files, err = k.freeze(ctx, files, head, k.secrets()); err != nil {
 		return nil, err
 	}
 	start, err := k.commitIfChanged(ctx, startSubject, files, head)
@@ -212,12 +222,14 @@ func (k *task) register(ctx context.Context) error {
 // checkOut makes the worktree's files and index the saved work. If the folder has
 // files already, they are those of the commit before.
 func (k *task) checkOut(ctx context.Context, before string) error {
-	record := k.record()
-	if record == "" {
+	g := k.ownIndex()
+	if g == nil {
 		return errors.New("git has no record of the worktree " + k.Dir)
 	}
-	// The project's git folder gives the same conversions that scanFolder will undo.
-	g := k.in(k.Dir).with("GIT_INDEX_FILE=" + filepath.Join(record, "index"))
+	files, standIns, err := k.shown(ctx)
+	if err != nil {
+		return err
+	}
 	if before != "" {
 		if err := g.run(ctx, "read-tree", before); err != nil {
 			return err
@@ -227,7 +239,10 @@ func (k *task) checkOut(ctx context.Context, before string) error {
 			return err
 		}
 	}
-	if err := g.run(ctx, "read-tree", "--reset", "-u", k.work()); err != nil {
+	if err := g.run(ctx, "read-tree", "--reset", "-u", files); err != nil {
+		return err
+	}
+	if err := g.standIn(ctx, standIns); err != nil {
 		return err
 	}
 	return os.MkdirAll(filepath.Join(k.Dir, k.prefix), 0o777)

@@ -38,17 +38,26 @@ func (r *repo) merge(ctx context.Context, ours, theirs string) (tree string, con
 	return "", nil, err
 }
 
-// mergeCleanly returns a commit that merges two others, or a *ConflictError.
+// mergeCleanly returns a commit that merges two others, or a *ConflictError. Classified
+// paths stay as ours has them.
 func (r *repo) mergeCleanly(ctx context.Context, message, ours, theirs, why string) (string, error) {
+	theirs, err := r.settled(ctx, ours, theirs)
+	if err != nil {
+		return "", err
+	}
 	tree, conflicts, err := r.merge(ctx, ours, theirs)
 	if err != nil {
 		return "", err
 	}
-	if len(conflicts) > 0 {
-		for i, name := range conflicts {
-			conflicts[i] = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs)
-		}
+	for i, name := range conflicts {
+		conflicts[i] = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs)
+	}
+	if conflicts = slices.DeleteFunc(conflicts, r.classified); len(conflicts) > 0 {
 		return "", &ConflictError{Files: sorted(conflicts), why: why}
+	}
+	// Git follows a file that ours has renamed to a classified path.
+	if tree, err = r.freeze(ctx, tree, ours, r.secretsAside("~"+ours, "~"+theirs)); err != nil {
+		return "", err
 	}
 	return r.commit(ctx, message, tree, ours, theirs)
 }
@@ -88,7 +97,11 @@ func (k *task) merged(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return k.sameFiles(ctx, base, k.work())
+	files, err := k.freeze(ctx, k.work(), base, k.secrets())
+	if err != nil {
+		return false, err
+	}
+	return k.sameFiles(ctx, base, files)
 }
 
 // lastWithout returns the newest snapshot that does not descend from work.

@@ -18,6 +18,8 @@ type index struct {
 	file  string
 	close func()
 
+	classified pathSet // files that it must never read
+
 	tree   string          // what the last scan found
 	hidden map[string]bool // files in tree that a sparse checkout keeps off the disk
 }
@@ -29,7 +31,7 @@ func (r *repo) newIndex(dir string) (*index, error) {
 		return nil, err
 	}
 	file := filepath.Join(temp, "index")
-	return &index{git: r.in(dir).with("GIT_INDEX_FILE=" + file), file: file, close: remove}, nil
+	return &index{git: r.in(dir).with("GIT_INDEX_FILE=" + file), file: file, close: remove, classified: r.classified}, nil
 }
 
 // copyFrom starts from a real index, whose record of sizes and times saves reading
@@ -58,8 +60,9 @@ func (x *index) put(ctx context.Context, entries []string) error {
 	return x.feed(ctx, entries, "update-index", "-z", "--index-info")
 }
 
-// add records these paths as they are on the disk, ignored or not.
+// add records these paths as they are on the disk, ignored or not, unless they are classified.
 func (x *index) add(ctx context.Context, paths []string) error {
+	paths = slices.DeleteFunc(slices.Clone(paths), x.classified)
 	return x.feed(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
@@ -72,18 +75,21 @@ func (x *index) write(ctx context.Context) (err error) {
 	return err
 }
 
-// reveal clears the flags that would hide a file's changes, and returns the submodules.
+// reveal clears the flags that would hide a file's changes, and returns the submodules. It drops
+// classified files, so that git does not read them.
 func (x *index) reveal(ctx context.Context) (submodules []string, err error) {
 	records, err := x.list(ctx, "ls-files", "-z", "--stage", "-v")
 	if err != nil {
 		return nil, err
 	}
 	x.hidden = map[string]bool{}
-	var flagged []string
+	var flagged, classified []string
 	for _, record := range records {
 		head, path, _ := strings.Cut(record, "\t") // "TAG MODE ID STAGE"
 		tag, entry := head[0], head[2:]
 		switch {
+		case x.classified(path):
+			classified = append(classified, path)
 		case strings.HasPrefix(entry, modeSubmodule):
 			submodules = append(submodules, path)
 		case (tag == 'S' || tag == 's') && !isFile(x.dir, path):
@@ -91,6 +97,9 @@ func (x *index) reveal(ctx context.Context) (submodules []string, err error) {
 		case tag == 'S' || tag == 's' || tag == 'h':
 			flagged = append(flagged, entry+"\t"+path)
 		}
+	}
+	if err := x.drop(ctx, classified); err != nil {
+		return nil, err
 	}
 	return submodules, x.put(ctx, flagged)
 }
@@ -156,10 +165,10 @@ func (x *index) addNested(ctx context.Context, nested []string) error {
 	return x.drop(ctx, slices.Collect(maps.Keys(placeholders)))
 }
 
-// scanOperator reads the operator's files, less ignored ones and nested
+// scanOperator reads the operator's files, less ignored ones, classified ones and nested
 // repositories. The caller closes the index.
-func (r *repo) scanOperator(ctx context.Context) (_ *index, err error) {
-	x, err := r.newIndex(r.top)
+func (k *task) scanOperator(ctx context.Context) (_ *index, err error) {
+	x, err := k.newIndex(k.top)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +177,7 @@ func (r *repo) scanOperator(ctx context.Context) (_ *index, err error) {
 			x.close()
 		}
 	}()
-	if err := x.copyFrom(filepath.Join(r.gitDir, "index")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := x.copyFrom(filepath.Join(k.gitDir, "index")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if _, err := x.reveal(ctx); err != nil {
@@ -177,7 +186,7 @@ func (r *repo) scanOperator(ctx context.Context) (_ *index, err error) {
 	if _, err := x.addAll(ctx); err != nil {
 		return nil, err
 	}
-	return x, x.write(ctx)
+	return x, k.writeFrozen(ctx, x, k.chain, k.secrets())
 }
 
 // scanFolder returns the tree of the worker's files. Submodules stay as the task
@@ -230,7 +239,10 @@ func (k *task) scanFolder(ctx context.Context, flatten bool) (string, error) {
 	if err := x.put(ctx, given); err != nil {
 		return "", err
 	}
-	err = x.write(ctx)
+	frozen, err := k.frozen()
+	if err == nil {
+		err = k.writeFrozen(ctx, x, k.work(), frozen)
+	}
 	return x.tree, err
 }
 

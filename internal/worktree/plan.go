@@ -22,7 +22,13 @@ func (k *task) plan(ctx context.Context, j *journal, x *index, result string) er
 		return err
 	}
 	if len(l.blocked) > 0 {
-		return &ConflictError{Files: sorted(l.blocked), why: "in the way of the work, but ignored by git, in another repository or outside the sparse checkout; " +
+		for i, name := range l.blocked {
+			// Even the name of a classified file is not for whoever accepts.
+			for ; k.classified(name) && path.Dir(name) != "."; name = path.Dir(name) {
+				l.blocked[i] = path.Dir(name)
+			}
+		}
+		return &ConflictError{Files: sorted(l.blocked), why: "in the way of the work, but ignored by git, classified, in another repository or outside the sparse checkout; " +
 			"move it away or check it out, and accept again"}
 	}
 	staged, remove, err := k.stage(ctx, result, changes)

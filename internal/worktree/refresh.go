@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -52,7 +53,7 @@ func (k *task) refresh(ctx context.Context, name string) error {
 		return err
 	}
 	x.close()
-	tree, conflicts, err := k.merge(ctx, k.ref(refWork), k.chainRef())
+	tree, conflicts, err := k.mergeChain(ctx)
 	if err != nil {
 		return err
 	}
@@ -84,6 +85,31 @@ func (k *task) refresh(ctx context.Context, name string) error {
 		}
 		return k.makeFolder(ctx)
 	})
+}
+
+// mergeChain merges the newest snapshot with the work, by their refs, which then label the markers.
+func (k *task) mergeChain(ctx context.Context) (tree string, conflicts []string, err error) {
+	work, err := k.settled(ctx, k.chain, k.work())
+	if err != nil {
+		return "", nil, err
+	}
+	// First, so that if this goes no further the folder is not read as redoing what was taken back.
+	if err := k.evict(ctx); err != nil {
+		return "", nil, err
+	}
+	if err := k.set(ctx, map[string]string{refWork: work}); err != nil {
+		return "", nil, err
+	}
+	if tree, conflicts, err = k.merge(ctx, k.ref(refWork), k.chainRef()); err != nil {
+		return "", nil, err
+	}
+	aside := strings.NewReplacer("/", "_")
+	secrets := k.secretsAside("~"+aside.Replace(k.ref(refWork)), "~"+aside.Replace(k.chainRef()))
+	if secrets != nil {
+		conflicts = slices.DeleteFunc(conflicts, secrets)
+	}
+	tree, err = k.freeze(ctx, tree, k.chain, secrets)
+	return tree, conflicts, err
 }
 
 // update takes the folder from the work in before to the saved work, keeping its

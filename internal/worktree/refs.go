@@ -113,7 +113,10 @@ func (k *task) forget(ctx context.Context) error {
 	for name := range k.refs {
 		gone[name] = ""
 	}
-	if err := k.set(ctx, gone); err != nil || k.chain == "" {
+	if err := k.set(ctx, gone); err != nil {
+		return err
+	}
+	if err := k.setAbsent(nil); err != nil || k.chain == "" {
 		return err
 	}
 	first, err := k.out(ctx, "rev-list", "--first-parent", "--max-parents=0", k.chain, "--")

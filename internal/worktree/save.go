@@ -50,7 +50,11 @@ func (k *task) saveAttempt(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	id, err := k.commit(ctx, "Work of "+k.Name+", "+name, k.work(), base)
+	files, err := k.freeze(ctx, k.work(), base, k.secrets())
+	if err != nil {
+		return err
+	}
+	id, err := k.commit(ctx, "Work of "+k.Name+", "+name, files, base)
 	if err != nil {
 		return err
 	}
@@ -115,6 +119,13 @@ func (k *task) current(ctx context.Context, head string) (string, error) {
 	if files, err = k.keepUncommitted(ctx, files, head); err != nil {
 		return "", err
 	}
+	frozen, err := k.frozen()
+	if err != nil {
+		return "", err
+	}
+	if files, err = k.freeze(ctx, files, k.work(), frozen); err != nil {
+		return "", err
+	}
 	return k.commitIfChanged(ctx, "Work of "+k.Name, files, k.work())
 }
 
@@ -149,19 +160,7 @@ func (k *task) keepUncommitted(ctx context.Context, files, head string) (string,
 			entries = append(entries, c.entry())
 		}
 	}
-	x, err := k.newIndex(k.top)
-	if err != nil {
-		return "", err
-	}
-	defer x.close()
-	if err := x.run(ctx, "read-tree", tree); err != nil {
-		return "", err
-	}
-	if err := x.put(ctx, entries); err != nil {
-		return "", err
-	}
-	err = x.write(ctx)
-	return x.tree, err
+	return k.amend(ctx, tree, entries)
 }
 
 // strays returns a ref for each line of commits that the worker made and moved away from.
@@ -239,9 +238,13 @@ func (k *task) submoduleChanged(ctx context.Context, entry string) bool {
 	if x.run(ctx, "read-tree", commit) != nil {
 		return true
 	}
+	x.classified = func(name string) bool { return k.classified(path + "/" + name) }
+	if _, err := x.reveal(ctx); err != nil {
+		return true
+	}
 	if nested, err := x.addAll(ctx); err != nil || len(nested) > 0 || x.write(ctx) != nil {
 		return true
 	}
-	same, _ := x.sameFiles(ctx, commit, x.tree)
-	return !same
+	changes, err := x.changes(ctx, commit, x.tree)
+	return err != nil || slices.ContainsFunc(changes, func(c change) bool { return !x.classified(c.path) })
 }

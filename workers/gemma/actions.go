@@ -3,9 +3,7 @@ package gemma
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -51,7 +49,7 @@ func (a *agent) actionPrompt() string {
 // path, and making again the call that it has just repeated.
 func (a *agent) actionSchema() json.RawMessage {
 	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false}`
-	files, folders := existingPaths(a.workDir)
+	files, folders := existingPaths(a.places)
 	existing := map[string][]string{"read_file": files, "edit_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}
 	var choices []string
 	for _, t := range a.tools {
@@ -69,29 +67,6 @@ func (a *agent) actionSchema() json.RawMessage {
 	}
 	choices = append(choices, fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string"}},"required":["answer"]}`))
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
-}
-
-// existingPaths returns nothing for a workspace that has too many to name.
-func existingPaths(dir string) (files, folders []string) {
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case len(files)+len(folders) > namedPaths || entry.Type()&fs.ModeSymlink != 0:
-			return fs.ErrInvalid
-		case !entry.IsDir():
-			files = append(files, path)
-		case entry.Name() == ".git":
-			return fs.SkipDir
-		default:
-			folders = append(folders, path)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, nil
-	}
-	return files, folders
 }
 
 // asAction writes a message for a model that knows nothing of tools.

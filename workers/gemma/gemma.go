@@ -27,11 +27,11 @@ type agent struct {
 	board  Board // nil when it runs alone
 	report func(api.AgentEvent)
 
-	workDir string
-	talk    *conversation
-	system  string
-	native  bool // the model takes tools; otherwise it writes actions
-	loose   bool // the server could not keep it to the action format
+	places []place
+	talk   *conversation
+	system string
+	native bool // the model takes tools; otherwise it writes actions
+	loose  bool // the server could not keep it to the action format
 	// thrift scales the estimate of tokens, once the server has shown it to be too low.
 	thrift float64
 	usage  api.Usage
@@ -43,7 +43,7 @@ type agent struct {
 // Run does a job in an environment, and returns the answer. report gets every step, and last the
 // answer or the failure. board may be nil.
 func Run(ctx context.Context, job api.AgentJob, env []string, board Board, report func(api.AgentEvent)) (string, error) {
-	a := &agent{board: board, workDir: job.WorkDir, thrift: 1}
+	a := &agent{board: board, places: placesOf(job), thrift: 1}
 	a.report = func(e api.AgentEvent) {
 		if e.Usage = a.usage; a.talk != nil && a.talk.saved {
 			e.Session = filepath.Base(job.Conversation)
@@ -83,6 +83,7 @@ func ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string,
 	return tools.New(tools.Options{
 		Root: job.WorkDir, Access: job.Access, Network: job.Network, AllowCommands: job.AllowCommands,
 		Cache: job.Cache, Hide: job.Hide, Env: env, Limit: resultLimit(window),
+		Offline: job.Offline, Output: job.Output, Writable: job.Writable,
 	})
 }
 
@@ -133,7 +134,7 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 	if err := a.talk.add(entry{Message: llm.Message{Role: llm.User, Content: prompt}, Pinned: true}); err != nil {
 		return "", err
 	}
-	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model)})
+	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model), Model: a.model.Name})
 	for _, caveat := range caveatsOf(a.model, noShell) {
 		a.note("%s", caveat)
 	}

@@ -23,11 +23,19 @@ const role = `You are a coding agent. Do the user's task yourself, using your to
 // overviewEntries bounds the listing that spares a model its first call.
 const overviewEntries = 40
 
+// toldPlaces bounds the places that the prompt names.
+const toldPlaces = 12
+
 // systemPrompt has nothing that changes during a run, or between runs in one project.
 func (a *agent) systemPrompt(ctx context.Context, workDir string, noShell bool) string {
 	prompt := role
 	if noShell {
 		prompt += "- You cannot run commands here.\n"
+	}
+	for _, p := range a.places[:min(len(a.places), toldPlaces)] {
+		if p.name != "" {
+			prompt += "- Your tools also reach " + text.Line(p.name, 300) + ", by that path.\n"
+		}
 	}
 	for _, name := range []string{"AGENTS.md", "GEMINI.md"} {
 		if _, err := os.Lstat(filepath.Join(workDir, name)); err != nil {

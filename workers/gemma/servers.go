@@ -30,6 +30,10 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // serverTools connects to the configured MCP servers. One that fails is left out, with a note.
 func (a *agent) serverTools(ctx context.Context, job api.AgentJob, env []string) (found []tools.Tool, disconnect func()) {
+	if (job.Offline || job.Output != "") && len(job.Servers) > 0 {
+		a.note("The MCP servers are left out, since this task is local-only.")
+		return nil, func() {}
+	}
 	var clients []*client.Client
 	for _, name := range slices.Sorted(maps.Keys(job.Servers)) {
 		c, listed, err := connectServer(ctx, job.Servers[name], job.WorkDir, env)

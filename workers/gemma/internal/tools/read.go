@@ -127,7 +127,7 @@ func (w *workspace) explain(ctx context.Context, rel string, err error) error {
 		return fmt.Errorf("%s does not exist. Did you mean %s?", rel, strings.Join(same, " or "))
 	}
 	for dir := filepath.Dir(rel); ; dir = filepath.Dir(dir) {
-		if list, err := w.listing(dir, "", min(w.limit, 800)); err == nil || dir == "." {
+		if list, err := w.listing(dir, "", min(w.limit, 800)); err == nil || dir == filepath.Dir(dir) {
 			return fmt.Errorf("%s does not exist. The folder %s holds:\n%s", rel, dir, list)
 		}
 	}

@@ -27,8 +27,10 @@ func (w *workspace) walk(ctx context.Context, start string, visit func(file stri
 			rules.AddPatterns([]byte(doc.text), strings.TrimPrefix(path.Join("/", dir), "/"))
 		}
 	}
-	learn(".git/info/exclude", ".")
-	if start != "." {
+	if !path.IsAbs(start) {
+		learn(".git/info/exclude", ".")
+	}
+	if start != "." && !path.IsAbs(start) {
 		dir := "."
 		for part := range strings.SplitSeq(start, "/") {
 			learn(path.Join(dir, ".gitignore"), dir)
@@ -47,7 +49,7 @@ func (w *workspace) walk(ctx context.Context, start string, visit func(file stri
 			switch file := path.Join(dir, e.Name()); {
 			case ctx.Err() != nil:
 				return
-			case rules.MatchPath(file, e.IsDir()):
+			case rules.MatchPath(strings.TrimPrefix(file, "/"), e.IsDir()):
 			case e.IsDir():
 				queue = append(queue, file)
 			case !visit(file):

@@ -30,12 +30,23 @@ func newShell(o Options) (s *shell, caveat string, err error) {
 	if o.Access == "full" {
 		return s, "", nil
 	}
-	s.box, err = sandbox.New(sandbox.Policy{Root: o.Root, Cache: o.Cache, Hide: o.Hide, Network: o.Network, Env: o.Env})
-	const remedy = "it needs `full` access, or bubblewrap installed and working"
+	policy := sandbox.Policy{Root: o.Root, Cache: o.Cache, Hide: o.Hide, Network: o.Network, Env: o.Env}
+	if o.Output != "" {
+		policy.ReadOnly, policy.Writable = true, append([]string{o.Output}, o.Writable...)
+		policy.Env = append(slices.Clone(o.Env), outputVariable+"="+o.Output)
+	}
+	s.box, err = sandbox.New(policy)
+	remedy := "it needs `full` access, or bubblewrap installed and working"
+	if o.Offline {
+		remedy = "a local-only task needs bubblewrap installed and working"
+	}
 	switch {
 	case err == nil:
 		if !o.Network {
 			s.description += " No network."
+		}
+		if o.Output != "" {
+			s.description += " For commands the workspace is read-only: write under $" + outputVariable + ", where the files that you wrote or edited are too."
 		}
 		return s, "", nil
 	case !errors.Is(err, sandbox.ErrUnavailable):
@@ -65,11 +76,11 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case err == nil:
-		return out.String() + "[exit status 0]", nil
+		return out.String() + "[exit status 0]" + s.hint(line, out.String()), nil
 	case timed.Err() != nil:
 		return "", fmt.Errorf("%s[stopped after %s; run only commands that end by themselves]", out, text.Span(s.timeout))
 	case errors.As(err, &exit):
-		return fmt.Sprintf("%s[%v]", out, exit), nil
+		return fmt.Sprintf("%s[%v]", out, exit) + s.hint(line, out.String()), nil
 	}
 	return "", err
 }

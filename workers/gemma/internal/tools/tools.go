@@ -29,6 +29,10 @@ type Options struct {
 	Hide          []string // folders that the sandboxed shell must not see; Root and Cache may lie inside one
 	Env           []string // the shell's whole environment; bwrap is found on its PATH
 	Limit         int      // the most bytes in one result: at least 500, and 8000 if zero
+
+	Offline  bool     // no fetch tool, and a shell only in a sandbox with no network; full counts as edit
+	Output   string   // a folder that takes the writes in the workspace's stead; implies Offline, and no Cache
+	Writable []string // with Output: absolute folders and files, in the workspace or not, that are written in place
 }
 
 // Tool is one thing that the model can call.
@@ -48,6 +52,14 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		o.Limit = defaultLimit
 	}
 	o.Limit = max(o.Limit, minLimit)
+	if o.Output != "" {
+		o.Offline, o.Cache = true, "" // other tasks can read the cache
+	}
+	if o.Offline {
+		if o.Network, o.AllowCommands = false, nil; o.Access == "full" {
+			o.Access = "edit"
+		}
+	}
 	w, err := newWorkspace(o)
 	if err != nil {
 		return nil, "", fmt.Errorf("open the workspace: %w", err)
@@ -73,7 +85,7 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 			Param{Name: "old", Type: "string", Required: true},
 			Param{Name: "new", Type: "string", Required: true},
 			Param{Name: "all", Type: "boolean", Description: "every match"}))
-	o.Root = w.dir
+	o.Root, o.Output = w.dir, w.output
 	sh, caveat, err := newShell(o)
 	if err != nil {
 		return nil, "", err

@@ -21,11 +21,13 @@ const maxFile = 16 << 20
 // of clear errors and the rule on .git, and then used only through os.Root,
 // which holds even if a link changes in between.
 type workspace struct {
-	dir    string   // with no links in it
-	given  string   // as the model may have been told it
-	hidden []string // relative to dir
-	full   bool
-	limit  int
+	dir     string   // with no links in it
+	aliases []string // of dir, as the model may have been told them
+	hidden  []string // relative to dir, or absolute if outside it
+	output  string   // or ""
+	inPlace []string // absolute
+	full    bool
+	limit   int
 }
 
 func newWorkspace(o Options) (*workspace, error) {
@@ -40,7 +42,7 @@ func newWorkspace(o Options) (*workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || o.Root == "" {
 		return nil, fmt.Errorf("%q is not a folder", o.Root)
 	}
-	w := &workspace{dir: dir, given: given, full: o.Access == "full", limit: o.Limit}
+	w := &workspace{dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit}
 	for _, hide := range o.Hide {
 		if hide, err := filepath.EvalSymlinks(hide); err == nil && !w.full {
 			if rel, ok := within(dir, hide); ok && rel != "." {
@@ -48,7 +50,10 @@ func newWorkspace(o Options) (*workspace, error) {
 			}
 		}
 	}
-	return w, nil
+	if o.Output != "" {
+		err = w.withhold(o)
+	}
+	return w, err
 }
 
 func within(dir, path string) (string, bool) {
@@ -72,12 +77,18 @@ func outside(path string) error {
 // relative reads a path as the model meant it, without following links.
 func (w *workspace) relative(path string) (string, error) {
 	rel := filepath.Clean(strings.TrimSpace(path))
-	if filepath.IsAbs(rel) {
-		for _, dir := range []string{w.dir, w.given} {
-			if rel, ok := within(dir, rel); ok {
-				return rel, nil
-			}
+	if w.output != "" {
+		rel = strings.NewReplacer("$"+outputVariable, w.output, "${"+outputVariable+"}", w.output).Replace(rel)
+	}
+	for _, dir := range slices.Backward(w.aliases) {
+		if rel, ok := within(dir, rel); ok {
+			return rel, nil
 		}
+	}
+	if far, ok := w.beyond(rel); ok {
+		return far, nil
+	}
+	if filepath.IsAbs(rel) {
 		// A leading slash is a slip, unless it begins a real place elsewhere.
 		rel = filepath.Clean("." + rel)
 		if first, _, _ := strings.Cut(rel, "/"); exists("/"+first) && !exists(filepath.Join(w.dir, first)) {
@@ -90,20 +101,20 @@ func (w *workspace) relative(path string) (string, error) {
 	return rel, nil
 }
 
-// resolve returns where path really is, or would be, relative to the workspace.
+// resolve returns where path really is, or would be: relative to the workspace, if it is in that.
 func (w *workspace) resolve(path string) (string, error) {
 	rel, err := w.relative(path)
 	if err != nil {
 		return "", err
 	}
-	known, rest := filepath.Join(w.dir, rel), ""
-	for !exists(known) {
-		known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest)
-	}
-	if known, err = filepath.EvalSymlinks(known); err != nil {
+	target, err := follow(w.absolute(rel))
+	if err != nil {
 		return "", fmt.Errorf("%s goes through a broken link", rel)
 	}
-	rel, ok := within(w.dir, filepath.Join(known, rest))
+	rel, ok := within(w.dir, target)
+	if !ok {
+		rel, ok = w.beyond(target)
+	}
 	if !ok || w.hides(rel) {
 		return "", outside(path)
 	}
@@ -126,21 +137,29 @@ func (w *workspace) writable(path string) (string, error) {
 	return rel, nil
 }
 
-// open never waits, and gives only regular files and folders.
 func (w *workspace) open(rel string) (*os.File, fs.FileInfo, error) {
-	root, err := os.OpenRoot(w.dir)
+	at, err := w.source(rel)
+	if err != nil {
+		return nil, nil, err
+	}
+	return at.open()
+}
+
+// open never waits, and gives only regular files and folders.
+func (at spot) open() (*os.File, fs.FileInfo, error) {
+	root, err := os.OpenRoot(at.top)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = root.Close() }()
-	info, err := root.Stat(rel)
+	info, err := root.Stat(at.rel)
 	if err != nil {
 		return nil, nil, err
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
-		return nil, nil, fmt.Errorf("%s is a pipe, socket or device, not a file", rel)
+		return nil, nil, fmt.Errorf("%s is a pipe, socket or device, not a file", at.rel)
 	}
-	f, err := root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := root.OpenFile(at.rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	return f, info, err
 }
 
@@ -176,6 +195,9 @@ func (w *workspace) entries(rel string) ([]fs.DirEntry, error) {
 	}
 	defer f.Close()
 	list, err := f.ReadDir(-1)
+	if w.inOutput(rel) {
+		list = append(list, w.beneath(rel, list)...)
+	}
 	list = slices.DeleteFunc(list, func(e fs.DirEntry) bool { return e.Name() == ".git" || w.hides(filepath.Join(rel, e.Name())) })
 	slices.SortFunc(list, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return list, err
@@ -189,15 +211,22 @@ func (w *workspace) save(rel string, data []byte, old fs.FileInfo) error {
 			return fmt.Errorf("%s is a read-only file", rel)
 		}
 	}
-	root, err := os.OpenRoot(w.dir)
+	at, err := w.destination(rel)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(at.top)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	if err := root.MkdirAll(filepath.Dir(rel), 0o777); err != nil {
+	if err := root.MkdirAll(filepath.Dir(at.rel), 0o777); err != nil {
 		return err
 	}
-	temp := filepath.Join(filepath.Dir(rel), ".tmp-"+rand.Text())
+	if w.grant(rel) == filepath.Join(at.top, at.rel) {
+		return overwrite(root, at.rel, data)
+	}
+	temp := filepath.Join(filepath.Dir(at.rel), ".tmp-"+rand.Text())
 	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
@@ -210,7 +239,7 @@ func (w *workspace) save(rel string, data []byte, old fs.FileInfo) error {
 		err = errors.Join(err, f.Chmod(old.Mode()))
 	}
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = root.Rename(temp, rel)
+		err = root.Rename(temp, at.rel)
 	}
 	if err != nil {
 		_ = root.Remove(temp)
