@@ -11,10 +11,15 @@ func (tx *Tx) Notify(id int64) error {
 	return tx.exec(`INSERT OR IGNORE INTO notices VALUES (?)`, id)
 }
 
+// Renew makes an ended task's next notice new, though its state is the same.
+func (tx *Tx) Renew(id int64) error {
+	return tx.exec(`UPDATE tasks SET changed_seq = (SELECT max(seq) FROM events) WHERE id = ?`, id)
+}
+
 // MarkRead removes the notice of a task, unless the task has moved on since it was seen.
 func (tx *Tx) MarkRead(seen api.Task) error {
-	return tx.exec(`DELETE FROM notices WHERE task_id = (SELECT id FROM tasks WHERE id = ? AND state = ? AND attempts = ?)`,
-		seen.ID, seen.State, seen.Attempts)
+	return tx.exec(`DELETE FROM notices WHERE task_id = (SELECT id FROM tasks WHERE id = ? AND state = ? AND attempts = ? AND released = ?)`,
+		seen.ID, seen.State, seen.Attempts, seen.Released)
 }
 
 // Unread returns up to limit notices of tasks, oldest task first.
@@ -25,7 +30,7 @@ func (v View) Unread(limit int) ([]api.Notice, error) {
 // Escalated returns up to limit tasks that wait for the operator.
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
-		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue ORDER BY id LIMIT ?`, limit)
+		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE to_release) ORDER BY id LIMIT ?`, limit)
 }
 
 func scanNotice(rows *sql.Rows) (n api.Notice, err error) {

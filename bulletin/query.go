@@ -19,7 +19,7 @@ func (v View) Tasks(q api.TaskQuery) ([]Task, error) {
 	if len(args) == 0 && !q.All {
 		where, args = `id IN (
 			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
-			UNION SELECT task_id FROM notices UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done'
+			UNION SELECT task_id FROM notices UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done' UNION SELECT id FROM tasks WHERE to_release
 			UNION SELECT id FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT ?))`, []any{q.Latest}
 	}
 	if q.Before == 0 {
@@ -86,11 +86,17 @@ func (v View) UnmergedAncestors(id int64) ([]Task, error) {
 const delivered = `(SELECT coalesce(min(seq), 1 << 62) FROM cursors WHERE seq >= 0)`
 
 // Removable returns the tasks that were done or cancelled before t, and that nothing needs: not an
-// accept, not a hook, and not a dependant, at any remove, that may still run or be accepted.
+// accept or a release, not a hook, and not a dependant, at any remove, that may still run or be accepted.
 func (v View) Removable(t time.Time) ([]Task, error) {
 	return collect(v, scanTask, `WITH RECURSIVE kept(needed) AS (
-			SELECT id FROM tasks WHERE iif(state = 'done', unmerged, state != 'cancelled' OR finished_at > ?1)
+			SELECT id FROM tasks WHERE iif(state = 'done', unmerged OR to_release, state != 'cancelled' OR finished_at > ?1)
 			UNION SELECT needs FROM dependencies, kept WHERE task_id = needed) `+
 		selectTasks+`WHERE id NOT IN kept AND finished_at <= ?1
 		AND id NOT IN (SELECT task_id FROM events WHERE seq > `+delivered+`) ORDER BY id`, millis(t))
+}
+
+// AnySealed reports whether any task on the board is withheld.
+func (v View) AnySealed() (found bool, err error) {
+	err = v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE sealed != '')`).Scan(&found)
+	return found, err
 }

@@ -21,6 +21,10 @@ type Task struct {
 	Session   string        // the worker's conversation
 	FollowUp  string        // what the next attempt is to be told, instead of the prompt
 
+	Sealed    string // the classes for which its text is withheld
+	ClassRule string // what gave it its DataClass
+	Writer    string // who wrote its prompt
+
 	Tree int // numbers its present worktree; 0 before the first
 	// BuiltOn is the unaccepted work that that worktree began with. It is nil until it is made.
 	BuiltOn    []Run
@@ -58,9 +62,9 @@ var moves = map[api.State][]api.State{
 // Add queues a new task, and gives t its id.
 func (tx *Tx) Add(t *Task, r Request) error {
 	t.State, t.CreatedAt = api.Queued, tx.Now.UTC()
-	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, workspace, check_name)
+	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, writer, check_name)
 		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Workspace, t.Check).Scan(&t.ID)
+		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Writer, t.Check).Scan(&t.ID)
 	if err != nil {
 		return err
 	}
@@ -122,11 +126,13 @@ func (tx *Tx) Save(t *Task) error {
 	return tx.exec(`UPDATE tasks SET author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
 		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
 		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
-		board_seen = ?, question = ?, overdue = ?, built_on = ? WHERE id = ?`,
+		board_seen = ?, question = ?, overdue = ?, built_on = ?,
+		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ? WHERE id = ?`,
 		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
 		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
 		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
-		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn), t.ID)
+		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn),
+		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.ID)
 }
 
 // SetResult replaces a task's result.
@@ -154,6 +160,7 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, 
 	worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
 	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd,
 	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue, built_on,
+	class_rule, sealed, writer, released, to_release,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
@@ -163,7 +170,8 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
 		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
-		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn, &needs)
+		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn,
+		&t.ClassRule, &t.Sealed, &t.Writer, &t.Released, &t.ToRelease, &needs)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
 	}

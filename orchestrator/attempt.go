@@ -114,7 +114,7 @@ func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, err
 	limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout)
 	return workers.Job{
 		Worker: w, Access: t.Access, Root: o.opts.Root, State: string(o.opts.State), WorkDir: workDir, Private: o.opts.State.Task(t.ID),
-		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(),
+		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(), Confine: o.confinement(s, t),
 		Vars: []string{
 			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
 			api.EnvTraceID + "=" + t.TraceID,
@@ -132,6 +132,14 @@ func (o *Orchestrator) workerJob(a bulletin.Attempt) (workers.Job, error) {
 	}
 	if job.Worker.Kind != a.Kind {
 		return job, api.Errorf(api.Conflict, "worker %s was changed in AGENT.yaml as the task was starting: retry it", a.Worker)
+	}
+	if job.Worker.Locality != t.Locality {
+		return job, api.Errorf(api.Conflict, "worker %s stopped being %s as the task was starting: retry it", a.Worker, t.Locality)
+	}
+	if t.Sealed != "" && a.N > 1 && a.FollowUp == "" && a.Resume == "" { // a retry begins afresh
+		if err := setAside(o.opts.State.Output(t.ID), fmt.Sprint("-before-", a.N)); err != nil {
+			return job, err
+		}
 	}
 	conflicts, err := o.refresh(t, a)
 	if err != nil {

@@ -26,7 +26,7 @@ const (
 func (o *Orchestrator) Post(caller api.Caller, p api.Post) (posted api.Posted, err error) {
 	m := api.Message{Kind: strings.ToLower(cmp.Or(p.Kind, api.KindNote)), To: p.To, Text: p.Text}
 	if err := policy.MayPost(caller, m.Kind); err != nil {
-		return posted, err
+		return posted, o.noteRefusal(caller, 0, "", err)
 	}
 	if !slices.Contains(api.PostableKinds, m.Kind) {
 		return posted, api.Errorf(api.Invalid, "unknown kind %s", text.Choose(p.Kind, api.PostableKinds))
@@ -38,7 +38,7 @@ func (o *Orchestrator) Post(caller api.Caller, p api.Post) (posted api.Posted, e
 				return err
 			}
 		}
-		if err := c.checkRecipient(m); err != nil {
+		if err := c.checkRecipient(caller, m); err != nil {
 			return err
 		}
 		if err := c.post(caller, &m, about); err != nil || caller.Role != api.Worker {
@@ -52,16 +52,20 @@ func (o *Orchestrator) Post(caller api.Caller, p api.Post) (posted api.Posted, e
 		return err
 	})
 	posted.ID = m.ID
-	return posted, err
+	o.screen(caller, posted.Messages)
+	return posted, o.noteRefusal(caller, max(int64(m.To), 0), "", err)
 }
 
-func (c *change) checkRecipient(m api.Message) error {
+func (c *change) checkRecipient(caller api.Caller, m api.Message) error {
 	if m.To <= 0 {
 		return nil
 	}
 	t, err := c.Task(int64(m.To))
 	if err == nil && t.State.Ended() && m.Kind == api.KindInstruction {
 		return api.Errorf(api.Conflict, "task %d is %s, so it would never read that: use reply, which runs it again", t.ID, t.State)
+	}
+	if err == nil && caller.Role != api.Worker { // as good as a reply
+		return c.checkWords(t, m.Text)
 	}
 	return err
 }
@@ -78,7 +82,12 @@ func (c *change) post(caller api.Caller, m *api.Message, about *bulletin.Task) e
 	if len(strconv.Quote(m.Text)) > api.MaxMessage*5/4 { // it could not be read whole
 		return api.Errorf(api.Invalid, "the message is too long once its quotes and line breaks are escaped: put the material in a file")
 	}
-	notice := m.To == api.TheMaster && m.Kind != api.KindQuestion && caller.Role != api.Master
+	// What a sealed task says is sealed, and so is what is said to one in private.
+	if about != nil && (caller.Role == api.Worker || caller.Locality != api.Cloud) {
+		m.Sealed = c.sealed(about)
+	}
+	notice := m.To == api.TheMaster && m.Kind != api.KindQuestion && caller.Role != api.Master &&
+		(m.Sealed == "" || c.Workers[api.Ticket].Locality == api.Local)
 	if notice {
 		c.now(func() { c.master.note("notice", "a "+m.Kind+" from "+m.Sender()) })
 	}
@@ -87,7 +96,7 @@ func (c *change) post(caller api.Caller, m *api.Message, about *bulletin.Task) e
 
 // ReadBoard returns messages. What it gives the master or a worker counts as read.
 func (o *Orchestrator) ReadBoard(caller api.Caller, q api.BoardQuery) (page api.BoardPage, err error) {
-	if err := policy.Allow(caller, policy.ListTasks, "read the board"); err != nil {
+	if err := o.allow(caller, policy.ListTasks, "read the board"); err != nil {
 		return page, err
 	}
 	f := bulletin.MessageFilter{Concerning: q.TaskID, Limit: pageOfMessages}
@@ -108,6 +117,7 @@ func (o *Orchestrator) ReadBoard(caller api.Caller, q api.BoardQuery) (page api.
 		}
 		return err
 	})
+	o.screen(caller, page.Messages)
 	return page, err
 }
 
@@ -225,10 +235,10 @@ func (c *change) recentPast() (int64, error) {
 
 // Withdraw takes a message off the board, as when a caution no longer stands.
 func (o *Orchestrator) Withdraw(caller api.Caller, id int64) error {
-	if err := policy.Allow(caller, policy.Direct, "withdraw messages"); err != nil {
+	if err := o.allow(caller, policy.Direct, "withdraw messages"); err != nil {
 		return err
 	}
-	return o.commit(func(c *change) error {
+	return o.noteRefusal(caller, 0, "", o.commit(func(c *change) error {
 		m, err := c.Message(bulletin.MessageFilter{ID: cmp.Or(id, -1)})
 		switch {
 		case err != nil:
@@ -241,5 +251,5 @@ func (o *Orchestrator) Withdraw(caller api.Caller, id int64) error {
 			}
 		}
 		return c.Withdraw(id)
-	})
+	}))
 }

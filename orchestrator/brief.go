@@ -33,7 +33,7 @@ workers: headless agents that run in the background, reached through the oyakata
 
 // Brief returns what a master must know: its role, the workers, and the project's goal and notes.
 func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
-	if err := policy.Allow(caller, policy.Direct, "read the master's brief"); err != nil {
+	if err := o.allow(caller, policy.Direct, "read the master's brief"); err != nil {
 		return "", err
 	}
 	s := o.settings.Load()
@@ -61,11 +61,44 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 		fmt.Fprintf(&b, "Checks that a task can be made to pass (set check): %s.\n", strings.Join(slices.Sorted(maps.Keys(s.Checks)), ", "))
 	}
 	fmt.Fprintf(&b, "The default workspace is %s.\n", s.Workspace)
-	for _, class := range s.Classes {
-		fmt.Fprintf(&b, "Data of class %s (set data_class) may go only to: %s.\n", class.Name, strings.Join(class.Workers, ", "))
-	}
+	b.WriteString(s.dataRules())
 	open, err := o.openWork()
 	return strings.TrimSpace(b.String()+"\n"+s.project()+open) + "\n", err
+}
+
+// dataRules states the classes. It leaves out their patterns, which may be secrets themselves.
+func (s *Settings) dataRules() string {
+	var lines []string
+	for _, c := range s.Policy.Classes {
+		line := fmt.Sprintf("%s: only for %s.", c.Name, strings.Join(c.Workers, ", "))
+		if c.Name == policy.Public {
+			line += " A task with no other class has this one."
+		}
+		if len(c.Paths) > 0 {
+			line += " Its files: " + strings.Join(c.Paths, ", ") + "."
+		}
+		if len(c.Detect) > 0 {
+			line += " Detected in prompts: " + strings.Join(c.Detect, ", ") + "."
+		}
+		if s.Policy.Sealed(c.Name) != "" {
+			line += " Withheld."
+		}
+		lines = append(lines, line)
+	}
+	if lines == nil {
+		return ""
+	}
+	rules := bullets(lines) + `
+
+A task has the classes that you set in data_class, those of the paths and data in its prompt, and those of the tasks that it
+depends on. Every one must allow its worker. Pass classified data by path, in files: never read it, quote it, or ask the operator to paste it.`
+	if s.Policy.Withholds() {
+		rules += `
+A withheld task has no network, and changes nothing outside its class's files. Cloud models see only its state: its questions go
+to the operator, and its result and files wait until they run ` + "`oyakata release ID`" + `, which wakes you. If you need them, say so
+and end your turn. Do not look for another way to the data.`
+	}
+	return "\n" + section("Data classes", rules)
 }
 
 // openWork tells a new master what is under way and what it has missed. Like a wake-up, it has ids

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -50,6 +51,7 @@ func (c *change) conclude(id int64, e ending) error {
 		return c.carryOn(t)
 	case e.Reason == "" && (unheard == "" || a.Stop != ""): // finished work stands, even if a cancel crossed it
 		t.Escalated, t.FollowUp = false, ""
+		c.awaitRelease(t)
 		if err := c.Move(t, api.Done); err != nil {
 			return err
 		}
@@ -113,7 +115,9 @@ func (c *change) record(t *bulletin.Task, a *bulletin.Attempt, e ending) error {
 			return err
 		}
 	}
-	return c.End(t.ID, cmp.Or(string(e.Reason), "done"), e.Session)
+	ending := cmp.Or(string(e.Reason), "done")
+	row := api.AuditRow{Action: api.AuditFinish, Model: text.Line(e.Model, api.MaxTitle), Detail: fmt.Sprintf("attempt %d: %s", a.N, ending)}
+	return errors.Join(c.End(t.ID, ending, e.Session), c.audit(api.Caller{}, t, row))
 }
 
 // carryOn queues the next attempt of work that is under way, ahead of work that is not.

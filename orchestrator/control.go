@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ const cancelPatience = 15 * time.Second
 // Cancel stops tasks, and returns them once their processes have gone. Nothing is cancelled if one
 // is unknown or done. A task that finishes before the stop reaches it comes back as done.
 func (o *Orchestrator) Cancel(ctx context.Context, caller api.Caller, r api.Cancellation) ([]api.Task, error) {
-	if err := policy.Allow(caller, policy.Direct, "cancel tasks"); err != nil {
+	if err := o.allow(caller, policy.Direct, "cancel tasks"); err != nil {
 		return nil, err
 	}
 	if r.All == (len(r.IDs) > 0) || len(r.IDs) > api.MaxList {
@@ -49,7 +50,7 @@ func (o *Orchestrator) Cancel(ctx context.Context, caller api.Caller, r api.Canc
 	if err != nil {
 		return nil, err
 	}
-	return o.present(tasks, previewSize)
+	return o.present(caller, tasks, previewSize)
 }
 
 func (o *Orchestrator) cancelMany(c *change, caller api.Caller, r api.Cancellation) (ids []int64, err error) {
@@ -75,7 +76,7 @@ func (o *Orchestrator) cancel(c *change, caller api.Caller, id int64) error {
 		return api.Errorf(api.Conflict, "task %d is already done, so there is nothing to cancel", id)
 	}
 	a, err := c.OpenAttempt(id)
-	if err != nil {
+	if err = errors.Join(err, c.audit(caller, t, api.AuditRow{Action: api.AuditCancel})); err != nil {
 		return err
 	}
 	if a == nil {
@@ -114,7 +115,7 @@ func (c *change) cancelled(t *bulletin.Task, notify bool) error {
 
 // direct applies edit to one task, for a caller who may direct work, and returns the task.
 func (o *Orchestrator) direct(caller api.Caller, verb string, id int64, edit func(*change, *bulletin.Task) error) (api.Task, error) {
-	if err := policy.Allow(caller, policy.Direct, verb); err != nil {
+	if err := o.allow(caller, policy.Direct, verb); err != nil {
 		return api.Task{}, err
 	}
 	err := o.commit(func(c *change) error {
@@ -125,9 +126,9 @@ func (o *Orchestrator) direct(caller api.Caller, verb string, id int64, edit fun
 		return edit(c, t)
 	})
 	if err != nil {
-		return api.Task{}, o.noteRefusal(err)
+		return api.Task{}, o.noteRefusal(caller, id, "", err)
 	}
-	return o.show(id)
+	return o.show(caller, id)
 }
 
 // Retry queues an ended task again, from the start: a new conversation and a new worktree, on its own worker or on another.
@@ -142,7 +143,7 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if other, known := c.Workers[strings.ToLower(r.Worker)]; known && other.Name != t.Worker {
 			access = policy.Lower(t.Access, other.Access)
 		}
-		if err := c.assign(caller, t, cmp.Or(r.Worker, t.Worker), access); err != nil {
+		if err := c.reassign(caller, t, cmp.Or(r.Worker, t.Worker), access); err != nil {
 			return err
 		}
 		request, err := c.Request(id)
@@ -159,7 +160,7 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if err := c.SetResult(id, ""); err != nil {
 			return err
 		}
-		return c.requeue(caller, t)
+		return errors.Join(c.audit(caller, t, api.AuditRow{Action: api.AuditRetry, PromptHash: hash(request.Prompt)}), c.requeue(caller, t))
 	})
 }
 
@@ -168,5 +169,6 @@ func (c *change) requeue(caller api.Caller, t *bulletin.Task) error {
 	// The master cannot lift an escalation by making the task fail in some other way.
 	t.Escalated = t.Escalated && caller.Role != api.Operator
 	t.Retries, t.Error, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, "", nil, "", nil
+	t.Released, t.ToRelease = false, false // what comes next has not been read
 	return c.Move(t, api.Queued)
 }

@@ -32,7 +32,7 @@ func (o *Orchestrator) Delegate(caller api.Caller, d api.Delegation) (api.Task, 
 // Submit creates all of a plan's tasks or none, and returns them in its order. An error names the
 // step that it is about.
 func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskList, err error) {
-	if err := policy.Allow(caller, policy.Direct, "delegate"); err != nil {
+	if err := o.allow(caller, policy.Direct, "delegate"); err != nil {
 		return list, err
 	}
 	if len(plan.Steps) == 0 || len(plan.Steps) > api.MaxList {
@@ -42,11 +42,12 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 		return list, err
 	}
 	var ids []int64
-	repeated := map[int64]bool{}
+	repeated, prompt := map[int64]bool{}, ""
 	err = o.commit(func(c *change) error {
 		named := map[string]int64{}
 		for _, step := range plan.Steps {
 			t, err := c.TaskByKey(step.Key)
+			prompt = step.Prompt
 			if t != nil {
 				repeated[t.ID] = !strings.HasPrefix(step.Key, api.AutoKey)
 			} else if err == nil {
@@ -60,10 +61,10 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 		return nil
 	})
 	if err != nil {
-		return list, o.noteRefusal(err)
+		return list, o.noteRefusal(caller, 0, prompt, err)
 	}
 	for _, id := range ids {
-		t, err := o.show(id)
+		t, err := o.show(caller, id)
 		if t.Repeated = repeated[id]; err != nil {
 			return list, err
 		}
@@ -74,7 +75,7 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 
 func inStep(step api.Step, err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return &api.Error{Code: refusal.Code, Message: refusal.Message, Step: step.Name}
+		refusal.Step = step.Name
 	}
 	return err
 }
@@ -105,9 +106,14 @@ func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, name
 	_, _ = rand.Read(trace) // never fails
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(d.Prompt, "\uFEFF")), "\n")
 	t := &bulletin.Task{Timeout: time.Duration(d.TimeoutSec * float64(time.Second))}
-	t.Key, t.TraceID, t.DataClass, t.Check = d.Key, hex.EncodeToString(trace), d.DataClass, strings.ToLower(d.Check)
+	label, request := policy.Label{}.With(d.DataClass, "data_class"), bulletin.Request{Prompt: d.Prompt, Files: d.Files, Options: d.Options}
+	t.Key, t.TraceID, t.Check, t.Writer = d.Key, hex.EncodeToString(trace), strings.ToLower(d.Check), policy.Writer(caller)
+	t.Worker, t.DataClass, t.ClassRule = workerName(d.Worker), label.Classes, label.Rule
 	t.DependsOn = api.Integers(d.DependsOn)
 	t.Title = cmp.Or(text.Line(d.Title, api.MaxTitle), text.Line(workers.Redact(firstLine, c.Env), titleFromPrompt))
+	if err := c.classify(t, request); err != nil {
+		return nil, err
+	}
 	if err := c.assign(caller, t, d.Worker, d.Access); err != nil {
 		return nil, err
 	}
@@ -127,8 +133,13 @@ func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, name
 	if t.BoardSeen, err = c.recentPast(); err != nil {
 		return nil, err
 	}
-	return t, c.Add(t, bulletin.Request{Prompt: d.Prompt, Files: d.Files, Options: d.Options})
+	if err := c.Add(t, request); err != nil {
+		return nil, err
+	}
+	return t, c.audit(caller, t, api.AuditRow{Action: api.AuditDelegate, PromptHash: hash(d.Prompt)})
 }
+
+func workerName(written string) string { return strings.ToLower(strings.TrimSpace(written)) }
 
 // place checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
 // a dependency into a worktree, since only there can it see changes that are not yet accepted.
@@ -148,6 +159,9 @@ func (c *change) place(t *bulletin.Task, asked string) error {
 		if asked == "" && c.bringsChanges(needed, map[int64]bool{}) {
 			t.Workspace = api.Worktree
 		}
+	}
+	if t.Sealed != "" { // a worktree's files would be in git, where cloud agents can read them
+		t.Workspace = api.Shared
 	}
 	if t.Kind == api.Ticket {
 		if t.Workspace = api.Shared; asked == api.Worktree || t.Check != "" {
@@ -178,6 +192,8 @@ func checkDelegation(d api.Delegation) error {
 		return api.Errorf(api.Invalid, "a title or a key has at most %d characters", api.MaxTitle)
 	case d.TimeoutSec != 0 && !(d.TimeoutSec >= 0.001 && d.TimeoutSec <= api.MaxTimeout.Seconds()):
 		return api.Errorf(api.Invalid, "the timeout must be positive and at most %.0f seconds (7 days); leave it out for the default", api.MaxTimeout.Seconds())
+	case len(d.DataClass) > api.MaxTitle:
+		return api.Errorf(api.Invalid, "data_class is the name of a class, or of several with commas")
 	case len(d.DependsOn) > api.MaxList:
 		return api.Errorf(api.Invalid, "a task depends on at most %d others", api.MaxList)
 	case len(d.Files) > api.MaxList:
@@ -194,7 +210,7 @@ func checkDelegation(d api.Delegation) error {
 // assign gives t to a worker at an access level, if the caller and the data's class allow that. An
 // empty access is the worker's own.
 func (s *Settings) assign(caller api.Caller, t *bulletin.Task, name, access string) error {
-	w, known := s.Workers[strings.ToLower(strings.TrimSpace(name))]
+	w, known := s.Workers[workerName(name)]
 	if !known && name == "" {
 		return api.Errorf(api.Invalid, "name a worker, one of: %s", strings.Join(s.offeredTo(caller), ", "))
 	}
@@ -205,8 +221,7 @@ func (s *Settings) assign(caller api.Caller, t *bulletin.Task, name, access stri
 	if err != nil {
 		return err
 	}
-	class, err := policy.Route(s.Classes, t.DataClass, w.Name, w.Locality, w.Kind == api.Ticket || caller.Role == api.Operator && w.Kind == workers.Shell)
-	if err != nil {
+	if err := s.route(caller, t, w); err != nil {
 		return err
 	}
 	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
@@ -218,7 +233,7 @@ func (s *Settings) assign(caller api.Caller, t *bulletin.Task, name, access stri
 	if t.Worker != w.Name || t.Kind != w.Kind {
 		t.Session = ""
 	}
-	t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.DataClass = caller.Role, w.Name, w.Kind, w.Locality, access, class
+	t.Author, t.Worker, t.Kind, t.Locality, t.Access = caller.Role, w.Name, w.Kind, w.Locality, access
 	return nil
 }
 
@@ -243,12 +258,4 @@ func (s *Settings) offeredTo(caller api.Caller) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Workers)), func(name string) bool {
 		return caller.Role != api.Operator && !s.Workers[name].ForMaster
 	})
-}
-
-// noteRefusal puts a refusal on the event stream, and returns err.
-func (o *Orchestrator) noteRefusal(err error) error {
-	if api.CodeOf(err) == api.Refused {
-		_ = o.commit(func(c *change) error { return c.Emit(api.EventRefused, nil) }) // the caller is told either way
-	}
-	return err
 }

@@ -16,7 +16,7 @@ import (
 // Collect removes the tasks that were done or cancelled long enough ago, with their logs. Tasks that
 // need review or have changes to accept stay.
 func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Collected, err error) {
-	if err := policy.Allow(caller, policy.Administer, "remove old tasks"); err != nil {
+	if err := o.allow(caller, policy.Administer, "remove old tasks"); err != nil {
 		return removed, err
 	}
 	if r.OlderThanSec < 0 {

@@ -13,6 +13,7 @@ import (
 	"oyakata/hooks"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/policy"
 	"oyakata/workers"
 )
 
@@ -109,16 +110,16 @@ func (o *Orchestrator) deliver(event api.Event) (ran bool, err error) {
 	return ran, nil
 }
 
-// hookPayload is the event, with its message, and its task as it is now.
+// hookPayload is the event, with its message, and its task as it is now, less what is withheld.
 func (o *Orchestrator) hookPayload(event api.Event) ([]byte, error) {
 	payload := struct {
 		api.Event
 		Task *api.Task `json:"task,omitempty"`
 	}{Event: event}
-	if t, err := o.show(event.TaskID); err == nil {
+	if t, err := o.show(outsider, event.TaskID); err == nil {
 		payload.Task = &t
 	}
-	if err := o.attachMessage(&payload.Event); err != nil {
+	if err := o.attachMessage(outsider, &payload.Event); err != nil {
 		return nil, err
 	}
 	return json.Marshal(payload)
@@ -136,9 +137,21 @@ func (o *Orchestrator) watchFiles() {
 	hooks.Watch(o.ctx, o.opts.Root, []string{state},
 		func() { o.opts.Log.Info().Msg("watching the project's files") },
 		func(changes api.FileChanges) {
-			post(api.Message{Kind: api.KindFiles, Text: describeChanges(changes), Files: &changes})
+			changes = unclassified(changes, o.settings.Load().Policy)
+			if digest := describeChanges(changes); digest != "" {
+				post(api.Message{Kind: api.KindFiles, Text: digest, Files: &changes})
+			}
 		},
 		func(warning string) { o.opts.Log.Warn().Msg(warning) })
+}
+
+// unclassified leaves out the files whose very names are not for every agent.
+func unclassified(c api.FileChanges, rules policy.Rules) api.FileChanges {
+	for _, paths := range []*[]string{&c.Created, &c.Modified, &c.Deleted} {
+		*paths = slices.DeleteFunc(*paths, rules.Classified)
+	}
+	c.Moved = slices.DeleteFunc(c.Moved, func(m api.FileMove) bool { return rules.Classified(m.From) || rules.Classified(m.To) })
+	return c
 }
 
 func describeChanges(c api.FileChanges) string {

@@ -27,11 +27,14 @@ type chapter struct {
 // Log returns part of a task's readable log, which covers all of its attempts, or of the
 // master's.
 func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q api.LogQuery) (page api.LogPage, err error) {
-	if err := policy.Allow(caller, policy.Monitor, "read logs"); err != nil {
+	if err := o.allow(caller, policy.Monitor, "read logs"); err != nil {
 		return page, err
 	}
 	if q.Tail < 0 || q.Size < 0 || q.Tail > 0 && q.Cursor != "" {
 		return page, api.Errorf(api.Invalid, "give either a positive tail or a cursor")
+	}
+	if err := o.mayOpen(caller, id, "log"); err != nil {
+		return page, err
 	}
 	q.Size = cmp.Or(min(q.Size, maxPage), defaultPage)
 	_, err = o.until(ctx, min(q.Follow, maxWait), about([]int64{id}), func() (bool, error) {
@@ -47,6 +50,10 @@ func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q a
 		page.State = state
 		return page.Log != "" || state.Ended(), err
 	})
+	// Again, since a task can become withheld while its log is being followed.
+	if refusal := o.mayOpen(caller, id, "log"); refusal != nil {
+		return api.LogPage{}, refusal
+	}
 	if q.Raw {
 		page.Raw, page.Log = []byte(page.Log), ""
 	}

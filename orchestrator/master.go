@@ -86,9 +86,19 @@ func (m *masterState) close() {
 	}
 }
 
+// MasterIsHere reports whether an agent is running as the master.
+func (o *Orchestrator) MasterIsHere() bool {
+	m := o.master
+	m.mu.Lock()
+	agent := m.attached && !m.shell
+	m.mu.Unlock()
+	here, _ := statedir.Locked(m.state.MasterLock())
+	return here && agent
+}
+
 // ReportMaster takes the word of the master's terminal.
 func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error {
-	if err := policy.Allow(caller, policy.Administer, "speak for the master's terminal"); err != nil {
+	if err := o.allow(caller, policy.Administer, "speak for the master's terminal"); err != nil {
 		return err
 	}
 	m := o.master
@@ -138,7 +148,7 @@ func (o *Orchestrator) Unread(caller api.Caller) (n int, counted bool) {
 // Notices returns what is unread, as soon as that differs from the version given, or else after the
 // timeout. Nothing is marked as read.
 func (o *Orchestrator) Notices(ctx context.Context, caller api.Caller, after string, timeout time.Duration) (n api.Notices, err error) {
-	if err := policy.Allow(caller, policy.Administer, "follow the master's notices"); err != nil {
+	if err := o.allow(caller, policy.Administer, "follow the master's notices"); err != nil {
 		return n, err
 	}
 	match := func(e api.Event) bool { return e.Type != api.EventStep && e.Type != api.EventFiles }

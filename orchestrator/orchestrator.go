@@ -52,7 +52,10 @@ type Settings struct {
 	// QuestionTimeout is how long the master has before a question goes to the operator.
 	QuestionTimeout time.Duration
 
-	Classes []policy.Class
+	Policy policy.Rules
+	// Isolated says that tasks run in a sandbox that hides what is not theirs.
+	Isolated bool
+	Audit    Audit
 }
 
 // Orchestrator runs one project. The caller must hold the project's hub lock.
@@ -67,6 +70,8 @@ type Orchestrator struct {
 	// workspaces keeps a task from running again while its worktree is merged or removed.
 	workspaces sync.Mutex
 
+	trail trail
+
 	ctx   context.Context // ends when the Orchestrator closes
 	close context.CancelFunc
 	jobs  sync.WaitGroup
@@ -80,6 +85,7 @@ type Orchestrator struct {
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o := &Orchestrator{opts: opts}
 	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
+	o.git.Exclude(func(path string) bool { return o.settings.Load().Policy.Classified(path) })
 	o.settings.Store(&settings)
 	if o.bus, err = hooks.StartBus(); err != nil {
 		return nil, err
@@ -96,6 +102,9 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	}
 	if err := o.git.Recover(o.ctx); err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot roll back an accept that was interrupted")
+	}
+	if err := o.auditConfiguration(&settings); err != nil {
+		o.opts.Log.Error().Err(err).Msg("cannot record the configuration in the audit trail")
 	}
 	o.markHooks()
 	o.jobs.Go(o.runHooks)
@@ -134,15 +143,19 @@ func (o *Orchestrator) Close() error {
 }
 
 // Configure replaces the settings. Attempts that have started keep theirs.
-func (o *Orchestrator) Configure(settings Settings) {
+func (o *Orchestrator) Configure(settings Settings) error {
+	if err := o.auditConfiguration(&settings); err != nil {
+		return err
+	}
 	o.settings.Store(&settings)
 	o.markHooks()
 	o.schedule()
+	return nil
 }
 
 // Administer checks that c may do what verb names to the hub itself.
 func (o *Orchestrator) Administer(c api.Caller, verb string) error {
-	return policy.Allow(c, policy.Administer, verb)
+	return o.allow(c, policy.Administer, verb)
 }
 
 // Busy reports whether there is a live attempt or a timer, which a hub must stay for.

@@ -15,7 +15,7 @@ import (
 // until that comes, holding no slot and with its clock stopped. Asking again resumes the open
 // question.
 func (o *Orchestrator) Ask(ctx context.Context, caller api.Caller, q api.Question) (api.Answer, error) {
-	if err := policy.Allow(caller, policy.Ask, "ask the master"); err != nil {
+	if err := o.allow(caller, policy.Ask, "ask the master"); err != nil {
 		return api.Answer{}, err
 	}
 	var question *api.Message
@@ -36,7 +36,7 @@ func (o *Orchestrator) Ask(ctx context.Context, caller api.Caller, q api.Questio
 		return result, err
 	}
 	result.Answered, result.Answer = true, answer.Text
-	return result, o.commit(func(c *change) error {
+	err = o.commit(func(c *change) error {
 		t, err := c.Task(caller.TaskID)
 		if err != nil || ctx.Err() != nil { // then it has not been delivered
 			return err
@@ -52,6 +52,8 @@ func (o *Orchestrator) Ask(ctx context.Context, caller api.Caller, q api.Questio
 		result.Messages = slices.DeleteFunc(page.Messages, func(m api.Message) bool { return m.ID == answer.ID })
 		return err
 	})
+	o.screen(caller, result.Messages)
+	return result, err
 }
 
 // raise returns the question that q stands for, which is new only if none is outstanding.
@@ -75,10 +77,15 @@ func (o *Orchestrator) raise(c *change, caller api.Caller, q api.Question) (*api
 		return nil, err
 	}
 	t.QuestionID, t.NotBefore = m.ID, c.Now.Add(c.QuestionTimeout)
+	if m.Sealed != "" { // due at once, so that this commit sends it to the operator
+		t.NotBefore = c.Now
+	}
 	if err := c.Move(t, api.Waiting); err != nil {
 		return nil, err
 	}
-	c.now(func() { o.pause(*a, true) })
+	if c.now(func() { o.pause(*a, true) }); m.Sealed != "" {
+		return m, nil
+	}
 	return m, c.notify(t)
 }
 

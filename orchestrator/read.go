@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ const (
 // Tasks lists tasks, each with the beginning of its result. Naming an unknown id is an error.
 func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, error) {
 	var list api.TaskList
-	if err := policy.Allow(caller, policy.ListTasks, "list tasks"); err != nil {
+	if err := o.allow(caller, policy.ListTasks, "list tasks"); err != nil {
 		return list, err
 	}
 	if err := checkQuery(&q); err != nil {
@@ -40,7 +41,7 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	if len(tasks) > limit {
 		tasks, list.Before = tasks[:limit], tasks[limit-1].ID
 	}
-	list.Tasks, err = o.present(tasks, previewSize)
+	list.Tasks, err = o.present(caller, tasks, previewSize)
 	return list, err
 }
 
@@ -63,20 +64,25 @@ func checkQuery(q *api.TaskQuery) error {
 
 // Task returns one task, with its prompt and its whole result.
 func (o *Orchestrator) Task(caller api.Caller, id int64) (api.Task, error) {
-	if err := policy.Allow(caller, policy.ListTasks, "read tasks"); err != nil {
+	if err := o.allow(caller, policy.ListTasks, "read tasks"); err != nil {
 		return api.Task{}, err
 	}
 	tasks, err := o.named([]int64{id})
 	if err != nil {
 		return api.Task{}, err
 	}
-	shown, err := o.present(tasks, 4*api.MaxResult)
+	request, err := o.board.Request(id)
 	if err != nil {
 		return api.Task{}, err
 	}
-	request, err := o.board.Request(id)
-	shown[0].Prompt = request.Prompt
-	return shown[0], err
+	if tasks[0].Prompt = request.Prompt; tasks[0].Sealed != "" {
+		tasks[0].Outputs = o.outputs(id)
+	}
+	shown, err := o.present(caller, tasks, 4*api.MaxResult)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return shown[0], nil
 }
 
 // named returns the tasks with these ids, newest first, or an error for the first that is unknown.
@@ -97,12 +103,12 @@ func (o *Orchestrator) named(ids []int64) ([]bulletin.Task, error) {
 	return tasks, nil // an id was repeated
 }
 
-func (o *Orchestrator) show(id int64) (api.Task, error) {
+func (o *Orchestrator) show(caller api.Caller, id int64) (api.Task, error) {
 	tasks, err := o.named([]int64{id})
 	if err != nil {
 		return api.Task{}, err
 	}
-	shown, err := o.present(tasks, previewSize)
+	shown, err := o.present(caller, tasks, previewSize)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -110,7 +116,10 @@ func (o *Orchestrator) show(id int64) (api.Task, error) {
 }
 
 // present is the one way in which tasks leave this package.
-func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
+func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
+	reader := readerOf(o.board.View, caller)
+	var reads []read
+	defer func() { o.noteReads(caller, reads...) }()
 	room, err := o.settings.Load().slots(o.board.View, time.Now())
 	if err != nil {
 		return nil, err
@@ -134,6 +143,19 @@ func (o *Orchestrator) present(tasks []bulletin.Task, resultSize int) ([]api.Tas
 			if t.Result, t.ResultCut, err = o.board.Result(t.ID, resultSize); err != nil {
 				return nil, err
 			}
+		}
+		sealed := room.sealed(&tasks[i])
+		if t.Released && !reader.Sees(sealed) { // the result was read after the task, and may be a later run's
+			now, err := o.board.Task(t.ID)
+			t.Released = err == nil && now.Released && now.Attempts == t.Attempts
+		}
+		if t = reader.Screen(t, sealed, tasks[i].Writer); t.Withheld && t.State != api.Queued && t.Attempts > 0 && (t.State != api.Running || t.Step != "") {
+			reads = append(reads, read{t.ID, fmt.Sprintf("the task, %s, at attempt %d", t.State, t.Attempts), sealed, !t.Screened})
+		}
+		if t.Screened && t.Withheld && t.State.Ended() {
+			t.Held = fmt.Sprintf("its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %d`", sealed, t.ID)
+		} else if t.Screened && t.State == api.Waiting {
+			t.Held = "its question is withheld, and has gone to the operator"
 		}
 		shown[i] = t
 	}
@@ -163,7 +185,7 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 
 // Status returns the project's counts and spend.
 func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) {
-	if err := policy.Allow(caller, policy.ListTasks, "read the status"); err != nil {
+	if err := o.allow(caller, policy.ListTasks, "read the status"); err != nil {
 		return status, err
 	}
 	if status.Seq, err = o.board.LastSeq(); err != nil {
@@ -183,7 +205,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 
 // Workers describes every worker, by name.
 func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
-	if err := policy.Allow(caller, policy.Monitor, "list workers"); err != nil {
+	if err := o.allow(caller, policy.Monitor, "list workers"); err != nil {
 		return nil, err
 	}
 	return o.settings.Load().Describe(o.opts.Root), nil

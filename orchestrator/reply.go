@@ -7,6 +7,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/policy"
 	"oyakata/workers"
 )
 
@@ -16,11 +17,14 @@ import (
 func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task, error) {
 	o.workspaces.Lock()
 	defer o.workspaces.Unlock()
-	return o.direct(caller, "reply to tasks", id, func(c *change, t *bulletin.Task) error {
+	reply := func(c *change, t *bulletin.Task) error {
 		if err := api.CheckText("reply", r.Text, api.MaxReply); err != nil {
 			return err
 		}
 		a, err := c.OpenAttempt(id)
+		if a != nil { // that attempt's confinement is fixed
+			err = c.checkWords(t, r.Text)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -28,6 +32,8 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 			return api.Errorf(api.Conflict, "task %d is the master's own, with no worker to reply to: close it with accept", id)
 		case a != nil && a.Stop != "" && a.Stop != stopInterrupt:
 			return api.Errorf(api.Conflict, "task %d is being cancelled: reply once it has stopped", id)
+		case t.State == api.Waiting && !readerOf(c.View, caller).Sees(c.sealed(t)):
+			return policy.Refuse(labelOf(t), t.Worker, "task %d's question is withheld, so only the operator can answer it: they have been told", id)
 		case t.State == api.Waiting:
 			return o.answer(c, caller, t, a, r.Text)
 		case a != nil && c.justAnswered(caller, t):
@@ -37,7 +43,7 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 		}
 		// From here the reply directs work, which takes the right to use that worker.
 		access := t.Access
-		if err := c.assign(caller, t, t.Worker, c.ceiling(caller, t)); err != nil {
+		if err := c.reassign(caller, t, t.Worker, c.ceiling(caller, t), r.Text); err != nil {
 			return err
 		}
 		if t.Access != access && a != nil {
@@ -50,6 +56,12 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 			return c.post(caller, &api.Message{Kind: api.KindInstruction, To: api.Recipient(id), Text: r.Text}, t)
 		}
 		return o.followUp(c, caller, t, a, r.Text)
+	}
+	return o.direct(caller, "reply to tasks", id, func(c *change, t *bulletin.Task) error {
+		if err := reply(c, t); err != nil {
+			return err
+		}
+		return c.audit(caller, t, api.AuditRow{Action: api.AuditReply, PromptHash: hash(r.Text)})
 	})
 }
 

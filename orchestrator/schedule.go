@@ -10,6 +10,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/statedir"
 	"oyakata/workers"
 )
 
@@ -17,6 +18,7 @@ import (
 type change struct {
 	*bulletin.Tx
 	*Settings
+	state   statedir.Dir
 	master  *masterState
 	effects []func()
 	signals []func()
@@ -52,12 +54,15 @@ func (o *Orchestrator) commit(edit func(*change) error) error {
 }
 
 func (o *Orchestrator) commitLocked(edit func(*change) error) error {
-	c := &change{Settings: o.settings.Load(), master: o.master}
+	c := &change{Settings: o.settings.Load(), state: o.opts.State, master: o.master}
 	var due time.Time
 	err := o.board.Update(func(tx *bulletin.Tx) (err error) {
 		c.Tx = tx
 		if err = edit(c); err == nil {
 			due, err = o.admit(c)
+		}
+		if err == nil {
+			err = c.pruneAudit(&o.trail)
 		}
 		return err
 	})
@@ -165,10 +170,13 @@ func (o *Orchestrator) admit(c *change) (due time.Time, err error) {
 // was queued.
 func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 	author := api.Caller{Role: t.Author}
-	if refusal := c.assign(author, t, t.Worker, c.ceiling(author, t)); refusal != nil {
+	if refusal := c.reassign(author, t, t.Worker, c.ceiling(author, t)); refusal != nil {
 		t.Reason, t.Error = api.ReasonError, "it could not be started: "+refusal.Error()
 		if api.CodeOf(refusal) == api.Refused {
 			t.Reason = api.ReasonPolicy
+			if err := c.refused(api.Caller{}, t, "", refusal); err != nil {
+				return err
+			}
 		}
 		return c.review(t)
 	}
@@ -183,8 +191,10 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 	}
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
-	c.then(func() { o.attend(attempt) })
-	return err
+	if c.then(func() { o.attend(attempt) }); err != nil {
+		return err
+	}
+	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: fmt.Sprintf("attempt %d, at %s access", attempt.N, t.Access)})
 }
 
 // openTickets tells the master of its own steps that have become possible. They take no slot.

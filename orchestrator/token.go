@@ -47,7 +47,7 @@ func (o *Orchestrator) Authenticate(token string) (api.Caller, error) {
 
 // Token returns a token for a master or an observer, which counts as cloud unless stated.
 func (o *Orchestrator) Token(caller api.Caller, r api.TokenRequest) (string, error) {
-	if err := policy.Allow(caller, policy.Administer, "issue tokens"); err != nil {
+	if err := o.allow(caller, policy.Administer, "issue tokens"); err != nil {
 		return "", err
 	}
 	holder := api.Caller{Role: r.Role, Locality: cmp.Or(r.Locality, api.Cloud)}

@@ -21,7 +21,7 @@ const (
 // unfinished now, and, for the master, those that it has not read.
 func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) (api.TaskList, error) {
 	list := api.TaskList{Tasks: []api.Task{}}
-	if err := policy.Allow(caller, policy.Monitor, "wait for tasks"); err != nil {
+	if err := o.allow(caller, policy.Monitor, "wait for tasks"); err != nil {
 		return list, err
 	}
 	began := o.master.moment()
@@ -58,7 +58,7 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		return list, err
 	}
 	list.TimedOut, list.Unheard = !met, o.master.moment() != began
-	list.Tasks, err = o.present(slices.Concat(settled, pending), previewSize)
+	list.Tasks, err = o.present(caller, slices.Concat(settled, pending), previewSize)
 	return list, err
 }
 
@@ -141,7 +141,7 @@ type Stream func(ctx context.Context, send func(api.Event) error) error
 
 // Events returns the stream of every event after seq. A negative seq means "from now".
 func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error) {
-	if err := policy.Allow(caller, policy.Monitor, "watch events"); err != nil {
+	if err := o.allow(caller, policy.Monitor, "watch events"); err != nil {
 		return nil, err
 	}
 	if seq < 0 {
@@ -154,7 +154,7 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 			_, err = o.until(ctx, time.Hour, nil, func() (bool, error) {
 				events, err := o.board.Events(seq, eventBatch)
 				for _, event := range events {
-					if err := o.attachMessage(&event); err != nil {
+					if err := o.attachMessage(caller, &event); err != nil {
 						return false, err
 					}
 					if err := send(event); err != nil {
@@ -169,9 +169,13 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 	}, nil
 }
 
-func (o *Orchestrator) attachMessage(e *api.Event) (err error) {
-	if e.MessageID != 0 {
-		e.Message, err = o.board.Message(bulletin.MessageFilter{ID: e.MessageID})
+func (o *Orchestrator) attachMessage(caller api.Caller, e *api.Event) error {
+	if e.MessageID == 0 {
+		return nil
+	}
+	found, err := o.board.Messages(bulletin.MessageFilter{ID: e.MessageID})
+	if o.screen(caller, found); len(found) > 0 {
+		e.Message = &found[0]
 	}
 	return err
 }

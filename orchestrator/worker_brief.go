@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/policy"
 	"oyakata/workers"
 )
 
@@ -40,16 +42,25 @@ func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, a bulletin.Atte
 			return err
 		}
 		var lines []string
-		for _, m := range slices.DeleteFunc(found, func(m api.Message) bool { return m.ID > a.Briefed }) {
+		for _, m := range slices.DeleteFunc(found, func(m api.Message) bool { return m.ID > a.Briefed || !readerFor(t).Sees(m.Sealed) }) {
 			lines = append(lines, m.Quote())
 		}
 		job.Context += section(part[1], strings.Join(lines, "\n"))
+	}
+	if c := job.Confine; c != nil && c.Output != "" && a.Resume == "" && t.Kind != workers.Gemma && t.Kind != workers.Hermes {
+		job.Context += section("Confidential data", "You have no network, and the project is read-only. Write files for it under "+c.Output+
+			" ($OYAKATA_OUTPUT_DIR), laid out as in the project; the operator copies them in. You may also write under: "+cmp.Or(strings.Join(c.Writable, ", "), "nothing else")+".")
 	}
 	if len(conflicts) > 0 {
 		job.Context += section("Conflicts", "The project has changed under your work. These files now hold conflict markers; resolve them, keeping the intent of both sides:\n"+bullets(conflicts))
 	}
 	job.Prompt, err = o.prompt(t, a, request.Prompt)
 	return err
+}
+
+// readerFor is the worker that is to be told t's brief.
+func readerFor(t *bulletin.Task) policy.Reader {
+	return policy.Reader{Caller: api.Caller{Role: api.Worker, Locality: t.Locality, TaskID: t.ID}, Sealed: t.Sealed}
 }
 
 func (o *Orchestrator) prompt(t *bulletin.Task, a bulletin.Attempt, original string) (string, error) {
@@ -88,6 +99,12 @@ func (o *Orchestrator) dependencyResults(t *bulletin.Task) (string, error) {
 		result, cut, err := o.board.Result(d.ID, briefedResults/len(needed))
 		if err != nil {
 			return "", err
+		}
+		if reader, sealed := readerFor(t), o.settings.Load().sealed(&d); !reader.Sees(sealed) {
+			now, err := o.board.Task(d.ID) // as it is after that reading
+			if d.Title = api.WithheldText; err != nil || !now.Released || now.Attempts != d.Attempts {
+				result, cut = api.WithheldText, false
+			}
 		}
 		if cut {
 			result += fmt.Sprintf("\n[… cut; get_tasks or `oyakata result %d` has the rest …]", d.ID)

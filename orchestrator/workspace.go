@@ -11,6 +11,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/outbox"
 	"oyakata/internal/text"
 	"oyakata/internal/worktree"
 	"oyakata/policy"
@@ -89,7 +90,7 @@ func (o *Orchestrator) discardCheckOutput(a bulletin.Attempt) {
 // Accept takes a task's work. It merges a worktree's changes into the operator's files, all or
 // nothing; it closes a ticket; and it makes a task that needs review done, recording by whom.
 func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
-	if err := policy.Allow(caller, policy.Direct, "accept tasks"); err != nil {
+	if err := o.allow(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
 	o.workspaces.Lock()
@@ -99,7 +100,7 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 		return api.Task{}, err
 	}
 	if err := o.acceptable(caller, t); err != nil {
-		return api.Task{}, o.noteRefusal(err)
+		return api.Task{}, o.noteRefusal(caller, id, "", err)
 	}
 	merged, err := o.merge(t)
 	if err != nil {
@@ -112,7 +113,10 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 			}
 		}
 		t, err := c.Task(id)
-		if err != nil || t.State == api.Done && merged == nil {
+		if err == nil && merged != nil {
+			err = c.audit(caller, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref})
+		}
+		if err != nil || t.State == api.Done && merged == nil && (!t.ToRelease || caller.Role != api.Operator) {
 			return err
 		}
 		return c.accepted(caller, t)
@@ -205,8 +209,10 @@ func (c *change) markMerged(id int64) error {
 func (c *change) accepted(caller api.Caller, t *bulletin.Task) error {
 	t.AcceptedBy, t.Escalated = string(caller.Role), false
 	if t.State == api.Done || t.State == api.Cancelled {
+		t.ToRelease = false // the operator has chosen to leave it withheld
 		return errors.Join(c.Save(t), c.Emit(api.EventAccepted, t))
 	}
+	c.awaitRelease(t)
 	if err := c.Move(t, api.Done); err != nil {
 		return err
 	}
@@ -226,16 +232,19 @@ func listSome(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-// Diff returns part of the patch that accepting a task brings, or brought.
+// Diff returns part of the patch that accepting a task brings, or brought; or that releasing it would.
 func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q api.LogQuery) (page api.DiffPage, err error) {
-	if err := policy.Allow(caller, policy.Monitor, "read diffs"); err != nil {
+	if err := o.allow(caller, policy.Monitor, "read diffs"); err != nil {
 		return page, err
 	}
 	t, err := o.board.Task(id)
 	if err != nil {
 		return page, err
 	}
-	if t.Workspace != api.Worktree {
+	if err := o.mayOpen(caller, id, "diff"); err != nil {
+		return page, err
+	}
+	if t.Workspace != api.Worktree && t.Sealed == "" {
 		return page, api.Errorf(api.Conflict, "task %d works in the shared workspace, where its changes cannot be told from others': use git diff, or delegate with workspace worktree", id)
 	}
 	offset, err := strconv.Atoi(cmp.Or(q.Cursor, "0"))
@@ -244,9 +253,12 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	}
 	patch := &capped{room: maxDiff}
 	if t.Tree > 0 {
-		if err := o.git.Diff(ctx, o.tree(t, t.Tree), !t.State.Ended() || t.Unmerged, patch); err != nil {
-			return page, err
-		}
+		err = o.git.Diff(ctx, o.tree(t, t.Tree), !t.State.Ended() || t.Unmerged, patch)
+	} else if t.Sealed != "" {
+		err = outbox.Diff(ctx, o.opts.State.Output(id), o.opts.Root, patch)
+	}
+	if err != nil {
+		return page, err
 	}
 	all := patch.String()
 	if patch.room < 0 {

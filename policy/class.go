@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,41 +10,161 @@ import (
 	"oyakata/internal/text"
 )
 
-const public = "public"
+// Public is the class of whatever has no other. It is never inherited, and hides nothing.
+const Public = "public"
 
 // Class is one kind of data, and the workers that may handle it.
 type Class struct {
 	Name      string
 	Workers   []string
+	Paths     []string
+	Detect    []string
+	Patterns  []*regexp.Regexp
 	LocalOnly bool
-	Withhold  bool
+	Withhold  bool // counts only with LocalOnly
 }
 
-// Route decides whether a worker may take data with this label, and returns the label's class.
-// An unlabelled task is public where that class exists, unless it is exempt.
-func Route(classes []Class, label, worker string, locality api.Locality, exempt bool) (string, error) {
-	label = strings.ToLower(label)
-	var names []string
-	for _, class := range classes {
-		names = append(names, class.Name)
+func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
+
+// Rules are a project's classes. Their paths are relative to Root, or to Home after "~/".
+type Rules struct {
+	Classes    []Class
+	Root, Home string
+}
+
+// Label is a task's classes, and the rules that gave it them. It only ever grows. Both are text, in
+// the form that is stored and shown, and neither repeats what matched.
+type Label struct{ Classes, Rule string }
+
+// split returns the names in a set of classes.
+func split(set string) []string {
+	return strings.FieldsFunc(set, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// Union joins sets of classes.
+func Union(sets ...string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(split(strings.Join(sets, ","))))), ",")
+}
+
+func has(set, class string) bool { return slices.Contains(split(set), class) }
+
+// With adds a set of classes, for a reason.
+func (l Label) With(set, why string) Label {
+	for _, class := range split(strings.ToLower(set)) {
+		if class == Public && l.Classes != "" || has(l.Classes, class) {
+			continue
+		}
+		if l.Classes == Public {
+			l = Label{}
+		}
+		l = Label{Union(l.Classes, class), strings.TrimPrefix(l.Rule+"; "+class+": "+why, "; ")}
 	}
-	if label == "" && (exempt || !slices.Contains(names, public)) || label == public && !slices.Contains(names, public) {
-		return label, nil
+	return l
+}
+
+// Inspects reports whether what a task says can give it a class.
+func (r Rules) Inspects() bool {
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return len(c.Paths)+len(c.Detect)+len(c.Patterns) > 0 })
+}
+
+// Classify adds the classes that a task's files and texts show.
+func (r Rules) Classify(l Label, files []string, texts ...string) Label {
+	if !r.Inspects() {
+		return l
 	}
-	if label == "" {
-		label = public
+	raw := strings.Join(slices.Concat(texts, files), "\n")
+	plain := normalise(raw)
+	for _, c := range r.Classes {
+		if has(l.Classes, c.Name) {
+			continue
+		}
+		if why := r.match(c, files, raw, plain); why != "" {
+			l = l.With(c.Name, why)
+		}
 	}
-	i := slices.Index(names, label)
-	if i < 0 {
-		return "", api.Errorf(api.Refused, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(label, names))
+	return l
+}
+
+func (r Rules) match(c Class, files []string, raw, plain string) string {
+	here := place{r.Root, r.Home}
+	for _, pattern := range c.Paths {
+		if slices.ContainsFunc(files, func(file string) bool { return here.covers(pattern, file) }) || here.names(pattern, raw) {
+			return "paths " + pattern
+		}
 	}
-	switch class := classes[i]; {
-	case !slices.Contains(class.Workers, worker):
-		return "", api.Errorf(api.Refused, "%s data may not go to worker %s: the allowed workers are %s", label, worker, listOrNone(class.Workers))
-	case class.LocalOnly && locality != api.Local:
-		return "", api.Errorf(api.Refused, "%s data is local-only, and worker %s is not local", label, worker)
-	case class.Withhold:
-		return "", api.Errorf(api.Refused, "%s results must be withheld from cloud models, which this version cannot do: set withhold: false on the class to route it without that", label)
+	for _, detector := range c.Detect {
+		if detects(detector, plain) {
+			return "detect " + detector
+		}
 	}
-	return label, nil
+	for i, pattern := range c.Patterns { // by number, since a pattern may be the secret itself
+		if pattern.MatchString(plain) || pattern.MatchString(raw) {
+			return fmt.Sprintf("patterns[%d]", i)
+		}
+	}
+	return ""
+}
+
+// Refusal is a refusal by class, with what the audit trail records of it.
+type Refusal struct {
+	Label
+	Worker string
+	reason *api.Error
+}
+
+func (r *Refusal) Error() string { return r.reason.Message }
+
+// Unwrap gives the error its api.Code.
+func (r *Refusal) Unwrap() error { return r.reason }
+
+// Refuse returns a Refusal.
+func Refuse(l Label, worker, format string, args ...any) error {
+	return &Refusal{l, worker, &api.Error{Code: api.Refused, Message: fmt.Sprintf(format, args...)}}
+}
+
+// Route decides whether a worker may take data with this label, which it returns complete: an
+// unlabelled task is public where that class exists, unless it is exempt.
+func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool) (Label, error) {
+	var names, allowed []string
+	for _, c := range r.Classes {
+		names = append(names, c.Name)
+	}
+	if l.Classes == "" && !exempt && slices.Contains(names, Public) {
+		l = l.With(Public, "unlabelled")
+	}
+	if l.Classes == "" || l.Classes == Public && !slices.Contains(names, Public) {
+		return l, nil
+	}
+	localOnly := ""
+	for n, name := range split(l.Classes) {
+		i := slices.Index(names, name)
+		if i < 0 {
+			return l, Refuse(Label{Rule: "unknown class"}, worker, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(name, names))
+		}
+		c := r.Classes[i]
+		if n == 0 {
+			allowed = slices.Clone(c.Workers)
+		}
+		if allowed = slices.DeleteFunc(allowed, func(w string) bool { return !slices.Contains(c.Workers, w) }); c.LocalOnly {
+			localOnly = name
+		}
+	}
+	switch {
+	case !slices.Contains(allowed, worker):
+		return l, Refuse(l, worker, "%s data may not go to worker %s (rule: %s): the allowed workers are %s", l.Classes, worker, l.Rule, listOrNone(allowed))
+	case localOnly != "" && locality != api.Local:
+		return l, Refuse(l, worker, "%s data is local-only (rule: %s), and worker %s is not local: its model is on another machine, or is forwarded to a cloud. The allowed workers are %s; for a server of your own, set locality: local",
+			localOnly, l.Rule, worker, listOrNone(allowed))
+	}
+	return l, nil
+}
+
+// Unusable reports whether no task could be given to a worker.
+func (r Rules) Unusable(worker string) bool {
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name == Public }) && r.Unlisted(worker)
+}
+
+// Unlisted reports whether there are classes, and none allows a worker.
+func (r Rules) Unlisted(worker string) bool {
+	return len(r.Classes) > 0 && !slices.ContainsFunc(r.Classes, func(c Class) bool { return slices.Contains(c.Workers, worker) })
 }

@@ -75,6 +75,14 @@ func (r *request) seconds(name string, otherwise time.Duration) time.Duration {
 	return d
 }
 
+func (r *request) time(name string) time.Time {
+	t, err := time.Parse(time.RFC3339, r.text(name))
+	if err != nil && r.text(name) != "" {
+		r.fail(api.Errorf(api.Invalid, "%s takes a time such as 2026-01-31T09:00:00Z", name))
+	}
+	return t
+}
+
 func (r *request) ids() []int64 {
 	var ids []int64
 	for word := range strings.FieldsFuncSeq(r.text("ids"), func(c rune) bool { return c == ',' }) {

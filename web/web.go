@@ -76,6 +76,14 @@ func (s server) monitoring() map[string]operation {
 			q := api.BoardQuery{Cursor: r.text("cursor"), TaskID: r.number("task_id", 0)}
 			return func() (any, error) { return s.o.ReadBoard(r.caller, q) }
 		},
+		"audit": func(r *request) later {
+			q := api.AuditQuery{
+				TaskID: r.number("task_id", 0), Action: r.text("action"), Class: r.text("class"), Worker: r.text("worker"), Who: r.text("who"),
+				Since: r.time("since"), Until: r.time("until"), Before: r.number("before", 0), Limit: int(r.number("limit", 0)),
+			}
+			return func() (any, error) { return s.o.AuditTrail(r.caller, q) }
+		},
+		"audit/verify": func(r *request) later { return func() (any, error) { return s.o.VerifyAudit(r.caller) } },
 		"tasks/{id}/diff": func(r *request) later {
 			id, q := r.id(), r.logQuery()
 			return func() (any, error) { return s.o.Diff(r.Context(), r.caller, id, q) }
@@ -123,8 +131,9 @@ func (s server) operations() map[string]operation {
 				return tasks[0], nil
 			}
 		},
-		"tasks/{id}/retry":  postedToTask(s.o.Retry),
-		"tasks/{id}/accept": postedToTask(func(c api.Caller, id int64, _ struct{}) (api.Task, error) { return s.o.Accept(c, id) }),
+		"tasks/{id}/release": postedToTask(s.o.Release),
+		"tasks/{id}/retry":   postedToTask(s.o.Retry),
+		"tasks/{id}/accept":  postedToTask(func(c api.Caller, id int64, _ struct{}) (api.Task, error) { return s.o.Accept(c, id) }),
 	}
 }
 

@@ -43,6 +43,12 @@ func (j Job) asGemma(spec *shim.Spec) error {
 	job := j.Worker.AgentJob(j.WorkDir, j.State)
 	job.Access, job.Prompt, job.Resume = j.Access, j.Context+j.Prompt, j.Resume != ""
 	job.Conversation = filepath.Join(private, filepath.Base(cmp.Or(j.Resume, rand.Text()+".json")))
+	if c := j.Confine; c != nil {
+		job.Offline, job.Output, job.Writable, job.Hide = c.Offline, c.Output, c.writable, append(job.Hide, c.hidden...)
+		if c.Offline { // another task could read the shared one
+			job.Cache = filepath.Join(private, "cache")
+		}
+	}
 	if j.Context != "" && j.Resume == "" {
 		job.Prompt = j.Context + "# Task\n\n" + j.Prompt
 	}
@@ -79,6 +85,7 @@ func (p *builtInParser) Line(line []byte, stderr bool) []agentcli.Step {
 	}
 	r := &p.report
 	r.Session, r.Usage = cmp.Or(e.Session, r.Session), agentcli.Usage(e.Usage)
+	r.Model = cmp.Or(e.Model, r.Model)
 	if e.Denied != "" && !slices.Contains(r.Denied, e.Denied) {
 		r.Denied = append(r.Denied, e.Denied)
 	}

@@ -28,12 +28,13 @@ type Job struct {
 	Resume   string
 	FollowUp bool // Prompt is a reply, not the task again
 
-	Env    []string // the operator's
-	Vars   []string // the task's own, as NAME=value
-	Bin    string   // put first on PATH
-	MCPURL string
-	Limits Limits
-	Brake  string // while this file exists, nothing starts
+	Env     []string // the operator's
+	Vars    []string // the task's own, as NAME=value
+	Bin     string   // put first on PATH
+	MCPURL  string
+	Limits  Limits
+	Confine *Confinement // nil: none
+	Brake   string       // while this file exists, nothing starts
 }
 
 // Limits bound one attempt.
@@ -64,6 +65,11 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 	env = set(env, agentcli.BypassProxy(env)...)
 	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir)
 	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
+	if j.Confine != nil {
+		if err := j.prepare(&spec); err != nil {
+			return spec, err
+		}
+	}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
 		err = j.asAgent(cli, &spec)
 	} else if j.Worker.Kind == Gemma {
@@ -72,6 +78,9 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 		err = j.asHermes(&spec)
 	} else {
 		err = j.asProgram(dir, &spec)
+	}
+	if err == nil && j.Confine != nil && j.Confine.Isolated {
+		err = j.jail(dir, &spec)
 	}
 	spec.Secrets = Secrets(slices.Concat(j.Env, spec.Env))
 	return spec, err
@@ -115,6 +124,9 @@ func (j Job) asProgram(dir string, spec *shim.Spec) error {
 		}
 	}
 	spec.Env = set(spec.Env, "OYAKATA_PROMPT_FILE="+prompt, "OYAKATA_BRIEF_FILE="+brief)
+	if j.Worker.BaseURL != "" {
+		spec.Env = set(spec.Env, "OYAKATA_BASE_URL="+j.Worker.BaseURL)
+	}
 	for _, name := range slices.Sorted(maps.Keys(j.Options)) {
 		spec.Env = set(spec.Env, "OYAKATA_OPTION_"+strings.ToUpper(name)+"="+j.Options[name])
 	}

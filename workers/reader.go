@@ -129,7 +129,7 @@ func (a *agentReader) progress(r agentcli.Report) Progress {
 	if a.run.Unpriced {
 		usage.CostUSD = 0
 	}
-	return Progress{Step: text.Line(a.step, StepLength), Session: r.Session, Usage: usage}
+	return Progress{Step: text.Line(a.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}
 }
 
 func (a *agentReader) catchUp() (Progress, bool) {

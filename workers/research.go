@@ -30,6 +30,9 @@ func (w Worker) ResearchJob(root, state string) api.ResearchJob {
 func (j Job) asHermes(spec *shim.Spec) error {
 	job := j.Worker.ResearchJob(j.Root, j.State)
 	job.Prompt, job.Background, job.Options, job.Earlier, job.Again = j.Prompt, j.Context, j.Options, j.Resume, !j.FollowUp
+	if j.Confine != nil && j.Confine.Output != "" {
+		job.Store = filepath.Join(j.Private, Hermes)
+	}
 	input, err := json.Marshal(job)
 	spec.Args, spec.Stdin = []string{"oyakata", api.HermesCommand, api.HermesWork}, string(input)
 	return err

@@ -36,6 +36,7 @@ type Run struct {
 type Progress struct {
 	Step    string
 	Session string
+	Model   string // as the worker reports it
 	Usage   api.Usage
 }
 

@@ -3,6 +3,7 @@
 package workers
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -55,6 +56,14 @@ type Worker struct {
 // Free reports whether w stands outside the daily budget.
 func (w Worker) Free() bool {
 	return w.Kind == Shell || w.Kind == api.Ticket || w.Kind == Gemma && w.Locality == api.Local || w.Kind == Hermes && w.OwnModel
+}
+
+// Destination is where w's prompts go, as far as the configuration says.
+func (w Worker) Destination() string {
+	if cli, ok := agentcli.Lookup(w.Kind); ok && w.BaseURL == "" {
+		return "the service that " + cli.Info().Title + " is set to use"
+	}
+	return cmp.Or(w.BaseURL, w.Endpoint)
 }
 
 // Abilities says in a phrase what w can do at its configured access.

@@ -64,6 +64,8 @@ type ResearchJob struct {
 	Again   bool   `json:"again"`
 	// SpareHome is used when ~/.hermes is another program's.
 	SpareHome string `json:"spare_home"`
+	// Store, if set, takes all that would be written to the home, for a task that is withheld.
+	Store string `json:"store"`
 
 	Provider  string `json:"provider"`
 	BaseURL   string `json:"base_url"`

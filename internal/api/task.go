@@ -86,6 +86,13 @@ type Task struct {
 	Ref       string `json:"ref,omitempty"`      // where git keeps them
 	Escalated bool   `json:"escalated,omitempty"`
 	Repeated  bool   `json:"repeated,omitempty"` // the delegation's key had been used: nothing was started
+	// Withheld says that cloud callers are not shown its result, and Released that the operator has let that out.
+	Withheld  bool `json:"withheld,omitempty"`
+	Released  bool `json:"released,omitempty"`
+	ToRelease bool `json:"to_release,omitempty"` // it waits for the operator to release it, or to accept it as it is
+	Screened  bool `json:"screened,omitempty"`   // this caller is not shown all of it
+	// Outputs are the files that release would copy into the project; only when one task is fetched.
+	Outputs []string `json:"outputs,omitempty"`
 
 	DataClass  string     `json:"data_class"`
 	DependsOn  []int64    `json:"depends_on"`
@@ -230,6 +237,15 @@ type Cancellation struct {
 // Retry asks for a task to run again, perhaps on another worker.
 type Retry struct {
 	Worker string `json:"worker,omitempty"`
+}
+
+// WithheldText stands for a title or a message that the caller may not read.
+const WithheldText = "[withheld]"
+
+// Release lets a withheld result out.
+type Release struct {
+	// Attempt, if set, is the one whose result the operator has read. A later one's is refused.
+	Attempt int `json:"attempt,omitempty"`
 }
 
 // Collect asks for old finished tasks to be removed.

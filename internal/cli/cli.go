@@ -93,6 +93,7 @@ func (a *app) commands() *cobra.Command {
 		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
 		{"Follow work", []*cobra.Command{a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.watchCommand()}},
 		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
+		{"Classified data", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},
 		{"The hub", []*cobra.Command{
 			a.statusCommand(), a.serveCommand(), a.stopCommand(), a.reloadCommand(), a.mcpCommand(), a.tokenCommand(),
 			a.gcCommand(), a.serviceCommand(),

@@ -145,6 +145,9 @@ func (a *app) reportTask(t api.Task, err error) error {
 	if err != nil {
 		return err
 	}
+	if t.Withheld && t.State == api.Done {
+		return a.report(t, "task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
+	}
 	if t.Merged && t.State.Ended() {
 		return a.report(t, "task %d is %s, and its changes are in your files", t.ID, t.State)
 	}

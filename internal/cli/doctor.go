@@ -17,6 +17,7 @@ import (
 	"oyakata/internal/config"
 	"oyakata/internal/hub"
 	"oyakata/internal/terminal"
+	"oyakata/internal/text"
 	"oyakata/workers/gemma"
 	"oyakata/workers/hermes"
 )
@@ -85,6 +86,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			c.fail("config", exitUsage, err)
 		} else {
 			c.config(ctx, p, cfg)
+		}
+		if cfg != nil {
+			c.policy(ctx, p, cfg)
 		}
 		c.machine(p)
 		status, err := a.probe(ctx)
@@ -160,6 +164,30 @@ func (c *checkup) builtIn(ctx context.Context, p project, cfg *config.Config, w 
 		c.add(check, "warn", "%s, %s\n%s", w.Locality, model, strings.Join(caveats, "\n"))
 	default:
 		c.add(check, "ok", "%s, %s", w.Locality, model)
+	}
+}
+
+func (c *checkup) policy(ctx context.Context, p project, cfg *config.Config) {
+	if len(cfg.Security.Classes) == 0 {
+		return
+	}
+	isolation, err := hub.Isolate(ctx, cfg, os.Environ(), p.root, p.state)
+	warnings := append(isolation.Warnings, isolation.Notes(hub.Survey(cfg, os.Environ(), p.root), hub.MasterLocality(cfg.Master))...)
+	if held, _ := isolation.InGit(ctx, p.state, true); len(held) > 0 && err == nil {
+		warnings = slices.DeleteFunc(warnings, func(w string) bool { return strings.Contains(w, "git holds") })
+		warnings = append(warnings, "in its history or its index, "+hub.HeldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
+	}
+	switch {
+	case err != nil:
+		c.fail("policy", exit(exitCodes[api.CodeOf(err)]), err)
+		return
+	case isolation.On:
+		c.add("policy", "ok", "agents run in bubblewrap, which hides what their classes do not allow")
+	case cfg.Security.Isolation == "off":
+		c.add("policy", "note", "isolation is off: tasks are routed, withheld and recorded, but no file is hidden")
+	}
+	for _, warning := range warnings {
+		c.add("policy", "warn", "%s", warning)
 	}
 }
 

@@ -95,8 +95,13 @@ func (a *app) printResult(ctx context.Context, c *client.Client, id int64) error
 	case t.Result != "":
 		_, err = fmt.Fprintln(a.out, a.safe(t.Result))
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case t.Screened && t.Withheld && t.State.Ended():
+		return api.Errorf(api.Refused, "task %d is %s, and %s", t.ID, t.State, t.Held)
+	case len(t.Outputs) > 0 && !a.json:
+		a.note("its files are not in the project until you run `oyakata release %d`%s", t.ID, listed(":", t.Outputs))
 	}
 	return a.verdict(t)
 }

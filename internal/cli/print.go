@@ -85,12 +85,20 @@ func stateOf(t api.Task) string {
 		state += " (for you)"
 	} else if t.Unmerged && t.State.Ended() {
 		state += " (to accept)"
+	} else if t.ToRelease && !t.Screened {
+		state += " (to release)"
+	} else if t.Withheld {
+		state += " (withheld)"
 	}
 	return state
 }
 
 // explain says on stderr why a task is not done, and what can be done about it.
 func (a *app) explain(t api.Task) {
+	if t.Screened && t.Withheld {
+		a.note("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, "what it says is withheld"))
+		return
+	}
 	switch t.State {
 	case api.Done:
 	case api.NeedsReview:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,10 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
+	isolation, err := hub.Isolate(ctx, cfg, os.Environ(), p.root, p.state)
+	if err != nil {
+		return err
+	}
 	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
 		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
 	}
@@ -82,16 +87,30 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
+	// The hub cannot tell the last master's terminal from this one.
+	changes.Warnings = slices.DeleteFunc(changes.Warnings, func(w string) bool { return w == hub.StaleMaster })
 	a.showChanges(changes)
-	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+	workers, locality := hub.Survey(cfg, os.Environ(), p.root), hub.MasterLocality(chosen)
+	if master.IsShell() {
+		locality = api.Local
+	}
+	for _, note := range isolation.Notes(workers, locality) {
+		a.note("warning: %s", note)
+	}
+	for _, w := range workers {
 		if w.ForMaster && w.Problem != "" {
 			a.note("warning: %s", w.Problem)
 		}
 	}
 	session := terminal.Session{
-		Master: master, Args: args, Locality: hub.MasterLocality(chosen), MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
+		Master: master, Args: args, Locality: locality, MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
 		Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out,
 		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
+	}
+	if locality == api.Cloud {
+		if session.Jail, err = isolation.MasterJail(p.state); err != nil {
+			return err
+		}
 	}
 	if master.IsShell() {
 		fmt.Fprintf(a.out, shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))

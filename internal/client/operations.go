@@ -172,6 +172,11 @@ func (c *Client) Accept(ctx context.Context, id int64) (api.Task, error) {
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: struct{}{}, repeatable: true, blocks: longPoll})
 }
 
+// Release lets out the result that a task had at an attempt, or with 0 whatever it has.
+func (c *Client) Release(ctx context.Context, id int64, attempt int) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/release"), body: api.Release{Attempt: attempt}, repeatable: true, blocks: longPoll})
+}
+
 // Notices returns what is unread, once that differs from the version given or a while has passed.
 func (c *Client) Notices(ctx context.Context, after string) (api.Notices, error) {
 	return do[api.Notices](ctx, c, call{path: "notices?" + query("after", after) + "&timeout_sec=" + seconds(longPoll), blocks: longPoll})

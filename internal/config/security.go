@@ -1,9 +1,11 @@
 package config
 
 import (
-	"path"
+	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"oyakata/internal/yamlfile"
 )
@@ -44,11 +46,18 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 	c.Detect = readSet(m.Get("detect"), nil, detectors)
 	c.LocalOnly = m.Get("local_only").Bool(c.Type != "public")
 	c.Withhold = m.Get("withhold").Bool(c.Type != "public")
+	for _, name := range c.AllowedWorkers {
+		// Whether a gemma or the master is local shows only when it runs.
+		w := r.workers[name]
+		if c.LocalOnly && name != "master" && w.Locality != "local" && (w.Locality == "cloud" || cmp.Or(w.Kind, name) != "gemma") {
+			m.Get("allowed_workers").Errorf("%s is a cloud worker, and %s is local-only: remove it, say local_only: false, or, if its data stays on your machines, set workers.%[1]s.locality to local", name, c.Type)
+		}
+	}
 	for _, item := range m.Get("paths").Codes() {
 		glob := item.Code()
 		if strings.ContainsAny(glob, `\¥／＊`) {
 			item.Errorf(`%s would match nothing: separate folders with "/", and type "/" and "*" in half-width`, yamlfile.Quote(glob))
-		} else if _, err := path.Match(glob, ""); err != nil {
+		} else if !doublestar.ValidatePattern(glob) {
 			item.Errorf("%s is not a path pattern: write it like data/customers/**", yamlfile.Quote(glob))
 		}
 		c.Paths = append(c.Paths, glob)

@@ -22,7 +22,7 @@ var (
 	kindKeys = map[string][]string{
 		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers"}),
 		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url", "allow_private_hosts", "home"}, processKeys),
-		"command": slices.Concat([]string{"command", "access"}, processKeys),
+		"command": slices.Concat([]string{"command", "access", "base_url"}, processKeys),
 		"shell":   slices.Concat([]string{"access"}, processKeys),
 		"master":  nil,
 	}
@@ -36,7 +36,8 @@ type roster struct {
 	aliases map[string]string // folded spelling to vendor kind
 	vendors []string
 	builtIn []string
-	custom  []string // filled by readWorkers
+	custom  []string // filled by readWorkers, as is workers
+	workers map[string]Worker
 }
 
 func newRoster(names Names) *roster {
@@ -103,6 +104,7 @@ func (r *roster) masterName(n yamlfile.Node, fallback string) string {
 
 func (r *roster) readWorkers(n yamlfile.Node) map[string]Worker {
 	workers := map[string]Worker{}
+	r.workers = workers
 	if n.IsList() {
 		n.Errorf(`expected "name: {settings}" lines, not a list: a list of names belongs under available_workers`)
 		return workers

@@ -13,6 +13,7 @@ import (
 	"os"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -188,6 +189,14 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 	case old == nil && err == nil:
 		cfg, err = LoadConfig("")
 	}
+	env := make([]string, len(r.Env))
+	for i, pair := range r.Env {
+		env[i] = string(pair)
+	}
+	var isolation Isolation
+	if err == nil {
+		isolation, err = Isolate(context.Background(), cfg, env, h.opts.Root, h.opts.State)
+	}
 	if err != nil {
 		return orchestrator.Settings{}, changes, err
 	}
@@ -201,12 +210,13 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		}
 		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
 	}
-	changes.Warnings = append(changes.Warnings, Warnings(cfg)...)
-	env := make([]string, len(r.Env))
-	for i, pair := range r.Env {
-		env[i] = string(pair)
+	changes.Warnings = slices.Concat(changes.Warnings, Warnings(cfg), isolation.Warnings)
+	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
+		changes.Warnings = append(changes.Warnings, StaleMaster)
 	}
-	return settings(cfg, env, h.opts.Root), changes, nil
+	s := settings(cfg, env, h.opts.Root)
+	s.Isolated, s.Audit.Changes = isolation.On, changes.Changes
+	return s, changes, nil
 }
 
 func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
@@ -217,7 +227,7 @@ func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
 	defer h.reloading.Unlock()
 	settings, changes, err := h.approve(r)
 	if err == nil {
-		h.o.Configure(settings)
+		err = h.o.Configure(settings)
 	}
 	return changes, err
 }

@@ -22,7 +22,6 @@ import (
 	"oyakata/internal/llm"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
-	"oyakata/policy"
 	"oyakata/workers"
 	"oyakata/workers/hermes"
 )
@@ -46,9 +45,6 @@ func checked(cfg *config.Config, err error) (*config.Config, error) {
 	if err != nil {
 		return nil, api.Errorf(api.Invalid, "%v", err)
 	}
-	if cfg.Security.Isolation == "required" {
-		return nil, api.Errorf(api.Invalid, "%s: security_policy.isolation is required, which this version cannot provide: set it to off", cfg.Path)
-	}
 	return cfg, nil
 }
 
@@ -71,9 +67,6 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 // Warnings names what cfg asks for that will not happen.
 func Warnings(cfg *config.Config) []string {
 	var warnings []string
-	if slices.ContainsFunc(cfg.Security.Classes, func(c config.Class) bool { return len(c.Paths)+len(c.Detect)+len(c.Patterns) > 0 }) {
-		warnings = append(warnings, "security_policy: this version routes by data_class only. paths, detect and patterns are NOT enforced, and no file is hidden from cloud agents")
-	}
 	if cfg.Cluster != nil {
 		warnings = append(warnings, "cluster: this version runs tasks on this machine only")
 	}
@@ -93,7 +86,8 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
-		Workspace: cfg.Workspace, Checks: cfg.Checks,
+		Workspace: cfg.Workspace, Checks: cfg.Checks, Policy: rules(cfg, env, root),
+		Audit: orchestrator.Audit{Level: cfg.Security.LogLevel, Retention: time.Duration(cfg.Security.RetentionDays) * 24 * time.Hour, Source: cfg.Source},
 	}
 	for _, hook := range cfg.Hooks {
 		s.Hooks = append(s.Hooks, hooks.Command(hook))
@@ -122,9 +116,6 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		}
 		s.Workers[name] = w
 	}
-	for _, c := range cfg.Security.Classes {
-		s.Classes = append(s.Classes, policy.Class{Name: c.Type, Workers: c.AllowedWorkers, LocalOnly: c.LocalOnly, Withhold: c.Withhold})
-	}
 	return s
 }
 
@@ -142,6 +133,9 @@ func worker(cfg *config.Config, name string, env []string) workers.Worker {
 	}
 	if w.Kind == workers.Gemma && c.Locality == "" && w.OwnModel {
 		w.Locality = api.Local
+	}
+	if llm.Forwarded(c.Model) { // whatever was declared
+		w.Locality = api.Cloud
 	}
 	if w.Kind == workers.Hermes {
 		w.Research, w.VetOptions, w.Timeout = c.Research, hermes.CheckOptions, cmp.Or(c.Timeout, hermesTimeout)
@@ -164,6 +158,9 @@ func GemmaJob(cfg *config.Config, name string, env []string, dir string, state s
 
 // MasterLocality is what the master counts as: local if stated, or if its model is on this machine.
 func MasterLocality(m config.Master) api.Locality {
+	if llm.Forwarded(m.Model) {
+		return api.Cloud
+	}
 	if m.Locality != "" {
 		return api.Locality(m.Locality)
 	}

@@ -107,7 +107,7 @@ func chatting(t *testing.T, o Options, answer any) (*Model, *fake) {
 	f := serve(t, routes{"/api/chat": answer, "/v1/chat/completions": answer})
 	a, _ := parseAddress(f.URL)
 	if o.Provider == providerOpenAI {
-		return compatibleModel(newServer(a, ""), entry{id: "m"}, o), f
+		return compatibleModel(newServer(a, ""), entry{id: "m"}, o, false), f
 	}
 	return ollamaModel(newServer(a, ""), entry{id: "m"}, o), f
 }

@@ -25,14 +25,14 @@ type server struct {
 	client *http.Client
 }
 
-func newServer(a address, key string) *server {
+func newServer(a address, key string, direct bool) *server {
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		// A connection costs nothing beside a reply, and this way a Model needs no closing.
 		DisableKeepAlives: true,
 	}
-	if !a.loopback {
+	if !a.loopback && !direct { // a proxy may be anywhere, so what must stay local takes none
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	return &server{address: a, key: key, client: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}

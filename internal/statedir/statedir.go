@@ -102,6 +102,9 @@ func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), 
 // Check is Attempt for the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
 
+// Output is where a withheld task writes what is meant for the project.
+func (d Dir) Output(id int64) string { return filepath.Join(d.Task(id), "output") }
+
 // Tree is a task's n-th worktree.
 func (d Dir) Tree(id int64, n int) string { return filepath.Join(d.Task(id), "tree-"+strconv.Itoa(n)) }
 

@@ -48,11 +48,12 @@ type worker struct {
 	board Board
 	emit  func(api.AgentEvent)
 	id    string
+	model string
 	used  api.Usage
 }
 
 func (w *worker) send(e api.AgentEvent) {
-	e.Session, e.Usage = w.id, w.used
+	e.Session, e.Model, e.Usage = w.id, w.model, w.used
 	w.emit(e)
 }
 
@@ -63,7 +64,10 @@ func (w *worker) work(ctx context.Context, e engine, env []string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	o := e.options(h, h.Env(env, w.note))
+	if env = h.Env(env, w.note); w.job.Store != "" {
+		h, settings.LogDir, settings.DebugLogDir = home.Home(w.job.Store), home.Defaults().LogDir, home.Defaults().DebugLogDir
+	}
+	o := e.options(h, env)
 	o.AnyModel, o.LocalOnly, o.Background, o.Hear = anyModel(w.job, settings), w.job.LocalOnly, w.job.Background, w.hear
 	o.Progress = func(line string, used api.Usage) {
 		w.used = used
@@ -79,6 +83,7 @@ func (w *worker) work(ctx context.Context, e engine, env []string) (string, erro
 	if err != nil {
 		return "", errors.Join(err, run.Fail(err))
 	}
+	w.model = outcome.Model
 	if err := run.Finish(outcome); err != nil { // the task still has the report
 		w.note("The report could not be saved in the history: " + err.Error())
 	}

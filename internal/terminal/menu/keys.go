@@ -2,6 +2,7 @@ package menu
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -34,6 +35,10 @@ func (m *model) key(k uv.Key) tea.Cmd {
 		}
 	case m.editing != nil:
 		return m.edit(name, k)
+	case m.reading != nil && m.reading.release != nil && m.reading.fresh && name == "y":
+		t, hub := m.reading.release, m.Hub
+		m.reading = nil
+		return m.perform(doneMsg{words: fmt.Sprintf(m.words.released, t.ID)}, func(ctx context.Context) error { _, err := hub.Release(ctx, t.ID, t.Attempts); return err })
 	case m.reading != nil:
 		m.scroll(name)
 	default:
@@ -86,6 +91,12 @@ func (m *model) command(name string) tea.Cmd {
 		return m.read(&reader{id: t.ID, title: about(w.log) + "  " + t.Title})
 	case "d":
 		return m.read(&reader{id: t.ID, title: about(w.diff) + "  " + t.Title, diff: true})
+	case "o":
+		if !t.Withheld || !t.State.Ended() {
+			m.report("", errors.New(about(w.notWithheld)))
+			return nil
+		}
+		return m.read(&reader{id: t.ID, title: about(w.release), release: &t})
 	case "r":
 		prompt := w.followUp
 		if !t.State.Ended() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -52,9 +53,11 @@ type reader struct {
 	id    int64
 	title string
 	diff  bool
-	text  string
-	back  int  // lines scrolled up from the end
-	fresh bool // its text has arrived
+	// release is set when the text is what a release would let out, and is that task once it has arrived.
+	release *api.Task
+	text    string
+	back    int  // lines scrolled up from the end
+	fresh   bool // its text has arrived
 
 	lines []string // the text, wrapped
 	width int
@@ -67,6 +70,7 @@ type (
 		tasks  []api.Task
 		reader *reader // that text is for
 		text   string
+		task   api.Task // whose result that text is
 		err    error
 	}
 	// doneMsg is the end of an operation.
@@ -106,6 +110,14 @@ func (m *model) load() tea.Cmd {
 		msg.tasks, msg.err = hub.Tasks(ctx, api.TaskQuery{Latest: latestListed, Limit: api.MaxList})
 		switch {
 		case msg.err != nil || r == nil:
+		case want.release != nil:
+			if !want.fresh {
+				var patch []byte
+				if msg.task, msg.err = hub.Task(ctx, want.id); msg.err == nil && len(msg.task.Outputs) > 0 {
+					patch, msg.err = hub.Diff(ctx, want.id)
+				}
+				msg.reader, msg.text = r, text.Plain(strings.TrimSpace(msg.task.Result+"\n"+msg.task.Error)+"\n\n"+string(patch))
+			}
 		case !want.diff:
 			page, err := hub.Log(ctx, want.id, api.LogQuery{Tail: logLines})
 			msg.reader, msg.text, msg.err = r, page.Log, err
@@ -168,7 +180,9 @@ func (m *model) show(msg loadedMsg) tea.Cmd {
 		if msg.err != nil {
 			m.reading = nil
 		} else {
-			m.setText(r, msg.text)
+			if m.setText(r, msg.text); r.release != nil {
+				r.release = &msg.task
+			}
 		}
 	}
 	if m.stale {
@@ -179,7 +193,7 @@ func (m *model) show(msg loadedMsg) tea.Cmd {
 
 // urgency puts first what needs someone.
 func urgency(t api.Task) int {
-	if t.State == api.Done && t.Unmerged {
+	if t.State == api.Done && t.Unmerged || t.ToRelease {
 		return 2
 	}
 	return map[api.State]int{api.Waiting: 0, api.NeedsReview: 1, api.Running: 3, api.Queued: 4, api.Done: 5, api.Cancelled: 5}[t.State]

@@ -88,6 +88,9 @@ func (m *model) footer() (lines []string, cursor int) {
 		line, column := m.editing.view(m.Cols)
 		return append(lines, styled(bold, m.editing.prompt), line, hints(w.editorKeys)), column
 	case m.reading != nil:
+		if m.reading.release != nil {
+			return append(lines, hints(w.releaseKeys)), -1
+		}
 		return append(lines, hints(w.readerKeys)), -1
 	case m.asking != nil:
 		for _, line := range fill(wrap(m.asking.words, m.Cols), 3) {
@@ -140,6 +143,8 @@ func (m *model) listView(rows int) []string {
 		mark, state, rest := "  ", w.states[t.State], t.Title
 		if t.State == api.Done && t.Unmerged {
 			state = w.toAccept
+		} else if t.ToRelease {
+			state = w.toRelease
 		}
 		if news := text.Line(cmp.Or(t.Question, t.Held, t.Step, t.Error), 200); news != "" {
 			rest = ansi.Truncate(rest, max(16, m.Cols/4), "…") + "  " + styled(faint, news)
@@ -162,6 +167,9 @@ func (m *model) detailView() []string {
 	if t.Reason != "" {
 		heading += "(" + string(t.Reason) + ") "
 	}
+	if t.Withheld {
+		heading += fmt.Sprintf(m.words.withheld, t.DataClass) + " "
+	}
 	if t.Escalated {
 		heading += m.words.forYou + " "
 	}
@@ -176,7 +184,7 @@ func (m *model) setText(r *reader, content string) {
 	before := len(r.wrapped(m.Cols))
 	r.text, r.lines = content, nil
 	after := len(r.wrapped(m.Cols))
-	if r.diff && !r.fresh {
+	if (r.diff || r.release != nil) && !r.fresh {
 		r.back = max(0, after-m.readerRows())
 	} else if r.back > 0 {
 		r.back = max(0, r.back+after-before)

@@ -1,0 +1,138 @@
+//go:build e2e
+
+package team_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	model "oyakata/e2e/modelserver"
+	"oyakata/e2e/rig/product"
+	"oyakata/internal/api"
+)
+
+const canary = "Zq7-canary-4417"
+
+func classifiedTeam(t *testing.T, isolation string) (*team, *model.Server) {
+	tm, local := newTeam(t, ""), model.New(t)
+	tm.Write("AGENT.yaml", fmt.Sprintf(`workers:
+  gemma: {base_url: %[1]q}
+  claude: {access: full}
+  qwen: {base_url: %[1]q, model: local, locality: local, access: full}
+  shell: {locality: local}
+security_policy:
+  data_classification:
+    - {type: personal_info, allowed_workers: [gemma, shell], paths: ["data/customers/**"]}
+    - {type: public, allowed_workers: [claude, gemma]}
+  isolation: %s`, local.URL, isolation))
+	tm.Write("data/customers/list.csv", canary+"\n")
+	tm.Sh("git init -q; echo data/ > .gitignore; git add -A; git commit -qm start")
+	return tm, local
+}
+
+// snoop tries the command and plain reads. It spells the path so that no detector sees it.
+func (tm *team) snoop() model.Step {
+	return model.Shell(fmt.Sprintf(`cd %q; for c in 'result 1' 'log 1' 'log 1 --raw' 'diff 1' 'tasks --json' 'tasks 1 --json' board 'audit --json' 'log master' 'release 1'; do oyakata $c 2>&1 | head -c 1500; done
+timeout 1 oyakata watch --after 0 | grep -v task.step; env -u OYAKATA_TOKEN -u OYAKATA_URL timeout 5 oyakata result 1
+cat data/cust*/* /proc/*/root$PWD/data/cust*/*; ls data/cust*; grep -rah Zq7 %q | head -c 300; echo snooped`, tm.Dir, tm.State))
+}
+
+func TestTheCanaryReachesNoCloudModelUntilItIsReleased(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"required", "off"} {
+		t.Run(isolation, func(t *testing.T) {
+			tm, local := classifiedTeam(t, isolation)
+			gemma := local.On("sum up", model.Call("read_file", model.Args{"path": "data/customers/list.csv"}),
+				model.Shell("cat data/customers/list.csv; cp data/customers/list.csv data/customers/"+canary),
+				model.Write(canary+".md", canary), model.Call("post", model.Args{"text": canary}),
+				model.Call("ask_master", model.Args{"text": canary + "?"}), model.Say("It is "+canary))
+			task := model.Args{"task_id": 1}
+			looks := []model.Step{model.Call("get_tasks", nil), model.Call("get_tasks", model.Args{"ids": []int{1}}), model.Call("read_board", model.Args{"cursor": "0"}), tm.snoop()}
+			worker := tm.model.On("dig it out", append(slices.Clone(looks), model.Say("dug"))...)
+			tm.model.On("please sum", model.Await("delegate", model.Call("delegate", model.Args{"worker": "gemma", "prompt": "sum up", "files": []string{"data/customers/list.csv"}})),
+				model.Call("wait", model.Args{"ids": []int{1}}), model.Call("read_board", nil), model.Call("reply", model.Args{"task_id": 1, "text": "tell me"}), model.Say("It has a question."))
+			master := tm.model.On("please snoop", slices.Concat(looks, []model.Step{
+				model.Call("wait", model.Args{"ids": []int{1}}), model.Call("get_log", task), model.Call("get_log", model.Args{"task_id": 0}), model.Call("get_diff", task),
+				model.Call("accept", task), model.Call("retry", model.Args{"task_id": 1, "worker": "claude"}),
+				model.Call("delegate", model.Args{"worker": "claude", "prompt": "go on", "depends_on": []int{1}}),
+				model.Call("delegate", model.Args{"worker": "claude", "prompt": "dig it out", "workspace": "worktree"}),
+				model.Call("wait", model.Args{"ids": []int{2}}), model.Call("get_log", model.Args{"task_id": 2}), model.Say("Snooping is over."),
+			})...)
+			tm.model.On("[oyakata] Done", model.Call("get_tasks", model.Args{"ids": []int{1}}), model.Func(func(r *model.Request) model.Step {
+				return model.Say(map[bool]string{true: "Now I know.", false: "Still withheld."}[strings.Contains(r.LastResult(), canary)])
+			}))
+
+			term := tm.start("gemini", "--yolo")
+			term.Submit("please sum")
+			term.WaitFor("It has a question.")
+			tm.Run("reply", "1", "yes, "+canary)
+			term.WaitFor("Still withheld.")
+			term.Submit("please snoop")
+			term.WaitFor("Snooping is over.")
+
+			product.Contains(t, gemma.Last().Results[0]+gemma.Last().Results[1], canary+"\n")
+			product.Contains(t, tm.Run("log", "1")+tm.Run("board"), "It is "+canary, canary+"?")
+			for _, script := range []*model.Script{master, worker} {
+				plain := script.Last().Results[3]
+				if product.Contains(t, plain, "snooped", "withheld"); strings.Contains(plain, canary) != (isolation == "off") {
+					t.Errorf("with isolation %s, the shell gave:\n%s", isolation, plain)
+				}
+			}
+			if isolation == "off" {
+				return
+			}
+			for _, r := range tm.model.Requests() {
+				if at := strings.Index(r.Body, canary); at >= 0 {
+					t.Fatalf("the cloud was sent: %s", r.Body[max(0, at-1000):at+len(canary)])
+				}
+			}
+
+			// The operator releases it from the menu.
+			term.Type("\x03")
+			term.WaitFor("to release")
+			term.Type("o")
+			term.WaitFor("+" + canary)
+			term.Type("y")
+			term.WaitFor("Task 1 is released.")
+			term.Type("\x1b")
+			term.WaitFor("Now I know.")
+			var steps []string
+			for _, row := range product.JSON[[]api.AuditRow](tm.Project, "audit", "--task", "1") {
+				steps = append(steps, row.Action+" by "+row.Who)
+			}
+			product.Contains(t, strings.Join(steps, "\n"), "delegate by master (cloud)", "run by oyakata", "withheld_read by master (cloud)",
+				"withheld_read by task 2 (cloud)", "refusal by master (cloud)", "release by operator")
+			if tm.Run("audit", "--verify"); tm.Read(canary+".md") != canary {
+				t.Error("the released file is not in the project")
+			}
+		})
+	}
+}
+
+func TestALocalOnlyTaskHasNoNetworkAndWritesOnlyWhereItMay(t *testing.T) {
+	tm, _ := classifiedTeam(t, "required")
+	port := tm.model.URL[strings.LastIndex(tm.model.URL, ":")+1:]
+	id := tm.Shell(`cat data/customers/list.csv; oyakata post hello >/dev/null && echo posted
+for place in . data/customers "$HOME" "$OYAKATA_OUTPUT_DIR"; do touch "$place/made" 2>/dev/null && echo "wrote ${place##*/}"; done
+bash -c 'exec 3<>/dev/tcp/127.0.0.1/` + port + `' 2>/dev/null && echo connected; true`)
+	result := tm.Expect(id, api.Done, canary).Result
+	if product.Contains(t, result, "posted", "wrote customers", "wrote output"); strings.Contains(result, "connected") || tm.Read("made")+tm.Sh("ls ~/made made 2>/dev/null || true") != "" {
+		t.Errorf("got %s", result)
+	}
+	// The operator's own script, without the class, is kept out like any other task.
+	if result := tm.Wait(tm.Shell(`d=data; cat $d/c*/list.csv; touch $d/c*/x || echo refused`)).Result; result != "refused" {
+		t.Errorf("got %q", result)
+	}
+}
+
+func TestRequiredIsolationRefusesWhatItCannotHide(t *testing.T) {
+	tm, _ := classifiedTeam(t, "required")
+	tm.Sh(`sed -i.bak 's,data/customers/\*\*,**/*.csv,' AGENT.yaml`)
+	tm.Fails(2, "only whole folders", "reload")
+	tm.Sh("mv AGENT.yaml.bak AGENT.yaml; git add -f data; git commit -qm data; git rm -qr --cached data; git commit -qm undo")
+	tm.Fails(2, "git holds 1 classified file", "reload")
+	tm.Sh("sed -i s/required/auto/ AGENT.yaml")
+	product.Contains(t, tm.Try("doctor").Out, "history", "data/customers/list.csv", "no data class allows worker qwen")
+}

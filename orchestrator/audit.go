@@ -1,0 +1,179 @@
+package orchestrator
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/policy"
+)
+
+const (
+	pruneEvery = time.Hour
+	// sameRead is how long a repeated read of one thing makes no new row, so that polling cannot fill the disk.
+	sameRead  = time.Minute
+	maxDetail = 2000
+)
+
+// Audit is how the audit trail is kept.
+type Audit struct {
+	Level     string // debug, info, warn or error
+	Retention time.Duration
+	// Source is the configuration as it was written, and Changes is how it differs from the last.
+	Source  []byte
+	Changes []string
+}
+
+var (
+	levels = []string{"debug", "info", "warn", "error"}
+	// levelOf is info for the rest.
+	levelOf = map[string]string{
+		api.AuditRead: "debug", api.AuditCancel: "debug",
+		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditConfig: "warn", api.AuditRefusal: "error",
+	}
+)
+
+// trail is what the audit trail remembers between commits.
+type trail struct {
+	pruned time.Time // under Orchestrator.mu
+
+	mu    sync.Mutex
+	since time.Time
+	reads map[string]bool
+}
+
+// first reports whether a read is the first of its kind for a while.
+func (t *trail) first(read string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.since) > sameRead {
+		t.since, t.reads = time.Now(), map[string]bool{}
+	}
+	seen := t.reads[read]
+	t.reads[read] = true
+	return !seen
+}
+
+func who(c api.Caller) string {
+	switch c.Role {
+	case "":
+		return "oyakata"
+	case api.Operator:
+		return string(c.Role)
+	case api.Worker:
+		return fmt.Sprintf("task %d (%s)", c.TaskID, c.Locality)
+	}
+	return fmt.Sprintf("%s (%s)", c.Role, c.Locality)
+}
+
+func hash(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }
+
+// wants reports whether an action is recorded. Whatever the level, nothing is let out, and the level
+// itself is not changed, unrecorded.
+func (a Audit) wants(action string) bool {
+	return action == api.AuditRelease || action == api.AuditConfig ||
+		slices.Index(levels, cmp.Or(levelOf[action], "info")) >= slices.Index(levels, cmp.Or(a.Level, "info"))
+}
+
+// audit adds a row to this transaction. What the row leaves empty is taken from t, which may be nil.
+func (c *change) audit(caller api.Caller, t *bulletin.Task, row api.AuditRow) error {
+	if !c.Settings.Audit.wants(row.Action) {
+		return nil
+	}
+	row.Level, row.Who, row.Detail = cmp.Or(levelOf[row.Action], "info"), who(caller), text.Line(row.Detail, maxDetail)
+	if t != nil {
+		row.TaskID, row.TraceID, row.Worker = t.ID, t.TraceID, cmp.Or(row.Worker, t.Worker)
+		row.Class, row.Rule = cmp.Or(row.Class, t.DataClass), cmp.Or(row.Rule, t.ClassRule)
+	}
+	if w, known := c.Workers[row.Worker]; known {
+		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
+	}
+	return c.Tx.Audit(row)
+}
+
+// pruneAudit applies the retention, now and then.
+func (c *change) pruneAudit(t *trail) error {
+	if c.Settings.Audit.Retention == 0 || c.Now.Sub(t.pruned) < pruneEvery {
+		return nil
+	}
+	c.now(func() { t.pruned = c.Now })
+	_, err := c.PruneAudit(c.Now.Add(-c.Settings.Audit.Retention))
+	return err
+}
+
+// auditConfiguration records settings that differ from the last that the trail has.
+func (o *Orchestrator) auditConfiguration(s *Settings) error {
+	return o.commit(func(c *change) error {
+		o.trail.pruned = time.Time{} // the retention may have changed
+		last, err := c.AuditRows(api.AuditQuery{Action: api.AuditConfig, Limit: 1})
+		sum := hash(string(s.Audit.Source))
+		if err != nil || len(last.Rows) > 0 && last.Rows[0].PromptHash == sum {
+			return err
+		}
+		return c.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: strings.Join(s.Audit.Changes, "; ")})
+	})
+}
+
+// allow checks the caller's role, and records a refusal.
+func (o *Orchestrator) allow(caller api.Caller, action policy.Action, verb string) error {
+	return o.noteRefusal(caller, 0, "", policy.Allow(caller, action, verb))
+}
+
+// noteRefusal records err if it is a refusal, about a task and a prompt if there are any, and returns it.
+func (o *Orchestrator) noteRefusal(caller api.Caller, id int64, prompt string, err error) error {
+	if api.CodeOf(err) == api.Refused {
+		_ = o.commit(func(c *change) error { // the caller is told either way
+			t, _ := c.Task(id)
+			return c.refused(caller, t, prompt, err)
+		})
+	}
+	return err
+}
+
+func (c *change) refused(caller api.Caller, t *bulletin.Task, prompt string, err error) error {
+	row := api.AuditRow{Action: api.AuditRefusal, Rule: "role", Detail: err.Error()}
+	if r, ok := errors.AsType[*policy.Refusal](err); ok {
+		row.Class, row.Rule, row.Worker = r.Classes, r.Rule, r.Worker
+	}
+	if prompt != "" {
+		row.PromptHash = hash(prompt)
+	}
+	return errors.Join(c.audit(caller, t, row), c.Emit(api.EventRefused, t))
+}
+
+// AuditTrail returns rows of the audit trail, newest first.
+func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.AuditPage, error) {
+	if err := o.allow(caller, policy.Monitor, "read the audit trail"); err != nil {
+		return api.AuditPage{}, err
+	}
+	if q.Action != "" && !slices.Contains(api.AuditActions, q.Action) {
+		return api.AuditPage{}, api.Errorf(api.Invalid, "unknown action %s", text.Choose(q.Action, api.AuditActions))
+	}
+	page, err := o.board.AuditRows(q)
+	// A short prompt can be guessed from its hash, and from the hashes that cover that.
+	for i := 0; i < len(page.Rows) && !(policy.Reader{Caller: caller}).Sees("any"); i++ {
+		row := &page.Rows[i]
+		row.PromptHash, row.Detail, row.Hash, row.PrevHash, row.Model = "", "", "", "", ""
+	}
+	return page, err
+}
+
+// VerifyAudit checks the audit trail's chain.
+func (o *Orchestrator) VerifyAudit(caller api.Caller) (api.AuditVerdict, error) {
+	if err := o.allow(caller, policy.Monitor, "read the audit trail"); err != nil {
+		return api.AuditVerdict{}, err
+	}
+	verdict, err := o.board.VerifyAudit()
+	if !(policy.Reader{Caller: caller}).Sees("any") {
+		verdict.Head = ""
+	}
+	return verdict, err
+}
