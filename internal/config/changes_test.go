@@ -51,6 +51,9 @@ func TestChangesSeesEveryField(t *testing.T) {
 		defer func() { v.Set(saved); store() }()
 		switch v.Kind() {
 		case reflect.Pointer:
+			if v.IsNil() {
+				v.Set(reflect.New(v.Type().Elem()))
+			}
 			visit(name, v.Elem(), store)
 			return
 		case reflect.Struct:
