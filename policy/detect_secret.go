@@ -145,7 +145,7 @@ func looksRandom(value string) bool {
 		case isLetter(c):
 			kind, letters = 'A'|c&0x20, letters+1
 		}
-		if kind != 0 && kind != last && (kind != 'a' || last != 'A') {
+		if kind != 0 && kind != last && (kind != 'a' || last != 'A') && (last != 0 || pieces == 0) {
 			pieces++
 		}
 		last = kind

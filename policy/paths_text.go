@@ -15,8 +15,11 @@ const (
 	maxBraces = 32   // alternatives of one glob
 	// maxSteps bounds the work on one text. A text that needs more is taken to name the path.
 	maxSteps = 1 << 20
-	// escapedSpace stands for a shell's "\ " while the text is cut into words.
-	escapedSpace = "\x00"
+	// These stand for a shell's "\ ", "\(" and "\)" while the text is cut into words.
+	escapedSpace, escapedOpen, escapedClose = "\x00", "\x01", "\x02"
+	escapes                                 = escapedSpace + escapedOpen + escapedClose
+	// ambiguous characters may end a path, or be part of it.
+	ambiguous = "[]{}," + escapes
 )
 
 // names reports whether free text names a path that the pattern covers, or holds a shell glob that
@@ -39,8 +42,7 @@ func (p place) names(pattern, text string) bool {
 		}
 		s.targets = append(s.targets, target{base, glob, needle})
 	}
-	// Brackets and commas may enclose a path, or be part of it.
-	return s.words(`[]{},`) || s.words("") || s.quotations()
+	return s.words(ambiguous) || s.words("") || s.quotations()
 }
 
 // target is a pattern, split, with a piece of text that every path under it has.
@@ -67,7 +69,7 @@ func plainPaths(text string) string {
 		parts[i+1] = strings.TrimPrefix(part, "localhost")
 	}
 	return strings.NewReplacer(
-		`\ `, escapedSpace, `\(`, "(", `\)`, ")", `\"`, `"`, `\`, "/", "¥", "/",
+		`\ `, escapedSpace, `\(`, escapedOpen, `\)`, escapedClose, `\"`, `"`, `\`, "/", "¥", "/",
 		"$HOME/", "~/", "${HOME}/", "~/", "$PWD/", "./", "${PWD}/", "./", "$(pwd)/", "./",
 	).Replace(strings.Join(parts, " "))
 }
@@ -93,7 +95,7 @@ func literalParts(glob string) string {
 
 // join keeps a name that has spaces or punctuation in one piece, wherever the text has it.
 func (s *search) join(name string) {
-	if !strings.ContainsFunc(name, unicode.IsLetter) || !strings.ContainsFunc(name, func(r rune) bool { return endsWord(r, ",[]{}") }) {
+	if !strings.ContainsFunc(name, unicode.IsLetter) || !strings.ContainsFunc(name, func(r rune) bool { return endsWord(r, ambiguous) }) {
 		return
 	}
 	anyIndex(s.text, name, func(at int) bool {
@@ -108,7 +110,7 @@ func endsWord(r rune, also string) bool {
 	if r >= utf8.RuneSelf {
 		return script(r) == otherScript && !unicode.IsLetter(r) && !unicode.IsMark(r) && !unicode.IsNumber(r)
 	}
-	return r > 0 && r <= ' ' || !isAlnum(byte(r)) && (strings.ContainsRune("\"'`()<>=:;|&@#!", r) || strings.ContainsRune(also, r))
+	return r > 2 && r <= ' ' || !isAlnum(byte(r)) && (strings.ContainsRune("\"'`()<>=:;|&@#!", r) || strings.ContainsRune(also, r))
 }
 
 func (s *search) words(also string) bool {
@@ -119,7 +121,7 @@ func (s *search) words(also string) bool {
 		}
 		word := s.text[start:i]
 		start = i + utf8.RuneLen(r)
-		if (also != "" || strings.ContainsAny(word, "[{,") && strings.Contains(word, "/")) && s.word(word) {
+		if (also != "" || strings.ContainsAny(word, escapes) || strings.ContainsAny(word, "[{,") && strings.Contains(word, "/")) && s.word(word) {
 			return true
 		}
 	}
@@ -207,7 +209,7 @@ func (s *search) promising(word string) bool {
 			return word != ""
 		}
 	}
-	return strings.Contains(word, escapedSpace) || strings.IndexByte(word, '*') >= 0 || strings.IndexByte(word, '/') >= 0 && hasGlob(word)
+	return strings.ContainsAny(word, escapes) || strings.IndexByte(word, '*') >= 0 || strings.IndexByte(word, '/') >= 0 && hasGlob(word)
 }
 
 // try checks one candidate, with and without the punctuation and emphasis around it.
@@ -215,7 +217,10 @@ func (s *search) try(word string) bool {
 	if !s.promising(word) {
 		return false
 	}
-	if word = strings.ReplaceAll(word[:min(len(word), maxNamed)], escapedSpace, " "); s.seen[word] {
+	if word = word[:min(len(word), maxNamed)]; strings.ContainsAny(word, escapes) {
+		word = strings.NewReplacer(escapedSpace, " ", escapedOpen, "(", escapedClose, ")").Replace(word)
+	}
+	if s.seen[word] {
 		return false
 	}
 	s.seen[word] = true
