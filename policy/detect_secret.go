@@ -130,12 +130,12 @@ func isPlaceholder(value string) bool {
 }
 
 // looksRandom tells a generated value from words and names: it breaks into short pieces where the
-// kind of character changes, or it mixes letters, digits and symbols.
+// kind of character changes, has few vowels, or mixes letters, digits and symbols.
 func looksRandom(value string) bool {
 	if value = strings.TrimRight(value, ".)}]"); len(value) < 8 {
 		return false
 	}
-	var pieces, letters, digits int
+	var pieces, letters, vowels, digits int
 	var last byte
 	for _, c := range []byte(value) {
 		kind := byte(0)
@@ -144,11 +144,15 @@ func looksRandom(value string) bool {
 			kind, digits = '0', digits+1
 		case isLetter(c):
 			kind, letters = 'A'|c&0x20, letters+1
+			vowels += strings.Count("aeiouy", string(c|0x20))
 		}
 		if kind != 0 && kind != last && (kind != 'a' || last != 'A') && (last != 0 || pieces == 0) {
 			pieces++
 		}
 		last = kind
+	}
+	if pieces >= 4 && 4*vowels <= letters {
+		return true
 	}
 	if letters == 0 || digits == 0 {
 		return pieces >= 5 && 2*letters < 5*pieces
