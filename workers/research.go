@@ -18,7 +18,7 @@ const hermesAbilities = "the research agent: give it a question, and it searches
 // ResearchJob is what the research agent is told of w, in the project at root.
 func (w Worker) ResearchJob(root, state string) api.ResearchJob {
 	job := api.ResearchJob{
-		Research: w.Research, SpareHome: filepath.Join(state, Hermes),
+		Research: w.Research, Language: w.Language, SpareHome: filepath.Join(state, Hermes),
 		Provider: w.Provider, BaseURL: w.BaseURL, Model: w.Model, Context: w.Context, LocalOnly: w.Locality == api.Local,
 	}
 	if job.Home != "" && !filepath.IsAbs(job.Home) && !strings.HasPrefix(job.Home, "~") {

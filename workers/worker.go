@@ -45,6 +45,7 @@ type Worker struct {
 	Context  int
 	Servers  map[string]api.MCPServer
 	Research api.Research
+	Language string
 	// VetOptions judges a task's options, for a kind that gives them meanings.
 	VetOptions func(map[string]string) error
 	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.

@@ -49,13 +49,13 @@ type Research struct {
 	Search       string `json:"search"`
 	SearchURL    string `json:"search_url"`
 	AllowPrivate *bool  `json:"allow_private_hosts"`
-	Language     string `json:"language"`
 }
 
 // ResearchJob is one run of the research agent.
 type ResearchJob struct {
 	Research
 	Prompt     string            `json:"prompt"`
+	Language   string            `json:"language"` // the project's, if it states one
 	Background string            `json:"background"`
 	Options    map[string]string `json:"options"`
 	// Earlier is the id of the run to go on from. Prompt then follows it up, unless Again says that

@@ -139,7 +139,7 @@ func worker(cfg *config.Config, name string, env []string) workers.Worker {
 	}
 	if w.Kind == workers.Hermes {
 		w.Research, w.VetOptions, w.Timeout = c.Research, hermes.CheckOptions, cmp.Or(c.Timeout, hermesTimeout)
-		w.Research.Language = cfg.Language
+		w.Language = cfg.Language
 	}
 	return w
 }
