@@ -19,7 +19,7 @@ import (
 )
 
 func jailEnv(dir string) []string {
-	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
+	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
 }
 
 // jailed prepares a command. The test binary is its own keeper.

@@ -174,20 +174,26 @@ func (v *view) admit(self, program string) (string, error) {
 		}
 		return "", fmt.Errorf("%s lies in %s, which is hidden from this agent: move it elsewhere", program, top.at)
 	}
-	// A script learns its name from the path, so the given one is kept wherever it leads somewhere.
-	for link, n := program, 0; n < maxLinks; n++ {
-		folder, err := realPath(filepath.Dir(link))
-		link = filepath.Join(folder, filepath.Base(link))
-		if err != nil || v.top(link).opaque() || n == 0 && link != program && v.top(program).opaque() {
-			break
-		}
-		target, err := os.Readlink(link)
-		if err != nil {
-			return program, nil //nolint:nilerr // not a link
-		}
-		link = from(folder, target)
+	if v.leads(program) { // a script learns its name from the path
+		return program, nil
 	}
 	return file, nil
+}
+
+// leads reports whether a path, and each link that it passes on to, is in sight.
+func (v *view) leads(path string) bool {
+	for range maxLinks {
+		folder, err := realPath(filepath.Dir(path))
+		if err != nil || v.top(path).opaque() || v.top(filepath.Join(folder, filepath.Base(path))).opaque() {
+			return false
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			return true // not a link
+		}
+		path = from(folder, target)
+	}
+	return false
 }
 
 // arguments are bubblewrap's for the view.
