@@ -13,6 +13,9 @@ import (
 // Public is the class of whatever has no other. It is never inherited, and hides nothing.
 const Public = "public"
 
+// UnknownClass is the rule of a Refusal that repeats what the caller gave as a class.
+const UnknownClass = "unknown class"
+
 // Class is one kind of data, and the workers that may handle it.
 type Class struct {
 	Name      string
@@ -22,7 +25,11 @@ type Class struct {
 	Patterns  []*regexp.Regexp
 	LocalOnly bool
 	Withhold  bool // counts only with LocalOnly
+
+	linked []string // where Paths lead
 }
+
+func (c Class) everyPath() []string { return slices.Concat(c.Paths, c.linked) }
 
 func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
 
@@ -30,6 +37,8 @@ func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
 type Rules struct {
 	Classes    []Class
 	Root, Home string
+
+	follows bool
 }
 
 // Label is a task's classes, and the rules that gave it them. It only ever grows. Both are text, in
@@ -73,7 +82,7 @@ func (r Rules) Classify(l Label, files []string, texts ...string) Label {
 		return l
 	}
 	raw := strings.Join(slices.Concat(texts, files), "\n")
-	plain := normalise(raw)
+	plain, files := normalise(raw), r.withTargets(files, raw)
 	for _, c := range r.Classes {
 		if has(l.Classes, c.Name) {
 			continue
@@ -87,7 +96,7 @@ func (r Rules) Classify(l Label, files []string, texts ...string) Label {
 
 func (r Rules) match(c Class, files []string, raw, plain string) string {
 	here := place{r.Root, r.Home}
-	for _, pattern := range c.Paths {
+	for _, pattern := range c.everyPath() {
 		if slices.ContainsFunc(files, func(file string) bool { return here.covers(pattern, file) }) || here.names(pattern, raw) {
 			return "paths " + pattern
 		}
@@ -139,7 +148,7 @@ func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool)
 	for n, name := range split(l.Classes) {
 		i := slices.Index(names, name)
 		if i < 0 {
-			return l, Refuse(Label{Rule: "unknown class"}, worker, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(name, names))
+			return l, Refuse(Label{Rule: UnknownClass}, worker, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(name, names))
 		}
 		c := r.Classes[i]
 		if n == 0 {

@@ -67,7 +67,8 @@ type Confinement struct {
 	Hide    []string // other classes'
 	Own     []string // its own classes'
 	Offline bool
-	// Writable is where it may write if it is sealed. What it writes there stays withheld.
+	// Writable is where it may write if it is sealed. What it writes there stays withheld, and keeps
+	// every one of its classes.
 	Writable []string
 }
 
@@ -80,13 +81,24 @@ func (r Rules) Confine(set string) (c Confinement) {
 		case !own:
 			c.Hide = append(c.Hide, class.Paths...)
 		case class.withheld():
-			c.Writable = append(c.Writable, class.Paths...)
+			c.Writable = append(c.Writable, slices.DeleteFunc(slices.Clone(class.Paths), func(pattern string) bool { return !r.allCover(set, pattern) })...)
 			fallthrough
 		default:
 			c.Own = append(c.Own, class.Paths...)
 		}
 	}
 	return c
+}
+
+// allCover reports whether what a pattern names belongs to each of a set of classes.
+func (r Rules) allCover(set, pattern string) bool {
+	return !slices.ContainsFunc(r.Classes, func(c Class) bool {
+		return has(set, c.Name) && !slices.Contains(c.Paths, pattern) && !r.holds(c, pattern)
+	})
+}
+
+func (r Rules) holds(c Class, path string) bool {
+	return slices.ContainsFunc(c.everyPath(), func(pattern string) bool { return place{r.Root, r.Home}.covers(pattern, path) })
 }
 
 // OfCloudMaster returns the classes whose files a cloud master may see.
@@ -101,7 +113,5 @@ func (r Rules) OfCloudMaster() (set string) {
 
 // Classified reports whether a path is some class's, other than the public one's.
 func (r Rules) Classified(path string) bool {
-	return slices.ContainsFunc(r.Classes, func(c Class) bool {
-		return c.Name != Public && slices.ContainsFunc(c.Paths, func(pattern string) bool { return place{r.Root, r.Home}.covers(pattern, path) })
-	})
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && r.holds(c, path) })
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"oyakata/internal/text"
 	"oyakata/internal/worktree"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 // StaleMaster is the warning that a reload cannot confine a master that is running.
@@ -33,7 +35,7 @@ func rules(cfg *config.Config, env []string, root string) policy.Rules {
 		}
 		r.Classes = append(r.Classes, class)
 	}
-	return r
+	return r.FollowLinks()
 }
 
 // Isolation is how far a project's classified data can be hidden on this machine.
@@ -51,6 +53,9 @@ type Isolation struct {
 func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
 	r := rules(cfg, env, root)
 	i := Isolation{rules: r, env: env, paths: r.Confine("").Hide}
+	if r.Withholds() && inside(string(state), root) {
+		i.Warnings = append(i.Warnings, "security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside")
+	}
 	if cfg.Security.Isolation == "off" || len(i.paths) == 0 && !slices.ContainsFunc(r.Classes, func(c policy.Class) bool { return c.LocalOnly }) {
 		return i, nil
 	}
@@ -62,7 +67,7 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 		}
 	}
 	if err := sandbox.Available(env); err != nil {
-		gap(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state (%v)", err)
+		gap(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state, and a local-only script or CLI can use the network and write anywhere (%v)", err)
 		return i, refusal
 	}
 	i.On = true
@@ -79,6 +84,16 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 		gap(api.Invalid, "%s", HeldByGit(held))
 	}
 	return i, refusal
+}
+
+// inside reports whether a folder, which need not exist yet, is in root.
+func inside(folder, root string) bool {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if found, err := filepath.EvalSymlinks(folder); err == nil {
+			return strings.HasPrefix(found+"/", root+"/")
+		}
+	}
+	return false
 }
 
 // InGit returns the classified files that git tracks, and with history those that it ever did.
@@ -98,16 +113,19 @@ func HeldByGit(files []string) string {
 }
 
 // Notes says what the operator may not expect of the policy, given the workers and what the master counts as.
-func (i Isolation) Notes(workers []api.WorkerInfo, master api.Locality) (notes []string) {
-	for _, w := range workers {
+func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []string) {
+	for _, w := range all {
+		localOnly := slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) })
 		switch {
 		case !w.ForMaster || w.Kind == api.Ticket:
 		case i.rules.Unusable(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
 		case i.rules.Unlisted(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
-		case w.Locality != api.Local && slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) }):
+		case localOnly && w.Locality != api.Local:
 			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
+		case localOnly && w.Kind == workers.Hermes:
+			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
 		}
 	}
 	if i.On && master == api.Cloud && len(i.paths) == 0 && i.rules.Withholds() {
