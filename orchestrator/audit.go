@@ -118,8 +118,38 @@ func (o *Orchestrator) auditConfiguration(s *Settings) error {
 		if err != nil || len(last.Rows) > 0 && last.Rows[0].PromptHash == sum {
 			return err
 		}
-		return c.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: strings.Join(s.Audit.Changes, "; ")})
+		return c.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: withoutText(s.Audit.Changes)})
 	})
+}
+
+// withoutText keeps the values of the settings that say who may see what, and only the names of the
+// rest: a goal or a command is text, and a pattern may be the secret itself.
+func withoutText(changes []string) string {
+	plain := []string{
+		"master_agent", "available_workers", "kind", "model", "base_url", "locality", "access", "network", "allowed_workers",
+		"paths", "detect", "local_only", "withhold", "isolation", "retention_days", "log_level",
+	}
+	var kept []string
+	for _, line := range changes {
+		name, _, _ := strings.Cut(line, ": ")
+		if strings.HasPrefix(name, "checks.") || !slices.Contains(plain, name[strings.LastIndexByte(name, '.')+1:]) {
+			line = name + ": changed"
+		}
+		kept = append(kept, line)
+	}
+	return strings.Join(kept, "; ")
+}
+
+// runDetail says how an attempt of t begins: what was asked for may not be what this machine can enforce.
+func (s *Settings) runDetail(t *bulletin.Task, attempt int) string {
+	detail := fmt.Sprintf("attempt %d, at %s access", attempt, t.Access)
+	switch {
+	case s.Isolated:
+		return detail + ", isolated"
+	case len(s.Policy.Classes) > 0:
+		return detail + ", not isolated"
+	}
+	return detail
 }
 
 // allow checks the caller's role, and records a refusal.
@@ -142,6 +172,9 @@ func (c *change) refused(caller api.Caller, t *bulletin.Task, prompt string, err
 	row := api.AuditRow{Action: api.AuditRefusal, Rule: "role", Detail: err.Error()}
 	if r, ok := errors.AsType[*policy.Refusal](err); ok {
 		row.Class, row.Rule, row.Worker = r.Classes, r.Rule, r.Worker
+		if r.Rule == policy.UnknownClass {
+			row.Detail = ""
+		}
 	}
 	if prompt != "" {
 		row.PromptHash = hash(prompt)

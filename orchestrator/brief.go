@@ -33,7 +33,8 @@ workers: headless agents that run in the background, reached through the oyakata
 
 // Brief returns what a master must know: its role, the workers, and the project's goal and notes.
 func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
-	if err := o.allow(caller, policy.Direct, "read the master's brief"); err != nil {
+	// Not recorded: every worker's MCP client asks as it connects.
+	if err := policy.Allow(caller, policy.Direct, "read the master's brief"); err != nil {
 		return "", err
 	}
 	s := o.settings.Load()

@@ -194,7 +194,7 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 	if c.then(func() { o.attend(attempt) }); err != nil {
 		return err
 	}
-	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: fmt.Sprintf("attempt %d, at %s access", attempt.N, t.Access)})
+	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: c.runDetail(t, attempt.N)})
 }
 
 // openTickets tells the master of its own steps that have become possible. They take no slot.

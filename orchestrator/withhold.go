@@ -81,6 +81,18 @@ func (o *Orchestrator) screen(caller api.Caller, messages []api.Message) {
 	o.noteReads(caller, reads...)
 }
 
+// messagesFor is Messages with the texts taken out that r may not see, so that where a page ends
+// does not tell their lengths. They still leave by screen, which records the read.
+func (c *change) messagesFor(r policy.Reader, f bulletin.MessageFilter) ([]api.Message, error) {
+	found, err := c.Messages(f)
+	for i, m := range found {
+		if !r.Sees(m.Sealed) {
+			found[i].Text = api.WithheldText
+		}
+	}
+	return found, err
+}
+
 // mayOpen refuses a sealed task's log or changes. A release does not let those out: the operator has
 // read the result, not all that the worker saw.
 func (o *Orchestrator) mayOpen(caller api.Caller, id int64, what string) error {

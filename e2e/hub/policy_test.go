@@ -153,6 +153,30 @@ func TestTheAuditHonoursItsLevelAndShowsTampering(t *testing.T) {
 	}
 }
 
+func TestTheAuditHoldsNoTextAndSaysWhetherARunWasIsolated(t *testing.T) {
+	p, _ := withPolicy(t, "")
+	p.Expect(p.Shell("true"), api.Done, "")
+	p.Fails(4, "unknown data class", "delegate", "-w", "echo", "--class", secret, "x")
+	p.Write("AGENT.yaml", strings.Replace(p.Read("AGENT.yaml"), "detect: [card]", "patterns: ["+secret+"]", 1)+"\nproject_goal: "+secret+"\nchecks: {model: echo "+secret+"}")
+	p.Run("reload")
+	trail := p.Run("audit", "--csv")
+	if product.Contains(t, trail, "patterns: changed", "detect: removed [card]", "not isolated"); strings.Contains(strings.ToLower(trail), strings.ToLower(secret)) {
+		t.Errorf("got %s", trail)
+	}
+}
+
+func TestALinkedFolderKeepsItsClass(t *testing.T) {
+	p, _ := withPolicy(t, "")
+	p.Sh("mkdir store; mv data/customers store/c; ln -s ../store/c data/customers; ln -s \"$PWD\" ~/link; git init -q; git add AGENT.yaml; git commit -qm start")
+	p.Fails(4, "personal_info", "delegate", "-w", "echo", "sum up "+p.Sh("echo ~/link/data/customers/list.csv"))
+	p.Expect(p.Shell("git grep Hanako HEAD || find . -name '*.csv' | grep . || echo neither", "--workspace", "worktree"), api.Done, "neither")
+}
+
+func TestAStateFolderInTheProjectIsWarnedOf(t *testing.T) {
+	p, _ := withPolicy(t, "")
+	product.Contains(t, p.With("OYAKATA_STATE_DIR="+filepath.Join(p.Dir, "state")).Try("doctor").Out, "the state folder, which holds all that is withheld")
+}
+
 func TestThePolicyIsCheckedBeforeAnythingStarts(t *testing.T) {
 	t.Parallel()
 	const twoLines = "security_policy:\n  data_classification:\n    - type: \"personal_info\"\n      allowed_workers: [\"gemma\"]  # ローカルのみ\n"
