@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"oyakata/internal/agentcli"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/shim"
 )
@@ -60,11 +61,18 @@ func (j *Job) prepare(spec *shim.Spec) (err error) {
 	if !c.Isolated || !c.Offline || j.Worker.builtIn() {
 		return nil
 	}
+	if _, vendor := agentcli.Lookup(j.Worker.Kind); vendor && j.Worker.BaseURL == "" {
+		return fmt.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", j.Worker.Name)
+	}
 	if _, err = c.open(j.MCPURL); err == nil && j.Worker.BaseURL != "" {
 		j.Worker.BaseURL, err = c.open(j.Worker.BaseURL)
 	}
-	if err != nil || c.Output == "" || j.Worker.Kind == Shell {
+	if err != nil || c.Output == "" {
 		return err
+	}
+	if j.Worker.Kind == Shell { // compilers and test runners fail without a cache that they can write
+		spec.Env = set(spec.Env, "XDG_CACHE_HOME="+filepath.Join(j.Private, Shell, "cache"))
+		return nil
 	}
 	// A CLI keeps its conversations in its home, where a cloud agent could read them.
 	home := filepath.Join(j.Private, j.Worker.Kind, "home")
@@ -72,7 +80,40 @@ func (j *Job) prepare(spec *shim.Spec) (err error) {
 		name, _, _ := strings.Cut(pair, "=")
 		return strings.HasPrefix(name, "XDG_") || slices.Contains([]string{"CODEX_HOME", "CLAUDE_CONFIG_DIR", "QWEN_HOME", "GEMINI_CLI_HOME"}, name)
 	}), "HOME="+home)
-	return os.MkdirAll(home, 0o700)
+	if j.Worker.Kind != "gemini" {
+		return os.MkdirAll(home, 0o700)
+	}
+	// Only with this kind of login does it use base_url.
+	if err := os.MkdirAll(filepath.Join(home, ".gemini"), 0o700); err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(home, ".gemini", "settings.json"), `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`)
+}
+
+// reachOutput lets a CLI at edit access write to the output folder, which is outside its workspace.
+func (j Job) reachOutput(args []string) []string {
+	c := j.Confine
+	if c == nil || c.Output == "" || j.Access != "edit" {
+		return args
+	}
+	switch j.Worker.Kind {
+	case "claude":
+		return append(args, "--add-dir="+c.Output)
+	case "gemini":
+		return append(args, "--include-directories="+c.Output)
+	case "qwen": // in its rules, an absolute path begins with two slashes
+		return append(args, "--allowed-tools=edit(/"+c.Output+"/**)", "--allowed-tools=write_file(/"+c.Output+"/**)")
+	case "codex":
+		at := slices.Index(args, "--sandbox=workspace-write")
+		switch {
+		case at < 0:
+		case c.Isolated: // its own sandbox cannot start on a read-only project, and the jail is the stricter
+			args[at] = "--sandbox=danger-full-access"
+		default:
+			return slices.Insert(args, at, "--add-dir="+c.Output)
+		}
+	}
+	return args
 }
 
 func (c *Confinement) hides(path string) bool {
@@ -109,8 +150,18 @@ func (j Job) jail(dir string, spec *shim.Spec) error {
 		}
 	}
 	own := []string{filepath.Join(j.Private, j.Worker.Kind)}
-	if shared := map[string]string{Gemma: "cache", Hermes: Hermes}[j.Worker.Kind]; shared != "" && !c.Offline {
-		own = append(own, filepath.Join(j.State, shared))
+	switch { // what other tasks of its kind can read
+	case j.Worker.Kind == Gemma && !c.Offline:
+		own = append(own, filepath.Join(j.State, "cache"))
+	case j.Worker.Kind == Hermes && c.Output == "":
+		own = append(own, filepath.Join(j.State, Hermes))
+	case j.Worker.Kind == Hermes: // without its settings it would fall back on defaults
+		job := j.Worker.ResearchJob(j.Root, j.State)
+		home := cmp.Or(job.Home, "~/.hermes")
+		if rest, ok := strings.CutPrefix(home, "~/"); ok {
+			home = filepath.Join(lookup(spec.Env, "HOME"), rest)
+		}
+		show(false, slices.DeleteFunc([]string{home, job.SpareHome}, c.hides)...)
 	}
 	for _, folder := range own {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
@@ -120,7 +171,11 @@ func (j Job) jail(dir string, spec *shim.Spec) error {
 	show(false, j.Bin, filepath.Join(dir, "prompt"), filepath.Join(dir, "brief"))
 	show(true, slices.Concat(own, c.writable, []string{c.Tree, c.Output})...)
 	if jail.ReadOnly {
-		show(false, j.Root)
+		files, _, err := sandbox.Expand(j.Root, c.Own, j.Env, false)
+		if err != nil {
+			return err
+		}
+		show(false, append(slices.DeleteFunc(files, c.hides), j.Root)...)
 	}
 	if c.Tree != "" {
 		if err := j.inWorktree(&jail); err != nil {

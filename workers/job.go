@@ -96,7 +96,7 @@ func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
 		Permission: j.Worker.permission(j.Access),
 		Resume:     j.Resume,
 	})
-	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
+	spec.Args, spec.Env, spec.Remove = append(spec.Args, j.reachOutput(launch.Args)...), set(spec.Env, launch.Env...), launch.Remove
 	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
 		spec.Stdin = resumed + j.Context + j.Prompt
 	}

@@ -4,11 +4,13 @@ package team_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	model "oyakata/e2e/modelserver"
+	"oyakata/e2e/rig/corpus"
 	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
 )
@@ -127,6 +129,22 @@ bash -c 'exec 3<>/dev/tcp/127.0.0.1/` + port + `' 2>/dev/null && echo connected;
 	}
 }
 
+func TestATaskCannotMoveDataBetweenItsClassesAndItsCheckHasACache(t *testing.T) {
+	tm, outside := newTeam(t, ""), t.TempDir()
+	tm.Write("AGENT.yaml", fmt.Sprintf(`workers: {shell: {locality: local}}
+checks: {builds: 'mkdir -p "${XDG_CACHE_HOME:-$HOME/.cache}/compiler" && cat "$OYAKATA_OUTPUT_DIR/pay"'}
+security_policy:
+  data_classification:
+    - {type: sales, allowed_workers: [shell], paths: ["sales/**"]}
+    - {type: hr, allowed_workers: [shell], paths: ["%s/**"]}`, outside))
+	tm.Sh(fmt.Sprintf("mkdir sales; echo %s > %q/pay", canary, outside))
+	id := tm.Shell(fmt.Sprintf(`cp %[1]q/pay sales/ 2>/dev/null || tee "$OYAKATA_OUTPUT_DIR/pay" < %[1]q/pay`, outside), "--class", "hr,sales", "--check", "builds")
+	if tm.Expect(id, api.Done, canary); tm.Read("sales/pay") != "" {
+		t.Error("a task with only the class sales could now read hr's data")
+	}
+	product.Contains(t, tm.Run("audit", "--action", "run", "--csv"), "access, isolated")
+}
+
 func TestRequiredIsolationRefusesWhatItCannotHide(t *testing.T) {
 	tm, _ := classifiedTeam(t, "required")
 	tm.Sh(`sed -i.bak 's,data/customers/\*\*,**/*.csv,' AGENT.yaml`)
@@ -135,4 +153,54 @@ func TestRequiredIsolationRefusesWhatItCannotHide(t *testing.T) {
 	tm.Fails(2, "git holds 1 classified file", "reload")
 	tm.Sh("sed -i s/required/auto/ AGENT.yaml")
 	product.Contains(t, tm.Try("doctor").Out, "history", "data/customers/list.csv", "no data class allows worker qwen")
+}
+
+func TestAVendorsCLIOnALocalModelTakesAWithheldTask(t *testing.T) {
+	eachVendor(t, func(t *testing.T, vendor string) {
+		tm, local := newTeam(t, ""), model.New(t)
+		tm.Write("AGENT.yaml", fmt.Sprintf(`workers:
+  %[1]s: {base_url: %[2]q, model: local, locality: local}
+security_policy:
+  data_classification: [{type: personal_info, allowed_workers: [%[1]s], paths: ["data/customers/**"]}]
+  isolation: required`, vendor, local.URL))
+		tm.Write("data/customers/list.csv", canary+"\n")
+		file := model.Args{"file_path": tm.path("data/customers/list.csv")}
+		read := map[string]model.Step{
+			"gemini": model.Call("read_file", file), "qwen": model.Call("read_file", file), "claude": model.Call("Read", file), "codex": model.Shell("cat data/customers/list.csv"),
+		}[vendor]
+		first := local.On("sum up", read, model.Write(filepath.Join(tm.State, "tasks/1/output/sum.txt"), canary+"\n"),
+			model.Await("post", model.Call("post", model.Args{"text": "posted " + canary})), model.Say("It is "+canary))
+		again := local.On("once more", model.Say("Still "+canary))
+		id := tm.Run("delegate", "-w", vendor, "sum up data/customers/list.csv")
+		tm.Expect(id, api.Done, "It is "+canary)
+		product.Contains(t, first.Last().Results[0], canary)
+		product.Contains(t, tm.Run("board"), "posted "+canary)
+		tm.Run("reply", id, "once more")
+		tm.Expect(id, api.Done, "Still "+canary)
+		product.Contains(t, again.Last().Body, "It is "+canary)
+		left := tm.Sh(fmt.Sprintf(`grep -rl --exclude-dir=customers --exclude-dir=%q %s . "$HOME" "$TMPDIR" || true`, filepath.Base(tm.State), canary))
+		if tm.Run("release", id); left != "" || len(tm.model.Requests()) > 0 || tm.Read("sum.txt") != canary+"\n" {
+			t.Errorf("it is left in %q; the cloud had %d requests; sum.txt holds %q", left, len(tm.model.Requests()), tm.Read("sum.txt"))
+		}
+		if refusals := product.JSON[[]api.AuditRow](tm.Project, "audit", "--action", "refusal"); len(refusals) > 0 {
+			t.Errorf("nothing was refused, but the audit has %+v", refusals)
+		}
+	})
+}
+
+func TestHermesTakesAWithheldTaskAndLeavesNothingBehind(t *testing.T) {
+	tm, web := newTeam(t, ""), corpus.Start(t)
+	tm.model.Researcher()
+	tm.Write("AGENT.yaml", fmt.Sprintf(`workers:
+  hermes: {base_url: %[1]q, locality: local, search: searxng, search_url: %[2]q}
+  outgoing: {kind: hermes, base_url: %[1]q, locality: local, search: brave, search_url: %[2]q}
+security_policy: {data_classification: [{type: personal_info, allowed_workers: [hermes, outgoing], patterns: [Zq7]}], isolation: required}`, tm.model.URL, web.SearchURL))
+	tm.home.Write(".hermes/config.yaml", fmt.Sprintf("ollama: {model: %q}\nlanguage: en\ncontainer: {runtime: bubblewrap}\nsearch: {allow_private_hosts: true}", model.LocalModel))
+	tm.Expect(tm.Run("delegate", "-w", "outgoing", canary), api.NeedsReview, "only a SearXNG of your own")
+	id := tm.Run("delegate", "-w", "hermes", "--title", canary, "asyncio shield protects an awaitable from being cancelled")
+	task := tm.Expect(id, api.Done, "/asyncio-task.html")
+	if left := tm.Sh(`grep -rl awaitable . "$HOME" "$TMPDIR" || true`); left != "" || !task.Withheld {
+		t.Errorf("it is left in %q: %+v", left, task)
+	}
+	product.Contains(t, tm.Try("doctor").Out, "worker hermes keeps its network")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,6 +66,10 @@ func (w *worker) work(ctx context.Context, e engine, env []string) (string, erro
 		return "", err
 	}
 	if env = h.Env(env, w.note); w.job.Store != "" {
+		// Searches are made from the question, and every other back end is someone else's service.
+		if !slices.Equal(settings.Backends, []string{"searxng"}) {
+			return "", api.Errorf(api.Refused, "this task is withheld, so it may search only a SearXNG of your own: set search to searxng, and search_url, for this worker in AGENT.yaml")
+		}
 		h, settings.LogDir, settings.DebugLogDir = home.Home(w.job.Store), home.Defaults().LogDir, home.Defaults().DebugLogDir
 	}
 	o := e.options(h, env)
