@@ -5,7 +5,11 @@ LDFLAGS := -X oyakata/internal/api.version=$(VERSION)
 LINT_VERSION := v2.15.0
 LINT         := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run test e2e chaos bench eval lint clean
+# npm, in the dashboard's folder, on the Node that e2e/tools/install.sh pins.
+NPM := PATH="$(CURDIR)/.tools/bin:$$PATH" npm --prefix web/ui
+UI  := web/ui/node_modules/.installed
+
+.PHONY: build run test e2e chaos bench eval ui lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -18,10 +22,10 @@ run: build ## start the master; without a terminal, run the example plan
 test: ## needs only Go, a C compiler and git
 	$(GO) test -race -count=1 ./...
 
-e2e: ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
+e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/ollama.sh
-	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
+	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
 bench: ## ratios beside peers
@@ -35,7 +39,17 @@ eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes
 chaos: ## the chaos test at full length
 	$(GO) test -count=1 -timeout 60m -v -run TestChaos ./e2e/faults -kills 1000
 
-lint: $(LINT)
+ui: $(UI) ## rebuild web/openapi.json from the routes, and the dashboard's bundle from its source
+	$(GO) test ./web -run OpenAPI -update
+	$(NPM) run --silent build
+
+$(UI): web/ui/package-lock.json
+	e2e/tools/install.sh
+	$(NPM) ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
+lint: $(LINT) $(UI)
+	$(NPM) run --silent lint
 	$(LINT) run
 	CGO_ENABLED=0 GOOS=darwin $(GO) vet ./cmd/...
 	CGO_ENABLED=0 GOOS=windows $(GO) build -o /dev/null ./cmd/hermes
@@ -44,4 +58,4 @@ $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin .tools web/ui/node_modules

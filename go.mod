@@ -2,6 +2,8 @@ module oyakata
 
 go 1.26.0
 
+ignore ./web/ui/node_modules
+
 require (
 	charm.land/bubbletea/v2 v2.4.1
 	codeberg.org/readeck/go-readability/v2 v2.1.3

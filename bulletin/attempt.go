@@ -18,6 +18,9 @@ type Attempt struct {
 	Stop   string // why it was asked to stop, if it was
 	Usage  api.Usage
 
+	Started, Finished time.Time
+	Ending            string // done, or a reason
+
 	Check    string // the command that must pass afterwards
 	FollowUp string // what it is told instead of the prompt
 	Briefed  int64  // the last message that its brief covers
@@ -100,17 +103,24 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 }
 
 const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, check_command, follow_up, briefed,
-	input_tokens, output_tokens, cached_tokens, cost_usd FROM attempts `
+	input_tokens, output_tokens, cached_tokens, cost_usd, started_at, finished_at, ending FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
+	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
-		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD)
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending)
+	a.Started, a.Finished = instant(started), instant(finished)
 	return a, err
 }
 
 // Attempts returns a task's attempts, in order.
 func (v View) Attempts(id int64) ([]Attempt, error) {
 	return collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? ORDER BY n`, id)
+}
+
+// AttemptsSince returns the latest of the attempts that were running at or after t, newest first.
+func (v View) AttemptsSince(t time.Time, limit int) ([]Attempt, error) {
+	return collect(v, scanAttempt, selectAttempts+`WHERE finished_at = 0 OR finished_at >= ? ORDER BY started_at DESC, task_id DESC LIMIT ?`, millis(t), limit)
 }
 
 // OpenAttempts returns every attempt whose ending has not been recorded.

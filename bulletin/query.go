@@ -1,22 +1,53 @@
 package bulletin
 
 import (
+	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"oyakata/internal/api"
 )
 
+// groups selects each of api.Groups, by an index.
+var groups = map[string]string{
+	api.GroupAttention: `id IN (SELECT id FROM tasks WHERE state IN ('waiting', 'needs_review')
+		UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done' UNION SELECT id FROM tasks WHERE to_release)`,
+	api.GroupRunning:  `state = 'running'`,
+	api.GroupQueued:   `state = 'queued'`,
+	api.GroupFinished: `NOT to_release AND (+state = 'done' AND NOT unmerged OR +state = 'cancelled')`,
+}
+
+// selection is q's conditions, other than its page.
+func selection(q api.TaskQuery) (where string, args []any) {
+	where = cmp.Or(groups[q.Group], `true`)
+	narrow := func(set bool, condition string, values ...any) {
+		if set {
+			where, args = where+` AND `+condition, append(args, values...)
+		}
+	}
+	narrow(len(q.IDs) > 0, `id IN (SELECT value FROM json_each(?))`, asJSON(q.IDs))
+	narrow(q.State != "", `state = ?`, q.State)
+	narrow(q.Worker != "", `worker = ?`, q.Worker)
+	narrow(q.Class != "", `instr(',' || data_class || ',', ?)`, ","+q.Class+",")
+	for word := range strings.FieldsSeq(q.Search) {
+		narrow(true, `(CAST(id AS TEXT) = ? OR instr(lower(title), lower(?)) OR (SELECT instr(lower(prompt), lower(?)) FROM requests WHERE task_id = id))`,
+			strings.TrimPrefix(word, "#"), word, word)
+	}
+	return where, args
+}
+
+// CountTasks returns how many tasks q selects, on all pages.
+func (v View) CountTasks(q api.TaskQuery) (n int, err error) {
+	where, args := selection(q)
+	err = v.db.QueryRow(`SELECT count(*) FROM tasks WHERE `+where, args...).Scan(&n)
+	return n, err
+}
+
 // Tasks returns what q selects, newest first, at most q.Limit of them.
 func (v View) Tasks(q api.TaskQuery) ([]Task, error) {
-	where, args := `true`, []any{}
-	if len(q.IDs) > 0 {
-		where, args = `id IN (SELECT value FROM json_each(?))`, append(args, asJSON(q.IDs))
-	}
-	if q.State != "" {
-		where, args = where+` AND state = ?`, append(args, q.State)
-	}
-	if len(args) == 0 && !q.All {
+	where, args := selection(q)
+	if where == `true` && !q.All {
 		where, args = `id IN (
 			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
 			UNION SELECT task_id FROM notices UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done' UNION SELECT id FROM tasks WHERE to_release

@@ -92,10 +92,11 @@ func (s *Server) Close(ctx context.Context) error { return s.http.Shutdown(ctx) 
 
 // instructions is the brief, for a master that has not been given it some other way.
 func (s *Server) instructions(ctx context.Context) string {
-	if off, _ := ctx.Value(noBriefKey{}).(bool); off {
+	// Other roles have none, and have not asked: a refusal would stand in the audit trail.
+	if off, _ := ctx.Value(noBriefKey{}).(bool); off || !slices.Contains(directors, api.CallerOf(ctx).Role) {
 		return ""
 	}
-	brief, _ := s.o.Brief(api.CallerOf(ctx)) // other roles have none
+	brief, _ := s.o.Brief(api.CallerOf(ctx))
 	return brief
 }
 

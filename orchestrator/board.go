@@ -18,6 +18,7 @@ const (
 	// latestMessages is how far back a reader without a cursor, or a new task, looks.
 	latestMessages = 30
 	pageOfMessages = 500
+	pageOfHistory  = 50
 	// newsSize is how much a worker is given beside the answer to another call.
 	newsSize = 9000
 )
@@ -131,7 +132,7 @@ func (c *change) readAsWorker(caller api.Caller, q api.BoardQuery, f bulletin.Me
 	if f.Concerning == 0 && (q.Cursor == "" || f.After >= f.For.BoardSeen) {
 		return c.news(f.For, q.Size)
 	}
-	found, err := c.Messages(f)
+	found, err := c.messagesFor(readerOf(c.View, caller), f)
 	if page = paginate(found, f.After, q.Size); err != nil || f.Concerning != 0 {
 		return page, err
 	}
@@ -140,17 +141,24 @@ func (c *change) readAsWorker(caller api.Caller, q api.BoardQuery, f bulletin.Me
 
 func (c *change) readAsOverseer(caller api.Caller, q api.BoardQuery, f bulletin.MessageFilter) (page api.BoardPage, err error) {
 	var found []api.Message
+	if q.Before != 0 {
+		f.Through, f.Latest, f.Limit = q.Before-1, true, pageOfHistory+1
+		if found, err = c.Messages(f); q.Before == 1 {
+			found = found[:0]
+		}
+		return api.BoardPage{Messages: found[max(0, len(found)-pageOfHistory):], More: len(found) > pageOfHistory}, err
+	}
 	if q.Cursor == "" && c.isMaster(caller) {
 		unread := f
 		unread.Unread = true
-		if found, err = c.Messages(unread); err != nil {
+		if found, err = c.messagesFor(readerOf(c.View, caller), unread); err != nil {
 			return page, err
 		}
 	}
 	if q.Cursor == "" {
 		f.Latest, f.Limit = true, latestMessages
 	}
-	others, err := c.Messages(f)
+	others, err := c.messagesFor(readerOf(c.View, caller), f)
 	if err != nil {
 		return page, err
 	}
@@ -198,7 +206,7 @@ func paginate(found []api.Message, after int64, size int) api.BoardPage {
 
 // news gives a task what it has not yet seen, and saves it.
 func (c *change) news(t *bulletin.Task, size int) (api.BoardPage, error) {
-	found, err := c.Messages(bulletin.MessageFilter{For: t, After: t.BoardSeen, Limit: pageOfMessages})
+	found, err := c.messagesFor(readerFor(t), bulletin.MessageFilter{For: t, After: t.BoardSeen, Limit: pageOfMessages})
 	if err != nil {
 		return api.BoardPage{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,9 @@ func inStep(step api.Step, err error) error {
 func (o *Orchestrator) checkGit(plan api.Plan) error {
 	for _, step := range plan.Steps {
 		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && !strings.EqualFold(step.Worker, api.Ticket) {
+			if rel, err := filepath.Rel(o.opts.Root, string(o.opts.State)); err == nil && filepath.IsLocal(rel) {
+				return inStep(step, api.Errorf(api.Invalid, "worktrees are kept in the state folder, which is inside the project: set OYAKATA_STATE_DIR to a folder outside it"))
+			}
 			return inStep(step, o.git.Ready(o.ctx))
 		}
 	}

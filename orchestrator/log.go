@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/text"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -16,6 +18,9 @@ import (
 const (
 	defaultPage = 256 << 10
 	maxPage     = 1 << 20
+	// minPage holds several records, so that a page read backwards always has one that begins in it.
+	minPage    = 16 << 10
+	maxMatches = 200
 )
 
 // chapter is one run's part of a task's log.
@@ -42,9 +47,12 @@ func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q a
 		if err != nil {
 			return false, err
 		}
-		if q.Tail > 0 {
+		switch {
+		case q.Before != "":
+			page, err = pageBefore(chapters, q)
+		case q.Tail > 0:
 			page, err = lastPage(chapters, q)
-		} else {
+		default:
 			page, err = pageAt(chapters, q)
 		}
 		page.State = state
@@ -91,11 +99,67 @@ func (o *Orchestrator) chapters(id int64, raw bool) ([]chapter, api.State, error
 
 func cursorAt(chapter int, offset int64) string { return fmt.Sprintf("%d.%d", chapter, offset) }
 
+func parseCursor(cursor string, chapters []chapter) (at int, offset int64, err error) {
+	if _, err := fmt.Sscanf(cmp.Or(cursor, "0.0"), "%d.%d", &at, &offset); err != nil || at < 0 || offset < 0 || at > max(len(chapters)-1, 0) {
+		return 0, 0, api.Errorf(api.Invalid, "%.40q is not a cursor of this log: pass the one from the last page, or none to start again", cursor)
+	}
+	return at, offset, nil
+}
+
+// pageBefore reads backwards, so that a reader can scroll up through a log that it never holds whole.
+func pageBefore(chapters []chapter, q api.LogQuery) (page api.LogPage, err error) {
+	at, end := len(chapters)-1, int64(math.MaxInt64)
+	if q.Before != "end" {
+		if at, end, err = parseCursor(q.Before, chapters); err != nil {
+			return page, err
+		}
+	}
+	page.Cursor = cursorAt(0, 0)
+	for i := min(at, len(chapters)-1); i >= 0; i, end = i-1, math.MaxInt64 {
+		part, start, err := chapters[i].Before(end, max(q.Size-len(page.Log), minPage))
+		if err != nil {
+			return page, err
+		}
+		if page.Log = part.Text + page.Log; i == at {
+			page.Cursor = cursorAt(i, part.Next)
+		}
+		if start > 0 {
+			page.Start = cursorAt(i, start)
+			break
+		}
+		page.Log = chapters[i].heading + page.Log
+	}
+	return page, nil
+}
+
+// SearchLog finds the lines of a task's log, or of the master's, that have some words.
+func (o *Orchestrator) SearchLog(ctx context.Context, caller api.Caller, id int64, words string) (found api.LogMatches, err error) {
+	if err := o.allow(caller, policy.Monitor, "read logs"); err != nil {
+		return found, err
+	}
+	if words == "" || len(words) > api.MaxTitle {
+		return found, api.Errorf(api.Invalid, "give between 1 and %d bytes to search for", api.MaxTitle)
+	}
+	chapters, _, err := o.chapters(id, false)
+	found.Matches = []api.LogMatch{}
+	for i := 0; i < len(chapters) && err == nil && !found.More; i++ {
+		err = chapters[i].Search(ctx, words, func(line string, offset int64) bool {
+			if found.More = len(found.Matches) == maxMatches; !found.More {
+				found.Matches = append(found.Matches, api.LogMatch{Cursor: cursorAt(i, offset), Line: text.Line(line, 300)})
+			}
+			return !found.More
+		})
+	}
+	if err = cmp.Or(o.mayOpen(caller, id, "log"), err); err != nil {
+		return api.LogMatches{}, err
+	}
+	return found, nil
+}
+
 func pageAt(chapters []chapter, q api.LogQuery) (api.LogPage, error) {
-	var at int
-	var offset int64
-	if _, err := fmt.Sscanf(cmp.Or(q.Cursor, "0.0"), "%d.%d", &at, &offset); err != nil || at < 0 || offset < 0 || at > max(len(chapters)-1, 0) {
-		return api.LogPage{}, api.Errorf(api.Invalid, "%.40q is not a cursor of this log: pass the one from the last page, or none to start again", q.Cursor)
+	at, offset, err := parseCursor(q.Cursor, chapters)
+	if err != nil {
+		return api.LogPage{}, err
 	}
 	page := api.LogPage{Cursor: cursorAt(at, offset)}
 	for i := at; i < len(chapters) && !page.More; i, offset = i+1, 0 {

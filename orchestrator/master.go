@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ type masterState struct {
 	mu       sync.Mutex
 	attached bool
 	shell    bool
+	about    api.MasterState
 	now      moment
 	log      *runlog.Writer // opened on first use
 }
@@ -54,6 +56,15 @@ func (m *masterState) is(caller api.Caller) bool {
 	}
 	here, _ := statedir.Locked(m.state.MasterLock())
 	return here
+}
+
+func (m *masterState) describe() api.MasterState {
+	if here, _ := statedir.Locked(m.state.MasterLock()); !here {
+		return api.MasterState{}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return api.MasterState{Running: true, Shell: m.shell, Title: m.about.Title, Activity: m.about.Activity}
 }
 
 func (m *masterState) moment() moment {
@@ -110,8 +121,9 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	}
 	m.mu.Lock()
 	if r.Attach {
-		m.attached, m.shell = true, r.Shell
+		m.attached, m.shell, m.about = true, r.Shell, api.MasterState{Title: r.Title}
 	}
+	m.about.Activity = cmp.Or(r.Activity, m.about.Activity)
 	if r.Submitted {
 		m.now.submitted++
 	}

@@ -71,6 +71,7 @@ type Orchestrator struct {
 	workspaces sync.Mutex
 
 	trail trail
+	codes codes
 
 	ctx   context.Context // ends when the Orchestrator closes
 	close context.CancelFunc
@@ -158,11 +159,11 @@ func (o *Orchestrator) Administer(c api.Caller, verb string) error {
 	return o.allow(c, policy.Administer, verb)
 }
 
-// Busy reports whether there is a live attempt or a timer, which a hub must stay for.
+// Busy reports whether there is a live attempt, a timer or an unused sign-in link, which a hub must stay for.
 func (o *Orchestrator) Busy() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.live.Load() > 0 || o.timer != nil
+	return o.live.Load() > 0 || o.timer != nil || o.codes.edit(func(map[string]time.Time) {}) > 0
 }
 
 // spawn runs a job that Close waits for.

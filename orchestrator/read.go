@@ -29,6 +29,9 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	if err := checkQuery(&q); err != nil {
 		return list, err
 	}
+	if q.Search != "" && !readerOf(o.board.View, caller).Sees("any") { // the answers would spell out a withheld prompt
+		return list, o.noteRefusal(caller, 0, "", api.Errorf(api.Refused, "only the operator, or a local master or observer, may search tasks"))
+	}
 	if _, err := o.named(q.IDs); err != nil {
 		return list, err
 	}
@@ -41,7 +44,16 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	if len(tasks) > limit {
 		tasks, list.Before = tasks[:limit], tasks[limit-1].ID
 	}
-	list.Tasks, err = o.present(caller, tasks, previewSize)
+	if q.Group != "" {
+		if list.Total, err = o.board.CountTasks(q); err != nil {
+			return list, err
+		}
+	}
+	size := previewSize
+	if q.Brief {
+		size = 0
+	}
+	list.Tasks, err = o.present(caller, tasks, size)
 	return list, err
 }
 
@@ -54,6 +66,10 @@ func checkQuery(q *api.TaskQuery) error {
 			names = append(names, string(s))
 		}
 		return api.Errorf(api.Invalid, "unknown state %s", text.Choose(string(q.State), names))
+	case q.Group != "" && !slices.Contains(api.Groups, q.Group):
+		return api.Errorf(api.Invalid, "unknown group %s", text.Choose(q.Group, api.Groups))
+	case len(q.Search) > api.MaxTitle:
+		return api.Errorf(api.Invalid, "a search has at most %d bytes", api.MaxTitle)
 	case len(q.IDs) > api.MaxList:
 		return api.Errorf(api.Invalid, "there are %d ids; the limit is %d", len(q.IDs), api.MaxList)
 	case q.Limit < 0 || q.Latest < 0:
@@ -139,7 +155,7 @@ func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultS
 		if strings.HasPrefix(t.Key, api.AutoKey) {
 			t.Key = ""
 		}
-		if t.State.Ended() {
+		if t.State.Ended() && resultSize > 0 {
 			if t.Result, t.ResultCut, err = o.board.Result(t.ID, resultSize); err != nil {
 				return nil, err
 			}
@@ -198,6 +214,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 		return status, err
 	}
 	s := o.settings.Load()
+	status.Master = o.master.describe()
 	status.Spend, err = o.board.Spend(time.Now())
 	status.Spend.BudgetTokens, status.Spend.BudgetUSD = s.BudgetTokens, s.BudgetUSD
 	return status, err
@@ -209,6 +226,18 @@ func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
 		return nil, err
 	}
 	return o.settings.Load().Describe(o.opts.Root), nil
+}
+
+// Choices returns what a delegation may name.
+func (o *Orchestrator) Choices(caller api.Caller) (api.Choices, error) {
+	s := o.settings.Load()
+	c := api.Choices{Classes: []string{}, Checks: append([]string{}, slices.Sorted(maps.Keys(s.Checks))...), Workspace: s.Workspace}
+	for _, class := range s.Policy.Classes {
+		c.Classes = append(c.Classes, class.Name)
+	}
+	var err error
+	c.Workers, err = o.Workers(caller)
+	return c, err
 }
 
 // Describe says what each worker can do in the project at root, and why not if it cannot run.

@@ -16,7 +16,10 @@ import (
 // file, and all die with the operator's credential.
 
 func (o *Orchestrator) sign(c api.Caller) string {
-	claims := fmt.Sprintf("oyakata-%s-%s-%d-%d", c.Role, c.Locality, c.TaskID, c.Attempt)
+	return o.seal(fmt.Sprintf("oyakata-%s-%s-%d-%d", c.Role, c.Locality, c.TaskID, c.Attempt))
+}
+
+func (o *Orchestrator) seal(claims string) string {
 	mac := hmac.New(sha256.New, []byte(o.opts.Credential))
 	mac.Write([]byte(claims))
 	return claims + "-" + hex.EncodeToString(mac.Sum(nil)[:20])

@@ -178,3 +178,26 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 		}
 	})
 }
+
+func TestWhereAPageEndsDoesNotTellAWithheldMessagesLength(t *testing.T) {
+	root := t.TempDir()
+	o, err := Open(Options{Root: root, State: statedir.Dir(t.TempDir()), Credential: "c", Log: zerolog.Nop()}, secretive(root, true))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = o.Cancel(context.Background(), operator, api.Cancellation{All: true}); _ = o.Close() }()
+	task, err := o.Delegate(operator, api.Delegation{Worker: "vault", Prompt: canary})
+	for range 3 {
+		if err == nil {
+			_, err = o.Post(api.Caller{Role: api.Worker, Locality: api.Local, TaskID: task.ID, Attempt: 1}, api.Post{Text: strings.Repeat(canary, 500)})
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for caller, want := range map[api.Caller]int{operator: 1, {Role: api.Master, Locality: api.Cloud}: 3} {
+		if page, err := o.ReadBoard(caller, api.BoardQuery{Cursor: "0", Size: 2000}); err != nil || len(page.Messages) != want {
+			t.Errorf("%s got %d messages, %v", who(caller), len(page.Messages), err)
+		}
+	}
+}

@@ -248,7 +248,7 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 		return page, api.Errorf(api.Conflict, "task %d works in the shared workspace, where its changes cannot be told from others': use git diff, or delegate with workspace worktree", id)
 	}
 	offset, err := strconv.Atoi(cmp.Or(q.Cursor, "0"))
-	if err != nil || offset < 0 || q.Tail < 0 {
+	if err != nil || offset < 0 || q.Tail < 0 || q.Size < 0 {
 		return page, api.Errorf(api.Invalid, "give the cursor from the last page, a positive tail, or neither")
 	}
 	patch := &capped{room: maxDiff}

@@ -16,7 +16,10 @@ import (
 type request struct {
 	*http.Request
 	caller api.Caller
+	id     int64 // in the path
 	err    error
+	// parameters, if not nil, collects the type of each query parameter that is read.
+	parameters map[string]string
 }
 
 // operation reads its request, and returns what to do if there was no mistake in that.
@@ -51,24 +54,33 @@ func (r *request) parseInt(name, value string) int64 {
 	return n
 }
 
-func (r *request) id() int64 { return r.parseInt("an id", r.PathValue("id")) }
-
-func (r *request) text(name string) string { return r.URL.Query().Get(name) }
-
-func (r *request) number(name string, otherwise int64) int64 {
-	if r.text(name) == "" {
-		return otherwise
+func (r *request) parameter(name, kind string) string {
+	if r.parameters != nil {
+		r.parameters[name] = kind
 	}
-	return r.parseInt(name, r.text(name))
+	return r.URL.Query().Get(name)
 }
 
-func (r *request) flag(name string) bool { return r.text(name) == "true" || r.text(name) == "1" }
+func (r *request) text(name string) string { return r.parameter(name, "string") }
+
+func (r *request) number(name string, otherwise int64) int64 {
+	if value := r.parameter(name, "integer"); value != "" {
+		return r.parseInt(name, value)
+	}
+	return otherwise
+}
+
+func (r *request) flag(name string) bool {
+	value := r.parameter(name, "boolean")
+	return value == "true" || value == "1"
+}
 
 func (r *request) seconds(name string, otherwise time.Duration) time.Duration {
-	if r.text(name) == "" {
+	value := r.parameter(name, "number")
+	if value == "" {
 		return otherwise
 	}
-	d, err := time.ParseDuration(r.text(name) + "s")
+	d, err := time.ParseDuration(value + "s")
 	if err != nil || d < 0 {
 		r.fail(api.Errorf(api.Invalid, "%s takes a number of seconds", name))
 	}
@@ -91,8 +103,8 @@ func (r *request) ids() []int64 {
 	return ids
 }
 
-func (r *request) logQuery() api.LogQuery {
-	return api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.number("tail", 0)), Raw: r.flag("raw"), Follow: r.seconds("follow_sec", 0)}
+func (r *request) pageQuery() api.LogQuery {
+	return api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.number("tail", 0)), Raw: r.flag("raw"), Size: int(r.number("size", 0))}
 }
 
 func body[T any](r *request) (v T) {

@@ -1,15 +1,21 @@
-// Package web serves the orchestrator's operations as REST, and its events over a WebSocket.
+// Package web serves the orchestrator's operations as REST, its events over a WebSocket, and the
+// dashboard.
 package web
 
 import (
+	_ "embed"
 	"net/http"
-	"time"
+	"reflect"
+	"strings"
 
 	"oyakata/internal/api"
 	"oyakata/orchestrator"
 )
 
-const defaultWait = time.Minute
+const prefix = "/api/v1/"
+
+//go:embed openapi.json
+var openAPI []byte
 
 // Hub is the process around the orchestrator.
 type Hub interface {
@@ -23,123 +29,72 @@ type server struct {
 	hub Hub
 }
 
-// New returns the routes under /api/v1. They must be served behind Guard.
-func New(o *orchestrator.Orchestrator, hub Hub) http.Handler {
+// New returns all that a hub serves, with tools at /mcp. Only the dashboard's own files, which hold
+// no data, are served without a token or a session.
+func New(o *orchestrator.Orchestrator, hub Hub, tools http.Handler) http.Handler {
 	s := server{o, hub}
-	mux := http.NewServeMux()
-	for path, op := range s.monitoring() {
-		mux.Handle("GET /api/v1/"+path, op)
+	rest := http.NewServeMux()
+	for _, r := range s.routes() {
+		if r.method == http.MethodPost {
+			r.operation = s.recorded(r.operation)
+		}
+		rest.Handle(r.method+" "+prefix+r.path, r.operation)
 	}
-	for path, op := range s.operations() {
-		mux.Handle("POST /api/v1/"+path, s.recorded(op))
-	}
-	mux.HandleFunc("GET /api/v1/events", s.events)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+	rest.HandleFunc("GET "+prefix+"events", s.events)
+	rest.HandleFunc("POST "+prefix+"signout", s.signOut)
+	rest.HandleFunc("GET "+prefix+"openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(openAPI)
+	})
+	rest.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, api.Errorf(api.NotFound, "this hub (version %s) has no %s %.80s", api.Version(), r.Method, r.URL.Path))
 	})
-	return mux
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", s.authenticated(tools, false))
+	mux.Handle("/api/", s.authenticated(rest, true))
+	mux.HandleFunc("GET /signin", s.signIn)
+	mux.HandleFunc("/", serveDashboard)
+	return guard(mux)
 }
 
-// later is what an operation returns.
-type later = func() (any, error)
-
-func (s server) monitoring() map[string]operation {
-	return map[string]operation{
-		"ping":    func(*request) later { return func() (any, error) { return struct{}{}, nil } },
-		"status":  func(r *request) later { return func() (any, error) { return s.hub.Status(r.caller) } },
-		"workers": func(r *request) later { return func() (any, error) { return s.o.Workers(r.caller) } },
-		"brief":   func(r *request) later { return func() (any, error) { return asText(s.o.Brief(r.caller)) } },
-		"tasks": func(r *request) later {
-			q := api.TaskQuery{
-				IDs: r.ids(), State: api.State(r.text("state")), All: r.flag("all"),
-				Before: r.number("before", 0), Limit: int(r.number("limit", 0)), Latest: int(r.number("latest", 0)),
-			}
-			return s.delivering(r, func() (api.TaskList, error) { return s.o.Tasks(r.caller, q) })
-		},
-		"wait": func(r *request) later {
-			w := api.Wait{IDs: r.ids(), All: r.flag("all"), Timeout: r.seconds("timeout_sec", defaultWait)}
-			return s.delivering(r, func() (api.TaskList, error) { return s.o.Wait(r.Context(), r.caller, w) })
-		},
-		"tasks/{id}": func(r *request) later {
-			id := r.id()
-			return func() (any, error) {
-				t, err := s.o.Task(r.caller, id)
-				s.o.Acknowledge(r.caller, []api.Task{t})
-				return t, err
-			}
-		},
-		"notices": func(r *request) later {
-			after, timeout := r.text("after"), r.seconds("timeout_sec", 0)
-			return func() (any, error) { return s.o.Notices(r.Context(), r.caller, after, timeout) }
-		},
-		"board": func(r *request) later {
-			q := api.BoardQuery{Cursor: r.text("cursor"), TaskID: r.number("task_id", 0)}
-			return func() (any, error) { return s.o.ReadBoard(r.caller, q) }
-		},
-		"audit": func(r *request) later {
-			q := api.AuditQuery{
-				TaskID: r.number("task_id", 0), Action: r.text("action"), Class: r.text("class"), Worker: r.text("worker"), Who: r.text("who"),
-				Since: r.time("since"), Until: r.time("until"), Before: r.number("before", 0), Limit: int(r.number("limit", 0)),
-			}
-			return func() (any, error) { return s.o.AuditTrail(r.caller, q) }
-		},
-		"audit/verify": func(r *request) later { return func() (any, error) { return s.o.VerifyAudit(r.caller) } },
-		"tasks/{id}/diff": func(r *request) later {
-			id, q := r.id(), r.logQuery()
-			return func() (any, error) { return s.o.Diff(r.Context(), r.caller, id, q) }
-		},
-		"tasks/{id}/log": func(r *request) later {
-			id, q := r.id(), r.logQuery()
-			return func() (any, error) { return s.o.Log(r.Context(), r.caller, id, q) }
-		},
-	}
+// route is one operation, with what openapi.json says of it.
+type route struct {
+	method, path, summary string
+	body, answer          reflect.Type
+	operation
 }
 
-func (s server) operations() map[string]operation {
-	return map[string]operation{
-		"tasks":  posted(s.o.Delegate),
-		"master": posted(func(c api.Caller, m api.MasterReport) (struct{}, error) { return struct{}{}, s.o.ReportMaster(c, m) }),
-		"plans":  posted(s.o.Submit),
-		"board":  posted(s.o.Post),
-		"board/{id}/withdraw": func(r *request) later {
-			id := r.id()
-			return func() (any, error) { return struct{}{}, s.o.Withdraw(r.caller, id) }
-		},
-		"ask": func(r *request) later {
-			q := body[api.Question](r)
-			return func() (any, error) { return s.o.Ask(r.Context(), r.caller, q) }
-		},
-		"tasks/{id}/reply": postedToTask(s.o.Reply),
-		"gc":               posted(s.o.Collect),
-		"reload":           posted(s.hub.Reload),
-		"tokens":           posted(func(c api.Caller, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(c, t)) }),
-		"stop":             posted(func(c api.Caller, none struct{}) (struct{}, error) { return none, s.hub.Stop(c) }),
-		"cancel": func(r *request) later {
-			c := body[api.Cancellation](r)
-			return func() (any, error) {
-				tasks, err := s.o.Cancel(r.Context(), r.caller, c)
-				return api.TaskList{Tasks: tasks}, err
-			}
-		},
-		"tasks/{id}/cancel": func(r *request) later {
-			id := r.id()
-			return func() (any, error) {
-				tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{id}})
-				if err != nil {
-					return nil, err
-				}
-				return tasks[0], nil
-			}
-		},
-		"tasks/{id}/release": postedToTask(s.o.Release),
-		"tasks/{id}/retry":   postedToTask(s.o.Retry),
-		"tasks/{id}/accept":  postedToTask(func(c api.Caller, id int64, _ struct{}) (api.Task, error) { return s.o.Accept(c, id) }),
+// get makes a route of read, which takes what it needs from the query, and returns what to do.
+func get[Out any](path, summary string, read func(*request) func() (Out, error)) route {
+	return route{http.MethodGet, path, summary, nil, reflect.TypeFor[Out](), func(r *request) func() (any, error) {
+		r.readID(path)
+		do := read(r)
+		return func() (any, error) { return do() }
+	}}
+}
+
+// plain is get for what needs only its caller.
+func plain[Out any](path, summary string, do func(api.Caller) (Out, error)) route {
+	return get(path, summary, func(r *request) func() (Out, error) { return func() (Out, error) { return do(r.caller) } })
+}
+
+func post[In, Out any](path, summary string, do func(*request, In) (Out, error)) route {
+	return route{http.MethodPost, path, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(r *request) func() (any, error) {
+		r.readID(path)
+		in := body[In](r)
+		return func() (any, error) { return do(r, in) }
+	}}
+}
+
+func (r *request) readID(path string) {
+	if strings.Contains(path, "{id}") {
+		r.id = r.parseInt("an id", r.PathValue("id"))
 	}
 }
 
 // recorded puts an operation in the master's log, if the master asked for it.
 func (s server) recorded(op operation) operation {
-	return func(r *request) later {
+	return func(r *request) func() (any, error) {
 		do := op(r)
 		return func() (any, error) {
 			answer, err := do()
@@ -148,29 +103,3 @@ func (s server) recorded(op operation) operation {
 		}
 	}
 }
-
-func posted[In, Out any](do func(api.Caller, In) (Out, error)) operation {
-	return func(r *request) later {
-		in := body[In](r)
-		return func() (any, error) { return do(r.caller, in) }
-	}
-}
-
-func postedToTask[In any](do func(api.Caller, int64, In) (api.Task, error)) operation {
-	return func(r *request) later {
-		id, in := r.id(), body[In](r)
-		return func() (any, error) { return do(r.caller, id, in) }
-	}
-}
-
-func (s server) delivering(r *request, list func() (api.TaskList, error)) later {
-	return func() (any, error) {
-		found, err := list()
-		if r.Context().Err() == nil && !found.Unheard {
-			s.o.Acknowledge(r.caller, found.Tasks)
-		}
-		return found, err
-	}
-}
-
-func asText(s string, err error) (api.Text, error) { return api.Text{Text: s}, err }

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -71,6 +72,42 @@ func (l Log) Tail(lines, size int) (Page, error) {
 			return page, err
 		}
 	}
+}
+
+// Before returns about size bytes of the log that end at an offset, and the offset at which they begin.
+func (l Log) Before(end int64, size int) (page Page, start int64, err error) {
+	start = runlog.BackFrom(l.Dir, end, int64(size))
+	var all strings.Builder
+	if page.Next = start; start < end {
+		err = l.render(start, func(shown string, next int64) bool {
+			all.WriteString(shown)
+			page.Next = next
+			return next < end
+		})
+	}
+	page.Text = all.String()
+	return page, start, err
+}
+
+// Search calls found with each line that has words, in either case, and the offset of the record in
+// which it begins, until that returns false or ctx ends.
+func (l Log) Search(ctx context.Context, words string, found func(line string, offset int64) bool) error {
+	words = strings.ToLower(words)
+	var offset int64
+	carried := "" // the end of a line that goes on, in case the words straddle two records
+	return l.render(0, func(shown string, end int64) bool {
+		for line := range strings.Lines(carried + shown) {
+			if carried = ""; strings.Contains(strings.ToLower(line), words) {
+				if !found(line, offset) {
+					return false
+				}
+			} else if !strings.HasSuffix(line, "\n") {
+				carried = text.Tail(line, len(words))
+			}
+		}
+		offset = end
+		return ctx.Err() == nil
+	})
 }
 
 // render calls emit at each point from which reading could go on, with the text since the last.

@@ -126,6 +126,29 @@ type Status struct {
 	Spend    Spend         `json:"spend"`
 	Unread   int           `json:"unread"`
 	Seq      int64         `json:"seq"` // of the latest event
+	Master   MasterState   `json:"master"`
+}
+
+// MasterState is what is known of the master.
+type MasterState struct {
+	Running  bool   `json:"running"`
+	Shell    bool   `json:"shell,omitempty"` // the operator is the master
+	Title    string `json:"title,omitempty"`
+	Activity string `json:"activity,omitempty"`
+}
+
+// Choices are what a delegation may name.
+type Choices struct {
+	Workers   []WorkerInfo `json:"workers"`
+	Classes   []string     `json:"classes"`
+	Checks    []string     `json:"checks"`
+	Workspace string       `json:"workspace"` // the default
+}
+
+// SignIn is a link that signs one browser in to the dashboard.
+type SignIn struct {
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
 }
 
 // Spend is today's use against the daily budget. A zero budget means none.

@@ -106,6 +106,7 @@ type Post struct {
 // has not read and the latest, and others the latest.
 type BoardQuery struct {
 	Cursor string // a message's id: those after it
+	Before int64  // instead: the latest of those below this id
 	TaskID int64  // only those from or to this task
 	Size   int    // roughly the most bytes to return
 }
@@ -166,6 +167,9 @@ type MasterReport struct {
 	// Attach says that the terminal is there, and Shell that the operator is the master.
 	Attach bool `json:"attach,omitempty"`
 	Shell  bool `json:"shell,omitempty"`
+	// Title names the master, and Activity says what it is now doing: busy, idle or dialog.
+	Title    string `json:"title,omitempty"`
+	Activity string `json:"activity,omitempty"`
 	// Submitted ends the master's waits: it has something else to attend to.
 	Submitted bool `json:"submitted,omitempty"`
 	// TurnEnded says that the master may no longer be listening to its waits.

@@ -179,6 +179,44 @@ type TaskQuery struct {
 	Before int64 // only ids below this
 	Limit  int
 	Latest int // how many of the rest; 0 is 200
+
+	Group  string // one of Groups
+	Worker string
+	Class  string
+	Search string // words of the title or the prompt, or an id
+	Brief  bool   // without results
+}
+
+// The groups into which an overview sorts all tasks.
+const (
+	GroupAttention = "attention" // questions, reviews, and work to accept or release
+	GroupRunning   = "running"
+	GroupQueued    = "queued"
+	GroupFinished  = "finished"
+)
+
+// Groups lists them.
+var Groups = []string{GroupAttention, GroupRunning, GroupQueued, GroupFinished}
+
+// Attempt is one run of a task.
+type Attempt struct {
+	TaskID     int64      `json:"task_id"`
+	N          int        `json:"n"`
+	Worker     string     `json:"worker"`
+	StartedAt  time.Time  `json:"started_at"`
+	FinishedAt *time.Time `json:"finished_at"`
+	Ending     string     `json:"ending"` // done, cancelled, interrupted or a Reason; empty while it runs
+	Usage      Usage      `json:"usage"`
+	// The rest is given only for one task's attempts.
+	FollowUp    string `json:"follow_up,omitempty"`
+	Check       string `json:"check,omitempty"` // the command
+	CheckOutput string `json:"check_output,omitempty"`
+}
+
+// AttemptList is attempts, oldest first.
+type AttemptList struct {
+	Attempts []Attempt `json:"attempts"`
+	More     bool      `json:"more,omitempty"` // there were earlier ones too
 }
 
 // TaskList is one page of tasks.
@@ -186,6 +224,8 @@ type TaskList struct {
 	Tasks []Task `json:"tasks"`
 	// Before, if set, continues the listing.
 	Before int64 `json:"before,omitempty"`
+	// Total counts a group, whatever the page.
+	Total int `json:"total,omitempty"`
 	// TimedOut says that a wait returned before its tasks had settled.
 	TimedOut bool `json:"timed_out,omitempty"`
 	// Interrupted says that it returned early, because the operator has something to say.
@@ -204,9 +244,10 @@ type Wait struct {
 // LogQuery selects part of a task's log, or of its diff.
 type LogQuery struct {
 	Cursor string
-	Tail   int  // the last lines, instead of from Cursor
-	Raw    bool // the worker's own stdout, unparsed
-	Size   int  // roughly the most bytes to return
+	Before string // the page that ends here, instead of from Cursor; "end" is the last
+	Tail   int    // the last lines, instead of from Cursor
+	Raw    bool   // the worker's own stdout, unparsed
+	Size   int    // roughly the most bytes to return
 	// Follow waits this long for more when there is nothing after Cursor.
 	Follow time.Duration
 }
@@ -218,6 +259,20 @@ type LogPage struct {
 	Cursor string `json:"cursor"` // where this page ends
 	More   bool   `json:"more"`   // whether more is already written
 	State  State  `json:"state,omitempty"`
+	// Start is where a page asked for with Before begins, unless that is the beginning.
+	Start string `json:"start,omitempty"`
+}
+
+// LogMatches are the lines of a log that have some words.
+type LogMatches struct {
+	Matches []LogMatch `json:"matches"`
+	More    bool       `json:"more,omitempty"`
+}
+
+// LogMatch is one of them. The page from Cursor begins with it.
+type LogMatch struct {
+	Cursor string `json:"cursor"`
+	Line   string `json:"line"`
 }
 
 // DiffPage is part of a task's changes.

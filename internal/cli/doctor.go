@@ -197,7 +197,9 @@ func (c *checkup) machine(p project) {
 	} else {
 		c.add("git", "ok", "%s", git)
 	}
-	if err := writable(p); err != nil {
+	if isAgent() {
+		c.add("state", "note", "not checked: an agent reaches it through the hub")
+	} else if err := writable(p); err != nil {
 		c.fail("state", exitFailure, fmt.Sprintf("%v: free some space, or set OYAKATA_STATE_DIR to a writable folder", err))
 	} else {
 		c.add("state", "ok", "%s", p.state)

@@ -172,6 +172,11 @@ func (c *Client) Accept(ctx context.Context, id int64) (api.Task, error) {
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: struct{}{}, repeatable: true, blocks: longPoll})
 }
 
+// SignIn returns a one-time link to the dashboard.
+func (c *Client) SignIn(ctx context.Context) (api.SignIn, error) {
+	return do[api.SignIn](ctx, c, call{path: "dashboard", body: struct{}{}, repeatable: true})
+}
+
 // Release lets out the result that a task had at an attempt, or with 0 whatever it has.
 func (c *Client) Release(ctx context.Context, id int64, attempt int) (api.Task, error) {
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/release"), body: api.Release{Attempt: attempt}, repeatable: true, blocks: longPoll})

@@ -121,11 +121,8 @@ func (h *hub) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, h.o.Close()) }()
 
 	tools := mcpserver.New(h.o)
-	mux := http.NewServeMux()
-	mux.Handle("/mcp", tools)
-	mux.Handle("/", web.New(h.o, h))
 	server := &http.Server{
-		Handler:           web.Guard(h.o, h.counting(mux)),
+		Handler:           h.counting(web.New(h.o, h, tools)),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(h.log, "", 0),
 	}

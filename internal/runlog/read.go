@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -44,12 +45,15 @@ func segments(dir string) []segment {
 }
 
 // Back returns the offset n kept bytes before the end of the log, or 0 if it has no more than that.
-func Back(dir string, n int64) int64 {
+func Back(dir string, n int64) int64 { return BackFrom(dir, math.MaxInt64, n) }
+
+// BackFrom is Back from an offset.
+func BackFrom(dir string, offset, n int64) int64 {
 	for _, s := range slices.Backward(segments(dir)) {
-		if n < s.end-s.start {
+		if s.end = min(s.end, offset); n < s.end-s.start {
 			return s.end - n
 		}
-		n -= s.end - s.start
+		n -= max(s.end-s.start, 0)
 	}
 	return 0
 }

@@ -19,7 +19,7 @@ type Dir string
 func For(root string) (Dir, error) {
 	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
 		abs, err := filepath.Abs(dir)
-		return Dir(abs), err
+		return Dir(resolved(abs)), err
 	}
 	base := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(base) {
@@ -30,7 +30,18 @@ func For(root string) (Dir, error) {
 		base = filepath.Join(home, ".local", "state")
 	}
 	sum := sha256.Sum256([]byte(root))
-	return Dir(filepath.Join(base, "oyakata", Label(root)+"-"+hex.EncodeToString(sum[:6]))), nil
+	return Dir(resolved(filepath.Join(base, "oyakata", Label(root)+"-"+hex.EncodeToString(sum[:6])))), nil
+}
+
+// resolved follows the links in as much of a path as exists. A sandbox may not show those links.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // Label is the part of a project's name that is safe in any other name.

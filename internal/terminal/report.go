@@ -1,10 +1,12 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/client"
 	"oyakata/internal/text"
@@ -16,6 +18,8 @@ const (
 	// lastWords bounds the final report, so that a hung hub cannot hold up the exit.
 	lastWords = time.Second
 )
+
+var activities = map[agentcli.Activity]string{agentcli.Idle: "idle", agentcli.Busy: "busy", agentcli.Dialog: "dialog"}
 
 // reporter tells the hub about the terminal, in the background: the relay never waits for the hub.
 type reporter struct {
@@ -32,9 +36,7 @@ func (r *reporter) add(more api.MasterReport) {
 	u := &r.unsent
 	u.Submitted, u.TurnEnded = u.Submitted || more.Submitted, u.TurnEnded || more.TurnEnded
 	u.Transcript = text.Tail(u.Transcript+more.Transcript, maxUnsent)
-	if more.Wakeup != "" {
-		u.Wakeup = more.Wakeup
-	}
+	u.Wakeup, u.Activity = cmp.Or(more.Wakeup, u.Wakeup), cmp.Or(more.Activity, u.Activity)
 	notify(r.ready)
 }
 

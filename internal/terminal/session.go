@@ -123,7 +123,7 @@ func (s *Session) connect(ctx context.Context) (hub connection, err error) {
 }
 
 func (s *Session) attach(ctx context.Context) error {
-	return s.Hub.ReportMaster(ctx, api.MasterReport{Attach: true, Shell: s.Master.IsShell()})
+	return s.Hub.ReportMaster(ctx, api.MasterReport{Attach: true, Shell: s.Master.IsShell(), Title: s.Master.Title})
 }
 
 func (s *Session) size() (cols, rows int) {
@@ -164,9 +164,8 @@ func (r *relay) attend(ctx context.Context) {
 			}
 		}
 		if now := r.companion.Activity(); now != last {
-			if last = now; now == agentcli.Idle {
-				r.reports.add(api.MasterReport{TurnEnded: true})
-			}
+			last = now
+			r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
 			notify(stirred)
 		}
 	})

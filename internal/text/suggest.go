@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -57,7 +58,7 @@ func distance(a, b string) int {
 // Choose ends an "unknown …" message: the word, a suggestion if there is one, and the choices.
 func Choose(word string, choices []string) string {
 	quoted := fmt.Sprintf("%q", Head(word, 60))
-	if len(choices) == 0 {
+	if choices = slices.DeleteFunc(slices.Clone(choices), func(c string) bool { return c == "" }); len(choices) == 0 {
 		return quoted + ": there are none to choose from"
 	}
 	if near := Suggest(word, choices); near != "" {

@@ -73,6 +73,13 @@ func (m *model) command(name string) tea.Cmd {
 		return nil
 	case "m":
 		return m.read(&reader{id: api.MasterLog, title: w.masterLog})
+	case "w":
+		m.working++
+		hub, ctx := m.Hub, m.ctx
+		return func() tea.Msg {
+			link, err := hub.SignIn(ctx)
+			return doneMsg{words: w.dashboard + "\n" + link.URL, err: err}
+		}
 	case "s":
 		m.confirm(w.stopAll, w.Stopped, m.StopAll)
 		return nil

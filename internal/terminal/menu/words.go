@@ -20,6 +20,7 @@ type Words struct {
 	answer, correct, instruct, followUp                              string
 	retry, retried, accept, accepted, cancel                         string
 	toRelease, withheld, release, releaseKeys, released, notWithheld string
+	dashboard                                                        string
 	cancelled, stopAll, quit, quitWithWork, yesOrNo                  string
 }
 
@@ -55,7 +56,7 @@ var english = Words{
 	connecting: "Waiting for the hub… Stopping everything works without it.",
 	nothing:    "Nothing to show.", working: "Working…", sent: "Sent.",
 	taskKeys:    "↑↓ select|Enter log|d diff|r reply|i instruct|t retry|a accept|c cancel",
-	generalKeys: "Esc back|o release|m master's log|s stop everything|q quit",
+	generalKeys: "Esc back|o release|m master's log|w dashboard|s stop everything|q quit",
 	interrupt:   "Ctrl+C again passes the interrupt to the master",
 	passOn:      "%s again passes that key to the master",
 	readerKeys:  "↑↓ scroll|PgUp/PgDn page|Home/End ends|Esc back",
@@ -71,6 +72,7 @@ var english = Words{
 	toRelease: "to release", withheld: "[withheld: %s]",
 	release: "Let cloud models read this result of task %d, and its files?", releaseKeys: "y release|↑↓ scroll|PgUp/PgDn page|Esc keep it withheld",
 	released: "Task %d is released.", notWithheld: "Task %d has no withheld result.",
+	dashboard:    "Open this link in a browser. It works once, within five minutes:",
 	stopAll:      "Stop every running and queued task?",
 	quit:         "Quit the master?",
 	quitWithWork: "Quit, and leave them running (l), or stop them (s)? Any other key goes back.",
@@ -92,7 +94,7 @@ var japanese = Words{
 	connecting: "ハブの応答を待っています… 全停止はハブがなくても使えます。",
 	nothing:    "表示する内容はありません。", working: "処理中…", sent: "送信しました。",
 	taskKeys:    "↑↓ 選択|Enter ログ|d 差分|r 返信|i 指示|t 再実行|a 承認|c 中止",
-	generalKeys: "Esc 戻る|o 開示|m 親方のログ|s 全停止|q 終了",
+	generalKeys: "Esc 戻る|o 開示|m 親方のログ|w ダッシュボード|s 全停止|q 終了",
 	interrupt:   "Ctrl+C をもう一度押すと、親方に割り込みます",
 	passOn:      "%s をもう一度押すと、そのキーを親方に送ります",
 	readerKeys:  "↑↓ スクロール|PgUp/PgDn ページ|Home/End 先頭・末尾|Esc 戻る",
@@ -108,6 +110,7 @@ var japanese = Words{
 	toRelease: "開示待ち", withheld: "[非開示: %s]",
 	release: "タスク %d のこの結果とファイルを、クラウドのモデルに開示しますか？", releaseKeys: "y 開示する|↑↓ スクロール|PgUp/PgDn ページ|Esc 開示しない",
 	released: "タスク %d を開示しました。", notWithheld: "タスク %d に非開示の結果はありません。",
+	dashboard:    "このリンクをブラウザーで開いてください（5 分以内に 1 回だけ使えます）:",
 	stopAll:      "実行中と待機中のタスクをすべて止めますか？",
 	quit:         "親方を終了しますか？",
 	quitWithWork: "続けたまま終了するなら l、止めて終了するなら s。ほかのキーで戻ります。",

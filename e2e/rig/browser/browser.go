@@ -1,0 +1,169 @@
+// Package browser drives a headless Chromium as a person would: by what is on the page.
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+const patience = 40 * time.Second
+
+// Page is one tab, in a browser with a profile of its own. The test fails if a script throws, or the
+// content security policy is violated.
+type Page struct {
+	t   testing.TB
+	ctx context.Context
+
+	mu       sync.Mutex
+	requests []string
+	frames   []string
+	received int64
+}
+
+// New starts a browser, which lasts until the test ends.
+func New(t testing.TB) *Page {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatal("these tests need chromium on the PATH")
+	}
+	home, err := os.MkdirTemp("", "browser")
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.Headless, chromedp.UserDataDir(home), chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "PATH=/usr/bin:/bin"),
+		chromedp.StartTimeout(2 * time.Minute), chromedp.WindowSize(1280, 900),
+	}
+	for flag := range strings.FieldsSeq("disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync hide-scrollbars") {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	p := &Page{t: t}
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, release := chromedp.NewContext(allocator, chromedp.WithListener(p.observe))
+	t.Cleanup(func() { release(); stop(); _ = os.RemoveAll(home) })
+	if p.ctx = ctx; chromedp.Do(ctx) != nil {
+		t.Fatal("chromium did not start")
+	}
+	return p
+}
+
+func (p *Page) observe(event any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e := event.(type) {
+	case *network.EventRequestWillBeSent:
+		p.requests = append(p.requests, e.Request.URL)
+	case *network.EventWebSocketFrameReceived:
+		p.frames = append(p.frames, string(e.Response.PayloadData))
+	case *network.EventDataReceived:
+		p.received += e.DataLength
+	case *runtime.EventExceptionThrown:
+		p.t.Errorf("the page threw: %v", e.ExceptionDetails)
+	case *log.EventEntryAdded:
+		if strings.Contains(e.Entry.Text, "Content Security Policy") {
+			p.t.Errorf("%s", e.Entry.Text)
+		}
+	}
+}
+
+// Traffic returns the addresses asked for, the WebSocket frames received, and the bytes of all responses.
+func (p *Page) Traffic() (requests, frames []string, received int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return append([]string{}, p.requests...), append([]string{}, p.frames...), p.received
+}
+
+func run[T any](p *Page, action chromedp.Action[T]) T {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	v, err := chromedp.Run(ctx, action)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return v
+}
+
+// Eval returns the value of an expression, once it has settled.
+func Eval[T any](p *Page, expression string) T {
+	p.t.Helper()
+	return run(p, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+}
+
+// Open loads an address.
+func (p *Page) Open(address string) { p.t.Helper(); run(p, chromedp.Navigate(address)) }
+
+// Until waits for an expression to be truthy.
+func (p *Page) Until(expression string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); !Eval[bool](p, "!!("+expression+")"); time.Sleep(15 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.t.Fatalf("timed out waiting for %s on:\n%.3000s", expression, Eval[string](p, "document.body.innerText"))
+		}
+	}
+}
+
+func quote(s string) string {
+	data, _ := json.Marshal(s)
+	return string(data)
+}
+
+// See waits until the elements that a selector finds show a text.
+func (p *Page) See(selector, text string) {
+	p.t.Helper()
+	p.Until(fmt.Sprintf("[...document.querySelectorAll(%s)].some(e => e.innerText.includes(%s))", quote(selector), quote(text)))
+}
+
+// Click clicks, with the mouse, the control that has a name: in the open dialog, if there is one.
+func (p *Page) Click(name string) {
+	p.t.Helper()
+	control := fmt.Sprintf(`[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button, a, input, textarea, summary")]
+		.find(e => [e.ariaLabel, e.placeholder, e.labels?.[0]?.firstChild?.textContent, e.innerText].some(n => n?.trim() == %s))`, quote(name))
+	var at, before [2]float64
+	for at == [2]float64{} || at != before { // until it has stopped moving
+		p.Until(control)
+		before, at = at, Eval[[2]float64](p, `new Promise(wait => setTimeout(wait, 60)).then(() => { const e = `+control+`
+			e?.scrollIntoView({block: "nearest"}); const r = e?.getBoundingClientRect(); return r ? [r.x + r.width/2, r.y + r.height/2] : [0, 0] })`)
+	}
+	run(p, chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// Fill clicks a field and enters text, as an input method does.
+func (p *Page) Fill(name, text string) {
+	p.t.Helper()
+	p.Click(name)
+	if _, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// Press types keys, such as "\t" and "\r".
+func (p *Page) Press(keys string) { p.t.Helper(); run(p, chromedp.KeyEvent(keys)) }
+
+// Resize sets the size of the page.
+func (p *Page) Resize(width, height int64) {
+	p.t.Helper()
+	run(p, chromedp.EmulateViewport(width, height))
+}
+
+// Screenshot writes what is on the screen as a PNG file.
+func (p *Page) Screenshot(path string) {
+	p.t.Helper()
+	if err := os.WriteFile(path, run(p, chromedp.CaptureScreenshot()), 0o644); err != nil {
+		p.t.Fatal(err)
+	}
+}

@@ -1,0 +1,54 @@
+package orchestrator
+
+import (
+	"slices"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+// The most of a check's output that an attempt carries; the log has the rest.
+const (
+	checkLines = 200
+	checkSize  = 32 << 10
+)
+
+// Attempts lists a task's attempts or, with id 0, all tasks' since a time.
+func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (list api.AttemptList, err error) {
+	if err := o.allow(caller, policy.Monitor, "list attempts"); err != nil {
+		return list, err
+	}
+	var found []bulletin.Attempt
+	if id == 0 {
+		found, err = o.board.AttemptsSince(since, api.MaxList+1)
+		found, list.More = found[:min(len(found), api.MaxList)], len(found) > api.MaxList
+		slices.Reverse(found)
+	} else {
+		found, err = o.board.Attempts(id)
+	}
+	list.Attempts = make([]api.Attempt, len(found))
+	for i, a := range found {
+		shown := api.Attempt{TaskID: a.TaskID, N: a.N, Worker: a.Worker, StartedAt: a.Started, Ending: a.Ending, Usage: a.Usage}
+		if !a.Finished.IsZero() {
+			shown.FinishedAt = new(a.Finished)
+		}
+		if a.Stop != "" && a.Ending == string(api.ReasonError) {
+			shown.Ending = map[bool]string{true: "interrupted", false: string(api.Cancelled)}[a.Stop == stopInterrupt]
+		}
+		if id != 0 {
+			output, _ := workers.Log{Dir: o.opts.State.Check(id, a.N), Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
+			shown.FollowUp, shown.Check, shown.CheckOutput = a.FollowUp, a.Check, output.Text
+		}
+		list.Attempts[i] = shown
+	}
+	if id != 0 && err == nil {
+		err = o.mayOpen(caller, id, "log")
+	}
+	if err != nil {
+		return api.AttemptList{}, err
+	}
+	return list, nil
+}

@@ -1,0 +1,124 @@
+package web
+
+import (
+	"time"
+
+	"oyakata/internal/api"
+)
+
+const defaultWait = time.Minute
+
+type none = struct{}
+
+func (s server) routes() []route { return append(s.monitoring(), s.operations()...) }
+
+func (s server) monitoring() []route {
+	return []route{
+		plain("ping", "Check a token", func(api.Caller) (none, error) { return none{}, nil }),
+		plain("status", "Describe the hub, the master and today's spend", s.hub.Status),
+		plain("workers", "List the workers", s.o.Workers),
+		plain("choices", "List what a delegation may name", s.o.Choices),
+		plain("brief", "Read the master's brief", func(c api.Caller) (api.Text, error) { return asText(s.o.Brief(c)) }),
+		plain("audit/verify", "Check the audit trail's chain", s.o.VerifyAudit),
+		get("tasks", "List tasks, newest first", func(r *request) func() (api.TaskList, error) {
+			q := api.TaskQuery{
+				IDs: r.ids(), State: api.State(r.text("state")), All: r.flag("all"),
+				Before: r.number("before", 0), Limit: int(r.number("limit", 0)), Latest: int(r.number("latest", 0)),
+				Group: r.text("group"), Worker: r.text("worker"), Class: r.text("class"), Search: r.text("search"), Brief: r.flag("brief"),
+			}
+			return s.delivering(r, !q.Brief, func() (api.TaskList, error) { return s.o.Tasks(r.caller, q) })
+		}),
+		get("wait", "Wait until tasks end or need help", func(r *request) func() (api.TaskList, error) {
+			w := api.Wait{IDs: r.ids(), All: r.flag("all"), Timeout: r.seconds("timeout_sec", defaultWait)}
+			return s.delivering(r, true, func() (api.TaskList, error) { return s.o.Wait(r.Context(), r.caller, w) })
+		}),
+		get("tasks/{id}", "Read a task, with its prompt and its whole result", func(r *request) func() (api.Task, error) {
+			return func() (api.Task, error) {
+				t, err := s.o.Task(r.caller, r.id)
+				s.o.Acknowledge(r.caller, []api.Task{t})
+				return t, err
+			}
+		}),
+		get("tasks/{id}/diff", "Read what accepting or releasing a task brings", func(r *request) func() (api.DiffPage, error) {
+			q := r.pageQuery()
+			return func() (api.DiffPage, error) { return s.o.Diff(r.Context(), r.caller, r.id, q) }
+		}),
+		get("tasks/{id}/log", "Read a page of a task's log; task 0 is the master", func(r *request) func() (api.LogPage, error) {
+			q := r.pageQuery()
+			q.Before, q.Follow = r.text("before"), r.seconds("follow_sec", 0)
+			return func() (api.LogPage, error) { return s.o.Log(r.Context(), r.caller, r.id, q) }
+		}),
+		get("tasks/{id}/log/search", "Find the lines of a log that have some words", func(r *request) func() (api.LogMatches, error) {
+			words := r.text("words")
+			return func() (api.LogMatches, error) { return s.o.SearchLog(r.Context(), r.caller, r.id, words) }
+		}),
+		get("attempts", "List one task's attempts, or all since a time", func(r *request) func() (api.AttemptList, error) {
+			id, since := r.number("task_id", 0), r.time("since")
+			return func() (api.AttemptList, error) { return s.o.Attempts(r.caller, id, since) }
+		}),
+		get("notices", "Follow what the master has not read; for its terminal", func(r *request) func() (api.Notices, error) {
+			after, timeout := r.text("after"), r.seconds("timeout_sec", 0)
+			return func() (api.Notices, error) { return s.o.Notices(r.Context(), r.caller, after, timeout) }
+		}),
+		get("board", "Read the bulletin board", func(r *request) func() (api.BoardPage, error) {
+			q := api.BoardQuery{Cursor: r.text("cursor"), Before: r.number("before", 0), TaskID: r.number("task_id", 0)}
+			return func() (api.BoardPage, error) { return s.o.ReadBoard(r.caller, q) }
+		}),
+		get("audit", "Read the audit trail, newest first", func(r *request) func() (api.AuditPage, error) {
+			q := api.AuditQuery{
+				TaskID: r.number("task_id", 0), Action: r.text("action"), Class: r.text("class"), Worker: r.text("worker"), Who: r.text("who"),
+				Since: r.time("since"), Until: r.time("until"), Before: r.number("before", 0), Limit: int(r.number("limit", 0)),
+			}
+			return func() (api.AuditPage, error) { return s.o.AuditTrail(r.caller, q) }
+		}),
+	}
+}
+
+func (s server) operations() []route {
+	return []route{
+		post("tasks", "Delegate a task", byCaller(s.o.Delegate)),
+		post("plans", "Delegate several tasks, all or none", byCaller(s.o.Submit)),
+		post("tasks/{id}/reply", "Answer, correct or continue a task", toTask(s.o.Reply)),
+		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
+		post("tasks/{id}/release", "Let a withheld result out", toTask(s.o.Release)),
+		post("tasks/{id}/accept", "Take a task's work", func(r *request, _ none) (api.Task, error) { return s.o.Accept(r.caller, r.id) }),
+		post("tasks/{id}/cancel", "Stop a task", func(r *request, _ none) (api.Task, error) {
+			tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{r.id}})
+			return append(tasks, api.Task{})[0], err
+		}),
+		post("cancel", "Stop several tasks, or all", func(r *request, c api.Cancellation) (api.TaskList, error) {
+			tasks, err := s.o.Cancel(r.Context(), r.caller, c)
+			return api.TaskList{Tasks: tasks}, err
+		}),
+		post("board", "Post a message", byCaller(s.o.Post)),
+		post("board/{id}/withdraw", "Take a message off the board", func(r *request, n none) (none, error) { return n, s.o.Withdraw(r.caller, r.id) }),
+		post("ask", "As a worker, ask the master", func(r *request, q api.Question) (api.Answer, error) { return s.o.Ask(r.Context(), r.caller, q) }),
+		post("master", "Report on the master; for its terminal", func(r *request, m api.MasterReport) (none, error) { return none{}, s.o.ReportMaster(r.caller, m) }),
+		post("gc", "Remove old tasks", byCaller(s.o.Collect)),
+		post("reload", "Approve a configuration and an environment", byCaller(s.hub.Reload)),
+		post("tokens", "Issue a token", func(r *request, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(r.caller, t)) }),
+		post("dashboard", "Issue a one-time link to the dashboard", func(r *request, _ none) (api.SignIn, error) { return s.o.SignIn(r.caller) }),
+		post("stop", "Stop the hub; workers carry on", func(r *request, n none) (none, error) { return n, s.hub.Stop(r.caller) }),
+	}
+}
+
+func byCaller[In, Out any](do func(api.Caller, In) (Out, error)) func(*request, In) (Out, error) {
+	return func(r *request, in In) (Out, error) { return do(r.caller, in) }
+}
+
+func toTask[In any](do func(api.Caller, int64, In) (api.Task, error)) func(*request, In) (api.Task, error) {
+	return func(r *request, in In) (api.Task, error) { return do(r.caller, r.id, in) }
+}
+
+// delivering counts the tasks as read, if they are whole and the caller is still there.
+func (s server) delivering(r *request, whole bool, list func() (api.TaskList, error)) func() (api.TaskList, error) {
+	return func() (api.TaskList, error) {
+		found, err := list()
+		if whole && r.Context().Err() == nil && !found.Unheard {
+			s.o.Acknowledge(r.caller, found.Tasks)
+		}
+		return found, err
+	}
+}
+
+func asText(s string, err error) (api.Text, error) { return api.Text{Text: s}, err }

@@ -1,0 +1,94 @@
+import { LockKeyhole, Unplug } from "lucide-react";
+import { lazy, Suspense, useEffect } from "react";
+import { Route, Switch, useLocation } from "wouter";
+import { HubError } from "./api/http";
+import { useLive } from "./api/live";
+import { useGroup, useStatus } from "./api/queries";
+import type { Status } from "./api/schema";
+import { baseName } from "./format";
+import { Audit } from "./pages/Audit";
+import { Board } from "./pages/Board";
+import { Master } from "./pages/Master";
+import { Overview } from "./pages/Overview";
+import { TaskPage } from "./pages/TaskPage";
+import { Timeline } from "./pages/Timeline";
+import { Empty, Hint, Loading } from "./parts/basics";
+import { Boundary } from "./parts/Boundary";
+import { Header } from "./parts/Header";
+import { usePreference } from "./state";
+import { useWords } from "./words";
+
+const Plan = lazy(() => import("./pages/Plan"));
+
+export function App() {
+  const w = useWords();
+  const [theme] = usePreference("theme");
+  const { data: status, error } = useStatus();
+  useEffect(() => {
+    document.documentElement.lang = w.locale;
+    document.documentElement.dataset.theme = theme;
+  }, [w, theme]);
+
+  const signedOut = error instanceof HubError && error.status === 401;
+  if (status && !signedOut) return <Dashboard status={status} />;
+  return (
+    <main className="gate">
+      {signedOut && <Empty icon={LockKeyhole} title={w.signIn} hint={w.signInHint} top />}
+      {error && !signedOut && <Empty icon={Unplug} title={w.reconnecting} hint={w.reconnectingHint} top />}
+    </main>
+  );
+}
+
+function Dashboard({ status }: { status: Status }) {
+  const w = useWords();
+  const [path] = useLocation();
+  const connected = useLive(status.seq);
+  const needed = useGroup("attention", {}, 1).data?.pages[0]?.total ?? 0;
+  const project = baseName(status.project);
+  useEffect(() => {
+    document.title = `${needed ? `(${needed}) ` : ""}${project} · oyakata`;
+  }, [needed, project]);
+  const page = path.split("/", 3).join("/");
+  useEffect(() => {
+    scrollTo(0, 0);
+  }, [page]);
+
+  return (
+    <>
+      <a className="skip" href="#content">
+        {w.skip}
+      </a>
+      <Header status={status} needed={needed} connected={connected} />
+      <main id="content" tabIndex={-1}>
+        <div role="status">
+          {!connected && (
+            <p className="callout warning">
+              <Unplug aria-hidden />
+              <span>
+                <strong>{w.reconnecting}</strong> <Hint text={w.reconnectingHint} />
+              </span>
+            </p>
+          )}
+        </div>
+        <Boundary key={page} words={w}>
+          <Suspense fallback={<Loading />}>
+            <Switch>
+              <Route path="/">
+                <Overview status={status} />
+              </Route>
+              <Route path={/^\/tasks\/(?<id>\d+)(?:\/(?<tab>\w+))?\/?$/}>{({ id, tab }) => <TaskPage id={Number(id)} tab={tab ?? "summary"} />}</Route>
+              <Route path="/board" component={Board} />
+              <Route path="/plan" component={Plan} />
+              <Route path="/timeline" component={Timeline} />
+              <Route path="/master" component={Master} />
+              <Route path="/audit" component={Audit} />
+              <Route>
+                <Empty title={w.notFound} top />
+              </Route>
+            </Switch>
+          </Suspense>
+        </Boundary>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,43 @@
+import { keepPreviousData, MutationCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { get } from "./http";
+import type { Task } from "./schema";
+
+/**
+ * Nothing goes stale by time. A query's key begins with what it follows, which live.ts refreshes:
+ * "tasks", "board", "audit", or "task" and an id.
+ */
+export const queries: QueryClient = new QueryClient({
+  defaultOptions: { queries: { retry: false, networkMode: "always", refetchOnWindowFocus: false }, mutations: { networkMode: "always" } },
+  mutationCache: new MutationCache({ onSuccess: (_answer, _input, _result, mutation) => void (mutation.meta?.reads || queries.invalidateQueries()) }),
+});
+
+/** The master's activity and midnight make no event, so this one is also asked for now and then. */
+export const useStatus = () => useQuery({ queryKey: ["tasks", "status"], queryFn: () => get("/status"), refetchInterval: 5000 });
+
+export const useChoices = () => useQuery({ queryKey: ["choices"], queryFn: () => get("/choices") });
+
+/** A task without its long texts, which follows every step. */
+export const useTask = (id: number) =>
+  useQuery({ queryKey: ["task", id], queryFn: async () => (await get("/tasks", { ids: String(id), brief: true })).tasks[0]! });
+
+/** A task with its prompt and its result, which may be megabytes, and so is read again only when it moves on. */
+export const useWholeTask = ({ id, state, attempts, released }: Task) =>
+  useQuery({ queryKey: ["whole", id, state, attempts, released], queryFn: () => get("/tasks/{id}", { id }), placeholderData: keepPreviousData, gcTime: 10_000 });
+
+export type Group = "attention" | "running" | "queued" | "finished";
+
+export interface Filter {
+  search?: string;
+  worker?: string;
+  class?: string;
+}
+
+export function useGroup(group: Group, filter: Filter, limit: number) {
+  return useInfiniteQuery({
+    queryKey: ["tasks", group, filter, limit],
+    queryFn: ({ pageParam }) => get("/tasks", { group, ...filter, limit, before: pageParam, brief: true }),
+    initialPageParam: 0,
+    getNextPageParam: (page) => page.before,
+    placeholderData: keepPreviousData,
+  });
+}

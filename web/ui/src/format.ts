@@ -1,0 +1,38 @@
+import stripAnsi from "strip-ansi";
+import type { Usage } from "./api/schema";
+
+/** Drops terminal escapes, controls, and the marks that reorder text. React escapes the rest. */
+export const plain = (text = "") =>
+  stripAnsi(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+
+export function span(ms: number): string {
+  const s = Math.max(0, Math.floor(ms / 1000));
+  const two = (n: number) => String(n).padStart(2, "0");
+  if (s < 60) return `${s}s`;
+  if (s < 3600) return `${Math.floor(s / 60)}m ${two(s % 60)}s`;
+  if (s < 86400) return `${Math.floor(s / 3600)}h ${two(Math.floor(s / 60) % 60)}m`;
+  return `${Math.floor(s / 86400)}d ${Math.floor(s / 3600) % 24}h`;
+}
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const count = (n: number) => compact.format(n);
+
+export const dollars = (n: number) => `$${n.toFixed(n > 0 && n < 0.01 ? 4 : 2)}`;
+
+/** The cost where the vendor reports one, and else the tokens. */
+export function used(usage: Usage, unit: string): string {
+  const tokens = usage.input_tokens + usage.output_tokens;
+  return usage.cost_usd > 0 ? dollars(usage.cost_usd) : tokens > 0 ? `${count(tokens)} ${unit}` : "";
+}
+
+/** The time alone for today, and else with the date. */
+export function when(time: string | number, locale: string, seconds = true): string {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(locale, { dateStyle: today ? undefined : "medium", timeStyle: seconds ? "medium" : "short", hourCycle: "h23" });
+}
+
+export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);

@@ -1,0 +1,94 @@
+import { Hammer, Search, SearchX } from "lucide-react";
+import { useState } from "react";
+import { WindowVirtualizer } from "virtua";
+import { useSearchParams } from "wouter";
+import { type Filter, type Group, useChoices, useGroup } from "../api/queries";
+import type { Status } from "../api/schema";
+import { Empty, Loading, More, Problem, Select } from "../parts/basics";
+import { NewTask } from "../parts/Delegate";
+import { TaskRow } from "../parts/TaskRow";
+import { Vitals } from "../parts/Vitals";
+import { useWords } from "../words";
+
+const groups = ["attention", "running", "queued", "finished"] as const;
+
+/** A list longer than this draws only what is on the screen. Shorter ones keep every row reachable by Tab. */
+const longList = 100;
+
+export function Overview({ status }: { status: Status }) {
+  const w = useWords();
+  const choices = useChoices().data;
+  const [address, setAddress] = useSearchParams();
+  const value = (name: string) => address.get(name) ?? "";
+  const set = (name: string) => (chosen: string) =>
+    setAddress((old) => Object.entries({ ...Object.fromEntries(old), [name]: chosen }).filter(([, v]) => v), { replace: true });
+  // Apart from the address, which would lose a Japanese conversion that is under way.
+  const [typed, setTyped] = useState(value("search"));
+  const filter: Filter = { search: value("search"), worker: value("worker"), class: value("class") };
+  const lists = {
+    attention: useGroup("attention", filter, 25),
+    running: useGroup("running", filter, 25),
+    queued: useGroup("queued", filter, 10),
+    finished: useGroup("finished", filter, 30),
+  };
+  const shown = groups.filter((group) => [group, ""].includes(value("group")) && lists[group].data?.pages[0]?.total);
+  const loading = groups.some((group) => lists[group].isPending);
+  const none = Object.values(status.counts).every((n) => n === 0);
+
+  return (
+    <>
+      <h1 className="unseen">{w.nav.overview}</h1>
+      <Vitals status={status} />
+      {!none && (
+        <div className="filters" role="search">
+          <label className="search">
+            <Search aria-hidden />
+            <input
+              type="search"
+              aria-label={w.overview.search}
+              placeholder={w.overview.search}
+              maxLength={60}
+              value={typed}
+              onChange={(e) => (setTyped(e.target.value), set("search")(e.target.value.trim()))}
+            />
+          </label>
+          <Select label={w.task.state} value={value("group")} onChange={set("group")} options={[["", w.overview.anyGroup], ...groups.map((g): [string, string] => [g, w.groups[g]])]} />
+          <Select label={w.form.worker} value={value("worker")} onChange={set("worker")} options={[["", w.overview.anyWorker], ...(choices?.workers.map((x) => x.name) ?? [])]} />
+          {!!choices?.classes.length && <Select label={w.form.class} value={value("class")} onChange={set("class")} options={[["", w.overview.anyClass], ...choices.classes]} />}
+        </div>
+      )}
+      <Problem error={lists.finished.error} reading />
+      {loading ? <Loading /> : shown.map((group) => <Section key={group} group={group} list={lists[group]} />)}
+      {!loading && shown.length === 0 && (
+        <div className="card">
+          {none ? (
+            <Empty icon={Hammer} title={w.overview.empty} hint={w.overview.emptyHint}>
+              <NewTask />
+              <code>oyakata delegate -w shell &apos;echo hello&apos;</code>
+            </Empty>
+          ) : (
+            <Empty icon={SearchX} title={w.overview.noMatch}>
+              <button onClick={() => (setTyped(""), setAddress({}))}>{w.overview.clear}</button>
+            </Empty>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Section({ group, list }: { group: Group; list: ReturnType<typeof useGroup> }) {
+  const w = useWords();
+  const tasks = list.data?.pages.flatMap((page) => page.tasks) ?? [];
+  const row = (task: (typeof tasks)[number]) => <TaskRow key={task.id} task={task} />;
+  return (
+    <section className={`card group-${group}`} aria-label={w.groups[group]}>
+      <header className="card-title">
+        <h2>{w.groups[group]}</h2>
+        <span className={group === "attention" ? "count urgent" : "count"}>{list.data?.pages[0]?.total?.toLocaleString(w.locale)}</span>
+      </header>
+      <div role="list">{tasks.length > longList ? <WindowVirtualizer data={tasks}>{row}</WindowVirtualizer> : tasks.map(row)}</div>
+      <More query={list} />
+    </section>
+  );
+}

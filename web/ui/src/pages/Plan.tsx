@@ -1,0 +1,91 @@
+import dagre from "@dagrejs/dagre";
+import { useQuery } from "@tanstack/react-query";
+import { Workflow } from "lucide-react";
+import { useMemo } from "react";
+import { Link } from "wouter";
+import { get } from "../api/http";
+import type { Task } from "../api/schema";
+import { plain } from "../format";
+import { Empty, Loading, PageTitle, Problem } from "../parts/basics";
+import { Elapsed, standingOf, StateIcon } from "../parts/marks";
+import { useWords } from "../words";
+
+const box = { width: 236, height: 68 };
+
+type Edge = [from: number, to: number];
+type Point = { x: number; y: number };
+
+/** The listed tasks, and those that they depend on directly. */
+async function readPlan(): Promise<Task[]> {
+  const { tasks } = await get("/tasks", { latest: 100, limit: 300, brief: true });
+  const have = new Set(tasks.map((task) => task.id));
+  const missing = [...new Set(tasks.flatMap((task) => task.depends_on))].filter((id) => !have.has(id)).slice(0, 200);
+  return missing.length > 0 ? [...tasks, ...(await get("/tasks", { ids: missing.join(), brief: true })).tasks] : tasks;
+}
+
+function layOut(edges: Edge[]) {
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 20, ranksep: 56, marginx: 24, marginy: 24 });
+  for (const [from, to] of edges) graph.setNode(String(from), { ...box }).setNode(String(to), { ...box }).setEdge(String(from), String(to), {});
+  dagre.layout(graph);
+  const place = (id: number) => graph.node(String(id)) as Point | undefined;
+  const paths = edges.map(([from, to]) => {
+    const [a, b] = [place(from)!, place(to)!];
+    const bends = (graph.edge(String(from), String(to)) as { points: Point[] }).points.slice(1, -1);
+    const points = [{ x: a.x + box.width / 2, y: a.y }, ...(bends.length > 1 ? bends : []), { x: b.x - box.width / 2, y: b.y }];
+    return points.map((p, i) => (i === 0 ? `M${p.x},${p.y}` : `C${(points[i - 1]!.x + p.x) / 2},${points[i - 1]!.y} ${(points[i - 1]!.x + p.x) / 2},${p.y} ${p.x},${p.y}`)).join(" ");
+  });
+  const { width, height } = graph.graph() as { width: number; height: number };
+  return { place, paths, width, height };
+}
+
+export default function Plan() {
+  const w = useWords();
+  const { data: tasks, error } = useQuery({ queryKey: ["tasks", "plan"], queryFn: readPlan });
+  const known = new Set(tasks?.map((task) => task.id));
+  // As text, so that the layout is redone only when the shape changes.
+  const shape = JSON.stringify(tasks?.toReversed().flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id])) ?? []);
+  const layout = useMemo(() => (shape === "[]" ? undefined : layOut(JSON.parse(shape) as Edge[])), [shape]);
+
+  return (
+    <>
+      <PageTitle title={w.nav.plan} hint={w.plan.hint} />
+      <Problem error={error} reading />
+      <div className={layout ? "card canvas" : "card"}>
+        {!tasks && <Loading />}
+        {tasks && !layout && <Empty icon={Workflow} title={w.plan.empty} hint={w.plan.emptyHint} />}
+        {layout && (
+          <div className="graph" style={{ width: layout.width, height: layout.height }}>
+            <svg width={layout.width} height={layout.height} aria-hidden>
+              {layout.paths.map((path) => (
+                <path key={path} d={path} />
+              ))}
+            </svg>
+            {tasks?.toReversed().map((task) => {
+              const at = layout.place(task.id);
+              return at && <Node key={task.id} task={task} at={at} />;
+            })}
+          </div>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Node({ task, at }: { task: Task; at: Point }) {
+  const w = useWords();
+  const standing = standingOf(task);
+  return (
+    <Link href={`/tasks/${task.id}`} className={`node ${standing}`} title={plain(task.title)} style={{ ...box, left: at.x - box.width / 2, top: at.y - box.height / 2 }}>
+      <StateIcon standing={standing} />
+      <span>
+        <strong>{plain(task.title)}</strong>
+        <span className="faint">
+          #{task.id} · {task.worker}
+          {task.started_at && " · "}
+          {task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}
+        </span>
+        {task.depends_on.length > 0 && <span className="unseen">{`${w.task.after}: ${task.depends_on.join(", ")}`}</span>}
+      </span>
+    </Link>
+  );
+}

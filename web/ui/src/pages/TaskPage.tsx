@@ -1,0 +1,97 @@
+import { CircleAlert, FileDiff } from "lucide-react";
+import { lazy, Suspense } from "react";
+import { Link } from "wouter";
+import { HubError } from "../api/http";
+import { useTask } from "../api/queries";
+import type { Task } from "../api/schema";
+import { plain, used } from "../format";
+import { Actions } from "../parts/Actions";
+import { Attempts } from "../parts/Attempts";
+import { Empty, Loading } from "../parts/basics";
+import { Log } from "../parts/Log";
+import { ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
+import { Composer, Messages } from "../parts/Messages";
+import { Reply } from "../parts/Reply";
+import { Summary } from "../parts/Summary";
+import { useWords } from "../words";
+
+const Diff = lazy(() => import("../parts/Diff"));
+
+const tabs = ["summary", "log", "changes", "attempts", "messages"] as const;
+
+export function TaskPage({ id, tab }: { id: number; tab: string }) {
+  const w = useWords();
+  const { data: task, error } = useTask(id);
+  if (error instanceof HubError && error.status >= 400 && error.status < 500) return <Empty icon={CircleAlert} title={w.notFound} hint={error.message} top />;
+  if (!task) return <Loading />;
+  const standing = standingOf(task);
+  const current = tabs.find((name) => name === tab) ?? "summary";
+  const hasDiff = task.workspace === "worktree" || task.withheld || task.released;
+
+  return (
+    <>
+      <div className="task-head">
+        <div>
+          <h1>
+            <StateIcon standing={standing} />
+            <span>
+              {plain(task.title)} <span className="faint">#{id}</span>
+            </span>
+          </h1>
+          <div className="chips">
+            <StatePill standing={standing} reason={task.reason} />
+            <WorkerChip worker={task.worker} locality={task.locality} />
+            <ClassChip task={task} />
+            <span className="figure">
+              <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
+            </span>
+            <span className="figure">{used(task.usage, w.tokens)}</span>
+          </div>
+        </div>
+        <Actions task={task} />
+      </div>
+      <Situation task={task} />
+      <nav className="tabs" aria-label={w.task.name(id)}>
+        {tabs.map((name) => (
+          <Link key={name} href={`/tasks/${id}${name === "summary" ? "" : `/${name}`}`} replace aria-current={name === current ? "page" : undefined}>
+            {w.task.tabs[name]}
+            {name === "attempts" && task.attempts > 1 && <span className="count">{task.attempts}</span>}
+          </Link>
+        ))}
+      </nav>
+      {current === "summary" && <Summary task={task} />}
+      {current === "log" && <Log id={id} live={!hasEnded(task)} />}
+      {current === "changes" && <Suspense fallback={<Loading />}>{hasDiff ? <Diff task={task} /> : <Empty icon={FileDiff} title={w.task.tabs.changes} hint={w.task.shared} />}</Suspense>}
+      {current === "attempts" && <Attempts id={id} />}
+      {current === "messages" && (
+        <>
+          {!hasEnded(task) && <Composer name={task.trace_id} recipients={[[String(id), w.task.name(id)]]} />}
+          <Messages taskID={id} />
+        </>
+      )}
+    </>
+  );
+}
+
+/** What the task is doing, or needs. */
+function Situation({ task }: { task: Task }) {
+  const w = useWords();
+  const standing = standingOf(task);
+  if (standing === "waiting") {
+    return (
+      <div className="callout block waiting">
+        <blockquote>{plain(task.question)}</blockquote>
+        <Reply task={task} rows={1} />
+      </div>
+    );
+  }
+  if (standing === "accept" || standing === "release") return <p className={`callout ${standing}`}>{w.task[`${standing}Hint`]}</p>;
+  const text = plain(standing === "done" ? "" : task.held || task.step || task.error);
+  return (
+    text && (
+      <pre className={`callout ${standing}`} tabIndex={0}>
+        {text}
+      </pre>
+    )
+  );
+}

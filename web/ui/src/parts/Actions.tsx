@@ -1,0 +1,81 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { post } from "../api/http";
+import { useChoices, useWholeTask } from "../api/queries";
+import type { Task } from "../api/schema";
+import { useWords } from "../words";
+import { Output, Problem, Select } from "./basics";
+import { Dialog } from "./Dialog";
+import { hasEnded } from "./marks";
+
+/** What can be done to a task in its state. */
+export function Actions({ task }: { task: Task }) {
+  const w = useWords().actions;
+  // The task as it was when its dialog opened: what is confirmed is what was read.
+  const [asking, ask] = useState<{ about: "cancel" | "retry" | "release"; task: Task }>();
+  const accept = useMutation({ mutationFn: () => post("/tasks/{id}/accept", undefined, task.id) });
+  const ended = hasEnded(task);
+  const acceptable = (ended && task.unmerged) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
+  const onClose = () => ask(undefined);
+
+  return (
+    <div className="actions">
+      <div className="controls">
+        {task.state !== "done" && task.state !== "cancelled" && (
+          <button className="wary" onClick={() => ask({ about: "cancel", task })}>
+            {ended ? w.dismiss : w.cancel}
+          </button>
+        )}
+        {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
+        {acceptable && (
+          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate()}>
+            {task.to_release ? w.keep : task.unmerged ? w.merge : w.accept}
+          </button>
+        )}
+        {ended && (task.withheld || task.to_release) && (
+          <button className="primary" onClick={() => ask({ about: "release", task })}>
+            {w.release}
+          </button>
+        )}
+      </div>
+      <Problem error={accept.error} />
+      {asking?.about === "cancel" && (
+        <Dialog title={w.cancelTitle(task.id)} confirm={w.cancel} danger act={() => post("/tasks/{id}/cancel", undefined, task.id)} onClose={onClose}>
+          <p>{w.cancelHint}</p>
+        </Dialog>
+      )}
+      {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
+      {asking?.about === "release" && <Release task={asking.task} onClose={onClose} />}
+    </div>
+  );
+}
+
+function Retry({ task, onClose }: { task: Task; onClose: () => void }) {
+  const w = useWords();
+  const [worker, setWorker] = useState(task.worker);
+  const usable = useChoices().data?.workers.flatMap(({ name, problem }) => (problem ? [] : name)) ?? [];
+  return (
+    <Dialog title={w.actions.retryTitle(task.id)} confirm={w.actions.retry} act={() => post("/tasks/{id}/retry", { worker }, task.id)} onClose={onClose}>
+      <p>{w.actions.retryHint}</p>
+      <Select label={w.form.worker} labelled value={worker} onChange={setWorker} options={[...new Set([task.worker, ...usable])]} />
+    </Dialog>
+  );
+}
+
+function Release({ task, onClose }: { task: Task; onClose: () => void }) {
+  const w = useWords().actions;
+  const { data: whole, error } = useWholeTask(task);
+  if (!whole) return <Problem error={error} />;
+  return (
+    <Dialog title={w.releaseTitle(task.id)} confirm={w.releaseNow} danger act={() => post("/tasks/{id}/release", { attempt: task.attempts }, task.id)} onClose={onClose}>
+      <p>{w.releaseHint}</p>
+      <Output text={`${whole.result}\n${whole.error}`.trim()} />
+      {whole.outputs && (
+        <>
+          <p>{w.releaseFiles}</p>
+          <Output text={whole.outputs.join("\n")} />
+        </>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,49 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useId, useRef } from "react";
+import { useWords } from "../words";
+import { Problem } from "./basics";
+
+interface Props {
+  title: string;
+  confirm: string;
+  danger?: boolean;
+  act: () => Promise<unknown>;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** A modal form. It closes once act succeeds, and otherwise stays open with the error. */
+export function Dialog({ title, confirm, danger, act, onClose, children }: Props) {
+  const w = useWords();
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  const close = () => dialog.current?.close();
+  const action = useMutation({ mutationFn: act });
+  useEffect(() => {
+    if (dialog.current?.open) return;
+    dialog.current?.showModal();
+    dialog.current?.querySelector<HTMLElement>("textarea[required]")?.focus();
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+      <form
+        onSubmit={(e) => {
+          e.preventDefault();
+          if (!action.isPending) action.mutate(undefined, { onSuccess: close });
+        }}
+      >
+        <h2 id={heading}>{title}</h2>
+        {children}
+        <Problem error={action.error} />
+        <div className="controls end">
+          <button type="button" onClick={close}>
+            {w.back}
+          </button>
+          <button className={danger ? "danger" : "primary"} aria-busy={action.isPending}>
+            {confirm}
+          </button>
+        </div>
+      </form>
+    </dialog>
+  );
+}

@@ -1,0 +1,75 @@
+import { useQuery } from "@tanstack/react-query";
+import { FileDiff } from "lucide-react";
+import parseDiff from "parse-diff";
+import { WindowVirtualizer } from "virtua";
+import { get } from "../api/http";
+import type { Task } from "../api/schema";
+import { plain } from "../format";
+import { useWords } from "../words";
+import { Empty, Hint, Loading, Problem } from "./basics";
+
+const shownSize = 4 << 20;
+
+type Row = { file: parseDiff.File } | { kind: "hunk" | "add" | "del" | "normal"; text: string; before?: number; after?: number };
+
+function rowsOf(files: parseDiff.File[]): Row[] {
+  return files.flatMap((file) => [
+    { file },
+    ...file.chunks.flatMap((chunk): Row[] => [
+      { kind: "hunk", text: chunk.content },
+      ...chunk.changes.map((c): Row => {
+        const numbers = c.type === "normal" ? { before: c.ln1, after: c.ln2 } : c.type === "add" ? { after: c.ln } : { before: c.ln };
+        return c.content.startsWith("\\") ? { kind: "hunk", text: c.content } : { kind: c.type, text: c.content, ...numbers };
+      }),
+    ]),
+  ]);
+}
+
+function Tally({ files }: { files: parseDiff.File[] }) {
+  return (
+    <span className="tally">
+      <ins>+{files.reduce((sum, file) => sum + file.additions, 0)}</ins> <del>−{files.reduce((sum, file) => sum + file.deletions, 0)}</del>
+    </span>
+  );
+}
+
+export default function Diff({ task }: { task: Task }) {
+  const w = useWords();
+  const { data, error } = useQuery({
+    // Not at each step: that would run git several times a second.
+    queryKey: ["diff", task.id, task.state, task.attempts, task.released],
+    refetchInterval: task.state === "running" && 5000,
+    queryFn: async () => {
+      const page = await get("/tasks/{id}/diff", { id: task.id, size: shownSize });
+      const files = parseDiff(page.diff);
+      return { files, rows: rowsOf(files), cut: page.more };
+    },
+    structuralSharing: false,
+  });
+  if (!data) return error ? <Problem error={error} /> : <Loading />;
+  if (data.files.length === 0) return <Empty icon={FileDiff} title={w.task.noChanges} />;
+  return (
+    <>
+      <p className="aside">
+        {w.task.changed(data.files.length)} <Tally files={data.files} /> {data.cut && <Hint text={w.task.cut} />}
+      </p>
+      <div className="card diff">
+        <WindowVirtualizer data={data.rows}>
+          {(row, i) =>
+            "file" in row ? (
+              <h2 key={i}>
+                {plain([...new Set([row.file.from, row.file.to])].filter((name) => name && name !== "/dev/null").join(" → "))} <Tally files={[row.file]} />
+              </h2>
+            ) : (
+              <div key={i} className={`change ${row.kind}`}>
+                <span aria-hidden>{row.before}</span>
+                <span aria-hidden>{row.after}</span>
+                <code>{plain(row.text.replace(/\r$/, "").slice(0, 5000))}</code>
+              </div>
+            )
+          }
+        </WindowVirtualizer>
+      </div>
+    </>
+  );
+}

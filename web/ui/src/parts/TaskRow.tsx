@@ -1,0 +1,42 @@
+import { Link } from "wouter";
+import type { Task } from "../api/schema";
+import { plain, used, when } from "../format";
+import { useWords } from "../words";
+import { ClassChip, Elapsed, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
+import { Reply } from "./Reply";
+
+export function TaskRow({ task }: { task: Task }) {
+  const w = useWords();
+  const standing = standingOf(task);
+  const urgent = ["waiting", "needs_review", "accept", "release"].includes(standing);
+  const hints: Partial<Record<string, string>> = { accept: w.task.acceptHint, release: w.task.releaseHint };
+  const latest = task.state === "done" ? hints[standing] : task.held || task.step || task.error.split("\n")[0];
+  return (
+    <div className="task-row" role="listitem" data-task={task.id}>
+      <StateIcon standing={standing} />
+      <div className="what">
+        <div className="headline">
+          <Link href={`/tasks/${task.id}${standing === "accept" ? "/changes" : ""}`}>
+            <span className="faint">#{task.id}</span> {plain(task.title)}
+          </Link>
+          {urgent && <StatePill standing={standing} reason={task.reason} />}
+        </div>
+        {task.state !== "waiting" && latest && <p className={task.step ? "latest mono" : "latest"}>{plain(latest)}</p>}
+      </div>
+      <div className="chips">
+        <ClassChip task={task} />
+        <WorkerChip worker={task.worker} locality={task.locality} />
+      </div>
+      <span className="figure spent">{used(task.usage, w.tokens)}</span>
+      <span className="figure" title={when(task.created_at, w.locale)}>
+        <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
+      </span>
+      {task.state === "waiting" && (
+        <div className="asked">
+          <blockquote>{plain(task.question)}</blockquote>
+          <Reply task={task} rows={1} />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,109 @@
+import { get } from "../api/http";
+import type { LogPage } from "../api/schema";
+import { plain } from "../format";
+
+const pageSize = 128 << 10;
+/** With pageSize, the most of a log that is ever held. */
+const pagesKept = 8;
+/** A longer line is shown as several rows, so that no row is too tall to lay out. */
+const longestRow = 2000;
+
+interface Page {
+  /** Where it begins, or nothing at the log's beginning. */
+  start?: string;
+  end: string;
+  text: string;
+}
+
+export interface LogView {
+  rows: string[];
+  loaded: boolean;
+  atEnd: boolean;
+  /** The last change was at the top, so the scroll position should be kept from the bottom. */
+  shift: boolean;
+  /** Counts the jumps, after which the reader starts afresh: at the end, or at the top. */
+  jump: { n: number; toEnd: boolean };
+  error: Error | null;
+}
+
+function rowsOf(pages: Page[]): string[] {
+  const text = pages.map((page) => page.text).join("");
+  const lines = text ? text.replace(/\n$/, "").split("\n") : [];
+  return lines.flatMap((line) => (line.length > longestRow ? (line.match(new RegExp(`.{1,${longestRow}}`, "gsu")) ?? []) : line));
+}
+
+/** A window onto a log of any size, which slides as the reader nears either edge. It reads one page at a time. */
+export class LogWindow {
+  view: LogView = { rows: [], loaded: false, atEnd: false, shift: false, jump: { n: 0, toEnd: true }, error: null };
+  private pages: Page[] = [];
+  private reading?: AbortController;
+  /** That read is only waiting for more output, and gives way to any other. */
+  private waiting = false;
+  private listener?: () => void;
+
+  constructor(private readonly id: number) {}
+
+  subscribe = (listener: () => void) => {
+    this.listener = listener;
+    return () => this.reading?.abort();
+  };
+
+  snapshot = () => this.view;
+
+  /** Shows the page from a cursor, or without one the last. */
+  async jump(cursor?: string) {
+    const page = await this.read(cursor ? { cursor } : { before: "end" }, true);
+    if (!page) return;
+    this.pages = [{ start: cursor ? (cursor === "0.0" ? undefined : cursor) : page.start, end: page.cursor, text: plain(page.log) }];
+    this.show({ loaded: true, atEnd: !page.more, shift: false, jump: { n: this.view.jump.n + 1, toEnd: !cursor } });
+  }
+
+  async earlier() {
+    const before = this.pages[0]?.start;
+    if (!before) return;
+    // Only one end changes at a time, or the scroll position could not be kept.
+    if (this.pages.length >= pagesKept && (!this.reading || this.waiting)) {
+      this.pages.pop();
+      this.show({ atEnd: false, shift: false });
+    }
+    const page = await this.read({ before }, this.waiting);
+    if (!page) return;
+    this.pages.unshift({ start: page.start, end: before, text: plain(page.log) });
+    this.show({ shift: true });
+  }
+
+  /** Adds what follows. With wait, the hub holds the request for a second if there is nothing yet. */
+  async later(wait = false) {
+    const last = this.pages.at(-1);
+    if (!last || this.reading) return;
+    if (this.pages.length > pagesKept) {
+      this.pages.shift();
+      this.show({ shift: true });
+    }
+    const page = await this.read({ cursor: last.end, follow_sec: wait ? 1 : 0 }, false);
+    if (!page) return;
+    if (last.text.length < pageSize / 2) Object.assign(last, { end: page.cursor, text: last.text + plain(page.log) });
+    else if (page.log) this.pages.push({ start: last.end, end: page.cursor, text: plain(page.log) });
+    if (page.log || this.view.error || this.view.atEnd === page.more) this.show({ atEnd: !page.more, shift: false });
+  }
+
+  /** Returns nothing if another read has the turn, takes it over, or this one fails. */
+  private async read(query: { cursor?: string; before?: string; follow_sec?: number }, first: boolean): Promise<LogPage | undefined> {
+    if (this.reading && !first) return;
+    this.reading?.abort();
+    const mine = (this.reading = new AbortController());
+    this.waiting = !!query.follow_sec;
+    try {
+      return await get("/tasks/{id}/log", { id: this.id, size: pageSize, ...query }, mine.signal);
+    } catch (error) {
+      if (!mine.signal.aborted) this.show({ error: error as Error });
+    } finally {
+      if (this.reading === mine) [this.reading, this.waiting] = [undefined, false];
+    }
+  }
+
+  private show(change: Partial<LogView>) {
+    this.view = { ...this.view, error: null, rows: rowsOf(this.pages), ...change };
+    this.listener?.();
+  }
+}

@@ -1,0 +1,65 @@
+import { Circle, CircleCheck, CircleHelp, CircleSlash, CircleX, Cloud, GitMerge, HardDrive, LoaderCircle, LockKeyhole, Tag } from "lucide-react";
+import type { Task } from "../api/schema";
+import { span } from "../format";
+import { useNow } from "../state";
+import { named, useWords } from "../words";
+
+const icons = {
+  queued: Circle,
+  running: LoaderCircle,
+  waiting: CircleHelp,
+  needs_review: CircleX,
+  done: CircleCheck,
+  cancelled: CircleSlash,
+  interrupted: CircleSlash,
+  accept: GitMerge,
+  release: LockKeyhole,
+};
+
+/** A task's state as a person sees it: done is not finished while there is something to decide. */
+export type Standing = keyof typeof icons;
+
+export const standingOf = (task: Task): Standing => (task.to_release ? "release" : task.state === "done" && task.unmerged ? "accept" : task.state);
+
+export const standingOfEnding = (ending: string): Standing => (ending === "" ? "running" : ending in icons ? (ending as Standing) : "needs_review");
+
+export const hasEnded = (task: Task) => task.state === "done" || task.state === "needs_review" || task.state === "cancelled";
+
+export function StateIcon({ standing }: { standing: Standing }) {
+  const Icon = icons[standing];
+  return <Icon className={`state ${standing}`} role="img" aria-label={useWords().states[standing]} />;
+}
+
+export function StatePill({ standing, reason }: { standing: Standing; reason?: string }) {
+  const w = useWords();
+  return <span className={`pill ${standing}`}>{standing === "needs_review" && reason ? named(w.reasons, reason) : w.states[standing]}</span>;
+}
+
+export function WorkerChip({ worker, locality }: { worker: string; locality: string }) {
+  const w = useWords();
+  const Icon = locality === "local" ? HardDrive : Cloud;
+  return (
+    <span className="chip">
+      <Icon aria-hidden />
+      {worker}
+      <span className="faint">{named(w.localities, locality)}</span>
+    </span>
+  );
+}
+
+export function ClassChip({ task }: { task: Task }) {
+  const w = useWords();
+  if (!task.data_class) return null;
+  return (
+    <span className={task.withheld ? "chip release" : "chip"} title={task.withheld ? w.withheld : undefined}>
+      {task.withheld ? <LockKeyhole role="img" aria-label={w.withheld} /> : <Tag aria-hidden />}
+      {task.data_class}
+    </span>
+  );
+}
+
+/** The time from one moment to another, or to now. */
+export function Elapsed({ from, to }: { from: string; to: string | null }) {
+  const now = useNow(!to);
+  return span((to ? Date.parse(to) : now) - Date.parse(from));
+}

@@ -1,0 +1,52 @@
+import { useSyncExternalStore } from "react";
+
+const listeners = new Set<() => void>();
+/** What is stored is also kept here, for a browser whose storage is full or turned off. */
+const memory = new Map<string, string>();
+
+function subscribe(listener: () => void) {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+function useStored(storage: "localStorage" | "sessionStorage", key: string): [string, (value: string) => void] {
+  const read = () => {
+    try {
+      return memory.get(key) ?? window[storage].getItem(key) ?? "";
+    } catch {
+      return "";
+    }
+  };
+  const write = (value: string) => {
+    memory.set(key, value);
+    try {
+      if (value) window[storage].setItem(key, value);
+      else window[storage].removeItem(key);
+    } catch {
+      // It is still in memory.
+    }
+    listeners.forEach((listener) => listener());
+  };
+  return [useSyncExternalStore(subscribe, read), write];
+}
+
+/** A choice that this browser remembers. */
+export const usePreference = (key: string) => useStored("localStorage", key);
+
+/** Typed text, which outlasts an error, a change of page and a reload, but not the tab. */
+export const useDraft = (key: string) => useStored("sessionStorage", `draft.${key}`);
+
+let now = Date.now();
+const watchers = new Set<() => void>();
+setInterval(() => {
+  now = Date.now();
+  watchers.forEach((watcher) => watcher());
+}, 1000);
+
+function watch(watcher: () => void) {
+  watchers.add(watcher);
+  return () => watchers.delete(watcher);
+}
+
+/** The time, to the second, or 0 and no redrawing when it is not wanted. */
+export const useNow = (wanted = true) => useSyncExternalStore(watch, () => (wanted ? now : 0));
