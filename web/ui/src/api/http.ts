@@ -32,7 +32,7 @@ async function call<T>(path: string, id: number | undefined, search: string, ini
 /** Reads a route. Parameters that are empty are left out. */
 export function get<P extends Having<"get">>(path: P, parameters?: Query<paths[P]["get"]> & { id?: number }, signal?: AbortSignal) {
   const { id, ...query } = parameters ?? {};
-  const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  const pairs = Object.entries(query as Record<string, string | number | boolean>).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
   return call<Answer<paths[P]["get"]>>(path, id, pairs.length ? `?${new URLSearchParams(pairs).toString()}` : "", { signal });
 }
 
