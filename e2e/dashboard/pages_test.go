@@ -78,6 +78,16 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 	}
 	p := busyProject(t)
 	page, base := signedIn(t, p), p.Status().URL
+	examine := func(what string) {
+		findings := browser.Eval[[]string](page, string(axe)+`; axe.run().then(r => r.violations.filter(v => v.impact == "serious" || v.impact == "critical")
+				.map(v => v.id + ": " + v.nodes.slice(0, 3).map(n => n.html.slice(0, 200) + n.failureSummary).join("\n")))`)
+		if browser.Eval[bool](page, "document.documentElement.scrollWidth > innerWidth") {
+			findings = append(findings, "it is wider than the screen")
+		}
+		if len(findings) > 0 {
+			t.Errorf("%s:\n%s", what, strings.Join(findings, "\n"))
+		}
+	}
 	for _, look := range []struct {
 		name, language, theme string
 		width                 int64
@@ -96,24 +106,23 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 				time.Sleep(300 * time.Millisecond)
 				page.Screenshot(filepath.Join(*pictures, look.name+strings.ReplaceAll(view[0], "/", "-")+".png"))
 			}
-			findings := browser.Eval[[]string](page, string(axe)+`; axe.run().then(r => r.violations.filter(v => v.impact == "serious" || v.impact == "critical")
-				.map(v => v.id + ": " + v.nodes.slice(0, 3).map(n => n.html.slice(0, 200) + n.failureSummary).join("\n")))`)
-			if browser.Eval[bool](page, "document.documentElement.scrollWidth > innerWidth") {
-				findings = append(findings, "it is wider than the screen")
-			}
-			if len(findings) > 0 {
-				t.Errorf("%s, %s:\n%s", view[0], look.name, strings.Join(findings, "\n"))
-			}
+			examine(view[0] + ", " + look.name)
 		}
 	}
 
 	browser.Eval[bool](page, "localStorage.clear(), true")
 	page.Open(base + "/tasks/2/changes")
+	original := p.Read("fetch.py")
+	p.Write("fetch.py", "# rewritten by hand\n")
+	page.Click("Accept and merge")
+	page.See(".task-head [role=alert]", "fetch.py")
+	p.Write("fetch.py", original)
 	page.Click("Accept and merge")
 	page.See(".task-head", "Done")
 	page.Open(base + "/tasks/4")
 	page.Click("Release…")
 	page.See("dialog", "summary.md")
+	examine("the dialog of a release")
 	page.Click("Release")
 	page.See(".task-head", "Done")
 	product.Contains(t, p.Read("fetch.py")+p.Read("summary.md"), "timeout=10", "12 件")
@@ -125,4 +134,7 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 	page.See("select", "personal_info")
 	page.Click("Verify the chain")
 	page.See("[role=status]", "intact")
+	page.Click("New task")
+	page.Click("More options")
+	examine("the dialog of a new task")
 }

@@ -4,11 +4,14 @@ package dashboard_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"oyakata/e2e/rig/browser"
 	"oyakata/e2e/rig/product"
+	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
 )
 
@@ -28,8 +31,13 @@ func TestATaskAppearsAsksAndFinishesWithoutAReload(t *testing.T) {
 	page.Until(`!document.title.startsWith("(") && window.unreloaded`)
 
 	p.Shell("true", "--title", "Another")
-	page.Fill("Search tasks", "どちら")
+	page.Click("Search tasks")
+	page.Compose("dochi")
+	page.Until(`document.activeElement.value == "dochi" && !location.search`)
+	page.Enter("どちら")
 	page.Until(`document.querySelectorAll(".task-row").length == 1 && location.search.includes("search=")`)
+	page.Click("Overview")
+	page.Until(`document.querySelectorAll(".task-row").length == 2 && !document.querySelector("[type=search]").value`)
 }
 
 func TestDelegatingCancellingAndStoppingEverything(t *testing.T) {
@@ -39,23 +47,28 @@ func TestDelegatingCancellingAndStoppingEverything(t *testing.T) {
 	page.Click("More options")
 	page.Fill("After tasks, such as 3, 4", "９")
 	page.Click("Delegate")
-	page.See("dialog [role=alert]", "there is no task 9")
+	page.InView("dialog [role=alert]", "there is no task 9")
 	page.Open(p.Status().URL)
 	page.Click("New task")
 	page.Until(`document.querySelector("textarea").value == "sleep 600"`)
-	page.Click("More options")
-	page.Click("After tasks, such as 3, 4")
-	page.Press("\b\r")
+	page.Click("After tasks, such as 3, 4") // in view, since the draft has it
+	page.Press("\bnine\r")
+	page.See("dialog [role=alert]", "by number")
+	page.Press("\b\b\b\b\r")
 	page.See("h1", "sleep 600 #1")
 
 	page.Click("Cancel task")
 	page.See("dialog", "Cancel task 1?")
 	page.Click("Cancel task")
 	page.See(".task-head", "Cancelled")
+	page.Until(`document.activeElement.matches(".task-head") && document.title.startsWith("#1 ")`)
 	page.Click("Retry")
 	page.Click("Retry")
 	page.See(".task-head", "Running")
 	second := p.Shell("sleep 600")
+	page.Click("Stop all")
+	page.Press("\x1b")
+	page.Until(`!document.querySelector("dialog") && document.activeElement.innerText == "Stop all"`)
 	page.Click("Stop all")
 	page.Click("Back")
 	if p.Task(second).State != api.Running {
@@ -72,11 +85,20 @@ func TestAfterAHubRestartItCatchesUpWithNoGapOrRepeat(t *testing.T) {
 	page.See(".group-running", "Outlives the hub")
 	p.KillHub()
 	page.See("[role=status]", "Reconnecting")
+	page.Click("Board")
+	page.Fill("Message", "聞こえますか")
+	page.Click("Post")
+	page.See("[role=alert]", "The hub did not answer")
+	page.Click("Overview")
 	p.Write("go", "")
 	p.AwaitFile("over")
 	p.Expect(id, api.Done, "")
 	page.See(".group-finished", "Outlives the hub")
 	page.See("header", "Live")
+	page.Click("Board")
+	page.Click("Post")
+	page.See(".message", "聞こえますか")
+	page.Until(`!document.querySelector("textarea").value`)
 	product.Eventually(t, "the last event", func() bool {
 		_, frames, _ := page.Traffic()
 		var e api.Event
@@ -113,30 +135,6 @@ func TestMarkupStaysText(t *testing.T) {
 	}
 }
 
-func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {
-	p, page := open(t, "")
-	p.Shell("seq -f 'line %.0f of a long log' 400000; " + p.Gate("go") + "echo the very end")
-	page.Open(p.Status().URL + "/tasks/1/log")
-	page.See(".lines", "line 400000 of")
-	p.Write("go", "")
-	page.See(".lines", "the very end")
-	page.Fill("Search the whole log", "LINE 123456 ")
-	page.Press("\r")
-	page.See("mark", "line 123456")
-	// The rows on show must stay consecutive as pages come and go, in both directions.
-	const scroll = `(by => { const list = document.querySelector(".lines"), n = [...list.querySelectorAll(".line")].map(e => +e.innerText.split(" ")[1]).filter(Boolean)
-		if (n.some((x, i) => i && x != n[i-1] + 1)) throw new Error(n.join()); list.scrollTop += by; return n[0] })`
-	page.Until(scroll + "(-40000) < 70000")
-	page.Until(scroll + "(40000) > 100000")
-	page.Click("Go to the start")
-	page.See(".lines", "line 1 of")
-	page.Click("Follow")
-	page.See(".lines", "the very end")
-	if _, _, all := page.Traffic(); all > 5<<20 {
-		t.Errorf("it read %d bytes of a log of 10 MB", all)
-	}
-}
-
 func TestTwoProjectsAtOnceAndNothingAfterSigningOut(t *testing.T) {
 	first, page := open(t, "")
 	second := product.New(t, "")
@@ -148,9 +146,47 @@ func TestTwoProjectsAtOnceAndNothingAfterSigningOut(t *testing.T) {
 	page.Open(first.Status().URL)
 	page.See("main", "In the first")
 	page.Click("Sign out")
+	page.See("dialog", "Sign out?")
+	page.Click("Sign out")
 	product.Eventually(t, "the cookie to go", func() bool {
 		page.Open(first.Status().URL + "/tasks/1")
 		return browser.Eval[int](page, `fetch("/api/v1/tasks").then(r => r.status)`) == 401
 	})
 	page.See("main", "Sign in from your terminal")
+}
+
+func TestManyTasksKeepTheirPlaceAndTheirShape(t *testing.T) {
+	p, page := open(t, "limits: {concurrency: 2}")
+	plan := "worker: shell\nsteps:\n- {name: root, prompt: 'true'}\n"
+	for i := range 50 {
+		plan += fmt.Sprintf("- {name: step%d, prompt: 'true', after: [root]}\n", i)
+	}
+	p.Write("PLAN.yaml", plan)
+	p.Run("run", "PLAN.yaml")
+	page.See(".vitals", "51 of 51 done")
+	page.Click("Show more")
+	page.Click("#1 root")
+	page.See("h1", "root")
+	page.Until(`scrollY == 0 && document.activeElement.matches("main")`)
+	browser.Eval[bool](page, "history.back(), true")
+	page.InView("[data-task='1']", "root")
+	page.Click("Plan")
+	page.InView(".node", "root")
+	page.Until(`(([, first, second]) => first.offsetTop < second.offsetTop)(document.querySelectorAll(".node"))`)
+}
+
+func TestTheMenusLinkSignsIn(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	master := termtest.Start(t, p.Program("start_master", "--master", "shell"))
+	master.WaitFor("You are the master")
+	master.Submit("echo $((6*7))")
+	master.WaitFor("42")
+	master.Type("\x03")
+	master.WaitFor("w dashboard")
+	master.Type("w")
+	master.WaitFor("/signin?code=")
+	page := browser.New(t)
+	page.Open(regexp.MustCompile(`http://\S+`).FindString(master.Screen()))
+	page.See(".vitals", "You, in a shell")
 }

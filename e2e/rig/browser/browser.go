@@ -128,6 +128,13 @@ func (p *Page) See(selector, text string) {
 	p.Until(fmt.Sprintf("[...document.querySelectorAll(%s)].some(e => e.innerText.includes(%s))", quote(selector), quote(text)))
 }
 
+// InView is See for an element whose middle is on the screen, and neither scrolled away nor covered.
+func (p *Page) InView(selector, text string) {
+	p.t.Helper()
+	p.Until(fmt.Sprintf(`[...document.querySelectorAll(%s)].some(e => { const r = e.getBoundingClientRect()
+		return e.innerText.includes(%s) && e.contains(document.elementFromPoint(r.x + r.width/2, r.y + r.height/2)) })`, quote(selector), quote(text)))
+}
+
 // Click clicks, with the mouse, the control that has a name: in the open dialog, if there is one.
 func (p *Page) Click(name string) {
 	p.t.Helper()
@@ -146,7 +153,31 @@ func (p *Page) Click(name string) {
 func (p *Page) Fill(name, text string) {
 	p.t.Helper()
 	p.Click(name)
+	p.Enter(text)
+}
+
+// Compose shows text in the focused field as a conversion that is under way.
+func (p *Page) Compose(text string) {
+	p.t.Helper()
+	if _, err := chromedp.Call(p.ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// Enter puts text in the focused field, in place of any conversion that is under way.
+func (p *Page) Enter(text string) {
+	p.t.Helper()
 	if _, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// Wheel turns the mouse's wheel over an element, by pixels downwards.
+func (p *Page) Wheel(selector string, by float64) {
+	p.t.Helper()
+	at := Eval[[2]float64](p, fmt.Sprintf("(r => [r.x + 20, r.y + 20])(document.querySelector(%s).getBoundingClientRect())", quote(selector)))
+	const sideways = 0.01 // Chromium wants both, and a zero is left out
+	if _, err := chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: at[0], Y: at[1], DeltaX: sideways, DeltaY: by}); err != nil {
 		p.t.Fatal(err)
 	}
 }

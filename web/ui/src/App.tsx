@@ -1,6 +1,6 @@
 import { LockKeyhole, Unplug } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
-import { Route, Switch, useLocation } from "wouter";
+import { Link, Redirect, Route, Switch, useLocation } from "wouter";
 import { HubError } from "./api/http";
 import { useLive } from "./api/live";
 import { useGroup, useStatus } from "./api/queries";
@@ -15,6 +15,7 @@ import { Timeline } from "./pages/Timeline";
 import { Empty, Hint, Loading } from "./parts/basics";
 import { Boundary } from "./parts/Boundary";
 import { Header } from "./parts/Header";
+import { useArrival, useKeptFocus } from "./place";
 import { usePreference } from "./state";
 import { useWords } from "./words";
 
@@ -45,13 +46,14 @@ function Dashboard({ status }: { status: Status }) {
   const connected = useLive(status.seq);
   const needed = useGroup("attention", {}, 1).data?.pages[0]?.total ?? 0;
   const project = baseName(status.project);
-  useEffect(() => {
-    document.title = `${needed ? `(${needed}) ` : ""}${project} · oyakata`;
-  }, [needed, project]);
   const page = path.split("/", 3).join("/");
+  const [, section = "", id] = page.split("/");
+  const name = id ? `#${id}` : Object.entries(w.nav).find(([key]) => key === section)?.[1];
   useEffect(() => {
-    scrollTo(0, 0);
-  }, [page]);
+    document.title = (needed ? `(${needed}) ` : "") + [name, project, "oyakata"].filter(Boolean).join(" · ");
+  }, [needed, name, project]);
+  useArrival(page);
+  useKeptFocus();
 
   return (
     <>
@@ -60,7 +62,7 @@ function Dashboard({ status }: { status: Status }) {
       </a>
       <Header status={status} needed={needed} connected={connected} />
       <main id="content" tabIndex={-1}>
-        <div role="status">
+        <div className="banner" role="status">
           {!connected && (
             <p className="callout warning">
               <Unplug aria-hidden />
@@ -82,8 +84,13 @@ function Dashboard({ status }: { status: Status }) {
               <Route path="/timeline" component={Timeline} />
               <Route path="/master" component={Master} />
               <Route path="/audit" component={Audit} />
+              <Route path="/signin">
+                <Redirect to="/" replace />
+              </Route>
               <Route>
-                <Empty title={w.notFound} top />
+                <Empty title={w.notFound} top>
+                  <Link href="/">{w.home}</Link>
+                </Empty>
               </Route>
             </Switch>
           </Suspense>

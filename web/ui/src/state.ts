@@ -36,6 +36,16 @@ export const usePreference = (key: string) => useStored("localStorage", key);
 /** Typed text, which outlasts an error, a change of page and a reload, but not the tab. */
 export const useDraft = (key: string) => useStored("sessionStorage", `draft.${key}`);
 
+/** A draft with a third part, which removes what was sent and keeps whatever was typed while it was on its way. */
+export function useMessageDraft(key: string) {
+  const [text, setText] = useDraft(key);
+  const spend = (sent: string) => {
+    const latest = memory.get(`draft.${key}`) ?? sent;
+    if (latest.startsWith(sent)) setText(latest.slice(sent.length));
+  };
+  return [text, setText, spend] as const;
+}
+
 let now = Date.now();
 const watchers = new Set<() => void>();
 setInterval(() => {

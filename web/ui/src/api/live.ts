@@ -7,7 +7,7 @@ const spacing = 150;
 
 function keysOf(event: Event): (string | number)[][] {
   const keys: (string | number)[][] = event.task_id ? [["task", event.task_id]] : [];
-  if (event.message_id) keys.push(["board"]);
+  if (event.message_id || event.type === "task.released") keys.push(["board"]);
   if (event.task_id) keys.push(["tasks"]);
   // A change of state can change why another task is held.
   if (event.type.startsWith("task.") && event.type !== "task.step") keys.push(["task"]);

@@ -21,8 +21,8 @@ export const useTask = (id: number) =>
   useQuery({ queryKey: ["task", id], queryFn: async () => (await get("/tasks", { ids: String(id), brief: true })).tasks[0]! });
 
 /** A task with its prompt and its result, which may be megabytes, and so is read again only when it moves on. */
-export const useWholeTask = ({ id, state, attempts, released }: Task) =>
-  useQuery({ queryKey: ["whole", id, state, attempts, released], queryFn: () => get("/tasks/{id}", { id }), placeholderData: keepPreviousData, gcTime: 10_000 });
+export const useWholeTask = ({ id, state, attempts, released, to_release }: Task) =>
+  useQuery({ queryKey: ["whole", id, state, attempts, released, to_release], queryFn: () => get("/tasks/{id}", { id }), placeholderData: keepPreviousData, gcTime: 10_000 });
 
 export type Group = "attention" | "running" | "queued" | "finished";
 

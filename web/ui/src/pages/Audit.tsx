@@ -45,7 +45,7 @@ export function Audit() {
         </pre>
       )}
       <div className="card">
-        {!rows && <Loading />}
+        {!rows && !query.error && <Loading />}
         {rows?.length === 0 && <Empty title={w.audit.empty} />}
         {!!rows?.length && (
           <div className="scrolls" tabIndex={0}>

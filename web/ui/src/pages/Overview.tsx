@@ -14,6 +14,8 @@ const groups = ["attention", "running", "queued", "finished"] as const;
 
 /** A list longer than this draws only what is on the screen. Shorter ones keep every row reachable by Tab. */
 const longList = 100;
+/** A finished task's, in pixels. With a close guess, Back returns to the same row of a long list. */
+const rowHeight = 43;
 
 export function Overview({ status }: { status: Status }) {
   const w = useWords();
@@ -22,8 +24,6 @@ export function Overview({ status }: { status: Status }) {
   const value = (name: string) => address.get(name) ?? "";
   const set = (name: string) => (chosen: string) =>
     setAddress((old) => Object.entries({ ...Object.fromEntries(old), [name]: chosen }).filter(([, v]) => v), { replace: true });
-  // Apart from the address, which would lose a Japanese conversion that is under way.
-  const [typed, setTyped] = useState(value("search"));
   const filter: Filter = { search: value("search"), worker: value("worker"), class: value("class") };
   const lists = {
     attention: useGroup("attention", filter, 25),
@@ -33,6 +33,7 @@ export function Overview({ status }: { status: Status }) {
   };
   const shown = groups.filter((group) => [group, ""].includes(value("group")) && lists[group].data?.pages[0]?.total);
   const loading = groups.some((group) => lists[group].isPending);
+  const error = groups.map((group) => lists[group].error).find(Boolean) ?? null;
   const none = Object.values(status.counts).every((n) => n === 0);
 
   return (
@@ -41,25 +42,15 @@ export function Overview({ status }: { status: Status }) {
       <Vitals status={status} />
       {!none && (
         <div className="filters" role="search">
-          <label className="search">
-            <Search aria-hidden />
-            <input
-              type="search"
-              aria-label={w.overview.search}
-              placeholder={w.overview.search}
-              maxLength={60}
-              value={typed}
-              onChange={(e) => (setTyped(e.target.value), set("search")(e.target.value.trim()))}
-            />
-          </label>
+          <SearchBox value={value("search")} onChange={set("search")} />
           <Select label={w.task.state} value={value("group")} onChange={set("group")} options={[["", w.overview.anyGroup], ...groups.map((g): [string, string] => [g, w.groups[g]])]} />
           <Select label={w.form.worker} value={value("worker")} onChange={set("worker")} options={[["", w.overview.anyWorker], ...(choices?.workers.map((x) => x.name) ?? [])]} />
           {!!choices?.classes.length && <Select label={w.form.class} value={value("class")} onChange={set("class")} options={[["", w.overview.anyClass], ...choices.classes]} />}
         </div>
       )}
-      <Problem error={lists.finished.error} reading />
+      <Problem error={error} reading />
       {loading ? <Loading /> : shown.map((group) => <Section key={group} group={group} list={lists[group]} />)}
-      {!loading && shown.length === 0 && (
+      {!loading && !error && shown.length === 0 && (
         <div className="card">
           {none ? (
             <Empty icon={Hammer} title={w.overview.empty} hint={w.overview.emptyHint}>
@@ -68,7 +59,7 @@ export function Overview({ status }: { status: Status }) {
             </Empty>
           ) : (
             <Empty icon={SearchX} title={w.overview.noMatch}>
-              <button onClick={() => (setTyped(""), setAddress({}))}>{w.overview.clear}</button>
+              <button onClick={() => setAddress({})}>{w.overview.clear}</button>
             </Empty>
           )}
         </div>
@@ -77,17 +68,46 @@ export function Overview({ status }: { status: Status }) {
   );
 }
 
+/** Keeps its own text, and searches only for what a Japanese conversion has settled on. */
+function SearchBox({ value, onChange }: { value: string; onChange: (value: string) => void }) {
+  const w = useWords().overview;
+  const [typed, setTyped] = useState(value);
+  const [seen, setSeen] = useState(value);
+  if (seen !== value) {
+    // The address has changed, perhaps by Back or a link.
+    setSeen(value);
+    if (typed.trim() !== value) setTyped(value);
+  }
+  return (
+    <label className="search">
+      <Search aria-hidden />
+      <input
+        type="search"
+        aria-label={w.search}
+        placeholder={w.search}
+        maxLength={60}
+        value={typed}
+        onChange={(e) => {
+          setTyped(e.target.value);
+          if (!(e.nativeEvent as InputEvent).isComposing) onChange(e.target.value.trim());
+        }}
+        onCompositionEnd={(e) => onChange(e.currentTarget.value.trim())}
+      />
+    </label>
+  );
+}
+
 function Section({ group, list }: { group: Group; list: ReturnType<typeof useGroup> }) {
   const w = useWords();
   const tasks = list.data?.pages.flatMap((page) => page.tasks) ?? [];
   const row = (task: (typeof tasks)[number]) => <TaskRow key={task.id} task={task} />;
   return (
-    <section className={`card group-${group}`} aria-label={w.groups[group]}>
+    <section className={`card group-${group}`} aria-label={w.groups[group]} tabIndex={-1}>
       <header className="card-title">
         <h2>{w.groups[group]}</h2>
         <span className={group === "attention" ? "count urgent" : "count"}>{list.data?.pages[0]?.total?.toLocaleString(w.locale)}</span>
       </header>
-      <div role="list">{tasks.length > longList ? <WindowVirtualizer data={tasks}>{row}</WindowVirtualizer> : tasks.map(row)}</div>
+      <div role="list">{tasks.length > longList ? <WindowVirtualizer data={tasks} itemSize={rowHeight}>{row}</WindowVirtualizer> : tasks.map(row)}</div>
       <More query={list} />
     </section>
   );

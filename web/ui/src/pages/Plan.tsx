@@ -1,7 +1,7 @@
 import dagre from "@dagrejs/dagre";
 import { useQuery } from "@tanstack/react-query";
-import { Workflow } from "lucide-react";
-import { useMemo } from "react";
+import { Workflow, ZoomIn, ZoomOut } from "lucide-react";
+import { useEffect, useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import { get } from "../api/http";
 import type { Task } from "../api/schema";
@@ -11,6 +11,7 @@ import { Elapsed, standingOf, StateIcon } from "../parts/marks";
 import { useWords } from "../words";
 
 const box = { width: 236, height: 68 };
+const [zoomStep, leastZoom] = [1.5, 0.13];
 
 type Edge = [from: number, to: number];
 type Point = { x: number; y: number };
@@ -42,19 +43,41 @@ export default function Plan() {
   const w = useWords();
   const { data: tasks, error } = useQuery({ queryKey: ["tasks", "plan"], queryFn: readPlan });
   const known = new Set(tasks?.map((task) => task.id));
-  // As text, so that the layout is redone only when the shape changes.
-  const shape = JSON.stringify(tasks?.toReversed().flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id])) ?? []);
+  // As text, so that the layout is redone only when the shape changes. dagre puts the last edge on top, so the newest come first.
+  const shape = JSON.stringify(tasks?.flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id])) ?? []);
   const layout = useMemo(() => (shape === "[]" ? undefined : layOut(JSON.parse(shape) as Edge[])), [shape]);
+  const [zoom, setZoom] = useState(1);
+  const canvas = useRef<HTMLDivElement>(null);
+  const drawn = !!layout;
+  // A large plan's top corner is often empty, so it opens where the work is.
+  useEffect(() => {
+    const view = canvas.current;
+    const node = [".waiting, .needs_review, .accept, .release", ".running", ".queued", "*"].map((kind) => view?.querySelector(`.node:is(${kind})`)).find(Boolean);
+    if (!view || !node) return;
+    const [frame, at] = [view.getBoundingClientRect(), node.getBoundingClientRect()];
+    view.scrollBy(at.x + at.width / 2 - frame.x - frame.width / 2, at.y + at.height / 2 - frame.y - frame.height / 2);
+  }, [drawn, zoom]);
 
   return (
     <>
-      <PageTitle title={w.nav.plan} hint={w.plan.hint} />
+      <PageTitle title={w.nav.plan} hint={w.plan.hint}>
+        {layout && (
+          <>
+            <button className="icon" aria-label={w.plan.smaller} title={w.plan.smaller} onClick={() => setZoom(Math.max(zoom / zoomStep, leastZoom))}>
+              <ZoomOut aria-hidden />
+            </button>
+            <button className="icon" aria-label={w.plan.larger} title={w.plan.larger} onClick={() => setZoom(Math.min(zoom * zoomStep, 1))}>
+              <ZoomIn aria-hidden />
+            </button>
+          </>
+        )}
+      </PageTitle>
       <Problem error={error} reading />
-      <div className={layout ? "card canvas" : "card"}>
-        {!tasks && <Loading />}
+      <div ref={canvas} className={layout ? "card canvas" : "card"}>
+        {!tasks && !error && <Loading />}
         {tasks && !layout && <Empty icon={Workflow} title={w.plan.empty} hint={w.plan.emptyHint} />}
         {layout && (
-          <div className="graph" style={{ width: layout.width, height: layout.height }}>
+          <div className="graph" style={{ width: layout.width, height: layout.height, zoom }}>
             <svg width={layout.width} height={layout.height} aria-hidden>
               {layout.paths.map((path) => (
                 <path key={path} d={path} />

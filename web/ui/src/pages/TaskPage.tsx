@@ -7,7 +7,7 @@ import type { Task } from "../api/schema";
 import { plain, used } from "../format";
 import { Actions } from "../parts/Actions";
 import { Attempts } from "../parts/Attempts";
-import { Empty, Loading } from "../parts/basics";
+import { Empty, Loading, Problem } from "../parts/basics";
 import { Log } from "../parts/Log";
 import { ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
 import { Composer, Messages } from "../parts/Messages";
@@ -22,15 +22,21 @@ const tabs = ["summary", "log", "changes", "attempts", "messages"] as const;
 export function TaskPage({ id, tab }: { id: number; tab: string }) {
   const w = useWords();
   const { data: task, error } = useTask(id);
-  if (error instanceof HubError && error.status >= 400 && error.status < 500) return <Empty icon={CircleAlert} title={w.notFound} hint={error.message} top />;
-  if (!task) return <Loading />;
+  if (error instanceof HubError && error.status >= 400 && error.status < 500) {
+    return (
+      <Empty icon={CircleAlert} title={w.notFound} hint={error.message} top>
+        <Link href="/">{w.home}</Link>
+      </Empty>
+    );
+  }
+  if (!task) return error ? <Problem error={error} /> : <Loading />;
   const standing = standingOf(task);
   const current = tabs.find((name) => name === tab) ?? "summary";
   const hasDiff = task.workspace === "worktree" || task.withheld || task.released;
 
   return (
     <>
-      <div className="task-head">
+      <div className="task-head" tabIndex={-1}>
         <div>
           <h1>
             <StateIcon standing={standing} />
@@ -50,6 +56,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
         </div>
         <Actions task={task} />
       </div>
+      <Problem error={error} reading />
       <Situation task={task} />
       <nav className="tabs" aria-label={w.task.name(id)}>
         {tabs.map((name) => (
@@ -60,7 +67,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
         ))}
       </nav>
       {current === "summary" && <Summary task={task} />}
-      {current === "log" && <Log id={id} live={!hasEnded(task)} />}
+      {current === "log" && <Log id={id} live={!hasEnded(task)} runs={task.attempts} />}
       {current === "changes" && <Suspense fallback={<Loading />}>{hasDiff ? <Diff task={task} /> : <Empty icon={FileDiff} title={w.task.tabs.changes} hint={w.task.shared} />}</Suspense>}
       {current === "attempts" && <Attempts id={id} />}
       {current === "messages" && (
@@ -80,7 +87,7 @@ function Situation({ task }: { task: Task }) {
   if (standing === "waiting") {
     return (
       <div className="callout block waiting">
-        <blockquote>{plain(task.question)}</blockquote>
+        <blockquote tabIndex={0}>{plain(task.question)}</blockquote>
         <Reply task={task} rows={1} />
       </div>
     );

@@ -13,6 +13,8 @@ import { useWords } from "../words";
 const mostTitles = 300;
 /** The narrowest bar, as a share of the width. */
 const sliver = 0.012;
+/** How many lanes that may add to a worker's. */
+const spareLanes = 4;
 
 async function readRuns(hours: number) {
   const { attempts, more } = await get("/attempts", { since: new Date(Date.now() - hours * 3600_000).toISOString() });
@@ -27,17 +29,24 @@ interface Bar {
   width: number;
 }
 
-/** Puts each worker's runs in as few lanes as keep them apart. */
-function lanesOf(bars: Bar[]): [string, Bar[][]][] {
-  const workers = new Map<string, Bar[][]>();
+/** Puts runs in as few lanes as keep them apart. */
+function pack(bars: Bar[]): Bar[][] {
+  const lanes: Bar[][] = [];
   for (const bar of bars) {
-    const lanes = workers.get(bar.attempt.worker) ?? [];
     const free = lanes.find((lane) => lane.at(-1)!.left + lane.at(-1)!.width <= bar.left);
     if (free) free.push(bar);
     else lanes.push([bar]);
-    workers.set(bar.attempt.worker, lanes);
   }
-  return [...workers].sort(([a], [b]) => a.localeCompare(b));
+  return lanes;
+}
+
+/** Each worker's lanes. Short runs are widened, unless that would make a burst of them into a tower. */
+function lanesOf(bars: Bar[]): [string, Bar[][]][] {
+  return [...new Set(bars.map((bar) => bar.attempt.worker))].sort().map((worker) => {
+    const own = bars.filter((bar) => bar.attempt.worker === worker);
+    const [exact, widened] = [pack(own), pack(own.map((bar) => ({ ...bar, width: Math.max(bar.width, sliver) })))];
+    return [worker, widened.length > exact.length + spareLanes ? exact : widened];
+  });
 }
 
 export function Timeline() {
@@ -52,7 +61,7 @@ export function Timeline() {
   const length = Math.max(Math.max(...attempts.map(endOf)) - from, 5000) * (1 + sliver);
   const bars = attempts.map((attempt) => {
     const start = Date.parse(attempt.started_at);
-    return { attempt, left: (start - from) / length, width: Math.max((endOf(attempt) - start) / length, sliver) };
+    return { attempt, left: (start - from) / length, width: Math.max(endOf(attempt) - start, 0) / length };
   });
 
   return (
@@ -62,7 +71,7 @@ export function Timeline() {
       </PageTitle>
       <Problem error={error} reading />
       <div className="card scrolls">
-        {!data && <Loading />}
+        {!data && !error && <Loading />}
         {data && attempts.length === 0 && <Empty icon={ChartGantt} title={w.timeline.empty} hint={w.timeline.emptyHint} />}
         {attempts.length > 0 && (
           <div className="timeline">
@@ -73,7 +82,7 @@ export function Timeline() {
             </div>
             {lanesOf(bars).map(([worker, lanes]) => (
               <section key={worker}>
-                <h2>{worker}</h2>
+                <h2 title={worker}>{worker}</h2>
                 <div className="lanes">
                   {lanes.map((lane, i) => (
                     <div key={i}>

@@ -13,7 +13,8 @@ export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
   // The task as it was when its dialog opened: what is confirmed is what was read.
   const [asking, ask] = useState<{ about: "cancel" | "retry" | "release"; task: Task }>();
-  const accept = useMutation({ mutationFn: () => post("/tasks/{id}/accept", undefined, task.id) });
+  // It notes the attempt, since its error says nothing of a later one.
+  const accept = useMutation<Task, Error, number>({ mutationFn: () => post("/tasks/{id}/accept", undefined, task.id) });
   const ended = hasEnded(task);
   const acceptable = (ended && task.unmerged) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
   const onClose = () => ask(undefined);
@@ -28,7 +29,7 @@ export function Actions({ task }: { task: Task }) {
         )}
         {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
         {acceptable && (
-          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate()}>
+          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(task.attempts)}>
             {task.to_release ? w.keep : task.unmerged ? w.merge : w.accept}
           </button>
         )}
@@ -38,15 +39,21 @@ export function Actions({ task }: { task: Task }) {
           </button>
         )}
       </div>
-      <Problem error={accept.error} />
-      {asking?.about === "cancel" && (
-        <Dialog title={w.cancelTitle(task.id)} confirm={w.cancel} danger act={() => post("/tasks/{id}/cancel", undefined, task.id)} onClose={onClose}>
-          <p>{w.cancelHint}</p>
-        </Dialog>
-      )}
+      {accept.variables === task.attempts && <Problem error={accept.error} />}
+      {asking?.about === "cancel" && <Cancel task={asking.task} onClose={onClose} />}
       {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
       {asking?.about === "release" && <Release task={asking.task} onClose={onClose} />}
     </div>
+  );
+}
+
+function Cancel({ task, onClose }: { task: Task; onClose: () => void }) {
+  const w = useWords().actions;
+  const [title, confirm, hint] = hasEnded(task) ? [w.dismissTitle, w.dismiss, w.dismissHint] : [w.cancelTitle, w.cancel, w.cancelHint];
+  return (
+    <Dialog title={title(task.id)} confirm={confirm} danger act={() => post("/tasks/{id}/cancel", undefined, task.id)} onClose={onClose}>
+      <p>{hint}</p>
+    </Dialog>
   );
 }
 

@@ -5,8 +5,8 @@ import { post } from "../api/http";
 import { useChoices } from "../api/queries";
 import type { Delegation } from "../api/schema";
 import { useDraft } from "../state";
-import { named, useWords } from "../words";
-import { Select, TextBox } from "./basics";
+import { named, useWords, type Words } from "../words";
+import { Problem, Select, TextBox } from "./basics";
 import { Dialog } from "./Dialog";
 
 /** The form as it was typed. key makes sending it again, after a lost answer, start nothing twice. */
@@ -14,7 +14,14 @@ type Draft = Partial<Record<"worker" | "prompt" | "title" | "class" | "access" |
 
 const lines = (text = "") => text.split("\n").flatMap((line) => line.trim() || []);
 
-function delegation(draft: Draft, worker: string): Delegation {
+const optional = ["class", "access", "workspace", "check", "files", "after", "minutes", "extras"] as const;
+
+/** Throws rather than drop what it cannot read, which would start the task too early or without its limit. */
+function delegation(draft: Draft, worker: string, w: Words["form"]): Delegation {
+  const after = (draft.after ?? "").normalize("NFKC");
+  const minutes = Number((draft.minutes ?? "").normalize("NFKC"));
+  if (/[^\d\s,、#]/.test(after)) throw new Error(w.badAfter);
+  if (!Number.isFinite(minutes) || minutes < 0) throw new Error(w.badMinutes);
   return {
     worker,
     prompt: draft.prompt ?? "",
@@ -25,8 +32,8 @@ function delegation(draft: Draft, worker: string): Delegation {
     workspace: draft.workspace,
     check: draft.check,
     files: lines(draft.files),
-    depends_on: draft.after?.normalize("NFKC").match(/\d+/g)?.map(Number),
-    timeout_sec: Number(draft.minutes ?? 0) * 60,
+    depends_on: after.match(/\d+/g)?.map(Number),
+    timeout_sec: minutes * 60,
     options: Object.fromEntries(lines(draft.extras).map((line) => [line.replace(/\s*=.*/, ""), line.replace(/^[^=]*=?\s*/, "")])),
   };
 }
@@ -48,9 +55,11 @@ export function NewTask() {
 function Form({ onClose }: { onClose: () => void }) {
   const w = useWords();
   const [, navigate] = useLocation();
-  const choices = useChoices().data;
+  const { data: choices, error } = useChoices();
   const [stored, store] = useDraft("delegation");
   const draft = JSON.parse(stored || "{}") as Draft;
+  // Options left in a draft are in view, so that none is sent unseen.
+  const [unfolded] = useState(optional.some((name) => draft[name]));
   const field = (name: keyof Draft) => ({
     value: draft[name] ?? "",
     onChange: (value: string) => store(JSON.stringify({ ...draft, [name]: value, key: `auto:${crypto.randomUUID()}` })),
@@ -59,14 +68,14 @@ function Form({ onClose }: { onClose: () => void }) {
   const input = (name: "title" | "after" | "minutes") => (
     <label className="field">
       <span>{w.form[name]}</span>
-      <input {...(name === "minutes" && { type: "number", min: 0, step: "any" })} value={field(name).value} onChange={(e) => field(name).onChange(e.target.value)} />
+      <input inputMode={name === "minutes" ? "decimal" : undefined} value={field(name).value} onChange={(e) => field(name).onChange(e.target.value)} />
     </label>
   );
   const workers = choices?.workers.filter((worker) => !worker.problem) ?? [];
   const worker =
     workers.find(({ name }) => name === draft.worker) ?? workers.find((x) => x.for_master && x.kind !== "master") ?? workers.find(({ kind }) => kind === "shell");
   const send = async () => {
-    const task = await post("/tasks", delegation(draft, worker?.name ?? ""));
+    const task = await post("/tasks", delegation(draft, worker?.name ?? "", w.form));
     store(JSON.stringify({ worker: draft.worker }));
     navigate(`/tasks/${task.id}`);
   };
@@ -80,8 +89,9 @@ function Form({ onClose }: { onClose: () => void }) {
       <p className="aside" lang="en">
         {worker?.abilities}
       </p>
+      {!choices && <Problem error={error} />}
       <TextBox label={w.form.prompt} rows={7} required {...field("prompt")} />
-      <details>
+      <details open={unfolded}>
         <summary>{w.form.options}</summary>
         <div className="fields">
           <Select label={w.form.class} {...field("class")} options={[["", w.form.usual], ...(choices?.classes ?? [])]} />

@@ -24,6 +24,12 @@ export function Dialog({ title, confirm, danger, act, onClose, children }: Props
     dialog.current?.showModal();
     dialog.current?.querySelector<HTMLElement>("textarea[required]")?.focus();
   }, []);
+  // It belongs to the page that it was opened on.
+  useEffect(() => {
+    const leave = () => dialog.current?.close();
+    addEventListener("popstate", leave);
+    return () => removeEventListener("popstate", leave);
+  }, []);
   return (
     <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
       <form
@@ -34,15 +40,17 @@ export function Dialog({ title, confirm, danger, act, onClose, children }: Props
       >
         <h2 id={heading}>{title}</h2>
         {children}
-        <Problem error={action.error} />
-        <div className="controls end">
-          <button type="button" onClick={close}>
-            {w.back}
-          </button>
-          <button className={danger ? "danger" : "primary"} aria-busy={action.isPending}>
-            {confirm}
-          </button>
-        </div>
+        <footer>
+          <Problem error={action.error} />
+          <div className="controls end">
+            <button type="button" onClick={close}>
+              {w.back}
+            </button>
+            <button className={danger ? "danger" : "primary"} aria-busy={action.isPending}>
+              {confirm}
+            </button>
+          </div>
+        </footer>
       </form>
     </dialog>
   );

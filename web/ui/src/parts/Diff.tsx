@@ -37,7 +37,7 @@ export default function Diff({ task }: { task: Task }) {
   const w = useWords();
   const { data, error } = useQuery({
     // Not at each step: that would run git several times a second.
-    queryKey: ["diff", task.id, task.state, task.attempts, task.released],
+    queryKey: ["diff", task.id, task.state, task.attempts, task.released, task.unmerged],
     refetchInterval: task.state === "running" && 5000,
     queryFn: async () => {
       const page = await get("/tasks/{id}/diff", { id: task.id, size: shownSize });

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { LogOut, OctagonX, SunMoon } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
@@ -8,6 +7,7 @@ import { baseName } from "../format";
 import mark from "../mark.svg";
 import { usePreference } from "../state";
 import { useWords } from "../words";
+import { Hint } from "./basics";
 import { NewTask } from "./Delegate";
 import { Dialog } from "./Dialog";
 
@@ -19,7 +19,12 @@ export function Header({ status, needed, connected }: { status: Status; needed: 
   const [theme, setTheme] = usePreference("theme");
   const [, setLanguage] = usePreference("language");
   const [stopping, setStopping] = useState(false);
-  const signOut = useMutation({ mutationFn: () => post("/signout"), onSuccess: () => (sessionStorage.clear(), location.assign("/")) });
+  const [leaving, setLeaving] = useState(false);
+  const signOut = async () => {
+    await post("/signout");
+    sessionStorage.clear();
+    location.assign("/");
+  };
   const current = pages.find((page) => path.startsWith(`/${page}`)) ?? "overview";
   const dark = () => (theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
 
@@ -39,7 +44,7 @@ export function Header({ status, needed, connected }: { status: Status; needed: 
           <button className="quiet icon" aria-label={w.theme} title={w.theme} onClick={() => setTheme(dark() ? "light" : "dark")}>
             <SunMoon aria-hidden />
           </button>
-          <button className="quiet icon" aria-label={w.signOut} title={w.signOut} onClick={() => signOut.mutate()}>
+          <button className="quiet icon" aria-label={w.signOut} title={w.signOut} onClick={() => setLeaving(true)}>
             <LogOut aria-hidden />
           </button>
         </div>
@@ -62,6 +67,13 @@ export function Header({ status, needed, connected }: { status: Status; needed: 
       {stopping && (
         <Dialog title={w.actions.stopTitle} confirm={w.actions.stopAll} danger act={() => post("/cancel", { all: true })} onClose={() => setStopping(false)}>
           <p>{w.actions.stopHint}</p>
+        </Dialog>
+      )}
+      {leaving && (
+        <Dialog title={w.signOutTitle} confirm={w.signOut} act={signOut} onClose={() => setLeaving(false)}>
+          <p>
+            <Hint text={w.signOutHint} />
+          </p>
         </Dialog>
       )}
     </header>

@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import { get, post } from "../api/http";
 import type { Message } from "../api/schema";
 import { plain, when } from "../format";
-import { useDraft } from "../state";
+import { useDraft, useMessageDraft } from "../state";
 import { named, useWords } from "../words";
 import { Empty, Loading, More, Problem, Select, TextBox } from "./basics";
 
@@ -19,13 +19,14 @@ export function Messages({ taskID = 0, files = true }: { taskID?: number; files?
     queryFn: ({ pageParam }) => get("/board", { task_id: taskID, before: pageParam }),
     initialPageParam: Number.MAX_SAFE_INTEGER,
     getNextPageParam: (page) => (page.more ? page.messages[0]?.id : undefined),
+    refetchInterval: 5000, // withdrawing a message makes no event
   });
   const messages = query.data?.pages.flatMap((page) => page.messages.toReversed()).filter((m) => files || m.kind !== "files");
   return (
     <>
       <Problem error={query.error} reading />
       <div className="card">
-        {!messages && <Loading />}
+        {!messages && !query.error && <Loading />}
         {messages?.length === 0 && !query.hasNextPage && <Empty icon={MessagesSquare} title={w.board.empty} hint={w.board.emptyHint} />}
         <WindowVirtualizer data={messages ?? []}>{(message) => <Entry key={message.id} message={message} />}</WindowVirtualizer>
         <More query={query} />
@@ -55,7 +56,7 @@ function Entry({ message }: { message: Message }) {
         {message.withheld_for && <LockKeyhole className="state release" role="img" aria-label={w.withheld} />}
         <time dateTime={message.time}>{when(message.time, w.locale)}</time>
         {message.kind === "caution" && (
-          <button className="quiet small" onClick={() => withdraw.mutate()}>
+          <button className="quiet small" aria-busy={withdraw.isPending} onClick={() => withdraw.isPending || withdraw.mutate()}>
             {w.board.withdraw}
           </button>
         )}
@@ -69,19 +70,19 @@ function Entry({ message }: { message: Message }) {
 /** Posts to one of the recipients, each a value and its name. */
 export function Composer({ name, recipients }: { name: string; recipients: [string, string][] }) {
   const w = useWords();
-  const [text, setText] = useDraft(`${name}.text`);
+  const [text, setText, spend] = useMessageDraft(`${name}.text`);
   const [kind, setKind] = useDraft(`${name}.kind`);
   const [chosen, setTo] = useDraft(`${name}.to`);
   // One that has since ended stays chosen, so that its message never goes to everyone instead.
   const to = chosen || (recipients[0]?.[0] ?? "all");
   const options = recipients.some(([id]) => id === to) ? recipients : [...recipients, w.task.name(Number(to))].map((r): [string, string] => (typeof r === "string" ? [to, r] : r));
-  const send = useMutation({ mutationFn: () => post("/board", { text, kind, to }), onSuccess: () => setText("") });
+  const send = useMutation({ mutationFn: (sent: string) => post("/board", { text: sent, kind, to }), onSuccess: (_, sent) => spend(sent) });
   return (
     <form
       className="card composer"
       onSubmit={(e) => {
         e.preventDefault();
-        if (!send.isPending) send.mutate();
+        if (!send.isPending) send.mutate(text);
       }}
     >
       <TextBox label={w.board.message} value={text} onChange={setText} required />

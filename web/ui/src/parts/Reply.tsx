@@ -1,21 +1,21 @@
 import { useMutation } from "@tanstack/react-query";
 import { post } from "../api/http";
 import type { Task } from "../api/schema";
-import { useDraft } from "../state";
+import { useMessageDraft } from "../state";
 import { useWords } from "../words";
 import { Problem, TextBox } from "./basics";
 
 export function Reply({ task, rows }: { task: Task; rows?: number }) {
   const w = useWords();
-  const [text, setText] = useDraft(`reply.${task.trace_id}`);
-  const reply = useMutation({ mutationFn: () => post("/tasks/{id}/reply", { text }, task.id), onSuccess: () => setText("") });
+  const [text, setText, spend] = useMessageDraft(`reply.${task.trace_id}`);
+  const reply = useMutation({ mutationFn: (sent: string) => post("/tasks/{id}/reply", { text: sent }, task.id), onSuccess: (_, sent) => spend(sent) });
   const { state } = task;
   return (
     <form
       className="reply"
       onSubmit={(e) => {
         e.preventDefault();
-        if (!reply.isPending) reply.mutate();
+        if (!reply.isPending) reply.mutate(text);
       }}
     >
       <TextBox label={w.actions.replies[state === "waiting" || state === "running" || state === "queued" ? state : "ended"]} value={text} onChange={setText} rows={rows} required />

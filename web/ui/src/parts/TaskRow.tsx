@@ -16,7 +16,7 @@ export function TaskRow({ task }: { task: Task }) {
       <StateIcon standing={standing} />
       <div className="what">
         <div className="headline">
-          <Link href={`/tasks/${task.id}${standing === "accept" ? "/changes" : ""}`}>
+          <Link href={`/tasks/${task.id}${standing === "accept" ? "/changes" : ""}`} title={plain(task.title)}>
             <span className="faint">#{task.id}</span> {plain(task.title)}
           </Link>
           {urgent && <StatePill standing={standing} reason={task.reason} />}
@@ -33,7 +33,7 @@ export function TaskRow({ task }: { task: Task }) {
       </span>
       {task.state === "waiting" && (
         <div className="asked">
-          <blockquote>{plain(task.question)}</blockquote>
+          <blockquote tabIndex={0}>{plain(task.question)}</blockquote>
           <Reply task={task} rows={1} />
         </div>
       )}

@@ -1,3 +1,4 @@
+import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import { CircleAlert, Inbox, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { HubError } from "../api/http";
@@ -132,11 +133,17 @@ export function TextBox({ label, value, onChange, rows = 2, labelled, required }
   );
 }
 
-export function More({ query }: { query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown } }) {
+export function More({ query }: { query: Pick<UseInfiniteQueryResult, "hasNextPage" | "isFetchingNextPage" | "isRefetching" | "fetchNextPage" | "refetch"> }) {
   const w = useWords();
   if (!query.hasNextPage) return null;
+  const more = async () => {
+    // Fetching a page calls off a refresh that is under way, which an event asked for.
+    const { isRefetching } = query;
+    await query.fetchNextPage();
+    if (isRefetching) await query.refetch();
+  };
   return (
-    <button className="more" onClick={() => query.fetchNextPage()}>
+    <button className="more" onClick={() => void more()}>
       {query.isFetchingNextPage ? w.loading : w.more}
     </button>
   );

@@ -1,6 +1,9 @@
 import { get } from "../api/http";
 import type { LogPage } from "../api/schema";
 import { plain } from "../format";
+import { hasEnded } from "./marks";
+
+export const logStart = "0.0";
 
 const pageSize = 128 << 10;
 /** With pageSize, the most of a log that is ever held. */
@@ -21,8 +24,10 @@ export interface LogView {
   atEnd: boolean;
   /** The last change was at the top, so the scroll position should be kept from the bottom. */
   shift: boolean;
-  /** Counts the jumps, after which the reader starts afresh: at the end, or at the top. */
-  jump: { n: number; toEnd: boolean };
+  /** Counts the jumps to a place, which is then the row at. */
+  jumps: number;
+  /** The row that the last jump went to. It keeps to its text as the window slides. */
+  at: number;
   error: Error | null;
 }
 
@@ -34,7 +39,9 @@ function rowsOf(pages: Page[]): string[] {
 
 /** A window onto a log of any size, which slides as the reader nears either edge. It reads one page at a time. */
 export class LogWindow {
-  view: LogView = { rows: [], loaded: false, atEnd: false, shift: false, jump: { n: 0, toEnd: true }, error: null };
+  view: LogView = { rows: [], loaded: false, atEnd: false, shift: false, jumps: 0, at: -Infinity, error: null };
+  /** The window reaches the end of a log to which nothing more is being written. */
+  complete = false;
   private pages: Page[] = [];
   private reading?: AbortController;
   /** That read is only waiting for more output, and gives way to any other. */
@@ -50,12 +57,34 @@ export class LogWindow {
 
   snapshot = () => this.view;
 
-  /** Shows the page from a cursor, or without one the last. */
-  async jump(cursor?: string) {
-    const page = await this.read(cursor ? { cursor } : { before: "end" }, true);
+  /** Something may have been written since the last read, as after a retry. */
+  reopen() {
+    this.complete = false;
+  }
+
+  /** Shows the last page, if that is still wanted once it has come. */
+  async toEnd(wanted: () => boolean) {
+    const page = await this.read({ before: "end" }, true);
+    if (!page || !wanted()) return;
+    this.pages = [{ start: page.start, end: page.cursor, text: plain(page.log) }];
+    this.show({ loaded: true, atEnd: !page.more, shift: false, at: -Infinity });
+  }
+
+  /** Shows what is around a cursor. The row to go to is the first there that has the words, after skip others. */
+  async jump(cursor: string, words = "", skip = 0) {
+    const page = await this.read({ cursor }, true);
     if (!page) return;
-    this.pages = [{ start: cursor ? (cursor === "0.0" ? undefined : cursor) : page.start, end: page.cursor, text: plain(page.log) }];
-    this.show({ loaded: true, atEnd: !page.more, shift: false, jump: { n: this.view.jump.n + 1, toEnd: !cursor } });
+    const pages: Page[] = [];
+    if (cursor !== logStart) {
+      const before = await this.read({ before: cursor }, true);
+      if (!before) return;
+      pages.push({ start: before.start, end: cursor, text: plain(before.log) });
+    }
+    const first = rowsOf(pages).length - (pages[0]?.text.endsWith("\n") === false ? 1 : 0);
+    this.pages = [...pages, { end: page.cursor, text: plain(page.log), start: pages[0] && cursor }];
+    const found = rowsOf(this.pages).flatMap((row, i) => (i >= first && row.toLowerCase().includes(words.toLowerCase()) ? i : []));
+    this.complete = false;
+    this.show({ loaded: true, atEnd: !page.more, shift: false, jumps: this.view.jumps + 1, at: found[skip] ?? Math.max(first, 0) });
   }
 
   async earlier() {
@@ -64,6 +93,7 @@ export class LogWindow {
     // Only one end changes at a time, or the scroll position could not be kept.
     if (this.pages.length >= pagesKept && (!this.reading || this.waiting)) {
       this.pages.pop();
+      this.complete = false;
       this.show({ atEnd: false, shift: false });
     }
     const page = await this.read({ before }, this.waiting);
@@ -82,6 +112,7 @@ export class LogWindow {
     }
     const page = await this.read({ cursor: last.end, follow_sec: wait ? 1 : 0 }, false);
     if (!page) return;
+    this.complete = !page.more && hasEnded(page);
     if (last.text.length < pageSize / 2) Object.assign(last, { end: page.cursor, text: last.text + plain(page.log) });
     else if (page.log) this.pages.push({ start: last.end, end: page.cursor, text: plain(page.log) });
     if (page.log || this.view.error || this.view.atEnd === page.more) this.show({ atEnd: !page.more, shift: false });
@@ -103,7 +134,9 @@ export class LogWindow {
   }
 
   private show(change: Partial<LogView>) {
-    this.view = { ...this.view, error: null, rows: rowsOf(this.pages), ...change };
+    const rows = rowsOf(this.pages);
+    const at = this.view.at + (change.shift ? rows.length - this.view.rows.length : 0);
+    this.view = { ...this.view, error: null, rows, at, ...change };
     this.listener?.();
   }
 }

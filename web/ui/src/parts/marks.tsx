@@ -23,7 +23,7 @@ export const standingOf = (task: Task): Standing => (task.to_release ? "release"
 
 export const standingOfEnding = (ending: string): Standing => (ending === "" ? "running" : ending in icons ? (ending as Standing) : "needs_review");
 
-export const hasEnded = (task: Task) => task.state === "done" || task.state === "needs_review" || task.state === "cancelled";
+export const hasEnded = ({ state }: { state?: Task["state"] }) => state === "done" || state === "needs_review" || state === "cancelled";
 
 export function StateIcon({ standing }: { standing: Standing }) {
   const Icon = icons[standing];

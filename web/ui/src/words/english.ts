@@ -6,6 +6,8 @@ export const english = {
   skip: "Skip to the content",
   theme: "Switch between light and dark",
   signOut: "Sign out",
+  signOutTitle: "Sign out?",
+  signOutHint: "Text that you have not sent is discarded. To come back, get a new link with `oyakata dashboard`.",
   live: "Live",
   reconnecting: "Reconnecting…",
   reconnectingHint: "Workers carry on. If the hub has stopped, any command such as `oyakata tasks` starts it again.",
@@ -15,6 +17,7 @@ export const english = {
   broken: "This page could not be shown",
   reload: "Reload",
   notFound: "There is no such page",
+  home: "Go to the overview",
   loading: "Loading…",
   more: "Show more",
   back: "Back",
@@ -35,9 +38,10 @@ export const english = {
   },
   actions: {
     accept: "Accept", merge: "Accept and merge", keep: "Keep withheld", retry: "Retry", cancel: "Cancel task", dismiss: "Dismiss", release: "Release…", stop: "Stop all",
-    review: "Review", send: "Send", sendHint: "Ctrl+Enter sends",
+    send: "Send", sendHint: "Ctrl+Enter sends",
     replies: { waiting: "Your answer", running: "Correct it: it is interrupted, then resumes", queued: "Add an instruction", ended: "Follow up, in the same conversation" },
     cancelTitle: (id: number) => `Cancel task ${id}?`, cancelHint: "Its processes are stopped, and queued tasks that depend on it are cancelled too.",
+    dismissTitle: (id: number) => `Dismiss task ${id}?`, dismissHint: "It is marked as cancelled, and so are queued tasks that depend on it. You can still retry it.",
     retryTitle: (id: number) => `Run task ${id} again?`, retryHint: "It starts from the beginning, and its present result is discarded.",
     stopTitle: "Stop everything?", stopHint: "Every running and queued task is cancelled. The master goes on.", stopAll: "Stop everything",
     releaseTitle: (id: number) => `Release task ${id}?`, releaseHint: "Cloud models may then read this result. That cannot be undone. Its log stays withheld.",
@@ -47,6 +51,7 @@ export const english = {
     open: "New task", worker: "Worker", prompt: "Prompt", title: "Title", options: "More options", submit: "Delegate", usual: "Default", none: "None",
     class: "Data class", access: "Access", workspace: "Workspace", check: "Check", files: "Files, one a line", after: "After tasks, such as 3, 4", minutes: "Time limit in minutes",
     extras: "Worker options, one NAME=VALUE a line",
+    badAfter: "Give the tasks to wait for by number, such as 3, 4.", badMinutes: "Give the time limit as a number of minutes, such as 30.",
   },
   task: {
     name: (id: number) => `Task ${id}`, tabs: { summary: "Summary", log: "Log", changes: "Changes", attempts: "Attempts", messages: "Messages" },
@@ -72,7 +77,7 @@ export const english = {
   },
   plan: {
     hint: "Which tasks wait for which, among those that are unfinished and the latest.", empty: "No task depends on another",
-    emptyHint: "Run a plan with `oyakata run PLAN.yaml`, or delegate with `--after`.",
+    emptyHint: "Run a plan with `oyakata run PLAN.yaml`, or delegate with `--after`.", smaller: "Zoom out", larger: "Zoom in",
   },
   timeline: {
     hint: "Who ran when.", range: "Period", ranges: { 1: "Last hour", 6: "Last 6 hours", 24: "Last day", 168: "Last week" },

@@ -1,0 +1,69 @@
+//go:build e2e
+
+package dashboard_test
+
+import (
+	"testing"
+
+	"oyakata/internal/api"
+)
+
+func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {
+	p, page := open(t, "")
+	p.Shell("seq -f 'line %.0f of a long log' 400000; " + p.Gate("go") + "echo the very end")
+	page.Open(p.Status().URL + "/tasks/1/log")
+	page.See(".lines", "line 400000 of")
+	p.Write("go", "")
+	page.See(".lines", "the very end")
+	page.Fill("Search the whole log", "LINE 123456 ")
+	page.Press("\r")
+	page.InView(".line[aria-current] mark", "line 123456")
+	// The rows on show must stay consecutive as pages come and go, in both directions.
+	const scroll = `(by => { const list = document.querySelector(".lines"), n = [...list.querySelectorAll(".line")].map(e => +e.innerText.split(" ")[1]).filter(Boolean)
+		if (n.some((x, i) => i && x != n[i-1] + 1)) throw new Error(n.join()); list.scrollTop += by; return n[0] })`
+	page.Until(scroll + "(-40000) < 70000")
+	page.Until(scroll + "(40000) > 100000")
+	page.Click("Go to the start")
+	page.See(".lines", "line 1 of")
+	page.Click("Follow")
+	page.See(".lines", "the very end")
+	if _, _, all := page.Traffic(); all > 5<<20 {
+		t.Errorf("it read %d bytes of a log of 10 MB", all)
+	}
+}
+
+func TestALogStaysCurrentWhetherOrNotItIsFollowed(t *testing.T) {
+	const following = `document.querySelector(".toolbar [aria-pressed]").ariaPressed == `
+	p, page := open(t, "")
+	id := p.Shell(p.Gate("start") + "echo needle one\n" + p.Gate("flood") +
+		"until [ -e calm ]; do seq 20000; sleep 0.05; done; echo needle two; seq 100; echo needle three\n" + p.Gate("end") + "echo the very end; echo >> runs; echo run $(wc -l < runs)")
+	page.Open(p.Status().URL + "/tasks/1/log")
+	page.See(".log", "Nothing has been written yet")
+	p.Write("start", "")
+	page.InView(".line", "needle one")
+
+	p.Write("flood", "")
+	page.See(".lines", "19999")
+	page.Wheel(".lines", -30)
+	page.Until(following + `"false"`)
+	p.Write("calm", "")
+	page.Click("Follow")
+	page.InView(".line", "needle three")
+
+	page.Fill("Search the whole log", "needle")
+	for _, match := range []string{"one", "two", "three"} {
+		page.Press("\r")
+		page.InView(".line[aria-current]", "needle "+match)
+	}
+	p.KillHub()
+	page.See("[role=status]", "Reconnecting")
+	p.Write("end", "")
+	p.Expect(id, api.Done, "")
+	page.See(".lines", "the very end") // though it is not following
+	page.Click("Previous match")
+	page.InView(".line[aria-current]", "needle two")
+
+	page.Click("Follow")
+	p.Run("retry", id)
+	page.InView(".line", "run 2")
+}
