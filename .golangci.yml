@@ -26,7 +26,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/outbox/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
+          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/outbox/*.go", "${base-path}/internal/parcel/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
           allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
         config:
@@ -64,6 +64,11 @@ linters:
           files: ["${base-path}/orchestrator/*.go", "!$test"]
           allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/worktree$, oyakata/internal/outbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
+        cluster:
+          list-mode: lax
+          files: ["${base-path}/internal/cluster/*.go", "!$test"]
+          allow: [oyakata/policy$, oyakata/workers$, oyakata/internal/parcel$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          deny: *ours
         faces:
           list-mode: lax
           files: ["${base-path}/mcpserver/*.go", "${base-path}/web/*.go", "!$test"]
@@ -72,7 +77,7 @@ linters:
         hub:
           list-mode: lax
           files: ["${base-path}/internal/hub/*.go", "!$test"]
-          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/cluster$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
           deny: *ours
         terminal:
           list-mode: lax

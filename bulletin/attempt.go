@@ -13,12 +13,14 @@ type Attempt struct {
 	N      int
 	Worker string
 	Kind   string
+	Node   string
 	Boot   string // the boot of the machine in which it was to start
 	Resume string // the conversation that it continues
 	Stop   string // why it was asked to stop, if it was
 	Usage  api.Usage
 
 	Started, Finished time.Time
+	Late              string // how it ended, if that was heard after it was lost
 	Ending            string // done, or a reason
 
 	Check    string // the command that must pass afterwards
@@ -33,7 +35,7 @@ func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}
-	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Boot: boot, Resume: t.Session, Check: check, FollowUp: t.FollowUp}
+	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Node: t.Node, Boot: boot, Resume: t.Session, Check: check, FollowUp: t.FollowUp}
 	if err := tx.db.QueryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
 		return a, err
 	}
@@ -41,9 +43,14 @@ func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 	if err := tx.Move(t, api.Running); err != nil {
 		return a, err
 	}
-	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, check_command, follow_up, briefed)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Check, a.FollowUp, a.Briefed)
+	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, check_command, follow_up, briefed, node)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Check, a.FollowUp, a.Briefed, a.Node)
+}
+
+// SetLate records how a lost attempt ended after all.
+func (tx *Tx) SetLate(a Attempt, late string) error {
+	return tx.exec(`UPDATE attempts SET late = ? WHERE task_id = ? AND n = ?`, late, a.TaskID, a.N)
 }
 
 // AskToStop records why a task's open attempt is being stopped.
@@ -103,12 +110,12 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 }
 
 const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, check_command, follow_up, briefed,
-	input_tokens, output_tokens, cached_tokens, cost_usd, started_at, finished_at, ending FROM attempts `
+	input_tokens, output_tokens, cached_tokens, cost_usd, started_at, finished_at, ending, node, late FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
-		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending)
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending, &a.Node, &a.Late)
 	a.Started, a.Finished = instant(started), instant(finished)
 	return a, err
 }

@@ -2,6 +2,7 @@ package bulletin
 
 import (
 	"cmp"
+	"database/sql"
 	"math"
 	"strings"
 	"time"
@@ -69,20 +70,33 @@ func (v View) Counts(states ...api.State) (map[api.State]int, error) {
 	return counts[api.State](v, `SELECT value, (SELECT count(*) FROM tasks WHERE state = value) FROM json_each(?)`, asJSON(states))
 }
 
-// Load returns how many slots each worker holds.
-func (v View) Load() (map[string]int, error) {
-	return counts[string](v, `SELECT worker, count(*) FROM tasks WHERE state = 'running' AND kind != 'master' GROUP BY worker`)
+// Slot is a worker on a node, or with no Node on the hub's machine.
+type Slot struct{ Worker, Node string }
+
+// Load returns how many slots each holds.
+func (v View) Load() (map[Slot]int, error) {
+	load := map[Slot]int{}
+	_, err := collect(v, func(rows *sql.Rows) (s Slot, err error) {
+		var n int
+		err = rows.Scan(&s.Worker, &s.Node, &n)
+		load[s] = n
+		return s, err
+	}, `SELECT worker, node, count(*) FROM tasks WHERE state = 'running' AND kind != 'master' GROUP BY worker, node`)
+	return load, err
 }
 
 // ready is true of a queued task whose dependencies are done, and whose workspace has their changes.
 const ready = ` NOT EXISTS (SELECT 1 FROM dependencies JOIN tasks AS needed ON needed.id = needs WHERE task_id = tasks.id
 	AND (needed.state != 'done' OR needed.unmerged AND tasks.workspace = 'shared' AND tasks.kind != 'master')) `
 
-// NextQueued returns the task that has been queued longest among those that are ready and due, and
-// whose worker is not one of except, or nil.
-func (tx *Tx) NextQueued(except []string) (*Task, error) {
-	return tx.firstTask(`WHERE state = 'queued' AND not_before <= ? AND worker NOT IN (SELECT value FROM json_each(?)) AND`+ready+
-		`ORDER BY changed_seq`, millis(tx.Now), asJSON(append([]string{}, except...)))
+// NextQueued returns the task that has been queued longest among those that are ready and due, or nil.
+// It passes over the workers in except, and the tasks that can run only where one of blocked can.
+func (tx *Tx) NextQueued(except []string, blocked []int64) (*Task, error) {
+	return tx.firstTask(`WHERE state = 'queued' AND not_before <= ? AND worker NOT IN (SELECT value FROM json_each(?))
+		AND NOT EXISTS (SELECT 1 FROM json_each(?) CROSS JOIN tasks AS b ON b.id = value
+			WHERE (b.worker, b.pin, b.node, b.data_class, b.author, b.access, b.workspace, b.session || b.follow_up = '')
+			= (tasks.worker, tasks.pin, tasks.node, tasks.data_class, tasks.author, tasks.access, tasks.workspace, tasks.session || tasks.follow_up = ''))
+		AND`+ready+`ORDER BY changed_seq`, millis(tx.Now), asJSON(append([]string{}, except...)), asJSON(append([]int64{}, blocked...)))
 }
 
 // NextTicket is NextQueued for the master's own tasks.

@@ -21,6 +21,8 @@ type Task struct {
 	Session   string        // the worker's conversation
 	FollowUp  string        // what the next attempt is to be told, instead of the prompt
 
+	Pin string // the node that it was asked to run on, or api.HubNode
+
 	Sealed    string // the classes for which its text is withheld
 	ClassRule string // what gave it its DataClass
 	Writer    string // who wrote its prompt
@@ -127,12 +129,12 @@ func (tx *Tx) Save(t *Task) error {
 		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
 		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
 		board_seen = ?, question = ?, overdue = ?, built_on = ?,
-		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ? WHERE id = ?`,
+		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ?, node = ?, pin = ? WHERE id = ?`,
 		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
 		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
 		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
 		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn),
-		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.ID)
+		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.Node, t.Pin, t.ID)
 }
 
 // SetResult replaces a task's result.
@@ -160,7 +162,7 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, 
 	worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
 	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd,
 	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue, built_on,
-	class_rule, sealed, writer, released, to_release,
+	class_rule, sealed, writer, released, to_release, node, pin,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
@@ -171,7 +173,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
 		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn,
-		&t.ClassRule, &t.Sealed, &t.Writer, &t.Released, &t.ToRelease, &needs)
+		&t.ClassRule, &t.Sealed, &t.Writer, &t.Released, &t.ToRelease, &t.Node, &t.Pin, &needs)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
 	}

@@ -46,22 +46,44 @@ func (o *Orchestrator) attend(a bulletin.Attempt) {
 	}
 }
 
-func (o *Orchestrator) work(a bulletin.Attempt) (_ workers.Outcome, err error) {
-	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Unpriced: o.settings.Load().Workers[a.Worker].BaseURL != ""}
+// runOf names an attempt's own run, or its check's.
+func (o *Orchestrator) runOf(a bulletin.Attempt, check bool) (workers.Run, error) {
+	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Node: a.Node, Worker: a.Worker, Task: a.TaskID, Attempt: a.N, Check: check}
+	if run.Unpriced = o.settings.Load().workerAt(a.Worker, a.Node).BaseURL != ""; check {
+		run.Dir, run.Kind = o.opts.State.Check(a.TaskID, a.N), workers.Shell
+	}
+	if a.Node == "" {
+		return run, nil
+	}
+	t, err := o.board.Task(a.TaskID)
+	if err == nil {
+		run.Trace = t.TraceID
+	}
+	return run, err
+}
+
+func (o *Orchestrator) work(a bulletin.Attempt) (workers.Outcome, error) {
+	run, err := o.runOf(a, false)
+	if err != nil {
+		return workers.Outcome{}, err
+	}
 	if run.Earlier, err = o.board.UsageBefore(a); err != nil {
 		return workers.Outcome{}, err
 	}
-	return o.runner.Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a) }, func(p workers.Progress) { o.progress(a, p) })
+	return o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a) }, func(p workers.Progress) { o.progress(a, p) })
 }
 
 // check runs the task's check in its workspace, and spoils out if that fails.
 func (o *Orchestrator) check(a bulletin.Attempt, out *workers.Outcome) error {
-	run := workers.Run{Dir: o.opts.State.Check(a.TaskID, a.N), Kind: workers.Shell, Boot: a.Boot}
+	run, err := o.runOf(a, true)
+	if err != nil {
+		return err
+	}
 	name := ""
 	if t, err := o.board.Task(a.TaskID); err == nil {
 		name = "check " + t.Check
 	}
-	checked, err := o.runner.Run(o.ctx, run, func() (workers.Job, error) {
+	checked, err := o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) {
 		o.progress(a, workers.Progress{Step: name, Usage: out.Usage})
 		job, _, err := o.job(a)
 		job.Worker, job.Prompt = workers.Worker{Kind: workers.Shell, Env: job.Worker.Env}, a.Check
@@ -98,7 +120,7 @@ func (o *Orchestrator) askToStop(c *change, a *bulletin.Attempt, why string) err
 // passOnStop gives the shims the request to stop that the board already holds.
 func (o *Orchestrator) passOnStop(a bulletin.Attempt) {
 	for _, dir := range o.runsOf(a) {
-		o.persist("stop an attempt", a.TaskID, func() error { return workers.Stop(dir, a.Stop) })
+		o.persist("stop an attempt", a.TaskID, func() error { return o.runnerOf(a).Stop(dir, a.Stop) })
 	}
 }
 
@@ -110,8 +132,10 @@ func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, err
 		return workers.Job{}, nil, err
 	}
 	workDir, err := o.workDir(t)
-	w, limits := s.Workers[a.Worker], s.Limits
-	limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout)
+	w, limits := s.workerAt(a.Worker, a.Node), s.Limits
+	if limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout); a.Node != "" { // which has its own limits
+		limits.Timeout = t.Timeout
+	}
 	return workers.Job{
 		Worker: w, Access: t.Access, Root: o.opts.Root, State: string(o.opts.State), WorkDir: workDir, Private: o.opts.State.Task(t.ID),
 		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(), Confine: o.confinement(s, t),
@@ -156,7 +180,7 @@ func (o *Orchestrator) progress(attempt bulletin.Attempt, p workers.Progress) {
 			return err
 		}
 		if p.Usage.Tokens() >= a.Usage.Tokens() { // less only while a new hub is catching up
-			if err := c.RecordUsage(a, p.Usage, c.Workers[a.Worker].Free()); err != nil {
+			if err := c.RecordUsage(a, p.Usage, c.workerAt(a.Worker, a.Node).Free()); err != nil {
 				return err
 			}
 		}

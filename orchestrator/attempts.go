@@ -31,7 +31,7 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 	}
 	list.Attempts = make([]api.Attempt, len(found))
 	for i, a := range found {
-		shown := api.Attempt{TaskID: a.TaskID, N: a.N, Worker: a.Worker, StartedAt: a.Started, Ending: a.Ending, Usage: a.Usage}
+		shown := api.Attempt{TaskID: a.TaskID, N: a.N, Worker: a.Worker, Node: a.Node, StartedAt: a.Started, Ending: a.Ending, Usage: a.Usage}
 		if !a.Finished.IsZero() {
 			shown.FinishedAt = new(a.Finished)
 		}
@@ -40,7 +40,7 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 		}
 		if id != 0 {
 			output, _ := workers.Log{Dir: o.opts.State.Check(id, a.N), Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
-			shown.FollowUp, shown.Check, shown.CheckOutput = a.FollowUp, a.Check, output.Text
+			shown.FollowUp, shown.Check, shown.CheckOutput, shown.Late = a.FollowUp, a.Check, output.Text, a.Late
 		}
 		list.Attempts[i] = shown
 	}

@@ -14,6 +14,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/text"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 const (
@@ -37,7 +38,7 @@ var (
 	// levelOf is info for the rest.
 	levelOf = map[string]string{
 		api.AuditRead: "debug", api.AuditCancel: "debug",
-		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditConfig: "warn", api.AuditRefusal: "error",
+		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditConfig: "warn", api.AuditNode: "warn", api.AuditRefusal: "error",
 	}
 )
 
@@ -93,10 +94,26 @@ func (c *change) audit(caller api.Caller, t *bulletin.Task, row api.AuditRow) er
 		row.TaskID, row.TraceID, row.Worker = t.ID, t.TraceID, cmp.Or(row.Worker, t.Worker)
 		row.Class, row.Rule = cmp.Or(row.Class, t.DataClass), cmp.Or(row.Rule, t.ClassRule)
 	}
-	if w, known := c.Workers[row.Worker]; known {
+	if w := c.audited(t, row); w.Name != "" {
 		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
+		if w.Node != "" {
+			row.Endpoint = strings.TrimSuffix("node "+w.Node+": "+row.Endpoint, ": ")
+		}
 	}
 	return c.Tx.Audit(row)
+}
+
+// audited is the worker that a row is about: where it ran, or else the first place where it may.
+func (s *Settings) audited(t *bulletin.Task, row api.AuditRow) workers.Worker {
+	if t != nil && row.Worker == t.Worker && (row.Action == api.AuditRun || t.Attempts > 0 && row.Action != api.AuditRetry) {
+		return s.workerAt(t.Worker, t.Node)
+	}
+	for _, w := range s.places(row.Worker) {
+		if t == nil || row.Worker != t.Worker || w.Locality == t.Locality && (t.Pin == "" || t.Pin == cmp.Or(w.Node, api.HubNode)) {
+			return w
+		}
+	}
+	return s.Workers[row.Worker]
 }
 
 // pruneAudit applies the retention, now and then.
@@ -143,8 +160,11 @@ func withoutText(changes []string) string {
 // runDetail says how an attempt of t begins: what was asked for may not be what this machine can enforce.
 func (s *Settings) runDetail(t *bulletin.Task, attempt int) string {
 	detail := fmt.Sprintf("attempt %d, at %s access", attempt, t.Access)
+	if t.Node != "" {
+		detail += ", on node " + t.Node
+	}
 	switch {
-	case s.Isolated:
+	case s.Isolated && (t.Node == "" || s.node(t.Node).Sandbox):
 		return detail + ", isolated"
 	case len(s.Policy.Classes) > 0:
 		return detail + ", not isolated"

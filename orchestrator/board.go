@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -258,6 +259,6 @@ func (o *Orchestrator) Withdraw(caller api.Caller, id int64) error {
 				return err
 			}
 		}
-		return c.Withdraw(id)
+		return errors.Join(c.Withdraw(id), c.Emit(api.EventWithdrawn, nil))
 	}))
 }

@@ -44,6 +44,9 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 		b.WriteString("- The operator works in Japanese: answer in Japanese unless they write in another language.\n")
 	}
 	fmt.Fprintf(&b, "\n# Workers\n\nUp to %d tasks run at once; the rest queue.\n", s.Concurrency)
+	if len(s.Cluster.Nodes) > 0 {
+		b.WriteString("Other machines (nodes) run more. A task goes wherever its worker has room, with a copy of the files that git does not ignore, and its changes come back. To choose the machine, name the worker as worker@node or worker@hub.\n")
+	}
 	usable := 0
 	for _, w := range s.Describe(o.opts.Root) {
 		switch {
@@ -53,6 +56,9 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 		default:
 			usable++
 			fmt.Fprintf(&b, "- %s (%s, %s access): %s\n", w.Name, strings.TrimSpace(string(w.Locality)+" "+w.Model), w.Access, w.Abilities)
+			if w.Nodes != nil {
+				fmt.Fprintf(&b, "  On nodes: %s\n", strings.Join(w.Nodes, ", "))
+			}
 		}
 	}
 	if usable == 0 {

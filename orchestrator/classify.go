@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,31 +35,30 @@ func (c *change) classify(t *bulletin.Task, r bulletin.Request, words ...string)
 
 // reassign is assign for a task that is on the board, whose classes may have grown since: by the
 // configuration, by a dependency, or by the words that it is now to be told.
-func (c *change) reassign(caller api.Caller, t *bulletin.Task, worker, access string, words ...string) (err error) {
+func (c *change) reassign(caller api.Caller, t *bulletin.Task, worker, access string, words ...string) (w workers.Worker, err error) {
 	var request bulletin.Request
 	if c.Policy.Inspects() {
 		if request, err = c.Request(t.ID); err != nil {
-			return err
+			return w, err
 		}
 	}
 	grown := *t
 	grown.Worker = workerName(worker)
 	if err := c.classify(&grown, request, words...); err != nil {
-		return err
+		return w, err
 	}
 	grown.Worker = t.Worker
-	if err := c.assign(caller, &grown, worker, access); err != nil {
-		return err
+	if w, err = c.assign(caller, &grown, worker, access); err == nil {
+		*t = grown
 	}
-	*t = grown
-	return nil
+	return w, err
 }
 
 // route decides whether w may take t, and seals t if its classes call for that.
 func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) error {
 	label, err := s.Policy.Route(labelOf(t), w.Name, w.Locality, w.Kind == api.Ticket || caller.Role == api.Operator && w.Kind == workers.Shell)
 	if err != nil {
-		return err
+		return s.aboutNode(w, err)
 	}
 	sealed := policy.Union(t.Sealed, s.Policy.Sealed(label.Classes))
 	switch {
@@ -72,6 +72,14 @@ func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) 
 	}
 	t.DataClass, t.ClassRule, t.Sealed = label.Classes, label.Rule, sealed
 	return nil
+}
+
+// aboutNode adds to a refusal how a node comes to count as local.
+func (s *Settings) aboutNode(w workers.Worker, err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && w.Node != "" && s.localityOf(w.Node) != api.Local {
+		refusal.Message += fmt.Sprintf(". Node %s counts as cloud unless the hub's AGENT.yaml sets cluster.nodes.%[1]s.locality to local", w.Node)
+	}
+	return err
 }
 
 // checkWords refuses words that would give a task a class that it does not have.

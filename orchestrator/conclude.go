@@ -97,7 +97,7 @@ func (c *change) looseEnds(t *bulletin.Task, a *bulletin.Attempt, out *workers.O
 // record closes the attempt, and copies its ending to t.
 func (c *change) record(t *bulletin.Task, a *bulletin.Attempt, e ending) error {
 	if e.Usage.Tokens() > 0 {
-		if err := c.RecordUsage(a, e.Usage, c.Workers[a.Worker].Free()); err != nil {
+		if err := c.RecordUsage(a, e.Usage, c.workerAt(a.Worker, a.Node).Free()); err != nil {
 			return err
 		}
 	}

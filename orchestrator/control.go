@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"oyakata/bulletin"
@@ -140,23 +139,24 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
 		}
 		access := c.ceiling(caller, t)
-		if other, known := c.Workers[strings.ToLower(r.Worker)]; known && other.Name != t.Worker {
-			access = policy.Lower(t.Access, other.Access)
+		if workerName(r.Worker) != t.Worker {
+			access = policy.Lower(t.Access, cmp.Or(c.mostAccess(r.Worker), access))
 		}
-		if err := c.reassign(caller, t, cmp.Or(r.Worker, t.Worker), access); err != nil {
+		t.Session, t.FollowUp = "", ""
+		w, err := c.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), access)
+		if err != nil {
 			return err
 		}
 		request, err := c.Request(id)
 		if err != nil {
 			return err
 		}
-		if err := o.checkRunnable(c, t, request.Options); err != nil {
+		if err := o.checkRunnable(c, w, request.Options); err != nil {
 			return err
 		}
 		if t.Tree > 0 { // the last one's work stays under its ref
 			t.Tree, t.BuiltOn, t.Unmerged, t.Merged, t.Conflicted = t.Tree+1, nil, false, false, false
 		}
-		t.Session, t.FollowUp = "", ""
 		if err := c.SetResult(id, ""); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,7 +83,7 @@ func inStep(step api.Step, err error) error {
 // checkGit runs git, so it comes before the transaction.
 func (o *Orchestrator) checkGit(plan api.Plan) error {
 	for _, step := range plan.Steps {
-		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && !strings.EqualFold(step.Worker, api.Ticket) {
+		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && workerName(step.Worker) != api.Ticket {
 			if rel, err := filepath.Rel(o.opts.Root, string(o.opts.State)); err == nil && filepath.IsLocal(rel) {
 				return inStep(step, api.Errorf(api.Invalid, "worktrees are kept in the state folder, which is inside the project: set OYAKATA_STATE_DIR to a folder outside it"))
 			}
@@ -118,10 +117,11 @@ func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, name
 	if err := c.classify(t, request); err != nil {
 		return nil, err
 	}
-	if err := c.assign(caller, t, d.Worker, d.Access); err != nil {
+	w, err := c.assign(caller, t, d.Worker, d.Access)
+	if err != nil {
 		return nil, err
 	}
-	if err := o.checkRunnable(c, t, d.Options); err != nil {
+	if err := o.checkRunnable(c, w, d.Options); err != nil {
 		return nil, err
 	}
 	if err := c.place(t, strings.ToLower(d.Workspace)); err != nil {
@@ -143,7 +143,10 @@ func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, name
 	return t, c.audit(caller, t, api.AuditRow{Action: api.AuditDelegate, PromptHash: hash(d.Prompt)})
 }
 
-func workerName(written string) string { return strings.ToLower(strings.TrimSpace(written)) }
+func workerName(written string) string {
+	name, _ := splitWorker(written)
+	return name
+}
 
 // place checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
 // a dependency into a worktree, since only there can it see changes that are not yet accepted.
@@ -211,55 +214,10 @@ func checkDelegation(d api.Delegation) error {
 	return nil
 }
 
-// assign gives t to a worker at an access level, if the caller and the data's class allow that. An
-// empty access is the worker's own.
-func (s *Settings) assign(caller api.Caller, t *bulletin.Task, name, access string) error {
-	w, known := s.Workers[workerName(name)]
-	if !known && name == "" {
-		return api.Errorf(api.Invalid, "name a worker, one of: %s", strings.Join(s.offeredTo(caller), ", "))
-	}
-	if !known {
-		return api.Errorf(api.Invalid, "unknown worker %s", text.Choose(name, s.offeredTo(caller)))
-	}
-	access, err := policy.Access(caller, policy.Grant{Worker: w.Name, Access: w.Access, ForMaster: w.ForMaster}, access, s.offeredTo(caller))
-	if err != nil {
-		return err
-	}
-	if err := s.route(caller, t, w); err != nil {
-		return err
-	}
-	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
-		return api.Errorf(api.Invalid, "unknown check %s (a check is named under checks: in AGENT.yaml)", text.Choose(t.Check, slices.Sorted(maps.Keys(s.Checks))))
-	}
-	if t.Kind != "" && (t.Kind == api.Ticket) != (w.Kind == api.Ticket) && (t.Check != "" || t.Workspace == api.Worktree) {
-		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
-	}
-	if t.Worker != w.Name || t.Kind != w.Kind {
-		t.Session = ""
-	}
-	t.Author, t.Worker, t.Kind, t.Locality, t.Access = caller.Role, w.Name, w.Kind, w.Locality, access
-	return nil
-}
-
-// ceiling is t's access, lowered to what the caller may now give its worker.
-func (s *Settings) ceiling(caller api.Caller, t *bulletin.Task) string {
-	if caller.Role == api.Operator {
-		return t.Access
-	}
-	return policy.Lower(t.Access, s.Workers[t.Worker].Access)
-}
-
 // checkRunnable refuses at once what could only fail later.
-func (o *Orchestrator) checkRunnable(c *change, t *bulletin.Task, options map[string]string) error {
-	w := c.Workers[t.Worker]
+func (o *Orchestrator) checkRunnable(c *change, w workers.Worker, options map[string]string) error {
 	if _, err := w.Program(c.Env, o.opts.Root); err != nil && w.Kind != workers.Command { // an earlier task may build that
 		return err
 	}
 	return w.CheckOptions(options)
-}
-
-func (s *Settings) offeredTo(caller api.Caller) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Workers)), func(name string) bool {
-		return caller.Role != api.Operator && !s.Workers[name].ForMaster
-	})
 }

@@ -28,6 +28,7 @@ type Options struct {
 	URL        string // where workers reach the hub
 	Credential string // the operator's token, from which all others derive
 	Log        zerolog.Logger
+	Remote     Remote // needed once there is a Cluster
 }
 
 // Settings are what the operator approved. They are replaced whole, never changed.
@@ -56,17 +57,22 @@ type Settings struct {
 	// Isolated says that tasks run in a sandbox that hides what is not theirs.
 	Isolated bool
 	Audit    Audit
+	Cluster  Cluster
 }
 
 // Orchestrator runs one project. The caller must hold the project's hub lock.
 type Orchestrator struct {
 	opts     Options
 	settings atomic.Pointer[Settings]
-	board    *bulletin.Board
-	bus      *hooks.Bus
-	runner   workers.Runner
-	master   *masterState
-	git      *worktree.Project
+	// configuring is held across a change of the settings.
+	configuring sync.Mutex
+	outgoing    chan api.Event // to the cluster
+
+	board  *bulletin.Board
+	bus    *hooks.Bus
+	runner workers.Runner
+	master *masterState
+	git    *worktree.Project
 	// workspaces keeps a task from running again while its worktree is merged or removed.
 	workspaces sync.Mutex
 
@@ -84,7 +90,7 @@ type Orchestrator struct {
 
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
-	o := &Orchestrator{opts: opts}
+	o := &Orchestrator{opts: opts, outgoing: make(chan api.Event, eventBacklog)}
 	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
 	o.git.Exclude(func(path string) bool { return o.settings.Load().Policy.Classified(path) })
 	o.settings.Store(&settings)
@@ -110,6 +116,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o.markHooks()
 	o.jobs.Go(o.runHooks)
 	o.jobs.Go(o.watchFiles)
+	o.jobs.Go(o.forwardEvents)
 	o.runner.Warm()
 	for _, attempt := range open {
 		if t, err := o.board.Task(attempt.TaskID); err == nil {
@@ -148,7 +155,10 @@ func (o *Orchestrator) Configure(settings Settings) error {
 	if err := o.auditConfiguration(&settings); err != nil {
 		return err
 	}
+	o.configuring.Lock()
+	settings.Cluster.Nodes = o.settings.Load().Cluster.Nodes
 	o.settings.Store(&settings)
+	o.configuring.Unlock()
 	o.markHooks()
 	o.schedule()
 	return nil
@@ -159,8 +169,14 @@ func (o *Orchestrator) Administer(c api.Caller, verb string) error {
 	return o.allow(c, policy.Administer, verb)
 }
 
-// Busy reports whether there is a live attempt, a timer or an unused sign-in link, which a hub must stay for.
+// Busy reports whether there is a live attempt, a timer, an unused sign-in link or a task that a node
+// may come for, which a hub must stay for.
 func (o *Orchestrator) Busy() bool {
+	if len(o.settings.Load().Cluster.Nodes) > 0 {
+		if counts, _ := o.board.Counts(api.Queued); counts[api.Queued] > 0 {
+			return true
+		}
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.live.Load() > 0 || o.timer != nil || o.codes.edit(func(map[string]time.Time) {}) > 0
@@ -177,6 +193,12 @@ func (o *Orchestrator) spawn(job func()) {
 
 func (o *Orchestrator) publish(e api.Event) {
 	o.bus.Publish(e)
+	if o.settings.Load().Cluster.Enabled {
+		select {
+		case o.outgoing <- e:
+		default: // a listener sees the gap in seq
+		}
+	}
 	if e.Type == api.EventStep {
 		return
 	}

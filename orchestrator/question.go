@@ -8,7 +8,6 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/policy"
-	"oyakata/workers"
 )
 
 // Ask puts a worker's question to the master, and waits a while for the answer. The task is waiting
@@ -91,7 +90,7 @@ func (o *Orchestrator) raise(c *change, caller api.Caller, q api.Question) (*api
 
 func (o *Orchestrator) pause(a bulletin.Attempt, paused bool) {
 	for _, dir := range o.runsOf(a) {
-		workers.Pause(dir, paused)
+		o.runnerOf(a).Pause(dir, paused)
 	}
 }
 

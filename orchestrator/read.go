@@ -215,6 +215,9 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 	}
 	s := o.settings.Load()
 	status.Master = o.master.describe()
+	if status.Nodes, err = o.describeNodes(s); err != nil {
+		return status, err
+	}
 	status.Spend, err = o.board.Spend(time.Now())
 	status.Spend.BudgetTokens, status.Spend.BudgetUSD = s.BudgetTokens, s.BudgetUSD
 	return status, err
@@ -243,9 +246,15 @@ func (o *Orchestrator) Choices(caller api.Caller) (api.Choices, error) {
 // Describe says what each worker can do in the project at root, and why not if it cannot run.
 func (s *Settings) Describe(root string) []api.WorkerInfo {
 	var all []api.WorkerInfo
-	for _, name := range slices.Sorted(maps.Keys(s.Workers)) {
-		w := s.Workers[name]
+	for _, name := range s.workerNames() {
+		places := s.places(name)
+		w := places[0]
 		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Abilities: w.Abilities(), ForMaster: w.ForMaster}
+		for _, at := range places {
+			if info.ForMaster = info.ForMaster || at.ForMaster; at.Node != "" {
+				info.Nodes = append(info.Nodes, at.Node)
+			}
+		}
 		if _, err := w.Program(s.Env, root); err != nil {
 			info.Problem = err.Error()
 		}

@@ -43,7 +43,10 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 		}
 		// From here the reply directs work, which takes the right to use that worker.
 		access := t.Access
-		if err := c.reassign(caller, t, t.Worker, c.ceiling(caller, t), r.Text); err != nil {
+		if t.State.Ended() {
+			t.FollowUp = r.Text // which binds it to the machine that it ran on
+		}
+		if _, err := c.reassign(caller, t, addressOf(t), c.ceiling(caller, t), r.Text); err != nil {
 			return err
 		}
 		if t.Access != access && a != nil {

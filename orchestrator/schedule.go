@@ -20,6 +20,7 @@ type change struct {
 	*Settings
 	state   statedir.Dir
 	master  *masterState
+	room    *slots // while tasks are being admitted
 	effects []func()
 	signals []func()
 }
@@ -99,7 +100,7 @@ func (o *Orchestrator) obeyBrakeLocked() error {
 	// The mark is what holds back attempts that are about to start, until this has.
 	for _, a := range open {
 		for _, dir := range o.runsOf(a) {
-			_ = workers.Stop(dir, a.Stop) // the cancel keeps trying
+			_ = o.runnerOf(a).Stop(dir, a.Stop) // the cancel keeps trying
 		}
 	}
 	if err := os.Remove(brake); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -139,8 +140,9 @@ func (o *Orchestrator) admit(c *change) (due time.Time, err error) {
 	if err != nil {
 		return due, err
 	}
-	for s.used < c.Concurrency {
-		t, err := c.NextQueued(s.closed())
+	c.room = s
+	for blocked := []int64{}; s.anyRoom(); {
+		t, err := c.NextQueued(s.closed(), blocked)
 		if err != nil {
 			return due, err
 		}
@@ -150,9 +152,12 @@ func (o *Orchestrator) admit(c *change) (due time.Time, err error) {
 		if err := o.begin(c, t); err != nil {
 			return due, err
 		}
-		if t.State == api.Running {
-			s.load[t.Worker]++
-			s.used++
+		switch t.State {
+		case api.Running:
+			s.take(bulletin.Slot{Worker: t.Worker, Node: t.Node}, 1)
+		case api.Queued:
+			blocked = append(blocked, t.ID)
+		default:
 		}
 	}
 	if due, err = c.NextDue(); err != nil || s.spent == "" {
@@ -167,10 +172,11 @@ func (o *Orchestrator) admit(c *change) (due time.Time, err error) {
 }
 
 // begin starts an attempt, after checking the task against settings that may have changed while it
-// was queued.
+// was queued. It leaves the task as it is if no place that may take it has room.
 func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 	author := api.Caller{Role: t.Author}
-	if refusal := c.reassign(author, t, t.Worker, c.ceiling(author, t)); refusal != nil {
+	w, refusal := c.reassign(author, t, addressOf(t), c.ceiling(author, t))
+	if refusal != nil {
 		t.Reason, t.Error = api.ReasonError, "it could not be started: "+refusal.Error()
 		if api.CodeOf(refusal) == api.Refused {
 			t.Reason = api.ReasonPolicy
@@ -180,7 +186,10 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 		return c.review(t)
 	}
-	if t.Workspace == api.Worktree && t.BuiltOn == nil {
+	if c.room.wait(w) != "" {
+		return nil
+	}
+	if t.Node = w.Node; t.Workspace == api.Worktree && t.BuiltOn == nil {
 		ancestors, err := c.UnmergedAncestors(t.ID)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func (r Reader) Screen(t api.Task, sealed, writer string) api.Task {
 	}
 	// Built up from nothing, so that a field added later is withheld until it is named here.
 	shown := api.Task{
-		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind,
+		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind, Node: t.Node,
 		Locality: t.Locality, Access: t.Access, Workspace: t.Workspace, Check: t.Check, Held: t.Held, Escalated: t.Escalated,
 		DataClass: t.DataClass, DependsOn: t.DependsOn, AcceptedBy: t.AcceptedBy, TraceID: t.TraceID, Usage: t.Usage,
 		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
@@ -99,6 +99,11 @@ func (r Rules) allCover(set, pattern string) bool {
 
 func (r Rules) holds(c Class, path string) bool {
 	return slices.ContainsFunc(c.everyPath(), func(pattern string) bool { return place{r.Root, r.Home}.covers(pattern, path) })
+}
+
+// Hides reports whether a path belongs to a class that is not one of a set.
+func (r Rules) Hides(set, path string) bool {
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && !has(set, c.Name) && r.holds(c, path) })
 }
 
 // OfCloudMaster returns the classes whose files a cloud master may see.

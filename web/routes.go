@@ -17,6 +17,7 @@ func (s server) monitoring() []route {
 		plain("ping", "Check a token", func(api.Caller) (none, error) { return none{}, nil }),
 		plain("status", "Describe the hub, the master and today's spend", s.hub.Status),
 		plain("workers", "List the workers", s.o.Workers),
+		plain("nodes", "List the other machines", s.o.Nodes),
 		plain("choices", "List what a delegation may name", s.o.Choices),
 		plain("brief", "Read the master's brief", func(c api.Caller) (api.Text, error) { return asText(s.o.Brief(c)) }),
 		plain("audit/verify", "Check the audit trail's chain", s.o.VerifyAudit),
@@ -98,6 +99,8 @@ func (s server) operations() []route {
 		post("reload", "Approve a configuration and an environment", byCaller(s.hub.Reload)),
 		post("tokens", "Issue a token", func(r *request, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(r.caller, t)) }),
 		post("dashboard", "Issue a one-time link to the dashboard", func(r *request, _ none) (api.SignIn, error) { return s.o.SignIn(r.caller) }),
+		post("nodes", "Invite a node, and return the file that it joins with", byCaller(s.hub.Invite)),
+		post("nodes/remove", "Revoke a node's credentials", func(r *request, n api.NodeName) (none, error) { return none{}, s.hub.RemoveNode(r.caller, n.Name) }),
 		post("stop", "Stop the hub; workers carry on", func(r *request, n none) (none, error) { return n, s.hub.Stop(r.caller) }),
 	}
 }

@@ -22,6 +22,8 @@ type Hub interface {
 	Status(api.Caller) (api.Status, error)
 	Reload(api.Caller, api.Reload) (api.Changes, error)
 	Stop(api.Caller) error
+	Invite(api.Caller, api.Invite) (api.Text, error)
+	RemoveNode(c api.Caller, name string) error
 }
 
 type server struct {

@@ -30,6 +30,12 @@ type Run struct {
 	Earlier api.Usage
 	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
 	Unpriced bool
+
+	// The rest names it to a node.
+	Node, Worker, Trace string
+	Task                int64
+	Attempt             int
+	Check               bool
 }
 
 // Progress is how far a run has come.
@@ -120,3 +126,12 @@ func Stop(dir, why string) error { return shim.Stop(dir, why) }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.
 func Pause(dir string, paused bool) { shim.Pause(dir, paused) }
+
+// Begun reports whether the run in dir has been started, or barred from starting.
+func Begun(dir string) bool { return shim.Begun(dir) }
+
+// Stop is the function of that name.
+func (*Runner) Stop(dir, why string) error { return Stop(dir, why) }
+
+// Pause is the function of that name.
+func (*Runner) Pause(dir string, paused bool) { Pause(dir, paused) }

@@ -39,6 +39,8 @@ type Worker struct {
 	Concurrency   int           // 0: only the global limit
 	Timeout       time.Duration // 0: the global one
 	ForMaster     bool
+	Node          string // where it is; empty for this machine
+	Absent        bool   // it could not run here, so a node's worker of its name takes its place
 
 	// For the built-in agents.
 	Provider string
@@ -47,7 +49,7 @@ type Worker struct {
 	Research api.Research
 	Language string
 	// VetOptions judges a task's options, for a kind that gives them meanings.
-	VetOptions func(map[string]string) error
+	VetOptions func(map[string]string) error `json:"-"`
 	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.
 	Endpoint string
 	// OwnModel says that its model runs on this machine, wherever else its words go.
@@ -82,7 +84,7 @@ func (w Worker) Abilities() string {
 	case api.Ticket:
 		return "a step that the master does itself, and closes with accept"
 	case Command:
-		return "gives the prompt to the operator's program " + filepath.Base(w.Command[0])
+		return "gives the prompt to the operator's program " + filepath.Base(append(w.Command, "")[0])
 	}
 	return "nothing yet"
 }
@@ -96,6 +98,8 @@ func (w Worker) permission(access string) agentcli.Permission {
 func (w Worker) Program(env []string, root string) (string, error) {
 	name, remedy := "", ""
 	switch cli, vendor := agentcli.Lookup(w.Kind); {
+	case w.Node != "": // it is offered only if it is there
+		return "", nil
 	case vendor:
 		name, remedy = cli.Info().Program, "install it with `"+cli.Info().Install+"`, then run `oyakata reload`"
 	case w.Kind == api.Ticket:

@@ -46,6 +46,16 @@ func TestHermesOnARealSearchServerAndBrowser(t *testing.T) {
 			product.Contains(t, tm.Sh("cat notes/log/*"), "bubblewrap")
 		})
 	}
+	t.Run("on a node", func(t *testing.T) {
+		tm, _ := desk(t)
+		tm.Write("AGENT.yaml", fmt.Sprintf("workers: {hermes: {base_url: %q, home: notes, search: searxng, search_url: %q}}", tm.model.URL, web.SearchURL))
+		hub := product.New(t, "cluster: {listen: '127.0.0.1:14209'}")
+		hub.Invite("far", tm.Project).Start()
+		hub.Fails(2, "querys", "delegate", "-w", "hermes", "--option", "querys=1", "quokka ledger")
+		id := hub.Run("delegate", "-w", "hermes", "--option", "queries=1", "quokka ledger")
+		hub.Wait(id)
+		product.Contains(t, hub.Run("result", id), late, "Citation check")
+	})
 	t.Run("a master delegates", func(t *testing.T) {
 		tm, _ := desk(t)
 		master := tm.model.On("please research",

@@ -91,7 +91,10 @@ const (
 	EventReleased  = "task.released"
 	EventEscalated = "task.escalated"
 	EventPosted    = "board.posted"
+	EventWithdrawn = "board.withdrawn"
 	EventFiles     = "files.changed"
+	EventLate      = "task.late"
+	EventNodes     = "nodes.changed"
 	EventRefused   = "policy.refused"
 )
 
@@ -127,6 +130,9 @@ type Status struct {
 	Unread   int           `json:"unread"`
 	Seq      int64         `json:"seq"` // of the latest event
 	Master   MasterState   `json:"master"`
+	Nodes    []Node        `json:"nodes,omitempty"`
+	// ClusterProblem says why no node can reach the hub.
+	ClusterProblem string `json:"cluster_problem,omitempty"`
 }
 
 // MasterState is what is known of the master.
@@ -169,6 +175,7 @@ type WorkerInfo struct {
 	Abilities string   `json:"abilities"`
 	ForMaster bool     `json:"for_master"`
 	Problem   string   `json:"problem,omitempty"` // why it cannot run now
+	Nodes     []string `json:"nodes,omitempty"`   // that offer it
 }
 
 // Reload hands a hub the operator's configuration and environment.

@@ -16,13 +16,14 @@ const (
 	AuditRefusal  = "refusal"
 	AuditRelease  = "release"
 	AuditConfig   = "config"
+	AuditNode     = "node" // is invited or removed
 	AuditPrune    = "prune"
 )
 
 // AuditActions lists them.
 var AuditActions = []string{
 	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditRead,
-	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditPrune,
+	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
 }
 
 // AuditRow is one entry of the audit trail. It holds no prompt, result or match.

@@ -71,6 +71,7 @@ type Task struct {
 	ExitCode  *int     `json:"exit_code"`
 	Attempts  int      `json:"attempts"`
 	Kind      string   `json:"kind"`
+	Node      string   `json:"node,omitempty"` // where it runs or last ran, if not on the hub's machine
 	Locality  Locality `json:"locality"`
 	Access    string   `json:"access"`
 	Key       string   `json:"key,omitempty"`
@@ -203,6 +204,7 @@ type Attempt struct {
 	TaskID     int64      `json:"task_id"`
 	N          int        `json:"n"`
 	Worker     string     `json:"worker"`
+	Node       string     `json:"node,omitempty"`
 	StartedAt  time.Time  `json:"started_at"`
 	FinishedAt *time.Time `json:"finished_at"`
 	Ending     string     `json:"ending"` // done, cancelled, interrupted or a Reason; empty while it runs
@@ -211,6 +213,7 @@ type Attempt struct {
 	FollowUp    string `json:"follow_up,omitempty"`
 	Check       string `json:"check,omitempty"` // the command
 	CheckOutput string `json:"check_output,omitempty"`
+	Late        string `json:"late,omitempty"` // how it ended on its node, after it was taken for lost
 }
 
 // AttemptList is attempts, oldest first.

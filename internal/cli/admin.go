@@ -59,8 +59,15 @@ func (a *app) statusCommand() *cobra.Command {
 		for _, state := range api.States {
 			counts = append(counts, fmt.Sprintf("%d %s", s.Counts[state], state))
 		}
-		return errors.Join(err, a.report(s, "Hub:     pid %d at %s, version %s\nProject: %s\nState:   %s\nTasks:   %s\nToday:   %s",
-			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend)))
+		nodes := ""
+		if s.ClusterProblem != "" {
+			nodes = "\nNodes:   " + s.ClusterProblem
+		}
+		for _, n := range s.Nodes {
+			nodes += "\nNode:    " + n.Name + ": " + describeNode(n)
+		}
+		return errors.Join(err, a.report(s, "Hub:     pid %d at %s, version %s\nProject: %s\nState:   %s\nTasks:   %s\nToday:   %s%s",
+			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend), nodes))
 	}))
 }
 

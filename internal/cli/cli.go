@@ -96,7 +96,7 @@ func (a *app) commands() *cobra.Command {
 		{"Classified data", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},
 		{"The hub", []*cobra.Command{
 			a.statusCommand(), a.serveCommand(), a.stopCommand(), a.reloadCommand(), a.mcpCommand(), a.tokenCommand(),
-			a.gcCommand(), a.serviceCommand(),
+			a.gcCommand(), a.serviceCommand(), a.nodeCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -81,18 +81,19 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		c := &checkup{OK: true}
+		status, hubErr := a.probe(ctx)
 		cfg, _, err := p.load()
 		if err != nil {
 			c.fail("config", exitUsage, err)
 		} else {
-			c.config(ctx, p, cfg)
+			c.config(ctx, p, cfg, status.Nodes)
 		}
 		if cfg != nil {
 			c.policy(ctx, p, cfg)
 		}
 		c.machine(p)
-		status, err := a.probe(ctx)
-		c.hub(p, cfg, status, err)
+		c.hub(p, cfg, status, hubErr)
+		c.nodes(cfg, status)
 
 		var lines []string
 		for _, f := range c.Checks {
@@ -105,14 +106,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	}))
 }
 
-func (c *checkup) config(ctx context.Context, p project, cfg *config.Config) {
+func (c *checkup) config(ctx context.Context, p project, cfg *config.Config, nodes []api.Node) {
 	if cfg.Path == "" {
 		c.add("config", "note", "no AGENT.yaml, so the defaults apply in %s; `oyakata init` writes one", p.root)
 	} else {
 		c.add("config", "ok", "%s", cfg.Path)
-	}
-	for _, warning := range hub.Warnings(cfg) {
-		c.add("config", "warn", "%s", warning)
 	}
 	switch master, err := findMaster(cfg.Master, p.root); {
 	case err != nil:
@@ -122,9 +120,21 @@ func (c *checkup) config(ctx context.Context, p project, cfg *config.Config) {
 	default:
 		c.add("master", "ok", "%s (%s)", master.Title, master.Program)
 	}
-	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+	here := hub.Survey(cfg, os.Environ(), p.root)
+	onNodes := func(name string) bool {
+		return slices.ContainsFunc(nodes, func(n api.Node) bool { return slices.Contains(n.Workers, name) })
+	}
+	for _, name := range cfg.AvailableWorkers {
+		if !onNodes(name) && !slices.ContainsFunc(here, func(w api.WorkerInfo) bool { return w.Name == name }) {
+			c.add("worker "+name, "warn", "it is not on this machine, and no node is known to offer it: check the name, or join that node")
+		}
+	}
+	for _, w := range here {
+		_, configured := cfg.Workers[w.Name]
 		switch check := "worker " + w.Name; {
 		case w.Kind == api.Ticket:
+		case onNodes(w.Name) && (w.Problem != "" || !configured && (w.Kind == "gemma" || w.Kind == "hermes")):
+			c.add(check, "ok", "a node offers it")
 		case w.Kind == "gemma" || w.Kind == "hermes":
 			c.builtIn(ctx, p, cfg, w)
 		case w.Problem != "" && w.ForMaster:

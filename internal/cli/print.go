@@ -71,7 +71,7 @@ func (a *app) printTasks(tasks []api.Task) error {
 		if news := cmp.Or(text.Line(t.Question, 200), t.Held, t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}
-		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Worker, text.Span(t.Elapsed(time.Now())), title})
+		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Place(), text.Span(t.Elapsed(time.Now())), title})
 	}
 	return a.print(a.table(rows))
 }

@@ -90,7 +90,11 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	// The hub cannot tell the last master's terminal from this one.
 	changes.Warnings = slices.DeleteFunc(changes.Warnings, func(w string) bool { return w == hub.StaleMaster })
 	a.showChanges(changes)
-	workers, locality := hub.Survey(cfg, os.Environ(), p.root), hub.MasterLocality(chosen)
+	workers, err := c.Workers(ctx)
+	if err != nil {
+		return err
+	}
+	locality := hub.MasterLocality(chosen)
 	if master.IsShell() {
 		locality = api.Local
 	}
@@ -113,7 +117,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		}
 	}
 	if master.IsShell() {
-		fmt.Fprintf(a.out, shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
+		session.Greeting = fmt.Sprintf(shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
 	}
 	code, err := session.Run(ctx)
 	if err == nil && code != 0 {

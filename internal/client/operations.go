@@ -31,6 +31,23 @@ func (c *Client) Workers(ctx context.Context) ([]api.WorkerInfo, error) {
 	return get[[]api.WorkerInfo](ctx, c, "workers")
 }
 
+// Nodes lists the other machines.
+func (c *Client) Nodes(ctx context.Context) ([]api.Node, error) {
+	return get[[]api.Node](ctx, c, "nodes")
+}
+
+// Invite adds a node, and returns the file that it joins with.
+func (c *Client) Invite(ctx context.Context, r api.Invite) (string, error) {
+	file, err := do[api.Text](ctx, c, call{path: "nodes", body: r})
+	return file.Text, err
+}
+
+// RemoveNode revokes a node's credentials.
+func (c *Client) RemoveNode(ctx context.Context, name string) error {
+	_, err := do[struct{}](ctx, c, call{path: "nodes/remove", body: api.NodeName{Name: name}})
+	return err
+}
+
 // Reload hands the hub this process's environment and, unless it is nil, a configuration.
 func (c *Client) Reload(ctx context.Context, file *api.ConfigFile) (api.Changes, error) {
 	return do[api.Changes](ctx, c, call{path: "reload", body: api.Reload{Config: file, Env: api.Environ()}, repeatable: true})

@@ -100,7 +100,10 @@ func flatten(c *Config) settings {
 		s.stated(fmt.Sprintf("hooks[%d].", i), map[string]any{"on": h.On, "run": h.Run, "timeout": h.Timeout})
 	}
 	if c.Cluster != nil {
-		s.stated("cluster.", map[string]any{"listen": c.Cluster.Listen, "url": c.Cluster.URL, "credentials": c.Cluster.Credentials})
+		s.stated("cluster.", map[string]any{"listen": c.Cluster.Listen, "url": c.Cluster.URL, "credentials": c.Cluster.Credentials, "lease": c.Cluster.Lease})
+		for _, name := range c.Cluster.LocalNodes {
+			s.set("cluster.nodes."+show(name)+".locality", "local")
+		}
 	}
 	s.limits(c.Limits)
 	s.recovery(c.Recovery)

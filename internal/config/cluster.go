@@ -2,12 +2,13 @@ package config
 
 import (
 	"net"
+	"time"
 
 	"oyakata/internal/yamlfile"
 )
 
 func readCluster(n yamlfile.Node) *Cluster {
-	m := n.Mapping("listen", "url", "credentials")
+	m := n.Mapping("listen", "url", "credentials", "lease", "nodes")
 	if !n.IsMapping() {
 		return nil
 	}
@@ -16,6 +17,16 @@ func readCluster(n yamlfile.Node) *Cluster {
 		Listen:      listen.Code(),
 		URL:         readURL(address, "nats", "tls", "ws", "wss"),
 		Credentials: credentials.Code(),
+		Lease:       m.Get("lease").Duration(2*time.Minute, 2*time.Second, maxTimeout),
+	}
+	if nodes := m.Get("nodes"); nodes.IsList() {
+		nodes.Errorf(`expected "name: {locality: local}" lines, not a list`)
+	} else {
+		for _, e := range nodes.Entries(yamlfile.Fold) {
+			if readLocality(e.Value.Mapping("locality").Get("locality")) == "local" {
+				c.LocalNodes = append(c.LocalNodes, yamlfile.Fold(e.Key))
+			}
+		}
 	}
 	if listen.Present() == address.Present() {
 		n.Errorf("give either listen, to accept nodes here, or url, to use an existing NATS cluster")

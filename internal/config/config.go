@@ -95,6 +95,8 @@ type Cluster struct {
 	Listen      string
 	URL         string
 	Credentials string
+	Lease       time.Duration // how long a node may be silent before its tasks are lost
+	LocalNodes  []string
 }
 
 // Security is security_policy.

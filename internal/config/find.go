@@ -144,3 +144,6 @@ func hasFrontMatter(text string) bool {
 	key, _ := leadingSetting(text)
 	return key != "" || yamlfile.OpensWithRule(text)
 }
+
+// Decode returns the text of a file that a user has saved, whatever its encoding.
+func Decode(raw []byte) (string, error) { return yamlfile.Decode(raw) }

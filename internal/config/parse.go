@@ -67,6 +67,7 @@ func Parse(path string, source []byte, names Names) (*Config, error) {
 		Language:  readLanguage(top.Get("language")),
 	}
 	// These two name workers, so they come after workers.
+	roster.cluster = c.Cluster
 	c.AvailableWorkers = roster.readAvailable(top)
 	c.Security = roster.readSecurity(top.Get("security_policy"))
 	if err := file.Err(); err != nil {
@@ -145,8 +146,8 @@ func readRecovery(n yamlfile.Node) Recovery {
 
 var events = []string{
 	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.released", "task.escalated",
-	"board.posted", "files.changed", "policy.refused", "task.*", "*",
+	"task.step", "task.accepted", "task.released", "task.escalated", "task.late", "nodes.changed",
+	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 
 func readHooks(n yamlfile.Node) []Hook {

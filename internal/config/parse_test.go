@@ -101,7 +101,7 @@ func TestEveryKey(t *testing.T) {
 			{On: []string{"task.needs_review"}, Run: "./scripts/page-me", Timeout: 30 * time.Second},
 			{On: []string{"task.*", "*"}, Run: "cat", Timeout: 5 * time.Second},
 		},
-		Cluster:  &config.Cluster{Listen: "127.0.0.1:4222"},
+		Cluster:  &config.Cluster{Listen: "127.0.0.1:4222", Lease: 2 * time.Minute},
 		MenuKey:  "ctrl+g",
 		Language: "ja",
 		Security: config.Security{

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -47,9 +48,9 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 	c.LocalOnly = m.Get("local_only").Bool(c.Type != "public")
 	c.Withhold = m.Get("withhold").Bool(c.Type != "public")
 	for _, name := range c.AllowedWorkers {
-		// Whether a gemma or the master is local shows only when it runs.
-		w := r.workers[name]
-		if c.LocalOnly && name != "master" && w.Locality != "local" && (w.Locality == "cloud" || cmp.Or(w.Kind, name) != "gemma") {
+		// Whether a gemma, the master or a local node's worker is local shows only when it runs.
+		w, anyLocalNode := r.workers[name], r.cluster != nil && len(r.cluster.LocalNodes) > 0
+		if onlyOnNodes := r.cluster != nil && !slices.Contains(r.builtIn, name) && w.Kind == ""; c.LocalOnly && !anyLocalNode && !onlyOnNodes && name != "master" && w.Locality != "local" && (w.Locality == "cloud" || cmp.Or(w.Kind, name) != "gemma") {
 			m.Get("allowed_workers").Errorf("%s is a cloud worker, and %s is local-only: remove it, say local_only: false, or, if its data stays on your machines, set workers.%[1]s.locality to local", name, c.Type)
 		}
 	}

@@ -38,6 +38,7 @@ type roster struct {
 	builtIn []string
 	custom  []string // filled by readWorkers, as is workers
 	workers map[string]Worker
+	cluster *Cluster // whose nodes have workers of their own
 }
 
 func newRoster(names Names) *roster {
@@ -229,7 +230,15 @@ func (r *roster) readAvailable(top yamlfile.Mapping) []string {
 
 // readNames never returns nil, since an empty list is not an absent one.
 func (r *roster) readNames(n yamlfile.Node) []string {
-	return append([]string{}, readSet(n, r.aliases, slices.Concat(r.builtIn, r.custom))...)
+	known := slices.Concat(r.builtIn, r.custom)
+	if r.cluster != nil {
+		for _, word := range n.Words() {
+			if name := r.canonical(word.Text()); validName.MatchString(name) {
+				known = append(known, name)
+			}
+		}
+	}
+	return append([]string{}, readSet(n, r.aliases, known)...)
 }
 
 var hostAndPort = regexp.MustCompile(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)

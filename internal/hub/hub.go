@@ -13,7 +13,6 @@ import (
 	"os"
 	"reflect"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"oyakata/internal/api"
+	"oyakata/internal/cluster"
 	"oyakata/internal/config"
 	"oyakata/internal/statedir"
 	"oyakata/mcpserver"
@@ -58,6 +58,9 @@ type hub struct {
 	log  zerolog.Logger
 	o    *orchestrator.Orchestrator
 	stop context.CancelFunc
+
+	cluster *cluster.Hub
+	meeting cluster.Config // as last approved
 
 	reloading sync.Mutex
 	requests  atomic.Int64 // under way
@@ -114,7 +117,11 @@ func (h *hub) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log}, settings)
+	if h.cluster, err = cluster.NewHub(h.opts.State, h.log); err != nil {
+		return err
+	}
+	settings.Cluster.Nodes = h.cluster.Nodes(h.meeting)
+	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log, Remote: h.cluster}, settings)
 	if err != nil {
 		return err
 	}
@@ -126,6 +133,9 @@ func (h *hub) run(ctx context.Context) (err error) {
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(h.log, "", 0),
 	}
+	h.cluster.Start(h.o, server.Handler)
+	defer h.cluster.Close()
+	changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
@@ -164,7 +174,7 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
 			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
 		}
-		if now := h.served.Load(); now != served || h.requests.Load() > 0 || h.o.Busy() {
+		if now := h.served.Load(); now != served || h.requests.Load() > 0 || h.o.Busy() || h.cluster.Busy() {
 			active, served = time.Now(), now
 		}
 		if h.opts.UntilIdle && time.Since(active) >= linger {
@@ -207,12 +217,13 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		}
 		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
 	}
-	changes.Warnings = slices.Concat(changes.Warnings, Warnings(cfg), isolation.Warnings)
+	changes.Warnings = append(changes.Warnings, isolation.Warnings...)
 	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
 		changes.Warnings = append(changes.Warnings, StaleMaster)
 	}
 	s := settings(cfg, env, h.opts.Root)
 	s.Isolated, s.Audit.Changes = isolation.On, changes.Changes
+	h.meeting = clusterConfig(cfg, h.opts.Root)
 	return s, changes, nil
 }
 
@@ -225,6 +236,9 @@ func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
 	settings, changes, err := h.approve(r)
 	if err == nil {
 		err = h.o.Configure(settings)
+	}
+	if err == nil {
+		changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
 	}
 	return changes, err
 }
@@ -241,5 +255,8 @@ func (h *hub) Status(c api.Caller) (api.Status, error) {
 	s, err := h.o.Status(c)
 	s.Running, s.PID, s.URL, s.MCPURL = true, os.Getpid(), h.url, h.url+"/mcp"
 	s.StateDir, s.Project, s.Version, s.OnDemand = string(h.opts.State), h.opts.Root, api.Version(), h.opts.OnDemand
+	if problem := h.cluster.Problem(); problem != nil {
+		s.ClusterProblem = problem.Error()
+	}
 	return s, err
 }

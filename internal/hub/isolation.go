@@ -122,7 +122,7 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []str
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
 		case i.rules.Unlisted(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
-		case localOnly && w.Locality != api.Local:
+		case localOnly && w.Locality != api.Local && w.Nodes == nil:
 			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
 		case localOnly && w.Kind == workers.Hermes:
 			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))

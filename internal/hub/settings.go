@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"net/url"
 	"os"
@@ -64,15 +65,6 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 	return parseConfig(file)
 }
 
-// Warnings names what cfg asks for that will not happen.
-func Warnings(cfg *config.Config) []string {
-	var warnings []string
-	if cfg.Cluster != nil {
-		warnings = append(warnings, "cluster: this version runs tasks on this machine only")
-	}
-	return warnings
-}
-
 // Survey describes the workers that a hub would have with this configuration and environment.
 func Survey(cfg *config.Config, env []string, root string) []api.WorkerInfo {
 	s := settings(cfg, env, root)
@@ -86,18 +78,15 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
-		Workspace: cfg.Workspace, Checks: cfg.Checks, Policy: rules(cfg, env, root),
+		Workspace: cfg.Workspace, Checks: cfg.Checks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
 		Audit: orchestrator.Audit{Level: cfg.Security.LogLevel, Retention: time.Duration(cfg.Security.RetentionDays) * 24 * time.Hour, Source: cfg.Source},
 	}
 	for _, hook := range cfg.Hooks {
 		s.Hooks = append(s.Hooks, hooks.Command(hook))
 	}
-	all := append([]string{workers.Shell, workers.Gemma, workers.Hermes, api.Ticket}, cfg.AvailableWorkers...)
+	all := append([]string{workers.Shell, workers.Gemma, workers.Hermes, api.Ticket}, slices.Collect(maps.Keys(cfg.Workers))...)
 	for _, cli := range agentcli.All() {
 		all = append(all, cli.Info().Kind)
-	}
-	for name := range cfg.Workers {
-		all = append(all, name)
 	}
 	slices.Sort(all)
 	modelAnswers := sync.OnceValue(func() bool { return llm.Answers(context.Background(), llm.Options{Env: env}) })
@@ -114,6 +103,7 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 			_, missing := w.Program(env, root)
 			w.ForMaster = configured || missing == nil
 		}
+		w.Absent = cfg.Cluster != nil && absent(w, configured, env, root, modelAnswers)
 		s.Workers[name] = w
 	}
 	return s

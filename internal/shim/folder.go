@@ -127,6 +127,12 @@ func Live(dir string) bool {
 	return err == nil
 }
 
+// Begun reports whether anyone has claimed the run in dir.
+func Begun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, startedFile))
+	return err == nil
+}
+
 // ErrUnstarted is Await's answer for a run that no shim has claimed.
 var ErrUnstarted = errors.New("the run has not started")
 

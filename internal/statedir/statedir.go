@@ -113,6 +113,12 @@ func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), 
 // Check is Attempt for the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
 
+// Cluster holds the hub's nodes, its certificate, JetStream, and the files that it has sent.
+func (d Dir) Cluster() string { return d.join("cluster") }
+
+// Node is the state of this machine as a node of another's project.
+func (d Dir) Node(project, name string) string { return d.join("node-" + project + "-" + name) }
+
 // Output is where a withheld task writes what is meant for the project.
 func (d Dir) Output(id int64) string { return filepath.Join(d.Task(id), "output") }
 

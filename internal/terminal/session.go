@@ -30,6 +30,7 @@ type Session struct {
 	Locality api.Locality
 	MenuKey  string // such as ctrl+c
 	Language string
+	Greeting string // printed once the menu key works
 	Root     string
 	State    statedir.Dir
 	Hub      *client.Client
@@ -89,6 +90,7 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 		return 0, fmt.Errorf("cannot use the terminal: %w", err)
 	}
 	defer func() { _ = term.Restore(int(s.In.Fd()), r.cooked) }()
+	_, _ = s.Out.WriteString(strings.ReplaceAll(s.Greeting, "\n", "\r\n"))
 	if r.job, err = startJob(cmd, s.In, r.cooked); err != nil {
 		return 0, api.Errorf(api.MissingTool, "cannot start %s (%s): %v", s.Master.Title, s.Master.Program, err)
 	}

@@ -120,7 +120,7 @@ func (m *model) listView(rows int) []string {
 	counts, idWidth, workerWidth := map[api.State]int{}, 2, 6
 	for _, t := range m.tasks {
 		counts[t.State]++
-		idWidth, workerWidth = max(idWidth, len(fmt.Sprint(t.ID))), min(max(workerWidth, ansi.StringWidth(t.Worker)), 12)
+		idWidth, workerWidth = max(idWidth, len(fmt.Sprint(t.ID))), min(max(workerWidth, ansi.StringWidth(t.Place())), 12)
 	}
 	header := " oyakata"
 	for _, state := range []api.State{api.Waiting, api.NeedsReview, api.Running, api.Queued} {
@@ -152,7 +152,7 @@ func (m *model) listView(rows int) []string {
 		if t.ID == m.selected {
 			mark = "> "
 		}
-		line := row(mark, fmt.Sprint(t.ID), t.Worker, styled(stateColours[t.State], cell(state, 13)), text.Span(t.Elapsed(time.Now())), rest)
+		line := row(mark, fmt.Sprint(t.ID), t.Place(), styled(stateColours[t.State], cell(state, 13)), text.Span(t.Elapsed(time.Now())), rest)
 		if t.ID == m.selected {
 			line = styled(reverse, cell(ansi.Strip(line), m.Cols))
 		}

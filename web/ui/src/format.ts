@@ -36,3 +36,6 @@ export function when(time: string | number, locale: string, seconds = true): str
 }
 
 export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+
+/** A worker, with the node that it ran on. */
+export const workerAt = ({ worker, node }: { worker: string; node?: string }) => (node ? `${worker}@${node}` : worker);

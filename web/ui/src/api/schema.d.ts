@@ -547,6 +547,109 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/nodes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the other machines */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Node"][];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        put?: never;
+        /** Invite a node, and return the file that it joins with */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Invite"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Text"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/nodes/remove": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Revoke a node's credentials */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["NodeName"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": Record<string, never>;
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/notices": {
         parameters: {
             query?: never;
@@ -1441,7 +1544,9 @@ export interface components {
             ending: string;
             finished_at: string | null;
             follow_up?: string;
+            late?: string;
             n: number;
+            node?: string;
             /** Format: date-time */
             started_at: string;
             task_id: number;
@@ -1566,6 +1671,12 @@ export interface components {
             from: string;
             to: string;
         };
+        Invite: {
+            credentials?: string;
+            events?: boolean;
+            name: string;
+            url?: string;
+        };
         LogMatch: {
             cursor: string;
             line: string;
@@ -1612,6 +1723,20 @@ export interface components {
             /** @description all, master, or a task's id */
             to: string;
             withheld_for?: string;
+        };
+        Node: {
+            concurrency: number;
+            last_seen: string | null;
+            locality: string;
+            name: string;
+            problem?: string;
+            running: number;
+            state: string;
+            version: string;
+            workers: string[];
+        };
+        NodeName: {
+            name: string;
         };
         Notice: {
             seq: number;
@@ -1666,11 +1791,13 @@ export interface components {
             usd: number;
         };
         Status: {
+            cluster_problem?: string;
             counts: {
                 [key: string]: number;
             };
             master: components["schemas"]["MasterState"];
             mcp_url: string;
+            nodes?: components["schemas"]["Node"][];
             on_demand: boolean;
             pid: number;
             project: string;
@@ -1719,6 +1846,7 @@ export interface components {
             kind: string;
             locality: string;
             merged: boolean;
+            node?: string;
             outputs?: string[];
             prompt?: string;
             question?: string;
@@ -1770,6 +1898,7 @@ export interface components {
             locality: string;
             model?: string;
             name: string;
+            nodes?: string[];
             problem?: string;
         };
     };
@@ -1808,12 +1937,15 @@ export type Error = components['schemas']['Error'];
 export type Event = components['schemas']['Event'];
 export type FileChanges = components['schemas']['FileChanges'];
 export type FileMove = components['schemas']['FileMove'];
+export type Invite = components['schemas']['Invite'];
 export type LogMatch = components['schemas']['LogMatch'];
 export type LogMatches = components['schemas']['LogMatches'];
 export type LogPage = components['schemas']['LogPage'];
 export type MasterReport = components['schemas']['MasterReport'];
 export type MasterState = components['schemas']['MasterState'];
 export type Message = components['schemas']['Message'];
+export type Node = components['schemas']['Node'];
+export type NodeName = components['schemas']['NodeName'];
 export type Notice = components['schemas']['Notice'];
 export type Notices = components['schemas']['Notices'];
 export type Plan = components['schemas']['Plan'];

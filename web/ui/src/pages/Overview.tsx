@@ -7,6 +7,7 @@ import type { Status } from "../api/schema";
 import { Empty, Loading, More, Problem, Select } from "../parts/basics";
 import { NewTask } from "../parts/Delegate";
 import { TaskRow } from "../parts/TaskRow";
+import { Nodes } from "../parts/Nodes";
 import { Vitals } from "../parts/Vitals";
 import { useWords } from "../words";
 
@@ -40,6 +41,7 @@ export function Overview({ status }: { status: Status }) {
     <>
       <h1 className="unseen">{w.nav.overview}</h1>
       <Vitals status={status} />
+      <Nodes status={status} />
       {!none && (
         <div className="filters" role="search">
           <SearchBox value={value("search")} onChange={set("search")} />

@@ -5,7 +5,7 @@ import { useEffect, useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import { get } from "../api/http";
 import type { Task } from "../api/schema";
-import { plain } from "../format";
+import { plain, workerAt } from "../format";
 import { Empty, Loading, PageTitle, Problem } from "../parts/basics";
 import { Elapsed, standingOf, StateIcon } from "../parts/marks";
 import { useWords } from "../words";
@@ -103,7 +103,7 @@ function Node({ task, at }: { task: Task; at: Point }) {
       <span>
         <strong>{plain(task.title)}</strong>
         <span className="faint">
-          #{task.id} · {task.worker}
+          #{task.id} · {workerAt(task)}
           {task.started_at && " · "}
           {task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}
         </span>

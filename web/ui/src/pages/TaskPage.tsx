@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { HubError } from "../api/http";
 import { useTask } from "../api/queries";
 import type { Task } from "../api/schema";
-import { plain, used } from "../format";
+import { plain, used, workerAt } from "../format";
 import { Actions } from "../parts/Actions";
 import { Attempts } from "../parts/Attempts";
 import { Empty, Loading, Problem } from "../parts/basics";
@@ -46,7 +46,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
           </h1>
           <div className="chips">
             <StatePill standing={standing} reason={task.reason} />
-            <WorkerChip worker={task.worker} locality={task.locality} />
+            <WorkerChip worker={workerAt(task)} locality={task.locality} />
             <ClassChip task={task} />
             <span className="figure">
               <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />

@@ -3,7 +3,7 @@ import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
 import { get } from "../api/http";
 import type { Attempt } from "../api/schema";
-import { plain, span, when } from "../format";
+import { plain, span, when, workerAt } from "../format";
 import { Empty, Loading, PageTitle, Problem, Select } from "../parts/basics";
 import { standingOfEnding } from "../parts/marks";
 import { useNow, usePreference } from "../state";
@@ -42,8 +42,8 @@ function pack(bars: Bar[]): Bar[][] {
 
 /** Each worker's lanes. Short runs are widened, unless that would make a burst of them into a tower. */
 function lanesOf(bars: Bar[]): [string, Bar[][]][] {
-  return [...new Set(bars.map((bar) => bar.attempt.worker))].sort().map((worker) => {
-    const own = bars.filter((bar) => bar.attempt.worker === worker);
+  return [...new Set(bars.map((bar) => workerAt(bar.attempt)))].sort().map((worker) => {
+    const own = bars.filter((bar) => workerAt(bar.attempt) === worker);
     const [exact, widened] = [pack(own), pack(own.map((bar) => ({ ...bar, width: Math.max(bar.width, sliver) })))];
     return [worker, widened.length > exact.length + spareLanes ? exact : widened];
   });

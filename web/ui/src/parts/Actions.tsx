@@ -62,7 +62,7 @@ function Retry({ task, onClose }: { task: Task; onClose: () => void }) {
   const [worker, setWorker] = useState(task.worker);
   const usable = useChoices().data?.workers.flatMap(({ name, problem }) => (problem ? [] : name)) ?? [];
   return (
-    <Dialog title={w.actions.retryTitle(task.id)} confirm={w.actions.retry} act={() => post("/tasks/{id}/retry", { worker }, task.id)} onClose={onClose}>
+    <Dialog title={w.actions.retryTitle(task.id)} confirm={w.actions.retry} act={() => post("/tasks/{id}/retry", { worker: worker === task.worker ? "" : worker }, task.id)} onClose={onClose}>
       <p>{w.actions.retryHint}</p>
       <Select label={w.form.worker} labelled value={worker} onChange={setWorker} options={[...new Set([task.worker, ...usable])]} />
     </Dialog>

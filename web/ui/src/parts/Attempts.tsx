@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { get } from "../api/http";
-import { plain, used, when } from "../format";
+import { plain, used, when, workerAt } from "../format";
 import { useWords } from "../words";
 import { Empty, Loading, Output, Problem } from "./basics";
 import { Elapsed, standingOfEnding, StateIcon, StatePill } from "./marks";
@@ -17,13 +17,19 @@ export function Attempts({ id }: { id: number }) {
         <h2>{w.task.attempt(a.n)}</h2>
         <StatePill standing={standingOfEnding(a.ending)} reason={a.ending} />
         <span className="faint end">
-          {[a.worker, used(a.usage, w.tokens), when(a.started_at, w.locale)].filter(Boolean).join(" · ")} · <Elapsed from={a.started_at} to={a.finished_at} />
+          {[workerAt(a), used(a.usage, w.tokens), when(a.started_at, w.locale)].filter(Boolean).join(" · ")} · <Elapsed from={a.started_at} to={a.finished_at} />
         </span>
       </header>
       {a.follow_up && (
         <div className="card-body">
           <h3>{w.task.followUp}</h3>
           <p className="prose">{plain(a.follow_up)}</p>
+        </div>
+      )}
+      {a.late && (
+        <div className="card-body">
+          <h3>{w.nodes.late}</h3>
+          <Output text={a.late} />
         </div>
       )}
       {a.check && (

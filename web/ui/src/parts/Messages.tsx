@@ -19,7 +19,6 @@ export function Messages({ taskID = 0, files = true }: { taskID?: number; files?
     queryFn: ({ pageParam }) => get("/board", { task_id: taskID, before: pageParam }),
     initialPageParam: Number.MAX_SAFE_INTEGER,
     getNextPageParam: (page) => (page.more ? page.messages[0]?.id : undefined),
-    refetchInterval: 5000, // withdrawing a message makes no event
   });
   const messages = query.data?.pages.flatMap((page) => page.messages.toReversed()).filter((m) => files || m.kind !== "files");
   return (

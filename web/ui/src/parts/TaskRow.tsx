@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import type { Task } from "../api/schema";
-import { plain, used, when } from "../format";
+import { plain, used, when, workerAt } from "../format";
 import { useWords } from "../words";
 import { ClassChip, Elapsed, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
 import { Reply } from "./Reply";
@@ -25,7 +25,7 @@ export function TaskRow({ task }: { task: Task }) {
       </div>
       <div className="chips">
         <ClassChip task={task} />
-        <WorkerChip worker={task.worker} locality={task.locality} />
+        <WorkerChip worker={workerAt(task)} locality={task.locality} />
       </div>
       <span className="figure spent">{used(task.usage, w.tokens)}</span>
       <span className="figure" title={when(task.created_at, w.locale)}>

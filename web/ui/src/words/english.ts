@@ -25,6 +25,10 @@ export const english = {
   states: { queued: "Queued", running: "Running", waiting: "Question", needs_review: "Needs review", done: "Done", cancelled: "Cancelled", accept: "To accept", release: "To release", interrupted: "Interrupted" },
   reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Rate limited", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy" },
   localities: { local: "local", cloud: "cloud" },
+  nodes: {
+    title: "Nodes", states: { online: "Online", offline: "Offline", invited: "Invited", refused: "Refused" },
+    running: (n: number, most: number) => `running ${n} of ${most}`, seen: (time: string) => `last seen ${time}`, late: "How it ended, heard after it was taken for lost",
+  },
   withheld: "Withheld from cloud models",
   groups: { attention: "Needs you", running: "Running", queued: "Queued", finished: "Finished" },
   overview: {

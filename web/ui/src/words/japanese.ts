@@ -26,6 +26,10 @@ export const japanese: typeof english = {
   states: { queued: "待機中", running: "実行中", waiting: "質問あり", needs_review: "要確認", done: "完了", cancelled: "中止", accept: "取り込み待ち", release: "開示待ち", interrupted: "中断" },
   reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "レート制限", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否" },
   localities: { local: "ローカル", cloud: "クラウド" },
+  nodes: {
+    title: "ノード", states: { online: "接続中", offline: "未接続", invited: "招待済み", refused: "接続拒否" },
+    running: (n, most) => `実行中 ${n} / ${most}`, seen: (time) => `最終接続 ${time}`, late: "消息不明になった後に届いた結果",
+  },
   withheld: "クラウドのモデルには非開示",
   groups: { attention: "対応が必要", running: "実行中", queued: "待機中", finished: "終了" },
   overview: {

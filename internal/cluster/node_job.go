@@ -1,0 +1,264 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/parcel"
+	"oyakata/internal/runlog"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+const (
+	// glance is how often a growing log is passed on, in pieces of logPieceSize.
+	glance       = 200 * time.Millisecond
+	logPieceSize = 256 << 10
+)
+
+// job is one run on a node.
+type job struct {
+	*node
+	received
+	dir string
+
+	progress atomic.Pointer[workers.Progress]
+	told     workers.Progress
+	copied   map[int64]int64 // how much the hub has of each of the log's files
+}
+
+func (j *job) attempt() int {
+	n, _ := strconv.Atoi(append(strings.Split(j.Run, "-"), "", "")[2])
+	return n
+}
+
+func (j *job) file(name string) string { return filepath.Join(j.dir, name) }
+
+func (j *job) inTask(name string) string { return j.path("tasks", j.Task, name) }
+
+// persist tries until do succeeds, or fails for good, or ctx ends.
+func persist(ctx context.Context, do func() error) error {
+	for ; ctx.Err() == nil; sleep(ctx, beat/2) {
+		if err := do(); !isTransient(err) {
+			return cmp.Or(ctx.Err(), err)
+		}
+	}
+	return ctx.Err()
+}
+
+// attend sees the run through to the hub's having its ending. Each step is safe to come to again.
+func (j *job) attend(ctx context.Context, task *taskLock) {
+	var e ending
+	for load(j.file(endingFile), &e) != nil {
+		task.Lock()
+		err := j.work(ctx)
+		if task.Unlock(); ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			j.Log.Error().Err(err).Str("run", j.Run).Msg("cannot record a run; will try again")
+			sleep(ctx, patience)
+		}
+	}
+	// The log first, so that it is whole when the task ends.
+	if persist(ctx, func() error { return j.copyLog(ctx) }) != nil {
+		return
+	}
+	for _, c := range e.Changes {
+		err := persist(ctx, func() error { return j.upload(ctx, j.channel, backObject(c.Folder, j.Run), j.file(c.Folder+".bundle")) })
+		if err != nil {
+			e.Changes = nil
+			e.spoil(fmt.Errorf("its changes could not be sent, and are in %s on node %s: %w", j.inTask(c.Folder), j.Invitation.Name, err))
+		}
+	}
+	for ; ctx.Err() == nil; sleep(ctx, beat/2) {
+		if j.publish(ctx, j.channel, endings, j.Run, e) == nil {
+			_ = os.WriteFile(j.file(reportedFile), nil, 0o600) // otherwise it is only sent twice
+			j.Log.Info().Str("run", j.Run).Msg(cmp.Or(string(e.Outcome.Reason), "done"))
+			return
+		}
+	}
+}
+
+func (e *ending) spoil(err error) {
+	e.Outcome.Reason, e.Outcome.Error = cmp.Or(e.Outcome.Reason, api.ReasonError), strings.TrimSpace(err.Error()+"\n"+e.Outcome.Error)
+}
+
+// work runs the worker, and writes the ending.
+func (j *job) work(ctx context.Context) error {
+	a := cmp.Or(j.Assignment, &assignment{}) // one that was stopped before it came has none
+	var unprepared error
+	if !exists(j.file(preparedFile)) && !workers.Begun(j.dir) {
+		j.Log.Info().Str("run", j.Run).Str("worker", a.Worker).Msg("starting")
+		if unprepared = persist(ctx, func() error { return j.prepare(ctx) }); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	w := workers.Worker{}
+	if i := slices.IndexFunc(j.Offer.Workers, func(w workers.Worker) bool { return w.Name == a.Worker }); i >= 0 {
+		w = j.Offer.Workers[i]
+	}
+	copying, stop := context.WithCancel(ctx)
+	var copier sync.WaitGroup
+	copier.Go(func() {
+		for sleep(copying, glance); copying.Err() == nil; sleep(copying, glance) {
+			_ = j.copyLog(copying) // the next look goes on from where this one came to
+		}
+	})
+	run := workers.Run{Dir: j.dir, Kind: a.Kind, Boot: j.Boot, Earlier: a.Earlier, Unpriced: w.BaseURL != ""}
+	outcome, err := j.runner.Run(ctx, run, func() (workers.Job, error) {
+		if unprepared != nil {
+			return workers.Job{}, fmt.Errorf("node %s could not set its files up: %w", j.Invitation.Name, unprepared)
+		}
+		return j.describe(w)
+	}, func(p workers.Progress) { j.progress.Store(&p) })
+	stop()
+	if copier.Wait(); err != nil {
+		return err
+	}
+	e := ending{Run: j.Run, Outcome: outcome}
+	for _, s := range a.Folders {
+		if !exists(j.file(preparedFile)) {
+			break
+		}
+		if err := j.collect(ctx, s, &e); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			e.spoil(fmt.Errorf("its changes could not be packed, and are in %s on node %s: %w", j.inTask(s.Folder), j.Invitation.Name, err))
+		}
+	}
+	return save(j.file(endingFile), e)
+}
+
+// describe makes the node's own workers.Job of the assignment.
+func (j *job) describe(w workers.Worker) (workers.Job, error) {
+	a, work, url := j.Assignment, j.inTask(workFolder), "http://"+j.self.Address
+	isURL := func(pair string) bool { return strings.HasPrefix(pair, api.EnvURL+"=") }
+	limits := j.Limits
+	limits.Timeout = cmp.Or(a.Timeout, w.Timeout, limits.Timeout)
+	switch {
+	case a.Check && !exists(work):
+		return workers.Job{}, fmt.Errorf("node %s no longer has the task's folder", j.Invitation.Name)
+	case a.Check:
+		w = workers.Worker{Kind: workers.Shell, Env: w.Env}
+	case w.Kind != a.Kind:
+		return workers.Job{}, fmt.Errorf("node %s no longer offers worker %s", j.Invitation.Name, a.Worker)
+	case a.Confine != nil && a.Confine.Offline && w.Locality != api.Local:
+		return workers.Job{}, fmt.Errorf("worker %s on node %s is no longer local", a.Worker, j.Invitation.Name)
+	}
+	job := workers.Job{
+		Worker: w, Access: policy.Lower(a.Access, cmp.Or(w.Access, a.Access)), Root: work, State: j.Dir, WorkDir: work, Private: j.inTask("private"),
+		Context: a.Context, Prompt: a.Prompt, Options: a.Options, Resume: a.Resume, FollowUp: a.FollowUp,
+		Env: j.Env, Vars: append(slices.DeleteFunc(slices.Clone(a.Vars), isURL), api.EnvURL+"="+url, "OYAKATA_NODE="+j.Invitation.Name), Bin: j.Bin, MCPURL: url + "/mcp", Limits: limits,
+	}
+	if a.Confine != nil {
+		c := *a.Confine
+		if job.Confine = &c; c.Isolated && !j.Offer.Sandbox && (c.Offline || len(c.Own) > 0) {
+			return job, fmt.Errorf("node %s has no sandbox for classified work: install bubblewrap there", j.Invitation.Name)
+		}
+		if exists(j.File) {
+			c.Hide = []string{j.File}
+		}
+		if c.Isolated = c.Isolated && j.Offer.Sandbox; c.Output == "" {
+			c.Tree = work
+		} else {
+			c.Output = j.inTask(outputFolder)
+			job.Context = strings.ReplaceAll(job.Context, a.Confine.Output, c.Output)
+		}
+	}
+	return job, nil
+}
+
+func (j *job) folder(name string) (*parcel.Repo, parcel.Folder, error) {
+	f := parcel.Folder{Dir: j.inTask(name), Lasting: true}
+	if c := j.Assignment.Confine; name == outputFolder {
+		f.Also = func(string) bool { return true }
+	} else if c != nil && len(c.Own) > 0 { // a class's files are usually ignored
+		f.Also = policy.Rules{Root: f.Dir, Classes: []policy.Class{{Paths: c.Own}}}.Classified
+	}
+	repo, err := parcel.Open(j.inTask(name+".git"), j.Env)
+	return repo, f, err
+}
+
+// prepare makes the task's folders hold what the hub sent.
+func (j *job) prepare(ctx context.Context) error {
+	if workers.Begun(j.dir) { // it has been stopped meanwhile
+		return nil
+	}
+	now := time.Now()
+	_ = os.Chtimes(j.inTask(""), now, now)
+	for _, s := range j.Assignment.Folders {
+		if !j.Assignment.FollowUp && j.Assignment.Resume == "" {
+			if err := os.RemoveAll(j.inTask(s.Folder)); err != nil {
+				return err
+			}
+		}
+		repo, f, err := j.folder(s.Folder)
+		if base := j.path("bases", s.Base); err == nil && s.Base != "" {
+			if os.Chtimes(base, now, now) != nil {
+				err = j.download(ctx, j.channel, baseObject(s.Base), base)
+			}
+			if err == nil {
+				err = errors.Join(repo.Unbundle(ctx, base), repo.Keep("base", s.Base))
+			}
+		}
+		if own := j.file("out.bundle"); err == nil && s.Commit != s.Base {
+			if err = j.download(ctx, j.channel, outObject(s.Commit, j.Run), own); err == nil {
+				err = errors.Join(repo.Unbundle(ctx, own), os.Remove(own))
+			}
+		}
+		if err == nil {
+			err = repo.CheckOut(ctx, f, s.Commit, s.Folder == workFolder)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return save(j.file(preparedFile), true)
+}
+
+// collect adds what has changed in a folder to the ending.
+func (j *job) collect(ctx context.Context, s shipment, e *ending) error {
+	repo, f, err := j.folder(s.Folder)
+	if err != nil {
+		return err
+	}
+	tree, err := repo.Snapshot(ctx, f)
+	if err != nil || tree == s.Tree {
+		return err
+	}
+	commit, err := repo.Commit(ctx, tree, s.Commit)
+	if err == nil {
+		err = cmp.Or(repo.Keep("back", commit), repo.Bundle(ctx, j.file(s.Folder+".bundle"), "back", s.Commit))
+	}
+	if err == nil {
+		e.Changes = append(e.Changes, change{s.Folder, s.Commit, commit})
+	}
+	return err
+}
+
+// copyLog sends the hub what it lacks of the log, and the latest step.
+func (j *job) copyLog(ctx context.Context) error {
+	for {
+		piece := logPiece{Run: j.Run, Progress: *cmp.Or(j.progress.Load(), &j.told)}
+		piece.Files, piece.File, piece.Data = runlog.Uncopied(j.dir, j.copied, logPieceSize)
+		if piece.Offset = j.copied[piece.File]; len(piece.Data) == 0 && piece.Progress == j.told {
+			return nil
+		}
+		if _, err := j.ask(ctx, logs, piece); err != nil {
+			return transient{err}
+		}
+		j.copied[piece.File], j.told = piece.Offset+int64(len(piece.Data)), piece.Progress
+	}
+}

@@ -1,0 +1,79 @@
+package parcel
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func sh(t *testing.T, dir, script string) string {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// trip sends a folder away, runs a script there and one here, and brings the changes back.
+func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err error) {
+	ctx, base, env := t.Context(), t.TempDir(), []string{"GIT_CONFIG_NOSYSTEM=1"}
+	open := func(path string) bool { return !strings.HasPrefix(path, "secret/") }
+	here := Folder{Dir: t.TempDir(), Project: true, Lasting: true, Carries: open}
+	away := Folder{Dir: filepath.Join(base, "作業"), Lasting: true}
+	hub, node, bundle := must(Open(base+"/hub", env)), must(Open(base+"/node", env)), base+"/bundle"
+	sh(t, here.Dir, setUp)
+	sent := must(hub.Commit(ctx, must(hub.Snapshot(ctx, here)), ""))
+	must(0, hub.Keep("out", sent))
+	must(0, hub.Bundle(ctx, bundle, "out", ""))
+	must(0, node.Unbundle(ctx, bundle))
+	must(0, node.CheckOut(ctx, away, sent, true))
+	seen = sh(t, away.Dir, there)
+	sh(t, here.Dir, meanwhile)
+	back := must(node.Commit(ctx, must(node.Snapshot(ctx, away)), sent))
+	must(0, node.Keep("back", back))
+	must(0, node.Bundle(ctx, bundle, "back", sent))
+	must(0, hub.Unbundle(ctx, bundle))
+	back = must(hub.Sift(ctx, sent, back, open))
+	if err = hub.Apply(ctx, here, sent, back); err == nil {
+		err = hub.Apply(ctx, here, sent, back)
+	}
+	return here.Dir, seen, err
+}
+
+func TestFilesGoOutAndChangesComeBackByteForByte(t *testing.T) {
+	const setUp = `mkdir secret; echo x > secret/a; echo '*.log' > .gitignore; echo x > a.log; echo '* text eol=lf' > .gitattributes
+		printf 'a\r\n' > dos; seq 9 > 数; chmod 600 数; echo x > gone; ln -s dos link; git init -q inner; echo x > inner/file`
+	for name, more := range map[string]string{"a repository": "; git init -q", "a plain folder": ""} {
+		t.Run(name, func(t *testing.T) {
+			dir, seen, err := trip(t, setUp+more, `git status --short; git -c core.quotePath=off ls-files | xargs; wc -c < dos
+				sed -i 1s/1/one/ 数; rm gone; echo x > run; chmod +x run; echo y > b.log; mkdir secret; echo y > secret/a; echo y > inner/file`, "sed -i 9s/9/nine/ 数")
+			if want := ".gitattributes .gitignore dos gone inner/file link 数\n3"; seen != want || err != nil {
+				t.Fatalf("the node saw %q; %v", seen, err)
+			}
+			if got := sh(t, dir, "test -x run; ls -U | LC_ALL=C sort | xargs; cat 数 secret/a inner/file | xargs; stat -c %a 数"); got != "a.log dos inner link run secret 数\none 2 3 4 5 6 7 8 nine x y\n600" {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+}
+
+func TestAConflictOrAnIgnoredFileInTheWayChangesNothing(t *testing.T) {
+	for words, there := range map[string]string{"in a": "echo there > a", "overwrite .env": "rm .gitignore; echo there > .env"} {
+		dir, _, err := trip(t, "echo .env > .gitignore; echo here > .env; echo first > a", there+"; touch new", "echo here > a")
+		if got := sh(t, dir, "ls; cat a .env"); err == nil || !strings.Contains(err.Error(), words) || got != "a\nhere\nhere" {
+			t.Errorf("got %v, and %q", err, got)
+		}
+	}
+}
