@@ -30,7 +30,7 @@ e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs
 
 bench: ## ratios beside peers
 	e2e/tools/install.sh
-	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x ./e2e/bench
+	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x -timeout 30m ./e2e/bench
 
 eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
 	$(if $(URL),,e2e/tools/ollama.sh && e2e/tools/eval-model.sh)
