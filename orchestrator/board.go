@@ -2,8 +2,8 @@ package orchestrator
 
 import (
 	"cmp"
-	"errors"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"

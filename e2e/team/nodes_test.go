@@ -29,9 +29,9 @@ func TestEachWorkerWorksOnANode(t *testing.T) {
 		if got := hub.Expect("1", api.Done, "wrote 一"); got.Node != "far" || got.Usage.InputTokens == 0 || hub.Read("one.txt") != "1\n" {
 			t.Errorf("one.txt holds %q after %+v", hub.Read("one.txt"), got)
 		}
-		product.Contains(t, hub.Run("board")+hub.Run("log", "1")+string(worker.Last().Body), "遠くから", "says   wrote 一", "count sheep")
+		product.Contains(t, hub.Run("board")+hub.Run("log", "1")+worker.Last().Body, "遠くから", "says   wrote 一", "count sheep")
 		master.Call("reply", product.Args{"task_id": 1, "text": "and again"})
-		if hub.Expect("1", api.Done, "remembered"); !strings.Contains(string(again.Last().Body), "wrote 一") {
+		if hub.Expect("1", api.Done, "remembered"); !strings.Contains(again.Last().Body, "wrote 一") {
 			t.Errorf("the conversation was not continued: %s", again.Last())
 		}
 	})
