@@ -121,14 +121,15 @@ func (o *Orchestrator) auditNode(caller api.Caller, detail string) error {
 	})
 }
 
-// RunsOn reports whether a token is that of a worker whose attempt is open on a node.
+// RunsOn reports whether a token is that of a worker whose attempt is open on a node. A withheld task's
+// token opens withheld text, so it holds only while the node counts as local.
 func (o *Orchestrator) RunsOn(token, node string) bool {
 	caller, err := o.Authenticate(token)
 	if err != nil || caller.Role != api.Worker {
 		return false
 	}
 	a, _ := o.board.OpenAttempt(caller.TaskID)
-	return a != nil && a.Node == node
+	return a != nil && a.Node == node && (o.settings.Load().localityOf(node) == api.Local || readerOf(o.board.View, caller).Sealed == "")
 }
 
 // Folders says which of a task's files go to a node, and which of its changes are taken back. It

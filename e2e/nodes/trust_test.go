@@ -220,11 +220,10 @@ func TestAnIncompatibleNodeIsRefused(t *testing.T) {
 }
 
 func TestASeparateNATSServer(t *testing.T) {
-	h, files := newHub(t, "cluster: {url: 'nats://127.0.0.1:PORT', credentials: ../hub.creds}\n"), marks(t)
+	h, files := newHub(t, "cluster: {url: 'nats://127.0.0.1:PORT', credentials: hub.creds}\n"), marks(t)
 	program := build(t, "nats-server", "github.com/nats-io/nats-server/v2")
-	files.Write("nats.conf", fmt.Sprintf("port: %d\njetstream {store_dir: %q}\nauthorization {users: [{user: hub, password: one}, {user: a, password: two}]}\n", h.port, files.Dir))
 	files.Write("a.creds", "a:two\r\n")
-	h.Write("../hub.creds", "hub:one\n")
+	h.Write("hub.creds", "hub:one\n")
 	serve := func() (kill func()) {
 		server := exec.Command(program, "-c", filepath.Join(files.Dir, "nats.conf"))
 		if err := server.Start(); err != nil {
@@ -234,10 +233,15 @@ func TestASeparateNATSServer(t *testing.T) {
 		t.Cleanup(kill)
 		return kill
 	}
-	kill := serve()
 	h.Fails(2, "--credentials", "node", "invite", "a")
 	h.Write("in.txt", "PLAIN-WORDS\n")
-	h.machine("a", scripts, "--credentials", filepath.Join(files.Dir, "a.creds")).start()
+	a := h.machine("a", scripts, "--credentials", filepath.Join(files.Dir, "a.creds"))
+	// The node's user gets just what the invitation lists.
+	var listed struct{ Permissions json.RawMessage }
+	_ = json.Unmarshal([]byte(a.invitation()), &listed)
+	files.Write("nats.conf", fmt.Sprintf("port: %d\njetstream {store_dir: %q}\nauthorization {users: [{user: hub, password: one}, {user: a, password: two, permissions: %s}]}\n", h.port, files.Dir, listed.Permissions))
+	kill := serve()
+	a.Start()
 	m := marks(t)
 	id := h.job("job", mark(m, "began")+m.Gate("go")+"oyakata post through; tee out.txt < in.txt")
 	m.AwaitFile("began")
@@ -246,6 +250,9 @@ func TestASeparateNATSServer(t *testing.T) {
 	serve()
 	m.Write("go", "")
 	h.Expect(id, api.Done, "PLAIN-WORDS")
+	if where := holding(a.State, "hub:one"); where != "" {
+		t.Errorf("the hub's credentials are in %s", where)
+	}
 	if where := holding(files.Dir, "PLAIN-WORDS") + holding(files.Dir, "out.txt"); h.Read("out.txt") != "PLAIN-WORDS\n" || m.Read("began") != "a\n" || where != "" {
 		t.Errorf("out.txt is %q, it ran on %q, and the server could read %q", h.Read("out.txt"), m.Read("began"), where)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,16 +21,30 @@ import (
 const smallDelta = 4 << 20
 
 // folder is one of a task's folders on the hub.
-func folder(name, workDir string, f workers.Folders) (_ parcel.Folder, takes func(string) bool) {
+func (h *Hub) folder(name, workDir string, f workers.Folders) (_ parcel.Folder, takes func(string) bool) {
 	all := func(string) bool { return true }
 	if name == outputFolder {
 		return parcel.Folder{Dir: f.Output, Also: all}, all
 	}
-	return parcel.Folder{Dir: workDir, Project: true, Lasting: f.Shared, Carries: f.Sends, Also: f.Own}, f.Takes
+	h.mu.Lock()
+	credentials := h.config.Credentials
+	h.mu.Unlock()
+	// The hub's own credentials reach every node's subjects, and may be kept in the project.
+	secret, _ := os.Stat(credentials)
+	less := func(choose func(string) bool) func(string) bool {
+		if secret == nil || choose == nil {
+			return choose
+		}
+		return func(path string) bool {
+			info, err := os.Lstat(filepath.Join(workDir, path))
+			return choose(path) && (err != nil || !os.SameFile(info, secret))
+		}
+	}
+	return parcel.Folder{Dir: workDir, Project: true, Lasting: f.Shared, Carries: less(f.Sends), Also: less(f.Own)}, less(f.Takes)
 }
 
 // pack puts in the object store what the node needs of the run's folders.
-func (r *remote) pack(ctx context.Context, s *session, c channel, workDir string) (shipments []shipment, err error) {
+func (r *remote) pack(ctx context.Context, s *session, c channel, instance, workDir string) (shipments []shipment, err error) {
 	repo, err := r.repo()
 	if err != nil {
 		return nil, err
@@ -45,14 +60,15 @@ func (r *remote) pack(ctx context.Context, s *session, c channel, workDir string
 		}
 	}
 	for _, name := range names {
-		f, _ := folder(name, workDir, folders)
+		f, _ := r.folder(name, workDir, folders)
 		out, base := shipment{Folder: name}, ""
 		if out.Tree, err = repo.Snapshot(ctx, f); err != nil {
 			return nil, err
 		}
-		// A base outlives its run on every node, so one is never made of what only this task may see.
+		// A base outlives its run on the node, so one is never made of what only this task may see. Each
+		// node has its own, since it holds files that may since have been deleted, ignored or classified.
 		if name == workFolder && folders.Own == nil {
-			base = fmt.Sprintf("base-%.6x", sha256.Sum256([]byte(folders.Hidden)))
+			base = fmt.Sprintf("base-%.6x", sha256.Sum256([]byte(c.node+instance+folders.Hidden)))
 		}
 		if err := r.ship(ctx, s, c, repo, base, &out); err != nil {
 			return nil, err
@@ -102,7 +118,7 @@ func (h *Hub) sendBase(ctx context.Context, s *session, c channel, repo *parcel.
 	commit := repo.Kept(name)
 	if commit == "" {
 		commit = fallback
-		if err := cmp.Or(repo.Keep(name, commit), repo.Tidy(ctx)); err != nil {
+		if err := repo.Keep(name, commit); err != nil {
 			return "", err
 		}
 	}
@@ -143,12 +159,12 @@ func (h *Hub) unpack(ctx context.Context, dir string, task int64, rec record, e 
 		repo, err := h.repo()
 		folders, foldersErr := h.owner.Folders(task)
 		bundle := filepath.Join(dir, c.Folder+".bundle")
-		f, takes := folder(c.Folder, rec.WorkDir, folders)
+		f, takes := h.folder(c.Folder, rec.WorkDir, folders)
 		if err = cmp.Or(err, foldersErr); err == nil {
 			err = repo.Unbundle(ctx, bundle)
 		}
 		if err == nil {
-			c.To, err = repo.Sift(ctx, c.From, c.To, takes)
+			c.To, err = repo.Sift(ctx, f, c.From, c.To, takes)
 		}
 		if err != nil {
 			problems += fmt.Sprintf("its changes could not be read (%v), and are still on node %s\n", err, rec.Node)
@@ -184,6 +200,26 @@ func (h *Hub) clear(ctx context.Context, dir string, rec record, e ending) {
 		}
 		if s := h.current(); s != nil && m.online {
 			s.remove(ctx, m.channel, object)
+		}
+	}
+}
+
+// tidy frees, until ctx ends, what is kept for tasks that gc has removed, and old bases.
+func (h *Hub) tidy(ctx context.Context) {
+	wanted := func(name string, age time.Duration) bool {
+		first, _, _ := strings.Cut(name, "-")
+		if task, err := strconv.ParseInt(first, 10, 64); err == nil {
+			return exists(h.state.Task(task))
+		}
+		return age < keptFor
+	}
+	for sleep(ctx, time.Minute); ctx.Err() == nil; sleep(ctx, time.Minute) {
+		repo, err := h.repo()
+		if err == nil {
+			err = repo.Tidy(ctx, wanted)
+		}
+		if err != nil && ctx.Err() == nil {
+			h.log.Warn().Err(err).Msg("cannot tidy the files that were sent to nodes")
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -64,6 +65,7 @@ type Hub struct {
 	problem  error
 	watchers map[string]*watcher // by the run's folder
 	invited  time.Time
+	looked   time.Time // when watchNodes last did
 	owner    Owner
 	handler  http.Handler
 }
@@ -109,16 +111,16 @@ func (h *Hub) Configure(c Config) error {
 	if h.config = c; !same {
 		h.session = nil
 	}
-	for _, m := range h.roster.Members {
-		if !same {
-			m.online, m.listening = false, nil
-		}
-	}
 	h.mu.Unlock()
 	if same {
 		return nil
 	}
 	old.close()
+	h.mu.Lock()
+	for _, m := range h.roster.Members { // only now can the old session no longer set these
+		m.online, m.listening, m.heard = false, nil, time.Now()
+	}
+	h.mu.Unlock()
 	s, err := h.connect(c)
 	h.mu.Lock()
 	h.session, h.problem = s, err
@@ -197,6 +199,7 @@ func (h *Hub) connect(c Config) (_ *session, err error) {
 		s.jobs.Go(func() { h.dispatch(s, word, messages, handle) })
 	}
 	s.jobs.Go(func() { h.watchNodes(s) })
+	s.jobs.Go(func() { h.tidy(s.ctx) })
 	return s, nil
 }
 
@@ -236,7 +239,7 @@ func (h *Hub) Problem() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if s := h.session; s != nil && !s.IsConnected() {
-		return fmt.Errorf("the hub is not connected to %s (%v): check cluster.url and cluster.credentials", h.config.URL, s.LastError())
+		return fmt.Errorf("the hub is not connected to %s (%w): check cluster.url and cluster.credentials", h.config.URL, cmp.Or(s.LastError(), nats.ErrNoServers))
 	}
 	return h.problem
 }

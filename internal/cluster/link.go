@@ -3,21 +3,15 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
-
-	"oyakata/internal/text"
 )
 
 const (
@@ -31,7 +25,8 @@ const (
 // link is a connection to NATS.
 type link struct {
 	*nats.Conn
-	js jetstream.JetStream
+	js    jetstream.JetStream
+	large chan struct{} // held by the one large upload that is under way
 }
 
 // dial returns at once, and goes on trying for as long as the link is open.
@@ -46,7 +41,7 @@ func dial(urls string, options ...nats.Option) (*link, error) {
 		return nil, err
 	}
 	js, err := jetstream.New(conn)
-	return &link{conn, js}, err
+	return &link{conn, js, make(chan struct{}, 1)}, err
 }
 
 // authenticate reads the contents of a credentials file: a .creds file, an nkey seed, user:password or a token.
@@ -145,126 +140,4 @@ func sleep(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
-}
-
-// steady returns a context that ends when a transfer has made no progress for a while.
-func steady(ctx context.Context) (_ context.Context, progress, stop func()) {
-	ctx, cancel := context.WithTimeout(ctx, 6*time.Hour) // without a deadline, the library sets a short one
-	timer := time.AfterFunc(4*patience, cancel)
-	return ctx, func() { timer.Reset(4 * patience) }, func() { timer.Stop(); cancel() }
-}
-
-type watchedReader struct {
-	io.Reader
-	progress func()
-}
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	defer r.progress()
-	return r.Reader.Read(p)
-}
-
-// put encrypts an object. It need not authenticate it: a bundle's commit is named in a sealed
-// message, and a message is sealed already.
-func (l *link) put(ctx context.Context, c channel, name string, content io.Reader) error {
-	if !l.IsConnected() {
-		return nats.ErrDisconnected
-	}
-	ctx, progress, stop := steady(ctx)
-	defer stop()
-	store, err := l.js.ObjectStore(ctx, c.bucket())
-	if err != nil {
-		return err
-	}
-	iv := make([]byte, aes.BlockSize)
-	_, _ = rand.Read(iv)
-	encrypted := io.MultiReader(bytes.NewReader(iv), cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: content})
-	_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name}, watchedReader{encrypted, progress})
-	return err
-}
-
-func (l *link) get(ctx context.Context, c channel, name string, into io.Writer, limit int64) error {
-	if !l.IsConnected() {
-		return nats.ErrDisconnected
-	}
-	ctx, progress, stop := steady(ctx)
-	defer stop()
-	store, err := l.js.ObjectStore(ctx, c.bucket())
-	if err != nil {
-		return err
-	}
-	object, err := store.Get(ctx, name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = object.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = object.Close() })()
-	iv := make([]byte, aes.BlockSize)
-	if _, err := io.ReadFull(object, iv); err != nil {
-		return err
-	}
-	_, err = io.Copy(into, cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: watchedReader{io.LimitReader(object, limit), progress}})
-	return err
-}
-
-// age returns how old an object is, or keptFor if there is none.
-func (l *link) age(ctx context.Context, c channel, name string) time.Duration {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
-		if info, err := store.GetInfo(ctx, name); err == nil {
-			return time.Since(info.ModTime)
-		}
-	}
-	return keptFor
-}
-
-// remove is only to free the disk sooner.
-func (l *link) remove(ctx context.Context, c channel, name string) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
-		_ = store.Delete(ctx, name)
-	}
-}
-
-// transient marks a failure of the network, after which the same thing is tried again.
-type transient struct{ error }
-
-func isTransient(err error) bool {
-	_, ok := errors.AsType[transient](err)
-	return ok
-}
-
-func (l *link) upload(ctx context.Context, c channel, name, file string) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > largestBundle {
-		return fmt.Errorf("the files come to %s, and the limit is %s: add what is large to .gitignore", text.Size(info.Size()), text.Size(largestBundle))
-	}
-	if err := l.put(ctx, c, name, f); err != nil {
-		return transient{err}
-	}
-	return nil
-}
-
-func (l *link) download(ctx context.Context, c channel, name, file string) error {
-	f, err := os.Create(file + "." + rand.Text())
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = f.Close(), os.Remove(f.Name()) }()
-	switch err := l.get(ctx, c, name, f, largestBundle); {
-	case errors.Is(err, jetstream.ErrObjectNotFound):
-		return errors.New("the files are no longer in the object store")
-	case err != nil:
-		if _, local := errors.AsType[*os.PathError](err); local {
-			return err
-		}
-		return transient{err}
-	}
-	return errors.Join(f.Sync(), os.Rename(f.Name(), file))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,11 +95,13 @@ func (h *Hub) Invite(r api.Invite) (string, error) {
 	case h.problem != nil:
 		return "", api.Errorf(api.Conflict, "no node could join: %v", h.problem)
 	case name == "" || len(name) > 32 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || name == api.HubNode:
-		return "", api.Errorf(api.Invalid, "a node's name is up to 32 letters, digits and dashes, and is not %s", api.HubNode)
+		return "", api.Errorf(api.Invalid, "a node's name is up to 32 of a-z, 0-9 and -, and is not %s", api.HubNode)
 	case taken:
 		return "", api.Errorf(api.Conflict, "there is already a node %s: choose another name, or first run `oyakata node remove %[1]s`", name)
 	case len(h.roster.Members) >= mostNodes:
 		return "", api.Errorf(api.Conflict, "a project has at most %d nodes: remove one", mostNodes)
+	case r.URL != "" && !usable(r.URL):
+		return "", api.Errorf(api.Invalid, "--url must be an address such as tls://hub.example.com:4222")
 	case h.config.Listen != "" && r.Credentials != "":
 		return "", api.Errorf(api.Invalid, "--credentials is for cluster.url; with cluster.listen the hub makes them itself")
 	case h.config.Credentials != "" && r.Credentials == "":
@@ -131,6 +134,17 @@ func (h *Hub) Invite(r api.Invite) (string, error) {
 	err = errors.Join(h.saveRoster(), encoder.Encode(in))
 	h.tell()
 	return file.String(), err
+}
+
+// usable reports whether NATS could dial each of a list of addresses.
+func usable(urls string) bool {
+	return !slices.ContainsFunc(strings.Split(urls, ","), func(address string) bool {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "tls://" + address
+		}
+		u, err := url.Parse(address)
+		return err != nil || u.Hostname() == "" || !slices.Contains([]string{"tls", "nats", "ws", "wss"}, u.Scheme)
+	})
 }
 
 // Remove revokes a node's credentials and disconnects it. What it is running is lost.
@@ -173,7 +187,8 @@ func (h *Hub) greeted(s *session, was member, msg *nats.Msg) {
 	if g.Protocol != protocol {
 		w.Refusal = fmt.Sprintf("node %s is oyakata %s, which speaks protocol %d, and the hub is %s, which speaks %d: install the same version on both",
 			was.node, text.Line(g.Version, 60), g.Protocol, api.Version(), protocol)
-	} else if was.online && was.Instance != g.Instance {
+	} else if was.Instance != "" && was.Instance != g.Instance && (was.online || time.Since(was.heard) < absence) {
+		// The first keeps its place while a hub restarts, or its tasks would be lost.
 		answer(msg, welcome{Wait: fmt.Sprintf("another machine is connected as %s: invite this one under a name of its own", was.node)})
 		return
 	} else if !was.online {
@@ -220,6 +235,7 @@ func (h *Hub) watchNodes(s *session) {
 		// While the hub itself is deaf, or stopped, a node's silence says nothing of the node.
 		deaf, changed := !s.IsConnected() || time.Since(last) > absence/2, false
 		h.mu.Lock()
+		h.looked = time.Now()
 		for name, m := range h.roster.Members {
 			if m.online && (!s.IsConnected() || !deaf && time.Since(m.heard) > absence) {
 				h.log.Warn().Str("node", name).Msg("a node has fallen silent")

@@ -25,13 +25,14 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/parcel"
 	"oyakata/internal/statedir"
 	"oyakata/workers"
 )
 
 const mostWorkers = 100
 
-var workerName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+var workerName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`) })
 
 // NodeOptions are a node's own settings.
 type NodeOptions struct {
@@ -81,6 +82,9 @@ func ReadInvitation(text string) (in Invitation, err error) {
 // Join takes work from the hub until ctx ends, or the hub refuses the node. In the first case its
 // workers carry on, for the next Join to take over.
 func Join(ctx context.Context, opts NodeOptions) error {
+	if err := parcel.CheckGit(ctx); err != nil {
+		return api.Errorf(api.MissingTool, "%v", err)
+	}
 	in := opts.Invitation
 	n := &node{NodeOptions: opts, channel: newChannel(in.Project, in.Name, in.Secret), runs: map[string]*job{}, tasks: map[string]*taskLock{}}
 	if err := errors.Join(os.MkdirAll(n.path("runs"), 0o700), os.MkdirAll(n.path("bases"), 0o700)); err != nil {
@@ -154,14 +158,15 @@ func (n *node) connect() (*link, error) {
 	return l, nil
 }
 
-// greet is the node's heartbeat. Orders are taken from its first welcome on.
+// greet is the node's heartbeat. Orders are taken from a welcome until it is told to wait.
 func (n *node) greet(ctx context.Context) error {
 	offer, err := json.Marshal(n.Offer.public())
 	if err != nil {
 		return err
 	}
-	taking, said := false, ""
-	for pause := beat / 10; ctx.Err() == nil; sleep(ctx, pause) {
+	var stopTaking context.CancelFunc
+	var pause time.Duration
+	for said := ""; ctx.Err() == nil; sleep(ctx, pause) {
 		n.mu.Lock()
 		g := greeting{Protocol: protocol, Version: api.Version(), Instance: n.self.Instance, Offer: offer, Runs: slices.Collect(maps.Keys(n.runs))}
 		n.mu.Unlock()
@@ -179,6 +184,10 @@ func (n *node) greet(ctx context.Context) error {
 		if w.Refusal != "" {
 			return api.Errorf(api.Refused, "%s", w.Refusal)
 		}
+		if w.Wait != "" && stopTaking != nil { // the orders may now be another machine's
+			stopTaking()
+			stopTaking = nil
+		}
 		state := "joined, and taking work"
 		switch n.welcomed.Store(err == nil && w.Wait == ""); {
 		case n.IsClosed():
@@ -188,9 +197,8 @@ func (n *node) greet(ctx context.Context) error {
 			state = fmt.Sprintf("waiting for %s (%v); running work carries on", strings.Join(n.Invitation.URLs, ", "), *why)
 		case err != nil || w.Wait != "":
 			state = "waiting: " + cmp.Or(w.Wait, "the hub does not answer; any oyakata command there starts it")
-		case !taking:
-			taking = true
-			n.jobs.Go(func() { consume(ctx, n.link, n.channel, orders, func(o order) error { return n.obey(ctx, o) }) })
+		case stopTaking == nil:
+			stopTaking = n.takeOrders(ctx)
 		}
 		if pause = beat; !n.welcomed.Load() {
 			pause = beat / 4
@@ -201,6 +209,13 @@ func (n *node) greet(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// takeOrders obeys until stop is called. The runs that it begins last as long as ctx.
+func (n *node) takeOrders(ctx context.Context) (stop context.CancelFunc) {
+	taking, stop := context.WithCancel(ctx)
+	n.jobs.Go(func() { consume(taking, n.link, n.channel, orders, func(o order) error { return n.obey(ctx, o) }) })
+	return stop
 }
 
 func (n *node) ask(ctx context.Context, word string, v any) ([]byte, error) {
@@ -227,5 +242,5 @@ func (o Offer) public() Offer {
 
 // plausible returns the workers whose names AGENT.yaml could hold, since they reach briefs and tables.
 func (o Offer) plausible() []workers.Worker {
-	return slices.DeleteFunc(o.Workers[:min(len(o.Workers), mostWorkers)], func(w workers.Worker) bool { return !workerName.MatchString(w.Name) })
+	return slices.DeleteFunc(o.Workers[:min(len(o.Workers), mostWorkers)], func(w workers.Worker) bool { return !workerName().MatchString(w.Name) })
 }

@@ -145,17 +145,21 @@ func (r *remote) step(ctx context.Context, paused bool) (out workers.Outcome, ov
 	if load(r.path(stopFile), &o.Stop) == nil && r.rec.Instance == "" {
 		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Error: "it was stopped"}, true, nil
 	}
-	m, known := r.member(r.run.Node)
 	r.mu.Lock()
-	s, lease := r.session, r.config.Lease
+	s, config, lease := r.session, r.config, max(r.config.Lease, beat*2)
+	// A hub that has just been continued has yet to allow for the time that it was stopped.
+	awake := s == nil || time.Since(r.looked) < absence/2
 	r.mu.Unlock()
+	m, known := r.member(r.run.Node)
 	switch {
 	case !known:
 		return r.lose(ctx, m, "was removed")
 	case r.rec.Instance != "" && r.rec.Instance != m.Instance:
 		return r.lose(ctx, m, "has come back without its state folder")
-	case time.Since(m.heard) > max(lease, beat*2) && (lease > 0 || time.Since(r.at) > absence):
-		return r.lose(ctx, m, "has been silent for over "+text.Span(max(lease, beat*2))+" (cluster.lease)")
+	case config.Listen+config.URL == "":
+		return r.lose(ctx, m, "cannot reach the hub, whose AGENT.yaml no longer has `cluster`")
+	case awake && time.Since(m.heard) > lease:
+		return r.lose(ctx, m, "has been silent for over "+text.Span(lease)+" (cluster.lease)")
 	case s == nil || time.Since(r.tried) < beat:
 		return out, false, nil
 	}
@@ -191,10 +195,13 @@ func (r *remote) lose(ctx context.Context, m member, why string) (out workers.Ou
 		over, err = true, save(r.path(lostFile), out)
 	}
 	r.ending.Unlock()
-	if s := r.current(); over && s != nil && m.node != "" && !exists(r.path(stopFile)) {
+	if s := r.current(); over && s != nil && m.node != "" {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if stream, err := s.js.Stream(ctx, m.stream(orders)); err == nil {
+		for _, object := range r.rec.Objects { // by the time that it is back, it may not be allowed them
+			s.remove(ctx, m.channel, object)
+		}
+		if stream, err := s.js.Stream(ctx, m.stream(orders)); err == nil && !exists(r.path(stopFile)) {
 			_ = stream.Purge(ctx, jetstream.WithPurgeSubject(m.subject(orders+"."+r.rec.Run)))
 		}
 	}
@@ -219,7 +226,7 @@ func (r *remote) assign(ctx context.Context, s *session, m member) (*assignment,
 		}
 	}
 	if !a.Check {
-		if a.Folders, err = r.pack(ctx, s, m.channel, j.WorkDir); err != nil {
+		if a.Folders, err = r.pack(ctx, s, m.channel, m.Instance, j.WorkDir); err != nil {
 			return nil, err
 		}
 	}

@@ -61,7 +61,7 @@ func (h *Hub) called(s *session, m member, msg *nats.Msg) {
 		// A node gets no further than the tasks that it runs, whatever other token it may have come by.
 		token, _ := strings.CutPrefix(c.Header.Get("Authorization"), "Bearer ")
 		if err != nil || !h.owner.RunsOn(token, m.node) {
-			refuse(w, http.StatusUnauthorized, api.Unauthorized, "this token is not that of a task that is running on this node")
+			refuse(w, http.StatusUnauthorized, api.Unauthorized, "this token is not that of a task that is running on this node, or the task is withheld and the node no longer counts as local")
 		} else {
 			request.Header = c.Header
 			h.handler.ServeHTTP(w, request)

@@ -44,35 +44,6 @@ func (r *Repo) index(f Folder) (path string, done func()) {
 	return filepath.Join(r.dir, fmt.Sprintf("index-%.8x", sha256.Sum256([]byte(f.Dir)))), r.turn.Unlock
 }
 
-// list returns the files that git would track, with those of nested repositories as plain files.
-func (r *Repo) list(ctx context.Context, c call, project bool) (files []string, err error) {
-	args, out := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, ""
-	if project {
-		out, _ = r.git(ctx, call{folder: c.folder, theirs: true}, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-	}
-	if out == "" {
-		if out, err = r.git(ctx, c, args...); err != nil {
-			return nil, err
-		}
-	}
-	for _, path := range fields(out) {
-		switch info, err := os.Lstat(filepath.Join(c.folder, path)); {
-		case err != nil: // deleted
-		case info.IsDir():
-			inner, err := r.list(ctx, call{folder: filepath.Join(c.folder, path)}, false)
-			if err != nil {
-				return nil, err
-			}
-			for _, name := range inner {
-				files = append(files, strings.TrimSuffix(path, "/")+"/"+name)
-			}
-		case info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0:
-			files = append(files, path)
-		}
-	}
-	return files, nil
-}
-
 // scan brings an index up to date with the folder, and returns its tree.
 func (r *Repo) scan(ctx context.Context, f Folder, index string) (string, error) {
 	c := call{folder: f.Dir, index: index}
@@ -121,7 +92,7 @@ func (r *Repo) Snapshot(ctx context.Context, f Folder) (string, error) {
 }
 
 // CheckOut makes a lasting folder hold a commit's files, beside any that git ignores. With lend it
-// gets a repository with that commit, for a worker's own use; nothing here ever reads that one.
+// gets a repository with those files alone, for a worker's own use; nothing here ever reads that one.
 func (r *Repo) CheckOut(ctx context.Context, f Folder, commit string, lend bool) error {
 	index, done := r.index(f)
 	defer done()
@@ -135,30 +106,43 @@ func (r *Repo) CheckOut(ctx context.Context, f Folder, commit string, lend bool)
 	if _, err := r.git(ctx, call{folder: f.Dir, index: index}, "read-tree", "--reset", "-u", commit); err != nil || !lend {
 		return err
 	}
-	return r.lend(filepath.Join(f.Dir, ".git"), index, commit)
+	return r.lend(ctx, filepath.Join(f.Dir, ".git"), index, commit)
 }
 
-func (r *Repo) lend(dir, index, commit string) error {
-	if err := cmp.Or(os.RemoveAll(dir), initialise(dir)); err != nil {
+func (r *Repo) lend(ctx context.Context, dir, index, commit string) error {
+	commit, err := r.Commit(ctx, commit+"^{tree}", "") // its parent may hold what has been deleted since
+	if err = cmp.Or(err, os.RemoveAll(dir), initialise(dir)); err != nil {
+		return err
+	}
+	if _, err := r.git(ctx, call{input: commit + "\n"}, "pack-objects", "--quiet", "--revs", "--window=0", filepath.Join(dir, "objects/pack/pack")); err != nil {
 		return err
 	}
 	entries, err := os.ReadFile(index)
-	return errors.Join(err, os.CopyFS(filepath.Join(dir, "objects/pack"), os.DirFS(filepath.Join(r.dir, "objects/pack"))),
-		os.WriteFile(filepath.Join(dir, "index"), entries, 0o600), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(commit+"\n"), 0o600))
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "index"), entries, 0o600), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(commit+"\n"), 0o600))
 }
 
-// Sift returns a commit with those of the changes from one commit to another that takes allows.
-func (r *Repo) Sift(ctx context.Context, from, to string, takes func(path string) bool) (string, error) {
+// Sift returns a commit with those of the changes from one commit to another that takes allows, less
+// new files that would have been ignored in f.
+func (r *Repo) Sift(ctx context.Context, f Folder, from, to string, takes func(path string) bool) (string, error) {
 	index, done := r.index(Folder{})
 	defer done()
 	out, err := r.git(ctx, call{}, "diff-tree", "-r", "-z", "--no-renames", from, to)
 	if err != nil {
 		return "", err
 	}
-	var entries []string
+	var added, entries []string
+	for change := range slices.Chunk(fields(out), 2) {
+		if strings.HasSuffix(change[0], " A") {
+			added = append(added, change[1])
+		}
+	}
+	ignored, err := r.ignoredUnseen(ctx, f, added)
+	if err != nil {
+		return "", err
+	}
 	for change := range slices.Chunk(fields(out), 2) {
 		// ":OLDMODE NEWMODE OLD NEW STATUS", then the path. A submodule's commit is nothing to write.
-		if about := strings.Fields(change[0]); about[1] != "160000" && takes(change[1]) {
+		if about := strings.Fields(change[0]); about[1] != "160000" && !ignored[change[1]] && takes(change[1]) {
 			entries = append(entries, about[1]+" "+about[3]+"\t"+change[1])
 		}
 	}

@@ -8,12 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -22,9 +24,24 @@ import (
 // settings keep every file's bytes as they are, whatever .gitattributes says. Refs stay loose, since
 // they are written as plain files.
 var settings = map[string]string{
-	"config":          "[core]\nrepositoryformatversion = 0\nautocrlf = false\nfsmonitor = false\n[gc]\npackRefs = false\nautoDetach = false\npruneExpire = 1.day.ago\n[transfer]\nfsckObjects = true\n",
+	"config":          "[core]\nrepositoryformatversion = 0\nautocrlf = false\nfsmonitor = false\ncompression = 1\nbigFileThreshold = 16m\n[gc]\npackRefs = false\nautoDetach = false\npruneExpire = 1.day.ago\n[transfer]\nfsckObjects = true\n",
 	"info/attributes": "* -text -filter -ident -working-tree-encoding\n",
 	"HEAD":            "ref: refs/heads/none\n",
+}
+
+// mostPacks is how many bundles are taken in before they are packed together.
+const mostPacks = 100
+
+const needsGit = "work on a node needs git 2.38 or newer, on the hub and on the node: install it"
+
+// CheckGit says what to do if this machine's git is missing or too old.
+func CheckGit(ctx context.Context) error {
+	var major, minor int
+	out, _ := exec.CommandContext(ctx, "git", "version").Output()
+	if _, err := fmt.Sscanf(string(out), "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2038 {
+		return errors.New(needsGit)
+	}
+	return nil
 }
 
 // Repo is a private repository. It is safe for concurrent use.
@@ -71,7 +88,9 @@ type call struct {
 func (r *Repo) git(ctx context.Context, c call, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = cmp.Or(c.folder, r.dir), r.env, strings.NewReader(c.input)
-	if !c.theirs {
+	if c.theirs {
+		cmd.Env, cmd.Args = append(slices.Clone(r.env), "LC_ALL=C"), slices.Insert(cmd.Args, 1, "-c", "core.fsmonitor=false")
+	} else {
 		// With a fixed author and date, the same files make the same commit.
 		cmd.Env = append(slices.Clone(r.env), "GIT_DIR="+r.dir, "GIT_WORK_TREE="+cmd.Dir, "GIT_INDEX_FILE="+cmp.Or(c.index, filepath.Join(r.dir, "no-index")),
 			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "LC_ALL=C",
@@ -85,7 +104,7 @@ func (r *Repo) git(ctx context.Context, c call, args ...string) (string, error) 
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		err = errors.New("work on a node needs git 2.38 or newer, on the hub and on the node: install it")
+		err = errors.New(needsGit)
 	case err != nil:
 		err = fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(complaint.String(), 600))
 	}
@@ -132,12 +151,31 @@ func (r *Repo) Unbundle(ctx context.Context, file string) error {
 	return err
 }
 
-// Tidy removes what has not been kept for a day, if there is much of it.
-func (r *Repo) Tidy(ctx context.Context) error {
+// Tidy gives up the names that are not wanted. Then, once a day or when there are many packs, it
+// removes what has been neither kept nor used for a day.
+func (r *Repo) Tidy(ctx context.Context, wanted func(name string, age time.Duration) bool) error {
+	names, err := os.ReadDir(filepath.Join(r.dir, "refs/heads"))
+	for _, name := range names {
+		if info, gone := name.Info(); gone == nil && !wanted(name.Name(), time.Since(info.ModTime())) {
+			err = errors.Join(err, r.Keep(name.Name(), ""))
+		}
+	}
+	stamp := filepath.Join(r.dir, "tidied")
+	packs, _ := fs.Glob(os.DirFS(r.dir), "objects/pack/*.pack")
+	if info, never := os.Stat(stamp); err != nil || never == nil && time.Since(info.ModTime()) < 24*time.Hour && len(packs) < mostPacks {
+		return err
+	}
 	r.turn.Lock()
 	defer r.turn.Unlock()
-	_, err := r.git(ctx, call{}, "gc", "--auto", "--quiet")
-	return err
+	// git does not know of these indexes, so they would go on naming what it removes.
+	indexes, _ := fs.Glob(os.DirFS(r.dir), "index-*")
+	for _, index := range indexes {
+		if err := os.Remove(filepath.Join(r.dir, index)); err != nil {
+			return err
+		}
+	}
+	_, err = r.git(ctx, call{}, "gc", "--quiet")
+	return errors.Join(err, os.WriteFile(stamp, nil, 0o600))
 }
 
 // IsID reports whether s, which another machine sent, is an object's id and so no option.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func must[T any](v T, err error) T {
@@ -33,7 +34,9 @@ func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err e
 	here := Folder{Dir: t.TempDir(), Project: true, Lasting: true, Carries: open}
 	away := Folder{Dir: filepath.Join(base, "作業"), Lasting: true}
 	hub, node, bundle := must(Open(base+"/hub", env)), must(Open(base+"/node", env)), base+"/bundle"
-	sh(t, here.Dir, setUp)
+	if sh(t, here.Dir, setUp); strings.Contains(setUp, "mkdir project") {
+		here.Dir = filepath.Join(here.Dir, "project")
+	}
 	sent := must(hub.Commit(ctx, must(hub.Snapshot(ctx, here)), ""))
 	must(0, hub.Keep("out", sent))
 	must(0, hub.Bundle(ctx, bundle, "out", ""))
@@ -45,7 +48,7 @@ func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err e
 	must(0, node.Keep("back", back))
 	must(0, node.Bundle(ctx, bundle, "back", sent))
 	must(0, hub.Unbundle(ctx, bundle))
-	back = must(hub.Sift(ctx, sent, back, open))
+	back = must(hub.Sift(ctx, here, sent, back, open))
 	if err = hub.Apply(ctx, here, sent, back); err == nil {
 		err = hub.Apply(ctx, here, sent, back)
 	}
@@ -75,5 +78,65 @@ func TestAConflictOrAnIgnoredFileInTheWayChangesNothing(t *testing.T) {
 		if got := sh(t, dir, "ls; cat a .env"); err == nil || !strings.Contains(err.Error(), words) || got != "a\nhere\nhere" {
 			t.Errorf("got %v, and %q", err, got)
 		}
+	}
+}
+
+func TestWhatARuleThatDidNotTravelIgnoresStaysOnTheNode(t *testing.T) {
+	dir, _, err := trip(t, "git init -q; echo build/ > .gitignore; echo '*.tmp' > .git/info/exclude; mkdir project project/build; echo here > project/build/x; touch project/a",
+		"mkdir build; echo there > build/x; touch build/y b.tmp :new", "")
+	if got := sh(t, dir, "find . -type f | LC_ALL=C sort | xargs; cat build/x"); err != nil || got != "./:new ./a ./build/x\nhere" {
+		t.Errorf("got %v, and %q", err, got)
+	}
+}
+
+func TestIgnoredFilesDoNotTravel(t *testing.T) {
+	for name, setUp := range map[string]string{
+		"by a nested repository":       "git init -q; git init -q d; echo .env > d/.git/info/exclude; touch d/.env d/a",
+		"in a folder that was a file":  "git init -q; touch d; git add d; rm d; mkdir d; echo .env > .git/info/exclude; touch d/.env d/a",
+		"behind a link, once a folder": "git init -q; mkdir d e; touch d/a e/.env; git add .; mv e .git/e; ln -s .git/e e; echo e > .git/info/exclude",
+	} {
+		if _, seen, err := trip(t, setUp, "find . -name .git -prune -o -type f -print", ""); seen != "./d/a" || err != nil {
+			t.Errorf("%s: the node saw %q; %v", name, seen, err)
+		}
+	}
+}
+
+func TestAFileStopsTravellingOnceItIsIgnored(t *testing.T) {
+	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, Lasting: true}
+	sh(t, f.Dir, "touch large")
+	must(r.Snapshot(t.Context(), f))
+	sh(t, f.Dir, "echo large > .gitignore")
+	if got := must(r.git(t.Context(), call{}, "ls-tree", "--name-only", must(r.Snapshot(t.Context(), f)))); got != ".gitignore" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNothingTravelsFromARepositoryThatCannotBeRead(t *testing.T) {
+	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true}
+	sh(t, f.Dir, "git init -q; echo .env > .git/info/exclude; touch .env; echo damaged > .git/index")
+	if _, err := r.Snapshot(t.Context(), f); err == nil || !strings.Contains(err.Error(), "index") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTidyingFreesWhatIsUnwantedAndBreaksNothing(t *testing.T) {
+	ctx := t.Context()
+	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, Lasting: true}
+	commits := map[string]string{}
+	for _, name := range []string{"wanted", "unwanted"} {
+		sh(t, f.Dir, "echo "+name+" > "+name+"; touch -t 202001010000 "+name)
+		commits[name] = must(r.Commit(ctx, must(r.Snapshot(ctx, f)), ""))
+		must(0, r.Keep(name, commits[name]))
+	}
+	sh(t, r.dir, "find objects -type f -exec touch -t 202001010000 {} +")
+	must(0, r.Tidy(ctx, func(name string, _ time.Duration) bool { return name == "wanted" }))
+	for name, commit := range commits {
+		if _, err := r.git(ctx, call{}, "cat-file", "-e", commit); (err == nil) != (name == "wanted") {
+			t.Errorf("looking for the %s commit gave %v", name, err)
+		}
+	}
+	sh(t, f.Dir, "touch new")
+	if got := must(r.git(ctx, call{}, "show", must(r.Snapshot(ctx, f))+":unwanted")); got != "unwanted" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -44,8 +44,26 @@ func (n *Node) Join(program ...string) *exec.Cmd {
 	return n.Program(argv[0], argv[1:]...)
 }
 
+// Twin is another machine that has a copy of the invitation.
+func (n *Node) Twin(machine *Project) *Node {
+	twin := &Node{Project: machine, Name: n.Name, Invitation: n.Invitation + ".copy", Enter: n.Enter, hub: n.hub}
+	if err := os.Link(n.Invitation, twin.Invitation); err != nil {
+		n.T.Fatal(err)
+	}
+	n.T.Cleanup(twin.Kill)
+	return twin
+}
+
 // Start runs the node, and returns once the hub has it online.
 func (n *Node) Start() *Node {
+	n.T.Helper()
+	n.Launch()
+	n.Await("online")
+	return n
+}
+
+// Launch runs the node.
+func (n *Node) Launch() {
 	n.T.Helper()
 	log, err := os.OpenFile(n.Invitation+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -59,8 +77,6 @@ func (n *Node) Start() *Node {
 	}
 	n.process, n.ended = process, ended
 	go func() { _ = process.Wait(); close(ended) }()
-	n.Await("online")
-	return n
 }
 
 // Await returns once the hub lists the node in a state.

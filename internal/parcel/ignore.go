@@ -1,0 +1,102 @@
+package parcel
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// askTheirs runs git in the folder's own repository. Having none is no error, but one that cannot be
+// read is: without its rules, ignored files would travel.
+func (r *Repo) askTheirs(ctx context.Context, c call, args ...string) (string, error) {
+	c.theirs = true
+	out, err := r.git(ctx, c, args...)
+	if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
+		return "", nil
+	}
+	return out, err
+}
+
+// list returns the files that git would track, with those of nested repositories as plain files.
+func (r *Repo) list(ctx context.Context, c call, project bool) (files []string, err error) {
+	args, out := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, ""
+	if project {
+		c.index = "" // having been sent before does not make a file tracked
+		out, err = r.askTheirs(ctx, c, args...)
+	}
+	if out == "" && err == nil {
+		out, err = r.git(ctx, c, args...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	linked := map[string]bool{}
+	for _, path := range fields(out) {
+		full := filepath.Join(c.folder, path)
+		switch info, err := os.Lstat(full); {
+		case err != nil, behindLink(c.folder, path, linked): // deleted
+		case info.IsDir():
+			if _, err := os.Lstat(filepath.Join(full, ".git")); err != nil || full == c.folder {
+				continue // it has replaced a file, and what it holds is listed too
+			}
+			inner, err := r.list(ctx, call{folder: full}, project)
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range inner {
+				files = append(files, strings.TrimSuffix(path, "/")+"/"+name)
+			}
+		case info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0:
+			files = append(files, path)
+		}
+	}
+	return files, nil
+}
+
+// behindLink reports whether one of a path's folders has become a symbolic link.
+func behindLink(root, path string, known map[string]bool) bool {
+	dir := filepath.Dir(filepath.Clean(path))
+	if _, ok := known[dir]; !ok && dir != "." {
+		info, err := os.Lstat(filepath.Join(root, dir))
+		known[dir] = err == nil && !info.IsDir() || behindLink(root, dir, known)
+	}
+	return known[dir]
+}
+
+// ignoredUnseen returns those of some new files that are ignored by a rule which did not travel: one of
+// a folder above, of .git/info/exclude or of the user's.
+func (r *Repo) ignoredUnseen(ctx context.Context, f Folder, paths []string) (map[string]bool, error) {
+	linked := map[string]bool{}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return f.Also != nil && f.Also(path) || behindLink(f.Dir, path, linked) })
+	if !f.Project || len(paths) == 0 {
+		return nil, nil
+	}
+	for i := range paths {
+		paths[i] = "./" + paths[i] // a leading colon would be magic
+	}
+	c, args := call{folder: f.Dir, input: joined(paths)}, []string{"check-ignore", "-z", "--no-index", "--stdin"}
+	// A project that the repository around it ignores as a whole goes by its own rules alone.
+	if own, err := r.askTheirs(ctx, c, "ls-files", "--cached", "--others", "--exclude-standard"); own == "" || err != nil {
+		return nil, err
+	}
+	all, err := r.askTheirs(ctx, c, args...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil && all == "" || ok && exit.ExitCode() == 1 {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	ignored := map[string]bool{}
+	for _, path := range fields(all) {
+		ignored[strings.TrimPrefix(path, "./")] = true
+	}
+	seen, _ := r.git(ctx, c, args...) // it exits with 1 if there are none
+	for _, path := range fields(seen) {
+		delete(ignored, strings.TrimPrefix(path, "./"))
+	}
+	return ignored, ctx.Err()
+}
