@@ -102,7 +102,6 @@ func TestMistakesInAddingANodeSayWhatToDo(t *testing.T) {
 	h := newHub(t, listening)
 	h.Fails(2, "a-z", "node", "invite", "計算")
 	h.Fails(2, "--url must be", "node", "invite", "a", "--url", "https://hub.example.com")
-	product.Contains(t, h.Sh("mkdir keys; oyakata node invite a 2>&1 > keys/a.json || cat keys/a.json"), "write it elsewhere")
 	a, bin := h.machine("a", scripts), t.TempDir()
 	for _, name := range []string{"sh", "bash"} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -112,4 +111,16 @@ func TestMistakesInAddingANodeSayWhatToDo(t *testing.T) {
 	cmd := a.Join()
 	cmd.Env = append(cmd.Env, "PATH="+bin)
 	product.Contains(t, product.Finish(cmd).Err, "needs git 2.38")
+}
+
+func TestAnInvitationLeftInTheProjectDoesNotTravel(t *testing.T) {
+	h := newHub(t, listening)
+	h.Sh("mkdir keys; oyakata node invite b > b.json; cp b.json keys/copy; tr a-y b-z < b.json > keys/same-size")
+	h.machine("a", scripts).start()
+	if got := h.Expect(h.job("job", "ls . keys"), api.Done, "same-size").Result; strings.Contains(got, "b.json") || strings.Contains(got, "copy") {
+		t.Errorf("node a has node b's secret:\n%s", got)
+	}
+	if h.Read("keys/copy") == "" {
+		t.Error("what was not sent was taken for deleted")
+	}
 }

@@ -105,6 +105,17 @@ func TestAQuestionAndACancelOutliveAPartition(t *testing.T) {
 	h.Expect(cancelled, api.Cancelled, "")
 }
 
+func TestAnEmergencyStopReachesANodeThatWasAway(t *testing.T) {
+	h := newHub(t, listening)
+	a, m := h.machine("a", scripts).start(), marks(t)
+	id := h.job("job", mark(m, "began")+"sleep 600")
+	m.AwaitFile("began")
+	a.Kill()
+	product.Contains(t, h.Run("cancel", "--all"), "has yet to confirm 1 task")
+	a.Start()
+	h.Expect(id, api.Cancelled, "")
+}
+
 func TestANodeThatLosesItsStateRunsNothingAgain(t *testing.T) {
 	h := newHub(t, listening)
 	a, m := h.machine("a", scripts).start(), marks(t)

@@ -61,7 +61,19 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if !outcome.Recorded {
 		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
 	}
-	return a.report(outcome, "Stopped %s. %s", text.Count(outcome.Stopped, "running task"), rest)
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	status, _ := c.Status(brief) // a hung hub has been spoken of
+	where, away := "", ""
+	for _, n := range status.Nodes {
+		if where = " on this machine"; n.Running > 0 {
+			away += fmt.Sprintf(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, n.State, text.Count(n.Running, "task"))
+		}
+	}
+	if away != "" {
+		rest = "The rest are cancelled." + away
+	}
+	return a.report(outcome, "Stopped %s%s. %s", text.Count(outcome.Stopped, "running task"), where, rest)
 }
 
 type stopped struct {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -61,9 +60,6 @@ func (a *app) inviteCommand() *cobra.Command {
 	var r api.Invite
 	var credentials string
 	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
-		if p, err := a.project(); err == nil && inside(a.out, p.root) {
-			return api.Errorf(api.Invalid, "an invitation is a secret, and the project's files go to every node and agent: delete that empty file, and write it elsewhere, as in `oyakata node invite NAME > ~/NAME.json`")
-		}
 		if r.Name = args[0]; credentials != "" {
 			if r.Credentials, err = a.readSmall(credentials); err != nil {
 				return err
@@ -79,32 +75,13 @@ func (a *app) inviteCommand() *cobra.Command {
 		if _, err := io.WriteString(a.out, file); err != nil || r.Events {
 			return err
 		}
-		a.note("that is a secret, and is shown once. Keep it out of the project, copy it to the other machine, and there run `oyakata node join FILE`")
+		a.note("that is a secret, and is shown once. Move it to the other machine, and there run `oyakata node join FILE`; left in the project, agents could read it")
 		return nil
 	})
 	cmd.Flags().StringVar(&r.URL, "url", "", "where the node reaches NATS, if not at this machine's own addresses, such as tls://hub.example.com:4222")
 	cmd.Flags().StringVar(&credentials, "credentials", "", "with cluster.url, the `FILE` of the node's own NATS credentials")
 	cmd.Flags().BoolVar(&r.Events, "events", false, "give only the right to subscribe to the board's events")
 	return cmd
-}
-
-// inside reports whether an open file is under a folder. Where the system does not give its path, only
-// the folder's own entries are known.
-func inside(f *os.File, dir string) bool {
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	dir, _ = filepath.EvalSymlinks(dir)
-	if path, err := os.Readlink(fmt.Sprint("/dev/fd/", f.Fd())); err == nil {
-		rel, err := filepath.Rel(dir, path)
-		return err == nil && filepath.IsLocal(rel)
-	}
-	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		other, err := entry.Info()
-		return err == nil && os.SameFile(info, other)
-	})
 }
 
 func (a *app) joinCommand() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,21 +27,46 @@ func (h *Hub) folder(name, workDir string, f workers.Folders) (_ parcel.Folder, 
 	if name == outputFolder {
 		return parcel.Folder{Dir: f.Output, Also: all}, all
 	}
-	h.mu.Lock()
-	credentials := h.config.Credentials
-	h.mu.Unlock()
-	// The hub's own credentials reach every node's subjects, and may be kept in the project.
-	secret, _ := os.Stat(credentials)
+	secret := h.secretFiles()
 	less := func(choose func(string) bool) func(string) bool {
-		if secret == nil || choose == nil {
-			return choose
+		if choose == nil {
+			return nil
 		}
-		return func(path string) bool {
-			info, err := os.Lstat(filepath.Join(workDir, path))
-			return choose(path) && (err != nil || !os.SameFile(info, secret))
-		}
+		return func(path string) bool { return choose(path) && !secret(filepath.Join(workDir, path)) }
 	}
 	return parcel.Folder{Dir: workDir, Project: true, Lasting: f.Shared, Carries: less(f.Sends), Also: less(f.Own)}, less(f.Takes)
+}
+
+// fingerprint knows a file by its contents, and rules most out by their size alone.
+type fingerprint struct {
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+func fingerprintOf(data []byte) fingerprint {
+	return fingerprint{int64(len(data)), fmt.Sprintf("%x", sha256.Sum256(data))}
+}
+
+// secretFiles returns a test for invitations and the hub's own credentials, which people do leave in
+// the project, and with which one node could pass for another.
+func (h *Hub) secretFiles() func(file string) bool {
+	h.mu.Lock()
+	credentials, secrets := h.config.Credentials, []fingerprint{}
+	for _, m := range h.roster.Members {
+		secrets = append(secrets, m.Invitation)
+	}
+	h.mu.Unlock()
+	if data, _ := os.ReadFile(credentials); len(data) > 0 {
+		secrets = append(secrets, fingerprintOf(data))
+	}
+	return func(file string) bool {
+		info, err := os.Lstat(file)
+		if err != nil || !info.Mode().IsRegular() || !slices.ContainsFunc(secrets, func(s fingerprint) bool { return s.Size == info.Size() }) {
+			return false
+		}
+		data, _ := os.ReadFile(file)
+		return slices.Contains(secrets, fingerprintOf(data))
+	}
 }
 
 // pack puts in the object store what the node needs of the run's folders.

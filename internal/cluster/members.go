@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -38,12 +37,13 @@ type roster struct {
 }
 
 type member struct {
-	Secret   string          `json:"secret"`
-	Listener bool            `json:"listener,omitempty"` // it may only subscribe to events
-	Instance string          `json:"instance,omitempty"`
-	Version  string          `json:"version,omitempty"`
-	Offer    json.RawMessage `json:"offer,omitempty"` // kept, so that tasks can wait for it while it is away
-	Seen     time.Time       `json:"seen,omitzero"`
+	Secret     string          `json:"secret"`
+	Listener   bool            `json:"listener,omitempty"` // it may only subscribe to events
+	Instance   string          `json:"instance,omitempty"`
+	Invitation fingerprint     `json:"invitation"`
+	Version    string          `json:"version,omitempty"`
+	Offer      json.RawMessage `json:"offer,omitempty"` // kept, so that tasks can wait for it while it is away
+	Seen       time.Time       `json:"seen,omitzero"`
 
 	channel
 	heard     time.Time // or when the hub could first have heard it
@@ -124,14 +124,18 @@ func (h *Hub) Invite(r api.Invite) (string, error) {
 	if r.URL != "" {
 		in.URLs = []string{r.URL}
 	}
-	h.mu.Lock()
-	h.roster.Members[name], h.invited = m, time.Now()
-	h.mu.Unlock()
 	var file bytes.Buffer
 	encoder := json.NewEncoder(&file)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	err = errors.Join(h.saveRoster(), encoder.Encode(in))
+	if err := encoder.Encode(in); err != nil {
+		return "", err
+	}
+	m.Invitation = fingerprintOf(file.Bytes())
+	h.mu.Lock()
+	h.roster.Members[name], h.invited = m, time.Now()
+	h.mu.Unlock()
+	err = h.saveRoster()
 	h.tell()
 	return file.String(), err
 }
