@@ -177,7 +177,12 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 			ending = "stopped"
 		}
 		news := fmt.Sprintf("attempt %d, which was taken for lost, has since ended on node %s (%s)", n, a.Node, ending)
-		if t.Attempts == n && t.State == api.NeedsReview {
+		switch {
+		case t.Attempts != n || t.State != api.NeedsReview:
+		case c.sealed(t) != "": // a release, made or about to be, is of what the operator has read
+			t.Error = news + ": the dashboard has it, under the task's attempts"
+			err = c.Save(t)
+		default:
 			t.Error, t.ExitCode, t.Session = strings.TrimSpace(news+"\n"+out.Error), out.ExitCode, cmp.Or(out.Session, t.Session)
 			if err = c.Save(t); out.Result != "" && a.Ending == string(api.ReasonLost) {
 				err = errors.Join(err, c.SetResult(id, out.Result))
@@ -186,11 +191,13 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 		if out.Usage.Tokens() > a.Usage.Tokens() {
 			err = errors.Join(err, c.RecordUsage(a, out.Usage, c.workerAt(a.Worker, a.Node).Free()))
 		}
+		then := *t
+		then.Worker, then.Node = a.Worker, a.Node
 		c.now(func() { c.master.note("notice", fmt.Sprintf("task %d: %s", id, news)) })
 		note := &api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: fmt.Sprintf("task %d: %s", id, news)}
 		return errors.Join(err,
 			c.SetLate(*a, strings.Join(slices.DeleteFunc([]string{ending, out.Error, text.Clip(out.Result, api.MaxMessage)}, func(s string) bool { return s == "" }), "\n")),
-			c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditFinish, Model: text.Line(out.Model, api.MaxTitle), Detail: news}),
+			c.audit(api.Caller{}, &then, api.AuditRow{Action: api.AuditFinish, Model: text.Line(out.Model, api.MaxTitle), Detail: news}),
 			c.Post(note, t, true), c.Emit(api.EventLate, t))
 	})
 }

@@ -199,6 +199,24 @@ func TestLocalOnlyWorkNeverReachesACloudNode(t *testing.T) {
 	}
 }
 
+func TestAReleaseDoesNotCoverALateEnding(t *testing.T) {
+	h := newHub(t, "cluster: {listen: '0.0.0.0:PORT', lease: 6s, nodes: {home: {locality: local}}}"+policy+"  isolation: off")
+	home, m := h.machine("home", "workers: {job: {kind: shell, locality: local}}").start(), marks(t)
+	id := h.job("job", mark(m, "began")+m.Gate("go")+"echo CAN''ARY", "--class", "personal_info")
+	m.AwaitFile("began")
+	home.Kill()
+	h.Expect(id, api.NeedsReview, "silent")
+	h.Run("release", id)
+	m.Write("go", "")
+	home.Start()
+	product.Eventually(t, "the late ending", func() bool { return strings.Contains(h.Task(id).Error, "has since ended") })
+	master := h.MCP(api.Master)
+	if seen := master.Call("get_tasks", product.Args{"ids": []int{1}}).Text + master.Call("read_board", nil).Text; strings.Contains(seen, "CANARY") {
+		t.Errorf("the master read %s", seen)
+	}
+	product.Contains(t, h.Run("log", id), "CANARY")
+}
+
 // build compiles a program of this module or of one that it requires.
 func build(t *testing.T, name string, args ...string) string {
 	program := filepath.Join(t.TempDir(), name)
