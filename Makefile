@@ -9,10 +9,18 @@ LINT         := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 NPM := PATH="$(CURDIR)/.tools/bin:$$PATH" npm --prefix web/ui
 UI  := web/ui/node_modules/.installed
 
-.PHONY: build run test e2e chaos bench eval ui lint clean
+PREFIX ?= $(HOME)/.local
+
+.PHONY: build install dist run test e2e chaos bench eval ui lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+install: build ## the programs, completions and manual pages, under PREFIX
+	internal/dist/stage.sh '$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)'
+
+dist: build ## an archive and a .deb, with checksums, in dist/
+	internal/dist/pack.sh '$(VERSION)'
 
 run: build ## start the master; without a terminal, run the example plan
 	@if [ -t 0 ] && [ -t 1 ]; then bin/start_master; else \
@@ -25,7 +33,7 @@ test: ## needs only Go, a C compiler and git
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/ollama.sh
-	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
+	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/install ./e2e/local ./e2e/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
 bench: ## ratios beside peers
@@ -58,4 +66,4 @@ $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 clean:
-	rm -rf bin .tools web/ui/node_modules
+	rm -rf bin dist .tools web/ui/node_modules

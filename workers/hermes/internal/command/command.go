@@ -126,7 +126,7 @@ func (a *app) root() *cobra.Command {
 		Version:           api.Version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetVersionTemplate("hermes {{.Version}}\n")
 	root.SetIn(a.in)

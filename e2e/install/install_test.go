@@ -1,0 +1,106 @@
+//go:build e2e && linux
+
+// Package install_test installs what is committed in each way that the README gives, and uses it.
+package install_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"oyakata/e2e/rig"
+	"oyakata/e2e/rig/product"
+	"oyakata/e2e/rig/termtest"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// user is an ordinary one, in a project of their own, with the programs of one prefix.
+type user struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+func newUser(t *testing.T, base, prefix, project string) user {
+	home, _ := os.MkdirTemp(base, "home")
+	noModel := httptest.NewServer(http.NotFoundHandler()) // so that the machine's usual ports are never tried
+	t.Cleanup(noModel.Close)
+	u := user{t, filepath.Join(home, project), []string{"HOME=" + home, "PATH=" + prefix + "/bin:" + base + "/system", "LANG=C.UTF-8", "TERM=xterm-256color", "OLLAMA_HOST=" + noModel.URL}}
+	build(t, home, `mkdir -p "$1"; [ "$(id -u)" != 0 ] || chown -R 65534:65534 .`, u.dir)
+	t.Cleanup(func() { product.Finish(u.command("oyakata cancel --all; oyakata stop")) })
+	return u
+}
+
+func (u user) command(script string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", "-ec", script)
+	if os.Geteuid() == 0 {
+		cmd = exec.Command("setpriv", append([]string{"--reuid=65534", "--regid=65534", "--clear-groups"}, cmd.Args...)...)
+	}
+	cmd.Dir, cmd.Env = u.dir, u.env
+	return cmd
+}
+
+func (u user) sh(script string) string {
+	u.t.Helper()
+	o := product.Finish(u.command(script))
+	if o.Code != 0 {
+		u.t.Fatalf("%s: exit %d\n%s%s", script, o.Code, o.Out, o.Err)
+	}
+	return o.Out
+}
+
+// build runs a script as whoever runs the tests.
+func build(t *testing.T, dir, script string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+func TestEachWayOfInstalling(t *testing.T) {
+	base := t.TempDir()
+	// The system's programs that the user needs, and so no agent CLI that this machine may have.
+	build(t, base, `chmod 755 . ..; mkdir system archive
+		for name in sh bash git sleep grep cut; do ln -s "$(command -v $name)" system; done
+		git clone -q "file://$1" checkout; cd checkout
+		export GOPROXY=off
+		make -s install PREFIX="$2/my tools" dist
+		GOBIN="$2/go/bin" go install ./cmd/...
+		cd dist; sha256sum --quiet -c SHA256SUMS
+		tar -C ../../archive --strip-components=1 -xf *.tar.gz; dpkg-deb -x *.deb ../../deb
+		cd ../..; rm -rf checkout`, rig.Root(), base)
+
+	for prefix, project := range map[string]string{
+		"my tools": "my 計画", "go": "plain", "archive": strings.Repeat(strings.Repeat("長", 60)+"/", 10), "deb/usr": "it's $HOME",
+	} {
+		t.Run(prefix, func(t *testing.T) {
+			prefix := filepath.Join(base, prefix)
+			u := newUser(t, base, prefix, project)
+			u.sh("git init -q; oyakata init; git add .; git -c user.name=test -c user.email=test@example.com commit -qm first; hermes init; oyakata doctor")
+			term := termtest.Start(t, u.command("exec start_master"))
+			term.WaitFor("You are the master")
+			term.Submit(`oyakata delegate -w shell --workspace worktree --wait 'echo $((6*7)) > n' && oyakata accept 1 && echo "it is $(grep . n)"`)
+			term.WaitFor("it is 42")
+
+			// The programs are replaced under a task that is running, and under its hub.
+			u.sh(`oyakata delegate -w shell 'echo > began; until [ -e go ]; do sleep 0.02; done; oyakata post still; echo outlived'; until [ -e began ]; do sleep 0.02; done`)
+			build(t, prefix+"/bin", `for name in *; do cp -p $name new; mv new $name; done`)
+			product.Contains(t, u.sh(`oyakata delegate -w shell --wait 'echo old hub'; oyakata stop; oyakata tasks; echo > go; oyakata wait 2; oyakata result 2`), "\nold hub\n", "\noutlived\n")
+
+			if strings.HasSuffix(prefix, "/go") {
+				return
+			}
+			pages := build(t, prefix+"/share", `gzip -cdf man/man1/*; ls bash-completion/completions zsh/* fish/* doc/oyakata/docs; bash -n bash-completion/completions/oyakata`)
+			product.Contains(t, pages, `.SS "oyakata node invite"`, `\-\-workspace`, `.SS "hermes run"`, ".TH start_master", "_oyakata", "hermes.fish", "nodes.md")
+		})
+	}
+}
