@@ -57,7 +57,8 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	if err := migrate(write); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, err), write.Close())
 	}
-	read, err := connect(path, "_query_only=on", readers)
+	// A reader's cache is emptied by every commit, so a larger one would only hold memory.
+	read, err := connect(path, "_query_only=on&_cache_size=-512", readers)
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}

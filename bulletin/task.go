@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"oyakata/internal/api"
 )
@@ -142,7 +143,7 @@ func (tx *Tx) SetResult(id int64, result string) error {
 	if result == "" {
 		return tx.exec(`DELETE FROM results WHERE task_id = ?`, id)
 	}
-	return tx.exec(`INSERT OR REPLACE INTO results VALUES (?, ?)`, id, []byte(result))
+	return tx.exec(`INSERT OR REPLACE INTO results VALUES (?, ?)`, id, unsafe.Slice(unsafe.StringData(result), len(result))) // SQLite only reads it
 }
 
 // Remove deletes tasks, with all that belongs to them.
@@ -214,7 +215,8 @@ func (v View) Request(id int64) (r Request, err error) {
 
 // Result returns up to limit bytes of a task's result, and whether there is more.
 func (v View) Result(id int64, limit int) (result string, cut bool, err error) {
-	err = v.db.QueryRow(`SELECT substr(result, 1, ?1), length(result) > ?1 FROM results WHERE task_id = ?2`, limit, id).Scan(&result, &cut)
+	// As text, and whole where it can be, a long result is copied twice rather than four times.
+	err = v.db.QueryRow(`SELECT CAST(iif(length(result) > ?1, substr(result, 1, ?1), result) AS TEXT), length(result) > ?1 FROM results WHERE task_id = ?2`, limit, id).Scan(&result, &cut)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}

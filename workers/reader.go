@@ -56,15 +56,17 @@ func (dir programReader) catchUp() (Progress, bool) {
 
 func (dir programReader) finish() (verdict, error) {
 	const half = api.MaxResult/2 - 256 // leaves room for the marks
-	var head, tail []byte
+	var head strings.Builder
+	var tail []byte
 	dropped := false
 	if runlog.Back(string(dir), half) > 0 { // growing to this size would leave several times as much garbage
-		head, tail = make([]byte, 0, 2*half+256), make([]byte, 0, 2*half+4096)
+		head.Grow(2*half + 256)
+		tail = make([]byte, 0, half+half/4+4096)
 	}
 	add := func(data []byte) {
-		n := min(len(data), half-len(head))
-		head, tail = append(head, data[:n]...), append(tail, data[n:]...)
-		if len(tail) > 2*half {
+		n := min(len(data), half-head.Len())
+		head.Write(data[:n])
+		if tail = append(tail, data[n:]...); len(tail) > half+half/4 {
 			tail, dropped = tail[:copy(tail, tail[len(tail)-half:])], true
 		}
 	}
@@ -81,9 +83,11 @@ func (dir programReader) finish() (verdict, error) {
 		return true
 	})
 	if dropped || len(tail) > half {
-		head, tail = append(head, "\n[… cut: a result holds 4 MiB; the log has more …]\n"...), tail[len(tail)-half:]
+		head.WriteString("\n[… cut: a result holds 4 MiB; the log has more …]\n")
+		tail = tail[len(tail)-half:]
 	}
-	result := strings.TrimRight(strings.ToValidUTF8(string(append(head, tail...)), "\uFFFD"), "\r\n")
+	head.Write(tail)
+	result := strings.TrimRight(strings.ToValidUTF8(head.String(), "\uFFFD"), "\r\n")
 	return verdict{result: result, succeeded: true}, err
 }
 

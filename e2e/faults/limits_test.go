@@ -80,6 +80,14 @@ func TestLogKeepsCharactersThatWritesSplit(t *testing.T) {
 	product.Contains(t, p.Run("log", id), "a親方")
 }
 
+func TestAResultKeepsEveryCharacter(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	if got := p.Expect(p.Shell(`printf 'a\0親方'`), api.Done, "").Result; got != "a\x00親方" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAGigabyteOnOneLine(t *testing.T) {
 	t.Parallel()
 	const logSize, memory = 64 << 20, 100e6

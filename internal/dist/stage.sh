@@ -2,7 +2,7 @@
 # Installs the programs in bin/ under a prefix, with their completions and manual pages.
 set -eu
 prefix=$1
-export LC_ALL=C # hermes's help follows the locale
+export LC_ALL=C
 
 # put MODE PATH writes stdin there by a rename, so that a program that is running keeps its old file.
 put() {
@@ -12,12 +12,17 @@ put() {
   mv -f "$prefix/$2.new" "$prefix/$2"
 }
 
+help() {
+  [ "$1" != hermes ] || set -- "$@" --language en
+  "bin/$@" --help
+}
+
 # describe PROGRAM [COMMAND...] prints a command's help as roff, and then that of each command under it.
 describe() {
   printf '.SS "%s"\n.nf\n' "$*"
-  "bin/$@" --help | sed 's/\\/\\e/g; s/-/\\-/g; s/^/\\\&/'
+  help "$@" | sed 's/\\/\\e/g; s/-/\\-/g; s/^/\\\&/'
   echo .fi
-  "bin/$@" --help | sed -n '/^Usage:/,/^Flags:/p' | sed -n '/^\(Usage\|Examples\|Aliases\):/,/^$/!s/^  \([a-z][a-z]*\)  *[A-Z].*/\1/p' | while read -r command; do
+  help "$@" | sed -n '/^Usage:/,/^Flags:/p' | sed -n '/^\(Usage\|Examples\|Aliases\):/,/^$/!s/^  \([a-z][a-z]*\)  *[A-Z].*/\1/p' | while read -r command; do
     [ "$command" = help ] || [ "$command" = completion ] || [ "$command" = hermes ] || describe "$@" "$command"
   done
 }

@@ -83,6 +83,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer lock.Close()
 
 	debug.SetGCPercent(gcPercent)
+	returnLargeBlocks()
 	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
 	defer func() { _ = file.Close() }()
 	h := &hub{opts: opts, log: newLogger(file, opts.Log)}
