@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"strconv"
 )
 
@@ -168,6 +169,10 @@ func (v *view) admit(self, program string) (string, error) {
 	switch top := v.top(file); {
 	case top.kind == private:
 		v.layers = append(v.layers, layer{shown, file, file})
+		if root, _, npm := strings.Cut(file, "/node_modules/"); npm { // it needs its packages, and the node beside its link
+			v.showPrivate(root + "/node_modules")
+			v.showPrivate(filepath.Dir(program))
+		}
 	case top.masks():
 		if own == file {
 			return ownImage, nil
@@ -178,6 +183,16 @@ func (v *view) admit(self, program string) (string, error) {
 		return program, nil
 	}
 	return file, nil
+}
+
+// showPrivate shows a folder that lies within a private one, unless that would uncover anything masked.
+func (v *view) showPrivate(folder string) {
+	folder, err := realPath(folder)
+	if err == nil && v.top(folder).kind == private && !slices.ContainsFunc(v.layers, func(l layer) bool {
+		return l.kind != shown && strings.HasPrefix(l.at+"/", folder+"/")
+	}) {
+		v.layers = append(v.layers, layer{shown, folder, folder})
+	}
 }
 
 // leads reports whether a path, and each link that it passes on to, is in sight.
