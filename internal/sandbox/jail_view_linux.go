@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"strconv"
+	"strings"
 )
 
 // layerKind is what a layer puts at its path. Of two at one path, the greater wins.
