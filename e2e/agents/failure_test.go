@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	ms "oyakata/e2e/modelserver"
 	"oyakata/internal/agentcli"
+	ms "oyakata/internal/rig/modelserver"
 )
 
 // wantFailure allows for a slow start on a busy machine. The CLIs alone would retry for minutes.

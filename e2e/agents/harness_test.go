@@ -22,9 +22,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
 	"oyakata/internal/agentcli"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/modelserver"
 )
 
 var capture = flag.Bool("capture", false, "save the CLIs' output as internal/agentcli's test data")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	ms "oyakata/e2e/modelserver"
+	ms "oyakata/internal/rig/modelserver"
 )
 
 // brief is about 60 KB.

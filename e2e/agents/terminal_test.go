@@ -15,8 +15,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/agentcli"
+	"oyakata/internal/rig/termtest"
 )
 
 // master is a CLI in a terminal, followed by its Companion.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	ms "oyakata/e2e/modelserver"
 	"oyakata/internal/agentcli"
+	ms "oyakata/internal/rig/modelserver"
 )
 
 const (

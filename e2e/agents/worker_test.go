@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	ms "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
 	"oyakata/internal/agentcli"
+	"oyakata/internal/rig"
+	ms "oyakata/internal/rig/modelserver"
 )
 
 var (

@@ -17,10 +17,10 @@ import (
 
 	"github.com/coder/websocket"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/browser"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/browser"
+	"oyakata/internal/rig/product"
 )
 
 func medianMillis(times []time.Duration) float64 {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tiktoken-go/tokenizer"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }

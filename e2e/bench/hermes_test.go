@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 // BenchmarkResearchRound times a round of 5 queries of 8 pages, each on its own host and each

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 // BenchmarkNodes runs 32 tasks that sleep for two seconds on one node and on four, each of which takes

@@ -7,9 +7,9 @@ import (
 	"os"
 	"testing"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/browser"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/browser"
+	"oyakata/internal/rig/product"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }

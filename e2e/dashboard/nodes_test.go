@@ -5,7 +5,7 @@ package dashboard_test
 import (
 	"testing"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 func TestNodesAndALateEndingAreShown(t *testing.T) {

@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/browser"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/smallweb"
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/browser"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/smallweb"
+	"oyakata/internal/rig/termtest"
 )
 
 var pictures = flag.String("pictures", "", "a folder for a screenshot of every page")

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/browser"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/browser"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestATaskAppearsAsksAndFinishesWithoutAReload(t *testing.T) {

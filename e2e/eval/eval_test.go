@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/ollama"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/ollama"
+	"oyakata/internal/rig/product"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/corpus"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/corpus"
+	"oyakata/internal/rig/product"
 )
 
 var window = flag.Int("window", 2048, "Hermes's window; the default keeps two cores to about a minute a question")

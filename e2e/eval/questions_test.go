@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/corpus"
+	"oyakata/internal/rig/corpus"
 )
 
 // question has a short answer, which is on the corpus's page at PagesURL+page.

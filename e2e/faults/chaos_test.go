@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 const insideVariable = "FAULTS_MOUNT_NAMESPACE"

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 func TestCancelAllNeedsNoHub(t *testing.T) {

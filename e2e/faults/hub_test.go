@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestWorkOutlivesAKilledHub(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 // hoard is a function of sh that keeps 20 MB in its own process, and a while later says so.

@@ -13,8 +13,8 @@ import (
 
 	_ "github.com/mattn/go-sqlite3"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 	"oyakata/internal/shim"
 )
 

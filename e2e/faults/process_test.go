@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 // process is one process, told apart from a later one with its pid by its start time.

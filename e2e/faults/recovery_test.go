@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 func expectAttempts(t *testing.T, task api.Task, want int) {

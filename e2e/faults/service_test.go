@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 var unitName = regexp.MustCompile(`oyakata-[\w-]+\.service`)

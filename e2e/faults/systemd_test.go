@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 // withAgent makes a project with a command worker that saves its input, marks its start, and waits

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 func TestHooksRunInOrderAndAFailingOneBlocksNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/product"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 func TestDependantsWaitSayWhyAndAreCancelledInTurn(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	_ "github.com/mattn/go-sqlite3"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 const secret = "Hanako-4417-canary"

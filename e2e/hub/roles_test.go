@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 // post sends a request to the project's own hub, as its master unless header says otherwise.

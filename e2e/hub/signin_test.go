@@ -9,8 +9,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 type reply struct {

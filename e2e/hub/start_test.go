@@ -3,8 +3,8 @@ package hub_test
 import (
 	"testing"
 
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestWithNoAgentInstalledTheOperatorIsTheMaster(t *testing.T) {

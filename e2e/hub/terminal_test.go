@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 const menuShown = "s stop everything"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 // dirtyRepository has a staged change, an unstaged one, an untracked file and a stash.

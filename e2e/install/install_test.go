@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/ollama"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/ollama"
+	"oyakata/internal/rig/product"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 // rewrite replaces words in the hub's AGENT.yaml, and reloads.

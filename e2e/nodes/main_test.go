@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/product"
 )
 
 // The tests and their hubs share one new namespace, in which they are root.

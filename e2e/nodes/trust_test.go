@@ -18,10 +18,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
 	"oyakata/internal/cluster"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/product"
 )
 
 func invitationIn(t testing.TB, text string) (in cluster.Invitation) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/product"
 )
 
 func TestWorkOnANodeIsLikeWorkHere(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestNoSourcesIsAFailureAndNeverAReport(t *testing.T) {

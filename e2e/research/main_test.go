@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/smallweb"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/smallweb"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }

@@ -3,8 +3,8 @@ package research_test
 import (
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestAnExampleIsNotTakenForAnAnswer(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 // asWorker has a user who has never run hermes, and whose HOME is the project's folder "user".

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/corpus"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig/corpus"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 const canary = "Zq7-canary-4417"

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
 	"oyakata/internal/api"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 const (

@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	"oyakata/internal/rig"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestEachMasterDelegatesToGeminiAndReadsItsAnswer(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/japanese"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/corpus"
-	"oyakata/e2e/rig/product"
+	"oyakata/internal/rig/corpus"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestHermesOnARealSearchServerAndBrowser(t *testing.T) {

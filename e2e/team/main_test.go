@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/product"
-	"oyakata/e2e/rig/termtest"
+	"oyakata/internal/rig"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/e2e/modelserver"
-	"oyakata/e2e/rig/product"
 	"oyakata/internal/api"
+	model "oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/product"
 )
 
 func TestEachWorkerWorksOnANode(t *testing.T) {

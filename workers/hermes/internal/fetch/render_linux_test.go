@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/text/encoding/japanese"
 
-	"oyakata/e2e/rig"
+	"oyakata/internal/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

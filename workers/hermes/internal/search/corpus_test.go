@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/corpus"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/corpus"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

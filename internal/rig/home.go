@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/rig/termtest"
+	"oyakata/internal/rig/termtest"
 )
 
 // The keys that the CLIs are given. They open nothing.

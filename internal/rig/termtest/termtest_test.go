@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"oyakata/e2e/rig/termtest"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/e2e/modelserver"
-	"oyakata/e2e/rig"
-	"oyakata/e2e/rig/ollama"
 	"oyakata/internal/llm"
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/modelserver"
+	"oyakata/internal/rig/ollama"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
