@@ -32,7 +32,7 @@ test: ## needs only Go, a C compiler and git
 
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
-	e2e/tools/ollama.sh
+	e2e/tools/conda.sh ollama
 	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/install ./e2e/local ./internal/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
@@ -41,7 +41,7 @@ bench: ## ratios beside peers
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x -timeout 30m ./e2e/bench
 
 eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
-	$(if $(URL),,e2e/tools/ollama.sh && e2e/tools/eval-model.sh)
+	$(if $(URL),,e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)
 	$(GO) test -tags eval -count=1 -timeout 4h -v ./e2e/eval -run '$(ONLY)' -url '$(URL)' -model '$(MODEL)'
 
 chaos: ## the chaos test at full length

@@ -47,7 +47,7 @@ fi
 have=$(cat "$models/SOURCE" 2>/dev/null || true)
 [ -n "$have" ] && [ "${1:-$have}" = "$have" ] && exit 0
 
-"$here/ollama.sh"
+"$here/conda.sh" ollama
 work=$(mktemp -d "$tools/eval-model.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' INT TERM

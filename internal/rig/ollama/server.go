@@ -1,5 +1,5 @@
 // Package ollama runs the real Ollama for tests, and makes tiny models for it that need no download.
-// e2e/tools/ollama.sh installs it.
+// e2e/tools/conda.sh installs it.
 package ollama
 
 import (
@@ -108,6 +108,6 @@ func findProgram(t testing.TB) string {
 			return program
 		}
 	}
-	t.Fatal("Ollama is not installed; run e2e/tools/ollama.sh")
+	t.Fatal("Ollama is not installed; run e2e/tools/conda.sh ollama")
 	return ""
 }
