@@ -127,7 +127,7 @@ func (v View) Attempts(id int64) ([]Attempt, error) {
 
 // AttemptsSince returns the latest of the attempts that were running at or after t, newest first.
 func (v View) AttemptsSince(t time.Time, limit int) ([]Attempt, error) {
-	return collect(v, scanAttempt, selectAttempts+`WHERE finished_at = 0 OR finished_at >= ? ORDER BY started_at DESC, task_id DESC LIMIT ?`, millis(t), limit)
+	return collect(v, scanAttempt, selectAttempts+`WHERE finished_at = 0 OR finished_at >= ? ORDER BY started_at DESC, task_id DESC LIMIT +?`, millis(t), limit)
 }
 
 // OpenAttempts returns every attempt whose ending has not been recorded.

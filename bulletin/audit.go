@@ -109,7 +109,7 @@ func (v View) AuditRows(q api.AuditQuery) (api.AuditPage, error) {
 	if q.Limit <= 0 || q.Limit > api.MaxList {
 		q.Limit = api.MaxList
 	}
-	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where+` ORDER BY seq DESC LIMIT ?`, append(args, q.Limit+1)...)
+	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where+` ORDER BY seq DESC LIMIT +?`, append(args, q.Limit+1)...)
 	if err != nil {
 		return api.AuditPage{}, fmt.Errorf("cannot read the audit trail: %w", err)
 	}

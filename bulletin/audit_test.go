@@ -40,7 +40,7 @@ func (tr *trail) must(err error) {
 }
 
 func (tr *trail) sql(query string, args ...any) {
-	_, err := tr.write.Exec(query, args...)
+	_, err := tr.writer.Exec(query, args...)
 	tr.must(err)
 }
 

@@ -3,6 +3,7 @@
 package bulletin
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -22,8 +23,11 @@ type Board struct {
 	View
 	read    *sql.DB
 	write   *sql.DB
+	writer  connection
 	publish func(api.Event)
 	mu      sync.Mutex // orders publishing as the commits were ordered
+
+	synchronous string // the writer's setting, once it has been used
 }
 
 // View reads the board.
@@ -41,6 +45,22 @@ type querier interface {
 	Exec(query string, args ...any) (sql.Result, error)
 	Query(query string, args ...any) (*sql.Rows, error)
 	QueryRow(query string, args ...any) *sql.Row
+}
+
+// connection is a querier on which transactions are begun by hand: a sql.Tx would start a goroutine for
+// itself and for each query.
+type connection struct{ *sql.Conn }
+
+func (c connection) Exec(query string, args ...any) (sql.Result, error) {
+	return c.ExecContext(context.Background(), query, args...)
+}
+
+func (c connection) Query(query string, args ...any) (*sql.Rows, error) {
+	return c.QueryContext(context.Background(), query, args...)
+}
+
+func (c connection) QueryRow(query string, args ...any) *sql.Row {
+	return c.QueryRowContext(context.Background(), query, args...)
 }
 
 // Open opens the board at path, creating or upgrading it. publish gets each event after its commit,
@@ -62,11 +82,15 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
-	return &Board{View: View{read}, read: read, write: write, publish: publish}, nil
+	writer, err := write.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, read.Close(), write.Close())
+	}
+	return &Board{View: View{read}, read: read, write: write, writer: connection{writer}, publish: publish}, nil
 }
 
 func connect(path, options string, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: path}).EscapedPath()+"?_stmt_cache_size=64&"+options)
+	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: path}).EscapedPath()+"?_stmt_cache_size=128&"+options)
 	if err != nil {
 		return nil, err
 	}
@@ -76,25 +100,41 @@ func connect(path, options string, connections int) (*sql.DB, error) {
 }
 
 // Close closes the board.
-func (b *Board) Close() error { return errors.Join(b.read.Close(), b.write.Close()) }
+func (b *Board) Close() error { return errors.Join(b.read.Close(), b.writer.Close(), b.write.Close()) }
 
 // Update runs change in one transaction. When it returns nil the change is on disk, and its events
 // have been published; otherwise nothing has changed.
-func (b *Board) Update(change func(*Tx) error) error {
+func (b *Board) Update(change func(*Tx) error) error { return b.update("FULL", change) }
+
+// Jot is Update without the wait for the disk, for a change that may be lost in a power cut.
+func (b *Board) Jot(change func(*Tx) error) error { return b.update("NORMAL", change) }
+
+func (b *Board) update(synchronous string, change func(*Tx) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	raw, err := b.write.Begin()
-	if err != nil {
+	if b.synchronous != synchronous {
+		if _, err := b.writer.Exec(`PRAGMA synchronous = ` + synchronous); err != nil {
+			return writeError(err)
+		}
+		b.synchronous = synchronous
+	}
+	tx, committed := &Tx{View: View{b.writer}}, false
+	defer func() {
+		if !committed {
+			_ = tx.exec(`ROLLBACK`) // SQLite may have done so already
+		}
+	}()
+	if err := tx.exec(`BEGIN IMMEDIATE`); err != nil {
 		return writeError(err)
 	}
-	defer func() { _ = raw.Rollback() }()
-	tx := &Tx{View: View{raw}, Now: time.Now().Truncate(time.Millisecond)}
+	tx.Now = time.Now().Truncate(time.Millisecond)
 	if err := change(tx); err != nil {
 		return writeError(err)
 	}
-	if err := raw.Commit(); err != nil {
+	if err := tx.exec(`COMMIT`); err != nil {
 		return writeError(err)
 	}
+	committed = true
 	for _, event := range tx.events {
 		b.publish(event)
 	}

@@ -32,7 +32,7 @@ func (v View) Events(seq int64, limit int) ([]api.Event, error) {
 		err = rows.Scan(&e.Seq, &e.Type, &ms, &e.TaskID, &e.TraceID, &e.Reason, &e.MessageID)
 		e.Time = instant(ms)
 		return e, err
-	}, `SELECT seq, type, time, task_id, trace_id, reason, message_id FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
+	}, `SELECT seq, type, time, task_id, trace_id, reason, message_id FROM events WHERE seq > ? ORDER BY seq LIMIT +?`, seq, limit)
 }
 
 // LastSeq returns the sequence number of the latest event.

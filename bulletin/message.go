@@ -79,7 +79,7 @@ func (v View) Messages(f MessageFilter) ([]api.Message, error) {
 		order = `id DESC`
 	}
 	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, sealed FROM messages
-		WHERE `+where+` ORDER BY `+order+` LIMIT ?`, append(args, max(f.Limit, 1))...)
+		WHERE `+where+` ORDER BY `+order+` LIMIT +?`, append(args, max(f.Limit, 1))...)
 	if f.Latest {
 		slices.Reverse(found)
 	}

@@ -22,15 +22,20 @@ func (tx *Tx) MarkRead(seen api.Task) error {
 		seen.ID, seen.State, seen.Attempts, seen.Released)
 }
 
+// IsUnread reports whether a task may have a notice.
+func (v View) IsUnread(t api.Task) (unread bool) {
+	return v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, t.ID).Scan(&unread) != nil || unread
+}
+
 // Unread returns up to limit notices of tasks, oldest task first.
 func (v View) Unread(limit int) ([]api.Notice, error) {
-	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM notices JOIN tasks ON id = task_id ORDER BY task_id LIMIT ?`, limit)
+	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM notices JOIN tasks ON id = task_id ORDER BY task_id LIMIT +?`, limit)
 }
 
 // Escalated returns up to limit tasks that wait for the operator.
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
-		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE to_release) ORDER BY id LIMIT ?`, limit)
+		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE to_release) ORDER BY id LIMIT +?`, limit)
 }
 
 func scanNotice(rows *sql.Rows) (n api.Notice, err error) {
@@ -40,7 +45,7 @@ func scanNotice(rows *sql.Rows) (n api.Notice, err error) {
 
 // UnreadMessages returns the ids of up to limit messages that the master has not read.
 func (v View) UnreadMessages(limit int) ([]int64, error) {
-	return collect(v, scanID, `SELECT id FROM messages WHERE unread ORDER BY id LIMIT ?`, limit)
+	return collect(v, scanID, `SELECT id FROM messages WHERE unread ORDER BY id LIMIT +?`, limit)
 }
 
 // UnreadCount returns how many notices there are, of tasks and of messages.

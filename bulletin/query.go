@@ -10,6 +10,8 @@ import (
 	"oyakata/internal/api"
 )
 
+// A limit is written +?, because SQLite compiles a statement afresh for each plain ? there.
+
 // groups selects each of api.Groups, by an index.
 var groups = map[string]string{
 	api.GroupAttention: `id IN (SELECT id FROM tasks WHERE state IN ('waiting', 'needs_review')
@@ -48,16 +50,17 @@ func (v View) CountTasks(q api.TaskQuery) (n int, err error) {
 // Tasks returns what q selects, newest first, at most q.Limit of them.
 func (v View) Tasks(q api.TaskQuery) ([]Task, error) {
 	where, args := selection(q)
-	if where == `true` && !q.All {
-		where, args = `id IN (
-			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
-			UNION SELECT task_id FROM notices UNION SELECT id FROM tasks WHERE unmerged AND +state = 'done' UNION SELECT id FROM tasks WHERE to_release
-			UNION SELECT id FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT ?))`, []any{q.Latest}
-	}
 	if q.Before == 0 {
 		q.Before = math.MaxInt64
 	}
-	return collect(v, scanTask, selectTasks+`WHERE `+where+` AND id < ? ORDER BY id DESC LIMIT ?`, append(args, q.Before, q.Limit)...)
+	if where == `true` && !q.All {
+		where, args = `id IN (
+			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
+			UNION ALL SELECT id FROM tasks WHERE unmerged AND +state = 'done' UNION ALL SELECT id FROM tasks WHERE to_release
+			UNION ALL SELECT * FROM (SELECT task_id FROM notices WHERE ? AND task_id < ? ORDER BY task_id DESC LIMIT +?)
+			UNION ALL SELECT * FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT +?))`, []any{q.Unread, q.Before, q.Limit, q.Latest}
+	}
+	return collect(v, scanTask, selectTasks+`WHERE `+where+` AND id < ? ORDER BY id DESC LIMIT +?`, append(args, q.Before, q.Limit)...)
 }
 
 // Unfinished returns the ids of the tasks that are queued, running or waiting, oldest first.

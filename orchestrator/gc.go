@@ -40,6 +40,11 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Co
 		}
 		sizes[t.ID] = size
 	}
+	// Listed before the commit, since a new task's folder may be made a moment before the task.
+	folders, err := os.ReadDir(o.opts.State.Tasks())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return removed, err
+	}
 	removed.Tasks = []int64{}
 	err = o.commit(func(c *change) error {
 		old, err := c.Removable(before) // less any that has gained a dependant meanwhile
@@ -62,7 +67,7 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Co
 	if r.DryRun {
 		return removed, nil
 	}
-	return removed, o.removeOrphanedFolders()
+	return removed, o.removeOrphaned(folders)
 }
 
 // removeTrees keeps the refs of any work that was never accepted.
@@ -73,15 +78,12 @@ func (o *Orchestrator) removeTrees(t *bulletin.Task, dryRun bool) (err error) {
 	return err
 }
 
-// removeOrphanedFolders goes by the board, so it also finishes a gc that was interrupted.
-func (o *Orchestrator) removeOrphanedFolders() error {
-	entries, err := os.ReadDir(o.opts.State.Tasks())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
+// removeOrphaned goes by the board, so it also finishes a gc that was interrupted.
+func (o *Orchestrator) removeOrphaned(folders []fs.DirEntry) (err error) {
+	for _, entry := range folders {
 		if id, notTask := strconv.ParseInt(entry.Name(), 10, 64); notTask == nil {
-			if _, missing := o.board.Task(id); api.CodeOf(missing) == api.NotFound {
+			if _, missing := o.board.Task(id); api.CodeOf(missing) == api.NotFound && os.RemoveAll(o.opts.State.Task(id)) != nil {
+				// Again, since a shim that has just ended may have renamed its record meanwhile.
 				err = errors.Join(err, os.RemoveAll(o.opts.State.Task(id)))
 			}
 		}

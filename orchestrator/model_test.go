@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.steps": "25", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
 		_ = flag.Set(name, value)
 	}
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("oyakata/internal/shim.reapShim"))
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("oyakata/internal/shim.(*child).reap"), goleak.IgnoreAnyFunction("oyakata/internal/shim.(*child).awaitFree"))
 }
 
 var (

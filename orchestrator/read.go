@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,6 +38,7 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	}
 	limit := cmp.Or(min(q.Limit, api.MaxList), api.MaxList)
 	q.Limit, q.Latest = limit+1, cmp.Or(q.Latest, latestListed)
+	q.Unread = o.master.is(caller)
 	tasks, err := o.board.Tasks(q)
 	if err != nil {
 		return list, err
@@ -184,19 +186,17 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 	if !o.master.is(caller) {
 		return
 	}
-	if n, err := o.board.UnreadCount(); n == 0 || err != nil {
+	if !slices.ContainsFunc(tasks, o.board.IsUnread) {
 		return
 	}
-	// If this cannot be written, the master is only told twice.
-	_ = o.commit(func(c *change) error {
-		c.now(c.master.changed)
+	// If this is not written, the master is only told twice.
+	_ = o.board.Jot(func(tx *bulletin.Tx) (err error) {
 		for _, t := range tasks {
-			if err := c.MarkRead(t); err != nil {
-				return err
-			}
+			err = errors.Join(err, tx.MarkRead(t))
 		}
-		return nil
+		return err
 	})
+	o.master.changed()
 }
 
 // Status returns the project's counts and spend.

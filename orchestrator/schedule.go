@@ -199,6 +199,9 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 			t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
 		}
 	}
+	if dir := o.opts.State.Attempt(t.ID, t.Attempts+1); t.Node == "" {
+		o.jobs.Go(func() { _ = os.MkdirAll(dir, 0o700) }) // while the commit waits for the disk; its users make sure
+	}
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
 	if c.then(func() { o.attend(attempt) }); err != nil {
 		return err

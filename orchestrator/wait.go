@@ -37,14 +37,21 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		}
 	}
 	var settled, pending []bulletin.Task
+	partial := false // those two are out of date
 	// A queued task can be left stuck by any other: a dependency, or one that uses up the budget.
-	var queued atomic.Bool
+	var queued, asked atomic.Bool
 	match := func(e api.Event) bool {
+		if e.Type == "task."+string(api.Waiting) {
+			asked.Store(true)
+		}
 		return queued.Load() || e.Type != api.EventStep && (slices.Contains(ids, e.TaskID) || e.Type == api.EventPosted || e.Type == masterChanged)
 	}
 	met, err := o.until(ctx, min(w.Timeout, maxWait), match, func() (_ bool, err error) {
 		queued.Store(true)
-		settled, pending, err = o.sortOut(ids)
+		// One task that is still pending shows that not all have settled, however many they are.
+		if partial = !asked.Swap(false) && w.All && len(pending) > 1 && o.isPending(pending[0].ID); !partial {
+			settled, pending, err = o.sortOut(ids)
+		}
 		queued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued }))
 		if over := len(pending) == 0 || len(settled) > 0 && !w.All; over || err != nil || caller.Role != api.Master {
 			return over, err
@@ -54,6 +61,9 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		// A question left standing would hold up the very wait that it is part of.
 		return list.Interrupted || slices.ContainsFunc(settled, func(t bulletin.Task) bool { return t.State == api.Waiting }), err
 	})
+	if err == nil && partial {
+		settled, pending, err = o.sortOut(ids)
+	}
 	if err != nil {
 		return list, err
 	}
@@ -104,6 +114,11 @@ func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, e
 		}
 	}
 	return settled, pending, nil
+}
+
+func (o *Orchestrator) isPending(id int64) bool {
+	_, pending, _ := o.sortOut([]int64{id}) // the full look that follows reports an error
+	return len(pending) > 0
 }
 
 // about matches the events of these tasks.

@@ -172,14 +172,15 @@ type Step struct {
 }
 
 // TaskQuery selects tasks, newest first. With neither IDs, State nor All it selects all that is
-// unfinished or unread, and the latest of the rest.
+// unfinished or needs something, and the latest of the rest.
 type TaskQuery struct {
 	IDs    []int64
 	State  State
 	All    bool
 	Before int64 // only ids below this
 	Limit  int
-	Latest int // how many of the rest; 0 is 200
+	Latest int  // how many of the rest; 0 is 200
+	Unread bool // with those that the master has not read
 
 	Group  string // one of Groups
 	Worker string

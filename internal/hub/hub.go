@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -33,10 +34,17 @@ const (
 	// linger keeps an idle hub for the next command of a series.
 	linger       = 10 * time.Second
 	shutdownWait = 2 * time.Second
+	// An idle hub gives memory back after restAfter, and again before the runtime's own collection,
+	// every two minutes, would take it.
+	restAfter    = 10 * time.Second
+	restEvery    = time.Minute
 	logMegabytes = 10
 	logBackups   = 3
 	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
 	gcPercent = 40
+	// ballast is never touched, so it takes no memory. It keeps that small heap from being collected
+	// every few tasks.
+	ballast = 8 << 20
 )
 
 // Options say how to run a hub.
@@ -83,6 +91,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer lock.Close()
 
 	debug.SetGCPercent(gcPercent)
+	defer runtime.KeepAlive(make([]byte, ballast))
 	returnLargeBlocks()
 	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
 	defer func() { _ = file.Close() }()
@@ -164,7 +173,8 @@ func (h *hub) counting(next http.Handler) http.Handler {
 func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for active, served := time.Now(), int64(0); ; {
+	active, stirred, rested := time.Now(), time.Now(), time.Time{}
+	for served := int64(0); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -175,8 +185,15 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
 			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
 		}
-		if now := h.served.Load(); now != served || h.requests.Load() > 0 || h.o.Busy() || h.cluster.Busy() {
-			active, served = time.Now(), now
+		if now := h.served.Load(); now != served || h.o.Busy() {
+			active, stirred, served = time.Now(), time.Now(), now
+		} else if h.requests.Load() > 0 || h.cluster.Busy() { // such as a master's terminal, which only waits
+			active = time.Now()
+		}
+		if time.Since(stirred) >= restAfter && (rested.Before(stirred) || time.Since(rested) >= restEvery) {
+			debug.FreeOSMemory()
+			unmapProgram()
+			rested = time.Now()
 		}
 		if h.opts.UntilIdle && time.Since(active) >= linger {
 			return nil

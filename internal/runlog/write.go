@@ -195,13 +195,21 @@ func empty(path string) bool {
 	return err != nil || info.Size() == 0
 }
 
-// Close puts the log on disk, and returns the first error that lost any of it.
-func (w *Writer) Close() error {
+// Flush makes all of the log readable, and returns the first error that lost any of it.
+func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.record(false, w.split[0])
 	w.record(true, w.split[1])
 	w.split = [2][]byte{}
+	return w.err
+}
+
+// Close is Flush, and puts the log on disk.
+func (w *Writer) Close() error {
+	_ = w.Flush() // which is w.err
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.closeFile()
 	w.room = 0
 	if w.offset == 0 || w.err != nil {

@@ -41,15 +41,20 @@ func inspect(dir string) (phase, Exit, error) {
 	if absent(markErr) {
 		return unstarted, Exit{}, nil
 	}
-	data, err := os.ReadFile(filepath.Join(dir, exitFile))
+	exit, whole, err := readExit(dir, exitFile)
+	if whole {
+		return ended, exit, nil
+	}
+	return lost, Exit{}, err
+}
+
+func readExit(dir, name string) (exit Exit, whole bool, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil && !absent(err) {
-		return lost, Exit{}, err
+		return exit, false, err
 	}
-	var exit Exit
-	if json.Unmarshal(data, &exit) != nil {
-		return lost, Exit{}, nil //nolint:nilerr // no whole record is what lost means
-	}
-	return ended, exit, nil
+	whole = json.Unmarshal(data, &exit) == nil
+	return exit, whole, nil
 }
 
 func absent(err error) bool {
@@ -139,6 +144,11 @@ var ErrUnstarted = errors.New("the run has not started")
 // Await returns how the run in dir ended, calling onOutput as its log grows. If its shim has
 // vanished, it sweeps up the tree and reports StopLost. Leaving by ctx does not disturb the run.
 func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
+	return await(ctx, dir, onOutput, nil)
+}
+
+// await is Await, but may return a foretold ending, if early agrees to that.
+func await(ctx context.Context, dir string, onOutput func(), early func() bool) (Exit, error) {
 	for {
 		state, exit, err := inspect(dir)
 		switch {
@@ -149,12 +159,15 @@ func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
 		case state == ended:
 			return exit, nil
 		case state == lost:
-			exit = Exit{Stop: StopLost, Detail: sweep(dir)}
-			removeFIFOs(dir)
-			_ = writeExit(dir, exit) // spares a second sweep, no more
-			return exit, nil
+			return salvage(dir), nil
 		}
-		if !follow(ctx, dir, onOutput) {
+		over, drafted := follow(ctx, dir, onOutput)
+		if drafted && early != nil {
+			if exit, whole, _ := readExit(dir, draftFile); whole && early() {
+				return exit, nil
+			}
+		}
+		if !over && !drafted {
 			select {
 			case <-time.After(settle / 5):
 			case <-ctx.Done():
@@ -166,11 +179,23 @@ func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
 	}
 }
 
-// follow reads the feed until the shim closes it, and reports whether the run is then over.
-func follow(ctx context.Context, dir string, onOutput func()) bool {
+// salvage ends a run whose shim has vanished. A draft stands, since it may have been acted on, unless
+// the machine has restarted: the log may then be short.
+func salvage(dir string) Exit {
+	exit, whole, _ := readExit(dir, draftFile)
+	if boot, _, _ := readMarks(dir); !whole || boot != BootID() {
+		exit = Exit{Stop: StopLost, Detail: sweep(dir)}
+	}
+	removeFIFOs(dir)
+	_ = writeExit(dir, exit) // spares a second sweep, no more
+	return exit
+}
+
+// follow reads the feed until the shim has drafted its record, or closes it.
+func follow(ctx context.Context, dir string, onOutput func()) (over, drafted bool) {
 	fd, err := syscall.Open(filepath.Join(dir, feedFile), syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return false
+		return false, false
 	}
 	_ = syscall.SetNonblock(fd, pollFlag != 0)
 	feed := os.NewFile(uintptr(fd), feedFile)
@@ -178,9 +203,13 @@ func follow(ctx context.Context, dir string, onOutput func()) bool {
 	defer context.AfterFunc(ctx, func() { _ = feed.Close() })()
 	buf := make([]byte, 512)
 	for onOutput(); ; onOutput() {
-		if _, err := feed.Read(buf); err != nil {
+		n, err := feed.Read(buf)
+		if err != nil {
 			held, _ := statedir.Locked(filepath.Join(dir, lockFile))
-			return !held
+			return !held, false
+		}
+		if buf[n-1] == fedDraft {
+			return false, true
 		}
 	}
 }

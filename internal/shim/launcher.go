@@ -2,32 +2,39 @@ package shim
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 	"sync"
-	"syscall"
+	"time"
 )
 
-// startTries allows for a shim being killed before it has claimed its run.
-const startTries = 5
+const (
+	// startTries allows for a shim being killed before it has claimed its run.
+	startTries = 5
+	// leavePatience is how long a caller that is leaving still waits for a shim to claim a run, or
+	// to record one that has ended.
+	leavePatience = time.Second
+	// warmDelay keeps a new spare's start-up from competing with the worker's.
+	warmDelay = 20 * time.Millisecond
+	// surplusLife is how long a free shim is kept when there is another.
+	surplusLife = time.Second
+)
 
-// Launcher starts shims. It keeps one waiting, which takes its start-up off the dispatch path.
-// The zero value is ready to use.
+// Launcher starts shims. It keeps one waiting, which takes its start-up off the dispatch path, and
+// gives the next run to one that has finished its last cleanly. The zero value is ready to use.
 type Launcher struct {
 	mu      sync.Mutex
-	spare   *child
+	free    []*child // the latest last
+	ended   []ending // lately, before their records were on disk
+	warming *time.Timer
 	filling sync.WaitGroup
-	busy    bool
 	closed  bool
 }
 
-// child is a shim that has not been given its Spec.
-type child struct {
-	spec  *os.File
-	reply *os.File
+type ending struct {
+	dir string
+	at  time.Time
 }
 
 // Run starts the run in dir unless that has been done, and then behaves as Await. prepare is called
@@ -35,7 +42,7 @@ type child struct {
 func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, error), onOutput func()) (Exit, error) {
 	prepare = sync.OnceValues(prepare)
 	for range startTries {
-		exit, err := Await(ctx, dir, onOutput)
+		exit, err := await(ctx, dir, onOutput, func() bool { return l.seeOut(dir) })
 		if !errors.Is(err, ErrUnstarted) {
 			return exit, err
 		}
@@ -52,6 +59,16 @@ func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, er
 		}
 	}
 	return giveUp(ctx, dir, "its supervisor kept dying before it could start: is the machine out of memory?", onOutput)
+}
+
+// seeOut has Close wait for the record of a run that has ended, and reports whether it will.
+func (l *Launcher) seeOut(dir string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.closed {
+		l.ended = append(slices.DeleteFunc(l.ended, func(e ending) bool { return time.Since(e.at) > leavePatience }), ending{dir, time.Now()})
+	}
+	return !l.closed
 }
 
 // giveUp ends a run that could not be started. A shim of an earlier hub may be about to claim it,
@@ -73,95 +90,103 @@ func giveUp(ctx context.Context, dir, why string, onOutput func()) (Exit, error)
 
 // start returns nil both when the shim has claimed the run and when it died trying.
 func (l *Launcher) start(ctx context.Context, spec Spec) (err error) {
-	l.mu.Lock()
-	c := l.spare
-	l.spare = nil
-	l.mu.Unlock()
+	c := l.take()
+	for ; c != nil && c.reaped.Load(); c = l.take() {
+		c.close()
+	}
 	if c == nil {
 		if c, err = spawn(); err != nil {
 			return fmt.Errorf("its supervisor could not be started: %w", err)
 		}
 	}
-	defer l.Warm()
-	defer c.close()
-	defer context.AfterFunc(ctx, c.close)()
-	_ = gob.NewEncoder(c.spec).Encode(spec)
-	if problem, _ := io.ReadAll(io.LimitReader(c.reply, 4096)); len(problem) > 0 {
-		return fmt.Errorf("it could not be started: %s", problem)
+	defer l.warmIn(warmDelay)
+	// Were it dropped at once, the run could begin after its hub had gone and been cleared away.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(leavePatience, c.close) })()
+	if claimed, problem := c.give(spec); !claimed {
+		c.close()
+		return problem
 	}
+	go func() {
+		if c.awaitFree() {
+			l.put(c)
+		} else {
+			c.close()
+		}
+	}()
 	return nil
 }
 
-// Warm starts a spare shim in the background, if there is none.
-func (l *Launcher) Warm() {
+func (l *Launcher) take() (c *child) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.spare != nil || l.busy || l.closed {
+	if n := len(l.free); n > 0 {
+		c, l.free = l.free[n-1], l.free[:n-1]
+	}
+	return c
+}
+
+func (l *Launcher) put(c *child) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		c.close()
 		return
 	}
-	l.busy = true
-	l.filling.Go(func() {
-		c, _ := spawn() // start reports the error, when it tries for itself
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.spare, l.busy = c, false
-	})
+	if c.freed, l.free = time.Now(), append(l.free, c); len(l.free) > 1 {
+		time.AfterFunc(surplusLife, l.dismissSurplus)
+	}
 }
 
-// Close dismisses the spare. Shims that have a run go on.
-func (l *Launcher) Close() {
-	l.mu.Lock()
-	l.closed = true
-	l.mu.Unlock()
-	l.filling.Wait()
+func (l *Launcher) dismissSurplus() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.spare != nil {
-		l.spare.close()
-		l.spare = nil
+	for len(l.free) > 1 && time.Since(l.free[0].freed) >= surplusLife {
+		l.free[0].close()
+		l.free = l.free[1:]
 	}
 }
 
-func (c *child) close() {
-	_ = c.spec.Close()
-	_ = c.reply.Close()
-}
+// Warm starts a spare shim in the background, if there is none.
+func (l *Launcher) Warm() { l.warmIn(0) }
 
-func spawn() (*child, error) {
-	self, err := Self()
-	if err != nil {
-		return nil, err
+func (l *Launcher) warmIn(delay time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.free) > 0 || l.warming != nil || l.closed {
+		return
 	}
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer null.Close()
-	var c child
-	stdin, spec, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer stdin.Close()
-	reply, stdout, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, spec.Close())
-	}
-	defer stdout.Close()
-	c.spec, c.reply = spec, reply
-	process, err := os.StartProcess(self, []string{"oyakata", argument}, &os.ProcAttr{
-		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"},
-		Files: []*os.File{stdin, stdout, null},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+	l.filling.Add(1)
+	l.warming = time.AfterFunc(delay, func() {
+		defer l.filling.Done()
+		l.mu.Lock()
+		wanted := len(l.free) == 0
+		l.warming = nil
+		l.mu.Unlock()
+		if !wanted {
+			return
+		}
+		if c, err := spawn(); err == nil { // start reports the error, when it tries for itself
+			l.put(c)
+		}
 	})
-	if err != nil {
-		c.close()
-		return nil, err
-	}
-	go reapShim(process)
-	return &c, nil
 }
 
-// reapShim lives as long as its shim, which may be longer than the Launcher.
-func reapShim(p *os.Process) { _, _ = p.Wait() }
+// Close dismisses the free shims. Those that have a run go on, and then exit.
+func (l *Launcher) Close() {
+	l.mu.Lock()
+	if l.closed = true; l.warming != nil && l.warming.Stop() {
+		l.filling.Done()
+	}
+	for _, c := range l.free {
+		c.close()
+	}
+	ended := l.ended
+	l.free, l.ended = nil, nil
+	l.mu.Unlock()
+	for _, e := range ended {
+		for Live(e.dir) && time.Since(e.at) < leavePatience {
+			time.Sleep(settle)
+		}
+	}
+	l.filling.Wait()
+}

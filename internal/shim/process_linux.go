@@ -3,6 +3,7 @@ package shim
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +14,9 @@ import (
 
 // pollFlag puts a FIFO in the runtime's poller, where Close ends a Read.
 const pollFlag = syscall.O_NONBLOCK
+
+// reusable says that a shim can tell that nothing is left of a run, and so may take another.
+const reusable = true
 
 // Self names this program's own image, even after the file has been replaced.
 func Self() (string, error) { return "/proc/self/exe", nil }
@@ -29,7 +33,7 @@ func adoptOrphans() {
 }
 
 // leaderAttributes end the leader with its shim, so that it never works on unsupervised. The signal
-// follows the forking thread, which during init is the main one.
+// follows the forking thread, which lasts, since no goroutine of a shim ends while tied to one.
 func leaderAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
@@ -37,16 +41,29 @@ func leaderAttributes() *syscall.SysProcAttr {
 // awaitGroup has nothing to do: a subreaper with no children has no descendants.
 func awaitGroup(int) {}
 
-func redirectToNull(fd int) error { return unix.Dup3(2, fd, 0) }
-
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readSmall is os.ReadFile in a third of the system calls, for what every shim reads several times a
+// second. It appends to buf.
+func readSmall(buf []byte, path string) []byte {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	for {
+		buf = slices.Grow(buf, 1)
+		n, _ := syscall.Read(fd, buf[len(buf):cap(buf)])
+		if n <= 0 {
+			return buf
+		}
+		buf = buf[:len(buf)+n]
+	}
+}
 
 // readMember reports false for a process that is gone or is only waiting to be reaped.
 func readMember(pid int) (member, bool) {
-	data, err := os.ReadFile(procPath(pid, "stat"))
-	if err != nil {
-		return member{}, false
-	}
+	data := readSmall(make([]byte, 0, 512), procPath(pid, "stat"))
 	// The fields of proc_pid_stat(5) from the third; the second may hold anything.
 	f := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
 	if len(f) < 22 || f[0] == "Z" && f[17] == "1" {
@@ -112,7 +129,7 @@ func descendants(int) []member {
 func listedChildren(parent int) []member {
 	var found []member
 	for _, thread := range numberedEntries(procPath(parent, "task")) {
-		list, _ := os.ReadFile(procPath(parent, "task/"+strconv.Itoa(thread)+"/children"))
+		list := readSmall(make([]byte, 0, 512), procPath(parent, "task/"+strconv.Itoa(thread)+"/children"))
 		for _, pid := range numbers(strings.Fields(string(list))) {
 			if m, ok := readMember(pid); ok && m.parent == parent {
 				found = append(found, m)

@@ -17,6 +17,8 @@ import (
 // pollFlag is unset because kqueue does not report a FIFO's end.
 const pollFlag = 0
 
+const reusable = false
+
 // Self names this program's file.
 func Self() (string, error) { return os.Executable() }
 
@@ -35,8 +37,6 @@ func awaitGroup(leader int) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
-
-func redirectToNull(fd int) error { return syscall.Dup2(2, fd) }
 
 func descendants(leader int) []member {
 	if syscall.Kill(-leader, 0) != nil {

@@ -1,174 +1,71 @@
 package shim
 
 import (
-	"bufio"
 	"encoding/gob"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strconv"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/runlog"
 )
 
-const (
-	// exitReserve is set aside at the start, so that a disk that fills cannot lose the ending.
-	exitReserve = 2048
-	// recordPatience is how long a shim goes on trying to write its exit record.
-	recordPatience = 10 * time.Minute
-)
-
-// claimed is a run's folder in the hands of the one shim that may run it.
-type claimed struct {
-	dir      string
-	run      string
-	lock     *os.File
-	started  *os.File
-	exit     *os.File
-	control  *os.File
-	feed     int
-	commands chan string
-}
-
-// serve is the shim's main. It reads a Spec on stdin, and closes stdout once the run is claimed,
-// after writing there why if it could not be.
+// serve is the shim's main; child.go gives the protocol.
 func serve() int {
-	signals := make(chan os.Signal, 1)
 	// Caught rather than ignored: the worker would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	signals, caught := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
+	var busy sync.Mutex
+	go func() { // a signal ends the run, if there is one, and then the shim
+		signals <- <-caught
+		busy.Lock()
+		os.Exit(0)
+	}()
 	adoptOrphans()
+	BootID()
 
-	var spec Spec
-	if err := gob.NewDecoder(os.Stdin).Decode(&spec); err != nil {
-		return 0 // a spare that was never needed
+	for specs := gob.NewDecoder(os.Stdin); ; {
+		var spec Spec
+		if err := specs.Decode(&spec); err != nil {
+			return 0 // dismissed, or its hub has gone
+		}
+		if spec.Dir == "" {
+			continue
+		}
+		busy.Lock()
+		if clean := serveRun(spec, signals); !clean || !reusable || len(signals) > 0 {
+			return 0
+		}
+		busy.Unlock()
+		fmt.Print(saidFree)
 	}
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT)
+}
+
+// serveRun reports whether the run ended by itself and left nothing, so that this process is as
+// good as new.
+func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
 	c, err := claim(spec.Dir)
-	if taken(err) {
-		return 0 // it is another shim's
-	}
 	if err != nil {
-		fmt.Print(err)
-		return 1
+		if !taken(err) { // or else it is another shim's
+			fmt.Println(strings.ReplaceAll(err.Error(), "\n", " "))
+		}
+		return false
 	}
-	// Replaced rather than closed, so that no later file takes its number.
-	_ = redirectToNull(1)
-
-	exit := supervise(spec, c, signals)
+	log := runlog.NewWriter(spec.Dir, spec.Limits.LogSize)
+	exit := supervise(spec, c, log, signals, func() { fmt.Print(saidClaimed) })
 	for _, path := range spec.Remove {
 		_ = os.Remove(path)
 	}
 	exit.Finished = time.Now()
-	if c.finish(exit) != nil {
-		return 1
+	if clean = log.Flush() == nil && exit.Stop == "" && exit.Error == ""; clean {
+		c.foretell(exit)
 	}
-	return 0
-}
-
-func claim(dir string) (c *claimed, err error) {
-	c = &claimed{dir: dir, commands: make(chan string)}
-	if c.lock, c.started, err = takeMark(dir); err != nil {
-		return nil, err
+	if err := log.Close(); err != nil && exit.Error == "" {
+		exit.Error = "its output could not be saved: " + err.Error()
 	}
-	if c.exit, err = os.OpenFile(filepath.Join(dir, exitFile+".tmp"), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
-		return nil, err
-	}
-	if _, err = c.exit.Write(make([]byte, exitReserve)); err != nil {
-		return nil, err
-	}
-	if c.feed, err = makeFIFO(filepath.Join(dir, feedFile), syscall.O_NONBLOCK); err != nil {
-		return nil, err
-	}
-	fd, err := makeFIFO(filepath.Join(dir, controlFile), pollFlag)
-	if err != nil {
-		return nil, err
-	}
-	c.control = os.NewFile(uintptr(fd), controlFile)
-	// Last, so that a claim that failed names no run.
-	c.run = strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
-	if err = c.note(mark{Boot: BootID(), Run: c.run}); err != nil {
-		return nil, err
-	}
-	go func() {
-		for lines := bufio.NewScanner(c.control); lines.Scan(); {
-			c.commands <- lines.Text()
-		}
-	}()
-	return c, nil
-}
-
-// takeMark locks dir and creates its started file. It fails with statedir.ErrLocked or fs.ErrExist
-// if someone else came first.
-func takeMark(dir string) (lock, started *os.File, err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, fmt.Errorf("%v", err) //nolint:errorlint // EEXIST must not read as a lost race
-	}
-	if lock, err = statedir.Lock(filepath.Join(dir, lockFile)); err != nil {
-		return nil, nil, err
-	}
-	started, err = os.OpenFile(filepath.Join(dir, startedFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-	if err != nil {
-		_ = lock.Close()
-		return nil, nil, err
-	}
-	return lock, started, nil
-}
-
-// makeFIFO opens both ends, so that the shim never waits for, or hears the end of, the other side.
-func makeFIFO(path string, flag int) (int, error) {
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %v", path, err) //nolint:errorlint // EEXIST must not read as a lost race
-	}
-	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
-}
-
-// note begins a new line, whatever a full disk left of the last.
-func (c *claimed) note(m mark) error {
-	line, err := json.Marshal(m)
-	if err == nil {
-		_, err = fmt.Fprintf(c.started, "\n%s", line)
-	}
-	return err
-}
-
-// announce tells whoever follows the run that there is output. A full FIFO has said so already.
-func (c *claimed) announce() { _, _ = syscall.Write(c.feed, []byte{0}) }
-
-func (c *claimed) finish(exit Exit) (err error) {
-	for deadline := time.Now().Add(recordPatience); ; time.Sleep(time.Second) {
-		err = c.record(exit)
-		if err == nil || errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
-			break
-		}
-	}
-	removeFIFOs(c.dir)
-	_ = c.lock.Close()
-	_ = syscall.Close(c.feed)
-	return err
-}
-
-func (c *claimed) record(exit Exit) error {
-	data, err := json.Marshal(exit)
-	if err != nil {
-		return err
-	}
-	if _, err := c.exit.WriteAt(data, 0); err != nil {
-		return err
-	}
-	if err := errors.Join(c.exit.Truncate(int64(len(data))), c.exit.Sync()); err != nil {
-		return err
-	}
-	return os.Rename(c.exit.Name(), filepath.Join(c.dir, exitFile))
-}
-
-// removeFIFOs leaves only plain files, on which backups and searches do not hang.
-func removeFIFOs(dir string) {
-	_ = os.Remove(filepath.Join(dir, feedFile))
-	_ = os.Remove(filepath.Join(dir, controlFile))
+	return c.finish(exit) == nil && clean
 }

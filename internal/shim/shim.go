@@ -2,10 +2,10 @@
 //
 // Everything about a run is in its folder, so that any process can look at it or stop it:
 //
-//	lock       held for as long as the shim lives
+//	lock       held for as long as a shim has the run
 //	started    created exclusively, so that the run happens at most once; names its processes
 //	control    a FIFO that takes commands
-//	feed       a FIFO that gets a byte after new output, and ends when the shim does
+//	feed       a FIFO that gets a byte after new output or a draft of exit.json, and ends with the run
 //	output.*   the log (see runlog)
 //	exit.json  how it ended; written last, by rename
 package shim
@@ -21,6 +21,10 @@ const (
 	controlFile = "control"
 	feedFile    = "feed"
 	exitFile    = "exit.json"
+	draftFile   = exitFile + ".tmp"
+
+	// The bytes of the feed.
+	fedOutput, fedDraft = 0, 1
 
 	// argument makes any program that links this package a shim.
 	argument = "__shim"
@@ -36,7 +40,8 @@ const (
 // Dispatching from init spares a shim the start-up of the packages that only the hub needs.
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == argument {
-		os.Exit(serve())
+		go func() { os.Exit(serve()) }() // this goroutine is tied to a thread, which makes it slow to wake
+		select {}
 	}
 }
 

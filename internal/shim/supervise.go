@@ -29,15 +29,16 @@ type tree struct {
 	noted   map[process]bool
 }
 
-// supervise runs spec to its end, and returns once nothing of it is left.
-func supervise(spec Spec, c *claimed, signals <-chan os.Signal) Exit {
+// supervise runs spec to its end, and returns once nothing of it is left. It calls launched once the
+// worker is under way or never will be.
+func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Signal, launched func()) Exit {
 	if _, err := os.Stat(spec.Brake); err == nil {
+		launched()
 		return Exit{Stop: StopBrake}
 	}
-	log := runlog.NewWriter(spec.Dir, spec.Limits.LogSize)
 	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), noted: map[process]bool{}}
 	drain, err := t.start(spec, log)
-	if err != nil {
+	if launched(); err != nil {
 		return Exit{Error: err.Error()}
 	}
 	go t.reap()
@@ -64,9 +65,6 @@ func supervise(spec Spec, c *claimed, signals <-chan os.Signal) Exit {
 		}
 	}
 	drain()
-	if err := log.Close(); err != nil && exit.Error == "" {
-		exit.Error = "its output could not be saved: " + err.Error()
-	}
 	return exit
 }
 
@@ -109,6 +107,9 @@ func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
 			_ = pipe.SetReadDeadline(time.Now().Add(drainPatience))
 		}
 		copying.Wait()
+		for _, pipe := range ours {
+			_ = pipe.Close()
+		}
 	}, nil
 }
 

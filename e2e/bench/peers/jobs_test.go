@@ -4,6 +4,7 @@ package peers_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ func newStopwatch(b *testing.B, dir string) stopwatch {
 // run times one job: from its submission to its first instruction, and from its last to its
 // waiter's return.
 func (s stopwatch) run(r runner) (start, end time.Duration) {
-	time.Sleep(settle)
+	time.Sleep(settle + rand.N(r.ticks+1))
 	first := make(chan time.Time, 1)
 	go func() {
 		_ = s.up.SetReadDeadline(time.Now().Add(product.Patience))
@@ -52,7 +53,7 @@ func (s stopwatch) run(r runner) (start, end time.Duration) {
 	wait := r.submit(fmt.Sprintf("echo >'%s'; read x <'%s'", s.up.Name(), s.gate.Name()))
 	start = (<-first).Sub(began)
 	released := make(chan time.Time, 1)
-	time.AfterFunc(settle, func() {
+	time.AfterFunc(settle+rand.N(r.polls+1), func() {
 		released <- time.Now()
 		_, _ = s.gate.WriteString("\n")
 	})
@@ -65,7 +66,7 @@ func (s stopwatch) latencies(turns int, runners []runner, bases ...string) {
 	var starts, ends []*entrant
 	for _, r := range runners {
 		var ended []time.Duration
-		every := map[string]int{"pueue": 5}[r.name] // whose waiter polls every two seconds
+		every := 1 + int(r.polls/time.Second) // or it would take all the time
 		starts = append(starts, &entrant{name: r.name, every: every, sample: func() time.Duration {
 			start, end := s.run(r)
 			ended = append(ended, end)

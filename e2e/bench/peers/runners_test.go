@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/rig"
@@ -29,6 +30,8 @@ type runner struct {
 	// drain waits for every job. It is nil for a runner that has no queue.
 	drain func()
 	list  func() string
+	// The periods of its scheduler and its waiter, if they poll. Samples come at random phases of them.
+	ticks, polls time.Duration
 }
 
 // user runs programs as one user, in a folder short enough for sockets.
@@ -120,7 +123,7 @@ func pueue(b *testing.B) runner {
 	b.Cleanup(func() { _, _ = daemon.Process.Kill(), daemon.Wait() })
 	product.Eventually(b, "pueued", func() bool { return u.command(program, "parallel", strconv.Itoa(slots)).Run() == nil })
 	return runner{
-		name: "pueue",
+		name: "pueue", ticks: 300 * time.Millisecond, polls: 2 * time.Second,
 		submit: func(script string) func() {
 			id := u.run(program, "add", "--print-task-id", "--", script)
 			return func() { u.run(program, "wait", "--quiet", id) }
