@@ -1,15 +1,15 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/net/publicsuffix"
 	"golang.org/x/text/unicode/norm"
+
+	"oyakata/internal/text"
 )
 
 // detects reports whether a built-in detector finds its kind of data in text, which need not be
@@ -132,13 +132,9 @@ func anyIndex(s, word string, found func(int) bool) bool {
 	}
 }
 
-func lazyRegexp(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	versionAfterAt = lazyRegexp(`^v?\d+\.\d`)
-	remotePath     = lazyRegexp(`^:(?:[\w.-]*[/~]|[\w.-]+\.git\b)`)
+	versionAfterAt = text.Regexp(`^v?\d+\.\d`)
+	remotePath     = text.Regexp(`^:(?:[\w.-]*[/~]|[\w.-]+\.git\b)`)
 )
 
 func hasEmail(s string) bool {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"oyakata/internal/text"
 )
 
 const maxDigits = 19
@@ -144,10 +146,10 @@ func isBarcode(digits []byte) bool {
 }
 
 var (
-	japanesePhone = lazyRegexp(`^(?:(?:\(0\d{1,4}\)[- ]?\d{1,4}[- ]?|0\d{1,4}[- ]?\(\d{1,4}\)[- ]?|0\d{1,4}(?:-| - )\d{1,4}(?:-| - )|0\d{1,4} \d{1,4}[- ]|0\d{1,4}\.\d{1,4}\.)\d{3,4}|0\d{1,4}-\d{6,8})`)
-	americanPhone = lazyRegexp(`^(?:1[-. ])?(?:\([2-9]\d\d\)[- ]?\d{3}[-. ]?|[2-9]\d\d[- ]\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}`)
+	japanesePhone = text.Regexp(`^(?:(?:\(0\d{1,4}\)[- ]?\d{1,4}[- ]?|0\d{1,4}[- ]?\(\d{1,4}\)[- ]?|0\d{1,4}(?:-| - )\d{1,4}(?:-| - )|0\d{1,4} \d{1,4}[- ]|0\d{1,4}\.\d{1,4}\.)\d{3,4}|0\d{1,4}-\d{6,8})`)
+	americanPhone = text.Regexp(`^(?:1[-. ])?(?:\([2-9]\d\d\)[- ]?\d{3}[-. ]?|[2-9]\d\d[- ]\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}`)
 	// Ten digits with no punctuation are as often an id, so they count only with a label.
-	plainPhone = lazyRegexp(`^(?:0[1-9]\d{8}|[2-9]\d\d ?[2-9]\d\d ?\d{4})`)
+	plainPhone = text.Regexp(`^(?:0[1-9]\d{8}|[2-9]\d\d ?[2-9]\d\d ?\d{4})`)
 )
 
 func hasPhone(s string) bool {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"oyakata/internal/text"
 )
 
 // maxSecret is how far past its first word a secret is read.
@@ -40,13 +42,13 @@ var tokenFormats = sync.OnceValue(func() map[string]*regexp.Regexp {
 })
 
 var (
-	keyHeader   = lazyRegexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
-	keyBody     = lazyRegexp(`[A-Za-z0-9+/]{20}`)
-	urlPassword = lazyRegexp(`^://[^\s/:@"']*:([^\s/@"']+)@[\w\[]`)
-	assignment  = lazyRegexp(`^["'\x60]?[ \t]*(?::=|=>|[:=]|は)[ \t]*(?:["'\x60「]([!#-&(-_a-~]+)|([!#-&(-+\--:<-_a-~]+))`)
-	credential  = lazyRegexp(`^ +([\w.~+/=-]{20,})`)
-	reference   = lazyRegexp(`^[*&]?[A-Za-z_][\w.]*[(\[]|^[A-Za-z_]\w*(?:(?:\.|->|::)[A-Za-z_]\w*)+[)}\]]*$`)
-	variable    = lazyRegexp(`^(?:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+\d?|\$\d|%\w+%|%[sv]|[<{\[].*[>}\]])$`)
+	keyHeader   = text.Regexp(`^-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
+	keyBody     = text.Regexp(`[A-Za-z0-9+/]{20}`)
+	urlPassword = text.Regexp(`^://[^\s/:@"']*:([^\s/@"']+)@[\w\[]`)
+	assignment  = text.Regexp(`^["'\x60]?[ \t]*(?::=|=>|[:=]|は)[ \t]*(?:["'\x60「]([!#-&(-_a-~]+)|([!#-&(-+\--:<-_a-~]+))`)
+	credential  = text.Regexp(`^ +([\w.~+/=-]{20,})`)
+	reference   = text.Regexp(`^[*&]?[A-Za-z_][\w.]*[(\[]|^[A-Za-z_]\w*(?:(?:\.|->|::)[A-Za-z_]\w*)+[)}\]]*$`)
+	variable    = text.Regexp(`^(?:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+\d?|\$\d|%\w+%|%[sv]|[<{\[].*[>}\]])$`)
 )
 
 func hasSecret(s string) bool {

@@ -14,7 +14,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -27,12 +26,13 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/parcel"
 	"oyakata/internal/statedir"
+	"oyakata/internal/text"
 	"oyakata/workers"
 )
 
 const mostWorkers = 100
 
-var workerName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`) })
+var workerName = text.Regexp(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
 
 // NodeOptions are a node's own settings.
 type NodeOptions struct {
@@ -68,9 +68,9 @@ type node struct {
 }
 
 // ReadInvitation reads what `node invite` printed.
-func ReadInvitation(text string) (in Invitation, err error) {
+func ReadInvitation(file string) (in Invitation, err error) {
 	safe := func(s string) bool { return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == "" }
-	if json.Unmarshal([]byte(text), &in) != nil || !safe(in.Project) || !safe(in.Name) || len(in.URLs) == 0 {
+	if json.Unmarshal([]byte(file), &in) != nil || !safe(in.Project) || !safe(in.Name) || len(in.URLs) == 0 {
 		return in, api.Errorf(api.Invalid, "this is not an invitation: on the hub, run `oyakata node invite NAME > FILE`, and copy that whole file here")
 	}
 	if in.Secret == "" {

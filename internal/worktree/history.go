@@ -3,9 +3,10 @@ package worktree
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 // snapshot adds what the operator sees now to the chain. The caller closes the index.
@@ -126,8 +127,8 @@ func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
 // What Refresh leaves in any task: it labels the two sides with their refs.
 var (
 	markerLine = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
-	marker     = regexp.MustCompile(`(?m)` + markerLine)
-	movedAside = regexp.MustCompile(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
+	marker     = text.Regexp(`(?m)` + markerLine)
+	movedAside = text.Regexp(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
 )
 
 // unresolved lists the files in which the change from one commit to another
@@ -139,7 +140,7 @@ func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error
 		return nil, err
 	}
 	for _, c := range added {
-		if movedAside.MatchString(c.path) {
+		if movedAside().MatchString(c.path) {
 			files = append(files, c.path)
 		}
 	}
@@ -153,7 +154,7 @@ func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error
 		if err != nil {
 			return nil, err
 		}
-		if marker.MatchString(content) {
+		if marker().MatchString(content) {
 			files = append(files, c.path)
 		}
 	}

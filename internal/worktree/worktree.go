@@ -18,7 +18,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -151,11 +150,11 @@ func (p *Project) tempDir() (dir string, remove func(), err error) {
 	return dir, func() { _ = os.RemoveAll(dir) }, err
 }
 
-var treeName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+var treeName = text.Regexp(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 // check guards the folder that Remove deletes, and the refs that it forgets.
 func (t Tree) check(root string) error {
-	if !treeName.MatchString(t.Name) {
+	if !treeName().MatchString(t.Name) {
 		return api.Errorf(api.Invalid, "%q cannot name a worktree: use letters, digits, - and _", t.Name)
 	}
 	dir := resolve(t.Dir)

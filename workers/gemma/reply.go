@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/text"
 )
 
 // finish is the action that stands for an answer, for a model that writes actions.
@@ -41,7 +41,7 @@ func (a *agent) interpret(response llm.Response) reply {
 		r.mishap, r.correction = "it was cut off at the limit on its length", "Your reply was too long and was cut off. Take a smaller step, and keep it short."
 	case r.words == "":
 		r.mishap, r.correction = "it was empty", "Your reply was empty. Call one of your tools, or give your final answer."
-	case brokenCall.MatchString(r.words):
+	case brokenCall().MatchString(r.words):
 		r.mishap, r.correction = "it held a call that could not be read, or to a tool that was not offered", badCall+" Your tools are: "+a.toolNames()+"."
 	}
 	return r
@@ -57,11 +57,11 @@ func (a *agent) toolNames() string {
 
 var (
 	// brokenCall is a reply that is, or ends as, an attempt at a call.
-	brokenCall = regexp.MustCompile("(?m)^\\s*(<tool_call>|<function=|\\[TOOL_REQUEST\\])|\\A(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:[^{}]*\"(arguments|parameters)\"")
-	tagged     = regexp.MustCompile(`(?s)<function=([\w.-]+)>(.*?)</function>`)
-	parameter  = regexp.MustCompile(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
+	brokenCall = text.Regexp("(?m)^\\s*(<tool_call>|<function=|\\[TOOL_REQUEST\\])|\\A(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:[^{}]*\"(arguments|parameters)\"")
+	tagged     = text.Regexp(`(?s)<function=([\w.-]+)>(.*?)</function>`)
+	parameter  = text.Regexp(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
 	// wrapping is what is left around a call that has been taken out.
-	wrapping = regexp.MustCompile("</?tool_calls?>|\\[/?(END_)?TOOL_(REQUEST|CALLS)\\]|```\\w*[\\s\\[\\],]*```")
+	wrapping = text.Regexp("</?tool_calls?>|\\[/?(END_)?TOOL_(REQUEST|CALLS)\\]|```\\w*[\\s\\[\\],]*```")
 )
 
 // recoverCalls finds the calls that a model wrote as text. Only whole calls to an offered tool count.
@@ -87,13 +87,13 @@ func recoverCalls(content string, offered func(string) bool) (rest string, calls
 	if calls == nil {
 		return content, nil
 	}
-	return strings.Trim(wrapping.ReplaceAllString(kept.String(), ""), " \t\r\n[],"), calls
+	return strings.Trim(wrapping().ReplaceAllString(kept.String(), ""), " \t\r\n[],"), calls
 }
 
 // callAt reads a call at the start of s, and returns its length, or 0.
 func callAt(s string) (name, arguments string, n int) {
 	if strings.HasPrefix(s, "<function=") {
-		match := tagged.FindStringSubmatch(s)
+		match := tagged().FindStringSubmatch(s)
 		if match == nil || !strings.HasPrefix(s, match[0]) {
 			return "", "", 0
 		}
@@ -101,7 +101,7 @@ func callAt(s string) (name, arguments string, n int) {
 			return match[1], body, len(match[0])
 		}
 		values := map[string]string{}
-		for _, p := range parameter.FindAllStringSubmatch(match[2], -1) {
+		for _, p := range parameter().FindAllStringSubmatch(match[2], -1) {
 			values[p[1]] = p[2]
 		}
 		encoded, _ := json.Marshal(values)

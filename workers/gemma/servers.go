@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +25,7 @@ const (
 	serverCall  = 5 * time.Minute
 )
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var notInName = text.Regexp(`[^A-Za-z0-9_-]`)
 
 // serverTools connects to the configured MCP servers. One that fails is left out, with a note.
 func (a *agent) serverTools(ctx context.Context, job api.AgentJob, env []string) (found []tools.Tool, disconnect func()) {
@@ -126,6 +125,6 @@ func serverTool(c *client.Client, server string, t mcp.Tool, readOnly bool) tool
 		}
 		return strings.Join(parts, "\n"), nil
 	}
-	name := text.Head(notInName.ReplaceAllString(server+"__"+t.Name, "_"), 64)
+	name := text.Head(notInName().ReplaceAllString(server+"__"+t.Name, "_"), 64)
 	return tools.Tool{Name: name, Description: text.Line(t.Description, 400), Schema: schema, Changes: !readOnly, Run: run}
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -73,7 +72,7 @@ func (w *watch) called(call llm.Call, tool *tools.Tool, result string, ok bool) 
 }
 
 // promise matches the end of a reply that announces work rather than reports it.
-var promise = regexp.MustCompile(`(?i)\b(I will|I'll|I am going to|I'm going to|I need to|let me(?: now| first)? (?:read|check|look|run|fix|edit|update|try|start)|let's|we need to)\b[^\n]*$|(?:てみます|していきます|ましょう)[。.]?$`)
+var promise = text.Regexp(`(?i)\b(I will|I'll|I am going to|I'm going to|I need to|let me(?: now| first)? (?:read|check|look|run|fix|edit|update|try|start)|let's|we need to)\b[^\n]*$|(?:てみます|していきます|ましょう)[。.]?$`)
 
 // doubt returns a reminder if an answer looks like work left undone. It does so twice at most: the
 // model may be right.
@@ -84,7 +83,7 @@ func (w *watch) doubt(answer string, offered []tools.Tool) (reminder string) {
 	case w.failed != "":
 		reminder = "Your last " + w.failed + " failed, so that change was not made. Read its error and try again, or say plainly that you could not do it."
 		w.failed = ""
-	case promise.MatchString(strings.TrimSpace(answer)):
+	case promise().MatchString(strings.TrimSpace(answer)):
 		reminder = "Do not describe what you will do: do it now, by calling a tool. If the task is already complete, give your final answer."
 	case w.doubted == 0 && canWrite && !w.changed && strings.Contains(answer, "```"):
 		reminder = "No file has been changed. If the task asks for a change, make it now by calling a tool. Otherwise give your final answer again."

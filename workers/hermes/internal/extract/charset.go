@@ -2,21 +2,19 @@ package extract
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/gogs/chardet"
 	"golang.org/x/text/encoding/htmlindex"
+
+	"oyakata/internal/text"
 )
 
 var (
-	headerCharset = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)charset\s*=\s*["']?([\w:.-]+)`) })
-	metaCharset   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?([\w:.-]+)`)
-	})
+	headerCharset = text.Regexp(`(?i)charset\s*=\s*["']?([\w:.-]+)`)
+	metaCharset   = text.Regexp(`(?i)<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?([\w:.-]+)`)
 )
 
 // decode returns body as UTF-8. It believes a BOM, the header's parameters, a

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
-	"sync"
 
 	"oyakata/internal/text"
 )
@@ -51,12 +49,8 @@ func isBinary(s string) bool {
 }
 
 var (
-	htmlStart = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?is)^\s*(<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body)[\s>]`)
-	})
-	htmlTag = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)<(html|head|body|meta|script|div|p|h[1-6]|br|a|table|ul|pre|span|article|main)[\s>/]`)
-	})
+	htmlStart = text.Regexp(`(?is)^\s*(<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html|head|body)[\s>]`)
+	htmlTag   = text.Regexp(`(?i)<(html|head|body|meta|script|div|p|h[1-6]|br|a|table|ul|pre|span|article|main)[\s>/]`)
 )
 
 func isHTML(declared, s string) bool {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"html"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"oyakata/internal/text"
 )
@@ -67,9 +65,7 @@ func tidy(found []Hit, n int) []Hit {
 
 func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
 
-var inlineTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)</?(a|b|i|u|em|strong|mark|span|code|small|sub|sup|font)(\s[^<>]*)?>`)
-})
+var inlineTag = text.Regexp(`(?i)</?(a|b|i|u|em|strong|mark|span|code|small|sub|sup|font)(\s[^<>]*)?>`)
 
 // stripMarkup removes highlighting and entities. It spares text that only looks like markup, such as
 // "vector<int>" or "The <span> element".
