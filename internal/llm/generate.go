@@ -4,12 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"io"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"oyakata/internal/text"
@@ -40,43 +36,6 @@ type generator struct {
 	once             bool
 	// holdsCalls is set for a server that says nothing while its model writes a call.
 	holdsCalls bool
-	// untagged is set once the model has been seen to reason without an opening tag.
-	untagged atomic.Bool
-}
-
-// reply is a response in the making.
-type reply struct {
-	content       answer
-	calls         []*partialCall
-	size          int  // of all that the model has written
-	complete, end bool // the model has finished; the stream has
-	cut           bool
-	input, output int64
-}
-
-type partialCall struct {
-	index     int
-	id, name  string
-	arguments strings.Builder
-}
-
-func (r *reply) write(content, reasoning string) {
-	r.size += len(content) + len(reasoning)
-	r.content.separated = r.content.separated || reasoning != ""
-	r.content.add(content)
-}
-
-func (r *reply) response() Response {
-	out := Response{Content: r.content.finish(), Cut: r.cut, InputTokens: r.input, OutputTokens: r.output}
-	seen := map[string]bool{"": true}
-	for _, c := range r.calls {
-		if seen[c.id] {
-			c.id = rand.Text()[:9] // Mistral's templates take no other length
-		}
-		seen[c.id] = true
-		out.Calls = append(out.Calls, Call{ID: c.id, Name: c.name, Arguments: cmp.Or(c.arguments.String(), "{}")})
-	}
-	return out
 }
 
 func (g *generator) Generate(ctx context.Context, request Request) (Response, error) {
@@ -85,21 +44,17 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 	}
 	var waited time.Duration
 	for retries := 0; ; retries++ {
-		r := &reply{content: answer{emit: request.OnText, hold: g.untagged.Load()}}
+		r := &reply{}
 		e := g.attempt(ctx, request, r)
 		if e == nil {
-			response := r.response()
-			if r.content.untagged {
-				g.untagged.Store(true)
-			}
-			return response, nil
+			return r.response(), nil
 		}
 		if ctx.Err() != nil {
 			return Response{}, interrupted(ctx)
 		}
 		wait := max(e.after, firstBackoff<<retries)
 		waited += wait
-		if !e.again || g.once || retries == maxRetries || waited > maxWaiting || r.content.shown && request.OnRetry == nil {
+		if !e.again || g.once || retries == maxRetries || waited > maxWaiting {
 			if e.after >= time.Second {
 				e.Message += "; it asks for a wait of " + text.Span(e.after)
 			}
@@ -169,60 +124,4 @@ func (g *generator) stream(ctx context.Context, request Request, r *reply, progr
 	default:
 		return g.broken("ended its reply before it was done")
 	}
-}
-
-type object = map[string]any
-
-// wireTools is the same in both protocols.
-func wireTools(tools []Tool) []object {
-	out := make([]object, len(tools))
-	for i, tool := range tools {
-		schema := tool.Schema
-		if len(schema) == 0 {
-			schema = json.RawMessage(`{"type":"object","properties":{}}`)
-		}
-		out[i] = object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": schema}}
-	}
-	return out
-}
-
-// wireArguments is a JSON object, since servers refuse a history that has anything else.
-func wireArguments(c Call) string {
-	if arguments := strings.TrimSpace(c.Arguments); strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments)) {
-		return arguments
-	}
-	return "{}"
-}
-
-// readArguments takes them as a string or as an object, whichever the server sends.
-func readArguments(raw json.RawMessage) string {
-	var s string
-	if json.Unmarshal(raw, &s) == nil {
-		return s
-	}
-	return string(raw)
-}
-
-// wireCall is a call, or a fragment of one, in either protocol.
-type wireCall struct {
-	Index    int
-	ID       string
-	Function struct {
-		Name      string
-		Arguments json.RawMessage
-	}
-}
-
-func (r *reply) extend(c *partialCall, fragment wireCall) {
-	arguments := readArguments(fragment.Function.Arguments)
-	c.id, c.name = cmp.Or(c.id, fragment.ID), cmp.Or(c.name, fragment.Function.Name)
-	c.arguments.WriteString(arguments)
-	r.size += 1 + len(fragment.ID) + len(fragment.Function.Name) + len(arguments)
-}
-
-func (r *reply) newCall(index int) *partialCall {
-	c := &partialCall{index: index}
-	r.calls = append(r.calls, c)
-	r.size += 1 << 10 // so that the bound on size also bounds their number
-	return c
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -83,10 +84,9 @@ func TestWhatIsRead(t *testing.T) {
 		"not streamed":                 {compatible, `{"choices":[{"message":{"content":"a","reasoning":"hm"},"finish_reason":"stop"}]}`, Response{Content: "a"}},
 	} {
 		m, _ := chatting(t, c.options, c.answer)
-		var streamed string
-		got, err := m.Generate(t.Context(), Request{OnText: func(s string) { streamed += s }})
-		if err != nil || !reflect.DeepEqual(got, c.want) || streamed != c.want.Content {
-			t.Errorf("%s: got %+v, %v, and streamed %q", name, got, err, streamed)
+		got, err := m.Generate(t.Context(), Request{})
+		if err != nil || !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
@@ -162,28 +162,28 @@ func TestIdleDoesNotBoundTheFirstToken(t *testing.T) {
 	}
 }
 
-func TestShownTextIsNeverRepeatedUnannounced(t *testing.T) {
-	flaky := func() *Model {
-		m, _ := chatting(t, Options{}, inTurn(status(200, said("half")), status(200, said("whole")+done)))
-		return m
-	}
-	var log []string
-	request := Request{OnText: func(s string) { log = append(log, s) }}
-	_, err := flaky().Generate(t.Context(), request)
-	wantError(t, err, Outage)
-
-	log, request.OnRetry = nil, func(error) { log = append(log, "retry") }
-	r, err := flaky().Generate(t.Context(), request)
-	if err != nil || r.Content != "whole" || strings.Join(log, " ") != "half retry whole" {
-		t.Fatalf("got %+v, %v, after %q", r, err, log)
+func TestARetryIsAnnouncedAndStartsOver(t *testing.T) {
+	m, _ := chatting(t, Options{}, inTurn(status(200, said("half")), status(200, said("whole")+done)))
+	retries := 0
+	r, err := m.Generate(t.Context(), Request{OnRetry: func(error) { retries++ }})
+	if err != nil || r.Content != "whole" || retries != 1 {
+		t.Fatalf("got %+v, %v, after %d retries", r, err, retries)
 	}
 }
 
 func TestCancelling(t *testing.T) {
-	for _, answer := range []any{hang(said("a")), status(429, "", "Retry-After", "4")} {
+	var cancel context.CancelFunc
+	midReply := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, said("a"))
+		_ = http.NewResponseController(w).Flush()
+		cancel()
+		<-r.Context().Done()
+	})
+	for _, answer := range []any{midReply, status(429, "", "Retry-After", "4")} {
+		var ctx context.Context
+		ctx, cancel = context.WithCancel(t.Context())
 		m, f := chatting(t, Options{}, answer)
-		ctx, cancel := context.WithCancel(t.Context())
-		_, err := m.Generate(ctx, Request{OnText: func(string) { cancel() }, OnRetry: func(error) { cancel() }})
+		_, err := m.Generate(ctx, Request{OnRetry: func(error) { cancel() }})
 		cancel()
 		if !errors.Is(err, context.Canceled) || len(f.requests()) != 1 {
 			t.Errorf("got %v after %d attempts", err, len(f.requests()))

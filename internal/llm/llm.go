@@ -54,11 +54,7 @@ type Request struct {
 	Schema      json.RawMessage // constrains the reply's content
 	MaxTokens   int
 	Temperature *float64 // nil: the model's own
-	// OnText, if set, is given the content as it streams, without reasoning. Reasoning that has no
-	// opening tag cannot be told in time in a Model's first such reply; Response never has it.
-	OnText func(string)
-	// OnRetry, if set, is told why the request is being sent again; OnText then starts over.
-	// Without it, a request is not sent again once OnText has been called.
+	// OnRetry, if set, is told why the request is being sent again.
 	OnRetry func(error)
 }
 

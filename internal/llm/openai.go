@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"slices"
 )
 
 // openAI is OpenAI's chat completions protocol.
@@ -97,20 +96,4 @@ func (o openAI) read(line []byte, r *reply) *Error {
 		r.complete, r.cut = true, choice.Finish == "length"
 	}
 	return nil
-}
-
-// callFor finds the call that a fragment continues. Some servers give every call the same index or
-// none, so a name starts another call if it comes with a new id or after whole arguments.
-func (r *reply) callFor(fragment wireCall) *partialCall {
-	for _, c := range slices.Backward(r.calls) {
-		if c.index != fragment.Index {
-			continue
-		}
-		if fragment.Function.Name == "" || c.name == "" || fragment.ID != "" && fragment.ID == c.id ||
-			fragment.ID == "" && !json.Valid([]byte(c.arguments.String())) {
-			return c
-		}
-		break
-	}
-	return r.newCall(fragment.Index)
 }

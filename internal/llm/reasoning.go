@@ -4,125 +4,48 @@ import "strings"
 
 const blank = " \t\r\n"
 
-var reasoningTags = [...]string{"think", "thinking", "thought"}
-
-// answer separates streamed content from the reasoning that leads it.
-type answer struct {
-	emit      func(string) // may be nil
-	hold      bool         // expect reasoning with no opening tag, and emit nothing until it is over
-	separated bool         // reasoning has been told apart already, so a later closing tag is content
-
-	shown    bool // emit has been called
-	untagged bool // there was a closing tag without an opening one
-
-	all     strings.Builder
-	begun   bool   // what is at start is not an opening tag
-	closing string // the tag that ends the reasoning now being read
-	// Offsets in all: of the content, of what is not yet emitted, and of what is not yet searched.
-	start, sent, scanned int
-}
-
-func (a *answer) add(s string) {
-	a.all.WriteString(s)
-	a.advance(false)
-}
-
-// finish returns the content. Reasoning that was never closed leaves none.
-func (a *answer) finish() string {
-	a.advance(true)
-	if !a.begun {
-		return ""
-	}
-	return a.all.String()[a.start:]
-}
-
-func (a *answer) advance(final bool) {
-	all := a.all.String()
-	for {
-		if !a.begun && !a.skipTagged(all, final) {
-			return
+// withoutReasoning returns content less the reasoning that leads it; reasoning that is never closed
+// leaves none. separated says that some has been told apart already, so a lone closing tag is content.
+func withoutReasoning(content string, separated bool) string {
+	for ; ; separated = true {
+		trimmed := strings.TrimLeft(content, blank)
+		if name := tagAt(trimmed, "<"); name != "" {
+			_, content, _ = strings.Cut(trimmed, "</"+name+">")
+			continue
 		}
-		if a.separated {
-			a.scanned = len(all)
-			break
+		if separated || trimmed == "" {
+			return trimmed
 		}
-		if !a.skipUntagged(all, final) {
-			break
+		rest, found := afterUntagged(content)
+		if !found {
+			return content
 		}
-	}
-	if from := max(a.sent, a.start); a.emit != nil && a.scanned > from && (final || a.separated || !a.hold) {
-		a.sent, a.shown = a.scanned, true
-		a.emit(all[from:a.scanned])
+		content = rest
 	}
 }
 
-// skipTagged moves start past paired tags, and reports whether the content has begun.
-func (a *answer) skipTagged(all string, final bool) bool {
-	for {
-		if a.closing != "" {
-			i := strings.Index(all[a.scanned:], a.closing)
-			if i < 0 {
-				a.scanned = max(a.scanned, len(all)-len(a.closing))
-				return false
+// afterUntagged returns what follows reasoning whose opening tag was in the chat template. Only the
+// first closing tag can be the end of that.
+func afterUntagged(content string) (rest string, found bool) {
+	for i := range content {
+		if name := tagAt(content[i:], "</"); name != "" {
+			rest = content[i+len("</>")+len(name):]
+			return rest, endsReasoning(content[:i], name, rest)
+		}
+	}
+	return "", false
+}
+
+// tagAt returns the name of the reasoning tag that s starts with, or "".
+func tagAt(s, bracket string) string {
+	if s, ok := strings.CutPrefix(s, bracket); ok {
+		for _, name := range []string{"think", "thinking", "thought"} {
+			if strings.HasPrefix(s, name+">") {
+				return name
 			}
-			a.start, a.closing, a.separated = a.scanned+i+len(a.closing), "", true
-			a.scanned = a.start
 		}
-		rest := strings.TrimLeft(all[a.scanned:], blank)
-		if a.scanned = len(all) - len(rest); rest == "" {
-			return false
-		}
-		if a.separated {
-			a.start = a.scanned
-		}
-		name, partial := tagAt(rest, "<")
-		if partial && !final {
-			return false
-		}
-		if name == "" {
-			a.begun = true
-			return true
-		}
-		a.closing = "</" + name + ">"
 	}
-}
-
-// skipUntagged looks for a closing tag whose opening tag was in the chat template, and reports
-// whether it moved start past one.
-func (a *answer) skipUntagged(all string, final bool) bool {
-	for {
-		i := strings.IndexByte(all[a.scanned:], '<')
-		if i < 0 {
-			a.scanned = len(all)
-			return false
-		}
-		a.scanned += i
-		name, partial := tagAt(all[a.scanned:], "</")
-		end := a.scanned + len("</>") + len(name)
-		if !final && (partial || name != "" && end == len(all)) {
-			return false
-		}
-		if name != "" {
-			a.separated = true // only the first can be the end of reasoning
-			if endsReasoning(all[:a.scanned], name, all[end:]) {
-				a.start, a.scanned, a.begun, a.untagged = end, end, false, true
-			}
-			return true
-		}
-		a.scanned++
-	}
-}
-
-// tagAt returns the name of the reasoning tag that s starts with, or whether more text could make one.
-func tagAt(s, bracket string) (name string, partial bool) {
-	for _, name := range reasoningTags {
-		tag := bracket + name + ">"
-		if strings.HasPrefix(s, tag) {
-			return name, false
-		}
-		partial = partial || strings.HasPrefix(tag, s)
-	}
-	return "", partial
+	return ""
 }
 
 // endsReasoning tells a lone closing tag from one in JSON, code, a call written as text, or a sentence.

@@ -1,0 +1,48 @@
+package llm
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+type object = map[string]any
+
+// wireTools is the same in both protocols.
+func wireTools(tools []Tool) []object {
+	out := make([]object, len(tools))
+	for i, tool := range tools {
+		schema := tool.Schema
+		if len(schema) == 0 {
+			schema = json.RawMessage(`{"type":"object","properties":{}}`)
+		}
+		out[i] = object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": schema}}
+	}
+	return out
+}
+
+// wireArguments is a JSON object, since servers refuse a history that has anything else.
+func wireArguments(c Call) string {
+	if arguments := strings.TrimSpace(c.Arguments); strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments)) {
+		return arguments
+	}
+	return "{}"
+}
+
+// readArguments takes them as a string or as an object, whichever the server sends.
+func readArguments(raw json.RawMessage) string {
+	var s string
+	if json.Unmarshal(raw, &s) == nil {
+		return s
+	}
+	return string(raw)
+}
+
+// wireCall is a call, or a fragment of one, in either protocol.
+type wireCall struct {
+	Index    int
+	ID       string
+	Function struct {
+		Name      string
+		Arguments json.RawMessage
+	}
+}
