@@ -62,13 +62,11 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	}
 	s.Provider, s.Model, s.Context = cmp.Or(job.Provider, s.Provider), cmp.Or(job.Model, s.Model), cmp.Or(job.Context, s.Context)
 	s.Language = cmp.Or(job.Language, s.Language)
-	if job.Search != "" && !slices.Equal(s.Backends, []string{job.Search}) {
-		s.Backends = []string{job.Search}
-		if job.Search != "searxng" { // the address was another service's, and must not be sent this one's key
-			s.SearchURL = ""
-		}
-	} else if job.Search == "" && job.SearchURL != "" {
-		s.Backends = []string{"searxng"}
+	if job.Search == "" && job.SearchURL != "" {
+		job.Search = "searxng"
+	}
+	if err := s.UseSearch(job.Search, ""); err != nil {
+		return "", s, err
 	}
 	s.SearchURL = cmp.Or(job.SearchURL, s.SearchURL)
 	if job.AllowPrivate != nil {

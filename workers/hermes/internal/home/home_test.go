@@ -118,3 +118,47 @@ func TestReopenGivesTheLastSettingsWithoutPasswords(t *testing.T) {
 		t.Fatalf("%s is outside the history", dir)
 	}
 }
+
+func TestASearchAddressStaysWithItsBackEnd(t *testing.T) {
+	const address = "http://localhost:8888"
+	config := func(backends, url string) Settings {
+		s := Defaults()
+		s.Backends, s.SearchURL = strings.Fields(backends), url
+		return s
+	}
+	for _, c := range []struct{ configured, chosen, want string }{
+		{"searxng", "tavily", ""},
+		{"tavily searxng", "tavily", ""},
+		{"tavily", "brave,tavily", ""},
+		{"tavily", "tavily,brave", address},
+		{"duckduckgo", "brave,searxng", address},
+		{"searxng", "", address},
+	} {
+		s := config(c.configured, address)
+		if err := s.UseSearch(c.chosen, ""); err != nil || s.SearchURL != c.want {
+			t.Errorf("%+v: got %q, %v", c, s.SearchURL, err)
+		}
+	}
+
+	// A run begins with the default config.yaml, which has changed by the time that it is resumed.
+	h := Home(t.TempDir())
+	for _, c := range []struct {
+		run, now Settings
+		want     string
+	}{
+		{Defaults(), config("searxng", address), "[searxng] " + address},
+		{config("tavily", ""), config("searxng", address), "[tavily] "},
+		{config("duckduckgo", address), config("brave", ""), "[brave] "},
+		{config("tavily", address), config("brave", ""), "[tavily] " + address},
+	} {
+		run, err := h.Begin("q", c.run)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = run.Fail(context.Canceled)
+		s, readErr := h.Saved(run.ID, c.now)
+		if got := fmt.Sprint(s.Backends, " ", s.SearchURL); got != c.want || err != nil || readErr != nil {
+			t.Errorf("got %q, %v, %v; want %q", got, err, readErr, c.want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -107,7 +108,7 @@ func (s *Settings) Apply(options map[string]string) error {
 }
 
 // UseSearch sets the back ends, from names separated by commas, and the search server's address.
-// An empty argument changes nothing.
+// An empty argument changes nothing, except that an address goes with the back end that it was for.
 func (s *Settings) UseSearch(names, server string) error {
 	var chosen []string
 	for _, name := range strings.FieldsFunc(yamlfile.Fold(names), func(r rune) bool { return r == ',' || r == ' ' }) {
@@ -126,12 +127,23 @@ func (s *Settings) UseSearch(names, server string) error {
 		if problem != nil {
 			return named("--search-url", problem)
 		}
-		s.SearchURL = checked
+		server = checked
 	}
 	if chosen != nil {
-		s.Backends = chosen
+		s.Backends, s.SearchURL = chosen, s.searchURLFor(chosen)
 	}
+	s.SearchURL = cmp.Or(server, s.SearchURL)
 	return nil
+}
+
+// searchURLFor returns the address to use with other back ends: none, if one of them would take
+// another service's for its own, and send its key there.
+func (s Settings) searchURLFor(backends []string) string {
+	if slices.Contains(backends, "searxng") ||
+		len(backends) > 0 && slices.Index(s.Backends, backends[0]) == 0 && !slices.Contains(s.Backends, "searxng") {
+		return s.SearchURL
+	}
+	return ""
 }
 
 func named(name string, e *InputError) error {

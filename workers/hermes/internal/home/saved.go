@@ -49,15 +49,19 @@ func (h Home) Saved(id string, now Settings) (Settings, error) {
 	follow(&s.Timeout, then.Timeout, now.Timeout)
 	follow(&s.FirstToken, then.FirstToken, now.FirstToken)
 	follow(&s.ToolCalling, then.ToolCalling, now.ToolCalling)
-	follow(&s.SearchURL, then.SearchURL, now.SearchURL)
 	follow(&s.AllowPrivate, then.AllowPrivate, now.AllowPrivate)
 	follow(&s.CacheFor, then.CacheFor, now.CacheFor)
 	follow(&s.Browser, then.Browser, now.Browser)
 	follow(&s.BrowserPath, then.BrowserPath, now.BrowserPath)
 	follow(&s.Container, then.Container, now.Container)
+	addressed := s
+	if s.SearchURL == then.searchURLFor(s.Backends) {
+		addressed = now
+	}
 	if slices.Equal(s.Backends, then.Backends) {
 		s.Backends = now.Backends
 	}
+	s.SearchURL = addressed.searchURLFor(s.Backends)
 	return s, err
 }
 
