@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"oyakata/internal/api"
 )
@@ -81,7 +82,7 @@ func (r *request) seconds(name string, otherwise time.Duration) time.Duration {
 		return otherwise
 	}
 	d, err := time.ParseDuration(value + "s")
-	if err != nil || d < 0 {
+	if err != nil || d < 0 || strings.ContainsFunc(value, unicode.IsLetter) { // or 5m would be 5ms
 		r.fail(api.Errorf(api.Invalid, "%s takes a number of seconds", name))
 	}
 	return d
