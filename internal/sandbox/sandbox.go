@@ -1,5 +1,6 @@
 // Package sandbox runs commands that may write only in their workspace. It
 // uses bubblewrap, and so is unavailable on systems other than Linux.
+// PublicAddress is the guard for an agent's own requests, on any system.
 package sandbox
 
 import (

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
 
@@ -35,25 +36,12 @@ func newFetcher(o Options) fetcher {
 	if o.Access == "full" {
 		return fetcher{limit: o.Limit}
 	}
-	return fetcher{limit: o.Limit, allow: func(a netip.AddrPort) bool { return public(a.Addr()) }}
+	return fetcher{limit: o.Limit, allow: func(a netip.AddrPort) bool { return sandbox.PublicAddress(a.Addr()) }}
 }
 
 func (f fetcher) tool() Tool {
 	return looking("fetch", "Read a web page.", f.fetch,
 		Param{Name: "url", Type: "string", Required: true}, Param{Name: "offset", Type: "integer"})
-}
-
-func public(a netip.Addr) bool {
-	a = a.Unmap().WithZone("")
-	if b := a.As16(); netip.MustParsePrefix("64:ff9b::/96").Contains(a) {
-		a = netip.AddrFrom4([4]byte(b[12:])) // NAT64 carries an IPv4 address
-	}
-	for _, reserved := range []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10"} {
-		if netip.MustParsePrefix(reserved).Contains(a) {
-			return false
-		}
-	}
-	return a.IsGlobalUnicast() && !a.IsPrivate()
 }
 
 // client checks the address being dialled, which covers redirects and names

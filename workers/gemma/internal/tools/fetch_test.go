@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"oyakata/internal/sandbox"
 )
 
 func serve(t *testing.T, contentType, body string) string {
@@ -42,7 +44,7 @@ func TestFetchRefusesPrivateAddressesBelowFull(t *testing.T) {
 	k.tools = []Tool{fetcher{limit: 500, allow: func(a netip.AddrPort) bool {
 		isFront := a.String() == front.Listener.Addr().String()
 		reached = reached || isFront
-		return isFront || public(a.Addr())
+		return isFront || sandbox.PublicAddress(a.Addr())
 	}}.tool()}
 	k.denies("fetch", "url", front.URL)
 	if !reached {
@@ -51,9 +53,10 @@ func TestFetchRefusesPrivateAddressesBelowFull(t *testing.T) {
 }
 
 func TestAddressesAreClassified(t *testing.T) {
-	for address, want := range map[string]bool{"203.0.113.1": true, "2001:db8::1": true, "10.0.0.1": false, "169.254.0.1": false,
+	for address, want := range map[string]bool{"8.8.8.8": true, "2606:4700::1": true, "203.0.113.1": false, "2001::1": false,
+		"10.0.0.1": false, "169.254.0.1": false,
 		"100.64.0.1": false, "0.0.0.0": false, "::1": false, "::ffff:127.0.0.1": false, "fd00::1": false, "64:ff9b::a00:1": false} {
-		if public(netip.MustParseAddr(address)) != want {
+		if newFetcher(Options{Access: "edit"}).allow(netip.AddrPortFrom(netip.MustParseAddr(address), 80)) != want {
 			t.Errorf("public(%s) is not %v", address, want)
 		}
 	}

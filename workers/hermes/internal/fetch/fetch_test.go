@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"oyakata/internal/sandbox"
 )
 
 type routes map[string]http.HandlerFunc
@@ -113,7 +115,7 @@ func TestAddressesAreClassifiedInEverySpelling(t *testing.T) {
 			2002:7f00:1:: 2001::1 fc00::1 fe80::1 fec0::1 ff02::1 2606:4700::1%eth0`,
 	} {
 		for s := range strings.FieldsSeq(list) {
-			if a, ok := parseAddr(s); !ok || isPublic(a) != want {
+			if a, ok := parseAddr(s); !ok || sandbox.PublicAddress(a) != want {
 				t.Errorf("%s read as %v; want public = %t", s, a, want)
 			}
 		}

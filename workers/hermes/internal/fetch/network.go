@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
 
@@ -52,7 +53,7 @@ func newNetwork(allowPrivate bool, env environment) *network {
 		lookup: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		},
-		public:   func(a netip.AddrPort) bool { return isPublic(a.Addr()) },
+		public:   func(a netip.AddrPort) bool { return sandbox.PublicAddress(a.Addr()) },
 		proxyFor: proxies.ProxyFunc(),
 	}
 	n.direct = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, false) })
