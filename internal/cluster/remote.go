@@ -102,12 +102,11 @@ func (h *Hub) Run(ctx context.Context, run workers.Run, job func() (workers.Job,
 		return out, err
 	}
 	_ = load(r.path(recordFile), &r.rec)
-	var now watcher
 	h.watch(run.Dir, true, func(*watcher) {})
 	defer func() { h.mu.Lock(); delete(h.watchers, run.Dir); h.mu.Unlock() }()
 	for reported := (workers.Progress{}); ; {
 		h.mu.Lock()
-		now = *h.watchers[run.Dir]
+		now := *h.watchers[run.Dir]
 		h.mu.Unlock()
 		if now.progress != reported {
 			reported = now.progress

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -152,9 +153,7 @@ func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case f.Last:
 			return
 		case f.Status != 0:
-			for name, values := range f.Header {
-				w.Header()[name] = values
-			}
+			maps.Copy(w.Header(), f.Header)
 			w.WriteHeader(f.Status)
 			_ = http.NewResponseController(w).Flush()
 		case f.Data != nil:

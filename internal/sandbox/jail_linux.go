@@ -36,30 +36,24 @@ const (
 
 // Dispatching from init makes any program that links this package a keeper, whatever its name.
 func init() {
-	if len(os.Args) > 1 {
-		if code, ok := Hidden(os.Args[1:]); ok {
-			os.Exit(code)
-		}
+	if len(os.Args) < 5 {
+		return
 	}
-}
-
-// Hidden runs one of the commands that Wrap relies on, if args name one. The package's init has
-// already tried the program's own arguments.
-func Hidden(args []string) (code int, ok bool) {
-	if len(args) < 4 || args[0] != keeperCommand && args[0] != wardenCommand {
-		return 0, false
-	}
+	var code int
 	var err error
-	if args[0] == keeperCommand {
-		code, err = keep(strings.Fields(args[1]), args[2:])
-	} else {
-		code, err = ward(strings.Fields(args[1]), args[2], args[3:])
+	switch args := os.Args[2:]; os.Args[1] {
+	case keeperCommand:
+		code, err = keep(strings.Fields(args[0]), args[1:])
+	case wardenCommand:
+		code, err = ward(strings.Fields(args[0]), args[1], args[2:])
+	default:
+		return
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "oyakata: the sandbox could not start its command:", err)
-		return exitNoJail, true
+		code = exitNoJail
 	}
-	return code, true
+	os.Exit(code)
 }
 
 // proven holds each bwrap that has passed its probe.

@@ -11,6 +11,3 @@ func Available([]string) error {
 
 // Wrap reports ErrUnavailable.
 func (Jail) Wrap(_, _ string, env, _ []string) ([]string, error) { return nil, Available(env) }
-
-// Hidden knows no command.
-func Hidden([]string) (code int, ok bool) { return 0, false }

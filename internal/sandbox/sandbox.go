@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // ErrUnavailable means that this machine cannot confine a command.
@@ -37,13 +36,7 @@ type Sandbox struct {
 // LookPath finds a program on the PATH of env. Relative entries are skipped,
 // since they would find programs that the workspace supplies.
 func LookPath(name string, env []string) (string, error) {
-	var path string
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-		}
-	}
-	for _, dir := range filepath.SplitList(path) {
+	for _, dir := range filepath.SplitList(variable(env, "PATH")) {
 		file := filepath.Join(dir, name)
 		if info, err := os.Stat(file); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return file, nil

@@ -122,11 +122,7 @@ func (r *repo) settled(ctx context.Context, ours, work string) (string, error) {
 	if r.project.exclude == nil {
 		return work, nil
 	}
-	base, err := r.base(ctx, ours, work)
-	if err != nil {
-		return "", err
-	}
-	files, err := r.freeze(ctx, work, base, r.classified)
+	_, files, err := r.brought(ctx, ours, work)
 	if err != nil {
 		return "", err
 	}

@@ -30,13 +30,10 @@ func (p *Project) Diff(ctx context.Context, t Tree, live bool, w io.Writer) erro
 	if err != nil {
 		return err
 	}
-	base, err := k.base(ctx, before, work)
+	base, files, err := k.brought(ctx, before, work)
 	if err != nil {
 		return err
 	}
-	if work, err = k.freeze(ctx, work, base, k.secrets()); err != nil {
-		return err
-	}
 	return k.stream(ctx, w, "diff-tree", "--patch", "--binary", "--find-renames", "-l1000", "--unified=3", "--abbrev=12",
-		"--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", base, work, "--")
+		"--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", base, files, "--")
 }

@@ -90,15 +90,20 @@ func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) 
 	return base, nil
 }
 
+// brought returns the two ends of the change that merging work into a snapshot brings: their base,
+// and the work's files with the classified ones as the base has them.
+func (r *repo) brought(ctx context.Context, snapshot, work string) (base, files string, err error) {
+	if base, err = r.base(ctx, snapshot, work); err == nil {
+		files, err = r.freeze(ctx, work, base, r.secrets())
+	}
+	return base, files, err
+}
+
 func (k *task) merged(ctx context.Context) (bool, error) {
 	if !k.made() {
 		return true, nil
 	}
-	base, err := k.base(ctx, k.chain, k.work())
-	if err != nil {
-		return false, err
-	}
-	files, err := k.freeze(ctx, k.work(), base, k.secrets())
+	base, files, err := k.brought(ctx, k.chain, k.work())
 	if err != nil {
 		return false, err
 	}

@@ -46,11 +46,7 @@ func (k *task) saveAttempt(ctx context.Context, name string) error {
 	if err := k.rescue(ctx); err != nil {
 		return err
 	}
-	base, err := k.base(ctx, k.chain, k.work())
-	if err != nil {
-		return err
-	}
-	files, err := k.freeze(ctx, k.work(), base, k.secrets())
+	base, files, err := k.brought(ctx, k.chain, k.work())
 	if err != nil {
 		return err
 	}

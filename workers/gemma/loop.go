@@ -180,9 +180,5 @@ func (a *agent) unknownTool(name string) error {
 	if slices.Contains([]string{"write_file", "edit_file", "shell", "fetch"}, name) {
 		return fmt.Errorf("%w: %s is not allowed in this task. Do what you can without it, and say what is left", tools.ErrDenied, name)
 	}
-	var names []string
-	for _, t := range a.tools {
-		names = append(names, t.Name)
-	}
-	return errors.New("there is no tool " + text.Choose(name, names))
+	return errors.New("there is no tool " + text.Choose(name, a.toolNames()))
 }

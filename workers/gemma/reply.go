@@ -42,17 +42,16 @@ func (a *agent) interpret(response llm.Response) reply {
 	case r.words == "":
 		r.mishap, r.correction = "it was empty", "Your reply was empty. Call one of your tools, or give your final answer."
 	case brokenCall().MatchString(r.words):
-		r.mishap, r.correction = "it held a call that could not be read, or to a tool that was not offered", badCall+" Your tools are: "+a.toolNames()+"."
+		r.mishap, r.correction = "it held a call that could not be read, or to a tool that was not offered", badCall+" Your tools are: "+strings.Join(a.toolNames(), ", ")+"."
 	}
 	return r
 }
 
-func (a *agent) toolNames() string {
-	var names []string
+func (a *agent) toolNames() (names []string) {
 	for _, t := range a.tools {
 		names = append(names, t.Name)
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 var (

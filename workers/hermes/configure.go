@@ -42,11 +42,11 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	if err != nil {
 		return "", home.Settings{}, err
 	}
-	s, found, err := h.LoadIn("en", warn)
+	s, found, err := h.Load("en", warn)
 	if errors.Is(err, home.ErrForeign) && job.Home == "" {
 		warn(fmt.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
 		h = home.Home(job.SpareHome)
-		s, found, err = h.LoadIn("en", warn)
+		s, found, err = h.Load("en", warn)
 	}
 	if err != nil {
 		return "", s, err

@@ -88,7 +88,7 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case errors.As(err, new(home.ToolError)), errors.As(err, new(*home.ToolError)):
+	case errors.As(err, new(*home.ToolError)):
 		return exitTool
 	case !a.parsed, errors.As(err, new(*home.InputError)):
 		return exitUsage
@@ -173,7 +173,7 @@ func (a *app) locate(cmd *cobra.Command) (err error) {
 }
 
 func (a *app) load() (err error) {
-	a.settings, _, err = a.home.LoadIn(a.languageFlag, a.warn)
+	a.settings, _, err = a.home.Load(a.languageFlag, a.warn)
 	a.language = cmp.Or(a.languageFlag, a.settings.Language)
 	return err
 }

@@ -125,7 +125,7 @@ func TestAFailedRunResumes(t *testing.T) {
 	r := englishRig(t)
 	r.during = func(_ context.Context, run *home.Run) error {
 		r.must(os.WriteFile(filepath.Join(run.Dir, "step"), nil, 0o600))
-		return fmt.Errorf("drafting: %w", home.ToolError{Err: errors.New("no such model")})
+		return fmt.Errorf("drafting: %w", &home.ToolError{Err: errors.New("no such model")})
 	}
 	id := r.id(3, "run", "q", "--query", "7", "--retry", "1")
 	r.has(r.ok("history", "--json"), `"status":"failed"`, "no such model")
@@ -153,7 +153,7 @@ func TestAnInterruptedRunSaysHowToResume(t *testing.T) {
 	r.during = func(ctx context.Context, run *home.Run) error {
 		started <- run.ID
 		<-ctx.Done()
-		return home.ToolError{Err: errors.New("connection closed")}
+		return &home.ToolError{Err: errors.New("connection closed")}
 	}
 	j := r.start("run", "q")
 	id := <-started

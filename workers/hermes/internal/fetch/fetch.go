@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"runtime"
-	"strings"
 	"sync"
 	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 var (
@@ -174,19 +173,4 @@ func causeOr(ctx context.Context, err error) error {
 
 type environment []string
 
-// get returns the value of the first of names that has one.
-func (e environment) get(names ...string) string {
-	for _, name := range names {
-		found := ""
-		for _, pair := range e {
-			key, value, _ := strings.Cut(pair, "=")
-			if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-				found = value
-			}
-		}
-		if found != "" {
-			return found
-		}
-	}
-	return ""
-}
+func (e environment) get(name string) string { return environ.Get(e, name) }

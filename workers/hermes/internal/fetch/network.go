@@ -16,11 +16,11 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 const (
@@ -43,18 +43,13 @@ type network struct {
 }
 
 func newNetwork(allowPrivate bool, env environment) *network {
-	proxies := httpproxy.Config{
-		HTTPProxy:  env.get("HTTP_PROXY", "http_proxy"),
-		HTTPSProxy: env.get("HTTPS_PROXY", "https_proxy"),
-		NoProxy:    env.get("NO_PROXY", "no_proxy"),
-	}
 	n := &network{
 		allowPrivate: allowPrivate,
 		lookup: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		},
 		public:   func(a netip.AddrPort) bool { return sandbox.PublicAddress(a.Addr()) },
-		proxyFor: proxies.ProxyFunc(),
+		proxyFor: environ.Proxy(env),
 	}
 	n.direct = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, false) })
 	n.inside = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, true) })

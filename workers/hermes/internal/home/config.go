@@ -23,14 +23,10 @@ const (
 var configTemplate string
 
 // Load reads config.yaml. Without one it returns the defaults and writes nothing. One that cannot
-// be parsed is backed up and regenerated; another program's gives ErrForeign.
-func (h Home) Load(warn func(string)) (s Settings, found bool, err error) {
-	return h.LoadIn("", warn)
-}
-
-// LoadIn is Load with the warnings in a given language, or in the file's own if that is empty.
-// Even with an error, the Language that it returns is the best one to report it in.
-func (h Home) LoadIn(language string, warn func(string)) (s Settings, found bool, err error) {
+// be parsed is backed up and regenerated; another program's gives ErrForeign. Warnings are in
+// language, or in the file's own if that is empty. Even with an error, the Language that it returns
+// is the best one to report it in.
+func (h Home) Load(language string, warn func(string)) (s Settings, found bool, err error) {
 	c, err := h.readConfig()
 	if c == nil {
 		return Defaults(), false, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"oyakata/internal/yamlfile"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 // Env returns env and the variables of the home's .env that env lacks. A value is taken as it is
@@ -39,7 +40,7 @@ func (h Home) Env(env []string, warn func(string)) []string {
 		}
 		if at, again := place[name]; again {
 			merged[at] = name + "=" + value
-		} else if _, set := lookup(env, name); !set {
+		} else if _, set := environ.Lookup(env, name); !set {
 			place[name] = len(merged)
 			merged = append(merged, name+"="+value)
 		}

@@ -11,8 +11,8 @@ var ErrForeign = errors.New("config.yaml belongs to another program")
 // ToolError wraps the failure of an outside tool, such as the model server: exit code 3.
 type ToolError struct{ Err error }
 
-func (e ToolError) Error() string { return e.Err.Error() }
-func (e ToolError) Unwrap() error { return e.Err }
+func (e *ToolError) Error() string { return e.Err.Error() }
+func (e *ToolError) Unwrap() error { return e.Err }
 
 // InputError is a mistake in what the user typed or wrote: exit code 2.
 type InputError struct {

@@ -9,9 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
+
+	"oyakata/workers/hermes/internal/environ"
 )
 
 // Prompts, reports and .env are the user's own business.
@@ -48,7 +49,7 @@ func Expand(path string, env []string) (string, error) {
 		if runtime.GOOS == "windows" {
 			name = "USERPROFILE"
 		}
-		user, _ := lookup(env, name)
+		user := environ.Get(env, name)
 		if user == "" {
 			return "", Refuse("%s is not set, so %s cannot be found: set it, or give a full path (--home DIR)",
 				"%s が未設定のため %s の場所が分かりません。設定するか、完全なパスを指定してください (--home DIR)", name, path)
@@ -60,16 +61,6 @@ func Expand(path string, env []string) (string, error) {
 
 func under(path, parent string) (rest string, ok bool) {
 	return strings.CutPrefix(filepath.ToSlash(path)+"/", parent+"/")
-}
-
-func lookup(env []string, name string) (string, bool) {
-	for _, entry := range slices.Backward(env) {
-		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 func (h Home) path(parts ...string) string {

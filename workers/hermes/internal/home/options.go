@@ -40,7 +40,7 @@ func Defaults() Settings {
 		MinSources: 3, MaxSources: 8, Backends: []string{"duckduckgo"}, CacheFor: 24 * time.Hour,
 		Browser: "auto", Container: "auto",
 		LogLevel: "INFO", LogDir: defaultHome + "/log", DebugLogDir: defaultHome + "/debug_log",
-		Schedule: "manual", HistoryLimit: 100,
+		HistoryLimit: 100,
 	}
 }
 

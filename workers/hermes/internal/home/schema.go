@@ -98,7 +98,7 @@ func readSettings(root yamlfile.Node) (Settings, []*InputError) {
 	s.LogDir = readCode(m.get("log_dir"), s.LogDir)
 	s.DebugLogDir = readCode(m.get("debug_log_dir"), s.DebugLogDir)
 
-	s.Schedule = r.section(top.get("task"), "default_schedule").get("default_schedule").Enum(s.Schedule, "manual")
+	r.section(top.get("task"), "default_schedule").get("default_schedule").Enum("", "manual") // only checked: it has one choice
 	s.HistoryLimit = r.section(top.get("cli"), "history_limit").get("history_limit").Int(s.HistoryLimit, 1, 100_000)
 	return s, r.warnings
 }

@@ -9,7 +9,7 @@ const (
 )
 
 // Settings is config.yaml, with whatever a task, a flag or AGENT.yaml has changed. It holds no
-// secret, since a run keeps a copy to resume with.
+// secret, since a run keeps a copy to resume with; the fields' names are that copy's keys.
 type Settings struct {
 	APIBase     string        // ollama.api_base
 	Provider    string        // ollama.provider: ollama, openai, or empty to detect it
@@ -39,6 +39,5 @@ type Settings struct {
 	Container   string // container.runtime: auto, bubblewrap or none
 
 	LogLevel, LogDir, DebugLogDir string // logging.*
-	Schedule                      string // task.default_schedule
 	HistoryLimit                  int    // cli.history_limit
 }

@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 const (
@@ -76,7 +77,7 @@ type backend struct {
 }
 
 // configure returns the setting that is lacking, if any.
-func (b *backend) configure(address string, env map[string]string) (lacks string, err error) {
+func (b *backend) configure(address string, env []string) (lacks string, err error) {
 	if address == "" && b.address == "" {
 		return "search.url, the address of your server", nil
 	}
@@ -95,14 +96,14 @@ func (b *backend) configure(address string, env map[string]string) (lacks string
 	user := b.url.User.Username()
 	password, _ := b.url.User.Password()
 	b.url.User = nil
-	if b.userVariable != "" && env[b.userVariable] != "" {
-		user, password = env[b.userVariable], env[b.passwordVariable]
+	if b.userVariable != "" && environ.Get(env, b.userVariable) != "" {
+		user, password = environ.Get(env, b.userVariable), environ.Get(env, b.passwordVariable)
 	}
 	if user != "" {
 		b.basic = base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	}
 	if b.keyVariable != "" {
-		if b.key = strings.TrimSpace(env[b.keyVariable]); b.key == "" {
+		if b.key = strings.TrimSpace(environ.Get(env, b.keyVariable)); b.key == "" {
 			return b.keyVariable + whereKeysGo, nil
 		}
 	}

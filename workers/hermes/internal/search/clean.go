@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	maxURL     = 4096 // bytes
-	maxTitle   = 300  // characters
-	maxSnippet = 2000
+	maxURL   = 4096 // bytes
+	maxTitle = 300  // characters
 )
 
 // fit cuts a request to the service's limits, and quotes words that it would take for commands.
@@ -55,7 +54,7 @@ func tidy(found []Hit, n int) []Hit {
 			continue
 		}
 		seen[page] = true
-		hits = append(hits, Hit{u.String(), cmp.Or(text.Line(h.Title, maxTitle), u.Host), text.Line(h.Snippet, maxSnippet)})
+		hits = append(hits, Hit{u.String(), cmp.Or(text.Line(h.Title, maxTitle), u.Host)})
 		if len(hits) == n {
 			break
 		}

@@ -34,7 +34,7 @@ func TestRealSearx(t *testing.T) {
 		t.Run(tc.query, func(t *testing.T) {
 			hits, err := s.Search(t.Context(), tc.query, tc.language, 3)
 			at := slices.IndexFunc(hits, func(h Hit) bool { return h.URL == c.PagesURL+tc.page })
-			if err != nil || at < 0 || len(hits) > 3 || hits[at].Snippet == "" {
+			if err != nil || at < 0 || len(hits) > 3 || hits[at].Title == "" {
 				t.Fatalf("got %v, %v; want %s", hits, err, tc.page)
 			}
 			resp, err := http.Get(hits[at].URL)

@@ -71,22 +71,14 @@ func askEdition(ctx context.Context, b *backend, address *url.URL, q request) ([
 	return hits, nil
 }
 
-// readResults serves both editions: in each, a snippet follows its link.
+// readResults serves both editions.
 func readResults(page *html.Node) []Hit {
 	link := cascadia.MustCompile("#links .web-result h2 a, a.result-link")
-	snippet := cascadia.MustCompile(".result__snippet, td.result-snippet")
 	advert := cascadia.MustCompile(".result--ad *, .result-sponsored *")
 	var hits []Hit
-	wantsSnippet := false
-	for n := range page.Descendants() {
-		switch {
-		case link.Match(n):
-			address := unwrap(attribute(n, "href"))
-			if wantsSnippet = address != "" && !advert.Match(n); wantsSnippet {
-				hits = append(hits, Hit{URL: address, Title: textOf(n)})
-			}
-		case wantsSnippet && snippet.Match(n):
-			hits[len(hits)-1].Snippet, wantsSnippet = textOf(n), false
+	for _, n := range link.MatchAll(page) {
+		if address := unwrap(attribute(n, "href")); address != "" && !advert.Match(n) {
+			hits = append(hits, Hit{URL: address, Title: textOf(n)})
 		}
 	}
 	return hits

@@ -2,7 +2,6 @@ package search
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,9 +13,8 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 const (
@@ -26,12 +24,8 @@ const (
 )
 
 // newClient follows no redirect, so that keys and queries reach only the configured address.
-func newClient(env map[string]string) *http.Client {
-	proxy := (&httpproxy.Config{
-		HTTPProxy:  cmp.Or(env["HTTP_PROXY"], env["http_proxy"]),
-		HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"]),
-		NoProxy:    cmp.Or(env["NO_PROXY"], env["no_proxy"]),
-	}).ProxyFunc()
+func newClient(env []string) *http.Client {
+	proxy := environ.Proxy(env)
 	return &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -126,8 +120,8 @@ func (r reply) field(path ...string) string {
 	return s
 }
 
-// result is an entry in a JSON reply. Each service has its own name for the snippet.
-type result struct{ URL, Title, Content, Snippet, Description string }
+// result is an entry in a JSON reply.
+type result struct{ URL, Title string }
 
 // results reads a reply that has them at the top. A reply without the list is not "no hits".
 func (r reply) results() ([]Hit, *failure) {
@@ -141,7 +135,7 @@ func (r reply) results() ([]Hit, *failure) {
 func hitsOf(results []result) []Hit {
 	var hits []Hit
 	for _, r := range results {
-		hits = append(hits, Hit{r.URL, stripMarkup(r.Title), stripMarkup(cmp.Or(r.Content, r.Snippet, r.Description))})
+		hits = append(hits, Hit{r.URL, stripMarkup(r.Title)})
 	}
 	return hits
 }

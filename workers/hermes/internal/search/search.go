@@ -18,8 +18,8 @@ func services() []service {
 	return []service{duckDuckGo(), searXNG(), tavily(), perplexity(), brave()}
 }
 
-// Hit is a page that a service found. URL is http or https; the rest are single lines of plain text.
-type Hit struct{ URL, Title, Snippet string }
+// Hit is a page that a service found. URL is http or https; Title is one line of plain text.
+type Hit struct{ URL, Title string }
 
 // Options configure a Searcher.
 type Options struct {
@@ -65,8 +65,7 @@ func New(o Options) (*Searcher, error) {
 		return nil, err
 	}
 	addressed := max(0, slices.IndexFunc(chosen, func(v service) bool { return v.address == "" }))
-	env := environment(o.Env)
-	client := newClient(env)
+	client := newClient(o.Env)
 	var missing []string
 	for i, v := range chosen {
 		b := &backend{service: v, client: client, log: s.log.With("backend", v.name), clock: realClock{}}
@@ -74,7 +73,7 @@ func New(o Options) (*Searcher, error) {
 		if i == addressed {
 			address = strings.TrimSpace(o.URL)
 		}
-		lacks, err := b.configure(address, env)
+		lacks, err := b.configure(address, o.Env)
 		switch {
 		case err != nil:
 			return nil, err
@@ -146,13 +145,4 @@ func (s *Searcher) Search(ctx context.Context, query, language string, n int) ([
 		return []Hit{}, nil
 	}
 	return nil, &failed
-}
-
-func environment(list []string) map[string]string {
-	env := map[string]string{}
-	for _, entry := range list {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return env
 }

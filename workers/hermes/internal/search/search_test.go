@@ -215,7 +215,7 @@ func TestHitsAreTidied(t *testing.T) {
 		{URL: "https://b.example"},
 		{URL: "https://c.example", Title: "one too many"},
 	}), 3)
-	want := []Hit{{"https://a.example/p", "It's red", ""}, {"https://a.example/p?x=1", "vector<int> and <span>", ""}, {"https://b.example", "b.example", ""}}
+	want := []Hit{{"https://a.example/p", "It's red"}, {"https://a.example/p?x=1", "vector<int> and <span>"}, {"https://b.example", "b.example"}}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q", got)
 	}

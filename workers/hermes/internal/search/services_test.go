@@ -26,7 +26,7 @@ const (
 	noResults = `{"results":[],"unresponsive_engines":[]}`
 )
 
-var theHit = Hit{"https://a.example/", "Go", "About Go"}
+var theHit = Hit{"https://a.example/", "Go"}
 
 func TestRequestsAndResults(t *testing.T) {
 	for _, tc := range []struct{ name, reply, request, body, header, value string }{
@@ -35,7 +35,7 @@ func TestRequestsAndResults(t *testing.T) {
 		{"tavily", oneResult, "POST /search", `{"include_raw_content":false,"max_results":5,"query":"go 語"}`, "Authorization", "Bearer " + testKey},
 		{"perplexity", `{"id":"1","results":[{"url":"https://a.example/","title":"Go","snippet":"About\nGo","date":null}]}`,
 			"POST /search", `{"max_results":5,"max_tokens_per_page":512,"query":"go 語"}`, "Authorization", "Bearer " + testKey},
-		{"brave", `{"type":"search","web":{"results":[{"url":"https://a.example/","title":"Go","description":"About <strong>Go</strong>"}]}}`,
+		{"brave", `{"type":"search","web":{"results":[{"url":"https://a.example/","title":"<strong>Go</strong>","description":"About <strong>Go</strong>"}]}}`,
 			"GET /res/v1/web/search?count=5&country=JP&q=go+%E8%AA%9E&search_lang=jp", "", "X-Subscription-Token", testKey},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -115,7 +115,7 @@ func TestServicesErrors(t *testing.T) {
 
 func TestDuckDuckGoUnwrapsLinksAndDropsAdverts(t *testing.T) {
 	s, _ := searcher(t, "duckduckgo", serve(t, ok(htmlEdition)))
-	wantHits(t, s, "go", "en", Hit{"https://b.example/", "No snippet", ""}, Hit{"https://a.example/p?x=1%26", "Go & 日本語", "About Go"})
+	wantHits(t, s, "go", "en", Hit{"https://b.example/", "No snippet"}, Hit{"https://a.example/p?x=1%26", "Go & 日本語"})
 }
 
 func TestDuckDuckGoFallsBackToLite(t *testing.T) {
