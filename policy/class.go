@@ -18,13 +18,13 @@ const UnknownClass = "unknown class"
 
 // Class is one kind of data, and the workers that may handle it.
 type Class struct {
-	Name      string
-	Workers   []string
-	Paths     []string
-	Detect    []string
-	Patterns  []*regexp.Regexp
-	LocalOnly bool
-	Withhold  bool // counts only with LocalOnly
+	Name      string           // in lower case, with no comma or space
+	Workers   []string         // those that may handle it
+	Paths     []string         // its files, as doublestar patterns; a folder stands for all that is in it
+	Detect    []string         // any of email, phone, my_number, card and secret; another name finds nothing
+	Patterns  []*regexp.Regexp // tried on a task's text, both as it is and normalised
+	LocalOnly bool             // only a local worker may handle it
+	Withhold  bool             // its tasks' text is kept from cloud readers; counts only with LocalOnly
 
 	linked []string // where Paths lead
 }
@@ -35,29 +35,32 @@ func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
 
 // Rules are a project's classes. Their paths are relative to Root, or to Home after "~/".
 type Rules struct {
-	Classes    []Class
-	Root, Home string
+	Classes    []Class // with none, nothing is classified
+	Root, Home string  // absolute
 
 	follows bool
 }
 
 // Label is a task's classes, and the rules that gave it them. It only ever grows. Both are text, in
 // the form that is stored and shown, and neither repeats what matched.
-type Label struct{ Classes, Rule string }
+type Label struct {
+	Classes string // a set
+	Rule    string // "CLASS: REASON" for each, joined by "; "
+}
 
 // split returns the names in a set of classes.
 func split(set string) []string {
 	return strings.FieldsFunc(set, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// Union joins sets of classes.
+// Union joins sets of classes. Those given may be in any order, and parted by commas or spaces.
 func Union(sets ...string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(split(strings.Join(sets, ","))))), ",")
 }
 
 func has(set, class string) bool { return slices.Contains(split(set), class) }
 
-// With adds a set of classes, for a reason.
+// With adds a set of classes, for a reason. Public is kept only while there is no other.
 func (l Label) With(set, why string) Label {
 	for _, class := range split(strings.ToLower(set)) {
 		if class == Public && l.Classes != "" || has(l.Classes, class) {
@@ -117,22 +120,23 @@ func (r Rules) match(c Class, files []string, raw, plain string) string {
 // Refusal is a refusal by class, with what the audit trail records of it.
 type Refusal struct {
 	Label
-	Worker string
+	Worker string // that was refused the data
 	reason *api.Error
 }
 
+// Error says why, without repeating what matched.
 func (r *Refusal) Error() string { return r.reason.Message }
 
 // Unwrap gives the error its api.Code.
 func (r *Refusal) Unwrap() error { return r.reason }
 
-// Refuse returns a Refusal.
+// Refuse returns a *Refusal, with the code api.Refused and a message formatted as by fmt.Sprintf.
 func Refuse(l Label, worker, format string, args ...any) error {
 	return &Refusal{l, worker, &api.Error{Code: api.Refused, Message: fmt.Sprintf(format, args...)}}
 }
 
 // Route decides whether a worker may take data with this label, which it returns complete: an
-// unlabelled task is public where that class exists, unless it is exempt.
+// unlabelled task is public where that class exists, unless it is exempt. The error is a *Refusal.
 func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool) (Label, error) {
 	var names, allowed []string
 	for _, c := range r.Classes {

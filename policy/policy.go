@@ -1,5 +1,8 @@
 // Package policy makes the pure decisions: who may do what, with which worker, on which data. A
-// refusal is an api.Error that says why.
+// refusal is an api.Error that says why. Only Rules.FollowLinks, and the rules that it returns, look
+// at the file system.
+//
+// A set of classes is a string: their names, sorted and joined by commas, as Union writes it.
 package policy
 
 import (
@@ -15,12 +18,12 @@ type Action int
 
 // The actions.
 const (
-	ListTasks Action = iota + 1 // and read the board
+	ListTasks Action = iota + 1 // list tasks, and read the board
 	post
-	Ask
-	Monitor    // logs, waits, events
+	Ask        // put a question to the master
+	Monitor    // read logs, wait, and follow events
 	Direct     // delegate, retry, cancel, accept
-	Administer // reload, stop, tokens, gc
+	Administer // reload, stop, issue tokens, gc
 )
 
 var roles = map[Action][]api.Role{
@@ -52,13 +55,14 @@ var accessLevels = []string{"read", "edit", "full"}
 
 // Grant is what the operator's configuration allows of one worker.
 type Grant struct {
-	Worker    string
-	Access    string
-	ForMaster bool
+	Worker    string // its name
+	Access    string // read, edit or full
+	ForMaster bool   // the master may use it
 }
 
 // Access decides whether c may put a worker to work, and returns the level at which it runs: the
-// one asked for, or else the configured one. Only the operator may go above that.
+// one asked for, or else the configured one. Only the operator may go above that. offered is the
+// master's workers, for the refusal.
 func Access(c api.Caller, g Grant, asked string, offered []string) (string, error) {
 	if c.Role != api.Operator && !g.ForMaster {
 		return "", api.Errorf(api.Refused, "the master may not use worker %s, which is not in available_workers (%s): pick one of those, or ask the operator",
@@ -77,7 +81,7 @@ func Access(c api.Caller, g Grant, asked string, offered []string) (string, erro
 	return accessLevels[level], nil
 }
 
-// Lower returns the lesser of two access levels.
+// Lower returns the lesser of two access levels. One that is unknown is below them all.
 func Lower(a, b string) string {
 	if slices.Index(accessLevels, a) < slices.Index(accessLevels, b) {
 		return a

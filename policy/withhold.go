@@ -22,7 +22,7 @@ func (r Rules) Withholds() bool { return slices.ContainsFunc(r.Classes, Class.wi
 // Reader is a caller, as withholding sees one. The zero value sees nothing that is sealed.
 type Reader struct {
 	api.Caller
-	Sealed string // a worker's own task's
+	Sealed string // for a worker, the set that its own task is sealed with
 }
 
 // Sees reports whether r may read what is sealed with a set of classes. A local worker must be
@@ -37,10 +37,11 @@ func (r Reader) Sees(sealed string) bool {
 	return r.Role != api.Worker || Union(r.Sealed, sealed) == r.Sealed
 }
 
-// Writer names a caller as the author of a prompt.
+// Writer names a caller as the author of a prompt, in the form that is stored and given to Screen.
 func Writer(c api.Caller) string { return string(c.Role) + " " + string(c.Locality) }
 
 // Screen returns a sealed task as r may see it: its state, and what r wrote or the operator released.
+// sealed is the task's set from Rules.Sealed, and writer is Writer of whoever delegated it.
 func (r Reader) Screen(t api.Task, sealed, writer string) api.Task {
 	if t.Withheld = sealed != "" && !t.Released; r.Sees(sealed) {
 		return t
@@ -64,9 +65,9 @@ func (r Reader) Screen(t api.Task, sealed, writer string) api.Task {
 
 // Confinement is what a task, or the master, is kept from. Paths are the classes' patterns.
 type Confinement struct {
-	Hide    []string // other classes'
-	Own     []string // its own classes'
-	Offline bool
+	Hide    []string // the other classes' paths
+	Own     []string // its own classes' paths
+	Offline bool     // it has a local-only class, and so no network
 	// Writable is where it may write if it is sealed. What it writes there stays withheld, and keeps
 	// every one of its classes.
 	Writable []string

@@ -17,12 +17,17 @@ const prefix = "/api/v1/"
 //go:embed openapi.json
 var openAPI []byte
 
-// Hub is the process around the orchestrator.
+// Hub is the process around the orchestrator. Each method checks its caller's role itself.
 type Hub interface {
+	// Status describes the hub, the master and today's spend.
 	Status(api.Caller) (api.Status, error)
+	// Reload puts a configuration and an environment in force, and returns what changed.
 	Reload(api.Caller, api.Reload) (api.Changes, error)
+	// Stop asks the hub to exit. Workers carry on.
 	Stop(api.Caller) error
+	// Invite adds a node, and returns the file that it joins with.
 	Invite(api.Caller, api.Invite) (api.Text, error)
+	// RemoveNode revokes a node's credentials.
 	RemoveNode(c api.Caller, name string) error
 }
 

@@ -191,7 +191,7 @@ func TestOnlyOurKeyGoesOnlyToAGivenURL(t *testing.T) {
 		}
 	}
 	_, err := Connect(t.Context(), Options{URL: serve(t, routes{"/v1/models": status(401, `{"error":"our-own-key is wrong"}`)}).URL, Env: both})
-	wantError(t, err, Refused, "[key] is wrong")
+	wantError(t, err, refused, "[key] is wrong")
 }
 
 func TestBadOptions(t *testing.T) {

@@ -71,7 +71,7 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind = NoModel
 		e.Message += "; choose a model that runs on the server itself"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		e.Kind = Refused
+		e.Kind = refused
 		e.Message += "; give its URL, and its key in BASE_URL_API_KEY"
 	case status == http.StatusTooManyRequests:
 		e.Kind, e.again = RateLimited, true

@@ -126,7 +126,7 @@ func TestFailures(t *testing.T) {
 		{Options{}, strings.Repeat("x", maxReply+1), Outage, "more than", 1},
 		{Options{FirstToken: time.Second, Idle: time.Hour}, hang(said("")), Outage, "did not begin", 1},
 		{Options{FirstToken: time.Hour, Idle: 20 * time.Millisecond}, hang(said("a")), Outage, "fell silent", 1},
-		{compatible, status(401, `{"error":{"message":"bad key"}}`), Refused, "BASE_URL_API_KEY", 1},
+		{compatible, status(401, `{"error":{"message":"bad key"}}`), refused, "BASE_URL_API_KEY", 1},
 		{compatible, status(400, `{"error":{"message":"too big","type":"exceed_context_size_error","code":400}}`), TooLong, "too big", 1},
 		{compatible, status(400, `{"error":"The number of tokens to keep is too great"}`), TooLong, "to keep", 1},
 		{compatible, status(500, `{"error":{"message":"tools param requires --jinja flag"}}`), NoTools, "--jinja", 1},

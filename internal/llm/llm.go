@@ -73,7 +73,7 @@ type Kind int
 // The kinds of error.
 const (
 	Mistake     Kind = iota // the request is wrong, and would be again
-	Refused                 // the key
+	refused                 // the key
 	RateLimited             // or overloaded
 	Outage                  // unreachable, broken or silent
 	TooLong                 // for the window

@@ -71,7 +71,7 @@ func tempFor(path string) string {
 
 func (c *copying) prepare(backup string) error {
 	for _, it := range c.todo {
-		if it.Replaces {
+		if it.replaces {
 			if err := c.keep(backup, it); err != nil {
 				return fmt.Errorf("back up %s: %w", text.Line(it.Path, 200), err)
 			}

@@ -51,7 +51,7 @@ func (b *box) patch(it *item) (string, error) {
 		from = "/dev/null"
 		head += fmt.Sprintf("new file mode 100%o\n", it.newPerm()&fs.FileMode(0o755))
 	}
-	if it.Size > maxDiffed || it.old != nil && it.old.Size() > maxDiffed {
+	if it.size > maxDiffed || it.old != nil && it.old.Size() > maxDiffed {
 		return head + fmt.Sprintf("Files %s and %s differ, and are too large to show\n", from, to), nil
 	}
 	var old []byte

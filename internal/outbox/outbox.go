@@ -28,8 +28,8 @@ const (
 // File is one file that a task wrote.
 type File struct {
 	Path     string // with slashes
-	Size     int64
-	Replaces bool // the project has a different file there
+	size     int64
+	replaces bool // the project has a different file there
 }
 
 // item is a File and what copying it would take.
@@ -41,7 +41,7 @@ type item struct {
 	refusal string      // why it cannot be copied, or ""
 }
 
-func (it *item) changes() bool { return it.old == nil || it.Replaces }
+func (it *item) changes() bool { return it.old == nil || it.replaces }
 
 // box is a private folder, read and compared with the project.
 type box struct {
@@ -123,7 +123,7 @@ func (b *box) read() error {
 			if path := filepath.Join(folders[i], info.Name()); info.IsDir() {
 				folders = append(folders, path)
 			} else {
-				b.items = append(b.items, &item{File: File{Path: path, Size: info.Size()}, mode: info.Mode()})
+				b.items = append(b.items, &item{File: File{Path: path, size: info.Size()}, mode: info.Mode()})
 			}
 		}
 		if len(b.items) > maxFiles || len(folders) > maxFolders {
@@ -180,11 +180,11 @@ func (b *box) compare(it *item) error {
 		it.refusal = "the project has a folder or a special file there"
 		return nil
 	}
-	if it.old, it.Replaces = old, true; old.Size() != it.Size {
+	if it.old, it.replaces = old, true; old.Size() != it.size {
 		return nil
 	}
 	same, err := sameContent(b.out, it.Path, b.project, it.target)
-	it.Replaces = !same
+	it.replaces = !same
 	return err
 }
 
@@ -217,7 +217,7 @@ func (b *box) check(since time.Time) error {
 	refused := 0
 	for _, it := range b.items {
 		why := it.refusal
-		if why == "" && it.Replaces && it.old.ModTime().After(since) {
+		if why == "" && it.replaces && it.old.ModTime().After(since) {
 			why = "changed in the project since the task began"
 		}
 		if why == "" {

@@ -15,8 +15,11 @@ import (
 
 // Board is the team's bulletin board. Each method returns the messages that are new for this agent.
 type Board interface {
+	// News does not wait for any. If it fails, the agent goes on without.
 	News(ctx context.Context) ([]api.Message, error)
+	// Post tells the team something.
 	Post(ctx context.Context, text string) ([]api.Message, error)
+	// Ask waits for the master's answer.
 	Ask(ctx context.Context, question string) (answer string, news []api.Message, err error)
 }
 
@@ -41,7 +44,7 @@ type agent struct {
 }
 
 // Run does a job in an environment, and returns the answer. report gets every step, and last the
-// answer or the failure. board may be nil.
+// answer or, unless ctx has ended, the failure. board may be nil.
 func Run(ctx context.Context, job api.AgentJob, env []string, board Board, report func(api.AgentEvent)) (string, error) {
 	a := &agent{board: board, places: placesOf(job), thrift: 1}
 	a.report = func(e api.AgentEvent) {

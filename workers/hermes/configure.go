@@ -22,7 +22,7 @@ import (
 // taskOptions leave out the model and its address, which are the operator's to choose.
 var taskOptions = []string{"language", "strategy", "queries", "loops", "sources", "query_count", "min_validation", "max_validation", "min_sources", "max_sources"}
 
-// CheckOptions refuses a task's options that Work would not accept.
+// CheckOptions refuses a task's options that Work would not accept, with api.Invalid.
 func CheckOptions(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(taskOptions, name) {
@@ -81,6 +81,7 @@ func anyModel(job api.ResearchJob, s home.Settings) bool {
 }
 
 // Check says what a job would run on, and what would hold it back. It searches for nothing.
+// self is as for Main. The error says how to mend the set-up.
 func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary string, caveats []string, err error) {
 	warn := func(words string) { caveats = append(caveats, words) }
 	h, s, err := configure(job, env, warn)

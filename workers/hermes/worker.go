@@ -20,7 +20,9 @@ const boardPatience = 3 * time.Second
 
 // Board is the team's bulletin board. Both methods return what is new for this task.
 type Board interface {
+	// News does not wait for any. If either method fails, the research goes on without.
 	News(ctx context.Context) ([]api.Message, error)
+	// Progress posts how far the research has come.
 	Progress(ctx context.Context, words string) ([]api.Message, error)
 }
 

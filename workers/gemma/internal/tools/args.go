@@ -16,7 +16,7 @@ import (
 
 // Param is one argument. Type is string (the default), integer or boolean.
 type Param struct {
-	Name, Type, Description string
+	Name, Type, description string
 	Required                bool
 }
 
@@ -26,11 +26,9 @@ type Args map[string]any
 // String returns a string argument.
 func (a Args) String(name string) string { s, _ := a[name].(string); return s }
 
-// Int returns an integer argument.
-func (a Args) Int(name string) int { n, _ := a[name].(int); return n }
+func (a Args) integer(name string) int { n, _ := a[name].(int); return n }
 
-// Bool returns a boolean argument.
-func (a Args) Bool(name string) bool { b, _ := a[name].(bool); return b }
+func (a Args) boolean(name string) bool { b, _ := a[name].(bool); return b }
 
 type runFunc = func(ctx context.Context, args Args) (string, error)
 
@@ -73,8 +71,8 @@ func schema(params []Param) json.RawMessage {
 	var properties, required []string
 	for _, p := range params {
 		property := quote(p.Name) + `:{"type":` + quote(p.Type)
-		if p.Description != "" {
-			property += `,"description":` + quote(p.Description)
+		if p.description != "" {
+			property += `,"description":` + quote(p.description)
 		}
 		properties = append(properties, property+"}")
 		if p.Required {

@@ -86,7 +86,7 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	if len(changes) > len(places) {
 		where += ", …"
 	}
-	if len(changes) > 1 && !args.Bool("all") {
+	if len(changes) > 1 && !args.boolean("all") {
 		return "", fmt.Errorf("old is in %s %d times (lines %s). Add nearby lines to old and new to pick one, or set all to true", rel, len(changes), where)
 	}
 	keepFinalNewline(doc.text, &changes[len(changes)-1])

@@ -87,7 +87,7 @@ func (f fetcher) fetch(ctx context.Context, args Args) (string, error) {
 	if len(raw) == maxPage {
 		page += "\n[only the first " + text.Size(maxPage) + " of the page was fetched]"
 	}
-	start := len(text.Head(page, max(args.Int("offset"), 0)))
+	start := len(text.Head(page, max(args.integer("offset"), 0)))
 	part := text.Head(page[start:], f.limit-noteRoom)
 	if end := start + len(part); end < len(page) {
 		part += fmt.Sprintf("\n[%d of %d bytes; for more, fetch with offset %d]", end, len(page), end)

@@ -30,15 +30,15 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 	if len(lines) == 0 {
 		return "[the file is empty]", nil
 	}
-	first := max(args.Int("offset"), 1) - 1
-	if n := args.Int("offset"); n < 0 {
+	first := max(args.integer("offset"), 1) - 1
+	if n := args.integer("offset"); n < 0 {
 		first = max(len(lines)+n, 0)
 	}
 	if first >= len(lines) {
 		return "", fmt.Errorf("%s has only %s", rel, text.Count(len(lines), "line"))
 	}
 	end := len(lines)
-	if n := args.Int("limit"); n > 0 {
+	if n := args.integer("limit"); n > 0 {
 		end = min(end, first+n)
 	}
 	room := w.limit - noteRoom

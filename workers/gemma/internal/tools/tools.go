@@ -69,8 +69,8 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 	folder := Param{Name: "path", Type: "string"}
 	tools = []Tool{
 		looking("read_file", "Read a text file.", w.readFile, path,
-			Param{Name: "offset", Type: "integer", Description: "first line"},
-			Param{Name: "limit", Type: "integer", Description: "line count"}),
+			Param{Name: "offset", Type: "integer", description: "first line"},
+			Param{Name: "limit", Type: "integer", description: "line count"}),
 		looking("list_dir", "List a folder.", w.listDir, folder),
 		looking("glob", "Find files by name, like **/*.py", w.glob, pattern),
 		looking("grep", "Search inside files by regexp.", w.grep, pattern, folder),
@@ -84,7 +84,7 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		changing("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
 			Param{Name: "old", Type: "string", Required: true},
 			Param{Name: "new", Type: "string", Required: true},
-			Param{Name: "all", Type: "boolean", Description: "every match"}))
+			Param{Name: "all", Type: "boolean", description: "every match"}))
 	o.Root, o.Output = w.dir, w.output
 	sh, caveat, err := newShell(o)
 	if err != nil {

@@ -127,7 +127,7 @@ func TestAccessDecidesTheTools(t *testing.T) {
 func TestArgumentsAreForgivenOrCorrected(t *testing.T) {
 	tool := Define("f", "", []Param{{Name: "path", Required: true}, {Name: "limit", Type: "integer"}},
 		func(_ context.Context, a Args) (string, error) {
-			return fmt.Sprint(a.String("path"), ":", a.Int("limit")), nil
+			return fmt.Sprint(a.String("path"), ":", a.integer("limit")), nil
 		})
 	for arguments, want := range map[string]string{
 		`{"file_path":"a","limit":"3"}`:        "a:3",

@@ -156,8 +156,8 @@ func TestSoundProseIsLeftAlone(t *testing.T) {
 	} {
 		r := sample("en", prose)
 		r.Topic = "大きなファイルの上限はいくつですか"
-		if got, marks := r.checkProse(prose); got != prose || marks != (Marks{}) {
-			t.Errorf("%q: got %q, %+v", prose, got, marks)
+		if got, faults := r.checkProse(prose); got != prose || faults != (marks{}) {
+			t.Errorf("%q: got %q, %+v", prose, got, faults)
 		}
 		if _, _, problems := Verify(r.Markdown(), "en", r.Sources); problems != nil {
 			t.Errorf("%q: %q", prose, problems)

@@ -43,7 +43,7 @@ func (c *checker) line(line string) string {
 		out.WriteString(line[from:at[1]])
 		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.words.unverified) && !c.stored(quote) {
 			out.WriteString(" " + c.words.unverified)
-			c.Quotes++
+			c.badQuotes++
 		}
 	}
 	return out.String() + line[from:]
@@ -79,7 +79,7 @@ func (c *checker) address(written string) string {
 	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && gives(s.Page.Text, address) }) {
 		return "`" + address + "`"
 	}
-	c.Links++
+	c.badLinks++
 	return c.words.linkRemoved
 }
 
@@ -114,7 +114,7 @@ func (c *checker) citations(s string) string {
 		}
 		if wrong {
 			out.WriteString(c.words.unverified)
-			c.Citations++
+			c.badCitations++
 		}
 	}
 	return out.String() + s[from:]

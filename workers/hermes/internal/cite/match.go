@@ -15,8 +15,8 @@ const (
 	// A quotation shorter than this, in bytes without spaces, could be found on any page. It is
 	// about three English words, or five Japanese characters.
 	shortestQuote = 15
-	// LongestQuote is in bytes without spaces.
-	LongestQuote = 1200
+	// longestQuote is in bytes without spaces.
+	longestQuote = 1200
 )
 
 // Page is a stored page's whole text.
@@ -35,7 +35,7 @@ func (p *Page) Find(quote string) string {
 	p.once.Do(func() { p.folded, p.offsets = fold(p.Text) })
 	wanted, _ := fold(quote)
 	for _, wanted := range []string{wanted, strings.Trim(wanted, `".。`)} {
-		if len(wanted) < shortestQuote || len(wanted) > LongestQuote {
+		if len(wanted) < shortestQuote || len(wanted) > longestQuote {
 			break
 		}
 		for from := 0; ; from++ {

@@ -32,18 +32,18 @@ var patterns = sync.OnceValue(func() (p struct {
 	return p
 })
 
-// Marks counts what was wrong with a model's prose.
-type Marks struct {
-	Uncited   int // paragraphs, list items and table rows that cite no finding
-	Citations int // of findings that do not exist
-	Quotes    int // that are in no stored page
-	Links     int // to pages that were not read
+// marks counts what was wrong with a model's prose.
+type marks struct {
+	uncited      int // paragraphs, list items and table rows that cite no finding
+	badCitations int // of findings that do not exist
+	badQuotes    int // that are in no stored page
+	badLinks     int // to pages that were not read
 }
 
 // checker makes a model's Markdown fit to stand in a report. What it has passed, it passes unchanged.
 type checker struct {
 	*Report
-	Marks
+	marks
 	words *words
 	cited bool // the statement in hand
 	// introduced says that a lead-in cited a finding for the list or table that follows it.
@@ -52,7 +52,7 @@ type checker struct {
 
 // checkProse marks what nothing supports, and removes unread addresses, the model's own source
 // lists, repeated paragraphs, images and HTML. No heading is left as high as the report's own.
-func (r *Report) checkProse(prose string) (string, Marks) {
+func (r *Report) checkProse(prose string) (string, marks) {
 	c := &checker{Report: r, words: wordsFor(r.Language)}
 	var out, paragraph []string
 	seen := map[string]bool{}
@@ -91,7 +91,7 @@ func (r *Report) checkProse(prose string) (string, Marks) {
 		}
 	}
 	flush()
-	return strings.Join(out, "\n\n"), c.Marks
+	return strings.Join(out, "\n\n"), c.marks
 }
 
 func headingOf(line string) (title string, ok bool) {
@@ -161,7 +161,7 @@ func (c *checker) paragraph(lines []string) string {
 			parent = indent
 		case c.cited, covered, header, leadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
 		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.words.unverified):
-			c.Uncited++
+			c.uncited++
 			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
 				s = strings.TrimRight(cells, " ") + " " + c.words.unverified + " |"
 			} else {
@@ -184,7 +184,7 @@ func (c *checker) statement(lines []string) string {
 		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.words.unverified) &&
 			!patterns().quoted.MatchString(quote) && !c.stored(patterns().citation.ReplaceAllString(quote, "")) {
 			out[i] += " " + c.words.unverified
-			c.Quotes++
+			c.badQuotes++
 		}
 	}
 	return strings.Join(out, "\n")

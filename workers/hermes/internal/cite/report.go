@@ -56,7 +56,7 @@ func (r *Report) Cited() []int {
 // Markdown writes the report. Verify reads this form, so it is a stored format.
 func (r *Report) Markdown() string {
 	w, cited := wordsFor(r.Language), r.Cited()
-	prose, marks := r.checkProse(r.Prose)
+	prose, faults := r.checkProse(r.Prose)
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n## %s\n\n%s\n\n## %s\n\n", inert(text.Line(r.Topic, longestTitle)), w.summary, cmp.Or(prose, w.noSummary), w.findings)
 	excerpts := 0
@@ -65,7 +65,7 @@ func (r *Report) Markdown() string {
 			if strings.Contains(f.Quote, strings.Trim(address, "<>")) {
 				return address
 			}
-			marks.Links++
+			faults.badLinks++
 			return w.linkRemoved
 		}))
 		if claim == "" {
@@ -85,8 +85,8 @@ func (r *Report) Markdown() string {
 		fmt.Fprintf(&b, "- "+w.excerptCount+"\n", excerpts)
 	}
 	fmt.Fprintf(&b, "- "+w.pageCounts+"\n", len(r.Sources), len(cited))
-	if marks != (Marks{}) {
-		fmt.Fprintf(&b, "- "+w.markCounts+"\n", marks.Uncited, marks.Citations, marks.Quotes, marks.Links)
+	if faults != (marks{}) {
+		fmt.Fprintf(&b, "- "+w.markCounts+"\n", faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
 	fmt.Fprintf(&b, "- %s\n\n## %s\n\n", w.caveat, w.method)
 	for _, note := range r.Notes {

@@ -62,8 +62,8 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 		fault("%s", w.noQuotes)
 	}
 	r := Report{Topic: plain(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
-	if _, marks := r.checkProse(prose); marks != (Marks{}) && strings.TrimSpace(prose) != w.noSummary {
-		fault(w.unmarked, marks.Uncited, marks.Citations, marks.Quotes, marks.Links)
+	if _, faults := r.checkProse(prose); faults != (marks{}) && strings.TrimSpace(prose) != w.noSummary {
+		fault(w.unmarked, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
 	return quotes, found, problems
 }

@@ -71,7 +71,7 @@ func (c *cache) load(key string) (Document, bool) {
 	if age := c.now().Sub(h.Fetched); age < 0 || age >= c.keep {
 		return Document{}, false
 	}
-	return Document{URL: h.URL, ContentType: h.ContentType, Body: body, Fetched: h.Fetched, Cached: true}, true
+	return Document{URL: h.URL, ContentType: h.ContentType, Body: body, Fetched: h.Fetched, cached: true}, true
 }
 
 func (c *cache) store(key string, doc Document) error {

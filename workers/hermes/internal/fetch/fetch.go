@@ -18,8 +18,8 @@ import (
 var (
 	// ErrNoBrowser means that Render found no browser to run.
 	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
-	// ErrPrivate means that the address guard refused a host.
-	ErrPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
+	// errPrivate means that the address guard refused a host.
+	errPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
 
 	errClosed = errors.New("the fetcher is closed")
 )
@@ -40,7 +40,7 @@ type Document struct {
 	ContentType string
 	Body        []byte
 	Fetched     time.Time
-	Cached      bool
+	cached      bool
 }
 
 // Fetcher reads pages. It is safe for concurrent use.

@@ -129,7 +129,7 @@ func TestGuardHoldsForNamesRedirectsAndRebinding(t *testing.T) {
 	f := open(t, Options{}, public, lure)
 	mustGet(t, f, public.URL)
 	for _, url := range []string{private.URL, private.as("2130706433"), private.as("[::ffff:127.0.0.1]"), private.as("inside.test"), public.URL + "/go?to=" + private.URL, lure.URL} {
-		if _, err := f.Get(t.Context(), url); !errors.Is(err, ErrPrivate) {
+		if _, err := f.Get(t.Context(), url); !errors.Is(err, errPrivate) {
 			t.Errorf("%s: %v", url, err)
 		}
 	}
@@ -255,7 +255,7 @@ func TestCacheExpiresHealsAndKeepsPrivatePagesApart(t *testing.T) {
 	o := Options{AllowPrivate: true, Cache: t.TempDir(), CacheFor: time.Hour}
 	mustGet(t, open(t, o), s.URL)
 	f := open(t, o)
-	if doc := mustGet(t, f, s.URL+"#part"); !doc.Cached || string(doc.Body) != "ok" {
+	if doc := mustGet(t, f, s.URL+"#part"); !doc.cached || string(doc.Body) != "ok" {
 		t.Errorf("got %+v", doc)
 	}
 	u, _ := parseURL(nil, s.URL)
@@ -263,13 +263,13 @@ func TestCacheExpiresHealsAndKeepsPrivatePagesApart(t *testing.T) {
 	if data, err := os.ReadFile(path); err != nil || os.WriteFile(path, data[:len(data)-1], 0o600) != nil {
 		t.Fatal("cannot damage the entry", err)
 	}
-	if mustGet(t, f, s.URL).Cached || len(s.requests("/robots.txt")) != 1 {
+	if mustGet(t, f, s.URL).cached || len(s.requests("/robots.txt")) != 1 {
 		t.Error("a damaged entry was served, or robots.txt was not cached")
 	}
 	o.AllowPrivate = false
 	refused(t, open(t, o).Get, s.URL, "not a public")
 	f.cache.now = func() time.Time { return time.Now().Add(2 * time.Hour) }
-	if mustGet(t, f, s.URL).Cached {
+	if mustGet(t, f, s.URL).cached {
 		t.Error("an expired entry was served")
 	}
 	f.cache.limit, f.cache.room = 8*diskBlock, 0

@@ -75,7 +75,7 @@ func hostPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u)))
 }
 
-// resolve returns the addresses of a host and port, or ErrPrivate if the guard refuses any.
+// resolve returns the addresses of a host and port, or errPrivate if the guard refuses any.
 func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort, error) {
 	host, service, err := net.SplitHostPort(address)
 	if err != nil {
@@ -101,7 +101,7 @@ func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort
 	for _, a := range addrs {
 		target := netip.AddrPortFrom(a.Unmap(), uint16(port))
 		if !n.allowPrivate && !n.public(target) {
-			return nil, fmt.Errorf("%s: %w", text.Line(host, 100), ErrPrivate)
+			return nil, fmt.Errorf("%s: %w", text.Line(host, 100), errPrivate)
 		}
 		found = append(found, target)
 	}
@@ -145,7 +145,7 @@ func (n *network) route(ctx context.Context, u *url.URL) (*url.URL, error) {
 	if err != nil || via == nil || n.allowPrivate {
 		return via, err
 	}
-	if _, err = n.resolve(ctx, hostPort(u)); err != nil && !errors.Is(err, ErrPrivate) {
+	if _, err = n.resolve(ctx, hostPort(u)); err != nil && !errors.Is(err, errPrivate) {
 		err = fmt.Errorf("cannot tell whether the host is public (if only the proxy resolves names, set search.allow_private_hosts): %w", err)
 	}
 	return via, err

@@ -101,7 +101,7 @@ func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // refuse gives no reason, since the page would learn from it which names are private.
 func (r *relay) refuse(w http.ResponseWriter, _ *http.Request, err error) {
-	if errors.Is(err, ErrPrivate) {
+	if errors.Is(err, errPrivate) {
 		r.log.Info("refused a request that a page made", "error", err)
 	}
 	w.WriteHeader(http.StatusBadGateway)

@@ -41,7 +41,7 @@ func TestBrowserReadsPagesAndLeavesNothing(t *testing.T) {
 	f := open(t, Options{Cache: t.TempDir(), CacheFor: time.Hour}, s)
 	mustGet(t, f, s.URL)
 	shows(t, f, s.URL, "from a script")
-	if !shows(t, f, s.URL, "from a script").Cached || len(s.requests("/image")) > 0 {
+	if !shows(t, f, s.URL, "from a script").cached || len(s.requests("/image")) > 0 {
 		t.Error("the page was not cached, or its image was loaded")
 	}
 	if doc := shows(t, f, s.URL+"/moves?/sjis", "日本語の表示"); doc.URL != s.URL+"/sjis" || strings.Contains(string(doc.Body), "Shift_JIS") {

@@ -86,7 +86,7 @@ func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, erro
 	v := newVisit(u)
 	v.robots = true
 	r, err := f.follow(ctx, v, u)
-	if errors.Is(err, ErrPrivate) {
+	if errors.Is(err, errPrivate) {
 		return Document{}, err
 	}
 	if err == nil && (r.status >= 500 || r.status == http.StatusTooManyRequests) {

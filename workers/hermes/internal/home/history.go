@@ -13,14 +13,14 @@ import (
 	"oyakata/internal/yamlfile"
 )
 
-// The states of tasks and runs. Only a task is Scheduled, and only a run is Interrupted: its task
-// is then Failed.
+// The states of tasks and runs. Only a task is scheduled, and only a run is interrupted: its task
+// is then failed.
 const (
-	Scheduled   = "scheduled"
+	scheduled   = "scheduled"
 	Running     = "running"
 	Done        = "done"
-	Failed      = "failed"
-	Interrupted = "interrupted"
+	failed      = "failed"
+	interrupted = "interrupted"
 )
 
 // Meta is the record of a run: history/report-<ID>.meta.yaml.
@@ -76,7 +76,7 @@ func (h Home) Report(id string) (string, error) {
 		"%[1]s にはレポートがありません (%[2]s: %[3]s)。`run --task-id %[1]s` で再開できます", id, m.Status, m.Error)
 }
 
-// Meta returns the record of a run. One whose process died is Interrupted. If there is no such
+// Meta returns the record of a run. One whose process died is interrupted. If there is no such
 // run, the error is fs.ErrNotExist.
 func (h Home) Meta(id string) (Meta, error) {
 	m, err := h.readMeta(id)
@@ -84,7 +84,7 @@ func (h Home) Meta(id string) (Meta, error) {
 		h.whileIdle(id, func() {
 			// It may have ended properly since the first look.
 			if m, err = h.readMeta(id); m.Status == Running {
-				m.Status, m.Error = Interrupted, "its process ended before the run did"
+				m.Status, m.Error = interrupted, "its process ended before the run did"
 			}
 		})
 	}
@@ -112,7 +112,7 @@ func (h Home) readMeta(id string) (Meta, error) {
 		ID: id, Prompt: f.get("prompt").Text(),
 		CreatedAt: readTime(f.get("created_at"), path), Model: f.get("model").Text(), Language: f.get("language").Text(),
 		Loops: count("validation_loops"), Sources: count("source_count"), ReportFile: f.get("report_file").Text(),
-		Status: f.get("status").Enum(Done, Running, Done, Failed, Interrupted), Error: f.get("error").Text(),
+		Status: f.get("status").Enum(Done, Running, Done, failed, interrupted), Error: f.get("error").Text(),
 		Strategy: f.get("strategy").Text(), Quotes: count("quote_count"), QuotesFound: count("quotes_found"),
 	}
 	if n := f.get("finished_at"); n.Text() != "" {

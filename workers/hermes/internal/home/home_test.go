@@ -62,7 +62,7 @@ func awkwardText() *rapid.Generator[string] {
 func TestAnyPromptSurvivesATaskFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		prompt := strings.TrimSpace("q" + strings.ReplaceAll(awkwardText().Draw(t, "prompt"), "\x00", ""))
-		raw, err := marshal(Task{Prompt: prompt, Status: Scheduled})
+		raw, err := marshal(Task{Prompt: prompt, Status: scheduled})
 		if err != nil {
 			t.Fatal(err)
 		}

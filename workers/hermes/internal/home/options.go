@@ -24,7 +24,7 @@ const (
 
 var (
 	languages  = []string{"ja", "en"}
-	strategies = []string{Workflow, Iterative}
+	strategies = []string{workflow, Iterative}
 	backends   = []string{"duckduckgo", "searxng", "tavily", "perplexity", "brave"}
 	optionKeys = []string{"language", "strategy", "query_count", "min_validation", "max_validation", "loops",
 		"min_sources", "max_sources", "retry", "model", "api"}
@@ -35,7 +35,7 @@ func Defaults() Settings {
 	return Settings{
 		APIBase: "http://localhost:11434/api/chat", Model: "gpt-oss:20b", Retry: 3, Timeout: time.Minute,
 		Language: "ja",
-		Strategy: Workflow, Queries: 3, Searches: 3,
+		Strategy: workflow, Queries: 3, Searches: 3,
 		MinLoops: 1, MaxLoops: 3,
 		MinSources: 3, MaxSources: 8, Backends: []string{"duckduckgo"}, CacheFor: 24 * time.Hour,
 		Browser: "auto", Container: "auto",

@@ -159,16 +159,16 @@ func (r *Run) Fail(cause error) error {
 	if r.lock == nil {
 		return nil
 	}
-	m, level := r.meta(Failed), slog.LevelError
+	m, level := r.meta(failed), slog.LevelError
 	if errors.Is(cause, context.Canceled) {
-		m.Status, level = Interrupted, slog.LevelWarn
+		m.Status, level = interrupted, slog.LevelWarn
 	}
 	m.Error = text.Clip(text.Plain(fmt.Sprint(cause)), maxCause)
 	r.Log.Log(context.Background(), level, "", "status", m.Status, "reason", m.Error)
 	if err := r.saveSettings(); err != nil {
 		r.Log.Warn("the settings were not saved", "reason", err)
 	}
-	return r.end(m, Failed)
+	return r.end(m, failed)
 }
 
 func (r *Run) end(m Meta, taskStatus string) error {

@@ -4,7 +4,7 @@ import "time"
 
 // The strategies.
 const (
-	Workflow  = "workflow"
+	workflow  = "workflow"
 	Iterative = "iterative"
 )
 

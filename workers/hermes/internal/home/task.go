@@ -80,11 +80,11 @@ func (h Home) AddTask(prompt string, options map[string]string) (Task, error) {
 	if err != nil {
 		return Task{}, err
 	}
-	t := Task{ID: id, Prompt: prompt, CreatedAt: now, Status: Scheduled, Options: taskOptions(options)}
+	t := Task{ID: id, Prompt: prompt, CreatedAt: now, Status: scheduled, Options: taskOptions(options)}
 	return t, writeYAML(h.taskPath(id), t)
 }
 
-// Task returns a task. One whose process died is Failed. If there is no such task, the error is
+// Task returns a task. One whose process died is failed. If there is no such task, the error is
 // fs.ErrNotExist.
 func (h Home) Task(id string) (Task, error) {
 	t, _, err := h.readTask(id)
@@ -96,7 +96,7 @@ func (h Home) Task(id string) (Task, error) {
 			if m, _ := h.readMeta(id); m.Status == Done {
 				t.Status = Done
 			} else {
-				t.Status = Failed
+				t.Status = failed
 			}
 		})
 	}
@@ -134,7 +134,7 @@ func parseTask(id, path string, raw []byte) (Task, error) {
 	prompt := m.Require("prompt", `"what to research"`)
 	t := Task{
 		ID: id, Prompt: strings.TrimSpace(prompt.Text()), CreatedAt: readTime(m.Get("created_at"), path),
-		Status: m.Get("status").Enum(Scheduled, Scheduled, Running, Done, Failed),
+		Status: m.Get("status").Enum(scheduled, scheduled, Running, Done, failed),
 	}
 	if err := CheckPrompt(t.Prompt); err != nil && file.Err() == nil {
 		prompt.Errorf("%v", err)
@@ -152,9 +152,9 @@ func parseTask(id, path string, raw []byte) (Task, error) {
 			}
 		}
 	}
-	workflow, iterative := Defaults(), Defaults()
-	iterative.Strategy = Iterative
-	if err := workflow.Apply(options); err != nil && iterative.Apply(options) != nil && file.Err() == nil {
+	asWorkflow, asIterative := Defaults(), Defaults()
+	asIterative.Strategy = Iterative
+	if err := asWorkflow.Apply(options); err != nil && asIterative.Apply(options) != nil && file.Err() == nil {
 		m.Get("options").Errorf("%v", err)
 	}
 	t.Options = taskOptions(options)
