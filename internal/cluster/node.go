@@ -67,18 +67,6 @@ type node struct {
 	tasks map[string]*taskLock // that have such a run
 }
 
-// ReadInvitation reads what `node invite` printed.
-func ReadInvitation(file string) (in Invitation, err error) {
-	safe := func(s string) bool { return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-") == "" }
-	if json.Unmarshal([]byte(file), &in) != nil || !safe(in.Project) || !safe(in.Name) || len(in.URLs) == 0 {
-		return in, api.Errorf(api.Invalid, "this is not an invitation: on the hub, run `oyakata node invite NAME > FILE`, and copy that whole file here")
-	}
-	if in.Secret == "" {
-		return in, api.Errorf(api.Invalid, "this invitation is only for subscribing to events: invite a node without --events")
-	}
-	return in, nil
-}
-
 // Join takes work from the hub until ctx ends, or the hub refuses the node. In the first case its
 // workers carry on, for the next Join to take over.
 func Join(ctx context.Context, opts NodeOptions) error {

@@ -1,0 +1,103 @@
+package worktree
+
+import (
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+)
+
+// layout works out what a set of changes means for the folders on the disk.
+type layout struct {
+	top     string
+	changes []change
+	deleted map[string]bool // files
+	needed  map[string]bool // folders that will hold a written file
+	emptied map[string]bool // folders that may be left empty
+	blocked []string        // what the snapshot does not have, and a step would destroy
+}
+
+func newLayout(top string, changes []change) *layout {
+	l := &layout{top: top, changes: changes, deleted: map[string]bool{}, needed: map[string]bool{}, emptied: map[string]bool{}}
+	for _, c := range changes {
+		folders := l.needed
+		if c.newMode == modeNone {
+			l.deleted[c.path] = true
+			folders = l.emptied
+		}
+		for _, dir := range parents(c.path) {
+			folders[dir] = true
+		}
+	}
+	return l
+}
+
+// check finds what is in the way.
+func (l *layout) check(hidden map[string]bool) error {
+	for dir := range l.needed {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return err
+		}
+		if e.Kind != kindNone && e.Kind != kindDir && !l.deleted[dir] {
+			l.blocked = append(l.blocked, dir)
+		}
+	}
+	for _, c := range l.changes {
+		switch {
+		case c.oldMode == modeSubmodule, c.newMode == modeSubmodule, hidden[c.path] && c.newMode == modeNone:
+			l.blocked = append(l.blocked, c.path) // only the index could record these
+		case c.oldMode == modeNone, hidden[c.path]:
+			if err := l.clear(c.path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// clear checks that once the deletions are made, only empty folders are at name.
+func (l *layout) clear(name string) error {
+	if e, err := statEntry(l.top, name); err != nil || e.Kind == kindNone {
+		return err
+	}
+	return filepath.WalkDir(filepath.Join(l.top, name), func(full string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		rel, err := filepath.Rel(l.top, full)
+		switch {
+		case entry.IsDir():
+			l.emptied[rel] = true
+		case !l.deleted[rel]:
+			l.blocked = append(l.blocked, rel)
+			return fs.SkipAll
+		}
+		return err
+	})
+}
+
+// folderSteps removes emptied folders, innermost first, then makes the missing
+// ones. The project's own folder stays.
+func (l *layout) folderSteps(project string) ([]step, error) {
+	var steps []step
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(l.emptied))) {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return nil, err
+		}
+		if e.Kind == kindDir && !l.needed[dir] && !within(dir, project) {
+			steps = append(steps, step{Path: dir, Old: e})
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(l.needed)) {
+		e, err := statEntry(l.top, dir)
+		if err != nil {
+			return nil, err
+		}
+		if e.Kind != kindDir {
+			steps = append(steps, step{Path: dir, New: entry{Kind: kindDir}})
+		}
+	}
+	return steps, nil
+}

@@ -1,0 +1,66 @@
+package policy
+
+import (
+	"slices"
+
+	"oyakata/internal/api"
+)
+
+// Confinement is what a task, or the master, is kept from. Paths are the classes' patterns.
+type Confinement struct {
+	Hide    []string // the other classes' paths
+	Own     []string // its own classes' paths
+	Offline bool     // it has a local-only class, and so no network
+	// Writable is where it may write if it is sealed. What it writes there stays withheld, and keeps
+	// every one of its classes.
+	Writable []string
+}
+
+// Confine returns the confinement of whoever has a set of classes.
+func (r Rules) Confine(set string) (c Confinement) {
+	for _, class := range r.Classes {
+		own := has(set, class.Name)
+		switch c.Offline = c.Offline || own && class.LocalOnly; {
+		case class.Name == Public:
+		case !own:
+			c.Hide = append(c.Hide, class.Paths...)
+		case class.withheld():
+			c.Writable = append(c.Writable, slices.DeleteFunc(slices.Clone(class.Paths), func(pattern string) bool { return !r.allCover(set, pattern) })...)
+			fallthrough
+		default:
+			c.Own = append(c.Own, class.Paths...)
+		}
+	}
+	return c
+}
+
+// allCover reports whether what a pattern names belongs to each of a set of classes.
+func (r Rules) allCover(set, pattern string) bool {
+	return !slices.ContainsFunc(r.Classes, func(c Class) bool {
+		return has(set, c.Name) && !slices.Contains(c.Paths, pattern) && !r.holds(c, pattern)
+	})
+}
+
+func (r Rules) holds(c Class, path string) bool {
+	return slices.ContainsFunc(c.everyPath(), func(pattern string) bool { return place{r.Root, r.Home}.covers(pattern, path) })
+}
+
+// Hides reports whether a path belongs to a class that is not one of a set.
+func (r Rules) Hides(set, path string) bool {
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && !has(set, c.Name) && r.holds(c, path) })
+}
+
+// OfCloudMaster returns the classes whose files a cloud master may see.
+func (r Rules) OfCloudMaster() (set string) {
+	for _, c := range r.Classes {
+		if !c.LocalOnly && slices.Contains(c.Workers, api.Ticket) {
+			set = Union(set, c.Name)
+		}
+	}
+	return set
+}
+
+// Classified reports whether a path is some class's, other than the public one's.
+func (r Rules) Classified(path string) bool {
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && r.holds(c, path) })
+}
