@@ -18,7 +18,7 @@ interface Page {
   text: string;
 }
 
-export interface LogView {
+interface LogView {
   rows: string[];
   loaded: boolean;
   atEnd: boolean;

@@ -17,7 +17,7 @@ const icons = {
 };
 
 /** A task's state as a person sees it: done is not finished while there is something to decide. */
-export type Standing = keyof typeof icons;
+type Standing = keyof typeof icons;
 
 export const standingOf = (task: Task): Standing => (task.to_release ? "release" : task.state === "done" && task.unmerged ? "accept" : task.state);
 

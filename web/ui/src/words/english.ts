@@ -60,7 +60,7 @@ export const english = {
   task: {
     name: (id: number) => `Task ${id}`, tabs: { summary: "Summary", log: "Log", changes: "Changes", attempts: "Attempts", messages: "Messages" },
     prompt: "Prompt", result: "Result", raw: "Plain text", noResult: "There is no result yet.", emptyResult: "It gave no result.", details: "Details",
-    state: "State", elapsed: "Elapsed", created: "Created", after: "Depends on", usage: "Usage", acceptedBy: "Accepted by", trace: "Trace id", outputs: "Files to release",
+    state: "State", created: "Created", after: "Depends on", usage: "Usage", acceptedBy: "Accepted by", trace: "Trace id", outputs: "Files to release",
     inOut: (input: string, output: string) => `${input} in, ${output} out`,
     releaseHint: "Only you and local models can read this result. Release it to let the master go on with it.", acceptHint: "Its changes are in a worktree, and reach your files when you accept them.",
     attempt: (n: number) => `Attempt ${n}`, followUp: "Follow-up", checkOutput: "Check output", noAttempts: "It has not run yet.",
@@ -90,6 +90,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

@@ -61,7 +61,7 @@ export const japanese: typeof english = {
   task: {
     name: (id) => `タスク ${id}`, tabs: { summary: "サマリー", log: "ログ", changes: "変更", attempts: "実行履歴", messages: "メッセージ" },
     prompt: "依頼内容", result: "結果", raw: "テキスト表示", noResult: "結果はまだありません。", emptyResult: "結果はありませんでした。", details: "詳細",
-    state: "状態", elapsed: "経過", created: "作成", after: "依存先", usage: "使用量", acceptedBy: "承認者", trace: "トレース ID", outputs: "開示するファイル",
+    state: "状態", created: "作成", after: "依存先", usage: "使用量", acceptedBy: "承認者", trace: "トレース ID", outputs: "開示するファイル",
     inOut: (input, output) => `入力 ${input}、出力 ${output}`,
     releaseHint: "この結果を読めるのは、あなたとローカルのモデルだけです。開示すると、親方が続きを進められます。", acceptHint: "変更は worktree にあります。承認すると手元のファイルに取り込まれます。",
     attempt: (n) => `${n} 回目`, followUp: "追加の依頼", checkOutput: "チェックの出力", noAttempts: "まだ実行されていません。",
@@ -91,6 +91,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };
