@@ -5,26 +5,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"oyakata/internal/api"
-	"oyakata/internal/text"
 )
 
 // Public is the class of whatever has no other. It is never inherited, and hides nothing.
 const Public = "public"
 
-// UnknownClass is the rule of a Refusal that repeats what the caller gave as a class.
-const UnknownClass = "unknown class"
-
 // Class is one kind of data, and the workers that may handle it.
 type Class struct {
-	Name      string
-	Workers   []string
-	Paths     []string
-	Detect    []string
-	Patterns  []*regexp.Regexp
-	LocalOnly bool
-	Withhold  bool // counts only with LocalOnly
+	Name      string           // in lower case, with no comma or space
+	Workers   []string         // those that may handle it
+	Paths     []string         // its files, as doublestar patterns; a folder stands for all that is in it
+	Detect    []string         // any of email, phone, my_number, card and secret; another name finds nothing
+	Patterns  []*regexp.Regexp // tried on a task's text, both as it is and normalised
+	LocalOnly bool             // only a local worker may handle it
+	Withhold  bool             // its tasks' text is kept from cloud readers; counts only with LocalOnly
 
 	linked []string // where Paths lead
 }
@@ -35,29 +29,32 @@ func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
 
 // Rules are a project's classes. Their paths are relative to Root, or to Home after "~/".
 type Rules struct {
-	Classes    []Class
-	Root, Home string
+	Classes    []Class // with none, nothing is classified
+	Root, Home string  // absolute
 
 	follows bool
 }
 
 // Label is a task's classes, and the rules that gave it them. It only ever grows. Both are text, in
 // the form that is stored and shown, and neither repeats what matched.
-type Label struct{ Classes, Rule string }
+type Label struct {
+	Classes string // a set
+	Rule    string // "CLASS: REASON" for each, joined by "; "
+}
 
 // split returns the names in a set of classes.
 func split(set string) []string {
 	return strings.FieldsFunc(set, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// Union joins sets of classes.
+// Union joins sets of classes. Those given may be in any order, and parted by commas or spaces.
 func Union(sets ...string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(split(strings.Join(sets, ","))))), ",")
 }
 
 func has(set, class string) bool { return slices.Contains(split(set), class) }
 
-// With adds a set of classes, for a reason.
+// With adds a set of classes, for a reason. Public is kept only while there is no other.
 func (l Label) With(set, why string) Label {
 	for _, class := range split(strings.ToLower(set)) {
 		if class == Public && l.Classes != "" || has(l.Classes, class) {
@@ -112,68 +109,4 @@ func (r Rules) match(c Class, files []string, raw, plain string) string {
 		}
 	}
 	return ""
-}
-
-// Refusal is a refusal by class, with what the audit trail records of it.
-type Refusal struct {
-	Label
-	Worker string
-	reason *api.Error
-}
-
-func (r *Refusal) Error() string { return r.reason.Message }
-
-// Unwrap gives the error its api.Code.
-func (r *Refusal) Unwrap() error { return r.reason }
-
-// Refuse returns a Refusal.
-func Refuse(l Label, worker, format string, args ...any) error {
-	return &Refusal{l, worker, &api.Error{Code: api.Refused, Message: fmt.Sprintf(format, args...)}}
-}
-
-// Route decides whether a worker may take data with this label, which it returns complete: an
-// unlabelled task is public where that class exists, unless it is exempt.
-func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool) (Label, error) {
-	var names, allowed []string
-	for _, c := range r.Classes {
-		names = append(names, c.Name)
-	}
-	if l.Classes == "" && !exempt && slices.Contains(names, Public) {
-		l = l.With(Public, "unlabelled")
-	}
-	if l.Classes == "" || l.Classes == Public && !slices.Contains(names, Public) {
-		return l, nil
-	}
-	localOnly := ""
-	for n, name := range split(l.Classes) {
-		i := slices.Index(names, name)
-		if i < 0 {
-			return l, Refuse(Label{Rule: UnknownClass}, worker, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(name, names))
-		}
-		c := r.Classes[i]
-		if n == 0 {
-			allowed = slices.Clone(c.Workers)
-		}
-		if allowed = slices.DeleteFunc(allowed, func(w string) bool { return !slices.Contains(c.Workers, w) }); c.LocalOnly {
-			localOnly = name
-		}
-	}
-	switch {
-	case !slices.Contains(allowed, worker):
-		return l, Refuse(l, worker, "%s data may not go to worker %s (rule: %s): the allowed workers are %s", l.Classes, worker, l.Rule, listOrNone(allowed))
-	case localOnly != "" && locality != api.Local:
-		return l, Refuse(l, worker, "%s data is local-only (rule: %s), and worker %s is not local: its model is on another machine, or is forwarded to a cloud. The allowed workers are %s; for a server of your own, set locality: local",
-			localOnly, l.Rule, worker, listOrNone(allowed))
-	}
-	return l, nil
-}
-
-// Unusable reports whether no task could be given to a worker.
-func (r Rules) Unusable(worker string) bool {
-	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name == Public }) && r.Unlisted(worker)
-}
-
-// Unlisted reports whether there are classes, and none allows a worker.
-func (r Rules) Unlisted(worker string) bool {
-	return len(r.Classes) > 0 && !slices.ContainsFunc(r.Classes, func(c Class) bool { return slices.Contains(c.Workers, worker) })
 }

@@ -3,9 +3,10 @@ package worktree
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 // snapshot adds what the operator sees now to the chain. The caller closes the index.
@@ -89,15 +90,20 @@ func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) 
 	return base, nil
 }
 
+// brought returns the two ends of the change that merging work into a snapshot brings: their base,
+// and the work's files with the classified ones as the base has them.
+func (r *repo) brought(ctx context.Context, snapshot, work string) (base, files string, err error) {
+	if base, err = r.base(ctx, snapshot, work); err == nil {
+		files, err = r.freeze(ctx, work, base, r.secrets())
+	}
+	return base, files, err
+}
+
 func (k *task) merged(ctx context.Context) (bool, error) {
 	if !k.made() {
 		return true, nil
 	}
-	base, err := k.base(ctx, k.chain, k.work())
-	if err != nil {
-		return false, err
-	}
-	files, err := k.freeze(ctx, k.work(), base, k.secrets())
+	base, files, err := k.brought(ctx, k.chain, k.work())
 	if err != nil {
 		return false, err
 	}
@@ -126,8 +132,8 @@ func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
 // What Refresh leaves in any task: it labels the two sides with their refs.
 var (
 	markerLine = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
-	marker     = regexp.MustCompile(`(?m)` + markerLine)
-	movedAside = regexp.MustCompile(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
+	marker     = text.Regexp(`(?m)` + markerLine)
+	movedAside = text.Regexp(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
 )
 
 // unresolved lists the files in which the change from one commit to another
@@ -139,7 +145,7 @@ func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error
 		return nil, err
 	}
 	for _, c := range added {
-		if movedAside.MatchString(c.path) {
+		if movedAside().MatchString(c.path) {
 			files = append(files, c.path)
 		}
 	}
@@ -153,7 +159,7 @@ func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error
 		if err != nil {
 			return nil, err
 		}
-		if marker.MatchString(content) {
+		if marker().MatchString(content) {
 			files = append(files, c.path)
 		}
 	}

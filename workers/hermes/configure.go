@@ -22,7 +22,7 @@ import (
 // taskOptions leave out the model and its address, which are the operator's to choose.
 var taskOptions = []string{"language", "strategy", "queries", "loops", "sources", "query_count", "min_validation", "max_validation", "min_sources", "max_sources"}
 
-// CheckOptions refuses a task's options that Work would not accept.
+// CheckOptions refuses a task's options that Work would not accept, with api.Invalid.
 func CheckOptions(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(taskOptions, name) {
@@ -42,11 +42,11 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	if err != nil {
 		return "", home.Settings{}, err
 	}
-	s, found, err := h.LoadIn("en", warn)
+	s, found, err := h.Load("en", warn)
 	if errors.Is(err, home.ErrForeign) && job.Home == "" {
 		warn(fmt.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
 		h = home.Home(job.SpareHome)
-		s, found, err = h.LoadIn("en", warn)
+		s, found, err = h.Load("en", warn)
 	}
 	if err != nil {
 		return "", s, err
@@ -62,13 +62,11 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	}
 	s.Provider, s.Model, s.Context = cmp.Or(job.Provider, s.Provider), cmp.Or(job.Model, s.Model), cmp.Or(job.Context, s.Context)
 	s.Language = cmp.Or(job.Language, s.Language)
-	if job.Search != "" && !slices.Equal(s.Backends, []string{job.Search}) {
-		s.Backends = []string{job.Search}
-		if job.Search != "searxng" { // the address was another service's, and must not be sent this one's key
-			s.SearchURL = ""
-		}
-	} else if job.Search == "" && job.SearchURL != "" {
-		s.Backends = []string{"searxng"}
+	if job.Search == "" && job.SearchURL != "" {
+		job.Search = "searxng"
+	}
+	if err := s.UseSearch(job.Search, ""); err != nil {
+		return "", s, err
 	}
 	s.SearchURL = cmp.Or(job.SearchURL, s.SearchURL)
 	if job.AllowPrivate != nil {
@@ -83,6 +81,7 @@ func anyModel(job api.ResearchJob, s home.Settings) bool {
 }
 
 // Check says what a job would run on, and what would hold it back. It searches for nothing.
+// self is as for Main. The error says how to mend the set-up.
 func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary string, caveats []string, err error) {
 	warn := func(words string) { caveats = append(caveats, words) }
 	h, s, err := configure(job, env, warn)

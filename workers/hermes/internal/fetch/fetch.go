@@ -7,20 +7,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"runtime"
-	"strings"
 	"sync"
 	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/environ"
 )
 
 var (
 	// ErrNoBrowser means that Render found no browser to run.
 	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
-	// ErrPrivate means that the address guard refused a host.
-	ErrPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
+	// errPrivate means that the address guard refused a host.
+	errPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
 
 	errClosed = errors.New("the fetcher is closed")
 )
@@ -41,7 +40,7 @@ type Document struct {
 	ContentType string
 	Body        []byte
 	Fetched     time.Time
-	Cached      bool
+	cached      bool
 }
 
 // Fetcher reads pages. It is safe for concurrent use.
@@ -174,19 +173,4 @@ func causeOr(ctx context.Context, err error) error {
 
 type environment []string
 
-// get returns the value of the first of names that has one.
-func (e environment) get(names ...string) string {
-	for _, name := range names {
-		found := ""
-		for _, pair := range e {
-			key, value, _ := strings.Cut(pair, "=")
-			if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-				found = value
-			}
-		}
-		if found != "" {
-			return found
-		}
-	}
-	return ""
-}
+func (e environment) get(name string) string { return environ.Get(e, name) }

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -23,7 +24,7 @@ const (
 
 var (
 	languages  = []string{"ja", "en"}
-	strategies = []string{Workflow, Iterative}
+	strategies = []string{workflow, Iterative}
 	backends   = []string{"duckduckgo", "searxng", "tavily", "perplexity", "brave"}
 	optionKeys = []string{"language", "strategy", "query_count", "min_validation", "max_validation", "loops",
 		"min_sources", "max_sources", "retry", "model", "api"}
@@ -34,12 +35,12 @@ func Defaults() Settings {
 	return Settings{
 		APIBase: "http://localhost:11434/api/chat", Model: "gpt-oss:20b", Retry: 3, Timeout: time.Minute,
 		Language: "ja",
-		Strategy: Workflow, Queries: 3, Searches: 3,
+		Strategy: workflow, Queries: 3, Searches: 3,
 		MinLoops: 1, MaxLoops: 3,
 		MinSources: 3, MaxSources: 8, Backends: []string{"duckduckgo"}, CacheFor: 24 * time.Hour,
 		Browser: "auto", Container: "auto",
 		LogLevel: "INFO", LogDir: defaultHome + "/log", DebugLogDir: defaultHome + "/debug_log",
-		Schedule: "manual", HistoryLimit: 100,
+		HistoryLimit: 100,
 	}
 }
 
@@ -107,7 +108,7 @@ func (s *Settings) Apply(options map[string]string) error {
 }
 
 // UseSearch sets the back ends, from names separated by commas, and the search server's address.
-// An empty argument changes nothing.
+// An empty argument changes nothing, except that an address goes with the back end that it was for.
 func (s *Settings) UseSearch(names, server string) error {
 	var chosen []string
 	for _, name := range strings.FieldsFunc(yamlfile.Fold(names), func(r rune) bool { return r == ',' || r == ' ' }) {
@@ -126,12 +127,23 @@ func (s *Settings) UseSearch(names, server string) error {
 		if problem != nil {
 			return named("--search-url", problem)
 		}
-		s.SearchURL = checked
+		server = checked
 	}
 	if chosen != nil {
-		s.Backends = chosen
+		s.Backends, s.SearchURL = chosen, s.searchURLFor(chosen)
 	}
+	s.SearchURL = cmp.Or(server, s.SearchURL)
 	return nil
+}
+
+// searchURLFor returns the address to use with other back ends: none, if one of them would take
+// another service's for its own, and send its key there.
+func (s Settings) searchURLFor(backends []string) string {
+	if slices.Contains(backends, "searxng") ||
+		len(backends) > 0 && slices.Index(s.Backends, backends[0]) == 0 && !slices.Contains(s.Backends, "searxng") {
+		return s.SearchURL
+	}
+	return ""
 }
 
 func named(name string, e *InputError) error {

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"html"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"oyakata/internal/text"
 )
 
 const (
-	maxURL     = 4096 // bytes
-	maxTitle   = 300  // characters
-	maxSnippet = 2000
+	maxURL   = 4096 // bytes
+	maxTitle = 300  // characters
 )
 
 // fit cuts a request to the service's limits, and quotes words that it would take for commands.
@@ -57,7 +54,7 @@ func tidy(found []Hit, n int) []Hit {
 			continue
 		}
 		seen[page] = true
-		hits = append(hits, Hit{u.String(), cmp.Or(text.Line(h.Title, maxTitle), u.Host), text.Line(h.Snippet, maxSnippet)})
+		hits = append(hits, Hit{u.String(), cmp.Or(text.Line(h.Title, maxTitle), u.Host)})
 		if len(hits) == n {
 			break
 		}
@@ -67,9 +64,7 @@ func tidy(found []Hit, n int) []Hit {
 
 func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
 
-var inlineTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)</?(a|b|i|u|em|strong|mark|span|code|small|sub|sup|font)(\s[^<>]*)?>`)
-})
+var inlineTag = text.Regexp(`(?i)</?(a|b|i|u|em|strong|mark|span|code|small|sub|sup|font)(\s[^<>]*)?>`)
 
 // stripMarkup removes highlighting and entities. It spares text that only looks like markup, such as
 // "vector<int>" or "The <span> element".
