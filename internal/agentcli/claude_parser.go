@@ -3,9 +3,10 @@ package agentcli
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 // claudeParser reads Claude Code's stream, and the few additions that Qwen Code makes to it.
@@ -68,7 +69,7 @@ type claudeBlock struct {
 }
 
 // withheldTool matches the answer to a call of a tool that the permission took away.
-var withheldTool = regexp.MustCompile(`(?i)no such tool available|not found in registry|permission was declined|denied by permission`)
+var withheldTool = text.Regexp(`(?i)no such tool available|not found in registry|permission was declined|denied by permission`)
 
 func (p *claudeParser) Line(line []byte, stderr bool) []Step {
 	var e claudeEvent
@@ -132,7 +133,7 @@ func (p *claudeParser) block(e claudeEvent, b claudeBlock) []Step {
 		if !b.IsError {
 			return step(StepOutput, text)
 		}
-		if withheldTool.MatchString(clip(text, maxMessage)) {
+		if withheldTool().MatchString(clip(text, maxMessage)) {
 			p.deny(call)
 		}
 		return step(StepError, text)

@@ -5,9 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 // codexCompanion wakes Codex with `codex queue`.
@@ -42,10 +43,10 @@ func (c codexCompanion) Wake(ctx context.Context, w Wakeup) error {
 	return nil
 }
 
-var codexPrompt = regexp.MustCompile(`^› Ask Codex to do anything$`)
+var codexPrompt = text.Regexp(`^› Ask Codex to do anything$`)
 
 // PromptIsEmpty also wants the footer's usual hint, since the placeholder stays up during a search.
 func (codexCompanion) PromptIsEmpty(screen []string) bool {
-	footer, ok := belowPrompt(screen, codexPrompt, 2)
+	footer, ok := belowPrompt(screen, codexPrompt(), 2)
 	return ok && strings.Contains(footer, "? for shortcuts") && !strings.Contains(strings.ReplaceAll(footer, "Vim: Insert", ""), "Vim:")
 }

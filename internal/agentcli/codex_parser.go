@@ -2,10 +2,11 @@ package agentcli
 
 import (
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 type codexParser struct {
@@ -36,16 +37,16 @@ type codexItem struct {
 }
 
 // codexRefusal matches the log line that is the only trace of a refused patch or escalation.
-var codexRefusal = regexp.MustCompile(`error=(patch rejected.*|approval policy is Never.*)`)
+var codexRefusal = text.Regexp(`error=(patch rejected.*|approval policy is Never.*)`)
 
 // codexUnreachable matches the one kind of retry that is slow. The others end within seconds, or
 // in a change of transport that may succeed.
-var codexUnreachable = regexp.MustCompile(`^Reconnecting\.\.\. (\d+)/\d+ \((Connection failed: error sending request.*)\)`)
+var codexUnreachable = text.Regexp(`^Reconnecting\.\.\. (\d+)/\d+ \((Connection failed: error sending request.*)\)`)
 
 func (p *codexParser) Line(line []byte, stderr bool) []Step {
 	var e codexEvent
 	if stderr || !decode(line, &e) {
-		if match := codexRefusal.FindSubmatch(line); match != nil {
+		if match := codexRefusal().FindSubmatch(line); match != nil {
 			p.deny(string(match[1]))
 			return step(StepError, string(match[1]))
 		}
@@ -59,7 +60,7 @@ func (p *codexParser) Line(line []byte, stderr bool) []Step {
 	case "item.completed":
 		return p.completed(e.Item)
 	case "error": // a retry or a warning: only turn.failed is fatal
-		if match := codexUnreachable.FindStringSubmatch(e.Message); match != nil {
+		if match := codexUnreachable().FindStringSubmatch(e.Message); match != nil {
 			attempt, _ := strconv.Atoi(match[1])
 			return p.retry(attempt, 5*time.Second, classify(0, match[2])) // each is several tries
 		}

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 type gemini struct{}
@@ -76,11 +77,11 @@ func (g gemini) Master(o MasterOptions) (Launch, error) {
 	return launch, nil
 }
 
-var codeOrImport = regexp.MustCompile("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
+var codeOrImport = text.Regexp("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
 
 // escapeImports keeps Gemini from taking an @word outside code for a file to import.
 func escapeImports(markdown string) string {
-	return codeOrImport.ReplaceAllStringFunc(markdown, func(match string) string {
+	return codeOrImport().ReplaceAllStringFunc(markdown, func(match string) string {
 		if space, ok := strings.CutSuffix(match, "@"); ok {
 			return space + `\@`
 		}

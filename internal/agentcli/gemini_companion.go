@@ -3,8 +3,9 @@ package agentcli
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 // geminiCompanion has no way to start a turn. It adds what is unread to the operator's next prompt.
@@ -39,9 +40,9 @@ func (c geminiCompanion) Wake(ctx context.Context, _ Wakeup) error {
 
 // geminiPrompt is the placeholder, which is indented further than a draft or a past prompt of the
 // same words. The second text is that of vim's insert mode.
-var geminiPrompt = regexp.MustCompile(`^ [>*]   (Type your message or @path/to/file|Press 'Esc' for NORMAL mode\.)$`)
+var geminiPrompt = text.Regexp(`^ [>*]   (Type your message or @path/to/file|Press 'Esc' for NORMAL mode\.)$`)
 
 func (geminiCompanion) PromptIsEmpty(screen []string) bool {
-	_, ok := belowPrompt(screen, geminiPrompt, 3)
+	_, ok := belowPrompt(screen, geminiPrompt(), 3)
 	return ok
 }

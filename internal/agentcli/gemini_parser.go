@@ -2,10 +2,11 @@ package agentcli
 
 import (
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 type geminiParser struct {
@@ -32,8 +33,8 @@ type geminiEvent struct {
 
 // Gemini tells of its retries on stderr alone.
 var (
-	geminiRetry = regexp.MustCompile(`^Attempt (\d+) failed`)
-	geminiDelay = regexp.MustCompile(`Retrying after (\d+)ms`)
+	geminiRetry = text.Regexp(`^Attempt (\d+) failed`)
+	geminiDelay = text.Regexp(`Retrying after (\d+)ms`)
 )
 
 func (p *geminiParser) Line(line []byte, stderr bool) []Step {
@@ -87,13 +88,13 @@ func (p *geminiParser) Line(line []byte, stderr bool) []Step {
 }
 
 func (p *geminiParser) chatter(line []byte) []Step {
-	match := geminiRetry.FindSubmatch(line)
+	match := geminiRetry().FindSubmatch(line)
 	if match == nil {
 		return p.remark(line)
 	}
 	attempt, _ := strconv.Atoi(string(match[1]))
 	delay := 5 * time.Second // the least that it waits when it does not say
-	if match := geminiDelay.FindSubmatch(line); match != nil {
+	if match := geminiDelay().FindSubmatch(line); match != nil {
 		ms, _ := strconv.Atoi(string(match[1]))
 		delay = time.Duration(ms) * time.Millisecond
 	}

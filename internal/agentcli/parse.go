@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 // The bounds on what a parser keeps.
@@ -110,12 +112,12 @@ func (r *run) retry(attempt int, delay time.Duration, f Failure) []Step {
 }
 
 // startupFailure matches what the CLIs print when they cannot begin, and so send no final event.
-var startupFailure = regexp.MustCompile(`(?i)error resuming session|no conversation found|no saved session|no rollout found` +
+var startupFailure = text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found` +
 	`|set an auth method|invalid auth method|no auth type|must specify the \w+_API_KEY|missing api key|error authenticating|manual authorization is required`)
 
 // remark takes a line that is no event.
 func (r *run) remark(line []byte) []Step {
-	if r.report.Failure == nil && !r.report.Succeeded && r.report.Session == "" && startupFailure.Match(line) {
+	if r.report.Failure == nil && !r.report.Succeeded && r.report.Session == "" && startupFailure().Match(line) {
 		return r.fail(classify(0, string(line)))
 	}
 	return step(StepNote, string(line))
@@ -130,23 +132,23 @@ var causeNames = map[Cause]string{
 }
 
 var (
-	statusPattern = regexp.MustCompile(`(?i)(?:status|code|error|http)[\\"':( ]+([45]\d\d)\b`)
+	statusPattern = text.Regexp(`(?i)(?:status|code|error|http)[\\"':( ]+([45]\d\d)\b`)
 	causePatterns = []struct {
 		cause   Cause
-		pattern *regexp.Regexp
+		pattern func() *regexp.Regexp
 	}{
-		{CauseNoSession, regexp.MustCompile(`(?i)error resuming session|no conversation found|no saved session|no rollout found`)},
-		{CauseEmpty, regexp.MustCompile(`(?i)empty response|empty reply|no response text`)},
-		{CauseExhausted, regexp.MustCompile(`(?i)rate.?limit|quota|resource.exhausted|overloaded|usage limit|hit your limit|capacity|credit balance`)},
-		{CauseAuth, regexp.MustCompile(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login`)},
-		{CauseUnreachable, regexp.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|fetch failed|connection (error|refused|failed|reset)|unable to connect|error sending request|waiting for network|stream disconnected`)},
+		{CauseNoSession, text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found`)},
+		{CauseEmpty, text.Regexp(`(?i)empty response|empty reply|no response text`)},
+		{CauseExhausted, text.Regexp(`(?i)rate.?limit|quota|resource.exhausted|overloaded|usage limit|hit your limit|capacity|credit balance`)},
+		{CauseAuth, text.Regexp(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login`)},
+		{CauseUnreachable, text.Regexp(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|fetch failed|connection (error|refused|failed|reset)|unable to connect|error sending request|waiting for network|stream disconnected`)},
 	}
 )
 
 // classify names the cause of a failure from its HTTP status, 0 if unknown, and the vendor's words.
 func classify(status int, words string) Failure {
 	words = clip(strings.Join(strings.Fields(clip(words, 8*maxMessage)), " "), maxMessage)
-	if match := statusPattern.FindStringSubmatch(words); status == 0 && match != nil {
+	if match := statusPattern().FindStringSubmatch(words); status == 0 && match != nil {
 		status, _ = strconv.Atoi(match[1])
 	}
 	cause := CauseOther
@@ -157,7 +159,7 @@ func classify(status int, words string) Failure {
 		cause = CauseExhausted
 	default:
 		for _, c := range causePatterns {
-			if c.pattern.MatchString(words) {
+			if c.pattern().MatchString(words) {
 				cause = c.cause
 				break
 			}

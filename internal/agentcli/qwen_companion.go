@@ -9,9 +9,10 @@ import (
 	"io"
 	"net"
 	"os"
-	"regexp"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 // qwenCompanion wakes Qwen Code through the inbox that it offers to its own hooks. Its
@@ -100,9 +101,9 @@ func (i qwenInbox) send(text string) error {
 	return nil
 }
 
-var qwenPrompt = regexp.MustCompile(`^[>*]   Type your message or @path/to/file$`)
+var qwenPrompt = text.Regexp(`^[>*]   Type your message or @path/to/file$`)
 
 func (qwenCompanion) PromptIsEmpty(screen []string) bool {
-	_, ok := belowPrompt(screen, qwenPrompt, 4)
+	_, ok := belowPrompt(screen, qwenPrompt(), 4)
 	return ok
 }

@@ -1,9 +1,10 @@
 package agentcli
 
 import (
-	"regexp"
 	"strconv"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 // qwenParser reads Qwen Code's stream, which copies Claude Code's.
@@ -15,13 +16,13 @@ type qwenParser struct {
 // Qwen retries for minutes without a word, and has no setting for it. The request log of the OpenAI
 // client inside it is the only sign.
 var (
-	qwenRequestLog    = regexp.MustCompile(`^\[log_[0-9a-f]+[],]`)
-	qwenRequestStatus = regexp.MustCompile(`failed with status (\d+)`)
-	qwenRequestLost   = regexp.MustCompile(`connection (failed|timed out)`)
+	qwenRequestLog    = text.Regexp(`^\[log_[0-9a-f]+[],]`)
+	qwenRequestStatus = text.Regexp(`failed with status (\d+)`)
+	qwenRequestLost   = text.Regexp(`connection (failed|timed out)`)
 )
 
 func (p *qwenParser) Line(line []byte, stderr bool) []Step {
-	if qwenRequestLog.Match(line) {
+	if qwenRequestLog().Match(line) {
 		return p.request(line)
 	}
 	steps := p.claudeParser.Line(line, stderr)
@@ -32,11 +33,11 @@ func (p *qwenParser) Line(line []byte, stderr bool) []Step {
 
 func (p *qwenParser) request(line []byte) []Step {
 	var failure Failure
-	switch status := qwenRequestStatus.FindSubmatch(line); {
+	switch status := qwenRequestStatus().FindSubmatch(line); {
 	case status != nil:
 		code, _ := strconv.Atoi(string(status[1]))
 		failure = classify(code, "")
-	case qwenRequestLost.Match(line):
+	case qwenRequestLost().Match(line):
 		failure = classify(0, "connection failed")
 	default:
 		p.failures = 0

@@ -4,10 +4,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 // notAFooter matches a line of a dialog, a list of choices or another prompt.
-var notAFooter = regexp.MustCompile(`^\s*([│╭>*!›❯●]|\(r:\))`)
+var notAFooter = text.Regexp(`^\s*([│╭>*!›❯●]|\(r:\))`)
 
 // belowPrompt finds a line that matches prompt with only a footer below it, of at most maxLines, and
 // returns that footer. What the conversation quotes is further up, above the real prompt or dialog.
@@ -18,7 +20,7 @@ func belowPrompt(screen []string, prompt *regexp.Regexp, maxLines int) (footer s
 		case line == "":
 		case prompt.MatchString(line):
 			return footer, true
-		case strings.Count(footer, "\n") == maxLines || notAFooter.MatchString(line):
+		case strings.Count(footer, "\n") == maxLines || notAFooter().MatchString(line):
 			return "", false
 		default:
 			footer = line + "\n" + footer

@@ -3,12 +3,12 @@ package config
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
 
@@ -166,13 +166,13 @@ func (s settings) security(p Security) {
 	}
 }
 
-var bareWord = regexp.MustCompile(`^[\pL\pN_./:@+*=-]+$`)
+var bareWord = text.Regexp(`^[\pL\pN_./:@+*=-]+$`)
 
 // show quotes all but single words, so that different values never look alike.
 func show(value any) string {
 	switch v := value.(type) {
 	case string:
-		if bareWord.MatchString(v) {
+		if bareWord().MatchString(v) {
 			return v
 		}
 		return strconv.Quote(v)

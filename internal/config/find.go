@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
 
@@ -16,7 +16,7 @@ const FileName = "AGENT.yaml"
 const markdownName = "AGENT.md"
 
 // nearName matches what people and editors make of the two names.
-var nearName = regexp.MustCompile(`(?i)^(agents?\.ya?ml(\.txt|\.ya?ml)?|agent\.md)$`)
+var nearName = text.Regexp(`(?i)^(agents?\.ya?ml(\.txt|\.ya?ml)?|agent\.md)$`)
 
 // Find returns the project that dir is in, and its configuration file. Both are absolute, and
 // root has its symbolic links resolved.
@@ -86,7 +86,7 @@ func nearMisses(dir string) []string {
 	var paths []string
 	for _, e := range entries {
 		name := e.Name()
-		if name == FileName || name == markdownName || e.IsDir() || !nearName.MatchString(name) {
+		if name == FileName || name == markdownName || e.IsDir() || !nearName().MatchString(name) {
 			continue
 		}
 		path := filepath.Join(dir, name)
@@ -104,7 +104,7 @@ func nearMisses(dir string) []string {
 // checkAlone refuses a near miss beside the file in use, whose settings would have no effect.
 func checkAlone(path string) error {
 	name := filepath.Base(path)
-	if !nearName.MatchString(name) {
+	if !nearName().MatchString(name) {
 		return nil
 	}
 	used, _ := os.Stat(path) // SameFile is false for a file that has gone

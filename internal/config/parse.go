@@ -3,10 +3,10 @@ package config
 import (
 	"bytes"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
+	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
 
@@ -111,12 +111,12 @@ func readChecks(n yamlfile.Node) map[string]string {
 }
 
 // Names end up in command lines, file names and prompts, so they are plain words.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+var validName = text.Regexp(`^[\pL\pN][\pL\pN_.-]*$`)
 
 // checkName folds a name of the user's own, and reports a bad one at n.
 func checkName(n yamlfile.Node, typed string) string {
 	name := yamlfile.Fold(typed)
-	if !validName.MatchString(name) || len([]rune(name)) > 64 {
+	if !validName().MatchString(name) || len([]rune(name)) > 64 {
 		n.Errorf(`this is not a usable name: use up to 64 letters, digits, "-", "_" and ".", starting with a letter or digit`)
 	}
 	return name
@@ -167,14 +167,14 @@ func readHooks(n yamlfile.Node) []Hook {
 	return hooks
 }
 
-var controlKey = regexp.MustCompile(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-z\[\\\]^_])$`)
+var controlKey = text.Regexp(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-z\[\\\]^_])$`)
 
 // sameByte lists the control keys that a terminal cannot tell from a key of their own.
 var sameByte = map[string]string{"m": "Enter", "j": "Enter", "i": "Tab", "h": "Backspace", "[": "Esc"}
 
 func readMenuKey(n yamlfile.Node) string {
 	text := n.Code()
-	m := controlKey.FindStringSubmatch(yamlfile.Fold(text))
+	m := controlKey().FindStringSubmatch(yamlfile.Fold(text))
 	switch {
 	case text == "":
 	case m == nil:

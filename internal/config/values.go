@@ -2,11 +2,11 @@ package config
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
 
@@ -49,14 +49,14 @@ func validPort(port string) bool {
 }
 
 // needsShell matches all but a program's name followed by plain words.
-var needsShell = regexp.MustCompile(`[^\pL\pN _./:,@%+=-]|^\S*=|^(exit|exec|eval|cd|command|set|\.|:)( |$)`)
+var needsShell = text.Regexp(`[^\pL\pN _./:,@%+=-]|^\S*=|^(exit|exec|eval|cd|command|set|\.|:)( |$)`)
 
 // readCommand reads a list as a program and its arguments, and a string as sh would. Plain words
 // are split here, so that a missing program is reported by name and arguments can be appended.
 func readCommand(n yamlfile.Node) []string {
 	if !n.IsList() {
 		line := n.Code()
-		if needsShell.MatchString(line) {
+		if needsShell().MatchString(line) {
 			return []string{"sh", "-c", line}
 		}
 		return strings.Fields(line)

@@ -2,11 +2,11 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
 
@@ -28,7 +28,7 @@ var (
 	}
 
 	providers = map[string]string{"lmstudio": "openai", "lm-studio": "openai", "lm studio": "openai"}
-	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	envName   = text.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 // roster knows the names that a file may use for masters and workers.
@@ -113,7 +113,7 @@ func (r *roster) readWorkers(n yamlfile.Node) map[string]Worker {
 	for _, e := range n.Entries(r.canonical) {
 		name := checkName(e.Value, r.canonical(e.Key))
 		workers[name] = r.readWorker(name, e.Value)
-		if !slices.Contains(r.builtIn, name) && validName.MatchString(name) {
+		if !slices.Contains(r.builtIn, name) && validName().MatchString(name) {
 			r.custom = append(r.custom, name)
 		}
 	}
@@ -203,7 +203,7 @@ func readEnv(n yamlfile.Node) map[string]string {
 	var env map[string]string
 	for _, e := range n.Entries(strings.TrimSpace) {
 		switch {
-		case !envName.MatchString(e.Key):
+		case !envName().MatchString(e.Key):
 			n.ErrorAt(e.Line, `write each variable as "NAME: value", with only letters, digits and "_" in its name`)
 		case strings.HasPrefix(e.Key, "OYAKATA_"):
 			e.Value.Errorf("oyakata sets the OYAKATA_ variables itself: choose another name")
@@ -233,7 +233,7 @@ func (r *roster) readNames(n yamlfile.Node) []string {
 	known := slices.Concat(r.builtIn, r.custom)
 	if r.cluster != nil {
 		for _, word := range n.Words() {
-			if name := r.canonical(word.Text()); validName.MatchString(name) {
+			if name := r.canonical(word.Text()); validName().MatchString(name) {
 				known = append(known, name)
 			}
 		}
@@ -241,11 +241,11 @@ func (r *roster) readNames(n yamlfile.Node) []string {
 	return append([]string{}, readSet(n, r.aliases, known)...)
 }
 
-var hostAndPort = regexp.MustCompile(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)
+var hostAndPort = text.Regexp(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)
 
 // withScheme takes host:port for a plain HTTP address, as model servers print theirs.
 func withScheme(n yamlfile.Node) yamlfile.Node {
-	if !n.Present() || n.IsList() || n.IsMapping() || !hostAndPort.MatchString(n.Text()) {
+	if !n.Present() || n.IsList() || n.IsMapping() || !hostAndPort().MatchString(n.Text()) {
 		return n
 	}
 	return n.Alias(map[string]string{yamlfile.Fold(n.Text()): "http://" + n.Text()})

@@ -1,13 +1,14 @@
 package yamlfile
 
 import (
-	"regexp"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 var (
-	rule     = regexp.MustCompile(`^(-{3,}|\.{3}|[－ー―—]{3,}|—)(` + blankClass + `+#.*|` + blankClass + `*)$`)
-	startKey = regexp.MustCompile(`^["']?([\w\-Ａ-Ｚａ-ｚ＿]+)["']?` + blankClass + `*[:：]`)
+	rule     = text.Regexp(`^(-{3,}|\.{3}|[－ー―—]{3,}|—)(` + blankClass + `+#.*|` + blankClass + `*)$`)
+	startKey = text.Regexp(`^["']?([\w\-Ａ-Ｚａ-ｚ＿]+)["']?` + blankClass + `*[:：]`)
 )
 
 // Notes is the free text after a file's YAML.
@@ -43,13 +44,13 @@ func OpensWithRule(text string) bool {
 
 // LineKey returns the key, as typed, of a line that looks like an unindented "key: value", or "".
 func LineKey(line string) string {
-	if m := startKey.FindStringSubmatch(line); m != nil {
+	if m := startKey().FindStringSubmatch(line); m != nil {
 		return m[1]
 	}
 	return ""
 }
 
-func isRule(line string) bool { return rule.MatchString(line) }
+func isRule(line string) bool { return rule().MatchString(line) }
 
 // opens decides about a rule that has no YAML above it. Below comments it may instead close a
 // file whose settings are all commented out, and then prose follows it.

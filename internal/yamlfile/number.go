@@ -3,10 +3,11 @@ package yamlfile
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/text"
 )
 
 const day = 24 * time.Hour
@@ -14,10 +15,10 @@ const day = 24 * time.Hour
 var (
 	// Commas must group by three, so that a decimal comma (2,5) is refused rather than misread.
 	numeral  = `((?:[1-9]\d{0,2}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.\d+)?|\.\d+)`
-	number   = regexp.MustCompile(`^[-+]?` + numeral + `(e\+?\d+)?$`)
-	quantity = regexp.MustCompile(`^` + numeral + ` *(\pL*) *`)
+	number   = text.Regexp(`^[-+]?` + numeral + `(e\+?\d+)?$`)
+	quantity = text.Regexp(`^` + numeral + ` *(\pL*) *`)
 	// 1.000 is a thousand in much of the world.
-	dotGrouped = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
+	dotGrouped = text.Regexp(`^\d{1,3}\.\d{3}$`)
 	ungroup    = strings.NewReplacer(",", "", "_", "")
 
 	timeUnits = units(map[string]time.Duration{
@@ -47,7 +48,7 @@ func units[T ~int64](spellings map[string]T) map[string]float64 {
 }
 
 func parseNumber(s string) (float64, bool) {
-	if !number.MatchString(s) {
+	if !number().MatchString(s) {
 		return 0, false
 	}
 	v, err := strconv.ParseFloat(ungroup.Replace(s), 64)
@@ -57,11 +58,11 @@ func parseNumber(s string) (float64, bool) {
 // parseQuantity adds up terms such as "1h 30m". A number alone is in the unit bare.
 func parseQuantity(s string, table map[string]float64, bare float64) (float64, bool) {
 	if v, ok := parseNumber(s); ok {
-		return v * bare, !dotGrouped.MatchString(s)
+		return v * bare, !dotGrouped().MatchString(s)
 	}
 	total := 0.0
 	for {
-		m := quantity.FindStringSubmatch(s)
+		m := quantity().FindStringSubmatch(s)
 		if m == nil {
 			return 0, false
 		}
@@ -89,7 +90,7 @@ func (n Node) Int64(fallback, low, high int64) int64 {
 	}
 	v, ok := parseNumber(Fold(text))
 	switch {
-	case !ok || v != math.Trunc(v) || dotGrouped.MatchString(Fold(text)):
+	case !ok || v != math.Trunc(v) || dotGrouped().MatchString(Fold(text)):
 		n.Errorf("%s is not a whole number: write digits only", Quote(text))
 	case v < float64(low) || v > float64(high):
 		n.outOfRange(text, low, high)

@@ -1,8 +1,9 @@
 package yamlfile
 
 import (
-	"regexp"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 const (
@@ -14,12 +15,12 @@ var (
 	// A tab is as wide as "- ", so that the keys of a list item line up under its first.
 	toSpaces = strings.NewReplacer("\t", "  ", "\u3000", "  ", "\u00a0", " ")
 
-	listDash = regexp.MustCompile(`^[-－−–](` + blankClass + `+|$)`)
+	listDash = text.Regexp(`^[-－−–](` + blankClass + `+|$)`)
 	// Only a name in Latin letters may have a full-width colon; after Japanese it is prose.
-	wideKey     = regexp.MustCompile(`^([\w.\-Ａ-Ｚａ-ｚ０-９＿－]+)` + blankClass + `*：` + blankClass + `*`)
-	anyKey      = regexp.MustCompile(`^("[^"]*"|'[^']*'|[^"'\[{#:|>][^#:]*?)` + blankClass + `*:(?:` + blankClass + `+|$)`)
-	noValue     = regexp.MustCompile(`^(&\S+\s*)?(#.*)?$`)
-	blockHeader = regexp.MustCompile(`^([&!]\S*\s+)*[|>]`)
+	wideKey     = text.Regexp(`^([\w.\-Ａ-Ｚａ-ｚ０-９＿－]+)` + blankClass + `*：` + blankClass + `*`)
+	anyKey      = text.Regexp(`^("[^"]*"|'[^']*'|[^"'\[{#:|>][^#:]*?)` + blankClass + `*:(?:` + blankClass + `+|$)`)
+	noValue     = text.Regexp(`^(&\S+\s*)?(#.*)?$`)
+	blockHeader = text.Regexp(`^([&!]\S*\s+)*[|>]`)
 )
 
 // repair rewrites the indentation, dashes and colons that YAML does not accept but whose meaning
@@ -83,7 +84,7 @@ func (r *repairer) noteIndent(typed string) {
 
 func (r *repairer) structure(indent, rest string) string {
 	head := []byte(indent)
-	for m := listDash.FindStringSubmatch(rest); m != nil; m = listDash.FindStringSubmatch(rest) {
+	for m := listDash().FindStringSubmatch(rest); m != nil; m = listDash().FindStringSubmatch(rest) {
 		r.parent = len(head)
 		gap := m[1]
 		if strings.Trim(gap, " ") != "" {
@@ -91,16 +92,16 @@ func (r *repairer) structure(indent, rest string) string {
 		}
 		head, rest = append(head, "-"+gap...), rest[len(m[0]):]
 	}
-	m := wideKey.FindStringSubmatch(rest)
+	m := wideKey().FindStringSubmatch(rest)
 	if m == nil {
-		m = anyKey.FindStringSubmatch(rest)
+		m = anyKey().FindStringSubmatch(rest)
 	}
 	if m != nil {
 		r.parent = len(head)
 		head, rest = append(head, m[1]+": "...), rest[len(m[0]):]
 	}
-	r.inValue = !noValue.MatchString(rest)
-	r.inBlock, r.margin = blockHeader.MatchString(rest), ""
+	r.inValue = !noValue().MatchString(rest)
+	r.inBlock, r.margin = blockHeader().MatchString(rest), ""
 	return string(head) + rest
 }
 

@@ -3,21 +3,22 @@ package yamlfile
 import (
 	"errors"
 	"io"
-	"regexp"
 	"sort"
 	"strings"
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"oyakata/internal/text"
 )
 
 var (
 	errSecondDocument = errors.New("a second YAML document starts here: remove the --- line, or put it on a line of its own before notes")
-	parserPrefix      = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	tightColon        = regexp.MustCompile(`^\s*(- +)?[\w-]+:[^\s/\x{a0}\x{3000}]`)
-	equalsSign        = regexp.MustCompile(`^\s*[\w-]+ *=`)
-	secondColon       = regexp.MustCompile(`: .*:( |$)`)
-	reservedStart     = regexp.MustCompile("(: +|- +|[\\[,] *)[*@`%&]")
+	parserPrefix      = text.Regexp(`^yaml: (line \d+: )?`)
+	tightColon        = text.Regexp(`^\s*(- +)?[\w-]+:[^\s/\x{a0}\x{3000}]`)
+	equalsSign        = text.Regexp(`^\s*[\w-]+ *=`)
+	secondColon       = text.Regexp(`: .*:( |$)`)
+	reservedStart     = text.Regexp("(: +|- +|[\\[,] *)[*@`%&]")
 )
 
 // lookalikes are what input methods and word processors put in place of YAML's punctuation.
@@ -55,7 +56,7 @@ func (f *File) parse(lines []string) {
 		return e != nil && e.Error() == err.Error()
 	})
 	// "a:1" parses as text, which only the next key shows to be wrong.
-	if at > 0 && strings.Contains(err.Error(), "mapping values") && tightColon.MatchString(lines[at-1]) {
+	if at > 0 && strings.Contains(err.Error(), "mapping values") && tightColon().MatchString(lines[at-1]) {
 		at--
 	}
 	f.Errorf(at+1, "%s", explain(err, lines[at]))
@@ -100,7 +101,7 @@ func explain(err error, line string) string {
 	if errors.Is(err, errSecondDocument) {
 		return err.Error()
 	}
-	cause := parserPrefix.ReplaceAllString(err.Error(), "")
+	cause := parserPrefix().ReplaceAllString(err.Error(), "")
 	has := func(s string) bool { return strings.Contains(cause, s) }
 	advice := punctuationAdvice(line)
 	switch {
@@ -116,9 +117,9 @@ func explain(err error, line string) string {
 		advice = "close the quote that opens on this line"
 	case has("',' or"):
 		advice = "close the bracket, separate items with commas, and quote any that have punctuation"
-	case has("mapping values") && secondColon.MatchString(line):
+	case has("mapping values") && secondColon().MatchString(line):
 		advice = `put a value that contains ": " in quotes`
-	case reservedStart.MatchString(line):
+	case reservedStart().MatchString(line):
 		advice = "put a value that starts with punctuation in quotes"
 	case has("expected ':'"):
 		advice = `write "key: value", or start a comment with #`
@@ -133,9 +134,9 @@ func explain(err error, line string) string {
 // punctuationAdvice says how to mend text that was meant as "key: value", or returns "".
 func punctuationAdvice(text string) string {
 	switch {
-	case tightColon.MatchString(text):
+	case tightColon().MatchString(text):
 		return "put a space after the colon"
-	case equalsSign.MatchString(text):
+	case equalsSign().MatchString(text):
 		return `write "key: value" instead of "key=value"`
 	}
 	text, _, _ = strings.Cut(text, " #")

@@ -1,20 +1,21 @@
 package yamlfile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 	"gopkg.in/yaml.v3"
+
+	"oyakata/internal/text"
 )
 
 var (
-	curlyQuoted  = regexp.MustCompile(`^(?:[“”„＂]([^“”„＂]*)[“”＂"]|[‘’]([^‘’]*)[‘’'])$`)
-	curlyOpen    = regexp.MustCompile(`^(?:[“„][^“”"]*|‘[^’']*)$`)
-	wideComment  = regexp.MustCompile(`[\x{3000}\x{a0}]#.*`)
-	severalInOne = regexp.MustCompile(`, |[，、]|^［|^[-・] `)
+	curlyQuoted  = text.Regexp(`^(?:[“”„＂]([^“”„＂]*)[“”＂"]|[‘’]([^‘’]*)[‘’'])$`)
+	curlyOpen    = text.Regexp(`^(?:[“„][^“”"]*|‘[^’']*)$`)
+	wideComment  = text.Regexp(`[\x{3000}\x{a0}]#.*`)
+	severalInOne = text.Regexp(`, |[，、]|^［|^[-・] `)
 	separators   = strings.NewReplacer("-", "_", " ", "_")
 )
 
@@ -62,11 +63,11 @@ func (n Node) scalar() (string, bool) {
 	case !n.plain():
 		return n.yaml.Value, true
 	}
-	text := strings.Trim(wideComment.ReplaceAllString(n.yaml.Value, ""), blanks)
-	if m := curlyQuoted.FindStringSubmatch(text); m != nil {
+	text := strings.Trim(wideComment().ReplaceAllString(n.yaml.Value, ""), blanks)
+	if m := curlyQuoted().FindStringSubmatch(text); m != nil {
 		return m[1] + m[2], true
 	}
-	if curlyOpen.MatchString(text) {
+	if curlyOpen().MatchString(text) {
 		// YAML has cut the value at a comma or # that the curly quotes were meant to protect.
 		n.Errorf(`use straight quotes (") instead of curly ones`)
 		return "", false
@@ -96,7 +97,7 @@ func (n Node) Code() string {
 func (n Node) Codes() []Node {
 	items := n.List()
 	for _, item := range items {
-		if item.plain() && severalInOne.MatchString(item.yaml.Value) {
+		if item.plain() && severalInOne().MatchString(item.yaml.Value) {
 			item.Errorf(`this looks like several items: write [a, b] with ordinary brackets and commas, or quote it if it is one`)
 		}
 	}
