@@ -23,6 +23,8 @@ type Info struct {
 	Program    string   // looked up on PATH
 	Install    string   // the command that installs it
 	SignIn     string   // how to mend a missing or refused login, as a sentence
+	Tested     string   // the version that e2e/tools/package.json pins
+	Node       int      // the oldest Node.js that its npm package accepts
 	LocalModel bool     // whether BaseURL can point it at a local model server
 }
 

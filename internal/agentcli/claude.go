@@ -12,8 +12,9 @@ type claude struct{}
 func (claude) Info() Info {
 	return Info{
 		Kind: "claude", MasterName: "claude-code", Aliases: []string{"claude-code-cli"}, Title: "Claude Code", Program: "claude",
-		Install:    "npm install -g @anthropic-ai/claude-code",
-		SignIn:     "Run `claude` once and sign in, or set ANTHROPIC_API_KEY.",
+		Install: "npm install -g @anthropic-ai/claude-code",
+		SignIn:  "Run `claude` once and sign in, or set ANTHROPIC_API_KEY.",
+		Tested:  "2.1.328", Node: 22,
 		LocalModel: true,
 	}
 }
@@ -26,6 +27,19 @@ func (claude) variables(env environment) variables {
 			"CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE",
 		},
 		settings: []string{filepath.Join(env.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")},
+		home:     "CLAUDE_CONFIG_DIR",
+	}
+}
+
+func (claude) login(env environment, _ string) login {
+	dir := env.folder("CLAUDE_CONFIG_DIR", ".claude")
+	return login{
+		variables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
+		files:     []string{filepath.Join(dir, ".credentials.json")},
+		settings: map[string][]string{
+			filepath.Join(dir, "settings.json"):                                {`"apiKeyHelper"`, `"ANTHROPIC_API_KEY"`, `"ANTHROPIC_AUTH_TOKEN"`, `"CLAUDE_CODE_USE_`},
+			filepath.Join(env.folder("CLAUDE_CONFIG_DIR", ""), ".claude.json"): {`"oauthAccount"`, `"primaryApiKey"`},
+		},
 	}
 }
 

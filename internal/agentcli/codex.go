@@ -11,8 +11,9 @@ type codex struct{}
 func (codex) Info() Info {
 	return Info{
 		Kind: "codex", MasterName: "codex-cli", Title: "Codex CLI", Program: "codex",
-		Install:    "npm install -g @openai/codex",
-		SignIn:     "Run `codex login`, or set CODEX_API_KEY.",
+		Install: "npm install -g @openai/codex",
+		SignIn:  "Run `codex login`, or set CODEX_API_KEY.",
+		Tested:  "0.169.0", Node: 16,
 		LocalModel: true,
 	}
 }
@@ -22,6 +23,17 @@ func (codex) variables(env environment) variables {
 		keys:     []string{"OPENAI_*KEY", "AZURE_OPENAI_*KEY", "CODEX_*KEY", "CODEX_*TOKEN"},
 		marks:    []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX*", "CODEX_MANAGED_*"},
 		settings: []string{filepath.Join(env.folder("CODEX_HOME", ".codex"), "config.toml")},
+		home:     "CODEX_HOME",
+	}
+}
+
+// login leaves out OPENAI_API_KEY, which Codex sends only to a provider that names it.
+func (codex) login(env environment, _ string) login {
+	dir := env.folder("CODEX_HOME", ".codex")
+	return login{
+		variables: []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
+		files:     []string{filepath.Join(dir, "auth.json"), filepath.Join(dir, ".env")},
+		settings:  map[string][]string{filepath.Join(dir, "config.toml"): {"model_provider", "cli_auth_credentials_store"}},
 	}
 }
 

@@ -20,6 +20,7 @@ type variables struct {
 	withheld []string // those of keys that in this environment were meant for another vendor
 	marks    []string // what it sets for its children, to say that they run inside it
 	settings []string // its settings files: a key that one of them names is the user's choice
+	home     string   // the variable that moves its own folder
 }
 
 // Environ returns the operator's environment as a worker of a kind gets it: without the keys of

@@ -19,6 +19,7 @@ func (gemini) Info() Info {
 		Kind: "gemini", MasterName: "gemini-cli", Title: "Gemini CLI", Program: "gemini",
 		Install: "npm install -g @google/gemini-cli",
 		SignIn:  "Run `gemini` once and sign in, or set GEMINI_API_KEY.",
+		Tested:  "0.61.0", Node: 20,
 	}
 }
 
@@ -27,6 +28,17 @@ func (gemini) variables(env environment) variables {
 		keys:     []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"},
 		marks:    []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
 		settings: []string{filepath.Join(geminiFolder(env), "settings.json")},
+		home:     "GEMINI_CLI_HOME",
+	}
+}
+
+func (gemini) login(env environment, workDir string) login {
+	dir := geminiFolder(env)
+	return login{
+		variables: []string{"GEMINI_API_KEY", "GOOGLE_GENAI_USE_*", "GOOGLE_GEMINI_BASE_URL", "GEMINI_CLI_USE_COMPUTE_ADC", "CLOUD_SHELL"},
+		files:     []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".gemini", ".env")},
+		// Its credentials may be in a keychain, but it uses none until a kind of login is chosen.
+		settings: map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
 	}
 }
 

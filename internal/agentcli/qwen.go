@@ -28,8 +28,9 @@ var qwenIndirectTools = []string{
 func (qwen) Info() Info {
 	return Info{
 		Kind: "qwen", MasterName: "qwen-code", Title: "Qwen Code", Program: "qwen",
-		Install:    "npm install -g @qwen-code/qwen-code",
-		SignIn:     "Run `qwen` once and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.",
+		Install: "npm install -g @qwen-code/qwen-code",
+		SignIn:  "Run `qwen` once and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.",
+		Tested:  "0.24.4", Node: 22,
 		LocalModel: true,
 	}
 }
@@ -44,6 +45,7 @@ func (qwen) variables(env environment) variables {
 			"QWEN_CODE_MESSAGING_*", "QWEN_CODE_IDE_*", "QWEN_CODE_PRIVATE_*",
 		},
 		settings: []string{file},
+		home:     "QWEN_HOME",
 	}
 	// With no endpoint or model beside it, this is a key for OpenAI, and Qwen would send it to its
 	// own default endpoint.
@@ -52,6 +54,20 @@ func (qwen) variables(env environment) variables {
 		vars.withheld = []string{"OPENAI_API_KEY"}
 	}
 	return vars
+}
+
+func (qwen) login(env environment, workDir string) login {
+	dir := env.folder("QWEN_HOME", ".qwen")
+	l := login{
+		variables: []string{"QWEN_OAUTH"},
+		files:     []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".qwen", ".env")},
+		settings:  map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
+	}
+	// A key alone chooses no provider.
+	if env.get("OPENAI_BASE_URL") != "" && env.get("OPENAI_MODEL")+env.get("QWEN_MODEL") != "" {
+		l.variables = append(l.variables, "OPENAI_API_KEY")
+	}
+	return l
 }
 
 func (qwen) Abilities(p Permission) string { return toolAbilities(p) }

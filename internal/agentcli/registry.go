@@ -1,9 +1,10 @@
 package agentcli
 
-// vendor is a CLI with what Environ needs to know of it.
+// vendor is a CLI with what Environ and Examine need to know of it.
 type vendor interface {
 	CLI
 	variables(env environment) variables
+	login(env environment, workDir string) login
 }
 
 // vendors is in the order that `master_agent: auto` tries them.

@@ -23,7 +23,7 @@ func (a *app) onHub(use, short string, args cobra.PositionalArgs, run func(conte
 		if err != nil {
 			return err
 		}
-		return run(ctx, c, args)
+		return a.advise(run(ctx, c, args))
 	}))
 }
 

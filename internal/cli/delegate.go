@@ -42,6 +42,9 @@ func (a *app) delegateCommand() *cobra.Command {
 				d.DependsOn = append(d.DependsOn, api.ID(id))
 			}
 			d.Files = a.fromRoot(d.Files)
+			if err := a.checkOwnHub(ctx, c); err != nil {
+				return err
+			}
 			t, err := c.Delegate(ctx, d)
 			if err != nil {
 				return err

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"oyakata/internal/api"
-	"oyakata/internal/client"
 	"oyakata/internal/hub"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma"
@@ -72,7 +71,7 @@ func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err 
 	if err != nil {
 		return job, nil, err
 	}
-	job, env = hub.GemmaJob(cfg, "gemma", os.Environ(), here, p.state)
+	job, env = hub.GemmaJob(cfg, "gemma", os.Environ(), here, p.state), hub.WorkerEnviron(cfg, "gemma", os.Environ())
 	if given.BaseURL != "" { // the configured provider and model are another server's
 		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
 	}
@@ -85,38 +84,11 @@ func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err 
 // gemmaWorkerCommand is how a shim runs the agent.
 func (a *app) gemmaWorkerCommand() *cobra.Command {
 	cmd := a.command(api.GemmaCommand, "", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		var job api.AgentJob
-		if err := json.NewDecoder(a.in).Decode(&job); err != nil {
+		return asWorker(a, func(job api.AgentJob, board workerBoard, report func(api.AgentEvent)) error {
+			_, err := gemma.Run(ctx, job, os.Environ(), board, report)
 			return err
-		}
-		c, err := a.connect()
-		if err != nil {
-			return err
-		}
-		events := json.NewEncoder(a.out)
-		if _, err := gemma.Run(ctx, job, os.Environ(), workerBoard{c}, func(e api.AgentEvent) { _ = events.Encode(e) }); err != nil {
-			return exit(exitFailure) // its last event has said why
-		}
-		return nil
+		})
 	})
 	cmd.Hidden = true
 	return cmd
-}
-
-// workerBoard is the board as a built-in worker reaches it, with its task's token.
-type workerBoard struct{ hub *client.Client }
-
-func (b workerBoard) News(ctx context.Context) ([]api.Message, error) {
-	page, err := b.hub.Board(ctx, api.BoardQuery{})
-	return page.Messages, err
-}
-
-func (b workerBoard) Post(ctx context.Context, words string) ([]api.Message, error) {
-	posted, err := b.hub.Post(ctx, api.Post{Text: words})
-	return posted.Messages, err
-}
-
-func (b workerBoard) Ask(ctx context.Context, question string) (string, []api.Message, error) {
-	answer, err := b.hub.Ask(ctx, question)
-	return answer.Answer, answer.Messages, err
 }

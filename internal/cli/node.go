@@ -147,24 +147,3 @@ func describeNode(n api.Node) string {
 	}
 	return fmt.Sprintf("offline, last seen %s ago: run `oyakata node join FILE` there", text.Span(time.Since(*n.LastSeen).Round(time.Second)))
 }
-
-func (c *checkup) nodes(cfg *config.Config, s api.Status) {
-	switch {
-	case cfg == nil || cfg.Cluster == nil:
-		return
-	case s.ClusterProblem != "":
-		c.fail("nodes", exitFailure, s.ClusterProblem)
-	case !s.Running:
-		c.add("nodes", "note", "none can join while no hub is running: `oyakata serve` keeps one up")
-		return
-	case len(s.Nodes) == 0:
-		c.add("nodes", "note", "none has been invited: run `oyakata node invite NAME > FILE`")
-	}
-	for _, n := range s.Nodes {
-		status := "warn"
-		if n.State == "online" || n.State == "events" {
-			status = "ok"
-		}
-		c.add("node "+n.Name, status, "%s", describeNode(n))
-	}
-}

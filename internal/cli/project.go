@@ -55,8 +55,8 @@ func isAgent() bool { return os.Getenv(api.EnvToken) != "" }
 
 // operatorOnly guards the commands that act before any hub could check the caller.
 func operatorOnly(verb string) error {
-	if isAgent() || os.Getenv(api.EnvURL) != "" {
-		return api.Errorf(api.Refused, "only the operator may %s, and %s or %s is set here, as it is for an agent", verb, api.EnvToken, api.EnvURL)
+	if set := agentVariables(); set != "" {
+		return api.Errorf(api.Refused, "only the operator may %s, and this shell has %s. %s", verb, set, onlyForAgents)
 	}
 	return nil
 }

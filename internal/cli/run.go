@@ -32,6 +32,9 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return api.Errorf(api.Invalid, "%v", err)
 		}
+		if err := a.checkOwnHub(ctx, c); err != nil {
+			return err
+		}
 		tasks, err := c.Submit(ctx, p.Plan)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Step != "" {
 			return api.Errorf(refusal.Code, "%s:%d: step %s: %s\nNo task was created.", path, p.Lines[refusal.Step], refusal.Step, refusal.Message)

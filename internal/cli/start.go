@@ -120,6 +120,9 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		session.Greeting = fmt.Sprintf(shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
 	}
 	code, err := session.Run(ctx)
+	if err == nil && (code == 126 || code == 127) && !master.IsShell() { // as sh and env say "cannot run"
+		a.note("if %s did not start, `oyakata doctor` says why", master.Title)
+	}
 	if err == nil && code != 0 {
 		return exit(code)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"oyakata/internal/text"
@@ -13,10 +14,14 @@ import (
 // FileName is the name that the file should have.
 const FileName = "AGENT.yaml"
 
-const markdownName = "AGENT.md"
+// MarkdownName is read when there is no FileName.
+const MarkdownName = "AGENT.md"
 
 // nearName matches what people and editors make of the two names.
 var nearName = text.Regexp(`(?i)^(agents?\.ya?ml(\.txt|\.ya?ml)?|agent\.md)$`)
+
+// strayName matches the other names that settings are saved under.
+var strayName = text.Regexp(`(?i)\.ya?ml$|^\.?(agent|oyakata)`)
 
 // Find returns the project that dir is in, and its configuration file. Both are absolute, and
 // root has its symbolic links resolved.
@@ -70,7 +75,7 @@ func fileIn(dir string) string {
 	if path := filepath.Join(dir, FileName); exists(path) {
 		return path
 	}
-	if path := filepath.Join(dir, markdownName); hasFrontMatter(peek(path)) {
+	if path := filepath.Join(dir, MarkdownName); hasFrontMatter(peek(path)) {
 		return path
 	}
 	if misses := nearMisses(dir); len(misses) > 0 {
@@ -86,7 +91,7 @@ func nearMisses(dir string) []string {
 	var paths []string
 	for _, e := range entries {
 		name := e.Name()
-		if name == FileName || name == markdownName || e.IsDir() || !nearName().MatchString(name) {
+		if name == FileName || name == MarkdownName || e.IsDir() || !nearName().MatchString(name) {
 			continue
 		}
 		path := filepath.Join(dir, name)
@@ -99,6 +104,26 @@ func nearMisses(dir string) []string {
 		}
 	}
 	return paths
+}
+
+// ownKeys are the top-level keys that no other tool's file would have.
+var ownKeys = []string{"master_agent", "available_workers", "project_goal", "security_policy"}
+
+// Strays lists the files in dir that hold settings of ours, under a name that Find does not take.
+func Strays(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows none
+	for _, e := range entries {
+		if !strayName().MatchString(e.Name()) {
+			continue
+		}
+		for line := range strings.Lines(peek(filepath.Join(dir, e.Name()))) {
+			if slices.Contains(ownKeys, yamlfile.LineKey(line)) {
+				names = append(names, e.Name())
+				break
+			}
+		}
+	}
+	return names
 }
 
 // checkAlone refuses a near miss beside the file in use, whose settings would have no effect.

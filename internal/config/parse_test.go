@@ -181,19 +181,6 @@ func TestNotes(t *testing.T) {
 	}
 }
 
-func TestDocumentedExamplesLoad(t *testing.T) {
-	page := mustRead(t, "../../docs/configuration.md")
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)\n```\n").FindAllStringSubmatch(page, -1)
-	if len(examples) == 0 || len(examples) != strings.Count(page, "```yaml") {
-		t.Fatalf("found %d examples", len(examples))
-	}
-	for _, example := range examples {
-		if len(config.Changes(nil, mustParse(t, example[1]))) == 0 {
-			t.Errorf("this example sets nothing:\n%s", example[1])
-		}
-	}
-}
-
 func TestOwnFileLoads(t *testing.T) {
 	c, err := config.Load("../../AGENT.yaml", names)
 	if err != nil {

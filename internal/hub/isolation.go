@@ -44,9 +44,10 @@ type Isolation struct {
 	On       bool
 	Warnings []string
 
-	rules policy.Rules
-	env   []string
-	paths []string // every classified pattern
+	rules   policy.Rules
+	env     []string
+	paths   []string // every classified pattern
+	tracked string   // the one of Warnings that is about git's index
 }
 
 // Isolate works that out. Its error says why `isolation: required` cannot be met.
@@ -78,10 +79,11 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 	if len(inexact) > 0 {
 		gap(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
 	}
-	if held, err := i.InGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
+	if held, err := i.inGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
 		gap(api.MissingTool, "git could not say whether it holds classified files: %v", err)
 	} else if len(held) > 0 {
-		gap(api.Invalid, "%s", HeldByGit(held))
+		gap(api.Invalid, "%s", heldByGit(held))
+		i.tracked = i.Warnings[len(i.Warnings)-1]
 	}
 	return i, refusal
 }
@@ -96,8 +98,24 @@ func inside(folder, root string) bool {
 	return false
 }
 
-// InGit returns the classified files that git tracks, and with history those that it ever did.
-func (i Isolation) InGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
+// Inspect returns Warnings, and what is too slow or too uncertain to say at every start: classified
+// files in git's history, and paths that match nothing.
+func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
+	warnings := slices.Clone(i.Warnings)
+	if held, _ := i.inGit(ctx, state, true); len(held) > 0 { // Isolate reports a git that fails
+		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.tracked })
+		warnings = append(warnings, "in its history or its index, "+heldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
+	}
+	for _, pattern := range i.paths {
+		if found, _, err := sandbox.Expand(i.rules.Root, []string{pattern}, i.env, false); err == nil && len(found) == 0 {
+			warnings = append(warnings, fmt.Sprintf("the classified path %s matches nothing: if the data is there already, correct the path", pattern))
+		}
+	}
+	return warnings
+}
+
+// inGit returns the classified files that git tracks, and with history those that it ever did.
+func (i Isolation) inGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
 	if len(i.paths) == 0 {
 		return nil, nil
 	}
@@ -106,8 +124,8 @@ func (i Isolation) InGit(ctx context.Context, state statedir.Dir, history bool) 
 	return git.Held(ctx, history)
 }
 
-// HeldByGit says what is wrong with that, and how to mend it.
-func HeldByGit(files []string) string {
+// heldByGit says what is wrong with that, and how to mend it.
+func heldByGit(files []string) string {
 	return fmt.Sprintf("git holds %s, which any agent can read with git show: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
 		text.Count(len(files), "classified file"))
 }

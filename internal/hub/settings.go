@@ -51,18 +51,28 @@ func checked(cfg *config.Config, err error) (*config.Config, error) {
 
 // Approved returns the configuration that the operator last approved, or nil if there is none.
 func Approved(state statedir.Dir) (*config.Config, error) {
-	data, err := os.ReadFile(state.Approved())
+	file, err := readApproved(state)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	}
-	var file api.ConfigFile
-	if err == nil {
-		err = json.Unmarshal(data, &file)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
 	}
 	return parseConfig(file)
+}
+
+// ApprovedRoot returns the project that a state folder last served, or "" if that is not known.
+func ApprovedRoot(state statedir.Dir) string {
+	file, _ := readApproved(state)
+	return file.Root
+}
+
+func readApproved(state statedir.Dir) (file api.ConfigFile, err error) {
+	data, err := os.ReadFile(state.Approved())
+	if err == nil {
+		err = json.Unmarshal(data, &file)
+	}
+	return file, err
 }
 
 // Survey describes the workers that a hub would have with this configuration and environment.
@@ -134,16 +144,19 @@ func worker(cfg *config.Config, name string, env []string) workers.Worker {
 	return w
 }
 
-// HermesJob is GemmaJob for a worker of kind hermes.
-func HermesJob(cfg *config.Config, name string, env []string, root string, state statedir.Dir) (api.ResearchJob, []string) {
-	w := worker(cfg, name, env)
-	return w.ResearchJob(root, string(state)), w.Environ(env)
+// WorkerEnviron is the environment that a worker would get.
+func WorkerEnviron(cfg *config.Config, name string, env []string) []string {
+	return worker(cfg, name, env).Environ(env)
 }
 
-// GemmaJob returns the settings and the environment of a worker of kind gemma, to work in dir.
-func GemmaJob(cfg *config.Config, name string, env []string, dir string, state statedir.Dir) (api.AgentJob, []string) {
-	w := worker(cfg, name, env)
-	return w.AgentJob(dir, string(state)), w.Environ(env)
+// HermesJob returns the settings of a worker of kind hermes.
+func HermesJob(cfg *config.Config, name string, env []string, root string, state statedir.Dir) api.ResearchJob {
+	return worker(cfg, name, env).ResearchJob(root, string(state))
+}
+
+// GemmaJob returns the settings of a worker of kind gemma, to work in dir.
+func GemmaJob(cfg *config.Config, name string, env []string, dir string, state statedir.Dir) api.AgentJob {
+	return worker(cfg, name, env).AgentJob(dir, string(state))
 }
 
 // MasterLocality is what the master counts as: local if stated, or if its model is on this machine.

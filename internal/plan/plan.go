@@ -38,7 +38,7 @@ type step struct {
 func Load(path string) (Plan, error) {
 	raw, err := yamlfile.Read(path, maxSize)
 	if err != nil {
-		return Plan{}, yamlfile.Errorf(path, 0, "%v", err)
+		return Plan{}, err
 	}
 	return parse(path, raw)
 }

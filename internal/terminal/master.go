@@ -114,6 +114,14 @@ func Find(c Choice, root string) (Master, error) {
 	return m, nil
 }
 
+// Examine is agentcli.Examine for this master. It finds nothing to say of one that is no vendor's CLI.
+func (m Master) Examine(ctx context.Context, root string) (version string, caveats []string, err error) {
+	if m.cli == nil {
+		return "", nil, nil
+	}
+	return agentcli.Examine(ctx, m.cli, m.Program, agentcli.Session{WorkDir: root, Env: os.Environ(), BaseURL: m.BaseURL})
+}
+
 // IsShell reports whether the operator is the master.
 func (m Master) IsShell() bool { return m.Name == shellMaster }
 

@@ -1,0 +1,24 @@
+//go:build e2e && linux
+
+package install_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"oyakata/internal/rig"
+	"oyakata/internal/rig/product"
+)
+
+// Go turns cgo off by itself where it finds no C compiler, and the build succeeds.
+func TestDoctorFindsABuildWithoutCgo(t *testing.T) {
+	dir := t.TempDir()
+	build(t, rig.Root(), `CGO_ENABLED=0 go build -o "$1/" ./cmd/oyakata`, dir)
+	doctor := exec.Command(filepath.Join(dir, "oyakata"), "doctor")
+	doctor.Dir, doctor.Env = dir, []string{"HOME=" + t.TempDir(), "PATH=" + dir, "OLLAMA_HOST=127.0.0.1:1"}
+	o := product.Finish(doctor)
+	if product.Contains(t, o.Out, "fail  program", "CGO_ENABLED=1"); o.Code != 1 {
+		t.Errorf("exit %d", o.Code)
+	}
+}

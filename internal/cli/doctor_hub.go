@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/config"
+	"oyakata/internal/hub"
+)
+
+// hubVisit is what a running hub says of itself.
+type hubVisit struct {
+	api.Status
+	workers []api.WorkerInfo
+	err     error
+}
+
+func (a *app) visitHub(ctx context.Context) (v hubVisit) {
+	if v.Status, v.err = a.probe(ctx); v.err != nil || !v.Running {
+		return v
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	if c, err := a.connect(noStart); err == nil {
+		v.workers, _ = c.Workers(ctx) // not every role may list them
+	}
+	return v
+}
+
+// astray reports whether OYAKATA_URL leads to no hub, or OYAKATA_TOKEN opens none.
+func (v hubVisit) astray() bool {
+	return agentVariables() != "" && (!v.Running || api.CodeOf(v.err) == api.Unauthorized)
+}
+
+// hub checks that a running hub is up to date. cfg may be nil.
+func (c *checkup) hub(p project, cfg *config.Config, v hubVisit) {
+	switch {
+	case v.astray(): // environment has said so
+		return
+	case v.err != nil:
+		c.fail("hub", exitFailure, v.err)
+	case !v.Running:
+		c.add("hub", "ok", "not running; it starts when it is needed")
+	case v.Version != api.Version():
+		c.add("hub", "warn", "it is version %s, and this program is %s: run `oyakata stop`; workers carry on", v.Version, api.Version())
+	default:
+		c.add("hub", "ok", "pid %d at %s", v.PID, v.URL)
+	}
+	if !v.Running || cfg == nil {
+		return
+	}
+	if pending := p.pending(cfg); len(pending) > 0 {
+		c.add("hub", "warn", "these changes to AGENT.yaml take effect with `oyakata reload`:\n%s", strings.Join(pending, "\n"))
+		return
+	}
+	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+		if w.Problem == "" && slices.ContainsFunc(v.workers, func(there api.WorkerInfo) bool { return there.Name == w.Name && there.Problem != "" }) {
+			c.add("hub", "warn", "worker %s is on this shell's PATH, but not on the hub's: run `oyakata reload`", w.Name)
+		}
+	}
+}
+
+func (c *checkup) nodes(cfg *config.Config, s api.Status) {
+	switch {
+	case cfg == nil || cfg.Cluster == nil:
+		return
+	case s.ClusterProblem != "":
+		c.fail("nodes", exitFailure, s.ClusterProblem)
+	case !s.Running:
+		c.add("nodes", "note", "none can join while no hub is running: `oyakata serve` keeps one up")
+		return
+	case len(s.Nodes) == 0:
+		c.add("nodes", "note", "none has been invited: run `oyakata node invite NAME > FILE`")
+	}
+	for _, n := range s.Nodes {
+		status := "warn"
+		if n.State == "online" || n.State == "events" {
+			status = "ok"
+		}
+		c.add("node "+n.Name, status, "%s", describeNode(n))
+	}
+}
