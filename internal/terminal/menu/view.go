@@ -117,15 +117,16 @@ func hints(keys string) string {
 
 func (m *model) listView(rows int) []string {
 	w := m.words
-	counts, idWidth, workerWidth := map[api.State]int{}, 2, 6
+	counts, idWidth, workerWidth, titleWidth := map[string]int{}, 2, 6, 0
 	for _, t := range m.tasks {
-		counts[t.State]++
+		counts[w.stateOf(t)]++
+		titleWidth = min(max(titleWidth, ansi.StringWidth(t.Title)), max(16, m.Cols/4))
 		idWidth, workerWidth = max(idWidth, len(fmt.Sprint(t.ID))), min(max(workerWidth, ansi.StringWidth(t.Place())), 12)
 	}
 	header := " oyakata"
-	for _, state := range []api.State{api.Waiting, api.NeedsReview, api.Running, api.Queued} {
+	for _, state := range []string{w.states[api.Waiting], w.states[api.NeedsReview], w.toAccept, w.toRelease, w.states[api.Running], w.states[api.Queued]} {
 		if counts[state] > 0 {
-			header += fmt.Sprintf("   %s %d", w.states[state], counts[state])
+			header += fmt.Sprintf("   %s %d", state, counts[state])
 		}
 	}
 	lines := []string{styled(reverse+";"+bold, cell(header, m.Cols))}
@@ -135,19 +136,15 @@ func (m *model) listView(rows int) []string {
 	row := func(mark, id, worker, state, age, rest string) string {
 		return mark + cell(id, idWidth) + "  " + cell(worker, workerWidth) + "  " + state + " " + cell(age, 7) + rest
 	}
-	lines = append(lines, styled(faint, row("  ", "ID", w.worker, cell(w.state, 13), w.age, w.task)))
+	lines = append(lines, styled(faint, row("  ", "ID", w.worker, cell(w.state, 13), w.elapsed, w.task)))
 	detail := min(detailRows, max(0, rows/2-3))
 	room := max(1, rows-len(lines)-detail-1)
 	first := max(0, min(m.row()-room/2, len(m.tasks)-room))
 	for _, t := range m.tasks[first:min(len(m.tasks), first+room)] {
-		mark, state, rest := "  ", w.states[t.State], t.Title
-		if t.State == api.Done && t.Unmerged {
-			state = w.toAccept
-		} else if t.ToRelease {
-			state = w.toRelease
-		}
-		if news := text.Line(cmp.Or(t.Question, t.Held, t.Step, t.Error), 200); news != "" {
-			rest = ansi.Truncate(rest, max(16, m.Cols/4), "…") + "  " + styled(faint, news)
+		mark, state, rest := "  ", w.stateOf(t), t.Title
+		cause, _, _ := strings.Cut(t.Error, "\n") // its last output follows
+		if news := text.Line(cmp.Or(t.Question, t.Held, t.Step, cause), 200); news != "" {
+			rest = cell(rest, titleWidth) + "  " + styled(faint, news)
 		}
 		if t.ID == m.selected {
 			mark = "> "

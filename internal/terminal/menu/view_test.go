@@ -40,3 +40,19 @@ func TestEveryViewFitsItsTerminalAndShowsWorkersTextAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestTheListCountsWhatItsRowsSayAndLinesUpTheirNews(t *testing.T) {
+	m := newModel(t.Context(), Options{Cols: 80, Rows: 24, Key: 'c'})
+	m.show(loadedMsg{tasks: []api.Task{
+		{ID: 4, Worker: "codex", State: api.Done, Title: "Unmerged", Unmerged: true},
+		{ID: 3, Worker: "gemma", State: api.Done, Title: "Withheld", ToRelease: true},
+		{ID: 2, Worker: "claude", State: api.Running, Title: "A longer title", Step: "go test"},
+		{ID: 1, Worker: "gemini", State: api.NeedsReview, Title: "Short", Error: "it failed\nLast output:\nboom"},
+	}})
+	screen := ansi.Strip(m.View().Content)
+	for _, want := range []string{"needs review 1   to accept 1   to release 1   running 1", "A longer title  go test\n", "Short           it failed  "} {
+		if !strings.Contains(screen, want) {
+			t.Errorf("%q is not in:\n%s", want, screen)
+		}
+	}
+}

@@ -13,7 +13,7 @@ type Words struct {
 
 	unfinished, since, attention                                     string
 	states                                                           map[api.State]string
-	toAccept, forYou, worker, state, age, task                       string
+	toAccept, forYou, worker, state, elapsed, task                   string
 	empty, connecting, nothing, working, sent                        string
 	taskKeys, generalKeys, interrupt, passOn                         string
 	readerKeys, editorKeys, masterLog, log, diff                     string
@@ -33,6 +33,17 @@ func (w *Words) Since(unfinished, unread int) string { return fmt.Sprintf(w.sinc
 // Attention is the text of a desktop notification.
 func (w *Words) Attention(n int) string { return fmt.Sprintf(w.attention, n) }
 
+// stateOf names a task's state, or what it awaits from the operator.
+func (w *Words) stateOf(t api.Task) string {
+	switch {
+	case t.State == api.Done && t.Unmerged:
+		return w.toAccept
+	case t.ToRelease:
+		return w.toRelease
+	}
+	return w.states[t.State]
+}
+
 // WordsIn returns the words of ja, or else of English.
 func WordsIn(language string) *Words {
 	if language == "ja" {
@@ -51,7 +62,7 @@ var english = Words{
 	states: map[api.State]string{
 		api.Waiting: "question", api.NeedsReview: "needs review", api.Running: "running", api.Queued: "queued", api.Done: "done", api.Cancelled: "cancelled",
 	},
-	toAccept: "to accept", forYou: "[yours to decide]", worker: "WORKER", state: "STATE", age: "AGE", task: "TASK",
+	toAccept: "to accept", forYou: "[yours to decide]", worker: "WORKER", state: "STATE", elapsed: "TIME", task: "TASK",
 	empty:      "No tasks yet. Ask the master to delegate, or run `oyakata delegate`.",
 	connecting: "Waiting for the hub… Stopping everything works without it.",
 	nothing:    "Nothing to show.", working: "Working…", sent: "Sent.",
@@ -89,7 +100,7 @@ var japanese = Words{
 	states: map[api.State]string{
 		api.Waiting: "質問あり", api.NeedsReview: "要確認", api.Running: "実行中", api.Queued: "待機中", api.Done: "完了", api.Cancelled: "中止",
 	},
-	toAccept: "取り込み待ち", forYou: "[あなたの判断待ち]", worker: "職人", state: "状態", age: "経過", task: "タスク",
+	toAccept: "取り込み待ち", forYou: "[あなたの判断待ち]", worker: "職人", state: "状態", elapsed: "経過", task: "タスク",
 	empty:      "タスクはまだありません。親方に頼むか、`oyakata delegate` を実行してください。",
 	connecting: "ハブの応答を待っています… 全停止はハブがなくても使えます。",
 	nothing:    "表示する内容はありません。", working: "処理中…", sent: "送信しました。",
