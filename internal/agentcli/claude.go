@@ -114,7 +114,7 @@ func (claude) launch(s Session, allow []string, settings object) (Launch, error)
 		}
 		settings["env"], settings["apiKeyHelper"] = env, ""
 		launch.Env = []string{"ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN="}
-		if s.env().get(BaseURLKeyVariable) != "" {
+		if s.env().get(baseURLKeyVariable) != "" {
 			launch.Remove = []string{file}
 		}
 	}

@@ -122,9 +122,9 @@ func (codex) launch(s Session, needsHub bool) (Launch, error) {
 		const provider = "model_providers." + serverName + "."
 		launch.Args = append(launch.Args, codexConfig(
 			"model_provider="+quote(serverName), provider+`name="base_url"`, provider+"base_url="+quote(base),
-			provider+`wire_api="responses"`, provider+"env_key="+quote(BaseURLKeyVariable),
+			provider+`wire_api="responses"`, provider+"env_key="+quote(baseURLKeyVariable),
 		)...)
-		launch.Env = []string{BaseURLKeyVariable + "=" + s.baseURLKey(), "OPENAI_API_KEY=", "CODEX_API_KEY="}
+		launch.Env = []string{baseURLKeyVariable + "=" + s.baseURLKey(), "OPENAI_API_KEY=", "CODEX_API_KEY="}
 	}
 	return launch, nil
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// BaseURLKeyVariable names the variable that holds the key for Session.BaseURL, if that server
+// baseURLKeyVariable names the variable that holds the key for Session.BaseURL, if that server
 // wants one. No other key is ever sent there.
-const BaseURLKeyVariable = "BASE_URL_API_KEY"
+const baseURLKeyVariable = "BASE_URL_API_KEY"
 
 const (
 	serverName    = "oyakata"
@@ -76,7 +76,7 @@ func (s Session) env() environment { return s.Env }
 
 // baseURLKey is the key for BaseURL. The CLIs insist on one even for a server that has none.
 func (s Session) baseURLKey() string {
-	if key := s.env().get(BaseURLKeyVariable); key != "" {
+	if key := s.env().get(baseURLKeyVariable); key != "" {
 		return key
 	}
 	return "none"
@@ -104,7 +104,7 @@ func splitBaseURL(raw string) (root, version string, err error) {
 		return "", "", errors.New("base_url is not an HTTP address; write it like http://127.0.0.1:11434")
 	}
 	if u.User != nil || u.RawQuery != "" {
-		return "", "", fmt.Errorf("base_url cannot carry a password or a query; put its key in %s", BaseURLKeyVariable)
+		return "", "", fmt.Errorf("base_url cannot carry a password or a query; put its key in %s", baseURLKeyVariable)
 	}
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {

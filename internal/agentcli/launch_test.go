@@ -101,7 +101,7 @@ func TestNoSecretReachesArgumentsOrALastingFile(t *testing.T) {
 	eachCLI(t, func(t *testing.T, cli agentcli.CLI, _ string) {
 		s := session(t)
 		if cli.Info().LocalModel {
-			s.BaseURL, s.Env = "127.0.0.1:2", append(s.Env, agentcli.BaseURLKeyVariable+"=the-secret")
+			s.BaseURL, s.Env = "127.0.0.1:2", append(s.Env, "BASE_URL_API_KEY=the-secret")
 		}
 		launch := master(t, cli, s)
 		for _, text := range []string{lasting(t, s, launch), worker(t, cli, s, agentcli.Permission{})} {

@@ -48,7 +48,7 @@ project_goal: ""
 %s#   lint:                  # any program: the prompt on stdin, the result on stdout
 #     command: [./scripts/lint-agent]
 
-# Commands that the master can name to prove that a task is done.
+# Commands that prove that a task is done. The master names one, or you do with --check.
 # checks:
 #   test: make test
 
