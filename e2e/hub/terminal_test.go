@@ -104,7 +104,7 @@ func TestTheOperatorStepsInFromTheMenu(t *testing.T) {
 	p.Wait(asking)
 	term.Type("\x03")
 	term.WaitUntil("the question first, then the review", func(s string) bool {
-		question, review, step := strings.Index(s, "3   shell   question"), strings.Index(s, "1   shell   needs review"), strings.Index(s, "sleep 60  working")
+		question, review, step := strings.Index(s, "3   shell   question"), strings.Index(s, "1   shell   needs review"), strings.Index(s, "sleep 60          working")
 		return 0 < question && question < review && review < step
 	})
 	term.Type("r青x\x7f\x1b[200~い\x1b[201~\r")
