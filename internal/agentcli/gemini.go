@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"oyakata/internal/text"
 )
 
 type gemini struct{}
@@ -18,6 +19,7 @@ func (gemini) Info() Info {
 		Kind: "gemini", MasterName: "gemini-cli", Title: "Gemini CLI", Program: "gemini",
 		Install: "npm install -g @google/gemini-cli",
 		SignIn:  "Run `gemini` once and sign in, or set GEMINI_API_KEY.",
+		Tested:  "0.61.0", Node: 20,
 	}
 }
 
@@ -26,6 +28,17 @@ func (gemini) variables(env environment) variables {
 		keys:     []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"},
 		marks:    []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
 		settings: []string{filepath.Join(geminiFolder(env), "settings.json")},
+		home:     "GEMINI_CLI_HOME",
+	}
+}
+
+func (gemini) login(env environment, workDir string) login {
+	dir := geminiFolder(env)
+	return login{
+		variables: []string{"GEMINI_API_KEY", "GOOGLE_GENAI_USE_*", "GOOGLE_GEMINI_BASE_URL", "GEMINI_CLI_USE_COMPUTE_ADC", "CLOUD_SHELL"},
+		files:     []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".gemini", ".env")},
+		// Its credentials may be in a keychain, but it uses none until a kind of login is chosen.
+		settings: map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
 	}
 }
 
@@ -76,11 +89,11 @@ func (g gemini) Master(o MasterOptions) (Launch, error) {
 	return launch, nil
 }
 
-var codeOrImport = regexp.MustCompile("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
+var codeOrImport = text.Regexp("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
 
 // escapeImports keeps Gemini from taking an @word outside code for a file to import.
 func escapeImports(markdown string) string {
-	return codeOrImport.ReplaceAllStringFunc(markdown, func(match string) string {
+	return codeOrImport().ReplaceAllStringFunc(markdown, func(match string) string {
 		if space, ok := strings.CutSuffix(match, "@"); ok {
 			return space + `\@`
 		}
