@@ -113,10 +113,7 @@ func (tx *Tx) enter(t *Task, state api.State) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.exec(`UPDATE tasks SET state = ?, changed_seq = ? WHERE id = ?`, state, seq, t.ID); err != nil {
-		return err
-	}
-	return tx.Save(t)
+	return tx.save(t, `state = ?, changed_seq = ?, `, state, seq)
 }
 
 // Hurry puts a queued task at the front of the queue.
@@ -125,17 +122,19 @@ func (tx *Tx) Hurry(id int64) error {
 }
 
 // Save stores what can change about t, other than its state and usage.
-func (tx *Tx) Save(t *Task) error {
-	return tx.exec(`UPDATE tasks SET author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
+func (tx *Tx) Save(t *Task) error { return tx.save(t, ``) }
+
+func (tx *Tx) save(t *Task, also string, values ...any) error {
+	return tx.exec(`UPDATE tasks SET `+also+`author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
 		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
 		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
 		board_seen = ?, question = ?, overdue = ?, built_on = ?,
-		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ?, node = ?, pin = ? WHERE id = ?`,
+		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ?, node = ?, pin = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
 		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
 		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
 		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn),
-		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.Node, t.Pin, t.ID)
+		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.Node, t.Pin, t.ID)...)
 }
 
 // SetResult replaces a task's result.
@@ -201,7 +200,12 @@ func (v View) Task(id int64) (*Task, error) {
 }
 
 // TaskByKey returns the task with this key, or nil.
-func (v View) TaskByKey(key string) (*Task, error) { return v.firstTask(`WHERE key = ?`, key) }
+func (v View) TaskByKey(key string) (*Task, error) {
+	if key == "" {
+		return nil, nil
+	}
+	return v.firstTask(`WHERE key = ?`, key)
+}
 
 // Request returns what a task was asked to do.
 func (v View) Request(id int64) (r Request, err error) {

@@ -18,16 +18,23 @@ const (
 	stopInterrupt      = "interrupt"        // to be resumed with a correction
 )
 
+// order is a task and what it was asked to do.
+type order struct {
+	task    *bulletin.Task
+	request bulletin.Request
+}
+
 // attend sees an open attempt through to its recorded ending: the worker's run, the saving of its
 // work, and the check's run. Each of those is safe to come to again, so this is the same for a new
-// attempt and for one that an earlier hub left.
-func (o *Orchestrator) attend(a bulletin.Attempt) {
+// attempt and for one that an earlier hub left. known spares a new one reading the board, and may be nil.
+func (o *Orchestrator) attend(a bulletin.Attempt, known *order) {
 	if a.Stop != "" {
 		o.passOnStop(a)
 	}
 	var e ending
 	ended := o.persist("follow an attempt", a.TaskID, func() (err error) {
-		if e.Outcome, err = o.work(a); err != nil {
+		e.Outcome, err = o.work(a, known)
+		if known = nil; err != nil {
 			return err
 		}
 		if err := o.saveWork(a, &e); err != nil || e.Reason != "" || a.Check == "" {
@@ -62,7 +69,7 @@ func (o *Orchestrator) runOf(a bulletin.Attempt, check bool) (workers.Run, error
 	return run, err
 }
 
-func (o *Orchestrator) work(a bulletin.Attempt) (workers.Outcome, error) {
+func (o *Orchestrator) work(a bulletin.Attempt, known *order) (workers.Outcome, error) {
 	run, err := o.runOf(a, false)
 	if err != nil {
 		return workers.Outcome{}, err
@@ -70,7 +77,7 @@ func (o *Orchestrator) work(a bulletin.Attempt) (workers.Outcome, error) {
 	if run.Earlier, err = o.board.UsageBefore(a); err != nil {
 		return workers.Outcome{}, err
 	}
-	return o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a) }, func(p workers.Progress) { o.progress(a, p) })
+	return o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a, known) }, func(p workers.Progress) { o.progress(a, p) })
 }
 
 // check runs the task's check in its workspace, and spoils out if that fails.
@@ -79,13 +86,14 @@ func (o *Orchestrator) check(a bulletin.Attempt, out *workers.Outcome) error {
 	if err != nil {
 		return err
 	}
-	name := ""
-	if t, err := o.board.Task(a.TaskID); err == nil {
-		name = "check " + t.Check
+	t, err := o.board.Task(a.TaskID)
+	if err != nil {
+		return err
 	}
+	name := "check " + t.Check
 	checked, err := o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) {
 		o.progress(a, workers.Progress{Step: name, Usage: out.Usage})
-		job, _, err := o.job(a)
+		job, err := o.job(a, t)
 		job.Worker, job.Prompt = workers.Worker{Kind: workers.Shell, Env: job.Worker.Env}, a.Check
 		return job, err
 	}, func(p workers.Progress) { o.progress(a, workers.Progress{Step: name + ": " + p.Step}) })
@@ -125,12 +133,8 @@ func (o *Orchestrator) passOnStop(a bulletin.Attempt) {
 }
 
 // job is what the worker and the check have in common. It makes the workspace if that is missing.
-func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, error) {
+func (o *Orchestrator) job(a bulletin.Attempt, t *bulletin.Task) (workers.Job, error) {
 	s := o.settings.Load()
-	t, err := o.board.Task(a.TaskID)
-	if err != nil {
-		return workers.Job{}, nil, err
-	}
 	workDir, err := o.workDir(t)
 	w, limits := s.workerAt(a.Worker, a.Node), s.Limits
 	if limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout); a.Node != "" { // which has its own limits
@@ -146,12 +150,21 @@ func (o *Orchestrator) job(a bulletin.Attempt) (workers.Job, *bulletin.Task, err
 			api.EnvToken + "=" + o.sign(api.Caller{Role: api.Worker, Locality: w.Locality, TaskID: t.ID, Attempt: a.N}),
 			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
 		},
-	}, t, err
+	}, err
 }
 
-func (o *Orchestrator) workerJob(a bulletin.Attempt) (workers.Job, error) {
-	job, t, err := o.job(a)
-	if err != nil {
+func (o *Orchestrator) workerJob(a bulletin.Attempt, known *order) (job workers.Job, err error) {
+	if known == nil {
+		known = &order{}
+		if known.task, err = o.board.Task(a.TaskID); err != nil {
+			return job, err
+		}
+		if known.request, err = o.board.Request(a.TaskID); err != nil {
+			return job, err
+		}
+	}
+	t := known.task
+	if job, err = o.job(a, t); err != nil {
 		return job, err
 	}
 	if job.Worker.Kind != a.Kind {
@@ -169,7 +182,7 @@ func (o *Orchestrator) workerJob(a bulletin.Attempt) (workers.Job, error) {
 	if err != nil {
 		return job, err
 	}
-	return job, o.brief(&job, t, a, conflicts)
+	return job, o.brief(&job, t, known.request, a, conflicts)
 }
 
 // progress records a step. One that cannot be written is not worth holding up the next.

@@ -125,7 +125,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	}
 	for _, attempt := range open {
 		o.opts.Log.Info().Int64("task_id", attempt.TaskID).Int("attempt", attempt.N).Msg("taking over an open attempt")
-		o.spawn(func() { o.attend(attempt) })
+		o.spawn(func() { o.attend(attempt, nil) })
 	}
 	o.schedule()
 	return o, nil

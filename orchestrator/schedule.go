@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -43,6 +44,7 @@ func (c *change) then(effect func()) { c.effects = append(c.effects, effect) }
 
 // commit applies edit and starts whatever can then run, all in one transaction.
 func (o *Orchestrator) commit(edit func(*change) error) error {
+	defer runtime.Gosched() // what it starts goes before the answer, on the thread that is awake
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ctx.Err() != nil {
@@ -199,13 +201,22 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 			t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
 		}
 	}
-	if dir := o.opts.State.Attempt(t.ID, t.Attempts+1); t.Node == "" {
-		o.jobs.Go(func() { _ = os.MkdirAll(dir, 0o700) }) // while the commit waits for the disk; its users make sure
-	}
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
-	if c.then(func() { o.attend(attempt) }); err != nil {
+	if err != nil {
 		return err
 	}
+	request, err := c.Request(t.ID)
+	if err != nil {
+		return err
+	}
+	furnished := make(chan struct{})
+	o.jobs.Go(func() { // while the commit waits for the disk
+		defer close(furnished)
+		if t.Node == "" {
+			workers.Furnish(o.opts.State.Attempt(t.ID, attempt.N))
+		}
+	})
+	c.then(func() { <-furnished; o.attend(attempt, &order{t, request}) })
 	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: c.runDetail(t, attempt.N)})
 }
 

@@ -23,11 +23,7 @@ const (
 )
 
 // brief writes what an attempt is told: the prompt or its follow-up, and the context.
-func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, a bulletin.Attempt, conflicts []string) error {
-	request, err := o.board.Request(t.ID)
-	if err != nil {
-		return err
-	}
+func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, request bulletin.Request, a bulletin.Attempt, conflicts []string) (err error) {
 	job.Options, job.Resume, job.FollowUp = request.Options, a.Resume, a.FollowUp != ""
 	if a.Resume == "" { // otherwise the conversation has these
 		results, err := o.dependencyResults(t)
@@ -37,12 +33,15 @@ func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, a bulletin.Atte
 		job.Context = o.settings.Load().project() + results + section("Files that the task concerns", bullets(request.Files))
 	}
 	for _, part := range [][2]string{{api.KindCaution, "Standing cautions"}, {api.KindInstruction, "Instructions from the board"}} {
-		found, err := o.board.Messages(bulletin.MessageFilter{For: t, Kind: part[0], Through: max(a.Briefed, 1), Latest: true, Limit: briefedMessages})
+		if a.Briefed == 0 { // the board was empty
+			break
+		}
+		found, err := o.board.Messages(bulletin.MessageFilter{For: t, Kind: part[0], Through: a.Briefed, Latest: true, Limit: briefedMessages})
 		if err != nil {
 			return err
 		}
 		var lines []string
-		for _, m := range slices.DeleteFunc(found, func(m api.Message) bool { return m.ID > a.Briefed || !readerFor(t).Sees(m.Sealed) }) {
+		for _, m := range slices.DeleteFunc(found, func(m api.Message) bool { return !readerFor(t).Sees(m.Sealed) }) {
 			lines = append(lines, m.Quote())
 		}
 		job.Context += section(part[1], strings.Join(lines, "\n"))

@@ -3,19 +3,19 @@ package workers
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"oyakata/internal/agentcli"
 	"oyakata/internal/shim"
+	"oyakata/internal/text"
 )
 
 var (
-	reference  = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
-	secretName = regexp.MustCompile(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)(_|$)`)
+	reference  = text.Regexp(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+	secretName = text.Regexp(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)(_|$)`)
 	// Settings such as KEY_FILE and TOKEN_LIMIT hold paths and numbers.
-	plainValue = regexp.MustCompile(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
+	plainValue = text.Regexp(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
 )
 
 // Environ is the operator's environment as w gets it. ${NAME} in w's own variables is the
@@ -25,7 +25,7 @@ func (w Worker) Environ(operator []string) []string {
 		return strings.HasPrefix(pair, "OYAKATA_")
 	})
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		env = set(env, name+"="+reference.ReplaceAllStringFunc(w.Env[name], func(ref string) string {
+		env = set(env, name+"="+reference().ReplaceAllStringFunc(w.Env[name], func(ref string) string {
 			return lookup(operator, ref[2:len(ref)-1])
 		}))
 	}
@@ -65,7 +65,7 @@ func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if len(value) >= 8 && secretName.MatchString(name) && !plainValue.MatchString(value) && !slices.Contains(found, value) {
+		if len(value) >= 8 && secretName().MatchString(name) && !plainValue().MatchString(value) && !slices.Contains(found, value) {
 			found = append(found, value)
 		}
 	}

@@ -135,3 +135,6 @@ func (*Runner) Stop(dir, why string) error { return Stop(dir, why) }
 
 // Pause is the function of that name.
 func (*Runner) Pause(dir string, paused bool) { Pause(dir, paused) }
+
+// Furnish makes a run in dir quicker to start. It begins nothing.
+func Furnish(dir string) { shim.Furnish(dir) }

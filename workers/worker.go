@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/shim"
+	"oyakata/internal/text"
 )
 
 // The kinds that are not a vendor's CLI.
@@ -132,7 +132,7 @@ func (w Worker) Program(env []string, root string) (string, error) {
 	return "", api.Errorf(api.MissingTool, "worker %s needs %s, which was not found: %s", w.Name, name, remedy)
 }
 
-var optionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
+var optionName = text.Regexp(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
 
 // CheckOptions refuses options that w's kind would not act on.
 func (w Worker) CheckOptions(options map[string]string) error {
@@ -147,7 +147,7 @@ func (w Worker) CheckOptions(options map[string]string) error {
 		switch value := options[name]; {
 		case w.Kind != Shell && w.Kind != Command:
 			problem = fmt.Sprintf("%s workers take no options; say it in the prompt, or set it in AGENT.yaml", w.Kind)
-		case !optionName.MatchString(name):
+		case !optionName().MatchString(name):
 			problem = "use letters, digits and underscores in its name"
 		case len(value) > api.MaxMessage || strings.ContainsRune(value, 0):
 			problem = fmt.Sprintf("its value must be text of at most %d bytes", api.MaxMessage)

@@ -37,6 +37,22 @@ type claimed struct {
 	over     chan struct{}
 }
 
+// Furnish makes the files that a claim of dir will need, so that the claim is quick. It claims
+// nothing, and need neither be called nor succeed.
+func Furnish(dir string) {
+	if os.MkdirAll(dir, 0o700) != nil {
+		return
+	}
+	for _, name := range []string{feedFile, controlFile} {
+		_ = syscall.Mkfifo(filepath.Join(dir, name), 0o600)
+	}
+	for _, name := range []string{lockFile, draftFile} {
+		if f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			_ = f.Close()
+		}
+	}
+}
+
 func claim(dir string) (c *claimed, err error) {
 	c = &claimed{dir: dir, commands: make(chan string), over: make(chan struct{})}
 	if c.lock, c.started, err = takeMark(dir); err != nil {
@@ -91,8 +107,10 @@ func takeMark(dir string) (lock, started *os.File, err error) {
 
 // makeFIFO opens both ends, so that the shim never waits for, or hears the end of, the other side.
 func makeFIFO(path string, flag int) (int, error) {
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %v", path, err) //nolint:errorlint // EEXIST must not read as a lost race
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
+		if err := syscall.Mkfifo(path, 0o600); err != nil {
+			return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %v", path, err) //nolint:errorlint // EEXIST must not read as a lost race
+		}
 	}
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
 }

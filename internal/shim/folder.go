@@ -87,6 +87,7 @@ func forestall(dir string, exit Exit) error {
 	if err != nil {
 		return err
 	}
+	removeFIFOs(dir)
 	return errors.Join(writeExit(dir, exit), started.Close(), lock.Close())
 }
 
@@ -128,8 +129,7 @@ func Live(dir string) bool {
 	if _, err := os.Stat(filepath.Join(dir, exitFile)); err == nil {
 		return false
 	}
-	_, err := os.Stat(filepath.Join(dir, lockFile))
-	return err == nil
+	return Begun(dir)
 }
 
 // Begun reports whether anyone has claimed the run in dir.
