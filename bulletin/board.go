@@ -153,6 +153,15 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return err
 }
 
+// insert returns the new row's id. RETURNING would build a temporary table for it.
+func (tx *Tx) insert(query string, args ...any) (int64, error) {
+	result, err := tx.db.Exec(query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
 // collect returns every row of a query, each read by scan.
 func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := v.db.Query(query, args...)

@@ -17,10 +17,10 @@ func (tx *Tx) Emit(eventType string, t *Task) error {
 	return err
 }
 
-func (tx *Tx) record(e api.Event) (int64, error) {
+func (tx *Tx) record(e api.Event) (_ int64, err error) {
 	e.Time = tx.Now.UTC()
-	err := tx.db.QueryRow(`INSERT INTO events (type, time, task_id, trace_id, reason, message_id) VALUES (?, ?, ?, ?, ?, ?) RETURNING seq`,
-		e.Type, millis(e.Time), e.TaskID, e.TraceID, e.Reason, e.MessageID).Scan(&e.Seq)
+	e.Seq, err = tx.insert(`INSERT INTO events (type, time, task_id, trace_id, reason, message_id) VALUES (?, ?, ?, ?, ?, ?)`,
+		e.Type, millis(e.Time), e.TaskID, e.TraceID, e.Reason, e.MessageID)
 	tx.events = append(tx.events, e)
 	return e.Seq, err
 }

@@ -14,11 +14,11 @@ const digestsKept = 200
 
 // Post puts m on the board, with its event, and gives it its id and time. about, which may be nil, is
 // the task that the event is for. A notice stays until MarkMessagesRead.
-func (tx *Tx) Post(m *api.Message, about *Task, notice bool) error {
+func (tx *Tx) Post(m *api.Message, about *Task, notice bool) (err error) {
 	m.Time = tx.Now.UTC()
-	err := tx.db.QueryRow(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, sealed)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.Sealed).Scan(&m.ID)
+	m.ID, err = tx.insert(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, sealed)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.Sealed)
 	if err != nil {
 		return err
 	}

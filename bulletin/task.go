@@ -63,11 +63,11 @@ var moves = map[api.State][]api.State{
 }
 
 // Add queues a new task, and gives t its id.
-func (tx *Tx) Add(t *Task, r Request) error {
+func (tx *Tx) Add(t *Task, r Request) (err error) {
 	t.State, t.CreatedAt = api.Queued, tx.Now.UTC()
-	err := tx.db.QueryRow(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, writer, check_name)
-		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Writer, t.Check).Scan(&t.ID)
+	t.ID, err = tx.insert(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, writer, check_name)
+		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Writer, t.Check)
 	if err != nil {
 		return err
 	}

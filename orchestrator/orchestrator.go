@@ -67,6 +67,7 @@ type Orchestrator struct {
 	// configuring is held across a change of the settings.
 	configuring sync.Mutex
 	outgoing    chan api.Event // to the cluster
+	unlogged    chan api.Event
 
 	board  *bulletin.Board
 	bus    *hooks.Bus
@@ -90,7 +91,7 @@ type Orchestrator struct {
 
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
-	o := &Orchestrator{opts: opts, outgoing: make(chan api.Event, eventBacklog)}
+	o := &Orchestrator{opts: opts, outgoing: make(chan api.Event, eventBacklog), unlogged: make(chan api.Event, 256)}
 	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
 	o.git.Exclude(func(path string) bool { return o.settings.Load().Policy.Classified(path) })
 	o.settings.Store(&settings)
@@ -103,6 +104,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	}
 	o.master = newMasterState(opts.State, o.bus)
 	o.ctx, o.close = context.WithCancel(context.Background())
+	o.jobs.Go(o.logEvents)
 	open, err := o.board.OpenAttempts()
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
@@ -136,6 +138,9 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 func (o *Orchestrator) Halt() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.ctx.Err() == nil {
+		close(o.unlogged) // no change, and so no event, can follow
+	}
 	o.close()
 	o.wakeAtLocked(time.Time{})
 }
@@ -189,27 +194,6 @@ func (o *Orchestrator) spawn(job func()) {
 		defer o.live.Add(-1)
 		job()
 	})
-}
-
-func (o *Orchestrator) publish(e api.Event) {
-	o.bus.Publish(e)
-	if o.settings.Load().Cluster.Enabled {
-		select {
-		case o.outgoing <- e:
-		default: // a listener sees the gap in seq
-		}
-	}
-	if e.Type == api.EventStep {
-		return
-	}
-	entry := o.opts.Log.Info().Int64("seq", e.Seq)
-	if e.TaskID != 0 {
-		entry = entry.Int64("task_id", e.TaskID).Str("trace_id", e.TraceID)
-	}
-	if e.Reason != "" {
-		entry = entry.Str("reason", string(e.Reason))
-	}
-	entry.Msg(e.Type)
 }
 
 // persist tries until step succeeds or the Orchestrator closes, and reports which. It is for what

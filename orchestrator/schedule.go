@@ -201,22 +201,21 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 			t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
 		}
 	}
-	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
-	if err != nil {
-		return err
-	}
 	request, err := c.Request(t.ID)
 	if err != nil {
 		return err
 	}
-	furnished := make(chan struct{})
+	furnished, dir := make(chan struct{}), o.opts.State.Attempt(t.ID, t.Attempts+1)
 	o.jobs.Go(func() { // while the commit waits for the disk
 		defer close(furnished)
-		if t.Node == "" {
-			workers.Furnish(o.opts.State.Attempt(t.ID, attempt.N))
+		if w.Node == "" {
+			workers.Furnish(dir)
 		}
 	})
-	c.then(func() { <-furnished; o.attend(attempt, &order{t, request}) })
+	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
+	if c.then(func() { <-furnished; o.attend(attempt, &order{t, request}) }); err != nil {
+		return err
+	}
 	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: c.runDetail(t, attempt.N)})
 }
 

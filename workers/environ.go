@@ -12,8 +12,7 @@ import (
 )
 
 var (
-	reference  = text.Regexp(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
-	secretName = text.Regexp(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)(_|$)`)
+	reference = text.Regexp(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 	// Settings such as KEY_FILE and TOKEN_LIMIT hold paths and numbers.
 	plainValue = text.Regexp(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
 )
@@ -60,12 +59,22 @@ func withBin(env []string, bin string) []string {
 	return set(env, "PATH="+bin+":"+cmp.Or(lookup(env, "PATH"), "/usr/local/bin:/usr/bin:/bin"))
 }
 
+func secretName(name string) bool {
+	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
+		switch word {
+		case "KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT":
+			return true
+		}
+	}
+	return false
+}
+
 // Secrets returns the values in env that must not be recorded, longest first.
 func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if len(value) >= 8 && secretName().MatchString(name) && !plainValue().MatchString(value) && !slices.Contains(found, value) {
+		if len(value) >= 8 && secretName(name) && !plainValue().MatchString(value) && !slices.Contains(found, value) {
 			found = append(found, value)
 		}
 	}

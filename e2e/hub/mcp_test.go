@@ -160,6 +160,58 @@ func TestWaitWithoutIdsGivesEachEndingOnce(t *testing.T) {
 	}
 }
 
+func TestOnlyTheMastersListingHasAllThatIsUnread(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, shellForMaster)
+	p.Serve()
+	m := p.MCP(api.Master)
+	const tasks = 50
+	for range tasks {
+		m.Call("delegate", product.Args{"worker": "shell", "prompt": "true"})
+	}
+	p.Run("wait")
+	if rows := strings.Count(p.Run("tasks"), "\n"); rows != 20 || len(p.MCP(api.Observer).Call("get_tasks", nil).Tasks) != 10 {
+		t.Errorf("the operator got %d rows, or the observer more than the latest", rows)
+	}
+	seen := map[int64]bool{}
+	for page := m.Call("get_tasks", nil); ; page = m.Call("get_tasks", product.Args{"cursor": page.Cursor}) {
+		for _, task := range page.Tasks {
+			seen[task.ID] = true
+		}
+		if page.Cursor == "" {
+			break
+		}
+	}
+	p.KillHub()
+	if p.Serve(); len(seen) != tasks || p.Status().Unread != 0 {
+		t.Errorf("the master saw %d tasks, and %d are unread", len(seen), p.Status().Unread)
+	}
+}
+
+func TestAWaitForAllSeesWhatHappensToAny(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, shellForMaster)
+	p.Serve()
+	m := p.MCP(api.Master)
+	p.Shell(p.Gate("end"))
+	p.Shell(p.Gate("ask") + "oyakata ask 'which one?'")
+	p.Shell(p.Gate("last"))
+	wait := func(file string, seconds int) product.Answer {
+		defer time.AfterFunc(300*time.Millisecond, func() { p.Write(file, "") }).Stop()
+		return m.Call("wait", product.Args{"ids": []int{1, 2, 3}, "all": true, "timeout_sec": seconds})
+	}
+	if got := wait("ask", 100); got.TimedOut || got.Tasks[0].Question != "which one?" {
+		t.Errorf("after a question: %s", got.Text)
+	}
+	p.Run("cancel", "2")
+	if got := wait("end", 3); !got.TimedOut || got.Tasks[2].ID != 3 || got.Tasks[2].State != api.Running {
+		t.Errorf("while the newest runs: %s", got.Text)
+	}
+	if got := wait("last", 100); got.TimedOut || got.Tasks[0].State != api.Done {
+		t.Errorf("at the end: %s", got.Text)
+	}
+}
+
 func TestBadArgumentsGetAnErrorToActOnAndMakeNoTask(t *testing.T) {
 	t.Parallel()
 	p := product.New(t, shellForMaster)

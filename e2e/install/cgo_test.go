@@ -11,8 +11,7 @@ import (
 	"oyakata/internal/rig/product"
 )
 
-// Go turns cgo off by itself where it finds no C compiler, and the build succeeds.
-func TestDoctorFindsABuildWithoutCgo(t *testing.T) {
+func TestABuildWithoutCgoSaysHowToMendIt(t *testing.T) {
 	dir := t.TempDir()
 	build(t, rig.Root(), `CGO_ENABLED=0 go build -o "$1/" ./cmd/oyakata`, dir)
 	doctor := exec.Command(filepath.Join(dir, "oyakata"), "doctor")
@@ -21,4 +20,7 @@ func TestDoctorFindsABuildWithoutCgo(t *testing.T) {
 	if product.Contains(t, o.Out, "fail  program", "CGO_ENABLED=1"); o.Code != 1 {
 		t.Errorf("exit %d", o.Code)
 	}
+	tasks := exec.Command(doctor.Path, "tasks")
+	tasks.Dir, tasks.Env = doctor.Dir, doctor.Env
+	product.Contains(t, product.Finish(tasks).Err, "install a C compiler")
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,8 +42,8 @@ func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
 
 // installation checks this build, and that it is the one that the operator's shell finds.
 func (c *checkup) installation(ctx context.Context) {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
-		c.fail("program", exitFailure, "it was built without cgo, so it has no SQLite and can run no hub: install a C compiler, and build it again with CGO_ENABLED=1")
+	if err := hub.CheckBuild(); err != nil {
+		c.fail("program", exitFailure, err)
 		return
 	}
 	self, err := os.Executable()

@@ -40,7 +40,7 @@ func (a *app) tasksCommand() *cobra.Command {
 		}
 		return a.printTasks(tasks)
 	})
-	cmd.Long = "List tasks, newest first: by default all that is unfinished, unread or in need of review, and the latest of the rest."
+	cmd.Long = "List tasks, newest first: by default all that is unfinished or needs something, and the latest of the rest. The master also gets all that it has not read."
 	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "the latest `N` tasks")
 	cmd.Flags().BoolVar(&q.All, "all", false, "every task on the board")

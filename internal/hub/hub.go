@@ -3,6 +3,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,7 +79,7 @@ type hub struct {
 // Run runs the project's hub until ctx ends, it is told to stop, or it is idle. If there is one
 // already, the error is an api.Conflict. Workers outlive it.
 func Run(ctx context.Context, opts Options) (err error) {
-	if err := opts.State.Create(); err != nil {
+	if err := cmp.Or(CheckBuild(), opts.State.Create()); err != nil {
 		return err
 	}
 	lock, err := statedir.Lock(opts.State.HubLock())

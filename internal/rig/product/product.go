@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/statedir"
 )
 
 // Patience bounds every command and every wait.
@@ -111,6 +112,10 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 		}
 		p.Try("cancel", "--all")
 		p.Try("stop")
+		Eventually(t, "a hook, which outlives its hub", func() bool {
+			hooks, _ := filepath.Glob(filepath.Join(p.State, "hooks", "*", "lock"))
+			return !slices.ContainsFunc(hooks, func(lock string) bool { held, _ := statedir.Locked(lock); return held })
+		})
 	})
 	return p
 }

@@ -1,0 +1,16 @@
+package hub
+
+import (
+	"errors"
+	"runtime/debug"
+	"slices"
+)
+
+// CheckBuild fails for a program that can run no hub. Go turns cgo off by itself where it finds no C
+// compiler, and the build succeeds.
+func CheckBuild() error {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
+		return errors.New("oyakata was built without cgo, so it has no SQLite and can run no hub: install a C compiler, and build it again with CGO_ENABLED=1")
+	}
+	return nil
+}
