@@ -158,3 +158,10 @@ func bullets(items []string) string {
 func (s *Settings) project() string {
 	return section("Project goal", s.Goal) + section("Project notes", s.Notes)
 }
+func listSome(items []string) string {
+	const most = 10
+	if len(items) > most {
+		items = append(slices.Clone(items[:most]), fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(items, ", ")
+}

@@ -201,17 +201,3 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 			c.Post(note, t, true), c.Emit(api.EventLate, t))
 	})
 }
-
-// forwardEvents passes events on to the cluster, as a cloud reader may see them.
-func (o *Orchestrator) forwardEvents() {
-	for {
-		select {
-		case <-o.ctx.Done():
-			return
-		case e := <-o.outgoing:
-			if o.attachMessage(outsider, &e) == nil {
-				o.opts.Remote.Publish(e)
-			}
-		}
-	}
-}

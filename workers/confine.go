@@ -76,44 +76,8 @@ func (j *Job) prepare(spec *shim.Spec) (err error) {
 	}
 	// A CLI keeps its conversations in its home, where a cloud agent could read them.
 	home := filepath.Join(j.Private, j.Worker.Kind, "home")
-	spec.Env = set(slices.DeleteFunc(spec.Env, func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return strings.HasPrefix(name, "XDG_") || slices.Contains([]string{"CODEX_HOME", "CLAUDE_CONFIG_DIR", "QWEN_HOME", "GEMINI_CLI_HOME"}, name)
-	}), "HOME="+home)
-	if j.Worker.Kind != "gemini" {
-		return os.MkdirAll(home, 0o700)
-	}
-	// Only with this kind of login does it use base_url.
-	if err := os.MkdirAll(filepath.Join(home, ".gemini"), 0o700); err != nil {
-		return err
-	}
-	return replaceFile(filepath.Join(home, ".gemini", "settings.json"), `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`)
-}
-
-// reachOutput lets a CLI at edit access write to the output folder, which is outside its workspace.
-func (j Job) reachOutput(args []string) []string {
-	c := j.Confine
-	if c == nil || c.Output == "" || j.Access != "edit" {
-		return args
-	}
-	switch j.Worker.Kind {
-	case "claude":
-		return append(args, "--add-dir="+c.Output)
-	case "gemini":
-		return append(args, "--include-directories="+c.Output)
-	case "qwen": // in its rules, an absolute path begins with two slashes
-		return append(args, "--allowed-tools=edit(/"+c.Output+"/**)", "--allowed-tools=write_file(/"+c.Output+"/**)")
-	case "codex":
-		at := slices.Index(args, "--sandbox=workspace-write")
-		switch {
-		case at < 0:
-		case c.Isolated: // its own sandbox cannot start on a read-only project, and the jail is the stricter
-			args[at] = "--sandbox=danger-full-access"
-		default:
-			return slices.Insert(args, at, "--add-dir="+c.Output)
-		}
-	}
-	return args
+	spec.Env, err = agentcli.Rehome(spec.Env, j.Worker.Kind, home)
+	return err
 }
 
 func (c *Confinement) hides(path string) bool {

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -91,12 +92,15 @@ func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return err
 	}
+	confine := cmp.Or(j.Confine, &Confinement{})
 	launch, err := cli.Worker(agentcli.WorkerOptions{
 		Session:    agentcli.Session{Dir: private, WorkDir: j.WorkDir, Env: spec.Env, MCPURL: j.MCPURL, Model: j.Worker.Model, BaseURL: j.Worker.BaseURL},
 		Permission: j.Worker.permission(j.Access),
 		Resume:     j.Resume,
+		Output:     confine.Output,
+		Jailed:     confine.Isolated,
 	})
-	spec.Args, spec.Env, spec.Remove = append(spec.Args, j.reachOutput(launch.Args)...), set(spec.Env, launch.Env...), launch.Remove
+	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
 	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
 		spec.Stdin = resumed + j.Context + j.Prompt
 	}

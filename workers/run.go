@@ -122,19 +122,13 @@ func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, 
 }
 
 // Stop makes sure that the run in dir is ending or never starts. why comes back in its Outcome.
-func Stop(dir, why string) error { return shim.Stop(dir, why) }
+func (*Runner) Stop(dir, why string) error { return shim.Stop(dir, why) }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.
-func Pause(dir string, paused bool) { shim.Pause(dir, paused) }
+func (*Runner) Pause(dir string, paused bool) { shim.Pause(dir, paused) }
 
 // Begun reports whether the run in dir has been started, or barred from starting.
 func Begun(dir string) bool { return shim.Begun(dir) }
-
-// Stop is the function of that name.
-func (*Runner) Stop(dir, why string) error { return Stop(dir, why) }
-
-// Pause is the function of that name.
-func (*Runner) Pause(dir string, paused bool) { Pause(dir, paused) }
 
 // Furnish makes a run in dir quicker to start. It begins nothing.
 func Furnish(dir string) { shim.Furnish(dir) }

@@ -55,6 +55,18 @@ type WorkerOptions struct {
 	Permission
 	// Resume is the conversation to continue, from an earlier Report. Empty starts a new one.
 	Resume string
+	// Output is a folder outside the workspace that edit access must reach. With Jailed, the CLI is in
+	// a sandbox in which the workspace is then read-only.
+	Output string
+	Jailed bool
+}
+
+// output is Output, if the access is edit.
+func (o WorkerOptions) output() string {
+	if o.edit() {
+		return o.Output
+	}
+	return ""
 }
 
 // MasterOptions describe an interactive session.

@@ -71,7 +71,7 @@ func (c claude) Worker(o WorkerOptions) (Launch, error) {
 		return Launch{}, err
 	}
 	launch.Args = slices.Concat(launch.Args, flag("--tools", strings.Join(tools, ",")), flag("--resume", o.Resume),
-		[]string{"--print", "--output-format=stream-json", "--verbose", "--permission-mode=" + mode})
+		[]string{"--print", "--output-format=stream-json", "--verbose", "--permission-mode=" + mode}, flag("--add-dir", o.output()))
 	return launch, nil
 }
 

@@ -56,14 +56,14 @@ func (c codex) Worker(o WorkerOptions) (Launch, error) {
 	if err != nil {
 		return Launch{}, err
 	}
-	sandbox := "read-only"
+	sandbox, reach := "read-only", ""
 	switch {
-	case o.full():
+	case o.full(), o.output() != "" && o.Jailed: // its own sandbox cannot start on a read-only project, and the jail is the stricter
 		sandbox = "danger-full-access"
 	case o.edit():
-		sandbox = "workspace-write"
+		sandbox, reach = "workspace-write", o.Output
 	}
-	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, launch.Args,
+	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, flag("--add-dir", reach), launch.Args,
 		codexConfig(`approval_policy="never"`, "features.unbounded_connection_retries=false"))
 	if !o.full() {
 		// A command that one of the user's rules allows would run outside the sandbox.

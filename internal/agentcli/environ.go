@@ -146,3 +146,21 @@ func BypassProxy(env []string) []string {
 	}
 	return []string{"NO_PROXY=" + strings.Join(direct, ","), "no_proxy=" + strings.Join(direct, ",")}
 }
+
+// Rehome makes a new home folder for a worker of a kind, with a model at a BaseURL, and returns env
+// with nothing that would lead a CLI to keep its files elsewhere.
+func Rehome(env []string, kind, home string) ([]string, error) {
+	moved := []string{"HOME"}
+	for _, v := range vendors {
+		moved = append(moved, v.variables(env).home)
+	}
+	env = append(slices.DeleteFunc(env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return strings.HasPrefix(name, "XDG_") || slices.Contains(moved, name)
+	}), "HOME="+home)
+	if kind != (gemini{}).Info().Kind {
+		return env, os.MkdirAll(home, 0o700)
+	}
+	// Only with this kind of login does it use a BaseURL.
+	return env, writeJSON(filepath.Join(home, ".gemini", "settings.json"), object{"security": object{"auth": object{"selectedType": "gemini-api-key"}}})
+}

@@ -62,7 +62,7 @@ func (g gemini) Worker(o WorkerOptions) (Launch, error) {
 	// As an admin policy the limits outrank all of the user's rules. Gemini ignores that flag on a
 	// machine with a central policy; there they still apply, at the top of the user's tier.
 	launch.Args = slices.Concat(launch.Args, flag("--admin-policy", policy), flag("--resume", o.Resume),
-		[]string{"--output-format=stream-json", "--skip-trust", "--approval-mode=" + mode})
+		[]string{"--output-format=stream-json", "--skip-trust", "--approval-mode=" + mode}, flag("--include-directories", o.output()))
 	// The launcher process costs a second, and ignores SIGTERM.
 	launch.Env = append(launch.Env, "GEMINI_CLI_NO_RELAUNCH=true")
 	return launch, nil

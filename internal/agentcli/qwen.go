@@ -107,6 +107,9 @@ func (q qwen) Worker(o WorkerOptions) (Launch, error) {
 		return Launch{}, err
 	}
 	launch.Args = slices.Concat(launch.Args, flag("--resume", o.Resume), []string{"--output-format=stream-json", "--approval-mode=" + mode})
+	if dir := o.output(); dir != "" { // in its rules, an absolute path begins with two slashes
+		launch.Args = append(launch.Args, "--allowed-tools=edit(/"+dir+"/**)", "--allowed-tools=write_file(/"+dir+"/**)")
+	}
 	launch.Env = append(launch.Env, "QWEN_CODE_NO_RELAUNCH=true", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1")
 	launch.Env = append(launch.Env, o.env().override("OPENAI_LOG", "info")...) // for qwenParser
 	return launch, nil

@@ -64,7 +64,7 @@ func (n *node) obey(ctx context.Context, o order) error {
 		return err
 	}
 	if o.Stop != "" {
-		if err := workers.Stop(dir, o.Stop); err != nil {
+		if err := n.runner.Stop(dir, o.Stop); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (n *node) obey(ctx context.Context, o order) error {
 			return err
 		}
 	}
-	if workers.Pause(dir, o.Paused); o.Assignment != nil || o.Stop != "" {
+	if n.runner.Pause(dir, o.Paused); o.Assignment != nil || o.Stop != "" {
 		n.begin(ctx, r) // if it is over, that sends its ending again
 	}
 	return nil
@@ -97,7 +97,7 @@ func (n *node) begin(ctx context.Context, r received) {
 	task.users++
 	n.jobs.Go(func() {
 		for _, dir := range superseded {
-			_ = workers.Stop(dir, "superseded")
+			_ = n.runner.Stop(dir, "superseded")
 		}
 		j.attend(ctx, task)
 		n.mu.Lock()
@@ -113,7 +113,7 @@ func (n *node) stopAll() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, j := range n.runs {
-		_ = workers.Stop(j.dir, "removed")
+		_ = n.runner.Stop(j.dir, "removed")
 	}
 }
 

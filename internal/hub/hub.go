@@ -32,13 +32,7 @@ import (
 )
 
 const (
-	// linger keeps an idle hub for the next command of a series.
-	linger       = 10 * time.Second
 	shutdownWait = 2 * time.Second
-	// An idle hub gives memory back after restAfter, and again before the runtime's own collection,
-	// every two minutes, would take it.
-	restAfter    = 10 * time.Second
-	restEvery    = time.Minute
 	logMegabytes = 10
 	logBackups   = 3
 	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
@@ -159,47 +153,6 @@ func (h *hub) run(ctx context.Context) (err error) {
 	_, _, _ = server.Shutdown(closing), server.Close(), tools.Close(closing)
 	h.log.Info().Msg("hub stopped")
 	return err
-}
-
-func (h *hub) counting(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		h.requests.Add(1)
-		h.served.Add(1)
-		defer h.requests.Add(-1)
-		next.ServeHTTP(w, r)
-	})
-}
-
-// stay returns when the hub should stop.
-func (h *hub) stay(ctx context.Context, failed <-chan error) error {
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	active, stirred, rested := time.Now(), time.Now(), time.Time{}
-	for served := int64(0); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-failed:
-			return err
-		case <-tick.C:
-		}
-		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
-			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
-		}
-		if now := h.served.Load(); now != served || h.o.Busy() {
-			active, stirred, served = time.Now(), time.Now(), now
-		} else if h.requests.Load() > 0 || h.cluster.Busy() { // such as a master's terminal, which only waits
-			active = time.Now()
-		}
-		if time.Since(stirred) >= restAfter && (rested.Before(stirred) || time.Since(rested) >= restEvery) {
-			debug.FreeOSMemory()
-			unmapProgram()
-			rested = time.Now()
-		}
-		if h.opts.UntilIdle && time.Since(active) >= linger {
-			return nil
-		}
-	}
 }
 
 // approve makes r's configuration the approved one, and returns the settings that follow.

@@ -1,0 +1,61 @@
+package orchestrator
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/hooks"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/policy"
+)
+
+// watchFiles posts digests of what changes in the project. They are no notice to the master.
+func (o *Orchestrator) watchFiles() {
+	state, _ := filepath.EvalSymlinks(string(o.opts.State))
+	post := func(m api.Message) {
+		m.From, m.Text = "oyakata", text.Plain(m.Text)
+		if err := o.commit(func(c *change) error { return c.Post(&m, nil, false) }); err != nil && o.ctx.Err() == nil {
+			o.opts.Log.Error().Err(err).Msg("cannot post what changed")
+		}
+	}
+	hooks.Watch(o.ctx, o.opts.Root, []string{state},
+		func() { o.opts.Log.Info().Msg("watching the project's files") },
+		func(changes api.FileChanges) {
+			changes = unclassified(changes, o.settings.Load().Policy)
+			if digest := describeChanges(changes); digest != "" {
+				post(api.Message{Kind: api.KindFiles, Text: digest, Files: &changes})
+			}
+		},
+		func(warning string) { o.opts.Log.Warn().Msg(warning) })
+}
+
+// unclassified leaves out the files whose very names are not for every agent.
+func unclassified(c api.FileChanges, rules policy.Rules) api.FileChanges {
+	for _, paths := range []*[]string{&c.Created, &c.Modified, &c.Deleted} {
+		*paths = slices.DeleteFunc(*paths, rules.Classified)
+	}
+	c.Moved = slices.DeleteFunc(c.Moved, func(m api.FileMove) bool { return rules.Classified(m.From) || rules.Classified(m.To) })
+	return c
+}
+
+func describeChanges(c api.FileChanges) string {
+	var moved, lines []string
+	for _, m := range c.Moved {
+		moved = append(moved, m.From+" -> "+m.To)
+	}
+	for verb, paths := range map[string][]string{"created": c.Created, "modified": c.Modified, "deleted": c.Deleted, "moved": moved} {
+		if len(paths) > 0 {
+			lines = append(lines, verb+": "+strings.ReplaceAll(strings.Join(paths, ", "), "\n", "?"))
+		}
+	}
+	if slices.Sort(lines); c.More > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", c.More))
+	}
+	if c.Partial {
+		lines = append(lines, "some changes were missed; the hub's log says why")
+	}
+	return strings.Join(lines, "\n")
+}
