@@ -36,8 +36,10 @@ e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs
 	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/install ./e2e/local ./internal/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
-bench: ## ratios beside peers
+bench: ## ratios beside peers, in about 20 minutes; needs what e2e does, and Debian's task-spooler and tmux
 	e2e/tools/install.sh
+	e2e/tools/conda.sh pueue
+	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m ./e2e/bench/peers
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x -timeout 30m ./e2e/bench
 
 eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3

@@ -1,0 +1,13 @@
+id: "2026-0001"
+prompt: "pelican"
+created_at: "2026-12-25T16:02:31Z"
+finished_at: "2026-12-25T16:02:31Z"
+model: "gemma:scripted"
+language: "en"
+validation_loops: 1
+source_count: 1
+report_file: "report-2026-0001.md"
+status: "done"
+strategy: "workflow"
+quote_count: 1
+quotes_found: 1
