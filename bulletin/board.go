@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -174,6 +175,9 @@ func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args 
 		item, err := scan(rows)
 		if err != nil {
 			return nil, err
+		}
+		if len(all) == cap(all) { // append alone would copy a long list of tasks a dozen times
+			all = slices.Grow(all, 3*len(all))
 		}
 		all = append(all, item)
 	}

@@ -106,8 +106,8 @@ func TestEveryEarlierFormatOpensWhole(t *testing.T) {
 		_ = db.Close()
 		b := open(t, path, new([]api.Event))
 		task, err := b.Task(1)
-		if result, cut, _ := b.Result(1, 5); err != nil || task.Title != "古い" || result != "結" || !cut {
-			t.Errorf("format %d: %+v, %q, %v", version+1, task, result, err)
+		if result, _ := b.Results(5, 1); err != nil || task.Title != "古い" || result[1] != (Excerpt{"結", true}) {
+			t.Errorf("format %d: %+v, %+v, %v", version+1, task, result, err)
 		}
 	}
 }

@@ -175,11 +175,23 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn,
 		&t.ClassRule, &t.Sealed, &t.Writer, &t.Released, &t.ToRelease, &t.Node, &t.Pin, &needs)
 	if err == nil {
-		err = errors.Join(json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
+		err = errors.Join(decodeList(builtOn, &t.BuiltOn), decodeList(needs, &t.DependsOn))
 	}
 	t.Timeout, t.CreatedAt, t.NotBefore = time.Duration(timeout)*time.Millisecond, instant(created), instant(notBefore)
 	t.StartedAt, t.FinishedAt = optionalInstant(started), optionalInstant(finished)
 	return t, err
+}
+
+// decodeList is json.Unmarshal, but quick for what nearly every task has.
+func decodeList[T any](data []byte, list *[]T) error {
+	switch string(data) {
+	case "null":
+	case "[]":
+		*list = []T{}
+	default:
+		return json.Unmarshal(data, list)
+	}
+	return nil
 }
 
 func (v View) firstTask(where string, args ...any) (*Task, error) {
@@ -217,14 +229,24 @@ func (v View) Request(id int64) (r Request, err error) {
 	return r, err
 }
 
-// Result returns up to limit bytes of a task's result, and whether there is more.
-func (v View) Result(id int64, limit int) (result string, cut bool, err error) {
+// Excerpt is the beginning of a result.
+type Excerpt struct {
+	Text string
+	Cut  bool // there is more
+}
+
+// Results returns up to limit bytes of the result of each of these tasks that has one.
+func (v View) Results(limit int, ids ...int64) (map[int64]Excerpt, error) {
+	found := map[int64]Excerpt{}
 	// As text, and whole where it can be, a long result is copied twice rather than four times.
-	err = v.db.QueryRow(`SELECT CAST(iif(length(result) > ?1, substr(result, 1, ?1), result) AS TEXT), length(result) > ?1 FROM results WHERE task_id = ?2`, limit, id).Scan(&result, &cut)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", false, nil
-	}
-	return strings.ToValidUTF8(result, ""), cut, err
+	_, err := collect(v, func(rows *sql.Rows) (id int64, err error) {
+		var e Excerpt
+		err = rows.Scan(&id, &e.Text, &e.Cut)
+		found[id] = Excerpt{strings.ToValidUTF8(e.Text, ""), e.Cut}
+		return id, err
+	}, `SELECT task_id, CAST(iif(length(result) > ?1, substr(result, 1, ?1), result) AS TEXT), length(result) > ?1
+		FROM json_each(?2) CROSS JOIN results ON task_id = value`, limit, asJSON(append([]int64{}, ids...)))
+	return found, err
 }
 
 // asJSON is for values that cannot fail to encode.

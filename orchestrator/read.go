@@ -142,6 +142,10 @@ func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultS
 	if err != nil {
 		return nil, err
 	}
+	results, err := o.results(tasks, resultSize)
+	if err != nil {
+		return nil, err
+	}
 	shown := make([]api.Task, len(tasks))
 	for i := range tasks {
 		t := tasks[i].Task
@@ -157,11 +161,7 @@ func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultS
 		if strings.HasPrefix(t.Key, api.AutoKey) {
 			t.Key = ""
 		}
-		if t.State.Ended() && resultSize > 0 {
-			if t.Result, t.ResultCut, err = o.board.Result(t.ID, resultSize); err != nil {
-				return nil, err
-			}
-		}
+		t.Result, t.ResultCut = results[t.ID].Text, results[t.ID].Cut
 		sealed := room.sealed(&tasks[i])
 		if t.Released && !reader.Sees(sealed) { // the result was read after the task, and may be a later run's
 			now, err := o.board.Task(t.ID)
@@ -178,6 +178,20 @@ func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultS
 		shown[i] = t
 	}
 	return shown, nil
+}
+
+// results reads the beginning of those of the tasks that have ended.
+func (o *Orchestrator) results(tasks []bulletin.Task, size int) (map[int64]bulletin.Excerpt, error) {
+	var ended []int64
+	for i := range tasks {
+		if tasks[i].State.Ended() && size > 0 {
+			ended = append(ended, tasks[i].ID)
+		}
+	}
+	if ended == nil {
+		return nil, nil
+	}
+	return o.board.Results(size, ended...)
 }
 
 // Acknowledge records that tasks, as given, have reached the caller. If that is the master, their

@@ -84,21 +84,22 @@ func (o *Orchestrator) prompt(t *bulletin.Task, a bulletin.Attempt, original str
 			earlier = joinFollowUps(earlier, before.FollowUp)
 		}
 	}
-	result, _, err := o.board.Result(t.ID, briefedResults)
-	return original + "\n\n" + section("Earlier follow-ups", text.Tail(earlier, api.MaxReply)) + section("Your result so far", result) + "# Follow-up\n\n" + a.FollowUp, err
+	results, err := o.board.Results(briefedResults, t.ID)
+	return original + "\n\n" + section("Earlier follow-ups", text.Tail(earlier, api.MaxReply)) + section("Your result so far", results[t.ID].Text) + "# Follow-up\n\n" + a.FollowUp, err
 }
 
 func (o *Orchestrator) dependencyResults(t *bulletin.Task) (string, error) {
 	needed, err := o.named(t.DependsOn)
+	if err != nil || len(needed) == 0 {
+		return "", err
+	}
+	results, err := o.board.Results(briefedResults/len(needed), t.DependsOn...)
 	if err != nil {
 		return "", err
 	}
 	var all strings.Builder
 	for _, d := range slices.Backward(needed) {
-		result, cut, err := o.board.Result(d.ID, briefedResults/len(needed))
-		if err != nil {
-			return "", err
-		}
+		result, cut := results[d.ID].Text, results[d.ID].Cut
 		if reader, sealed := readerFor(t), o.settings.Load().sealed(&d); !reader.Sees(sealed) {
 			now, err := o.board.Task(d.ID) // as it is after that reading
 			if d.Title = api.WithheldText; err != nil || !now.Released || now.Attempts != d.Attempts {

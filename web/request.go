@@ -1,8 +1,11 @@
 package web
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -146,5 +149,24 @@ func writeError(w http.ResponseWriter, err error) {
 func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
+	if list, ok := v.(api.TaskList); ok && len(list.Tasks) > 1 {
+		streamTasks(w, list)
+		return
+	}
 	_ = json.NewEncoder(w).Encode(v) // the client has gone
+}
+
+// streamTasks lets the client decode a long list while the rest is encoded.
+func streamTasks(w io.Writer, list api.TaskList) {
+	tasks, out := list.Tasks, bufio.NewWriterSize(w, 32<<10)
+	list.Tasks = []api.Task{}
+	frame, _ := json.Marshal(list)
+	head, tail, _ := bytes.Cut(frame, []byte("[]"))
+	_, _ = out.Write(head)
+	for i, encoder, before := 0, json.NewEncoder(out), "["; i < len(tasks); i, before = i+1, "," {
+		_, _ = out.WriteString(before)
+		_ = encoder.Encode(&tasks[i])
+	}
+	_, _ = fmt.Fprintf(out, "]%s\n", tail)
+	_ = out.Flush() // the client has gone
 }

@@ -43,7 +43,7 @@ func (a *app) table(rows [][]string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
+			widths[i] = max(widths[i], width(cell))
 		}
 	}
 	screen, _, _ := term.GetSize(int(a.out.Fd()))
@@ -51,14 +51,22 @@ func (a *app) table(rows [][]string) string {
 	for _, row := range rows {
 		line := ""
 		for i, cell := range row[:len(row)-1] {
-			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+			line += cell + strings.Repeat(" ", widths[i]-width(cell)+2)
 		}
-		if line += row[len(row)-1]; screen > 0 {
+		if line += row[len(row)-1]; screen > 0 && width(line) > screen {
 			line = ansi.Truncate(line, screen, "…")
 		}
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return out.String()
+}
+
+// width is ansi.StringWidth, but quick for plain ASCII.
+func width(s string) int {
+	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ansi.StringWidth(s)
+	}
+	return len(s)
 }
 
 func (a *app) printTasks(tasks []api.Task) error {

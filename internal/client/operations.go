@@ -83,9 +83,13 @@ func (c *Client) Task(ctx context.Context, id int64) (api.Task, error) {
 func (c *Client) Tasks(ctx context.Context, q api.TaskQuery) ([]api.Task, error) {
 	all := []api.Task{}
 	for {
-		page, err := get[api.TaskList](ctx, c, "tasks?"+query(
-			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest))
-		all, q.Before = append(all, page.Tasks...), page.Before
+		page, err := do[api.TaskList](ctx, c, call{room: cmp.Or(len(q.IDs), api.MaxList), path: "tasks?" + query(
+			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest)})
+		if q.Before = page.Before; len(all) == 0 && page.Tasks != nil {
+			all = page.Tasks
+		} else {
+			all = append(all, page.Tasks...)
+		}
 		if err != nil || q.Before == 0 || len(all) == q.Limit {
 			return all, err
 		}

@@ -8,16 +8,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unmapProgram gives up the read-only pages of the program's file. The kernel maps up to 2 MiB for
-// each that is touched, so start-up leaves all of them resident. Those that are needed again come
-// back from the page cache.
+// unmapProgram gives up the read-only pages of the program's file. The kernel maps a block of up to
+// 2 MiB for each that is touched, so start-up leaves all of them resident. Those that are needed again
+// come back from the page cache.
 func unmapProgram() {
+	const piece = 512 << 10
 	self, _ := os.Readlink("/proc/self/exe")
 	smaps, _ := os.ReadFile("/proc/self/smaps")
 	for _, m := range unchangedMappings(string(smaps), self) {
-		for _, advice := range []uintptr{unix.MADV_NOHUGEPAGE, unix.MADV_DONTNEED} {
-			_, _, _ = unix.Syscall(unix.SYS_MADVISE, m.from, m.to-m.from, advice)
+		// It maps a whole block only if that lies within one mapping. Advice that differs splits one, and
+		// this advice changes nothing else: a core dump leaves such pages out as it is.
+		for at := m.from; at < m.to && m.to-m.from > piece; at += 2 * piece {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, at, min(piece, m.to-at), unix.MADV_DONTDUMP)
 		}
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, m.from, m.to-m.from, unix.MADV_DONTNEED)
 	}
 }
 

@@ -88,7 +88,7 @@ func everyRunner(b *testing.B) (all []runner, byCommand *product.Project) {
 
 func BenchmarkOneJob(b *testing.B) {
 	all, _ := everyRunner(b)
-	newStopwatch(b, b.TempDir()).latencies(75, all, "task-spooler", "tmux", "pueue")
+	newStopwatch(b, b.TempDir()).latencies(151, all, "task-spooler", "tmux", "pueue")
 }
 
 // BenchmarkSandbox is BenchmarkOneJob with and without a data policy that puts every task in a jail.
@@ -101,7 +101,8 @@ security_policy:
     - {type: public, allowed_workers: [shell]}
 `)
 	jailed.Write("private/list.csv", "hidden")
-	jailed.Expect(jailed.Shell("cat private/list.csv || echo in a jail", "--class", "public"), api.Done, "in a jail")
+	jailed.Write("peek", "#!/bin/sh\ncat private/list.csv || echo in a jail")
+	jailed.Expect(jailed.Shell("./peek", "--class", "public"), api.Done, "in a jail")
 	newStopwatch(b, jailed.Dir).latencies(31, []runner{
 		overMCP("no sandbox", serving(b, slots, ""), nil), overMCP("bubblewrap", jailed, product.Args{"data_class": "public"}),
 	}, "no sandbox")
@@ -141,17 +142,17 @@ func batch(b *testing.B, r runner, jobs int) time.Duration {
 func BenchmarkBatch(b *testing.B) {
 	const turns, jobs = 5, 1000
 	all, byCommand := everyRunner(b)
-	var batches, listings []*entrant
+	var listings []*entrant
 	total := map[string]time.Duration{}
 	for range turns {
 		for _, r := range all {
 			total[r.name] += batch(b, r, jobs/turns)
 		}
 	}
+	fmt.Printf("\n%-52s %10s %16s %16s\n", "1,000 trivial jobs, 8 at a time", "a second", "x tmux", "x pueue")
 	for _, r := range all {
-		rate := fmt.Sprintf("%s (%.0f a second)", r.name, jobs/total[r.name].Seconds())
-		fmt.Println(rate)
-		batches = append(batches, &entrant{name: r.name, sample: func() time.Duration { return total[r.name] }})
+		took := total[r.name].Seconds()
+		fmt.Printf("  %-50s %10.0f %16.2f %16.2f\n", r.name, jobs/took, total["tmux"].Seconds()/took, total["pueue"].Seconds()/took)
 		if r.list == nil {
 			continue
 		}
@@ -160,7 +161,6 @@ func BenchmarkBatch(b *testing.B) {
 		}
 		listings = append(listings, &entrant{name: r.name, sample: func() time.Duration { return timed(func() { r.list() }) }})
 	}
-	race("1,000 trivial jobs, 8 at a time", 1, batches, "task-spooler", "tmux", "pueue")
 	listings = append(listings, &entrant{name: "oyakata by CLI, the default listing", sample: func() time.Duration {
 		return timed(func() { byCommand.Run("tasks") })
 	}})

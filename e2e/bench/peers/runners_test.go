@@ -169,6 +169,6 @@ func byCLI(p *product.Project) runner {
 			return func() { p.Run("wait", id) }
 		},
 		drain: func() { p.Run("wait") },
-		list:  func() string { return p.Run("tasks", "--all") },
+		list:  func() string { return p.Run("tasks", "--all") }, // as the others list all
 	}
 }
