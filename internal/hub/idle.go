@@ -50,6 +50,7 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		}
 		if time.Since(stirred) >= restAfter && (rested.Before(stirred) || time.Since(rested) >= restEvery) {
 			debug.FreeOSMemory()
+			returnFreeBlocks()
 			unmapProgram()
 			rested = time.Now()
 		}

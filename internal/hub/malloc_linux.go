@@ -11,6 +11,11 @@ static void fix_threshold(void) {
 	mallopt(M_ARENA_MAX, 2);
 #endif
 }
+static void trim(void) {
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+}
 */
 import "C"
 
@@ -18,3 +23,6 @@ import "C"
 // Left to itself, glibc raises its threshold after the first, and keeps one for every thread. The
 // other two settings keep the small blocks of every statement from going back too.
 func returnLargeBlocks() { C.fix_threshold() }
+
+// returnFreeBlocks gives back the holes in SQLite's heap.
+func returnFreeBlocks() { C.trim() }

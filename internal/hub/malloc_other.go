@@ -3,3 +3,5 @@
 package hub
 
 func returnLargeBlocks() {}
+
+func returnFreeBlocks() {}
