@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -185,10 +187,26 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 		if asShim.Code != 0 || !strings.Contains(asShim.Err, "init os @") {
 			t.Fatalf("%s as a shim: %+v", program, asShim)
 		}
-		for _, heavy := range []string{"jsonschema/v6 @", "nats-server/v2/server @", "go-sqlite3 @"} {
+		for _, heavy := range []string{"go-readability/v2 @", "nats-server/v2/server @", "go-sqlite3 @"} {
 			if product.Contains(t, whole.Err, heavy); strings.Contains(asShim.Err, heavy) {
 				t.Errorf("a shim of %s waits for the init of %s", program, heavy)
 			}
+		}
+	}
+}
+
+// Every command pays for all packages' initialisation, and every shim for those that come before its own.
+func TestStartingTheProgramDoesLittle(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "").With("GODEBUG=inittrace=1")
+	for argument, most := range map[string]int{"--version": 1500 << 10, "__shim": 600 << 10} {
+		trace, allocated := p.Try(argument).Err, 0
+		for _, m := range regexp.MustCompile(`clock, (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
+			n, _ := strconv.Atoi(m[1])
+			allocated += n
+		}
+		if allocated == 0 || allocated > most {
+			t.Errorf("%s allocates %d bytes before it begins; text.Regexp and sync.OnceValue put such work off:\n%s", argument, allocated, trace)
 		}
 	}
 }

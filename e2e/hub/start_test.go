@@ -1,8 +1,6 @@
 package hub_test
 
 import (
-	"regexp"
-	"strconv"
 	"testing"
 
 	"oyakata/internal/rig/product"
@@ -47,20 +45,4 @@ func TestAnIdleHubLeaves(t *testing.T) {
 		return product.Finish(p.Program("/bin/sh", "-c", `grep -q "hub stopped" "$OYAKATA_STATE_DIR/hub.log"`)).Code == 0
 	})
 	product.Eventually(t, "its lock to be free", func() bool { return !p.Status().Running })
-}
-
-// Every command pays for all packages' initialisation, and every shim for those that come before its own.
-func TestStartingTheProgramDoesLittle(t *testing.T) {
-	t.Parallel()
-	p := product.New(t, "").With("GODEBUG=inittrace=1")
-	for argument, most := range map[string]int{"--version": 1500 << 10, "__shim": 600 << 10} {
-		trace, allocated := p.Try(argument).Err, 0
-		for _, m := range regexp.MustCompile(`clock, (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
-			n, _ := strconv.Atoi(m[1])
-			allocated += n
-		}
-		if allocated == 0 || allocated > most {
-			t.Errorf("%s allocates %d bytes before it begins; text.Regexp and sync.OnceValue put such work off:\n%s", argument, allocated, trace)
-		}
-	}
 }
