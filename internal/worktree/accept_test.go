@@ -101,6 +101,9 @@ func TestLineEndingsAreKept(t *testing.T) {
 			f := setup(t, files{"early.txt": dos, "untouched.txt": dos})
 			configure(f)
 			f.write(files{"dos.txt": dos, "unix.txt": poem, "mixed.txt": strings.Replace(dos, "3\r", "3", 1)})
+			if strings.HasPrefix(name, "eol=") { // or it depends on the clock whether git converts the earlier files
+				f.git("add", "--renormalize", "--", ".")
+			}
 			f.commit("more")
 			f.write(files{"untracked.txt": dos})
 			f.git("config", "core.safecrlf", "true")
