@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
+	"oyakata/internal/rig/browser"
 )
 
 func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {
@@ -66,4 +67,20 @@ func TestALogStaysCurrentWhetherOrNotItIsFollowed(t *testing.T) {
 	page.Click("Follow")
 	p.Run("retry", id)
 	page.InView(".line", "run 2")
+}
+
+func TestALogStaysPutAsItsTaskWritesAndFinishes(t *testing.T) {
+	const top = `document.querySelector(".log").getBoundingClientRect().top`
+	p, page := open(t, "")
+	p.Shell("echo first\n" + p.Gate("end"))
+	page.Open(p.Status().URL + "/tasks/1")
+	page.See(".callout", "first")
+	page.Click("Log")
+	page.See(".lines", "first")
+	running := browser.Eval[float64](page, top)
+	p.Write("end", "")
+	page.See(".task-head", "Done")
+	if done := browser.Eval[float64](page, top); done != running {
+		t.Errorf("it moved from %v to %v", running, done)
+	}
 }

@@ -66,6 +66,8 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
           </Link>
         ))}
       </nav>
+      {/* Below the tabs, so that its comings and goings move no control from under the pointer. */}
+      {current === "summary" && task.state === "running" && <Callout task={task} text={task.step} />}
       {current === "summary" && <Summary task={task} />}
       {current === "log" && <Log id={id} live={!hasEnded(task)} runs={task.attempts} />}
       {current === "changes" && <Suspense fallback={<Loading />}>{hasDiff ? <Diff task={task} /> : <Empty icon={FileDiff} title={w.task.tabs.changes} hint={w.task.shared} />}</Suspense>}
@@ -80,7 +82,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
   );
 }
 
-/** What the task is doing, or needs. */
+/** What the task needs, or why it is not running. */
 function Situation({ task }: { task: Task }) {
   const w = useWords();
   const standing = standingOf(task);
@@ -93,11 +95,15 @@ function Situation({ task }: { task: Task }) {
     );
   }
   if (standing === "accept" || standing === "release") return <p className={`callout ${standing}`}>{w.task[`${standing}Hint`]}</p>;
-  const text = plain(standing === "done" ? "" : task.held || task.step || task.error);
+  return standing !== "done" && <Callout task={task} text={task.held || task.error} />;
+}
+
+function Callout({ task, text }: { task: Task; text?: string }) {
+  const shown = plain(text);
   return (
-    text && (
-      <pre className={`callout ${standing}`} tabIndex={0}>
-        {text}
+    shown && (
+      <pre className={`callout ${standingOf(task)}`} tabIndex={0}>
+        {shown}
       </pre>
     )
   );
