@@ -148,11 +148,14 @@ func TestTwoProjectsAtOnceAndNothingAfterSigningOut(t *testing.T) {
 	page.Click("Sign out")
 	page.See("dialog", "Sign out?")
 	page.Click("Sign out")
-	product.Eventually(t, "the cookie to go", func() bool {
-		page.Open(first.Status().URL + "/tasks/1")
-		return browser.Eval[int](page, `fetch("/api/v1/tasks").then(r => r.status)`) == 401
-	})
 	page.See("main", "Sign in from your terminal")
+	page.Open(first.Status().URL + "/tasks/1")
+	page.See("main", "Sign in from your terminal")
+	if status := browser.Eval[int](page, `fetch("/api/v1/tasks").then(r => r.status)`); status != 401 {
+		t.Errorf("got status %d", status)
+	}
+	page.Open(second.Status().URL)
+	page.See("main", "In the second")
 }
 
 func TestManyTasksKeepTheirPlaceAndTheirShape(t *testing.T) {

@@ -4,6 +4,7 @@ package browser
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -87,15 +89,33 @@ func (p *Page) Traffic() (requests, frames []string, received int64) {
 	return append([]string{}, p.requests...), append([]string{}, p.frames...), p.received
 }
 
-func run[T any](p *Page, action chromedp.Action[T]) T {
-	p.t.Helper()
+func try[T any](p *Page, action chromedp.Action[T]) (T, error) {
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
-	v, err := chromedp.Run(ctx, action)
+	return chromedp.Run(ctx, action)
+}
+
+func run[T any](p *Page, action chromedp.Action[T]) T {
+	p.t.Helper()
+	v, err := try(p, action)
 	if err != nil {
 		p.t.Fatal(err)
 	}
 	return v
+}
+
+// holds reports whether an expression is truthy. If one document is giving way to another, it asks the next.
+func (p *Page) holds(expression string) bool {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(15 * time.Millisecond) {
+		truthy, err := try(p, chromedp.Evaluate[bool]("!!("+expression+")"))
+		if err == nil {
+			return truthy
+		}
+		if _, between := errors.AsType[*cdproto.Error](err); !between || time.Now().After(deadline) {
+			p.t.Fatal(err)
+		}
+	}
 }
 
 // Eval returns the value of an expression, once it has settled.
@@ -110,7 +130,7 @@ func (p *Page) Open(address string) { p.t.Helper(); run(p, chromedp.Navigate(add
 // Until waits for an expression to be truthy.
 func (p *Page) Until(expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !Eval[bool](p, "!!("+expression+")"); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !p.holds(expression); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("timed out waiting for %s on:\n%.3000s", expression, Eval[string](p, "document.body.innerText"))
 		}
@@ -135,18 +155,35 @@ func (p *Page) InView(selector, text string) {
 		return e.innerText.includes(%s) && e.contains(document.elementFromPoint(r.x + r.width/2, r.y + r.height/2)) })`, quote(selector), quote(text)))
 }
 
+// aim is a function of a control that returns its middle, and lets the next click through only if it lands there.
+const aim = `(e => {
+	window.aiming?.abort()
+	window.aiming = new AbortController()
+	window.missed = true
+	for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) addEventListener(type, event => {
+		if (!e?.contains(event.target)) return event.preventDefault(), event.stopImmediatePropagation()
+		if (type == "click") missed = false, aiming.abort()
+	}, {capture: true, signal: aiming.signal})
+	e?.scrollIntoView({block: "nearest"})
+	const r = e?.getBoundingClientRect()
+	return r ? [r.x + r.width/2, r.y + r.height/2] : [0, 0]
+})`
+
 // Click clicks, with the mouse, the control that has a name: in the open dialog, if there is one.
+// A live page may move the control from under the mouse, and then it aims again.
 func (p *Page) Click(name string) {
 	p.t.Helper()
 	control := fmt.Sprintf(`[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button, a, input, textarea, summary")]
 		.find(e => [e.ariaLabel, e.placeholder, e.labels?.[0]?.firstChild?.textContent, e.innerText].some(n => n?.trim() == %s))`, quote(name))
-	var at, before [2]float64
-	for at == [2]float64{} || at != before { // until it has stopped moving
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(15 * time.Millisecond) {
 		p.Until(control)
-		before, at = at, Eval[[2]float64](p, `new Promise(wait => setTimeout(wait, 60)).then(() => { const e = `+control+`
-			e?.scrollIntoView({block: "nearest"}); const r = e?.getBoundingClientRect(); return r ? [r.x + r.width/2, r.y + r.height/2] : [0, 0] })`)
+		at := Eval[[2]float64](p, aim+"("+control+")")
+		run(p, chromedp.MouseClickXY(at[0], at[1]))
+		if !p.holds("window.missed") {
+			return
+		}
 	}
-	run(p, chromedp.MouseClickXY(at[0], at[1]))
+	p.t.Fatalf("%q is covered, disabled or never still", name)
 }
 
 // Fill clicks a field and enters text, as an input method does.
