@@ -9,6 +9,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/rig/product"
+	"oyakata/internal/rig/termtest"
 )
 
 func TestHooksRunInOrderAndAFailingOneBlocksNothing(t *testing.T) {
@@ -99,6 +100,15 @@ func TestWatchHasNoGapOrRepeatAcrossARestart(t *testing.T) {
 		}
 	}
 	t.Error("watch ended")
+}
+
+func TestWatchGetsPastTheLargestEvent(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p.Run("post", strings.Repeat("<", api.MaxMessage)) // six bytes each, as JSON
+	p.Run("post", "the next")
+	term := termtest.Start(t, p.Command("watch", "--after", "0"))
+	term.WaitFor("the next")
 }
 
 func TestGCKeepsWhatAHookTheMasterOrADependantStillNeeds(t *testing.T) {

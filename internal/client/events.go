@@ -29,6 +29,7 @@ func (c *Client) Events(ctx context.Context, seq int64, connected func(), each f
 			return err
 		}
 		defer func() { _ = conn.CloseNow() }()
+		conn.SetReadLimit(api.MaxBody)
 		if c.remember(hub); connected != nil {
 			connected()
 		}
