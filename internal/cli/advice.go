@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,8 +15,7 @@ import (
 
 const (
 	// onlyForAgents gives no order, since an agent may read it too.
-	onlyForAgents  = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
-	ownStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
+	onlyForAgents = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
 )
 
 // agentVariables names those of an agent's variables that are set, or returns "".
@@ -65,18 +63,15 @@ func (p project) pending(cfg *config.Config) []string {
 // otherOwner returns the project whose state folder this is, if OYAKATA_STATE_DIR has given it to
 // two. A project that has moved, a subfolder and a task's worktree are not another project.
 func (p project) otherOwner() string {
-	if os.Getenv("OYAKATA_STATE_DIR") == "" {
-		return ""
-	}
-	owner := hub.ApprovedRoot(p.state)
-	if _, gone := os.Stat(owner); gone != nil || owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {
+	owner := hub.Owner(p.state, p.root)
+	if owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {
 		return ""
 	}
 	return owner
 }
 
 // checkOwnHub keeps new work from running in another project's folder.
-func (a *app) checkOwnHub(ctx context.Context, c *client.Client) error {
+func (a *app) checkOwnHub() error {
 	if agentVariables() != "" || os.Getenv("OYAKATA_STATE_DIR") == "" {
 		return nil
 	}
@@ -84,14 +79,10 @@ func (a *app) checkOwnHub(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if p.otherOwner() == "" { // spares the call
-		return nil
+	if owner := p.otherOwner(); owner != "" {
+		return hub.NotServed(p.state, owner, p.root)
 	}
-	status, err := c.Status(ctx)
-	if err == nil && status.Project != p.root {
-		return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", p.state, status.Project, p.root, ownStateFolder)
-	}
-	return err
+	return nil
 }
 
 // within takes absolute paths with their links resolved.

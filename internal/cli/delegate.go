@@ -42,7 +42,7 @@ func (a *app) delegateCommand() *cobra.Command {
 				d.DependsOn = append(d.DependsOn, api.ID(id))
 			}
 			d.Files = a.fromRoot(d.Files)
-			if err := a.checkOwnHub(ctx, c); err != nil {
+			if err := a.checkOwnHub(); err != nil {
 				return err
 			}
 			t, err := c.Delegate(ctx, d)

@@ -108,7 +108,7 @@ func (c *checkup) state(p project) {
 		caveats = append(caveats, "it is inside the project, where agents can change it and `git clean` would remove it: set OYAKATA_STATE_DIR to a folder outside")
 	}
 	if owner := p.otherOwner(); owner != "" {
-		caveats = append(caveats, "it holds the tasks of "+owner+": "+ownStateFolder)
+		caveats = append(caveats, "it holds the tasks of "+owner+": "+hub.OwnStateFolder)
 	}
 	c.working("state", string(p.state), caveats)
 }

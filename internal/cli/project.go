@@ -70,8 +70,8 @@ func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		opts.Root, opts.State = p.root, p.state
-		if !isAgent() { // an agent approves nothing
+		opts.Root, opts.State = hub.Owner(p.state, p.root), p.state
+		if !isAgent() && opts.Root == p.root { // neither an agent nor another folder approves anything
 			opts.Config = func() (*api.ConfigFile, error) { _, file, err := p.load(); return file, err }
 		}
 	}

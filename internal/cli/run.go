@@ -32,7 +32,7 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return api.Errorf(api.Invalid, "%v", err)
 		}
-		if err := a.checkOwnHub(ctx, c); err != nil {
+		if err := a.checkOwnHub(); err != nil {
 			return err
 		}
 		tasks, err := c.Submit(ctx, p.Plan)

@@ -76,6 +76,9 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err := cmp.Or(CheckBuild(), opts.State.Create()); err != nil {
 		return err
 	}
+	if owner := Owner(opts.State, opts.Root); owner != opts.Root {
+		return NotServed(opts.State, owner, opts.Root)
+	}
 	lock, err := statedir.Lock(opts.State.HubLock())
 	if errors.Is(err, statedir.ErrLocked) {
 		return api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", opts.State.ReadHubInfo().PID)
@@ -162,7 +165,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 	cfg := old
 	switch {
 	case r.Config != nil && r.Config.Root != h.opts.Root:
-		err = api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: give each project its own OYAKATA_STATE_DIR", h.opts.State, h.opts.Root, r.Config.Root)
+		err = NotServed(h.opts.State, h.opts.Root, r.Config.Root)
 	case r.Config != nil:
 		cfg, err = parseConfig(*r.Config)
 	case old == nil && err == nil:

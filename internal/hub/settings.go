@@ -61,10 +61,23 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 	return parseConfig(file)
 }
 
-// ApprovedRoot returns the project that a state folder last served, or "" if that is not known.
-func ApprovedRoot(state statedir.Dir) string {
+// Owner returns the project whose tasks and policy a state folder holds: the one that it last served,
+// unless there is none or that has moved, in which case it is root.
+func Owner(state statedir.Dir, root string) string {
 	file, _ := readApproved(state)
+	theirs, gone := os.Stat(file.Root)
+	if ours, err := os.Stat(root); gone != nil || err == nil && os.SameFile(ours, theirs) {
+		return root
+	}
 	return file.Root
+}
+
+// OwnStateFolder is the remedy for two projects that have one state folder.
+const OwnStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
+
+// NotServed refuses the project at root the hub of another.
+func NotServed(state statedir.Dir, owner, root string) error {
+	return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", state, owner, root, OwnStateFolder)
 }
 
 func readApproved(state statedir.Dir) (file api.ConfigFile, err error) {
