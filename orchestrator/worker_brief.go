@@ -47,7 +47,11 @@ func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, request bulleti
 		job.Context += section(part[1], strings.Join(lines, "\n"))
 	}
 	if c := job.Confine; c != nil && c.Output != "" && a.Resume == "" && t.Kind != workers.Gemma && t.Kind != workers.Hermes {
-		job.Context += section("Confidential data", "You have no network, and the project is read-only. Write files for it under "+c.Output+
+		bounds := "You have no network, and the project is read-only."
+		if !c.Isolated { // nothing but these words holds it back
+			bounds = "Do not use the network, and do not change the project."
+		}
+		job.Context += section("Confidential data", bounds+" Write files for it under "+c.Output+
 			" ($OYAKATA_OUTPUT_DIR), laid out as in the project; the operator copies them in. You may also write under: "+cmp.Or(strings.Join(c.Writable, ", "), "nothing else")+".")
 	}
 	if len(conflicts) > 0 {

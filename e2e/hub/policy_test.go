@@ -31,6 +31,7 @@ hooks: [{on: "*", run: "cat >> hook.log"}]
 security_policy:
   data_classification:
     - {type: personal_info, allowed_workers: [gemma, far], paths: ["data/customers/**"], detect: [card]}
+    - {type: sealed, allowed_workers: [vault]}
     - {type: traced, allowed_workers: [vault], withhold: false}
     - {type: public, allowed_workers: [echo, gemma]}
   isolation: off
@@ -163,6 +164,11 @@ func TestTheAuditHoldsNoTextAndSaysWhetherARunWasIsolated(t *testing.T) {
 	if product.Contains(t, trail, "patterns: changed", "detect: removed [card]", "not isolated"); strings.Contains(strings.ToLower(trail), strings.ToLower(secret)) {
 		t.Errorf("got %s", trail)
 	}
+}
+
+func TestAWorkerWithNoSandboxIsAskedToKeepToItsBounds(t *testing.T) {
+	p, _ := withPolicy(t, "")
+	product.Contains(t, p.Run("delegate", "-w", "vault", "--class", "sealed", "--wait", "echo"), "Do not use the network")
 }
 
 func TestALinkedFolderKeepsItsClass(t *testing.T) {
