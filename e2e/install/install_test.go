@@ -100,7 +100,7 @@ func TestEachWayOfInstalling(t *testing.T) {
 				return
 			}
 			pages := build(t, prefix+"/share", `gzip -cdf man/man1/*; ls bash-completion/completions zsh/* fish/* doc/oyakata/docs; bash -n bash-completion/completions/oyakata`)
-			product.Contains(t, pages, `.SS "oyakata node invite"`, `\-\-workspace`, `.SS "hermes run"`, ".TH start_master", "_oyakata", "hermes.fish", "nodes.md")
+			product.Contains(t, pages, `.SS "oyakata node invite"`, ".TP\n"+`\fB\&\-\-workspace string\fR`, `.SS "hermes run"`, ".TH start_master", "_oyakata", "hermes.fish", "nodes.md")
 		})
 	}
 }

@@ -17,19 +17,21 @@ help() {
   "bin/$@" --help
 }
 
-# describe PROGRAM [COMMAND...] prints a command's help as roff, and then that of each command under it.
+# describe PROGRAM [COMMAND...] prints the help of each command under one as roff.
 describe() {
-  printf '.SS "%s"\n.nf\n' "$*"
-  help "$@" | sed 's/\\/\\e/g; s/-/\\-/g; s/^/\\\&/'
-  echo .fi
   help "$@" | sed -n '/^Usage:/,/^Flags:/p' | sed -n '/^\(Usage\|Examples\|Aliases\):/,/^$/!s/^  \([a-z][a-z]*\)  *[A-Z].*/\1/p' | while read -r command; do
-    [ "$command" = help ] || [ "$command" = completion ] || [ "$command" = hermes ] || describe "$@" "$command"
+    case $command in help | completion | hermes) continue ;; esac
+    printf '.SS "%s"\n' "$* $command"
+    help "$@" "$command" | awk -f internal/dist/roff.awk
+    describe "$@" "$command"
   done
 }
 
 manual() {
-  printf '.TH %s 1 "" "%s"\n.SH NAME\n%s \\- %s\n.SH DESCRIPTION\n' "$1" "$(bin/oyakata --version)" "$1" "$2"
-  describe "$1"
+  printf '.TH %s 1 "" "%s"\n.nh\n.ad l\n.SH NAME\n%s \\- %s\n.SH DESCRIPTION\n' "$1" "$(bin/oyakata --version)" "$1" "$2"
+  help "$1" | awk -v top=1 -f internal/dist/roff.awk
+  describe "$1" | sed '1s/^/.SH COMMANDS\
+/'
   printf '.SH SEE ALSO\nThe manual, in share/doc/oyakata under the prefix at which this is installed.\n'
 }
 
