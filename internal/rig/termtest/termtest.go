@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync"
 	"syscall"
@@ -51,6 +52,7 @@ type Terminal struct {
 // command's process group is killed if it lingers, and a failed test logs the screen.
 func Start(t testing.TB, cmd *exec.Cmd) *Terminal {
 	t.Helper()
+	catchIgnored(syscall.SIGHUP, syscall.SIGINT)
 	blocking, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: Cols, Rows: Rows})
 	if err != nil {
 		t.Fatalf("start %s in a terminal: %v", cmd.Path, err)
@@ -84,6 +86,16 @@ func Start(t testing.TB, cmd *exec.Cmd) *Terminal {
 		group.Wait()
 	})
 	return term
+}
+
+// catchIgnored keeps children from inheriting the signals that this process ignores, as it does
+// under nohup or in a script's background: a caught signal has its default action after exec.
+func catchIgnored(signals ...os.Signal) {
+	for _, sig := range signals {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 }
 
 // nonBlocking replaces a PTY with a copy whose Close ends a Read.

@@ -2,6 +2,8 @@ package termtest_test
 
 import (
 	"os/exec"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -34,5 +36,22 @@ func TestHangupEndsTheCommand(t *testing.T) {
 	term.Hangup()
 	if code := term.Wait(); code != 129 {
 		t.Errorf("exit code %d, want 129 for SIGHUP", code)
+	}
+}
+
+func TestSignalsThatTheTestIgnoresStillEndTheCommand(t *testing.T) {
+	for sig, send := range map[syscall.Signal]func(*termtest.Terminal){
+		syscall.SIGHUP: (*termtest.Terminal).Hangup,
+		syscall.SIGINT: func(term *termtest.Terminal) { term.Type("\x03") },
+	} {
+		t.Run(sig.String(), func(t *testing.T) {
+			signal.Ignore(sig) // Start leaves it caught; Reset would have it ignored again
+			term := termtest.Start(t, exec.Command("sh", "-c", "echo ready; exec sleep 30"))
+			term.WaitFor("ready")
+			send(term)
+			if code, want := term.Wait(), 128+int(sig); code != want {
+				t.Errorf("exit code %d, want %d", code, want)
+			}
+		})
 	}
 }
