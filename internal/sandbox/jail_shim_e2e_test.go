@@ -70,6 +70,19 @@ func TestACancelledJailGetsItsGrace(t *testing.T) {
 	outside(t, dir, "test -f tidied; test $(wc -l < asked) = 1")
 }
 
+// A SIGTERM to the warden means that the whole tree has had one. Here the command sends it, so as to
+// end right behind it.
+func TestACommandThatEndsAtOnceCausesNoSecondSignal(t *testing.T) {
+	t.Parallel()
+	const script = `sh -c 'trap "echo >> asked" TERM; touch ready; sleep 0.6' &
+		until [ -e ready ]; do sleep 0.02; done; kill -TERM 1`
+	for range 5 {
+		dir := prepare(t, "", "")
+		inJail(t, sandbox.Jail{}, dir, map[string]bool{script: true})
+		outside(t, dir, "test ! -e asked")
+	}
+}
+
 func TestWhatAJailsCommandLeavesGetsItsGrace(t *testing.T) {
 	dir, wait := supervised(t, `(trap "" TERM; touch deaf; sleep 100) &`+"\n"+tidy+"until [ -e ready -a -e deaf ]; do sleep 0.02; done")
 	if exit := wait(); exit.Stop != "" || exit.Code == nil || *exit.Code != 0 {

@@ -6,15 +6,20 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// strayGrace is how long the processes that a command leaves have between SIGTERM and SIGKILL.
-const strayGrace = 5 * time.Second
+const (
+	// strayGrace is how long the processes that a command leaves have between SIGTERM and SIGKILL.
+	strayGrace = 5 * time.Second
+	// signalLag is how long after the command's end a SIGTERM to the whole tree may still be heard:
+	// signals reach a goroutine late, and a sender may come to the warden last.
+	signalLag = 250 * time.Millisecond
+)
 
 // ward is the jail's first process, whose end is the end of all the others. It opens the ports,
 // runs the command and reaps. Its goroutines end with it.
@@ -46,13 +51,14 @@ func ward(ports []string, program string, argv []string) (int, error) {
 	}
 	_, _ = unix.Write(controlFD, []byte{saysStarted, 0})
 	go obeyKeeper()
-	var terminated atomic.Bool
+	terminated := make(chan struct{})
+	noteTerminated := sync.OnceFunc(func() { close(terminated) })
 	go func() {
 		for sig := range signals {
 			if job {
 				_ = syscall.Kill(-pid, sig.(syscall.Signal))
 			} else if sig == syscall.SIGTERM {
-				terminated.Store(true)
+				noteTerminated()
 			}
 		}
 	}()
@@ -72,12 +78,21 @@ func ward(ports []string, program string, argv []string) (int, error) {
 			if code = exitCode(status); status.Signaled() {
 				_, _ = unix.Write(controlFD, []byte{saysSignaled, byte(status.Signal())})
 			}
-			if !terminated.Load() { // or they have had theirs, and are cleaning up
-				_, _ = syscall.Kill(-1, syscall.SIGTERM), syscall.Kill(-1, syscall.SIGCONT)
-			}
-			time.AfterFunc(strayGrace, func() { os.Exit(code) })
+			go endStrays(terminated, code)
 		}
 	}
+}
+
+// endStrays ends what the command has left, and the jail with it. If the tree was terminated, they
+// have had their SIGTERM, and a second would cut their clean-up short.
+func endStrays(terminated <-chan struct{}, code int) {
+	select {
+	case <-terminated:
+	case <-time.After(signalLag):
+		_, _ = syscall.Kill(-1, syscall.SIGTERM), syscall.Kill(-1, syscall.SIGCONT)
+	}
+	time.Sleep(strayGrace)
+	os.Exit(code)
 }
 
 // closeOnExec keeps from the command every descriptor but the first three, whoever left it open.
