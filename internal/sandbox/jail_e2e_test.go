@@ -153,6 +153,21 @@ func TestJailReadOnlyLeavesNothingOutside(t *testing.T) {
 	}
 }
 
+func TestJailStartsThoughSocketsGoAway(t *testing.T) {
+	dir := prepare(t, "", `printf '#!/bin/sh\nrm -f late; exec bwrap "$@"\n' > remover; chmod +x remover`)
+	for _, name := range []string{"early", "late", "staying"} {
+		serve(t, "unix", dir+"/"+name)
+	}
+	cmd := jailed(t, sandbox.Jail{ReadOnly: true}, dir, "/bin/sh", "-c", "echo ran; "+call(dir+"/staying"))
+	outside(t, dir, "rm early")
+	cmd.Args[3] = dir + "/remover" // in bubblewrap's place
+	// The command fails as bubblewrap does, and is not run again for it.
+	if out, err := cmd.Output(); string(out) != "ran\n" || cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("%v: %q", err, out)
+	}
+	outside(t, dir, "test ! -e late")
+}
+
 func TestJailOfflineReachesOnlyItsServers(t *testing.T) {
 	dir := prepare(t, "", "")
 	hub, other := serve(t, "tcp", "127.0.0.1:0"), serve(t, "tcp", "127.0.0.1:0")

@@ -28,6 +28,8 @@ const (
 	dialPatience = 10 * time.Second
 	// maxForwarded bounds the connections that one listener has open. More wait their turn.
 	maxForwarded = 256
+	// exitBwrapFailed is bubblewrap's exit code when it cannot build the jail.
+	exitBwrapFailed = 1
 )
 
 // endings are the signals that ask a command to end, and must not end its jail first.
@@ -42,10 +44,27 @@ func keep(servers, bwrap []string) (int, error) {
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-jail"), 0)
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, endings()...)
+	for bwrap = withoutGoneOutlets(bwrap); ; {
+		code, started, err := attend(servers, bwrap, asked)
+		if err != nil || started || code != exitBwrapFailed {
+			return code, err
+		}
+		fewer := withoutGoneOutlets(bwrap)
+		if len(fewer) == len(bwrap) {
+			return code, nil
+		}
+		fmt.Fprintln(os.Stderr, "oyakata: a socket went away while the sandbox started; starting it again")
+		bwrap = fewer
+	}
+}
+
+// attend runs bubblewrap once, and reports whether it came as far as the command.
+func attend(servers, bwrap []string, asked <-chan os.Signal) (code int, started bool, err error) {
 	process, control, err := startBwrap(bwrap)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
+	defer func() { _ = unix.Close(control) }()
 	ctx, stop := context.WithCancel(context.Background())
 	var forwarding sync.WaitGroup
 	var ending syscall.Signal
@@ -64,6 +83,7 @@ func keep(servers, bwrap []string) (int, error) {
 				forwarding.Go(func() { forward(ctx, listener, servers[number]) })
 			}
 		case saysStarted:
+			started = true
 			select {
 			case sig := <-asked: // perhaps before the command was there to hear it
 				_, _ = unix.Write(control, []byte{byte(sig.(syscall.Signal))})
@@ -77,12 +97,12 @@ func keep(servers, bwrap []string) (int, error) {
 	stop()
 	forwarding.Wait()
 	if err != nil {
-		return 0, err
+		return 0, started, err
 	}
 	if ending != 0 {
 		dieOf(ending)
 	}
-	return exitCode(state.Sys().(syscall.WaitStatus)), nil
+	return exitCode(state.Sys().(syscall.WaitStatus)), started, nil
 }
 
 func startBwrap(argv []string) (_ *os.Process, control int, err error) {

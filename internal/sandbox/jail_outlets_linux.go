@@ -49,3 +49,21 @@ func outlets(folders ...string) (found []string) {
 	slices.Sort(found)
 	return slices.Compact(found)
 }
+
+// outletMask is bubblewrap's arguments to mask an outlet. No other mask is spelled with "-try".
+func outletMask(path string) []string { return []string{"--ro-bind-try", os.DevNull, path} }
+
+// withoutGoneOutlets drops from bubblewrap's command line the masks of outlets that are there no
+// longer. Other programs remove theirs at any time, and bubblewrap fails on a missing one.
+func withoutGoneOutlets(bwrap []string) (kept []string) {
+	for len(bwrap) > 2 && bwrap[0] != "--" {
+		if mask := outletMask(bwrap[2]); slices.Equal(bwrap[:len(mask)], mask) {
+			if _, err := os.Lstat(bwrap[2]); missing(err) {
+				bwrap = bwrap[len(mask):]
+				continue
+			}
+		}
+		kept, bwrap = append(kept, bwrap[0]), bwrap[1:]
+	}
+	return append(kept, bwrap...)
+}

@@ -21,6 +21,7 @@ const (
 	shown
 	writable
 	maskedFolder
+	maskedOutlet
 	maskedFile
 )
 
@@ -85,7 +86,7 @@ func (j Jail) view(dir string, env []string) (*view, error) {
 		for _, path := range outlets(dir, variable(env, "HOME")) {
 			// A socket that Show names, or that is in a writable folder, is meant to be used.
 			if top := v.top(path); top.kind == machine || top.kind == shown && top.from == top.at && top.at != path {
-				v.layers = append(v.layers, layer{kind: maskedFile, at: path})
+				v.layers = append(v.layers, layer{kind: maskedOutlet, at: path})
 			}
 		}
 	}
@@ -248,6 +249,8 @@ func (v *view) arguments() []string {
 			args = append(args, "--ro-bind", l.from, l.at)
 		case writable:
 			args = append(args, "--bind", l.from, l.at)
+		case maskedOutlet:
+			args = append(args, outletMask(l.at)...)
 		case maskedFile:
 			args = append(args, "--ro-bind", os.DevNull, l.at) // a device cannot be opened there
 		case maskedFolder:
