@@ -85,7 +85,7 @@ func TestJailHidesFiles(t *testing.T) {
 			"mv data data2 || mv data/customers data/c || mv $PWD $PWD.2":                       false,
 			"test -w /proc/sys/kernel/core_pattern || find /dev -type b | grep .":               false,
 			"cat state/bin/tool && echo > state/tree/new && id -un && test -e /proc/$$/fd/2":    true,
-			"test -e /proc/$$/fd/3 -o -e /proc/$$/fd/4 -o -e /proc/$$/fd/5":                     false,
+			"test -e /proc/$$/fd/3 -o -e /proc/$$/fd/4 -o -e /proc/$$/fd/5 -o -e /proc/$$/fd/6": false,
 			"ln open data/open && rm data/open":                                                 true, // no boundary lies between
 			"bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc cat open":                true,
 			"bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc cat data/customers/a":    false,
@@ -158,14 +158,23 @@ func TestJailStartsThoughSocketsGoAway(t *testing.T) {
 	for _, name := range []string{"early", "late", "staying"} {
 		serve(t, "unix", dir+"/"+name)
 	}
-	cmd := jailed(t, sandbox.Jail{ReadOnly: true}, dir, "/bin/sh", "-c", "echo ran; "+call(dir+"/staying"))
+	cmd := jailed(t, sandbox.Jail{ReadOnly: true}, dir, "/bin/sh", "-c", "echo ran >&2; "+call(dir+"/staying"))
 	outside(t, dir, "rm early")
 	cmd.Args[3] = dir + "/remover" // in bubblewrap's place
 	// The command fails as bubblewrap does, and is not run again for it.
-	if out, err := cmd.Output(); string(out) != "ran\n" || cmd.ProcessState.ExitCode() != 1 {
+	if out, err := cmd.CombinedOutput(); string(out) != "ran\n" || cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("%v: %q", err, out)
 	}
 	outside(t, dir, "test ! -e late")
+}
+
+func TestAJailThatCannotBeBuiltSaysWhy(t *testing.T) {
+	dir := prepare(t, "", "mkdir shown")
+	cmd := jailed(t, sandbox.Jail{ReadOnly: true, Show: []sandbox.Bind{{From: dir + "/shown"}}}, dir, "/bin/true")
+	outside(t, dir, "rmdir shown")
+	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), dir+"/shown") {
+		t.Errorf("%v: %q", err, out)
+	}
 }
 
 func TestJailOfflineReachesOnlyItsServers(t *testing.T) {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -30,6 +31,7 @@ const (
 	maxForwarded = 256
 	// exitBwrapFailed is bubblewrap's exit code when it cannot build the jail.
 	exitBwrapFailed = 1
+	maxComplaints   = 64 << 10
 )
 
 // endings are the signals that ask a command to end, and must not end its jail first.
@@ -45,22 +47,26 @@ func keep(servers, bwrap []string) (int, error) {
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, endings()...)
 	for bwrap = withoutGoneOutlets(bwrap); ; {
-		code, started, err := attend(servers, bwrap, asked)
-		if err != nil || started || code != exitBwrapFailed {
-			return code, err
+		// Bubblewrap's words are held back, so that a start which is made again leaves no trace.
+		complaints, err := memoryFile("complaints", "")
+		if err != nil {
+			return 0, err
 		}
-		fewer := withoutGoneOutlets(bwrap)
-		if len(fewer) == len(bwrap) {
-			return code, nil
+		code, started, err := attend(servers, bwrap, complaints, asked)
+		if err == nil && !started && code == exitBwrapFailed {
+			if fewer := withoutGoneOutlets(bwrap); len(fewer) < len(bwrap) {
+				bwrap, _ = fewer, complaints.Close()
+				continue
+			}
 		}
-		fmt.Fprintln(os.Stderr, "oyakata: a socket went away while the sandbox started; starting it again")
-		bwrap = fewer
+		_, _ = io.Copy(os.Stderr, io.NewSectionReader(complaints, 0, maxComplaints))
+		return code, err
 	}
 }
 
 // attend runs bubblewrap once, and reports whether it came as far as the command.
-func attend(servers, bwrap []string, asked <-chan os.Signal) (code int, started bool, err error) {
-	process, control, err := startBwrap(bwrap)
+func attend(servers, bwrap []string, complaints *os.File, asked <-chan os.Signal) (code int, started bool, err error) {
+	process, control, err := startBwrap(bwrap, complaints)
 	if err != nil {
 		return 0, false, err
 	}
@@ -105,7 +111,7 @@ func attend(servers, bwrap []string, asked <-chan os.Signal) (code int, started 
 	return exitCode(state.Sys().(syscall.WaitStatus)), started, nil
 }
 
-func startBwrap(argv []string) (_ *os.Process, control int, err error) {
+func startBwrap(argv []string, complaints *os.File) (_ *os.Process, control int, err error) {
 	self, err := os.OpenFile(ownImage, unix.O_PATH, 0)
 	if err != nil {
 		return nil, 0, err
@@ -117,7 +123,7 @@ func startBwrap(argv []string) (_ *os.Process, control int, err error) {
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
-	files := []*os.File{os.Stdin, os.Stdout, os.Stderr, selfFD: self, controlFD: theirs}
+	files := []*os.File{os.Stdin, os.Stdout, complaints, selfFD: self, controlFD: theirs, stderrFD: os.Stderr}
 	if os.Getuid() == 0 {
 		passwd, err := standInPasswd()
 		if err != nil {
@@ -139,10 +145,6 @@ func startBwrap(argv []string) (_ *os.Process, control int, err error) {
 
 // standInPasswd gives root's name, home and shell to its number inside.
 func standInPasswd() (*os.File, error) {
-	fd, err := unix.MemfdCreate("passwd", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, err
-	}
 	users, _ := os.ReadFile("/etc/passwd")
 	var standIn string
 	for line := range strings.Lines(string(users)) {
@@ -151,9 +153,18 @@ func standInPasswd() (*os.File, error) {
 			standIn = strings.Join(fields, ":") + "\n"
 		}
 	}
-	file := os.NewFile(uintptr(fd), "passwd")
-	if _, err := file.WriteAt(append([]byte(standIn), users...), 0); err != nil {
-		return nil, fmt.Errorf("write its list of users: %w", err)
+	return memoryFile("passwd", standIn+string(users))
+}
+
+// memoryFile returns a file that is on no disk, open at its start.
+func memoryFile(name, content string) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("make its %s file: %w", name, err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if _, err := file.WriteAt([]byte(content), 0); err != nil {
+		return nil, errors.Join(fmt.Errorf("write its %s file: %w", name, err), file.Close())
 	}
 	return file, nil
 }

@@ -25,7 +25,8 @@ const (
 	// The descriptors that the keeper hands down.
 	selfFD    = 3 // this program, which need not be visible inside
 	controlFD = 4
-	passwdFD  = 5
+	stderrFD  = 5 // the command's; bubblewrap has one of its own
+	passwdFD  = 6
 
 	// rootStandIn is root's number inside. Under 0, nothing could make a sandbox of its own.
 	rootStandIn = "60999"

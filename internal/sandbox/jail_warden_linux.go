@@ -29,7 +29,7 @@ func ward(ports []string, program string, argv []string) (int, error) {
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-warden"), 0)
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // keeps its descriptors from the command
-	if err := closeOnExec(); err != nil {
+	if err := errors.Join(unix.Dup2(stderrFD, 2), closeOnExec()); err != nil {
 		return 0, err
 	}
 	signals := make(chan os.Signal, 8)
