@@ -79,6 +79,28 @@ func TestDelegatingCancellingAndStoppingEverything(t *testing.T) {
 	p.Expect(second, api.Cancelled, "")
 }
 
+// A browser reports that a dialog has closed a frame late, which on a busy machine is long enough for a click.
+func TestADialogOpensAgainRightAfterItCloses(t *testing.T) {
+	_, page := open(t, "")
+	for _, opener := range []string{"Stop all", "New task"} {
+		page.Click(opener)
+		for _, closing := range []string{`button("Back").click()`, `document.querySelector("dialog").requestClose()`, `dispatchEvent(new PopStateEvent("popstate"))`} {
+			if !browser.Eval[bool](page, `(async () => {
+				const button = name => [...document.querySelectorAll("button")].find(e => e.innerText.trim() == name)
+				`+closing+`
+				const closed = !document.querySelector("dialog[open]")
+				button("`+opener+`").click()
+				for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame)
+				return closed && !!document.querySelector("dialog[open]")
+			})()`) {
+				t.Errorf("a click on %q was lost after %s", opener, closing)
+				page.Click(opener)
+			}
+		}
+		page.Click("Back")
+	}
+}
+
 func TestAfterAHubRestartItCatchesUpWithNoGapOrRepeat(t *testing.T) {
 	p, page := open(t, "")
 	id := p.Shell(p.Gate("go")+"echo over > over", "--title", "Outlives the hub")

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useId, useRef } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useId, useRef } from "react";
+import { flushSync } from "react-dom";
 import { useWords } from "../words";
 import { Problem } from "./basics";
 
@@ -17,7 +18,11 @@ export function Dialog({ title, confirm, danger, act, onClose, children }: Props
   const w = useWords();
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
-  const close = () => dialog.current?.close();
+  // The close event comes a frame late: were the owner told only then, a click to open it again would be lost.
+  const close = () => {
+    dialog.current?.close();
+    flushSync(onClose);
+  };
   const action = useMutation({ mutationFn: act });
   useEffect(() => {
     if (dialog.current?.open) return;
@@ -25,13 +30,13 @@ export function Dialog({ title, confirm, danger, act, onClose, children }: Props
     dialog.current?.querySelector<HTMLElement>("textarea[required]")?.focus();
   }, []);
   // It belongs to the page that it was opened on.
+  const leave = useEffectEvent(close);
   useEffect(() => {
-    const leave = () => dialog.current?.close();
     addEventListener("popstate", leave);
     return () => removeEventListener("popstate", leave);
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={heading} onCancel={close} onClose={onClose}>
       <form
         onSubmit={(e) => {
           e.preventDefault();
