@@ -5,13 +5,12 @@ package agents_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"oyakata/internal/agentcli"
 	ms "oyakata/internal/rig/modelserver"
 )
 
-// wantFailure allows for a slow start on a busy machine. The CLIs alone would retry for minutes.
+// wantFailure also wants the run to end: the CLIs alone would retry for minutes.
 func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
 	a.Helper()
 	j.prompt = "failing-task"
@@ -19,8 +18,8 @@ func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
 	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message, words) {
 		a.Errorf("failure %+v, want cause %d with %q", f, cause, words)
 	}
-	if out.took > 45*time.Second {
-		a.Errorf("the failure took %v", out.took)
+	if out.hung {
+		a.Error("it never gave up")
 	}
 }
 

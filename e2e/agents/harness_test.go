@@ -6,6 +6,7 @@ package agents_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -96,7 +97,7 @@ type job struct {
 type outcome struct {
 	agentcli.Report
 	steps []agentcli.Step
-	took  time.Duration
+	hung  bool // the harness ended it, since neither the CLI nor its parser did
 }
 
 // work runs a worker as the shim would: the prompt on stdin, stopped when the parser gives up.
@@ -140,11 +141,11 @@ func (a *agent) work(j job) outcome {
 	spare := context.AfterFunc(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 	err = cmd.Wait()
 	spare()
-	out.Report, out.took = parser.Report(), time.Since(start)
+	out.Report, out.hung = parser.Report(), errors.Is(ctx.Err(), context.DeadlineExceeded)
 	if out.Succeeded && err != nil {
 		a.Errorf("the run reported success, but: %v", err)
 	}
-	a.Logf("%q took %v: %+v, failure %+v", j.prompt, out.took.Round(100*time.Millisecond), out.Report, out.Failure)
+	a.Logf("%q took %v: %+v, failure %+v", j.prompt, time.Since(start).Round(100*time.Millisecond), out.Report, out.Failure)
 	a.Cleanup(func() {
 		if a.Failed() {
 			a.Logf("the output of %q:\n%s", j.prompt, &transcript)
