@@ -10,13 +10,17 @@ import (
 	ms "oyakata/internal/rig/modelserver"
 )
 
-// wantFailure also wants the run to end: the CLIs alone would retry for minutes.
+// wantFailure also wants the run to end after a few tries: the CLIs alone would retry for minutes.
 func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
 	a.Helper()
 	j.prompt = "failing-task"
 	out := a.work(j)
 	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message, words) {
 		a.Errorf("failure %+v, want cause %d with %q", f, cause, words)
+	}
+	const mostTries = 12 // Qwen's three rounds of four
+	if asked := len(a.model.Requests()); asked > mostTries {
+		a.Errorf("it asked the model %d times", asked)
 	}
 	if out.hung {
 		a.Error("it never gave up")

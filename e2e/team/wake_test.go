@@ -183,10 +183,12 @@ func TestTheMenuOverEachCLI(t *testing.T) {
 		a.term.Type("a draft")
 		a.term.WaitFor("a draft")
 		var before string
-		for before != a.term.Screen() { // until it stands still
+		product.Eventually(t, "the screen to stand still", func() bool {
 			before = a.term.Screen()
 			time.Sleep(2 * time.Second)
-		}
+			// Gemini shows a hook for three seconds, however soon it ends.
+			return before == a.term.Screen() && !strings.Contains(before, "Executing Hook")
+		})
 		same := func(screen string) bool { return visible(screen) == visible(before) }
 		a.term.Type("\x03")
 		a.term.WaitFor("作業中")
