@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/agentcli"
+	"oyakata/internal/rig"
 	ms "oyakata/internal/rig/modelserver"
 )
 
@@ -50,7 +51,7 @@ func TestEmptyReply(t *testing.T) {
 
 func TestRefusedConnection(t *testing.T) {
 	eachCLI(t, func(a *agent) {
-		a.session.BaseURL = a.closedURL()
+		a.session.BaseURL = rig.ClosedURL(a)
 		a.wantFailure(job{sample: "refused"}, agentcli.CauseUnreachable, "connection")
 	})
 }

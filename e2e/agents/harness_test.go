@@ -231,10 +231,3 @@ func (a *agent) serveMCP(tool, instructions, bearer string) string {
 	})
 	return s.URL + "/mcp"
 }
-
-// closedURL is the address of a server that has stopped. On 127.0.0.1 another test could take its port.
-func (a *agent) closedURL() string {
-	s := httptest.NewServer(http.NotFoundHandler())
-	s.Close()
-	return strings.Replace(s.URL, "127.0.0.1", "127.0.0.2", 1)
-}

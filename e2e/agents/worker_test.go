@@ -40,7 +40,7 @@ func TestWorkerWritesAnswersAndResumes(t *testing.T) {
 		a.wantUsage(out.Usage, 3)
 
 		// The follow-up is at a lower level, with the hub down.
-		a.session.MCPURL = a.closedURL() + "/mcp"
+		a.session.MCPURL = rig.ClosedURL(a) + "/mcp"
 		second := a.model.On("second-task", ms.Write(a.path("later.txt"), "x\n"), ms.Say("again"))
 		next := a.answer(job{Permission: read, prompt: "second-task", resume: out.Session, sample: "denied"})
 		if !strings.Contains(second.Last().Body, "first-task") || next.Session != out.Session || next.Answer != "again" {

@@ -3,7 +3,6 @@
 package team_test
 
 import (
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -70,13 +69,8 @@ func TestEachWorkerWritesAtEditAndNotAtRead(t *testing.T) {
 
 func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
-		closed, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = closed.Close()
 		// The timeout turns minutes of silent retries into a wrong reason.
-		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}\nworkers: {nowhere: {kind: "+vendor+", model: m, base_url: 'http://"+closed.Addr().String()+"'}}")
+		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}\nworkers: {nowhere: {kind: "+vendor+", model: m, base_url: '"+rig.ClosedURL(t)+"'}}")
 		tm.model.On("unauthorised", model.Status(401))
 		tm.model.On("limited", model.Status(429))
 		tm.model.On("speechless", model.Empty())
