@@ -18,8 +18,11 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 	if err := o.allow(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
-	o.workspaces.Lock()
-	defer o.workspaces.Unlock()
+	unlock, err := o.lockWithAncestors(id)
+	if err != nil {
+		return api.Task{}, err
+	}
+	defer unlock()
 	t, err := o.board.Task(id)
 	if err != nil {
 		return api.Task{}, err

@@ -132,9 +132,7 @@ func (o *Orchestrator) direct(caller api.Caller, verb string, id int64, edit fun
 
 // Retry queues an ended task again, from the start: a new conversation and a new worktree, on its own worker or on another.
 func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
-	o.workspaces.Lock()
-	defer o.workspaces.Unlock()
-	return o.direct(caller, "retry tasks", id, func(c *change, t *bulletin.Task) error {
+	return o.directAndRequeue(caller, "retry tasks", id, func(c *change, t *bulletin.Task) error {
 		if !t.State.Ended() {
 			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
 		}

@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"oyakata/bulletin"
@@ -13,82 +15,165 @@ import (
 	"oyakata/policy"
 )
 
+// collectedMark is put in a task's folder just before gc takes the task off the board. A folder that
+// has neither a task nor this mark is an earlier board's, and is never removed.
+const collectedMark = "collected"
+
 // Collect removes the tasks that were done or cancelled long enough ago, with their logs. Tasks that
-// need review or have changes to accept stay.
-func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (removed api.Collected, err error) {
+// need review or have changes to accept stay, and so do those that another operation is busy with.
+func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected, error) {
 	if err := o.allow(caller, policy.Administer, "remove old tasks"); err != nil {
-		return removed, err
+		return api.Collected{}, err
 	}
 	if r.OlderThanSec < 0 {
-		return removed, api.Errorf(api.Invalid, "the age must not be negative")
+		return api.Collected{}, api.Errorf(api.Invalid, "the age must not be negative")
 	}
 	const century = 100 * 365 * 24 * 3600
 	age := time.Duration(min(r.OlderThanSec, century) * float64(time.Second))
-	o.workspaces.Lock()
-	defer o.workspaces.Unlock()
 	before := time.Now().Add(-age)
 	old, err := o.board.Removable(before)
 	if err != nil {
-		return removed, err
+		return api.Collected{}, err
 	}
 	sizes := map[int64]int64{}
 	for _, t := range old {
 		size := sizeOf(o.opts.State.Task(t.ID))
-		if err := o.removeTrees(&t, r.DryRun); err != nil {
-			o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a worktree, so its task stays")
-			continue
+		if r.DryRun || o.removeTrees(&t) {
+			sizes[t.ID] = size
 		}
-		sizes[t.ID] = size
 	}
-	// Listed before the commit, since a new task's folder may be made a moment before the task.
-	folders, err := os.ReadDir(o.opts.State.Tasks())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	removed, err := o.removeFromBoard(sizes, before, r.DryRun)
+	if err != nil || r.DryRun {
 		return removed, err
 	}
-	removed.Tasks = []int64{}
-	err = o.commit(func(c *change) error {
-		old, err := c.Removable(before) // less any that has gained a dependant meanwhile
+	return removed, o.removeCollectedFolders()
+}
+
+// removeTrees removes a task's worktrees, keeping the refs of any work that was never accepted. It
+// reports false if the task must stay: it is busy, has run again since it was listed, or git failed.
+func (o *Orchestrator) removeTrees(listed *bulletin.Task) bool {
+	if listed.Tree == 0 {
+		return true
+	}
+	unlock, _ := o.locks.tryLock(listed.ID)
+	if unlock == nil {
+		return false
+	}
+	defer unlock()
+	t, err := o.board.Task(listed.ID)
+	if err != nil || t.State != listed.State || t.Attempts != listed.Attempts {
+		return false
+	}
+	for n := 1; n <= t.Tree; n++ {
+		err = errors.Join(err, o.git.Remove(o.ctx, o.tree(t, n), true))
+	}
+	if err != nil {
+		o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a worktree, so its task stays")
+	}
+	return err == nil
+}
+
+// removeFromBoard removes those of the tasks in sizes that are still removable and not busy.
+func (o *Orchestrator) removeFromBoard(sizes map[int64]int64, before time.Time, dryRun bool) (api.Collected, error) {
+	removed := api.Collected{Tasks: []int64{}}
+	var unlocks []func()
+	defer func() {
+		for _, unlock := range unlocks {
+			unlock()
+		}
+	}()
+	err := o.commit(func(c *change) error {
+		old, err := c.Removable(before)
+		if err != nil {
+			return err
+		}
 		for _, t := range old {
-			if size, cleared := sizes[t.ID]; cleared {
-				removed.Tasks, removed.Bytes = append(removed.Tasks, t.ID), removed.Bytes+size
-				if t.Unmerged {
-					removed.Refs = append(removed.Refs, t.Ref)
-				}
+			size, cleared := sizes[t.ID]
+			if !cleared {
+				continue
+			}
+			unlock, _ := o.locks.tryLock(t.ID)
+			if unlock == nil {
+				continue
+			}
+			unlocks = append(unlocks, unlock)
+			removed.Tasks = append(removed.Tasks, t.ID)
+			removed.Bytes += size
+			if t.Unmerged {
+				removed.Refs = append(removed.Refs, t.Ref)
 			}
 		}
-		if err != nil || r.DryRun {
-			return err
+		if dryRun {
+			return nil
+		}
+		for _, id := range removed.Tasks {
+			_ = os.WriteFile(o.collectedMarkOf(id), nil, 0o600) // a task that never ran has no folder
 		}
 		return errors.Join(c.Remove(removed.Tasks), c.Prune(before))
 	})
 	if err != nil {
+		for _, id := range removed.Tasks {
+			_ = os.Remove(o.collectedMarkOf(id))
+		}
 		return api.Collected{}, err
 	}
-	if r.DryRun {
-		return removed, nil
-	}
-	return removed, o.removeOrphaned(folders)
+	return removed, nil
 }
 
-// removeTrees keeps the refs of any work that was never accepted.
-func (o *Orchestrator) removeTrees(t *bulletin.Task, dryRun bool) (err error) {
-	for n := 1; n <= t.Tree && !dryRun; n++ {
-		err = errors.Join(err, o.git.Remove(o.ctx, o.tree(t, n), true))
-	}
-	return err
+func (o *Orchestrator) collectedMarkOf(id int64) string {
+	return filepath.Join(o.opts.State.Task(id), collectedMark)
 }
 
-// removeOrphaned goes by the board, so it also finishes a gc that was interrupted.
-func (o *Orchestrator) removeOrphaned(folders []fs.DirEntry) (err error) {
-	for _, entry := range folders {
-		if id, notTask := strconv.ParseInt(entry.Name(), 10, 64); notTask == nil {
-			if _, missing := o.board.Task(id); api.CodeOf(missing) == api.NotFound && os.RemoveAll(o.opts.State.Task(id)) != nil {
-				// Again, since a shim that has just ended may have renamed its record meanwhile.
-				err = errors.Join(err, os.RemoveAll(o.opts.State.Task(id)))
-			}
+// removeCollectedFolders goes by the marks, so it also finishes a gc that was interrupted.
+func (o *Orchestrator) removeCollectedFolders() error {
+	ids, err := numberedEntries(o.opts.State.Tasks(), "")
+	for _, id := range ids {
+		if _, unmarked := os.Lstat(o.collectedMarkOf(id)); unmarked != nil {
+			continue
+		}
+		if _, missing := o.board.Task(id); api.CodeOf(missing) == api.NotFound {
+			err = errors.Join(err, removeMarkLast(o.opts.State.Task(id)))
 		}
 	}
 	return err
+}
+
+// removeMarkLast removes a task's folder, which stays marked for as long as anything else is in it.
+func removeMarkLast(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // another gc came first
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.Name() != collectedMark && os.RemoveAll(path) != nil {
+			// Again, since a shim that has just ended may have renamed its record meanwhile.
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+// numberedEntries returns, in ascending order, each N for which dir has an entry named prefix+N. A
+// folder that is missing has none.
+func numberedEntries(dir, prefix string) ([]int64, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var numbers []int64
+	for _, entry := range entries {
+		digits, found := strings.CutPrefix(entry.Name(), prefix)
+		n, notNumber := strconv.ParseInt(digits, 10, 48) // larger ones are no ids of ours, and would use them up
+		if found && notNumber == nil && n > 0 {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
 }
 
 func sizeOf(dir string) (total int64) {

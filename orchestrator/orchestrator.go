@@ -74,8 +74,7 @@ type Orchestrator struct {
 	runner workers.Runner
 	master *masterState
 	git    *worktree.Project
-	// workspaces keeps a task from running again while its worktree is merged or removed.
-	workspaces sync.Mutex
+	locks  taskLocks
 
 	trail trail
 	codes codes

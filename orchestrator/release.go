@@ -27,8 +27,8 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 	if err := o.noteRefusal(caller, id, "", policy.Allow(caller, policy.Administer, "release withheld results")); err != nil {
 		return api.Task{}, err
 	}
-	o.workspaces.Lock()
-	defer o.workspaces.Unlock()
+	unlock := o.locks.lock(id)
+	defer unlock()
 	t, err := o.board.Task(id)
 	switch {
 	case err != nil:

@@ -15,8 +15,6 @@ import (
 // a running agent by interrupting and resuming it, adds to a queued one's brief, and continues an
 // ended one as a new attempt.
 func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task, error) {
-	o.workspaces.Lock()
-	defer o.workspaces.Unlock()
 	reply := func(c *change, t *bulletin.Task) error {
 		if err := api.CheckText("reply", r.Text, api.MaxReply); err != nil {
 			return err
@@ -60,7 +58,7 @@ func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task,
 		}
 		return o.followUp(c, caller, t, a, r.Text)
 	}
-	return o.direct(caller, "reply to tasks", id, func(c *change, t *bulletin.Task) error {
+	return o.directAndRequeue(caller, "reply to tasks", id, func(c *change, t *bulletin.Task) error {
 		if err := reply(c, t); err != nil {
 			return err
 		}

@@ -1,0 +1,99 @@
+package orchestrator
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+)
+
+// taskLocks keep an ended task from running again, or being removed, while its files are merged,
+// released or deleted. The zero value is ready to use.
+type taskLocks struct {
+	mu   sync.Mutex
+	held map[int64]chan struct{} // closed when the task is unlocked
+}
+
+// lock takes all of the tasks at once. It holds none of them while it waits, so it can neither
+// deadlock nor make one task wait for another.
+func (l *taskLocks) lock(ids ...int64) (unlock func()) {
+	for {
+		unlock, freed := l.tryLock(ids...)
+		if unlock != nil {
+			return unlock
+		}
+		<-freed
+	}
+}
+
+// tryLock is lock without the wait. If a task is taken, unlock is nil, and freed is closed when that
+// task is unlocked.
+func (l *taskLocks) tryLock(ids ...int64) (unlock func(), freed <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range ids {
+		if taken := l.held[id]; taken != nil {
+			return nil, taken
+		}
+	}
+	if l.held == nil {
+		l.held = map[int64]chan struct{}{}
+	}
+	unlocked := make(chan struct{})
+	for _, id := range ids {
+		l.held[id] = unlocked
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for _, id := range ids {
+			delete(l.held, id)
+		}
+		close(unlocked)
+	}, nil
+}
+
+// lockWithAncestors locks a task and the unmerged tasks that it depends on, since accepting it merges
+// their changes too.
+func (o *Orchestrator) lockWithAncestors(id int64) (unlock func(), err error) {
+	ids := []int64{id}
+	for {
+		unlock = o.locks.lock(ids...)
+		ancestors, err := o.board.UnmergedAncestors(id)
+		if err != nil {
+			unlock()
+			return nil, err
+		}
+		locked := len(ids)
+		for _, ancestor := range ancestors {
+			if !slices.Contains(ids[:locked], ancestor.ID) {
+				ids = append(ids, ancestor.ID)
+			}
+		}
+		if len(ids) == locked {
+			return unlock, nil
+		}
+		unlock()
+	}
+}
+
+var errNeedsLock = errors.New("the task has ended, so this change needs its lock")
+
+// directAndRequeue is direct for an edit that may queue an ended task again. It takes the task's lock
+// only if the task has ended, so that an answer or a correction never waits for git.
+func (o *Orchestrator) directAndRequeue(caller api.Caller, verb string, id int64, edit func(*change, *bulletin.Task) error) (api.Task, error) {
+	task, err := o.direct(caller, verb, id, func(c *change, t *bulletin.Task) error {
+		if t.State.Ended() {
+			return errNeedsLock
+		}
+		return edit(c, t)
+	})
+	if !errors.Is(err, errNeedsLock) {
+		return task, err
+	}
+	unlock := o.locks.lock(id)
+	defer unlock()
+	return o.direct(caller, verb, id, edit)
+}
