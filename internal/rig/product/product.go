@@ -39,7 +39,7 @@ func Run(tests func() int) int {
 	dir, err := os.MkdirTemp("", "oyakata-bin-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
-		build := exec.Command("go", "build", "-o", dir+"/", "oyakata/cmd/...")
+		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/", "oyakata/cmd/...")
 		build.Stderr = os.Stderr
 		err = errors.Join(build.Run(), os.Chmod(dir, 0o755), os.Setenv(binVariable, dir))
 	}
