@@ -153,6 +153,9 @@ func (s *Settings) give(caller api.Caller, t *bulletin.Task, w workers.Worker, a
 	if err != nil {
 		return err
 	}
+	if access, err = accessAfterHandover(t, w, access); err != nil {
+		return err
+	}
 	if err := s.route(caller, t, w); err != nil {
 		return err
 	}
