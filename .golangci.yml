@@ -27,70 +27,70 @@ linters:
         leaves:
           list-mode: lax
           files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/outbox/*.go", "${base-path}/internal/parcel/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
-          allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
         config:
           list-mode: lax
           files: ["${base-path}/internal/config/*.go", "${base-path}/internal/plan/*.go", "!$test"]
-          allow: [oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         shim:
           list-mode: lax
           files: ["${base-path}/internal/shim/*.go", "!$test"]
-          allow: [oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         hooks:
           list-mode: lax
           files: ["${base-path}/hooks/*.go", "!$test"]
-          allow: [oyakata/hooks/internal, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks/internal, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         workers:
           list-mode: lax
           files: ["${base-path}/workers/*.go", "!$test"]
-          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/internal/runlog$, oyakata/internal/shim$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         gemma:
           list-mode: lax
           files: ["${base-path}/workers/gemma/*.go", "${base-path}/workers/gemma/**/*.go", "!$test"]
-          allow: [oyakata/workers/gemma/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/workers/gemma/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         hermes:
           list-mode: lax
           files: ["${base-path}/workers/hermes/*.go", "${base-path}/workers/hermes/**/*.go", "!$test"]
-          allow: [oyakata/workers/hermes/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/text$]
+          allow: [oyakata/workers/hermes/internal, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/yamlfile$, oyakata/internal/api$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         orchestrator:
           list-mode: lax
           files: ["${base-path}/orchestrator/*.go", "!$test"]
-          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/worktree$, oyakata/internal/outbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/worktree$, oyakata/internal/outbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         cluster:
           list-mode: lax
           files: ["${base-path}/internal/cluster/*.go", "!$test"]
-          allow: [oyakata/policy$, oyakata/workers$, oyakata/internal/parcel$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/policy$, oyakata/workers$, oyakata/internal/parcel$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         faces:
           list-mode: lax
           files: ["${base-path}/mcpserver/*.go", "${base-path}/web/*.go", "!$test"]
-          allow: [oyakata/orchestrator$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/orchestrator$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         hub:
           list-mode: lax
           files: ["${base-path}/internal/hub/*.go", "!$test"]
-          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/cluster$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/cluster$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         terminal:
           list-mode: lax
           files: ["${base-path}/internal/terminal/*.go", "${base-path}/internal/terminal/menu/*.go", "!$test"]
-          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/internal/client$, oyakata/internal/terminal/menu$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/internal/client$, oyakata/internal/terminal/menu$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/*.go", "!$test"]
-          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/workers/hermes$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/workers/hermes$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         main:
           list-mode: lax
           files: ["${base-path}/cmd/*/*.go", "!$test"]
-          allow: [oyakata/internal/cli$, oyakata/workers/hermes$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$]
+          allow: [oyakata/internal/cli$, oyakata/workers/hermes$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/git-pkgs/gitignore"
+
+	"oyakata/internal/gitrepo"
 )
 
 const (
@@ -65,57 +67,30 @@ func (r *ignoreRules) equal(other *ignoreRules) bool {
 	return r.dir == other.dir && r.text == other.text && r.under.equal(other.under)
 }
 
-// gitRepo locates a work tree and its git folder. The zero value is no repository.
-type gitRepo struct{ top, gitDir string }
+// gitRepo is a repository as a source of ignore rules. The zero value is no repository.
+type gitRepo gitrepo.Repo
 
-// gitRepoAt finds the repository whose top is dir. In a linked work tree or a submodule, .git is a
-// file that names the git folder.
-func gitRepoAt(dir string) (gitRepo, bool) {
-	dotGit := filepath.Join(dir, ".git")
-	if info, err := os.Stat(dotGit); err != nil {
-		return gitRepo{}, false
-	} else if info.IsDir() {
-		return gitRepo{dir, dotGit}, true
-	}
-	target, ok := strings.CutPrefix(readGitFile(dotGit, 0), "gitdir:")
-	if !ok {
-		return gitRepo{}, false
-	}
-	return gitRepo{dir, gitPointer(dir, target)}, true
-}
-
-func gitRepoAround(dir string) gitRepo {
-	for ; ; dir = filepath.Dir(dir) {
-		if repo, ok := gitRepoAt(dir); ok || dir == filepath.Dir(dir) {
-			return repo
-		}
-	}
-}
-
-func (g gitRepo) excludeFile() string {
-	common := gitPointer(g.gitDir, readGitFile(filepath.Join(g.gitDir, "commondir"), 0))
-	return filepath.Join(common, "info", "exclude")
-}
+func (g gitRepo) excludeFile() string { return filepath.Join(g.Common, "info", "exclude") }
 
 // rules are those that hold in the whole repository, under every .gitignore.
 func (g gitRepo) rules() *ignoreRules {
-	return globalIgnoreRules(g.top).with(g.top, readGitFile(g.excludeFile(), 0))
+	return globalIgnoreRules(g.Top).with(g.Top, readGitFile(g.excludeFile(), 0))
 }
 
 // inherited returns the rules that reach root from outside it, and the files that they come from.
 // A project that its repository ignores altogether is watched as if it were outside git.
 func (g gitRepo) inherited(root string) (*ignoreRules, []string) {
 	files := []string{globalIgnoreFile()}
-	if g.top == "" {
+	if g.Top == "" {
 		return globalIgnoreRules(root), files
 	}
 	rules, files := g.rules(), append(files, g.excludeFile())
-	dir := g.top
-	for name := range strings.FieldsFuncSeq(root[len(g.top):], func(r rune) bool { return r == '/' }) {
+	dir := g.Top
+	for name := range strings.FieldsFuncSeq(root[len(g.Top):], func(r rune) bool { return r == '/' }) {
 		rules, files = rules.withGitignore(dir), append(files, filepath.Join(dir, ".gitignore"))
 		dir = filepath.Join(dir, name)
 	}
-	if root != g.top && rules.ignores(root, true) {
+	if root != g.Top && rules.ignores(root, true) {
 		return globalIgnoreRules(root), files
 	}
 	return rules, files
@@ -123,10 +98,10 @@ func (g gitRepo) inherited(root string) (*ignoreRules, []string) {
 
 // busy reports whether git holds the index, as it does throughout a branch switch.
 func (g gitRepo) busy() bool {
-	if g.gitDir == "" {
+	if g.GitDir == "" {
 		return false
 	}
-	info, err := os.Lstat(filepath.Join(g.gitDir, "index.lock"))
+	info, err := os.Lstat(filepath.Join(g.GitDir, "index.lock"))
 	return err == nil && time.Since(info.ModTime()) < staleIndexLock
 }
 
@@ -141,15 +116,6 @@ func globalIgnoreFile() string {
 		config = filepath.Join(os.Getenv("HOME"), ".config")
 	}
 	return filepath.Join(config, "git", "ignore")
-}
-
-// gitPointer resolves a path that git wrote in a file in dir.
-func gitPointer(dir, text string) string {
-	target := strings.TrimSpace(text)
-	if filepath.IsAbs(target) {
-		return target
-	}
-	return filepath.Join(dir, target)
 }
 
 // readGitFile returns "" for anything but a readable, regular file, and never waits on a pipe.

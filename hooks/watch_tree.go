@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/fsnotify/fsnotify"
+
+	"oyakata/internal/gitrepo"
 )
 
 // fileTree keeps a watch on, and a reading of, every folder that matters. Its keys are paths
@@ -164,7 +166,8 @@ func pathDepth(rel string) int {
 }
 
 func (t *fileTree) readInherited() {
-	t.repo = gitRepoAround(t.root)
+	repo, _ := gitrepo.Around(t.root)
+	t.repo = gitRepo(repo)
 	rules, files := t.repo.inherited(t.root)
 	if !rules.equal(t.inherited) {
 		t.inherited = rules
@@ -271,8 +274,8 @@ func (t *fileTree) rulesIn(rel string) *ignoreRules {
 	if rel == "." {
 		return t.inherited.withGitignore(dir)
 	}
-	if repo, ok := gitRepoAt(dir); ok {
-		return repo.rules().withGitignore(dir) // outer rules stop at a nested repository
+	if repo, ok := gitrepo.At(dir); ok {
+		return gitRepo(repo).rules().withGitignore(dir) // outer rules stop at a nested repository
 	}
 	return t.folders[path.Dir(rel)].rules.withGitignore(dir)
 }

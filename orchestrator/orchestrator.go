@@ -29,6 +29,9 @@ type Options struct {
 	Credential string // the operator's token, from which all others derive
 	Log        zerolog.Logger
 	Remote     Remote // needed once there is a Cluster
+	// Moved reports whether Root no longer leads to the project. From then on every change is refused,
+	// so that no task starts or ends in the wrong folder. It may be nil.
+	Moved func() bool
 }
 
 // Settings are what the operator approved. They are replaced whole, never changed.

@@ -47,7 +47,7 @@ func (o *Orchestrator) commit(edit func(*change) error) error {
 	defer runtime.Gosched() // what it starts goes before the answer, on the thread that is awake
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.ctx.Err() != nil {
+	if o.ctx.Err() != nil || o.opts.Moved != nil && o.opts.Moved() {
 		return api.Errorf(api.Unavailable, "the hub is stopping: try again")
 	}
 	if err := o.obeyBrakeLocked(); err != nil {

@@ -8,9 +8,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/client"
-	"oyakata/internal/config"
 	"oyakata/internal/hub"
-	"oyakata/internal/statedir"
 )
 
 const (
@@ -31,39 +29,17 @@ func agentVariables() string {
 
 // advise adds to a hub's error a likely cause that only this side can see.
 func (a *app) advise(err error) error {
-	switch code := api.CodeOf(err); {
-	case err == nil || os.Getenv(api.EnvTaskID) != "":
-	case agentVariables() != "":
-		if code == api.Unauthorized || errors.Is(err, client.ErrNoHub) {
-			return fmt.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents) //nolint:staticcheck // sentences
-		}
-	case code == api.Invalid || code == api.Refused:
-		if p, lost := a.project(); lost == nil {
-			if cfg, _, mistake := p.load(); mistake == nil && p.hasHub() && len(p.pending(cfg)) > 0 {
-				return fmt.Errorf("%w\nAGENT.yaml has changed since the hub read it: run `oyakata reload`", err)
-			}
-		}
+	rejected := api.CodeOf(err) == api.Unauthorized || errors.Is(err, client.ErrNoHub)
+	if rejected && agentVariables() != "" && os.Getenv(api.EnvTaskID) == "" {
+		return fmt.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents) //nolint:staticcheck // sentences
 	}
 	return err
-}
-
-func (p project) hasHub() bool {
-	running, _ := statedir.Locked(p.state.HubLock()) // an unusable folder has none
-	return running
-}
-
-// pending lists the changes in cfg that the operator has yet to approve.
-func (p project) pending(cfg *config.Config) []string {
-	if approved, _ := hub.Approved(p.state); approved != nil && p.otherOwner() == "" {
-		return config.Changes(approved, cfg)
-	}
-	return nil
 }
 
 // otherOwner returns the project whose state folder this is, if OYAKATA_STATE_DIR has given it to
 // two. A project that has moved, a subfolder and a task's worktree are not another project.
 func (p project) otherOwner() string {
-	owner := hub.Owner(p.state, p.root)
+	owner := p.state.Owner(p.root)
 	if owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {
 		return ""
 	}

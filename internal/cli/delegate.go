@@ -117,7 +117,7 @@ func (a *app) fromRoot(paths []string) []string {
 
 func (a *app) completeWorkers(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	if p, err := a.project(); err == nil {
-		if cfg, _, err := p.load(); err == nil {
+		if cfg, err := p.inForce(); err == nil {
 			for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
 				if w.Problem == "" {
 					names = append(names, w.Name)

@@ -49,6 +49,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.changesHandled = true // the report lists them
 		var c checkup
 		running := a.visitHub(ctx)
 		cfg := c.config(p)

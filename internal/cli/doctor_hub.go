@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 
 	"oyakata/internal/api"
 	"oyakata/internal/config"
@@ -50,10 +49,6 @@ func (c *checkup) hub(p project, cfg *config.Config, v hubVisit) {
 		c.add("hub", "ok", "pid %d at %s", v.PID, v.URL)
 	}
 	if !v.Running || cfg == nil {
-		return
-	}
-	if pending := p.pending(cfg); len(pending) > 0 {
-		c.add("hub", "warn", "these changes to AGENT.yaml take effect with `oyakata reload`:\n%s", strings.Join(pending, "\n"))
 		return
 	}
 	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {

@@ -13,12 +13,30 @@ import (
 	"oyakata/internal/text"
 )
 
-// config returns nil if AGENT.yaml has a mistake.
+// config checks AGENT.yaml, and returns the configuration in force, or nil if there is none. The other
+// checks run the programs and call the servers that it names, so they must not use an unapproved file.
 func (c *checkup) config(p project) *config.Config {
+	cfg := c.configFile(p)
+	if cfg != nil {
+		if pending := p.pending(cfg); len(pending) > 0 {
+			c.add("config", "warn", "these changes to AGENT.yaml take effect with `oyakata reload`, and are checked after that:\n%s", strings.Join(pending, "\n"))
+		}
+	}
+	inForce, err := p.inForce()
+	if err != nil && cfg != nil {
+		c.failWith("config", err)
+	}
+	return inForce
+}
+
+// configFile returns nil if AGENT.yaml has a mistake.
+func (c *checkup) configFile(p project) *config.Config {
 	cfg, _, err := p.load()
 	switch name := filepath.Base(p.config); {
 	case err != nil:
 		c.fail("config", exitUsage, err)
+	case p.config == "" && p.hadFile(p.root):
+		c.add("config", "note", "there is no AGENT.yaml in %s any more", p.root)
 	case p.config == "":
 		c.add("config", "note", "no AGENT.yaml, so the defaults apply in %s; `oyakata init` writes one", p.root)
 		for _, stray := range config.Strays(p.root) {

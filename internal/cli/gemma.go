@@ -63,7 +63,11 @@ func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err 
 	if err != nil {
 		return job, nil, err
 	}
-	cfg, _, err := p.load()
+	if err := p.approveFirst(); err != nil {
+		return job, nil, err
+	}
+	a.noteWaitingChanges(p)
+	cfg, err := p.inForce()
 	if err != nil {
 		return job, nil, err
 	}

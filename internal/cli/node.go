@@ -97,7 +97,8 @@ func (a *app) joinCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, _, err := p.load()
+		a.noteWaitingChanges(p)
+		cfg, err := p.inForce()
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,9 @@ type app struct {
 	json         bool
 	running      bool // past the parsing of the command line
 	clients      []*client.Client
+
+	changesHandled bool // changes to AGENT.yaml need no further notice
+	changesShown   bool // the operator has just read and confirmed them
 }
 
 func (a *app) close() {
@@ -31,14 +34,28 @@ type project struct {
 	root   string
 	config string // AGENT.yaml, or ""
 	state  statedir.Dir
+	finder *statedir.Finder
 }
 
 func (a *app) project() (p project, err error) {
-	if p.root, p.config, err = config.Find(cmp.Or(a.dir, ".")); err != nil {
+	if p.finder, err = statedir.NewFinder(); err != nil {
+		return p, err
+	}
+	if p.root, p.config, err = config.Find(cmp.Or(a.dir, "."), p.hadFile); err != nil {
 		return p, api.Errorf(api.Invalid, "%v", err)
 	}
-	p.state, err = statedir.For(p.root)
-	return p, err
+	p.state = p.finder.For(p.root)
+	return p, nil
+}
+
+// hadFile reports whether folder is a project whose approved configuration came from a file.
+func (p project) hadFile(folder string) bool {
+	state, found := p.finder.Existing(folder)
+	if !found {
+		return false
+	}
+	approved, err := hub.Approved(state)
+	return err != nil || approved != nil && approved.Path != ""
 }
 
 // load reads the project's AGENT.yaml, also in the form that a hub takes.
@@ -61,8 +78,8 @@ func operatorOnly(verb string) error {
 	return nil
 }
 
-// connect returns a client of the hub. For the operator it starts one when there is none, with
-// AGENT.yaml as it now is; tune can change that.
+// connect returns a client of the hub. It starts one when there is none, on the approved
+// configuration; tune can change that.
 func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 	opts := client.Options{URL: os.Getenv(api.EnvURL), Token: os.Getenv(api.EnvToken), Approved: a.showChanges}
 	if opts.URL == "" || opts.Token == "" {
@@ -70,9 +87,13 @@ func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		opts.Root, opts.State = hub.Owner(p.state, p.root), p.state
+		opts.Root, opts.State = p.state.Owner(p.root), p.state
 		if !isAgent() && opts.Root == p.root { // neither an agent nor another folder approves anything
-			opts.Config = func() (*api.ConfigFile, error) { _, file, err := p.load(); return file, err }
+			opts.Config = p.firstApproval
+			a.noteWaitingChanges(p)
+			if p.state.HasMoved(p.root) {
+				_ = p.state.RecordProject(p.root) // for a hub that cannot see where its folder went; it records the move too
+			}
 		}
 	}
 	for _, f := range tune {
@@ -86,8 +107,10 @@ func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 func noStart(o *client.Options) { o.NoStart = true }
 
 func (a *app) showChanges(c api.Changes) {
-	for _, change := range c.Changes {
-		a.note("AGENT.yaml changed: %s", change)
+	if !a.changesShown {
+		for _, change := range c.Changes {
+			a.note("AGENT.yaml changed: %s", change)
+		}
 	}
 	for _, warning := range c.Warnings {
 		a.note("warning: %s", warning)

@@ -39,8 +39,10 @@ func (a *app) stopCommand() *cobra.Command {
 	})
 }
 
-// approve hands AGENT.yaml and this environment to the hub, starting one if need be.
+// approve hands AGENT.yaml and this environment to the hub, starting one if need be. With a nil file,
+// the hub keeps the approved copy.
 func (a *app) approve(ctx context.Context, file *api.ConfigFile) (*client.Client, api.Changes, error) {
+	a.changesHandled = true
 	var atStart api.Changes
 	c, err := a.connect(func(o *client.Options) {
 		o.Config = func() (*api.ConfigFile, error) { return file, nil }

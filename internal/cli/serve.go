@@ -33,14 +33,18 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		opts.Root, opts.State, opts.Log, opts.Start.Env = p.root, p.state, a.err, api.Environ()
-		if _, none := os.Stat(p.state.Approved()); !approved || none != nil {
-			if _, opts.Start.Config, err = p.load(); err != nil {
-				return err
-			}
+		if approved {
+			a.noteWaitingChanges(p)
+			opts.Start.Config, err = p.firstApproval()
+		} else {
+			_, opts.Start.Config, err = a.confirmConfig(ctx, p)
 		}
-		opts.Ready = func(url string, changes api.Changes) {
+		if err != nil {
+			return err
+		}
+		opts.Ready = func(root, url string, changes api.Changes) {
 			a.showChanges(changes)
-			a.note("serving %s at %s (MCP at %[2]s/mcp)", p.root, url)
+			a.note("serving %s at %s (MCP at %[2]s/mcp)", root, url)
 		}
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed log pipe must not end the hub
 		for try := 1; ; try++ {
@@ -52,7 +56,7 @@ func (a *app) serveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&opts.Listen, "listen", "", "a loopback `ADDR` (default: the project's remembered port)")
 	cmd.Flags().BoolVar(&opts.UntilIdle, "until-idle", false, "exit when there is no client and no work")
-	cmd.Flags().BoolVar(&approved, "approved", false, "use the AGENT.yaml last approved, as an automatic restart must")
+	cmd.Flags().BoolVar(&approved, "approved", false, "use the AGENT.yaml last approved, without asking about changes")
 	return cmd
 }
 
@@ -77,7 +81,7 @@ func (a *app) hubCommand() *cobra.Command {
 			return err
 		}
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP) // the client may have gone
-		opts.Ready = func(_ string, changes api.Changes) {
+		opts.Ready = func(_, _ string, changes api.Changes) {
 			if f, err := os.OpenFile(filepath.Join(args[1], "crash.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 				_, _ = debug.SetCrashOutput(f, debug.CrashOptions{}), f.Close()
 			}

@@ -62,7 +62,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	cfg, file, err := p.load()
+	cfg, file, err := a.confirmConfig(ctx, p)
 	if err != nil {
 		return err
 	}

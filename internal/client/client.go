@@ -34,8 +34,8 @@ type Options struct {
 	Token string
 	Root  string
 	State statedir.Dir
-	// Config reads AGENT.yaml for a hub that this command starts. If nil, and for any later
-	// restart, the hub uses the copy last approved.
+	// Config gives the AGENT.yaml to approve in a hub that this command starts. If it is nil or gives
+	// nil, and for any later restart, the hub uses the copy last approved.
 	Config func() (*api.ConfigFile, error)
 	// Approved is told what such a start changed.
 	Approved func(api.Changes)

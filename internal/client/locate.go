@@ -104,7 +104,7 @@ func (c *Client) startLocked(ctx context.Context) (err error) {
 	}
 	keepDescriptorsPrivate()
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{"oyakata", api.HubCommand, c.opts.Root, string(c.opts.State)},
+		Path: self, Args: []string{"oyakata", api.HubCommand, c.opts.State.Owner(c.opts.Root), string(c.opts.State)},
 		Dir: "/", Stdin: bytes.NewReader(request), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	report, err := cmd.StdoutPipe()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/gitrepo"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -27,27 +28,26 @@ var strayName = text.Regexp(`(?i)\.ya?ml$|^\.?(agent|oyakata)`)
 // root has its symbolic links resolved.
 //
 // The file is the first of these in dir or the nearest parent: AGENT.yaml, an AGENT.md with
-// front matter, or a near miss such as AGENT.yml. Without one, path is "" and root is the top
-// of the enclosing git work tree, or else dir. Find fails only when dir is no folder.
-func Find(dir string) (root, path string, err error) {
+// front matter, or a near miss such as AGENT.yml. A folder for which hadFile is true ends the
+// search as a file would, with path "": removing the file must not dissolve a project, and its
+// policy with it. Otherwise path is "" and root is the top of the enclosing git work tree, or else
+// dir. Find fails only when dir is no folder.
+func Find(dir string, hadFile func(folder string) bool) (root, path string, err error) {
 	if dir, err = resolve(dir); err != nil {
 		return "", "", fmt.Errorf("find the project: %w", err)
 	}
 	for at := dir; ; at = filepath.Dir(at) {
-		if path := fileIn(at); path != "" {
+		if path := fileIn(at); path != "" || hadFile(at) {
 			return at, path, nil
-		}
-		if root == "" && exists(filepath.Join(at, ".git")) {
-			root = at
 		}
 		if at == filepath.Dir(at) {
 			break
 		}
 	}
-	if root == "" {
-		root = dir
+	if repo, found := gitrepo.Around(dir); found {
+		return repo.Top, "", nil
 	}
-	return root, "", nil
+	return dir, "", nil
 }
 
 func resolve(dir string) (string, error) {

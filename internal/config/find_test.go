@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,11 +21,17 @@ func tree(t *testing.T, files map[string]string) string {
 		t.Fatal(err)
 	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(top, name), []byte(text), 0o600); err != nil {
+		path := filepath.Join(top, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	return top
+}
+
+func hadFile(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "had-file"))
+	return err == nil
 }
 
 func TestFind(t *testing.T) {
@@ -34,19 +41,21 @@ func TestFind(t *testing.T) {
 		files      files
 		root, path string
 	}{
-		"no file":                 {nil, "a/b", ""},
-		"git work tree":           {files{".git": "", "a/.git": "gitdir: x"}, "a", ""},
-		"nearest parent":          {files{"AGENT.yaml": "", "a/AGENT.yaml": ""}, "a", "a/AGENT.yaml"},
-		"above a work tree":       {files{"AGENT.yaml": "", "a/.git": ""}, "", "AGENT.yaml"},
-		"broken file":             {files{"a/AGENT.yaml": "\x00[:"}, "a", "a/AGENT.yaml"},
-		"YAML before Markdown":    {files{"a/AGENT.yaml": "", "a/AGENT.md": ours}, "a", "a/AGENT.yaml"},
-		"front matter":            {files{"AGENT.yaml": "", "a/AGENT.md": "\ufeff---\r\nbad: [\r\n---\r\n"}, "a", "a/AGENT.md"},
-		"unopened front matter":   {files{"a/AGENT.md": ours + "---\nNotes"}, "a", "a/AGENT.md"},
-		"another tool's Markdown": {files{"AGENT.yaml": "", "a/AGENT.md": "# Rules\nBe kind.\n---\nMore"}, "", "AGENT.yaml"},
-		"AGENT.yml":               {files{"a/AGENT.yml": ""}, "a", "a/AGENT.yml"},
-		"Notepad's suffix":        {files{"a/AGENT.yaml.txt": ours}, "a", "a/AGENT.yaml.txt"},
-		"lower case":              {files{"a/agent.yaml": "master_agnet: codex"}, "a", "a/agent.yaml"},
-		"another tool's YAML":     {files{"AGENT.yaml": "", "a/agent.yaml": "kind: Pod"}, "", "AGENT.yaml"},
+		"no file":                      {nil, "a/b", ""},
+		"git work tree":                {files{"a/.git/HEAD": "ref: refs/heads/main", "a/.git/objects/x": "", "a/.git/refs/x": ""}, "a", ""},
+		"a .git that is no repository": {files{"a/.git/x": ""}, "a/b", ""},
+		"a file that was removed":      {files{"AGENT.yaml": "", "a/had-file": ""}, "a", ""},
+		"nearest parent":               {files{"AGENT.yaml": "", "a/AGENT.yaml": ""}, "a", "a/AGENT.yaml"},
+		"above a work tree":            {files{"AGENT.yaml": "", "a/.git": ""}, "", "AGENT.yaml"},
+		"broken file":                  {files{"a/AGENT.yaml": "\x00[:"}, "a", "a/AGENT.yaml"},
+		"YAML before Markdown":         {files{"a/AGENT.yaml": "", "a/AGENT.md": ours}, "a", "a/AGENT.yaml"},
+		"front matter":                 {files{"AGENT.yaml": "", "a/AGENT.md": "\ufeff---\r\nbad: [\r\n---\r\n"}, "a", "a/AGENT.md"},
+		"unopened front matter":        {files{"a/AGENT.md": ours + "---\nNotes"}, "a", "a/AGENT.md"},
+		"another tool's Markdown":      {files{"AGENT.yaml": "", "a/AGENT.md": "# Rules\nBe kind.\n---\nMore"}, "", "AGENT.yaml"},
+		"AGENT.yml":                    {files{"a/AGENT.yml": ""}, "a", "a/AGENT.yml"},
+		"Notepad's suffix":             {files{"a/AGENT.yaml.txt": ours}, "a", "a/AGENT.yaml.txt"},
+		"lower case":                   {files{"a/agent.yaml": "master_agnet: codex"}, "a", "a/agent.yaml"},
+		"another tool's YAML":          {files{"AGENT.yaml": "", "a/agent.yaml": "kind: Pod"}, "", "AGENT.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			top := tree(t, tt.files)
@@ -54,7 +63,7 @@ func TestFind(t *testing.T) {
 			if err := os.Symlink(filepath.Join(top, "a", "b"), link); err != nil {
 				t.Fatal(err)
 			}
-			root, path, err := config.Find(link)
+			root, path, err := config.Find(link, hadFile)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -67,7 +76,7 @@ func TestFind(t *testing.T) {
 func TestFindNeedsAFolder(t *testing.T) {
 	top := tree(t, map[string]string{"file": ""})
 	for _, name := range []string{"file", "missing"} {
-		if _, _, err := config.Find(filepath.Join(top, name)); err == nil {
+		if _, _, err := config.Find(filepath.Join(top, name), hadFile); err == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}

@@ -25,7 +25,7 @@ func Template(found []string) string {
 }
 
 const template = `# oyakata's settings for this project. Every key is optional.
-# After a change, run "oyakata reload" or start again.
+# After a change, run "oyakata reload" or start again and confirm it.
 
 # The agent that you talk to. auto takes the first agent CLI found, or else a shell.
 # %s

@@ -5,7 +5,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -51,8 +50,8 @@ type Options struct {
 	UntilIdle bool
 	OnDemand  bool
 	Log       io.Writer // gets a copy of the central log; may be nil
-	// Ready is called once requests are served.
-	Ready func(url string, changes api.Changes)
+	// Ready is called once requests are served, and again each time the project's folder has moved.
+	Ready func(root, url string, changes api.Changes)
 }
 
 type hub struct {
@@ -61,6 +60,10 @@ type hub struct {
 	log  zerolog.Logger
 	o    *orchestrator.Orchestrator
 	stop context.CancelFunc
+
+	folder  *statedir.Folder
+	movedTo atomic.Pointer[string] // set when the hub stops in order to follow the folder
+	env     [][]byte               // as last handed over
 
 	cluster *cluster.Hub
 	meeting cluster.Config // as last approved
@@ -71,12 +74,13 @@ type hub struct {
 }
 
 // Run runs the project's hub until ctx ends, it is told to stop, or it is idle. If there is one
-// already, the error is an api.Conflict. Workers outlive it.
+// already, the error is an api.Conflict. Workers outlive it. If the project's folder is moved or
+// replaced, the hub starts again on the folder as it now is.
 func Run(ctx context.Context, opts Options) (err error) {
 	if err := cmp.Or(CheckBuild(), opts.State.Create()); err != nil {
 		return err
 	}
-	if owner := Owner(opts.State, opts.Root); owner != opts.Root {
+	if owner := opts.State.Owner(opts.Root); owner != opts.Root {
 		return NotServed(opts.State, owner, opts.Root)
 	}
 	lock, err := statedir.Lock(opts.State.HubLock())
@@ -93,13 +97,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 	returnLargeBlocks()
 	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
 	defer func() { _ = file.Close() }()
-	h := &hub{opts: opts, log: newLogger(file, opts.Log)}
-	ctx, h.stop = context.WithCancel(ctx)
-	defer h.stop()
-	if err = h.run(ctx); err != nil {
-		h.log.Error().Err(err).Msg("hub failed")
+	logger := newLogger(file, opts.Log)
+	for {
+		h := &hub{opts: opts, log: logger}
+		if err = h.run(ctx); err != nil {
+			logger.Error().Err(err).Msg("hub failed")
+			return err
+		}
+		root := h.movedTo.Load()
+		if root == nil || ctx.Err() != nil {
+			return nil
+		}
+		logger.Info().Str("was", opts.Root).Str("project", *root).Msg("the project's folder was moved or replaced")
+		opts.Root, opts.Start = *root, api.Reload{Env: h.env}
 	}
-	return err
 }
 
 func newLogger(file, echo io.Writer) zerolog.Logger {
@@ -112,6 +123,10 @@ func newLogger(file, echo io.Writer) zerolog.Logger {
 }
 
 func (h *hub) run(ctx context.Context) (err error) {
+	ctx, h.stop = context.WithCancel(ctx)
+	defer h.stop()
+	h.folder = statedir.OpenFolder(h.opts.Root)
+	defer h.folder.Close()
 	credential, err := prepareState(h.opts.State)
 	if err != nil {
 		return err
@@ -125,11 +140,14 @@ func (h *hub) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := h.opts.State.RecordProject(h.opts.Root); err != nil { // on a full disk, the old record will do
+		h.log.Warn().Err(err).Msg("cannot record where the project is")
+	}
 	if h.cluster, err = cluster.NewHub(h.opts.State, h.log); err != nil {
 		return err
 	}
 	settings.Cluster.Nodes = h.cluster.Nodes(h.meeting)
-	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log, Remote: h.cluster}, settings)
+	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log, Remote: h.cluster, Moved: h.moved}, settings)
 	if err != nil {
 		return err
 	}
@@ -147,7 +165,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
-	h.opts.Ready(h.url, changes)
+	h.opts.Ready(h.opts.Root, h.url, changes)
 
 	err = h.stay(ctx, failed)
 	h.o.Halt()
@@ -183,9 +201,8 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		return orchestrator.Settings{}, changes, err
 	}
 	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
-		data, _ := json.Marshal(r.Config)
-		if err := statedir.WriteFile(h.opts.State.Approved(), data); err != nil {
-			return orchestrator.Settings{}, changes, fmt.Errorf("cannot keep the approved configuration: %w", err)
+		if err := Approve(h.opts.State, r.Config); err != nil {
+			return orchestrator.Settings{}, changes, err
 		}
 		if old != nil {
 			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
@@ -198,7 +215,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 	}
 	s := settings(cfg, env, h.opts.Root)
 	s.Isolated, s.Audit.Changes = isolation.On, changes.Changes
-	h.meeting = clusterConfig(cfg, h.opts.Root)
+	h.meeting, h.env = clusterConfig(cfg, h.opts.Root), r.Env
 	return s, changes, nil
 }
 

@@ -2,11 +2,14 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
 	"runtime/debug"
 	"time"
+
+	"oyakata/internal/api"
 )
 
 const (
@@ -23,6 +26,12 @@ func (h *hub) counting(next http.Handler) http.Handler {
 		h.requests.Add(1)
 		h.served.Add(1)
 		defer h.requests.Add(-1)
+		if h.moved() {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusServiceUnavailable)
+			_ = json.NewEncoder(w).Encode(api.Error{Code: api.Unavailable, Message: "the hub is following the project's folder, which has moved: try again"})
+			return
+		}
 		next.ServeHTTP(w, r)
 	})
 }
@@ -43,6 +52,9 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
 			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
 		}
+		if h.moved() {
+			return nil
+		}
 		if now := h.served.Load(); now != served || h.o.Busy() {
 			active, stirred, served = time.Now(), time.Now(), now
 		} else if h.requests.Load() > 0 || h.cluster.Busy() { // such as a master's terminal, which only waits
@@ -58,4 +70,15 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 			return nil
 		}
 	}
+}
+
+// moved reports whether the hub's root no longer leads to the project's folder. If so it stops the
+// hub, for Run to start it again in the right place.
+func (h *hub) moved() bool {
+	root, changed := h.folder.Locate(h.opts.State)
+	if changed {
+		h.movedTo.Store(&root)
+		h.stop()
+	}
+	return changed
 }

@@ -3,14 +3,9 @@ package hub
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -47,45 +42,6 @@ func checked(cfg *config.Config, err error) (*config.Config, error) {
 		return nil, api.Errorf(api.Invalid, "%v", err)
 	}
 	return cfg, nil
-}
-
-// Approved returns the configuration that the operator last approved, or nil if there is none.
-func Approved(state statedir.Dir) (*config.Config, error) {
-	file, err := readApproved(state)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
-	}
-	return parseConfig(file)
-}
-
-// Owner returns the project whose tasks and policy a state folder holds: the one that it last served,
-// unless there is none or that has moved, in which case it is root.
-func Owner(state statedir.Dir, root string) string {
-	file, _ := readApproved(state)
-	theirs, gone := os.Stat(file.Root)
-	if ours, err := os.Stat(root); gone != nil || err == nil && os.SameFile(ours, theirs) {
-		return root
-	}
-	return file.Root
-}
-
-// OwnStateFolder is the remedy for two projects that have one state folder.
-const OwnStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
-
-// NotServed refuses the project at root the hub of another.
-func NotServed(state statedir.Dir, owner, root string) error {
-	return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", state, owner, root, OwnStateFolder)
-}
-
-func readApproved(state statedir.Dir) (file api.ConfigFile, err error) {
-	data, err := os.ReadFile(state.Approved())
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	return file, err
 }
 
 // Survey describes the workers that a hub would have with this configuration and environment.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"oyakata/internal/gitrepo"
 )
 
 // askTheirs runs git in the folder's own repository. Having none is no error, but one that cannot be
@@ -41,7 +43,7 @@ func (r *Repo) list(ctx context.Context, c call, project bool) (files []string, 
 		switch info, err := os.Lstat(full); {
 		case err != nil, behindLink(c.folder, path, linked): // deleted
 		case info.IsDir():
-			if _, err := os.Lstat(filepath.Join(full, ".git")); err != nil || full == c.folder {
+			if _, nested := gitrepo.At(full); !nested || full == c.folder {
 				continue // it has replaced a file, and what it holds is listed too
 			}
 			inner, err := r.list(ctx, call{folder: full}, project)

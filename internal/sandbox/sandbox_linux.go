@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"oyakata/internal/text"
+
+	"oyakata/internal/gitrepo"
 )
 
 const probeTimeout = 5 * time.Second
@@ -151,16 +153,11 @@ func linksIntoRun(link string) []string {
 // its repository. The repository must point back: a .git file alone could
 // have been written by a command, to unmask any folder.
 func worktreeFolders(root string) []string {
-	top := root
-	for {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			break
-		}
-		if top == "/" {
-			return nil
-		}
-		top = filepath.Dir(top)
+	repo, found := gitrepo.Around(root)
+	if !found {
+		return nil
 	}
+	top := repo.Top
 	file := filepath.Join(top, ".git")
 	own := pointer(file)
 	if filepath.Base(filepath.Dir(own)) != "worktrees" || pointer(filepath.Join(own, "gitdir")) != file {

@@ -3,8 +3,6 @@
 package statedir
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -14,24 +12,6 @@ import (
 
 // Dir is one project's state folder.
 type Dir string
-
-// For returns the state folder of the project at root. It creates nothing.
-func For(root string) (Dir, error) {
-	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
-		abs, err := filepath.Abs(dir)
-		return Dir(resolved(abs)), err
-	}
-	base := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(base) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
-		}
-		base = filepath.Join(home, ".local", "state")
-	}
-	sum := sha256.Sum256([]byte(root))
-	return Dir(resolved(filepath.Join(base, "oyakata", Label(root)+"-"+hex.EncodeToString(sum[:6])))), nil
-}
 
 // resolved follows the links in as much of a path as exists. A sandbox may not show those links.
 func resolved(path string) string {
@@ -85,6 +65,9 @@ func (d Dir) Board() string { return d.join("board.db") }
 
 // Approved is the configuration that the operator last approved.
 func (d Dir) Approved() string { return d.join("approved.json") }
+
+// Project records which folder this is the state of.
+func (d Dir) Project() string { return d.join("project.json") }
 
 // Brake exists from an emergency stop until a hub has recorded it.
 func (d Dir) Brake() string { return d.join("stop-all") }

@@ -15,14 +15,14 @@ func TestEachProjectHasAFolderOfItsOwn(t *testing.T) {
 	t.Setenv("HOME", "/home/me")
 	for xdg, base := range map[string]string{"/xdg": "/xdg", "": "/home/me/.local/state", "relative": "/home/me/.local/state"} {
 		t.Setenv("XDG_STATE_HOME", xdg)
-		one, err := For("/a/app")
-		if other, _ := For("/b/app"); err != nil || one == other || !strings.HasPrefix(string(one), base+"/oyakata/app-") {
-			t.Errorf("with XDG_STATE_HOME=%s: got %s and %s, %v", xdg, one, other, err)
+		one, other := stateOf(t, "/a/app"), stateOf(t, "/b/app")
+		if one == other || string(one) != base+"/oyakata/app-8463b3739d75" {
+			t.Errorf("with XDG_STATE_HOME=%s: got %s and %s", xdg, one, other)
 		}
 	}
 	t.Setenv("OYAKATA_STATE_DIR", "/chosen")
-	if dir, err := For("/a/app"); dir != "/chosen" || err != nil {
-		t.Errorf("got %s, %v", dir, err)
+	if dir := stateOf(t, "/a/app"); dir != "/chosen" {
+		t.Errorf("got %s", dir)
 	}
 }
 

@@ -1,0 +1,19 @@
+package config
+
+import (
+	"reflect"
+)
+
+// Grants reports whether changed could let a worker, the master or a command do anything that
+// approved does not. Every difference counts, but for the few settings that are known to grant
+// nothing, so a new key is guarded from the start.
+func Grants(approved, changed *Config) bool {
+	return !reflect.DeepEqual(withoutHarmless(*approved), withoutHarmless(*changed))
+}
+
+func withoutHarmless(c Config) Config {
+	c.Path, c.Source, c.Goal, c.Notes, c.MenuKey, c.Language = "", nil, "", "", "", ""
+	c.Limits = Limits{DailyBudgetTokens: c.Limits.DailyBudgetTokens, DailyBudgetUSD: c.Limits.DailyBudgetUSD}
+	c.Recovery = Recovery{Actions: c.Recovery.Actions}
+	return c
+}

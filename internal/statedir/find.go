@@ -1,0 +1,106 @@
+package statedir
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// Finder finds the state folders of this user's projects. It reads their records once, so it suits
+// one command.
+type Finder struct {
+	fixed    Dir    // OYAKATA_STATE_DIR
+	base     string // holds the default folders
+	projects func() map[Dir]project
+}
+
+// NewFinder returns a Finder for this process's environment. It creates nothing.
+func NewFinder() (*Finder, error) {
+	f := &Finder{}
+	f.projects = sync.OnceValue(f.readProjects)
+	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
+		abs, err := filepath.Abs(dir)
+		f.fixed = Dir(resolved(abs))
+		return f, err
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	f.base = resolved(filepath.Join(base, "oyakata"))
+	return f, nil
+}
+
+// For returns the state folder of the project at root, which need not exist yet.
+func (f *Finder) For(root string) Dir {
+	if f.fixed != "" {
+		return f.fixed
+	}
+	here := describe(root)
+	named := f.name(root, root)
+	if recorded := named.readProject(); recorded.Root == root && recorded.is(here) { // the usual case, with no search
+		return named
+	}
+	if dir, found := f.Existing(root); found {
+		return dir
+	}
+	if _, taken := f.projects()[named]; taken { // by a project that has moved away from this path
+		return f.name(root, fmt.Sprint(root, here.Inode, here.Born))
+	}
+	return named
+}
+
+// Existing returns the state folder that the project at root has used, if there is one.
+//
+// A project is known first by its folder, wherever that has been moved, so a copy is another
+// project. Failing that it is known by its path, so one that is cloned again or restored from a
+// backup keeps its tasks.
+func (f *Finder) Existing(root string) (Dir, bool) {
+	here := describe(root)
+	for _, matches := range []func(project) bool{
+		func(p project) bool { return p.is(here) && (p.Root == root || !p.is(describe(p.Root))) },
+		func(p project) bool { return p.Root == root && !p.renamed() },
+		func(p project) bool { return p.movedAcrossDisks(here) },
+	} {
+		var found Dir
+		for dir, p := range f.projects() {
+			if matches(p) && (found == "" || dir < found) { // every process must choose alike
+				found = dir
+			}
+		}
+		if found != "" {
+			return found, true
+		}
+	}
+	return "", false
+}
+
+func (f *Finder) name(root, seed string) Dir {
+	sum := sha256.Sum256([]byte(seed))
+	return Dir(resolved(filepath.Join(f.base, fmt.Sprintf("%s-%x", Label(root), sum[:6]))))
+}
+
+func (f *Finder) readProjects() map[Dir]project {
+	dirs := []Dir{f.fixed}
+	if f.fixed == "" {
+		dirs = nil
+		entries, _ := os.ReadDir(f.base) // it does not exist until a project has run
+		for _, entry := range entries {
+			dirs = append(dirs, Dir(resolved(filepath.Join(f.base, entry.Name()))))
+		}
+	}
+	projects := map[Dir]project{}
+	for _, dir := range dirs {
+		if p := dir.readProject(); p.Root != "" {
+			projects[dir] = p
+		}
+	}
+	return projects
+}
