@@ -1,0 +1,61 @@
+// Package atomicfile replaces a file so that a reader sees all of the old content or all of the new.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Durability says whether a write waits for the disk.
+type Durability bool
+
+const (
+	// Synced content is whole even after a power cut.
+	Synced Durability = true
+	// Unsynced is quicker, for a file that can be made again.
+	Unsynced Durability = false
+)
+
+// Write replaces the file at path with data, readable by its owner alone.
+func Write(path string, data []byte, durability Durability) error {
+	return Fill(path, durability, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Fill is Write for content that fill streams. If fill fails, the old file stays.
+func Fill(path string, durability Durability, fill func(io.Writer) error) error {
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	return FillIn(root, filepath.Base(path), 0o600, durability, func(f *os.File) error { return fill(f) })
+}
+
+// FillIn is Fill for a file inside root. The new file has the permissions perm, less the umask, unless
+// fill changes them.
+func FillIn(root *os.Root, name string, perm fs.FileMode, durability Durability, fill func(*os.File) error) error {
+	draft := filepath.Join(filepath.Dir(name), ".draft-"+rand.Text())
+	f, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	err = fill(f)
+	if err == nil && durability == Synced {
+		err = f.Sync()
+	}
+	err = errors.Join(err, f.Close())
+	if err == nil {
+		err = root.Rename(draft, name)
+	}
+	if err != nil {
+		_ = root.Remove(draft)
+	}
+	return err
+}
