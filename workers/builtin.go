@@ -22,7 +22,7 @@ func (w Worker) AgentJob(dir, state string) api.AgentJob {
 	return api.AgentJob{
 		Provider: w.Provider, BaseURL: w.BaseURL, Model: w.Model, Context: w.Context, LocalOnly: w.Locality == api.Local,
 		WorkDir: dir, Access: w.Access, Network: w.Network, AllowCommands: w.AllowCommands, Servers: w.Servers,
-		Cache: filepath.Join(state, "cache"), Hide: []string{state},
+		Cache: filepath.Join(state, "cache"), Hide: []string{state}, Encoding: w.Encoding,
 	}
 }
 

@@ -45,6 +45,7 @@ type Worker struct {
 	// For the built-in agents.
 	Provider string
 	Context  int
+	Encoding string
 	Servers  map[string]api.MCPServer
 	Research api.Research
 	Language string

@@ -107,7 +107,7 @@ func TestGemma(t *testing.T) {
 	passed, began := 0, time.Now()
 	for i, task := range tasks {
 		p, started := task.workspace(t), time.Now()
-		answer, steps, err := run(p.Command("gemma", "--base-url", server, "--model", *model, task.prompt), *patience)
+		answer, steps, err := run(p.Command("gemma", "--base-url", server, "--model", *model, "--encoding", "cp932", task.prompt), *patience)
 		verdict := "fail"
 		if err == nil && task.passed(p, answer) {
 			verdict = "pass"

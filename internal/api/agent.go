@@ -24,6 +24,7 @@ type AgentJob struct {
 	Cache         string               `json:"cache"` // which its sandboxed shell may write
 	Hide          []string             `json:"hide"`  // from that shell
 	Servers       map[string]MCPServer `json:"servers"`
+	Encoding      string               `json:"encoding,omitempty"` // of files that are not Unicode
 
 	// Offline leaves it no way to the network: no fetch tool, no MCP server, and a shell only in a
 	// sandbox. Full access then counts as edit.

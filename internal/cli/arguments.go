@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/client"
+	"oyakata/internal/text"
 )
 
 // onHub makes a command that calls the hub.
@@ -79,13 +80,20 @@ func offer[T ~string](cmd *cobra.Command, flag string, choices ...T) {
 // readText returns the words given, or stdin for "-". It checks them here, because JSON would
 // replace what is not UTF-8.
 func (a *app) readText(name string, args []string, limit int) (string, error) {
-	s := strings.Join(args, " ")
-	if s == "-" {
-		data, err := io.ReadAll(io.LimitReader(a.in, int64(limit)+4))
-		if err != nil {
-			return "", fmt.Errorf("cannot read the %s: %w", name, err)
-		}
-		s = strings.TrimPrefix(string(data), "\uFEFF")
+	if s := strings.Join(args, " "); s != "-" {
+		return s, api.CheckText(name, s, limit)
+	}
+	most := 2*limit + 8 // bytes, for UTF-16 with its mark
+	data, err := io.ReadAll(io.LimitReader(a.in, int64(most)))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the %s: %w", name, err)
+	}
+	if len(data) == most { // too long in any encoding, and perhaps cut inside a character
+		return "", api.CheckText(name, string(data), limit)
+	}
+	s, err := text.Decode(data, text.UTF8)
+	if err != nil {
+		return "", api.Errorf(api.Invalid, "cannot read the %s: %v: convert it to UTF-8", name, err)
 	}
 	return s, api.CheckText(name, s, limit)
 }

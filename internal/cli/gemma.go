@@ -49,6 +49,7 @@ func (a *app) gemmaCommand() *cobra.Command {
 	flags.StringVar(&given.BaseURL, "base-url", "", "the model server (default: one on its usual loopback port)")
 	flags.IntVar(&given.Context, "context", 0, "the window, in `TOKENS`")
 	flags.StringVar(&given.Access, "access", "", "read, edit or full")
+	flags.StringVar(&given.Encoding, "encoding", "", "the encoding of files that are not Unicode, such as cp932")
 	flags.StringVar(&given.Conversation, "conversation", "", "keep the conversation in `FILE`, and continue it if that exists")
 	offer(cmd, "access", "read", "edit", "full")
 	return cmd
@@ -58,6 +59,9 @@ func (a *app) gemmaCommand() *cobra.Command {
 func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err error) {
 	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
 		return job, nil, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
+	}
+	if _, err := text.LookupEncoding(given.Encoding); err != nil {
+		return job, nil, api.Errorf(api.Invalid, "%v", err)
 	}
 	p, err := a.project()
 	if err != nil {
@@ -80,6 +84,7 @@ func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err 
 		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
 	}
 	job.Model, job.Context, job.Access = cmp.Or(given.Model, job.Model), cmp.Or(max(given.Context, 0), job.Context), cmp.Or(given.Access, job.Access)
+	job.Encoding = cmp.Or(given.Encoding, job.Encoding)
 	_, absent := os.Stat(given.Conversation)
 	job.Conversation, job.Resume = given.Conversation, absent == nil
 	return job, env, nil

@@ -15,9 +15,9 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/client"
-	"oyakata/internal/config"
 	"oyakata/internal/hub"
 	"oyakata/internal/text"
+	"oyakata/internal/yamlfile"
 )
 
 // largestInvitation also bounds a credentials file.
@@ -115,7 +115,7 @@ func (a *app) joinCommand() *cobra.Command {
 	return cmd
 }
 
-// readSmall reads a file, or stdin for "-", in whatever encoding a shell or an editor has saved it.
+// readSmall reads a file, or stdin for "-", that is UTF-8 or what its byte-order mark says.
 func (a *app) readSmall(name string) (string, error) {
 	f := a.in
 	if name != "-" {
@@ -129,10 +129,11 @@ func (a *app) readSmall(name string) (string, error) {
 	if err != nil {
 		return "", api.Errorf(api.Invalid, "%v", err)
 	}
-	if decoded, err := config.Decode(data); err == nil {
-		return decoded, nil
+	content, err := yamlfile.Decode(data)
+	if err != nil {
+		return "", api.Errorf(api.Invalid, "%s: %v", name, err)
 	}
-	return string(data), nil
+	return content, nil
 }
 
 func describeNode(n api.Node) string {

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"oyakata/internal/text"
 )
 
 const (
@@ -48,7 +48,10 @@ func dial(urls string, options ...nats.Option) (*link, error) {
 
 // authenticate reads the contents of a credentials file: a .creds file, an nkey seed, user:password or a token.
 func authenticate(credentials string) (nats.Option, error) {
-	credentials, _, _ = transform.String(unicode.BOMOverride(transform.Nop), credentials) // as Windows may have saved it
+	credentials, err := text.Decode([]byte(credentials), text.UTF8)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the credentials: %w: save the file as UTF-8", err)
+	}
 	credentials = strings.TrimSpace(credentials)
 	if strings.Contains(credentials, "NATS USER JWT") {
 		return nats.UserCredentialBytes([]byte(credentials + "\n")), nil

@@ -115,7 +115,7 @@ func (s settings) worker(prefix string, w Worker) {
 	s.stated(prefix, map[string]any{
 		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
-		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context,
+		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context, "encoding": w.Encoding,
 		"search": w.Research.Search, "search_url": w.Research.SearchURL, "home": w.Research.Home,
 	})
 	if w.Research.AllowPrivate != nil {

@@ -60,6 +60,7 @@ type Worker struct {
 
 	Provider string // gemma and hermes: ollama or openai
 	Context  int
+	Encoding string                   // gemma: of project files that are not Unicode
 	Servers  map[string]api.MCPServer // gemma's further tools
 	Research api.Research             // hermes's own keys
 }

@@ -142,14 +142,15 @@ func checkAlone(path string) error {
 	return nil
 }
 
-// peek returns as much of a file's text as can be had. What is wrong with it is Load's to say.
+// peek returns as much of a file's text as can be had, to tell whether it holds settings. A file in
+// the wrong encoding must be found too, so that Load refuses it and its policy is not passed over.
 func peek(path string) string {
 	raw, err := yamlfile.Read(path, 16*maxFileSize)
 	if err != nil {
 		return ""
 	}
-	if text, err := yamlfile.Decode(raw); err == nil {
-		return text
+	if content, err := yamlfile.Decode(convertFormerEncoding(raw)); err == nil {
+		return content
 	}
 	return strings.TrimPrefix(string(raw), "\ufeff")
 }
@@ -169,6 +170,3 @@ func hasFrontMatter(text string) bool {
 	key, _ := leadingSetting(text)
 	return key != "" || yamlfile.OpensWithRule(text)
 }
-
-// Decode returns the text of a file that a user has saved, whatever its encoding.
-func Decode(raw []byte) (string, error) { return yamlfile.Decode(raw) }

@@ -48,6 +48,7 @@ func TestEachMistakeIsNamedOnce(t *testing.T) {
 		"workers:\n  a: {command: []}":                   `2: workers.a.command: the program is missing`,
 		"workers:\n  codex: {kind: shell}":               `2: workers.codex.kind: codex is a built-in worker`,
 		"workers:\n  shell:\n    network: true":          `3: workers.shell.network: this does not apply to a worker of kind shell`,
+		"workers:\n  gemma:\n    encoding: ansi":         `3: workers.gemma.encoding: unknown encoding "ansi": use a name such as cp932`,
 		"workers:\n  codex:\n    context: 4096":          `3: workers.codex.context: this does not apply to a worker of kind codex`,
 		"workers:\n  codex: {access：read}":               `2: workers.codex: unknown key "access…": use ":" and a space`,
 		"workers:\n  qwen: {base_url: 'host:http'}":      `2: workers.qwen.base_url: this is not a URL`,

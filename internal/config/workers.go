@@ -13,14 +13,14 @@ import (
 var (
 	workerKeys = []string{
 		"kind", "model", "base_url", "access", "allow_commands", "network", "concurrency", "timeout",
-		"locality", "env", "command", "provider", "context", "search", "search_url", "allow_private_hosts", "home", "mcp_servers",
+		"locality", "env", "command", "provider", "context", "search", "search_url", "allow_private_hosts", "home", "mcp_servers", "encoding",
 	}
 	processKeys = []string{"concurrency", "timeout", "locality", "env"}
 	vendorKeys  = slices.Concat([]string{"model", "base_url", "access", "allow_commands", "network"}, processKeys)
 
 	// kindKeys gives the keys, besides kind, that each of our own kinds takes.
 	kindKeys = map[string][]string{
-		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers"}),
+		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers", "encoding"}),
 		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url", "allow_private_hosts", "home"}, processKeys),
 		"command": slices.Concat([]string{"command", "access", "base_url"}, processKeys),
 		"shell":   slices.Concat([]string{"access"}, processKeys),
@@ -137,6 +137,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Env:         readEnv(m.Get("env")),
 		Provider:    m.Get("provider").Alias(providers).Enum("", "ollama", "openai"),
 		Context:     m.Get("context").Int(0, 256, 1<<24),
+		Encoding:    readEncoding(m.Get("encoding")),
 		Servers:     readServers(m.Get("mcp_servers")),
 		Research: api.Research{
 			Search:    m.Get("search").Alias(map[string]string{"searx": "searxng"}).Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
@@ -193,6 +194,14 @@ func checkKindKeys(m yamlfile.Mapping, kind string) {
 			m.Get(key).Errorf("this does not apply to a worker of kind %s: remove it", kind)
 		}
 	}
+}
+
+func readEncoding(n yamlfile.Node) string {
+	name := yamlfile.Fold(n.Code())
+	if _, err := text.LookupEncoding(name); err != nil {
+		n.Errorf("%v", err)
+	}
+	return name
 }
 
 func readLocality(n yamlfile.Node) string { return n.Enum("", "local", "cloud") }

@@ -94,7 +94,7 @@ func worker(cfg *config.Config, name string, env []string) workers.Worker {
 		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: cmp.Or(c.Access, "edit"),
 		AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
 		Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
-		Provider: c.Provider, Context: c.Context, Servers: c.Servers,
+		Provider: c.Provider, Context: c.Context, Servers: c.Servers, Encoding: c.Encoding,
 	}
 	if w.Kind == workers.Gemma || w.Kind == workers.Hermes {
 		endpoint, loopback := llm.Endpoint(c.BaseURL, w.Environ(env))

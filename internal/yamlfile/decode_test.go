@@ -25,11 +25,8 @@ func TestDecodeReadsWhatEditorsSave(t *testing.T) {
 	encodings := map[string]encoding.Encoding{
 		"UTF-8":             unicode.UTF8,
 		"UTF-8 with BOM":    unicode.UTF8BOM,
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"Shift_JIS":         japanese.ShiftJIS,
 	}
 	for name, e := range encodings {
 		for _, goal := range []string{"plain", "開発", "Webサイトから一覧表①を取得する　ｱﾌﾟﾘ"} {
@@ -44,18 +41,21 @@ func TestDecodeReadsWhatEditorsSave(t *testing.T) {
 }
 
 func TestDecodeRefusesOtherEncodings(t *testing.T) {
-	const unknown = "line 2: this line is not UTF-8, UTF-16 or Shift_JIS: save the file as UTF-8"
-	const binary = "this is not plain text, or it mixes encodings: save the file as UTF-8"
+	const unknown = "line 2: this line is not valid UTF-8: save the file as UTF-8"
+	const damaged = "line 1: this line is not valid UTF-16: save the file as UTF-8"
+	const zero = "line 1: this line has a zero byte, as binary data and UTF-16 without a byte-order mark do: save the file as UTF-8"
 	for name, tt := range map[string]struct{ raw, want string }{
 		"Windows-1252":    {encode(t, charmap.Windows1252, "a: 1\nb: don’t parse résumés\n"), unknown},
+		"Shift_JIS":       {encode(t, japanese.ShiftJIS, "a: 1\r\nb: データを取得\r\n"), unknown},
+		"UTF-16, no mark": {encode(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "a: 1\n"), zero},
 		"EUC-JP":          {encode(t, japanese.EUCJP, "a: 1\nb: データを取得\n"), unknown},
 		"damaged UTF-8":   {"a: あいうえお\nb: \xe3\x81\n", unknown},
 		"ISO-2022-JP":     {encode(t, japanese.ISO2022JP, "b: 開発\n"), "this is ISO-2022-JP: save the file as UTF-8"},
 		"UTF-32":          {encode(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "a: 1"), "this is UTF-32: save the file as UTF-8"},
-		"cut UTF-16":      {"\xff\xfea\x00b", binary},
-		"lone surrogate":  {"\xff\xfea\x00\x00\xd8", binary},
-		"one zero byte":   {"a: 1\x00\n", binary},
-		"a word document": {"PK\x03\x04\x14\x00\x00\x00\x00\x00\x08\x00", binary},
+		"cut UTF-16":      {"\xff\xfea\x00b", damaged},
+		"lone surrogate":  {"\xff\xfea\x00\x00\xd8", damaged},
+		"one zero byte":   {"a: 1\x00\n", zero},
+		"a word document": {"PK\x03\x04\x14\x00\x00\x00\x00\x00\x08\x00", "this is not plain text: save the file as UTF-8"},
 	} {
 		if got, err := yamlfile.Decode([]byte(tt.raw)); err == nil || err.Error() != tt.want {
 			t.Errorf("%s: got %q, %v; want %s", name, got, err, tt.want)

@@ -68,7 +68,7 @@ func readRegular(path string, limit int) ([]byte, error) {
 	return raw, err
 }
 
-// Parse reads raw, in any encoding that Decode knows, as one YAML document. Messages call the
+// Parse reads raw, which Decode must accept, as one YAML document. Messages call the
 // file name. If it cannot be parsed, Root is absent and Err says why.
 func Parse(name string, raw []byte) *File {
 	f, lines := open(name, raw)

@@ -10,6 +10,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
 
@@ -83,9 +84,13 @@ func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, e
 }
 
 func ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string, error) {
+	encoding, err := text.LookupEncoding(job.Encoding)
+	if err != nil {
+		return nil, "", err
+	}
 	return tools.New(tools.Options{
 		Root: job.WorkDir, Access: job.Access, Network: job.Network, AllowCommands: job.AllowCommands,
-		Cache: job.Cache, Hide: job.Hide, Env: env, Limit: resultLimit(window),
+		Cache: job.Cache, Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
 		Offline: job.Offline, Output: job.Output, Writable: job.Writable,
 	})
 }

@@ -1,72 +1,39 @@
 package tools
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"oyakata/internal/text"
 )
 
-// document is a file as the model sees it, in UTF-8 with \n, together with
-// the bytes that each part came from, so that only what changes is re-encoded.
+// document is a text file as the model sees it, in UTF-8 with \n, and the bytes that it came from.
 type document struct {
-	raw     []byte
-	text    string
-	charset charset
-	newline string  // the commonest line ending
-	offsets []int32 // in raw, of each byte of text and of its end; nil if they are the same
+	raw      []byte
+	text     string
+	encoding text.Encoding
+	newline  string // the file's commonest line end
 }
 
-// decode reports false for a binary file.
-func decode(raw []byte) (*document, bool) {
-	set, start := detect(raw)
-	d := &document{raw: raw, charset: set, newline: "\n"}
-	if set.name == "UTF-8" && start == 0 && bytes.IndexByte(raw, '\r') < 0 {
-		d.text = string(raw)
-		return d, bytes.IndexByte(raw, 0) < 0
+// newDocument decodes a file. The error is a *text.DecodeError.
+func newDocument(raw []byte, declared text.Encoding) (*document, error) {
+	content, err := text.Decode(raw, declared)
+	if err != nil {
+		return nil, err
 	}
-	out := make([]byte, 0, len(raw))
-	d.offsets = make([]int32, 0, len(raw)+1)
-	lf, crlf := 0, 0
-	for i := start; i < len(raw); {
-		r, size := set.next(raw[i:])
-		switch {
-		case r == 0:
-			return nil, false
-		case r == '\n':
-			lf++
-		case r == '\r' && i+size < len(raw):
-			if after, more := set.next(raw[i+size:]); after == '\n' {
-				r, size = '\n', size+more
-				crlf++
-			}
-		}
-		out = utf8.AppendRune(out, r)
-		for len(d.offsets) < len(out) {
-			d.offsets = append(d.offsets, int32(i))
-		}
-		i += size
-	}
-	d.offsets = append(d.offsets, int32(len(raw)))
-	d.text = string(out)
-	if crlf > 0 && crlf >= lf {
+	d := &document{raw: raw, text: unixLines(content), encoding: text.EncodingOf(raw, declared), newline: "\n"}
+	switch lines, crlf := strings.Count(content, "\n"), strings.Count(content, "\r\n"); {
+	case crlf > 0 && 2*crlf >= lines:
 		d.newline = "\r\n"
-	} else if lf+crlf == 0 && strings.Contains(d.text, "\r") {
-		d.newline, d.text = "\r", strings.ReplaceAll(d.text, "\r", "\n")
+	case lines == 0 && strings.Contains(content, "\r"):
+		d.newline = "\r"
+		d.text = strings.ReplaceAll(content, "\r", "\n")
 	}
-	return d, true
+	return d, nil
 }
 
-func (d *document) offset(i int) int {
-	if d.offsets == nil {
-		return i
-	}
-	return int(d.offsets[i])
-}
-
-// source returns the bytes behind text[from:to].
-func (d *document) source(from, to int) []byte { return d.raw[d.offset(from):d.offset(to)] }
+func unixLines(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
 // change replaces text[from:to].
 type change struct {
@@ -74,31 +41,105 @@ type change struct {
 	with     string
 }
 
-// apply returns the file's bytes after changes, which are in order and apart.
+// apply returns the file's bytes after changes, which must be in order and must not overlap. Only the
+// characters that change are encoded: the mark and every other byte are copied.
 func (d *document) apply(changes ...change) ([]byte, error) {
-	out := bytes.Clone(d.raw[:d.offset(0)])
-	// CP932 spells some characters in several ways: follow the file.
-	spelling := map[rune][]byte{}
-	if d.charset.name == "CP932" {
-		for i, r := range d.text {
-			if r >= utf8.RuneSelf && spelling[r] == nil {
-				spelling[r] = d.source(i, i+utf8.RuneLen(r))
-			}
-		}
-	}
+	e := newEditor(d)
 	done := 0
 	for _, c := range changes {
-		data, err := d.encode(c, spelling)
-		if err != nil {
+		e.keep(done, c.from)
+		if err := e.replace(c); err != nil {
 			return nil, err
 		}
-		out = append(append(out, d.source(done, c.from)...), data...)
 		done = c.to
 	}
-	return append(out, d.source(done, len(d.text))...), nil
+	e.keep(done, len(d.text))
+	return e.out, nil
 }
 
-// narrow drops what the two ends of a change leave as it was.
+// editor builds the new bytes of a document.
+type editor struct {
+	*document
+	out     []byte
+	offsets []int32 // in raw, of each byte of text and of its end
+	// codes holds the bytes that the file has for each character, since CP932 has two codes for some.
+	codes map[string][]byte
+}
+
+func newEditor(d *document) *editor {
+	e := &editor{document: d, out: []byte(d.encoding.Mark), offsets: make([]int32, 0, len(d.text)+1), codes: map[string][]byte{}}
+	offset, previous := len(d.encoding.Mark), ""
+	for character, code := range d.encoding.Characters(d.raw) {
+		if previous != "\r" || character != "\n" { // in text, \r\n is one byte
+			for range len(character) {
+				e.offsets = append(e.offsets, int32(offset))
+			}
+		}
+		if e.codes[character] == nil {
+			e.codes[character] = code
+		}
+		offset += len(code)
+		previous = character
+	}
+	e.offsets = append(e.offsets, int32(offset))
+	return e
+}
+
+// keep copies the bytes behind text[from:to].
+func (e *editor) keep(from, to int) { e.out = append(e.out, e.raw[e.offsets[from]:e.offsets[to]]...) }
+
+// write encodes new text, with the file's line ends.
+func (e *editor) write(s string) error {
+	for _, r := range strings.ReplaceAll(s, "\n", e.newline) {
+		code, ok := e.codes[string(r)]
+		if !ok {
+			code, ok = e.encoding.Encode(r)
+		}
+		if !ok {
+			return fmt.Errorf("the file is in %s, which cannot hold %q (%U). Nothing was changed. Use another character", e.encoding.Name, r, r)
+		}
+		e.out = append(e.out, code...)
+	}
+	return nil
+}
+
+// replace makes one change. It keeps the bytes of the lines that the change repeats, and of the
+// unchanged start and end of each line that it rewrites.
+func (e *editor) replace(c change) error {
+	oldLines, newLines := strings.SplitAfter(e.text[c.from:c.to], "\n"), strings.SplitAfter(c.with, "\n")
+	starts := []int{c.from}      // of each old line in text, and of the end
+	unused := map[string][]int{} // the indexes of the old lines, by their text
+	for i, line := range oldLines {
+		starts = append(starts, starts[i]+len(line))
+		unused[line] = append(unused[line], i)
+	}
+	oneForOne := len(oldLines) == len(newLines)
+	origin := 0 // the old line that the next new one most likely comes from
+	for i, line := range newLines {
+		if oneForOne {
+			origin = i
+		}
+		if same := unused[line]; len(same) > 0 && (!oneForOne || oldLines[i] != line) {
+			origin = same[0]
+			unused[line] = same[1:]
+		}
+		from, to := starts[origin], starts[origin+1]
+		if oldLines[origin] == line {
+			origin = min(origin+1, len(oldLines)-1)
+		} else if !oneForOne {
+			to = from + len(strings.TrimSuffix(oldLines[origin], "\n")) // a new line gets the usual line end
+		}
+		inner := e.narrow(change{from, to, line})
+		e.keep(from, inner.from)
+		if err := e.write(inner.with); err != nil {
+			return err
+		}
+		e.keep(inner.to, to)
+	}
+	return nil
+}
+
+// narrow returns c without the characters at its start and end that it leaves as they were.
 func (d *document) narrow(c change) change {
 	for c.from < c.to {
 		_, n := utf8.DecodeRuneInString(d.text[c.from:])
@@ -115,46 +156,4 @@ func (d *document) narrow(c change) change {
 		c.to, c.with = c.to-n, c.with[:len(c.with)-n]
 	}
 	return c
-}
-
-// encode reuses the bytes of the lines that a change repeats, and of the two
-// ends of each line that it rewrites.
-func (d *document) encode(c change, spelling map[rune][]byte) ([]byte, error) {
-	old, lines := strings.SplitAfter(d.text[c.from:c.to], "\n"), strings.SplitAfter(c.with, "\n")
-	starts, unused := []int{c.from}, map[string][]int{}
-	for i, line := range old {
-		starts, unused[line] = append(starts, starts[i]+len(line)), append(unused[line], i)
-	}
-	oneForOne := len(old) == len(lines)
-	var out []byte
-	next := 0 // the old line that the next new one most likely comes from
-	for i, line := range lines {
-		if oneForOne {
-			next = i
-		}
-		if same := unused[line]; len(same) > 0 && (!oneForOne || old[i] != line) {
-			next, unused[line] = same[0], same[1:]
-		}
-		from, to := starts[next], starts[next+1]
-		if old[next] == line {
-			next = min(next+1, len(old)-1)
-		} else if !oneForOne {
-			to = from + len(strings.TrimSuffix(old[next], "\n")) // a new line gets the usual ending
-		}
-		inner := d.narrow(change{from, to, line})
-		out = append(out, d.source(from, inner.from)...)
-		for _, r := range strings.ReplaceAll(inner.with, "\n", d.newline) {
-			data := spelling[r]
-			if data == nil {
-				data = d.charset.bytes(r)
-			}
-			if data == nil {
-				return nil, fmt.Errorf("the file is in %s, which cannot hold %q (%U). Nothing was changed. Use another character",
-					cmp.Or(d.charset.name, "an unknown encoding"), r, r)
-			}
-			out = append(out, data...)
-		}
-		out = append(out, d.source(inner.to, to)...)
-	}
-	return out, nil
 }

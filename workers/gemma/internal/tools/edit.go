@@ -12,8 +12,6 @@ import (
 	"oyakata/internal/text"
 )
 
-func unixLines(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
-
 func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 	rel, err := w.writable(args.String("path"))
 	if err != nil {

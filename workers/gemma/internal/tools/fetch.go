@@ -10,16 +10,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
 
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
+	"oyakata/internal/webtext"
 )
 
 const (
@@ -101,24 +98,16 @@ func pageText(raw []byte, contentType string, base *url.URL) (string, error) {
 	if contentType == "" {
 		contentType, _, _ = strings.Cut(http.DetectContentType(raw), ";")
 	}
-	kind, params, _ := mime.ParseMediaType(contentType) // a bad header is as good as none
-	isHTML, label := strings.Contains(kind, "html"), params["charset"]
-	if label == "" && isHTML && !utf8.Valid(raw) {
-		if m := regexp.MustCompile(`(?i)<meta[^>]+charset=["']?([\w-]+)`).FindSubmatch(raw[:min(len(raw), 4096)]); m != nil {
-			label = string(m[1])
-		}
+	kind, _, _ := mime.ParseMediaType(contentType) // a bad header is as good as none
+	page, err := webtext.Decode(raw, contentType)
+	if err != nil {
+		return "", fmt.Errorf("decode the page: %w", err)
 	}
-	if encoding, err := htmlindex.Get(label); err == nil {
-		if raw, err = encoding.NewDecoder().Bytes(raw); err != nil {
-			return "", fmt.Errorf("decode the page: %w", err)
-		}
-	}
-	doc, ok := decode(raw)
-	if !ok || kind == "application/pdf" {
+	if strings.Contains(page, "\x00") || kind == "application/pdf" {
 		return "", fmt.Errorf("the page is not text (%s)", text.Line(kind, 60))
 	}
-	if isHTML {
-		return text.Plain(htmlText(doc.text, base)), nil
+	if strings.Contains(kind, "html") {
+		page = htmlText(unixLines(page), base)
 	}
-	return text.Plain(doc.text), nil
+	return text.Plain(page), nil
 }

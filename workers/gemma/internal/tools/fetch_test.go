@@ -24,7 +24,7 @@ func TestFetchGivesText(t *testing.T) {
 	k := newKit(t, Options{Access: "full", Limit: 500})
 	url := serve(t, "text/html", "<meta charset=euc-jp><script>if(a<b)x()</script><h1>\xa4\xa2</h1><p>a &amp;\n <a href='/x'>b</a><pre>  c\n  d</pre>")
 	k.gives("あ\na & b ("+url+"/x)\n  c\n  d", "fetch", "url", url)
-	k.gives("額", "fetch", "url", serve(t, "text/plain", "\x8a\x7a"))
+	k.gives("額", "fetch", "url", serve(t, "text/plain; charset=shift_jis", "\x8a\x7a"))
 	k.gives("é", "fetch", "url", serve(t, "text/plain; charset=iso-8859-1", "\xe9"))
 	k.fails("not text", "fetch", "url", serve(t, "image/png", "\x00"))
 	k.fails("http://", "fetch", "url", "file://"+k.path("f"))

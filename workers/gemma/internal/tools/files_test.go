@@ -9,10 +9,21 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"oyakata/internal/text"
 )
 
 // As Excel saves it: 名前,額 / 髙,"1\n2" / ≒ twice in its two spellings, 表 and a user-defined character.
 const excelCSV = "\x96\xbc\x91\x4f,\x8a\x7a\r\n\xee\xe0,\"1\n2\"\r\n\x87\x90\x81\xe0,\x95\x5c\xf0\x40\r\n"
+
+func encodingNamed(t *testing.T, name string) text.Encoding {
+	t.Helper()
+	encoding, err := text.LookupEncoding(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoding
+}
 
 func TestEditsKeepTheBytesAroundThem(t *testing.T) {
 	for _, c := range []struct{ name, before, old, new, after string }{
@@ -24,12 +35,11 @@ func TestEditsKeepTheBytesAroundThem(t *testing.T) {
 		{"UTF-16BE", "\xfe\xff\x00a", "a", "あ", "\xfe\xff\x30\x42"},
 		{"CP932", excelCSV, "髙,\"1", "髙,\"①", strings.Replace(excelCSV, "1", "\x87\x40", 1)},
 		{"IBM kanji", "\x8a\x7a", "額", "髙", "\xfb\xfc"},
-		{"unknown encoding", "caf\xe9 1\n", "1", "2", "caf\xe9 2\n"},
 		{"final newline", "a\nb\n", "b\n", "c", "a\nc\n"},
 		{"no final newline", "a\nb", "b\n", "c\n", "a\nc"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			k := newKit(t, Options{Access: "edit"}, "f", c.before)
+			k := newKit(t, Options{Access: "edit", Encoding: encodingNamed(t, "cp932")}, "f", c.before)
 			k.must(os.Chmod(k.path("f"), 0o771))
 			k.ok("edit_file", "path", "f", "old_string", c.old, "new_string", c.new)
 			k.holds("f", c.after)
@@ -41,7 +51,7 @@ func TestEditsKeepTheBytesAroundThem(t *testing.T) {
 }
 
 func TestAnExcelCSVSurvivesARewrite(t *testing.T) {
-	k := newKit(t, Options{Access: "edit"}, "a.csv", excelCSV)
+	k := newKit(t, Options{Access: "edit", Encoding: encodingNamed(t, "CP932")}, "a.csv", excelCSV)
 	const seen = "名前,額\n髙,\"1\n2\"\n≒≒,表\ue000\n"
 	k.gives(seen, "read_file", "path", "a.csv")
 	k.gives("a.csv:1:名前,額\n", "grep", "pattern", "名前")
@@ -50,15 +60,44 @@ func TestAnExcelCSVSurvivesARewrite(t *testing.T) {
 	k.holds("a.csv", "x\r\n"+excelCSV+"y\r\n")
 }
 
+// These Windows-1252 bytes, "opção não", are also valid Shift_JIS.
+const portuguese = "op\xe7\xe3o n\xe3o\n"
+
+func TestAFileInAnUndeclaredEncodingIsNeverRewritten(t *testing.T) {
+	const content = "title\n" + portuguese
+	k := newKit(t, Options{Access: "edit"}, "pt.txt", content, "wide.txt", "t\x00\n\x00", "a.txt", "title\n",
+		"image", "\x89\x00\x00\x00", ".gitignore", "# \x8a\x7a\nbuilt\n.gitignore\n", "built", "title\n")
+	k.fails("line 2: this line is not valid UTF-8", "read_file", "path", "pt.txt")
+	k.fails("workers.gemma.encoding", "edit_file", "path", "pt.txt", "old", "title", "new", "題")
+	k.fails("save it as UTF-8", "write_file", "path", "pt.txt", "content", "題")
+	k.holds("pt.txt", content)
+	k.gives("a.txt:1:title\n[2 files not searched; read_file says why: pt.txt, wide.txt]", "grep", "pattern", "title")
+	k.fails("line 2", "grep", "pattern", "title", "path", "pt.txt")
+}
+
+func TestAnEditIsWrittenInTheDeclaredEncoding(t *testing.T) {
+	k := newKit(t, Options{Access: "edit", Encoding: encodingNamed(t, "windows-1252")}, "pt.txt", portuguese, "utf8.txt", "não\n")
+	k.gives("pt.txt:1:opção não\nutf8.txt:1:não\n", "grep", "pattern", "não")
+	k.fails("windows-1252, which cannot hold '題'", "edit_file", "path", "pt.txt", "old", "não", "new", "題")
+	k.ok("edit_file", "path", "pt.txt", "old", "não", "new", "é não")
+	k.holds("pt.txt", "op\xe7\xe3o \xe9 n\xe3o\n")
+	k.ok("edit_file", "path", "utf8.txt", "old", "não", "new", "é")
+	k.holds("utf8.txt", "é\n")
+}
+
 func TestAnyChangeReadsBackAsWritten(t *testing.T) {
+	cp932 := encodingNamed(t, "cp932")
 	rapid.Check(t, func(t *rapid.T) {
 		join := func(parts ...string) string {
 			return strings.Join(rapid.SliceOf(rapid.SampledFrom(parts)).Draw(t, "parts"), "")
 		}
-		doc, _ := decode([]byte("\x8a\x7a" + join("a", "\n", "\r\n", "\x87\x90", "\x81\xe0", "\x95\x5c")))
+		doc, err := newDocument([]byte("\x8a\x7a"+join("a", "\n", "\r\n", "\x87\x90", "\x81\xe0", "\x95\x5c")), cp932)
+		if err != nil {
+			t.Fatal(err)
+		}
 		want := "額" + join("a", "\n", "≒", "表", "髙")
 		data, err := doc.apply(change{0, len(doc.text), want})
-		if back, ok := decode(data); err != nil || !ok || back.text != want {
+		if back, backErr := newDocument(data, cp932); err != nil || backErr != nil || back.text != want {
 			t.Fatalf("wrote %q as %q, %v", want, data, err)
 		}
 	})
@@ -66,7 +105,7 @@ func TestAnyChangeReadsBackAsWritten(t *testing.T) {
 
 func TestMistakesAreExplained(t *testing.T) {
 	const code = "def f():\n\treturn 1\nx\nx\n"
-	k := newKit(t, Options{Access: "edit"}, "src/main.py", code, "bin", "a\x00", "huge", "")
+	k := newKit(t, Options{Access: "edit"}, "src/main.py", code, "bin", "a\x00\x00\x00", "huge", "")
 	k.must(os.Truncate(k.path("huge"), maxFile+1))
 	k.must(syscall.Mkfifo(k.path("pipe"), 0o600))
 	k.fails("line 2 has 1 tab, old has 2 spaces", "edit_file", "path", "src/main.py", "old", "def f():\n  return 1", "new", "")
@@ -85,7 +124,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	k.fails("too large", "read_file", "path", "huge")
 	k.fails("not a file", "read_file", "path", "pipe")
 	k.fails("not a file", "write_file", "path", "pipe", "content", "")
-	k.gives("No matches.", "grep", "pattern", "absent")
+	k.gives("No matches.\n[1 file not searched; read_file says why: huge]", "grep", "pattern", "absent")
 }
 
 func TestFileToolsStayInTheWorkspace(t *testing.T) {

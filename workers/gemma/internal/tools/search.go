@@ -23,9 +23,15 @@ const searchTimeout = 20 * time.Second
 func (w *workspace) walk(ctx context.Context, start string, visit func(file string) bool) {
 	rules := gitignore.New("")
 	learn := func(file, dir string) {
-		if doc, _, err := w.load(file); err == nil {
-			rules.AddPatterns([]byte(doc.text), strings.TrimPrefix(path.Join("/", dir), "/"))
+		patterns, _, err := w.read(file)
+		if err != nil {
+			return
 		}
+		// A comment in another encoding must not void the patterns around it.
+		if doc, err := newDocument(patterns, w.encoding); err == nil {
+			patterns = []byte(doc.text)
+		}
+		rules.AddPatterns(patterns, strings.TrimPrefix(path.Join("/", dir), "/"))
 	}
 	if !path.IsAbs(start) {
 		learn(".git/info/exclude", ".")
@@ -61,9 +67,10 @@ func (w *workspace) walk(ctx context.Context, start string, visit func(file stri
 
 // results collects lines up to a size.
 type results struct {
-	out  strings.Builder
-	room int
-	cut  bool
+	out     strings.Builder
+	room    int
+	cut     bool
+	skipped []string // text files that could not be searched
 }
 
 func (r *results) add(line string) bool {
@@ -144,15 +151,21 @@ func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
 	defer cancel()
 	// Code such as f(x) is a valid regexp that does not match itself.
 	literal := regexp.QuoteMeta(pattern)
-	found := results{room: w.limit - noteRoom}
+	found := results{room: w.limit - 2*noteRoom}
 	for _, expr := range slices.Compact([]string{pattern, literal}) {
 		if re, err := regexp.Compile(expr); err == nil && found.out.Len() == 0 {
+			found.skipped = nil
 			if err := w.search(ctx, args.String("path"), re, &found); err != nil {
 				return "", err
 			}
 		}
 	}
-	return found.finish(ctx, "No matches.")
+	out, err := found.finish(ctx, "No matches.")
+	if err != nil || len(found.skipped) == 0 {
+		return out, err
+	}
+	return fmt.Sprintf("%s\n[%s not searched; read_file says why: %s]", strings.TrimSuffix(out, "\n"),
+		text.Count(len(found.skipped), "file"), text.Line(strings.Join(found.skipped, ", "), noteRoom/3)), nil
 }
 
 // search takes a file, a folder or a glob as where.
@@ -165,7 +178,11 @@ func (w *workspace) search(ctx context.Context, where string, re *regexp.Regexp,
 			}
 		}
 		var doc *document
-		if doc, _, unread = w.load(file); unread != nil {
+		doc, _, unread = w.load(file)
+		if errors.Is(unread, errEncoding) || errors.Is(unread, errTooLarge) {
+			found.skipped = append(found.skipped, file)
+		}
+		if unread != nil {
 			return true
 		}
 		n := 0

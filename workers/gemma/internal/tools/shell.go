@@ -69,7 +69,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 	}
 	timed, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	out := &ends{size: (s.Limit - noteRoom - 60) / 2}
+	out := &ends{size: (s.Limit - noteRoom - 60) / 2, encoding: s.Encoding}
 	err = runTree(timed, cmd, out)
 	var exit *exec.ExitError
 	switch {
@@ -149,6 +149,7 @@ func words(line string) (argv []string, plain bool) {
 type ends struct {
 	size, total int
 	head, tail  []byte
+	encoding    text.Encoding // of output that is not Unicode, as from cat
 }
 
 func (e *ends) Write(p []byte) (int, error) {
@@ -170,8 +171,8 @@ func (e *ends) String() string {
 	} else {
 		raw := slices.Concat(e.head, e.tail)
 		s = string(raw)
-		if doc, ok := decode(raw); ok { // such as cat of a CP932 file
-			s = doc.text
+		if decoded, err := text.Decode(raw, e.encoding); err == nil {
+			s = decoded
 		}
 		s = text.Clip(text.Plain(s), 2*e.size)
 	}

@@ -14,7 +14,7 @@ import (
 func hostPath() []string { return []string{"PATH=" + os.Getenv("PATH")} }
 
 func TestShellReportsStatusAndBothEnds(t *testing.T) {
-	k := newKit(t, Options{Access: "full", Env: hostPath(), Limit: 600}, "f", "\x8a\x7a\r\n")
+	k := newKit(t, Options{Access: "full", Env: hostPath(), Limit: 600, Encoding: encodingNamed(t, "cp932")}, "f", "\x8a\x7a\r\n")
 	k.gives("額\nerr\n[exit status 3]", "shell", "cmd", "cat; cat f; echo err >&2; exit 3")
 	out := k.ok("shell", "command", "seq 99999")
 	if len(out) > 600 || !strings.HasPrefix(out, "1\n2\n") || !strings.Contains(out, "cut") || !strings.HasSuffix(out, "99999\n[exit status 0]") {

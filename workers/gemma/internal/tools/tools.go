@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"oyakata/internal/text"
 )
 
 const (
@@ -29,6 +31,8 @@ type Options struct {
 	Hide          []string // folders that the sandboxed shell must not see; Root and Cache may lie inside one
 	Env           []string // the shell's whole environment; bwrap is found on its PATH
 	Limit         int      // the most bytes in one result: at least 500, and 8000 if zero
+
+	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
 	Offline  bool     // no fetch tool, and a shell only in a sandbox with no network; full counts as edit
 	Output   string   // a folder that takes the writes in the workspace's stead; implies Offline, and no Cache

@@ -17,17 +17,24 @@ import (
 
 const maxFile = 16 << 20
 
+// Text files that the tools cannot load give one of these errors.
+var (
+	errTooLarge = errors.New("is too large for the file tools")
+	errEncoding = errors.New("cannot be read or changed")
+)
+
 // workspace confines the file tools. Paths are resolved first, for the sake
 // of clear errors and the rule on .git, and then used only through os.Root,
 // which holds even if a link changes in between.
 type workspace struct {
-	dir     string   // with no links in it
-	aliases []string // of dir, as the model may have been told them
-	hidden  []string // relative to dir, or absolute if outside it
-	output  string   // or ""
-	inPlace []string // absolute
-	full    bool
-	limit   int
+	dir      string   // with no links in it
+	aliases  []string // of dir, as the model may have been told them
+	hidden   []string // relative to dir, or absolute if outside it
+	output   string   // or ""
+	inPlace  []string // absolute
+	full     bool
+	limit    int
+	encoding text.Encoding // of files that are not Unicode
 }
 
 func newWorkspace(o Options) (*workspace, error) {
@@ -42,7 +49,7 @@ func newWorkspace(o Options) (*workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || o.Root == "" {
 		return nil, fmt.Errorf("%q is not a folder", o.Root)
 	}
-	w := &workspace{dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit}
+	w := &workspace{dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit, encoding: o.Encoding}
 	for _, hide := range o.Hide {
 		if hide, err := filepath.EvalSymlinks(hide); err == nil && !w.full {
 			if rel, ok := within(dir, hide); ok && rel != "." {
@@ -163,8 +170,8 @@ func (at spot) open() (*os.File, fs.FileInfo, error) {
 	return f, info, err
 }
 
-// load reads a text file. For a folder, the error wraps syscall.EISDIR.
-func (w *workspace) load(rel string) (*document, fs.FileInfo, error) {
+// read returns the bytes of a file. For a folder, the error wraps syscall.EISDIR.
+func (w *workspace) read(rel string) ([]byte, fs.FileInfo, error) {
 	f, info, err := w.open(rel)
 	if err != nil {
 		return nil, nil, err
@@ -174,15 +181,25 @@ func (w *workspace) load(rel string) (*document, fs.FileInfo, error) {
 		return nil, nil, fmt.Errorf("%s %w", rel, syscall.EISDIR)
 	}
 	if info.Size() > maxFile {
-		return nil, nil, fmt.Errorf("%s is too large for the file tools (%s; the most is %s)", rel, text.Size(info.Size()), text.Size(maxFile))
+		return nil, nil, fmt.Errorf("%s %w (%s; the most is %s)", rel, errTooLarge, text.Size(info.Size()), text.Size(maxFile))
 	}
 	raw, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	return raw, info, err
+}
+
+// load reads a text file.
+func (w *workspace) load(rel string) (*document, fs.FileInfo, error) {
+	raw, info, err := w.read(rel)
 	if err != nil {
 		return nil, nil, err
 	}
-	doc, ok := decode(raw)
-	if !ok {
+	doc, err := newDocument(raw, w.encoding)
+	if bad, ok := errors.AsType[*text.DecodeError](err); ok && bad.Binary {
 		return nil, nil, fmt.Errorf("%s is a binary file (%s), not text", rel, text.Size(info.Size()))
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s %w (%w). Tell the user to save it as UTF-8, or to set workers.gemma.encoding "+
+			"in AGENT.yaml to its encoding, such as cp932 or windows-1252", rel, errEncoding, err)
 	}
 	return doc, info, nil
 }
