@@ -221,6 +221,9 @@ func (s *Server) getDiff(c call, a logArguments) (result, error) {
 	return paged(a, func(id int64, q api.LogQuery) (result, error) {
 		page, err := s.o.Diff(c.ctx, c.caller, id, q)
 		r := result{"task_id": id, "diff": page.Diff}
+		if page.ChangesHash != "" {
+			r["changes_hash"] = page.ChangesHash
+		}
 		if page.More {
 			r["cursor"], r["more"] = page.Cursor, true
 		}

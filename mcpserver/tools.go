@@ -70,11 +70,13 @@ func (s *Server) tools() []tool {
 
 		{define("reply", "Answer a waiting task, correct a running agent (it is interrupted and resumed), or continue an ended task in the same conversation and workspace.", false,
 			taskID, mcp.WithString("text", mcp.Required()),
+			mcp.WithInteger("question_id", mcp.Description("The waiting task's; the reply is refused if that question is no longer open")),
 		), directors, with(func(c call, a struct {
 			taskArgument
-			Text string `json:"text"`
+			Text       string `json:"text"`
+			QuestionID api.ID `json:"question_id"`
 		}) (result, error) {
-			return oneTask(s.o.Reply(c.caller, int64(a.TaskID), api.Text{Text: a.Text}))
+			return oneTask(s.o.Reply(c.caller, int64(a.TaskID), api.Reply{Text: a.Text, QuestionID: int64(a.QuestionID)}))
 		})},
 
 		{define("cancel", "Stop a task and all its processes, or dismiss one that needs review. Its queued dependants are cancelled too.", false, taskID),
@@ -88,8 +90,10 @@ func (s *Server) tools() []tool {
 				return oneTask(s.o.Retry(c.caller, int64(a.TaskID), a.Retry))
 			})},
 
-		{define("accept", "Take a task's work: merge its worktree into the project (all or nothing), close a master ticket, or override needs_review.", false, taskID),
-			directors, with(func(c call, a taskArgument) (result, error) { return oneTask(s.o.Accept(c.caller, int64(a.TaskID))) })},
+		{define("accept", "Take a task's work: merge its worktree into the project (all or nothing), close a master ticket, or override needs_review.", false,
+			taskID, str("changes_hash", "From get_diff's first page; other changes are refused"),
+			mcp.WithInteger("attempt", mcp.Description("The task's attempts as you read it; a later run is refused")),
+		), directors, with(s.accept)},
 	}
 }
 
@@ -105,6 +109,20 @@ func str(name, description string) mcp.ToolOption {
 
 type taskArgument struct {
 	TaskID api.ID `json:"task_id"`
+}
+
+type acceptArguments struct {
+	taskArgument
+	ChangesHash string `json:"changes_hash"`
+	Attempt     api.ID `json:"attempt"`
+}
+
+func (s *Server) accept(c call, a acceptArguments) (result, error) {
+	seen := api.Acceptance{ChangesHash: a.ChangesHash}
+	if a.Attempt != 0 { // models fill an argument that they do not need with 0
+		seen.Attempt = new(int(a.Attempt))
+	}
+	return oneTask(s.o.Accept(c.caller, int64(a.TaskID), seen))
 }
 
 func (s *Server) cancel(c call, a taskArgument) (result, error) {

@@ -14,7 +14,8 @@ import (
 
 // Accept takes a task's work. It merges a worktree's changes into the operator's files, all or
 // nothing; it closes a ticket; and it makes a task that needs review done, recording by whom.
-func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
+// It refuses work other than that which seen names.
+func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (api.Task, error) {
 	if err := o.allow(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
@@ -30,7 +31,15 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64) (api.Task, error) {
 	if err := o.acceptable(caller, t); err != nil {
 		return api.Task{}, o.noteRefusal(caller, id, "", err)
 	}
-	merged, err := o.merge(t)
+	if seen.Attempt != nil && *seen.Attempt != t.Attempts {
+		return api.Task{}, api.Stalef("task %d has run again since you saw it, so nothing was done: read its new result and diff, then accept it", id)
+	}
+	if seen.ChangesHash != "" { // or guessing at hashes would tell a caller what is withheld from it
+		if err := o.mayOpen(caller, id, "diff"); err != nil {
+			return api.Task{}, err
+		}
+	}
+	merged, err := o.merge(t, seen.ChangesHash)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -84,13 +93,19 @@ func (o *Orchestrator) checkFoundations(t *bulletin.Task) error {
 	return nil
 }
 
-// merge returns the ids of the tasks whose changes have now reached the operator's files.
-func (o *Orchestrator) merge(t *bulletin.Task) ([]int64, error) {
+// merge returns the ids of the tasks whose changes have now reached the operator's files. If
+// seenHash is given, it merges no changes but those.
+func (o *Orchestrator) merge(t *bulletin.Task, seenHash string) ([]int64, error) {
 	if !t.Unmerged {
-		return nil, nil
+		_, err := o.checkChanges(t, false, seenHash, "accept")
+		return nil, err
 	}
 	tree := o.tree(t, t.Tree)
 	if err := o.git.Resave(o.ctx, tree); err != nil {
+		return nil, err
+	}
+	// The check and the merge both read the saved work, so a later edit of the folder is in neither.
+	if _, err := o.checkChanges(t, false, seenHash, "accept"); err != nil {
 		return nil, err
 	}
 	_, err := o.git.Accept(o.ctx, tree)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
-	"oyakata/internal/outbox"
 	"oyakata/internal/text"
 	"oyakata/policy"
 )
@@ -27,21 +26,18 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	if err := o.mayOpen(caller, id, "diff"); err != nil {
 		return page, err
 	}
-	if t.Workspace != api.Worktree && t.Sealed == "" {
-		return page, api.Errorf(api.Conflict, "task %d works in the shared workspace, where its changes cannot be told from others': use git diff, or delegate with workspace worktree", id)
-	}
 	offset, err := strconv.Atoi(cmp.Or(q.Cursor, "0"))
 	if err != nil || offset < 0 || q.Tail < 0 || q.Size < 0 {
 		return page, api.Errorf(api.Invalid, "give the cursor from the last page, a positive tail, or neither")
 	}
 	patch := &capped{room: maxDiff}
-	if t.Tree > 0 {
-		err = o.git.Diff(ctx, o.tree(t, t.Tree), !t.State.Ended() || t.Unmerged, patch)
-	} else if t.Sealed != "" {
-		err = outbox.Diff(ctx, o.opts.State.Output(id), o.opts.Root, patch)
-	}
+	found, err := o.readChanges(ctx, t, !t.State.Ended() || t.Unmerged, patch)
 	if err != nil {
 		return page, err
+	}
+	page.Attempt = t.Attempts
+	if q.Cursor == "" {
+		page.ChangesHash = found.hash
 	}
 	all := patch.String()
 	if patch.room < 0 {

@@ -161,7 +161,7 @@ func TestTasksFollowTheModel(t *testing.T) {
 			},
 			"accept": func(t *rapid.T) {
 				id, task := pick(t)
-				_, err := w.Accept(operator, id)
+				_, err := w.Accept(operator, id, api.Acceptance{})
 				expect(t, err, task, api.Done, api.Done, api.NeedsReview)
 			},
 			"restart": func(t *rapid.T) { _ = w.Close(); w.open(t) },

@@ -80,7 +80,6 @@ type Orchestrator struct {
 	locks  taskLocks
 
 	trail trail
-	codes codes
 
 	ctx   context.Context // ends when the Orchestrator closes
 	close context.CancelFunc
@@ -186,7 +185,7 @@ func (o *Orchestrator) Busy() bool {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.live.Load() > 0 || o.timer != nil || o.codes.edit(func(map[string]time.Time) {}) > 0
+	return o.live.Load() > 0 || o.timer != nil
 }
 
 // spawn runs a job that Close waits for.

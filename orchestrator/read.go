@@ -19,6 +19,8 @@ const (
 	// previewSize is how much of a result a listing carries.
 	previewSize  = 10000
 	latestListed = 200
+	// wholeResultSize is enough for any result.
+	wholeResultSize = 4 * api.MaxResult
 )
 
 // Tasks lists tasks, each with the beginning of its result. Naming an unknown id is an error.
@@ -61,13 +63,10 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 
 func checkQuery(q *api.TaskQuery) error {
 	q.State = api.State(strings.ToLower(string(q.State)))
+	if err := checkState(q.State); err != nil {
+		return err
+	}
 	switch {
-	case q.State != "" && !slices.Contains(api.States, q.State):
-		var names []string
-		for _, s := range api.States {
-			names = append(names, string(s))
-		}
-		return api.Errorf(api.Invalid, "unknown state %s", text.Choose(string(q.State), names))
 	case q.Group != "" && !slices.Contains(api.Groups, q.Group):
 		return api.Errorf(api.Invalid, "unknown group %s", text.Choose(q.Group, api.Groups))
 	case len(q.Search) > api.MaxTitle:
@@ -78,6 +77,18 @@ func checkQuery(q *api.TaskQuery) error {
 		return api.Errorf(api.Invalid, "the limit must be positive")
 	}
 	return nil
+}
+
+// checkState refuses a state that is given and unknown.
+func checkState(state api.State) error {
+	if state == "" || slices.Contains(api.States, state) {
+		return nil
+	}
+	var names []string
+	for _, s := range api.States {
+		names = append(names, string(s))
+	}
+	return api.Errorf(api.Invalid, "unknown state %s", text.Choose(string(state), names))
 }
 
 // Task returns one task, with its prompt and its whole result.
@@ -96,7 +107,7 @@ func (o *Orchestrator) Task(caller api.Caller, id int64) (api.Task, error) {
 	if tasks[0].Prompt = request.Prompt; tasks[0].Sealed != "" {
 		tasks[0].Outputs = o.outputs(id)
 	}
-	shown, err := o.present(caller, tasks, 4*api.MaxResult)
+	shown, err := o.present(caller, tasks, wholeResultSize)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -157,6 +168,7 @@ func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultS
 				return nil, err
 			}
 			t.Question = cmp.Or(question, &api.Message{}).Text
+			t.QuestionID = tasks[i].QuestionID
 		}
 		if strings.HasPrefix(t.Key, api.AutoKey) {
 			t.Key = ""

@@ -22,7 +22,8 @@ func (c *change) awaitRelease(t *bulletin.Task) {
 }
 
 // Release lets an ended task's result and error out to cloud callers, copies its output folder into
-// the project, and tells the master. If the copying fails, a second Release finishes it.
+// the project, and tells the master. If the copying fails, a second Release finishes it. It
+// refuses a result or files other than those which r names.
 func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.Task, error) {
 	if err := o.noteRefusal(caller, id, "", policy.Allow(caller, policy.Administer, "release withheld results")); err != nil {
 		return api.Task{}, err
@@ -38,9 +39,13 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 	case !t.State.Ended():
 		return api.Task{}, api.Errorf(api.Conflict, "task %d is still %s: release it once it has ended", id, t.State)
 	case r.Attempt != 0 && r.Attempt != t.Attempts:
-		return api.Task{}, api.Errorf(api.Conflict, "task %d has run again since you read it: read its new result first", id)
+		return api.Task{}, api.Stalef("task %d has run again since you read it: read its new result first", id)
 	case t.Released && !t.ToRelease:
 		return o.show(caller, id)
+	}
+	seen, err := o.checkChanges(t, t.Unmerged, r.ChangesHash, "release")
+	if err != nil {
+		return api.Task{}, err
 	}
 	out, since := o.opts.State.Output(id), t.CreatedAt
 	if t.StartedAt != nil {
@@ -63,7 +68,7 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 		return errors.Join(c.Save(t), c.audit(caller, t, row))
 	})
 	if err == nil {
-		_, err = outbox.Copy(out, o.opts.Root, filepath.Join(o.opts.State.Task(id), fmt.Sprint("replaced-", t.Attempts)), since)
+		_, err = outbox.Copy(out, o.opts.Root, filepath.Join(o.opts.State.Task(id), fmt.Sprint("replaced-", t.Attempts)), since, seen.outputs)
 	}
 	if err == nil {
 		err = setAside(out, fmt.Sprint("-released-", t.Attempts))

@@ -13,10 +13,13 @@ import (
 
 // Reply says something to a task, in the way that fits its state: it answers a waiting one, corrects
 // a running agent by interrupting and resuming it, adds to a queued one's brief, and continues an
-// ended one as a new attempt.
-func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Text) (api.Task, error) {
+// ended one as a new attempt. It refuses a reply that was written for another question or state.
+func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Reply) (api.Task, error) {
 	reply := func(c *change, t *bulletin.Task) error {
 		if err := api.CheckText("reply", r.Text, api.MaxReply); err != nil {
+			return err
+		}
+		if err := checkReply(t, r); err != nil {
 			return err
 		}
 		a, err := c.OpenAttempt(id)

@@ -124,7 +124,7 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 				return task, err
 			}),
 			"reply": act(func(t *rapid.T, caller api.Caller, words string) (any, error) {
-				return o.Reply(caller, pick(t).ID, api.Text{Text: words})
+				return o.Reply(caller, pick(t).ID, api.Reply{Text: words})
 			}),
 			"instruct": act(func(t *rapid.T, caller api.Caller, words string) (any, error) {
 				return o.Post(caller, api.Post{Text: words, To: api.Recipient(pick(t).ID), Kind: api.KindInstruction})
@@ -132,7 +132,9 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 			"retry": act(func(t *rapid.T, caller api.Caller, _ string) (any, error) {
 				return o.Retry(caller, pick(t).ID, api.Retry{Worker: worker.Draw(t, "worker")})
 			}),
-			"accept": act(func(t *rapid.T, caller api.Caller, _ string) (any, error) { return o.Accept(caller, pick(t).ID) }),
+			"accept": act(func(t *rapid.T, caller api.Caller, _ string) (any, error) {
+				return o.Accept(caller, pick(t).ID, api.Acceptance{})
+			}),
 			"cancel": act(func(t *rapid.T, caller api.Caller, _ string) (any, error) {
 				return o.Cancel(ctx, caller, api.Cancellation{IDs: []int64{pick(t).ID}})
 			}),

@@ -23,7 +23,7 @@ func (s server) events(w http.ResponseWriter, raw *http.Request) {
 		writeError(w, r.err)
 		return
 	}
-	conn, err := websocket.Accept(w, raw, nil)
+	conn, err := websocket.Accept(w, raw, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}})
 	if err != nil {
 		return // Accept has answered
 	}

@@ -81,7 +81,7 @@ func describe() object {
 	all, paths := schemas{}, map[string]object{}
 	byHand := []route{
 		get("events", "A WebSocket: each frame is one event, in order and with no gap", func(r *request) func() (api.Event, error) { r.number("after", -1); return nil }),
-		post("signout", "Remove the dashboard's cookie", func(*request, none) (none, error) { return none{}, nil }),
+		server{}.signInRoute(),
 		plain("openapi.json", "This document", func(api.Caller) (none, error) { return none{}, nil }),
 	}
 	for _, r := range append(server{hub: noHub{}}.routes(), byHand...) {
@@ -105,6 +105,9 @@ func describe() object {
 		if r.body != nil && r.body.NumField() > 0 {
 			operation["requestBody"] = object{"content": all.content(r.body)}
 		}
+		if r.path == "signin" {
+			operation["security"] = []any{}
+		}
 		if paths["/"+r.path] == nil {
 			paths["/"+r.path] = object{}
 		}
@@ -112,7 +115,7 @@ func describe() object {
 	}
 	return object{
 		"openapi": "3.1.0", "paths": paths, "servers": []any{object{"url": strings.TrimSuffix(prefix, "/")}}, "security": []any{object{"token": []any{}}},
-		"info": object{"title": "oyakata", "version": "1", "description": "The hub's API. The dashboard uses a session cookie in place of the token."},
+		"info": object{"title": "oyakata", "version": "1", "description": "The hub's API. The dashboard's token is that of its session."},
 		"components": object{
 			"responses":       object{"Failure": object{"description": "What went wrong, and what to do", "content": all.content(reflect.TypeFor[api.Error]())}},
 			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}}, "schemas": all,

@@ -141,7 +141,7 @@ func writeError(w http.ResponseWriter, err error) {
 	}
 	answer := api.Error{Code: code, Message: err.Error()}
 	if known, ok := errors.AsType[*api.Error](err); ok {
-		answer.Step = known.Step
+		answer.Step, answer.Stale = known.Step, known.Stale
 	}
 	writeJSON(w, statuses[code], answer)
 }

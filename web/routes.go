@@ -82,7 +82,7 @@ func (s server) operations() []route {
 		post("tasks/{id}/reply", "Answer, correct or continue a task", toTask(s.o.Reply)),
 		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
 		post("tasks/{id}/release", "Let a withheld result out", toTask(s.o.Release)),
-		post("tasks/{id}/accept", "Take a task's work", func(r *request, _ none) (api.Task, error) { return s.o.Accept(r.caller, r.id) }),
+		post("tasks/{id}/accept", "Take a task's work", toTask(s.o.Accept)),
 		post("tasks/{id}/cancel", "Stop a task", func(r *request, _ none) (api.Task, error) {
 			tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{r.id}})
 			return append(tasks, api.Task{})[0], err
@@ -98,7 +98,8 @@ func (s server) operations() []route {
 		post("gc", "Remove old tasks", byCaller(s.o.Collect)),
 		post("reload", "Approve a configuration and an environment", byCaller(s.hub.Reload)),
 		post("tokens", "Issue a token", func(r *request, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(r.caller, t)) }),
-		post("dashboard", "Issue a one-time link to the dashboard", func(r *request, _ none) (api.SignIn, error) { return s.o.SignIn(r.caller) }),
+		post("dashboard", "Issue a one-time link to the dashboard", s.issueLink),
+		post("signout", "End the browser's session", s.signOut),
 		post("nodes", "Invite a node, and return the file that it joins with", byCaller(s.hub.Invite)),
 		post("nodes/remove", "Revoke a node's credentials", func(r *request, n api.NodeName) (none, error) { return none{}, s.hub.RemoveNode(r.caller, n.Name) }),
 		post("stop", "Stop the hub; workers carry on", func(r *request, n none) (none, error) { return n, s.hub.Stop(r.caller) }),

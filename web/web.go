@@ -32,14 +32,15 @@ type Hub interface {
 }
 
 type server struct {
-	o   *orchestrator.Orchestrator
-	hub Hub
+	o        *orchestrator.Orchestrator
+	hub      Hub
+	sessions *Sessions
 }
 
 // New returns all that a hub serves, with tools at /mcp. Only the dashboard's own files, which hold
-// no data, are served without a token or a session.
-func New(o *orchestrator.Orchestrator, hub Hub, tools http.Handler) http.Handler {
-	s := server{o, hub}
+// no data, and signing in are served without a token or a session.
+func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.Handler) http.Handler {
+	s := server{o, hub, sessions}
 	rest := http.NewServeMux()
 	for _, r := range s.routes() {
 		if r.method == http.MethodPost {
@@ -48,7 +49,6 @@ func New(o *orchestrator.Orchestrator, hub Hub, tools http.Handler) http.Handler
 		rest.Handle(r.method+" "+prefix+r.path, r.operation)
 	}
 	rest.HandleFunc("GET "+prefix+"events", s.events)
-	rest.HandleFunc("POST "+prefix+"signout", s.signOut)
 	rest.HandleFunc("GET "+prefix+"openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(openAPI)
@@ -59,7 +59,8 @@ func New(o *orchestrator.Orchestrator, hub Hub, tools http.Handler) http.Handler
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", s.authenticated(tools, false))
 	mux.Handle("/api/", s.authenticated(rest, true))
-	mux.HandleFunc("GET /signin", s.signIn)
+	mux.Handle("POST "+prefix+"signin", s.signInRoute().operation)
+	mux.HandleFunc("GET /signin", s.openLink)
 	mux.HandleFunc("/", serveDashboard)
 	return guard(mux)
 }

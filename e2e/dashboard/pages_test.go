@@ -110,7 +110,7 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 		}
 	}
 
-	browser.Eval[bool](page, "localStorage.clear(), true")
+	browser.Eval[bool](page, "delete localStorage.language, delete localStorage.theme, true")
 	page.Open(base + "/tasks/2/changes")
 	original := p.Read("fetch.py")
 	p.Write("fetch.py", "# rewritten by hand\n")

@@ -158,13 +158,15 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestTwoProjectsAtOnceAndNothingAfterSigningOut(t *testing.T) {
-	first, page := open(t, "")
-	second := product.New(t, "")
+	t.Parallel()
+	first, second := product.New(t, ""), product.New(t, "")
+	first.Serve() // a background hub would leave while the browser shows the other project
+	second.Serve()
+	page := signedIn(t, first)
 	first.Shell("true", "--title", "In the first")
 	second.Shell("true", "--title", "In the second")
 	page.Open(second.Run("dashboard"))
 	page.See("main", "In the second")
-	first.Run("tasks")
 	page.Open(first.Status().URL)
 	page.See("main", "In the first")
 	page.Click("Sign out")

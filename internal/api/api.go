@@ -157,6 +157,17 @@ type SignIn struct {
 	Expires time.Time `json:"expires"`
 }
 
+// SignInCode is the one-time code in such a link.
+type SignInCode struct {
+	Code string `json:"code"`
+}
+
+// Session is what a browser gets for a code: a bearer token that acts as the operator, on REST only.
+type Session struct {
+	Token   string    `json:"token"`
+	Expires time.Time `json:"expires"`
+}
+
 // Spend is today's use against the daily budget. A zero budget means none.
 type Spend struct {
 	Tokens       int64   `json:"tokens"`

@@ -25,6 +25,8 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
 	Step    string `json:"step,omitempty"` // of a plan
+	// Stale marks a Conflict in which what the request says that its sender saw is no longer so.
+	Stale bool `json:"stale,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -32,6 +34,17 @@ func (e *Error) Error() string { return e.Message }
 // Errorf returns an Error.
 func Errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Stalef returns a Conflict that is marked Stale.
+func Stalef(format string, args ...any) error {
+	return &Error{Code: Conflict, Message: fmt.Sprintf(format, args...), Stale: true}
+}
+
+// IsStale reports whether err's chain has an Error that is marked Stale.
+func IsStale(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Stale
 }
 
 // CodeOf returns the code of the Error in err's chain, or Internal.

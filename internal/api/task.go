@@ -92,6 +92,8 @@ type Task struct {
 	Released  bool `json:"released,omitempty"`
 	ToRelease bool `json:"to_release,omitempty"` // it waits for the operator to release it, or to accept it as it is
 	Screened  bool `json:"screened,omitempty"`   // this caller is not shown all of it
+	// QuestionID identifies Question, for a reply that is to answer no other.
+	QuestionID int64 `json:"question_id,omitempty"`
 	// Outputs are the files that release would copy into the project; only when one task is fetched.
 	Outputs []string `json:"outputs,omitempty"`
 
@@ -285,6 +287,39 @@ type DiffPage struct {
 	Raw    []byte `json:"raw,omitempty"` // instead of Diff, if asked for: a file need not be UTF-8
 	Cursor string `json:"cursor"`
 	More   bool   `json:"more"`
+	// Attempt is the task's latest as the page was read.
+	Attempt int `json:"attempt"`
+	// ChangesHash identifies all of the changes, however little of them the page has, and a withheld
+	// task's result with them. Only a page asked for without a cursor has it, so that it is never
+	// newer than any page that was read.
+	ChangesHash string `json:"changes_hash,omitempty"`
+}
+
+// Reply is what someone says to a task. The fields after Text say what they saw as they wrote it,
+// and each is optional. If one no longer holds, the reply is refused as stale.
+type Reply struct {
+	Text       string `json:"text"`
+	QuestionID int64  `json:"question_id,omitempty"`
+	// State holds while a reply is the same kind of thing: queued and running count as one state,
+	// and so do all that have ended.
+	State   State `json:"state,omitempty"`
+	Attempt int   `json:"attempt,omitempty"`
+}
+
+// ReplyTo returns a reply that is good only while the task is as t has it.
+func ReplyTo(t Task, text string) Reply {
+	r := Reply{Text: text, QuestionID: t.QuestionID, State: t.State}
+	if t.State.Ended() { // a correction still applies to a run that has been started again
+		r.Attempt = t.Attempts
+	}
+	return r
+}
+
+// Acceptance says what was seen of the work that is accepted. Each field is optional. If one no
+// longer holds, the accept is refused as stale.
+type Acceptance struct {
+	Attempt     *int   `json:"attempt,omitempty"`      // the task's attempts; 0 is before it has run
+	ChangesHash string `json:"changes_hash,omitempty"` // from its DiffPage
 }
 
 // Cancellation names the tasks to stop, or all that are unfinished.
@@ -305,6 +340,8 @@ const WithheldText = "[withheld]"
 type Release struct {
 	// Attempt, if set, is the one whose result the operator has read. A later one's is refused.
 	Attempt int `json:"attempt,omitempty"`
+	// ChangesHash, if set, is from the task's DiffPage. Any other result or files are refused.
+	ChangesHash string `json:"changes_hash,omitempty"`
 }
 
 // Collect asks for old finished tasks to be removed.

@@ -139,9 +139,17 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) acceptCommand() *cobra.Command {
-	return a.onTasks("accept ID", "Take a task's work, merging its worktree", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
-		return a.reportTask(c.Accept(ctx, ids[0]))
+	var attempt positiveFlag
+	var changes hashFlag
+	cmd := a.onTasks("accept ID", "Take a task's work, merging its worktree", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		seen := api.Acceptance{ChangesHash: string(changes)}
+		if attempt != 0 {
+			seen.Attempt = new(int(attempt))
+		}
+		return a.reportTask(c.Accept(ctx, ids[0], seen))
 	})
+	addSeenFlags(cmd, &changes, &attempt)
+	return cmd
 }
 
 func (a *app) reportTask(t api.Task, err error) error {

@@ -152,12 +152,12 @@ func (a *app) logCommand() *cobra.Command {
 
 func (a *app) diffCommand() *cobra.Command {
 	return a.onTasks("diff ID", "Print the changes that accepting a task brings", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
-		patch, err := c.Diff(ctx, ids[0])
+		page, err := c.Diff(ctx, ids[0])
 		if err == nil && a.json {
-			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(patch)})
+			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(page.Raw), "attempt": page.Attempt, "changes_hash": page.ChangesHash})
 		}
 		if err == nil {
-			_, err = a.out.WriteString(a.safe(string(patch)))
+			_, err = a.out.WriteString(a.safe(string(page.Raw)))
 		}
 		return err
 	})

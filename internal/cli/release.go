@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -15,18 +16,26 @@ import (
 
 func (a *app) releaseCommand() *cobra.Command {
 	var yes bool
+	var attempt positiveFlag
+	var changes hashFlag
 	cmd := a.onTasks("release ID", "Let a withheld result out to cloud agents, and copy its files into the project", cobra.ExactArgs(1),
 		func(ctx context.Context, c *client.Client, ids []int64) error {
 			t, err := c.Task(ctx, ids[0])
 			if err != nil {
 				return err
 			}
+			seen := api.Release{Attempt: cmp.Or(int(attempt), t.Attempts), ChangesHash: string(changes)}
 			if t.Withheld && !t.Screened && t.State.Ended() && !yes && !a.json && term.IsTerminal(int(a.in.Fd())) && term.IsTerminal(int(a.out.Fd())) {
+				var page api.DiffPage
+				if t, page, err = c.ToRelease(ctx, t.ID); err != nil {
+					return err
+				}
+				seen.ChangesHash = cmp.Or(seen.ChangesHash, page.ChangesHash)
 				if err := a.confirmRelease(ctx, t); err != nil {
 					return err
 				}
 			}
-			released, err := c.Release(ctx, t.ID, t.Attempts)
+			released, err := c.Release(ctx, t.ID, seen)
 			if err != nil {
 				return err
 			}
@@ -34,6 +43,7 @@ func (a *app) releaseCommand() *cobra.Command {
 		})
 	cmd.Long = "Let a withheld task's result and error out to cloud agents, copy its output files into the project, and wake the master. Its log and posts stay withheld. On a terminal it shows what would go out, and asks."
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	addSeenFlags(cmd, &changes, &attempt)
 	return cmd
 }
 

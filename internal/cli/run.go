@@ -138,7 +138,7 @@ func (r *planRun) show(tasks []api.Task) {
 func progressOf(t api.Task) string {
 	switch t.State {
 	case api.Waiting:
-		return fmt.Sprintf("answer with `oyakata reply %d TEXT`: %s", t.ID, t.Question)
+		return fmt.Sprintf("answer with `oyakata reply %d TEXT --question %d`: %s", t.ID, t.QuestionID, t.Question)
 	case api.Done:
 		return text.Line(t.Result, 100)
 	}

@@ -136,15 +136,14 @@ func (c *Client) Log(ctx context.Context, id int64, q api.LogQuery) (api.LogPage
 	return do[api.LogPage](ctx, c, call{path: path, blocks: q.Follow})
 }
 
-// Diff returns a task's whole patch.
-func (c *Client) Diff(ctx context.Context, id int64) ([]byte, error) {
-	page, err := do[api.DiffPage](ctx, c, call{path: taskPath(id, "/diff?raw=true"), blocks: longPoll})
-	return page.Raw, err
+// Diff returns a task's whole patch, in Raw.
+func (c *Client) Diff(ctx context.Context, id int64) (api.DiffPage, error) {
+	return do[api.DiffPage](ctx, c, call{path: taskPath(id, "/diff?raw=true"), blocks: longPoll})
 }
 
 // Reply answers, corrects or continues a task.
-func (c *Client) Reply(ctx context.Context, id int64, text string) (api.Task, error) {
-	return do[api.Task](ctx, c, call{path: taskPath(id, "/reply"), body: api.Text{Text: text}, blocks: longPoll})
+func (c *Client) Reply(ctx context.Context, id int64, r api.Reply) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/reply"), body: r, blocks: longPoll})
 }
 
 // Post writes on the board.
@@ -189,8 +188,8 @@ func (c *Client) Retry(ctx context.Context, id int64, r api.Retry) (api.Task, er
 }
 
 // Accept takes a task's work.
-func (c *Client) Accept(ctx context.Context, id int64) (api.Task, error) {
-	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: struct{}{}, repeatable: true, blocks: longPoll})
+func (c *Client) Accept(ctx context.Context, id int64, seen api.Acceptance) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: seen, repeatable: true, blocks: longPoll})
 }
 
 // SignIn returns a one-time link to the dashboard.
@@ -198,9 +197,20 @@ func (c *Client) SignIn(ctx context.Context) (api.SignIn, error) {
 	return do[api.SignIn](ctx, c, call{path: "dashboard", body: struct{}{}, repeatable: true})
 }
 
-// Release lets out the result that a task had at an attempt, or with 0 whatever it has.
-func (c *Client) Release(ctx context.Context, id int64, attempt int) (api.Task, error) {
-	return do[api.Task](ctx, c, call{path: taskPath(id, "/release"), body: api.Release{Attempt: attempt}, repeatable: true, blocks: longPoll})
+// ToRelease returns what a release would let out: the task with its result, and its files' patch.
+// The patch is read first, so that its hash is stale if anything changes between the two.
+func (c *Client) ToRelease(ctx context.Context, id int64) (api.Task, api.DiffPage, error) {
+	page, err := c.Diff(ctx, id)
+	if err != nil {
+		return api.Task{}, page, err
+	}
+	t, err := c.Task(ctx, id)
+	return t, page, err
+}
+
+// Release lets out a task's result and files.
+func (c *Client) Release(ctx context.Context, id int64, r api.Release) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/release"), body: r, repeatable: true, blocks: longPoll})
 }
 
 // Notices returns what is unread, once that differs from the version given or a while has passed.

@@ -65,6 +65,8 @@ type hub struct {
 	movedTo atomic.Pointer[string] // set when the hub stops in order to follow the folder
 	env     [][]byte               // as last handed over
 
+	sessions *web.Sessions
+
 	cluster *cluster.Hub
 	meeting cluster.Config // as last approved
 
@@ -154,8 +156,9 @@ func (h *hub) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, h.o.Close()) }()
 
 	tools := mcpserver.New(h.o)
+	h.sessions = web.OpenSessions(h.opts.State, h.url, credential)
 	server := &http.Server{
-		Handler:           h.counting(web.New(h.o, h, tools)),
+		Handler:           h.counting(web.New(h.o, h, h.sessions, tools)),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(h.log, "", 0),
 	}

@@ -55,7 +55,7 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		if h.moved() {
 			return nil
 		}
-		if now := h.served.Load(); now != served || h.o.Busy() {
+		if now := h.served.Load(); now != served || h.o.Busy() || h.sessions.Pending() {
 			active, stirred, served = time.Now(), time.Now(), now
 		} else if h.requests.Load() > 0 || h.cluster.Busy() { // such as a master's terminal, which only waits
 			active = time.Now()

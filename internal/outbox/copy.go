@@ -19,11 +19,12 @@ import (
 // Copy puts the files in out into the project, and returns them as List did before. It refuses with an
 // api.Conflict, changing nothing, if a different file in the project was modified after since, if an
 // entry is neither a regular file nor a folder, or if a path leads into .git or out of the project.
+// If seen is not empty it is a hash from Diff, and anything but what that showed is refused too.
 //
 // Each replaced file is kept at its path under backup, which is made on demand; a different one
 // that is there already becomes PATH.~1~, and so on. After an error the project is as it was. After
 // a crash each file is old or new, and a second call finishes the job. Calls must not overlap.
-func Copy(out, root, backup string, since time.Time) ([]File, error) {
+func Copy(out, root, backup string, since time.Time, seen string) ([]File, error) {
 	b, err := open(out, root)
 	if err != nil {
 		return nil, err
@@ -35,6 +36,9 @@ func Copy(out, root, backup string, since time.Time) ([]File, error) {
 	c := newCopying(b)
 	defer c.close()
 	err = c.prepare(backup)
+	if err == nil && seen != "" {
+		err = c.verify(seen)
+	}
 	if err == nil {
 		err = c.commit()
 	}
@@ -80,13 +84,22 @@ func (c *copying) prepare(backup string) error {
 	for _, it := range c.todo {
 		err := c.makeFolder(filepath.Dir(it.target))
 		if err == nil {
-			err = stage(c.out, it.Path, c.project, it.target, it.newPerm(), it.old)
+			it.sum, err = stage(c.out, it.Path, c.project, it.target, it.newPerm(), it.old)
 		}
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", text.Line(it.Path, 200), err)
 		}
 	}
 	return nil
+}
+
+// verify compares the staged files, which are what commit puts in place, with a hash from Diff.
+func (c *copying) verify(seen string) error {
+	staged, err := c.hash()
+	if err == nil && staged != seen {
+		return api.Stalef("the task's files changed as they were being copied, so none was: read its diff again, then release it")
+	}
+	return err
 }
 
 // newPerm is for a file that the project does not have, before the umask.
@@ -115,7 +128,7 @@ func (c *copying) keep(backup string, it *item) (err error) {
 	if err := c.setAside(it.Path); err != nil {
 		return err
 	}
-	if err := stage(c.project, it.target, c.backup, it.Path, 0o600, it.old); err != nil {
+	if _, err := stage(c.project, it.target, c.backup, it.Path, 0o600, it.old); err != nil {
 		return err
 	}
 	if err := c.backup.Rename(tempFor(it.Path), it.Path); err != nil {
@@ -154,11 +167,12 @@ func (c *copying) makeFolder(dir string) error {
 	return nil
 }
 
-// stage copies a file to tempFor(target). It gets the permissions and owner of like, or else perm.
-func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileMode, like fs.FileInfo) error {
+// stage copies a file to tempFor(target), and returns the SHA-256 of what it wrote. The copy gets
+// the permissions and owner of like, or else perm.
+func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileMode, like fs.FileInfo) ([]byte, error) {
 	source, err := openFile(from, path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer source.Close()
 	if like != nil {
@@ -167,7 +181,7 @@ func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileM
 	_ = to.Remove(tempFor(target))
 	f, err := to.OpenFile(tempFor(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if like != nil {
 		if stat, ok := like.Sys().(*syscall.Stat_t); ok {
@@ -175,8 +189,9 @@ func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileM
 		}
 		_ = f.Chmod(perm) // past the umask, on file systems that have permissions
 	}
-	_, err = io.Copy(f, source)
-	return errors.Join(err, f.Sync(), f.Close())
+	sum := sha256.New()
+	_, err = io.Copy(io.MultiWriter(f, sum), source)
+	return sum.Sum(nil), errors.Join(err, f.Sync(), f.Close())
 }
 
 func (c *copying) commit() error {
@@ -223,7 +238,7 @@ func (c *copying) restore(it *item) error {
 	if it.old == nil {
 		return c.project.Remove(it.target)
 	}
-	if err := stage(c.backup, it.Path, c.project, it.target, 0, it.old); err != nil {
+	if _, err := stage(c.backup, it.Path, c.project, it.target, 0, it.old); err != nil {
 		return err
 	}
 	// With a new time, the next Copy would take it for the operator's edit.

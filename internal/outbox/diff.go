@@ -3,6 +3,7 @@ package outbox
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -16,29 +17,29 @@ import (
 const maxDiffed = 8 << 20
 
 // Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary,
-// is larger than 8 MiB, or cannot be copied.
-func Diff(ctx context.Context, out, root string, w io.Writer) error {
+// is larger than 8 MiB, or cannot be copied. The hash, which Copy takes, covers those files too.
+func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err error) {
 	b, err := open(out, root)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer b.close()
 	for _, it := range b.items {
 		if err := ctx.Err(); err != nil {
-			return err
+			return "", err
 		}
 		if !it.changes() {
 			continue
 		}
 		patch, err := b.patch(it)
 		if err != nil {
-			return err
+			return "", err
 		}
 		if _, err := io.WriteString(w, patch); err != nil {
-			return err
+			return "", err
 		}
 	}
-	return nil
+	return b.hash()
 }
 
 func (b *box) patch(it *item) (string, error) {
@@ -62,6 +63,8 @@ func (b *box) patch(it *item) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	sum := sha256.Sum256(next)
+	it.sum = sum[:]
 	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(next, 0) >= 0 {
 		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
 	}

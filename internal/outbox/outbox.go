@@ -39,6 +39,7 @@ type item struct {
 	target  string      // its place in the project, with no links in it
 	old     fs.FileInfo // the file that is there, or nil
 	refusal string      // why it cannot be copied, or ""
+	sum     []byte      // the SHA-256 of its content, once that has been read
 }
 
 func (it *item) changes() bool { return it.old == nil || it.replaces }

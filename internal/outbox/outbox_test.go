@@ -74,7 +74,7 @@ func (f *fixture) has(dir string, want files) {
 
 func (f *fixture) copy() []File {
 	f.Helper()
-	copied, err := Copy(f.out, f.root, f.backup, f.since)
+	copied, err := Copy(f.out, f.root, f.backup, f.since, "")
 	f.must(err)
 	return copied
 }
@@ -116,7 +116,7 @@ func TestARefusalNamesTheFilesAndChangesNothing(t *testing.T) {
 	f.write(f.out, files{"fine": "x", "folder/g": "x"})
 	f.must(syscall.Mkfifo(f.out+"/pipe", 0o600))
 	f.since = time.Now().Add(-time.Hour)
-	_, refused := Copy(f.out, f.root, f.backup, f.since)
+	_, refused := Copy(f.out, f.root, f.backup, f.since, "")
 	for _, err := range []error{refused, Check(f.out, f.root, f.since)} {
 		if api.CodeOf(err) != api.Conflict || strings.Contains(err.Error(), "fine (") {
 			t.Fatal(err)
@@ -158,7 +158,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 	written := files{"a b": "1\ntwo\n3", "名簿/新.csv": "山田\r\n", "empty": "", "odd\n\"name": "#!x\n", "same": "s"}
 	f := setup(t, files{"a b": "1\n2\n3\n", "same": "s"}, written)
 	var patch strings.Builder
-	f.must(Diff(t.Context(), f.out, f.root, &patch))
+	f.diff(&patch)
 	cmd := exec.Command("git", "apply")
 	cmd.Dir, cmd.Stdin, cmd.Env = f.root, strings.NewReader(patch.String()), []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(f.root)}
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -168,7 +168,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 
 	f.write(f.out, files{"image": "\x00", "link": "-> same"})
 	patch.Reset()
-	f.must(Diff(t.Context(), f.out, f.root, &patch))
+	f.diff(&patch)
 	if want := "diff --git a/image b/image\nnew file mode 100644\nBinary files /dev/null and b/image differ\nCannot copy link: not a regular file\n"; patch.String() != want {
 		t.Errorf("got %q", &patch)
 	}
@@ -176,7 +176,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 
 func TestNoFolderHasNoFilesAndTooManyAreRefused(t *testing.T) {
 	f := setup(t, nil, nil)
-	if copied, err := Copy(f.out+"/missing", f.root, f.backup, f.since); copied != nil || err != nil {
+	if copied, err := Copy(f.out+"/missing", f.root, f.backup, f.since, ""); copied != nil || err != nil {
 		t.Error(copied, err)
 	}
 	for i := range maxFiles + 1 {

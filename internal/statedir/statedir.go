@@ -60,6 +60,9 @@ func (d Dir) HubLog() string { return d.join("hub.log") }
 // Credential is the operator's token.
 func (d Dir) Credential() string { return d.join("operator.token") }
 
+// Sessions records the browsers that are signed in to the dashboard.
+func (d Dir) Sessions() string { return d.join("sessions.json") }
+
 // Board is the SQLite file.
 func (d Dir) Board() string { return d.join("board.db") }
 

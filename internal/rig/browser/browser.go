@@ -63,6 +63,19 @@ func New(t testing.TB) *Page {
 	return p
 }
 
+// NewTab opens another tab in the same browser, which lasts until the test ends.
+func (p *Page) NewTab() *Page {
+	p.t.Helper()
+	tab := &Page{t: p.t}
+	ctx, release := chromedp.NewContext(p.ctx, chromedp.WithListener(tab.observe))
+	p.t.Cleanup(release)
+	tab.ctx = ctx
+	if err := chromedp.Do(ctx); err != nil {
+		p.t.Fatal(err)
+	}
+	return tab
+}
+
 func (p *Page) observe(event any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

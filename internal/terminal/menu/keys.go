@@ -1,6 +1,7 @@
 package menu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,9 +37,9 @@ func (m *model) key(k uv.Key) tea.Cmd {
 	case m.editing != nil:
 		return m.edit(name, k)
 	case m.reading != nil && m.reading.release != nil && m.reading.fresh && name == "y":
-		t, hub := m.reading.release, m.Hub
+		id, seen, hub := m.reading.id, *m.reading.release, m.Hub
 		m.reading = nil
-		return m.perform(doneMsg{words: fmt.Sprintf(m.words.released, t.ID)}, func(ctx context.Context) error { _, err := hub.Release(ctx, t.ID, t.Attempts); return err })
+		return m.perform(doneMsg{words: fmt.Sprintf(m.words.released, id)}, func(ctx context.Context) error { _, err := hub.Release(ctx, id, seen); return err })
 	case m.reading != nil:
 		m.scroll(name)
 	default:
@@ -103,18 +104,20 @@ func (m *model) command(name string) tea.Cmd {
 			m.report("", errors.New(about(w.notWithheld)))
 			return nil
 		}
-		return m.read(&reader{id: t.ID, title: about(w.release), release: &t})
+		return m.read(&reader{id: t.ID, title: about(w.release), release: &api.Release{}})
 	case "r":
 		prompt := w.followUp
 		if !t.State.Ended() {
 			prompt = map[api.State]string{api.Waiting: w.answer, api.Running: w.correct, api.Queued: w.instruct}[t.State]
 		}
-		m.editing = &editor{prompt: about(prompt), send: func(ctx context.Context, words string) error {
-			_, err := hub.Reply(ctx, t.ID, words)
+		m.editing = &editor{task: t.ID, prompt: about(prompt), send: func(ctx context.Context, words string) error {
+			_, err := hub.Reply(ctx, t.ID, api.ReplyTo(t, words)) // t is the task as it was at this key
 			return err
 		}}
+		m.editing.insert(m.unsent[t.ID])
+		delete(m.unsent, t.ID)
 	case "i":
-		m.editing = &editor{prompt: about(w.instruct), send: func(ctx context.Context, words string) error {
+		m.editing = &editor{task: t.ID, prompt: about(w.instruct), send: func(ctx context.Context, words string) error {
 			_, err := hub.Post(ctx, api.Post{Text: words, To: api.Recipient(t.ID), Kind: api.KindInstruction})
 			return err
 		}}
@@ -122,7 +125,8 @@ func (m *model) command(name string) tea.Cmd {
 	case "t":
 		m.confirm(about(w.retry), about(w.retried), func(ctx context.Context) error { _, err := hub.Retry(ctx, t.ID, api.Retry{}); return err })
 	case "a":
-		m.confirm(about(w.accept), about(w.accepted), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID); return err })
+		seen := cmp.Or(m.seen[t.ID], api.Acceptance{Attempt: &t.Attempts})
+		m.confirm(about(w.accept), about(w.accepted), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID, seen); return err })
 	case "c":
 		m.confirm(about(w.cancel), about(w.cancelled), func(ctx context.Context) error {
 			_, err := hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}})

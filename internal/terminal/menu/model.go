@@ -31,6 +31,10 @@ type model struct {
 	loading  bool
 	stale    bool // something changed while it was loading
 	selected int64
+	// seen is, by task, the diff that was last opened. An accept takes no other.
+	seen map[int64]api.Acceptance
+	// unsent is, by task, a reply that was refused as stale. The next reply begins with it.
+	unsent map[int64]string
 
 	asking  *question
 	editing *editor
@@ -53,8 +57,8 @@ type reader struct {
 	id    int64
 	title string
 	diff  bool
-	// release is set when the text is what a release would let out, and is that task once it has arrived.
-	release *api.Task
+	// release is set when the text is what a release would let out, and names that once it has arrived.
+	release *api.Release
 	text    string
 	back    int  // lines scrolled up from the end
 	fresh   bool // its text has arrived
@@ -70,7 +74,7 @@ type (
 		tasks  []api.Task
 		reader *reader // that text is for
 		text   string
-		task   api.Task // whose result that text is
+		page   api.DiffPage // the changes that the text shows
 		err    error
 	}
 	// doneMsg is the end of an operation.
@@ -83,7 +87,10 @@ type (
 )
 
 func newModel(ctx context.Context, opts Options) *model {
-	return &model{Options: opts, ctx: ctx, words: WordsIn(opts.Language), started: make(chan struct{})}
+	return &model{
+		Options: opts, ctx: ctx, words: WordsIn(opts.Language), started: make(chan struct{}),
+		seen: map[int64]api.Acceptance{}, unsent: map[int64]string{},
+	}
 }
 
 func (m *model) Init() tea.Cmd {
@@ -112,18 +119,16 @@ func (m *model) load() tea.Cmd {
 		case msg.err != nil || r == nil:
 		case want.release != nil:
 			if !want.fresh {
-				var patch []byte
-				if msg.task, msg.err = hub.Task(ctx, want.id); msg.err == nil && len(msg.task.Outputs) > 0 {
-					patch, msg.err = hub.Diff(ctx, want.id)
-				}
-				msg.reader, msg.text = r, text.Plain(strings.TrimSpace(msg.task.Result+"\n"+msg.task.Error)+"\n\n"+string(patch))
+				var t api.Task
+				t, msg.page, msg.err = hub.ToRelease(ctx, want.id)
+				msg.reader, msg.text = r, text.Plain(strings.TrimSpace(t.Result+"\n"+t.Error)+"\n\n"+string(msg.page.Raw))
 			}
 		case !want.diff:
 			page, err := hub.Log(ctx, want.id, api.LogQuery{Tail: logLines})
 			msg.reader, msg.text, msg.err = r, page.Log, err
 		case !want.fresh:
-			patch, err := hub.Diff(ctx, want.id)
-			msg.reader, msg.text, msg.err = r, text.Plain(text.Clip(string(patch), maxShownDiff)), err
+			msg.page, msg.err = hub.Diff(ctx, want.id)
+			msg.reader, msg.text = r, text.Plain(text.Clip(string(msg.page.Raw), maxShownDiff))
 		}
 		return msg
 	}
@@ -149,13 +154,25 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		msg.closed <- m.closing
 	case doneMsg:
 		m.working--
-		if m.report(msg.words, msg.err); msg.err != nil {
-			m.editing = cmp.Or(m.editing, msg.draft)
+		m.report(msg.words, msg.err)
+		if msg.err != nil {
+			m.giveBack(msg.draft, msg.err)
 		} else if m.quit = msg.quit; m.quit {
 			cmd = tea.Quit
 		}
 	}
 	return m, cmd
+}
+
+// giveBack keeps the text, if there is any, of an operation that failed. A stale reply is not put
+// back under the cursor, where a second Enter would send it to something that has not been read.
+func (m *model) giveBack(draft *editor, err error) {
+	if draft == nil || !api.IsStale(err) {
+		m.editing = cmp.Or(m.editing, draft)
+		return
+	}
+	m.unsent[draft.task] = string(draft.text)
+	m.status = m.words.kept + "\n" + m.status
 }
 
 func (m *model) report(words string, err error) {
@@ -180,15 +197,24 @@ func (m *model) show(msg loadedMsg) tea.Cmd {
 		if msg.err != nil {
 			m.reading = nil
 		} else {
-			if m.setText(r, msg.text); r.release != nil {
-				r.release = &msg.task
-			}
+			m.setText(r, msg.text)
+			m.noteSeen(r, msg.page)
 		}
 	}
 	if m.stale {
 		return m.load()
 	}
 	return nil
+}
+
+// noteSeen records the changes that a reader has been given, for the accept or release that follows.
+func (m *model) noteSeen(r *reader, page api.DiffPage) {
+	switch {
+	case r.release != nil:
+		r.release = &api.Release{Attempt: page.Attempt, ChangesHash: page.ChangesHash}
+	case r.diff:
+		m.seen[r.id] = api.Acceptance{Attempt: &page.Attempt, ChangesHash: page.ChangesHash}
+	}
 }
 
 // urgency puts first what needs someone.

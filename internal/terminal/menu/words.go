@@ -14,7 +14,7 @@ type Words struct {
 	unfinished, since, attention                                     string
 	states                                                           map[api.State]string
 	toAccept, forYou, worker, state, elapsed, task                   string
-	empty, connecting, nothing, working, sent                        string
+	empty, connecting, nothing, working, sent, kept                  string
 	taskKeys, generalKeys, interrupt, passOn                         string
 	readerKeys, editorKeys, masterLog, log, diff                     string
 	answer, correct, instruct, followUp                              string
@@ -66,6 +66,7 @@ var english = Words{
 	empty:      "No tasks yet. Ask the master to delegate, or run `oyakata delegate`.",
 	connecting: "Waiting for the hub… Stopping everything works without it.",
 	nothing:    "Nothing to show.", working: "Working…", sent: "Sent.",
+	kept:        "Your text is kept: r brings it back.",
 	taskKeys:    "↑↓ select|Enter log|d diff|r reply|i instruct|t retry|a accept|c cancel",
 	generalKeys: "Esc back|o release|m master's log|w dashboard|s stop everything|q quit",
 	interrupt:   "Ctrl+C again passes the interrupt to the master",
@@ -104,6 +105,7 @@ var japanese = Words{
 	empty:      "タスクはまだありません。親方に頼むか、`oyakata delegate` を実行してください。",
 	connecting: "ハブの応答を待っています… 全停止はハブがなくても使えます。",
 	nothing:    "表示する内容はありません。", working: "処理中…", sent: "送信しました。",
+	kept:        "入力した文は残してあります。r で呼び戻せます。",
 	taskKeys:    "↑↓ 選択|Enter ログ|d 差分|r 返信|i 指示|t 再実行|a 承認|c 中止",
 	generalKeys: "Esc 戻る|o 開示|m 親方のログ|w ダッシュボード|s 全停止|q 終了",
 	interrupt:   "Ctrl+C をもう一度押すと、親方に割り込みます",

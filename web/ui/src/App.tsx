@@ -12,7 +12,7 @@ import { Master } from "./pages/Master";
 import { Overview } from "./pages/Overview";
 import { TaskPage } from "./pages/TaskPage";
 import { Timeline } from "./pages/Timeline";
-import { Empty, Hint, Loading } from "./parts/basics";
+import { Empty, Hint, Loading, Problem } from "./parts/basics";
 import { Boundary } from "./parts/Boundary";
 import { Header } from "./parts/Header";
 import { useArrival, useKeptFocus } from "./place";
@@ -21,7 +21,7 @@ import { useWords } from "./words";
 
 const Plan = lazy(() => import("./pages/Plan"));
 
-export function App() {
+export function App({ signInError }: { signInError?: Error }) {
   const w = useWords();
   const [theme] = usePreference("theme");
   const { data: status, error } = useStatus();
@@ -34,7 +34,11 @@ export function App() {
   if (status && !signedOut) return <Dashboard status={status} />;
   return (
     <main className="gate">
-      {signedOut && <Empty icon={LockKeyhole} title={w.signIn} hint={w.signInHint} top />}
+      {signedOut && (
+        <Empty icon={LockKeyhole} title={w.signIn} hint={w.signInHint} top>
+          <Problem error={signInError ?? null} />
+        </Empty>
+      )}
       {error && !signedOut && <Empty icon={Unplug} title={w.reconnecting} hint={w.reconnectingHint} top />}
     </main>
   );

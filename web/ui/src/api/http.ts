@@ -1,10 +1,13 @@
 import type { paths } from "./schema";
+import { sessionToken } from "./session";
 
 export class HubError extends Error {
   /** status is 0 when the hub did not answer. */
   constructor(
     message: string,
     readonly status: number,
+    /** What the request said had been seen is no longer so. */
+    readonly stale = false,
   ) {
     super(message);
   }
@@ -16,15 +19,17 @@ type Query<Operation> = Operation extends { parameters: { query?: infer Q } } ? 
 type Body<Operation> = Operation extends { requestBody?: { content: { "application/json": infer T } } } ? T : never;
 
 async function call<T>(path: string, id: number | undefined, search: string, init: RequestInit): Promise<T> {
+  const headers = new Headers(init.headers);
+  headers.set("Authorization", `Bearer ${sessionToken()}`);
   let response: Response;
   try {
-    response = await fetch(`/api/v1${path.replace("{id}", String(id))}${search}`, init);
+    response = await fetch(`/api/v1${path.replace("{id}", String(id))}${search}`, { ...init, headers });
   } catch (error) {
     throw init.signal?.aborted ? error : new HubError("unreachable", 0);
   }
   if (!response.ok) {
-    const failure = (await response.json().catch(() => ({}))) as { error?: string };
-    throw new HubError(failure.error ?? response.statusText, response.status);
+    const failure = (await response.json().catch(() => ({}))) as { error?: string; stale?: boolean };
+    throw new HubError(failure.error ?? response.statusText, response.status, failure.stale);
   }
   return (await response.json()) as T;
 }

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "react";
 import { queries } from "./queries";
 import type { Event } from "./schema";
+import { sessionToken } from "./session";
 
 /** The least time between two refreshes, however many events come. */
 const spacing = 150;
@@ -47,7 +48,8 @@ export function useLive(from: number): boolean {
     let [seq, failures, timer] = [first, 0, 0];
     let socket: WebSocket;
     const connect = () => {
-      socket = new WebSocket(`ws://${location.host}/api/v1/events?after=${seq}`);
+      // A WebSocket takes no headers, and an address is no place for a secret, so that goes as a subprotocol.
+      socket = new WebSocket(`ws://${location.host}/api/v1/events?after=${seq}`, ["oyakata", sessionToken()].filter(Boolean));
       socket.onopen = () => {
         if (failures > 0) void queries.invalidateQueries(); // what failed meanwhile, and a reloaded configuration
         failures = 0;

@@ -1,5 +1,5 @@
 import { keepPreviousData, MutationCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { get } from "./http";
+import { get, HubError } from "./http";
 import type { Task } from "./schema";
 
 /**
@@ -8,7 +8,11 @@ import type { Task } from "./schema";
  */
 export const queries: QueryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always", refetchOnWindowFocus: false }, mutations: { networkMode: "always" } },
-  mutationCache: new MutationCache({ onSuccess: (_answer, _input, _result, mutation) => void (mutation.meta?.reads || queries.invalidateQueries()) }),
+  mutationCache: new MutationCache({
+    onSuccess: (_answer, _input, _result, mutation) => void (mutation.meta?.reads || queries.invalidateQueries()),
+    // The page is behind, perhaps by something that makes no event, such as an edit in a worktree.
+    onError: (error) => void (error instanceof HubError && error.stale && queries.invalidateQueries()),
+  }),
 });
 
 /** The master's activity and midnight make no event, so this one is also asked for now and then. */
@@ -23,6 +27,22 @@ export const useTask = (id: number) =>
 /** A task with its prompt and its result, which may be megabytes, and so is read again only when it moves on. */
 export const useWholeTask = ({ id, state, attempts, released, to_release }: Task) =>
   useQuery({ queryKey: ["whole", id, state, attempts, released, to_release], queryFn: () => get("/tasks/{id}", { id }), placeholderData: keepPreviousData, gcTime: 10_000 });
+
+/** How much of a patch is fetched, in bytes. */
+export const patchSize = 4 << 20;
+
+/** What a release would let out. It is read once for each dialog, and never changes under the operator. */
+export const useToRelease = (id: number) =>
+  useQuery({
+    queryKey: ["release", id],
+    queryFn: async () => {
+      // The patch comes first, so that its hash is stale if anything changes between the two.
+      const changes = await get("/tasks/{id}/diff", { id, size: patchSize });
+      return { changes, whole: await get("/tasks/{id}", { id }) };
+    },
+    staleTime: "static",
+    gcTime: 0,
+  });
 
 export type Group = "attention" | "running" | "queued" | "finished";
 

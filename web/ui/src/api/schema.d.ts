@@ -846,6 +846,47 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/signin": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Exchange a link's code for a browser's session; needs no token */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["SignInCode"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Session"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/signout": {
         parameters: {
             query?: never;
@@ -855,7 +896,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Remove the dashboard's cookie */
+        /** End the browser's session */
         post: {
             parameters: {
                 query?: never;
@@ -1089,7 +1130,11 @@ export interface paths {
                 };
                 cookie?: never;
             };
-            requestBody?: never;
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Acceptance"];
+                };
+            };
             responses: {
                 /** @description Success */
                 200: {
@@ -1343,7 +1388,7 @@ export interface paths {
             };
             requestBody?: {
                 content: {
-                    "application/json": components["schemas"]["Text"];
+                    "application/json": components["schemas"]["Reply"];
                 };
             };
             responses: {
@@ -1531,6 +1576,10 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Acceptance: {
+            attempt?: number;
+            changes_hash?: string;
+        };
         Answer: {
             answer?: string;
             answered: boolean;
@@ -1638,6 +1687,8 @@ export interface components {
             workspace?: string;
         };
         DiffPage: {
+            attempt: number;
+            changes_hash?: string;
             cursor: string;
             diff: string;
             more: boolean;
@@ -1646,6 +1697,7 @@ export interface components {
         Error: {
             code: string;
             error: string;
+            stale?: boolean;
             step?: string;
         };
         Event: {
@@ -1771,18 +1823,34 @@ export interface components {
         };
         Release: {
             attempt?: number;
+            changes_hash?: string;
         };
         Reload: {
             config: components["schemas"]["ConfigFile"] | null;
             env: string[];
         };
+        Reply: {
+            attempt?: number;
+            question_id?: number;
+            /** @enum {string} */
+            state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
+            text: string;
+        };
         Retry: {
             worker?: string;
+        };
+        Session: {
+            /** Format: date-time */
+            expires: string;
+            token: string;
         };
         SignIn: {
             /** Format: date-time */
             expires: string;
             url: string;
+        };
+        SignInCode: {
+            code: string;
         };
         Spend: {
             budget_tokens: number;
@@ -1850,6 +1918,7 @@ export interface components {
             outputs?: string[];
             prompt?: string;
             question?: string;
+            question_id?: number;
             reason: string;
             ref?: string;
             released?: boolean;
@@ -1918,6 +1987,7 @@ export interface components {
     headers: never;
     pathItems: never;
 }
+export type Acceptance = components['schemas']['Acceptance'];
 export type Answer = components['schemas']['Answer'];
 export type Attempt = components['schemas']['Attempt'];
 export type AttemptList = components['schemas']['AttemptList'];
@@ -1954,8 +2024,11 @@ export type Posted = components['schemas']['Posted'];
 export type Question = components['schemas']['Question'];
 export type Release = components['schemas']['Release'];
 export type Reload = components['schemas']['Reload'];
+export type Reply = components['schemas']['Reply'];
 export type Retry = components['schemas']['Retry'];
+export type Session = components['schemas']['Session'];
 export type SignIn = components['schemas']['SignIn'];
+export type SignInCode = components['schemas']['SignInCode'];
 export type Spend = components['schemas']['Spend'];
 export type Status = components['schemas']['Status'];
 export type Step = components['schemas']['Step'];

@@ -1,8 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { post } from "../api/http";
-import { useChoices, useWholeTask } from "../api/queries";
+import { useChoices, useToRelease } from "../api/queries";
 import type { Task } from "../api/schema";
+import { useSeenChanges } from "../seen";
 import { useWords } from "../words";
 import { Output, Problem, Select } from "./basics";
 import { Dialog } from "./Dialog";
@@ -13,8 +14,10 @@ export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
   // The task as it was when its dialog opened: what is confirmed is what was read.
   const [asking, ask] = useState<{ about: "cancel" | "retry" | "release"; task: Task }>();
-  // It notes the attempt, since its error says nothing of a later one.
-  const accept = useMutation<Task, Error, number>({ mutationFn: () => post("/tasks/{id}/accept", undefined, task.id) });
+  const [seen] = useSeenChanges(task);
+  // What a click would accept. An error is shown only while that stays the same, since it says nothing of other work.
+  const subject = `${task.attempts} ${JSON.stringify(seen)}`;
+  const accept = useMutation<Task, Error, string>({ mutationFn: () => post("/tasks/{id}/accept", seen ?? { attempt: task.attempts }, task.id) });
   const ended = hasEnded(task);
   const acceptable = (ended && task.unmerged) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
   const onClose = () => ask(undefined);
@@ -29,7 +32,7 @@ export function Actions({ task }: { task: Task }) {
         )}
         {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
         {acceptable && (
-          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(task.attempts)}>
+          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(subject)}>
             {task.to_release ? w.keep : task.unmerged ? w.merge : w.accept}
           </button>
         )}
@@ -39,7 +42,7 @@ export function Actions({ task }: { task: Task }) {
           </button>
         )}
       </div>
-      {accept.variables === task.attempts && <Problem error={accept.error} />}
+      {accept.variables === subject && <Problem error={accept.error} />}
       {asking?.about === "cancel" && <Cancel task={asking.task} onClose={onClose} />}
       {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
       {asking?.about === "release" && <Release task={asking.task} onClose={onClose} />}
@@ -70,17 +73,22 @@ function Retry({ task, onClose }: { task: Task; onClose: () => void }) {
 }
 
 function Release({ task, onClose }: { task: Task; onClose: () => void }) {
-  const w = useWords().actions;
-  const { data: whole, error } = useWholeTask(task);
-  if (!whole) return <Problem error={error} />;
+  const { actions: w, outdated } = useWords();
+  const [seen] = useSeenChanges(task);
+  const { data, error } = useToRelease(task.id);
+  if (!data) return <Problem error={error} />;
+  const { whole, changes } = data;
+  const release = () => post("/tasks/{id}/release", { attempt: changes.attempt, changes_hash: changes.changes_hash }, task.id);
   return (
-    <Dialog title={w.releaseTitle(task.id)} confirm={w.releaseNow} danger act={() => post("/tasks/{id}/release", { attempt: task.attempts }, task.id)} onClose={onClose}>
+    <Dialog title={w.releaseTitle(task.id)} confirm={w.releaseNow} danger act={release} onClose={onClose}>
       <p>{w.releaseHint}</p>
+      {seen && seen.changes_hash !== changes.changes_hash && <p className="callout warning">{outdated.release}</p>}
       <Output text={`${whole.result}\n${whole.error}`.trim()} />
       {whole.outputs && (
         <>
           <p>{w.releaseFiles}</p>
           <Output text={whole.outputs.join("\n")} />
+          {changes.diff && <Output text={changes.diff} />}
         </>
       )}
     </Dialog>

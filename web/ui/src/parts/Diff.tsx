@@ -1,14 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
 import parseDiff from "parse-diff";
+import { useEffectEvent, useLayoutEffect, useRef } from "react";
 import { WindowVirtualizer } from "virtua";
 import { get } from "../api/http";
+import { patchSize } from "../api/queries";
 import type { Task } from "../api/schema";
 import { plain } from "../format";
+import { useSeenChanges } from "../seen";
 import { useWords } from "../words";
-import { Empty, Hint, Loading, Problem } from "./basics";
-
-const shownSize = 4 << 20;
+import { Empty, Hint, Loading, Outdated, Problem } from "./basics";
+import { hasEnded } from "./marks";
 
 type Row = { file: parseDiff.File } | { kind: "hunk" | "add" | "del" | "normal"; text: string; before?: number; after?: number };
 
@@ -40,21 +42,45 @@ export default function Diff({ task }: { task: Task }) {
     queryKey: ["diff", task.id, task.state, task.attempts, task.released, task.unmerged],
     refetchInterval: task.state === "running" && 5000,
     queryFn: async () => {
-      const page = await get("/tasks/{id}/diff", { id: task.id, size: shownSize });
+      const page = await get("/tasks/{id}/diff", { id: task.id, size: patchSize });
       const files = parseDiff(page.diff);
-      return { files, rows: rowsOf(files), cut: page.more };
+      return { files, rows: rowsOf(files), cut: page.more, changes: { attempt: page.attempt, changes_hash: page.changes_hash } };
     },
     structuralSharing: false,
+    gcTime: 0, // so that opening the tab never shows an old diff first
   });
+
+  // Only the diff that the tab opens with counts as seen. The operator must say so of any that replaces it.
+  const [seen, setSeen] = useSeenChanges(task);
+  const opened = useRef(false);
+  const noteOpened = useEffectEvent(() => {
+    if (!data || opened.current) return;
+    opened.current = true;
+    setSeen(data.changes);
+  });
+  useLayoutEffect(() => noteOpened(), [data]);
+
   if (!data) return error ? <Problem error={error} /> : <Loading />;
-  if (data.files.length === 0) return <Empty icon={FileDiff} title={w.task.noChanges} />;
+  const replaced = seen?.changes_hash !== data.changes.changes_hash || seen?.attempt !== data.changes.attempt;
+  const undecided = hasEnded(task) && (task.unmerged || task.to_release || task.state === "needs_review");
+  return (
+    <>
+      {replaced && undecided && <Outdated text={w.outdated.changes} confirm={w.outdated.read} onConfirm={() => setSeen(data.changes)} />}
+      <Patch files={data.files} rows={data.rows} cut={data.cut} />
+    </>
+  );
+}
+
+function Patch({ files, rows, cut }: { files: parseDiff.File[]; rows: Row[]; cut: boolean }) {
+  const w = useWords();
+  if (files.length === 0) return <Empty icon={FileDiff} title={w.task.noChanges} />;
   return (
     <>
       <p className="aside">
-        {w.task.changed(data.files.length)} <Tally files={data.files} /> {data.cut && <Hint text={w.task.cut} />}
+        {w.task.changed(files.length)} <Tally files={files} /> {cut && <Hint text={w.task.cut} />}
       </p>
       <div className="card diff">
-        <WindowVirtualizer data={data.rows}>
+        <WindowVirtualizer data={rows}>
           {(row, i) =>
             "file" in row ? (
               <h2 key={i}>

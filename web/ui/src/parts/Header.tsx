@@ -3,6 +3,7 @@ import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { post } from "../api/http";
 import type { Status } from "../api/schema";
+import { forgetSession } from "../api/session";
 import { baseName } from "../format";
 import mark from "../mark.svg";
 import { usePreference } from "../state";
@@ -22,8 +23,7 @@ export function Header({ status, needed, connected }: { status: Status; needed: 
   const [leaving, setLeaving] = useState(false);
   const signOut = async () => {
     await post("/signout");
-    sessionStorage.clear();
-    location.assign("/");
+    forgetSession();
   };
   const current = pages.find((page) => path.startsWith(`/${page}`)) ?? "overview";
   const dark = () => (theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);

@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import { useWholeTask } from "../api/queries";
 import type { Task } from "../api/schema";
 import { count, dollars, plain, when } from "../format";
+import { useReplyDraft } from "../seen";
 import { named, useWords } from "../words";
 import { Loading, Output, Problem } from "./basics";
 import { hasEnded } from "./marks";
@@ -16,6 +17,7 @@ const longestRendered = 100_000;
 export function Summary({ task: latest }: { task: Task }) {
   const w = useWords();
   const [chosen, setRaw] = useState<boolean>();
+  const draft = useReplyDraft(latest);
   const { data: whole, error } = useWholeTask(latest);
   if (!whole) return error ? <Problem error={error} /> : <Loading />;
   const task = { ...latest, prompt: whole.prompt, result: whole.result, outputs: whole.outputs };
@@ -23,7 +25,7 @@ export function Summary({ task: latest }: { task: Task }) {
   const renderable = task.result.length <= longestRendered;
   const raw = !renderable || (chosen ?? script);
   const text = <Output text={task.result} look="bare" />;
-  const repliable = task.kind !== "master" && task.state !== "waiting" && (!script || hasEnded(task));
+  const repliable = task.kind !== "master" && task.state !== "waiting" && (!script || hasEnded(task) || draft.text);
   return (
     <div className="columns">
       <div className="stack">

@@ -1,6 +1,7 @@
 import { Link } from "wouter";
 import type { Task } from "../api/schema";
 import { plain, used, when, workerAt } from "../format";
+import { useReplyDraft } from "../seen";
 import { useWords } from "../words";
 import { ClassChip, Elapsed, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
 import { Reply } from "./Reply";
@@ -8,6 +9,8 @@ import { Reply } from "./Reply";
 export function TaskRow({ task }: { task: Task }) {
   const w = useWords();
   const standing = standingOf(task);
+  // An answer that is half typed stays in view when someone else answers first.
+  const answering = useReplyDraft(task).target.state === "waiting";
   const urgent = ["waiting", "needs_review", "accept", "release"].includes(standing);
   const hints: Partial<Record<string, string>> = { accept: w.task.acceptHint, release: w.task.releaseHint };
   const latest = task.state === "done" ? hints[standing] : task.held || task.step || task.error.split("\n")[0];
@@ -31,9 +34,9 @@ export function TaskRow({ task }: { task: Task }) {
       <span className="figure" title={when(task.created_at, w.locale)}>
         <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
       </span>
-      {task.state === "waiting" && (
+      {(task.state === "waiting" || answering) && (
         <div className="asked">
-          <blockquote tabIndex={0}>{plain(task.question)}</blockquote>
+          {task.question && <blockquote tabIndex={0}>{plain(task.question)}</blockquote>}
           <Reply task={task} rows={1} />
         </div>
       )}

@@ -45,6 +45,18 @@ export function Problem({ error, reading }: { error: Error | null; reading?: boo
   );
 }
 
+/** Says that the page has moved on from what the operator saw, with a button by which they say that they have caught up. */
+export function Outdated({ text, confirm, onConfirm }: { text: string; confirm: string; onConfirm: () => void }) {
+  return (
+    <p className="callout warning outdated" role="status">
+      <span>{text}</span>
+      <button type="button" onClick={onConfirm}>
+        {confirm}
+      </button>
+    </p>
+  );
+}
+
 /** Beyond this many characters, laying text out would freeze the page. */
 const longestShown = 300_000;
 

@@ -51,6 +51,11 @@ export const english = {
     releaseTitle: (id: number) => `Release task ${id}?`, releaseHint: "Cloud models may then read this result. That cannot be undone. Its log stays withheld.",
     releaseFiles: "These files are copied into the project:", releaseNow: "Release",
   },
+  outdated: {
+    reply: "The task has moved on since you began this text, so it will not be sent as it is.", useAsAnswer: "Use it for this question", useAsReply: "Use it anyway",
+    changes: "These are not the changes that you opened. Read them before you accept.", read: "I have read these changes",
+    release: "This is not what you read under Changes. Read it again here.",
+  },
   form: {
     open: "New task", worker: "Worker", prompt: "Prompt", title: "Title", options: "More options", submit: "Delegate", usual: "Default", none: "None",
     class: "Data class", access: "Access", workspace: "Workspace", check: "Check", files: "Files, one a line", after: "After tasks, such as 3, 4", minutes: "Time limit in minutes",

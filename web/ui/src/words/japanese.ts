@@ -52,6 +52,11 @@ export const japanese: typeof english = {
     releaseTitle: (id) => `タスク ${id} を開示しますか？`, releaseHint: "この結果をクラウドのモデルが読めるようになります。取り消しはできません。ログは非開示のままです。",
     releaseFiles: "次のファイルをプロジェクトにコピーします。", releaseNow: "開示する",
   },
+  outdated: {
+    reply: "この文を書き始めたあとでタスクの状況が変わったため、このままでは送信されません。", useAsAnswer: "この質問への回答にする", useAsReply: "それでも使う",
+    changes: "開いたときから変更の内容が変わりました。承認する前に読み直してください。", read: "この変更を読みました",
+    release: "「変更」で読んだ内容から変わっています。ここで読み直してください。",
+  },
   form: {
     open: "新しいタスク", worker: "職人", prompt: "依頼内容", title: "タイトル", options: "詳細設定", submit: "依頼する", usual: "既定", none: "なし",
     class: "データ区分", access: "権限", workspace: "作業場所", check: "チェック", files: "ファイル（1 行に 1 つ）", after: "先に終えるタスク（例: 3, 4）", minutes: "制限時間（分）",

@@ -1,0 +1,38 @@
+package outbox
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+)
+
+// hash identifies what a Copy would do: which files it would write, where, with what content, and
+// whether as programs. For a file that has been printed or staged it goes by the bytes that were
+// read then, so a file that changes meanwhile cannot pass for the one that was shown.
+func (b *box) hash() (string, error) {
+	all := sha256.New()
+	for _, it := range b.items {
+		if !it.changes() {
+			continue
+		}
+		if it.sum == nil && it.refusal == "" {
+			if err := b.readSum(it); err != nil {
+				return "", err
+			}
+		}
+		fmt.Fprintf(all, "%q %q %q %t %o %x\n", it.Path, it.target, it.refusal, it.replaces, it.newPerm(), it.sum)
+	}
+	return fmt.Sprintf("%x", all.Sum(nil)), nil
+}
+
+func (b *box) readSum(it *item) error {
+	f, err := openFile(b.out, it.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	content := sha256.New()
+	_, err = io.Copy(content, f)
+	it.sum = content.Sum(nil)
+	return err
+}
