@@ -14,7 +14,15 @@ import (
 // tree names a task's n-th worktree. The trace id keeps its refs apart from those of other boards
 // on the same repository.
 func (o *Orchestrator) tree(t *bulletin.Task, n int) worktree.Tree {
-	return worktree.Tree{Name: fmt.Sprintf("task-%d-%.8s-%d", t.ID, t.TraceID, n), Dir: o.opts.State.Tree(t.ID, n)}
+	tree := worktree.Tree{Name: fmt.Sprintf("task-%d-%.8s-%d", t.ID, t.TraceID, n), Dir: o.opts.State.Tree(t.ID, n)}
+	if n == t.Tree {
+		tree.Accepted = t.Merged
+		// After a retry, Ref is still the earlier worktree's until this one is saved.
+		if t.Unmerged && strings.Contains(t.Ref, "/"+tree.Name+"/") {
+			tree.SavedRef = t.Ref
+		}
+	}
+	return tree
 }
 
 // workDir returns where a task runs, with its dependencies' changes in it.

@@ -22,7 +22,7 @@ func (e *editedError) Error() string { return e.path + " changed during the acce
 func (p *Project) Accept(ctx context.Context, t Tree) (files []string, err error) {
 	err = p.change(ctx, t, func(k *task) (err error) {
 		if !k.made() {
-			return nil
+			return k.checkOurs()
 		}
 		if done, err := k.isAncestor(ctx, k.work(), k.chain); done || err != nil {
 			return err
@@ -56,7 +56,7 @@ func (k *task) accept(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	if len(marked) > 0 {
-		return nil, &ConflictError{Files: marked, why: "the worker left conflict markers unresolved"}
+		return nil, &ConflictError{Files: marked, why: "the work would undo your uncommitted changes there, or still has conflict markers"}
 	}
 
 	j := k.project.newJournal(k.top, result)
@@ -104,7 +104,7 @@ func (p *Project) recoverLocked(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		chain, err := r.out(ctx, "for-each-ref", "--format=%(objectname)", r.chainRef())
+		chain, err := r.out(ctx, "for-each-ref", "--format=%(objectname)", r.chainRef)
 		if err != nil {
 			return err
 		}

@@ -3,22 +3,30 @@ package worktree
 import (
 	"context"
 	"io"
+
+	"oyakata/internal/api"
 )
 
 // Diff writes a patch of all that accepting t brings, or brought. With live it
 // reads the folder as it is now, without disturbing a worker, and not the saved work.
 func (p *Project) Diff(ctx context.Context, t Tree, live bool, w io.Writer) error {
-	k, err := p.read(ctx, t)
-	if err != nil || !k.made() {
+	k, err := p.readMended(ctx, t)
+	if err != nil {
 		return err
+	}
+	if !k.made() && t.Accepted {
+		return api.Errorf(api.Conflict, "the changes of %s were accepted, but the repository has since lost the refs that held them, so they cannot be shown", t.Name)
+	}
+	if !k.made() {
+		return k.checkOurs()
 	}
 	work := k.work()
 	if live && k.inUse() {
-		head, _, err := k.workerCommits(ctx)
+		head, visited, err := k.workerCommits(ctx)
 		if err != nil {
 			return err
 		}
-		work, err = k.current(ctx, head)
+		work, err = k.current(ctx, head, visited)
 		if !k.inUse() {
 			return p.Diff(ctx, t, false, w) // it was being removed, and is saved by now
 		}

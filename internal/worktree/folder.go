@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -76,7 +77,7 @@ func (p *Project) Discard(ctx context.Context, t Tree) error {
 // Remove deletes t's folder and git's record of it, after saving what is not yet
 // under a ref. forget also deletes its refs, if its work is merged or empty.
 func (p *Project) Remove(ctx context.Context, t Tree, forget bool) error {
-	return p.change(ctx, t, func(k *task) error {
+	err := p.change(ctx, t, func(k *task) error {
 		if err := k.checkOurs(); err != nil {
 			return err
 		}
@@ -86,15 +87,25 @@ func (p *Project) Remove(ctx context.Context, t Tree, forget bool) error {
 		if err := k.saveSubmodules(ctx); err != nil {
 			return err
 		}
-		if err := k.rewrite(k.demolish); err != nil || !forget {
+		if err := k.rewrite(k.demolish); err != nil {
+			return err
+		}
+		if merged, err := k.merged(ctx); !merged {
+			return err
+		}
+		if err := os.RemoveAll(k.project.listings(k.Tree)); err != nil {
 			return err
 		}
 		// Accept does not bring what is in submodules, so that never counts as merged.
-		if merged, err := k.merged(ctx); !merged || k.refs[refSubmodules] != "" {
-			return err
+		if !forget || k.refs[refSubmodules] != "" {
+			return nil
 		}
 		return k.forget(ctx)
 	})
+	if errors.Is(err, errWorkGone) && t.SavedRef == "" {
+		return os.RemoveAll(p.listings(t)) // nothing is left of it, and nobody is waiting for it
+	}
+	return err
 }
 
 // begin points the task at the operator's files, merged with the work of after.
@@ -102,23 +113,30 @@ func (k *task) begin(ctx context.Context, after []Tree) error {
 	if err := k.ready(ctx); err != nil {
 		return err
 	}
+	var dependencies []*task
+	for _, t := range after {
+		dependency, err := k.task(ctx, t)
+		if err != nil {
+			return err
+		}
+		if err := dependency.mend(ctx); err != nil {
+			return fmt.Errorf("the changes of a task that it depends on are missing: %w", err)
+		}
+		if dependency.made() {
+			dependencies = append(dependencies, dependency)
+			k.chain = dependency.chain // mend may have added to it
+		}
+	}
 	x, err := k.snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	x.close()
 	work := k.chain
-	for _, t := range after {
-		dependency, err := k.task(ctx, t)
-		if err != nil {
-			return err
-		}
-		if !dependency.made() {
-			continue
-		}
+	for _, dependency := range dependencies {
 		has, err := k.isAncestor(ctx, dependency.work(), work)
 		if err == nil && !has {
-			work, err = k.mergeCleanly(ctx, "Start "+k.Name+" after "+t.Name, work, dependency.work(),
+			work, err = k.mergeCleanly(ctx, "Start "+k.Name+" after "+dependency.Name, work, dependency.work(),
 				"the tasks that this one depends on disagree, with each other or with your files; accept them first")
 		}
 		if err != nil {
@@ -130,7 +148,10 @@ func (k *task) begin(ctx context.Context, after []Tree) error {
 		return err
 	}
 	refs[refWork] = work
-	return k.set(ctx, refs)
+	if err := k.set(ctx, refs); err != nil {
+		return err
+	}
+	return k.writeListings(ctx, k.chain, work)
 }
 
 // startAt returns the refs that put the worker's HEAD at the operator's, with one
@@ -159,7 +180,7 @@ func (k *task) inUse() bool { return hasEntries(k.Dir) && !k.midRewrite() }
 
 func (k *task) checkOurs() error {
 	if !k.made() && k.inUse() {
-		return api.Errorf(api.Conflict, "%s is not a worktree that oyakata has a record of: move it away", k.Dir)
+		return api.Errorf(api.Conflict, "%s has files, but the repository has no record of that worktree, as happens when it is cloned again: copy what you need from there, then move it away", k.Dir)
 	}
 	return nil
 }
@@ -245,6 +266,7 @@ func (k *task) checkOut(ctx context.Context, before string) error {
 	if err := g.standIn(ctx, standIns); err != nil {
 		return err
 	}
+	_ = os.Chtimes(k.record(), untouched, untouched) // if this fails, the worker is taken to have run git
 	return os.MkdirAll(filepath.Join(k.Dir, k.prefix), 0o777)
 }
 

@@ -124,12 +124,18 @@ func TestSaveTakesWhateverTheWorkerLeft(t *testing.T) {
 	}
 }
 
-func TestWorkerOnAnotherBranchKeepsItsVersionOfALineThatBothChanged(t *testing.T) {
+func TestWorkerOnAnotherBranchConflictsOverALineThatBothChanged(t *testing.T) {
 	f := setup(t, files{"a": "0\n"})
 	f.write(files{"a": "mine\n", "notes": "mine\n"})
 	a := f.start("a")
 	a.git("switch", "-qc", "topic", "main")
 	a.write(files{"a": "theirs\n"})
+	a.save()
+	a.conflicts("a")
+	sameNames(t, a.refresh(), "a")
+	contains(t, a.content("a"), "theirs\n=======\nmine\n")
+	a.write(files{"a": "theirs\n"})
+	a.commit("resolved")
 	a.save()
 	a.accept()
 	f.has(files{"a": "theirs\n", "notes": "mine\n"})
@@ -210,7 +216,10 @@ func TestRemoveTouchesNothingElse(t *testing.T) {
 
 	a.write(files{"precious": "1"})
 	equal(t, api.CodeOf(f.Remove(ctx, a.Tree, true)), api.Conflict)
-	for _, tree := range []Tree{{"ab", f.dir}, {"ab", f.home}, {"ab", f.path("x")}, {"ab", "relative"}, {"", b.Dir}, {"../heads", b.Dir}} {
+	for _, tree := range []Tree{
+		{Name: "ab", Dir: f.dir}, {Name: "ab", Dir: f.home}, {Name: "ab", Dir: f.path("x")}, {Name: "ab", Dir: "relative"},
+		{Name: "", Dir: b.Dir}, {Name: "../heads", Dir: b.Dir},
+	} {
 		equal(t, api.CodeOf(f.Remove(ctx, tree, true)), api.Invalid)
 	}
 	a.has(files{"precious": "1"})

@@ -139,9 +139,14 @@ func (g git) ask(ctx context.Context, args ...string) (bool, error) {
 	return err == nil, err
 }
 
-func saidNo(err error) bool {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	return ok && exit.ExitCode() == 1
+func saidNo(err error) bool { return exitCode(err) == 1 }
+
+// exitCode returns the status of a git that ran and failed, and 0 for any other error.
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return 0
 }
 
 // head returns the commit that is checked out, or "" if there is none.
@@ -191,6 +196,7 @@ func (g git) commitIfChanged(ctx context.Context, message, files, parent string)
 // Modes of the entries in a tree.
 const (
 	modeNone      = "000000"
+	modeLink      = "120000"
 	modeSubmodule = "160000"
 )
 
@@ -204,6 +210,12 @@ type change struct {
 
 // entry is the record that makes `update-index --index-info` apply the change.
 func (c change) entry() string { return c.newMode + " " + c.newID + "\t" + c.path }
+
+// changedPaths returns the paths at which two trees differ.
+func (g git) changedPaths(ctx context.Context, a, b string) (map[string]bool, error) {
+	paths, err := g.list(ctx, "diff-tree", "-r", "-z", "--name-only", a, b, "--")
+	return setOf(paths), err
+}
 
 // changes runs diff-tree, giving a rename as a deletion and an addition.
 func (g git) changes(ctx context.Context, args ...string) ([]change, error) {

@@ -9,13 +9,18 @@ import (
 	"oyakata/internal/text"
 )
 
+const snapshotSubject = "Snapshot for " // + the chain's ref
+
 // snapshot adds what the operator sees now to the chain. The caller closes the index.
 func (k *task) snapshot(ctx context.Context) (*index, error) {
+	if err := k.pinChain(); err != nil {
+		return nil, err
+	}
 	x, err := k.scanOperator(ctx)
 	if err != nil {
 		return nil, err
 	}
-	id, err := k.commitIfChanged(ctx, "Snapshot for "+k.chainRef(), x.tree, k.chain)
+	id, err := k.commitIfChanged(ctx, snapshotSubject+k.chainRef, x.tree, k.chain)
 	if err == nil {
 		err = k.setChain(ctx, id)
 	}
@@ -73,7 +78,7 @@ func sorted(names []string) []string {
 func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) {
 	out, err := r.out(ctx, "merge-base", "--all", snapshot, work)
 	if err != nil {
-		return "", fmt.Errorf("find where the work began in %s: %w", r.chainRef(), err)
+		return "", fmt.Errorf("find where the work began in %s: %w", r.chainRef, err)
 	}
 	bases := strings.Split(out, "\n")
 	slices.Reverse(bases)
@@ -131,9 +136,10 @@ func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
 
 // What Refresh leaves in any task: it labels the two sides with their refs.
 var (
-	markerLine = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
-	marker     = text.Regexp(`(?m)` + markerLine)
-	movedAside = text.Regexp(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
+	markerLine   = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
+	marker       = text.Regexp(`(?m)` + markerLine)
+	markedRegion = text.Regexp(`(?ms)^<{7,} ` + refRoot + `.*?^>{7,} ` + refRoot)
+	movedAside   = text.Regexp(`~refs_oyakata_([^/]+_` + refWork + `|operator-[0-9a-f]{8})$`)
 )
 
 // unresolved lists the files in which the change from one commit to another

@@ -80,6 +80,9 @@ func (k *task) refresh(ctx context.Context, name string) error {
 		if err := k.set(ctx, refs); err != nil {
 			return err
 		}
+		if err := k.writeListings(ctx, k.chain, work); err != nil {
+			return err
+		}
 		if inUse {
 			return k.update(ctx, before)
 		}
@@ -100,11 +103,11 @@ func (k *task) mergeChain(ctx context.Context) (tree string, conflicts []string,
 	if err := k.set(ctx, map[string]string{refWork: work}); err != nil {
 		return "", nil, err
 	}
-	if tree, conflicts, err = k.merge(ctx, k.ref(refWork), k.chainRef()); err != nil {
+	if tree, conflicts, err = k.merge(ctx, k.ref(refWork), k.chainRef); err != nil {
 		return "", nil, err
 	}
 	aside := strings.NewReplacer("/", "_")
-	secrets := k.secretsAside("~"+aside.Replace(k.ref(refWork)), "~"+aside.Replace(k.chainRef()))
+	secrets := k.secretsAside("~"+aside.Replace(k.ref(refWork)), "~"+aside.Replace(k.chainRef))
 	if secrets != nil {
 		conflicts = slices.DeleteFunc(conflicts, secrets)
 	}

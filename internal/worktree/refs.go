@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"oyakata/internal/api"
 )
 
 const refRoot = "refs/oyakata/"
@@ -38,7 +36,7 @@ func (r *repo) task(ctx context.Context, t Tree) (*task, error) {
 	}
 	t.Dir = filepath.Clean(t.Dir)
 	k := &task{repo: r, Tree: t, refs: map[string]string{}}
-	out, err := r.out(ctx, "for-each-ref", "--format=%(objectname) %(refname)", r.chainRef(), k.ref(""))
+	out, err := r.out(ctx, "for-each-ref", "--format=%(objectname) %(refname)", r.chainRef, k.ref(""))
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +48,16 @@ func (r *repo) task(ctx context.Context, t Tree) (*task, error) {
 			k.chain = id
 		}
 	}
-	if k.made() && k.chain == "" {
-		return nil, api.Errorf(api.Conflict, "the ref %s was deleted, so this work cannot be merged: take its files from %s with git", r.chainRef(), k.ref(refWork))
+	if k.made() && k.chain == "" && !isFile(r.project.scratch, filepath.Base(r.project.chainFile())) {
+		// The project may have moved before its chain was pinned. The first snapshot names the chain.
+		subject, err := r.out(ctx, "rev-list", "--first-parent", "--max-parents=0", "--no-commit-header", "--format=%s", k.work(), "--")
+		if err != nil {
+			return nil, err
+		}
+		if ref, ok := strings.CutPrefix(subject, snapshotSubject); ok && ref != r.chainRef {
+			r.chainRef = ref
+			return r.task(ctx, t)
+		}
 	}
 	return k, nil
 }
@@ -81,7 +87,7 @@ func (k *task) setChain(ctx context.Context, id string) error {
 	if id == k.chain {
 		return nil
 	}
-	if err := k.updateRefs(ctx, map[string]string{k.chainRef(): id}); err != nil {
+	if err := k.updateRefs(ctx, map[string]string{k.chainRef: id}); err != nil {
 		return err
 	}
 	k.chain = id

@@ -3,7 +3,9 @@ package worktree
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,6 +24,8 @@ type repo struct {
 	gitDir  string // of the operator's working tree
 	common  string // shared by all worktrees
 	prefix  string // the project's folder under top, or ""
+
+	chainRef string // the ref of the newest snapshot
 
 	answers map[string]bool // of classified
 }
@@ -52,7 +56,8 @@ func (p *Project) locate(ctx context.Context) (*repo, error) {
 	}
 	r := &repo{project: p, top: lines[0], gitDir: lines[1], common: lines[2], prefix: strings.TrimSuffix(lines[3], "/"), answers: map[string]bool{}}
 	r.git = g.with("GIT_DIR=" + r.gitDir).in(r.top)
-	return r, nil
+	r.chainRef, err = r.findChainRef()
+	return r, err
 }
 
 // findGit searches the PATH in env, where exec.LookPath would search our own.
@@ -105,8 +110,13 @@ func (r *repo) ready(ctx context.Context) error {
 
 func (r *repo) root() string { return filepath.Join(r.top, r.prefix) }
 
-// chainRef names the newest snapshot. Projects that share a repository have a chain each.
-func (r *repo) chainRef() string {
+// findChainRef returns the name that pinChain recorded, or else one made from the project's path.
+// So projects that share a repository have a chain each, and so does a copy of a project.
+func (r *repo) findChainRef() (string, error) {
+	pinned, err := os.ReadFile(r.project.chainFile())
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(pinned), err
+	}
 	sum := sha256.Sum256([]byte(r.root()))
-	return fmt.Sprintf("%soperator-%x", refRoot, sum[:4])
+	return fmt.Sprintf("%soperator-%x", refRoot, sum[:4]), nil
 }

@@ -19,7 +19,7 @@ type Saved struct {
 func (p *Project) Save(ctx context.Context, t Tree, attempt int) (saved Saved, err error) {
 	err = p.change(ctx, t, func(k *task) error {
 		if !k.made() {
-			return nil
+			return k.checkOurs()
 		}
 		name := refAttempt + strconv.Itoa(attempt)
 		if k.refs[name] == "" {
@@ -50,6 +50,9 @@ func (k *task) saveAttempt(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if err := k.writeListings(ctx, base, files); err != nil {
+		return err
+	}
 	id, err := k.commit(ctx, "Work of "+k.Name+", "+name, files, base)
 	if err != nil {
 		return err
@@ -66,7 +69,7 @@ func (k *task) rescue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	work, err := k.current(ctx, head)
+	work, err := k.current(ctx, head, visited)
 	if err != nil {
 		return err
 	}
@@ -98,7 +101,7 @@ func (k *task) workerCommits(ctx context.Context) (head string, visited []string
 }
 
 // current returns the task's work as it is now, moving no ref.
-func (k *task) current(ctx context.Context, head string) (string, error) {
+func (k *task) current(ctx context.Context, head string, visited []string) (string, error) {
 	var files string
 	var err error
 	switch {
@@ -112,7 +115,13 @@ func (k *task) current(ctx context.Context, head string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if files, err = k.keepUncommitted(ctx, files, head); err != nil {
+	return k.workFrom(ctx, files, head, visited)
+}
+
+// workFrom returns the task's work, given the worker's files.
+func (k *task) workFrom(ctx context.Context, files, head string, visited []string) (string, error) {
+	files, err := k.keepUncommitted(ctx, files, head, visited)
+	if err != nil {
 		return "", err
 	}
 	frozen, err := k.frozen()
@@ -123,40 +132,6 @@ func (k *task) current(ctx context.Context, head string) (string, error) {
 		return "", err
 	}
 	return k.commitIfChanged(ctx, "Work of "+k.Name, files, k.work())
-}
-
-// keepUncommitted puts the operator's uncommitted work back into files, if the
-// worker left the commit that held it. Otherwise switching to another branch would
-// read as undoing that work, and accept would delete the only copy.
-func (k *task) keepUncommitted(ctx context.Context, files, head string) (string, error) {
-	start := k.refs[refStart]
-	if kept, err := k.isAncestor(ctx, start, head); kept || err != nil {
-		return files, err
-	}
-	raw, err := k.out(ctx, "cat-file", "commit", start)
-	if err != nil || !strings.HasSuffix(raw, "\n"+startSubject) || !strings.Contains(raw, "\nparent ") {
-		return files, err
-	}
-	left, err := k.commit(ctx, "Files left by "+k.Name, files, start+"^")
-	if err != nil {
-		return "", err
-	}
-	tree, conflicts, err := k.merge(ctx, left, start)
-	if err != nil || len(conflicts) == 0 {
-		return tree, err
-	}
-	// Where both changed the same lines, the file stays as the worker left it.
-	changes, err := k.changes(ctx, tree, left)
-	if err != nil {
-		return "", err
-	}
-	var entries []string
-	for _, c := range changes {
-		if slices.Contains(conflicts, c.path) || slices.Contains(conflicts, c.path+"~"+left) {
-			entries = append(entries, c.entry())
-		}
-	}
-	return k.amend(ctx, tree, entries)
 }
 
 // strays returns a ref for each line of commits that the worker made and moved away from.

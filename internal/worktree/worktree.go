@@ -44,6 +44,10 @@ type Project struct {
 type Tree struct {
 	Name string // unique, and valid as one part of a ref
 	Dir  string // absolute, outside the project
+
+	// What the caller knows of the tree, so that missing refs are never read as "no changes".
+	SavedRef string // the Saved.Ref of work that waits to be accepted, or ""
+	Accepted bool   // its changes were accepted
 }
 
 // ConflictError means that nothing was changed, because of these files. Its
@@ -98,7 +102,7 @@ func (p *Project) Ready(ctx context.Context) error {
 // by its own accept or a dependant's. That holds for a tree with nothing to
 // bring, including one that was never made or has been forgotten.
 func (p *Project) Merged(ctx context.Context, t Tree) (bool, error) {
-	k, err := p.read(ctx, t)
+	k, err := p.readMended(ctx, t)
 	if err != nil {
 		return false, err
 	}
@@ -108,10 +112,29 @@ func (p *Project) Merged(ctx context.Context, t Tree) (bool, error) {
 // read opens t for an operation that changes nothing, and so waits for no other.
 func (p *Project) read(ctx context.Context, t Tree) (*task, error) {
 	r, err := p.locate(ctx)
+	if err != nil && hasEntries(t.Dir) {
+		return nil, fmt.Errorf("%w\nThe task's files are still in %s", err, t.Dir)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return r.task(ctx, t)
+}
+
+// readMended is read, except that it waits its turn if t's refs have to be made again.
+func (p *Project) readMended(ctx context.Context, t Tree) (*task, error) {
+	k, err := p.read(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	lost, err := k.lostRefs(ctx)
+	if !lost || err != nil {
+		return k, err
+	}
+	if err := p.change(ctx, t, func(*task) error { return nil }); err != nil {
+		return nil, err
+	}
+	return p.read(ctx, t)
 }
 
 // change runs do alone, and never on top of a half-written accept.
@@ -122,6 +145,9 @@ func (p *Project) change(ctx context.Context, t Tree, do func(*task) error) erro
 		}
 		k, err := p.read(ctx, t)
 		if err != nil {
+			return err
+		}
+		if err := k.mend(ctx); err != nil {
 			return err
 		}
 		return do(k)
