@@ -1,7 +1,7 @@
 # oyakata's settings for its own repository. docs/configuration.md lists every key.
 # After a change, run "oyakata reload" or start again.
 
-# The agent that you talk to. auto takes the first agent CLI found, or else a shell.
+# The agent that you talk to. auto prefers an agent CLI that is signed in; with none installed, a shell.
 # To choose: gemini-cli, claude-code, codex-cli, qwen-code or shell.
 master_agent: auto
 

@@ -72,7 +72,7 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 		}
 	}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
-		err = j.asAgent(cli, &spec)
+		err = j.asAgent(cli, dir, &spec)
 	} else if j.Worker.Kind == Gemma {
 		err = j.asGemma(&spec)
 	} else if j.Worker.Kind == Hermes {
@@ -87,7 +87,7 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 	return spec, err
 }
 
-func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
+func (j Job) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
 	private := filepath.Join(j.Private, j.Worker.Kind)
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return err
@@ -100,11 +100,14 @@ func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
 		Output:     confine.Output,
 		Jailed:     confine.Isolated,
 	})
+	if err != nil {
+		return err
+	}
 	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
 	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
 		spec.Stdin = resumed + j.Context + j.Prompt
 	}
-	return err
+	return recordLogins(dir, launch.Logins)
 }
 
 // asProgram passes long texts in files, since argv and the environment hold only 128 KiB a string.

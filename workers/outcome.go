@@ -33,6 +33,8 @@ type Outcome struct {
 	NoSession bool
 }
 
+// judge decides how a run ended. If it was stopped, the reason for stopping it is the cause, whatever
+// the worker then printed and however it exited.
 func judge(run Run, exit shim.Exit, v verdict) Outcome {
 	o := Outcome{Progress: v.Progress, Result: v.result, ExitCode: exit.Code, Finished: exit.Finished, Reason: api.ReasonError}
 	cause := ""
@@ -47,7 +49,11 @@ func judge(run Run, exit shim.Exit, v verdict) Outcome {
 		o.Reason, cause = api.ReasonLost, "lost: "+exit.Detail+". It may have done part of its work, and was not run again"
 	case exit.Stop == shim.StopSignal:
 		o.Reason, cause = api.ReasonLost, "lost: its supervisor was told to stop ("+exit.Detail+"), as at a shutdown. It may have done part of its work, and was not run again"
-	case exit.Stop != "" && exit.Stop != stopGaveUp:
+	case exit.Stop == stopGaveUp && v.stopCause != nil:
+		cause = o.blame(run.Kind, *v.stopCause)
+	case exit.Stop == stopGaveUp: // the failures were in a part of the log that has been cut
+		cause = "it was stopped because its requests to the model kept failing"
+	case exit.Stop != "":
 		o.Stopped, cause = true, "it was stopped"
 	case exit.Error != "":
 		cause = exit.Error

@@ -31,6 +31,8 @@ type verdict struct {
 	result    string
 	succeeded bool
 	failure   *agentcli.Failure
+	// stopCause is the failure for which the reader last asked to stop the run, if it ever did.
+	stopCause *agentcli.Failure
 }
 
 func newReader(run Run) reader {
@@ -103,16 +105,30 @@ type agentReader struct {
 	offset int64
 	step   string
 	saying bool // step is streamed text that may go on
+
+	// stopCause is the failure at which the parser last began to give up. It is kept apart from the
+	// parser's report, which goes on to take in whatever the CLI prints while it is being stopped.
+	// It comes from the log alone, so a restarted hub finds the same one.
+	stopCause *agentcli.Failure
 }
 
 func (a *agentReader) read() error {
 	return runlog.Read(a.run.Dir, a.offset, func(r runlog.Record) bool {
 		a.offset = r.End
 		if line, whole := a.lines.add(r); whole {
-			a.take(a.parser.Line(line, r.Stderr))
+			a.parse(line, r.Stderr)
 		}
 		return true
 	})
+}
+
+func (a *agentReader) parse(line []byte, stderr bool) {
+	before := a.parser.Report()
+	a.take(a.parser.Line(line, stderr))
+	after := a.parser.Report()
+	if after.GiveUp && !before.GiveUp {
+		a.stopCause = after.Failure
+	}
 }
 
 func (a *agentReader) take(steps []agentcli.Step) {
@@ -145,7 +161,7 @@ func (a *agentReader) catchUp() (Progress, bool) {
 func (a *agentReader) finish() (verdict, error) {
 	err := a.read()
 	if line := a.lines.rest(); len(line) > 0 {
-		a.take(a.parser.Line(line, false))
+		a.parse(line, false)
 	}
 	report := a.parser.Report()
 	result := report.Answer
@@ -153,7 +169,13 @@ func (a *agentReader) finish() (verdict, error) {
 		result += "\n\n[These calls were denied at this worker's access, so the work may be incomplete: " +
 			text.Line(strings.Join(report.Denied, "; "), 1000) + "]"
 	}
-	return verdict{a.progress(report), text.Clip(strings.TrimSpace(result), api.MaxResult-256), report.Succeeded, report.Failure}, err
+	return verdict{
+		Progress:  a.progress(report),
+		result:    text.Clip(strings.TrimSpace(result), api.MaxResult-256),
+		succeeded: report.Succeeded,
+		failure:   report.Failure,
+		stopCause: a.stopCause,
+	}, err
 }
 
 // joiner puts stdout's records back together as lines. Each record of stderr counts as one.

@@ -90,6 +90,7 @@ func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), repo
 	if err != nil {
 		return Outcome{}, err
 	}
+	handBackLogins(run)
 	verdict, err := out.finish()
 	if err != nil {
 		return Outcome{}, err

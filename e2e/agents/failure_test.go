@@ -42,6 +42,14 @@ func TestRateLimit(t *testing.T) {
 	})
 }
 
+// Gemini's line for its last attempt has no status.
+func TestOverloadedServer(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("failing-task", ms.Status(503))
+		a.wantFailure(job{}, agentcli.CauseExhausted, "HTTP 503")
+	}, "gemini")
+}
+
 func TestEmptyReply(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("", ms.Empty())
@@ -52,6 +60,9 @@ func TestEmptyReply(t *testing.T) {
 func TestRefusedConnection(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.session.BaseURL = rig.ClosedURL(a)
+		if a.kind == "gemini" { // which tries only three times when it chooses the model itself
+			a.session.Model = "gemini-2.5-flash"
+		}
 		a.wantFailure(job{sample: "refused"}, agentcli.CauseUnreachable, "connection")
 	})
 }

@@ -175,12 +175,13 @@ func (a *agent) save(name, transcript string) {
 	words := strings.Fields(string(printed))
 	version := words[slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, ".") })]
 	dir := filepath.Join(rig.Root(), "internal", "agentcli", "testdata", a.kind+"-"+version)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	file := filepath.Join(dir, name+".txt")
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		a.Fatal(err)
 	}
 	top := filepath.Dir(a.home.Dir)
 	scrub := strings.NewReplacer(top, "", strings.ReplaceAll(top, "/", "-"), "", filepath.Join(rig.Root(), ".tools", "npm"), "", "/tmp/", "/")
-	if err := os.WriteFile(filepath.Join(dir, name+".txt"), []byte(scrub.Replace(transcript)), 0o644); err != nil {
+	if err := os.WriteFile(file, []byte(scrub.Replace(transcript)), 0o644); err != nil {
 		a.Fatal(err)
 	}
 }

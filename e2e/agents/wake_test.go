@@ -19,6 +19,7 @@ import (
 const (
 	escape    = "\x1b"
 	clearLine = "\x15"
+	keyPause  = 300 * time.Millisecond
 )
 
 // asking makes each CLI ask before it runs a command.
@@ -80,7 +81,7 @@ func (m *master) wantNoChannel() {
 func (m *master) press(keys ...string) {
 	for _, key := range keys {
 		m.Type(key)
-		time.Sleep(300 * time.Millisecond)
+		time.Sleep(keyPause)
 	}
 }
 
@@ -229,6 +230,8 @@ func TestGeminiIsFollowedAndHearsWithTheNextPrompt(t *testing.T) {
 		m.press("half-typed")
 		m.eventually("the draft is seen", filled)
 		m.Companion.Pending("UNREAD-TEXT")
+		// A busy Gemini may have read the draft only now, and takes an Enter right after text for a newline.
+		time.Sleep(keyPause)
 		m.press("\r")
 		m.WaitFor("ANSWERED")
 		m.await(agentcli.Idle)

@@ -30,9 +30,15 @@ type team struct {
 }
 
 func newTeam(t *testing.T, agentYAML string) *team {
+	return newTeamAtHome(t, agentYAML, func(*rig.Home) {})
+}
+
+// newTeamAtHome lets a test change the user's home before the project takes its environment.
+func newTeamAtHome(t *testing.T, agentYAML string, change func(*rig.Home)) *team {
 	t.Parallel()
 	server := model.New(t)
 	home := rig.NewHome(t, server.URL)
+	change(home)
 	return &team{product.In(t, home.Project, home.Env, agentYAML), home, server}
 }
 

@@ -26,6 +26,8 @@ type Info struct {
 	Tested     string   // the version that e2e/tools/package.json pins
 	Node       int      // the oldest Node.js that its npm package accepts
 	LocalModel bool     // whether BaseURL can point it at a local model server
+	// PersonalSignIn says that a personal account can sign in, with no key or licence.
+	PersonalSignIn bool
 }
 
 // Permission is what a worker may do.
@@ -83,6 +85,8 @@ type Launch struct {
 	Env  []string // set on top of Session.Env
 	// Remove lists files that hold a secret, to delete when the process has ended.
 	Remove []string
+	// Logins lists where a worker may save a refreshed login, for HandBack when it has ended.
+	Logins []SavedFile
 	// Finish, if not nil, tidies up after a master has ended. It must be called even if the
 	// master could not be started.
 	Finish func() error

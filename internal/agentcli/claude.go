@@ -14,8 +14,8 @@ func (claude) Info() Info {
 		Kind: "claude", MasterName: "claude-code", Aliases: []string{"claude-code-cli"}, Title: "Claude Code", Program: "claude",
 		Install: "npm install -g @anthropic-ai/claude-code",
 		SignIn:  "Run `claude` once and sign in, or set ANTHROPIC_API_KEY.",
-		Tested:  "2.1.328", Node: 22,
-		LocalModel: true,
+		Tested:  "2.1.358", Node: 18,
+		LocalModel: true, PersonalSignIn: true,
 	}
 }
 

@@ -13,8 +13,8 @@ func (codex) Info() Info {
 		Kind: "codex", MasterName: "codex-cli", Title: "Codex CLI", Program: "codex",
 		Install: "npm install -g @openai/codex",
 		SignIn:  "Run `codex login`, or set CODEX_API_KEY.",
-		Tested:  "0.169.0", Node: 16,
-		LocalModel: true,
+		Tested:  "0.177.3", Node: 16,
+		LocalModel: true, PersonalSignIn: true,
 	}
 }
 

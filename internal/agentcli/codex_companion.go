@@ -45,8 +45,12 @@ func (c codexCompanion) Wake(ctx context.Context, w Wakeup) error {
 
 var codexPrompt = text.Regexp(`^› Ask Codex to do anything$`)
 
+// codexVimCommandMode matches the footer's name for a vim mode in which typed text is not inserted.
+// Version 0.169 writes "Vim: Normal".
+var codexVimCommandMode = text.Regexp(`\b(NORMAL|REPLACE|VISUAL)\b|Vim:`)
+
 // PromptIsEmpty also wants the footer's usual hint, since the placeholder stays up during a search.
 func (codexCompanion) PromptIsEmpty(screen []string) bool {
 	footer, ok := belowPrompt(screen, codexPrompt(), 2)
-	return ok && strings.Contains(footer, "? for shortcuts") && !strings.Contains(strings.ReplaceAll(footer, "Vim: Insert", ""), "Vim:")
+	return ok && strings.Contains(footer, "? for shortcuts") && !codexVimCommandMode().MatchString(strings.ReplaceAll(footer, "Vim: Insert", ""))
 }

@@ -95,7 +95,8 @@ func TestWakeEndsForAMasterThatSaysNothing(t *testing.T) {
 	})
 }
 
-// The screens are those of the real CLIs, at 120x40, and at 80x24 for "narrow" and some others.
+// The screens are those of the real CLIs, at 120x40, and at 80x24 for "narrow" and some others. The
+// folders of older versions keep the screens that e2e/agents does not capture, or that looked different.
 func TestPromptIsEmptyOnCapturedScreens(t *testing.T) {
 	for _, kind := range []string{"gemini", "codex", "qwen"} {
 		c := companion(t, kind)

@@ -2,9 +2,9 @@ package agentcli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,30 +25,8 @@ const (
 	farAhead = 20
 )
 
-// login lists the signs that a CLI has a login or a key. Any one is enough.
-type login struct {
-	variables []string            // path.Match patterns, of variables that are not empty
-	files     []string            // which are never opened
-	settings  map[string][]string // by file, the names of settings that choose a login
-}
-
-func (l login) found(env environment) bool {
-	for _, entry := range env {
-		if name, _, _ := strings.Cut(entry, "="); matches(l.variables, name) && env.get(name) != "" {
-			return true
-		}
-	}
-	for file, names := range l.settings {
-		data, _ := os.ReadFile(file) // an unreadable file chooses nothing
-		if slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(data, []byte(name)) }) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(l.files, func(file string) bool { _, err := os.Stat(file); return err == nil })
-}
-
 // Examine finds out, without the network, whether the CLI installed as program could work in a
-// session. It returns the CLI's version and what may go wrong, or why it cannot start.
+// session. It returns the CLI's version and what may go wrong, or why it cannot work.
 func Examine(ctx context.Context, cli CLI, program string, s Session) (version string, caveats []string, err error) {
 	v, info, env := cli.(vendor), cli.Info(), s.env()
 	upgrade := "upgrade it with `" + info.Install + "@latest`"
@@ -82,8 +60,11 @@ func Examine(ctx context.Context, cli CLI, program string, s Session) (version s
 	case have[0] > tested[0] || have[1] >= tested[1]+farAhead:
 		caveats = append(caveats, fmt.Sprintf("it is far newer than the tested %s: if it fails, upgrade oyakata, or run `%s@%[1]s`", info.Tested, info.Install))
 	}
-	if s.BaseURL == "" && !v.login(env, s.WorkDir).found(env) {
-		caveats = append(caveats, "no login or key was found. "+info.SignIn)
+	switch err := CheckLogin(cli, s); {
+	case errors.Is(err, ErrNoLogin):
+		caveats = append(caveats, err.Error())
+	case err != nil:
+		return version, caveats, err
 	}
 	return version, caveats, nil
 }

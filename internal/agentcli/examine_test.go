@@ -60,35 +60,3 @@ func TestExamineFaultyInstallations(t *testing.T) {
 		}
 	}
 }
-
-func TestSignsOfALogin(t *testing.T) {
-	for _, tt := range []struct {
-		cli           vendor
-		env           string
-		file, content string
-		want          bool
-	}{
-		{cli: gemini{}, env: "GEMINI_API_KEY=k", want: true},
-		{cli: gemini{}, env: "GEMINI_API_KEY=k GEMINI_API_KEY="},
-		{cli: gemini{}, file: ".gemini/settings.json", content: `{"ui": {}}`},
-		{cli: claude{}, file: ".claude/.credentials.json", want: true},
-		{cli: claude{}, file: ".claude.json", content: `{"oauthAccount": {}}`, want: true},
-		{cli: claude{}, env: "CLAUDE_CODE_USE_BEDROCK=1", want: true},
-		{cli: codex{}, file: ".codex/auth.json", want: true},
-		{cli: codex{}, env: "CODEX_API_KEY=k", want: true},
-		{cli: codex{}, env: "OPENAI_API_KEY=k"},
-		{cli: qwen{}, env: "OPENAI_API_KEY=k"},
-		{cli: qwen{}, env: "OPENAI_API_KEY=k OPENAI_BASE_URL=u OPENAI_MODEL=m", want: true},
-	} {
-		home := t.TempDir()
-		if tt.file != "" {
-			if err := writeFile(filepath.Join(home, tt.file), tt.content); err != nil {
-				t.Fatal(err)
-			}
-		}
-		env := environment(append(strings.Fields(tt.env), "HOME="+home))
-		if got := tt.cli.login(env, t.TempDir()).found(env); got != tt.want {
-			t.Errorf("%+v: got %v", tt, got)
-		}
-	}
-}

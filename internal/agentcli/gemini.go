@@ -18,8 +18,9 @@ func (gemini) Info() Info {
 	return Info{
 		Kind: "gemini", MasterName: "gemini-cli", Title: "Gemini CLI", Program: "gemini",
 		Install: "npm install -g @google/gemini-cli",
-		SignIn:  "Run `gemini` once and sign in, or set GEMINI_API_KEY.",
-		Tested:  "0.61.0", Node: 20,
+		SignIn: "Set GEMINI_API_KEY, or set up Vertex AI, or set GOOGLE_CLOUD_PROJECT for a Code Assist Standard or Enterprise licence; " +
+			"then run `gemini` and choose that method in /auth.",
+		Tested: "0.72.0", Node: 20,
 	}
 }
 
@@ -29,16 +30,6 @@ func (gemini) variables(env environment) variables {
 		marks:    []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
 		settings: []string{filepath.Join(geminiFolder(env), "settings.json")},
 		home:     "GEMINI_CLI_HOME",
-	}
-}
-
-func (gemini) login(env environment, workDir string) login {
-	dir := geminiFolder(env)
-	return login{
-		variables: []string{"GEMINI_API_KEY", "GOOGLE_GENAI_USE_*", "GOOGLE_GEMINI_BASE_URL", "GEMINI_CLI_USE_COMPUTE_ADC", "CLOUD_SHELL"},
-		files:     []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".gemini", ".env")},
-		// Its credentials may be in a keychain, but it uses none until a kind of login is chosen.
-		settings: map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
 	}
 }
 
@@ -63,6 +54,10 @@ func (g gemini) Worker(o WorkerOptions) (Launch, error) {
 	// machine with a central policy; there they still apply, at the top of the user's tier.
 	launch.Args = slices.Concat(launch.Args, flag("--admin-policy", policy), flag("--resume", o.Resume),
 		[]string{"--output-format=stream-json", "--skip-trust", "--approval-mode=" + mode}, flag("--include-directories", o.output()))
+	// A worker that is jailed to its output folder must not be able to write in the user's home.
+	if !o.Jailed || o.Output == "" {
+		launch.Logins = newGeminiHome(o.Session).logins()
+	}
 	// The launcher process costs a second, and ignores SIGTERM.
 	launch.Env = append(launch.Env, "GEMINI_CLI_NO_RELAUNCH=true")
 	return launch, nil

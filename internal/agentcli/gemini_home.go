@@ -17,12 +17,13 @@ type geminiHome struct {
 	user, overlay string
 }
 
+// geminiLoginFiles hold credentials. Gemini saves a refreshed login by renaming a new file over the
+// old, which replaces the overlay's link, so the new file has to be handed back.
+var geminiLoginFiles = []string{"oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "mcp-oauth-tokens.json"}
+
 // geminiFirstFiles are linked before they exist, so that a first login or setting is written
 // through to the user's folder, where other launches see it at once.
-var geminiFirstFiles = []string{
-	"settings.json", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json",
-	"mcp-oauth-tokens.json", "installation_id", "state.json",
-}
+var geminiFirstFiles = append([]string{"settings.json", "installation_id", "state.json"}, geminiLoginFiles...)
 
 // geminiPrivate entries are not shared. Gemini rebuilds projects.json from the marks in tmp/, and
 // a copy handed back would lose what other sessions had added.
@@ -38,6 +39,27 @@ func newGeminiHome(s Session) geminiHome {
 
 func (h geminiHome) extension() string {
 	return filepath.Join(h.overlay, ".gemini", "extensions", serverName)
+}
+
+func (h geminiHome) logins() []SavedFile {
+	var files []SavedFile
+	for _, name := range geminiLoginFiles {
+		files = append(files, SavedFile{From: filepath.Join(h.overlay, ".gemini", name), To: filepath.Join(h.user, ".gemini", name)})
+	}
+	return files
+}
+
+// SavedFile is a file that a CLI may save in its launch folder, but that belongs in the user's home.
+type SavedFile struct{ From, To string }
+
+// HandBack moves each file that was saved to the user's home, unless the one there is newer. It is
+// safe to call again.
+func HandBack(files []SavedFile) error {
+	var errs []error
+	for _, file := range files {
+		errs = append(errs, moveAndLink(file.From, file.To))
+	}
+	return errors.Join(errs...)
 }
 
 // build makes the overlay, or brings it up to date.
@@ -138,10 +160,7 @@ func moveAndLink(from, to string) error {
 	case saved.IsDir():
 		err = os.CopyFS(target, os.DirFS(from))
 	default:
-		var data []byte
-		if data, err = os.ReadFile(from); err == nil {
-			err = writeFile(target, string(data))
-		}
+		err = copyWithTime(from, target, saved.ModTime())
 	}
 	if err != nil {
 		return err
@@ -153,6 +172,19 @@ func moveAndLink(from, to string) error {
 		return err
 	}
 	return nil
+}
+
+// copyWithTime keeps the time at which a file was saved. With the time of the copy, it would seem
+// newer than what another launch has saved since and not yet handed back.
+func copyWithTime(from, to string, saved time.Time) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := writeFile(to, string(data)); err != nil {
+		return err
+	}
+	return os.Chtimes(to, time.Time{}, saved)
 }
 
 // entries lists a folder, which may be missing, without the names that match a pattern.

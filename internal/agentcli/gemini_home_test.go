@@ -70,6 +70,30 @@ func TestAFirstLoginReachesWorkersWhileTheMasterRuns(t *testing.T) {
 	})
 }
 
+func TestTheNewestOfTwoWorkersRefreshedLoginsIsKept(t *testing.T) {
+	cli, s, user, _ := geminiFolders(t)
+	write(t, user+"oauth_creds.json", "expired")
+	replace(t, user+"oauth_creds.json", "expired", time.Now().Add(-time.Hour))
+	var saved [][]agentcli.SavedFile
+	for i, login := range []string{"first", "second"} {
+		s.Dir = t.TempDir()
+		launch, err := cli.Worker(agentcli.WorkerOptions{Session: s})
+		if err != nil {
+			t.Fatal(err)
+		}
+		replace(t, s.Dir+"/gemini-home/.gemini/oauth_creds.json", login, time.Now().Add(time.Duration(i-10)*time.Minute))
+		saved = append(saved, launch.Logins)
+	}
+	for _, files := range saved {
+		if err := agentcli.HandBack(files); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := contents(user + "oauth_creds.json"); got != "second" {
+		t.Errorf("the user's login is %q", got)
+	}
+}
+
 func TestOverlayFollowsTheUsersFolderUnderConcurrentLaunches(t *testing.T) {
 	cli, s, user, overlay := geminiFolders(t)
 	write(t, user+"extensions/old/GEMINI.md", "old")

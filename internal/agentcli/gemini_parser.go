@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -13,6 +14,13 @@ type geminiParser struct {
 	run
 	answer    strings.Builder // the words since the last call
 	lastError string          // an empty reply is explained here, not in the result
+
+	// Gemini gives a failed request's words in its result, and the HTTP status only on stderr. Either
+	// may be read first.
+	failedWords  string
+	failedStatus int
+	// retryStatus is the HTTP status of the last attempt that named one.
+	retryStatus int
 }
 
 type geminiEvent struct {
@@ -36,6 +44,9 @@ var (
 	geminiRetry = text.Regexp(`^Attempt (\d+) failed`)
 	geminiDelay = text.Regexp(`Retrying after (\d+)ms`)
 )
+
+// geminiRequestError matches the report on stderr of the request that ended the run.
+var geminiRequestError = text.Regexp(`^Error when talking to Gemini API .*?"code\\?": ?([45]\d\d)\b`)
 
 func (p *geminiParser) Line(line []byte, stderr bool) []Step {
 	var e geminiEvent
@@ -76,18 +87,29 @@ func (p *geminiParser) Line(line []byte, stderr bool) []Step {
 	case "result":
 		// The total also counts thinking, which is billed as output.
 		p.report.Usage = Usage{InputTokens: e.Stats.Input, OutputTokens: max(e.Stats.Output, e.Stats.Total-e.Stats.Input), CachedTokens: e.Stats.Cached}
-		switch {
-		case e.Status == "success":
+		if e.Status == "success" {
 			return p.finish()
-		case e.Error.Message != "":
-			return p.fail(classify(0, e.Error.Message))
 		}
-		return p.fail(classify(0, p.lastError))
+		p.failedWords = clip(cmp.Or(e.Error.Message, p.lastError), 8*maxMessage)
+		return p.fail(classify(p.failedStatus, p.failedWords))
 	}
 	return nil
 }
 
+// progress also forgets the last failed request.
+func (p *geminiParser) progress() {
+	p.run.progress()
+	p.failedWords, p.failedStatus, p.retryStatus = "", 0, 0
+}
+
 func (p *geminiParser) chatter(line []byte) []Step {
+	if match := geminiRequestError().FindSubmatch(line); match != nil {
+		p.failedStatus, _ = strconv.Atoi(string(match[1]))
+		if p.failedWords != "" {
+			p.fail(classify(p.failedStatus, p.failedWords)) // its step was shown with the result
+		}
+		return step(StepNote, string(line))
+	}
 	match := geminiRetry().FindSubmatch(line)
 	if match == nil {
 		return p.remark(line)
@@ -98,5 +120,9 @@ func (p *geminiParser) chatter(line []byte) []Step {
 		ms, _ := strconv.Atoi(string(match[1]))
 		delay = time.Duration(ms) * time.Millisecond
 	}
-	return p.retry(attempt, delay, classify(0, string(line)))
+	// The line for the last attempt names no status, so the one before it stands.
+	if !strings.HasSuffix(string(line), "Max attempts reached") {
+		p.retryStatus = statusIn(string(line))
+	}
+	return p.retry(attempt, delay, classify(p.retryStatus, string(line)))
 }

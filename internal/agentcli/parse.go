@@ -113,7 +113,14 @@ func (r *run) retry(attempt int, delay time.Duration, f Failure) []Step {
 
 // startupFailure matches what the CLIs print when they cannot begin, and so send no final event.
 var startupFailure = text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found` +
-	`|set an auth method|invalid auth method|no auth type|must specify the \w+_API_KEY|missing api key|error authenticating|manual authorization is required`)
+	`|set an auth method|invalid auth method|no auth type|must specify the \w+_API_KEY|missing api key|error authenticating|manual authorization is required` +
+	`|^an unexpected critical error occurred|` + endedSignIn)
+
+// endedSignIn matches what Gemini CLI and Qwen Code say of a sign-in that their vendor has withdrawn.
+// Gemini 0.72 prints only the message of its IneligibleTierError; earlier versions print the name too.
+const endedSignIn = `IneligibleTierError|no longer supported for Gemini Code Assist|Qwen OAuth free tier (was|has been) discontinued`
+
+var endedSignInPattern = text.Regexp(endedSignIn)
 
 // remark takes a line that is no event.
 func (r *run) remark(line []byte) []Step {
@@ -139,17 +146,30 @@ var (
 	}{
 		{CauseNoSession, text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found`)},
 		{CauseEmpty, text.Regexp(`(?i)empty response|empty reply|no response text`)},
-		{CauseExhausted, text.Regexp(`(?i)rate.?limit|quota|resource.exhausted|overloaded|usage limit|hit your limit|capacity|credit balance`)},
-		{CauseAuth, text.Regexp(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login`)},
+		{CauseExhausted, text.Regexp(`(?i)rate.?limit|quota|resource.exhausted|overloaded|high demand|usage limit|hit your limit|capacity|credit balance`)},
+		{CauseAuth, text.Regexp(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login|GOOGLE_CLOUD_PROJECT`)},
 		{CauseUnreachable, text.Regexp(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|fetch failed|connection (error|refused|failed|reset)|unable to connect|error sending request|waiting for network|stream disconnected`)},
 	}
 )
 
+// statusIn returns the HTTP status that a message names, or 0.
+func statusIn(words string) int {
+	match := statusPattern().FindStringSubmatch(words)
+	if match == nil {
+		return 0
+	}
+	status, _ := strconv.Atoi(match[1])
+	return status
+}
+
 // classify names the cause of a failure from its HTTP status, 0 if unknown, and the vendor's words.
 func classify(status int, words string) Failure {
 	words = clip(strings.Join(strings.Fields(clip(words, 8*maxMessage)), " "), maxMessage)
-	if match := statusPattern().FindStringSubmatch(words); status == 0 && match != nil {
-		status, _ = strconv.Atoi(match[1])
+	if endedSignInPattern().MatchString(words) {
+		return Failure{CauseAuth, ErrSignInEnded.Error() + ": " + words}
+	}
+	if status == 0 {
+		status = statusIn(words)
 	}
 	cause := CauseOther
 	switch status {

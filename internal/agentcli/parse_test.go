@@ -105,6 +105,9 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		if kind != "codex" {
 			causes["no-login"] = agentcli.CauseAuth
 		}
+		if kind == "gemini" || kind == "qwen" {
+			causes["sign-in-ended"] = agentcli.CauseAuth
+		}
 		for name, cause := range causes {
 			p := cli.NewParser()
 			feed(p, samples(t, kind, name)...)
@@ -117,6 +120,25 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestGeminisStatusIsFoundWhicheverStreamIsReadFirst(t *testing.T) {
+	cli, _ := agentcli.Lookup("gemini")
+	for _, first := range []string{"out", "err"} {
+		var early, late []string
+		for _, line := range samples(t, "gemini", "401") {
+			if strings.HasPrefix(line, first) {
+				early = append(early, line)
+			} else {
+				late = append(late, line)
+			}
+		}
+		p := cli.NewParser()
+		feed(p, slices.Concat(early, late)...)
+		if f := p.Report().Failure; f == nil || f.Cause != agentcli.CauseAuth || !strings.Contains(f.Message, "HTTP 401") {
+			t.Errorf("%s first: failure %+v", first, f)
+		}
+	}
 }
 
 func TestScatteredFailuresNeverAddUp(t *testing.T) {

@@ -29,7 +29,7 @@ func (qwen) Info() Info {
 	return Info{
 		Kind: "qwen", MasterName: "qwen-code", Title: "Qwen Code", Program: "qwen",
 		Install: "npm install -g @qwen-code/qwen-code",
-		SignIn:  "Run `qwen` once and use /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.",
+		SignIn:  "Run `qwen` and give it a Coding Plan or API key in /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.",
 		Tested:  "0.24.4", Node: 22,
 		LocalModel: true,
 	}
@@ -59,9 +59,12 @@ func (qwen) variables(env environment) variables {
 func (qwen) login(env environment, workDir string) login {
 	dir := env.folder("QWEN_HOME", ".qwen")
 	l := login{
-		variables: []string{"QWEN_OAUTH"},
-		files:     []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".qwen", ".env")},
-		settings:  map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
+		files:    []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".qwen", ".env")},
+		settings: map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
+	}
+	method := selectedAuthType(filepath.Join(workDir, ".qwen", "settings.json"), filepath.Join(dir, "settings.json"))
+	if method == "qwen-oauth" || method == "" && env.get("QWEN_OAUTH") != "" {
+		l.ended = "is set to use Qwen OAuth, which ended on 15 April 2026"
 	}
 	// A key alone chooses no provider.
 	if env.get("OPENAI_BASE_URL") != "" && env.get("OPENAI_MODEL")+env.get("QWEN_MODEL") != "" {

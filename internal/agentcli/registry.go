@@ -7,10 +7,10 @@ type vendor interface {
 	login(env environment, workDir string) login
 }
 
-// vendors is in the order that `master_agent: auto` tries them.
+// vendors is in the order in which Preferred breaks a tie.
 var vendors = []vendor{gemini{}, claude{}, codex{}, qwen{}}
 
-// All returns every CLI, in the order that `master_agent: auto` tries them.
+// All returns every CLI, always in the same order.
 func All() []CLI {
 	all := make([]CLI, len(vendors))
 	for i, v := range vendors {

@@ -39,6 +39,16 @@ func (a *app) initCommand() *cobra.Command {
 		if len(found) == 0 {
 			found = []string{"none"}
 		}
-		return a.print(fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\nNext: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master.", path, strings.Join(found, ", ")))
+		summary := fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
+		master, err := findMaster(config.Master{Name: "auto"}, here)
+		if err != nil {
+			return err
+		}
+		if master.LoginWarning != "" {
+			summary += "Warning: " + master.LoginWarning + "\n"
+		} else {
+			summary += "The master will be " + master.Title + ".\n"
+		}
+		return a.print(summary + "Next: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master.")
 	})
 }

@@ -101,6 +101,9 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	for _, note := range isolation.Notes(workers, locality) {
 		a.note("warning: %s", note)
 	}
+	if master.LoginWarning != "" {
+		a.note("warning: %s", master.LoginWarning)
+	}
 	for _, w := range workers {
 		if w.ForMaster && w.Problem != "" {
 			a.note("warning: %s", w.Problem)

@@ -27,7 +27,7 @@ func Template(found []string) string {
 const template = `# oyakata's settings for this project. Every key is optional.
 # After a change, run "oyakata reload" or start again and confirm it.
 
-# The agent that you talk to. auto takes the first agent CLI found, or else a shell.
+# The agent that you talk to. auto prefers an agent CLI that is signed in; with none installed, a shell.
 # %s
 master_agent: auto
 

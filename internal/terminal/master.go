@@ -4,6 +4,7 @@ package terminal
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +39,10 @@ type Master struct {
 	Program string
 	// Fallback says that this is the shell because auto found no agent.
 	Fallback bool
-	cli      agentcli.CLI // nil for shell and command
+	// LoginWarning says what to do if auto found no CLI with a login, or if the master's way of
+	// signing in has ended.
+	LoginWarning string
+	cli          agentcli.CLI // nil for shell and command
 }
 
 // Installed returns the kinds of the vendors' CLIs that are on PATH.
@@ -81,7 +85,7 @@ func Kind(name string) string {
 func Find(c Choice, root string) (Master, error) {
 	m := Master{Choice: c}
 	if m.Name = Kind(c.Name); m.Name == autoMaster {
-		m.Name = append(Installed(), shellMaster)[0]
+		m.Name, m.LoginWarning = autoChoice(root)
 		m.Fallback = m.Name == shellMaster
 	}
 	remedy := ""
@@ -111,7 +115,41 @@ func Find(c Choice, root string) (Master, error) {
 		return m, api.Errorf(api.MissingTool, "the master, %s, is not installed (%s was not found): %s", m.Title, m.Program, remedy)
 	}
 	m.Program = path
+	if m.cli != nil && m.LoginWarning == "" {
+		// A login that merely was not found is left to the CLI, which asks for one.
+		err := agentcli.CheckLogin(m.cli, m.session(root))
+		if errors.Is(err, agentcli.ErrSignInEnded) {
+			m.LoginWarning = err.Error()
+		}
+	}
 	return m, nil
+}
+
+// autoChoice returns the name of the master that auto stands for. If no installed CLI has a login,
+// the warning says how to give each of them one.
+func autoChoice(root string) (name, warning string) {
+	var installed []agentcli.CLI
+	for _, kind := range Installed() {
+		cli, _ := agentcli.Lookup(kind)
+		installed = append(installed, cli)
+	}
+	if len(installed) == 0 {
+		return shellMaster, ""
+	}
+	session := agentcli.Session{WorkDir: root, Env: os.Environ()}
+	chosen := agentcli.Preferred(installed, session)
+	if agentcli.CheckLogin(chosen, session) == nil {
+		return chosen.Info().Kind, ""
+	}
+	warning = "no installed agent CLI is signed in, so auto takes " + chosen.Info().Title + "."
+	for _, cli := range installed {
+		warning += "\n  " + cli.Info().Title + ": " + agentcli.CheckLogin(cli, session).Error()
+	}
+	return chosen.Info().Kind, warning
+}
+
+func (m Master) session(root string) agentcli.Session {
+	return agentcli.Session{WorkDir: root, Env: os.Environ(), BaseURL: m.BaseURL}
 }
 
 // Examine is agentcli.Examine for this master. It finds nothing to say of one that is no vendor's CLI.
@@ -119,7 +157,7 @@ func (m Master) Examine(ctx context.Context, root string) (version string, cavea
 	if m.cli == nil {
 		return "", nil, nil
 	}
-	return agentcli.Examine(ctx, m.cli, m.Program, agentcli.Session{WorkDir: root, Env: os.Environ(), BaseURL: m.BaseURL})
+	return agentcli.Examine(ctx, m.cli, m.Program, m.session(root))
 }
 
 // IsShell reports whether the operator is the master.
