@@ -25,11 +25,16 @@ func newAwake(t *testing.T, vendor, agentYAML string, args ...string) *awake {
 	tm := newTeam(t, agentYAML)
 	a := &awake{team: tm}
 	tm.model.On("hello there", model.Await("get_tasks", model.Say("FIRST-ANSWER")))
-	a.woken = tm.model.On("Call get_tasks to read", model.Call("get_tasks", model.Args{}), model.Say("NEWS-READ"))
+	a.scriptWakeUp()
 	a.term = tm.start(vendor, args...)
 	a.term.Submit("hello there")
 	a.term.WaitFor("FIRST-ANSWER")
 	return a
+}
+
+// scriptWakeUp makes the model read its notices when it is woken, whatever earlier scripts match too.
+func (a *awake) scriptWakeUp() {
+	a.woken = a.model.On("Call get_tasks to read", model.Call("get_tasks", model.Args{}), model.Say("NEWS-READ"))
 }
 
 func (a *awake) awaitRead() {
@@ -118,6 +123,7 @@ func TestADialogIsNotApproved(t *testing.T) {
 			run = model.Call("exec_command", model.Args{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "to write"})
 		}
 		a.model.On("run it", run)
+		a.scriptWakeUp() // Gemini sends the prompt of a cancelled call again, joined to the next one
 		a.term.Submit("run it")
 		a.term.WaitUntil("the dialog", func(s string) bool { return strings.Contains(s, "1. Yes") || strings.Contains(s, "1. Allow") })
 		a.Wait(a.Shell("true"))
