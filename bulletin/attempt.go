@@ -125,6 +125,18 @@ func (v View) Attempts(id int64) ([]Attempt, error) {
 	return collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? ORDER BY n`, id)
 }
 
+// AttemptCounts returns the number of every task's latest attempt, by the task's id.
+func (v View) AttemptCounts() (map[int64]int, error) {
+	found := map[int64]int{}
+	_, err := collect(v, func(rows *sql.Rows) (id int64, err error) {
+		var n int
+		err = rows.Scan(&id, &n)
+		found[id] = n
+		return id, err
+	}, `SELECT id, attempts FROM tasks`)
+	return found, err
+}
+
 // AttemptsSince returns the latest of the attempts that were running at or after t, newest first.
 func (v View) AttemptsSince(t time.Time, limit int) ([]Attempt, error) {
 	return collect(v, scanAttempt, selectAttempts+`WHERE finished_at = 0 OR finished_at >= ? ORDER BY started_at DESC, task_id DESC LIMIT +?`, millis(t), limit)

@@ -67,6 +67,9 @@ func (c connection) QueryRow(query string, args ...any) *sql.Row {
 // Open opens the board at path, creating or upgrading it. publish gets each event after its commit,
 // in order, and must not block. Only one process may have a board open.
 func Open(path string, publish func(api.Event)) (*Board, error) {
+	if err := setAsideForeignLog(path); err != nil {
+		return nil, err
+	}
 	if err := refuseForeign(path); err != nil {
 		return nil, err
 	}
@@ -76,7 +79,7 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 		return nil, err
 	}
 	if err := migrate(write); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, err), write.Close())
+		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, readError(err)), write.Close())
 	}
 	// A reader's cache is emptied by every commit, so a larger one would only hold memory.
 	read, err := connect(path, "_query_only=on&_cache_size=-512", readers)
@@ -146,6 +149,9 @@ func writeError(err error) error {
 	if _, refusal := errors.AsType[*api.Error](err); refusal {
 		return err
 	}
+	if damaged(err) {
+		return readError(err)
+	}
 	return fmt.Errorf("the board could not be written, so nothing was changed (is the state folder's disk full or read-only?): %w", err)
 }
 
@@ -167,7 +173,7 @@ func (tx *Tx) insert(query string, args ...any) (int64, error) {
 func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := v.db.Query(query, args...)
 	if err != nil {
-		return nil, err
+		return nil, readError(err)
 	}
 	defer rows.Close()
 	all := []T{}
@@ -181,7 +187,7 @@ func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args 
 		}
 		all = append(all, item)
 	}
-	return all, rows.Err()
+	return all, readError(rows.Err())
 }
 
 func scanID(rows *sql.Rows) (id int64, err error) {

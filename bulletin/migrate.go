@@ -3,11 +3,8 @@ package bulletin
 import (
 	"database/sql"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"strings"
 )
 
 // The n-th file takes a board from version n-1 to n. A released file never changes.
@@ -22,7 +19,7 @@ func migrationFiles() []string {
 
 // refuseForeign looks, without writing, for a board that this program must not touch.
 func refuseForeign(path string) error {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if isEmpty(path) {
 		return nil
 	}
 	db, err := connect(path, "mode=ro", 1)
@@ -32,21 +29,12 @@ func refuseForeign(path string) error {
 	defer db.Close()
 	var version int
 	if err := db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
-		advice := "is its disk full or read-only?"
-		if damaged(err) {
-			advice = "move it away to start afresh"
-		}
-		return fmt.Errorf("cannot read the board %s (it was left as it is; %s): %w", path, advice, err)
+		return unreadable(path, err)
 	}
 	if known := len(migrationFiles()); version > known {
 		return fmt.Errorf("the board %s has format %d, newer than this program's %d: upgrade oyakata; the board was left as it is", path, version, known)
 	}
 	return nil
-}
-
-// damaged goes by SQLite's words, since the driver's codes exist only with cgo.
-func damaged(err error) bool {
-	return strings.Contains(err.Error(), "not a database") || strings.Contains(err.Error(), "malformed")
 }
 
 // migrate applies all pending migrations or none.

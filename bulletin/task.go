@@ -82,6 +82,20 @@ func (tx *Tx) Add(t *Task, r Request) (err error) {
 	return tx.enter(t, api.Queued)
 }
 
+// LastTaskID returns the highest id that has been given out or skipped.
+func (v View) LastTaskID() (id int64, err error) {
+	err = v.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'tasks'`).Scan(&id)
+	return id, readError(err)
+}
+
+// SkipTaskIDs makes the next task's id follow last, which must not be below LastTaskID.
+func (tx *Tx) SkipTaskIDs(last int64) error {
+	if err := tx.exec(`DELETE FROM sqlite_sequence WHERE name = 'tasks'`); err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO sqlite_sequence VALUES ('tasks', ?)`, last)
+}
+
 // Move saves t in a new state, with its event. An illegal move is an api.Conflict.
 func (tx *Tx) Move(t *Task, to api.State) error {
 	var from api.State

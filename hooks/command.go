@@ -51,6 +51,9 @@ func (c Command) Deliver(ctx context.Context, d Delivery) error {
 	var launcher shim.Launcher
 	launcher.Close() // wants no spare
 	for try := 1; ; try++ {
+		if err := shim.Permit(d.Dir); err != nil { // a hook runs at least once, not at most
+			return err
+		}
 		exit, err := launcher.Run(ctx, d.Dir, func() (shim.Spec, error) {
 			return shim.Spec{
 				Path: "/bin/sh", Args: []string{"sh", "-c", c.Run}, Env: d.Env, WorkDir: d.WorkDir, Stdin: string(d.Event) + "\n",

@@ -32,7 +32,7 @@ func (o *Orchestrator) attend(a bulletin.Attempt, known *order) {
 		o.passOnStop(a)
 	}
 	var e ending
-	ended := o.persist("follow an attempt", a.TaskID, func() (err error) {
+	err := o.persist("follow an attempt", a.TaskID, func() (err error) {
 		e.Outcome, err = o.work(a, known)
 		if known = nil; err != nil {
 			return err
@@ -46,10 +46,16 @@ func (o *Orchestrator) attend(a bulletin.Attempt, known *order) {
 		o.discardCheckOutput(a)
 		return o.ctx.Err()
 	})
-	if ended {
-		o.persist("record an ending", a.TaskID, func() error {
+	if err == nil {
+		if e.Reason == api.ReasonLost && a.Node == "" && workers.Live(o.opts.State.Check(a.TaskID, a.N)) {
+			o.killRuns(a) // the worker's records went while its check ran
+		}
+		err = o.persist("record an ending", a.TaskID, func() error {
 			return o.commit(func(c *change) error { return c.conclude(a.TaskID, e) })
 		})
+	}
+	if err != nil && o.ctx.Err() == nil {
+		o.abandon(a, err)
 	}
 }
 
@@ -128,7 +134,14 @@ func (o *Orchestrator) askToStop(c *change, a *bulletin.Attempt, why string) err
 // passOnStop gives the shims the request to stop that the board already holds.
 func (o *Orchestrator) passOnStop(a bulletin.Attempt) {
 	for _, dir := range o.runsOf(a) {
-		o.persist("stop an attempt", a.TaskID, func() error { return o.runnerOf(a).Stop(dir, a.Stop) })
+		err := o.persist("stop an attempt", a.TaskID, func() error { return o.runnerOf(a).Stop(dir, a.Stop) })
+		if err != nil && o.ctx.Err() == nil && a.Node == "" {
+			workers.Kill(dir, a.Stop)
+		}
+	}
+	// Nobody follows an abandoned attempt, so a stop is the occasion to record its ending again.
+	if cause, found := o.unrecorded.LoadAndDelete(a.TaskID); found {
+		o.abandon(a, cause.(error))
 	}
 }
 

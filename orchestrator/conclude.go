@@ -28,6 +28,13 @@ type ending struct {
 	saved *worktree.Saved // nil in the shared workspace
 }
 
+// noteSavedWork tells t whether its worktree has changes to accept.
+func (e ending) noteSavedWork(t *bulletin.Task) {
+	if e.saved != nil {
+		t.Ref, t.Unmerged, t.Merged = cmp.Or(e.saved.Ref, t.Ref), e.saved.Changed, t.Merged && !e.saved.Changed
+	}
+}
+
 // conclude records how a task's open attempt ended, and what follows from that.
 func (c *change) conclude(id int64, e ending) error {
 	t, a, err := c.open(id)
@@ -106,9 +113,7 @@ func (c *change) record(t *bulletin.Task, a *bulletin.Attempt, e ending) error {
 	if !e.Finished.IsZero() {
 		t.FinishedAt = new(e.Finished.UTC())
 	}
-	if e.saved != nil {
-		t.Ref, t.Unmerged, t.Merged = cmp.Or(e.saved.Ref, t.Ref), e.saved.Changed, t.Merged && !e.saved.Changed
-	}
+	e.noteSavedWork(t)
 	// A follow-up that came to nothing leaves the result that there was.
 	if e.Result != "" || e.Reason == "" || a.FollowUp == "" {
 		if err := c.SetResult(t.ID, e.Result); err != nil {

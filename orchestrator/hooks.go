@@ -40,10 +40,19 @@ func (o *Orchestrator) markHooks() {
 // moves only afterwards, so each runs at least once however the hub ends.
 func (o *Orchestrator) runHooks() {
 	wanted := func(api.Event) bool { return len(o.settings.Load().Hooks) > 0 }
-	for o.persist("run hooks", 0, func() error {
-		_, err := o.until(o.ctx, time.Hour, wanted, o.deliverPending)
-		return err
-	}) {
+	deliver := func() (more bool, _ error) {
+		// After a permanent error, which persist has logged, the next event is the next try.
+		err := o.persist("run hooks", 0, func() (err error) {
+			more, err = o.deliverPending()
+			return err
+		})
+		return more && err == nil, o.ctx.Err()
+	}
+	for o.ctx.Err() == nil {
+		if _, err := o.until(o.ctx, time.Hour, wanted, deliver); err != nil && o.ctx.Err() == nil {
+			o.opts.Log.Error().Err(err).Msg("cannot wait for events, so no more hooks run until the hub restarts")
+			return
+		}
 	}
 }
 
@@ -61,6 +70,10 @@ func (o *Orchestrator) deliverPending() (bool, error) {
 	defer o.live.Add(-1)
 	for i, event := range events {
 		ran, err := o.deliver(event)
+		if err != nil && o.ctx.Err() == nil && !temporary(err) { // it must not hold up the events after it
+			o.opts.Log.Error().Err(err).Int64("seq", event.Seq).Msg("cannot give an event to its hooks, so it is skipped")
+			err = nil
+		}
 		if err == nil && (ran || i == len(events)-1) {
 			err = o.board.Update(func(tx *bulletin.Tx) error {
 				if now, err := tx.Cursor(hookCursor); err != nil || now < 0 || now > event.Seq {
@@ -73,10 +86,21 @@ func (o *Orchestrator) deliverPending() (bool, error) {
 			return false, err
 		}
 		if ran {
-			_ = os.RemoveAll(o.opts.State.Hooks())
+			o.removeHookRuns()
 		}
 	}
 	return len(events) == eventBatch, nil
+}
+
+// removeHookRuns spares a run that is still going, such as an earlier board's, which would end with its folder.
+func (o *Orchestrator) removeHookRuns() {
+	entries, _ := os.ReadDir(o.opts.State.Hooks())
+	for _, entry := range entries {
+		if dir := filepath.Join(o.opts.State.Hooks(), entry.Name()); !workers.Live(dir) {
+			_ = os.RemoveAll(dir)
+		}
+	}
+	_ = os.Remove(o.opts.State.Hooks())
 }
 
 func (o *Orchestrator) deliver(event api.Event) (ran bool, err error) {
@@ -91,7 +115,8 @@ func (o *Orchestrator) deliver(event api.Event) (ran bool, err error) {
 		}
 		ran = true
 		failure := command.Deliver(o.ctx, hooks.Delivery{
-			Dir: filepath.Join(o.opts.State.Hooks(), fmt.Sprintf("%d-%d", event.Seq, i)), WorkDir: o.opts.Root,
+			// The time tells the event from an earlier board's with the same number.
+			Dir: filepath.Join(o.opts.State.Hooks(), fmt.Sprintf("%d-%d-%d", event.Seq, event.Time.UnixMilli(), i)), WorkDir: o.opts.Root,
 			// With the URL set it starts no hub, which would be part of its tree and end with it.
 			Env:     workers.OperatorEnviron(s.Env, o.opts.State.Bin(), "OYAKATA_STATE_DIR="+string(o.opts.State), api.EnvURL+"="+o.opts.URL),
 			Secrets: workers.Secrets(s.Env), Event: payload,

@@ -111,7 +111,7 @@ func (o *Orchestrator) ManageNode(caller api.Caller, verb, name string, change f
 	if err := change(); err != nil {
 		return err
 	}
-	o.persist("record a change of nodes", 0, func() error { return o.auditNode(caller, verb+" "+strings.ToLower(name)) })
+	_ = o.persist("record a change of nodes", 0, func() error { return o.auditNode(caller, verb+" "+strings.ToLower(name)) })
 	return nil
 }
 

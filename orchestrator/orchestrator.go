@@ -25,10 +25,10 @@ import (
 type Options struct {
 	Root       string // the project
 	State      statedir.Dir
-	URL        string // where workers reach the hub
-	Credential string // the operator's token, from which all others derive
-	Log        zerolog.Logger
-	Remote     Remote // needed once there is a Cluster
+	URL        string         // where workers reach the hub
+	Credential string         // the operator's token, from which all others derive
+	Log        zerolog.Logger // must never block
+	Remote     Remote         // needed once there is a Cluster
 	// Moved reports whether Root no longer leads to the project. From then on every change is refused,
 	// so that no task starts or ends in the wrong folder. It may be nil.
 	Moved func() bool
@@ -79,6 +79,9 @@ type Orchestrator struct {
 	git    *worktree.Project
 	locks  taskLocks
 
+	// unrecorded has, by task id, the cause of each abandoned attempt whose ending the board refused.
+	unrecorded sync.Map
+
 	trail trail
 
 	ctx   context.Context // ends when the Orchestrator closes
@@ -106,6 +109,9 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o.master = newMasterState(opts.State, o.bus)
 	o.ctx, o.close = context.WithCancel(context.Background())
 	o.jobs.Go(o.logEvents)
+	if err := o.reconcile(); err != nil {
+		return nil, errors.Join(err, o.Close())
+	}
 	open, err := o.board.OpenAttempts()
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
@@ -122,6 +128,9 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o.jobs.Go(o.forwardEvents)
 	o.runner.Warm()
 	for _, attempt := range open {
+		if attempt.Check != "" && workers.PredatesPermits(o.opts.State.Attempt(attempt.TaskID, attempt.N)) {
+			_ = workers.Permit(o.opts.State.Check(attempt.TaskID, attempt.N)) // otherwise the check is lost, and says so
+		}
 		if t, err := o.board.Task(attempt.TaskID); err == nil {
 			o.pause(attempt, t.State == api.Waiting) // the last hub may have died before it could
 		}
@@ -195,21 +204,4 @@ func (o *Orchestrator) spawn(job func()) {
 		defer o.live.Add(-1)
 		job()
 	})
-}
-
-// persist tries until step succeeds or the Orchestrator closes, and reports which. It is for what
-// has no caller to tell, and must not be dropped because the disk is full for a while.
-func (o *Orchestrator) persist(what string, taskID int64, step func() error) bool {
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
-		err := step()
-		if err == nil || o.ctx.Err() != nil {
-			return err == nil
-		}
-		o.opts.Log.Error().Err(err).Int64("task_id", taskID).Msg("cannot " + what + "; will try again")
-		select {
-		case <-time.After(pause):
-		case <-o.ctx.Done():
-			return false
-		}
-	}
 }

@@ -113,7 +113,15 @@ func (o *Orchestrator) obeyBrakeLocked() error {
 
 // schedule starts whatever can run now, or arranges to try again.
 func (o *Orchestrator) schedule() {
-	if err := o.commit(func(*change) error { return nil }); err != nil && o.ctx.Err() == nil {
+	err := o.commit(func(*change) error { return nil })
+	switch {
+	case err == nil || o.ctx.Err() != nil:
+	case !temporary(err):
+		o.opts.Log.Error().Err(err).Msg("cannot schedule; will try again at the next change")
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.wakeAtLocked(time.Time{})
+	default:
 		o.opts.Log.Error().Err(err).Msg("cannot schedule; will try again")
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -202,8 +210,15 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 	}
 	request, err := c.Request(t.ID)
-	if err != nil {
+	if err == nil {
+		err = o.permitRuns(c, t)
+	}
+	if temporary(err) {
 		return err
+	}
+	if err != nil { // failing the commit would block every other task for good
+		t.Reason, t.Error = api.ReasonError, "it could not be started: "+err.Error()
+		return c.review(t)
 	}
 	furnished, dir := make(chan struct{}), o.opts.State.Attempt(t.ID, t.Attempts+1)
 	o.jobs.Go(func() { // while the commit waits for the disk
@@ -213,10 +228,36 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 		}
 	})
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])
-	if c.then(func() { <-furnished; o.attend(attempt, &order{t, request}) }); err != nil {
+	if err != nil {
 		return err
 	}
+	c.then(func() {
+		<-furnished
+		o.attend(attempt, &order{t, request})
+	})
 	return c.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: c.runDetail(t, attempt.N)})
+}
+
+// permitRuns lets t's next attempt, and its check, start once each. That is done before the commit and
+// never again, so an open attempt that has no permit and no records is known to be lost.
+func (o *Orchestrator) permitRuns(c *change, t *bulletin.Task) error {
+	state := o.opts.State
+	for workers.Used(state.Attempt(t.ID, t.Attempts+1)) || workers.Used(state.Check(t.ID, t.Attempts+1)) {
+		t.Attempts++ // that number is an earlier board's
+	}
+	if t.Node != "" {
+		return nil // the node keeps its own permits
+	}
+	dirs := []string{state.Attempt(t.ID, t.Attempts+1)}
+	if c.Checks[t.Check] != "" {
+		dirs = append(dirs, state.Check(t.ID, t.Attempts+1))
+	}
+	for _, dir := range dirs {
+		if err := workers.Permit(dir); err != nil {
+			return fmt.Errorf("cannot write to the state folder's disk: %w", err)
+		}
+	}
+	return nil
 }
 
 // openTickets tells the master of its own steps that have become possible. They take no slot.

@@ -57,7 +57,10 @@ the operator's instructions there. Use post for what others should know. If you 
 // resumed stands for the preamble in a conversation that has had it.
 const resumed = "The master continues your task. As before, your last message is the result.\n\n"
 
-func (j Job) spec(dir string) (shim.Spec, error) {
+// spec describes the run whose records are in runDir. What the worker is handed goes in another folder,
+// which it may do with as it likes.
+func (j Job) spec(runDir string) (shim.Spec, error) {
+	inputDir := filepath.Join(j.Private, "input-"+filepath.Base(runDir))
 	program, err := j.Worker.Program(j.Env, j.Root)
 	if err != nil {
 		return shim.Spec{}, err
@@ -78,10 +81,10 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 	} else if j.Worker.Kind == Hermes {
 		err = j.asHermes(&spec)
 	} else {
-		err = j.asProgram(dir, &spec)
+		err = j.asProgram(inputDir, &spec)
 	}
 	if err == nil && j.Confine != nil && j.Confine.Isolated {
-		err = j.jail(dir, &spec)
+		err = j.jail(inputDir, &spec)
 	}
 	spec.Secrets = Secrets(slices.Concat(j.Env, spec.Env))
 	return spec, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/runlog"
 	"oyakata/internal/shim"
 )
 
@@ -56,7 +57,7 @@ func (r *Runner) Warm() { r.shims.Warm() }
 func (r *Runner) Close() { r.shims.Close() }
 
 // Run sees a run through from wherever it is: not begun, live, or over. However often it is called,
-// by however many processes, the worker runs at most once. job is called only to begin. Leaving by
+// by however many processes, the worker runs once for each Permit. job is called only to begin. Leaving by
 // ctx does not disturb the run.
 func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), report func(Progress)) (Outcome, error) {
 	out := newReader(run)
@@ -81,9 +82,8 @@ func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), repo
 			}
 			return j.spec(run.Dir)
 		}, onOutput)
-	} else if exit, err = shim.Await(ctx, run.Dir, onOutput); errors.Is(err, shim.ErrUnstarted) {
-		// It may have run: a mark that had not reached the disk went with the power.
-		exit, err = shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, nil
+	} else {
+		exit, err = awaitAfterReboot(ctx, run.Dir, onOutput)
 	}
 	stop()
 	follower.Wait()
@@ -95,7 +95,20 @@ func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), repo
 	if err != nil {
 		return Outcome{}, err
 	}
+	if exit.Stop == "" && exit.Error == "" && !runlog.Spans(run.Dir, exit.Output) { // the result would be false
+		exit.Stop, exit.Detail = shim.StopLost, "its output was removed from the state folder"
+	}
 	return judge(run, exit, verdict), nil
+}
+
+// awaitAfterReboot never starts the run. It may have run though its folder does not say so, since
+// records that had not reached the disk went with the power.
+func awaitAfterReboot(ctx context.Context, dir string, onOutput func()) (shim.Exit, error) {
+	exit, err := shim.Await(ctx, dir, onOutput)
+	if errors.Is(err, shim.ErrUnstarted) || exit.Detail == shim.RecordsRemoved {
+		return shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, nil
+	}
+	return exit, err
 }
 
 func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, report func(Progress)) {
@@ -128,8 +141,23 @@ func (*Runner) Stop(dir, why string) error { return shim.Stop(dir, why) }
 // Pause stops or restarts the clock of the run in dir, if it is live.
 func (*Runner) Pause(dir string, paused bool) { shim.Pause(dir, paused) }
 
-// Begun reports whether the run in dir has been started, or barred from starting.
-func Begun(dir string) bool { return shim.Begun(dir) }
+// Kill ends the processes of the run in dir, whatever has become of that folder, and waits for that.
+func Kill(dir, why string) { shim.Kill(dir, why) }
+
+// Permit lets the run in dir start once. The caller must know, from a record outside dir, that it is new.
+func Permit(dir string) error { return shim.Permit(dir) }
+
+// PredatesPermits reports whether the run in dir was started by a version that gave its check no permit.
+func PredatesPermits(dir string) bool { return shim.PredatesPermits(dir) }
+
+// Begun reports whether the run in dir has been started, or can no longer start.
+func Begun(dir string) bool { return !shim.Permitted(dir) }
+
+// Live reports whether the run in dir has started on this machine, and has no recorded ending.
+func Live(dir string) bool { return shim.Live(dir) }
+
+// Used reports whether dir holds anything of a run, here or on a node.
+func Used(dir string) bool { return shim.Used(dir) }
 
 // Furnish makes a run in dir quicker to start. It begins nothing.
 func Furnish(dir string) { shim.Furnish(dir) }

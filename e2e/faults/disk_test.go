@@ -124,7 +124,7 @@ func TestFullDiskWithNoHub(t *testing.T) {
 		p.Run("stop")
 		d.fill()
 		o := p.Try("delegate", "-w", "shell", "echo refused >> runs")
-		if o.Code != 1 || !strings.Contains(o.Err, "disk") || strings.Contains(o.Err, "move it away") {
+		if o.Code != 1 || !strings.Contains(o.Err, "disk") || strings.Contains(o.Err, "damaged") {
 			t.Errorf("want the disk blamed, and not the board: %+v", o)
 		}
 		product.Contains(t, p.Run("cancel", "--all"), "Stopped 1 running task.", "not recorded")

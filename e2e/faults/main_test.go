@@ -39,7 +39,7 @@ func awaitExit(p *product.Project, id string) {
 
 // holdClock is a line of sh that stops its task's clock until releaseClock, so that a timeout comes
 // when the test is ready for it.
-const holdClock = `echo pause > "${OYAKATA_PROMPT_FILE%/*}/control"` + "\n"
+const holdClock = `echo pause > "${OYAKATA_PROMPT_FILE%/*/*}/1/control"` + "\n"
 
 func releaseClock(p *product.Project, id string) { shim.Pause(runDir(p, id), false) }
 
@@ -72,15 +72,31 @@ func number(t testing.TB, s string) int {
 // onBoard runs a statement on the board of a project that has no hub, and returns its first value.
 func onBoard(p *product.Project, statement string) (value string) {
 	p.T.Helper()
-	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: filepath.Join(p.State, "board.db")}).EscapedPath())
-	if err != nil {
-		p.T.Fatal(err)
-	}
+	db := openBoard(p)
 	defer db.Close()
 	if err := db.QueryRow(statement).Scan(&value); err != nil {
 		p.T.Fatalf("%s: %v", statement, err)
 	}
 	return value
+}
+
+// changeBoard runs statements on the board of a project that has no hub.
+func changeBoard(p *product.Project, statements string) {
+	p.T.Helper()
+	db := openBoard(p)
+	defer db.Close()
+	if _, err := db.Exec(statements); err != nil {
+		p.T.Fatal(err)
+	}
+}
+
+func openBoard(p *product.Project) *sql.DB {
+	p.T.Helper()
+	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: filepath.Join(p.State, "board.db")}).EscapedPath())
+	if err != nil {
+		p.T.Fatal(err)
+	}
+	return db
 }
 
 // expectWholeBoard stops the hub and checks its database.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/client"
+	"oyakata/internal/cluster"
 	"oyakata/internal/shim"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -45,7 +47,7 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(p.state.Board()); err != nil {
+	if _, noBoard := os.Stat(p.state.Board()); noBoard != nil && len(p.state.Runs()) == 0 {
 		return a.report(stopped{}, "Nothing is running.")
 	}
 	// The approved configuration, since a mistake in AGENT.yaml must not get in the way.
@@ -53,6 +55,7 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	runs := p.state.Runs() // now, so that no task given after the stop is among them
 	outcome, err := stopEverything(ctx, p.state, c)
 	if err != nil {
 		return err
@@ -63,11 +66,21 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	}
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	status, _ := c.Status(brief) // a hung hub has been spoken of
+	status, statusErr := c.Status(brief)                            // a hung hub has been spoken of
+	unreported, err := cluster.StopUnreported(runs, shim.StopBrake) // also those of an earlier board
+	if err != nil {
+		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
+	}
+	if statusErr != nil {
+		for _, name := range slices.Sorted(maps.Keys(unreported)) {
+			status.Nodes = append(status.Nodes, api.Node{Name: name, State: "out of reach without a hub"})
+		}
+	}
 	where, away := "", ""
 	for _, n := range status.Nodes {
-		if where = " on this machine"; n.Running > 0 {
-			away += fmt.Sprintf(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, n.State, text.Count(n.Running, "task"))
+		where = " on this machine"
+		if running := max(n.Running, unreported[n.Name]); running > 0 {
+			away += fmt.Sprintf(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, n.State, text.Count(running, "task"))
 		}
 	}
 	if away != "" {

@@ -62,6 +62,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		c.installation(ctx)
 		c.environment(running)
 		c.state(p)
+		c.board(p, running)
 		c.hub(p, cfg, running)
 		c.nodes(cfg, running.Status)
 		if ctx.Err() != nil {

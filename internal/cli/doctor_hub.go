@@ -2,9 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
 
+	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/config"
 	"oyakata/internal/hub"
@@ -32,6 +35,26 @@ func (a *app) visitHub(ctx context.Context) (v hubVisit) {
 // astray reports whether OYAKATA_URL leads to no hub, or OYAKATA_TOKEN opens none.
 func (v hubVisit) astray() bool {
 	return agentVariables() != "" && (!v.Running || api.CodeOf(v.err) == api.Unauthorized)
+}
+
+// board reads the whole board, which a hub never does. It is not an agent's to read.
+func (c *checkup) board(p project, v hubVisit) {
+	if agentVariables() != "" {
+		return
+	}
+	path := p.state.Board()
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		if v.Running {
+			c.fail("board", exitFailure, path+" was removed or emptied while the hub was running, so what it records will be lost: run `oyakata stop`, then put the file back or start afresh")
+		}
+		return
+	}
+	if err := bulletin.Verify(path); err != nil {
+		c.fail("board", exitFailure, err)
+		return
+	}
+	c.add("board", "ok", "%s is whole", path)
 }
 
 // hub checks that a running hub is up to date. cfg may be nil.

@@ -104,11 +104,7 @@ func (a *app) joinCommand() *cobra.Command {
 		}
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed log pipe must not end the node
 		file, _ := filepath.Abs(args[0])
-		if err := hub.Join(ctx, invitation, file, cfg, os.Environ(), p.root, p.state, a.err); err != nil {
-			return err
-		}
-		a.note("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
-		return nil
+		return hub.Join(ctx, invitation, file, cfg, os.Environ(), p.root, p.state, a.err)
 	})
 	cmd.Long = "Take tasks from the hub that printed FILE (- for stdin), with the workers, keys and limits of the AGENT.yaml here. It runs until it is stopped. The hub can run commands on this machine as you."
 	cmd.ValidArgsFunction = nil

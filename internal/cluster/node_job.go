@@ -15,6 +15,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/runlog"
+	"oyakata/internal/statedir"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -63,6 +64,12 @@ func (j *job) attend(ctx context.Context, task *taskLock) {
 		err := j.work(ctx)
 		if task.Unlock(); ctx.Err() != nil {
 			return
+		}
+		if err != nil && !statedir.Temporary(err) {
+			workers.Kill(j.dir, "abandoned")
+			e = ending{Run: j.Run}
+			e.spoil(fmt.Errorf("node %s could not see it through, and stopped it; its files are in %s there: %w", j.Invitation.Name, j.inTask(""), err))
+			break
 		}
 		if err != nil {
 			j.Log.Error().Err(err).Str("run", j.Run).Msg("cannot record a run; will try again")
@@ -125,9 +132,12 @@ func (j *job) work(ctx context.Context) error {
 	if copier.Wait(); err != nil {
 		return err
 	}
+	if err := os.MkdirAll(j.dir, 0o700); err != nil { // the run is lost if this was removed, and the hub must hear so
+		return err
+	}
 	e := ending{Run: j.Run, Outcome: outcome}
 	for _, s := range a.Folders {
-		if !exists(j.file(preparedFile)) {
+		if !exists(j.file(preparedFile)) && outcome.ExitCode == nil { // nothing ran
 			break
 		}
 		if err := j.collect(ctx, s, &e); ctx.Err() != nil {

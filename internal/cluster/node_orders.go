@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,7 +61,7 @@ func (n *node) obey(ctx context.Context, o order) error {
 	if !known && o.Assignment == nil && o.Stop == "" {
 		return nil
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := n.permitOnce(o.Run); err != nil {
 		return err
 	}
 	if o.Stop != "" {
@@ -77,6 +78,19 @@ func (n *node) obey(ctx context.Context, o order) error {
 		n.begin(ctx, r) // if it is over, that sends its ending again
 	}
 	return nil
+}
+
+// permitOnce makes a run's folder, and lets the run start if this node has never had it. The note of
+// that is kept apart from the folder, so that removing the folder cannot make the run start again.
+func (n *node) permitOnce(run string) error {
+	dir, note := n.path("runs", run), n.path("permitted", run)
+	if exists(note) {
+		return os.MkdirAll(dir, 0o700)
+	}
+	if err := errors.Join(workers.Permit(dir), os.MkdirAll(filepath.Dir(note), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(note, nil, 0o600)
 }
 
 func (n *node) begin(ctx context.Context, r received) {
@@ -122,7 +136,7 @@ func (n *node) prune() {
 	for _, kind := range []struct {
 		folder string
 		kept   int
-	}{{"tasks", idleTasksKept}, {"runs", 1 << 30}, {"bases", 3}} {
+	}{{"tasks", idleTasksKept}, {"runs", 1 << 30}, {"permitted", 1 << 30}, {"bases", 3}} {
 		entries, _ := os.ReadDir(n.path(kind.folder))
 		age := map[string]time.Duration{}
 		for _, entry := range entries {

@@ -52,6 +52,9 @@ func (h *Hub) greeted(s *session, was member, msg *nats.Msg) {
 		_ = h.saveRoster() // the next greeting says it all again
 		h.tell()
 	}
+	if w == (welcome{}) {
+		h.stopOrphans(s, was, g.Runs)
+	}
 }
 
 func (h *Hub) listenLocked(s *session, m *member) {

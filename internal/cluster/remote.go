@@ -140,6 +140,11 @@ func (r *remote) step(ctx context.Context, paused bool) (out workers.Outcome, ov
 	if exists(r.path(endingFile)) {
 		return r.finish(ctx)
 	}
+	if r.rec.Instance != "" && !exists(r.path(recordFile)) { // it was removed, and the node's ending needs it
+		if err := errors.Join(os.MkdirAll(r.run.Dir, 0o700), save(r.path(recordFile), r.rec)); err != nil {
+			return out, false, err
+		}
+	}
 	o := order{Run: r.rec.Run, Task: fmt.Sprintf("%d-%.8s", r.run.Task, r.run.Trace), Paused: paused}
 	if load(r.path(stopFile), &o.Stop) == nil && r.rec.Instance == "" {
 		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Error: "it was stopped"}, true, nil

@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"gopkg.in/natefinch/lumberjack.v2"
 
 	"oyakata/internal/api"
 	"oyakata/internal/cluster"
@@ -32,8 +31,6 @@ import (
 
 const (
 	shutdownWait = 2 * time.Second
-	logMegabytes = 10
-	logBackups   = 3
 	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
 	gcPercent = 40
 	// ballast is never touched, so it takes no memory. It keeps that small heap from being collected
@@ -97,9 +94,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 	debug.SetGCPercent(gcPercent)
 	defer runtime.KeepAlive(make([]byte, ballast))
 	returnLargeBlocks()
-	file := &lumberjack.Logger{Filename: opts.State.HubLog(), MaxSize: logMegabytes, MaxBackups: logBackups}
-	defer func() { _ = file.Close() }()
-	logger := newLogger(file, opts.Log)
+	logger, flushLog := newLogger(opts.State.HubLog(), opts.Log)
+	defer flushLog()
 	for {
 		h := &hub{opts: opts, log: logger}
 		if err = h.run(ctx); err != nil {
@@ -115,13 +111,18 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 }
 
-func newLogger(file, echo io.Writer) zerolog.Logger {
-	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	zerolog.ErrorHandler = func(error) {} // a full disk is reported to callers
-	if echo != nil {
-		file = zerolog.MultiLevelWriter(file, zerolog.ConsoleWriter{Out: echo, NoColor: true, TimeFormat: time.TimeOnly})
+// announce calls Ready, which may write to a stream that nobody reads, and waits for it only as long
+// as the hub is wanted.
+func (h *hub) announce(ctx context.Context, changes api.Changes) {
+	announced := make(chan struct{})
+	go func() {
+		defer close(announced)
+		h.opts.Ready(h.opts.Root, h.url, changes)
+	}()
+	select {
+	case <-announced:
+	case <-ctx.Done():
 	}
-	return zerolog.New(file).With().Timestamp().Logger()
 }
 
 func (h *hub) run(ctx context.Context) (err error) {
@@ -168,7 +169,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
-	h.opts.Ready(h.opts.Root, h.url, changes)
+	h.announce(ctx, changes)
 
 	err = h.stay(ctx, failed)
 	h.o.Halt()

@@ -65,7 +65,9 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 		return err
 	}
 	s, dir := settings(cfg, env, root), state.Node(in.Project, in.Name)
-	offer, log := cluster.Offer{Concurrency: s.Concurrency, Sandbox: sandbox.Available(env) == nil}, newLogger(io.Discard, echo)
+	offer := cluster.Offer{Concurrency: s.Concurrency, Sandbox: sandbox.Available(env) == nil}
+	log, flushLog := newLogger("", echo)
+	defer flushLog()
 	var names []string
 	for _, info := range s.Describe(root) {
 		w := s.Workers[info.Name]
@@ -91,7 +93,11 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 		return fmt.Errorf("cannot write to the state folder: %w", err)
 	}
 	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
-	return cluster.Join(ctx, cluster.NodeOptions{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
+	err = cluster.Join(ctx, cluster.NodeOptions{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
+	if err == nil {
+		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
+	}
+	return err
 }
 
 // anchored makes absolute the paths that w's settings give from root. On a node it runs in a copy of

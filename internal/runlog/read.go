@@ -44,6 +44,12 @@ func segments(dir string) []segment {
 	return found
 }
 
+// Spans reports whether the log in dir still has its beginning, and reaches the offset end.
+func Spans(dir string, end int64) bool {
+	found := segments(dir)
+	return end == 0 || len(found) > 0 && found[0].start == 0 && found[len(found)-1].end >= end
+}
+
 // Back returns the offset n kept bytes before the end of the log, or 0 if it has no more than that.
 func Back(dir string, n int64) int64 { return BackFrom(dir, math.MaxInt64, n) }
 

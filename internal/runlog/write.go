@@ -205,6 +205,13 @@ func (w *Writer) Flush() error {
 	return w.err
 }
 
+// End returns the offset of the next byte.
+func (w *Writer) End() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.offset
+}
+
 // Close is Flush, and puts the log on disk.
 func (w *Writer) Close() error {
 	_ = w.Flush() // which is w.err

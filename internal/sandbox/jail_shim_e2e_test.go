@@ -25,6 +25,9 @@ func supervised(t *testing.T, script string) (dir string, wait func() shim.Exit)
 	if err != nil {
 		t.Fatal(err)
 	}
+	if err := shim.Permit(dir + "/run"); err != nil {
+		t.Fatal(err)
+	}
 	ended := make(chan shim.Exit, 1)
 	go func() {
 		var l shim.Launcher

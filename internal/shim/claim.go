@@ -33,16 +33,14 @@ type claimed struct {
 	exit     *os.File
 	control  *os.File
 	feed     int
+	records  map[string]fs.FileInfo // the files above by their paths, as they were when claimed
 	commands chan string
 	over     chan struct{}
 }
 
-// Furnish makes the files that a claim of dir will need, so that the claim is quick. It claims
+// Furnish makes the files that a claim of the permitted run in dir will need, so that the claim is quick. It claims
 // nothing, and need neither be called nor succeed.
 func Furnish(dir string) {
-	if os.MkdirAll(dir, 0o700) != nil {
-		return
-	}
 	for _, name := range []string{feedFile, controlFile} {
 		_ = syscall.Mkfifo(filepath.Join(dir, name), 0o600)
 	}
@@ -72,8 +70,15 @@ func claim(dir string) (c *claimed, err error) {
 		return nil, err
 	}
 	c.control = os.NewFile(uintptr(fd), controlFile)
+	c.records = map[string]fs.FileInfo{}
+	for _, name := range []string{lockFile, startedFile, draftFile, feedFile, controlFile} {
+		path := filepath.Join(dir, name)
+		if c.records[path], err = os.Lstat(path); err != nil {
+			return nil, err
+		}
+	}
 	// Last, so that a claim that failed names no run.
-	c.run = strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	c.run = folderMark(dir) + strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
 	if err = c.note(mark{Boot: BootID(), Run: c.run}); err != nil {
 		return nil, err
 	}
@@ -88,28 +93,57 @@ func claim(dir string) (c *claimed, err error) {
 	return c, nil
 }
 
-// takeMark locks dir and creates its started file. It fails with statedir.ErrLocked or fs.ErrExist
-// if someone else came first.
+// takeMark locks dir and turns its permit into its started file. It fails with statedir.ErrLocked or
+// errNoPermit if someone else came first.
 func takeMark(dir string) (lock, started *os.File, err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, fmt.Errorf("%v", err) //nolint:errorlint // EEXIST must not read as a lost race
+	lock, err = statedir.Lock(filepath.Join(dir, lockFile))
+	if absent(err) {
+		return nil, nil, errNoPermit
 	}
-	if lock, err = statedir.Lock(filepath.Join(dir, lockFile)); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
-	started, err = os.OpenFile(filepath.Join(dir, startedFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-	if err != nil {
+	if started, err = usePermit(dir); err != nil {
 		_ = lock.Close()
 		return nil, nil, err
 	}
 	return lock, started, nil
 }
 
+var errNoPermit = errors.New("the run has been claimed, or its folder was removed")
+
+func usePermit(dir string) (started *os.File, err error) {
+	if Begun(dir) {
+		return nil, errNoPermit
+	}
+	path := filepath.Join(dir, startedFile)
+	err = os.Rename(filepath.Join(dir, permitFile), path)
+	if absent(err) {
+		return nil, errNoPermit
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+}
+
+// intact reports whether others can still find, follow and stop the run by its folder. A disk that
+// fails to answer is given the benefit of the doubt.
+func (c *claimed) intact() bool {
+	for path, was := range c.records {
+		now, err := os.Lstat(path)
+		if absent(err) || errors.Is(err, fs.ErrPermission) || err == nil && !os.SameFile(was, now) {
+			return false
+		}
+	}
+	return true
+}
+
 // makeFIFO opens both ends, so that the shim never waits for, or hears the end of, the other side.
 func makeFIFO(path string, flag int) (int, error) {
 	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
 		if err := syscall.Mkfifo(path, 0o600); err != nil {
-			return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %v", path, err) //nolint:errorlint // EEXIST must not read as a lost race
+			return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %w", path, err)
 		}
 	}
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
@@ -139,7 +173,7 @@ func (c *claimed) foretell(exit Exit) {
 func (c *claimed) finish(exit Exit) (err error) {
 	for deadline := time.Now().Add(recordPatience); ; time.Sleep(time.Second) {
 		err = c.record(exit)
-		if err == nil || errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
+		if err == nil || !c.intact() || time.Now().After(deadline) {
 			break
 		}
 	}

@@ -30,15 +30,18 @@ const (
 	lost
 )
 
-// inspect looks for the mark, then tries the lock, then reads the record: in that order, a shim
+// inspect looks for the permit, then tries the lock, then reads the record: in that order, a shim
 // that starts or ends meanwhile is never taken for lost.
 func inspect(dir string) (phase, Exit, error) {
-	lock := filepath.Join(dir, lockFile)
-	_, markErr := os.Stat(filepath.Join(dir, startedFile))
-	if held, err := statedir.Locked(lock); held || err != nil {
+	_, permitErr := os.Lstat(filepath.Join(dir, permitFile))
+	if permitErr != nil && !absent(permitErr) {
+		return running, Exit{}, permitErr
+	}
+	permitted := permitErr == nil && !Begun(dir)
+	if held, err := statedir.Locked(filepath.Join(dir, lockFile)); held || err != nil {
 		return running, Exit{}, err
 	}
-	if absent(markErr) {
+	if permitted {
 		return unstarted, Exit{}, nil
 	}
 	exit, whole, err := readExit(dir, exitFile)
@@ -78,7 +81,14 @@ func Stop(dir, why string) error {
 			}
 		}
 	}
-	return fmt.Errorf("the supervisor in %s takes no commands", dir)
+	return fmt.Errorf("the supervisor in %s takes no commands: %w", dir, os.ErrDeadlineExceeded)
+}
+
+// Kill ends the processes of the run in dir, whatever has become of that folder, and returns once
+// they have gone.
+func Kill(dir, why string) {
+	_ = Stop(dir, why) // the sweep needs no shim
+	sweep(dir)
 }
 
 // forestall ends a run that no shim has claimed, so that none ever will.
@@ -93,7 +103,7 @@ func forestall(dir string, exit Exit) error {
 
 // taken reports whether err says that someone else came first to a run's mark.
 func taken(err error) bool {
-	return errors.Is(err, statedir.ErrLocked) || errors.Is(err, fs.ErrExist)
+	return errors.Is(err, statedir.ErrLocked) || errors.Is(err, errNoPermit)
 }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.
@@ -138,11 +148,11 @@ func Begun(dir string) bool {
 	return err == nil
 }
 
-// ErrUnstarted is Await's answer for a run that no shim has claimed.
+// ErrUnstarted is Await's answer for a permitted run that no shim has claimed.
 var ErrUnstarted = errors.New("the run has not started")
 
-// Await returns how the run in dir ended, calling onOutput as its log grows. If its shim has
-// vanished, it sweeps up the tree and reports StopLost. Leaving by ctx does not disturb the run.
+// Await returns how the run in dir ended, calling onOutput as its log grows. If its shim or its
+// records have vanished, it sweeps up the tree and reports StopLost. Leaving by ctx does not disturb the run.
 func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
 	return await(ctx, dir, onOutput, nil)
 }
@@ -185,10 +195,23 @@ func salvage(dir string) Exit {
 	exit, whole, _ := readExit(dir, draftFile)
 	if boot, _, _ := readMarks(dir); !whole || boot != BootID() {
 		exit = Exit{Stop: StopLost, Detail: sweep(dir)}
+		if exit.Detail != Rebooted && !recordsPresent(dir) {
+			exit.Detail = RecordsRemoved
+		}
 	}
 	removeFIFOs(dir)
 	_ = writeExit(dir, exit) // spares a second sweep, no more
 	return exit
+}
+
+// recordsPresent reports whether dir has the files that a killed shim would have left.
+func recordsPresent(dir string) bool {
+	for _, name := range []string{lockFile, startedFile, draftFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // follow reads the feed until the shim has drafted its record, or closes it.

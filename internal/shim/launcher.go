@@ -37,7 +37,7 @@ type ending struct {
 	at  time.Time
 }
 
-// Run starts the run in dir unless that has been done, and then behaves as Await. prepare is called
+// Run starts the run in dir if it is still permitted, and then behaves as Await. prepare is called
 // only if there is something to start, and its error is returned as the Exit's.
 func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, error), onOutput func()) (Exit, error) {
 	prepare = sync.OnceValues(prepare)

@@ -153,9 +153,9 @@ func (p process) signal(signals ...syscall.Signal) {
 	}
 }
 
-func hasVariable(pid int, pair string) bool {
+func hasVariablePrefix(pid int, prefix string) bool {
 	env, _ := os.ReadFile(procPath(pid, "environ"))
-	return bytes.Contains(append([]byte{0}, env...), []byte("\x00"+pair+"\x00"))
+	return bytes.Contains(append([]byte{0}, env...), []byte("\x00"+prefix))
 }
 
 // proportionalMemory counts each shared page once, and what has been swapped out.

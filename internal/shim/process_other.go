@@ -53,6 +53,6 @@ func (p process) signal(signals ...syscall.Signal) {
 
 func allProcesses() []member { return nil }
 
-func hasVariable(int, string) bool { return false }
+func hasVariablePrefix(int, string) bool { return false }
 
 func proportionalMemory([]member) int64 { return 0 }

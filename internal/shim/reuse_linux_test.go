@@ -40,7 +40,7 @@ func (l *Launcher) idle() int {
 // shimOf runs a script after one that prints its shim's pid.
 func shimOf(t *testing.T, l *Launcher, text string, tune func(*Spec)) (pid int, exit Exit) {
 	t.Helper()
-	dir := t.TempDir()
+	dir := permitted(t)
 	spec := script(dir, `echo $PPID; `+text)
 	tune(&spec)
 	exit, err := l.Run(t.Context(), dir, func() (Spec, error) { return spec, nil }, func() {})
@@ -124,7 +124,7 @@ func TestADraftedEndingStandsUnlessTheMachineRestarted(t *testing.T) {
 }
 
 func TestFurnishingBeginsNothing(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "run")
+	dir := permitted(t)
 	if Furnish(dir); Begun(dir) || Live(dir) {
 		t.Error("it has begun")
 	}

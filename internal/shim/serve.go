@@ -61,7 +61,12 @@ func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
 		_ = os.Remove(path)
 	}
 	exit.Finished = time.Now()
-	if clean = log.Flush() == nil && exit.Stop == "" && exit.Error == ""; clean {
+	if exit.Stop == "" && !c.intact() {
+		exit.Stop, exit.Detail = StopLost, RecordsRemoved
+	}
+	clean = log.Flush() == nil && exit.Stop == "" && exit.Error == ""
+	exit.Output = log.End()
+	if clean {
 		c.foretell(exit)
 	}
 	if err := log.Close(); err != nil && exit.Error == "" {

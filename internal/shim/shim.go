@@ -3,7 +3,8 @@
 // Everything about a run is in its folder, so that any process can look at it or stop it:
 //
 //	lock       held for as long as a shim has the run
-//	started    created exclusively, so that the run happens at most once; names its processes
+//	permit     made once, before the run; a shim can start the run only by renaming it to started
+//	started    names the run's processes
 //	control    a FIFO that takes commands
 //	feed       a FIFO that gets a byte after new output or a draft of exit.json, and ends with the run
 //	output.*   the log (see runlog)
@@ -17,6 +18,7 @@ import (
 
 const (
 	lockFile    = "lock"
+	permitFile  = "permit"
 	startedFile = "started"
 	controlFile = "control"
 	feedFile    = "feed"
@@ -30,6 +32,8 @@ const (
 	argument = "__shim"
 	// markVariable is inherited by the whole tree, and identifies it when its shim has gone.
 	markVariable = "OYAKATA_RUN"
+	// folderSeparator ends the part of that variable which stands for the run's folder.
+	folderSeparator = "."
 
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace = 5 * time.Second
@@ -74,8 +78,11 @@ const (
 	StopProcesses = "processes"
 	StopBrake     = "brake"
 	StopSignal    = "signal" // the shim itself was told to terminate
-	StopLost      = "lost"   // the shim vanished without a record
+	StopLost      = "lost"   // the shim or its records vanished
 )
+
+// RecordsRemoved is the Detail of a run that was lost because its folder was tampered with.
+const RecordsRemoved = "its records in the state folder were removed or replaced"
 
 // Exit is how a run ended.
 type Exit struct {
@@ -85,6 +92,7 @@ type Exit struct {
 	Stop     string    `json:"stop,omitempty"`
 	Detail   string    `json:"detail,omitempty"`  // the figures behind Stop
 	Error    string    `json:"error,omitempty"`   // it could not be started, recorded or ended
+	Output   int64     `json:"output,omitempty"`  // the offset at which its log ends
 	Finished time.Time `json:"finished,omitzero"` // zero if lost
 }
 

@@ -27,6 +27,16 @@ func script(work, text string) Spec {
 	return Spec{Path: "/bin/sh", Args: []string{"sh", "-c", text}, Env: []string{"PATH=" + os.Getenv("PATH")}, WorkDir: work, Limits: Limits{LogSize: 1 << 20}}
 }
 
+// permitted returns the folder of a run that may start.
+func permitted(t *testing.T) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "run")
+	if err := Permit(dir); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 func run(ctx context.Context, dir string, spec Spec) (Exit, error) {
 	var l Launcher
 	defer l.Close()
@@ -51,7 +61,7 @@ func TestAtMostOnceUnderRacingStartsAndStops(t *testing.T) {
 	parent := t.TempDir()
 	rapid.Check(t, func(r *rapid.T) {
 		work, _ := os.MkdirTemp(parent, "")
-		dir := filepath.Join(work, "run")
+		dir := permitted(t)
 		racers := append(rapid.SliceOfN(rapid.SampledFrom([]string{"start", "start", "stop", "fail"}), 1, 3).Draw(r, "racers"), "start")
 		exits, failures := make([]Exit, len(racers)), make([]error, len(racers))
 		var race sync.WaitGroup
@@ -90,7 +100,7 @@ func TestAtMostOnceUnderRacingStartsAndStops(t *testing.T) {
 }
 
 func TestInputEnvironmentSecretsAndRemovals(t *testing.T) {
-	work, dir := t.TempDir(), t.TempDir()
+	work, dir := t.TempDir(), permitted(t)
 	spec := script(work, `cat; echo " $KEY"; echo > temporary; kill -USR1 $$`)
 	spec.Stdin, spec.Env, spec.Secrets = "given", append(spec.Env, "KEY=hunter2"), []string{"hunter2"}
 	spec.Remove = []string{filepath.Join(work, "temporary")}
@@ -113,7 +123,7 @@ func TestWhatCannotStartSaysWhy(t *testing.T) {
 		"on a local disk":      func(_ *Spec, dir string) { _ = os.Mkdir(filepath.Join(dir, feedFile), 0o700) },
 		StopBrake:              func(spec *Spec, dir string) { spec.Brake = dir },
 	} {
-		work, dir := t.TempDir(), t.TempDir()
+		work, dir := t.TempDir(), permitted(t)
 		spec := script(work, "echo >> runs")
 		spoil(&spec, dir)
 		if exit, err := run(t.Context(), dir, spec); err != nil || !strings.Contains(exit.Error+exit.Stop, words) {
@@ -126,7 +136,7 @@ func TestWhatCannotStartSaysWhy(t *testing.T) {
 }
 
 func TestLeavingDoesNotDisturbTheRun(t *testing.T) {
-	work, dir := t.TempDir(), t.TempDir()
+	work, dir := t.TempDir(), permitted(t)
 	ctx, leave := context.WithCancel(t.Context())
 	var l Launcher
 	_, err := l.Run(ctx, dir, func() (Spec, error) {

@@ -175,8 +175,12 @@ func (t *tree) watch(signals <-chan os.Signal) (Exit, *syscall.WaitStatus) {
 	}
 }
 
-// sample notes new processes, for a sweep should the shim be killed, and checks the limits.
+// sample notes new processes, for a sweep should the shim be killed, and checks the limits. It ends
+// a run whose records have gone, since nobody else could stop it any more.
 func (t *tree) sample() Exit {
+	if !t.claimed.intact() {
+		return Exit{Stop: StopLost, Detail: RecordsRemoved}
+	}
 	members := descendants(t.leader)
 	var fresh []process
 	var resident int64

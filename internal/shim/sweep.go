@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hash/fnv"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 )
 
@@ -21,6 +23,9 @@ func sweep(dir string) string {
 	boot, run, known := readMarks(dir)
 	if boot != "" && boot != BootID() {
 		return Rebooted
+	}
+	if run == "" {
+		run = folderMark(dir)
 	}
 	asked := askedToEnd{}
 	var left []member
@@ -45,6 +50,13 @@ func sweep(dir string) string {
 
 // Rebooted is the Detail of a run that was lost with the machine.
 const Rebooted = "the machine restarted"
+
+// folderMark begins the mark of every run in dir. A sweep goes by it when the run's records are gone.
+func folderMark(dir string) string {
+	sum := fnv.New64a()
+	_, _ = sum.Write([]byte(filepath.Clean(dir)))
+	return strconv.FormatUint(sum.Sum64(), 36) + folderSeparator
+}
 
 func readMarks(dir string) (boot, run string, known map[process]bool) {
 	known = map[process]bool{}
@@ -74,9 +86,6 @@ func launched(dir string) bool {
 // from one or share its session. The tree began in a session of its own, which nothing else can
 // join. What it finds is added to known.
 func strays(run string, known map[process]bool) []member {
-	if run == "" {
-		return nil // the shim died before it could have started anything
-	}
 	var found []member
 	pids, sessions := map[int]bool{}, map[int]bool{}
 	rest := allProcesses()
@@ -84,7 +93,7 @@ func strays(run string, known map[process]bool) []member {
 		grew = false
 		var others []member
 		for _, m := range rest {
-			if known[m.process] || pids[m.parent] || sessions[m.session] || first && hasVariable(m.PID, markVariable+"="+run) {
+			if known[m.process] || pids[m.parent] || sessions[m.session] || first && hasVariablePrefix(m.PID, markVariable+"="+run) {
 				known[m.process], pids[m.PID], sessions[m.session], grew = true, true, true, true
 				found = append(found, m)
 			} else {

@@ -1,0 +1,102 @@
+package bulletin
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// repairAdvice is what to do about a damaged board.
+const repairAdvice = "run `oyakata stop`, then move board.db away together with any board.db-wal and board.db-shm, and put a backup in its place or start afresh. " +
+	"The tasks' logs and worktrees stay in the tasks folder beside it"
+
+var (
+	errDamaged      = errors.New("the board is damaged")
+	errInconsistent = errors.New("its pages do not agree")
+)
+
+// Verify reads all of the board at path without changing it, and says what to do if this program
+// cannot use it. A board that is missing or empty passes. Another process may have it open.
+func Verify(path string) error {
+	if isEmpty(path) {
+		return nil
+	}
+	err := checkIntegrity(path, "mode=ro")
+	switch {
+	case err == nil:
+		return refuseForeign(path)
+	case hasForeignLog(path):
+		return fmt.Errorf("the board %s is whole, but board.db-wal beside it does not fit it: run `oyakata stop`, and the next hub sets that file aside", path)
+	}
+	return unreadable(path, err)
+}
+
+func checkIntegrity(path, options string) error {
+	db, err := connect(path, options, 1)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var verdict string
+	if err := db.QueryRow(`PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
+		return err
+	}
+	if verdict != "ok" {
+		return errInconsistent
+	}
+	var orphans bool
+	if err := db.QueryRow(`SELECT EXISTS (SELECT 1 FROM pragma_foreign_key_check)`).Scan(&orphans); err != nil {
+		return err
+	}
+	if orphans {
+		return errInconsistent
+	}
+	return nil
+}
+
+func unreadable(path string, err error) error {
+	if damaged(err) {
+		return fmt.Errorf("the board %s is damaged (%w), and was left as it is: %s", path, err, repairAdvice)
+	}
+	return fmt.Errorf("cannot read the board %s (it was left as it is; is its disk full or read-only?): %w", path, err)
+}
+
+// readError adds the advice to an error that a damaged page caused.
+func readError(err error) error {
+	if damaged(err) && !errors.Is(err, errDamaged) {
+		return fmt.Errorf("%w (%w): %s", errDamaged, err, repairAdvice)
+	}
+	return err
+}
+
+func isEmpty(path string) bool {
+	info, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// hasForeignLog reports whether the write-ahead log beside path is another board's. A log does not name
+// its board, so it counts as foreign if there is no board, or if the board is whole only without it.
+func hasForeignLog(path string) bool {
+	if isEmpty(path + "-wal") {
+		return false
+	}
+	return isEmpty(path) || damaged(checkIntegrity(path, "mode=ro")) && checkIntegrity(path, "immutable=1") == nil
+}
+
+// setAsideForeignLog renames a write-ahead log that another board left at path. SQLite would delete
+// it if the board is new, though it has the other's latest changes, and would mix it into a backup.
+func setAsideForeignLog(path string) error {
+	if !hasForeignLog(path) {
+		return nil
+	}
+	log := path + "-wal"
+	if err := os.Rename(log, log+".earlier-"+time.Now().UTC().Format("20060102T150405.000")); err != nil {
+		return fmt.Errorf("cannot set aside the log of an earlier board: %w", err)
+	}
+	if err := os.Remove(path + "-shm"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package orchestrator
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/workers"
+)
+
+// stopRestored is why an attempt is stopped that a restored board has no record of.
+const stopRestored = "restored"
+
+// reconcile brings the board in line with the task folders, which know more than it does if it was
+// deleted, emptied or restored from a backup. Folders, worktrees, tokens and a node's records are all
+// named by a task's id and an attempt's number, so it is enough that neither is given out again.
+// It must run before anything is scheduled.
+func (o *Orchestrator) reconcile() error {
+	folders, err := numberedEntries(o.opts.State.Tasks(), "")
+	if err != nil {
+		return err
+	}
+	attempts, err := o.board.AttemptCounts()
+	if err != nil {
+		return err
+	}
+	lastID, err := o.board.LastTaskID()
+	if err != nil {
+		return err
+	}
+	var unknown, outdated []int64
+	for _, id := range folders {
+		n, known := attempts[id]
+		switch {
+		case known && workers.Used(o.opts.State.Attempt(id, n+1)):
+			outdated = append(outdated, id)
+		case id <= lastID:
+		case holdsWork(o.opts.State.Task(id)):
+			unknown = append(unknown, id)
+		default: // made for a task whose commit failed
+			_ = os.RemoveAll(o.opts.State.Task(id))
+		}
+	}
+	if len(unknown)+len(outdated) == 0 {
+		return nil
+	}
+	o.opts.Log.Warn().Int("unknown_tasks", len(unknown)).Int("outdated_tasks", len(outdated)).Str("folder", o.opts.State.Tasks()).
+		Msg("the board was replaced: the earlier board's task folders are kept, and their numbers are not used again")
+	return o.board.Update(func(tx *bulletin.Tx) error {
+		c := &change{Tx: tx, Settings: o.settings.Load(), state: o.opts.State, master: o.master}
+		for _, id := range outdated {
+			if err := o.loseLaterAttempts(c, id); err != nil {
+				return err
+			}
+		}
+		if len(unknown) == 0 {
+			return nil
+		}
+		return tx.SkipTaskIDs(slices.Max(unknown))
+	})
+}
+
+// holdsWork reports whether a task's folder has more in it than runs that never began.
+func holdsWork(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err != nil || slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return !entry.IsDir() || workers.Used(filepath.Join(dir, entry.Name()))
+	})
+}
+
+// loseLaterAttempts hands a task over for review that has run since the board's backup was made. What
+// those attempts were asked is not known, so they are neither taken for its result nor run again unasked.
+func (o *Orchestrator) loseLaterAttempts(c *change, id int64) error {
+	t, err := c.Task(id)
+	if err != nil {
+		return err
+	}
+	runs, err := numberedEntries(o.opts.State.Task(id), "")
+	if err != nil {
+		return err
+	}
+	for _, n := range runs {
+		t.Attempts = max(t.Attempts, int(n))
+	}
+	for _, dir := range []string{o.opts.State.Attempt(id, t.Attempts), o.opts.State.Check(id, t.Attempts)} {
+		if workers.Live(dir) {
+			workers.Kill(dir, stopRestored)
+		}
+	}
+	if t.Workspace == api.Worktree {
+		if err := o.findLatestTree(t); err != nil {
+			return err
+		}
+	}
+	if t.State.Ended() { // it can come to review only by way of the queue
+		if err := c.requeue(api.Caller{}, t); err != nil {
+			return err
+		}
+	}
+	t.Step, t.FollowUp, t.QuestionID, t.Overdue = "", "", 0, false
+	t.Reason = api.ReasonLost
+	t.Error = fmt.Sprintf("lost: the board was restored from a backup that is older than attempt %d, whose output is in %s. It was not run again",
+		t.Attempts, o.opts.State.Attempt(id, t.Attempts))
+	return errors.Join(c.End(id, string(api.ReasonLost), ""), c.review(t))
+}
+
+// findLatestTree points t at the worktree that its later attempts left. If they left none, their work
+// was accepted, and t gets a number that they have not used.
+func (o *Orchestrator) findLatestTree(t *bulletin.Task) error {
+	trees, err := numberedEntries(o.opts.State.Task(t.ID), "tree-")
+	if err != nil {
+		return err
+	}
+	t.Merged, t.Conflicted = false, false
+	t.Unmerged = len(trees) > 0
+	if t.Unmerged {
+		t.Tree = int(slices.Max(trees))
+	} else {
+		t.Tree, t.BuiltOn = t.Tree+t.Attempts+1, nil
+	}
+	return nil
+}
