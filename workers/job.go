@@ -75,7 +75,7 @@ func (j Job) spec(runDir string) (shim.Spec, error) {
 		}
 	}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
-		err = j.asAgent(cli, dir, &spec)
+		err = j.asAgent(cli, runDir, &spec)
 	} else if j.Worker.Kind == Gemma {
 		err = j.asGemma(&spec)
 	} else if j.Worker.Kind == Hermes {

@@ -171,7 +171,7 @@ func (c *chaos) check(tasks []api.Task) map[string]int {
 	return endings
 }
 
-var shimOfRun = regexp.MustCompile(`"run":"(\d+)-`)
+var shimOfRun = regexp.MustCompile(`"run":"\w+\.(\d+)-`)
 
 func (c *chaos) shimWasKilled(id string) bool {
 	marks, err := os.ReadFile(filepath.Join(runDir(c.p, id), "started"))
