@@ -14,7 +14,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/client"
-	"oyakata/internal/cluster"
+	"oyakata/internal/hub"
 	"oyakata/internal/shim"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -66,8 +66,8 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	}
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	status, statusErr := c.Status(brief)                            // a hung hub has been spoken of
-	unreported, err := cluster.StopUnreported(runs, shim.StopBrake) // also those of an earlier board
+	status, statusErr := c.Status(brief)                         // a hung hub has been spoken of
+	unreported, err := hub.StopRunsOnNodes(runs, shim.StopBrake) // also those of an earlier board
 	if err != nil {
 		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/config"
 	"oyakata/internal/hub"
@@ -50,7 +49,7 @@ func (c *checkup) board(p project, v hubVisit) {
 		}
 		return
 	}
-	if err := bulletin.Verify(path); err != nil {
+	if err := hub.VerifyBoard(p.state); err != nil {
 		c.fail("board", exitFailure, err)
 		return
 	}
