@@ -57,7 +57,10 @@ the operator's instructions there. Use post for what others should know. If you 
 // resumed stands for the preamble in a conversation that has had it.
 const resumed = "The master continues your task. As before, your last message is the result.\n\n"
 
-func (j Job) spec(dir string) (shim.Spec, error) {
+// spec describes the run whose records are in runDir. What the worker is handed goes in another folder,
+// which it may do with as it likes.
+func (j Job) spec(runDir string) (shim.Spec, error) {
+	inputDir := filepath.Join(j.Private, "input-"+filepath.Base(runDir))
 	program, err := j.Worker.Program(j.Env, j.Root)
 	if err != nil {
 		return shim.Spec{}, err
@@ -72,22 +75,22 @@ func (j Job) spec(dir string) (shim.Spec, error) {
 		}
 	}
 	if cli, vendor := agentcli.Lookup(j.Worker.Kind); vendor {
-		err = j.asAgent(cli, &spec)
+		err = j.asAgent(cli, runDir, &spec)
 	} else if j.Worker.Kind == Gemma {
 		err = j.asGemma(&spec)
 	} else if j.Worker.Kind == Hermes {
 		err = j.asHermes(&spec)
 	} else {
-		err = j.asProgram(dir, &spec)
+		err = j.asProgram(inputDir, &spec)
 	}
 	if err == nil && j.Confine != nil && j.Confine.Isolated {
-		err = j.jail(dir, &spec)
+		err = j.jail(inputDir, &spec)
 	}
 	spec.Secrets = Secrets(slices.Concat(j.Env, spec.Env))
 	return spec, err
 }
 
-func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
+func (j Job) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
 	private := filepath.Join(j.Private, j.Worker.Kind)
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return err
@@ -100,11 +103,14 @@ func (j Job) asAgent(cli agentcli.CLI, spec *shim.Spec) error {
 		Output:     confine.Output,
 		Jailed:     confine.Isolated,
 	})
+	if err != nil {
+		return err
+	}
 	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
 	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
 		spec.Stdin = resumed + j.Context + j.Prompt
 	}
-	return err
+	return recordLogins(dir, launch.Logins)
 }
 
 // asProgram passes long texts in files, since argv and the environment hold only 128 KiB a string.
