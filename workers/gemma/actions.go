@@ -11,8 +11,9 @@ import (
 	"oyakata/workers/gemma/internal/tools"
 )
 
-// A model that takes no tools writes actions, to which the server holds it by a schema. The schema is
-// no part of the prompt, so it can change with each turn at no cost to the server's cache.
+// A model that cannot make tool calls writes each one as an action: a JSON object that names the tool
+// and its arguments. The server holds the model to a schema of the possible actions. The schema is not
+// part of the prompt, so it can change with each turn without invalidating the server's cache.
 
 const actionFormat = `
 Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}. The tools:
@@ -24,8 +25,8 @@ For example, to "Set the timeout in app.conf to 9", your replies in turn would b
 {"tool": "finish", "arguments": {"answer": "The timeout in app.conf is now 9."}}
 `
 
-// namedPaths is the size of workspace up to which the model can name only paths that exist.
-const namedPaths = 100
+// maxListedPaths is the most entries that a workspace may have for the schema to list its paths.
+const maxListedPaths = 100
 
 func properties(t tools.Tool) map[string]json.RawMessage {
 	var schema struct{ Properties map[string]json.RawMessage }
@@ -45,8 +46,8 @@ func (a *agent) actionPrompt() string {
 	return fmt.Sprintf(actionFormat, list)
 }
 
-// actionSchema rules out the two things that a small model will not be talked out of: inventing a
-// path, and making again the call that it has just repeated.
+// actionSchema returns the schema of the model's next action. It rules out two mistakes that no prompt
+// stops a small model from making: naming a path that does not exist, and repeating a call yet again.
 func (a *agent) actionSchema() json.RawMessage {
 	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false}`
 	files, folders := existingPaths(a.places)
@@ -55,11 +56,11 @@ func (a *agent) actionSchema() json.RawMessage {
 	for _, t := range a.tools {
 		schema := string(t.Schema)
 		paths, takesExisting := existing[t.Name]
-		if slices.Contains(a.watch.worn, t.Name) || takesExisting && folders != nil && paths == nil {
+		if slices.Contains(a.progress.repeatedTools, t.Name) || takesExisting && folders != nil && paths == nil {
 			continue
 		}
 		if paths != nil {
-			// Replaced as text, since the order of the properties is the order in which it must write them.
+			// The schema is edited as text, since the model must write the properties in their present order.
 			named, _ := json.Marshal(paths)
 			schema = strings.Replace(schema, `"path":`+string(properties(t)["path"]), `"path":{"enum":`+string(named)+`}`, 1)
 		}
@@ -69,7 +70,8 @@ func (a *agent) actionSchema() json.RawMessage {
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
 }
 
-// asAction writes a message for a model that knows nothing of tools.
+// asAction rewrites a message for a model that writes actions: calls become actions, and their results
+// become messages from the user.
 func asAction(m llm.Message) llm.Message {
 	switch {
 	case m.Role == llm.ToolRole:

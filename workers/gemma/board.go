@@ -15,21 +15,22 @@ import (
 // keptNotes is how many of the latest notes wait to be read.
 const keptNotes = 20
 
-// boardPatience keeps an absent hub from holding up the work. What goes unread brings a follow-up.
-const boardPatience = 3 * time.Second
+// boardTimeout keeps an absent hub from holding up the work. An instruction that the agent misses
+// reaches it later, as a follow-up.
+const boardTimeout = 3 * time.Second
 
 func (a *agent) boardTools() []tools.Tool {
 	if a.board == nil {
 		return nil
 	}
-	words := []tools.Param{{Name: "text", Type: "string", Required: true}}
+	params := []tools.Param{{Name: "text", Type: "string", Required: true}}
 	return []tools.Tool{
-		tools.Define("post", "Tell the rest of the team something.", words, func(ctx context.Context, args tools.Args) (string, error) {
+		tools.Define("post", "Tell the rest of the team something.", params, func(ctx context.Context, args tools.Args) (string, error) {
 			news, err := a.board.Post(ctx, args.String("text"))
 			a.news = append(a.news, news...)
 			return "Posted.", err
 		}),
-		tools.Define("ask_master", "Ask the team's leader, only if you cannot go on without an answer.", words, func(ctx context.Context, args tools.Args) (string, error) {
+		tools.Define("ask_master", "Ask the team's leader, only if you cannot go on without an answer.", params, func(ctx context.Context, args tools.Args) (string, error) {
 			answer, news, err := a.board.Ask(ctx, args.String("text"))
 			a.news = append(a.news, news...)
 			return answer, err
@@ -49,10 +50,10 @@ func (a *agent) boardTools() []tools.Tool {
 	}
 }
 
-// fetchNews sorts what is new: what the model must hear stays in news, and the rest waits in notes
-// until it asks, since a small window has no room for others' chatter.
+// fetchNews reads the board. Instructions, cautions and messages to this task go to a.news. The rest
+// waits in a.notes until the model asks for it, since a small window has no room for it.
 func (a *agent) fetchNews(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, boardPatience)
+	ctx, cancel := context.WithTimeout(ctx, boardTimeout)
 	defer cancel()
 	news, _ := a.board.News(ctx)
 	a.news = slices.DeleteFunc(append(a.news, news...), func(m api.Message) bool {
@@ -64,26 +65,31 @@ func (a *agent) fetchNews(ctx context.Context) {
 	})
 }
 
-// hearBoard puts instructions, cautions and messages to this task into the conversation.
-func (a *agent) hearBoard(ctx context.Context) error {
+// addBoardMessages puts instructions, cautions and messages to this task into the conversation.
+func (a *agent) addBoardMessages(ctx context.Context) error {
 	if a.board == nil {
 		return nil
 	}
 	a.fetchNews(ctx)
 	var entries []entry
 	for _, m := range a.news {
-		if !a.talk.briefed(m) {
+		if !a.history.quotes(m) {
 			a.note("From the board: %s", text.Line(m.Quote(), 300))
-			entries = append(entries, entry{Message: llm.Message{Role: llm.User, Content: "New on the team's board:\n" + m.Quote()}, Pinned: m.Kind != api.KindNote && m.Kind != api.KindProgress})
+			entries = append(entries, entry{
+				Message: llm.Message{Role: llm.User, Content: "New on the team's board:\n" + m.Quote()},
+				Pinned:  m.Kind != api.KindNote && m.Kind != api.KindProgress,
+			})
 		}
 	}
-	if a.news = nil; entries == nil {
+	a.news = nil
+	if entries == nil {
 		return nil
 	}
-	return a.talk.add(entries...)
+	return a.history.add(entries...)
 }
 
-// briefed reports whether m was in the brief, which quotes the cautions and instructions of its time.
-func (c *conversation) briefed(m api.Message) bool {
+// quotes reports whether the conversation already has m. The task's prompt quotes the cautions and
+// instructions that were on the board when the task started.
+func (c *conversation) quotes(m api.Message) bool {
 	return slices.ContainsFunc(c.Entries, func(e entry) bool { return e.Pinned && strings.Contains(e.Content, m.Quote()+"\n") })
 }

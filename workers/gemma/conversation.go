@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/llm"
-	"oyakata/internal/statedir"
 )
 
 // conversationFormat numbers the file's format.
@@ -22,11 +22,12 @@ type entry struct {
 	llm.Message
 	// Pinned marks the task, a follow-up or an instruction, which is never dropped.
 	Pinned bool `json:"pinned,omitempty"`
-	// Ledger marks the list that stands for the turns that have been.
-	Ledger bool `json:"ledger,omitempty"`
+	// Summary marks the one entry that lists the turns which were dropped.
+	Summary bool `json:"ledger,omitempty"`
 }
 
-// conversation is all but the system prompt, saved after every change if it has a path.
+// conversation holds every message but the system prompt. If it has a path, it is saved there after
+// every change.
 type conversation struct {
 	Format  int     `json:"format"`
 	Entries []entry `json:"entries"`
@@ -44,7 +45,8 @@ func openConversation(path string, resume bool) (*conversation, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoConversation
 	}
-	if c.Format = 0; err == nil {
+	if err == nil {
+		c.Format = 0 // so that a file without a format is refused
 		err = json.Unmarshal(data, c)
 	}
 	if err == nil && c.Format != conversationFormat {
@@ -72,13 +74,19 @@ func (c *conversation) answerOpenCalls() {
 	}
 }
 
+// add appends entries, and saves the conversation.
 func (c *conversation) add(entries ...entry) error {
-	if c.Entries = append(c.Entries, entries...); c.path == "" {
+	c.Entries = append(c.Entries, entries...)
+	return c.save()
+}
+
+func (c *conversation) save() error {
+	if c.path == "" {
 		return nil
 	}
 	data, err := json.Marshal(c)
 	if err == nil {
-		err = statedir.WriteFile(c.path, data)
+		err = atomicfile.Write(c.path, data, atomicfile.Synced)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the conversation: %w", err)

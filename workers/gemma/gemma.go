@@ -1,5 +1,6 @@
-// Package gemma is a coding agent for small local models. Its prompt is short and its beginning never
-// changes, so that a server's cache is reused; and it expects its model to make mistakes.
+// Package gemma is a coding agent for small local models. Its prompt is short, and the start of it never
+// changes, so that the model server can reuse its cache. It expects the model to make mistakes, and
+// corrects the usual ones.
 package gemma
 
 import (
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
@@ -16,7 +18,7 @@ import (
 
 // Board is the team's bulletin board. Each method returns the messages that are new for this agent.
 type Board interface {
-	// News does not wait for any. If it fails, the agent goes on without.
+	// News returns at once, even if nothing is new. If it fails, the agent carries on.
 	News(ctx context.Context) ([]api.Message, error)
 	// Post tells the team something.
 	Post(ctx context.Context, text string) ([]api.Message, error)
@@ -24,32 +26,33 @@ type Board interface {
 	Ask(ctx context.Context, question string) (answer string, news []api.Message, err error)
 }
 
-// agent is one run.
+// agent holds the state of one call of Run.
 type agent struct {
 	model  *llm.Model
 	tools  []tools.Tool
-	board  Board // nil when it runs alone
+	board  Board // nil when the agent runs without a hub
 	report func(api.AgentEvent)
 
-	places []place
-	talk   *conversation
-	system string
-	native bool // the model takes tools; otherwise it writes actions
-	loose  bool // the server could not keep it to the action format
-	// thrift scales the estimate of tokens, once the server has shown it to be too low.
-	thrift float64
-	usage  api.Usage
-	news   []api.Message // not yet in the conversation
-	notes  []api.Message // for the model to read if it wants
-	watch  watch
+	places     []place
+	history    *conversation
+	system     string // the system prompt
+	takesTools bool   // the model makes tool calls; otherwise it writes actions (see actions.go)
+	noSchema   bool   // the server has failed to hold the model to the schema of actions
+	// tokenScale multiplies the estimate of tokens. It grows when the server finds a request too long.
+	tokenScale float64
+	usage      api.Usage
+	news       []api.Message // from the board, and not yet in the conversation
+	notes      []api.Message // from the board, kept until the model calls read_board
+	progress   progress
 }
 
-// Run does a job in an environment, and returns the answer. report gets every step, and last the
-// answer or, unless ctx has ended, the failure. board may be nil.
+// Run does a job in an environment, and returns the answer. It calls report with every step, and
+// then with the answer or the failure. No failure is reported once ctx has ended. board may be nil.
 func Run(ctx context.Context, job api.AgentJob, env []string, board Board, report func(api.AgentEvent)) (string, error) {
-	a := &agent{board: board, places: placesOf(job), thrift: 1}
+	a := &agent{board: board, places: placesOf(job), tokenScale: 1}
 	a.report = func(e api.AgentEvent) {
-		if e.Usage = a.usage; a.talk != nil && a.talk.saved {
+		e.Usage = a.usage
+		if a.history != nil && a.history.saved {
 			e.Session = filepath.Base(job.Conversation)
 		}
 		report(e)
@@ -63,9 +66,9 @@ func Run(ctx context.Context, job api.AgentJob, env []string, board Board, repor
 	switch {
 	case errors.Is(err, errNoConversation):
 		failed.Cause = api.CauseNoConversation
-	case is(err, llm.RateLimited):
+	case isModelError(err, llm.RateLimited):
 		failed.Cause = api.CauseExhausted
-	case is(err, llm.NoModel), is(err, llm.Outage):
+	case isModelError(err, llm.NoModel), isModelError(err, llm.Outage):
 		err = api.Errorf(api.MissingTool, "%v", err)
 	}
 	if ctx.Err() == nil {
@@ -74,7 +77,7 @@ func Run(ctx context.Context, job api.AgentJob, env []string, board Board, repor
 	return "", err
 }
 
-func is(err error, kind llm.Kind) bool {
+func isModelError(err error, kind llm.Kind) bool {
 	failure, ok := errors.AsType[*llm.Error](err)
 	return ok && failure.Kind == kind
 }
@@ -83,6 +86,7 @@ func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, e
 	return llm.Connect(ctx, llm.Options{URL: job.BaseURL, Provider: job.Provider, Model: job.Model, Window: job.Context, LocalOnly: job.LocalOnly, Env: env})
 }
 
+// ownTools returns the built-in tools that the job allows, and the caveat about its shell, if any.
 func ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string, error) {
 	encoding, err := text.LookupEncoding(job.Encoding)
 	if err != nil {
@@ -99,51 +103,53 @@ func describe(m *llm.Model) string {
 	return fmt.Sprintf("%s at %s, with a window of %d tokens", m.Name, m.URL, m.Window)
 }
 
-// Check says what a job would run on, and what would hamper it. Its error says how to mend the set-up.
+// Check returns the model that a job would run on, and the caveats of that set-up. If the job could
+// not run, the error says what to do.
 func Check(ctx context.Context, job api.AgentJob, env []string) (model string, caveats []string, err error) {
 	m, err := connect(ctx, job, env)
 	if err != nil {
 		return "", nil, err
 	}
-	_, noShell, err := ownTools(job, env, m.Window)
-	return describe(m), caveatsOf(m, noShell), err
+	_, shellCaveat, err := ownTools(job, env, m.Window)
+	return describe(m), caveatsOf(m, shellCaveat), err
 }
 
-func caveatsOf(m *llm.Model, noShell string) (caveats []string) {
+func caveatsOf(m *llm.Model, shellCaveat string) (caveats []string) {
 	if m.Window < comfortableWindow {
 		caveats = append(caveats, fmt.Sprintf("A window of %d tokens is small for an agent. %s", m.Window, m.Raise))
 	}
-	if noShell != "" {
-		caveats = append(caveats, noShell)
+	if shellCaveat != "" {
+		caveats = append(caveats, shellCaveat)
 	}
 	return caveats
 }
 
 func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ string, err error) {
-	if a.talk, err = openConversation(job.Conversation, job.Resume); err != nil {
+	if a.history, err = openConversation(job.Conversation, job.Resume); err != nil {
 		return "", err
 	}
 	if a.model, err = connect(ctx, job, env); err != nil {
 		return "", err
 	}
-	noShell := ""
-	if a.tools, noShell, err = ownTools(job, env, a.model.Window); err != nil {
+	shellCaveat := ""
+	if a.tools, shellCaveat, err = ownTools(job, env, a.model.Window); err != nil {
 		return "", err
 	}
-	more, disconnect := a.serverTools(ctx, job, env)
+	serverTools, disconnect := a.serverTools(ctx, job, env)
 	defer disconnect()
-	a.tools, a.native = append(append(a.tools, a.boardTools()...), more...), a.model.Tools
-	a.system = a.systemPrompt(ctx, job.WorkDir, noShell != "")
+	a.tools = slices.Concat(a.tools, a.boardTools(), serverTools)
+	a.takesTools = a.model.Tools
+	a.system = a.systemPrompt(ctx, job.WorkDir, shellCaveat != "")
 
 	prompt := job.Prompt
 	if !job.Resume {
 		prompt = overview(job.WorkDir) + prompt
 	}
-	if err := a.talk.add(entry{Message: llm.Message{Role: llm.User, Content: prompt}, Pinned: true}); err != nil {
+	if err := a.history.add(entry{Message: llm.Message{Role: llm.User, Content: prompt}, Pinned: true}); err != nil {
 		return "", err
 	}
 	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model), Model: a.model.Name})
-	for _, caveat := range caveatsOf(a.model, noShell) {
+	for _, caveat := range caveatsOf(a.model, shellCaveat) {
 		a.note("%s", caveat)
 	}
 	return a.loop(ctx)

@@ -17,20 +17,21 @@ const (
 	maxTurns = 100
 	// maxCalls is how many calls of one reply are made.
 	maxCalls = 8
-	// maxMishaps is how many unusable replies in a row end the run.
-	maxMishaps = 3
+	// maxUnusableReplies is how many unusable replies in a row end the run.
+	maxUnusableReplies = 3
 )
 
-// The temperature is low, since a call must be exact, unless the model is in a rut.
+// The temperature is low, since a call must be exact. It is raised while the model repeats itself.
 const (
-	steady   = 0.2
-	restless = 0.8
+	usualTemperature  = 0.2
+	repeatTemperature = 0.8
 )
 
 // loop asks the model and does as it says, until it answers.
 func (a *agent) loop(ctx context.Context) (string, error) {
-	for turn, mishaps := 0, 0; turn < maxTurns; turn++ {
-		if err := a.hearBoard(ctx); err != nil {
+	unusable := 0 // replies in a row
+	for range maxTurns {
+		if err := a.addBoardMessages(ctx); err != nil {
 			return "", err
 		}
 		r, err := a.ask(ctx)
@@ -38,18 +39,20 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 		switch {
-		case r.mishap != "":
-			if mishaps++; mishaps == maxMishaps {
-				return "", fmt.Errorf("the model gave %d unusable replies in a row; the last: %s", mishaps, r.mishap)
+		case r.problem != "":
+			unusable++
+			if unusable == maxUnusableReplies {
+				return "", fmt.Errorf("the model gave %d unusable replies in a row; the last: %s", unusable, r.problem)
 			}
-			err = a.correct(r, r.mishap, r.correction)
+			err = a.correct(r, r.problem, r.correction)
 		case len(r.calls) > 0:
-			mishaps, err = 0, a.act(ctx, r)
+			unusable = 0
+			err = a.makeCalls(ctx, r)
 		default:
-			reminder := a.watch.doubt(r.words, a.tools)
+			reminder := a.progress.reminderFor(r.text, a.tools)
 			if reminder == "" {
-				a.report(api.AgentEvent{Type: api.AgentSay, Text: r.words})
-				return r.words, a.talk.add(said(r.words, nil))
+				a.report(api.AgentEvent{Type: api.AgentSay, Text: r.text})
+				return r.text, a.history.add(assistantEntry(r.text, nil))
 			}
 			err = a.correct(r, "it ended without having acted", reminder)
 		}
@@ -60,49 +63,51 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("the model had not finished after %d turns: reply to let it go on, or split the task", maxTurns)
 }
 
-func said(words string, calls []llm.Call) entry {
+func assistantEntry(words string, calls []llm.Call) entry {
 	return entry{Message: llm.Message{Role: llm.Assistant, Content: words, Calls: calls}}
 }
 
-// correct tells the model what was wrong with its reply. It is shown little of that, which it would
-// otherwise copy.
+// correct tells the model what was wrong with its reply. Only the start of that reply is kept in the
+// conversation, since the model tends to copy what it has written.
 func (a *agent) correct(r reply, what, correction string) error {
-	a.note("Correcting the model: %s. It wrote: %s", what, text.Clip(r.words, 600))
+	a.note("Correcting the model: %s. It wrote: %s", what, text.Clip(r.text, 600))
 	entries := []entry{{Message: llm.Message{Role: llm.User, Content: correction}}}
-	if r.words != "" {
-		entries = slices.Insert(entries, 0, said(text.Head(r.words, 1500), nil))
+	if r.text != "" {
+		entries = slices.Insert(entries, 0, assistantEntry(text.Head(r.text, 1500), nil))
 	}
-	return a.talk.add(entries...)
+	return a.history.add(entries...)
 }
 
-// ask gets one reply, adapting to what the server turns out not to take.
+// ask gets one reply. If the server refuses the length of the request, its tools or its schema, ask
+// adapts the agent and tries again.
 func (a *agent) ask(ctx context.Context) (reply, error) {
 	for {
 		request, err := a.request()
 		if err != nil {
 			return reply{}, err
 		}
-		request.Temperature, request.OnRetry = new(steady), func(err error) { a.note("Trying again: %v", err) }
-		if len(a.watch.worn) > 0 {
-			request.Temperature = new(restless)
+		request.Temperature = new(usualTemperature)
+		request.OnRetry = func(err error) { a.note("Trying again: %v", err) }
+		if len(a.progress.repeatedTools) > 0 {
+			request.Temperature = new(repeatTemperature)
 		}
-		if !a.native && !a.loose {
+		if !a.takesTools && !a.noSchema {
 			request.Schema = a.actionSchema()
 		}
 		response, err := a.model.Generate(ctx, request)
 		a.usage.InputTokens += response.InputTokens
 		a.usage.OutputTokens += response.OutputTokens
 		switch {
-		case is(err, llm.TooLong) && a.thrift < 4:
-			a.thrift *= 1.4
-		case is(err, llm.NoTools) && a.native:
-			a.native = false
+		case isModelError(err, llm.TooLong) && a.tokenScale < 4:
+			a.tokenScale *= 1.4
+		case isModelError(err, llm.NoTools) && a.takesTools:
+			a.takesTools = false
 			a.note("The model takes no tools, so it will write actions instead.")
-		case request.Schema != nil && (is(err, llm.Mistake) || err == nil && strings.TrimSpace(response.Content) == ""):
-			a.loose = true
+		case request.Schema != nil && (isModelError(err, llm.Mistake) || err == nil && strings.TrimSpace(response.Content) == ""):
+			a.noSchema = true
 			a.note("The server cannot hold the model to the action format, so it is only asked for.")
-		case is(err, llm.BadCall):
-			return reply{mishap: "the server could not parse its call (" + text.Line(err.Error(), 200) + ")", correction: badCall}, nil
+		case isModelError(err, llm.BadCall):
+			return reply{problem: "the server could not parse its call (" + text.Line(err.Error(), 200) + ")", correction: badCall}, nil
 		case err != nil:
 			return reply{}, err
 		default:
@@ -111,15 +116,15 @@ func (a *agent) ask(ctx context.Context) (reply, error) {
 	}
 }
 
-// act makes a reply's calls. Each result is saved as it comes, so that a resumed run knows of it.
-func (a *agent) act(ctx context.Context, r reply) error {
-	if r.words != "" {
-		a.report(api.AgentEvent{Type: api.AgentSay, Text: r.words})
+// makeCalls makes a reply's calls. Each result is saved at once, so that a resumed run has it.
+func (a *agent) makeCalls(ctx context.Context, r reply) error {
+	if r.text != "" {
+		a.report(api.AgentEvent{Type: api.AgentSay, Text: r.text})
 	}
-	calls := distinct(r.calls)
+	calls := withoutRepeats(r.calls)
 	skipped := max(0, len(calls)-maxCalls)
 	calls = calls[:len(calls)-skipped]
-	if err := a.talk.add(said(r.words, calls)); err != nil {
+	if err := a.history.add(assistantEntry(r.text, calls)); err != nil {
 		return err
 	}
 	for i, call := range calls {
@@ -130,7 +135,7 @@ func (a *agent) act(ctx context.Context, r reply) error {
 		if i == len(calls)-1 && skipped > 0 {
 			result += fmt.Sprintf("\n\nYour other %d calls were not made. Make at most %d at a time.", skipped, maxCalls)
 		}
-		if err := a.talk.add(entry{Message: llm.Message{Role: llm.ToolRole, CallID: call.ID, Name: call.Name, Content: result}}); err != nil {
+		if err := a.history.add(entry{Message: llm.Message{Role: llm.ToolRole, CallID: call.ID, Name: call.Name, Content: result}}); err != nil {
 			return err
 		}
 		if stuck != nil {
@@ -140,9 +145,11 @@ func (a *agent) act(ctx context.Context, r reply) error {
 	return nil
 }
 
-// distinct drops a call that only repeats the one before it.
-func distinct(calls []llm.Call) []llm.Call {
-	return slices.CompactFunc(slices.Clone(calls), func(a, b llm.Call) bool { return a.Name == b.Name && canonical(a.Arguments) == canonical(b.Arguments) })
+// withoutRepeats drops a call that only repeats the one before it.
+func withoutRepeats(calls []llm.Call) []llm.Call {
+	return slices.CompactFunc(slices.Clone(calls), func(a, b llm.Call) bool {
+		return a.Name == b.Name && canonical(a.Arguments) == canonical(b.Arguments)
+	})
 }
 
 func (a *agent) tool(name string) *tools.Tool {
@@ -152,7 +159,8 @@ func (a *agent) tool(name string) *tools.Tool {
 	return nil
 }
 
-// call returns what the model is told, and an error if it is going round in circles.
+// call runs one tool, and returns its result or its error as text for the model. stuck is set if the
+// model has stopped making progress, which ends the run.
 func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck error) {
 	a.report(api.AgentEvent{Type: api.AgentCall, Text: call.Name + ": " + text.Clip(call.Arguments, 4000)})
 	var err error
@@ -164,15 +172,16 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 	}
 	event := api.AgentEvent{Type: api.AgentOutput}
 	if err != nil {
-		result, event.Type = "Error: "+err.Error(), api.AgentFault
+		result = "Error: " + err.Error()
+		event.Type = api.AgentFault
 	}
 	if errors.Is(err, tools.ErrDenied) {
 		event.Denied = call.Name
 	}
-	// A little over the limit, which the tools keep to in ways that say how to get the rest.
+	// The built-in tools cut their own results, with a note on how to get the rest. The margin keeps that note.
 	event.Text = text.Clip(result, resultLimit(a.model.Window)+500)
 	a.report(event)
-	warning, stuck := a.watch.called(call, tool, event.Text, err == nil)
+	warning, stuck := a.progress.record(call, tool, event.Text, err == nil)
 	return event.Text + warning, stuck
 }
 

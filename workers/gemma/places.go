@@ -9,8 +9,11 @@ import (
 	"oyakata/internal/api"
 )
 
-// place is a folder or file that the tools reach, and what the model calls it: "" for the workspace.
-type place struct{ path, name string }
+// place is a folder or file that the tools can reach.
+type place struct {
+	path string
+	name string // as the model writes it; empty if the model writes paths relative to it
+}
 
 func placesOf(job api.AgentJob) []place {
 	places := []place{{path: job.WorkDir}}
@@ -26,7 +29,8 @@ func placesOf(job api.AgentJob) []place {
 	return places
 }
 
-// existingPaths returns nothing if there are too many to name.
+// existingPaths lists the files and folders in places. It returns nil for both if the list could not
+// be complete: there are more than maxListedPaths, or one is a symbolic link.
 func existingPaths(places []place) (files, folders []string) {
 	for _, p := range places {
 		top, err := filepath.EvalSymlinks(p.path)
@@ -39,7 +43,7 @@ func existingPaths(places []place) (files, folders []string) {
 			case errors.Is(err, fs.ErrPermission): // such as a folder that is masked
 			case err != nil:
 				return err
-			case len(files)+len(folders) > namedPaths || entry.Type()&fs.ModeSymlink != 0:
+			case len(files)+len(folders) > maxListedPaths || entry.Type()&fs.ModeSymlink != 0:
 				return fs.ErrInvalid
 			case slices.Contains(files, name), slices.Contains(folders, name):
 			case !entry.IsDir():

@@ -20,19 +20,20 @@ const role = `You are a coding agent. Do the user's task yourself, using your to
 - When the task is complete, reply with a short final answer in the user's language. Say plainly what you could not do.
 `
 
-// overviewEntries bounds the listing that spares a model its first call.
+// overviewEntries is the most names in the listing that opens a task, which saves the model a call.
 const overviewEntries = 40
 
-// toldPlaces bounds the places that the prompt names.
-const toldPlaces = 12
+// maxPromptPlaces is the most places that the system prompt names.
+const maxPromptPlaces = 12
 
-// systemPrompt has nothing that changes during a run, or between runs in one project.
+// systemPrompt returns the same text throughout a run, and for every run in one project, so that the
+// server's cache of it stays valid.
 func (a *agent) systemPrompt(ctx context.Context, workDir string, noShell bool) string {
 	prompt := role
 	if noShell {
 		prompt += "- You cannot run commands here.\n"
 	}
-	for _, p := range a.places[:min(len(a.places), toldPlaces)] {
+	for _, p := range a.places[:min(len(a.places), maxPromptPlaces)] {
 		if p.name != "" {
 			prompt += "- Your tools also reach " + text.Line(p.name, 300) + ", by that path.\n"
 		}
@@ -41,7 +42,7 @@ func (a *agent) systemPrompt(ctx context.Context, workDir string, noShell bool) 
 		if _, err := os.Lstat(filepath.Join(workDir, name)); err != nil {
 			continue
 		}
-		// Through the tool, which is confined, knows encodings and says how to read on.
+		// The tool stays inside the workspace, decodes the file, and says how to read the rest of a long one.
 		notes, err := a.tool("read_file").Run(ctx, `{"path": "`+name+`"}`)
 		if err != nil {
 			a.note("Cannot read %s: %v", name, err)
@@ -73,30 +74,32 @@ func overview(workDir string) string {
 			names = append(names, name)
 		}
 	}
-	if slices.Sort(names); len(names) > overviewEntries {
+	slices.Sort(names)
+	if len(names) > overviewEntries {
 		names = append(names[:overviewEntries], "…")
 	}
 	return "The project's folder has: " + strings.Join(names, ", ") + "\n\n"
 }
 
-// render writes the conversation as this model takes it.
+// render returns the conversation as a request, with tools or with actions as the model needs.
 func (a *agent) render() llm.Request {
 	r := llm.Request{MaxTokens: replyLimit(a.model.Window), Messages: []llm.Message{{Role: llm.System, Content: a.system}}}
-	if a.native {
+	if a.takesTools {
 		for _, t := range a.tools {
 			r.Tools = append(r.Tools, llm.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
 		}
 	} else {
 		r.Messages[0].Content += a.actionPrompt()
 	}
-	for _, e := range a.talk.Entries {
+	for _, e := range a.history.Entries {
 		m := e.Message
-		if !a.native {
+		if !a.takesTools {
 			m = asAction(m)
 		}
-		// Some templates insist that the speakers take turns.
+		// Some chat templates refuse two messages in a row from one role, so those are joined.
 		if last := &r.Messages[len(r.Messages)-1]; last.Role == m.Role && m.Role != llm.ToolRole && len(last.Calls) == 0 {
-			last.Content, last.Calls = last.Content+"\n\n"+m.Content, m.Calls
+			last.Content += "\n\n" + m.Content
+			last.Calls = m.Calls
 		} else {
 			r.Messages = append(r.Messages, m)
 		}

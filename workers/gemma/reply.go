@@ -15,34 +15,38 @@ const finish = "finish"
 
 const badCall = "Your tool call could not be read. Send it again: one call, with its arguments as valid JSON."
 
-// reply is what a model's response amounts to: calls, an answer, or a mishap.
+// reply is what a model's response amounts to: calls, an answer, or something unusable.
 type reply struct {
-	words      string
+	text       string
 	calls      []llm.Call
-	mishap     string // what was wrong with it, for the log
-	correction string // and for the model
+	problem    string // why it is unusable, for the log
+	correction string // what the model is told about that
 }
 
 func (a *agent) interpret(response llm.Response) reply {
-	r := reply{words: strings.TrimSpace(response.Content), calls: response.Calls}
+	r := reply{text: strings.TrimSpace(response.Content), calls: response.Calls}
 	if len(r.calls) == 0 {
-		r.words, r.calls = recoverCalls(r.words, func(name string) bool { return a.tool(name) != nil || !a.native && name == finish })
+		r.text, r.calls = recoverCalls(r.text, func(name string) bool { return a.tool(name) != nil || !a.takesTools && name == finish })
 	}
-	if n := len(r.calls); !a.native && n > 0 && r.calls[n-1].Name == finish {
+	if n := len(r.calls); !a.takesTools && n > 0 && r.calls[n-1].Name == finish {
 		var arguments struct{ Answer string }
-		_ = json.Unmarshal([]byte(r.calls[n-1].Arguments), &arguments) // no answer is a mishap, below
-		if r.calls = r.calls[:n-1]; n == 1 {
-			r.words = strings.TrimSpace(arguments.Answer)
+		_ = json.Unmarshal([]byte(r.calls[n-1].Arguments), &arguments) // an empty answer is corrected below
+		r.calls = r.calls[:n-1]
+		if n == 1 {
+			r.text = strings.TrimSpace(arguments.Answer)
 		}
 	}
 	switch {
 	case len(r.calls) > 0:
 	case response.Cut:
-		r.mishap, r.correction = "it was cut off at the limit on its length", "Your reply was too long and was cut off. Take a smaller step, and keep it short."
-	case r.words == "":
-		r.mishap, r.correction = "it was empty", "Your reply was empty. Call one of your tools, or give your final answer."
-	case brokenCall().MatchString(r.words):
-		r.mishap, r.correction = "it held a call that could not be read, or to a tool that was not offered", badCall+" Your tools are: "+strings.Join(a.toolNames(), ", ")+"."
+		r.problem = "it was cut off at the limit on its length"
+		r.correction = "Your reply was too long and was cut off. Take a smaller step, and keep it short."
+	case r.text == "":
+		r.problem = "it was empty"
+		r.correction = "Your reply was empty. Call one of your tools, or give your final answer."
+	case brokenCall().MatchString(r.text):
+		r.problem = "it held a call that could not be read, or to a tool that was not offered"
+		r.correction = badCall + " Your tools are: " + strings.Join(a.toolNames(), ", ") + "."
 	}
 	return r
 }
@@ -55,11 +59,11 @@ func (a *agent) toolNames() (names []string) {
 }
 
 var (
-	// brokenCall is a reply that is, or ends as, an attempt at a call.
+	// brokenCall matches a reply in which the model has tried to write a call as text.
 	brokenCall = text.Regexp("(?m)^\\s*(<tool_call>|<function=|\\[TOOL_REQUEST\\])|\\A(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:[^{}]*\"(arguments|parameters)\"")
 	tagged     = text.Regexp(`(?s)<function=([\w.-]+)>(.*?)</function>`)
 	parameter  = text.Regexp(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
-	// wrapping is what is left around a call that has been taken out.
+	// wrapping matches the tags and code fences that remain once a call has been taken out of a reply.
 	wrapping = text.Regexp("</?tool_calls?>|\\[/?(END_)?TOOL_(REQUEST|CALLS)\\]|```\\w*[\\s\\[\\],]*```")
 )
 
@@ -89,7 +93,7 @@ func recoverCalls(content string, offered func(string) bool) (rest string, calls
 	return strings.Trim(wrapping().ReplaceAllString(kept.String(), ""), " \t\r\n[],"), calls
 }
 
-// callAt reads a call at the start of s, and returns its length, or 0.
+// callAt reads a call at the start of s. n is its length in bytes, or 0 if there is none.
 func callAt(s string) (name, arguments string, n int) {
 	if strings.HasPrefix(s, "<function=") {
 		match := tagged().FindStringSubmatch(s)

@@ -16,13 +16,14 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
 
 const (
-	serverStart = 30 * time.Second
-	serverCall  = 5 * time.Minute
+	serverStartTimeout = 30 * time.Second
+	serverCallTimeout  = 5 * time.Minute
 )
 
 var notInName = text.Regexp(`[^A-Za-z0-9_-]`)
@@ -56,6 +57,7 @@ func (a *agent) serverTools(ctx context.Context, job api.AgentJob, env []string)
 	}
 }
 
+// connectServer returns a client and its tools. The caller closes a client that is not nil, even after an error.
 func connectServer(ctx context.Context, s api.MCPServer, dir string, env []string) (_ *client.Client, _ []mcp.Tool, err error) {
 	var link transport.Interface
 	if len(s.Command) > 0 {
@@ -66,10 +68,8 @@ func connectServer(ctx context.Context, s api.MCPServer, dir string, env []strin
 		}))
 	} else {
 		headers := map[string]string{}
-		for _, pair := range env {
-			if token, ok := strings.CutPrefix(pair, s.TokenEnv+"="); ok {
-				headers["Authorization"] = "Bearer " + token
-			}
+		if token, ok := environ.Lookup(env, s.TokenEnv); ok {
+			headers["Authorization"] = "Bearer " + token
 		}
 		if link, err = transport.NewStreamableHTTP(s.URL, transport.WithHTTPHeaders(headers)); err != nil {
 			return nil, nil, err
@@ -79,7 +79,7 @@ func connectServer(ctx context.Context, s api.MCPServer, dir string, env []strin
 	if err := c.Start(ctx); err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, serverStart)
+	ctx, cancel := context.WithTimeout(ctx, serverStartTimeout)
 	defer cancel()
 	hello := mcp.InitializeParams{ProtocolVersion: "2025-06-18", ClientInfo: mcp.Implementation{Name: "oyakata", Version: api.Version()}}
 	if _, err := c.Initialize(ctx, mcp.InitializeRequest{Params: hello}); err != nil {
@@ -102,7 +102,7 @@ func serverTool(c *client.Client, server string, t mcp.Tool, readOnly bool) tool
 		if err := json.Unmarshal([]byte(written), &arguments); err != nil {
 			return "", fmt.Errorf("the arguments must be one JSON object, like this schema: %s", schema)
 		}
-		ctx, cancel := context.WithTimeout(ctx, serverCall)
+		ctx, cancel := context.WithTimeout(ctx, serverCallTimeout)
 		defer cancel()
 		result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: t.Name, Arguments: arguments}})
 		if err != nil {

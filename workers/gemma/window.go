@@ -12,11 +12,12 @@ import (
 const (
 	// comfortableWindow is the size below which the operator is told how to raise it.
 	comfortableWindow = 8192
-	// Compacting spoils the server's cache, so it frees enough for several turns.
-	compactTo    = 0.6
-	ledgerLines  = 30
-	ledgerHeader = "Earlier steps, shortened to save room. Read a file again if you need it."
-	elided       = "[removed to save room; make the call again if you need it]"
+	// compactTo is the share of the room that a shortened history may take. Shortening invalidates the
+	// server's cache, so it frees enough for several turns.
+	compactTo     = 0.6
+	summaryLines  = 30
+	summaryHeader = "Earlier steps, shortened to save room. Read a file again if you need it."
+	elided        = "[removed to save room; make the call again if you need it]"
 )
 
 // resultLimit is the most bytes of one tool's result: about a sixth of the window.
@@ -25,6 +26,7 @@ func resultLimit(window int) int { return min(max(window/2, 600), 24<<10) }
 // replyLimit is the room kept for the model's reply, reasoning included.
 func replyLimit(window int) int { return min(window/4, 16<<10) }
 
+// size estimates the tokens of a request.
 func (a *agent) size(r llm.Request) int {
 	n := 0
 	for _, t := range r.Tools {
@@ -36,11 +38,11 @@ func (a *agent) size(r llm.Request) int {
 			n += llm.Tokens(call.Name+call.Arguments) + 10
 		}
 	}
-	return int(float64(n) * a.thrift)
+	return int(float64(n) * a.tokenScale)
 }
 
 // request returns the next request, shortening the history if that no longer fits. The task and the
-// instructions always stay whole, and whatever is dropped is said so, to the model and in the log.
+// instructions always stay whole, and both the model and the log are told of what is dropped.
 func (a *agent) request() (llm.Request, error) {
 	room := a.model.Window - replyLimit(a.model.Window)
 	before := a.size(a.render())
@@ -48,11 +50,11 @@ func (a *agent) request() (llm.Request, error) {
 		return a.render(), nil
 	}
 	fits := func(limit int) bool { return a.size(a.render()) <= limit }
-	for _, shorten := range []func() bool{a.talk.elideOldest, a.talk.dropOldestTurn} {
+	for _, shorten := range []func() bool{a.history.elideOldest, a.history.dropOldestTurn} {
 		for !fits(int(float64(room)*compactTo)) && shorten() {
 		}
 	}
-	for !fits(room) && a.talk.halveLastTurn() {
+	for !fits(room) && a.history.halveLongest() {
 	}
 	after := a.size(a.render())
 	if after > room {
@@ -60,10 +62,10 @@ func (a *agent) request() (llm.Request, error) {
 			after, replyLimit(a.model.Window), a.model.Window, a.model.Raise)
 	}
 	a.note("Shortened the history from about %d tokens to %d, to fit a window of %d.", before, after, a.model.Window)
-	return a.render(), a.talk.add()
+	return a.render(), a.history.save()
 }
 
-// lastTurn returns where the model's latest reply stands. The model has not yet seen what follows.
+// lastTurn returns the index of the model's latest reply. The model has not yet seen what follows.
 func (c *conversation) lastTurn() int {
 	for i, e := range slices.Backward(c.Entries) {
 		if e.Role == llm.Assistant {
@@ -73,7 +75,8 @@ func (c *conversation) lastTurn() int {
 	return 0
 }
 
-// elideOldest removes the oldest long result that the model has already seen.
+// elideOldest removes the oldest long result that the model has already seen. Like the two methods
+// below, it reports whether it found anything to shorten.
 func (c *conversation) elideOldest() bool {
 	for i, e := range c.Entries[:c.lastTurn()] {
 		if e.Role == llm.ToolRole && len(e.Content) > 300 {
@@ -86,7 +89,7 @@ func (c *conversation) elideOldest() bool {
 
 // dropOldestTurn replaces the oldest turn with a line for each of its calls.
 func (c *conversation) dropOldestTurn() bool {
-	from := slices.IndexFunc(c.Entries[:c.lastTurn()], func(e entry) bool { return !e.Pinned && !e.Ledger })
+	from := slices.IndexFunc(c.Entries[:c.lastTurn()], func(e entry) bool { return !e.Pinned && !e.Summary })
 	if from < 0 {
 		return false
 	}
@@ -101,17 +104,19 @@ func (c *conversation) dropOldestTurn() bool {
 		lines = append(lines, "- you said: "+text.Line(turn.Content, 200))
 	}
 	c.Entries = slices.Delete(c.Entries, from, to)
-	if at := slices.IndexFunc(c.Entries, func(e entry) bool { return e.Ledger }); at >= 0 {
+	if at := slices.IndexFunc(c.Entries, func(e entry) bool { return e.Summary }); at >= 0 {
 		lines = append(strings.Split(c.Entries[at].Content, "\n")[1:], lines...)
-		c.Entries, from = slices.Delete(c.Entries, at, at+1), from-1
+		c.Entries = slices.Delete(c.Entries, at, at+1)
+		from--
 	}
-	lines = append([]string{ledgerHeader}, lines[max(0, len(lines)-ledgerLines):]...)
-	c.Entries = slices.Insert(c.Entries, from, entry{Message: llm.Message{Role: llm.User, Content: strings.Join(lines, "\n")}, Ledger: true})
+	lines = append([]string{summaryHeader}, lines[max(0, len(lines)-summaryLines):]...)
+	c.Entries = slices.Insert(c.Entries, from, entry{Message: llm.Message{Role: llm.User, Content: strings.Join(lines, "\n")}, Summary: true})
 	return true
 }
 
-// halveLastTurn cuts the longest thing that is not pinned, as a last resort.
-func (c *conversation) halveLastTurn() bool {
+// halveLongest cuts the longest message that is not pinned, or the longest call's arguments. It is the
+// last resort, since the model may not have seen that text yet.
+func (c *conversation) halveLongest() bool {
 	var longest *string
 	isCall := false
 	for i := range c.Entries {
@@ -130,8 +135,8 @@ func (c *conversation) halveLastTurn() bool {
 		return false
 	case isCall:
 		*longest = `{"note": "removed to save room"}`
-	case strings.HasPrefix(*longest, ledgerHeader):
-		*longest = ledgerHeader + "\n" + text.LastLines(*longest, (strings.Count(*longest, "\n"))/2)
+	case strings.HasPrefix(*longest, summaryHeader):
+		*longest = summaryHeader + "\n" + text.LastLines(*longest, (strings.Count(*longest, "\n"))/2)
 	default:
 		*longest = text.Clip(*longest, len(*longest)/2)
 	}

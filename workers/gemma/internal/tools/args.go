@@ -66,7 +66,7 @@ func define(name, description string, params []Param, run runFunc, lenient bool)
 	}}
 }
 
-// schema keeps the order of params, which models tend to follow.
+// schema returns the JSON Schema of params. It keeps the order of params, which models tend to follow.
 func schema(params []Param) json.RawMessage {
 	var properties, required []string
 	for _, p := range params {
@@ -103,8 +103,9 @@ func usage(params []Param) string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
+// parse returns the arguments that params name, and the names of any others.
 func parse(arguments string, params []Param) (args Args, unknown []string, err error) {
-	fields, err := object(arguments, params)
+	fields, err := parseObject(arguments, params)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,9 +115,9 @@ func parse(arguments string, params []Param) (args Args, unknown []string, err e
 		if raw == "null" {
 			continue
 		}
-		p, ok := find(params, key)
+		p, ok := findParam(params, key)
 		if !ok {
-			// Remarks are a habit from other agents' tools, and ask for nothing.
+			// Models add these keys out of habit from other agents' tools. They ask for nothing.
 			if !slices.Contains([]string{"description", "explanation", "instruction", "reason", "thought"}, key) {
 				unknown = append(unknown, key)
 			}
@@ -142,8 +143,9 @@ func parse(arguments string, params []Param) (args Args, unknown []string, err e
 	return args, unknown, nil
 }
 
-// object unwraps arguments that were encoded twice or put in an envelope.
-func object(s string, params []Param) (map[string]json.RawMessage, error) {
+// parseObject returns the fields of a JSON object. It unwraps one that the model has encoded twice, or
+// has put inside another under a key such as "arguments".
+func parseObject(s string, params []Param) (map[string]json.RawMessage, error) {
 	for range 4 {
 		if s = strings.TrimSpace(s); s == "" {
 			return nil, nil
@@ -158,7 +160,7 @@ func object(s string, params []Param) (map[string]json.RawMessage, error) {
 		}
 		s = ""
 		for _, key := range []string{"arguments", "args", "parameters", "properties", "input"} {
-			if _, own := find(params, key); !own && len(fields) == 1 && fields[key] != nil {
+			if _, own := findParam(params, key); !own && len(fields) == 1 && fields[key] != nil {
 				s = string(fields[key])
 			}
 		}
@@ -190,7 +192,8 @@ func escapeControls(s string) []byte {
 	return out
 }
 
-func find(params []Param, key string) (Param, bool) {
+// findParam returns the parameter that key names, in any letter case or by an alias.
+func findParam(params []Param, key string) (Param, bool) {
 	fold := strings.NewReplacer("_", "", "-", "", " ", "")
 	key = fold.Replace(strings.ToLower(key))
 	i := slices.IndexFunc(params, func(p Param) bool { return fold.Replace(strings.ToLower(p.Name)) == key })
@@ -203,7 +206,8 @@ func find(params []Param, key string) (Param, bool) {
 	return params[i], true
 }
 
-// aliases are the names that other agents' tools have taught models, folded.
+// aliases returns the names that other agents' tools give a parameter, and that models therefore use,
+// in lower case and without separators.
 func aliases(name string) string {
 	switch name {
 	case "path":
@@ -232,6 +236,7 @@ func aliases(name string) string {
 	return ""
 }
 
+// convert reads a JSON value as the parameter's type. A number or a boolean may be in quotes.
 func convert(raw string, p Param) (any, bool) {
 	s := raw
 	nested := raw[0] == '{' || raw[0] == '['

@@ -56,7 +56,7 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	}
 	doc, info, err := w.load(rel)
 	if err != nil {
-		return "", w.explain(ctx, rel, err)
+		return "", w.suggestFiles(ctx, rel, err)
 	}
 	// Models end a copied line with a newline even where the file has none.
 	ended := strings.HasSuffix(doc.text, "\n")
@@ -74,7 +74,7 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 		changes = append(changes, change{at - len(old), min(at, len(doc.text)), with})
 	}
 	if len(changes) == 0 {
-		return "", fmt.Errorf("old is not in %s. %s", rel, text.Head(miss(doc.text, old, with), w.limit-noteRoom))
+		return "", fmt.Errorf("old is not in %s. %s", rel, text.Head(explainMismatch(doc.text, old, with), w.limit-noteRoom))
 	}
 	var places []string
 	for _, c := range changes[:min(len(changes), 8)] {

@@ -37,12 +37,12 @@ func newFetcher(o Options) fetcher {
 }
 
 func (f fetcher) tool() Tool {
-	return looking("fetch", "Read a web page.", f.fetch,
+	return readOnlyTool("fetch", "Read a web page.", f.fetch,
 		Param{Name: "url", Type: "string", Required: true}, Param{Name: "offset", Type: "integer"})
 }
 
-// client checks the address being dialled, which covers redirects and names
-// that resolve differently the second time. A proxy would hide that address.
+// client returns a client that checks each address as it is dialled, which covers redirects and names
+// that resolve differently the second time. It then uses no proxy, which would hide that address.
 func (f fetcher) client() *http.Client {
 	transport := &http.Transport{DisableKeepAlives: true}
 	if f.allow == nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // htmlText keeps a page's words, lines, preformatted text and links, and drops
-// its scripts and menus. The result is only read, so it need not be a parse.
+// its scripts and menus. The result is only read by the model, so regular expressions are exact enough.
 func htmlText(page string, base *url.URL) string {
 	unseen := `(?is)<!--.*?-->`
 	for _, name := range []string{"script", "style", "svg", "nav", "template", "noscript"} {
@@ -54,7 +54,8 @@ func htmlText(page string, base *url.URL) string {
 				}
 			}
 		case "/a":
-			out, link = append(out, link...), ""
+			out = append(out, link...)
+			link = ""
 		}
 	}
 	write(page[done:])

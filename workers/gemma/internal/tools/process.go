@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"oyakata/internal/environ"
 )
 
 // runTree runs cmd with empty input and no terminal. When it exits or ctx
@@ -22,8 +24,9 @@ func runTree(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
 		return err
 	}
 	defer r.Close()
+	// Every descendant inherits this variable, by which killMarked finds it.
 	mark := "OYAKATA_CALL=" + rand.Text()
-	cmd.Env = append(cmd.Env, mark)
+	cmd.Env = environ.Set(cmd.Env, mark)
 	cmd.Stdout, cmd.Stderr = w, w
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = cmd.Start()

@@ -24,7 +24,7 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 		return w.listing(rel, rel+" is a folder. It holds:\n", w.limit)
 	}
 	if err != nil {
-		return "", w.explain(ctx, rel, err)
+		return "", w.suggestFiles(ctx, rel, err)
 	}
 	lines := slices.Collect(strings.Lines(doc.text))
 	if len(lines) == 0 {
@@ -48,7 +48,8 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 		n = 1
 		out = text.Head(lines[first], room-60) + "\n[this long line is cut; grep shows other parts of it]\n"
 	}
-	if end = first + n; end < len(lines) {
+	end = first + n
+	if end < len(lines) {
 		out += fmt.Sprintf("[lines %d-%d of %d; for more, read_file with offset %d]", first+1, end, len(lines), end+1)
 	}
 	return out, nil
@@ -57,7 +58,8 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 // fitting counts the leading lines that fit in room bytes.
 func fitting(lines []string, room int) int {
 	for i, line := range lines {
-		if room -= len(line); room < 0 {
+		room -= len(line)
+		if room < 0 {
 			return i
 		}
 	}
@@ -73,10 +75,10 @@ func (w *workspace) listDir(ctx context.Context, args Args) (string, error) {
 	if errors.Is(err, syscall.ENOTDIR) {
 		return "", fmt.Errorf("%s is not a folder. Use read_file for a file", rel)
 	}
-	return out, w.explain(ctx, rel, err)
+	return out, w.suggestFiles(ctx, rel, err)
 }
 
-// listing gives paths from the top of the workspace, which can be copied as they are.
+// listing lists a folder. Its paths start at the top of the workspace, so the model can copy them.
 func (w *workspace) listing(rel, heading string, limit int) (string, error) {
 	entries, err := w.entries(rel)
 	if err != nil {
@@ -101,8 +103,9 @@ func (w *workspace) listing(rel, heading string, limit int) (string, error) {
 	return out, nil
 }
 
-// explain adds to "not found" the files that may have been meant.
-func (w *workspace) explain(ctx context.Context, rel string, err error) error {
+// suggestFiles adds the files that the model may have meant to an error which says that rel does not
+// exist. It returns any other error as it is.
+func (w *workspace) suggestFiles(ctx context.Context, rel string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

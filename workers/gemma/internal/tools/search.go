@@ -22,7 +22,7 @@ const searchTimeout = 20 * time.Second
 // itself ignored was asked for by name, so the rules above it are dropped.
 func (w *workspace) walk(ctx context.Context, start string, visit func(file string) bool) {
 	rules := gitignore.New("")
-	learn := func(file, dir string) {
+	addRules := func(file, dir string) {
 		patterns, _, err := w.read(file)
 		if err != nil {
 			return
@@ -34,12 +34,12 @@ func (w *workspace) walk(ctx context.Context, start string, visit func(file stri
 		rules.AddPatterns(patterns, strings.TrimPrefix(path.Join("/", dir), "/"))
 	}
 	if !path.IsAbs(start) {
-		learn(".git/info/exclude", ".")
+		addRules(".git/info/exclude", ".")
 	}
 	if start != "." && !path.IsAbs(start) {
 		dir := "."
 		for part := range strings.SplitSeq(start, "/") {
-			learn(path.Join(dir, ".gitignore"), dir)
+			addRules(path.Join(dir, ".gitignore"), dir)
 			dir = path.Join(dir, part)
 		}
 		if rules.MatchPath(start, true) {
@@ -49,7 +49,7 @@ func (w *workspace) walk(ctx context.Context, start string, visit func(file stri
 	// Breadth first, so that a cut result keeps the files nearest the top.
 	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
-		learn(path.Join(dir, ".gitignore"), dir)
+		addRules(path.Join(dir, ".gitignore"), dir)
 		entries, _ := w.entries(dir) // an unreadable folder does not end a search
 		for _, e := range entries {
 			switch file := path.Join(dir, e.Name()); {
@@ -73,8 +73,10 @@ type results struct {
 	skipped []string // text files that could not be searched
 }
 
+// add reports whether the line fitted.
 func (r *results) add(line string) bool {
-	if r.cut = r.cut || r.out.Len()+len(line) >= r.room; !r.cut {
+	r.cut = r.cut || r.out.Len()+len(line) >= r.room
+	if !r.cut {
 		r.out.WriteString(strings.ToValidUTF8(line, "\ufffd") + "\n")
 	}
 	return !r.cut
@@ -168,21 +170,21 @@ func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
 		text.Count(len(found.skipped), "file"), text.Line(strings.Join(found.skipped, ", "), noteRoom/3)), nil
 }
 
-// search takes a file, a folder or a glob as where.
+// search adds the lines that match re to found. where is a file, a folder or a glob.
 func (w *workspace) search(ctx context.Context, where string, re *regexp.Regexp, found *results) error {
-	var unread error
+	var loadErr error // of the latest file
 	scan := func(file string) bool {
-		if len(w.hidden) > 0 { // a link may lead into one
-			if _, unread = w.resolve(file); unread != nil {
+		if len(w.hidden) > 0 { // a link may lead into a hidden folder
+			if _, loadErr = w.resolve(file); loadErr != nil {
 				return true
 			}
 		}
 		var doc *document
-		doc, _, unread = w.load(file)
-		if errors.Is(unread, errEncoding) || errors.Is(unread, errTooLarge) {
+		doc, _, loadErr = w.load(file)
+		if errors.Is(loadErr, errEncoding) || errors.Is(loadErr, errTooLarge) {
 			found.skipped = append(found.skipped, file)
 		}
-		if unread != nil {
+		if loadErr != nil {
 			return true
 		}
 		n := 0
@@ -204,12 +206,12 @@ func (w *workspace) search(ctx context.Context, where string, re *regexp.Regexp,
 		if strings.ContainsAny(where, "*?{") {
 			return w.matching(ctx, where, scan)
 		}
-		return w.explain(ctx, rel, err)
+		return w.suggestFiles(ctx, rel, err)
 	}
 	f.Close()
 	if !info.IsDir() {
 		scan(rel)
-		return unread
+		return loadErr
 	}
 	w.walk(ctx, rel, scan)
 	return nil

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
@@ -69,7 +70,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 	}
 	timed, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	out := &ends{size: (s.Limit - noteRoom - 60) / 2, encoding: s.Encoding}
+	out := &headAndTail{size: (s.Limit - noteRoom - 60) / 2, encoding: s.Encoding}
 	err = runTree(timed, cmd, out)
 	var exit *exec.ExitError
 	switch {
@@ -86,7 +87,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 }
 
 func (s *shell) command(line string) (*exec.Cmd, error) {
-	program, err := sandbox.LookPath("bash", s.Env) // models write bash
+	program, err := environ.LookPath(s.Env, "bash") // models write bash
 	if err != nil {
 		program = "/bin/sh"
 	}
@@ -105,11 +106,11 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: argv[0], Args: argv, Dir: s.Root, Env: append([]string{}, s.Env...)}, nil
 }
 
-// allowed returns the words of a listed command. No shell ever sees them.
+// allowed returns the arguments of a command that AllowCommands lists. It runs without a shell.
 func (s *shell) allowed(line string) ([]string, error) {
-	argv, plain := words(line)
+	argv, plain := splitCommand(line)
 	if !plain || !slices.ContainsFunc(s.AllowCommands, func(entry string) bool {
-		lead, ok := words(entry)
+		lead, ok := splitCommand(entry)
 		return ok && len(lead) > 0 && len(lead) <= len(argv) && slices.Equal(lead, argv[:len(lead)])
 	}) {
 		return nil, fmt.Errorf("%w: only these commands run, one at a time, with no pipes, redirection, variables or wildcards: %s",
@@ -117,13 +118,13 @@ func (s *shell) allowed(line string) ([]string, error) {
 	}
 	var err error
 	if !strings.Contains(argv[0], "/") {
-		argv[0], err = sandbox.LookPath(argv[0], s.Env)
+		argv[0], err = environ.LookPath(s.Env, argv[0])
 	}
 	return argv, err
 }
 
-// words splits a command that has no shell syntax other than quotes.
-func words(line string) (argv []string, plain bool) {
+// splitCommand splits a command into words. plain is false if it has shell syntax other than quotes.
+func splitCommand(line string) (argv []string, plain bool) {
 	var word []rune
 	var quote rune
 	for _, r := range line + " " {
@@ -135,35 +136,38 @@ func words(line string) (argv []string, plain bool) {
 		case strings.ContainsRune(";&|<>$`\\(){}*?\n\r", r):
 			return nil, false
 		case r == '"' || r == '\'':
-			quote, word = r, append([]rune{}, word...)
+			quote = r
+			word = append([]rune{}, word...) // not nil, so that "" is a word
 		case !unicode.IsSpace(r):
 			word = append(word, r)
 		case word != nil:
-			argv, word = append(argv, string(word)), nil
+			argv = append(argv, string(word))
+			word = nil
 		}
 	}
 	return argv, quote == 0
 }
 
-// ends keeps the first and the last size bytes written to it.
-type ends struct {
+// headAndTail keeps the first and the last size bytes written to it.
+type headAndTail struct {
 	size, total int
 	head, tail  []byte
 	encoding    text.Encoding // of output that is not Unicode, as from cat
 }
 
-func (e *ends) Write(p []byte) (int, error) {
+func (e *headAndTail) Write(p []byte) (int, error) {
 	e.total += len(p)
 	n := min(len(p), e.size-len(e.head))
-	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	e.head = append(e.head, p[:n]...)
+	e.tail = append(e.tail, p[n:]...)
 	if extra := len(e.tail) - e.size; extra > 0 {
 		e.tail = e.tail[:copy(e.tail, e.tail[extra:])]
 	}
 	return len(p), nil
 }
 
-// String is plain text that is empty or ends a line.
-func (e *ends) String() string {
+// String returns the output as plain text, which is empty or ends with a newline.
+func (e *headAndTail) String() string {
 	var s string
 	if cut := e.total - len(e.head) - len(e.tail); cut > 0 {
 		s = fmt.Sprintf("%s\n[%s cut; to see it, send the output to a file and read that]\n%s",

@@ -1,6 +1,6 @@
-// Package tools gives a small model its hands: files, search, a shell and the
-// web. Every description is paid for in each request, so they are terse, and
-// the errors do the teaching: each says what to send instead.
+// Package tools holds the tools that gemma offers its model: files, search, a shell and the web.
+// Their descriptions are terse, because each request to the model carries them all. Instead, each
+// error tells the model what to send to succeed.
 package tools
 
 import (
@@ -35,7 +35,7 @@ type Options struct {
 	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
 	Offline  bool     // no fetch tool, and a shell only in a sandbox with no network; full counts as edit
-	Output   string   // a folder that takes the writes in the workspace's stead; implies Offline, and no Cache
+	Output   string   // a folder that takes the writes instead of the workspace; implies Offline, and no Cache
 	Writable []string // with Output: absolute folders and files, in the workspace or not, that are written in place
 }
 
@@ -57,10 +57,12 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 	}
 	o.Limit = max(o.Limit, minLimit)
 	if o.Output != "" {
-		o.Offline, o.Cache = true, "" // other tasks can read the cache
+		o.Offline = true
+		o.Cache = "" // other tasks can read the cache
 	}
 	if o.Offline {
-		if o.Network, o.AllowCommands = false, nil; o.Access == "full" {
+		o.Network, o.AllowCommands = false, nil
+		if o.Access == "full" {
 			o.Access = "edit"
 		}
 	}
@@ -72,20 +74,20 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 	pattern := Param{Name: "pattern", Type: "string", Required: true}
 	folder := Param{Name: "path", Type: "string"}
 	tools = []Tool{
-		looking("read_file", "Read a text file.", w.readFile, path,
+		readOnlyTool("read_file", "Read a text file.", w.readFile, path,
 			Param{Name: "offset", Type: "integer", description: "first line"},
 			Param{Name: "limit", Type: "integer", description: "line count"}),
-		looking("list_dir", "List a folder.", w.listDir, folder),
-		looking("glob", "Find files by name, like **/*.py", w.glob, pattern),
-		looking("grep", "Search inside files by regexp.", w.grep, pattern, folder),
+		readOnlyTool("list_dir", "List a folder.", w.listDir, folder),
+		readOnlyTool("glob", "Find files by name, like **/*.py", w.glob, pattern),
+		readOnlyTool("grep", "Search inside files by regexp.", w.grep, pattern, folder),
 	}
 	if o.Access != "edit" && !w.full {
 		return tools, "", nil
 	}
 	tools = append(tools,
-		changing("write_file", "Create a file or replace all of it.", w.writeFile, path,
+		changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
 			Param{Name: "content", Type: "string", Required: true}),
-		changing("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
+		changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
 			Param{Name: "old", Type: "string", Required: true},
 			Param{Name: "new", Type: "string", Required: true},
 			Param{Name: "all", Type: "boolean", description: "every match"}))
@@ -95,7 +97,7 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		return nil, "", err
 	}
 	if sh != nil {
-		tools = append(tools, changing("shell", sh.description, sh.run, Param{Name: "command", Type: "string", Required: true}))
+		tools = append(tools, changingTool("shell", sh.description, sh.run, Param{Name: "command", Type: "string", Required: true}))
 	}
 	if w.full || o.Network {
 		tools = append(tools, newFetcher(o).tool())
@@ -103,14 +105,15 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 	return tools, caveat, nil
 }
 
-func changing(name, description string, run runFunc, params ...Param) Tool {
+// changingTool defines a tool that can change the workspace.
+func changingTool(name, description string, run runFunc, params ...Param) Tool {
 	tool := Define(name, description, params, run)
 	tool.Changes = true
 	return tool
 }
 
-// looking defines a tool that can do no harm, and so runs in spite of unknown
+// readOnlyTool defines a tool that can do no harm, and so runs in spite of unknown
 // arguments, saying that it ignored them.
-func looking(name, description string, run runFunc, params ...Param) Tool {
+func readOnlyTool(name, description string, run runFunc, params ...Param) Tool {
 	return define(name, description, params, run, true)
 }

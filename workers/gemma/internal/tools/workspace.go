@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/text"
 )
 
@@ -27,10 +27,10 @@ var (
 // of clear errors and the rule on .git, and then used only through os.Root,
 // which holds even if a link changes in between.
 type workspace struct {
-	dir      string   // with no links in it
-	aliases  []string // of dir, as the model may have been told them
+	dir      string   // absolute, with its links resolved
+	aliases  []string // the paths by which the model may know dir
 	hidden   []string // relative to dir, or absolute if outside it
-	output   string   // or ""
+	output   string   // the output folder of a withheld task, or ""
 	inPlace  []string // absolute
 	full     bool
 	limit    int
@@ -58,11 +58,12 @@ func newWorkspace(o Options) (*workspace, error) {
 		}
 	}
 	if o.Output != "" {
-		err = w.withhold(o)
+		err = w.overlayOutput(o)
 	}
 	return w, err
 }
 
+// within returns path relative to dir, and whether it is dir or lies inside it.
 func within(dir, path string) (string, bool) {
 	rel, err := filepath.Rel(dir, path)
 	return rel, err == nil && filepath.IsLocal(rel)
@@ -77,7 +78,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func outside(path string) error {
+func outsideError(path string) error {
 	return fmt.Errorf("%w: %s is outside the workspace. Use a relative path inside it", ErrDenied, text.Line(path, 200))
 }
 
@@ -92,18 +93,18 @@ func (w *workspace) relative(path string) (string, error) {
 			return rel, nil
 		}
 	}
-	if far, ok := w.beyond(rel); ok {
+	if far, ok := w.writableOutside(rel); ok {
 		return far, nil
 	}
 	if filepath.IsAbs(rel) {
 		// A leading slash is a slip, unless it begins a real place elsewhere.
 		rel = filepath.Clean("." + rel)
 		if first, _, _ := strings.Cut(rel, "/"); exists("/"+first) && !exists(filepath.Join(w.dir, first)) {
-			return "", outside(path)
+			return "", outsideError(path)
 		}
 	}
 	if !filepath.IsLocal(rel) || strings.HasPrefix(rel+"/", "~/") {
-		return "", outside(path)
+		return "", outsideError(path)
 	}
 	return rel, nil
 }
@@ -114,21 +115,21 @@ func (w *workspace) resolve(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	target, err := follow(w.absolute(rel))
+	target, err := followLinks(w.absolute(rel))
 	if err != nil {
 		return "", fmt.Errorf("%s goes through a broken link", rel)
 	}
 	rel, ok := within(w.dir, target)
 	if !ok {
-		rel, ok = w.beyond(target)
+		rel, ok = w.writableOutside(target)
 	}
 	if !ok || w.hides(rel) {
-		return "", outside(path)
+		return "", outsideError(path)
 	}
 	return rel, nil
 }
 
-// writable is resolve for a file that is to change.
+// writable is resolve for a file that is about to be written.
 func (w *workspace) writable(path string) (string, error) {
 	rel, err := w.resolve(path)
 	if err != nil {
@@ -152,8 +153,8 @@ func (w *workspace) open(rel string) (*os.File, fs.FileInfo, error) {
 	return at.open()
 }
 
-// open never waits, and gives only regular files and folders.
-func (at spot) open() (*os.File, fs.FileInfo, error) {
+// open opens a regular file or a folder. It refuses anything else, such as a pipe, which could block.
+func (at rootedPath) open() (*os.File, fs.FileInfo, error) {
 	root, err := os.OpenRoot(at.top)
 	if err != nil {
 		return nil, nil, err
@@ -213,14 +214,15 @@ func (w *workspace) entries(rel string) ([]fs.DirEntry, error) {
 	defer f.Close()
 	list, err := f.ReadDir(-1)
 	if w.inOutput(rel) {
-		list = append(list, w.beneath(rel, list)...)
+		list = append(list, w.entriesBeneath(rel, list)...)
 	}
 	list = slices.DeleteFunc(list, func(e fs.DirEntry) bool { return e.Name() == ".git" || w.hides(filepath.Join(rel, e.Name())) })
 	slices.SortFunc(list, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return list, err
 }
 
-// save replaces or, if old is nil, creates a file, all at once.
+// save writes a file atomically. old describes the file that it replaces, whose mode and owner it
+// keeps, and is nil for a new file.
 func (w *workspace) save(rel string, data []byte, old fs.FileInfo) error {
 	mode := fs.FileMode(0o666)
 	if old != nil {
@@ -240,26 +242,16 @@ func (w *workspace) save(rel string, data []byte, old fs.FileInfo) error {
 	if err := root.MkdirAll(filepath.Dir(at.rel), 0o777); err != nil {
 		return err
 	}
-	if w.grant(rel) == filepath.Join(at.top, at.rel) {
+	if w.writableRoot(rel) == filepath.Join(at.top, at.rel) {
 		return overwrite(root, at.rel, data)
 	}
-	temp := filepath.Join(filepath.Dir(at.rel), ".tmp-"+rand.Text())
-	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if old != nil {
+	return atomicfile.FillIn(root, at.rel, mode, atomicfile.Synced, func(f *os.File) error {
+		if _, err := f.Write(data); err != nil || old == nil {
+			return err
+		}
 		if stat, ok := old.Sys().(*syscall.Stat_t); ok {
 			_ = f.Chown(int(stat.Uid), int(stat.Gid)) // only root may give a file away
 		}
-		err = errors.Join(err, f.Chmod(old.Mode()))
-	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = root.Rename(temp, at.rel)
-	}
-	if err != nil {
-		_ = root.Remove(temp)
-	}
-	return err
+		return f.Chmod(old.Mode())
+	})
 }

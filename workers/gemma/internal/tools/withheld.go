@@ -15,11 +15,12 @@ import (
 // outputVariable names Options.Output in the shell.
 const outputVariable = "OYAKATA_OUTPUT_DIR"
 
-// In a withheld task the output folder lies over the workspace, and takes all that is written,
-// except under the writable paths. Those outside the workspace go by their absolute names.
+// A withheld task must not change the workspace. Its output folder overlays the workspace: writes go to
+// the output folder, and reads look there first. Only the writable paths are written in place. The
+// tools name a writable path that is outside the workspace by its absolute path.
 
-// withhold sets up that view.
-func (w *workspace) withhold(o Options) error {
+// overlayOutput sets up that overlay.
+func (w *workspace) overlayOutput(o Options) error {
 	var err error
 	if w.output, err = filepath.EvalSymlinks(o.Output); err != nil {
 		return fmt.Errorf("find the output folder: %w", err)
@@ -29,7 +30,7 @@ func (w *workspace) withhold(o Options) error {
 		if !filepath.IsAbs(path) {
 			return fmt.Errorf("the writable path %q is not absolute", path)
 		}
-		if path, err := follow(path); err == nil {
+		if path, err := followLinks(path); err == nil {
 			w.inPlace = append(w.inPlace, path)
 		}
 	}
@@ -42,8 +43,8 @@ func (w *workspace) withhold(o Options) error {
 	return nil
 }
 
-// follow resolves the links in as much of an absolute path as exists.
-func follow(path string) (string, error) {
+// followLinks resolves the links in as much of an absolute path as exists.
+func followLinks(path string) (string, error) {
 	known, rest := filepath.Clean(path), ""
 	for !exists(known) {
 		known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest)
@@ -59,8 +60,8 @@ func (w *workspace) absolute(name string) string {
 	return filepath.Join(w.dir, name)
 }
 
-// grant returns the outermost writable path that holds name, or "".
-func (w *workspace) grant(name string) (outermost string) {
+// writableRoot returns the outermost writable path that holds name, or "".
+func (w *workspace) writableRoot(name string) (outermost string) {
 	for _, path := range w.inPlace {
 		if _, ok := within(path, w.absolute(name)); ok && (outermost == "" || len(path) < len(outermost)) {
 			outermost = path
@@ -69,58 +70,59 @@ func (w *workspace) grant(name string) (outermost string) {
 	return outermost
 }
 
-// beyond returns the real name of a path that is writable and outside the workspace.
-func (w *workspace) beyond(path string) (string, bool) {
+// writableOutside resolves the links in path, and reports whether it is writable and outside the workspace.
+func (w *workspace) writableOutside(path string) (string, bool) {
 	if len(w.inPlace) == 0 {
 		return "", false
 	}
-	path, err := follow(w.absolute(path))
+	path, err := followLinks(w.absolute(path))
 	_, inside := within(w.dir, path)
-	return path, err == nil && !inside && w.grant(path) != ""
+	return path, err == nil && !inside && w.writableRoot(path) != ""
 }
 
-// spot is a path and the folder to which its use is confined.
-type spot struct{ top, rel string }
+// rootedPath is a path rel inside the folder top. It is used only through an os.Root on top.
+type rootedPath struct{ top, rel string }
 
 func (w *workspace) inOutput(name string) bool {
 	return w.output != "" && !filepath.IsAbs(name) && exists(filepath.Join(w.output, name))
 }
 
-// original is where name is, apart from the output.
-func (w *workspace) original(name string) (spot, error) {
+// original returns where name is when the output folder is left aside.
+func (w *workspace) original(name string) (rootedPath, error) {
 	if !filepath.IsAbs(name) {
-		return spot{w.dir, name}, nil
+		return rootedPath{w.dir, name}, nil
 	}
-	top := w.grant(name)
+	top := w.writableRoot(name)
 	if top == "" {
-		return spot{}, outside(name)
+		return rootedPath{}, outsideError(name)
 	}
 	for info, err := os.Stat(top); (err != nil || !info.IsDir()) && top != "/"; info, err = os.Stat(top) {
 		top = filepath.Dir(top)
 	}
 	rel, _ := within(top, name)
-	return spot{top, rel}, nil
+	return rootedPath{top, rel}, nil
 }
 
-// source is where name is read.
-func (w *workspace) source(name string) (spot, error) {
+// source returns where name is read.
+func (w *workspace) source(name string) (rootedPath, error) {
 	if w.inOutput(name) {
-		return spot{w.output, name}, nil
+		return rootedPath{w.output, name}, nil
 	}
 	return w.original(name)
 }
 
-// destination is where name is written.
-func (w *workspace) destination(name string) (spot, error) {
-	if w.output != "" && !filepath.IsAbs(name) && w.grant(name) == "" {
-		return spot{w.output, name}, nil
+// destination returns where name is written.
+func (w *workspace) destination(name string) (rootedPath, error) {
+	if w.output != "" && !filepath.IsAbs(name) && w.writableRoot(name) == "" {
+		return rootedPath{w.output, name}, nil
 	}
 	return w.source(name)
 }
 
-// beneath returns the entries of the workspace's folder that the output's folder, with over, leaves in view.
-func (w *workspace) beneath(name string, over []fs.DirEntry) []fs.DirEntry {
-	f, _, err := spot{w.dir, name}.open()
+// entriesBeneath returns the entries of the workspace's folder name, less those that the entries over,
+// of the same folder in the output, cover.
+func (w *workspace) entriesBeneath(name string, over []fs.DirEntry) []fs.DirEntry {
+	f, _, err := rootedPath{w.dir, name}.open()
 	if err != nil {
 		return nil // only the output has it
 	}
@@ -133,8 +135,8 @@ func (w *workspace) beneath(name string, over []fs.DirEntry) []fs.DirEntry {
 	return slices.DeleteFunc(list, func(e fs.DirEntry) bool { return covered[e.Name()] })
 }
 
-// overwrite is for a file that is writable in a folder that is not, where a temporary file
-// would show its content under another name.
+// overwrite writes a file in place. It is for a writable file in a folder that is not writable, where
+// a temporary file would expose the content under a name that is not withheld.
 func overwrite(root *os.Root, rel string, data []byte) error {
 	f, err := root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o666)
 	if err != nil {
@@ -144,7 +146,8 @@ func overwrite(root *os.Root, rel string, data []byte) error {
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-// hint mends the two mistakes that the shell invites, since it sees the workspace without the output over it.
+// hint returns advice for a command that wrote to the workspace, or named a file that is in the output
+// folder. The model makes these mistakes because the shell, unlike the file tools, sees no overlay.
 func (s *shell) hint(command, printed string) string {
 	if s.Output == "" {
 		return ""

@@ -7,8 +7,9 @@ import (
 	"oyakata/internal/text"
 )
 
-// miss shows the lines most like old, and says how they differ.
-func miss(body, old, with string) string {
+// explainMismatch tells the model why old is not in body: it shows the lines most like old, and says
+// how they differ. with is the text that was to replace old.
+func explainMismatch(body, old, with string) string {
 	lines, want := strings.Split(body, "\n"), strings.Split(strings.Trim(old, "\n"), "\n")
 	trimmed := make([]string, len(lines))
 	for i, line := range lines {
@@ -41,7 +42,7 @@ func miss(body, old, with string) string {
 	return fmt.Sprintf("%s%s Copy old exactly from the closest text, at line %d:\n%s", hint, difference(found, want, best), best+1, strings.Join(found, "\n"))
 }
 
-// likeness is the share of two lines that their common ends cover.
+// likeness returns the share of two lines, from 0 to 1, that their common prefix and suffix cover.
 func likeness(a, b string) float64 {
 	if a == b {
 		return 1
@@ -56,6 +57,8 @@ func likeness(a, b string) float64 {
 	return 2 * float64(head+tail) / float64(len(a)+len(b))
 }
 
+// difference describes the first line of found that differs from want. before is the number of lines
+// above found.
 func difference(found, want []string, before int) string {
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	for i, have := range found {
