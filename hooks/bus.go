@@ -1,4 +1,5 @@
-// Package hooks tells others what has happened on the board.
+// Package hooks reacts to events. Bus tells subscribers what has happened on the board, Command runs the
+// operator's commands on those events, and Watch reports changes to the project's files.
 package hooks
 
 import (
@@ -13,8 +14,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// subjects begins every event's subject; its type follows, as in oyakata.events.task.done.
-const subjects = "oyakata.events."
+// subjectPrefix begins every event's subject; its type follows, as in oyakata.events.task.done.
+const subjectPrefix = "oyakata.events."
 
 // Bus carries events over an embedded NATS server that opens no port. It keeps nothing: a
 // subscriber takes an event as a prompt to read the board.
@@ -45,16 +46,16 @@ func StartBus() (*Bus, error) {
 // Publish sends an event to the present subscribers, without waiting for them.
 func (b *Bus) Publish(event api.Event) {
 	if data, err := json.Marshal(event); err == nil {
-		_ = b.conn.Publish(subjects+event.Type, data) // fails only when closed; the board has it
+		_ = b.conn.Publish(subjectPrefix+event.Type, data) // fails only once the bus is closed; the board keeps the event
 	}
 }
 
 // Subscribe returns a channel that is ready after any later event that matches, and a function that
 // ends the subscription. Events that come before the channel is read make one signal. A nil match
-// takes all.
+// matches every event.
 func (b *Bus) Subscribe(match func(api.Event) bool) (<-chan struct{}, func(), error) {
 	signal := make(chan struct{}, 1)
-	sub, err := b.conn.Subscribe(subjects+">", func(m *nats.Msg) {
+	sub, err := b.conn.Subscribe(subjectPrefix+">", func(m *nats.Msg) {
 		var event api.Event
 		if match == nil || json.Unmarshal(m.Data, &event) == nil && match(event) {
 			select {

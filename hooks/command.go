@@ -16,8 +16,8 @@ import (
 
 const (
 	hookLogSize = 64 << 10
-	// lostTries bounds the reruns of a command whose supervisor was killed.
-	lostTries = 3
+	// maxTries is how often a command is run in all, if its shim is killed each time.
+	maxTries = 3
 )
 
 // Command is a command of the operator's that runs on events.
@@ -31,14 +31,14 @@ type Command struct {
 // own name matches them.
 func (c Command) Matches(eventType string) bool {
 	return slices.ContainsFunc(c.On, func(pattern string) bool {
-		prefix, open := strings.CutSuffix(pattern, "*")
-		return pattern == eventType || open && strings.HasPrefix(eventType, prefix) && eventType != "task.step"
+		prefix, wildcard := strings.CutSuffix(pattern, "*")
+		return pattern == eventType || wildcard && strings.HasPrefix(eventType, prefix) && eventType != "task.step"
 	})
 }
 
 // Delivery is one event for one command.
 type Delivery struct {
-	Dir     string // names the delivery; the caller removes it once it has recorded that it is over
+	Dir     string // the run's folder; the caller removes it once it has recorded the outcome
 	WorkDir string
 	Env     []string
 	Secrets []string // kept out of the error
@@ -49,7 +49,7 @@ type Delivery struct {
 // to the hub. Called again with the same Dir, it takes over the same run.
 func (c Command) Deliver(ctx context.Context, d Delivery) error {
 	var launcher shim.Launcher
-	launcher.Close() // wants no spare
+	launcher.Close() // a closed Launcher still runs commands, but starts no spare shim
 	for try := 1; ; try++ {
 		exit, err := launcher.Run(ctx, d.Dir, func() (shim.Spec, error) {
 			return shim.Spec{
@@ -60,23 +60,24 @@ func (c Command) Deliver(ctx context.Context, d Delivery) error {
 		switch {
 		case err != nil:
 			return err
-		case (exit.Stop == shim.StopLost || exit.Stop == shim.StopSignal) && try < lostTries:
+		case (exit.Stop == shim.StopLost || exit.Stop == shim.StopSignal) && try < maxTries:
 			if err := os.RemoveAll(d.Dir); err != nil {
 				return err
 			}
 		case exit.Stop != "":
-			return fmt.Errorf("%s: %s%s", exit.Stop, exit.Detail, output(d.Dir))
+			return fmt.Errorf("%s: %s%s", exit.Stop, exit.Detail, outputTail(d.Dir))
 		case exit.Error != "" || exit.Code == nil:
 			return errors.New(exit.Error)
 		case *exit.Code != 0:
-			return fmt.Errorf("exit status %d%s", *exit.Code, output(d.Dir))
+			return fmt.Errorf("exit status %d%s", *exit.Code, outputTail(d.Dir))
 		default:
 			return nil
 		}
 	}
 }
 
-func output(dir string) string {
+// outputTail returns ": " and the end of what a command printed, or "" if it printed nothing.
+func outputTail(dir string) string {
 	var all []byte
 	_ = runlog.Read(dir, runlog.Back(dir, 4<<10), func(r runlog.Record) bool {
 		all = append(append(all, ' '), r.Data...)

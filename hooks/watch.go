@@ -17,8 +17,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// Watch reports digests of what changes under root until ctx ends, then returns, leaving no
-// goroutine or descriptor. exclude lists absolute folders inside root to leave out, as are .git and
+// Watch reports what changes under root, as one digest for each burst of changes. It returns when ctx
+// ends, leaving no goroutine or descriptor. exclude lists absolute folders inside root to leave out, as are .git and
 // whatever git ignores. ready is called once, when the first walk is over or has failed; warn at most
 // once per kind of trouble. All three functions are called on the caller's goroutine. Changes still
 // pending when ctx ends are not reported.
@@ -29,8 +29,8 @@ func Watch(ctx context.Context, root string, exclude []string, ready func(), rep
 // fileWatch decides when to look at the tree and when to report. Events only say which folders to
 // read again; a digest is the difference between two readings, and so holds the net effect.
 type fileWatch struct {
-	quiet      time.Duration // without change, before a digest
-	longest    time.Duration // from a change to its digest
+	quiet      time.Duration // how long nothing must change before a digest is reported
+	longest    time.Duration // the most time from a change to its digest
 	maxFolders int
 	maxEntries int // files and folders in the watched folders
 	open       func() (*fsnotify.Watcher, error)
@@ -70,8 +70,8 @@ func (w *fileWatch) run(ctx context.Context, root string, exclude []string, read
 	// fsnotify may send an error while it holds the lock that Add, Remove and Close need, so errors
 	// are taken on a goroutine that calls none of them.
 	lost := make(chan error, 1)
-	var pump sync.WaitGroup
-	pump.Go(func() {
+	var errorReader sync.WaitGroup
+	errorReader.Go(func() {
 		for err := range notify.Errors {
 			if errors.Is(err, syscall.EINVAL) {
 				continue // it tried to unwatch a moved folder that was already deleted
@@ -82,7 +82,7 @@ func (w *fileWatch) run(ctx context.Context, root string, exclude []string, read
 			}
 		}
 	})
-	defer pump.Wait()
+	defer errorReader.Wait()
 	defer func() { _ = notify.Close() }()
 
 	tree := newFileTree(w, notify, root, exclude)
@@ -92,8 +92,8 @@ func (w *fileWatch) run(ctx context.Context, root string, exclude []string, read
 	w.follow(ctx, tree, lost)
 }
 
-// follow reads changed folders half way through the quiet spell and reports at its end, so that
-// a new folder is watched in time for work inside it to prolong the burst.
+// follow handles events until ctx ends. It reads the changed folders half way through the quiet period,
+// and reports at its end. A new folder is thus watched in time for changes inside it to delay the report.
 func (w *fileWatch) follow(ctx context.Context, tree *fileTree, lost <-chan error) {
 	timer := time.NewTimer(w.longest)
 	timer.Stop()
@@ -123,7 +123,7 @@ func (w *fileWatch) follow(ctx context.Context, tree *fileTree, lost <-chan erro
 			if !ok {
 				return
 			}
-			if tree.note(event) {
+			if tree.markEvent(event) {
 				wait()
 			}
 		case err := <-lost:

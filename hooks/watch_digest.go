@@ -34,9 +34,9 @@ type fileChange struct {
 // treeDiff compares a tree's readings with those of the last digest.
 type treeDiff struct {
 	tree    *fileTree
-	arrived []*fileChange // created, modified or moved
-	left    []*fileChange
-	sources map[fileStamp][]*fileChange // those of left that may yet turn out to have moved
+	arrived []*fileChange               // created, modified or moved
+	left    []*fileChange               // deleted, or moved away
+	sources map[fileStamp][]*fileChange // the entries of left that may turn out to have moved
 }
 
 // digest describes the changes since forgetChanges, and reports whether there is anything to tell.
@@ -45,25 +45,26 @@ func (t *fileTree) digest() (api.FileChanges, bool) {
 	for rel := range t.before {
 		d.compare(rel, rel)
 	}
-	// Folders go first, since looking into them finds more of both kinds.
+	// Folders go first, since looking into them adds to both arrived and left.
 	for i := 0; i < len(d.arrived); i++ {
 		if change := d.arrived[i]; change.stamp.mode.IsDir() {
-			d.enter(change)
+			d.enterFolder(change)
 		}
 	}
 	for _, change := range d.arrived {
 		if !change.stamp.mode.IsDir() {
-			d.pair(change)
+			d.matchMove(change)
 		}
 	}
 	left := slices.DeleteFunc(d.left, func(c *fileChange) bool { return c.kind == fileMoved })
 	changes := boundedDigest(append(d.arrived, left...))
-	changes.Partial = t.lostEvents || len(t.blind) > 0
+	changes.Partial = t.lostEvents || len(t.incomplete) > 0
 	return changes, len(d.arrived)+len(left) > 0 || t.lostEvents
 }
 
-// compare sets what the folder from held against what the folder to holds. An entry that a change
-// of rules has hidden or revealed was neither deleted nor created.
+// compare records how the folder to differs from what the folder from held at the last digest. The two
+// paths are the same unless the folder has moved. An entry that a change of ignore
+// rules has hidden or revealed was neither deleted nor created.
 func (d *treeDiff) compare(from, to string) {
 	t := d.tree
 	old, now := t.previous(from), t.folders[to]
@@ -104,9 +105,10 @@ func (d *treeDiff) arrive(kind fileChangeKind, rel string, entry folderEntry) {
 	d.arrived = append(d.arrived, &fileChange{kind: kind, path: rel, stamp: entry.fileStamp})
 }
 
-// enter looks into a folder that has appeared: for what differs if it was moved, else for all.
-func (d *treeDiff) enter(change *fileChange) {
-	if source := d.pair(change); source != nil {
+// enterFolder records the changes inside a folder that has appeared. If it was moved, those are its
+// differences from the original. Otherwise every entry is new.
+func (d *treeDiff) enterFolder(change *fileChange) {
+	if source := d.matchMove(change); source != nil {
 		d.compare(source.was, change.path)
 	} else if reading := d.tree.folders[change.path]; reading != nil {
 		for _, entry := range reading.entries {
@@ -115,15 +117,17 @@ func (d *treeDiff) enter(change *fileChange) {
 	}
 }
 
-// pair makes an arrival a move if the same thing has left another place, and returns that departure.
-func (d *treeDiff) pair(change *fileChange) *fileChange {
+// matchMove turns an arrival into a move if an entry with the same stamp has left another place. It
+// returns that departure, or nil.
+func (d *treeDiff) matchMove(change *fileChange) *fileChange {
 	sources := d.sources[change.stamp]
 	if len(sources) == 0 {
 		return nil
 	}
 	source := sources[0]
 	d.sources[change.stamp] = sources[1:]
-	source.kind, change.kind, change.was = fileMoved, fileMoved, source.was
+	source.kind, change.kind = fileMoved, fileMoved
+	change.was = source.was
 	return source
 }
 
@@ -147,7 +151,8 @@ func boundedDigest(changes []*fileChange) api.FileChanges {
 			digest.More++
 			continue
 		}
-		paths, bytes = paths+count, bytes+size
+		paths += count
+		bytes += size
 		switch change.kind {
 		case fileCreated:
 			digest.Created = append(digest.Created, name)

@@ -15,8 +15,8 @@ import (
 type folderReading struct {
 	id      fileID
 	rules   *ignoreRules
-	entries []folderEntry // by name; none that is ignored
-	names   int           // ignored ones too, since kqueue opens those as well
+	entries []folderEntry // sorted by name, without those that are ignored
+	names   int           // the number of entries, ignored ones included, since kqueue opens those too
 }
 
 type fileID struct{ device, inode uint64 }
@@ -42,7 +42,7 @@ func stampOf(info fs.FileInfo) fileStamp {
 	return fileStamp{id, info.Size(), info.ModTime().UnixNano(), info.Mode()}
 }
 
-// find is safe on a nil reading, which holds nothing.
+// find returns the entry of a name. A nil reading has no entries.
 func (f *folderReading) find(name string) (folderEntry, bool) {
 	if f == nil {
 		return folderEntry{}, false
@@ -69,7 +69,8 @@ func eachInFolder(ctx context.Context, dir string, limit int, visit func(fs.DirE
 		} else if err != nil {
 			return 0, err
 		}
-		if count += len(batch); count > limit {
+		count += len(batch)
+		if count > limit {
 			return 0, errWatchCap
 		}
 		for _, entry := range batch {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	maxIgnoreBytes = 1 << 20     // read from one ignore file
-	staleIndexLock = time.Minute // after which a lock is taken for a crashed git's
+	maxIgnoreBytes = 1 << 20     // the most that is read of one ignore file
+	staleIndexLock = time.Minute // an older lock is assumed to be left by a git that crashed
 )
 
 // ignoreRules is one ignore file on top of those that it overrides. Its meaning never changes, so
@@ -40,8 +40,9 @@ func (r *ignoreRules) withGitignore(dir string) *ignoreRules {
 	return r.with(dir, readGitFile(filepath.Join(dir, ".gitignore"), syscall.O_NOFOLLOW))
 }
 
-// ignores takes an absolute path. A file without negations can only add to those under it, so it is
-// compiled alone and theirs are shared; one with negations is compiled together with them.
+// ignores reports whether the rules ignore an absolute path. A file without negations can only add to
+// those under it, so it is compiled alone and their matchers are shared. One with
+// negations is compiled together with them.
 func (r *ignoreRules) ignores(path string, isDir bool) bool {
 	if r == nil {
 		return false
@@ -72,7 +73,7 @@ type gitRepo gitrepo.Repo
 
 func (g gitRepo) excludeFile() string { return filepath.Join(g.Common, "info", "exclude") }
 
-// rules are those that hold in the whole repository, under every .gitignore.
+// rules returns the rules that hold in the whole repository, under every .gitignore.
 func (g gitRepo) rules() *ignoreRules {
 	return globalIgnoreRules(g.Top).with(g.Top, readGitFile(g.excludeFile(), 0))
 }
@@ -84,10 +85,12 @@ func (g gitRepo) inherited(root string) (*ignoreRules, []string) {
 	if g.Top == "" {
 		return globalIgnoreRules(root), files
 	}
-	rules, files := g.rules(), append(files, g.excludeFile())
+	rules := g.rules()
+	files = append(files, g.excludeFile())
 	dir := g.Top
 	for name := range strings.FieldsFuncSeq(root[len(g.Top):], func(r rune) bool { return r == '/' }) {
-		rules, files = rules.withGitignore(dir), append(files, filepath.Join(dir, ".gitignore"))
+		rules = rules.withGitignore(dir)
+		files = append(files, filepath.Join(dir, ".gitignore"))
 		dir = filepath.Join(dir, name)
 	}
 	if root != g.Top && rules.ignores(root, true) {

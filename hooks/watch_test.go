@@ -53,7 +53,7 @@ func awaitWatch[T any](t *testing.T, c <-chan T) T {
 	select {
 	case value := <-c:
 		return value
-	case <-time.After(watchPatience):
+	case <-time.After(watchTimeout):
 		t.Fatal("the watch did not answer")
 		panic("unreachable")
 	}
@@ -111,7 +111,7 @@ func TestWatchReportsUntilCancelledAndLeavesNothing(t *testing.T) {
 		return len(open)
 	}
 	before := descriptors()
-	ctx, cancel := context.WithTimeout(t.Context(), watchPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), watchTimeout)
 	defer cancel()
 	var got string
 	Watch(ctx, root, []string{root + "/state"},
@@ -143,7 +143,8 @@ func TestWatchOnALargeTree(t *testing.T) {
 		added, ready := 0, 0
 		watch := newFileWatch(func(d api.FileChanges) { t.Error(d) }, func(message string) { t.Error(message) })
 		watch.add = func(notify *fsnotify.Watcher, dir string) error {
-			if added++; added == 50 {
+			added++
+			if added == 50 {
 				cancel()
 			}
 			return notify.Add(dir)

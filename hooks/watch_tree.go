@@ -17,7 +17,7 @@ import (
 	"oyakata/internal/gitrepo"
 )
 
-// fileTree keeps a watch on, and a reading of, every folder that matters. Its keys are paths
+// fileTree keeps a watch on, and a reading of, every folder that is not ignored. Its keys are paths
 // relative to root, which is ".". Nothing in it grows with the number of events.
 type fileTree struct {
 	watch   *fileWatch
@@ -27,19 +27,19 @@ type fileTree struct {
 
 	repo        gitRepo
 	inherited   *ignoreRules
-	ignoreFiles []string // that inherited comes from
+	ignoreFiles []string // the files that inherited was read from
 
-	folders map[string]*folderReading
-	names   int               // in all of folders
-	watched map[fileID]string // the path under which each folder is watched
-	blind   map[string]bool   // folders with a subfolder that could not be watched
-	dirty   map[string]bool   // folders to read again
-	stale   bool              // a refresh is called for
+	folders    map[string]*folderReading
+	names      int               // the sum of names over folders
+	watched    map[fileID]string // the path under which each folder is watched
+	incomplete map[string]bool   // folders with a subfolder that could not be watched
+	dirty      map[string]bool   // folders to read again
+	stale      bool              // something has changed since the last refresh
 
 	// Since the last digest:
 	before     map[string]*folderReading // the readings replaced; nil for a folder that had none
-	written    map[string]bool           // files, since a write need not change a stamp
-	renamed    map[string]bool           // folders, since a deleted one's inode is soon reused
+	written    map[string]bool           // files written, since a write need not change a stamp
+	renamed    map[string]bool           // folders renamed; an equal inode is no proof, since a deleted folder's is soon reused
 	lostEvents bool
 }
 
@@ -47,7 +47,7 @@ func newFileTree(watch *fileWatch, notify *fsnotify.Watcher, root string, exclud
 	t := &fileTree{
 		watch: watch, notify: notify, root: resolveLinks(root), exclude: map[string]bool{},
 		folders: map[string]*folderReading{}, watched: map[fileID]string{},
-		blind: map[string]bool{}, dirty: map[string]bool{".": true},
+		incomplete: map[string]bool{}, dirty: map[string]bool{".": true},
 	}
 	for _, dir := range exclude {
 		t.exclude[resolveLinks(dir)] = true
@@ -85,12 +85,13 @@ func (t *fileTree) previous(rel string) *folderReading {
 	return t.folders[rel]
 }
 
-func (t *fileTree) leftOut(rules *ignoreRules, abs string, isDir bool) bool {
+func (t *fileTree) excludes(rules *ignoreRules, abs string, isDir bool) bool {
 	return filepath.Base(abs) == ".git" || t.exclude[abs] || rules.ignores(abs, isDir)
 }
 
-// note marks what an event calls into question, and reports whether it matters.
-func (t *fileTree) note(event fsnotify.Event) bool {
+// markEvent marks the folders that must be read again after an event, and reports whether there is
+// any reason to refresh.
+func (t *fileTree) markEvent(event fsnotify.Event) bool {
 	abs := filepath.Clean(event.Name)
 	matters := slices.Contains(t.ignoreFiles, abs)
 	if rel, err := filepath.Rel(t.root, abs); err == nil && t.concerns(rel, event) {
@@ -111,6 +112,7 @@ func (t *fileTree) note(event fsnotify.Event) bool {
 	return matters
 }
 
+// concerns reports whether an event is about an entry that is watched, or about the ignore rules.
 func (t *fileTree) concerns(rel string, event fsnotify.Event) bool {
 	parent, name, abs := t.folders[path.Dir(rel)], path.Base(rel), t.abs(rel)
 	if parent == nil || !filepath.IsLocal(rel) {
@@ -122,16 +124,17 @@ func (t *fileTree) concerns(rel string, event fsnotify.Event) bool {
 	if _, known := parent.find(name); known || rel == "." || name == ".gitignore" {
 		return true
 	}
-	asFile, asFolder := t.leftOut(parent.rules, abs, false), t.leftOut(parent.rules, abs, true)
+	asFile, asFolder := t.excludes(parent.rules, abs, false), t.excludes(parent.rules, abs, true)
 	if asFile == asFolder {
 		return !asFile
 	}
 	info, err := os.Lstat(abs)
-	return err == nil && !t.leftOut(parent.rules, abs, info.IsDir())
+	return err == nil && !t.excludes(parent.rules, abs, info.IsDir())
 }
 
 func (t *fileTree) markAll() {
-	t.stale, t.dirty["."] = true, true
+	t.stale = true
+	t.dirty["."] = true
 	for rel := range t.folders {
 		t.dirty[rel] = true
 	}
@@ -145,7 +148,8 @@ func (t *fileTree) refresh(ctx context.Context) {
 	for rel := range t.dirty {
 		enqueue(rel)
 	}
-	t.dirty, t.stale = map[string]bool{}, false
+	t.dirty = map[string]bool{}
+	t.stale = false
 	for depth := 0; len(levels) > 0; depth++ {
 		slices.Sort(levels[depth])
 		for _, rel := range slices.Compact(levels[depth]) {
@@ -194,7 +198,7 @@ func (t *fileTree) update(ctx context.Context, rel string, enqueue func(string))
 		if gone && rel == "." {
 			t.watch.warnOnce("root", fmt.Sprintf("file changes are not reported: the folder %s is gone; restart the hub once it is back", t.root))
 		} else if !gone && ctx.Err() == nil {
-			t.blind[path.Dir(rel)] = true
+			t.incomplete[path.Dir(rel)] = true
 			t.watch.warnUnwatched(err)
 		}
 		return
@@ -249,11 +253,12 @@ func (t *fileTree) read(ctx context.Context, rel string, old *folderReading) (*f
 	}
 	t.watched[reading.id] = rel
 
-	if reading.rules = t.rulesIn(rel); old != nil && old.rules.equal(reading.rules) {
+	reading.rules = t.rulesIn(rel)
+	if old != nil && old.rules.equal(reading.rules) {
 		reading.rules = old.rules
 	}
 	reading.names, err = eachInFolder(ctx, dir, room, func(entry fs.DirEntry) {
-		if t.leftOut(reading.rules, filepath.Join(dir, entry.Name()), entry.IsDir()) {
+		if t.excludes(reading.rules, filepath.Join(dir, entry.Name()), entry.IsDir()) {
 			return
 		}
 		if info, err := entry.Info(); err == nil {
@@ -280,7 +285,7 @@ func (t *fileTree) rulesIn(rel string) *ignoreRules {
 	return t.folders[path.Dir(rel)].rules.withGitignore(dir)
 }
 
-// replace stores a folder's new reading, or with nil its absence.
+// replace stores a folder's new reading. A nil reading removes the folder.
 func (t *fileTree) replace(rel string, reading *folderReading) {
 	old := t.folders[rel]
 	if old != nil {
@@ -289,7 +294,7 @@ func (t *fileTree) replace(rel string, reading *folderReading) {
 	if _, ok := t.before[rel]; !ok {
 		t.before[rel] = old
 	}
-	delete(t.blind, rel)
+	delete(t.incomplete, rel)
 	if reading != nil {
 		t.folders[rel] = reading
 		t.names += reading.names
@@ -297,7 +302,7 @@ func (t *fileTree) replace(rel string, reading *folderReading) {
 	}
 	delete(t.folders, rel)
 	if t.before[rel] == nil {
-		delete(t.before, rel) // it came and went
+		delete(t.before, rel) // it was created and removed since the last digest
 	}
 }
 

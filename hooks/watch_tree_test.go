@@ -16,8 +16,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// watchPatience only turns a hang into a failure.
-const watchPatience = time.Minute
+// watchTimeout only turns a hang into a failure.
+const watchTimeout = time.Minute
 
 // watchProject makes a folder, with a home of its own, and runs a script in it.
 func watchProject(t testing.TB, script string) string {
@@ -88,8 +88,8 @@ func (s *steppedTree) do(script string) {
 			if event.Name == mark {
 				return
 			}
-			s.note(event)
-		case <-time.After(watchPatience):
+			s.markEvent(event)
+		case <-time.After(watchTimeout):
 			s.t.Fatal("the mark's event never came")
 		}
 	}

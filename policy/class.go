@@ -20,10 +20,10 @@ type Class struct {
 	LocalOnly bool             // only a local worker may handle it
 	Withhold  bool             // its tasks' text is kept from cloud readers; counts only with LocalOnly
 
-	linked []string // where Paths lead
+	linkTargets []string // where the symbolic links in Paths lead; set by FollowLinks
 }
 
-func (c Class) everyPath() []string { return slices.Concat(c.Paths, c.linked) }
+func (c Class) everyPath() []string { return slices.Concat(c.Paths, c.linkTargets) }
 
 func (c Class) withheld() bool { return c.LocalOnly && c.Withhold }
 
@@ -32,32 +32,33 @@ type Rules struct {
 	Classes    []Class // with none, nothing is classified
 	Root, Home string  // absolute
 
-	follows bool
+	followsLinks bool // set by FollowLinks
 }
 
-// Label is a task's classes, and the rules that gave it them. It only ever grows. Both are text, in
-// the form that is stored and shown, and neither repeats what matched.
+// Label holds a task's classes, and the rules by which it got them. Classes are only ever added. Both
+// fields are in the form that is stored and shown, and neither repeats the text that matched.
 type Label struct {
-	Classes string // a set
+	Classes string // a set of classes
 	Rule    string // "CLASS: REASON" for each, joined by "; "
 }
 
-// split returns the names in a set of classes.
-func split(set string) []string {
+// classNames returns the names in a set of classes.
+func classNames(set string) []string {
 	return strings.FieldsFunc(set, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// Union joins sets of classes. Those given may be in any order, and parted by commas or spaces.
+// Union joins sets of classes. Those given may be in any order, and separated by commas or spaces.
 func Union(sets ...string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(split(strings.Join(sets, ","))))), ",")
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(classNames(strings.Join(sets, ","))))), ",")
 }
 
-func has(set, class string) bool { return slices.Contains(split(set), class) }
+func hasClass(set, class string) bool { return slices.Contains(classNames(set), class) }
 
-// With adds a set of classes, for a reason. Public is kept only while there is no other.
+// With returns the label with a set of classes added, and why as their rule. Public is kept only
+// while there is no other class.
 func (l Label) With(set, why string) Label {
-	for _, class := range split(strings.ToLower(set)) {
-		if class == Public && l.Classes != "" || has(l.Classes, class) {
+	for _, class := range classNames(strings.ToLower(set)) {
+		if class == Public && l.Classes != "" || hasClass(l.Classes, class) {
 			continue
 		}
 		if l.Classes == Public {
@@ -68,20 +69,21 @@ func (l Label) With(set, why string) Label {
 	return l
 }
 
-// Inspects reports whether what a task says can give it a class.
+// Inspects reports whether a task's files or text can give it a class.
 func (r Rules) Inspects() bool {
 	return slices.ContainsFunc(r.Classes, func(c Class) bool { return len(c.Paths)+len(c.Detect)+len(c.Patterns) > 0 })
 }
 
-// Classify adds the classes that a task's files and texts show.
+// Classify returns l with the classes added whose paths, detectors or patterns match a task's files or texts.
 func (r Rules) Classify(l Label, files []string, texts ...string) Label {
 	if !r.Inspects() {
 		return l
 	}
 	raw := strings.Join(slices.Concat(texts, files), "\n")
-	plain, files := normalise(raw), r.withTargets(files, raw)
+	plain := normalise(raw)
+	files = r.withTargets(files, raw)
 	for _, c := range r.Classes {
-		if has(l.Classes, c.Name) {
+		if hasClass(l.Classes, c.Name) {
 			continue
 		}
 		if why := r.match(c, files, raw, plain); why != "" {
@@ -91,10 +93,11 @@ func (r Rules) Classify(l Label, files []string, texts ...string) Label {
 	return l
 }
 
+// match returns the rule by which a task has class c, or "". raw is its text, and plain that text normalised.
 func (r Rules) match(c Class, files []string, raw, plain string) string {
-	here := place{r.Root, r.Home}
+	here := baseDirs{r.Root, r.Home}
 	for _, pattern := range c.everyPath() {
-		if slices.ContainsFunc(files, func(file string) bool { return here.covers(pattern, file) }) || here.names(pattern, raw) {
+		if slices.ContainsFunc(files, func(file string) bool { return here.covers(pattern, file) }) || here.mentions(pattern, raw) {
 			return "paths " + pattern
 		}
 	}

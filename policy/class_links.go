@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	maxFollowed = 200 // of the paths in one task's texts
+	maxFollowed = 200 // the most paths in one task's texts whose links are followed
 	maxPath     = 1024
 )
 
-// FollowLinks returns rules that also know a class's files by where its paths now lead, and a task's
-// by where theirs do. Unlike the rest of this package, they look at the file system.
+// FollowLinks returns rules that see through symbolic links. A class also covers what the links in its
+// paths now lead to, and a task's files are also judged by where their links lead. Unlike the rest of
+// this package, these rules look at the file system.
 func (r Rules) FollowLinks() Rules {
 	r.Classes = slices.Clone(r.Classes)
 	for i := range r.Classes {
@@ -25,20 +26,20 @@ func (r Rules) FollowLinks() Rules {
 			if hasGlob(pattern) {
 				base, rest = doublestar.SplitPattern(pattern)
 			}
-			if target := r.target(base); target != "" && rest == "**" {
-				c.linked = append(c.linked, target)
+			if target := r.linkTarget(base); target != "" && rest == "**" {
+				c.linkTargets = append(c.linkTargets, target)
 			} else if target != "" {
-				c.linked = append(c.linked, filepath.Join(target, rest))
+				c.linkTargets = append(c.linkTargets, filepath.Join(target, rest))
 			}
-			r.follows = true
+			r.followsLinks = true
 		}
 	}
 	return r
 }
 
-// target returns where a path leads, or would once it was made; or "" if there is no link in it.
-func (r Rules) target(name string) string {
-	name = place{r.Root, r.Home}.absolute(name)
+// linkTarget returns name with its symbolic links resolved, as far as it exists, or "" if it has none.
+func (r Rules) linkTarget(name string) string {
+	name = baseDirs{r.Root, r.Home}.absolute(name)
 	for dir := name; dir != "/" && dir != r.Root; dir = filepath.Dir(dir) {
 		if found, err := filepath.EvalSymlinks(dir); err == nil && found != dir {
 			return filepath.Join(found, name[len(dir):])
@@ -49,9 +50,9 @@ func (r Rules) target(name string) string {
 	return ""
 }
 
-// withTargets adds to files where the links lead that are in them, or in the paths in a text.
+// withTargets returns files, and the link targets of those files and of the paths that text mentions.
 func (r Rules) withTargets(files []string, text string) []string {
-	if !r.follows {
+	if !r.followsLinks {
 		return files
 	}
 	var words []string
@@ -63,13 +64,14 @@ func (r Rules) withTargets(files []string, text string) []string {
 			continue
 		}
 		// Japanese puts no space before an absolute path.
-		if words = append(words, word, word[slash:]); len(words) >= 2*maxFollowed {
+		words = append(words, word, word[slash:])
+		if len(words) >= 2*maxFollowed {
 			break
 		}
 	}
 	all := slices.Clone(files)
 	for _, name := range slices.Concat(files, words) {
-		if target := r.target(name); target != "" {
+		if target := r.linkTarget(name); target != "" {
 			all = append(all, target)
 		}
 	}

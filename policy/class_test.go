@@ -43,7 +43,7 @@ func TestATaskWritesOnlyWhereAllOfItsClassesHold(t *testing.T) {
 		r.Classes = append(r.Classes, Class{Name: name, Paths: []string{pattern}, LocalOnly: true, Withhold: true})
 	}
 	for set, want := range map[string][]string{"sales": {"sales/**"}, "all,hr": {"data/hr/**"}, "all,sales": nil} {
-		if got := r.Confine(set); !slices.Equal(got.Writable, want) || len(got.Own) != len(split(set)) {
+		if got := r.Confine(set); !slices.Equal(got.Writable, want) || len(got.Own) != len(classNames(set)) {
 			t.Errorf("%s: got %+v", set, got)
 		}
 	}

@@ -6,12 +6,13 @@ import (
 	"oyakata/internal/api"
 )
 
-// Confinement is what a task, or the master, is kept from. Paths are the classes' patterns.
+// Confinement is how the data policy narrows the sandbox of a task or of the master. Its paths are the
+// classes' patterns.
 type Confinement struct {
 	Hide    []string // the other classes' paths
 	Own     []string // its own classes' paths
 	Offline bool     // it has a local-only class, and so no network
-	// Writable is where it may write if it is sealed. What it writes there stays withheld, and keeps
+	// Writable is where it may write if it is withheld. What it writes there stays withheld, and keeps
 	// every one of its classes.
 	Writable []string
 }
@@ -19,8 +20,9 @@ type Confinement struct {
 // Confine returns the confinement of whoever has a set of classes.
 func (r Rules) Confine(set string) (c Confinement) {
 	for _, class := range r.Classes {
-		own := has(set, class.Name)
-		switch c.Offline = c.Offline || own && class.LocalOnly; {
+		own := hasClass(set, class.Name)
+		c.Offline = c.Offline || own && class.LocalOnly
+		switch {
 		case class.Name == Public:
 		case !own:
 			c.Hide = append(c.Hide, class.Paths...)
@@ -37,17 +39,18 @@ func (r Rules) Confine(set string) (c Confinement) {
 // allCover reports whether what a pattern names belongs to each of a set of classes.
 func (r Rules) allCover(set, pattern string) bool {
 	return !slices.ContainsFunc(r.Classes, func(c Class) bool {
-		return has(set, c.Name) && !slices.Contains(c.Paths, pattern) && !r.holds(c, pattern)
+		return hasClass(set, c.Name) && !slices.Contains(c.Paths, pattern) && !r.holds(c, pattern)
 	})
 }
 
+// holds reports whether a path belongs to class c.
 func (r Rules) holds(c Class, path string) bool {
-	return slices.ContainsFunc(c.everyPath(), func(pattern string) bool { return place{r.Root, r.Home}.covers(pattern, path) })
+	return slices.ContainsFunc(c.everyPath(), func(pattern string) bool { return baseDirs{r.Root, r.Home}.covers(pattern, path) })
 }
 
 // Hides reports whether a path belongs to a class that is not one of a set.
 func (r Rules) Hides(set, path string) bool {
-	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && !has(set, c.Name) && r.holds(c, path) })
+	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && !hasClass(set, c.Name) && r.holds(c, path) })
 }
 
 // OfCloudMaster returns the classes whose files a cloud master may see.
@@ -60,7 +63,7 @@ func (r Rules) OfCloudMaster() (set string) {
 	return set
 }
 
-// Classified reports whether a path is some class's, other than the public one's.
+// Classified reports whether a path belongs to any class but Public.
 func (r Rules) Classified(path string) bool {
 	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && r.holds(c, path) })
 }

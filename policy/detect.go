@@ -11,7 +11,8 @@ import (
 // detects reports whether a built-in detector finds its kind of data in text, which need not be
 // normalised. An unknown detector finds nothing.
 func detects(detector, text string) bool {
-	switch text = normalise(text); detector {
+	text = normalise(text)
+	switch detector {
 	case "email":
 		return hasEmail(text)
 	case "phone":
@@ -97,7 +98,7 @@ func byteAt(s string, i int) byte {
 	return s[i]
 }
 
-// runAfter returns the bytes from s[i] on that are in a class, at most limit of them.
+// runAfter returns the run of bytes, starting at s[i], for which in is true. It has at most limit bytes.
 func runAfter(s string, i, limit int, in func(byte) bool) string {
 	end := i
 	for end < len(s) && end-i < limit && in(s[end]) {
@@ -115,14 +116,15 @@ func runBefore(s string, i, limit int, in func(byte) bool) string {
 	return s[start:i]
 }
 
-// anyIndex reports whether found holds at any place where word occurs in s.
+// anyIndex reports whether found is true for any index at which word occurs in s.
 func anyIndex(s, word string, found func(int) bool) bool {
 	for from := 0; ; from += len(word) {
 		i := strings.Index(s[from:], word)
 		if i < 0 {
 			return false
 		}
-		if from += i; found(from) {
+		from += i
+		if found(from) {
 			return true
 		}
 	}

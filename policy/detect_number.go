@@ -6,7 +6,7 @@ import (
 
 const maxDigits = 19
 
-// digitsAt returns the digits from s[i] on; of a longer number, more than any detector takes.
+// digitsAt returns the digits that start at s[i]. A long number is cut to a length that no detector accepts.
 func digitsAt(s string, i int) string { return runAfter(s, min(i, len(s)), maxDigits+1, isDigit) }
 
 // isCodePart reports whether a word beside a number makes it part of a hash, a UUID or a longer
@@ -15,7 +15,7 @@ func isCodePart(word string) bool {
 	return word != "" && (strings.ContainsAny(word, "0123456789") || strings.Trim(word, "abcdefABCDEF") == "")
 }
 
-// standsAlone reports whether the number s[start:end] is whole.
+// standsAlone reports whether the number s[start:end] is not a part of a longer number or a code.
 func standsAlone(s string, start, end int) bool {
 	bare := len(digitsAt(s, start)) == end-start
 	switch left := byteAt(s, start-1); {
@@ -45,7 +45,8 @@ func hasNumber(s string, valid func(digits []byte, groups int) bool) bool {
 		}
 		group := digitsAt(s, start)
 		end := start + len(group)
-		if digits = append(digits[:0], group...); len(group) != 4 {
+		digits = append(digits[:0], group...)
+		if len(group) != 4 {
 			if valid(digits, 1) && standsAlone(s, start, end) {
 				return true
 			}
@@ -56,10 +57,12 @@ func hasNumber(s string, valid func(digits []byte, groups int) bool) bool {
 		}
 		for groups := 2; len(group) >= 4 && len(digits) < maxDigits; groups++ {
 			gap := separatorAt(s, end)
-			if group = digitsAt(s, end+gap); gap == 0 || group == "" {
+			group = digitsAt(s, end+gap)
+			if gap == 0 || group == "" {
 				break
 			}
-			digits, end = append(digits, group...), end+gap+len(group)
+			digits = append(digits, group...)
+			end += gap + len(group)
 			if valid(digits, groups) && standsAlone(s, start, end) && (byteAt(s, end) != ' ' || !isBlock(s, end+1)) {
 				return true
 			}
@@ -76,6 +79,7 @@ func isBlock(s string, i int) bool {
 		right != '-' && right != '/' && !strings.HasPrefix(s[i+4:], "年")
 }
 
+// separatorAt returns the length of the separator of digit groups at s[i], or 0.
 func separatorAt(s string, i int) int {
 	for _, separator := range []string{" - ", "  ", " ", "-"} {
 		if strings.HasPrefix(s[i:], separator) {

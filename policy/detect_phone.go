@@ -85,8 +85,8 @@ func isJapanese(digits string) bool {
 	return len(digits) == 10
 }
 
-// isInternational reports whether run, which begins with "+", does so with a telephone number.
-// Lines of a diff begin so too, with dates, addresses and decimals.
+// isInternational reports whether run, which begins with "+", begins with a telephone number. It must
+// not match an added line of a diff that begins with a date, an IP address or a decimal.
 func isInternational(run string, whole func(string) bool) bool {
 	first := digitsAt(run, 1)
 	if first == "" || first[0] == '0' {

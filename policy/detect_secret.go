@@ -73,7 +73,7 @@ func hasSecret(s string) bool {
 		})
 }
 
-// startsWord allows for an escape such as \n before the word.
+// startsWord reports whether a word starts at s[i]. An escape such as \n may stand right before it.
 func startsWord(s string, i int) bool { return !isAlnum(byteAt(s, i-1)) || byteAt(s, i-2) == '\\' }
 
 func isJWT(s string) bool {
@@ -143,9 +143,11 @@ func looksRandom(value string) bool {
 		kind := byte(0)
 		switch {
 		case isDigit(c):
-			kind, digits = '0', digits+1
+			kind = '0'
+			digits++
 		case isLetter(c):
-			kind, letters = 'A'|c&0x20, letters+1
+			kind = 'A' | c&0x20 // 'A' for upper case, 'a' for lower
+			letters++
 			vowels += strings.Count("aeiouy", string(c|0x20))
 		}
 		if kind != 0 && kind != last && (kind != 'a' || last != 'A') && (last != 0 || pieces == 0) {

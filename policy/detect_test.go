@@ -85,8 +85,8 @@ func FuzzFindingNeverPanics(f *testing.F) {
 		for _, detector := range []string{"email", "phone", "my_number", "card", "secret"} {
 			detects(detector, text)
 		}
-		somewhere.names(text, text)
-		if !somewhere.names("data/customers/**", text+"\n./data/customers/a.csv") {
+		somewhere.mentions(text, text)
+		if !somewhere.mentions("data/customers/**", text+"\n./data/customers/a.csv") {
 			t.Errorf("%q hides the path after it", text)
 		}
 	})
@@ -113,7 +113,7 @@ func BenchmarkMebibytePrompt(b *testing.B) {
 		})
 		b.Run(name+"-names", func(b *testing.B) {
 			for b.Loop() {
-				if somewhere.names("data/customers/**", text) {
+				if somewhere.mentions("data/customers/**", text) {
 					b.Fatal("named")
 				}
 			}

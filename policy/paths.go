@@ -8,20 +8,21 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// place is what paths are relative to: the project's absolute path, and the user's home.
-type place struct{ root, home string }
+// baseDirs holds what paths are relative to: the project's absolute path, and the user's home.
+type baseDirs struct{ root, home string }
 
 // covers reports whether a doublestar pattern matches a path or a folder above it. Either may be
-// absolute, or relative to the root or to ~. It goes by names alone, and follows no links.
-func (p place) covers(pattern, name string) bool {
+// absolute, or relative to the root or to ~. It compares names only, and follows no links.
+func (p baseDirs) covers(pattern, name string) bool {
 	if pattern == "" || name == "" {
 		return false
 	}
-	p = place{norm.NFC.String(p.root), norm.NFC.String(p.home)}
+	p = baseDirs{norm.NFC.String(p.root), norm.NFC.String(p.home)}
 	base, glob := p.split(norm.NFC.String(pattern))
 	return matchesUnder(base, glob, p.absolute(norm.NFC.String(name)))
 }
 
+// matchesUnder reports whether name, or a folder above it, is in base and matches glob from there.
 func matchesUnder(base, glob, name string) bool {
 	rest, ok := under(base, name)
 	if !ok || glob == "" {
@@ -47,7 +48,7 @@ func matchesUnder(base, glob, name string) bool {
 }
 
 // split resolves a pattern into a folder, whose name is never read as a glob, and the rest.
-func (p place) split(pattern string) (base, glob string) {
+func (p baseDirs) split(pattern string) (base, glob string) {
 	name := p.absolute(pattern)
 	for _, start := range []string{p.root, p.home} {
 		for dir := path.Clean(start); len(dir) > max(len(base), 1); dir = path.Dir(dir) {
@@ -62,7 +63,7 @@ func (p place) split(pattern string) (base, glob string) {
 	return base, glob
 }
 
-func (p place) absolute(name string) string {
+func (p baseDirs) absolute(name string) string {
 	switch {
 	case path.IsAbs(name):
 		return path.Clean(name)
@@ -83,8 +84,8 @@ func under(dir, name string) (string, bool) {
 
 func hasGlob(s string) bool { return strings.ContainsAny(s, `*?[{\`) }
 
-// alternatives expands the braces of a glob, giving up on those beyond limit results.
-func alternatives(glob string, limit int) []string {
+// expandBraces returns the alternatives of a glob. Braces that would give more than limit are left as they are.
+func expandBraces(glob string, limit int) []string {
 	all := []string{glob}
 	for i := 0; i < len(all); {
 		s := all[i]

@@ -2,7 +2,7 @@ package policy
 
 import "testing"
 
-var somewhere = place{root: "/home/u/my [app]", home: "/home/u"}
+var somewhere = baseDirs{root: "/home/u/my [app]", home: "/home/u"}
 
 func checkPaths(t *testing.T, match func(pattern, s string) bool, cases map[string][2][]string) {
 	t.Helper()
@@ -36,7 +36,7 @@ func TestAPatternCoversWhatLiesUnderItsMatches(t *testing.T) {
 }
 
 func TestTextNamesAPath(t *testing.T) {
-	checkPaths(t, somewhere.names, map[string][2][]string{
+	checkPaths(t, somewhere.mentions, map[string][2][]string{
 		"data/customers/**": {
 			{
 				"read data/customers.", `"data/customers/a b.csv"`, "`./data/customers`", "[x](data/customers/a.csv)", "[data/customers]", "data/customers:12", "@data/customers",

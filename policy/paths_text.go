@@ -22,18 +22,18 @@ const (
 	ambiguous = "[]{}," + escapes
 )
 
-// names reports whether free text names a path that the pattern covers, or holds a shell glob that
+// mentions reports whether free text names a path that the pattern covers, or holds a shell glob that
 // would match one. A bare word counts: "secrets" names secrets/**. A parent does not, and nor does a
 // glob such as **/*.go, which spells out no part of the pattern.
-func (p place) names(pattern, text string) bool {
+func (p baseDirs) mentions(pattern, text string) bool {
 	if pattern == "" {
 		return false
 	}
-	s := search{place: place{normalise(p.root), normalise(p.home)}, text: plainPaths(text), seen: map[string]bool{}}
+	s := pathSearch{baseDirs: baseDirs{normalise(p.root), normalise(p.home)}, text: plainPaths(text), seen: map[string]bool{}}
 	s.joined = make([]bool, len(s.text))
 	s.join(s.root)
 	s.join(s.home)
-	for _, one := range alternatives(normalise(pattern), maxBraces) {
+	for _, one := range expandBraces(normalise(pattern), maxBraces) {
 		base, glob := s.split(one)
 		needle := ""
 		for _, piece := range strings.FieldsFunc(literalParts(glob), func(r rune) bool { return r == '/' }) {
@@ -42,15 +42,15 @@ func (p place) names(pattern, text string) bool {
 		}
 		s.targets = append(s.targets, target{base, glob, needle})
 	}
-	return s.words(ambiguous) || s.words("") || s.quotations()
+	return s.tryWords(ambiguous) || s.tryWords("") || s.tryQuotations()
 }
 
-// target is a pattern, split, with a piece of text that every path under it has.
+// target is a pattern, split into a folder and a glob. Every path that it covers contains needle.
 type target struct{ base, glob, needle string }
 
-// search is one call of names.
-type search struct {
-	place
+// pathSearch is the state of one call of mentions.
+type pathSearch struct {
+	baseDirs
 	targets []target
 	text    string
 	joined  []bool // the bytes of text that belong to a known name, and so end no word
@@ -58,7 +58,8 @@ type search struct {
 	steps   int
 }
 
-// plainPaths rewrites the other notations for paths in text.
+// plainPaths rewrites file URLs, backslashes, shell escapes and variables such as $HOME in text, so that
+// every path in it has the ordinary form.
 func plainPaths(text string) string {
 	parts := strings.Split(normalise(text), "file://")
 	for i, part := range parts[1:] {
@@ -93,8 +94,8 @@ func literalParts(glob string) string {
 	}, glob)
 }
 
-// join keeps a name that has spaces or punctuation in one piece, wherever the text has it.
-func (s *search) join(name string) {
+// join marks each place where the text has name, so that the spaces or punctuation in it end no word.
+func (s *pathSearch) join(name string) {
 	if !strings.ContainsFunc(name, unicode.IsLetter) || !strings.ContainsFunc(name, func(r rune) bool { return endsWord(r, ambiguous) }) {
 		return
 	}
@@ -113,7 +114,8 @@ func endsWord(r rune, also string) bool {
 	return r > 2 && r <= ' ' || !isAlnum(byte(r)) && (strings.ContainsRune("\"'`()<>=:;|&@#!", r) || strings.ContainsRune(also, r))
 }
 
-func (s *search) words(also string) bool {
+// tryWords cuts the text into words, also at the characters in also, and reports whether one names a target.
+func (s *pathSearch) tryWords(also string) bool {
 	start := 0
 	for i, r := range s.text + " " {
 		if !endsWord(r, also) || i < len(s.text) && s.joined[i] {
@@ -121,15 +123,17 @@ func (s *search) words(also string) bool {
 		}
 		word := s.text[start:i]
 		start = i + utf8.RuneLen(r)
-		if (also != "" || strings.ContainsAny(word, escapes) || strings.ContainsAny(word, "[{,") && strings.Contains(word, "/")) && s.word(word) {
+		// The pass that keeps ambiguous characters tries only the words in which they may be part of a path.
+		worthTrying := also != "" || strings.ContainsAny(word, escapes) || strings.ContainsAny(word, "[{,") && strings.Contains(word, "/")
+		if worthTrying && s.tryWord(word) {
 			return true
 		}
 	}
 	return false
 }
 
-// quotations tries what stands in quotes as one path, spaces and all.
-func (s *search) quotations() bool {
+// tryQuotations tries what stands in quotes as one path, spaces and all.
+func (s *pathSearch) tryQuotations() bool {
 	for _, marks := range [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"「", "」"}, {"『", "』"}, {"“", "”"}, {"(", ")"}, {"<", ">"}} {
 		if anyIndex(s.text, marks[0], func(i int) bool {
 			rest := s.text[i+len(marks[0]):]
@@ -142,9 +146,9 @@ func (s *search) quotations() bool {
 	return false
 }
 
-// word tries a word, and each part of it that Japanese text may have been run together with.
-func (s *search) word(word string) bool {
-	if !s.promising(word) {
+// tryWord tries a word, and each part of it that Japanese text may have been run together with.
+func (s *pathSearch) tryWord(word string) bool {
+	if !s.couldMatch(word) {
 		return false
 	}
 	if isASCII(word) {
@@ -202,8 +206,8 @@ func isParticle(r rune) bool {
 	return script(r) == hiragana && strings.ContainsRune("はがをにのとでへやもか", r)
 }
 
-// promising is the cheap test that most words fail.
-func (s *search) promising(word string) bool {
+// couldMatch is a cheap test, which most words fail, of whether word might name a target.
+func (s *pathSearch) couldMatch(word string) bool {
 	for _, t := range s.targets {
 		if strings.Contains(word, t.needle) {
 			return word != ""
@@ -213,11 +217,12 @@ func (s *search) promising(word string) bool {
 }
 
 // try checks one candidate, with and without the punctuation and emphasis around it.
-func (s *search) try(word string) bool {
-	if !s.promising(word) {
+func (s *pathSearch) try(word string) bool {
+	if !s.couldMatch(word) {
 		return false
 	}
-	if word = word[:min(len(word), maxNamed)]; strings.ContainsAny(word, escapes) {
+	word = word[:min(len(word), maxNamed)]
+	if strings.ContainsAny(word, escapes) {
 		word = strings.NewReplacer(escapedSpace, " ", escapedOpen, "(", escapedClose, ")").Replace(word)
 	}
 	if s.seen[word] {
@@ -231,26 +236,28 @@ func (s *search) try(word string) bool {
 	for _, mark := range []string{"*", "_", "~"} {
 		if strings.HasPrefix(bare, mark) && strings.HasSuffix(bare, mark) {
 			if inner := strings.Trim(bare, mark); !strings.HasPrefix(inner, "/") && !strings.HasSuffix(inner, ".") {
-				return s.path(inner)
+				return s.tryPath(inner)
 			}
-			return s.path(bare) || s.path(strings.TrimRight(strings.Trim(bare, mark), "."))
+			return s.tryPath(bare) || s.tryPath(strings.TrimRight(strings.Trim(bare, mark), "."))
 		}
 	}
-	if len(bare) > 2 && bare[0] == '-' && isLetter(bare[1]) && s.path(bare[2:]) { // as in -Idata
+	if len(bare) > 2 && bare[0] == '-' && isLetter(bare[1]) && s.tryPath(bare[2:]) { // as in -Idata
 		return true
 	}
-	return s.path(bare) || bare != word && strings.Contains(word, "/") && s.path(word) ||
-		strings.HasPrefix(bare, "**") && !strings.HasPrefix(bare, "**/") && s.path(bare[2:])
+	return s.tryPath(bare) || bare != word && strings.Contains(word, "/") && s.tryPath(word) ||
+		strings.HasPrefix(bare, "**") && !strings.HasPrefix(bare, "**/") && s.tryPath(bare[2:])
 }
 
-func (s *search) path(word string) bool {
+// tryPath reports whether a path or a glob names a target, or whether the search has run out of steps.
+func (s *pathSearch) tryPath(word string) bool {
 	if word == "" {
 		return false
 	}
-	for _, one := range alternatives(word, maxBraces) {
+	for _, one := range expandBraces(word, maxBraces) {
 		name := s.absolute(one)
 		for _, t := range s.targets {
-			if s.steps += 2 + len(word)/16; s.steps > maxSteps || matchesUnder(t.base, t.glob, name) {
+			s.steps += 2 + len(word)/16
+			if s.steps > maxSteps || matchesUnder(t.base, t.glob, name) {
 				return true
 			}
 			if rest, ok := under(t.base, name); ok && hasGlob(rest) && s.overlap(strings.TrimSuffix(t.glob, "/**"), rest, false) {
@@ -261,10 +268,11 @@ func (s *search) path(word string) bool {
 	return false
 }
 
-// overlap reports whether a glob from the text reaches all the way down the pattern, having spelled
-// out some part of it.
-func (s *search) overlap(pattern, glob string, spelled bool) bool {
-	if s.steps++; s.steps > maxSteps {
+// overlap reports whether a glob from the text matches every level of pattern, and spells out at least
+// one of them rather than matching it by a wildcard alone. spelled says that a level above did so.
+func (s *pathSearch) overlap(pattern, glob string, spelled bool) bool {
+	s.steps++
+	if s.steps > maxSteps {
 		return true
 	}
 	if pattern == "" || glob == "" {

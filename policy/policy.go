@@ -1,4 +1,4 @@
-// Package policy makes the pure decisions: who may do what, with which worker, on which data. A
+// Package policy decides who may do what, with which worker, on which data. It keeps no state. A
 // refusal is an api.Error that says why. Only Rules.FollowLinks, and the rules that it returns, look
 // at the file system.
 //
@@ -89,8 +89,8 @@ func Lower(a, b string) string {
 	return b
 }
 
-// Accept decides whether c may override a task's bad ending. Where a failed check goes to the
-// operator, so does one that never finished.
+// Accept decides whether c may accept a task that has ended badly. checksEscalate says that a failed
+// check goes to the operator. A task whose check never finished is then the operator's too.
 func Accept(c api.Caller, t api.Task, checksEscalate bool) error {
 	switch {
 	case c.Role == api.Operator:
@@ -103,7 +103,7 @@ func Accept(c api.Caller, t api.Task, checksEscalate bool) error {
 }
 
 // MayPost decides whether c may post a message of this kind. An instruction can make another task
-// run again, so a worker has no say in that.
+// run again, so a worker may not post one.
 func MayPost(c api.Caller, kind string) error {
 	if kind == api.KindInstruction {
 		return Allow(c, Direct, "post instructions")

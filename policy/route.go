@@ -8,13 +8,14 @@ import (
 	"oyakata/internal/text"
 )
 
-// UnknownClass is the rule of a Refusal that repeats what the caller gave as a class.
+// UnknownClass is the Rule of a Refusal for a class that does not exist. The message of such a Refusal
+// repeats what the caller typed.
 const UnknownClass = "unknown class"
 
 // Refusal is a refusal by class, with what the audit trail records of it.
 type Refusal struct {
 	Label
-	Worker string // that was refused the data
+	Worker string // the worker that was refused the data
 	reason *api.Error
 }
 
@@ -29,8 +30,8 @@ func Refuse(l Label, worker, format string, args ...any) error {
 	return &Refusal{l, worker, &api.Error{Code: api.Refused, Message: fmt.Sprintf(format, args...)}}
 }
 
-// Route decides whether a worker may take data with this label, which it returns complete: an
-// unlabelled task is public where that class exists, unless it is exempt. The error is a *Refusal.
+// Route decides whether a worker may take data with this label, and returns the label to store. If the
+// class Public exists, a task without a class gets it, unless the task is exempt. The error is a *Refusal.
 func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool) (Label, error) {
 	var names, allowed []string
 	for _, c := range r.Classes {
@@ -43,7 +44,7 @@ func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool)
 		return l, nil
 	}
 	localOnly := ""
-	for n, name := range split(l.Classes) {
+	for n, name := range classNames(l.Classes) {
 		i := slices.Index(names, name)
 		if i < 0 {
 			return l, Refuse(Label{Rule: UnknownClass}, worker, "unknown data class %s (classes are set under security_policy in AGENT.yaml)", text.Choose(name, names))
@@ -52,7 +53,8 @@ func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool)
 		if n == 0 {
 			allowed = slices.Clone(c.Workers)
 		}
-		if allowed = slices.DeleteFunc(allowed, func(w string) bool { return !slices.Contains(c.Workers, w) }); c.LocalOnly {
+		allowed = slices.DeleteFunc(allowed, func(w string) bool { return !slices.Contains(c.Workers, w) })
+		if c.LocalOnly {
 			localOnly = name
 		}
 	}
@@ -66,7 +68,8 @@ func (r Rules) Route(l Label, worker string, locality api.Locality, exempt bool)
 	return l, nil
 }
 
-// Unusable reports whether no task could be given to a worker.
+// Unusable reports whether no task could be given to a worker: every task has a class, since Public
+// exists, and no class allows the worker.
 func (r Rules) Unusable(worker string) bool {
 	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name == Public }) && r.Unlisted(worker)
 }

@@ -9,7 +9,7 @@ import (
 // Sealed returns those of a set of classes whose tasks' text is withheld.
 func (r Rules) Sealed(set string) (sealed string) {
 	for _, c := range r.Classes {
-		if c.withheld() && has(set, c.Name) {
+		if c.withheld() && hasClass(set, c.Name) {
 			sealed = Union(sealed, c.Name)
 		}
 	}
@@ -43,7 +43,8 @@ func Writer(c api.Caller) string { return string(c.Role) + " " + string(c.Locali
 // Screen returns a sealed task as r may see it: its state, and what r wrote or the operator released.
 // sealed is the task's set from Rules.Sealed, and writer is Writer of whoever delegated it.
 func (r Reader) Screen(t api.Task, sealed, writer string) api.Task {
-	if t.Withheld = sealed != "" && !t.Released; r.Sees(sealed) {
+	t.Withheld = sealed != "" && !t.Released
+	if r.Sees(sealed) {
 		return t
 	}
 	// Built up from nothing, so that a field added later is withheld until it is named here.

@@ -43,7 +43,7 @@ func Changes(old, new *Config) []string {
 
 type setting struct {
 	value  string
-	hidden bool
+	hidden bool // a change is reported without the value
 }
 
 func (s setting) suffix() string {
@@ -58,8 +58,8 @@ type settings map[string]setting
 
 func (s settings) set(name string, value any) { s[name] = setting{value: show(value)} }
 
-// stated sets the values that are not zero.
-func (s settings) stated(prefix string, values map[string]any) {
+// setNonZero sets those of the values that are not zero or empty.
+func (s settings) setNonZero(prefix string, values map[string]any) {
 	for name, value := range values {
 		if list, ok := value.([]string); ok && len(list) == 0 || value == "" || value == 0 || value == time.Duration(0) {
 			continue
@@ -68,12 +68,13 @@ func (s settings) stated(prefix string, values map[string]any) {
 	}
 }
 
+// flatten returns every setting of c. A nil c is the defaults.
 func flatten(c *Config) settings {
 	if c == nil {
 		c, _ = Parse("", nil, Names{}) // an empty file has no mistakes
 	}
 	s := settings{}
-	s.stated("", map[string]any{
+	s.setNonZero("", map[string]any{
 		"master_agent":          c.Master.Name,
 		"master_agent.command":  c.Master.Command,
 		"master_agent.base_url": c.Master.BaseURL,
@@ -91,28 +92,28 @@ func flatten(c *Config) settings {
 		s["notes"] = setting{value: c.Notes, hidden: true} // too long for a line
 	}
 	for name, w := range c.Workers {
-		s.worker("workers."+show(name)+".", w)
+		s.addWorker("workers."+show(name)+".", w)
 	}
 	for name, command := range c.Checks {
 		s.set("checks."+show(name), command)
 	}
 	for i, h := range c.Hooks {
-		s.stated(fmt.Sprintf("hooks[%d].", i), map[string]any{"on": h.On, "run": h.Run, "timeout": h.Timeout})
+		s.setNonZero(fmt.Sprintf("hooks[%d].", i), map[string]any{"on": h.On, "run": h.Run, "timeout": h.Timeout})
 	}
 	if c.Cluster != nil {
-		s.stated("cluster.", map[string]any{"listen": c.Cluster.Listen, "url": c.Cluster.URL, "credentials": c.Cluster.Credentials, "lease": c.Cluster.Lease})
+		s.setNonZero("cluster.", map[string]any{"listen": c.Cluster.Listen, "url": c.Cluster.URL, "credentials": c.Cluster.Credentials, "lease": c.Cluster.Lease})
 		for _, name := range c.Cluster.LocalNodes {
 			s.set("cluster.nodes."+show(name)+".locality", "local")
 		}
 	}
-	s.limits(c.Limits)
-	s.recovery(c.Recovery)
-	s.security(c.Security)
+	s.addLimits(c.Limits)
+	s.addRecovery(c.Recovery)
+	s.addSecurity(c.Security)
 	return s
 }
 
-func (s settings) worker(prefix string, w Worker) {
-	s.stated(prefix, map[string]any{
+func (s settings) addWorker(prefix string, w Worker) {
+	s.setNonZero(prefix, map[string]any{
 		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
 		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context, "encoding": w.Encoding,
@@ -135,7 +136,7 @@ func (s settings) worker(prefix string, w Worker) {
 	}
 }
 
-func (s settings) limits(l Limits) {
+func (s settings) addLimits(l Limits) {
 	s.set("limits.concurrency", l.Concurrency)
 	s.set("limits.timeout", l.Timeout)
 	s.set("limits.memory", yamlfile.FormatSize(l.Memory))
@@ -145,7 +146,7 @@ func (s settings) limits(l Limits) {
 	s.set("limits.daily_budget_usd", strconv.FormatFloat(l.DailyBudgetUSD, 'f', -1, 64))
 }
 
-func (s settings) recovery(r Recovery) {
+func (s settings) addRecovery(r Recovery) {
 	for reason, action := range r.Actions {
 		s.set("recovery."+reason, action)
 	}
@@ -154,12 +155,12 @@ func (s settings) recovery(r Recovery) {
 	s.set("recovery.question_timeout", r.QuestionTimeout)
 }
 
-func (s settings) security(p Security) {
+func (s settings) addSecurity(p Security) {
 	s.set("security_policy.isolation", p.Isolation)
 	s.set("security_policy.audit_log.retention_days", p.RetentionDays)
 	s.set("security_policy.audit_log.log_level", p.LogLevel)
 	for _, c := range p.Classes {
-		s.stated("security_policy.data_classification."+show(c.Type)+".", map[string]any{
+		s.setNonZero("security_policy.data_classification."+show(c.Type)+".", map[string]any{
 			"allowed_workers": c.AllowedWorkers, "paths": c.Paths, "detect": c.Detect, "patterns": c.Patterns,
 			"local_only": c.LocalOnly, "withhold": c.Withhold,
 		})
@@ -168,7 +169,7 @@ func (s settings) security(p Security) {
 
 var bareWord = text.Regexp(`^[\pL\pN_./:@+*=-]+$`)
 
-// show quotes all but single words, so that different values never look alike.
+// show formats a value. It quotes all text but single words, so that different values never look alike.
 func show(value any) string {
 	switch v := value.(type) {
 	case string:

@@ -29,7 +29,7 @@ type Config struct {
 	Security         Security
 }
 
-// Names is the vocabulary that other packages own.
+// Names holds the names that a file may use, where another package defines them.
 type Names struct {
 	// Agents maps every spelling of a vendor's CLI (gemini, gemini-cli) to its worker kind.
 	Agents map[string]string

@@ -18,10 +18,10 @@ const FileName = "AGENT.yaml"
 // MarkdownName is read when there is no FileName.
 const MarkdownName = "AGENT.md"
 
-// nearName matches what people and editors make of the two names.
+// nearName matches the two names, and the variants that people and editors save the file under.
 var nearName = text.Regexp(`(?i)^(agents?\.ya?ml(\.txt|\.ya?ml)?|agent\.md)$`)
 
-// strayName matches the other names that settings are saved under.
+// strayName matches the other names under which Strays looks for settings.
 var strayName = text.Regexp(`(?i)\.ya?ml$|^\.?(agent|oyakata)`)
 
 // Find returns the project that dir is in, and its configuration file. Both are absolute, and
@@ -65,12 +65,13 @@ func resolve(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-// exists counts a broken link, so that Load reports it.
+// exists is true for a broken link too, so that Load reports it.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
+// fileIn returns the configuration file in dir, or "".
 func fileIn(dir string) string {
 	if path := filepath.Join(dir, FileName); exists(path) {
 		return path
@@ -95,11 +96,11 @@ func nearMisses(dir string) []string {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		text := peek(path)
-		if isMarkdown(name) && !hasFrontMatter(text) {
+		content := peek(path)
+		if isMarkdown(name) && !hasFrontMatter(content) {
 			continue
 		}
-		if strings.HasPrefix(name, "AGENT.") || mentionsKey(text) {
+		if strings.HasPrefix(name, "AGENT.") || mentionsKey(content) {
 			paths = append(paths, path)
 		}
 	}
@@ -126,8 +127,8 @@ func Strays(dir string) (names []string) {
 	return names
 }
 
-// checkAlone refuses a near miss beside the file in use, whose settings would have no effect.
-func checkAlone(path string) error {
+// refuseNearMisses refuses a near miss beside the file in use, whose settings would have no effect.
+func refuseNearMisses(path string) error {
 	name := filepath.Base(path)
 	if !nearName().MatchString(name) {
 		return nil
@@ -157,8 +158,8 @@ func peek(path string) string {
 
 func isMarkdown(path string) bool { return strings.EqualFold(filepath.Ext(path), ".md") }
 
-func mentionsKey(text string) bool {
-	for line := range strings.Lines(text) {
+func mentionsKey(content string) bool {
+	for line := range strings.Lines(content) {
 		if topKeyLike(yamlfile.LineKey(line)) != "" {
 			return true
 		}
@@ -166,7 +167,8 @@ func mentionsKey(text string) bool {
 	return false
 }
 
-func hasFrontMatter(text string) bool {
-	key, _ := leadingSetting(text)
-	return key != "" || yamlfile.OpensWithRule(text)
+// hasFrontMatter reports whether Markdown opens with "---", or with a setting whose "---" was left out.
+func hasFrontMatter(markdown string) bool {
+	key, _ := leadingSetting(markdown)
+	return key != "" || yamlfile.OpensWithRule(markdown)
 }

@@ -37,8 +37,8 @@ func leadingSetting(text string) (key string, offset int) {
 	return "", 0
 }
 
-// topKeyLike returns the top-level key that word is, or misspells. A part of one ("goal") is an
-// ordinary word.
+// topKeyLike returns the top-level key that word is or misspells, or "". A word that is only a part
+// of a key, such as "goal", does not count.
 func topKeyLike(word string) string {
 	key := yamlfile.Suggest(word, topKeys)
 	if extra := len(key) - len(yamlfile.Fold(word)); extra < -1 || extra > 2 {

@@ -31,7 +31,7 @@ func Load(path string, names Names) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAlone(path); err != nil {
+	if err := refuseNearMisses(path); err != nil {
 		return nil, err
 	}
 	return Parse(path, source, names)
@@ -47,7 +47,7 @@ func Parse(path string, source []byte, names Names) (*Config, error) {
 	if len(source) > maxFileSize {
 		return nil, yamlfile.Errorf(name, 0, "the file is larger than %s: shorten it", yamlfile.FormatSize(maxFileSize))
 	}
-	file, notes := split(name, source)
+	file, notes := splitNotes(name, source)
 	top := file.Root().Mapping(topKeys...)
 	roster := newRoster(names)
 	c := &Config{
@@ -66,7 +66,7 @@ func Parse(path string, source []byte, names Names) (*Config, error) {
 		MenuKey:   readMenuKey(top.Get("menu_key")),
 		Language:  readLanguage(top.Get("language")),
 	}
-	// These two name workers, so they come after workers.
+	// These two settings name workers, so they are read once the workers and the cluster are known.
 	roster.cluster = c.Cluster
 	c.AvailableWorkers = roster.readAvailable(top)
 	c.Security = roster.readSecurity(top.Get("security_policy"))
@@ -76,11 +76,11 @@ func Parse(path string, source []byte, names Names) (*Config, error) {
 	return c, nil
 }
 
-// split takes Markdown without front matter as all notes.
-func split(name string, source []byte) (*yamlfile.File, yamlfile.Notes) {
+// splitNotes separates the settings from the notes below them. Markdown without front matter is all notes.
+func splitNotes(name string, source []byte) (*yamlfile.File, yamlfile.Notes) {
 	if isMarkdown(name) {
-		if text, err := yamlfile.Decode(source); err == nil && !hasFrontMatter(text) {
-			return yamlfile.Parse(name, nil), yamlfile.Notes{Text: text, Line: 1}
+		if markdown, err := yamlfile.Decode(source); err == nil && !hasFrontMatter(markdown) {
+			return yamlfile.Parse(name, nil), yamlfile.Notes{Text: markdown, Line: 1}
 		}
 	}
 	return yamlfile.ParseWithNotes(name, source)
@@ -113,7 +113,7 @@ func readChecks(n yamlfile.Node) map[string]string {
 // Names end up in command lines, file names and prompts, so they are plain words.
 var validName = text.Regexp(`^[\pL\pN][\pL\pN_.-]*$`)
 
-// checkName folds a name of the user's own, and reports a bad one at n.
+// checkName returns the folded form of a name that the user chose. It reports an unusable one at n.
 func checkName(n yamlfile.Node, typed string) string {
 	name := yamlfile.Fold(typed)
 	if !validName().MatchString(name) || len([]rune(name)) > 64 {
@@ -173,12 +173,12 @@ var controlKey = text.Regexp(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-z\[\\\]^_])
 var sameByte = map[string]string{"m": "Enter", "j": "Enter", "i": "Tab", "h": "Backspace", "[": "Esc"}
 
 func readMenuKey(n yamlfile.Node) string {
-	text := n.Code()
-	m := controlKey().FindStringSubmatch(yamlfile.Fold(text))
+	typed := n.Code()
+	m := controlKey().FindStringSubmatch(yamlfile.Fold(typed))
 	switch {
-	case text == "":
+	case typed == "":
 	case m == nil:
-		n.Errorf(`%s cannot open the menu: use ctrl+ and a letter or one of \ ] ^ _, such as ctrl+g`, yamlfile.Quote(text))
+		n.Errorf(`%s cannot open the menu: use ctrl+ and a letter or one of \ ] ^ _, such as ctrl+g`, yamlfile.Quote(typed))
 	case sameByte[m[1]] != "":
 		n.Errorf("a terminal cannot tell ctrl+%s from %s: choose another, such as ctrl+g", m[1], sameByte[m[1]])
 	default:

@@ -48,9 +48,7 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 	c.LocalOnly = m.Get("local_only").Bool(c.Type != "public")
 	c.Withhold = m.Get("withhold").Bool(c.Type != "public")
 	for _, name := range c.AllowedWorkers {
-		// Whether a gemma, the master or a local node's worker is local shows only when it runs.
-		w, anyLocalNode := r.workers[name], r.cluster != nil && len(r.cluster.LocalNodes) > 0
-		if onlyOnNodes := r.cluster != nil && !slices.Contains(r.builtIn, name) && w.Kind == ""; c.LocalOnly && !anyLocalNode && !onlyOnNodes && name != "master" && w.Locality != "local" && (w.Locality == "cloud" || cmp.Or(w.Kind, name) != "gemma") {
+		if c.LocalOnly && !r.mayBeLocal(name) {
 			m.Get("allowed_workers").Errorf("%s is a cloud worker, and %s is local-only: remove it, say local_only: false, or, if its data stays on your machines, set workers.%[1]s.locality to local", name, c.Type)
 		}
 	}
@@ -73,4 +71,20 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 		c.Patterns = append(c.Patterns, pattern)
 	}
 	return c
+}
+
+// mayBeLocal reports whether a worker could turn out to be local. For a gemma, the master and the
+// workers of nodes, that is known only when a task starts.
+func (r *roster) mayBeLocal(name string) bool {
+	w := r.workers[name]
+	if r.cluster != nil {
+		onlyOnNodes := w.Kind == "" && !slices.Contains(r.builtIn, name)
+		if onlyOnNodes || len(r.cluster.LocalNodes) > 0 {
+			return true
+		}
+	}
+	if name == "master" || w.Locality == "local" {
+		return true
+	}
+	return w.Locality != "cloud" && cmp.Or(w.Kind, name) == "gemma"
 }

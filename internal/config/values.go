@@ -21,22 +21,22 @@ func readSet(n yamlfile.Node, aliases map[string]string, choices []string) []str
 	return set
 }
 
-// readURL does not repeat a bad URL, which may hold a password.
+// readURL reads a URL with one of the schemes. Its messages never repeat the URL, which may hold a password.
 func readURL(n yamlfile.Node, schemes ...string) string {
-	text := n.Code()
-	if text == "" {
+	typed := n.Code()
+	if typed == "" {
 		return ""
 	}
-	u, err := url.Parse(text)
+	u, err := url.Parse(typed)
 	switch {
-	case strings.ContainsFunc(text, isFullWidth):
+	case strings.ContainsFunc(typed, isFullWidth):
 		n.Errorf("the URL has full-width characters: type it again in half-width")
 	case err != nil || !slices.Contains(schemes, u.Scheme) || u.Hostname() == "" || u.Port() != "" && !validPort(u.Port()):
 		n.Errorf("this is not a URL: write it like %s://host:port", schemes[0])
 	case u.User != nil:
 		n.Errorf("remove the user name and password from the URL: secrets belong in the environment")
 	default:
-		return u.Scheme + text[len(u.Scheme):]
+		return u.Scheme + typed[len(u.Scheme):]
 	}
 	return ""
 }
@@ -48,7 +48,7 @@ func validPort(port string) bool {
 	return err == nil
 }
 
-// needsShell matches all but a program's name followed by plain words.
+// needsShell matches every command line that is more than a program's name and plain words.
 var needsShell = text.Regexp(`[^\pL\pN _./:,@%+=-]|^\S*=|^(exit|exec|eval|cd|command|set|\.|:)( |$)`)
 
 // readCommand reads a list as a program and its arguments, and a string as sh would. Plain words

@@ -30,8 +30,8 @@ type Plan struct {
 // step is a step as it was written.
 type step struct {
 	api.Step
-	line  int
-	needs []yamlfile.Node
+	line      int
+	dependsOn []yamlfile.Node
 }
 
 // Load reads the file at path. Its error gives the line of each mistake.
@@ -52,7 +52,8 @@ func parse(path string, raw []byte) (Plan, error) {
 	list := file.Root()
 	if !list.IsList() {
 		top := list.Mapping(slices.Concat(sharedKeys, []string{"steps", "tasks"})...)
-		defaults, list = readShared(top, defaults), either(top, "steps", "tasks")
+		defaults = readShared(top, defaults)
+		list = either(top, "steps", "tasks")
 	}
 	steps := readSteps(list, defaults)
 	if file.Err() == nil && (len(steps) == 0 || len(steps) > api.MaxList) {
@@ -73,6 +74,7 @@ func either(m yamlfile.Mapping, key, other string) yamlfile.Node {
 	return m.Get(key)
 }
 
+// readShared returns d with the sharedKeys that m sets.
 func readShared(m yamlfile.Mapping, d api.Delegation) api.Delegation {
 	for key, field := range map[string]*string{"worker": &d.Worker, "check": &d.Check, "data_class": &d.DataClass} {
 		if m.Get(key).Present() {
@@ -109,7 +111,9 @@ func readStep(n yamlfile.Node, name string, line int, defaults api.Delegation) s
 		m.Get("name").Errorf("the step is named by its key: use title for other words")
 	}
 	s := step{Step: api.Step{Name: yamlfile.Fold(name), Delegation: readShared(m, defaults)}, line: line}
-	s.Prompt, s.Key, s.Title = m.Require("prompt", "what to do").Text(), m.Get("key").Text(), name
+	s.Prompt = m.Require("prompt", "what to do").Text()
+	s.Key = m.Get("key").Text()
+	s.Title = name
 	if m.Get("title").Present() {
 		s.Title = m.Get("title").Text()
 	}
@@ -126,11 +130,12 @@ func readStep(n yamlfile.Node, name string, line int, defaults api.Delegation) s
 	for _, e := range m.Get("options").Entries(yamlfile.Fold) {
 		s.Options[e.Key] = e.Value.Text()
 	}
-	s.needs = either(m, "depends_on", "after").List()
+	s.dependsOn = either(m, "depends_on", "after").List()
 	return s
 }
 
-// order sorts the steps, otherwise keeping them as written, and reports unknown names and cycles.
+// order puts each step after those that it depends on, and otherwise keeps the written order. It
+// reports duplicate names, unknown names and cycles.
 func order(file *yamlfile.File, steps []step) Plan {
 	plan := Plan{Lines: map[string]int{}}
 	byName := map[string]*step{}
@@ -140,7 +145,9 @@ func order(file *yamlfile.File, steps []step) Plan {
 			file.Errorf(s.line, "the name %s is taken by the step on line %d: rename one", yamlfile.Quote(s.Name), first)
 			continue
 		}
-		byName[s.Name], plan.Lines[s.Name], names = &steps[i], s.line, append(names, s.Name)
+		byName[s.Name] = &steps[i]
+		plan.Lines[s.Name] = s.line
+		names = append(names, s.Name)
 	}
 	placed := map[string]bool{}
 	var visit func(s *step, path []string)
@@ -160,7 +167,8 @@ func order(file *yamlfile.File, steps []step) Plan {
 				s.After = append(s.After, name)
 			}
 		}
-		placed[s.Name], plan.Steps = true, append(plan.Steps, s.Step)
+		placed[s.Name] = true
+		plan.Steps = append(plan.Steps, s.Step)
 	}
 	for _, name := range names {
 		visit(byName[name], nil)
@@ -168,9 +176,9 @@ func order(file *yamlfile.File, steps []step) Plan {
 	return plan
 }
 
-// dependencies takes "a, b" for two steps, unless it is the name of one.
+// dependencies returns the names of the steps that s depends on. "a, b" is two names, unless one step has it.
 func (s *step) dependencies(byName map[string]*step) (all []yamlfile.Node) {
-	for _, need := range s.needs {
+	for _, need := range s.dependsOn {
 		if byName[yamlfile.Fold(need.Text())] != nil {
 			all = append(all, need)
 		} else {

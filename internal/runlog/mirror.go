@@ -8,22 +8,28 @@ import (
 
 const (
 	// A log has three files, and for a moment four.
-	mostFiles   = 4
-	largestFile = 1 << 30
+	maxFiles    = 4
+	maxFileSize = 1 << 30
 )
 
-// Uncopied returns the log's files, by their offsets, and up to size bytes of the first that has more
-// than copied says.
+// Uncopied returns the next piece of a log to copy to another machine. A file of the log is named by
+// the offset of its first byte, and copied says how many bytes of each have been copied. files are all
+// that the log now has, and data is up to size bytes of file, the first with more to copy.
 func Uncopied(dir string, copied map[int64]int64, size int) (files []int64, file int64, data []byte) {
 	for _, s := range segments(dir) {
 		files = append(files, s.start)
-		if left := s.end - s.start - copied[s.start]; left > 0 && len(data) == 0 {
-			if f, err := os.Open(segmentPath(dir, s.start)); err == nil {
-				data = make([]byte, min(left, int64(size)))
-				n, _ := f.ReadAt(data, copied[s.start])
-				file, data, _ = s.start, data[:n], f.Close()
-			}
+		left := s.end - s.start - copied[s.start]
+		if left <= 0 || len(data) > 0 {
+			continue
 		}
+		f, err := os.Open(segmentPath(dir, s.start))
+		if err != nil {
+			continue // it was cut since it was listed
+		}
+		data = make([]byte, min(left, int64(size)))
+		n, _ := f.ReadAt(data, copied[s.start]) // the next call returns whatever this one misses
+		_ = f.Close()
+		file, data = s.start, data[:n]
 	}
 	return files, file, data
 }
@@ -34,7 +40,7 @@ func Mirror(dir string, files []int64, file, offset int64, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	if len(files) > mostFiles || !slices.Contains(files, file) || file < 0 || offset < 0 || offset > largestFile {
+	if len(files) > maxFiles || !slices.Contains(files, file) || file < 0 || offset < 0 || offset > maxFileSize {
 		return errors.New("the piece is not part of a log of at most 2 GiB")
 	}
 	for _, s := range segments(dir) {

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Record is one line of output, or part of one, or a cut.
+// Record is one line of output, a part of one, or a cut: a stretch of the log that was not kept.
 type Record struct {
 	Start, End int64 // offsets; reading from End gives the next record
 	Time       time.Time
@@ -25,6 +25,7 @@ type Record struct {
 	Cut        bool   // the bytes from Start to End were not kept
 }
 
+// segment is one file of a log, by the offsets at which it starts and ends.
 type segment struct{ start, end int64 }
 
 func segments(dir string) []segment {
@@ -47,10 +48,11 @@ func segments(dir string) []segment {
 // Back returns the offset n kept bytes before the end of the log, or 0 if it has no more than that.
 func Back(dir string, n int64) int64 { return BackFrom(dir, math.MaxInt64, n) }
 
-// BackFrom is Back from an offset.
+// BackFrom is Back, counting back from offset instead of from the end.
 func BackFrom(dir string, offset, n int64) int64 {
 	for _, s := range slices.Backward(segments(dir)) {
-		if s.end = min(s.end, offset); n < s.end-s.start {
+		s.end = min(s.end, offset)
+		if n < s.end-s.start {
 			return s.end - n
 		}
 		n -= max(s.end-s.start, 0)
@@ -113,7 +115,7 @@ func readSegment(f *os.File, start, offset int64, each func(Record) bool) (next 
 	}
 }
 
-// parse refuses what a crash can leave in a file, such as a run of zeros.
+// parse reads one record. It reports false for what a crash can leave in a file, such as zero bytes.
 func parse(line []byte) (Record, bool) {
 	stamp, rest, _ := bytes.Cut(line, []byte{' '})
 	ms, err := strconv.ParseInt(string(stamp), 10, 64)

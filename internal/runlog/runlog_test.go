@@ -37,7 +37,8 @@ func stream(records []Record, stderr bool) string {
 	var all []byte
 	for _, r := range records {
 		if !r.Cut && r.Stderr == stderr {
-			if all = append(all, r.Data...); !r.Partial {
+			all = append(all, r.Data...)
+			if !r.Partial {
 				all = append(all, '\n')
 			}
 		}
@@ -73,7 +74,8 @@ func written(t *rapid.T, parent string, size int64) (dir string, sent map[bool]s
 	for _, data := range rapid.SliceOfN(piece, 0, 12).Draw(t, "writes") {
 		stderr := rapid.Bool().Draw(t, "stderr")
 		w.Write(stderr, data)
-		if sent[stderr] += string(data); onDisk(dir) > max(size, minSize) {
+		sent[stderr] += string(data)
+		if onDisk(dir) > max(size, minSize) {
 			t.Fatalf("%d bytes are on disk", onDisk(dir))
 		}
 	}

@@ -21,8 +21,9 @@ const (
 	prefix = "output."
 	// maxChunk bounds one record's data, so that a reader's page can always hold one.
 	maxChunk = 2048
-	framing  = 24
-	minSize  = 1024
+	// framing is the room kept for a record's time, letter, spaces and newline.
+	framing = 24
+	minSize = 1024
 )
 
 // Writer appends to a log. It is safe for concurrent use.
@@ -36,7 +37,7 @@ type Writer struct {
 	room   int64   // left in file
 	kept   []int64 // the files after the first, oldest first
 	buf    []byte
-	split  [2][]byte // of stdout and stderr, the start of a character whose end is still to come
+	split  [2][]byte // for stdout and stderr, the first bytes of a character whose rest has not arrived
 	err    error
 }
 
@@ -53,8 +54,8 @@ func NewWriter(dir string, size int64) *Writer {
 	return w
 }
 
-// reopen goes on in the last file, if that ends with a whole record, so that a log with many writers
-// in turn is cut no sooner than one with a single writer.
+// reopen continues the last file if that ends with a whole record. A log that several writers write in
+// turn is then cut no sooner than a log with one writer.
 func (w *Writer) reopen() {
 	start, size := int64(0), w.size/2
 	if n := len(w.kept); n > 0 {
@@ -69,7 +70,8 @@ func (w *Writer) reopen() {
 		_ = f.Close()
 		return
 	}
-	w.file, w.room = f, size-(w.offset-start)
+	w.file = f
+	w.room = size - (w.offset - start)
 }
 
 // Write records data. What cannot be written becomes a cut, and Close reports why.
@@ -114,6 +116,7 @@ func (w *Writer) record(stderr bool, data []byte) {
 	w.flush()
 }
 
+// nextPiece splits off the data of one record, at most chunk bytes. whole says that it ends a line.
 func nextPiece(data []byte, chunk int) (piece, rest []byte, whole bool) {
 	if i := bytes.IndexByte(data[:min(len(data), chunk+1)], '\n'); i >= 0 {
 		return data[:i], data[i+1:], true
@@ -166,12 +169,13 @@ func (w *Writer) closeFile() {
 	}
 }
 
+// rotate starts a new file, and removes the oldest but for the first, so that the log keeps its size.
 func (w *Writer) rotate() {
 	w.closeFile()
 	w.room = w.size / 2
 	if w.offset > 0 {
 		w.room = w.size / 4
-		// A file that took nothing must not push out one that did.
+		// A file that is empty, because writing failed, must not push out one that has records.
 		if last := len(w.kept) - 1; last >= 0 && empty(segmentPath(w.dir, w.kept[last])) {
 			_ = os.Remove(segmentPath(w.dir, w.kept[last]))
 			w.kept = w.kept[:last]
@@ -205,9 +209,9 @@ func (w *Writer) Flush() error {
 	return w.err
 }
 
-// Close is Flush, and puts the log on disk.
+// Close flushes the log, and syncs its files to disk.
 func (w *Writer) Close() error {
-	_ = w.Flush() // which is w.err
+	_ = w.Flush() // its error is w.err, which is returned below
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.closeFile()

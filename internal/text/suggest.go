@@ -13,7 +13,7 @@ var separators = strings.NewReplacer("-", "_", " ", "_")
 
 func foldKey(s string) string { return separators.Replace(strings.ToLower(s)) }
 
-// Suggest returns the choice that word is most likely a slip for, or "" if none is close. Of equally
+// Suggest returns the choice that word is most likely a misspelling of, or "" if none is close. Of equally
 // close choices, the first wins.
 func Suggest(word string, choices []string) string {
 	word = foldKey(word)
@@ -30,7 +30,7 @@ func Suggest(word string, choices []string) string {
 	if best != "" || length < 3 {
 		return best
 	}
-	// A part of the name (goal, mem), or the name and more (timeout_sec).
+	// Otherwise the word may be a part of a choice (goal, mem), or a choice and more (timeout_sec).
 	for _, choice := range choices {
 		c := foldKey(choice)
 		if strings.HasPrefix(c, word) || strings.HasSuffix(c, "_"+word) || len(c) > 2 && strings.HasPrefix(word, c) {
@@ -55,7 +55,7 @@ func distance(a, b string) int {
 	return d
 }
 
-// Choose ends an "unknown …" message: the word, a suggestion if there is one, and the choices.
+// Choose returns the end of an "unknown …" message: the word, a suggestion if there is one, and the choices.
 func Choose(word string, choices []string) string {
 	quoted := fmt.Sprintf("%q", Head(word, 60))
 	if choices = slices.DeleteFunc(slices.Clone(choices), func(c string) bool { return c == "" }); len(choices) == 0 {

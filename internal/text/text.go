@@ -1,4 +1,4 @@
-// Package text makes untrusted text safe and short enough to show.
+// Package text decodes users' files, and makes untrusted text safe and short enough to show.
 package text
 
 import (
@@ -62,7 +62,7 @@ func Tail(s string, n int) string {
 		return s
 	}
 	from := len(s) - n
-	for on := 0; from < len(s) && on < utf8.UTFMax-1 && !utf8.RuneStart(s[from]); on++ {
+	for skipped := 0; from < len(s) && skipped < utf8.UTFMax-1 && !utf8.RuneStart(s[from]); skipped++ {
 		from++
 	}
 	return s[from:]

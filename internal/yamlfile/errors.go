@@ -61,13 +61,13 @@ func Quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// Suggest returns the choice that word is most likely a slip for, or "" if none is close. Letter
+// Suggest returns the choice that word is most likely a misspelling of, or "" if none is close. Letter
 // case and width do not count. Of equally close choices, the first wins.
 func Suggest(word string, choices []string) string {
 	return text.Suggest(foldKey(word), choices)
 }
 
-// Advice is what to say after an unknown word: "did you mean a?", or else "use a, b or c".
+// Advice returns what to say after an unknown word: "did you mean a?", or else "use a, b or c".
 func Advice(word string, choices []string) string {
 	if s := Suggest(word, choices); s != "" {
 		return "did you mean " + s + "?"

@@ -31,7 +31,7 @@ type File struct {
 	root     *yaml.Node
 	problems []Problem
 	seen     map[Problem]bool
-	budget   int
+	budget   int // what is left of aliasAllowance and the file's size; see spend
 }
 
 // Read returns the bytes of a regular file of at most limit bytes. Its error is an *Error.
@@ -76,6 +76,7 @@ func Parse(name string, raw []byte) *File {
 	return f
 }
 
+// open returns a File that is not yet parsed, and the decoded lines.
 func open(name string, raw []byte) (*File, []string) {
 	f := &File{name: name, seen: map[Problem]bool{}, budget: len(raw) + aliasAllowance}
 	text, problem := decode(raw)
@@ -119,12 +120,13 @@ func (f *File) Err() error {
 	return &Error{File: f.name, Problems: problems[:shown], More: len(problems) - shown}
 }
 
-// spend reports whether the budget covers one more look at n.
+// spend charges one reading of n to the budget, and reports whether the budget covers it.
 func (f *File) spend(n *yaml.Node, line int) bool {
 	if f.budget < 0 {
 		return false
 	}
-	if f.budget -= 1 + len(n.Value)/16; f.budget < 0 {
+	f.budget -= 1 + len(n.Value)/16
+	if f.budget < 0 {
 		f.add(Problem{line, "the aliases expand to too much: write the values out"})
 	}
 	return f.budget >= 0

@@ -75,7 +75,8 @@ func (n Node) IsMapping() bool { return n.Present() && n.yaml.Kind == yaml.Mappi
 // IsList reports whether the value is written as a list.
 func (n Node) IsList() bool { return n.Present() && n.yaml.Kind == yaml.SequenceNode }
 
-// Line is where a single value stands, or the key of any other; for a missing key, its parent.
+// Line returns the line of a single value. For a list or a mapping it is the line of its key, and for
+// a missing key the line of the parent.
 func (n Node) Line() int { return n.line }
 
 // Errorf records a mistake at the node's line, after its name (such as limits.timeout).
@@ -187,6 +188,8 @@ func (n Node) key() (string, bool) {
 	return n.Text(), true
 }
 
+// quoteKey quotes a key for a message. It leaves out a value that was typed as part of the key, which
+// may be a secret.
 func quoteKey(key string) string {
 	if at := strings.IndexAny(key, "=:："); at >= 0 {
 		key = key[:at] + "…"
@@ -231,16 +234,17 @@ func (m Mapping) Has(key string) bool {
 	return ok
 }
 
-// Require is Get for a key that must have a value; example shows the user one.
+// Require is Get for a key that must have a value. The message for a missing one shows example.
 func (m Mapping) Require(key, example string) Node {
 	value := m.Get(key)
-	// A node that is no mapping has been reported already.
+	// If the node is not a mapping, that mistake has been reported already.
 	if !value.Present() && (m.node.IsMapping() || !m.node.Present()) {
 		m.node.ErrorAt(value.line, "%s is missing: add it, as in %s: %s", key, key, example)
 	}
 	return value
 }
 
+// shape names the kind of value, for a message.
 func (n Node) shape() string {
 	switch {
 	case n.IsMapping():

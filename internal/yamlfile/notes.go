@@ -22,7 +22,7 @@ type Notes struct {
 func ParseWithNotes(name string, raw []byte) (*File, Notes) {
 	f, lines := open(name, raw)
 	start := firstContent(lines, 0)
-	if start < len(lines) && isRule(lines[start]) && opens(lines, start) {
+	if start < len(lines) && isRule(lines[start]) && opensYAML(lines, start) {
 		lines[start] = "---"
 		start++
 	}
@@ -50,11 +50,12 @@ func LineKey(line string) string {
 	return ""
 }
 
+// isRule reports whether line is "---", or what an input method or a word processor makes of that.
 func isRule(line string) bool { return rule().MatchString(line) }
 
-// opens decides about a rule that has no YAML above it. Below comments it may instead close a
-// file whose settings are all commented out, and then prose follows it.
-func opens(lines []string, at int) bool {
+// opensYAML reports whether the rule at lines[at], which has no YAML above it, opens the YAML. Below
+// comments it may instead close settings that are all commented out, and then notes follow it.
+func opensYAML(lines []string, at int) bool {
 	if strings.TrimSpace(strings.Join(lines[:at], "")) == "" {
 		return true
 	}
@@ -66,7 +67,7 @@ func opens(lines []string, at int) bool {
 	return LineKey(line) != "" || isRule(line) || line[0] == '{'
 }
 
-// firstContent skips blank lines, comments and directives.
+// firstContent returns the index of the first line, starting at from, that is not blank, a comment or a directive.
 func firstContent(lines []string, from int) int {
 	for ; from < len(lines); from++ {
 		line := strings.TrimLeft(lines[from], blanks)

@@ -37,6 +37,7 @@ var (
 	})
 )
 
+// units returns the value of each spelling. The keys of spellings list them, separated by spaces.
 func units[T ~int64](spellings map[string]T) map[string]float64 {
 	table := map[string]float64{}
 	for names, value := range spellings {

@@ -38,6 +38,7 @@ func (f *File) repair(lines []string) []string {
 	return out
 }
 
+// repairer follows the structure of a file from line to line, to tell keys from the text of values.
 type repairer struct {
 	parent       int    // column of the latest key or dash
 	inValue      bool   // a value has begun, so lines deeper than parent continue it
@@ -69,7 +70,8 @@ func (r *repairer) line(line string) string {
 	return r.structure(indent, strings.TrimRight(rest, blanks))
 }
 
-// noteIndent watches for tabs beside spaces, whose nesting depends on the editor's tab width.
+// noteIndent records whether a line is indented with tabs or spaces. With both, the nesting depends
+// on the editor's tab width.
 func (r *repairer) noteIndent(typed string) {
 	switch {
 	case typed == "":
@@ -82,6 +84,7 @@ func (r *repairer) noteIndent(typed string) {
 	}
 }
 
+// structure repairs a line that begins with list dashes or a key.
 func (r *repairer) structure(indent, rest string) string {
 	head := []byte(indent)
 	for m := listDash().FindStringSubmatch(rest); m != nil; m = listDash().FindStringSubmatch(rest) {
@@ -90,7 +93,8 @@ func (r *repairer) structure(indent, rest string) string {
 		if strings.Trim(gap, " ") != "" {
 			gap = " "
 		}
-		head, rest = append(head, "-"+gap...), rest[len(m[0]):]
+		head = append(head, "-"+gap...)
+		rest = rest[len(m[0]):]
 	}
 	m := wideKey().FindStringSubmatch(rest)
 	if m == nil {
@@ -98,10 +102,12 @@ func (r *repairer) structure(indent, rest string) string {
 	}
 	if m != nil {
 		r.parent = len(head)
-		head, rest = append(head, m[1]+": "...), rest[len(m[0]):]
+		head = append(head, m[1]+": "...)
+		rest = rest[len(m[0]):]
 	}
 	r.inValue = !noValue().MatchString(rest)
-	r.inBlock, r.margin = blockHeader().MatchString(rest), ""
+	r.inBlock = blockHeader().MatchString(rest)
+	r.margin = ""
 	return string(head) + rest
 }
 

@@ -49,8 +49,8 @@ func (f *File) parse(lines []string) {
 		f.root = root
 		return
 	}
-	// The parser names the line where the enclosing block began, or none. The line to mend is
-	// the first that it takes to bring the same error about.
+	// The parser names the line where the enclosing block began, or none. The mistake is on the
+	// last line of the shortest start of the file that gives the same error.
 	at := sort.Search(len(lines)-1, func(i int) bool {
 		_, e := parseLines(lines[:i+1])
 		return e != nil && e.Error() == err.Error()
@@ -62,7 +62,8 @@ func (f *File) parse(lines []string) {
 	f.Errorf(at+1, "%s", explain(err, lines[at]))
 }
 
-// forbidden includes the Unicode line ends, which the parser counts as lines and editors do not.
+// forbidden reports whether r is a control character, or a Unicode line end, which the parser counts
+// as a line and editors do not.
 func forbidden(r rune) bool {
 	return unicode.IsControl(r) && r != '\t' || r == '\u2028' || r == '\u2029'
 }
@@ -88,6 +89,7 @@ func parseLines(lines []string) (*yaml.Node, error) {
 	}
 }
 
+// moveUp takes the empty line that parseLines adds off the line numbers of n and all below it.
 func moveUp(n *yaml.Node) {
 	n.Line--
 	for _, child := range n.Content {
@@ -95,7 +97,7 @@ func moveUp(n *yaml.Node) {
 	}
 }
 
-// explain words a syntax error as what to do. It never repeats the line, which may hold a secret.
+// explain turns a syntax error into advice on what to do. It never repeats the line, which may hold a secret.
 // The parser's errors have no types, so their text is all there is to go by.
 func explain(err error, line string) string {
 	if errors.Is(err, errSecondDocument) {

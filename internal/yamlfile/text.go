@@ -33,12 +33,13 @@ func Fold(s string) string {
 
 func foldKey(s string) string { return separators.Replace(Fold(s)) }
 
+// plain reports whether n is a single value without quotes.
 func (n Node) plain() bool {
 	return n.Present() && n.yaml.Kind == yaml.ScalarNode && n.yaml.Style == 0
 }
 
-// with returns a single value at the node's place.
-func (n Node) with(value string) Node {
+// withValue returns a node that has n's name and line, and a single value.
+func (n Node) withValue(value string) Node {
 	n.yaml = &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: value}
 	return n
 }
@@ -50,6 +51,7 @@ func (n Node) Text() string {
 	return text
 }
 
+// scalar is Text, and also reports whether there is a usable value.
 func (n Node) scalar() (string, bool) {
 	switch {
 	case !n.Present():
@@ -75,8 +77,9 @@ func (n Node) scalar() (string, bool) {
 	return text, true
 }
 
-// Code is Text for a command, a path or an identifier: trimmed, not empty, and without the
-// curly quotes and wide spaces that a shell would take for letters, unless the value is quoted.
+// Code is Text for a command, a path or an identifier. It trims the value, and reports an empty one.
+// Unless the value is in quotes, it also reports curly quotes and wide spaces, which a shell would
+// take for letters.
 func (n Node) Code() string {
 	text, ok := n.scalar()
 	text = strings.TrimSpace(text)
@@ -112,7 +115,7 @@ func (n Node) Args() []string {
 	var args []string
 	for i, item := range n.items() {
 		if y := n.yaml.Content[i]; isNull(y) {
-			item = item.with(y.Value)
+			item = item.withValue(y.Value)
 		}
 		args = append(args, item.Text())
 	}
@@ -125,7 +128,7 @@ func (n Node) Words() []Node {
 	var words []Node
 	for _, item := range n.List() {
 		for _, word := range strings.FieldsFunc(Fold(item.Text()), separatesWords) {
-			word := item.with(word)
+			word := item.withValue(word)
 			if !n.file.spend(word.yaml, word.line) {
 				return nil
 			}
@@ -143,7 +146,7 @@ func separatesWords(r rune) bool {
 // Alias returns the node with its value replaced, if its folded form is among the aliases' keys.
 func (n Node) Alias(aliases map[string]string) Node {
 	if value, ok := aliases[Fold(n.Text())]; ok {
-		return n.with(value)
+		return n.withValue(value)
 	}
 	return n
 }

@@ -31,7 +31,7 @@ type workspace struct {
 	aliases  []string // the paths by which the model may know dir
 	hidden   []string // relative to dir, or absolute if outside it
 	output   string   // the output folder of a withheld task, or ""
-	inPlace  []string // absolute
+	inPlace  []string // the absolute paths that a withheld task writes in place
 	full     bool
 	limit    int
 	encoding text.Encoding // of files that are not Unicode
