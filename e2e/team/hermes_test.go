@@ -21,7 +21,7 @@ func TestHermesOnARealSearchServerAndBrowser(t *testing.T) {
 	web.Add("/app.html", "text/html", []byte(`<!doctype html><title>Ledger</title><div id="root"></div>
 		<script>setTimeout(() => { root.innerHTML = "<p>" + `+asJSON(strings.Fields(late))+`.join(" ") + "</p>" }, 50)</script>`), "quokka ledger", "quokka ledger")
 	const old = "クオッカ帳簿は毎週木曜日に締めることになっています。担当者は金曜日までに確認してください。"
-	encoded, _ := japanese.ShiftJIS.NewEncoder().String("<title>帳簿</title><p>" + old)
+	encoded, _ := japanese.ShiftJIS.NewEncoder().String("<meta charset=Shift_JIS><title>帳簿</title><p>" + old)
 	web.Add("/sjis.html", "text/html", []byte(encoded), "クオッカ帳簿", old)
 	desk := func(t *testing.T) (*team, *model.Researcher) {
 		tm := newTeam(t, "")

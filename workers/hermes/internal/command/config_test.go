@@ -74,6 +74,22 @@ func TestFilesReadTheSameInEveryEncoding(t *testing.T) {
 	}
 }
 
+func TestFilesInAnotherEncodingAreReportedAndNeverRewritten(t *testing.T) {
+	r := englishRig(t)
+	const comment = "# op\xe7\xe3o n\xe3o\n" // Windows-1252
+	r.write(".env", comment+"A=b\n")
+	r.has(r.stderr(0, "run", "q"), ".env is ignored", "UTF-8")
+	r.stdin = comment
+	r.has(r.stderr(2, "run", "-"), "standard input", "UTF-8")
+	for _, file := range [][2]string{{"task/task-mine.yaml", "prompt: q\n"}, {"config.yaml", "language: en\n"}} {
+		name, content := file[0], comment+file[1]
+		r.write(name, content)
+		r.has(r.stderr(2, "run", "--task-id", "mine"), filepath.Base(name), "UTF-8")
+		equal(r, r.read(name), content)
+	}
+	equal(r, len(r.files("config.yaml.bak")), 0)
+}
+
 func TestBrokenAndClearedConfigsAreBackedUp(t *testing.T) {
 	r := newRig(t)
 	first, second, third := "language: en\nollama:\n  model: \"open\n", "just some words", "ollama: {retry: many}\n"

@@ -3,6 +3,7 @@ package extract
 import (
 	"cmp"
 	"strings"
+	"unicode/utf8"
 
 	"oyakata/internal/text"
 )
@@ -67,10 +68,20 @@ func (d document) page() Page {
 		Whole:       strings.Join(whole, "\n\n"),
 		NeedsScript: d.NeedsScript,
 	}
+	if isGarbled(page.Whole) {
+		return Page{Err: "the page's text cannot be decoded: its encoding is not declared, or is declared wrongly"}
+	}
 	if page.Whole == "" && !page.NeedsScript {
 		page.Err = "the page has no text"
 	}
 	return page
+}
+
+// isGarbled reports whether so much of s could not be decoded that a report must not quote it.
+// A few stray bytes, such as a Latin-1 © in an English page, are tolerated.
+func isGarbled(s string) bool {
+	undecoded := strings.Count(s, "\uFFFD")
+	return undecoded > 2 && undecoded*20 > utf8.RuneCountInString(s)
 }
 
 // paragraphs splits s at blank lines, and keeps indentation.

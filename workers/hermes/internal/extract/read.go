@@ -7,16 +7,18 @@ import (
 	"strings"
 
 	"oyakata/internal/text"
+	"oyakata/internal/webtext"
 )
 
-// read turns one input into text. The body outranks the declared type.
+// read turns one input into text. Servers often declare the wrong type, so the body's own form counts first.
 func read(in Input) document {
 	if isPDF(in.Body) {
 		return readPDF(in.Body)
 	}
-	declared, params, _ := strings.Cut(strings.ToLower(in.ContentType), ";")
-	declared = strings.TrimSpace(declared)
-	s := decode(in.Body, params)
+	s, err := webtext.Decode(in.Body, in.ContentType)
+	if err != nil {
+		return document{Err: "the page cannot be decoded: " + err.Error()}
+	}
 	if isBinary(s) {
 		kind := http.DetectContentType(in.Body)
 		if strings.HasPrefix(kind, "text/") {
@@ -24,6 +26,8 @@ func read(in Input) document {
 		}
 		return document{Err: "the page is " + kind + "; only HTML, PDF and text can be read"}
 	}
+	declared, _, _ := strings.Cut(strings.ToLower(in.ContentType), ";")
+	declared = strings.TrimSpace(declared)
 	if isHTML(declared, s) {
 		return readHTML(s, in.URL)
 	}

@@ -85,34 +85,33 @@ func encode(t *testing.T, charset, s string) string {
 	return out
 }
 
-func TestJapaneseIsReadHoweverItIsDeclaredOrCut(t *testing.T) {
-	const want = "日本の西では六月から長い雨が続きます。"
-	labels := []string{"", "utf-8", "shift_jis", "euc-jp", "iso-2022-jp", "iso-8859-1", "utf-16", "nonsense"}
-	for _, charset := range labels[1:5] {
-		body := "<!--" + strings.Repeat(" ", 1100) + "--><p>" + encode(t, charset, want+"終")
-		body = strings.TrimSuffix(body, "\x1b(B")
-		for _, header := range labels {
-			for _, meta := range labels {
-				if got := readString("text/html; charset="+header, "<meta charset='"+meta+"'>"+body[:len(body)-1]); got.Text != want {
-					t.Errorf("%s, header %q, meta %q: %+v", charset, header, meta, got)
-				}
-			}
+const rain = "日本の西では六月から長い雨が続きます。"
+
+func TestJapaneseIsReadInTheDeclaredEncodingOrAsUTF8(t *testing.T) {
+	body := "<!--" + strings.Repeat(" ", 1100) + "--><p>" + rain
+	pages := map[string]Page{"undeclared UTF-8": readString("text/html", body)}
+	for _, charset := range []string{"utf-8", "shift_jis", "euc-jp", "iso-2022-jp"} {
+		pages[charset+" by header"] = readString("text/html; charset="+charset, encode(t, charset, body))
+		pages[charset+" by meta"] = readString("text/html", encode(t, charset, "<meta charset="+charset+">"+body))
+	}
+	for name, page := range pages {
+		if page.Text != rain {
+			t.Errorf("%s: %+v", name, page)
 		}
 	}
 }
 
-func TestOtherCharsets(t *testing.T) {
-	for _, c := range []struct{ charset, header, prefix, text string }{
-		{"utf-16le", "shift_jis", "\xff\xfe", "雨です"},
-		{"windows-1252", "iso-8859-1", "<meta charset=koi8-r>", "café crème"},
-		{"koi8-r", "", "<meta charset=koi8-r>", "дождь"},
-		{"windows-1252", "utf-8", "", "Le café est très bon, et la crème était déjà sur la table à côté de la fenêtre."},
-		{"euc-jp", "euc-jp", "", "東京都"},
-		{"shift_jis", "", "", "東京都千代田区霞関一丁目、経済産業省統計調査年報"},
-	} {
-		if got := readString("text/html; charset="+c.header, c.prefix+encode(t, c.charset, c.text)); got.Text != c.text {
-			t.Errorf("%+v: got %+v", c, got)
+func TestAGarbledPageIsRefusedButAStrayByteIsNot(t *testing.T) {
+	script := "<script>" + strings.Repeat("a();", 5000) + "</script><p>"
+	for _, charset := range []string{"shift_jis", "euc-jp"} {
+		for _, contentType := range []string{"text/html", "text/html; charset=utf-8"} {
+			if got := readString(contentType, script+encode(t, charset, rain)); got.Text != "" || !strings.Contains(got.Err, "encoding") {
+				t.Errorf("%s as %s: %+v", charset, contentType, got)
+			}
 		}
+	}
+	if got := readString("text/html", "<p>\xa9 The Weather Office"); got.Text != "\uFFFD The Weather Office" {
+		t.Errorf("got %+v", got)
 	}
 }
 

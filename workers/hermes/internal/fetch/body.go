@@ -81,7 +81,7 @@ func pdfTooLarge(limit int64) error {
 	return fmt.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
 }
 
-// cut keeps valid UTF-8 valid, since that is how an undeclared charset is recognised.
+// cut returns at most limit bytes of data, without splitting a UTF-8 character.
 func cut(data []byte, limit int) []byte {
 	if len(data) <= limit {
 		return data

@@ -42,6 +42,9 @@ func (h Home) Load(language string, warn func(string)) (s Settings, found bool, 
 	if c.broken != nil {
 		s = Defaults()
 		s.Language = c.language()
+		if c.undecodable {
+			return s, true, mistakes(h.Config(), c.broken)
+		}
 		backup, err := h.replaceConfig(c.raw, s.Language)
 		if err != nil {
 			return s, true, errors.Join(mistakes(h.Config(), c.broken), err)
@@ -88,10 +91,11 @@ func (h Home) peek() Settings {
 
 // config is a config.yaml of ours, parsed or not.
 type config struct {
-	raw    []byte
-	lines  []string
-	file   *yamlfile.File
-	broken error
+	raw         []byte
+	lines       []string
+	file        *yamlfile.File
+	broken      error // why the file does not parse
+	undecodable bool  // the reason is its encoding
 }
 
 // readConfig returns nil when there is no file, or an error.
@@ -106,7 +110,7 @@ func (h Home) readConfig() (*config, error) {
 	c := &config{raw: raw, file: yamlfile.Parse(configName, raw)}
 	content, err := yamlfile.Decode(raw)
 	if err != nil {
-		content = string(raw)
+		content, c.undecodable = string(raw), true
 	}
 	c.lines = strings.Split(content, "\n")
 	root := c.file.Root()
