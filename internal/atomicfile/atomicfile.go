@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 )
 
+// DraftPrefix begins the name of a file that is still being written. A crash can leave one behind.
+const DraftPrefix = ".draft-"
+
 // Durability says whether a write waits for the disk.
 type Durability bool
 
@@ -41,7 +44,7 @@ func Fill(path string, durability Durability, fill func(io.Writer) error) error 
 // FillIn is Fill for a file inside root. The new file has the permissions perm, less the umask, unless
 // fill changes them.
 func FillIn(root *os.Root, name string, perm fs.FileMode, durability Durability, fill func(*os.File) error) error {
-	draft := filepath.Join(filepath.Dir(name), ".draft-"+rand.Text())
+	draft := filepath.Join(filepath.Dir(name), DraftPrefix+rand.Text())
 	f, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err

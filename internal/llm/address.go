@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"oyakata/internal/environ"
 )
 
 const ollamaPort = "11434"
@@ -22,7 +24,7 @@ type address struct {
 // Endpoint returns the normalised server that a URL means, or else OLLAMA_HOST in env, or else
 // Ollama's default. What is not a URL means "", false.
 func Endpoint(url string, env []string) (hostport string, loopback bool) {
-	a, _ := parseAddress(cmp.Or(strings.TrimSpace(url), lookup(env, "OLLAMA_HOST"), ":"+ollamaPort))
+	a, _ := parseAddress(cmp.Or(strings.TrimSpace(url), envValue(env, "OLLAMA_HOST"), ":"+ollamaPort))
 	return a.hostport, a.loopback
 }
 
@@ -33,14 +35,9 @@ func Forwarded(model string) bool {
 	return i >= 0 && (name[i+1:] == "cloud" || strings.HasSuffix(name[i+1:], "-cloud"))
 }
 
-// lookup returns a variable's last value.
-func lookup(env []string, name string) (value string) {
-	for _, pair := range env {
-		if v, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = strings.Trim(v, " \t\r\n\"'")
-		}
-	}
-	return value
+// envValue returns a variable's value without the spaces and quotes that Ollama also ignores.
+func envValue(env []string, name string) string {
+	return strings.Trim(environ.Get(env, name), " \t\r\n\"'")
 }
 
 // parseAddress follows OLLAMA_HOST's rules: with neither scheme nor port, the port is Ollama's.

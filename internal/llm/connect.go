@@ -104,8 +104,8 @@ func candidates(o Options) (servers []*server, guessed bool, e *Error) {
 	var urls []string
 	var key string
 	if url := strings.TrimSpace(o.URL); url != "" {
-		urls, key = []string{url}, lookup(o.Env, "BASE_URL_API_KEY")
-	} else if host := lookup(o.Env, "OLLAMA_HOST"); host != "" {
+		urls, key = []string{url}, envValue(o.Env, "BASE_URL_API_KEY")
+	} else if host := envValue(o.Env, "OLLAMA_HOST"); host != "" {
 		urls = []string{host}
 	} else {
 		urls, guessed = usual, true

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/text"
 )
 
@@ -28,7 +29,7 @@ const (
 // launcher starts the browser when it is first needed, and again if it dies.
 type launcher struct {
 	path  string
-	env   environment
+	env   []string
 	agent string
 	log   *slog.Logger
 
@@ -131,13 +132,13 @@ func (l *launcher) options(path string, b *browser) []chromedp.ExecAllocatorOpti
 }
 
 // browserEnv holds no keys, and keeps all that the browser writes within dir.
-func browserEnv(env environment, dir string) []string {
+func browserEnv(env []string, dir string) []string {
 	vars := []string{"HOME=" + dir, "TMPDIR=" + dir, "TEMP=" + dir, "TMP=" + dir}
-	if env.get("PATH") == "" && runtime.GOOS != "windows" {
+	if environ.Get(env, "PATH") == "" && runtime.GOOS != "windows" {
 		vars = append(vars, "PATH=/usr/bin:/bin") // distributions start the browser by a script
 	}
 	for _, name := range []string{"PATH", "LANG", "TZ", "SystemRoot", "SystemDrive", "windir", "ProgramFiles", "ProgramFiles(x86)", "LocalAppData", "UserProfile"} {
-		if value := env.get(name); value != "" {
+		if value := environ.Get(env, name); value != "" {
 			vars = append(vars, name+"="+value)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,13 +12,14 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"oyakata/internal/atomicfile"
 )
 
 const (
 	maxCache    = 256 << 20
 	diskBlock   = 4 << 10 // the least that an entry is taken to cost
 	entrySuffix = ".page"
-	draftSuffix = ".page-draft"
 )
 
 // cache keeps documents on disk, one a file: a checksum, a line of JSON, and the body. Processes
@@ -88,16 +88,7 @@ func (c *cache) store(key string, doc Document) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(c.dir, "*"+draftSuffix)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), c.path(key))
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
+	if err := atomicfile.Write(c.path(key), data, atomicfile.Unsynced); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -120,7 +111,7 @@ func (c *cache) prune() {
 		case err != nil: // another process removed it
 		case strings.HasSuffix(file.Name(), entrySuffix):
 			entries = append(entries, info)
-		case strings.HasSuffix(file.Name(), draftSuffix) && time.Since(info.ModTime()) > time.Hour:
+		case strings.HasPrefix(file.Name(), atomicfile.DraftPrefix) && time.Since(info.ModTime()) > time.Hour:
 			_ = os.Remove(filepath.Join(c.dir, file.Name()))
 		}
 	}

@@ -3,6 +3,8 @@ package fetch
 import (
 	"encoding/base64"
 	"strings"
+
+	"oyakata/internal/environ"
 )
 
 // credentials are the values of a host's Authorization and Cookie headers.
@@ -10,17 +12,18 @@ type credentials struct{ authorization, cookie string }
 
 func (c credentials) any() bool { return c != credentials{} }
 
-func (e environment) credentials(host string) credentials {
+// credentialsFor returns what HERMES_AUTH_HOST and HERMES_COOKIE_HOST in env hold for a host.
+func credentialsFor(env []string, host string) credentials {
 	name := variableSuffix(host)
 	if name == "" {
 		return credentials{}
 	}
-	auth := strings.TrimSpace(e.get("HERMES_AUTH_" + name))
+	auth := strings.TrimSpace(environ.Get(env, "HERMES_AUTH_"+name))
 	// A header's value starts with a scheme and a space; a password may hold spaces of its own.
 	if user, _, ok := strings.Cut(auth, ":"); ok && !strings.Contains(user, " ") {
 		auth = basic(auth)
 	}
-	return credentials{auth, strings.TrimSpace(e.get("HERMES_COOKIE_" + name))}
+	return credentials{auth, strings.TrimSpace(environ.Get(env, "HERMES_COOKIE_"+name))}
 }
 
 func basic(userAndPassword string) string {

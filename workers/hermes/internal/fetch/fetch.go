@@ -12,7 +12,6 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/environ"
 )
 
 var (
@@ -45,7 +44,7 @@ type Document struct {
 
 // Fetcher reads pages. It is safe for concurrent use.
 type Fetcher struct {
-	env     environment
+	env     []string
 	log     *slog.Logger
 	agent   string
 	limits  limits
@@ -153,7 +152,7 @@ func (f *Fetcher) enter() error {
 // cacheKey keeps apart what runs with different rights have read: a run sees nothing that was
 // read with the guard off, or with credentials, unless it has the same.
 func (f *Fetcher) cacheKey(kind string, u *url.URL) string {
-	c := f.env.credentials(u.Hostname())
+	c := credentialsFor(f.env, u.Hostname())
 	return fmt.Sprintf("%s %t %q %q %s", kind, f.network.allowPrivate, c.authorization, c.cookie, u)
 }
 
@@ -170,7 +169,3 @@ func causeOr(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-type environment []string
-
-func (e environment) get(name string) string { return environ.Get(e, name) }

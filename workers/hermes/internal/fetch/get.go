@@ -190,7 +190,7 @@ func (f *Fetcher) request(ctx context.Context, v *visit, u *url.URL) (*http.Requ
 	r.Header.Set("Accept", "text/html,application/xhtml+xml,application/pdf;q=0.9,text/*;q=0.8,*/*;q=0.5")
 	var c credentials
 	if u.Host == v.home {
-		c = f.env.credentials(u.Hostname())
+		c = credentialsFor(f.env, u.Hostname())
 	}
 	if c.any() && !f.network.confidential(ctx, u) {
 		f.log.Warn("credentials are withheld over plain http", "host", u.Host)

@@ -14,13 +14,15 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/environ"
 )
 
 const (
@@ -42,20 +44,29 @@ type network struct {
 	proxied *http.Transport // to the user's proxy, wherever that is
 }
 
-func newNetwork(allowPrivate bool, env environment) *network {
+func newNetwork(allowPrivate bool, env []string) *network {
 	n := &network{
 		allowPrivate: allowPrivate,
 		lookup: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		},
 		public:   func(a netip.AddrPort) bool { return sandbox.PublicAddress(a.Addr()) },
-		proxyFor: environ.Proxy(env),
+		proxyFor: ProxyFromEnv(env),
 	}
 	n.direct = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, false) })
 	n.inside = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, true) })
 	n.proxied = newTransport((&net.Dialer{Timeout: dialTime}).DialContext)
 	n.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return n.proxyFor(r.URL) }
 	return n
+}
+
+// ProxyFromEnv returns a function that gives the proxy which env sets for an address, or nil if it sets none.
+func ProxyFromEnv(env []string) func(*url.URL) (*url.URL, error) {
+	get := func(name string) string {
+		return cmp.Or(environ.Get(env, name), environ.Get(env, strings.ToLower(name)))
+	}
+	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+	return config.ProxyFunc()
 }
 
 func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {

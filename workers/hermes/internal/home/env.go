@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/yamlfile"
-	"oyakata/workers/hermes/internal/environ"
 )
 
 // Env returns env and the variables of the home's .env that env lacks. A value is taken as it is

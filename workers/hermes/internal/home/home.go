@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"oyakata/workers/hermes/internal/environ"
+	"oyakata/internal/atomicfile"
+	"oyakata/internal/environ"
 )
 
 // Prompts, reports and .env are the user's own business.
@@ -112,9 +113,9 @@ func (h Home) Init(s Settings) error {
 	return h.writeConfig(s.Language)
 }
 
-// WriteFile replaces a file in one step, so that a reader or a crash finds the old one or the
-// new. It writes through a symbolic link, and an existing file keeps its permissions.
-func WriteFile(path string, data []byte, mode fs.FileMode) (err error) {
+// WriteFile replaces a file atomically, and makes its folder if that is missing. Since users edit
+// and link these files, it writes through a symbolic link, and an existing file keeps its permissions.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -124,35 +125,29 @@ func WriteFile(path string, data []byte, mode fs.FileMode) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".hermes-*.tmp")
+	dir, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = os.Remove(f.Name())
-			err = fmt.Errorf("cannot write %s: %w", path, err)
+	defer func() { _ = dir.Close() }()
+	for try := 1; ; try++ {
+		err := atomicfile.FillIn(dir, filepath.Base(path), fileMode, atomicfile.Synced, func(f *os.File) error {
+			_ = f.Chmod(mode) // some file systems have no permissions
+			_, err := f.Write(data)
+			return err
+		})
+		if err == nil {
+			return nil
 		}
-	}()
-	_ = f.Chmod(mode) // some file systems have no permissions
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
+		// Windows cannot replace a file while another process, such as `hermes history`, reads it.
+		if runtime.GOOS != "windows" || try == 20 {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
-	return rename(f.Name(), path)
 }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// rename tries for a second on Windows, which cannot replace a file while it is being read.
-func rename(from, to string) error {
-	err := os.Rename(from, to)
-	for i := 0; err != nil && runtime.GOOS == "windows" && i < 20; i++ {
-		time.Sleep(50 * time.Millisecond)
-		err = os.Rename(from, to)
-	}
-	return err
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/environ"
 )
 
 const (

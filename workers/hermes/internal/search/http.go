@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/environ"
+	"oyakata/workers/hermes/internal/fetch"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // newClient follows no redirect, so that keys and queries reach only the configured address.
 func newClient(env []string) *http.Client {
-	proxy := environ.Proxy(env)
+	proxy := fetch.ProxyFromEnv(env)
 	return &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
