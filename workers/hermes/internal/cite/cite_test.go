@@ -2,6 +2,7 @@ package cite
 
 import (
 	"flag"
+	"os"
 	"strings"
 	"testing"
 
@@ -194,6 +195,21 @@ func TestAQuotationMayLeaveOutFootnoteMarksButNotAnIndexOrAnExponent(t *testing.
 	} {
 		if got := page.Find(quote); got != want {
 			t.Errorf("%q: got %q, want %q", quote, got, want)
+		}
+	}
+}
+
+// The files in testdata are reports as a release wrote them. Never change one.
+func TestReportsOfAReleaseStillVerify(t *testing.T) {
+	for _, language := range []string{"en", "ja"} {
+		for _, name := range []string{"marked", "empty"} {
+			report, err := os.ReadFile("testdata/" + name + "." + language + ".md")
+			if err != nil {
+				t.Fatal(err)
+			}
+			if quotes, found, problems := Verify(string(report), language, sample(language, "").Sources); quotes != 2 || found != 2 || problems != nil {
+				t.Errorf("%s in %s: found %d of %d, %q", name, language, found, quotes, problems)
+			}
 		}
 	}
 }

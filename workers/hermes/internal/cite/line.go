@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/width"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -41,8 +42,8 @@ func (c *checker) line(line string) string {
 	for _, at := range p.quoted.FindAllStringIndex(line, -1) {
 		quote, inCode := line[at[0]:at[1]], slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
 		out.WriteString(line[from:at[1]])
-		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.words.unverified) && !c.stored(quote) {
-			out.WriteString(" " + c.words.unverified)
+		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.unverified) && !c.stored(quote) {
+			out.WriteString(" " + c.unverified)
 			c.badQuotes++
 		}
 	}
@@ -80,7 +81,7 @@ func (c *checker) address(written string) string {
 		return "`" + address + "`"
 	}
 	c.badLinks++
-	return c.words.linkRemoved
+	return phrase.HermesLinkRemoved.In(c.Language)
 }
 
 func gives(page, address string) bool {
@@ -113,7 +114,7 @@ func (c *checker) citations(s string) string {
 			c.cited = true
 		}
 		if wrong {
-			out.WriteString(c.words.unverified)
+			out.WriteString(c.unverified)
 			c.badCitations++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unicode"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -44,8 +45,8 @@ type marks struct {
 type checker struct {
 	*Report
 	marks
-	words *words
-	cited bool // the statement in hand
+	unverified string // the mark, in the report's language
+	cited      bool   // the statement in hand
 	// introduced says that a lead-in cited a finding for the list or table that follows it.
 	introduced bool
 }
@@ -53,7 +54,7 @@ type checker struct {
 // checkProse marks what nothing supports, and removes unread addresses, the model's own source
 // lists, repeated paragraphs, images and HTML. No heading is left as high as the report's own.
 func (r *Report) checkProse(prose string) (string, marks) {
-	c := &checker{Report: r, words: wordsFor(r.Language)}
+	c := &checker{Report: r, unverified: phrase.HermesUnverified.In(r.Language)}
 	var out, paragraph []string
 	seen := map[string]bool{}
 	flush := func() {
@@ -73,7 +74,7 @@ func (r *Report) checkProse(prose string) (string, marks) {
 			i += sourceList(lines[i+1:])
 		case heading:
 			flush()
-			if c.introduced = false; len(out) > 0 || !c.words.isTitle(title, r.Topic) {
+			if c.introduced = false; len(out) > 0 || !r.repeatsTitle(title) {
 				out = append(out, "### "+c.line(title))
 			}
 		case patterns().footnote.MatchString(trimmed):
@@ -92,6 +93,11 @@ func (r *Report) checkProse(prose string) (string, marks) {
 	}
 	flush()
 	return strings.Join(out, "\n\n"), c.marks
+}
+
+// repeatsTitle reports whether a heading only repeats the report's title or its first heading.
+func (r *Report) repeatsTitle(heading string) bool {
+	return strings.EqualFold(heading, phrase.HermesSummaryHeading.In(r.Language)) || strings.EqualFold(heading, r.Topic)
 }
 
 func headingOf(line string) (title string, ok bool) {
@@ -160,12 +166,12 @@ func (c *checker) paragraph(lines []string) string {
 		case c.cited && item && parent < 0:
 			parent = indent
 		case c.cited, covered, header, leadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
-		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.words.unverified):
+		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.unverified):
 			c.uncited++
 			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
-				s = strings.TrimRight(cells, " ") + " " + c.words.unverified + " |"
+				s = strings.TrimRight(cells, " ") + " " + c.unverified + " |"
 			} else {
-				s += " " + c.words.unverified
+				s += " " + c.unverified
 			}
 		}
 		if !item {
@@ -181,9 +187,9 @@ func (c *checker) statement(lines []string) string {
 	out := make([]string, len(lines))
 	for i, line := range lines {
 		out[i] = c.line(line)
-		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.words.unverified) &&
+		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.unverified) &&
 			!patterns().quoted.MatchString(quote) && !c.stored(patterns().citation.ReplaceAllString(quote, "")) {
-			out[i] += " " + c.words.unverified
+			out[i] += " " + c.unverified
 			c.badQuotes++
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -55,40 +56,52 @@ func (r *Report) Cited() []int {
 
 // Markdown writes the report. Verify reads this form, so it is a stored format.
 func (r *Report) Markdown() string {
-	w, cited := wordsFor(r.Language), r.Cited()
-	prose, faults := r.checkProse(r.Prose)
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n## %s\n\n%s\n\n## %s\n\n", inert(text.Line(r.Topic, longestTitle)), w.summary, cmp.Or(prose, w.noSummary), w.findings)
-	excerpts := 0
+	heading := func(code phrase.Code) { fmt.Fprintf(&b, "## %s\n\n", code.In(r.Language)) }
+	item := func(code phrase.Code, args ...any) { fmt.Fprintf(&b, "- %s\n", code.In(r.Language, args...)) }
+
+	prose, faults := r.checkProse(r.Prose)
+	fmt.Fprintf(&b, "# %s\n\n", inert(text.Line(r.Topic, longestTitle)))
+	heading(phrase.HermesSummaryHeading)
+	fmt.Fprintf(&b, "%s\n\n", cmp.Or(prose, phrase.HermesNoSummary.In(r.Language)))
+
+	heading(phrase.HermesFindingsHeading)
+	cited, excerpts := r.Cited(), 0
 	for i, f := range r.Findings {
 		claim := inert(patterns().address.ReplaceAllStringFunc(f.Claim, func(address string) string {
 			if strings.Contains(f.Quote, strings.Trim(address, "<>")) {
 				return address
 			}
 			faults.badLinks++
-			return w.linkRemoved
+			return phrase.HermesLinkRemoved.In(r.Language)
 		}))
 		if claim == "" {
-			claim = w.excerpt
+			claim = phrase.HermesChosenByKeyword.In(r.Language)
 			excerpts++
 		}
 		fmt.Fprintf(&b, "**[%d]** %s [S%d]\n\n> %s\n\n", i+1, claim, slices.Index(cited, f.Source)+1, inert(f.Quote))
 	}
-	fmt.Fprintf(&b, "## %s\n\n", w.sources)
+
+	heading(phrase.HermesSourcesHeading)
 	for i, index := range cited {
 		s := r.Sources[index]
 		fmt.Fprintf(&b, "- [S%d] %s <%s> (%s)\n", i+1, inert(cmp.Or(text.Line(s.Title, 160), host(s.URL))), autolink(s.URL), s.Fetched.Format(time.DateOnly))
 	}
-	fmt.Fprintf(&b, "\n## %s\n\n", w.check)
-	fmt.Fprintf(&b, "- "+w.quoteCounts+"\n", r.Offered, r.Found, r.Offered-r.Found)
+	b.WriteString("\n")
+
+	heading(phrase.HermesCheckHeading)
+	item(phrase.HermesQuoteCounts, r.Offered, r.Found, r.Offered-r.Found)
 	if excerpts > 0 {
-		fmt.Fprintf(&b, "- "+w.excerptCount+"\n", excerpts)
+		item(phrase.HermesExcerptCount, excerpts)
 	}
-	fmt.Fprintf(&b, "- "+w.pageCounts+"\n", len(r.Sources), len(cited))
+	item(phrase.HermesPageCounts, len(r.Sources), len(cited))
 	if faults != (marks{}) {
-		fmt.Fprintf(&b, "- "+w.markCounts+"\n", faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
+		item(phrase.HermesUnverifiedCounts, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
-	fmt.Fprintf(&b, "- %s\n\n## %s\n\n", w.caveat, w.method)
+	item(phrase.HermesCheckCaveat)
+	b.WriteString("\n")
+
+	heading(phrase.HermesMethodHeading)
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "- %s\n", inert(note))
 	}

@@ -1,26 +1,26 @@
 package cite
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
 // Verify checks a report as it now stands against the sources that its run stored. It returns how
 // many quotations the report has, how many are in the source that it names, and what is wrong.
 func Verify(markdown, language string, sources []Source) (quotes, found int, problems []string) {
-	w := wordsFor(language)
-	fault := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+	fault := func(code phrase.Code, args ...any) { problems = append(problems, code.In(language, args...)) }
+	heading := func(code phrase.Code) string { return "\n## " + code.In(language) + "\n" }
 	markdown = text.Plain(strings.ReplaceAll(markdown, "\r\n", "\n"))
 	// The last heading is the report's own: the model's code blocks come before it.
-	at := strings.LastIndex(markdown, "\n## "+w.findings+"\n")
-	title, prose, whole := strings.Cut(markdown[:max(at, 0)], "\n## "+w.summary+"\n")
-	evidence, list, listed := strings.Cut(markdown[at+1:], "\n## "+w.sources+"\n")
+	at := strings.LastIndex(markdown, heading(phrase.HermesFindingsHeading))
+	title, prose, whole := strings.Cut(markdown[:max(at, 0)], heading(phrase.HermesSummaryHeading))
+	evidence, list, listed := strings.Cut(markdown[at+1:], heading(phrase.HermesSourcesHeading))
 	if !whole || !listed {
-		fault(w.badShape, w.summary, w.findings, w.sources)
+		fault(phrase.HermesHeadingsMissing, phrase.HermesSummaryHeading, phrase.HermesFindingsHeading, phrase.HermesSourcesHeading)
 		return 0, 0, problems
 	}
 	list, _, _ = strings.Cut(list, "\n## ")
@@ -34,9 +34,9 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 		switch {
 		case strings.TrimSpace(line) == "":
 		case i < 0:
-			fault(w.neverRead, text.Line(line, 200))
+			fault(phrase.HermesSourceNeverRead, text.Line(line, 200))
 		case sources[i].Page == nil:
-			fault(w.pageChanged, m[2])
+			fault(phrase.HermesPageChanged, m[2])
 		default:
 			pages[m[1]] = sources[i].Page
 		}
@@ -46,7 +46,7 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	for line := range strings.SplitSeq(evidence+"\n**[0]** [S0]", "\n") {
 		if m := head.FindStringSubmatch(line); m != nil {
 			if !quoted {
-				fault(w.notFound, number, source)
+				fault(phrase.HermesQuoteNotFound, number, source)
 			}
 			number, source, quoted = m[1], m[2], false
 		} else if quote, ok := strings.CutPrefix(line, ">"); ok {
@@ -54,16 +54,16 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 			if page := pages[source]; page != nil && page.Find(plain(quote)) != "" {
 				found++
 			} else {
-				fault(w.notFound, number, source)
+				fault(phrase.HermesQuoteNotFound, number, source)
 			}
 		}
 	}
 	if quotes == 0 {
-		fault("%s", w.noQuotes)
+		fault(phrase.HermesNoQuotes)
 	}
 	r := Report{Topic: plain(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
-	if _, faults := r.checkProse(prose); faults != (marks{}) && strings.TrimSpace(prose) != w.noSummary {
-		fault(w.unmarked, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
+	if _, faults := r.checkProse(prose); faults != (marks{}) && strings.TrimSpace(prose) != phrase.HermesNoSummary.In(language) {
+		fault(phrase.HermesUnmarkedProse, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
 	return quotes, found, problems
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -72,7 +73,7 @@ func Main(ctx context.Context, name string, args, env []string, in io.Reader, ou
 		return 0
 	}
 	if !a.parsed {
-		a.next = a.say("See `%s --help`.", "`%s --help` で使い方を確認できます。", cmd.CommandPath())
+		a.next = a.say(phrase.HermesSeeHelp, cmd.CommandPath())
 	}
 	code := a.exitCode(ctx, err)
 	if code != exitInterrupted {
@@ -119,8 +120,8 @@ func guessLanguage(args, env []string) string {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hermes",
-		Short: a.say("Research a question on the web with a local model, and write a report whose quotations are checked", "ローカルのモデルで Web を調査し、引用を照合したレポートを作成します"),
-		Example: a.examples(`init`, a.say(`run "How do quantum error correction codes compare?"`, `run "量子計算におけるエラー訂正手法の比較"`),
+		Short: a.say(phrase.HermesHelp),
+		Example: a.examples(`init`, a.say(phrase.HermesExample),
 			`history`),
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		Version:           api.Version(),
@@ -133,9 +134,9 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.homeFlag, "home", "", a.say("keep everything in `DIR` instead of ~/.hermes", "~/.hermes の代わりに `DIR` を使う"))
-	flags.StringVar(&a.languageFlag, "language", "", a.say("the language of reports and messages: `ja|en`", "レポートとメッセージの言語: `ja|en`"))
-	flags.BoolVar(&a.json, "json", false, a.say("print JSON", "JSON で出力する"))
+	flags.StringVar(&a.homeFlag, "home", "", a.say(phrase.HermesHomeFlag))
+	flags.StringVar(&a.languageFlag, "language", "", a.say(phrase.HermesLanguageFlag))
+	flags.BoolVar(&a.json, "json", false, a.say(phrase.HermesJSONFlag))
 	root.AddCommand(a.initCommand(), a.taskCommand(), a.runCommand(), a.logCommand(), a.historyCommand(), a.debugCommand(), a.verifyCommand())
 	return root
 }
@@ -158,7 +159,7 @@ func (a *app) locate(cmd *cobra.Command) (err error) {
 	// An empty value is most often a shell variable that was not set.
 	for _, name := range []string{"home", "language", "task-id", "export", "delete", "search", "search-url"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return home.Refuse("--%s needs a value", "--%s には値が必要です", name)
+			return home.Refuse(phrase.HermesFlagNeedsValue, name)
 		}
 	}
 	if a.languageFlag != "" {
@@ -182,7 +183,7 @@ func (a *app) load() (err error) {
 func exclusive(cmd *cobra.Command, names ...string) error {
 	names = slices.DeleteFunc(names, func(name string) bool { return !cmd.Flags().Changed(name) })
 	if len(names) > 1 {
-		return home.Refuse("--%s and --%s cannot be used together", "--%s と --%s は同時に指定できません", names[0], names[1])
+		return home.Refuse(phrase.HermesFlagsConflict, names[0], names[1])
 	}
 	return nil
 }
@@ -201,7 +202,7 @@ func deleteFlag(cmd *cobra.Command, id *string, usage string) {
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
-		Short: a.say("Make the data folder and config.yaml", "データ用フォルダと config.yaml を作成します"),
+		Short: a.say(phrase.HermesInitHelp),
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
 			s := a.settings
@@ -210,8 +211,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			return a.result(map[string]any{"home": a.home, "config": a.home.Config()},
-				a.say("Hermes is ready in %s\nSettings: %s\nNext: %s", "%s を初期化しました\n設定: %s\n次の手順: %s",
-					a.home, a.home.Config(), a.hint(a.say(`run "your question"`, `run "調べたいこと"`))))
+				a.say(phrase.HermesInitialized, a.home, a.home.Config(), a.hint(a.say(phrase.HermesFirstRun))))
 		}),
 	}
 }

@@ -7,13 +7,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/home"
 )
 
 // exportPath gives the file that a typed path means: in a folder, the report keeps its name.
 func (a *app) exportPath(id, typed string) (string, error) {
 	if typed == "" || typed == "-" {
-		return "", home.Refuse("export to a file or a folder; `history ID` prints a report", "コピー先にはファイルかフォルダを指定してください。表示するには `history ID` を使います")
+		return "", home.Refuse(phrase.HermesExportNeedsFile)
 	}
 	path, err := home.Expand(typed, a.env)
 	if err != nil {
@@ -39,9 +40,9 @@ func (a *app) checkExport(typed string) error {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return home.Refuse("cannot export to %s: make the folder %s first", "%s へコピーできません。先にフォルダ %s を作成してください", typed, filepath.Dir(path))
+		return home.Refuse(phrase.HermesExportFolderMissing, typed, filepath.Dir(path))
 	}
-	return home.Refuse("cannot export to %s (%v): choose another path", "%s へコピーできません (%v)。別のパスを指定してください", typed, errors.Unwrap(err))
+	return home.Refuse(phrase.HermesExportPathUnusable, typed, errors.Unwrap(err))
 }
 
 // isStream reports a device or a pipe, which must be written to and never replaced.
@@ -66,7 +67,7 @@ func (a *app) export(id, typed string) (string, error) {
 		write = os.WriteFile
 	}
 	if err := write(path, []byte(report), 0o644); err != nil {
-		return "", fmt.Errorf("%s: %w", a.say("cannot export the report", "レポートをコピーできません"), err)
+		return "", fmt.Errorf("%s: %w", a.say(phrase.HermesExportFailed), err)
 	}
 	return path, nil
 }
@@ -76,13 +77,13 @@ func (a *app) exportRun(id, typed string) error {
 	if err != nil {
 		return err
 	}
-	return a.result(map[string]string{"id": id, "exported": path}, a.say("Copied the report of %s to %s", "%s のレポートを %s へコピーしました", id, path))
+	return a.result(map[string]string{"id": id, "exported": path}, a.say(phrase.HermesExported, id, path))
 }
 
 func (a *app) exportLatest(typed string) error {
 	m, ok := latest(a.runs(), func(m home.Meta) bool { return m.Status == home.Done })
 	if !ok {
-		return errors.New(a.say("there is no report to export yet", "コピーできるレポートがまだありません"))
+		return errors.New(a.say(phrase.HermesNothingToExport))
 	}
 	return a.exportRun(m.ID, typed)
 }

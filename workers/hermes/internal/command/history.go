@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -19,7 +20,7 @@ func (a *app) historyCommand() *cobra.Command {
 	var limit uint
 	cmd := &cobra.Command{
 		Use:     "history [ID]",
-		Short:   a.say("List past runs; show, copy or delete a report", "履歴の一覧と、レポートの表示・コピー・削除を行います"),
+		Short:   a.say(phrase.HermesHistoryHelp),
 		Example: a.examples("history", "history 2025-0001", "history --export 2025-0001 report.md", "history --delete 2025-0001"),
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.action(func(cmd *cobra.Command, args []string) error {
@@ -28,28 +29,28 @@ func (a *app) historyCommand() *cobra.Command {
 			}
 			switch {
 			case export != "" && len(args) == 0:
-				return home.Refuse("give an id and a path: `history --export ID PATH`", "ID とパスを指定してください: `history --export ID PATH`")
+				return home.Refuse(phrase.HermesExportNeedsPath)
 			case export != "":
 				if err := a.checkExport(args[0]); err != nil {
 					return err
 				}
 				return a.exportRun(export, args[0])
 			case remove != "" && len(args) > 0:
-				return home.Refuse("--delete takes one id", "--delete に指定できる ID は 1 つです")
+				return home.Refuse(phrase.HermesDeleteTakesOneID)
 			case remove != "":
 				if err := a.home.DeleteRun(remove); err != nil {
 					return err
 				}
-				return a.result(map[string]string{"deleted": remove}, a.say("Deleted %s from the history", "%s を履歴から削除しました", remove))
+				return a.result(map[string]string{"deleted": remove}, a.say(phrase.HermesRunDeleted, remove))
 			case len(args) == 1:
 				return a.showReport(args[0])
 			}
 			return a.listRuns(cmp.Or(int(min(limit, 1<<30)), a.settings.HistoryLimit))
 		}),
 	}
-	cmd.Flags().StringVar(&export, "export", "", a.say("copy the report of this `ID` to the path that follows", "この `ID` のレポートを、続けて指定したパスへコピーする"))
-	cmd.Flags().UintVar(&limit, "limit", 0, a.say("list the last `N` runs, instead of cli.history_limit", "cli.history_limit の代わりに直近 `N` 件を表示する"))
-	deleteFlag(cmd, &remove, a.say("delete the report, record and stored pages of this `ID`", "この `ID` のレポート、メタ情報、保存ページを削除する"))
+	cmd.Flags().StringVar(&export, "export", "", a.say(phrase.HermesHistoryExportFlag))
+	cmd.Flags().UintVar(&limit, "limit", 0, a.say(phrase.HermesHistoryLimitFlag))
+	deleteFlag(cmd, &remove, a.say(phrase.HermesHistoryDeleteFlag))
 	return cmd
 }
 
@@ -83,7 +84,7 @@ func (a *app) listRuns(limit int) error {
 		rows = append(rows, []string{m.ID, clock(m.CreatedAt), clock(m.FinishedAt), m.Model, strconv.Itoa(m.Loops), strconv.Itoa(m.Sources), m.Status, m.Prompt})
 	}
 	if hidden > 0 {
-		fmt.Fprintln(a.errOut, a.say("Older runs not shown: %d (--limit N shows more)", "古い %d 件は省略しました (--limit N で表示件数を変更できます)", hidden))
+		fmt.Fprintln(a.errOut, a.say(phrase.HermesOlderRuns, hidden))
 	}
 	return a.result(results, table(rows))
 }
@@ -116,7 +117,7 @@ func (a *app) showReport(id string) error {
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify ID",
-		Short: a.say("Check a report's quotations against its stored pages, offline", "レポートの引用を、保存済みのページとオフラインで照合します"),
+		Short: a.say(phrase.HermesVerifyHelp),
 		Args:  cobra.ExactArgs(1),
 		RunE:  a.action(func(_ *cobra.Command, args []string) error { return a.verify(args[0]) }),
 	}
@@ -131,7 +132,7 @@ func (a *app) verify(id string) error {
 	if err != nil {
 		return err
 	}
-	message := a.say("%s: %d of %d quotations found in the stored pages", "%s: 保存済みのページで照合できた引用は %d / %d 件です", id, v.Found, v.Quotes)
+	message := a.say(phrase.HermesVerified, id, v.Found, v.Quotes)
 	for _, problem := range v.Problems {
 		message += "\n- " + text.Line(problem, 500)
 	}
@@ -141,5 +142,5 @@ func (a *app) verify(id string) error {
 	if err := a.result(v, message); err != nil || len(v.Problems) == 0 {
 		return err
 	}
-	return errors.New(a.say("%s did not pass the check", "%s の照合で問題が見つかりました", id))
+	return errors.New(a.say(phrase.HermesVerifyFailed, id))
 }

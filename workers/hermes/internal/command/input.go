@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -15,16 +16,16 @@ import (
 // which were set, as home.Settings.Apply takes them.
 func (a *app) optionFlags(cmd *cobra.Command) func() map[string]string {
 	usages := map[string]string{
-		"api":            a.say("the model server's `URL`", "モデルサーバーの `URL`"),
-		"model":          a.say("the model's `NAME`", "モデル名 `NAME`"),
-		"retry":          a.say("try a failed model call `N` more times", "モデル呼び出しの再試行回数 `N`"),
-		"strategy":       a.say("how to research: `workflow|iterative`", "調査の進め方: `workflow|iterative`"),
-		"query":          a.say("make `N` search queries in a round", "1 回に生成する検索クエリ数 `N`"),
-		"loops":          a.say("exactly `N` validation loops, or searches if iterative", "検証ループ (iterative では検索) をちょうど `N` 回行う"),
-		"min-validation": a.say("at least `N` validation loops", "検証ループの最小回数 `N`"),
-		"max-validation": a.say("at most `N` validation loops", "検証ループの最大回数 `N`"),
-		"min-search":     a.say("at least `N` sources for each query", "1 クエリあたりの最小情報源数 `N`"),
-		"max-search":     a.say("at most `N` sources for each query", "1 クエリあたりの最大情報源数 `N`"),
+		"api":            a.say(phrase.HermesAPIFlag),
+		"model":          a.say(phrase.HermesModelFlag),
+		"retry":          a.say(phrase.HermesRetryFlag),
+		"strategy":       a.say(phrase.HermesStrategyFlag),
+		"query":          a.say(phrase.HermesQueryFlag),
+		"loops":          a.say(phrase.HermesLoopsFlag),
+		"min-validation": a.say(phrase.HermesMinValidationFlag),
+		"max-validation": a.say(phrase.HermesMaxValidationFlag),
+		"min-search":     a.say(phrase.HermesMinSearchFlag),
+		"max-search":     a.say(phrase.HermesMaxSearchFlag),
 	}
 	for name, usage := range usages {
 		cmd.Flags().String(name, "", usage)
@@ -55,7 +56,7 @@ func (a *app) readPrompt(ctx context.Context, prompt string) (string, error) {
 			return "", home.CheckPrompt(strings.Repeat("x", len(raw)))
 		}
 		if prompt, err = yamlfile.Decode(raw); err != nil {
-			return "", home.Refuse("standard input: %v", "標準入力: %v", err)
+			return "", home.Refuse(phrase.HermesBadStdin, err)
 		}
 	}
 	prompt = strings.TrimSpace(prompt)

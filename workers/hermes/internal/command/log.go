@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/home"
 )
 
@@ -25,7 +26,7 @@ func (a *app) logCommand() *cobra.Command {
 	var noFollow bool
 	cmd := &cobra.Command{
 		Use:   "log",
-		Short: a.say("Follow the log of the running research, or show the latest one's", "実行中の調査のログを追います (なければ直近の調査のログを表示)"),
+		Short: a.say(phrase.HermesLogHelp),
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			m, ok, err := a.runToShow(id)
@@ -35,8 +36,8 @@ func (a *app) logCommand() *cobra.Command {
 			return a.showLog(cmd.Context(), m, !noFollow)
 		}),
 	}
-	cmd.Flags().StringVar(&id, "task-id", "", a.say("show the run with this `ID`", "この `ID` の調査のログを表示する"))
-	cmd.Flags().BoolVar(&noFollow, "no-follow", false, a.say("print what is there, and exit", "現在の内容を表示して終了する"))
+	cmd.Flags().StringVar(&id, "task-id", "", a.say(phrase.HermesLogTaskIDFlag))
+	cmd.Flags().BoolVar(&noFollow, "no-follow", false, a.say(phrase.HermesNoFollowFlag))
 	return cmd
 }
 
@@ -44,7 +45,7 @@ func (a *app) logCommand() *cobra.Command {
 func (a *app) runToShow(id string) (m home.Meta, ok bool, err error) {
 	if id != "" {
 		if m, err = a.home.Meta(id); errors.Is(err, fs.ErrNotExist) && a.known(id) {
-			fmt.Fprintln(a.errOut, a.say("Task %s has no run to show", "タスク %s には表示できる実行履歴がありません", id))
+			fmt.Fprintln(a.errOut, a.say(phrase.HermesTaskNotRun, id))
 			return m, false, nil
 		}
 		return m, err == nil, err
@@ -54,7 +55,7 @@ func (a *app) runToShow(id string) (m home.Meta, ok bool, err error) {
 		return m, true, nil
 	}
 	if m, ok = latest(runs, func(home.Meta) bool { return true }); !ok {
-		fmt.Fprintln(a.errOut, a.say("Nothing has been run yet", "実行履歴はまだありません"))
+		fmt.Fprintln(a.errOut, a.say(phrase.HermesNoRuns))
 	}
 	return m, ok, nil
 }
@@ -86,7 +87,7 @@ func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
 		}
 	}
 	if !shown {
-		fmt.Fprintln(a.errOut, a.say("The log has no lines for %s. For the debug log: %s", "%s のログはありません。詳細ログを見るには: %s", m.ID, a.hint("debug --task-id "+m.ID)))
+		fmt.Fprintln(a.errOut, a.say(phrase.HermesLogEmpty, m.ID, a.hint("debug --task-id "+m.ID)))
 	}
 	return nil
 }
@@ -106,11 +107,11 @@ func (a *app) debugCommand() *cobra.Command {
 	var all, info, warning, failure, noFollow bool
 	cmd := &cobra.Command{
 		Use:   "debug",
-		Short: a.say("Follow the logs of every run, the debug log included", "詳細ログを含む全体のログを追います"),
+		Short: a.say(phrase.HermesDebugHelp),
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			if lines > maxLines {
-				return home.Refuse("--lines is at most %d", "--lines は %d 以下にしてください", maxLines)
+				return home.Refuse(phrase.HermesTooManyLines, maxLines)
 			}
 			least := slog.LevelDebug
 			switch {
@@ -128,13 +129,13 @@ func (a *app) debugCommand() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&all, "all", false, a.say("every level (the default)", "すべてのレベル (既定)"))
-	flags.BoolVar(&info, "info", false, a.say("INFO and above", "INFO 以上"))
-	flags.BoolVar(&warning, "warning", false, a.say("WARNING and above", "WARNING 以上"))
-	flags.BoolVar(&failure, "error", false, a.say("ERROR only", "ERROR のみ"))
-	flags.StringVar(&id, "task-id", "", a.say("only the run with this `ID`", "この `ID` の調査のみ"))
-	flags.UintVarP(&lines, "lines", "n", defaultLines, a.say("begin with the last `N` lines", "最初に直近 `N` 行を表示する"))
-	flags.BoolVar(&noFollow, "no-follow", false, a.say("print what is there, and exit", "現在の内容を表示して終了する"))
+	flags.BoolVar(&all, "all", false, a.say(phrase.HermesDebugAllFlag))
+	flags.BoolVar(&info, "info", false, a.say(phrase.HermesDebugInfoFlag))
+	flags.BoolVar(&warning, "warning", false, a.say(phrase.HermesDebugWarningFlag))
+	flags.BoolVar(&failure, "error", false, a.say(phrase.HermesDebugErrorFlag))
+	flags.StringVar(&id, "task-id", "", a.say(phrase.HermesDebugTaskIDFlag))
+	flags.UintVarP(&lines, "lines", "n", defaultLines, a.say(phrase.HermesDebugLinesFlag))
+	flags.BoolVar(&noFollow, "no-follow", false, a.say(phrase.HermesNoFollowFlag))
 	return cmd
 }
 

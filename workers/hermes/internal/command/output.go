@@ -13,22 +13,18 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
 
 const promptColumn = 60 // characters
 
-// say formats a message in the user's language.
-func (a *app) say(en, ja string, args ...any) string {
-	if a.language == "ja" {
-		return fmt.Sprintf(ja, args...)
-	}
-	return fmt.Sprintf(en, args...)
-}
+// say returns an entry of the catalogue in the user's language.
+func (a *app) say(code phrase.Code, args ...any) string { return code.In(a.language, args...) }
 
 func (a *app) warn(message string) {
-	fmt.Fprintln(a.errOut, a.say("warning: %s", "警告: %s", text.Plain(message)))
+	fmt.Fprintln(a.errOut, a.say(phrase.HermesWarning, text.Plain(message)))
 }
 
 // describe words an error for the user, and completes the commands that it suggests.
@@ -36,7 +32,7 @@ func (a *app) describe(err error) string {
 	message := err.Error()
 	var input *home.InputError
 	if errors.As(err, &input) {
-		message = strings.Replace(message, input.Error(), input.In(a.language), 1)
+		message = strings.Replace(message, input.Error(), input.Message.In(a.language), 1)
 	}
 	for _, command := range []string{"run ", "task ", "history"} {
 		message = strings.ReplaceAll(message, "`"+command, "`"+a.hint(command))

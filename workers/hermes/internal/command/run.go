@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -30,17 +31,17 @@ func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT… | -]",
-		Short: a.say("Research a prompt, run a task, or resume a run", "調査の実行、タスクの実行、中断した調査の再開を行います"),
-		Example: a.examples(a.say(`run --prompt "What is new in HTTP/3?" --export report.md`, `run --prompt "HTTP/3 の特徴" --export report.md`),
+		Short: a.say(phrase.HermesRunHelp),
+		Example: a.examples(a.say(phrase.HermesRunExample),
 			"run --strategy iterative --loops 4 - < question.txt", "run --task-id 2025-0001"),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.prompt, "prompt", "", a.say("the `TEXT` to research; - reads standard input", "調べる内容 `TEXT` (- で標準入力)"))
-	flags.StringVar(&f.id, "task-id", "", a.say("run the task, or resume the run, with this `ID`", "この `ID` のタスクを実行、または調査を再開する"))
-	flags.StringVar(&f.export, "export", "", a.say("copy the report to `PATH`; alone, the latest report", "レポートを `PATH` へコピーする (単独なら直近のレポート)"))
-	flags.StringVar(&f.search, "search", "", a.say("the search `BACKEND`: duckduckgo, searxng, tavily, perplexity or brave; several with commas", "検索バックエンド `BACKEND`: duckduckgo, searxng, tavily, perplexity, brave (カンマ区切りで複数)"))
-	flags.StringVar(&f.searchURL, "search-url", "", a.say("the search server's `URL`", "検索サーバーの `URL`"))
-	flags.BoolVar(&f.clear, "clear", false, a.say("back up config.yaml and restore its defaults", "config.yaml をバックアップして初期状態に戻す"))
+	flags.StringVar(&f.prompt, "prompt", "", a.say(phrase.HermesRunPromptFlag))
+	flags.StringVar(&f.id, "task-id", "", a.say(phrase.HermesRunTaskIDFlag))
+	flags.StringVar(&f.export, "export", "", a.say(phrase.HermesRunExportFlag))
+	flags.StringVar(&f.search, "search", "", a.say(phrase.HermesSearchFlag))
+	flags.StringVar(&f.searchURL, "search-url", "", a.say(phrase.HermesSearchURLFlag))
+	flags.BoolVar(&f.clear, "clear", false, a.say(phrase.HermesClearFlag))
 	options := a.optionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := a.locate(cmd); err != nil {
@@ -62,12 +63,11 @@ func (a *app) takePrompt(cmd *cobra.Command, words []string, f *runFlags) (err e
 	case !flagged && len(words) == 0:
 		return nil
 	case flagged && len(words) > 0:
-		return home.Refuse("%q follows --prompt: put the whole prompt in quotes", "--prompt の後に %q があります。プロンプト全体を引用符で囲んでください", text.Line(words[0], 40))
+		return home.Refuse(phrase.HermesPromptUnquoted, text.Line(words[0], 40))
 	case f.id != "":
-		return home.Refuse("give a prompt or --task-id, not both", "プロンプトと --task-id は同時に指定できません")
+		return home.Refuse(phrase.HermesPromptWithTaskID)
 	case len(words) == 1 && a.known(words[0]):
-		return home.Refuse("%[1]s is an id: use `run --task-id %[1]s`, or --prompt to research that text",
-			"%[1]s は ID です。`run --task-id %[1]s` を使ってください (この文字列を調べるなら --prompt)", words[0])
+		return home.Refuse(phrase.HermesPromptIsID, words[0])
 	case !flagged:
 		f.prompt = strings.Join(words, " ")
 	}
@@ -85,8 +85,7 @@ func (a *app) run(ctx context.Context, f *runFlags) error {
 	research := f.prompt != "" || f.id != ""
 	tuned := len(f.options) > 1 || len(f.options) == 1 && a.languageFlag == "" || f.search != "" || f.searchURL != ""
 	if !research && (tuned || !f.clear && f.export == "") {
-		return home.Refuse("say what to research, as in `run --prompt \"your question\"`, or give --task-id ID",
-			"`run --prompt \"調べたいこと\"` のように調べる内容を指定するか、--task-id ID を指定してください")
+		return home.Refuse(phrase.HermesPromptMissing)
 	}
 	if f.export != "" {
 		if err := a.checkExport(f.export); err != nil {
@@ -120,9 +119,9 @@ func (a *app) clear(alone bool) error {
 	if err != nil {
 		return err
 	}
-	message := a.say("%s has the default settings again", "%s を初期状態に戻しました", a.home.Config())
+	message := a.say(phrase.HermesConfigReset, a.home.Config())
 	if backup != "" {
-		message += a.say("\nBackup: %s", "\nバックアップ: %s", backup)
+		message += a.say(phrase.HermesBackupLine, backup)
 	}
 	if !alone {
 		fmt.Fprintln(a.errOut, text.Plain(message))
@@ -165,13 +164,12 @@ func (a *app) research(ctx context.Context, run *home.Run, export string) error 
 		return err
 	}
 	r := a.runResult(m)
-	message := a.say("Task ID: %s\nReport: %s\nSources: %d, quotations found: %d of %d", "タスク ID: %s\nレポート: %s\n情報源: %d 件、照合できた引用: %d / %d 件",
-		m.ID, r.ReportPath, m.Sources, m.QuotesFound, m.Quotes)
+	message := a.say(phrase.HermesRunDone, m.ID, r.ReportPath, m.Sources, m.QuotesFound, m.Quotes)
 	if export != "" {
 		if r.Exported, err = a.export(m.ID, export); err == nil {
-			message += a.say("\nExported: %s", "\nコピー先: %s", r.Exported)
+			message += a.say(phrase.HermesExportedLine, r.Exported)
 		} else {
-			a.next = a.say("The report is safe. To copy it: %s", "レポートは保存されています。コピーするには: %s", a.hint("history --export "+m.ID+" PATH"))
+			a.next = a.say(phrase.HermesRetryExport, a.hint("history --export "+m.ID+" PATH"))
 		}
 	}
 	return errors.Join(err, a.result(r, message))
@@ -184,9 +182,9 @@ func (a *app) failed(run *home.Run, cause error) error {
 	}
 	resume := a.hint("run --task-id " + run.ID)
 	if errors.Is(cause, context.Canceled) {
-		a.next = a.say("%s was interrupted. To resume it: %s", "%s を中断しました。再開するには: %s", run.ID, resume)
+		a.next = a.say(phrase.HermesRunInterrupted, run.ID, resume)
 	} else {
-		a.next = a.say("%s failed. To resume it: %s", "%s は失敗しました。再開するには: %s", run.ID, resume)
+		a.next = a.say(phrase.HermesRunFailed, run.ID, resume)
 	}
 	if m, err := a.home.Meta(run.ID); err == nil && a.json {
 		_ = a.printJSON(a.runResult(m))

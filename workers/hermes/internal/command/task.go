@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -13,28 +14,27 @@ func (a *app) taskCommand() *cobra.Command {
 	var prompt, remove string
 	cmd := &cobra.Command{
 		Use:   "task",
-		Short: a.say("Schedule, list or delete tasks", "タスクの登録・一覧・削除を行います"),
-		Example: a.examples(a.say(`task --prompt "Metrics for generative models" --query 5`, `task --prompt "生成系モデルの評価指標" --query 5`),
+		Short: a.say(phrase.HermesTaskHelp),
+		Example: a.examples(a.say(phrase.HermesTaskExample),
 			"task --list", "task --delete 2025-0001"),
 	}
-	cmd.Flags().StringVar(&prompt, "prompt", "", a.say("schedule `TEXT` to be researched; - reads standard input", "調べる内容 `TEXT` をタスクとして登録する (- で標準入力)"))
-	cmd.Flags().Bool("list", false, a.say("list the tasks (the default)", "タスクを一覧する (既定)"))
-	deleteFlag(cmd, &remove, a.say("delete the task with this `ID`", "この `ID` のタスクを削除する"))
+	cmd.Flags().StringVar(&prompt, "prompt", "", a.say(phrase.HermesTaskPromptFlag))
+	cmd.Flags().Bool("list", false, a.say(phrase.HermesTaskListFlag))
+	deleteFlag(cmd, &remove, a.say(phrase.HermesTaskDeleteFlag))
 	options := a.optionFlags(cmd)
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
 		if err := exclusive(cmd, "prompt", "list", "delete"); err != nil {
 			return err
 		}
 		if len(args) > 0 {
-			return home.Refuse(`unexpected %q: use --prompt "the whole prompt in quotes", --list or --delete ID`,
-				`%q は使えません。--prompt "引用符で囲んだプロンプト"、--list、--delete ID のいずれかを指定してください`, text.Line(args[0], 40))
+			return home.Refuse(phrase.HermesUnexpectedArgument, text.Line(args[0], 40))
 		}
 		if cmd.Flags().Changed("prompt") {
 			return a.addTask(cmd.Context(), prompt, options())
 		}
 		for name := range options() {
 			if name != "--language" {
-				return home.Refuse("%s goes with --prompt", "%s は --prompt と一緒に指定してください", name)
+				return home.Refuse(phrase.HermesFlagNeedsPrompt, name)
 			}
 		}
 		if remove == "" {
@@ -43,7 +43,7 @@ func (a *app) taskCommand() *cobra.Command {
 		if err := a.home.DeleteTask(remove); err != nil {
 			return err
 		}
-		return a.result(map[string]string{"deleted": remove}, a.say("Deleted task %s", "タスク %s を削除しました", remove))
+		return a.result(map[string]string{"deleted": remove}, a.say(phrase.HermesTaskDeleted, remove))
 	})
 	return cmd
 }
@@ -61,7 +61,7 @@ func (a *app) addTask(ctx context.Context, prompt string, options map[string]str
 	if err != nil {
 		return err
 	}
-	return a.result(t, a.say("Scheduled task %s\nTo run it: %s", "タスク %s を登録しました\n実行するには: %s", t.ID, a.hint("run --task-id "+t.ID)))
+	return a.result(t, a.say(phrase.HermesTaskScheduled, t.ID, a.hint("run --task-id "+t.ID)))
 }
 
 func (a *app) listTasks() error {

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -31,14 +33,6 @@ func (h Home) Load(language string, warn func(string)) (s Settings, found bool, 
 	if c == nil {
 		return Defaults(), false, err
 	}
-	say := func(e *InputError) {
-		if language == "" {
-			language = s.Language
-		}
-		if warn != nil {
-			warn(e.In(language))
-		}
-	}
 	if c.broken != nil {
 		s = Defaults()
 		s.Language = c.language()
@@ -49,13 +43,12 @@ func (h Home) Load(language string, warn func(string)) (s Settings, found bool, 
 		if err != nil {
 			return s, true, errors.Join(mistakes(h.Config(), c.broken), err)
 		}
-		say(Refuse("%v\n%s could not be parsed, so it now has the default settings; yours are kept in %s",
-			"%v\n%s を解析できないため、初期設定で再生成しました。元の内容は %s にあります", c.broken, h.Config(), backup))
+		warn(phrase.HermesConfigRegenerated.In(cmp.Or(language, s.Language), c.broken, h.Config(), backup))
 		return s, true, nil
 	}
 	s, warnings := readSettings(c.file.Root())
 	for _, w := range warnings {
-		say(w)
+		warn(w.In(cmp.Or(language, s.Language)))
 	}
 	if err := c.file.Err(); err != nil {
 		return s, true, mistakes(h.Config(), err)
@@ -119,9 +112,7 @@ func (h Home) readConfig() (*config, error) {
 		c.broken = c.file.Err()
 	}
 	if c.foreign() {
-		return nil, Refuse("%s belongs to another program, so it is left alone: give Hermes a folder of its own with --home DIR",
-			"%s は別のプログラムの設定ファイルなので変更しません。--home DIR で Hermes 専用のフォルダを指定してください",
-			h.Config()).because(ErrForeign)
+		return nil, Refuse(phrase.HermesForeignConfig, h.Config()).because(ErrForeign)
 	}
 	return c, nil
 }

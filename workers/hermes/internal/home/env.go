@@ -16,9 +16,6 @@ func (h Home) Env(env []string, warn func(string)) []string {
 	if !exists(path) {
 		return merged
 	}
-	if warn == nil {
-		warn = func(string) {}
-	}
 	raw, err := yamlfile.Read(path, maxFile)
 	var content string
 	if err == nil {

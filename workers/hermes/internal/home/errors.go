@@ -2,7 +2,8 @@ package home
 
 import (
 	"errors"
-	"fmt"
+
+	"oyakata/internal/phrase"
 )
 
 // ErrForeign means that config.yaml belongs to another program, and nothing may be put beside it.
@@ -16,32 +17,25 @@ func (e *ToolError) Unwrap() error { return e.Err }
 
 // InputError is a mistake in what the user typed or wrote: exit code 2.
 type InputError struct {
-	en, ja string
-	cause  error
+	Message phrase.Phrase
+	cause   error
 }
 
-// Refuse returns an InputError, from an English and a Japanese format for the same arguments.
-func Refuse(en, ja string, args ...any) *InputError {
-	return &InputError{en: fmt.Sprintf(en, args...), ja: fmt.Sprintf(ja, args...)}
+// Refuse returns an InputError whose message is an entry of the catalogue.
+func Refuse(code phrase.Code, args ...any) *InputError {
+	return &InputError{Message: code.With(args...)}
 }
 
-func (e *InputError) Error() string { return e.en }
+func (e *InputError) Error() string { return e.Message.String() }
 func (e *InputError) Unwrap() error { return e.cause }
 
-// In returns the message in a language.
-func (e *InputError) In(language string) string {
-	if language == "ja" {
-		return e.ja
-	}
-	return e.en
-}
-
+// because sets what errors.Is finds inside e, and returns e.
 func (e *InputError) because(cause error) *InputError {
 	e.cause = cause
 	return e
 }
 
-// mistakes wraps the line-numbered findings about a file.
+// mistakes returns an InputError that asks the user to correct what err found in a file.
 func mistakes(path string, err error) error {
-	return Refuse("correct %s:\n%v", "%s を修正してください:\n%v", path, err).because(err)
+	return Refuse(phrase.HermesCorrectFile, path, err).because(err)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -70,10 +71,9 @@ func (h Home) Report(id string) (string, error) {
 	case m.Status == Done:
 		return "", fmt.Errorf("the report %s has been moved or removed", h.ReportPath(id))
 	case m.Status == Running:
-		return "", Refuse("%s is still running, and has no report yet", "%s は実行中で、レポートはまだありません", id)
+		return "", Refuse(phrase.HermesNoReportYet, id)
 	}
-	return "", Refuse("%[1]s has no report (%[2]s: %[3]s): `run --task-id %[1]s` resumes it",
-		"%[1]s にはレポートがありません (%[2]s: %[3]s)。`run --task-id %[1]s` で再開できます", id, m.Status, m.Error)
+	return "", Refuse(phrase.HermesNoReport, id, m.Status, m.Error)
 }
 
 // Meta returns the record of a run. One whose process died is interrupted. If there is no such
@@ -97,8 +97,7 @@ func (h Home) readMeta(id string) (Meta, error) {
 	}
 	path := h.metaPath(id)
 	if !exists(path) {
-		return Meta{}, Refuse("there is no run %s: `history` lists the runs, and `task --list` the tasks",
-			"%s の実行履歴はありません。`history` で履歴を、`task --list` でタスクを一覧できます", id).because(fs.ErrNotExist)
+		return Meta{}, Refuse(phrase.HermesNoSuchRun, id).because(fs.ErrNotExist)
 	}
 	raw, err := yamlfile.Read(path, maxFile)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 // Prompts, reports and .env are the user's own business.
@@ -37,8 +38,7 @@ func Locate(flag string, env []string) (Home, error) {
 		return "", err
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return "", Refuse("%s is not a folder: choose another with --home DIR",
-			"%s はフォルダではありません。--home DIR で別の場所を指定してください", path)
+		return "", Refuse(phrase.HermesHomeNotFolder, path)
 	}
 	return Home(path), nil
 }
@@ -52,8 +52,7 @@ func Expand(path string, env []string) (string, error) {
 		}
 		user := environ.Get(env, name)
 		if user == "" {
-			return "", Refuse("%s is not set, so %s cannot be found: set it, or give a full path (--home DIR)",
-				"%s が未設定のため %s の場所が分かりません。設定するか、完全なパスを指定してください (--home DIR)", name, path)
+			return "", Refuse(phrase.HermesUserHomeUnset, name, path)
 		}
 		path = filepath.Join(user, rest)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -28,8 +29,7 @@ const lockPatience = 300 * time.Millisecond
 // checkID accepts YYYY-NNNN, and the names that people give the task files they write.
 func checkID(id string) error {
 	if id == "" || len(id) > 64 || strings.Trim(id, idCharacters) != "" {
-		return Refuse("%s is not an id: ids look like 2025-0001, and have only letters, digits, - and _",
-			"%s は ID ではありません。ID は 2025-0001 のような形で、英数字と - と _ だけが使えます", yamlfile.Quote(id))
+		return Refuse(phrase.HermesBadID, yamlfile.Quote(id))
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (h Home) lock(id string) (*flock.Flock, error) {
 	}
 	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, Refuse("%s is running: wait for it to end, or stop it first", "%s は実行中です。終了を待つか、先に停止してください", id)
+		return nil, Refuse(phrase.HermesRunLocked, id)
 	}
 	return lock, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -70,11 +71,11 @@ func (s *Settings) Apply(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		key := optionKey(name)
 		if !slices.Contains(optionKeys, key) {
-			return Refuse("unknown option %s: %s", "不明なオプション %s: %s", yamlfile.Quote(name),
+			return Refuse(phrase.HermesUnknownOption, yamlfile.Quote(name),
 				yamlfile.Advice(name, slices.Concat(optionKeys, []string{"queries", "sources"})))
 		}
 		if other, ok := o.names[key]; ok {
-			return Refuse("%s and %s are the same option: keep one", "%s と %s は同じオプションです。どちらか一方にしてください", other, name)
+			return Refuse(phrase.HermesDuplicateOption, other, name)
 		}
 		o.names[key] = name
 	}
@@ -92,13 +93,13 @@ func (s *Settings) Apply(options map[string]string) error {
 	o.span("min_sources", "max_sources", &next.MinSources, &next.MaxSources, 1, maxSources)
 	if name, ok := o.names["model"]; ok {
 		if next.Model = strings.TrimSpace(options[name]); !validModel(next.Model) {
-			return Refuse("%s: give a model's name, such as gpt-oss:20b", "%s: gpt-oss:20b のようなモデル名を指定してください", name)
+			return Refuse(phrase.HermesBadModelName, name)
 		}
 	}
 	if name, ok := o.names["api"]; ok {
 		var problem *InputError
 		if next.APIBase, problem = address(options[name]); problem != nil {
-			return named(name, problem)
+			return Refuse(phrase.HermesBadOption, name, problem.Message)
 		}
 	}
 	if o.err == nil {
@@ -116,7 +117,7 @@ func (s *Settings) UseSearch(names, server string) error {
 			name = "searxng"
 		}
 		if !slices.Contains(backends, name) {
-			return Refuse("unknown search back end %s: %s", "不明な検索バックエンド %s: %s", yamlfile.Quote(name), yamlfile.Advice(name, backends))
+			return Refuse(phrase.HermesUnknownBackend, yamlfile.Quote(name), yamlfile.Advice(name, backends))
 		}
 		if !slices.Contains(chosen, name) {
 			chosen = append(chosen, name)
@@ -125,7 +126,7 @@ func (s *Settings) UseSearch(names, server string) error {
 	if server != "" {
 		checked, problem := address(server)
 		if problem != nil {
-			return named("--search-url", problem)
+			return Refuse(phrase.HermesBadOption, "--search-url", problem.Message)
 		}
 		server = checked
 	}
@@ -146,10 +147,6 @@ func (s Settings) searchURLFor(backends []string) string {
 	return ""
 }
 
-func named(name string, e *InputError) error {
-	return &InputError{en: name + ": " + e.en, ja: name + ": " + e.ja}
-}
-
 // optionReader keeps the first mistake among the options read so far.
 type optionReader struct {
 	values map[string]string
@@ -157,9 +154,9 @@ type optionReader struct {
 	err    error
 }
 
-func (o *optionReader) refuse(en, ja string, args ...any) {
+func (o *optionReader) refuse(code phrase.Code, args ...any) {
 	if o.err == nil {
-		o.err = Refuse(en, ja, args...)
+		o.err = Refuse(code, args...)
 	}
 }
 
@@ -169,8 +166,7 @@ func (o *optionReader) choice(key string, to *string, choices []string) {
 		return
 	}
 	if *to = yamlfile.Fold(o.values[name]); !slices.Contains(choices, *to) {
-		o.refuse("%s: unknown value %s: use %s or %s", "%s: %s は使えません。%s か %s を指定してください",
-			name, yamlfile.Quote(o.values[name]), choices[0], choices[1])
+		o.refuse(phrase.HermesBadChoice, name, yamlfile.Quote(o.values[name]), choices[0], choices[1])
 	}
 }
 
@@ -181,8 +177,7 @@ func (o *optionReader) number(key string, to *int, low, high int) (given bool) {
 	}
 	n, err := strconv.Atoi(strings.TrimSuffix(yamlfile.Fold(o.values[name]), ".0"))
 	if err != nil || n < low || n > high {
-		o.refuse("%s: %s is not a whole number from %d to %d", "%s: %s は使えません。%d から %d の整数を指定してください",
-			name, yamlfile.Quote(o.values[name]), low, high)
+		o.refuse(phrase.HermesBadNumber, name, yamlfile.Quote(o.values[name]), low, high)
 	}
 	*to = n
 	return true
@@ -190,8 +185,7 @@ func (o *optionReader) number(key string, to *int, low, high int) (given bool) {
 
 func (o *optionReader) span(minKey, maxKey string, lo, hi *int, low, high int) {
 	if !uncross(lo, hi, o.number(minKey, lo, low, high), o.number(maxKey, hi, low, high)) {
-		o.refuse("%s (%d) is more than %s (%d): change one", "%s (%d) が %s (%d) を超えています。どちらかを変更してください",
-			o.names[minKey], *lo, o.names[maxKey], *hi)
+		o.refuse(phrase.HermesBadRange, o.names[minKey], *lo, o.names[maxKey], *hi)
 	}
 }
 
@@ -215,12 +209,10 @@ func address(typed string) (string, *InputError) {
 	typed = strings.TrimSpace(typed)
 	u, err := url.Parse(typed)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return "", Refuse("write a full address, such as http://localhost:11434",
-			"http://localhost:11434 のような完全な URL を指定してください")
+		return "", Refuse(phrase.HermesBadAddress)
 	}
 	if u.User != nil {
-		return "", Refuse("remove the user name and password from the address: credentials belong in the environment or in .env",
-			"URL からユーザー名とパスワードを除いてください。認証情報は環境変数か .env に書きます")
+		return "", Refuse(phrase.HermesAddressHasPassword)
 	}
 	return typed, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -54,8 +55,7 @@ func (h Home) Begin(prompt string, s Settings) (*Run, error) {
 func (h Home) Start(t Task, s Settings) (*Run, error) {
 	return h.open(t.ID, "started", func(r *Run) error {
 		if exists(h.metaPath(t.ID)) || exists(h.ReportPath(t.ID)) {
-			return Refuse("%[1]s has been run already: `history --delete %[1]s` lets it start afresh",
-				"%[1]s は実行済みです。`history --delete %[1]s` で履歴を消すと最初から実行できます", t.ID)
+			return Refuse(phrase.HermesAlreadyRun, t.ID)
 		}
 		r.Prompt, r.Settings = t.Prompt, s
 		return nil
@@ -73,7 +73,7 @@ func (h Home) Reopen(id string) (*Run, error) {
 			return err
 		}
 		if m.Status == Done {
-			return Refuse("%[1]s is finished: `history %[1]s` shows its report", "%[1]s は完了しています。`history %[1]s` でレポートを表示できます", id)
+			return Refuse(phrase.HermesFinishedMeanwhile, id)
 		}
 		r.Prompt, r.created = m.Prompt, m.CreatedAt
 		saved, err := h.readSaved(id)

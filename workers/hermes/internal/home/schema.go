@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -26,7 +27,7 @@ func (s section) get(key string) yamlfile.Node {
 // keyReader collects the warnings about one file.
 type keyReader struct {
 	file     string
-	warnings []*InputError
+	warnings []phrase.Phrase
 }
 
 func (r *keyReader) section(n yamlfile.Node, known ...string) section {
@@ -36,15 +37,14 @@ func (r *keyReader) section(n yamlfile.Node, known ...string) section {
 			s.nodes[key] = e.Value
 		} else if len(r.warnings) < 20 {
 			key, _, _ = strings.Cut(e.Key, "=") // what follows may be a secret
-			r.warnings = append(r.warnings, Refuse("%s:%d: unknown key %s is ignored: %s", "%s:%d: 不明なキー %s を無視します: %s",
-				r.file, e.Line, yamlfile.Quote(key), yamlfile.Advice(key, known)))
+			r.warnings = append(r.warnings, phrase.HermesUnknownKey.With(r.file, e.Line, yamlfile.Quote(key), yamlfile.Advice(key, known)))
 		}
 	}
 	return s
 }
 
 // readSettings leaves the mistakes that it finds in root's file.
-func readSettings(root yamlfile.Node) (Settings, []*InputError) {
+func readSettings(root yamlfile.Node) (Settings, []phrase.Phrase) {
 	s, r := Defaults(), keyReader{file: configName}
 	top := r.section(root, topKeys...)
 	s.Language = top.get("language").Enum(s.Language, languages...)

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -56,11 +57,11 @@ func taskOptions(options map[string]string) map[string]any {
 func CheckPrompt(prompt string) error {
 	switch {
 	case strings.TrimSpace(prompt) == "":
-		return Refuse("the prompt is empty: say what to research", "プロンプトが空です。調べる内容を指定してください")
+		return Refuse(phrase.HermesPromptEmpty)
 	case len(prompt) > MaxPrompt:
-		return Refuse("the prompt is longer than %d KiB: shorten it", "プロンプトが %d KiB を超えています。短くしてください", MaxPrompt>>10)
+		return Refuse(phrase.HermesPromptTooLong, MaxPrompt>>10)
 	case !utf8.ValidString(prompt) || strings.Contains(prompt, "\x00"):
-		return Refuse("the prompt is not UTF-8 text: check the terminal's encoding", "プロンプトが UTF-8 のテキストではありません。端末の文字コードを確認してください")
+		return Refuse(phrase.HermesPromptNotUTF8)
 	}
 	return nil
 }
@@ -104,8 +105,7 @@ func (h Home) Task(id string) (Task, error) {
 }
 
 func noTask(id string) error {
-	return Refuse("there is no task %s: `task --list` lists the tasks, and `history` the runs",
-		"タスク %s はありません。`task --list` でタスクを、`history` で履歴を一覧できます", id).because(fs.ErrNotExist)
+	return Refuse(phrase.HermesNoSuchTask, id).because(fs.ErrNotExist)
 }
 
 func (h Home) readTask(id string) (t Task, raw []byte, err error) {

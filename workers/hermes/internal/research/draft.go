@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/cite"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -16,7 +17,7 @@ import (
 // window; the iterative strategy, and a workflow with more than that, extends what it has.
 func (r *researcher) draft(ctx context.Context) (step, error) {
 	for r.Drafted < len(r.Findings) || r.Stale || len(r.Problems) > 0 {
-		r.tell(r.words.drafting, len(r.Findings))
+		r.tell(phrase.HermesWritingSummary.With(len(r.Findings)))
 		through := 0
 		written, err := r.ask(ctx, question{
 			name: "draft", system: r.words.write,
@@ -35,7 +36,7 @@ func (r *researcher) draft(ctx context.Context) (step, error) {
 			return "", err
 		}
 		if r.Drafted, r.Stale, r.Problems = through, false, nil; !written {
-			r.note("%s", r.words.noDraft)
+			r.note(phrase.HermesNoDraft.With())
 		}
 	}
 	return decide, nil
@@ -111,36 +112,36 @@ func (r *researcher) report() home.Outcome {
 	report := cite.Report{
 		Topic: r.Topic, Language: r.Language, Prose: r.Draft, Findings: r.Findings, Sources: r.Sources, Offered: r.Offered, Found: r.Found,
 	}
-	loops, method := r.Loops, r.words.workflowRan
+	loops, method := r.Loops, phrase.HermesWorkflowMethod
 	if r.iterative() {
-		loops, method = len(r.Queries)-r.Inherited, r.words.iterativeRan
+		loops, method = len(r.Queries)-r.Inherited, phrase.HermesIterativeMethod
 	}
-	report.Notes = []string{fmt.Sprintf(method, r.model.Name, loops)}
+	report.Notes = []string{method.In(r.set.Language, r.model.Name, loops)}
 	for _, request := range r.Requests {
-		report.Notes = append(report.Notes, fmt.Sprintf(r.words.heard, r.share(request, 16)))
+		report.Notes = append(report.Notes, phrase.HermesAlsoAsked.In(r.set.Language, r.share(request, 16)))
 	}
 	for _, q := range r.Queries {
-		report.Notes = append(report.Notes, r.describe(q, len(r.sourcesOf(q))))
+		report.Notes = append(report.Notes, r.describe(q, len(r.sourcesOf(q))).In(r.set.Language))
 	}
 	report.Notes = slices.Concat(report.Notes, r.Notes)
-	r.tell(r.words.finished, len(r.Findings), len(report.Cited()))
+	r.tell(phrase.HermesWritingReport.With(len(r.Findings), len(report.Cited())))
 	return home.Outcome{Report: report.Markdown(), Model: r.model.Name, Loops: loops, Sources: len(report.Cited()), Quotes: r.Offered, QuotesFound: r.Found}
 }
 
 // describe says in a line what came of a query.
-func (r *researcher) describe(q query, pages int) string {
-	switch w := r.words; {
+func (r *researcher) describe(q query, pages int) phrase.Phrase {
+	switch {
 	case q.Outcome == blocked:
-		return fmt.Sprintf(w.wasBlocked, q.Text, q.Error)
+		return phrase.HermesQueryBlocked.With(q.Text, q.Error)
 	case q.Outcome == failed:
-		return fmt.Sprintf(w.hasFailed, q.Text, q.Error)
+		return phrase.HermesQueryFailed.With(q.Text, q.Error)
 	case q.Outcome == noHits:
-		return fmt.Sprintf(w.hadNoHits, q.Text)
+		return phrase.HermesQueryNoHits.With(q.Text)
 	case pages == 0:
-		return fmt.Sprintf(w.unreadable, q.Text, q.Error)
+		return phrase.HermesQueryUnreadable.With(q.Text, q.Error)
 	case pages < r.set.MinSources:
-		return fmt.Sprintf(w.tooFew, q.Text, pages, r.set.MinSources)
+		return phrase.HermesQueryTooFewPages.With(q.Text, pages, r.set.MinSources)
 	default:
-		return fmt.Sprintf(w.wasRead, q.Text, pages)
+		return phrase.HermesQueryRead.With(q.Text, pages)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/cite"
 	"oyakata/workers/hermes/internal/passage"
@@ -42,7 +43,7 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 	if len(ranked) == 0 {
 		return nil
 	}
-	r.tell(r.words.studying, q.Text)
+	r.tell(phrase.HermesReadingPages.With(q.Text))
 	var shown []passage.Passage
 	var offers []offer
 	understood, err := r.ask(ctx, question{
@@ -52,7 +53,7 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 			shown, request = r.present(ranked, room)
 			return request + r.words.query + q.Text + "\n" + r.subject()
 		},
-		schema: object("findings", list(string(object("source", `{"type":"integer"}`, "quote", phrase(400), "claim", phrase(300))), 0, findingsPerQuery)),
+		schema: object("findings", list(string(object("source", `{"type":"integer"}`, "quote", stringSchema(400), "claim", stringSchema(300))), 0, findingsPerQuery)),
 		usable: func(reply string) bool {
 			offers = slices.DeleteFunc(objects[offer](reply), func(o offer) bool { return placeholder(o.Quote) })
 			return len(offers) > 0 || slices.ContainsFunc(objects[struct{ Findings []offer }](reply), func(o struct{ Findings []offer }) bool {
@@ -86,7 +87,7 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 		}
 	}
 	r.log.Info("", "component", "LLM", "query", q.Text, "passages", len(shown), "quotes", len(seen), "found", found)
-	r.tell(r.words.checked, found, len(seen))
+	r.tell(phrase.HermesQuotesChecked.With(found, len(seen)))
 	return nil
 }
 

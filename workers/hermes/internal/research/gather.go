@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/fetch"
 	"oyakata/workers/hermes/internal/home"
@@ -51,7 +52,7 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	if passage.Japanese(q.Text) {
 		language = "ja"
 	}
-	r.tell(r.words.searching, q.Text)
+	r.tell(phrase.HermesSearching.With(q.Text))
 	// The hits beyond max_sources are spares, read only in order to reach min_sources.
 	hits, err := r.searcher.Search(ctx, q.Text, language, r.set.MaxSources+r.set.MinSources)
 	switch e, _ := errors.AsType[*search.Error](err); {
@@ -88,7 +89,7 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	} else {
 		log.Warn("skipped the query", "source_count", 0, "outcome", q.Outcome, "reason", q.Error)
 	}
-	r.tell("%s", r.describe(*q, len(q.Pages)))
+	r.tell(r.describe(*q, len(q.Pages)))
 }
 
 func (r *round) download(ctx context.Context, hit search.Hit) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -69,7 +70,7 @@ func (r *researcher) retrying(ctx context.Context, try func() error) error {
 			return &home.ToolError{Err: err}
 		}
 		r.log.Error("", "component", "OLLAMA", "reason", e.Message, "retry", retry)
-		r.tell(r.words.retrying, retry, r.set.Retry, e.Message)
+		r.tell(phrase.HermesRetryingModel.With(retry, r.set.Retry, e.Message))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -148,7 +149,7 @@ func (r *researcher) received(q question, reply llm.Response) string {
 		if end := max(strings.LastIndex(content, ". ")+1, strings.LastIndex(content, "\n"), strings.LastIndex(content, "。")+len("。")); end > len(content)/2 {
 			content = text.Head(content, end)
 		}
-		r.Notes = appendNew(r.Notes, r.words.cutShort)
+		r.Notes = appendNew(r.Notes, phrase.HermesDraftCutShort.In(r.set.Language))
 	}
 	return content
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/cite"
 	"oyakata/workers/hermes/internal/extract"
 	"oyakata/workers/hermes/internal/fetch"
@@ -41,7 +41,7 @@ func (r *researcher) process(ctx context.Context) (step, error) {
 		}
 	}
 	own := r.Queries[r.Inherited:]
-	r.hear(ctx, fmt.Sprintf(r.words.roundDone, r.Round, len(r.Queries), len(r.Sources), len(r.Findings)))
+	r.hear(ctx, phrase.HermesRoundDone.In(r.set.Language, r.Round, len(r.Queries), len(r.Sources), len(r.Findings)))
 	switch {
 	case len(r.Findings) > 0:
 		return draft, nil
@@ -59,18 +59,18 @@ func (q query) reached() bool { return q.Outcome == answered || q.Outcome == noH
 // giveUp says why there is nothing to write from, and leaves the run to search afresh if it is resumed.
 func (r *researcher) giveUp() error {
 	own := r.Queries[r.Inherited:]
-	err := errors.New(r.words.nothingHit)
+	err := errors.New(phrase.HermesNoHits.In(r.set.Language))
 	if len(r.Sources) > 0 {
-		err = fmt.Errorf(r.words.nothingBears, len(r.Sources))
+		err = errors.New(phrase.HermesNoRelevantPages.In(r.set.Language, len(r.Sources)))
 	} else if i := slices.IndexFunc(own, func(q query) bool { return q.Error != "" }); i >= 0 {
-		err = &home.ToolError{Err: fmt.Errorf(r.words.nothingRead, r.describe(own[i], 0))}
+		err = &home.ToolError{Err: errors.New(phrase.HermesNoPagesRead.In(r.set.Language, r.describe(own[i], 0)))}
 	}
 	r.Next, r.Round, r.Queries, r.Notes = generateQueries, 0, r.Queries[:r.Inherited], nil
 	return errors.Join(err, r.save())
 }
 
 func (r *researcher) parseDownloads(ctx context.Context) error {
-	r.tell(r.words.parsing, len(r.Downloads))
+	r.tell(phrase.HermesExtractingText.With(len(r.Downloads)))
 	r.log.Info("", "component", "CONTAINER", "step", "normalize_text", "pages", len(r.Downloads))
 	pages, err := r.parse(ctx, r.Downloads)
 	if err == nil {
@@ -109,7 +109,7 @@ func (r *researcher) render(ctx context.Context, pages []extract.Page) error {
 	for i, d := range r.Downloads {
 		if r.set.Browser == "auto" && pages[i].NeedsScript || r.set.Browser == "always" && strings.Contains(d.ContentType, "html") {
 			all.Go(func() {
-				r.tell(r.words.rendering, d.URL)
+				r.tell(phrase.HermesOpeningBrowser.With(d.URL))
 				doc, err := r.fetcher.Render(ctx, d.URL)
 				if faults[i] = err; err == nil {
 					rendered[i], faults[i] = r.keep("rendered "+d.Hit, d.Title, doc)
@@ -123,7 +123,7 @@ func (r *researcher) render(ctx context.Context, pages []extract.Page) error {
 	for i, err := range faults {
 		switch {
 		case errors.Is(err, fetch.ErrNoBrowser):
-			r.note("%s", r.words.noBrowser)
+			r.note(phrase.HermesNoBrowser.With())
 		case err != nil:
 			r.log.Warn("the browser could not read a page", "component", "BROWSER", "url", r.Downloads[i].URL, "reason", err.Error())
 		case rendered[i].Hit != "":

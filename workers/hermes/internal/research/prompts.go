@@ -1,5 +1,8 @@
 package research
 
+import "oyakata/internal/phrase"
+
+// prompts is what the model is told, in one language. Messages to people are in package phrase.
 type prompts struct {
 	// Instructions. Each shows its JSON, for a model that is not held to the schema.
 	writeQueries, find, write, judge, reflect string
@@ -8,6 +11,13 @@ type prompts struct {
 	today, topic, requests, background, searched, query, passages, findings, reading, existing, problems string
 
 	tellMeMore string // the fallback query
+}
+
+func promptsFor(language string) *prompts {
+	if language == phrase.Japanese {
+		return &japanesePrompts
+	}
+	return &englishPrompts
 }
 
 // writeEnglishQueries is in English in every run, since small models answer in the language asked.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 	"oyakata/workers/hermes/internal/passage"
@@ -53,7 +54,7 @@ func (r *researcher) focus() string {
 }
 
 func (r *researcher) generateQueries(ctx context.Context) (step, error) {
-	r.tell(r.words.planning, r.model.Name)
+	r.tell(phrase.HermesWritingQueries.With(r.model.Name))
 	own, english := r.set.Queries, 0
 	if r.iterative() {
 		own = 1
@@ -83,7 +84,7 @@ func (r *researcher) write(ctx context.Context, n int, instruction string) (quer
 		name:   "queries",
 		system: fmt.Sprintf(instruction, n) + "\n" + r.words.today + time.Now().Format(time.DateOnly),
 		user:   func(int) string { return r.background() + r.searched() + r.subject() },
-		schema: object("queries", list(phrase(longestQuery), 1, n)),
+		schema: object("queries", list(stringSchema(longestQuery), 1, n)),
 		usable: func(reply string) bool {
 			for _, o := range objects[struct{ Queries, Query phrases }](reply) {
 				queries = r.fresh(slices.Concat(queries, o.Queries, o.Query), n)
@@ -104,7 +105,7 @@ func (r *researcher) inEnglish(ctx context.Context, n int, gap string) ([]string
 	if queries = slices.DeleteFunc(queries, passage.Japanese); len(queries) > 0 || err != nil {
 		return queries, err
 	}
-	r.note("%s", r.words.noEnglish)
+	r.note(phrase.HermesNoEnglishQuery.With())
 	latin := strings.FieldsFunc(r.Topic, func(c rune) bool { return c <= ' ' || c > '~' })
 	if words := strings.Trim(strings.Join(latin, " "), "?!., "); len(words) >= 3 {
 		return r.fresh([]string{text.Line(words, longestQuery)}, 1), nil
@@ -117,7 +118,7 @@ func (r *researcher) inEnglish(ctx context.Context, n int, gap string) ([]string
 func (r *researcher) fallback(gap string) string {
 	more := fmt.Sprintf(r.words.tellMeMore, r.focus())
 	q := append(r.fresh([]string{r.focus(), more, strings.TrimSpace(passage.Lead(r.focus(), 100) + " " + passage.Lead(gap, longestQuery))}, 1), more)[0]
-	r.note(r.words.fellBack, q)
+	r.note(phrase.HermesFallbackQuery.With(q))
 	return q
 }
 

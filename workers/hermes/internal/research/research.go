@@ -10,6 +10,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/extract"
 	"oyakata/workers/hermes/internal/fetch"
@@ -43,7 +44,7 @@ type researcher struct {
 	set   home.Settings
 	dir   string
 	log   *slog.Logger
-	words *words
+	words *prompts
 
 	model    *llm.Model
 	used     api.Usage
@@ -70,7 +71,7 @@ const (
 
 // Run takes a run from its saved step, or from the start, to its report. The caller records the ending.
 func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
-	r := &researcher{Options: o, set: run.Settings, dir: run.Dir, log: run.Log, words: wordsFor(run.Settings.Language)}
+	r := &researcher{Options: o, set: run.Settings, dir: run.Dir, log: run.Log, words: promptsFor(run.Settings.Language)}
 	if err := r.open(run.Prompt); err != nil {
 		return home.Outcome{}, err
 	}
@@ -108,7 +109,7 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 func (r *researcher) equip(ctx context.Context) (err error) {
 	s := r.set
 	if r.searcher, err = search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: r.Env, Log: r.log}); err != nil {
-		return home.Refuse("%v", "%v", err)
+		return &home.InputError{Message: phrase.Text(err.Error())}
 	}
 	if r.parser, err = extract.New(extract.Options{Runtime: s.Container, Self: r.Parser, Env: r.Env, Log: r.log}); err != nil {
 		return &home.ToolError{Err: err}
@@ -120,18 +121,18 @@ func (r *researcher) equip(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *researcher) tell(format string, args ...any) {
+func (r *researcher) tell(message phrase.Phrase) {
 	r.telling.Lock()
 	defer r.telling.Unlock()
-	r.Progress(text.Line(fmt.Sprintf(format, args...), 300), r.used)
+	r.Progress(text.Line(message.In(r.set.Language), 300), r.used)
 }
 
 // note records, for the report and the log, something that did not go as it should.
-func (r *researcher) note(format string, args ...any) {
-	line := fmt.Sprintf(format, args...)
+func (r *researcher) note(message phrase.Phrase) {
+	line := message.In(r.set.Language)
 	r.Notes = appendNew(r.Notes, line)
 	r.log.Warn(line)
-	r.tell("%s", line)
+	r.tell(message)
 }
 
 func (r *researcher) hear(ctx context.Context, news string) {
@@ -140,6 +141,6 @@ func (r *researcher) hear(ctx context.Context, news string) {
 	}
 	for _, instruction := range r.Hear(ctx, news) {
 		r.Requests, r.Stale = appendNew(r.Requests, instruction), true
-		r.tell(r.words.heard, instruction)
+		r.tell(phrase.HermesAlsoAsked.With(instruction))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/passage"
 )
 
@@ -31,7 +32,7 @@ type verdict struct {
 
 // validate has the draft judged against the findings. The follow-up queries are the next round.
 func (r *researcher) validate(ctx context.Context) (step, error) {
-	r.tell(r.words.validating, r.Loops+1, r.set.MaxLoops)
+	r.tell(phrase.HermesValidating.With(r.Loops+1, r.set.MaxLoops))
 	var v verdict
 	understood, err := r.ask(ctx, question{
 		name:   "validation",
@@ -41,7 +42,7 @@ func (r *researcher) validate(ctx context.Context) (step, error) {
 			findings, _ := r.listFindings(0, room-llm.Tokens(rest))
 			return findings + "\n" + rest + r.subject()
 		},
-		schema: object("problems", list(phrase(200), 0, 4), "sufficient", `{"type":"boolean"}`, "follow_up_queries", list(phrase(longestQuery), 0, r.set.Queries)),
+		schema: object("problems", list(stringSchema(200), 0, 4), "sufficient", `{"type":"boolean"}`, "follow_up_queries", list(stringSchema(longestQuery), 0, r.set.Queries)),
 		usable: func(reply string) bool {
 			all := slices.DeleteFunc(objects[verdict](reply), func(v verdict) bool { return v.Sufficient == nil && v.FollowUps == nil })
 			v = append(all, verdict{})[0]
@@ -52,7 +53,7 @@ func (r *researcher) validate(ctx context.Context) (step, error) {
 		return "", err
 	}
 	if r.Loops++; !understood {
-		r.note("%s", r.words.noVerdict)
+		r.note(phrase.HermesNoVerdict.With())
 	}
 	queries, enough := r.fresh(v.FollowUps, r.set.Queries), v.Sufficient != nil && *v.Sufficient
 	r.log.Info("", "component", "LLM", "loop", r.Loops, "sufficient", enough, "problems", len(v.Problems), "follow_up_queries", len(queries))
@@ -74,7 +75,7 @@ func (r *researcher) validate(ctx context.Context) (step, error) {
 // topic, every second search is in English.
 func (r *researcher) reflect(ctx context.Context) (step, error) {
 	searches := len(r.Queries) - r.Inherited
-	r.tell(r.words.reflecting, searches+1, r.set.Searches)
+	r.tell(phrase.HermesLookingForGap.With(searches+1, r.set.Searches))
 	var gap string
 	var queries []string
 	_, err := r.ask(ctx, question{
@@ -82,7 +83,7 @@ func (r *researcher) reflect(ctx context.Context) (step, error) {
 		user: func(int) string {
 			return r.searched() + r.words.existing + "\n" + r.share(r.Draft, 4) + "\n\n" + r.subject()
 		},
-		schema: object("knowledge_gap", phrase(200), "follow_up_query", phrase(longestQuery)),
+		schema: object("knowledge_gap", stringSchema(200), "follow_up_query", stringSchema(longestQuery)),
 		usable: func(reply string) bool {
 			for _, o := range objects[struct {
 				Gap   phrases `json:"knowledge_gap"`

@@ -18,7 +18,9 @@ func object(pairs ...string) json.RawMessage {
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(names, ","))
 }
 
-func phrase(longest int) string { return fmt.Sprintf(`{"type":"string","maxLength":%d}`, longest) }
+func stringSchema(longest int) string {
+	return fmt.Sprintf(`{"type":"string","maxLength":%d}`, longest)
+}
 
 func list(item string, least, most int) string {
 	return fmt.Sprintf(`{"type":"array","items":%s,"minItems":%d,"maxItems":%d}`, item, least, most)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/cite"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -120,7 +121,7 @@ func load(dir string) (*state, error) {
 func (r *researcher) open(prompt string) (err error) {
 	if r.state, err = load(r.dir); err == nil {
 		r.log.Info("resumed", "phase", string(r.Next))
-		r.tell(r.words.resumed, len(r.Sources), len(r.Findings))
+		r.tell(phrase.HermesResuming.With(len(r.Sources), len(r.Findings)))
 		return nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
