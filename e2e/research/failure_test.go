@@ -15,15 +15,15 @@ func TestNoSourcesIsAFailureAndNeverAReport(t *testing.T) {
 	for name, c := range map[string]struct {
 		topic, words string
 		code         int
-		prepare      func(*desk)
+		prepare      func(*fixture)
 	}{
-		"blocked": {"pelican", "blocked", 3, func(d *desk) { d.web.Refuse(func(string) int { return http.StatusTooManyRequests }) }},
-		"no hits": {"dodo", "no search had any hits", 1, func(*desk) {}},
-		"private": {"pelican", "allow_private_hosts", 3, func(d *desk) { d.Sh("sed -i 's/hosts: true/hosts: false/' home/config.yaml") }},
+		"blocked": {"pelican", "blocked", 3, func(d *fixture) { d.web.Refuse(func(string) int { return http.StatusTooManyRequests }) }},
+		"no hits": {"dodo", "no search had any hits", 1, func(*fixture) {}},
+		"private": {"pelican", "allow_private_hosts", 3, func(d *fixture) { d.Sh("sed -i 's/hosts: true/hosts: false/' home/config.yaml") }},
 	} {
 		for _, strategy := range []string{"workflow", "iterative"} {
 			t.Run(name+" "+strategy, func(t *testing.T) {
-				d := newDesk(t, "")
+				d := newFixture(t, "")
 				c.prepare(d)
 				product.Contains(t, d.must(c.code, "run", "--prompt", c.topic, "--strategy", strategy), "no report", c.words)
 				product.Contains(t, d.Read("home/history/report-"+d.latest()+".meta.yaml"), "failed", c.words)
@@ -36,7 +36,7 @@ func TestNoSourcesIsAFailureAndNeverAReport(t *testing.T) {
 }
 
 func TestARunThatFoundNothingSearchesAgainWhenResumed(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.must(1, "run", "--prompt", "heron")
 	d.web.Add("heron", "A heron stands still for an hour at a time.")
 	d.must(0, "run", "--task-id", d.latest())
@@ -44,13 +44,14 @@ func TestARunThatFoundNothingSearchesAgainWhenResumed(t *testing.T) {
 }
 
 func TestAFailedRunResumesAtItsStep(t *testing.T) {
-	d := newDesk(t, "retry: 1")
+	d := newFixture(t, "retry: 1")
 	d.model.Next(model.AskDraft, model.Status(500), model.Drop())
 	d.must(3, "run", "--prompt", "pelican")
 	product.Contains(t, d.must(0, "log", "--task-id", d.latest()), "[ERROR] [OLLAMA]", "retry=1")
 	d.must(0, "run", "--task-id", d.latest())
 	d.must(0, "verify", d.latest())
-	if d.searched("pelican"); len(d.model.Asked(model.AskFindings)) != 1 || len(d.model.Asked(model.AskDraft)) != 3 {
+	d.searched("pelican")
+	if len(d.model.Asked(model.AskFindings)) != 1 || len(d.model.Asked(model.AskDraft)) != 3 {
 		t.Errorf("got %v", d.server.Requests())
 	}
 }
@@ -58,14 +59,15 @@ func TestAFailedRunResumesAtItsStep(t *testing.T) {
 func TestAnInterruptedOrKilledRunIsRecordedAndResumes(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
-			d := newDesk(t, "")
+			d := newFixture(t, "")
 			d.model.Next(model.AskFindings, hang())
 			run := d.Program("hermes", "--home", "home", "run", "--prompt", "pelican")
 			if err := run.Start(); err != nil {
 				t.Fatal(err)
 			}
 			product.Eventually(t, "the request", func() bool { return len(d.model.Asked(model.AskFindings)) == 1 })
-			_, _ = run.Process.Signal(signal), run.Wait()
+			_ = run.Process.Signal(signal)
+			_ = run.Wait()
 			product.Contains(t, d.must(0, "history", "--json"), "interrupted")
 			d.must(0, "run", "--task-id", d.latest())
 			d.searched("pelican")
@@ -74,14 +76,14 @@ func TestAnInterruptedOrKilledRunIsRecordedAndResumes(t *testing.T) {
 }
 
 func TestSilenceIsRetried(t *testing.T) {
-	d := newDesk(t, "timeout_sec: 1, first_token_sec: 3")
+	d := newFixture(t, "timeout_sec: 1, first_token_sec: 3")
 	d.model.Next(model.AskQueries, hang())
 	d.research("pelican")
 	product.Contains(t, d.must(0, "log", "--task-id", d.latest()), "did not begin its reply")
 }
 
 func TestWithNoModelServerItSaysWhatToRun(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	product.Contains(t, d.must(3, "run", "--prompt", "pelican", "--api", d.web.URL, "--retry", "0"), "ollama serve")
 	product.Contains(t, d.must(3, "run", "--prompt", "pelican", "--model", "absent"), "absent")
 }

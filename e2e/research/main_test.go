@@ -21,17 +21,17 @@ const (
 	wings = "The wings of an albatross span more than three metres."
 )
 
-type desk struct {
+type fixture struct {
 	*product.Project
 	server *model.Server
 	model  *model.Researcher
 	web    *smallweb.Web
 }
 
-// newDesk's config.yaml has more keys for ollama. Its home is the project's folder "home".
-func newDesk(t *testing.T, ollama string) *desk {
+// newFixture's config.yaml has more keys for ollama. Its home is the project's folder "home".
+func newFixture(t *testing.T, ollama string) *fixture {
 	t.Parallel()
-	d := &desk{server: model.New(t), web: smallweb.New(t)}
+	d := &fixture{server: model.New(t), web: smallweb.New(t)}
 	d.model = d.server.Researcher()
 	d.Project = product.New(t, "")
 	d.Write("home/config.yaml", fmt.Sprintf("ollama: {api_base: %q, model: %q, %s}\nlanguage: en\nsearch: {backend: searxng, url: %q, allow_private_hosts: true, min_sources: 1}\n",
@@ -42,12 +42,12 @@ func newDesk(t *testing.T, ollama string) *desk {
 	return d
 }
 
-func (d *desk) hermes(args ...string) product.Outcome {
+func (d *fixture) hermes(args ...string) product.Outcome {
 	return product.Finish(d.Program("hermes", append([]string{"--home", "home"}, args...)...))
 }
 
 // must runs hermes, which must exit with code, and returns all that it wrote.
-func (d *desk) must(code int, args ...string) string {
+func (d *fixture) must(code int, args ...string) string {
 	d.T.Helper()
 	o := d.hermes(args...)
 	if o.Code != code {
@@ -57,19 +57,19 @@ func (d *desk) must(code int, args ...string) string {
 }
 
 // research returns the report of a run, which must also verify.
-func (d *desk) research(topic string, flags ...string) string {
+func (d *fixture) research(topic string, flags ...string) string {
 	d.T.Helper()
 	d.must(0, append([]string{"run", "--prompt", topic, "--export", "report.md"}, flags...)...)
 	d.must(0, "verify", d.latest())
 	return d.Read("report.md")
 }
 
-func (d *desk) latest() string {
+func (d *fixture) latest() string {
 	d.T.Helper()
 	return d.Sh(`ls home/history | sed -n 's/^report-\(.*\).meta.yaml$/\1/p' | tail -n 1`)
 }
 
-func (d *desk) searched(want ...string) {
+func (d *fixture) searched(want ...string) {
 	d.T.Helper()
 	if got := d.web.Searches(); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 		d.T.Errorf("searched for %q, want %q", got, want)

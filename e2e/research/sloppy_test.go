@@ -8,7 +8,7 @@ import (
 )
 
 func TestAnExampleIsNotTakenForAnAnswer(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.web.Add("string", "A string is a sequence of characters in a program.")
 	example := model.Say(`{"queries": ["string", "<query 2>"], "findings": [{"source": 0, "quote": "string", "claim": "string"}]}`)
 	for _, kind := range []string{model.AskQueries, model.AskFindings, model.AskDraft} {
@@ -29,7 +29,7 @@ func TestAWrappedDraftIsStillChecked(t *testing.T) {
 		"JSON":      `{"summary": "So [1].\n\nThey sing."}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t, "")
+			d := newFixture(t, "")
 			d.model.Next(model.AskDraft, model.Say(draft))
 			product.Contains(t, d.research("pelican"), "## Summary\n\nSo [1].\n\nThey sing. [unverified]\n\n## Findings")
 		})
@@ -37,7 +37,7 @@ func TestAWrappedDraftIsStillChecked(t *testing.T) {
 }
 
 func TestPagesInWhichTheModelSawNothingAreQuotedOnlyAsALastResort(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	nothing := model.Say(`{"findings": []}`)
 	d.model.Next(model.AskQueries, queries("albatross", "pelican"))
 	d.model.Next(model.AskFindings, nothing)
@@ -48,7 +48,7 @@ func TestPagesInWhichTheModelSawNothingAreQuotedOnlyAsALastResort(t *testing.T) 
 }
 
 func TestTheGapIsSearchedForBeforeAQueryIsRepeated(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	same := model.JSON(model.Args{"knowledge_gap": "diet", "follow_up_query": "pelican"})
 	d.model.Next(model.AskReflection, same, same, same, same)
 	d.research("pelican", "--strategy", "iterative", "--loops", "3")
@@ -56,7 +56,7 @@ func TestTheGapIsSearchedForBeforeAQueryIsRepeated(t *testing.T) {
 }
 
 func TestATopicKeepsItsExponentsAndAPagesFootnotesAreNotShownAsFindings(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.web.Add("heron", "A heron stands still for an hour.[7] Then it strikes.")
 	product.Contains(t, d.research("ｈｅｒｏｎ 10⁶ m²"), "# heron 10⁶ m²")
 	product.Contains(t, d.model.Asked(model.AskDraft)[0].Prompt, "an hour. Then it strikes.")

@@ -16,7 +16,7 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 		t.Fatal("there is no stored home")
 	}
 	for _, home := range homes {
-		d := &desk{Project: product.New(t, "")}
+		d := &fixture{Project: product.New(t, "")}
 		if err := os.CopyFS(filepath.Join(d.Dir, "home"), os.DirFS(home)); err != nil {
 			t.Fatal(err)
 		}

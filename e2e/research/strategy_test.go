@@ -16,7 +16,7 @@ func wanting(queries ...string) model.Step {
 }
 
 func TestTheValidatorsQueriesDriveTheNextRound(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.model.Next(model.AskValidation, wanting("albatross wings"))
 	report := d.research("pelican")
 	d.searched("pelican", "albatross wings")
@@ -32,7 +32,7 @@ func TestLoopsKeepWithinTheirBounds(t *testing.T) {
 		satisfied         bool
 	}{{0, 0, 0, false}, {1, 2, 2, false}, {3, 5, 3, true}, {1, 3, 1, true}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			d := newDesk(t, "")
+			d := newFixture(t, "")
 			for i := 0; i < 6 && !c.satisfied; i++ {
 				d.model.Next(model.AskValidation, wanting(fmt.Sprint("albatross ", i)))
 			}
@@ -45,7 +45,7 @@ func TestLoopsKeepWithinTheirBounds(t *testing.T) {
 }
 
 func TestAJapaneseTopicGetsEnglishQueriesAndAJapaneseReport(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	product.Contains(t, d.research("ﾍﾟﾘｶﾝ　の袋", "--language", "ja"), "# ペリカン の袋", "## 概要", "## 出典", "十一リットル", pouch, "証明にはなりません")
 	d.searched("ペリカン の袋", "pelican english 1")
 	product.Contains(t, d.model.Asked(model.AskDraft)[0].System, "日本語")
@@ -54,7 +54,7 @@ func TestAJapaneseTopicGetsEnglishQueriesAndAJapaneseReport(t *testing.T) {
 func TestIterativeSearchesExactlyAsOftenAsAsked(t *testing.T) {
 	for name, ollama := range map[string]string{"JSON": "", "tools": "tool_calling: true", "LM Studio": "provider: lmstudio"} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t, ollama)
+			d := newFixture(t, ollama)
 			d.model.Next(model.AskReflection, model.JSON(model.Args{"knowledge_gap": "others", "follow_up_query": "albatross"}))
 			report := d.research("pelican", "--strategy", "iterative", "--loops", "3")
 			d.searched("pelican", "albatross", "pelican gap 2")
@@ -68,7 +68,7 @@ func TestIterativeSearchesExactlyAsOftenAsAsked(t *testing.T) {
 }
 
 func TestAModelThatGivesNothingUsableStillLeadsToAnHonestReport(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	for _, kind := range []string{model.AskQueries, model.AskFindings, model.AskReflection} {
 		d.model.Next(kind, model.Say("Certainly!"), model.Empty())
 	}
@@ -81,7 +81,7 @@ func TestAModelThatGivesNothingUsableStillLeadsToAnHonestReport(t *testing.T) {
 }
 
 func TestWhatIsInventedDoesNotComeOutAsVerified(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.web.Add("pelican-unused", "This page about a pelican is read, and then never cited.")
 	d.model.Next(model.AskFindings, model.Say("Here:\n```json\n"+`{"findings": [
 		{"source": 1, "quote": "A pelican holds ninety litres of water in its pouch.", "claim": "Ninety."},
@@ -100,7 +100,7 @@ func TestWhatIsInventedDoesNotComeOutAsVerified(t *testing.T) {
 }
 
 func TestTheModelGetsThePassageThatMattersWithinItsWindow(t *testing.T) {
-	d := newDesk(t, "context: 2048")
+	d := newFixture(t, "context: 2048")
 	var long []string
 	for i := range 3000 {
 		long = append(long, fmt.Sprintf("第%d段落は鳥の一般的な話で、特に何も述べていません。", i))
@@ -108,13 +108,14 @@ func TestTheModelGetsThePassageThatMattersWithinItsWindow(t *testing.T) {
 	d.web.Add("ハシビロコウ", slices.Insert(long, 2700, "ハシビロコウの体重は約五キログラムです。")...)
 	d.research("ハシビロコウの体重", "--language", "ja", "--query", "1")
 	request := d.model.Asked(model.AskFindings)[0]
-	if product.Contains(t, request.Prompt, "約五キログラム"); len([]rune(request.System+request.Prompt)) > 1500 {
+	product.Contains(t, request.Prompt, "約五キログラム")
+	if len([]rune(request.System+request.Prompt)) > 1500 {
 		t.Errorf("the request has %d characters", len([]rune(request.System+request.Prompt)))
 	}
 }
 
 func TestAFailedQueryIsSkippedAndSparesMakeUpTheMinimum(t *testing.T) {
-	d := newDesk(t, "")
+	d := newFixture(t, "")
 	d.web.Add("heron-gone")
 	d.web.Add("heron-spare", "A heron stands still for an hour at a time.")
 	d.web.Refuse(func(q string) int { return map[string]int{"albatross": http.StatusBadRequest}[q] })

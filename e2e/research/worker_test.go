@@ -11,8 +11,8 @@ import (
 )
 
 // asWorker has a user who has never run hermes, and whose HOME is the project's folder "user".
-func asWorker(t *testing.T) *desk {
-	d := newDesk(t, "")
+func asWorker(t *testing.T) *fixture {
+	d := newFixture(t, "")
 	d.Project = d.With("HOME=" + d.Dir + "/user")
 	d.Write("AGENT.yaml", fmt.Sprintf("workers:\n  gemma: {base_url: %[1]q}\n  hermes: {base_url: %[1]q, search: searxng, search_url: %q, allow_private_hosts: true}", d.server.URL, d.web.URL))
 	return d
@@ -30,7 +30,8 @@ func TestTheWorkerReportsIsFollowedUpAndIsInTheHistory(t *testing.T) {
 	d.model.Next(model.AskQueries, queries("albatross"))
 	d.Run("reply", id, "and the albatross?")
 	task := d.Expect(id, api.Done, wings)
-	if product.Contains(t, task.Result, pouch, "Also asked: and the albatross?"); task.Usage.InputTokens != 6*model.InputTokens {
+	product.Contains(t, task.Result, pouch, "Also asked: and the albatross?")
+	if task.Usage.InputTokens != 6*model.InputTokens {
 		t.Errorf("got %+v", task.Usage)
 	}
 	d.searched("pelican", "albatross")
@@ -50,7 +51,8 @@ func TestTheWorkerHearsAnInstruction(t *testing.T) {
 		return model.JSON(model.Args{"sufficient": true})
 	}))
 	task := d.Expect(d.Run("delegate", "-w", "hermes", "pelican"), api.Done, "keep it short")
-	if product.Contains(t, d.model.Asked(model.AskDraft)[1].Prompt, "keep it short"); task.Attempts != 1 {
+	product.Contains(t, d.model.Asked(model.AskDraft)[1].Prompt, "keep it short")
+	if task.Attempts != 1 {
 		t.Errorf("got %+v", task)
 	}
 }

@@ -18,11 +18,11 @@ type address struct {
 	base     string // before /chat/completions
 	hostport string // the same for every spelling
 	loopback bool
-	user     *url.Userinfo // kept out of the rest, which are shown
+	user     *url.Userinfo // kept out of root and base, which appear in messages
 }
 
-// Endpoint returns the normalised server that a URL means, or else OLLAMA_HOST in env, or else
-// Ollama's default. What is not a URL means "", false.
+// Endpoint returns the host and port that a URL means, spelt the same for every way of writing it. An empty
+// URL means OLLAMA_HOST in env, or else Ollama's default. An invalid one gives "" and false.
 func Endpoint(url string, env []string) (hostport string, loopback bool) {
 	a, _ := parseAddress(cmp.Or(strings.TrimSpace(url), envValue(env, "OLLAMA_HOST"), ":"+ollamaPort))
 	return a.hostport, a.loopback
@@ -56,7 +56,8 @@ func parseAddress(raw string) (address, bool) {
 	port = cmp.Or(u.Port(), port)
 	host := cmp.Or(strings.ToLower(u.Hostname()), "127.0.0.1")
 	ip, _ := netip.ParseAddr(host)
-	switch ip = ip.Unmap(); {
+	ip = ip.Unmap()
+	switch {
 	case ip == netip.IPv4Unspecified(): // where a server listens; Windows cannot dial it
 		host = "127.0.0.1"
 	case ip == netip.IPv6Unspecified():

@@ -10,17 +10,17 @@ import (
 	"oyakata/internal/text"
 )
 
-// catalog is what a server has.
+// catalog is the list of models on one server.
 type catalog struct {
 	*server
 	provider string
-	models   []entry
+	models   []modelInfo
 	// install says how to get the named model, or any if the name is empty.
 	install func(name string) string
 }
 
-// entry is what is known of a model. A window of 0 is unknown.
-type entry struct {
+// modelInfo is what is known of a model. A window of 0 is unknown.
+type modelInfo struct {
 	id                          string
 	tools, embedding, forwarded bool
 	window, assumed, trained    int
@@ -28,14 +28,15 @@ type entry struct {
 }
 
 // eligible reports whether the model may be used without having been named exactly.
-func (m entry) eligible() bool {
+func (m modelInfo) eligible() bool {
 	id := strings.ToLower(m.id)
 	return !m.embedding && !m.forwarded && !strings.Contains(id, "embed") && !strings.Contains(id, "rerank")
 }
 
 func isGemma(id string) bool { return strings.Contains(strings.ToLower(id), "gemma") }
 
-// rank orders the models that nobody named; lower is better, and 0 is best.
+// rank orders the models when the user names none: Gemma first, and then those that take tools. Lower is
+// better.
 func rank(id string, tools bool) (n int) {
 	if !isGemma(id) {
 		n += 2
@@ -48,9 +49,9 @@ func rank(id string, tools bool) (n int) {
 
 // open returns the model that the options mean.
 func (c *catalog) open(ctx context.Context, o Options) (*Model, *Error) {
-	find := c.named
+	find := c.chooseNamed
 	if o.Model == "" {
-		find = c.best
+		find = c.chooseBest
 	}
 	m, e := find(ctx, o)
 	switch {
@@ -63,26 +64,27 @@ func (c *catalog) open(ctx context.Context, o Options) (*Model, *Error) {
 	}
 }
 
-func (c *catalog) detail(ctx context.Context, m entry) (entry, *Error) {
+func (c *catalog) withDetails(ctx context.Context, m modelInfo) (modelInfo, *Error) {
 	if c.provider != providerOllama {
 		return m, nil
 	}
 	return showOllama(ctx, c.server, m)
 }
 
-// best asks about as few models as it can, since each costs Ollama the reading of a file.
-func (c *catalog) best(ctx context.Context, _ Options) (entry, *Error) {
-	models := slices.DeleteFunc(slices.Clone(c.models), func(m entry) bool { return !m.eligible() })
-	slices.SortStableFunc(models, func(a, b entry) int { return rank(a.id, true) - rank(b.id, true) })
+// chooseBest returns the eligible model of the best rank. It asks for the details of as few models as it can,
+// since Ollama must read a file for each.
+func (c *catalog) chooseBest(ctx context.Context, _ Options) (modelInfo, *Error) {
+	models := slices.DeleteFunc(slices.Clone(c.models), func(m modelInfo) bool { return !m.eligible() })
+	slices.SortStableFunc(models, func(a, b modelInfo) int { return rank(a.id, true) - rank(b.id, true) })
 	var (
-		best    entry
+		best    modelInfo
 		failure *Error
 	)
 	for _, m := range models {
 		if best.id != "" && rank(best.id, best.tools) <= rank(m.id, true) {
 			break
 		}
-		m, e := c.detail(ctx, m)
+		m, e := c.withDetails(ctx, m)
 		if e != nil {
 			failure = e
 		} else if m.eligible() && (best.id == "" || rank(m.id, m.tools) < rank(best.id, best.tools)) {
@@ -95,40 +97,42 @@ func (c *catalog) best(ctx context.Context, _ Options) (entry, *Error) {
 	case failure != nil:
 		return best, failure
 	default:
-		return best, fail(NoModel, "the server at %s has no local model to chat with%s. %s", c.root, having(c.models), c.install(""))
+		return best, newError(NoModel, "the server at %s has no local model to chat with%s. %s", c.root, listInstalled(c.models), c.install(""))
 	}
 }
 
-func (c *catalog) named(ctx context.Context, o Options) (entry, *Error) {
+// chooseNamed returns the one model that o.Model matches, or an error that says what the server has.
+func (c *catalog) chooseNamed(ctx context.Context, o Options) (modelInfo, *Error) {
 	found := match(c.models, o.Model)
 	if len(found) == 0 && c.provider == providerOllama && Forwarded(o.Model) {
-		found = []entry{{id: o.Model, forwarded: true}} // these need no pulling
+		found = []modelInfo{{id: o.Model, forwarded: true}} // Ollama serves these without listing them
 	}
 	switch {
 	case len(found) == 0:
-		return entry{}, fail(NoModel, "the server at %s has no model %q%s. %s", c.root, o.Model, having(c.models), c.install(o.Model))
+		return modelInfo{}, newError(NoModel, "the server at %s has no model %q%s. %s", c.root, o.Model, listInstalled(c.models), c.install(o.Model))
 	case len(found) > 1:
-		return entry{}, fail(NoModel, "the server at %s has several models like %q%s. Name one in full.", c.root, o.Model, having(found))
-	case found[0].forwarded && o.LocalOnly: // before detail, which is itself forwarded
-		return entry{}, notLocal(found[0].id)
+		return modelInfo{}, newError(NoModel, "the server at %s has several models like %q%s. Name one in full.", c.root, o.Model, listInstalled(found))
+	case found[0].forwarded && o.LocalOnly: // checked first, since asking for its details would reach the cloud
+		return modelInfo{}, notLocalError(found[0].id)
 	}
-	m, e := c.detail(ctx, found[0])
+	m, e := c.withDetails(ctx, found[0])
 	switch {
 	case e != nil:
 		return m, e
-	case m.forwarded && (o.LocalOnly || !spells(o.Model, m.id)):
-		return m, notLocal(m.id)
+	case m.forwarded && (o.LocalOnly || !namesExactly(o.Model, m.id)):
+		return m, notLocalError(m.id)
 	case m.embedding:
-		return m, fail(NoModel, "%s cannot chat; name another model. %s", m.id, c.install(""))
+		return m, newError(NoModel, "%s cannot chat; name another model. %s", m.id, c.install(""))
 	}
 	return m, nil
 }
 
-func notLocal(name string) *Error {
-	return fail(NoModel, "%s is forwarded to a cloud, so it is not local. Name another model, such as the one from `ollama pull %s`.", name, suggested)
+func notLocalError(name string) *Error {
+	return newError(NoModel, "%s is forwarded to a cloud, so it is not local. Name another model, such as the one from `ollama pull %s`.", name, suggestedModel)
 }
 
-func having(models []entry) string {
+// listInstalled returns a clause for an error message that names the models, or "" if there are none.
+func listInstalled(models []modelInfo) string {
 	const most = 20
 	var ids []string
 	for _, m := range models[:min(len(models), most)] {
@@ -143,14 +147,14 @@ func having(models []entry) string {
 	return "; it has " + strings.Join(ids, ", ")
 }
 
-func spells(name, id string) bool {
+func namesExactly(name, id string) bool {
 	return strings.EqualFold(id, name) || strings.EqualFold(id, name+":latest")
 }
 
 // match returns the models that a name fits best: as spelled, else word for word, else as the first
 // words of the id. So gpt-oss:20b finds openai/gpt-oss-20b, and gemma3 finds gemma3:4b.
-func match(models []entry, name string) []entry {
-	if i := slices.IndexFunc(models, func(m entry) bool { return spells(name, m.id) }); i >= 0 {
+func match(models []modelInfo, name string) []modelInfo {
+	if i := slices.IndexFunc(models, func(m modelInfo) bool { return namesExactly(name, m.id) }); i >= 0 {
 		return models[i : i+1]
 	}
 	word := regexp.MustCompile(`\pL+|[0-9]+(\.[0-9]+)?[a-z]*`)
@@ -159,7 +163,7 @@ func match(models []entry, name string) []entry {
 		id = strings.TrimSuffix(strings.TrimSuffix(id, ":latest"), ".gguf")
 		return strings.Join(word.FindAllString(id, -1), " ") + " "
 	}
-	var whole, begun []entry
+	var whole, begun []modelInfo
 	want := words(name)
 	for _, m := range models {
 		switch have := words(m.id); {

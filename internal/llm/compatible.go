@@ -10,8 +10,8 @@ import (
 
 // These windows are assumed where the server does not say.
 const (
-	modestWindow = 8192
-	studioWindow = 4096 // what LM Studio gives a model that it loads on demand
+	defaultWindow = 8192
+	studioWindow  = 4096 // what LM Studio gives a model that it loads on demand
 )
 
 // llamaProps is llama-server's /props.
@@ -55,11 +55,11 @@ func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
 	)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	extras.Go(func() { _ = s.ask(ctx, s.root+"/props", nil, &props) })
-	extras.Go(func() { _ = s.ask(ctx, s.root+"/api/v1/models", nil, &studio) })
-	e := s.ask(ctx, s.base+"/models", nil, &list)
+	extras.Go(func() { _ = s.requestJSON(ctx, s.root+"/props", nil, &props) })
+	extras.Go(func() { _ = s.requestJSON(ctx, s.root+"/api/v1/models", nil, &studio) })
+	e := s.requestJSON(ctx, s.base+"/models", nil, &list)
 	if e == nil && list.Data == nil {
-		e = fail(NoModel, "%s does not answer as a model server does", s.root)
+		e = newError(NoModel, "%s does not answer as a model server does", s.root)
 	}
 	if e != nil {
 		cancel()
@@ -71,11 +71,11 @@ func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
 		return "Load one there: in LM Studio, run `lms get gemma`; or run `" + llamaCommand + "`."
 	}}
 	for _, item := range *list.Data {
-		m := entry{id: item.ID, tools: true, window: item.Window, forwarded: Forwarded(item.ID)}
+		m := modelInfo{id: item.ID, tools: true, window: item.Window, forwarded: Forwarded(item.ID)}
 		if props.Settings.Window > 0 {
 			// llama-server drops tools silently if the template has no place for them.
 			m.window, m.tools = props.Settings.Window, props.Caps.Tools == nil || *props.Caps.Tools
-			m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", larger(m.window))
+			m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", largerWindow(m.window))
 		}
 		for _, known := range studio.Models {
 			known.describe(&m)
@@ -86,7 +86,7 @@ func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
 }
 
 // describe fills in m if it is this model, or an instance of it.
-func (s studioModel) describe(m *entry) {
+func (s studioModel) describe(m *modelInfo) {
 	same := s.Key == m.id
 	for i, instance := range s.Instances {
 		if instance.ID == m.id || same && i == 0 {
@@ -97,14 +97,14 @@ func (s studioModel) describe(m *entry) {
 		m.trained, m.assumed = s.Trained, studioWindow
 		m.embedding = strings.HasPrefix(s.Type, "embedding")
 		m.tools = s.Capabilities.Tools == nil || *s.Capabilities.Tools
-		m.raise = fmt.Sprintf("Unload the model in LM Studio, and run `lms load %s --context-length %d`.", s.Key, larger(m.window))
+		m.raise = fmt.Sprintf("Unload the model in LM Studio, and run `lms load %s --context-length %d`.", s.Key, largerWindow(m.window))
 	}
 }
 
-func larger(window int) int { return max(2*window, 16384) }
+func largerWindow(window int) int { return max(2*window, 16384) }
 
-func compatibleModel(s *server, m entry, o Options) *Model {
-	window := cmp.Or(m.window, o.Window, m.assumed, modestWindow)
+func compatibleModel(s *server, m modelInfo, o Options) *Model {
+	window := cmp.Or(m.window, o.Window, m.assumed, defaultWindow)
 	if m.window == 0 && m.trained > 0 {
 		window = min(window, m.trained)
 	}

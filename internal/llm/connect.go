@@ -12,9 +12,9 @@ const (
 	providerOllama = "ollama"
 	providerOpenAI = "openai"
 
-	suggested    = "gemma3"
-	llamaCommand = "llama-server -hf ggml-org/gemma-3-4b-it-GGUF --ctx-size 16384"
-	howToStart   = "Install Ollama, then run `ollama serve` and `ollama pull %s`; or start LM Studio's server with `lms server start`."
+	suggestedModel = "gemma3"
+	llamaCommand   = "llama-server -hf ggml-org/gemma-3-4b-it-GGUF --ctx-size 16384"
+	howToStart     = "Install Ollama, then run `ollama serve` and `ollama pull %s`; or start LM Studio's server with `lms server start`."
 
 	connectTimeout = 30 * time.Second
 	// guessTimeout bounds the listing of a usual port, where anything might be listening.
@@ -22,17 +22,18 @@ const (
 )
 
 var (
-	// usual is where Ollama, LM Studio and llama-server listen, in order of preference.
-	usual         = []string{"127.0.0.1:" + ollamaPort, "127.0.0.1:1234", "127.0.0.1:8080"}
-	answerTimeout = 300 * time.Millisecond
+	// usualAddresses is where Ollama, LM Studio and llama-server listen, in order of preference.
+	usualAddresses = []string{"127.0.0.1:" + ollamaPort, "127.0.0.1:1234", "127.0.0.1:8080"}
+	answerTimeout  = 300 * time.Millisecond
 )
 
-// Connect finds the server and model that the options mean, in two round trips as a rule, or returns
-// an *Error. With no URL it tries only OLLAMA_HOST if that is set, and else the usual loopback ports.
+// Connect finds the server and model that the options mean, or returns an *Error. With no URL it tries
+// OLLAMA_HOST if that is set, and otherwise the usual loopback ports, all at once.
 func Connect(ctx context.Context, o Options) (*Model, error) {
-	o.Model, o.Window = strings.TrimSpace(o.Model), max(o.Window, 0)
+	o.Model = strings.TrimSpace(o.Model)
+	o.Window = max(o.Window, 0)
 	if o.LocalOnly && Forwarded(o.Model) {
-		return nil, notLocal(o.Model)
+		return nil, notLocalError(o.Model)
 	}
 	servers, guessed, e := candidates(o)
 	if e != nil {
@@ -72,7 +73,7 @@ func Connect(ctx context.Context, o Options) (*Model, error) {
 	case e != nil:
 		return nil, e
 	default:
-		return nil, fail(NoModel, "no model server answers at %s. %s", strings.Join(usual, ", "), startAdvice(o))
+		return nil, newError(NoModel, "no model server answers at %s. %s", strings.Join(usualAddresses, ", "), startAdvice(o))
 	}
 }
 
@@ -84,8 +85,8 @@ func Answers(ctx context.Context, o Options) bool {
 	answers := make(chan bool, len(servers))
 	for _, s := range servers {
 		go func() {
-			c, e := list(ctx, s, o.Provider)
-			answers <- c != nil || !guessed && !e.unreached && e.Kind != NoModel && e.Kind != Mistake
+			c, e := listModels(ctx, s, o.Provider)
+			answers <- c != nil || !guessed && !e.unreachable && e.Kind != NoModel && e.Kind != Mistake
 		}()
 	}
 	for range servers {
@@ -96,10 +97,11 @@ func Answers(ctx context.Context, o Options) bool {
 	return false
 }
 
-// candidates returns the servers to try. The key goes only to a URL that was given.
+// candidates returns the servers to try, and whether they are only the usual addresses rather than the user's
+// choice. The API key is sent only to a URL that was given in the options.
 func candidates(o Options) (servers []*server, guessed bool, e *Error) {
 	if o.Provider != "" && o.Provider != providerOllama && o.Provider != providerOpenAI {
-		return nil, false, fail(Mistake, "unknown provider %q; it is ollama or openai, or empty to detect it", o.Provider)
+		return nil, false, newError(Mistake, "unknown provider %q; it is ollama or openai, or empty to detect it", o.Provider)
 	}
 	var urls []string
 	var key string
@@ -108,20 +110,21 @@ func candidates(o Options) (servers []*server, guessed bool, e *Error) {
 	} else if host := envValue(o.Env, "OLLAMA_HOST"); host != "" {
 		urls = []string{host}
 	} else {
-		urls, guessed = usual, true
+		urls, guessed = usualAddresses, true
 	}
 	for _, url := range urls {
 		a, ok := parseAddress(url)
 		if !ok {
 			shown := url[strings.LastIndex(url, "@")+1:] // without a password
-			return nil, false, fail(Mistake, "%q is not a model server's URL, such as http://127.0.0.1:%s", shown, ollamaPort)
+			return nil, false, newError(Mistake, "%q is not a model server's URL, such as http://127.0.0.1:%s", shown, ollamaPort)
 		}
 		servers = append(servers, newServer(a, key, o.LocalOnly))
 	}
 	return servers, guessed, nil
 }
 
-// connectTo returns neither a model nor an error if a guessed address has no model server.
+// connectTo opens the model on one server. It returns neither a model nor an error if a guessed address has no
+// model server.
 func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model, *Error) {
 	listing := ctx
 	if guessed {
@@ -129,7 +132,7 @@ func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model,
 		listing, cancel = context.WithTimeout(ctx, guessTimeout)
 		defer cancel()
 	}
-	c, e := list(listing, s, o.Provider)
+	c, e := listModels(listing, s, o.Provider)
 	switch {
 	case c != nil:
 		return c.open(ctx, o)
@@ -137,34 +140,35 @@ func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model,
 		return nil, e
 	case guessed:
 		return nil, nil
-	case e.unreached:
-		e = fail(NoModel, "%s. %s", e.Message, startAdvice(o))
-		e.unreached = true
+	case e.unreachable:
+		e = newError(NoModel, "%s. %s", e.Message, startAdvice(o))
+		e.unreachable = true
 		return nil, e
 	case e.Kind == NoModel && o.Provider == providerOpenAI && o.Model != "":
-		return compatibleModel(s, entry{id: o.Model, tools: true}, o), nil // a gateway need not list its models
+		return compatibleModel(s, modelInfo{id: o.Model, tools: true}, o), nil // a gateway need not list its models
 	case e.Kind == NoModel:
-		return nil, fail(NoModel, "%s. Check the URL; for a server that lists no models, name the model and the provider openai. %s", e.Message, startAdvice(o))
+		return nil, newError(NoModel, "%s. Check the URL; for a server that lists no models, name the model and the provider openai. %s", e.Message, startAdvice(o))
 	default:
 		return nil, e
 	}
 }
 
-// list returns a catalog or an error. Ollama is asked first, since it also answers under /v1.
-func list(ctx context.Context, s *server, provider string) (*catalog, *Error) {
+// listModels returns a server's catalog, or an error. It tries Ollama's protocol first, since Ollama also
+// answers OpenAI's.
+func listModels(ctx context.Context, s *server, provider string) (*catalog, *Error) {
 	if provider != providerOpenAI {
 		switch c, e := listOllama(ctx, s); {
 		case c != nil:
 			return c, nil
-		case e != nil && (e.unreached || provider == providerOllama):
+		case e != nil && (e.unreachable || provider == providerOllama):
 			return nil, e
 		case provider == providerOllama:
-			return nil, fail(Mistake, "%s is not Ollama; leave the provider empty to detect it", s.root)
+			return nil, newError(Mistake, "%s is not Ollama; leave the provider empty to detect it", s.root)
 		}
 	}
 	return listCompatible(ctx, s)
 }
 
 func startAdvice(o Options) string {
-	return fmt.Sprintf(howToStart, cmp.Or(o.Model, suggested))
+	return fmt.Sprintf(howToStart, cmp.Or(o.Model, suggestedModel))
 }

@@ -34,10 +34,10 @@ func connect(t *testing.T, o Options) *Model {
 }
 
 func usually(t *testing.T, servers ...*fake) {
-	t.Cleanup(func() { usual = nil })
-	usual = nil
+	t.Cleanup(func() { usualAddresses = nil })
+	usualAddresses = nil
 	for _, f := range servers {
-		usual = append(usual, f.URL)
+		usualAddresses = append(usualAddresses, f.URL)
 	}
 }
 

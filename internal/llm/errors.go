@@ -14,7 +14,7 @@ import (
 	"oyakata/internal/text"
 )
 
-func fail(kind Kind, format string, args ...any) *Error {
+func newError(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -22,18 +22,18 @@ func interrupted(ctx context.Context) *Error {
 	return &Error{Kind: Outage, Message: "the request to the model was stopped: " + ctx.Err().Error(), cause: ctx.Err()}
 }
 
-// broken is an outage that may pass.
-func (s *server) broken(format string, args ...any) *Error {
-	e := fail(Outage, "the model server at %s %s", s.root, text.Line(fmt.Sprintf(format, args...), 400))
-	e.again = true
+// outage returns a retryable error about this server.
+func (s *server) outage(format string, args ...any) *Error {
+	e := newError(Outage, "the model server at %s %s", s.root, text.Line(fmt.Sprintf(format, args...), 400))
+	e.retryable = true
 	return e
 }
 
-// present reports whether a JSON field has a value.
-func present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+// hasValue reports whether a JSON field has a value.
+func hasValue(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
 
-// complaint reads an error body, whose error is a string or an object. The label is its type and code.
-func complaint(body []byte) (message, label string) {
+// parseErrorBody reads an error body, whose error is a string or an object. The label is its type and code.
+func parseErrorBody(body []byte) (message, label string) {
 	var outer struct {
 		Error   json.RawMessage
 		Message string
@@ -49,10 +49,10 @@ func complaint(body []byte) (message, label string) {
 	return cmp.Or(message, outer.Message, string(body)), label
 }
 
-// classify sorts a failure. Its words count before its status, as servers give 500 for mistakes, and
-// a failure within a stream has the status 200.
+// classify turns a server's error response into an Error of the right Kind. The message counts for more than
+// the status, since servers give 500 for bad requests, and an error inside a stream has the status 200.
 func (s *server) classify(status int, body []byte) *Error {
-	message, label := complaint(body)
+	message, label := parseErrorBody(body)
 	if len(s.key) >= 8 { // a shorter one is a placeholder, and may be an ordinary word
 		message = strings.ReplaceAll(message, s.key, "[key]")
 	}
@@ -60,7 +60,7 @@ func (s *server) classify(status int, body []byte) *Error {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(words, p) })
 	}
-	e := fail(Mistake, "the model server at %s said: %s", s.root, cmp.Or(text.Line(message, 400), http.StatusText(status)))
+	e := newError(Mistake, "the model server at %s said: %s", s.root, cmp.Or(text.Line(message, 400), http.StatusText(status)))
 	if status != http.StatusOK {
 		e.Message += fmt.Sprintf(" (HTTP %d)", status)
 	}
@@ -74,7 +74,7 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind = refused
 		e.Message += "; give its URL, and its key in BASE_URL_API_KEY"
 	case status == http.StatusTooManyRequests:
-		e.Kind, e.again = RateLimited, true
+		e.Kind, e.retryable = RateLimited, true
 	// This one quotes the model, whose words might match any of the others.
 	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error"):
 		e.Kind = BadCall
@@ -90,9 +90,9 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind = Outage
 		e.Message += "; choose a smaller model or window"
 	case status == 529, has("overloaded", "server busy", "rate limit", "rate_limit"):
-		e.Kind, e.again = RateLimited, true
+		e.Kind, e.retryable = RateLimited, true
 	case status >= 500, status == http.StatusOK, status == http.StatusRequestTimeout:
-		e.Kind, e.again = Outage, true
+		e.Kind, e.retryable = Outage, true
 	}
 	return e
 }

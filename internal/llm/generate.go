@@ -15,7 +15,7 @@ const (
 	defaultFirstToken = 10 * time.Minute
 	defaultIdle       = 2 * time.Minute
 	maxRetries        = 3
-	maxWaiting        = 5 * time.Second // between the attempts at one request, in all
+	maxRetryWait      = 5 * time.Second // between the tries of one request, in all
 )
 
 // firstBackoff doubles with each retry.
@@ -34,29 +34,29 @@ type generator struct {
 	protocol
 	firstToken, idle time.Duration // 0: the default
 	once             bool
-	// holdsCalls is set for a server that says nothing while its model writes a call.
-	holdsCalls bool
+	// silentDuringCalls is set for a server that says nothing while its model writes a call.
+	silentDuringCalls bool
 }
 
 func (g *generator) Generate(ctx context.Context, request Request) (Response, error) {
 	if len(request.Tools) > 0 && len(request.Schema) > 0 {
-		return Response{}, fail(Mistake, "a request may have tools or a schema, not both")
+		return Response{}, newError(Mistake, "a request may have tools or a schema, not both")
 	}
 	var waited time.Duration
 	for retries := 0; ; retries++ {
 		r := &reply{}
-		e := g.attempt(ctx, request, r)
+		e := g.generateOnce(ctx, request, r)
 		if e == nil {
 			return r.response(), nil
 		}
 		if ctx.Err() != nil {
 			return Response{}, interrupted(ctx)
 		}
-		wait := max(e.after, firstBackoff<<retries)
+		wait := max(e.retryAfter, firstBackoff<<retries)
 		waited += wait
-		if !e.again || g.once || retries == maxRetries || waited > maxWaiting {
-			if e.after >= time.Second {
-				e.Message += "; it asks for a wait of " + text.Span(e.after)
+		if !e.retryable || g.once || retries == maxRetries || waited > maxRetryWait {
+			if e.retryAfter >= time.Second {
+				e.Message += "; it asks for a wait of " + text.Span(e.retryAfter)
 			}
 			return Response{}, e
 		}
@@ -71,10 +71,11 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 	}
 }
 
-// attempt sends the request once. Silence is not worth a retry, which would take as long again.
-func (g *generator) attempt(ctx context.Context, request Request, r *reply) *Error {
+// generateOnce sends the request once, and collects the reply in r. A timeout is not marked for a retry here,
+// since that would take as long again.
+func (g *generator) generateOnce(ctx context.Context, request Request, r *reply) *Error {
 	first, idle := cmp.Or(g.firstToken, defaultFirstToken), cmp.Or(g.idle, defaultIdle)
-	if g.idle == 0 && g.holdsCalls && len(request.Tools) > 0 {
+	if g.idle == 0 && g.silentDuringCalls && len(request.Tools) > 0 {
 		idle = max(idle, first)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -86,11 +87,11 @@ func (g *generator) attempt(ctx context.Context, request Request, r *reply) *Err
 	case e == nil || ctx.Err() == nil:
 		return e
 	case r.size == 0:
-		e = fail(Outage, "the model at %s did not begin its reply within %v; a smaller model or prompt is quicker", g.root, first)
+		e = newError(Outage, "the model at %s did not begin its reply within %v; a smaller model or prompt is quicker", g.root, first)
 	default:
-		e = fail(Outage, "the model at %s fell silent for %v in the middle of its reply", g.root, idle)
+		e = newError(Outage, "the model at %s fell silent for %v in the middle of its reply", g.root, idle)
 	}
-	e.silent = true
+	e.timedOut = true
 	return e
 }
 
@@ -116,12 +117,12 @@ func (g *generator) stream(ctx context.Context, request Request, r *reply, progr
 	}
 	switch err := lines.Err(); {
 	case r.size > maxReply || limited.N == 0 || errors.Is(err, bufio.ErrTooLong):
-		return fail(Outage, "the model at %s sent a reply of more than %s", g.root, text.Size(maxReply))
+		return newError(Outage, "the model at %s sent a reply of more than %s", g.root, text.Size(maxReply))
 	case r.complete:
 		return nil
 	case err != nil:
-		return g.broken("broke off its reply: %v", err)
+		return g.outage("broke off its reply: %v", err)
 	default:
-		return g.broken("ended its reply before it was done")
+		return g.outage("ended its reply before it was done")
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	usual = nil // no test may find this machine's own servers
+	usualAddresses = nil // no test may find this machine's own servers
 	firstBackoff, answerTimeout = time.Millisecond, time.Minute
 	os.Exit(m.Run())
 }
@@ -107,9 +107,9 @@ func chatting(t *testing.T, o Options, answer any) (*Model, *fake) {
 	f := serve(t, routes{"/api/chat": answer, "/v1/chat/completions": answer})
 	a, _ := parseAddress(f.URL)
 	if o.Provider == providerOpenAI {
-		return compatibleModel(newServer(a, "", false), entry{id: "m"}, o), f
+		return compatibleModel(newServer(a, "", false), modelInfo{id: "m"}, o), f
 	}
-	return ollamaModel(newServer(a, "", false), entry{id: "m"}, o), f
+	return ollamaModel(newServer(a, "", false), modelInfo{id: "m"}, o), f
 }
 
 func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }

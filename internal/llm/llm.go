@@ -10,8 +10,8 @@ import (
 
 // ContentGenerator is one model on one server.
 type ContentGenerator interface {
-	// Generate returns a whole reply, or an *Error. It retries what may pass, a bounded number of
-	// times. The server is never allowed to cut the request silently where it can be told not to.
+	// Generate returns a whole reply, or an *Error. It retries a temporary failure a few times. Where
+	// the protocol allows, the server is told to refuse a request that is too long rather than cut it.
 	Generate(context.Context, Request) (Response, error)
 }
 
@@ -27,9 +27,9 @@ const (
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
-	Calls   []Call `json:"calls,omitempty"`   // the assistant's
+	Calls   []Call `json:"calls,omitempty"`   // the tools that the assistant calls
 	CallID  string `json:"call_id,omitempty"` // the call that a tool's result is for
-	Name    string `json:"name,omitempty"`    // and its tool
+	Name    string `json:"name,omitempty"`    // the name of that call's tool
 }
 
 // Call is a model's use of a tool.
@@ -72,14 +72,14 @@ type Kind int
 
 // The kinds of error.
 const (
-	Mistake     Kind = iota // the request is wrong, and would be again
-	refused                 // the key
-	RateLimited             // or overloaded
-	Outage                  // unreachable, broken or silent
-	TooLong                 // for the window
-	NoTools                 // the model takes none
+	Mistake     Kind = iota // the request is wrong, so a retry would fail too
+	refused                 // the server did not accept the key
+	RateLimited             // the server is limiting requests, or is overloaded
+	Outage                  // the server is unreachable, broken or silent
+	TooLong                 // the request does not fit the model's window
+	NoTools                 // the model takes no tools
 	BadCall                 // the server could not parse its own model's call
-	NoModel                 // no server, or no such model on it
+	NoModel                 // there is no server, or no such model on it
 )
 
 // Error is a failure, with words that say what to do.
@@ -87,11 +87,11 @@ type Error struct {
 	Kind    Kind
 	Message string
 
-	cause     error         // the context's error, if that ended the request
-	again     bool          // the same request may pass
-	unreached bool          // there was no HTTP response
-	silent    bool          // the model said nothing for too long
-	after     time.Duration // as the server asked
+	cause       error         // the context's error, if that ended the request
+	retryable   bool          // the same request may succeed later
+	unreachable bool          // there was no HTTP response
+	timedOut    bool          // the model said nothing for too long
+	retryAfter  time.Duration // the wait that the server asked for
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -99,8 +99,10 @@ func (e *Error) Error() string { return e.Message }
 // Unwrap lets errors.Is tell a cancelled request from an outage.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Passing reports whether the same request may succeed later.
-func (e *Error) Passing() bool { return e.cause == nil && (e.again || e.unreached || e.silent) }
+// Retryable reports whether the same request may succeed later.
+func (e *Error) Retryable() bool {
+	return e.cause == nil && (e.retryable || e.unreachable || e.timedOut)
+}
 
 // Options say which model to use. All may be zero.
 type Options struct {
@@ -109,7 +111,8 @@ type Options struct {
 	Model    string   // empty: choose among those installed
 	Window   int      // in tokens; 0: a sensible one
 	Env      []string // for OLLAMA_HOST and BASE_URL_API_KEY
-	// LocalOnly refuses a model that the server forwards elsewhere. None is ever chosen unasked.
+	// LocalOnly refuses a model that the server forwards elsewhere. Even without it, such a
+	// model is used only if it is named exactly.
 	LocalOnly bool
 	// FirstToken and Idle bound the silence before and within a reply.
 	FirstToken, Idle time.Duration
@@ -123,7 +126,7 @@ type Model struct {
 	URL      string
 	Provider string
 	Name     string // the server's own id
-	Window   int    // in force
+	Window   int    // in tokens
 	Tools    bool   // whether it takes tools, as far as the server says
 	// Raise says how to make the window larger on this server, as a sentence.
 	Raise string

@@ -66,9 +66,9 @@ func (o ollama) read(line []byte, r *reply) *Error {
 		Output int64  `json:"eval_count"`
 	}
 	if err := json.Unmarshal(line, &chunk); err != nil {
-		return o.broken("sent a garbled reply: %v", err)
+		return o.outage("sent a garbled reply: %v", err)
 	}
-	if present(chunk.Error) {
+	if hasValue(chunk.Error) {
 		return o.classify(200, line)
 	}
 	r.write(chunk.Message.Content, chunk.Message.Thinking)
@@ -91,30 +91,30 @@ func listOllama(ctx context.Context, s *server) (*catalog, *Error) {
 		}
 		Data json.RawMessage // llama-server may answer here too, with both lists
 	}
-	if e := s.ask(ctx, s.root+"/api/tags", nil, &tags); e != nil || tags.Models == nil || present(tags.Data) {
+	if e := s.requestJSON(ctx, s.root+"/api/tags", nil, &tags); e != nil || tags.Models == nil || hasValue(tags.Data) {
 		return nil, e
 	}
 	c := &catalog{server: s, provider: providerOllama, install: func(name string) string {
-		command := "ollama pull " + cmp.Or(name, suggested)
+		command := "ollama pull " + cmp.Or(name, suggestedModel)
 		if s.hostport != "127.0.0.1:"+ollamaPort {
 			command = "OLLAMA_HOST=" + s.root + " " + command
 		}
 		return "Run `" + command + "`."
 	}}
 	for _, m := range *tags.Models {
-		c.models = append(c.models, entry{id: m.Name, forwarded: m.Remote != "" || Forwarded(m.Name)})
+		c.models = append(c.models, modelInfo{id: m.Name, forwarded: m.Remote != "" || Forwarded(m.Name)})
 	}
 	return c, nil
 }
 
 // showOllama adds what the list of models does not say.
-func showOllama(ctx context.Context, s *server, m entry) (entry, *Error) {
+func showOllama(ctx context.Context, s *server, m modelInfo) (modelInfo, *Error) {
 	var show struct {
 		Capabilities []string
 		Remote       string         `json:"remote_host"`
 		Info         map[string]any `json:"model_info"`
 	}
-	if e := s.ask(ctx, s.root+"/api/show", object{"model": m.id}, &show); e != nil {
+	if e := s.requestJSON(ctx, s.root+"/api/show", object{"model": m.id}, &show); e != nil {
 		return m, e
 	}
 	unknown := len(show.Capabilities) == 0 // an old server; a request will tell
@@ -126,7 +126,7 @@ func showOllama(ctx context.Context, s *server, m entry) (entry, *Error) {
 	return m, nil
 }
 
-func ollamaModel(s *server, m entry, o Options) *Model {
+func ollamaModel(s *server, m modelInfo, o Options) *Model {
 	window := cmp.Or(o.Window, ollamaWindow)
 	raise := "Set a larger window in oyakata's settings for this model; Ollama needs no change, but more memory."
 	if m.trained > 0 && window >= m.trained {
@@ -134,7 +134,7 @@ func ollamaModel(s *server, m entry, o Options) *Model {
 		raise = fmt.Sprintf("%s was trained for no more than %d tokens; choose a model with a larger window.", m.id, window)
 	}
 	return &Model{
-		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, firstToken: o.FirstToken, idle: o.Idle, once: o.Once, holdsCalls: true},
+		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, firstToken: o.FirstToken, idle: o.Idle, once: o.Once, silentDuringCalls: true},
 		URL:              s.root, Provider: providerOllama, Name: m.id, Window: window, Tools: m.tools, Raise: raise,
 	}
 }

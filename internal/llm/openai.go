@@ -56,7 +56,8 @@ func (o openAI) read(line []byte, r *reply) *Error {
 	}
 	data, event := bytes.CutPrefix(line, []byte("data:"))
 	// A line of bare JSON is from a server that does not stream.
-	if data = bytes.TrimSpace(data); len(data) == 0 || !event && data[0] != '{' {
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 || !event && data[0] != '{' {
 		return nil
 	}
 	if string(data) == "[DONE]" {
@@ -75,9 +76,9 @@ func (o openAI) read(line []byte, r *reply) *Error {
 		}
 	}
 	if err := json.Unmarshal(data, &chunk); err != nil {
-		return o.broken("sent a garbled reply: %v", err)
+		return o.outage("sent a garbled reply: %v", err)
 	}
-	if present(chunk.Error) {
+	if hasValue(chunk.Error) {
 		return o.classify(200, data)
 	}
 	if chunk.Usage != nil {

@@ -2,13 +2,14 @@ package llm
 
 import "strings"
 
-const blank = " \t\r\n"
+const whitespace = " \t\r\n"
 
-// withoutReasoning returns content less the reasoning that leads it; reasoning that is never closed
-// leaves none. separated says that some has been told apart already, so a lone closing tag is content.
+// withoutReasoning removes the reasoning at the start of content. If that is never closed, nothing is left.
+// separated says that the server has already sent the reasoning apart, so a closing tag with no opening one is
+// ordinary content.
 func withoutReasoning(content string, separated bool) string {
 	for ; ; separated = true {
-		trimmed := strings.TrimLeft(content, blank)
+		trimmed := strings.TrimLeft(content, whitespace)
 		if name := tagAt(trimmed, "<"); name != "" {
 			_, content, _ = strings.Cut(trimmed, "</"+name+">")
 			continue
@@ -48,9 +49,10 @@ func tagAt(s, bracket string) string {
 	return ""
 }
 
-// endsReasoning tells a lone closing tag from one in JSON, code, a call written as text, or a sentence.
+// endsReasoning reports whether a closing tag with no opening one ends the reasoning, as opposed to standing
+// in JSON, code, a call written as text, or a sentence.
 func endsReasoning(before, name, after string) bool {
-	trimmed := strings.TrimLeft(before, blank)
+	trimmed := strings.TrimLeft(before, whitespace)
 	if trimmed == "" {
 		return true
 	}

@@ -8,13 +8,14 @@ import (
 	"strings"
 )
 
-// reply is a response in the making.
+// reply collects a response as it streams in.
 type reply struct {
 	content       strings.Builder
 	reasoned      bool // the server sent reasoning apart from the content
 	calls         []*partialCall
-	size          int  // of all that the model has written
-	complete, end bool // the model has finished; the stream has
+	size          int  // bytes of all that the model has written
+	complete      bool // the model has finished
+	end           bool // the stream has ended
 	cut           bool
 	input, output int64
 }

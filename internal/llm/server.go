@@ -55,12 +55,12 @@ func (s *server) open(ctx context.Context, target string, body any) (io.ReadClos
 		encoder := json.NewEncoder(&payload)
 		encoder.SetEscapeHTML(false)
 		if err := encoder.Encode(body); err != nil {
-			return nil, fail(Mistake, "the request cannot be written as JSON: %v", err)
+			return nil, newError(Mistake, "the request cannot be written as JSON: %v", err)
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target, &payload)
 	if err != nil {
-		return nil, fail(Mistake, "cannot ask %s: %v", s.root, err)
+		return nil, newError(Mistake, "cannot ask %s: %v", s.root, err)
 	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
@@ -76,8 +76,8 @@ func (s *server) open(ctx context.Context, target string, body any) (io.ReadClos
 		if inner := (*url.Error)(nil); errors.As(err, &inner) {
 			err = inner.Err
 		}
-		e := s.broken("cannot be reached: %v", err)
-		e.unreached = true
+		e := s.outage("cannot be reached: %v", err)
+		e.unreachable = true
 		return nil, e
 	}
 	if response.StatusCode == http.StatusOK {
@@ -86,19 +86,19 @@ func (s *server) open(ctx context.Context, target string, body any) (io.ReadClos
 	defer response.Body.Close()
 	raw, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is enough without it
 	e := s.classify(response.StatusCode, raw)
-	e.after = retryAfter(response.Header.Get("Retry-After"))
+	e.retryAfter = retryAfter(response.Header.Get("Retry-After"))
 	return nil, e
 }
 
-// ask is open for a small JSON answer.
-func (s *server) ask(ctx context.Context, target string, body, into any) *Error {
+// requestJSON calls open, and decodes the JSON answer into into.
+func (s *server) requestJSON(ctx context.Context, target string, body, into any) *Error {
 	reply, e := s.open(ctx, target, body)
 	if e != nil {
 		return e
 	}
 	defer reply.Close()
 	if err := json.NewDecoder(io.LimitReader(reply, maxReply)).Decode(into); err != nil {
-		return fail(NoModel, "%s does not answer as a model server does: %v", s.root, err)
+		return newError(NoModel, "%s does not answer as a model server does: %v", s.root, err)
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 type object = map[string]any
 
-// wireTools is the same in both protocols.
+// wireTools returns the tools in the form that both protocols take.
 func wireTools(tools []Tool) []object {
 	out := make([]object, len(tools))
 	for i, tool := range tools {
@@ -20,7 +20,8 @@ func wireTools(tools []Tool) []object {
 	return out
 }
 
-// wireArguments is a JSON object, since servers refuse a history that has anything else.
+// wireArguments returns a call's arguments, or {} if they are not a JSON object, since servers refuse a
+// history that has anything else.
 func wireArguments(c Call) string {
 	if arguments := strings.TrimSpace(c.Arguments); strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments)) {
 		return arguments
@@ -28,7 +29,7 @@ func wireArguments(c Call) string {
 	return "{}"
 }
 
-// readArguments takes them as a string or as an object, whichever the server sends.
+// readArguments returns a call's arguments as text, whether the server sent a string or an object.
 func readArguments(raw json.RawMessage) string {
 	var s string
 	if json.Unmarshal(raw, &s) == nil {

@@ -12,6 +12,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/extract"
 	"oyakata/workers/hermes/internal/home"
@@ -19,7 +20,8 @@ import (
 	"oyakata/workers/hermes/internal/search"
 )
 
-// taskOptions leave out the model and its address, which are the operator's to choose.
+// taskOptions are the options that a task may set. The model and its address are not among them, since only
+// the operator chooses those.
 var taskOptions = []string{"language", "strategy", "queries", "loops", "sources", "query_count", "min_validation", "max_validation", "min_sources", "max_sources"}
 
 // CheckOptions refuses a task's options that Work would not accept, with api.Invalid.
@@ -36,31 +38,34 @@ func CheckOptions(options map[string]string) error {
 	return nil
 }
 
-// configure returns a job's home and settings: config.yaml, under AGENT.yaml, under the task's options.
+// configure returns a job's home and settings. The task's options override AGENT.yaml, which overrides
+// config.yaml.
 func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home, home.Settings, error) {
 	h, err := home.Locate(job.Home, env)
 	if err != nil {
 		return "", home.Settings{}, err
 	}
-	s, found, err := h.Load("en", warn)
+	s, found, err := h.Load(phrase.English, warn)
 	if errors.Is(err, home.ErrForeign) && job.Home == "" {
 		warn(fmt.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
 		h = home.Home(job.SpareHome)
-		s, found, err = h.Load("en", warn)
+		s, found, err = h.Load(phrase.English, warn)
 	}
 	if err != nil {
 		return "", s, err
 	}
 	if !found && !passage.Japanese(job.Prompt) {
-		s.Language = "en"
+		s.Language = phrase.English
 	}
 	switch {
 	case job.BaseURL != "":
 		s.APIBase, s.Provider = job.BaseURL, ""
-	case s.APIBase == home.Defaults().APIBase: // look where gemma does
+	case s.APIBase == home.Defaults().APIBase: // let llm.Connect search the usual ports, as it does for gemma
 		s.APIBase, s.Provider = "", ""
 	}
-	s.Provider, s.Model, s.Context = cmp.Or(job.Provider, s.Provider), cmp.Or(job.Model, s.Model), cmp.Or(job.Context, s.Context)
+	s.Provider = cmp.Or(job.Provider, s.Provider)
+	s.Model = cmp.Or(job.Model, s.Model)
+	s.Context = cmp.Or(job.Context, s.Context)
 	s.Language = cmp.Or(job.Language, s.Language)
 	if job.Search == "" && job.SearchURL != "" {
 		job.Search = "searxng"
@@ -75,13 +80,14 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	return h, s, s.Apply(job.Options)
 }
 
-// anyModel reports whether nobody has chosen the model for this server.
-func anyModel(job api.ResearchJob, s home.Settings) bool {
+// mayChooseModel reports whether another installed model may replace a missing one, which is so if the user
+// has named no model for this server.
+func mayChooseModel(job api.ResearchJob, s home.Settings) bool {
 	return job.Model == "" && (job.BaseURL != "" || s.Model == home.Defaults().Model)
 }
 
-// Check says what a job would run on, and what would hold it back. It searches for nothing.
-// self is as for Main. The error says how to mend the set-up.
+// Check tests a job's set-up without searching. It returns a line that names the model and the search back
+// ends, and any warnings. An error says how to fix the set-up. self is as for Main.
 func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary string, caveats []string, err error) {
 	warn := func(words string) { caveats = append(caveats, words) }
 	h, s, err := configure(job, env, warn)
@@ -91,13 +97,14 @@ func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summar
 	env = h.Env(env, warn)
 	o := llm.Options{URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: env, LocalOnly: job.LocalOnly}
 	model, err := llm.Connect(ctx, o)
-	if o.Model = ""; err != nil && anyModel(job, s) {
+	if err != nil && mayChooseModel(job, s) {
+		o.Model = ""
 		model, err = llm.Connect(ctx, o)
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	log := slog.New(warnings(warn))
+	log := slog.New(warningHandler(warn))
 	if _, err := search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: env, Log: log}); err != nil {
 		return "", nil, err
 	}
@@ -107,14 +114,16 @@ func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summar
 	return fmt.Sprintf("%s at %s, searching with %s", model.Name, model.URL, strings.Join(s.Backends, ", ")), caveats, nil
 }
 
-// warnings is a slog.Handler that passes on the messages of warnings.
-type warnings func(string)
+// warningHandler is a slog.Handler that passes on the messages of warnings.
+type warningHandler func(string)
 
-func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
-func (w warnings) WithGroup(string) slog.Handler                  { return w }
+func (warningHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn
+}
+func (w warningHandler) WithAttrs([]slog.Attr) slog.Handler { return w }
+func (w warningHandler) WithGroup(string) slog.Handler      { return w }
 
-func (w warnings) Handle(_ context.Context, r slog.Record) error {
+func (w warningHandler) Handle(_ context.Context, r slog.Record) error {
 	words := r.Message
 	r.Attrs(func(a slog.Attr) bool {
 		if a.Key != "component" {

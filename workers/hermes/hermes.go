@@ -31,6 +31,7 @@ func Main(name string, self, args []string) int {
 	return command.Main(ctx, name, args, os.Environ(), os.Stdin, os.Stdout, os.Stderr, engine{self})
 }
 
+// engine connects the command line to package research. self is as for Main.
 type engine struct{ self []string }
 
 func (e engine) options(h home.Home, env []string) research.Options {

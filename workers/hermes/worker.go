@@ -15,12 +15,14 @@ import (
 	"oyakata/workers/hermes/internal/research"
 )
 
-// boardPatience keeps an absent hub from holding up the work. What goes unread brings a follow-up.
-const boardPatience = 3 * time.Second
+// boardTimeout keeps an absent hub from holding up the work. A message that goes unread is delivered later, as
+// a follow-up.
+const boardTimeout = 3 * time.Second
 
-// Board is the team's bulletin board. Both methods return what is new for this task.
+// Board is the team's bulletin board. Both methods return the messages that are new for this task.
+// If either fails, the research goes on without them.
 type Board interface {
-	// News does not wait for any. If either method fails, the research goes on without.
+	// News returns at once, even if there are no messages.
 	News(ctx context.Context) ([]api.Message, error)
 	// Progress posts how far the research has come.
 	Progress(ctx context.Context, words string) ([]api.Message, error)
@@ -32,7 +34,7 @@ var errNoRun = errors.New("the run to continue has been deleted")
 // api.AgentFailed with the error that it also returns. self is as for Main.
 func Work(ctx context.Context, job api.ResearchJob, self, env []string, board Board, emit func(api.AgentEvent)) error {
 	w := &worker{job: job, board: board, emit: emit}
-	report, err := w.work(ctx, engine{self}, env)
+	report, err := w.research(ctx, engine{self}, env)
 	last := api.AgentEvent{Type: api.AgentDone, Text: report}
 	if err != nil {
 		last = api.AgentEvent{Type: api.AgentFailed, Text: err.Error()}
@@ -46,6 +48,7 @@ func Work(ctx context.Context, job api.ResearchJob, self, env []string, board Bo
 	return err
 }
 
+// worker is one call of Work. It adds the run's id, model and usage to every event.
 type worker struct {
 	job   api.ResearchJob
 	board Board
@@ -62,25 +65,31 @@ func (w *worker) send(e api.AgentEvent) {
 
 func (w *worker) note(words string) { w.send(api.AgentEvent{Type: api.AgentNote, Text: words}) }
 
-func (w *worker) work(ctx context.Context, e engine, env []string) (string, error) {
+// research runs the job to its end, and returns the report.
+func (w *worker) research(ctx context.Context, e engine, env []string) (string, error) {
 	h, settings, err := configure(w.job, env, w.note)
 	if err != nil {
 		return "", err
 	}
-	if env = h.Env(env, w.note); w.job.Store != "" {
-		// Searches are made from the question, and every other back end is someone else's service.
+	env = h.Env(env, w.note)
+	if w.job.Store != "" {
+		// Queries reveal the question, and every back end but SearXNG is someone else's service.
 		if !slices.Equal(settings.Backends, []string{"searxng"}) {
 			return "", api.Errorf(api.Refused, "this task is withheld, so it may search only a SearXNG of your own: set search to searxng, and search_url, for this worker in AGENT.yaml")
 		}
-		h, settings.LogDir, settings.DebugLogDir = home.Home(w.job.Store), home.Defaults().LogDir, home.Defaults().DebugLogDir
+		// The report and the logs stay in the task's own store, out of the user's home.
+		h = home.Home(w.job.Store)
+		settings.LogDir, settings.DebugLogDir = home.Defaults().LogDir, home.Defaults().DebugLogDir
 	}
 	o := e.options(h, env)
-	o.AnyModel, o.LocalOnly, o.Background, o.Hear = anyModel(w.job, settings), w.job.LocalOnly, w.job.Background, w.hear
+	o.AnyModel = mayChooseModel(w.job, settings)
+	o.LocalOnly, o.Background = w.job.LocalOnly, w.job.Background
+	o.Instructions = w.instructions
 	o.Progress = func(line string, used api.Usage) {
 		w.used = used
 		w.send(api.AgentEvent{Type: api.AgentCall, Text: line})
 	}
-	run, err := w.begin(h, settings, &o)
+	run, err := w.openRun(h, settings, &o)
 	if err != nil {
 		return "", err
 	}
@@ -97,13 +106,14 @@ func (w *worker) work(ctx context.Context, e engine, env []string) (string, erro
 	return outcome.Report, nil
 }
 
-// begin starts a run, takes up an unfinished one, or starts one that follows another up.
-func (w *worker) begin(h home.Home, settings home.Settings, o *research.Options) (*home.Run, error) {
+// openRun starts a new run, resumes an unfinished one, or starts one that continues an earlier run. In the
+// last case it names the earlier run in o.
+func (w *worker) openRun(h home.Home, settings home.Settings, o *research.Options) (*home.Run, error) {
 	if w.job.Earlier == "" {
 		if err := home.CheckPrompt(w.job.Prompt); err != nil {
 			return nil, err
 		}
-		return h.Begin(w.job.Prompt, settings)
+		return h.StartRun(w.job.Prompt, settings)
 	}
 	earlier, err := h.Meta(w.job.Earlier)
 	if errors.Is(err, os.ErrNotExist) {
@@ -114,24 +124,25 @@ func (w *worker) begin(h home.Home, settings home.Settings, o *research.Options)
 	}
 	settings.Language, settings.Strategy = earlier.Language, earlier.Strategy
 	if w.job.Again && earlier.Status != home.Done {
-		run, err := h.Reopen(earlier.ID)
+		run, err := h.Resume(earlier.ID)
 		if err != nil {
 			return nil, err
 		}
 		run.Settings = settings
 		return run, run.Save()
 	}
-	o.Earlier = h.Folder(earlier.ID)
+	o.Earlier = h.RunDir(earlier.ID)
 	if w.job.Again {
-		return h.Begin(earlier.Prompt, settings)
+		return h.StartRun(earlier.Prompt, settings)
 	}
 	o.FollowUp = w.job.Prompt
-	return h.Begin(earlier.Prompt+"\n\n"+w.job.Prompt, settings)
+	return h.StartRun(earlier.Prompt+"\n\n"+w.job.Prompt, settings)
 }
 
-// hear returns what the research must act on: instructions, and whatever is addressed to this task.
-func (w *worker) hear(ctx context.Context, news string) (requests []string) {
-	ctx, cancel := context.WithTimeout(ctx, boardPatience)
+// instructions posts news, if there is any, and returns the new messages that the research must act on:
+// instructions that the job's background does not already quote, and notes addressed to this task.
+func (w *worker) instructions(ctx context.Context, news string) (requests []string) {
+	ctx, cancel := context.WithTimeout(ctx, boardTimeout)
 	defer cancel()
 	var messages []api.Message
 	if news != "" {

@@ -9,7 +9,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") }
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+}
 
 const stored = "Heading\n\nIt is impossible to cancel a “shielded” task — ever.\nThe default limit is 10.5 MB for *all* files_here.\n\nタイムゾーンの設定は、tzdata で変更します。"
 
@@ -157,7 +160,7 @@ func TestSoundProseIsLeftAlone(t *testing.T) {
 	} {
 		r := sample("en", prose)
 		r.Topic = "大きなファイルの上限はいくつですか"
-		if got, faults := r.checkProse(prose); got != prose || faults != (marks{}) {
+		if got, faults := r.checkProse(prose); got != prose || faults != (proseFaults{}) {
 			t.Errorf("%q: got %q, %+v", prose, got, faults)
 		}
 		if _, _, problems := Verify(r.Markdown(), "en", r.Sources); problems != nil {

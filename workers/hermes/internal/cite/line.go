@@ -15,10 +15,10 @@ import (
 )
 
 // Below this many bytes, what stands in quotation marks is a term rather than a quotation.
-const shortestInProse = 36
+const minProseQuoteSize = 36
 
-// line checks one line's links, citations and quotations.
-func (c *checker) line(line string) string {
+// checkLine checks one line's links, citations and quotations.
+func (c *checker) checkLine(line string) string {
 	p := patterns()
 	line = outsideCode(line, func(s string) string {
 		s = p.link.ReplaceAllStringFunc(s, func(link string) string {
@@ -31,18 +31,20 @@ func (c *checker) line(line string) string {
 			}
 			return m[1] + " <" + m[2] + ">"
 		})
-		s = c.citations(p.lineBreak.ReplaceAllString(s, " "))
+		s = c.checkCitations(p.lineBreak.ReplaceAllString(s, " "))
 		// What remains can start neither a link nor a link's definition.
 		s = strings.NewReplacer("](", "] (", "]:", "] :").Replace(s)
-		s = p.colon.ReplaceAllString(s, "$1:") // after words, a citation defines nothing
-		return between(p.address, s, escapeTags, c.address)
+		s = p.colon.ReplaceAllString(s, "$1:") // after words, [1]: cannot start a link's definition
+		return replaceAround(p.address, s, escapeTags, c.checkAddress)
 	})
 	var out strings.Builder
 	code, from := p.code.FindAllStringIndex(line, -1), 0
 	for _, at := range p.quoted.FindAllStringIndex(line, -1) {
-		quote, inCode := line[at[0]:at[1]], slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
+		quote := line[at[0]:at[1]]
+		inCode := slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
 		out.WriteString(line[from:at[1]])
-		if from = at[1]; len(quote) >= shortestInProse && !inCode && !strings.HasPrefix(line[from:], " "+c.unverified) && !c.stored(quote) {
+		from = at[1]
+		if len(quote) >= minProseQuoteSize && !inCode && !strings.HasPrefix(line[from:], " "+c.unverified) && !c.isQuotable(quote) {
 			out.WriteString(" " + c.unverified)
 			c.badQuotes++
 		}
@@ -50,15 +52,16 @@ func (c *checker) line(line string) string {
 	return out.String() + line[from:]
 }
 
+// outsideCode applies change to the parts of s that are not inline code.
 func outsideCode(s string, change func(string) string) string {
 	if strings.Contains(s, "``") || strings.Contains(s, "\\`") || strings.Count(s, "`")%2 == 1 {
 		s = strings.ReplaceAll(s, "`", "'") // a renderer might pair these differently
 	}
-	return between(patterns().code, s, change, func(code string) string { return code })
+	return replaceAround(patterns().code, s, change, func(code string) string { return code })
 }
 
-// between rewrites the matches of a pattern in one way, and the rest in another.
-func between(pattern *regexp.Regexp, s string, rest, match func(string) string) string {
+// replaceAround rewrites each match of pattern with match, and the text between the matches with rest.
+func replaceAround(pattern *regexp.Regexp, s string, rest, match func(string) string) string {
 	var out strings.Builder
 	from := 0
 	for _, at := range pattern.FindAllStringIndex(s, -1) {
@@ -70,41 +73,44 @@ func between(pattern *regexp.Regexp, s string, rest, match func(string) string) 
 
 func escapeTags(s string) string { return patterns().tag.ReplaceAllString(s, "&lt;$1") }
 
-func (c *checker) address(written string) string {
+// checkAddress returns a link to a page that was read, code for an address that a page mentions, and a mark
+// for any other address.
+func (c *checker) checkAddress(written string) string {
 	address := strings.Trim(written, "<>")
 	page, _, _ := strings.Cut(address, "#")
 	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.URL == page }) {
 		return "<" + address + ">"
 	}
 	// An address that a page gives, such as a server's default, may be the answer. It is not a link.
-	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && gives(s.Page.Text, address) }) {
+	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && mentionsAddress(s.Page.Text, address) }) {
 		return "`" + address + "`"
 	}
 	c.badLinks++
 	return phrase.HermesLinkRemoved.In(c.Language)
 }
 
-func gives(page, address string) bool {
+func mentionsAddress(page, address string) bool {
 	return strings.Contains(page, address) && slices.ContainsFunc(patterns().address.FindAllString(page, -1), func(found string) bool {
 		return strings.Trim(found, "<>/") == strings.TrimRight(address, "/")
 	})
 }
 
-// citations writes each as [n].
-func (c *checker) citations(s string) string {
+// checkCitations writes each citation in s as [n], and marks those that name no finding.
+func (c *checker) checkCitations(s string) string {
 	var out strings.Builder
 	from := 0
 	for _, at := range patterns().citation.FindAllStringIndex(s, -1) {
 		written, _, _ := strings.Cut(width.Fold.String(s[at[0]:at[1]]), "†")
 		numbers := numbersIn(written)
-		// A year, or an index as in argv[0], is none.
+		// A year in brackets, or an index as in argv[0], is not a citation.
 		before, _ := utf8.DecodeLastRuneInString(s[:at[0]])
 		if n := numbers[0]; n == 0 || n > len(c.Findings) && (n >= 100 || unicode.Is(unicode.Latin, before)) {
 			continue
 		}
 		out.WriteString(s[from:at[0]])
 		from = at[1]
-		wrong, source := false, strings.Contains(strings.ReplaceAll(written, "Source", ""), "S")
+		wrong := false
+		source := strings.Contains(strings.ReplaceAll(written, "Source", ""), "S")
 		for _, n := range numbers {
 			if n < 1 || n > len(c.Findings) || source {
 				wrong = true
@@ -135,9 +141,9 @@ func numbersIn(citation string) (numbers []int) {
 	return numbers
 }
 
-// stored reports whether a quotation is a page's words, or the user's own.
-func (c *checker) stored(quote string) bool {
+// isQuotable reports whether a quotation is a page's words, or the user's own.
+func (c *checker) isQuotable(quote string) bool {
 	quote = strings.ReplaceAll(quote, "&lt;", "<")
-	topic := &Page{Text: text.Line(c.Topic, longestTitle)}
+	topic := &Page{Text: text.Line(c.Topic, maxTitleLength)}
 	return topic.Find(quote) != "" || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && s.Page.Find(quote) != "" })
 }

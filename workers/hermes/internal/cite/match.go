@@ -14,9 +14,9 @@ import (
 const (
 	// A quotation shorter than this, in bytes without spaces, could be found on any page. It is
 	// about three English words, or five Japanese characters.
-	shortestQuote = 15
-	// longestQuote is in bytes without spaces.
-	longestQuote = 1200
+	minQuoteSize = 15
+	// maxQuoteSize is in bytes without spaces.
+	maxQuoteSize = 1200
 )
 
 // Page is a stored page's whole text.
@@ -35,7 +35,7 @@ func (p *Page) Find(quote string) string {
 	p.once.Do(func() { p.folded, p.offsets = fold(p.Text) })
 	wanted, _ := fold(quote)
 	for _, wanted := range []string{wanted, strings.Trim(wanted, `".。`)} {
-		if len(wanted) < shortestQuote || len(wanted) > longestQuote {
+		if len(wanted) < minQuoteSize || len(wanted) > maxQuoteSize {
 			break
 		}
 		for from := 0; ; from++ {
@@ -56,14 +56,14 @@ func (p *Page) Find(quote string) string {
 
 // withinWord keeps "possible to" from being found in "impossible to", and "is 10" in "is 10.5".
 func withinWord(s string, i int) bool {
-	wordy := func(r rune) bool { return unicode.IsDigit(r) || unicode.Is(unicode.Latin, r) }
+	isWordChar := func(r rune) bool { return unicode.IsDigit(r) || unicode.Is(unicode.Latin, r) }
 	before, _ := utf8.DecodeLastRuneInString(s[:i])
 	after, _ := utf8.DecodeRuneInString(s[i:])
 	digit := func(i int) bool { return i >= 0 && i < len(s) && '0' <= s[i] && s[i] <= '9' }
 	point := func(i int) bool { return digit(i-1) && digit(i+1) && (s[i] == '.' || s[i] == ',') }
 	numeral := func(r rune) bool { return strings.ContainsRune("〇一二三四五六七八九十百千万億兆", r) }
 	magnitude := unicode.IsDigit(before) && (numeral(after) || after == '^')
-	return wordy(before) && wordy(after) || numeral(before) && numeral(after) || magnitude || point(i) || point(i-1)
+	return isWordChar(before) && isWordChar(after) || numeral(before) && numeral(after) || magnitude || point(i) || point(i-1)
 }
 
 // afterSign keeps "5 degrees" from being found in "-5 degrees", and "可能" in "不可能".
@@ -102,13 +102,16 @@ func footnoteAt(s string, i int) int {
 func WithoutFootnotes(s string) string {
 	var b strings.Builder
 	for at := 0; at < len(s); at++ {
-		if at += footnoteAt(s, at); at < len(s) {
+		at += footnoteAt(s, at)
+		if at < len(s) {
 			b.WriteByte(s[at])
 		}
 	}
 	return b.String()
 }
 
+// fold removes the differences that Find allows. It also returns, for each byte of the result, its offset in
+// s.
 func fold(s string) (string, []int32) {
 	var out []byte
 	offsets := make([]int32, 0, len(s))

@@ -33,34 +33,35 @@ var patterns = sync.OnceValue(func() (p struct {
 	return p
 })
 
-// marks counts what was wrong with a model's prose.
-type marks struct {
+// proseFaults counts what was wrong with a model's prose.
+type proseFaults struct {
 	uncited      int // paragraphs, list items and table rows that cite no finding
 	badCitations int // of findings that do not exist
 	badQuotes    int // that are in no stored page
 	badLinks     int // to pages that were not read
 }
 
-// checker makes a model's Markdown fit to stand in a report. What it has passed, it passes unchanged.
+// checker rewrites a model's Markdown so that it can stand in a report. Checking its own output again changes
+// nothing, which Verify relies on.
 type checker struct {
 	*Report
-	marks
+	proseFaults
 	unverified string // the mark, in the report's language
-	cited      bool   // the statement in hand
+	cited      bool   // the statement being checked cites a finding
 	// introduced says that a lead-in cited a finding for the list or table that follows it.
 	introduced bool
 }
 
 // checkProse marks what nothing supports, and removes unread addresses, the model's own source
 // lists, repeated paragraphs, images and HTML. No heading is left as high as the report's own.
-func (r *Report) checkProse(prose string) (string, marks) {
+func (r *Report) checkProse(prose string) (string, proseFaults) {
 	c := &checker{Report: r, unverified: phrase.HermesUnverified.In(r.Language)}
 	var out, paragraph []string
 	seen := map[string]bool{}
 	flush := func() {
 		if whole := strings.Join(paragraph, "\n"); whole != "" && !seen[whole] {
-			seen[whole] = !leadIn(whole) && !patterns().label.MatchString(whole)
-			out = append(out, c.paragraph(paragraph))
+			seen[whole] = !isLeadIn(whole) && !patterns().label.MatchString(whole)
+			out = append(out, c.checkParagraph(paragraph))
 		}
 		paragraph = nil
 	}
@@ -71,17 +72,19 @@ func (r *Report) checkProse(prose string) (string, marks) {
 		switch title, heading := headingOf(trimmed); {
 		case patterns().ownSection.MatchString(trimmed):
 			flush()
-			i += sourceList(lines[i+1:])
+			i += sourceListLength(lines[i+1:])
 		case heading:
 			flush()
-			if c.introduced = false; len(out) > 0 || !r.repeatsTitle(title) {
-				out = append(out, "### "+c.line(title))
+			c.introduced = false
+			if len(out) > 0 || !r.repeatsTitle(title) {
+				out = append(out, "### "+c.checkLine(title))
 			}
 		case patterns().footnote.MatchString(trimmed):
 		case strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~"):
 			flush()
 			block, n := codeBlock(lines[i:])
-			out, i = append(out, block), i+n
+			out = append(out, block)
+			i += n
 		case strings.Trim(trimmed, "=-*_ ") == "": // a rule would make a heading of the line above
 			flush()
 		default:
@@ -92,7 +95,7 @@ func (r *Report) checkProse(prose string) (string, marks) {
 		}
 	}
 	flush()
-	return strings.Join(out, "\n\n"), c.marks
+	return strings.Join(out, "\n\n"), c.proseFaults
 }
 
 // repeatsTitle reports whether a heading only repeats the report's title or its first heading.
@@ -105,16 +108,17 @@ func headingOf(line string) (title string, ok bool) {
 	return strings.TrimSpace(title), title != line && strings.HasPrefix(title, " ")
 }
 
-// sourceList counts the lines of a model's own list of sources: the first paragraph, and those after
+// sourceListLength counts the lines of a model's own list of sources: the first paragraph, and those after
 // it that look like entries.
-func sourceList(lines []string) int {
-	begun, parted := false, false
+func sourceListLength(lines []string) int {
+	begun, afterBlank := false, false
 	for i, line := range lines {
 		line = strings.TrimSpace(line)
-		if _, heading := headingOf(line); heading || line != "" && parted && !patterns().reference.MatchString(line) {
+		if _, heading := headingOf(line); heading || line != "" && afterBlank && !patterns().reference.MatchString(line) {
 			return i
 		}
-		begun, parted = begun || line != "", begun && line == ""
+		afterBlank = begun && line == ""
+		begun = begun || line != ""
 	}
 	return len(lines)
 }
@@ -138,15 +142,15 @@ func keepWord(r rune) rune {
 	return -1
 }
 
-// leadIn reports whether s ends in a colon, but for emphasis and citations.
-func leadIn(s string) bool {
+// isLeadIn reports whether s ends in a colon, but for emphasis and citations.
+func isLeadIn(s string) bool {
 	s = strings.TrimRight(patterns().citation.ReplaceAllString(s, ""), "*_ ")
 	return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：")
 }
 
-// paragraph checks each statement of a paragraph apart, so that one item's citation does not vouch
+// checkParagraph checks each statement of a paragraph apart, so that one item's citation does not vouch
 // for the rest of its list or table.
-func (c *checker) paragraph(lines []string) string {
+func (c *checker) checkParagraph(lines []string) string {
 	p := patterns()
 	var out []string
 	table, parent := false, -1 // parent is the indentation of the cited item that this one is under
@@ -161,11 +165,11 @@ func (c *checker) paragraph(lines []string) string {
 		if indent <= parent {
 			parent = -1
 		}
-		s := c.statement(lines[:n])
+		s := c.checkStatement(lines[:n])
 		switch covered := item && (c.introduced || parent >= 0); {
 		case c.cited && item && parent < 0:
 			parent = indent
-		case c.cited, covered, header, leadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
+		case c.cited, covered, header, isLeadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
 		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.unverified):
 			c.uncited++
 			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
@@ -175,20 +179,21 @@ func (c *checker) paragraph(lines []string) string {
 			}
 		}
 		if !item {
-			c.introduced = c.cited && leadIn(s)
+			c.introduced = c.cited && isLeadIn(s)
 		}
-		out, lines = append(out, s), lines[n:]
+		out = append(out, s)
+		lines = lines[n:]
 	}
 	return strings.Join(out, "\n")
 }
 
-func (c *checker) statement(lines []string) string {
+func (c *checker) checkStatement(lines []string) string {
 	c.cited = false
 	out := make([]string, len(lines))
 	for i, line := range lines {
-		out[i] = c.line(line)
+		out[i] = c.checkLine(line)
 		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.unverified) &&
-			!patterns().quoted.MatchString(quote) && !c.stored(patterns().citation.ReplaceAllString(quote, "")) {
+			!patterns().quoted.MatchString(quote) && !c.isQuotable(patterns().citation.ReplaceAllString(quote, "")) {
 			out[i] += " " + c.unverified
 			c.badQuotes++
 		}

@@ -13,7 +13,7 @@ import (
 	"oyakata/internal/text"
 )
 
-const longestTitle = 200
+const maxTitleLength = 200
 
 // Source is a page that was read.
 type Source struct {
@@ -61,14 +61,14 @@ func (r *Report) Markdown() string {
 	item := func(code phrase.Code, args ...any) { fmt.Fprintf(&b, "- %s\n", code.In(r.Language, args...)) }
 
 	prose, faults := r.checkProse(r.Prose)
-	fmt.Fprintf(&b, "# %s\n\n", inert(text.Line(r.Topic, longestTitle)))
+	fmt.Fprintf(&b, "# %s\n\n", escapeMarkdown(text.Line(r.Topic, maxTitleLength)))
 	heading(phrase.HermesSummaryHeading)
 	fmt.Fprintf(&b, "%s\n\n", cmp.Or(prose, phrase.HermesNoSummary.In(r.Language)))
 
 	heading(phrase.HermesFindingsHeading)
 	cited, excerpts := r.Cited(), 0
 	for i, f := range r.Findings {
-		claim := inert(patterns().address.ReplaceAllStringFunc(f.Claim, func(address string) string {
+		claim := escapeMarkdown(patterns().address.ReplaceAllStringFunc(f.Claim, func(address string) string {
 			if strings.Contains(f.Quote, strings.Trim(address, "<>")) {
 				return address
 			}
@@ -79,13 +79,13 @@ func (r *Report) Markdown() string {
 			claim = phrase.HermesChosenByKeyword.In(r.Language)
 			excerpts++
 		}
-		fmt.Fprintf(&b, "**[%d]** %s [S%d]\n\n> %s\n\n", i+1, claim, slices.Index(cited, f.Source)+1, inert(f.Quote))
+		fmt.Fprintf(&b, "**[%d]** %s [S%d]\n\n> %s\n\n", i+1, claim, slices.Index(cited, f.Source)+1, escapeMarkdown(f.Quote))
 	}
 
 	heading(phrase.HermesSourcesHeading)
 	for i, index := range cited {
 		s := r.Sources[index]
-		fmt.Fprintf(&b, "- [S%d] %s <%s> (%s)\n", i+1, inert(cmp.Or(text.Line(s.Title, 160), host(s.URL))), autolink(s.URL), s.Fetched.Format(time.DateOnly))
+		fmt.Fprintf(&b, "- [S%d] %s <%s> (%s)\n", i+1, escapeMarkdown(cmp.Or(text.Line(s.Title, 160), host(s.URL))), autolink(s.URL), s.Fetched.Format(time.DateOnly))
 	}
 	b.WriteString("\n")
 
@@ -95,7 +95,7 @@ func (r *Report) Markdown() string {
 		item(phrase.HermesExcerptCount, excerpts)
 	}
 	item(phrase.HermesPageCounts, len(r.Sources), len(cited))
-	if faults != (marks{}) {
+	if faults != (proseFaults{}) {
 		item(phrase.HermesUnverifiedCounts, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
 	item(phrase.HermesCheckCaveat)
@@ -103,7 +103,7 @@ func (r *Report) Markdown() string {
 
 	heading(phrase.HermesMethodHeading)
 	for _, note := range r.Notes {
-		fmt.Fprintf(&b, "- %s\n", inert(note))
+		fmt.Fprintf(&b, "- %s\n", escapeMarkdown(note))
 	}
 	return b.String()
 }
@@ -120,15 +120,15 @@ func autolink(address string) string {
 	return strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E").Replace(text.Line(address, 4000))
 }
 
-// inert writes s as one line that Markdown shows as it is, with no more backslashes than it needs.
-func inert(s string) string {
+// escapeMarkdown writes s as one line that Markdown shows as it is, with no more backslashes than it needs.
+func escapeMarkdown(s string) string {
 	letters := []rune(strings.Join(strings.Fields(text.Plain(s)), " "))
-	wordy := func(i int) bool {
+	isWordChar := func(i int) bool {
 		return i >= 0 && i < len(letters) && (unicode.IsLetter(letters[i]) || unicode.IsDigit(letters[i]))
 	}
 	var b strings.Builder
 	for i, r := range letters {
-		if strings.ContainsRune("\\`*[<~", r) || r == '_' && (!wordy(i-1) || !wordy(i+1)) ||
+		if strings.ContainsRune("\\`*[<~", r) || r == '_' && (!isWordChar(i-1) || !isWordChar(i+1)) ||
 			r == '&' && i+1 < len(letters) && letters[i+1] != ' ' || i == 0 && strings.ContainsRune("#>-+", r) {
 			b.WriteByte('\\')
 		}
@@ -137,8 +137,8 @@ func inert(s string) string {
 	return b.String()
 }
 
-// plain undoes inert.
-func plain(s string) string {
+// unescapeMarkdown undoes escapeMarkdown.
+func unescapeMarkdown(s string) string {
 	var b strings.Builder
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) {

@@ -27,7 +27,8 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	pages := map[string]*Page{}
 	entry := regexp.MustCompile(`^- \[(S\d+)\] .*<([^<>\s]+)>[^<>]*$`)
 	for line := range strings.SplitSeq(strings.TrimSpace(list), "\n") {
-		m, i := entry.FindStringSubmatch(line), -1
+		m := entry.FindStringSubmatch(line)
+		i := -1
 		if m != nil {
 			i = slices.IndexFunc(sources, func(s Source) bool { return autolink(s.URL) == m[2] })
 		}
@@ -43,6 +44,7 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	}
 	head := regexp.MustCompile(`^\*\*\[(\d+)\]\*\* .*\[(S\d+)\]\s*$`)
 	number, source, quoted := "?", "?", true
+	// The added last line ends the last finding, so that it too is checked for a quotation.
 	for line := range strings.SplitSeq(evidence+"\n**[0]** [S0]", "\n") {
 		if m := head.FindStringSubmatch(line); m != nil {
 			if !quoted {
@@ -50,8 +52,9 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 			}
 			number, source, quoted = m[1], m[2], false
 		} else if quote, ok := strings.CutPrefix(line, ">"); ok {
-			quotes, quoted = quotes+1, true
-			if page := pages[source]; page != nil && page.Find(plain(quote)) != "" {
+			quotes++
+			quoted = true
+			if page := pages[source]; page != nil && page.Find(unescapeMarkdown(quote)) != "" {
 				found++
 			} else {
 				fault(phrase.HermesQuoteNotFound, number, source)
@@ -61,8 +64,8 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 	if quotes == 0 {
 		fault(phrase.HermesNoQuotes)
 	}
-	r := Report{Topic: plain(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
-	if _, faults := r.checkProse(prose); faults != (marks{}) && strings.TrimSpace(prose) != phrase.HermesNoSummary.In(language) {
+	r := Report{Topic: unescapeMarkdown(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
+	if _, faults := r.checkProse(prose); faults != (proseFaults{}) && strings.TrimSpace(prose) != phrase.HermesNoSummary.In(language) {
 		fault(phrase.HermesUnmarkedProse, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
 	}
 	return quotes, found, problems

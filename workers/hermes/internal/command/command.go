@@ -29,8 +29,8 @@ const (
 
 // Engine does the research.
 type Engine interface {
-	// Research continues from run.Dir if that has saved steps, and leaves it to the caller to end
-	// the run. It gives progress in the run's language, from any goroutine.
+	// Research continues from run.Dir if that has saved steps. The caller ends the run. progress is given lines in
+	// the run's language, from any goroutine.
 	Research(ctx context.Context, h home.Home, run *home.Run, env []string, progress func(line string)) (home.Outcome, error)
 	// Verify checks a report's text against the pages stored in its run's folder.
 	Verify(report, dir string) (Verdict, error)
@@ -58,7 +58,7 @@ type app struct {
 	language string
 	home     home.Home
 	settings home.Settings
-	next     string // what to do after the error, if there is one
+	nextStep string // advice that Main prints after an error
 }
 
 // Main runs a command line, given without the program's name, and returns the exit code. Help and
@@ -73,14 +73,14 @@ func Main(ctx context.Context, name string, args, env []string, in io.Reader, ou
 		return 0
 	}
 	if !a.parsed {
-		a.next = a.say(phrase.HermesSeeHelp, cmd.CommandPath())
+		a.nextStep = a.translate(phrase.HermesSeeHelp, cmd.CommandPath())
 	}
 	code := a.exitCode(ctx, err)
 	if code != exitInterrupted {
-		fmt.Fprintf(errOut, "%s: %s\n", name, a.describe(err))
+		fmt.Fprintf(errOut, "%s: %s\n", name, a.errorMessage(err))
 	}
-	if a.next != "" {
-		fmt.Fprintln(errOut, text.Plain(a.next))
+	if a.nextStep != "" {
+		fmt.Fprintln(errOut, text.Plain(a.nextStep))
 	}
 	return code
 }
@@ -97,7 +97,8 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	return exitFailure
 }
 
-// guessLanguage looks ahead, since help and usage errors come before the flags are read.
+// guessLanguage finds the user's language before cobra parses the arguments, since help and usage errors need
+// it first.
 func guessLanguage(args, env []string) string {
 	flags := map[string]string{}
 	for i, arg := range args {
@@ -120,8 +121,8 @@ func guessLanguage(args, env []string) string {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hermes",
-		Short: a.say(phrase.HermesHelp),
-		Example: a.examples(`init`, a.say(phrase.HermesExample),
+		Short: a.translate(phrase.HermesHelp),
+		Example: a.examples(`init`, a.translate(phrase.HermesExample),
 			`history`),
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		Version:           api.Version(),
@@ -134,15 +135,15 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.homeFlag, "home", "", a.say(phrase.HermesHomeFlag))
-	flags.StringVar(&a.languageFlag, "language", "", a.say(phrase.HermesLanguageFlag))
-	flags.BoolVar(&a.json, "json", false, a.say(phrase.HermesJSONFlag))
+	flags.StringVar(&a.homeFlag, "home", "", a.translate(phrase.HermesHomeFlag))
+	flags.StringVar(&a.languageFlag, "language", "", a.translate(phrase.HermesLanguageFlag))
+	flags.BoolVar(&a.json, "json", false, a.translate(phrase.HermesJSONFlag))
 	root.AddCommand(a.initCommand(), a.taskCommand(), a.runCommand(), a.logCommand(), a.historyCommand(), a.debugCommand(), a.verifyCommand())
 	return root
 }
 
-// action gives a command its home, with config.yaml loaded.
-func (a *app) action(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+// withHome returns a cobra handler that finds the home and loads config.yaml before it calls do.
+func (a *app) withHome(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.locate(cmd); err != nil {
 			return err
@@ -154,12 +155,13 @@ func (a *app) action(do func(cmd *cobra.Command, args []string) error) func(*cob
 	}
 }
 
+// locate checks the flags that all commands share, and finds the home.
 func (a *app) locate(cmd *cobra.Command) (err error) {
 	a.parsed = true
 	// An empty value is most often a shell variable that was not set.
 	for _, name := range []string{"home", "language", "task-id", "export", "delete", "search", "search-url"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return home.Refuse(phrase.HermesFlagNeedsValue, name)
+			return home.BadInput(phrase.HermesFlagNeedsValue, name)
 		}
 	}
 	if a.languageFlag != "" {
@@ -179,11 +181,11 @@ func (a *app) load() (err error) {
 	return err
 }
 
-// exclusive refuses more than one of some flags.
+// exclusive returns an error if more than one of the named flags is set.
 func exclusive(cmd *cobra.Command, names ...string) error {
 	names = slices.DeleteFunc(names, func(name string) bool { return !cmd.Flags().Changed(name) })
 	if len(names) > 1 {
-		return home.Refuse(phrase.HermesFlagsConflict, names[0], names[1])
+		return home.BadInput(phrase.HermesFlagsConflict, names[0], names[1])
 	}
 	return nil
 }
@@ -202,16 +204,16 @@ func deleteFlag(cmd *cobra.Command, id *string, usage string) {
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
-		Short: a.say(phrase.HermesInitHelp),
+		Short: a.translate(phrase.HermesInitHelp),
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(*cobra.Command, []string) error {
+		RunE: a.withHome(func(*cobra.Command, []string) error {
 			s := a.settings
 			s.Language = a.language
 			if err := a.home.Init(s); err != nil {
 				return err
 			}
-			return a.result(map[string]any{"home": a.home, "config": a.home.Config()},
-				a.say(phrase.HermesInitialized, a.home, a.home.Config(), a.hint(a.say(phrase.HermesFirstRun))))
+			return a.printResult(map[string]any{"home": a.home, "config": a.home.Config()},
+				a.translate(phrase.HermesInitialized, a.home, a.home.Config(), a.commandLine(a.translate(phrase.HermesFirstRun))))
 		}),
 	}
 }

@@ -11,10 +11,11 @@ import (
 	"oyakata/workers/hermes/internal/home"
 )
 
-// exportPath gives the file that a typed path means: in a folder, the report keeps its name.
+// exportPath returns the file that a typed path means. If that is a folder, the report keeps its name inside
+// it.
 func (a *app) exportPath(id, typed string) (string, error) {
 	if typed == "" || typed == "-" {
-		return "", home.Refuse(phrase.HermesExportNeedsFile)
+		return "", home.BadInput(phrase.HermesExportNeedsFile)
 	}
 	path, err := home.Expand(typed, a.env)
 	if err != nil {
@@ -40,13 +41,13 @@ func (a *app) checkExport(typed string) error {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return home.Refuse(phrase.HermesExportFolderMissing, typed, filepath.Dir(path))
+		return home.BadInput(phrase.HermesExportFolderMissing, typed, filepath.Dir(path))
 	}
-	return home.Refuse(phrase.HermesExportPathUnusable, typed, errors.Unwrap(err))
+	return home.BadInput(phrase.HermesExportPathUnusable, typed, errors.Unwrap(err))
 }
 
-// isStream reports a device or a pipe, which must be written to and never replaced.
-// /dev/stdout is one even while it leads to a file.
+// isStream reports whether path is a device or a pipe, which must be written to and never replaced.
+// /dev/stdout counts even when it is redirected to a file.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && (path == "/dev/stdout" || !info.Mode().IsRegular() && !info.IsDir())
@@ -67,7 +68,7 @@ func (a *app) export(id, typed string) (string, error) {
 		write = os.WriteFile
 	}
 	if err := write(path, []byte(report), 0o644); err != nil {
-		return "", fmt.Errorf("%s: %w", a.say(phrase.HermesExportFailed), err)
+		return "", fmt.Errorf("%s: %w", a.translate(phrase.HermesExportFailed), err)
 	}
 	return path, nil
 }
@@ -77,13 +78,13 @@ func (a *app) exportRun(id, typed string) error {
 	if err != nil {
 		return err
 	}
-	return a.result(map[string]string{"id": id, "exported": path}, a.say(phrase.HermesExported, id, path))
+	return a.printResult(map[string]string{"id": id, "exported": path}, a.translate(phrase.HermesExported, id, path))
 }
 
 func (a *app) exportLatest(typed string) error {
 	m, ok := latest(a.runs(), func(m home.Meta) bool { return m.Status == home.Done })
 	if !ok {
-		return errors.New(a.say(phrase.HermesNothingToExport))
+		return errors.New(a.translate(phrase.HermesNothingToExport))
 	}
 	return a.exportRun(m.ID, typed)
 }

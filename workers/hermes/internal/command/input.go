@@ -16,16 +16,16 @@ import (
 // which were set, as home.Settings.Apply takes them.
 func (a *app) optionFlags(cmd *cobra.Command) func() map[string]string {
 	usages := map[string]string{
-		"api":            a.say(phrase.HermesAPIFlag),
-		"model":          a.say(phrase.HermesModelFlag),
-		"retry":          a.say(phrase.HermesRetryFlag),
-		"strategy":       a.say(phrase.HermesStrategyFlag),
-		"query":          a.say(phrase.HermesQueryFlag),
-		"loops":          a.say(phrase.HermesLoopsFlag),
-		"min-validation": a.say(phrase.HermesMinValidationFlag),
-		"max-validation": a.say(phrase.HermesMaxValidationFlag),
-		"min-search":     a.say(phrase.HermesMinSearchFlag),
-		"max-search":     a.say(phrase.HermesMaxSearchFlag),
+		"api":            a.translate(phrase.HermesAPIFlag),
+		"model":          a.translate(phrase.HermesModelFlag),
+		"retry":          a.translate(phrase.HermesRetryFlag),
+		"strategy":       a.translate(phrase.HermesStrategyFlag),
+		"query":          a.translate(phrase.HermesQueryFlag),
+		"loops":          a.translate(phrase.HermesLoopsFlag),
+		"min-validation": a.translate(phrase.HermesMinValidationFlag),
+		"max-validation": a.translate(phrase.HermesMaxValidationFlag),
+		"min-search":     a.translate(phrase.HermesMinSearchFlag),
+		"max-search":     a.translate(phrase.HermesMaxSearchFlag),
 	}
 	for name, usage := range usages {
 		cmd.Flags().String(name, "", usage)
@@ -56,7 +56,7 @@ func (a *app) readPrompt(ctx context.Context, prompt string) (string, error) {
 			return "", home.CheckPrompt(strings.Repeat("x", len(raw)))
 		}
 		if prompt, err = yamlfile.Decode(raw); err != nil {
-			return "", home.Refuse(phrase.HermesBadStdin, err)
+			return "", home.BadInput(phrase.HermesBadStdin, err)
 		}
 	}
 	prompt = strings.TrimSpace(prompt)

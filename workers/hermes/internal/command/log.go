@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	pollEvery    = 200 * time.Millisecond
+	pollInterval = 200 * time.Millisecond
 	defaultLines = 100
 	maxLines     = 100_000
 )
@@ -26,9 +26,9 @@ func (a *app) logCommand() *cobra.Command {
 	var noFollow bool
 	cmd := &cobra.Command{
 		Use:   "log",
-		Short: a.say(phrase.HermesLogHelp),
+		Short: a.translate(phrase.HermesLogHelp),
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
+		RunE: a.withHome(func(cmd *cobra.Command, _ []string) error {
 			m, ok, err := a.runToShow(id)
 			if !ok {
 				return err
@@ -36,16 +36,17 @@ func (a *app) logCommand() *cobra.Command {
 			return a.showLog(cmd.Context(), m, !noFollow)
 		}),
 	}
-	cmd.Flags().StringVar(&id, "task-id", "", a.say(phrase.HermesLogTaskIDFlag))
-	cmd.Flags().BoolVar(&noFollow, "no-follow", false, a.say(phrase.HermesNoFollowFlag))
+	cmd.Flags().StringVar(&id, "task-id", "", a.translate(phrase.HermesLogTaskIDFlag))
+	cmd.Flags().BoolVar(&noFollow, "no-follow", false, a.translate(phrase.HermesNoFollowFlag))
 	return cmd
 }
 
-// runToShow says why, when there is no run to show and that is no error.
+// runToShow returns the run with this id or, if id is empty, the one that is running, or else the latest. If
+// there is nothing to show and that is no error, it tells the user so and ok is false.
 func (a *app) runToShow(id string) (m home.Meta, ok bool, err error) {
 	if id != "" {
-		if m, err = a.home.Meta(id); errors.Is(err, fs.ErrNotExist) && a.known(id) {
-			fmt.Fprintln(a.errOut, a.say(phrase.HermesTaskNotRun, id))
+		if m, err = a.home.Meta(id); errors.Is(err, fs.ErrNotExist) && a.isKnownID(id) {
+			fmt.Fprintln(a.errOut, a.translate(phrase.HermesTaskNotRun, id))
 			return m, false, nil
 		}
 		return m, err == nil, err
@@ -55,13 +56,13 @@ func (a *app) runToShow(id string) (m home.Meta, ok bool, err error) {
 		return m, true, nil
 	}
 	if m, ok = latest(runs, func(home.Meta) bool { return true }); !ok {
-		fmt.Fprintln(a.errOut, a.say(phrase.HermesNoRuns))
+		fmt.Fprintln(a.errOut, a.translate(phrase.HermesNoRuns))
 	}
 	return m, ok, nil
 }
 
 func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
-	s, err := a.home.Saved(m.ID, a.settings)
+	s, err := a.home.SettingsToResume(m.ID, a.settings)
 	if err != nil {
 		s = a.settings
 	}
@@ -69,11 +70,12 @@ func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
 	tail, shown := home.NewTail(dir, m.CreatedAt), false
 	for {
 		// Asked before the read, so that the run's last lines are not missed.
-		more := follow && a.home.Active(m.ID)
+		more := follow && a.home.IsRunning(m.ID)
 		var writeErr error
 		err := tail.Read(func(line home.Line) {
 			if line.TaskID == m.ID && writeErr == nil {
-				shown, writeErr = true, a.result(line, line.Text)
+				shown = true
+				writeErr = a.printResult(line, line.Text)
 			}
 		})
 		if err = errors.Join(err, writeErr); err != nil {
@@ -82,21 +84,21 @@ func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
 		if !more {
 			break
 		}
-		if err := pause(ctx); err != nil {
+		if err := waitForPoll(ctx); err != nil {
 			return err
 		}
 	}
 	if !shown {
-		fmt.Fprintln(a.errOut, a.say(phrase.HermesLogEmpty, m.ID, a.hint("debug --task-id "+m.ID)))
+		fmt.Fprintln(a.errOut, a.translate(phrase.HermesLogEmpty, m.ID, a.commandLine("debug --task-id "+m.ID)))
 	}
 	return nil
 }
 
-func pause(ctx context.Context) error {
+func waitForPoll(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return context.Canceled
-	case <-time.After(pollEvery):
+	case <-time.After(pollInterval):
 		return nil
 	}
 }
@@ -107,11 +109,11 @@ func (a *app) debugCommand() *cobra.Command {
 	var all, info, warning, failure, noFollow bool
 	cmd := &cobra.Command{
 		Use:   "debug",
-		Short: a.say(phrase.HermesDebugHelp),
+		Short: a.translate(phrase.HermesDebugHelp),
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
+		RunE: a.withHome(func(cmd *cobra.Command, _ []string) error {
 			if lines > maxLines {
-				return home.Refuse(phrase.HermesTooManyLines, maxLines)
+				return home.BadInput(phrase.HermesTooManyLines, maxLines)
 			}
 			least := slog.LevelDebug
 			switch {
@@ -129,41 +131,42 @@ func (a *app) debugCommand() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&all, "all", false, a.say(phrase.HermesDebugAllFlag))
-	flags.BoolVar(&info, "info", false, a.say(phrase.HermesDebugInfoFlag))
-	flags.BoolVar(&warning, "warning", false, a.say(phrase.HermesDebugWarningFlag))
-	flags.BoolVar(&failure, "error", false, a.say(phrase.HermesDebugErrorFlag))
-	flags.StringVar(&id, "task-id", "", a.say(phrase.HermesDebugTaskIDFlag))
-	flags.UintVarP(&lines, "lines", "n", defaultLines, a.say(phrase.HermesDebugLinesFlag))
-	flags.BoolVar(&noFollow, "no-follow", false, a.say(phrase.HermesNoFollowFlag))
+	flags.BoolVar(&all, "all", false, a.translate(phrase.HermesDebugAllFlag))
+	flags.BoolVar(&info, "info", false, a.translate(phrase.HermesDebugInfoFlag))
+	flags.BoolVar(&warning, "warning", false, a.translate(phrase.HermesDebugWarningFlag))
+	flags.BoolVar(&failure, "error", false, a.translate(phrase.HermesDebugErrorFlag))
+	flags.StringVar(&id, "task-id", "", a.translate(phrase.HermesDebugTaskIDFlag))
+	flags.UintVarP(&lines, "lines", "n", defaultLines, a.translate(phrase.HermesDebugLinesFlag))
+	flags.BoolVar(&noFollow, "no-follow", false, a.translate(phrase.HermesNoFollowFlag))
 	return cmd
 }
 
-// showAll merges the two logs. A line is written to the debug log first, and read from it last, so
-// the copy of an ordinary line has always been seen by the time that line is.
+// showAll prints the last n lines of both logs, merged, and can then follow them. A line is written to the
+// debug log first and read from it last, so its debug copy is always known by the time that the ordinary copy
+// is read.
 func (a *app) showAll(ctx context.Context, n int, follow bool, keep func(home.Line) bool) error {
 	dir, debugDir := a.home.LogDirs(a.settings)
 	tail, debugTail := home.NewTail(dir, time.Now()), home.NewTail(debugDir, time.Now())
 	ordinary, err := tail.Recent(n, keep)
 	debug, debugErr := debugTail.Recent(n, keep)
-	var copies twins
+	var duplicates duplicateFilter
 	for first := true; ; first = false {
 		if err := errors.Join(err, debugErr); err != nil {
 			return err
 		}
-		lines := copies.merge(ordinary, debug)
+		lines := duplicates.merge(ordinary, debug)
 		if first {
 			lines = lines[max(0, len(lines)-n):]
 		}
 		for _, line := range lines {
-			if err := a.result(line, line.Text); err != nil {
+			if err := a.printResult(line, line.Text); err != nil {
 				return err
 			}
 		}
 		if !follow {
 			return nil
 		}
-		if err := pause(ctx); err != nil {
+		if err := waitForPoll(ctx); err != nil {
 			return err
 		}
 		ordinary, err = readNew(tail, keep)
@@ -180,23 +183,23 @@ func readNew(tail *home.Tail, keep func(home.Line) bool) (lines []home.Line, err
 	return lines, err
 }
 
-// twins counts the debug lines of the last two reads whose ordinary copy has not come. Counting
-// keeps a line that really was logged twice.
-type twins struct{ before, now map[string]int }
+// duplicateFilter drops the ordinary log's copies of debug lines. It counts, for the last two reads, the debug
+// lines whose copy has not yet come, so a line that really was logged twice is shown twice.
+type duplicateFilter struct{ before, now map[string]int }
 
 // merge returns the lines in order of time, without the ordinary ones that are copies.
-func (t *twins) merge(ordinary, debug []home.Line) []home.Line {
-	t.before, t.now = t.now, map[string]int{}
+func (d *duplicateFilter) merge(ordinary, debug []home.Line) []home.Line {
+	d.before, d.now = d.now, map[string]int{}
 	for _, line := range debug {
-		t.now[line.Text]++
+		d.now[line.Text]++
 	}
 	var lines []home.Line
 	for _, line := range slices.Backward(ordinary) {
 		switch {
-		case t.before[line.Text] > 0:
-			t.before[line.Text]--
-		case t.now[line.Text] > 0:
-			t.now[line.Text]--
+		case d.before[line.Text] > 0:
+			d.before[line.Text]--
+		case d.now[line.Text] > 0:
+			d.now[line.Text]--
 		default:
 			lines = append(lines, line)
 		}

@@ -8,14 +8,14 @@ import (
 	"oyakata/workers/hermes/internal/home"
 )
 
-// open begins or resumes the run that the flags name.
-func (a *app) open(f *runFlags) (*home.Run, error) {
+// openRun starts or resumes the run that the flags name.
+func (a *app) openRun(f *runFlags) (*home.Run, error) {
 	s := a.settings
 	if f.id == "" {
 		if err := f.apply(&s); err != nil {
 			return nil, err
 		}
-		return a.home.Begin(f.prompt, s)
+		return a.home.StartRun(f.prompt, s)
 	}
 	m, err := a.home.Meta(f.id)
 	if err == nil {
@@ -29,7 +29,7 @@ func (a *app) open(f *runFlags) (*home.Run, error) {
 		return nil, err
 	}
 	if t.Status == home.Done {
-		return nil, home.Refuse(phrase.HermesReportDeleted, t.ID)
+		return nil, home.BadInput(phrase.HermesReportDeleted, t.ID)
 	}
 	// What the task's loops means depends on the strategy, which a flag may choose.
 	options := t.Overrides()
@@ -42,20 +42,20 @@ func (a *app) open(f *runFlags) (*home.Run, error) {
 	if err := f.apply(&s); err != nil {
 		return nil, err
 	}
-	return a.home.Start(t, s)
+	return a.home.StartTask(t, s)
 }
 
 func (a *app) resume(m home.Meta, f *runFlags) (*home.Run, error) {
 	switch m.Status {
 	case home.Done:
-		return nil, home.Refuse(phrase.HermesRunFinished, m.ID)
+		return nil, home.BadInput(phrase.HermesRunFinished, m.ID)
 	case home.Running:
-		return nil, home.Refuse(phrase.HermesAlreadyRunning, m.ID, a.hint("log --task-id "+m.ID))
+		return nil, home.BadInput(phrase.HermesAlreadyRunning, m.ID, a.commandLine("log --task-id "+m.ID))
 	}
 	if t, err := a.home.Task(m.ID); err == nil && t.Prompt != m.Prompt {
-		return nil, home.Refuse(phrase.HermesPromptChanged, m.ID)
+		return nil, home.BadInput(phrase.HermesPromptChanged, m.ID)
 	}
-	saved, err := a.home.Saved(m.ID, a.settings)
+	saved, err := a.home.SettingsToResume(m.ID, a.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (a *app) resume(m home.Meta, f *runFlags) (*home.Run, error) {
 		return nil, err
 	}
 	if s.Strategy != saved.Strategy || s.Language != saved.Language {
-		return nil, home.Refuse(phrase.HermesStrategyChanged, m.ID, saved.Strategy, saved.Language)
+		return nil, home.BadInput(phrase.HermesStrategyChanged, m.ID, saved.Strategy, saved.Language)
 	}
-	run, err := a.home.Reopen(m.ID)
+	run, err := a.home.Resume(m.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -18,30 +18,31 @@ import (
 	"oyakata/workers/hermes/internal/home"
 )
 
-const promptColumn = 60 // characters
+const maxCellWidth = 60 // characters
 
-// say returns an entry of the catalogue in the user's language.
-func (a *app) say(code phrase.Code, args ...any) string { return code.In(a.language, args...) }
+// translate returns an entry of the catalogue in the user's language.
+func (a *app) translate(code phrase.Code, args ...any) string { return code.In(a.language, args...) }
 
 func (a *app) warn(message string) {
-	fmt.Fprintln(a.errOut, a.say(phrase.HermesWarning, text.Plain(message)))
+	fmt.Fprintln(a.errOut, a.translate(phrase.HermesWarning, text.Plain(message)))
 }
 
-// describe words an error for the user, and completes the commands that it suggests.
-func (a *app) describe(err error) string {
+// errorMessage returns err in the user's language. A command that the message suggests is completed with the
+// program's name and the --home flag.
+func (a *app) errorMessage(err error) string {
 	message := err.Error()
 	var input *home.InputError
 	if errors.As(err, &input) {
 		message = strings.Replace(message, input.Error(), input.Message.In(a.language), 1)
 	}
 	for _, command := range []string{"run ", "task ", "history"} {
-		message = strings.ReplaceAll(message, "`"+command, "`"+a.hint(command))
+		message = strings.ReplaceAll(message, "`"+command, "`"+a.commandLine(command))
 	}
 	return strings.TrimSpace(text.Plain(message))
 }
 
-// hint returns a command line that reaches the same home.
-func (a *app) hint(command string) string {
+// commandLine returns what the user must type to run a command on the same home.
+func (a *app) commandLine(command string) string {
 	if a.homeFlag == "" {
 		return a.name + " " + command
 	}
@@ -56,8 +57,8 @@ func (a *app) examples(commands ...string) string {
 	return "  " + a.name + " " + strings.Join(commands, "\n  "+a.name+" ")
 }
 
-// result prints data with --json, and otherwise the message.
-func (a *app) result(data any, message string) error {
+// printResult prints data with --json, and otherwise the message.
+func (a *app) printResult(data any, message string) error {
 	if a.json {
 		return a.printJSON(data)
 	}
@@ -76,7 +77,7 @@ func table(rows [][]string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
-			row[i] = text.Line(row[i], promptColumn)
+			row[i] = text.Line(row[i], maxCellWidth)
 			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
 		}
 	}
@@ -90,7 +91,7 @@ func table(rows [][]string) string {
 	return strings.Join(lines, "\n")
 }
 
-func clock(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return "-"
 	}
@@ -102,7 +103,8 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// progress returns a function that shows each step with the time so far, if anyone is watching.
+// progress returns a function that prints a line with the time so far. It prints nothing unless standard error
+// is a terminal.
 func (a *app) progress() func(string) {
 	if !isTerminal(a.errOut) {
 		return func(string) {}

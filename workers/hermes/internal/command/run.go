@@ -31,17 +31,17 @@ func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT… | -]",
-		Short: a.say(phrase.HermesRunHelp),
-		Example: a.examples(a.say(phrase.HermesRunExample),
+		Short: a.translate(phrase.HermesRunHelp),
+		Example: a.examples(a.translate(phrase.HermesRunExample),
 			"run --strategy iterative --loops 4 - < question.txt", "run --task-id 2025-0001"),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.prompt, "prompt", "", a.say(phrase.HermesRunPromptFlag))
-	flags.StringVar(&f.id, "task-id", "", a.say(phrase.HermesRunTaskIDFlag))
-	flags.StringVar(&f.export, "export", "", a.say(phrase.HermesRunExportFlag))
-	flags.StringVar(&f.search, "search", "", a.say(phrase.HermesSearchFlag))
-	flags.StringVar(&f.searchURL, "search-url", "", a.say(phrase.HermesSearchURLFlag))
-	flags.BoolVar(&f.clear, "clear", false, a.say(phrase.HermesClearFlag))
+	flags.StringVar(&f.prompt, "prompt", "", a.translate(phrase.HermesRunPromptFlag))
+	flags.StringVar(&f.id, "task-id", "", a.translate(phrase.HermesRunTaskIDFlag))
+	flags.StringVar(&f.export, "export", "", a.translate(phrase.HermesRunExportFlag))
+	flags.StringVar(&f.search, "search", "", a.translate(phrase.HermesSearchFlag))
+	flags.StringVar(&f.searchURL, "search-url", "", a.translate(phrase.HermesSearchURLFlag))
+	flags.BoolVar(&f.clear, "clear", false, a.translate(phrase.HermesClearFlag))
 	options := a.optionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := a.locate(cmd); err != nil {
@@ -56,18 +56,19 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-// takePrompt leaves f.prompt empty only if no prompt was given.
+// takePrompt sets f.prompt from --prompt, the arguments or standard input. It leaves it empty only if no
+// prompt was given.
 func (a *app) takePrompt(cmd *cobra.Command, words []string, f *runFlags) (err error) {
 	flagged := cmd.Flags().Changed("prompt")
 	switch {
 	case !flagged && len(words) == 0:
 		return nil
 	case flagged && len(words) > 0:
-		return home.Refuse(phrase.HermesPromptUnquoted, text.Line(words[0], 40))
+		return home.BadInput(phrase.HermesPromptUnquoted, text.Line(words[0], 40))
 	case f.id != "":
-		return home.Refuse(phrase.HermesPromptWithTaskID)
-	case len(words) == 1 && a.known(words[0]):
-		return home.Refuse(phrase.HermesPromptIsID, words[0])
+		return home.BadInput(phrase.HermesPromptWithTaskID)
+	case len(words) == 1 && a.isKnownID(words[0]):
+		return home.BadInput(phrase.HermesPromptIsID, words[0])
 	case !flagged:
 		f.prompt = strings.Join(words, " ")
 	}
@@ -75,7 +76,7 @@ func (a *app) takePrompt(cmd *cobra.Command, words []string, f *runFlags) (err e
 	return err
 }
 
-func (a *app) known(id string) bool {
+func (a *app) isKnownID(id string) bool {
 	_, noTask := a.home.Task(id)
 	_, noRun := a.home.Meta(id)
 	return noTask == nil || noRun == nil
@@ -83,9 +84,9 @@ func (a *app) known(id string) bool {
 
 func (a *app) run(ctx context.Context, f *runFlags) error {
 	research := f.prompt != "" || f.id != ""
-	tuned := len(f.options) > 1 || len(f.options) == 1 && a.languageFlag == "" || f.search != "" || f.searchURL != ""
-	if !research && (tuned || !f.clear && f.export == "") {
-		return home.Refuse(phrase.HermesPromptMissing)
+	hasOptions := len(f.options) > 1 || len(f.options) == 1 && a.languageFlag == "" || f.search != "" || f.searchURL != ""
+	if !research && (hasOptions || !f.clear && f.export == "") {
+		return home.BadInput(phrase.HermesPromptMissing)
 	}
 	if f.export != "" {
 		if err := a.checkExport(f.export); err != nil {
@@ -93,7 +94,7 @@ func (a *app) run(ctx context.Context, f *runFlags) error {
 		}
 	}
 	if f.clear {
-		if err := a.clear(!research && f.export == ""); err != nil {
+		if err := a.resetConfig(!research && f.export == ""); err != nil {
 			return err
 		}
 	}
@@ -106,28 +107,29 @@ func (a *app) run(ctx context.Context, f *runFlags) error {
 		}
 		return a.exportLatest(f.export)
 	}
-	run, err := a.open(f)
+	run, err := a.openRun(f)
 	if err != nil {
 		return err
 	}
 	return a.research(ctx, run, f.export)
 }
 
-// clear keeps standard output for the main result, unless it is all that was asked.
-func (a *app) clear(alone bool) error {
+// resetConfig restores config.yaml's defaults. Unless that is all that was asked (alone), it reports on
+// standard error, which keeps standard output for the main result.
+func (a *app) resetConfig(alone bool) error {
 	backup, err := a.home.Reset()
 	if err != nil {
 		return err
 	}
-	message := a.say(phrase.HermesConfigReset, a.home.Config())
+	message := a.translate(phrase.HermesConfigReset, a.home.Config())
 	if backup != "" {
-		message += a.say(phrase.HermesBackupLine, backup)
+		message += a.translate(phrase.HermesBackupLine, backup)
 	}
 	if !alone {
 		fmt.Fprintln(a.errOut, text.Plain(message))
 		return nil
 	}
-	return a.result(map[string]string{"config": a.home.Config(), "backup": backup}, message)
+	return a.printResult(map[string]string{"config": a.home.Config(), "backup": backup}, message)
 }
 
 // runResult is a run in JSON.
@@ -149,7 +151,7 @@ func (a *app) runResult(m home.Meta) runResult {
 func (a *app) research(ctx context.Context, run *home.Run, export string) error {
 	a.language = run.Settings.Language
 	env, progress := a.home.Env(a.env, a.warn), a.progress()
-	progress(run.ID + ": " + text.Line(run.Prompt, promptColumn))
+	progress(run.ID + ": " + text.Line(run.Prompt, maxCellWidth))
 	outcome, err := a.engine.Research(ctx, a.home, run, env, progress)
 	if err == nil {
 		err = run.Finish(outcome)
@@ -157,34 +159,35 @@ func (a *app) research(ctx context.Context, run *home.Run, export string) error 
 		err = context.Canceled
 	}
 	if err != nil {
-		return a.failed(run, err)
+		return a.recordFailure(run, err)
 	}
 	m, err := a.home.Meta(run.ID)
 	if err != nil {
 		return err
 	}
 	r := a.runResult(m)
-	message := a.say(phrase.HermesRunDone, m.ID, r.ReportPath, m.Sources, m.QuotesFound, m.Quotes)
+	message := a.translate(phrase.HermesRunDone, m.ID, r.ReportPath, m.Sources, m.QuotesFound, m.Quotes)
 	if export != "" {
 		if r.Exported, err = a.export(m.ID, export); err == nil {
-			message += a.say(phrase.HermesExportedLine, r.Exported)
+			message += a.translate(phrase.HermesExportedLine, r.Exported)
 		} else {
-			a.next = a.say(phrase.HermesRetryExport, a.hint("history --export "+m.ID+" PATH"))
+			a.nextStep = a.translate(phrase.HermesRetryExport, a.commandLine("history --export "+m.ID+" PATH"))
 		}
 	}
-	return errors.Join(err, a.result(r, message))
+	return errors.Join(err, a.printResult(r, message))
 }
 
-// failed records why a run ended, and says how to go on.
-func (a *app) failed(run *home.Run, cause error) error {
+// recordFailure ends a run that failed or was interrupted, and sets the advice on resuming it. It returns
+// cause.
+func (a *app) recordFailure(run *home.Run, cause error) error {
 	if err := run.Fail(cause); err != nil {
-		a.warn(a.describe(err))
+		a.warn(a.errorMessage(err))
 	}
-	resume := a.hint("run --task-id " + run.ID)
+	resume := a.commandLine("run --task-id " + run.ID)
 	if errors.Is(cause, context.Canceled) {
-		a.next = a.say(phrase.HermesRunInterrupted, run.ID, resume)
+		a.nextStep = a.translate(phrase.HermesRunInterrupted, run.ID, resume)
 	} else {
-		a.next = a.say(phrase.HermesRunFailed, run.ID, resume)
+		a.nextStep = a.translate(phrase.HermesRunFailed, run.ID, resume)
 	}
 	if m, err := a.home.Meta(run.ID); err == nil && a.json {
 		_ = a.printJSON(a.runResult(m))

@@ -14,27 +14,27 @@ func (a *app) taskCommand() *cobra.Command {
 	var prompt, remove string
 	cmd := &cobra.Command{
 		Use:   "task",
-		Short: a.say(phrase.HermesTaskHelp),
-		Example: a.examples(a.say(phrase.HermesTaskExample),
+		Short: a.translate(phrase.HermesTaskHelp),
+		Example: a.examples(a.translate(phrase.HermesTaskExample),
 			"task --list", "task --delete 2025-0001"),
 	}
-	cmd.Flags().StringVar(&prompt, "prompt", "", a.say(phrase.HermesTaskPromptFlag))
-	cmd.Flags().Bool("list", false, a.say(phrase.HermesTaskListFlag))
-	deleteFlag(cmd, &remove, a.say(phrase.HermesTaskDeleteFlag))
+	cmd.Flags().StringVar(&prompt, "prompt", "", a.translate(phrase.HermesTaskPromptFlag))
+	cmd.Flags().Bool("list", false, a.translate(phrase.HermesTaskListFlag))
+	deleteFlag(cmd, &remove, a.translate(phrase.HermesTaskDeleteFlag))
 	options := a.optionFlags(cmd)
-	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = a.withHome(func(cmd *cobra.Command, args []string) error {
 		if err := exclusive(cmd, "prompt", "list", "delete"); err != nil {
 			return err
 		}
 		if len(args) > 0 {
-			return home.Refuse(phrase.HermesUnexpectedArgument, text.Line(args[0], 40))
+			return home.BadInput(phrase.HermesUnexpectedArgument, text.Line(args[0], 40))
 		}
 		if cmd.Flags().Changed("prompt") {
 			return a.addTask(cmd.Context(), prompt, options())
 		}
 		for name := range options() {
 			if name != "--language" {
-				return home.Refuse(phrase.HermesFlagNeedsPrompt, name)
+				return home.BadInput(phrase.HermesFlagNeedsPrompt, name)
 			}
 		}
 		if remove == "" {
@@ -43,7 +43,7 @@ func (a *app) taskCommand() *cobra.Command {
 		if err := a.home.DeleteTask(remove); err != nil {
 			return err
 		}
-		return a.result(map[string]string{"deleted": remove}, a.say(phrase.HermesTaskDeleted, remove))
+		return a.printResult(map[string]string{"deleted": remove}, a.translate(phrase.HermesTaskDeleted, remove))
 	})
 	return cmd
 }
@@ -61,17 +61,17 @@ func (a *app) addTask(ctx context.Context, prompt string, options map[string]str
 	if err != nil {
 		return err
 	}
-	return a.result(t, a.say(phrase.HermesTaskScheduled, t.ID, a.hint("run --task-id "+t.ID)))
+	return a.printResult(t, a.translate(phrase.HermesTaskScheduled, t.ID, a.commandLine("run --task-id "+t.ID)))
 }
 
 func (a *app) listTasks() error {
 	tasks, problems := a.home.Tasks()
 	for _, err := range problems {
-		a.warn(a.describe(err))
+		a.warn(a.errorMessage(err))
 	}
 	rows := [][]string{{"TASK-ID", "CREATED_AT", "STATUS", "PROMPT"}}
 	for _, t := range tasks {
-		rows = append(rows, []string{t.ID, clock(t.CreatedAt), t.Status, t.Prompt})
+		rows = append(rows, []string{t.ID, formatTime(t.CreatedAt), t.Status, t.Prompt})
 	}
-	return a.result(append([]home.Task{}, tasks...), table(rows))
+	return a.printResult(append([]home.Task{}, tasks...), table(rows))
 }

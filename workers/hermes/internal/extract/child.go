@@ -34,11 +34,12 @@ func (p *Parser) parse(ctx context.Context, in Input) (Page, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	stdout := &capped{limit: maxOutput, full: func() { stop(errors.New("the parser wrote more than " + text.Size(maxOutput))) }}
-	stderr := &capped{limit: 4096, full: func() {}}
+	stdout := &limitedBuffer{limit: maxOutput, full: func() { stop(errors.New("the parser wrote more than " + text.Size(maxOutput))) }}
+	stderr := &limitedBuffer{limit: 4096, full: func() {}}
 	cmd := p.command(ctx)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	// The pipe stays open until the child has ended, which takes its closing for our death.
+	// The pipe stays open until the child has ended. The child exits if it closes, since that means that
+	// this process has died.
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		// A container dies with the thread that started it.
@@ -95,14 +96,14 @@ func decodeDocument(data []byte) document {
 	return doc
 }
 
-// capped keeps the first bytes written to it, and calls full for the rest.
-type capped struct {
+// limitedBuffer keeps the first bytes written to it, and calls full for the rest.
+type limitedBuffer struct {
 	data  bytes.Buffer
 	limit int
 	full  func()
 }
 
-func (c *capped) Write(b []byte) (int, error) {
+func (c *limitedBuffer) Write(b []byte) (int, error) {
 	room := c.limit - c.data.Len()
 	if len(b) > room {
 		c.full()

@@ -11,23 +11,24 @@ import (
 )
 
 const (
-	// Readability's choice stands if it holds this share of the page's prose,
-	// unless it has this many headings: a manual's last sections count however short.
+	// Text outside Readability's choice is dropped if that choice holds enoughPercent of the page's prose. A
+	// choice with manualHeadings or more is a manual, whose last sections are kept however short they are.
 	enoughPercent  = 80
 	manualHeadings = 5
 	// Longer pages are manuals, on which readability is slow and keeps little.
 	maxArticleNodes = 5000
 )
 
-// chromeTest returns a test for what surrounds the content, on a page with this much prose.
-func chromeTest(prose int) func(*html.Node, scope) bool {
+// boilerplateTest returns a function that reports whether an element is navigation, a footer or the like.
+// prose is the size of the whole page's prose.
+func boilerplateTest(prose int) func(*html.Node, scope) bool {
 	return func(n *html.Node, s scope) bool {
 		// Some sites wrap everything in a form, or in a class such as "has-sidebar".
-		return looksLikeChrome(n, s) && (n.Data == "nav" || proseSize(n)*2 <= prose || prose < shellSize)
+		return looksLikeBoilerplate(n, s) && (n.Data == "nav" || proseSize(n)*2 <= prose || prose < emptyPageSize)
 	}
 }
 
-func looksLikeChrome(n *html.Node, s scope) bool {
+func looksLikeBoilerplate(n *html.Node, s scope) bool {
 	class := strings.ToLower(attr(n, "class"))
 	switch n.Data {
 	case "nav", "footer", "form", "search", "dialog":
@@ -60,11 +61,12 @@ func looksLikeChrome(n *html.Node, s scope) bool {
 	return false
 }
 
-// chooseMain marks the pieces that are not main content. It spoils root.
+// chooseMain sets Aside on the pieces that are not main content. It modifies the tree under root, which must
+// not be used afterwards.
 func chooseMain(root *html.Node, pieces []piece, address string) {
 	prose := func(keep func(piece) bool) (size int) {
 		for _, p := range pieces {
-			if !p.chrome && keep(p) {
+			if !p.boilerplate && keep(p) {
 				size += p.size - p.links
 			}
 		}
@@ -73,7 +75,7 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 	all := prose(func(piece) bool { return true })
 	hasMain := prose(func(p piece) bool { return p.inMain })*2 > all
 	for i, p := range pieces {
-		pieces[i].Aside = p.chrome || hasMain && !p.inMain
+		pieces[i].Aside = p.boilerplate || hasMain && !p.inMain
 	}
 	if !slices.ContainsFunc(pieces, func(p piece) bool { return !p.Aside }) {
 		for i := range pieces {
@@ -82,7 +84,7 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 		return
 	}
 
-	chosen := article(root, pieces, address)
+	chosen := keptByReadability(root, pieces, address)
 	first, last := slices.Index(chosen, true), len(chosen)-1
 	if first < 0 {
 		return
@@ -118,9 +120,10 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 	}
 }
 
-// article reports which pieces readability keeps. It rebuilds the tree as it
-// works, so each text goes in with the number of its piece.
-func article(root *html.Node, pieces []piece, address string) []bool {
+// keptByReadability reports, for each piece, whether Readability keeps it. The library rebuilds the tree, so
+// each text node is first wrapped in an element that carries its piece's number. It returns nil if the page is
+// too long or the library finds no article.
+func keptByReadability(root *html.Node, pieces []piece, address string) []bool {
 	const mark = "data-hermes-piece"
 	nodes := 0
 	for _, p := range pieces {

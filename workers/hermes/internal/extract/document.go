@@ -10,8 +10,8 @@ import (
 
 const maxBlocks = 100_000
 
-// document is the child's answer. The parent builds both Text and Whole from
-// its one list, so whatever a child says, Whole holds all of Text.
+// document is the child process's answer. The parent builds both Page.Text and Page.Whole from Blocks, so
+// Whole holds all of Text whatever the child says.
 type document struct {
 	Title       string
 	Blocks      []block
@@ -25,8 +25,8 @@ type block struct {
 	Aside   bool `json:",omitempty"` // visible, but not main content
 }
 
-// bounded returns the blocks that fit the limits, free of controls.
-func bounded(blocks []block) []block {
+// limitBlocks returns the blocks that fit the limits, free of controls.
+func limitBlocks(blocks []block) []block {
 	var kept []block
 	room := maxText
 	for _, b := range blocks[:min(len(blocks), maxBlocks)] {
@@ -45,7 +45,7 @@ func (d document) page() Page {
 		return Page{Err: cmp.Or(text.Line(d.Err, 300), "the parser failed")}
 	}
 	var main, whole []string
-	for _, b := range bounded(d.Blocks) {
+	for _, b := range limitBlocks(d.Blocks) {
 		if b.Heading {
 			b.Text = strings.Join(strings.Fields(b.Text), " ")
 		}
@@ -91,7 +91,8 @@ func paragraphs(s string) []string {
 		if strings.TrimSpace(line) != "" {
 			lines = append(lines, strings.TrimRight(line, " \t\n"))
 		} else if len(lines) > 0 {
-			all, lines = append(all, strings.Join(lines, "\n")), lines[:0]
+			all = append(all, strings.Join(lines, "\n"))
+			lines = lines[:0]
 		}
 	}
 	return all

@@ -87,7 +87,8 @@ func TestManualsKeepTheirParagraphsAndLoseTheirNavigation(t *testing.T) {
 				}
 				// Shorter ones are mostly labels, which could be found by chance.
 				if s := squeeze(words.String()); len([]rune(s)) >= 40 {
-					if all++; strings.Contains(main, s) {
+					all++
+					if strings.Contains(main, s) {
 						kept++
 					}
 				}

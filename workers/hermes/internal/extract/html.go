@@ -8,8 +8,8 @@ import (
 	"golang.org/x/net/html"
 )
 
-// shellSize is the most bytes of content in a page that still counts as empty.
-const shellSize = 200
+// emptyPageSize is the most bytes of content in a page that still counts as empty.
+const emptyPageSize = 200
 
 func readHTML(source, address string) document {
 	root, err := html.Parse(strings.NewReader(source))
@@ -33,7 +33,7 @@ func readHTML(source, address string) document {
 		}
 	}
 	removeHidden(root)
-	l := layout{isChrome: chromeTest(proseSize(root))}
+	l := layout{isBoilerplate: boilerplateTest(proseSize(root))}
 	l.walk(root, scope{})
 	l.flush()
 	chooseMain(root, l.pieces, address)
@@ -44,13 +44,13 @@ func readHTML(source, address string) document {
 		doc.Blocks = append(doc.Blocks, p.block)
 		if p.Heading {
 			doc.Title = cmp.Or(doc.Title, p.Text)
-		} else if !p.chrome && p.links < p.size && content.Len() <= shellSize {
+		} else if !p.boilerplate && p.links < p.size && content.Len() <= emptyPageSize {
 			content.WriteString(p.Text)
 		}
 	}
 	said := strings.ToLower(content.String())
 	waiting := slices.ContainsFunc([]string{"javascript", "loading", "読み込み"}, func(s string) bool { return strings.Contains(said, s) })
-	doc.NeedsScript = scripted && len(said) <= shellSize && (mountPoint || waiting || len(said) < shellSize/4 && len(l.pieces) < 50)
+	doc.NeedsScript = scripted && len(said) <= emptyPageSize && (mountPoint || waiting || len(said) < emptyPageSize/4 && len(l.pieces) < 50)
 	return doc
 }
 

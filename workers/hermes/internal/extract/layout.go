@@ -14,21 +14,21 @@ type piece struct {
 	block
 	nodes       []*html.Node // its text nodes
 	size, links int          // bytes of text, and those inside links
-	chrome      bool         // in navigation, a header, a footer, an aside or a form
+	boilerplate bool         // in navigation, a header, a footer, an aside or a form
 	inMain      bool         // in the element that the page calls its main content
 }
 
 // scope is what a node inherits from its ancestors.
-type scope struct{ pre, heading, link, row, chrome, inMain, inArticle bool }
+type scope struct{ pre, heading, link, row, boilerplate, inMain, inArticle bool }
 
 // layout sets a page's visible text as blocks, much as a browser would.
 type layout struct {
-	isChrome func(*html.Node, scope) bool
-	pieces   []piece
-	open     piece
-	buf      []byte
-	gap      string // what separates the next text from buf
-	term     bool   // buf ends in a term, which waits for its definition
+	isBoilerplate func(*html.Node, scope) bool
+	pieces        []piece
+	open          piece
+	buf           []byte
+	gap           string // what separates the next text from buf
+	term          bool   // buf ends in a term, which waits for its definition
 }
 
 const sourceBreak = "source line break" // a gap that is a space, except in Japanese
@@ -63,16 +63,16 @@ func (l *layout) walk(n *html.Node, s scope) {
 		}
 	case isBlock(tag):
 		l.boundary(s)
-		s.chrome = s.chrome || l.isChrome(n, s)
+		s.boilerplate = s.boilerplate || l.isBoilerplate(n, s)
 		s.inMain = s.inMain || tag == "main" || attr(n, "role") == "main"
 		s.inArticle = s.inArticle || tag == "article" || tag == "section"
 		s.heading = s.heading || isHeading(tag)
 		s.pre = s.pre || tag == "pre" || tag == "xmp"
 		s.row = s.row || tag == "tr" && isDataRow(n)
 	case tag == "sup":
-		l.offLine(n, '^')
+		l.markSuperOrSubscript(n, '^')
 	case tag == "sub":
-		l.offLine(n, '_')
+		l.markSuperOrSubscript(n, '_')
 	case tag == "a":
 		s.link = s.link || attr(n, "href") != ""
 	}
@@ -89,8 +89,8 @@ func (l *layout) walk(n *html.Node, s scope) {
 	l.boundary(s)
 }
 
-// offLine keeps a raised or lowered number from joining the one before it: 10^6, not 106.
-func (l *layout) offLine(n *html.Node, mark rune) {
+// markSuperOrSubscript keeps a raised or lowered number from joining the one before it: 10^6, not 106.
+func (l *layout) markSuperOrSubscript(n *html.Node, mark rune) {
 	if last, _ := utf8.DecodeLastRune(l.buf); l.gap != "" || !unicode.IsDigit(last) {
 		return
 	}
@@ -174,7 +174,8 @@ func (l *layout) write(n *html.Node, s scope) {
 	}
 	p := &l.open
 	p.Heading = s.heading && (p.size == 0 || p.Heading)
-	p.chrome, p.inMain, l.term = s.chrome, s.inMain, false
+	p.boilerplate, p.inMain = s.boilerplate, s.inMain
+	l.term = false
 	p.nodes = append(p.nodes, n)
 	p.size += size
 	if s.link {
@@ -193,7 +194,8 @@ func (l *layout) put(r rune) {
 			l.buf = append(l.buf, ' ')
 		}
 	}
-	l.buf, l.gap = utf8.AppendRune(l.buf, r), ""
+	l.buf = utf8.AppendRune(l.buf, r)
+	l.gap = ""
 }
 
 // unspaced reports whether r is Japanese or Chinese, which have no spaces between words.

@@ -2,8 +2,8 @@ package extract
 
 import "syscall"
 
-// limitMemory has the kernel back up serve's own watch, which a burst could
-// outrun. The margin is for memory that is mapped but not in use.
+// limitMemory sets a hard limit in the kernel, since a burst of allocation could outrun serve's polling. It is
+// twice maxMemory, to allow for memory that is mapped but not in use.
 func limitMemory() error {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &limit); err != nil {

@@ -2,5 +2,5 @@
 
 package extract
 
-// limitMemory leaves the bound to serve's own watch.
+// limitMemory does nothing here, so only serve's polling bounds the memory.
 func limitMemory() error { return nil }

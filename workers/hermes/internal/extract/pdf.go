@@ -138,7 +138,8 @@ func pageLines(lib pdfium.Pdfium, page requests.Page) ([]line, error) {
 			r = '-'
 		}
 		if r > ' ' {
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = i
 			}
 		}
@@ -150,7 +151,7 @@ func pageLines(lib pdfium.Pdfium, page requests.Page) ([]line, error) {
 		if !ends {
 			continue
 		}
-		if s := strings.TrimSpace(ordinaryLetters(string(utf16.Decode(units)))); s != "" {
+		if s := strings.TrimSpace(normalizeLetters(string(utf16.Decode(units)))); s != "" {
 			l, err := measure(lib, handle, first, last)
 			if err != nil {
 				return lines, err
@@ -158,12 +159,13 @@ func pageLines(lib pdfium.Pdfium, page requests.Page) ([]line, error) {
 			l.text = s
 			lines = append(lines, l)
 		}
-		units, first = units[:0], -1
+		units = units[:0]
+		first = -1
 	}
 	return lines, nil
 }
 
-// measure places the line that runs between two characters.
+// measure returns the position and font size of the line from the character first to the character last.
 func measure(lib pdfium.Pdfium, page references.FPDF_TEXTPAGE, first, last int) (line, error) {
 	start, err1 := lib.FPDFText_GetCharOrigin(&requests.FPDFText_GetCharOrigin{TextPage: page, Index: first})
 	end, err2 := lib.FPDFText_GetCharOrigin(&requests.FPDFText_GetCharOrigin{TextPage: page, Index: last})

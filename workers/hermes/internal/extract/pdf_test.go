@@ -23,7 +23,7 @@ func TestWrappedLinesAreJoined(t *testing.T) {
 		{"The ﬁrst after a gap.", 300, 24, 10},
 	} {
 		y -= l.drop
-		lines = append(lines, line{text: ordinaryLetters(l.text), right: l.right, y: y, size: l.size})
+		lines = append(lines, line{text: normalizeLetters(l.text), right: l.right, y: y, size: l.size})
 	}
 	want := []block{
 		{Text: "Rain", Heading: true},

@@ -16,9 +16,9 @@ type line struct {
 	left, right, y, size float64
 }
 
-// ordinaryLetters undoes ligatures, and the radicals that fonts report for
+// normalizeLetters undoes ligatures, and the radicals that fonts report for
 // the kanji of the same shape, which no search or quotation would match.
-func ordinaryLetters(s string) string {
+func normalizeLetters(s string) string {
 	// Unicode gives these radicals no decomposition.
 	const radicals, kanji = "⺠⻁⻄⻑⻘⻝⻤⻨⻩⻫⻭⻯⻲", "民虎西長青食鬼麦黄斉歯竜亀"
 	var b strings.Builder
@@ -34,7 +34,8 @@ func ordinaryLetters(s string) string {
 	return b.String()
 }
 
-// withoutPageNumber lets a paragraph run on from one page to the next.
+// withoutPageNumber drops a first or last line that is only a number, so that a paragraph can run on from one
+// page to the next.
 func withoutPageNumber(page []line) []line {
 	number := func(l line) bool { return len(l.text) < 12 && strings.Trim(l.text, "0123456789-–/ ") == "" }
 	if n := len(page); n > 0 && number(page[n-1]) {
@@ -115,7 +116,8 @@ func wraps(lines []line, i int, pitch float64) bool {
 	}
 	// The sentence also ends the paragraph if the next word would have fitted after it.
 	needed := 2.0
-	if word, _, _ := strings.Cut(next.text, " "); !unspaced(first) {
+	if !unspaced(first) {
+		word, _, _ := strings.Cut(next.text, " ")
 		needed = 1 + 0.6*float64(len(word))
 	}
 	indented := next.left-l.left > l.size*0.8

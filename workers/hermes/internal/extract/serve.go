@@ -24,8 +24,8 @@ type request struct {
 	Size             int
 }
 
-// Serve is the child; args are what follows Options.Self. The process must
-// exit with the status returned, since that is what stops work left unfinished.
+// Serve is the main function of the child process, and args are the arguments after Options.Self. The caller
+// must exit with the status returned, since only that stops a parse that was abandoned.
 func Serve(args []string) int {
 	if len(args) != 1 || args[0] != probeArg && args[0] != pageArg {
 		fmt.Fprintln(os.Stderr, "this command is internal: hermes runs it to parse a page")
@@ -41,7 +41,8 @@ func Serve(args []string) int {
 	return 0
 }
 
-// serve answers one request, unless the parent or the memory runs out first.
+// serve answers one request. It returns an error as soon as the parent process dies or the page needs too much
+// memory.
 func serve(read func(Input) document) error {
 	debug.SetMemoryLimit(maxMemory * 3 / 4)
 	if err := limitMemory(); err != nil {
@@ -59,7 +60,7 @@ func serve(read func(Input) document) error {
 	}()
 	go func() {
 		doc := read(in)
-		doc.Title, doc.Blocks = text.Line(doc.Title, maxTitle), bounded(doc.Blocks)
+		doc.Title, doc.Blocks = text.Line(doc.Title, maxTitle), limitBlocks(doc.Blocks)
 		out := json.NewEncoder(os.Stdout)
 		out.SetEscapeHTML(false)
 		done <- out.Encode(doc)
@@ -70,7 +71,8 @@ func serve(read func(Input) document) error {
 		case err := <-done:
 			return err
 		case <-tick:
-			if metrics.Read(memory); memory[0].Value.Uint64()-memory[1].Value.Uint64() > maxMemory {
+			metrics.Read(memory)
+			if memory[0].Value.Uint64()-memory[1].Value.Uint64() > maxMemory {
 				return fmt.Errorf("the page needs more than %s of memory", text.Size(maxMemory))
 			}
 		}

@@ -73,7 +73,8 @@ func parseURL(base *url.URL, address string) (*url.URL, error) {
 		}
 	}
 	if a, ok := parseAddr(name); ok {
-		if name = a.String(); a.Is6() {
+		name = a.String()
+		if a.Is6() {
 			name = "[" + name + "]"
 		}
 	}
@@ -86,7 +87,8 @@ func parseURL(base *url.URL, address string) (*url.URL, error) {
 			name += ":" + s
 		}
 	}
-	u.Host, u.User, u.RawQuery = name, nil, escapeBytes(u.RawQuery)
+	u.Host, u.User = name, nil
+	u.RawQuery = escapeBytes(u.RawQuery)
 	if u.Path == "" {
 		u.Path = "/"
 	}

@@ -20,7 +20,8 @@ type body struct {
 	reader      io.Reader // already decompressed
 }
 
-// openBody judges a response by its headers, and by its first bytes only if those say nothing.
+// openBody returns an error for a response of a type that cannot be read. The type comes from the headers or,
+// if they name none, from the first bytes.
 func openBody(r *http.Response, htmlOnly bool) (*body, error) {
 	if e := r.Header.Get("Content-Encoding"); e == "br" || e == "zstd" || e == "deflate" || e == "compress" {
 		return nil, fmt.Errorf("the server compressed the page with %s, which was not asked for", e)
@@ -63,7 +64,8 @@ func isText(kind string) bool {
 func (b *body) read(l limits) ([]byte, error) {
 	limit := int64(l.pageSize)
 	if b.pdf {
-		if limit = int64(l.pdfSize); b.length > limit {
+		limit = int64(l.pdfSize)
+		if b.length > limit {
 			return nil, pdfTooLarge(limit)
 		}
 	}
@@ -74,15 +76,15 @@ func (b *body) read(l limits) ([]byte, error) {
 	if b.pdf && int64(len(data)) > limit {
 		return nil, pdfTooLarge(limit)
 	}
-	return cut(data, int(limit)), nil
+	return truncate(data, int(limit)), nil
 }
 
 func pdfTooLarge(limit int64) error {
 	return fmt.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
 }
 
-// cut returns at most limit bytes of data, without splitting a UTF-8 character.
-func cut(data []byte, limit int) []byte {
+// truncate returns at most limit bytes of data, without splitting a UTF-8 character.
+func truncate(data []byte, limit int) []byte {
 	if len(data) <= limit {
 		return data
 	}
@@ -94,7 +96,8 @@ func cut(data []byte, limit int) []byte {
 	return data[:limit]
 }
 
-// readRobots drops a line that the limit cuts, since half a rule is another rule.
+// readRobots reads a robots.txt up to its size limit. It drops a line that the limit cuts, since a shortened
+// rule would match other pages.
 func readRobots(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxRobots+1))
 	if len(data) > maxRobots {

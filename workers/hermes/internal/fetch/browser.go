@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	startTime     = 45 * time.Second
-	profilePrefix = "hermes-browser-"
-	abandonedFor  = 48 * time.Hour
+	startTimeout        = 45 * time.Second
+	profilePrefix       = "hermes-browser-"
+	abandonedProfileAge = 48 * time.Hour
 
-	// A proxy is not used for loopback unless this takes away the exception.
+	// noBypass makes the browser use its proxy for loopback addresses too, which by default it does not.
 	noBypass = "<-loopback>"
 )
 
@@ -45,7 +45,7 @@ type browser struct {
 	stop    func()
 	dir     string
 	cmd     *exec.Cmd
-	deadEnd *relay
+	denyAll *relay
 }
 
 func (l *launcher) get(ctx context.Context) (*browser, error) {
@@ -80,7 +80,7 @@ func (l *launcher) start(ctx context.Context, b *browser) error {
 	if b.dir, err = os.MkdirTemp("", profilePrefix); err != nil {
 		return fmt.Errorf("make the browser's profile: %w", err)
 	}
-	if b.deadEnd, err = startRelay(nil, "", l.log); err != nil {
+	if b.denyAll, err = startRelay(nil, "", l.log); err != nil {
 		return fmt.Errorf("start the browser's proxy: %w", err)
 	}
 	alive, kill := context.WithCancel(context.Background())
@@ -88,9 +88,13 @@ func (l *launcher) start(ctx context.Context, b *browser) error {
 	quiet := func(string, ...any) {} // chromedp would write to standard error
 	var release func()
 	b.ctx, release = chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet))
-	b.stop = func() { kill(); release(); wait() }
+	b.stop = func() {
+		kill()
+		release()
+		wait()
+	}
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startTime, fmt.Errorf("no answer within %s", text.Span(startTime)))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer within %s", text.Span(startTimeout)))
 	defer cancel()
 	defer context.AfterFunc(ctx, kill)()
 	if err := chromedp.Do(b.ctx); err != nil {
@@ -101,16 +105,19 @@ func (l *launcher) start(ctx context.Context, b *browser) error {
 	return nil
 }
 
-// options leave --no-sandbox to chromedp, which adds it for root alone. The browser is driven over
-// a pipe, so it opens no debugging port and exits when Hermes does.
+// options returns the browser's command line. chromedp adds --no-sandbox itself, for root alone. The browser
+// is driven over a pipe, so it opens no debugging port and exits when Hermes does.
 func (l *launcher) options(path string, b *browser) []chromedp.ExecAllocatorOption {
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.StartTimeout(startTime), chromedp.Headless,
+		chromedp.ExecPath(path), chromedp.StartTimeout(startTimeout), chromedp.Headless,
 		chromedp.NoInheritEnv, chromedp.Env(browserEnv(l.env, b.dir)...),
 		chromedp.UserDataDir(filepath.Join(b.dir, "profile")), chromedp.UserAgent(l.agent),
-		chromedp.ProxyServer(b.deadEnd.url), chromedp.Flag("proxy-bypass-list", noBypass),
+		chromedp.ProxyServer(b.denyAll.url), chromedp.Flag("proxy-bypass-list", noBypass),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) { b.cmd = cmd; tieToParent(cmd) }),
+		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) {
+			b.cmd = cmd
+			killWithParent(cmd)
+		}),
 	}
 	for flag := range strings.FieldsSeq(`
 		no-first-run no-default-browser-check disable-gpu disable-quic disable-dev-shm-usage
@@ -131,7 +138,8 @@ func (l *launcher) options(path string, b *browser) []chromedp.ExecAllocatorOpti
 	return options
 }
 
-// browserEnv holds no keys, and keeps all that the browser writes within dir.
+// browserEnv returns the browser's environment. It has none of the user's keys, and makes the browser write
+// only inside dir.
 func browserEnv(env []string, dir string) []string {
 	vars := []string{"HOME=" + dir, "TMPDIR=" + dir, "TEMP=" + dir, "TMP=" + dir}
 	if environ.Get(env, "PATH") == "" && runtime.GOOS != "windows" {
@@ -159,10 +167,10 @@ func (l *launcher) closeLocked() {
 	l.current = nil
 	b.stop()
 	if b.cmd != nil && b.cmd.Process != nil {
-		endChildren(b.cmd.Process.Pid, b.dir)
+		killChildren(b.cmd.Process.Pid, b.dir)
 	}
-	if b.deadEnd != nil {
-		b.deadEnd.close()
+	if b.denyAll != nil {
+		b.denyAll.close()
 	}
 	var err error
 	for range 50 { // a child that is still exiting may hold a file
@@ -178,7 +186,7 @@ func (l *launcher) closeLocked() {
 func removeAbandonedProfiles() {
 	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), profilePrefix+"[0-9]*"))
 	for _, dir := range dirs {
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > abandonedFor {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > abandonedProfileAge {
 			_ = os.RemoveAll(dir)
 		}
 	}

@@ -22,8 +22,8 @@ const (
 	entrySuffix = ".page"
 )
 
-// cache keeps documents on disk, one a file: a checksum, a line of JSON, and the body. Processes
-// share it without locks, because a file appears whole by a rename and anything amiss is a miss.
+// cache keeps each document in a file of its own: a checksum, a line of JSON, and the body. Processes share it
+// without locks, because files are replaced atomically and a damaged one counts as a miss.
 type cache struct {
 	dir   string // "" for no cache
 	keep  time.Duration
@@ -93,7 +93,8 @@ func (c *cache) store(key string, doc Document) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.room -= max(int64(len(data)), diskBlock); c.room < 0 {
+	c.room -= max(int64(len(data)), diskBlock)
+	if c.room < 0 {
 		c.prune()
 	}
 	return nil

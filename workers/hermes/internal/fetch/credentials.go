@@ -10,7 +10,7 @@ import (
 // credentials are the values of a host's Authorization and Cookie headers.
 type credentials struct{ authorization, cookie string }
 
-func (c credentials) any() bool { return c != credentials{} }
+func (c credentials) isSet() bool { return c != credentials{} }
 
 // credentialsFor returns what HERMES_AUTH_HOST and HERMES_COOKIE_HOST in env hold for a host.
 func credentialsFor(env []string, host string) credentials {
@@ -21,12 +21,12 @@ func credentialsFor(env []string, host string) credentials {
 	auth := strings.TrimSpace(environ.Get(env, "HERMES_AUTH_"+name))
 	// A header's value starts with a scheme and a space; a password may hold spaces of its own.
 	if user, _, ok := strings.Cut(auth, ":"); ok && !strings.Contains(user, " ") {
-		auth = basic(auth)
+		auth = basicAuth(auth)
 	}
 	return credentials{auth, strings.TrimSpace(environ.Get(env, "HERMES_COOKIE_"+name))}
 }
 
-func basic(userAndPassword string) string {
+func basicAuth(userAndPassword string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(userAndPassword))
 }
 

@@ -54,9 +54,9 @@ type Fetcher struct {
 	tabs    semaphore
 	browser *launcher
 
-	life  context.Context
-	stop  context.CancelCauseFunc
-	calls sync.WaitGroup
+	lifetime context.Context
+	stop     context.CancelCauseFunc
+	calls    sync.WaitGroup
 
 	mu    sync.Mutex
 	hosts map[string]*host
@@ -82,7 +82,7 @@ func New(o Options) *Fetcher {
 		sites:   map[string]*site{},
 	}
 	f.browser = &launcher{path: o.BrowserPath, env: o.Env, agent: f.agent, log: f.log, lock: make(semaphore, 1)}
-	f.life, f.stop = context.WithCancelCause(context.Background())
+	f.lifetime, f.stop = context.WithCancelCause(context.Background())
 	return f
 }
 
@@ -117,13 +117,13 @@ func (f *Fetcher) read(ctx context.Context, kind, address string, load func(cont
 	if kind == "get" {
 		u = withoutFragment(u) // only scripts can see it
 	}
-	if err := f.enter(); err != nil {
+	if err := f.beginCall(); err != nil {
 		return Document{}, err
 	}
 	defer f.calls.Done()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(f.life, func() { cancel(errClosed) })()
+	defer context.AfterFunc(f.lifetime, func() { cancel(errClosed) })()
 
 	key := f.cacheKey(kind, u)
 	if doc, ok := f.cache.load(key); ok {
@@ -134,35 +134,36 @@ func (f *Fetcher) read(ctx context.Context, kind, address string, load func(cont
 		return Document{}, causeOr(ctx, err)
 	}
 	doc.Fetched = f.cache.now()
-	f.remember(key, doc)
+	f.storeInCache(key, doc)
 	f.log.Debug("read a page", "by", kind, "host", u.Host, "size", text.Size(int64(len(doc.Body))))
 	return doc, nil
 }
 
-func (f *Fetcher) enter() error {
+// beginCall registers a call that Close must wait for. It fails once Close has been called.
+func (f *Fetcher) beginCall() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.life.Err() != nil {
+	if f.lifetime.Err() != nil {
 		return errClosed
 	}
 	f.calls.Add(1)
 	return nil
 }
 
-// cacheKey keeps apart what runs with different rights have read: a run sees nothing that was
-// read with the guard off, or with credentials, unless it has the same.
+// cacheKey includes the run's rights. A page that was read with the address guard off, or with credentials, is
+// served only to a run with the same setting and credentials.
 func (f *Fetcher) cacheKey(kind string, u *url.URL) string {
 	c := credentialsFor(f.env, u.Hostname())
 	return fmt.Sprintf("%s %t %q %q %s", kind, f.network.allowPrivate, c.authorization, c.cookie, u)
 }
 
-func (f *Fetcher) remember(key string, doc Document) {
+func (f *Fetcher) storeInCache(key string, doc Document) {
 	if err := f.cache.store(key, doc); err != nil {
 		f.log.Warn("cannot write to the page cache", "error", err)
 	}
 }
 
-// causeOr prefers the reason why ctx ended to the error that its end provoked.
+// causeOr returns the reason why ctx ended, if it has, and otherwise err.
 func causeOr(ctx context.Context, err error) error {
 	if cause := context.Cause(ctx); cause != nil {
 		return cause

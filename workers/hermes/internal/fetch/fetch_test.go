@@ -176,7 +176,7 @@ func TestRobotsIsReadOnceAndObeyed(t *testing.T) {
 	slow := serve(t, routes{"/robots.txt": typed("text/plain", "User-agent: *\nCrawl-delay: 1e30")})
 	f = open(t, Options{}, slow)
 	u, _ := parseURL(nil, slow.URL)
-	if gap, err := f.permit(t.Context(), u); err != nil || gap != f.limits.crawlDelay {
+	if gap, err := f.checkRobots(t.Context(), u); err != nil || gap != f.limits.crawlDelay {
 		t.Errorf("gap = %v, %v", gap, err)
 	}
 }
@@ -211,7 +211,7 @@ func TestTypesSizesAndTimes(t *testing.T) {
 	if doc := mustGet(t, f, s.URL+"/pdf"); doc.ContentType != "application/pdf" {
 		t.Errorf("type = %s", doc.ContentType)
 	}
-	f.limits.pageTime = 20 * time.Millisecond
+	f.limits.pageTimeout = 20 * time.Millisecond
 	refused(t, f.Get, s.URL+"/stall", "did not arrive")
 	f.Close()
 	refused(t, f.Get, s.URL, "closed")
@@ -240,7 +240,7 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 	} {
 		mustGet(t, f, url)
 		h := s.requests("/")[len(s.requests("/"))-1]
-		if (h.Get("Authorization") == basic("me:a b")) != want || (h.Get("Cookie") == "id=1") != want {
+		if (h.Get("Authorization") == basicAuth("me:a b")) != want || (h.Get("Cookie") == "id=1") != want {
 			t.Errorf("%s got %v", url, h)
 		}
 	}

@@ -15,15 +15,15 @@ import (
 
 // visit is a request and the redirects that follow from it.
 type visit struct {
-	robots bool           // it is for robots.txt, which has its own limits and needs no permission
-	html   bool           // nothing but HTML will do
-	home   string         // the host and port that may have credentials; "" once the visit has left it
-	jar    http.CookieJar // some sites redirect until their cookie comes back
+	robots         bool           // it is for robots.txt, which has its own limits and needs no permission
+	html           bool           // nothing but HTML will do
+	credentialHost string         // the host and port that may be sent credentials; "" once a redirect has left it
+	jar            http.CookieJar // some sites redirect until their cookie comes back
 }
 
 func newVisit(u *url.URL) *visit {
 	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
-	return &visit{home: u.Host, jar: jar}
+	return &visit{credentialHost: u.Host, jar: jar}
 }
 
 // reply is a server's answer. Only a success has a body.
@@ -52,7 +52,7 @@ func (r *reply) redirects() bool {
 	return false
 }
 
-func (r *reply) failure() error {
+func (r *reply) err() error {
 	err := statusError(r.status)
 	if name := variableSuffix(r.url.Hostname()); r.status == http.StatusUnauthorized && name != "" {
 		return fmt.Errorf("%w; its credentials go in HERMES_AUTH_%s or HERMES_COOKIE_%[2]s", err, name)
@@ -61,26 +61,26 @@ func (r *reply) failure() error {
 }
 
 func (f *Fetcher) get(ctx context.Context, u *url.URL) (Document, error) {
-	r, err := f.page(ctx, newVisit(u), u)
+	r, err := f.getPage(ctx, newVisit(u), u)
 	if err != nil {
 		return Document{}, err
 	}
 	return Document{URL: withoutFragment(r.url).String(), ContentType: r.contentType, Body: r.body}, nil
 }
 
-// page follows u to a success.
-func (f *Fetcher) page(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
-	r, err := f.follow(ctx, v, u)
+// getPage follows redirects from u, and returns an error unless the last answer is a success.
+func (f *Fetcher) getPage(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+	r, err := f.followRedirects(ctx, v, u)
 	if err == nil && !r.ok() {
-		return nil, r.failure()
+		return nil, r.err()
 	}
 	return r, err
 }
 
-// follow returns the first answer that is not a redirect.
-func (f *Fetcher) follow(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+// followRedirects returns the first answer that is not a redirect.
+func (f *Fetcher) followRedirects(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
 	for range maxRedirects + 1 {
-		r, err := f.ask(ctx, v, u)
+		r, err := f.requestWithRetry(ctx, v, u)
 		if err != nil || !r.redirects() {
 			return r, err
 		}
@@ -91,25 +91,25 @@ func (f *Fetcher) follow(ctx context.Context, v *visit, u *url.URL) (*reply, err
 	return nil, fmt.Errorf("the page redirects more than %d times", maxRedirects)
 }
 
-// ask requests u if robots.txt allows, and once more if the server names a short wait.
-func (f *Fetcher) ask(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
-	if u.Host != v.home {
-		v.home = ""
+// requestWithRetry requests u if robots.txt allows, and once more if the server names a short wait.
+func (f *Fetcher) requestWithRetry(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
+	if u.Host != v.credentialHost {
+		v.credentialHost = ""
 	}
 	var gap time.Duration
 	if !v.robots {
 		var err error
-		if gap, err = f.permit(ctx, u); err != nil {
+		if gap, err = f.checkRobots(ctx, u); err != nil {
 			return nil, err
 		}
 	}
-	r, err := f.exchange(ctx, v, u, gap)
+	r, err := f.requestOnce(ctx, v, u, gap)
 	if err != nil {
 		return nil, err
 	}
 	if wait, ok := r.retryAfter(time.Now()); ok && wait <= f.limits.retryAfter {
 		f.log.Info("the server is busy; trying once more", "host", u.Host, "after", wait)
-		return f.exchange(ctx, v, u, gap)
+		return f.requestOnce(ctx, v, u, gap)
 	}
 	return r, nil
 }
@@ -126,9 +126,10 @@ func (r *reply) retryAfter(now time.Time) (time.Duration, bool) {
 	return max(when.Sub(now), 0), err == nil
 }
 
-// exchange waits for its turn, and only then starts the clock and makes one request.
-func (f *Fetcher) exchange(ctx context.Context, v *visit, u *url.URL, gap time.Duration) (*reply, error) {
-	release, err := f.admit(ctx, u, gap)
+// requestOnce makes one request and reads its answer. The timeout starts only when the request's turn at the
+// host has come.
+func (f *Fetcher) requestOnce(ctx context.Context, v *visit, u *url.URL, gap time.Duration) (*reply, error) {
+	release, err := f.waitForTurn(ctx, u, gap)
 	if err != nil {
 		return nil, err
 	}
@@ -136,20 +137,20 @@ func (f *Fetcher) exchange(ctx context.Context, v *visit, u *url.URL, gap time.D
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	startClock := func(limit time.Duration) *time.Timer {
-		return time.AfterFunc(limit, func() { cancel(tooSlow(limit)) })
+		return time.AfterFunc(limit, func() { cancel(timeoutError(limit)) })
 	}
-	limit := f.limits.pageTime
+	limit := f.limits.pageTimeout
 	if v.robots {
-		limit = f.limits.robotsTime
+		limit = f.limits.robotsTimeout
 	}
 	clock := startClock(limit)
 	defer clock.Stop()
 
-	request, sent, err := f.request(ctx, v, u)
+	request, sent, err := f.newRequest(ctx, v, u)
 	if err != nil {
 		return nil, err
 	}
-	response, err := f.network.send(request, sent.any())
+	response, err := f.network.send(request, sent.isSet())
 	if err != nil {
 		return nil, causeOr(ctx, err)
 	}
@@ -170,7 +171,7 @@ func (f *Fetcher) exchange(ctx context.Context, v *visit, u *url.URL, gap time.D
 			return nil, causeOr(ctx, err)
 		}
 		if b.pdf && clock.Stop() {
-			defer startClock(f.limits.pdfTime).Stop()
+			defer startClock(f.limits.pdfTimeout).Stop()
 		}
 		r.contentType = b.contentType
 		r.body, err = b.read(f.limits)
@@ -181,7 +182,8 @@ func (f *Fetcher) exchange(ctx context.Context, v *visit, u *url.URL, gap time.D
 	return r, nil
 }
 
-func (f *Fetcher) request(ctx context.Context, v *visit, u *url.URL) (*http.Request, credentials, error) {
+// newRequest builds the request for u, and also returns the credentials that it carries.
+func (f *Fetcher) newRequest(ctx context.Context, v *visit, u *url.URL) (*http.Request, credentials, error) {
 	r, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, credentials{}, err
@@ -189,10 +191,10 @@ func (f *Fetcher) request(ctx context.Context, v *visit, u *url.URL) (*http.Requ
 	r.Header.Set("User-Agent", f.agent)
 	r.Header.Set("Accept", "text/html,application/xhtml+xml,application/pdf;q=0.9,text/*;q=0.8,*/*;q=0.5")
 	var c credentials
-	if u.Host == v.home {
+	if u.Host == v.credentialHost {
 		c = credentialsFor(f.env, u.Hostname())
 	}
-	if c.any() && !f.network.confidential(ctx, u) {
+	if c.isSet() && !f.network.canSendCredentials(ctx, u) {
 		f.log.Warn("credentials are withheld over plain http", "host", u.Host)
 		c = credentials{}
 	}

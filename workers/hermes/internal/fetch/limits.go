@@ -19,27 +19,28 @@ const (
 	maxPDF       = 32 << 20
 )
 
-// limits are the bounds that tests shorten. No time among them includes a wait for a turn.
+// limits are the bounds that tests shorten. The timeouts do not include the wait for a turn at a host.
 type limits struct {
-	pageSize, pdfSize             int
-	pageTime, pdfTime, robotsTime time.Duration // for one request
-	pace                          time.Duration // between the starts of two requests to a host
-	crawlDelay, retryAfter        time.Duration // the most that a server may ask for
-	settleTime, renderTime        time.Duration
+	pageSize, pdfSize                      int
+	pageTimeout, pdfTimeout, robotsTimeout time.Duration // for one request
+	pace                                   time.Duration // between the starts of two requests to a host
+	crawlDelay, retryAfter                 time.Duration // the most that a server may ask for
+	settleTimeout, renderTimeout           time.Duration
 }
 
 func defaultLimits() limits {
 	return limits{
 		pageSize: 5 << 20, pdfSize: maxPDF,
-		pageTime: 30 * time.Second, pdfTime: 90 * time.Second, robotsTime: 10 * time.Second,
+		pageTimeout: 30 * time.Second, pdfTimeout: 90 * time.Second, robotsTimeout: 10 * time.Second,
 		pace:       500 * time.Millisecond,
 		crawlDelay: 10 * time.Second, retryAfter: 15 * time.Second,
-		settleTime: 10 * time.Second, renderTime: 45 * time.Second,
+		settleTimeout: 10 * time.Second, renderTimeout: 45 * time.Second,
 	}
 }
 
-// tooSlow is not context.DeadlineExceeded, which callers take to be about their own deadline.
-func tooSlow(limit time.Duration) error {
+// timeoutError reports a page that took too long. It does not wrap context.DeadlineExceeded, which callers
+// take to mean their own deadline.
+func timeoutError(limit time.Duration) error {
 	return fmt.Errorf("the page did not arrive within %s", text.Span(limit))
 }
 
@@ -58,10 +59,10 @@ func (s semaphore) release() { <-s }
 
 // host is the queue for one server.
 type host struct {
-	slots semaphore
-	front semaphore // held by the request that goes next; guards last
-	last  time.Time // when the latest page was asked for
-	pause time.Time // until when the server asked to be left alone; guarded by Fetcher.mu
+	slots      semaphore
+	nextInLine semaphore // held by the request that goes next; guards last
+	last       time.Time // when the latest page was asked for
+	pause      time.Time // until when the server asked to be left alone; guarded by Fetcher.mu
 }
 
 func (f *Fetcher) host(u *url.URL) *host {
@@ -72,19 +73,20 @@ func (f *Fetcher) host(u *url.URL) *host {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.hosts[name] == nil {
-		f.hosts[name] = &host{slots: make(semaphore, maxPerHost), front: make(semaphore, 1)}
+		f.hosts[name] = &host{slots: make(semaphore, maxPerHost), nextInLine: make(semaphore, 1)}
 	}
 	return f.hosts[name]
 }
 
-// admit waits for a turn at u's host, at least gap after the last turn that had a gap. A request
-// that waits for its host takes no room from other hosts.
-func (f *Fetcher) admit(ctx context.Context, u *url.URL, gap time.Duration) (release func(), err error) {
+// waitForTurn blocks until a request may go to u's host, at least gap after the last request that had a gap.
+// The caller calls release when the request has ended. While a request waits for its host, it holds none of
+// the slots that all hosts share.
+func (f *Fetcher) waitForTurn(ctx context.Context, u *url.URL, gap time.Duration) (release func(), err error) {
 	h := f.host(u)
-	if err := h.front.acquire(ctx); err != nil {
+	if err := h.nextInLine.acquire(ctx); err != nil {
 		return nil, err
 	}
-	defer h.front.release()
+	defer h.nextInLine.release()
 	if err := h.slots.acquire(ctx); err != nil {
 		return nil, err
 	}
@@ -105,7 +107,10 @@ func (f *Fetcher) admit(ctx context.Context, u *url.URL, gap time.Duration) (rel
 	if gap > 0 {
 		h.last = time.Now()
 	}
-	return func() { f.slots.release(); h.slots.release() }, nil
+	return func() {
+		f.slots.release()
+		h.slots.release()
+	}, nil
 }
 
 // pause holds back every request to u's host.

@@ -12,7 +12,7 @@ func TestHostsArePacedAndBoundedApart(t *testing.T) {
 		f, start := open(t, Options{}), time.Now()
 		turn := func(host string, want time.Duration) func() {
 			t.Helper()
-			release, err := f.admit(t.Context(), &url.URL{Host: host}, time.Second)
+			release, err := f.waitForTurn(t.Context(), &url.URL{Host: host}, time.Second)
 			if err != nil || time.Since(start) != want {
 				t.Fatalf("%s was admitted at %v, want %v: %v", host, time.Since(start), want, err)
 			}

@@ -26,12 +26,13 @@ import (
 )
 
 const (
-	dialTime     = 15 * time.Second
-	fallbackTime = 3 * time.Second // for an address that is not a host's last
-	maxHeader    = 256 << 10
+	dialTimeout     = 15 * time.Second
+	fallbackTimeout = 3 * time.Second // for an address that is not a host's last
+	maxHeader       = 256 << 10
 )
 
-// network makes every connection, the browser's too, and so holds the address guard.
+// network makes every connection, including the browser's. It enforces the address guard, which refuses
+// private and loopback addresses unless the user allows them.
 type network struct {
 	allowPrivate bool
 	lookup       func(ctx context.Context, host string) ([]netip.Addr, error)
@@ -39,9 +40,9 @@ type network struct {
 	proxyFor     func(*url.URL) (*url.URL, error)
 
 	// Each has a pool of its own, so that no request reuses a connection made under other rules.
-	direct  *http.Transport
-	inside  *http.Transport // to private addresses only, for credentials over plain http
-	proxied *http.Transport // to the user's proxy, wherever that is
+	direct      *http.Transport
+	privateOnly *http.Transport // to private addresses only, for credentials over plain http
+	proxied     *http.Transport // to the user's proxy, wherever that is
 }
 
 func newNetwork(allowPrivate bool, env []string) *network {
@@ -54,8 +55,8 @@ func newNetwork(allowPrivate bool, env []string) *network {
 		proxyFor: ProxyFromEnv(env),
 	}
 	n.direct = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, false) })
-	n.inside = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, true) })
-	n.proxied = newTransport((&net.Dialer{Timeout: dialTime}).DialContext)
+	n.privateOnly = newTransport(func(ctx context.Context, _, address string) (net.Conn, error) { return n.dial(ctx, address, true) })
+	n.proxied = newTransport((&net.Dialer{Timeout: dialTimeout}).DialContext)
 	n.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return n.proxyFor(r.URL) }
 	return n
 }
@@ -71,14 +72,14 @@ func ProxyFromEnv(env []string) func(*url.URL) (*url.URL, error) {
 
 func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
 	return &http.Transport{
-		DialContext: dial, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTime,
+		DialContext: dial, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTimeout,
 		MaxIdleConns: 2 * maxRequests, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: maxHeader,
 	}
 }
 
 func (n *network) close() {
 	n.direct.CloseIdleConnections()
-	n.inside.CloseIdleConnections()
+	n.privateOnly.CloseIdleConnections()
 	n.proxied.CloseIdleConnections()
 }
 
@@ -102,7 +103,7 @@ func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort
 	} else if isLoopbackName(host) {
 		addrs = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	} else {
-		ctx, cancel := context.WithTimeout(ctx, dialTime)
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		if addrs, err = n.lookup(ctx, host); err != nil {
 			return nil, err
@@ -122,16 +123,17 @@ func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort
 	return found, nil
 }
 
-// dial connects to the very numbers that it checked, so a name that changes its answer gains nothing.
-func (n *network) dial(ctx context.Context, address string, insideOnly bool) (conn net.Conn, err error) {
+// dial connects only to the IP addresses that the guard checked, so a name that resolves differently the next
+// time cannot get past it.
+func (n *network) dial(ctx context.Context, address string, requirePrivate bool) (conn net.Conn, err error) {
 	targets, err := n.resolve(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	if insideOnly && slices.ContainsFunc(targets, n.public) {
+	if requirePrivate && slices.ContainsFunc(targets, n.public) {
 		return nil, errors.New("credentials are not sent to a public address over plain http; use https")
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	// The second try is in the other family, since a broken route fails a whole family slowly.
 	if i := slices.IndexFunc(targets, func(t netip.AddrPort) bool { return t.Addr().Is4() != targets[0].Addr().Is4() }); i > 1 {
@@ -140,7 +142,7 @@ func (n *network) dial(ctx context.Context, address string, insideOnly bool) (co
 	for i, target := range targets {
 		var d net.Dialer
 		if i < len(targets)-1 {
-			d.Timeout = fallbackTime
+			d.Timeout = fallbackTimeout
 		}
 		if conn, err = d.DialContext(ctx, "tcp", target.String()); err == nil {
 			break
@@ -162,8 +164,9 @@ func (n *network) route(ctx context.Context, u *url.URL) (*url.URL, error) {
 	return via, err
 }
 
-// confidential reports whether a request for u stays out of the internet's sight.
-func (n *network) confidential(ctx context.Context, u *url.URL) bool {
+// canSendCredentials reports whether a request for u cannot be read on the internet: it uses https, or goes
+// directly to a private address.
+func (n *network) canSendCredentials(ctx context.Context, u *url.URL) bool {
 	if u.Scheme == "https" {
 		return true
 	}
@@ -174,10 +177,11 @@ func (n *network) confidential(ctx context.Context, u *url.URL) bool {
 	return err == nil && !slices.ContainsFunc(targets, n.public)
 }
 
-// send makes one request. If it holds a secret, the caller has checked that it is confidential.
+// send makes one request. secret says that it carries credentials, which the caller has checked with
+// canSendCredentials.
 func (n *network) send(r *http.Request, secret bool) (*http.Response, error) {
 	if secret && r.URL.Scheme == "http" {
-		return n.inside.RoundTrip(r)
+		return n.privateOnly.RoundTrip(r)
 	}
 	via, err := n.route(r.Context(), r.URL)
 	if err != nil {
@@ -198,7 +202,7 @@ func (n *network) tunnel(ctx context.Context, address string) (net.Conn, error) 
 	if via == nil {
 		return n.dial(ctx, address, false)
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	var d proxy.ContextDialer = &net.Dialer{}
 	switch via.Scheme {
@@ -227,12 +231,12 @@ func askForTunnel(conn net.Conn, via *url.URL, address string) error {
 	r := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if via.User != nil {
 		password, _ := via.User.Password()
-		r.Header.Set("Proxy-Authorization", basic(via.User.Username()+":"+password))
+		r.Header.Set("Proxy-Authorization", basicAuth(via.User.Username()+":"+password))
 	}
 	if err := r.Write(conn); err != nil {
 		return err
 	}
-	// The buffer swallows nothing: in TLS and WebSocket the client speaks first.
+	// The buffered reader cannot consume bytes of the tunnel, since in TLS and WebSocket the client speaks first.
 	reply, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxHeader)), r) //nolint:bodyclose // the body is the tunnel
 	if err != nil {
 		return err

@@ -9,16 +9,17 @@ import (
 	"time"
 )
 
-// tieToParent relies on chromedp keeping the thread that starts cmd, which Pdeathsig follows.
-func tieToParent(cmd *exec.Cmd) {
+// killWithParent gives the browser its own process group, and has the kernel kill it if Hermes dies. Pdeathsig
+// follows the thread that starts cmd, which chromedp keeps alive.
+func killWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// endChildren kills the browser's process group, and waits for its crash handlers, which leave
+// killChildren kills the browser's process group, and waits for its crash handlers, which leave
 // the group and exit by themselves.
-func endChildren(group int, dir string) {
+func killChildren(group int, dir string) {
 	if len(processesUsing(dir)) == 0 {
-		return // and the group's number may be another's by now
+		return // nothing is left, and the group's number may have been reused
 	}
 	_ = syscall.Kill(-group, syscall.SIGKILL)
 	for i := 0; i < 250 && len(processesUsing(dir)) > 0; i++ {

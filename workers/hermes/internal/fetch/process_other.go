@@ -6,6 +6,6 @@ import "os/exec"
 
 // Here the browser exits when its pipe closes, and its children when it does.
 
-func tieToParent(*exec.Cmd) {}
+func killWithParent(*exec.Cmd) {}
 
-func endChildren(int, string) {}
+func killChildren(int, string) {}

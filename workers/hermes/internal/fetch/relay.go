@@ -42,7 +42,7 @@ func startRelay(n *network, trusted string, log *slog.Logger) (*relay, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &relay{url: "http://" + listener.Addr().String(), network: n, trusted: trusted, log: log, cancel: cancel, slots: make(semaphore, maxTabRequests)}
 	r.server = &http.Server{
-		Handler: r, ReadHeaderTimeout: dialTime, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		Handler: r, ReadHeaderTimeout: dialTimeout, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	r.running.Go(func() { _ = r.server.Serve(listener) })
@@ -58,7 +58,7 @@ func (r *relay) close() {
 	r.running.Wait()
 }
 
-func (r *relay) enter() bool {
+func (r *relay) beginCall() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
@@ -68,7 +68,7 @@ func (r *relay) enter() bool {
 }
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	if r.network == nil || !r.enter() {
+	if r.network == nil || !r.beginCall() {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
@@ -94,12 +94,13 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := r.network.send(request, origin(request.URL) == r.trusted)
 	if err == nil {
-		response.Body = metered{response.Body, &r.received}
+		response.Body = meteredBody{response.Body, &r.received}
 	}
 	return response, err
 }
 
-// refuse gives no reason, since the page would learn from it which names are private.
+// refuse answers a request that failed. It gives no reason, since the page would learn from it which names are
+// private.
 func (r *relay) refuse(w http.ResponseWriter, _ *http.Request, err error) {
 	if errors.Is(err, errPrivate) {
 		r.log.Info("refused a request that a page made", "error", err)
@@ -118,7 +119,10 @@ func (r *relay) tunnel(w http.ResponseWriter, request *http.Request) {
 		_ = server.Close()
 		return
 	}
-	hangUp := func() { _, _ = client.Close(), server.Close() }
+	hangUp := func() {
+		_ = client.Close()
+		_ = server.Close()
+	}
 	defer context.AfterFunc(request.Context(), hangUp)()
 	_ = client.SetDeadline(time.Time{})
 	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
@@ -127,18 +131,18 @@ func (r *relay) tunnel(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.Copy(server, buffered.Reader)
 		hangUp()
 	})
-	_, _ = io.Copy(client, metered{server, &r.received})
+	_, _ = io.Copy(client, meteredBody{server, &r.received})
 	hangUp()
 	upward.Wait()
 }
 
-// metered fails once a tab has received its share.
-type metered struct {
+// meteredBody counts the bytes that a tab receives, and fails once they exceed maxTabTraffic.
+type meteredBody struct {
 	io.ReadCloser
 	total *atomic.Int64
 }
 
-func (m metered) Read(p []byte) (int, error) {
+func (m meteredBody) Read(p []byte) (int, error) {
 	if m.total.Load() > maxTabTraffic {
 		return 0, errors.New("the page loads too much")
 	}

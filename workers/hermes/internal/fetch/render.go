@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	pollEvery = 100 * time.Millisecond
-	quietTime = 500 * time.Millisecond
+	pollInterval = 100 * time.Millisecond
+	quietTime    = 500 * time.Millisecond
 
 	// A page with little text is probably a placeholder, and gets longer to change.
 	thinText      = 200
@@ -32,15 +32,15 @@ const (
 //go:embed snapshot.js
 var snapshotScript string
 
-// render gets the page as Get does, so that the same rules hold and a tab is not kept waiting for
-// a host, and then hands it to the browser as the answer to its own request.
+// render first fetches the page as Get does, so that the same rules hold and no tab is kept waiting for a
+// host. It then opens a tab, and answers the tab's request with that page.
 func (f *Fetcher) render(ctx context.Context, u *url.URL) (Document, error) {
 	if _, err := findBrowser(f.browser.path, f.env); err != nil {
 		return Document{}, err
 	}
 	v := newVisit(u)
 	v.html = true
-	first, err := f.page(ctx, v, u)
+	first, err := f.getPage(ctx, v, u)
 	if err != nil {
 		return Document{}, err
 	}
@@ -53,22 +53,22 @@ func (f *Fetcher) render(ctx context.Context, u *url.URL) (Document, error) {
 		return Document{}, err
 	}
 	t := newTab(f, v, first)
-	way, err := startRelay(f.network, t.trusted, f.log)
+	tabProxy, err := startRelay(f.network, t.trusted, f.log)
 	if err != nil {
 		return Document{}, fmt.Errorf("start the browser's proxy: %w", err)
 	}
-	defer way.close()
+	defer tabProxy.close()
 
 	// A browser context shares no cookies, storage or workers with another.
 	tabCtx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithRuntimeDisabled(), chromedp.WithListener(t.observe),
 		chromedp.WithNewBrowserContext(func(p *target.CreateBrowserContextParams) {
-			p.ProxyServer, p.ProxyBypassList = way.url, noBypass
+			p.ProxyServer, p.ProxyBypassList = tabProxy.url, noBypass
 		}))
 	defer closeTab()
 	work, fail := context.WithCancelCause(tabCtx)
 	t.fail = fail
 	defer context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })()
-	defer time.AfterFunc(f.limits.renderTime, func() { fail(tooSlow(f.limits.renderTime)) }).Stop()
+	defer time.AfterFunc(f.limits.renderTimeout, func() { fail(timeoutError(f.limits.renderTimeout)) }).Stop()
 	defer t.workers.Wait()
 	defer fail(nil)
 
@@ -93,7 +93,7 @@ func (t *tab) read(ctx context.Context) (Document, error) {
 	if result.ErrorText != "" {
 		return Document{}, fmt.Errorf("the browser cannot open the page: %s", text.Line(result.ErrorText, 100))
 	}
-	if err := t.settle(ctx); err != nil {
+	if err := t.waitUntilSettled(ctx); err != nil {
 		return Document{}, err
 	}
 	var snapshot struct{ URL, HTML string }
@@ -105,7 +105,7 @@ func (t *tab) read(ctx context.Context) (Document, error) {
 	if err != nil {
 		return Document{}, fmt.Errorf("follow the page's script: %w", err)
 	}
-	return Document{URL: u.String(), ContentType: "text/html; charset=utf-8", Body: cut([]byte(snapshot.HTML), limit)}, nil
+	return Document{URL: u.String(), ContentType: "text/html; charset=utf-8", Body: truncate([]byte(snapshot.HTML), limit)}, nil
 }
 
 func (t *tab) open(ctx context.Context) error {
@@ -123,9 +123,9 @@ func (t *tab) open(ctx context.Context) error {
 	return err
 }
 
-// settle waits until nothing is loading and the text has stopped changing. A page that never
+// waitUntilSettled waits until nothing is loading and the text has stopped changing. A page that never
 // rests is read as it stands when the time is up.
-func (t *tab) settle(ctx context.Context) error {
+func (t *tab) waitUntilSettled(ctx context.Context) error {
 	type state struct {
 		Ready    bool
 		URL      string
@@ -139,19 +139,19 @@ func (t *tab) settle(ctx context.Context) error {
 	for {
 		var now state
 		err := t.evaluate(ctx, probe, &now) // fails for a moment when the page moves on
-		loading, moved, moving := t.activity()
-		if err != nil || !now.Ready || loading || moving || now != last {
+		loading, navigatedAt, navigating := t.activity()
+		if err != nil || !now.Ready || loading || navigating || now != last {
 			last, changed = now, time.Now()
 		}
 		quiet := quietTime
 		if now.Text < thinText {
 			quiet = thinQuietTime
 		}
-		limit := t.f.limits.settleTime
-		if time.Since(changed) >= quiet || !moving && time.Since(start) >= limit && time.Since(moved) >= limit {
+		limit := t.f.limits.settleTimeout
+		if time.Since(changed) >= quiet || !navigating && time.Since(start) >= limit && time.Since(navigatedAt) >= limit {
 			return nil
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	agentName = "hermes"
 
-	robotsFor        = 24 * time.Hour // the longest that RFC 9309 allows
-	robotsFailureFor = time.Minute
+	robotsTTL        = 24 * time.Hour // the longest that RFC 9309 allows
+	robotsFailureTTL = time.Minute
 )
 
 var errRobots = errors.New("the site's robots.txt does not allow this page to be read")
@@ -31,8 +31,8 @@ type site struct {
 	err      error
 }
 
-// permit checks u against robots.txt, and returns the gap to keep between requests to its host.
-func (f *Fetcher) permit(ctx context.Context, u *url.URL) (time.Duration, error) {
+// checkRobots checks u against robots.txt, and returns the gap to keep between requests to its host.
+func (f *Fetcher) checkRobots(ctx context.Context, u *url.URL) (time.Duration, error) {
 	f.mu.Lock()
 	s := f.sites[origin(u)]
 	if s == nil {
@@ -50,9 +50,11 @@ func (f *Fetcher) permit(ctx context.Context, u *url.URL) (time.Duration, error)
 		if ctx.Err() != nil {
 			return 0, context.Cause(ctx) // the next caller tries for itself
 		}
-		s.err, s.until = err, now.Add(robotsFailureFor)
+		s.err, s.until = err, now.Add(robotsFailureTTL)
 		if err == nil {
-			s.rules, s.loopback, s.until = parseRobots(doc.Body), f.isLoopback(ctx, u), doc.Fetched.Add(robotsFor)
+			s.rules = parseRobots(doc.Body)
+			s.loopback = f.isLoopback(ctx, u)
+			s.until = doc.Fetched.Add(robotsTTL)
 		}
 	}
 	if s.err != nil {
@@ -80,12 +82,12 @@ func (f *Fetcher) isLoopback(ctx context.Context, u *url.URL) bool {
 func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, error) {
 	u := &url.URL{Scheme: page.Scheme, Host: page.Host, Path: "/robots.txt"}
 	key := f.cacheKey("robots", u)
-	if doc, ok := f.cache.load(key); ok && f.cache.now().Sub(doc.Fetched) < robotsFor {
+	if doc, ok := f.cache.load(key); ok && f.cache.now().Sub(doc.Fetched) < robotsTTL {
 		return doc, nil
 	}
 	v := newVisit(u)
 	v.robots = true
-	r, err := f.follow(ctx, v, u)
+	r, err := f.followRedirects(ctx, v, u)
 	if errors.Is(err, errPrivate) {
 		return Document{}, err
 	}
@@ -96,7 +98,7 @@ func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, erro
 		return Document{}, fmt.Errorf("cannot get the site's robots.txt: %w", err)
 	}
 	doc := Document{URL: u.String(), Body: r.body, Fetched: f.cache.now()}
-	f.remember(key, doc)
+	f.storeInCache(key, doc)
 	return doc, nil
 }
 
@@ -112,13 +114,15 @@ func parseRobots(file []byte) *robotstxt.Group {
 		switch {
 		case key == "user-agent":
 			value, _, _ = strings.Cut(value, "/")
-			if value = strings.ToLower(value); value != "*" && value != agentName {
+			value = strings.ToLower(value)
+			if value != "*" && value != agentName {
 				value = "other"
 			}
 		case clean.Len() == 0:
 			continue
 		case key == "allow" || key == "disallow":
-			if value = robotsPath(value); value == "" {
+			value = robotsPath(value)
+			if value == "" {
 				value = "/%00" // matches no page, but makes the group exist
 			}
 		case key == "crawl-delay":

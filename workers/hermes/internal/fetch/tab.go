@@ -20,8 +20,8 @@ import (
 
 const maxEvents = 4096 // waiting for an answer
 
-// tab answers what one page asks of the browser. The guard does not depend on it, since frames
-// and workers escape it; that is the relay's job.
+// tab answers the requests and dialogs of one page in the browser. Frames and workers can make requests that
+// it does not see, so the address guard is enforced by the relay instead.
 type tab struct {
 	f       *Fetcher
 	start   *url.URL
@@ -32,20 +32,20 @@ type tab struct {
 	workers sync.WaitGroup
 
 	// These belong to answerEvents.
-	visit   *visit
-	first   *reply // until the browser has asked for it
-	current *reply
-	moves   int
+	visit       *visit
+	first       *reply // until the browser has asked for it
+	current     *reply
+	navigations int
 
-	mu      sync.Mutex
-	loading map[cdpnetwork.RequestID]bool
-	moving  bool
-	moved   time.Time
+	mu          sync.Mutex
+	loading     map[cdpnetwork.RequestID]bool
+	navigating  bool
+	navigatedAt time.Time
 }
 
 func newTab(f *Fetcher, v *visit, first *reply) *tab {
 	t := &tab{f: f, start: first.url, visit: v, first: first, events: make(chan any, maxEvents), loading: map[cdpnetwork.RequestID]bool{}}
-	if first.sent.any() {
+	if first.sent.isSet() {
 		t.trusted = origin(first.url)
 	}
 	return t
@@ -83,19 +83,20 @@ func (t *tab) observe(event any) {
 
 // activity reports whether scripts or data are on their way, when the tab last got a new page,
 // and whether it is getting one now.
-func (t *tab) activity() (loading bool, moved time.Time, moving bool) {
+func (t *tab) activity() (loading bool, navigatedAt time.Time, navigating bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.loading) > 0, t.moved, t.moving
+	return len(t.loading) > 0, t.navigatedAt, t.navigating
 }
 
-func (t *tab) setMoving(moving bool) {
+func (t *tab) setNavigating(navigating bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.moving, t.moved = moving, time.Now()
+	t.navigating, t.navigatedAt = navigating, time.Now()
 }
 
-// answerEvents ignores the errors of its answers: the page may have withdrawn the question.
+// answerEvents answers the tab's events until ctx ends. It ignores the errors of its answers, since the page
+// may have withdrawn a request meanwhile.
 func (t *tab) answerEvents(ctx context.Context) {
 	for {
 		select {
@@ -117,9 +118,9 @@ func (t *tab) answer(ctx context.Context, e *cdpfetch.EventRequestPaused) {
 	isPage := e.ResourceType == cdpnetwork.ResourceTypeDocument && e.FrameID == t.frame
 	switch {
 	case isPage && e.Request.Method == http.MethodGet:
-		t.setMoving(true)
-		defer t.setMoving(false)
-		if err := t.move(ctx, e); err != nil {
+		t.setNavigating(true)
+		defer t.setNavigating(false)
+		if err := t.navigate(ctx, e); err != nil {
 			t.fail(err)
 		}
 	case isPage, // a form that submits itself
@@ -127,13 +128,13 @@ func (t *tab) answer(ctx context.Context, e *cdpfetch.EventRequestPaused) {
 		e.ResourceType == cdpnetwork.ResourceTypeFont, e.ResourceType == cdpnetwork.ResourceTypePing:
 		_, _ = chromedp.Call(ctx, cdpfetch.FailRequest, cdpfetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: cdpnetwork.ErrorReasonAborted})
 	default:
-		_, _ = chromedp.Call(ctx, cdpfetch.ContinueRequest, cdpfetch.ContinueRequestParams{RequestID: e.RequestID, Headers: t.authorized(e)})
+		_, _ = chromedp.Call(ctx, cdpfetch.ContinueRequest, cdpfetch.ContinueRequestParams{RequestID: e.RequestID, Headers: t.headersWithCredentials(e)})
 	}
 }
 
-// authorized returns the headers, with credentials, for a request that the trusted page makes of
+// headersWithCredentials returns the headers, with credentials, for a request that the trusted page makes of
 // its own origin; otherwise nil, which changes nothing. The browser drops them at a redirect.
-func (t *tab) authorized(e *cdpfetch.EventRequestPaused) (headers []*cdpfetch.HeaderEntry) {
+func (t *tab) headersWithCredentials(e *cdpfetch.EventRequestPaused) (headers []*cdpfetch.HeaderEntry) {
 	if t.current == nil || t.current.sent.authorization == "" || origin(t.current.url) != t.trusted ||
 		e.FrameID != t.frame || e.RedirectedRequestID != "" || !strings.HasPrefix(e.Request.URL, t.trusted+"/") {
 		return nil
@@ -147,12 +148,12 @@ func (t *tab) authorized(e *cdpfetch.EventRequestPaused) (headers []*cdpfetch.He
 	return append(headers, &cdpfetch.HeaderEntry{Name: "Authorization", Value: t.current.sent.authorization})
 }
 
-// move answers the tab's request for a page: the first one, or one that a script leads to.
-func (t *tab) move(ctx context.Context, e *cdpfetch.EventRequestPaused) error {
+// navigate answers the tab's request for a page: the first one, or one that a script leads to.
+func (t *tab) navigate(ctx context.Context, e *cdpfetch.EventRequestPaused) error {
 	r := t.first
 	t.first = nil
 	if r != nil {
-		t.giveCookies(ctx, r)
+		t.setUserCookies(ctx, r)
 	} else {
 		var err error
 		if r, err = t.next(ctx, e.Request); err != nil {
@@ -180,8 +181,10 @@ func (t *tab) move(ctx context.Context, e *cdpfetch.EventRequestPaused) error {
 	return nil
 }
 
+// next fetches a page that a script or a redirect leads the tab to, under the same rules as the first.
 func (t *tab) next(ctx context.Context, request *cdpnetwork.Request) (*reply, error) {
-	if t.moves++; t.moves > maxRedirects {
+	t.navigations++
+	if t.navigations > maxRedirects {
 		return nil, fmt.Errorf("the page redirects more than %d times", maxRedirects)
 	}
 	u, err := parseURL(nil, request.URL)
@@ -189,23 +192,23 @@ func (t *tab) next(ctx context.Context, request *cdpnetwork.Request) (*reply, er
 		return nil, err
 	}
 	// From here on the browser keeps the cookies, since scripts set some.
-	home := t.visit.home
+	credentialHost := t.visit.credentialHost
 	t.visit = newVisit(u)
-	t.visit.home, t.visit.html = home, true
+	t.visit.credentialHost, t.visit.html = credentialHost, true
 	if line, ok := request.Headers["Cookie"].(string); ok {
 		cookies, _ := http.ParseCookie(line)
 		t.visit.jar.SetCookies(u, cookies)
 	}
-	r, err := t.f.ask(ctx, t.visit, u)
+	r, err := t.f.requestWithRetry(ctx, t.visit, u)
 	if err == nil && !r.ok() && !r.redirects() {
-		err = r.failure()
+		err = r.err()
 	}
 	return r, err
 }
 
-// giveCookies hands the user's cookies to the browser: for this host alone, hidden from scripts,
+// setUserCookies hands the user's cookies to the browser: for this host alone, hidden from scripts,
 // and not for requests that other sites make.
-func (t *tab) giveCookies(ctx context.Context, r *reply) {
+func (t *tab) setUserCookies(ctx context.Context, r *reply) {
 	for pair := range strings.SplitSeq(r.sent.cookie, ";") {
 		name, value, ok := strings.Cut(strings.TrimSpace(pair), "=")
 		if !ok {

@@ -17,33 +17,33 @@ import (
 )
 
 const (
-	configName = "config.yaml"
-	maxFile    = 1 << 20 // of any file that people edit
+	configName  = "config.yaml"
+	maxFileSize = 1 << 20 // of any file that people edit
 )
 
 //go:embed config.yaml
 var configTemplate string
 
-// Load reads config.yaml. Without one it returns the defaults and writes nothing. One that cannot
-// be parsed is backed up and regenerated; another program's gives ErrForeign. Warnings are in
-// language, or in the file's own if that is empty. Even with an error, the Language that it returns
-// is the best one to report it in.
+// Load reads config.yaml, and reports whether there is one. Without one it returns the defaults and writes
+// nothing. A file that cannot be parsed is backed up and regenerated, but one in an unknown encoding is only
+// reported, and another program's gives ErrForeign. Warnings are in language, or in the file's own if that is
+// empty. Even with an error, s.Language is the best language to report it in.
 func (h Home) Load(language string, warn func(string)) (s Settings, found bool, err error) {
 	c, err := h.readConfig()
 	if c == nil {
 		return Defaults(), false, err
 	}
-	if c.broken != nil {
+	if c.parseErr != nil {
 		s = Defaults()
 		s.Language = c.language()
 		if c.undecodable {
-			return s, true, mistakes(h.Config(), c.broken)
+			return s, true, fileError(h.Config(), c.parseErr)
 		}
 		backup, err := h.replaceConfig(c.raw, s.Language)
 		if err != nil {
-			return s, true, errors.Join(mistakes(h.Config(), c.broken), err)
+			return s, true, errors.Join(fileError(h.Config(), c.parseErr), err)
 		}
-		warn(phrase.HermesConfigRegenerated.In(cmp.Or(language, s.Language), c.broken, h.Config(), backup))
+		warn(phrase.HermesConfigRegenerated.In(cmp.Or(language, s.Language), c.parseErr, h.Config(), backup))
 		return s, true, nil
 	}
 	s, warnings := readSettings(c.file.Root())
@@ -51,7 +51,7 @@ func (h Home) Load(language string, warn func(string)) (s Settings, found bool, 
 		warn(w.In(cmp.Or(language, s.Language)))
 	}
 	if err := c.file.Err(); err != nil {
-		return s, true, mistakes(h.Config(), err)
+		return s, true, fileError(h.Config(), err)
 	}
 	return s, true, nil
 }
@@ -69,12 +69,13 @@ func (h Home) Reset() (backup string, err error) {
 }
 
 // Language is the language that config.yaml asks for, as far as can be told without changing it.
-func (h Home) Language() string { return h.peek().Language }
+func (h Home) Language() string { return h.settingsOrDefaults().Language }
 
-// peek reads what it can of config.yaml, and reports nothing.
-func (h Home) peek() Settings {
+// settingsOrDefaults reads what it can of config.yaml, and uses the defaults for the rest. It reports no
+// problems.
+func (h Home) settingsOrDefaults() Settings {
 	s := Defaults()
-	if c, _ := h.readConfig(); c != nil && c.broken != nil {
+	if c, _ := h.readConfig(); c != nil && c.parseErr != nil {
 		s.Language = c.language()
 	} else if c != nil {
 		s, _ = readSettings(c.file.Root())
@@ -82,46 +83,47 @@ func (h Home) peek() Settings {
 	return s
 }
 
-// config is a config.yaml of ours, parsed or not.
+// config is the content of config.yaml, whether or not it parses.
 type config struct {
 	raw         []byte
 	lines       []string
 	file        *yamlfile.File
-	broken      error // why the file does not parse
+	parseErr    error // why the file does not parse
 	undecodable bool  // the reason is its encoding
 }
 
-// readConfig returns nil when there is no file, or an error.
+// readConfig returns nil and no error if there is no config.yaml. A file that does not parse is no error.
 func (h Home) readConfig() (*config, error) {
 	if _, err := os.Stat(h.Config()); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	raw, err := yamlfile.Read(h.Config(), maxFile)
+	raw, err := yamlfile.Read(h.Config(), maxFileSize)
 	if err != nil {
-		return nil, mistakes(h.Config(), err)
+		return nil, fileError(h.Config(), err)
 	}
 	c := &config{raw: raw, file: yamlfile.Parse(configName, raw)}
 	content, err := yamlfile.Decode(raw)
 	if err != nil {
-		content, c.undecodable = string(raw), true
+		c.undecodable = true
+		content = string(raw) // its ASCII keys still show whose file it is
 	}
 	c.lines = strings.Split(content, "\n")
 	root := c.file.Root()
 	if !root.IsMapping() {
-		root.Entries(foldKey) // records what is there instead
-		c.broken = c.file.Err()
+		root.Entries(foldKey) // records an error that says what the file holds instead of a mapping
+		c.parseErr = c.file.Err()
 	}
-	if c.foreign() {
-		return nil, Refuse(phrase.HermesForeignConfig, h.Config()).because(ErrForeign)
+	if c.isForeign() {
+		return nil, BadInput(phrase.HermesForeignConfig, h.Config()).withCause(ErrForeign)
 	}
 	return c, nil
 }
 
-// foreign judges by the top-level keys. Another agent also keeps a ~/.hermes/config.yaml, and it
-// has browser and logging too, so those say nothing.
-func (c *config) foreign() bool {
+// isForeign reports whether the file belongs to another program, judging by its top-level keys. Another agent
+// also keeps a ~/.hermes/config.yaml. Both have the keys browser and logging, so those are not counted.
+func (c *config) isForeign() bool {
 	var keys []string
-	if c.broken == nil {
+	if c.parseErr == nil {
 		for _, e := range c.file.Root().Entries(foldKey) {
 			keys = append(keys, e.Key)
 		}
@@ -130,13 +132,14 @@ func (c *config) foreign() bool {
 			keys = append(keys, yamlfile.LineKey(line))
 		}
 	}
-	known := []string{"model", "toolsets", "terminal", "agent", "memory", "providers", "compression", "display",
+	foreignKeys := []string{"model", "toolsets", "terminal", "agent", "memory", "providers", "compression", "display",
 		"skills", "delegation", "mcp_servers", "platform_toolsets", "_config_version"}
 	var ours, misspelt, theirs, others int
 	for _, key := range keys {
-		switch key = foldKey(key); {
+		key = foldKey(key)
+		switch {
 		case key == "", key == "browser", key == "logging":
-		case slices.Contains(known, key):
+		case slices.Contains(foreignKeys, key):
 			theirs++
 		case slices.Contains(topKeys, key):
 			ours++
@@ -150,7 +153,7 @@ func (c *config) foreign() bool {
 		return theirs > ours
 	}
 	// A stray line in a file that does not parse is no evidence of an owner.
-	return others > misspelt && (others >= 3 || c.broken == nil)
+	return others > misspelt && (others >= 3 || c.parseErr == nil)
 }
 
 // language finds the language line of a file that does not parse.
@@ -164,12 +167,15 @@ func (c *config) language() string {
 	return language
 }
 
+// replaceConfig saves old under the first free name of config.yaml.bak, .bak.2 and so on, and then writes the
+// defaults.
 func (h Home) replaceConfig(old []byte, language string) (backup string, err error) {
 	for n := 1; ; n++ {
-		if backup = h.Config() + ".bak"; n > 1 {
+		backup = h.Config() + ".bak"
+		if n > 1 {
 			backup += "." + strconv.Itoa(n)
 		}
-		if err = claim(backup); !errors.Is(err, fs.ErrExist) {
+		if err = createNew(backup); !errors.Is(err, fs.ErrExist) {
 			break
 		}
 	}

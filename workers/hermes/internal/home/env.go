@@ -9,14 +9,14 @@ import (
 	"oyakata/internal/yamlfile"
 )
 
-// Env returns env and the variables of the home's .env that env lacks. A value is taken as it is
-// written, so a password may hold a $. Warnings name a line and never repeat it.
+// Env returns env with the variables of the home's .env that env lacks. A value is taken as it is written, so
+// a password may hold a $. A warning gives a line's number and never its text, which may be a secret.
 func (h Home) Env(env []string, warn func(string)) []string {
 	path, merged := h.path(".env"), slices.Clone(env)
 	if !exists(path) {
 		return merged
 	}
-	raw, err := yamlfile.Read(path, maxFile)
+	raw, err := yamlfile.Read(path, maxFileSize)
 	var content string
 	if err == nil {
 		content, err = yamlfile.Decode(raw)
@@ -27,10 +27,11 @@ func (h Home) Env(env []string, warn func(string)) []string {
 	}
 	place := map[string]int{}
 	for i, line := range strings.Split(content, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || strings.HasPrefix(line, "＃") {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' || strings.HasPrefix(line, "＃") {
 			continue
 		}
-		name, value, ok := assignment(line)
+		name, value, ok := parseAssignment(line)
 		if !ok {
 			warn(fmt.Sprintf("%s:%d: this line is ignored: write NAME=value on one line, and close any quotes", path, i+1))
 			continue
@@ -45,7 +46,9 @@ func (h Home) Env(env []string, warn func(string)) []string {
 	return merged
 }
 
-func assignment(line string) (name, value string, ok bool) {
+// parseAssignment reads a line of the form [export] NAME=value. The value may be quoted, and a comment may
+// follow it.
+func parseAssignment(line string) (name, value string, ok bool) {
 	name, value, ok = strings.Cut(line, "=")
 	words := strings.Fields(name)
 	if len(words) == 2 && words[0] == "export" {

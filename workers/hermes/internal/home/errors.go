@@ -21,21 +21,21 @@ type InputError struct {
 	cause   error
 }
 
-// Refuse returns an InputError whose message is an entry of the catalogue.
-func Refuse(code phrase.Code, args ...any) *InputError {
+// BadInput returns an InputError whose message is an entry of the catalogue.
+func BadInput(code phrase.Code, args ...any) *InputError {
 	return &InputError{Message: code.With(args...)}
 }
 
 func (e *InputError) Error() string { return e.Message.String() }
 func (e *InputError) Unwrap() error { return e.cause }
 
-// because sets what errors.Is finds inside e, and returns e.
-func (e *InputError) because(cause error) *InputError {
+// withCause sets what errors.Is finds inside e, and returns e.
+func (e *InputError) withCause(cause error) *InputError {
 	e.cause = cause
 	return e
 }
 
-// mistakes returns an InputError that asks the user to correct what err found in a file.
-func mistakes(path string, err error) error {
-	return Refuse(phrase.HermesCorrectFile, path, err).because(err)
+// fileError returns an InputError that asks the user to correct what err found in a file.
+func fileError(path string, err error) error {
+	return BadInput(phrase.HermesCorrectFile, path, err).withCause(err)
 }

@@ -42,7 +42,8 @@ type Meta struct {
 	QuotesFound int       `json:"quotes_found"`
 }
 
-// historyPath gives all that is not an id one name that no run has, so that it stays in history/.
+// historyPath returns the path of one of a run's files. An invalid id is replaced by the empty one, which no
+// run has, so that the path cannot lead out of history/.
 func (h Home) historyPath(id, suffix string) string {
 	if checkID(id) != nil {
 		id = ""
@@ -55,8 +56,8 @@ func (h Home) metaPath(id string) string { return h.historyPath(id, ".meta.yaml"
 // ReportPath is where a finished run's report is.
 func (h Home) ReportPath(id string) string { return h.historyPath(id, ".md") }
 
-// Folder holds a run's saved steps and stored pages, and goes when its report does.
-func (h Home) Folder(id string) string { return h.historyPath(id, ".d") }
+// RunDir returns the folder of a run's saved steps and stored pages. It is deleted with the report.
+func (h Home) RunDir(id string) string { return h.historyPath(id, ".d") }
 
 // Report returns a finished run's report.
 func (h Home) Report(id string) (string, error) {
@@ -71,19 +72,20 @@ func (h Home) Report(id string) (string, error) {
 	case m.Status == Done:
 		return "", fmt.Errorf("the report %s has been moved or removed", h.ReportPath(id))
 	case m.Status == Running:
-		return "", Refuse(phrase.HermesNoReportYet, id)
+		return "", BadInput(phrase.HermesNoReportYet, id)
 	}
-	return "", Refuse(phrase.HermesNoReport, id, m.Status, m.Error)
+	return "", BadInput(phrase.HermesNoReport, id, m.Status, m.Error)
 }
 
-// Meta returns the record of a run. One whose process died is interrupted. If there is no such
-// run, the error is fs.ErrNotExist.
+// Meta returns the record of a run. A run whose process has died is reported as interrupted. If there is no
+// such run, the error wraps fs.ErrNotExist.
 func (h Home) Meta(id string) (Meta, error) {
 	m, err := h.readMeta(id)
 	if err == nil && m.Status == Running {
-		h.whileIdle(id, func() {
+		h.ifNotRunning(id, func() {
 			// It may have ended properly since the first look.
-			if m, err = h.readMeta(id); m.Status == Running {
+			m, err = h.readMeta(id)
+			if m.Status == Running {
 				m.Status, m.Error = interrupted, "its process ended before the run did"
 			}
 		})
@@ -97,11 +99,11 @@ func (h Home) readMeta(id string) (Meta, error) {
 	}
 	path := h.metaPath(id)
 	if !exists(path) {
-		return Meta{}, Refuse(phrase.HermesNoSuchRun, id).because(fs.ErrNotExist)
+		return Meta{}, BadInput(phrase.HermesNoSuchRun, id).withCause(fs.ErrNotExist)
 	}
-	raw, err := yamlfile.Read(path, maxFile)
+	raw, err := yamlfile.Read(path, maxFileSize)
 	if err != nil {
-		return Meta{}, mistakes(path, err)
+		return Meta{}, fileError(path, err)
 	}
 	file := yamlfile.Parse(filepath.Base(path), raw)
 	f := new(keyReader).section(file.Root(), "prompt", "created_at", "finished_at", "model", "language", "validation_loops",
@@ -121,7 +123,7 @@ func (h Home) readMeta(id string) (Meta, error) {
 		file.Errorf(1, "prompt is missing")
 	}
 	if err := file.Err(); err != nil {
-		return Meta{}, mistakes(path, err)
+		return Meta{}, fileError(path, err)
 	}
 	return m, nil
 }
@@ -147,7 +149,7 @@ func (h Home) History() (runs []Meta, problems []error) {
 
 // DeleteRun removes a run's report, record and folder. It refuses one that is running.
 func (h Home) DeleteRun(id string) error {
-	if !slices.ContainsFunc([]string{h.metaPath(id), h.ReportPath(id), h.Folder(id)}, exists) {
+	if !slices.ContainsFunc([]string{h.metaPath(id), h.ReportPath(id), h.RunDir(id)}, exists) {
 		_, err := h.readMeta(id)
 		return err
 	}
@@ -160,7 +162,7 @@ func (h Home) DeleteRun(id string) error {
 	}
 	defer func() { _ = lock.Unlock() }()
 	// The record goes last, so that whatever is left over is still listed.
-	for _, path := range []string{h.Folder(id), h.ReportPath(id), h.metaPath(id)} {
+	for _, path := range []string{h.RunDir(id), h.ReportPath(id), h.metaPath(id)} {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 	"oyakata/internal/phrase"
 )
 
-// Prompts, reports and .env are the user's own business.
+// Prompts, reports and .env are private, so only their owner may read them.
 const (
 	dirMode  = 0o700
 	fileMode = 0o600
@@ -38,28 +38,29 @@ func Locate(flag string, env []string) (Home, error) {
 		return "", err
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return "", Refuse(phrase.HermesHomeNotFolder, path)
+		return "", BadInput(phrase.HermesHomeNotFolder, path)
 	}
 	return Home(path), nil
 }
 
 // Expand makes a typed path absolute. It reads a leading ~, which PowerShell passes on as it is.
 func Expand(path string, env []string) (string, error) {
-	if rest, ok := under(path, "~"); ok {
+	if rest, ok := cutDir(path, "~"); ok {
 		name := "HOME"
 		if runtime.GOOS == "windows" {
 			name = "USERPROFILE"
 		}
 		user := environ.Get(env, name)
 		if user == "" {
-			return "", Refuse(phrase.HermesUserHomeUnset, name, path)
+			return "", BadInput(phrase.HermesUserHomeUnset, name, path)
 		}
 		path = filepath.Join(user, rest)
 	}
 	return filepath.Abs(path)
 }
 
-func under(path, parent string) (rest string, ok bool) {
+// cutDir returns the part of path below parent, and whether path is parent or below it.
+func cutDir(path, parent string) (rest string, ok bool) {
 	return strings.CutPrefix(filepath.ToSlash(path)+"/", parent+"/")
 }
 
@@ -67,15 +68,16 @@ func (h Home) path(parts ...string) string {
 	return filepath.Join(string(h), filepath.Join(parts...))
 }
 
-// resolve reads a folder's name from config.yaml, where ~/.hermes means this home wherever it is.
-func (h Home) resolve(dir, fallback string) string {
+// resolveDir makes a folder's name from config.yaml absolute. There ~/.hermes means this home, wherever it is,
+// and a relative name is inside the home. An empty name means fallback.
+func (h Home) resolveDir(dir, fallback string) string {
 	if dir == "" {
 		return h.path(fallback)
 	}
-	if rest, ok := under(dir, defaultHome); ok {
+	if rest, ok := cutDir(dir, defaultHome); ok {
 		return h.path(rest)
 	}
-	if rest, ok := under(dir, "~"); ok {
+	if rest, ok := cutDir(dir, "~"); ok {
 		if user, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(user, rest)
 		}
@@ -88,7 +90,7 @@ func (h Home) resolve(dir, fallback string) string {
 
 // LogDirs returns the folders of the ordinary log and of the debug log.
 func (h Home) LogDirs(s Settings) (log, debug string) {
-	return h.resolve(s.LogDir, "log"), h.resolve(s.DebugLogDir, "debug_log")
+	return h.resolveDir(s.LogDir, "log"), h.resolveDir(s.DebugLogDir, "debug_log")
 }
 
 // Cache is the folder for what can be fetched again.

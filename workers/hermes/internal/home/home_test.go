@@ -42,7 +42,8 @@ func TestApply(t *testing.T) {
 		err := s.Apply(options)
 		got := fmt.Sprint(s.Queries, s.Searches, s.MinLoops, s.MaxLoops, s.MinSources, s.MaxSources)
 		if err != nil {
-			if got = err.Error(); !reflect.DeepEqual(s, Defaults()) {
+			got = err.Error()
+			if !reflect.DeepEqual(s, Defaults()) {
 				t.Errorf("%s: a refusal changed the settings", typed)
 			}
 		}
@@ -92,29 +93,29 @@ func TestNoTextForgesALogLine(t *testing.T) {
 	})
 }
 
-func TestReopenGivesTheLastSettingsWithoutPasswords(t *testing.T) {
+func TestResumeGivesTheLastSettingsWithoutPasswords(t *testing.T) {
 	h := Home(t.TempDir())
-	run, err := h.Begin("q", Defaults())
+	run, err := h.StartRun("q", Defaults())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := h.Reopen(run.ID); !errors.As(err, new(*InputError)) {
+	if _, err := h.Resume(run.ID); !errors.As(err, new(*InputError)) {
 		t.Fatalf("reopening a live run: %v", err)
 	}
 	run.Settings.APIBase = "http://me:hunter2@localhost:1234/v1"
 	if err := run.Fail(context.Canceled); err != nil {
 		t.Fatal(err)
 	}
-	if run, err = h.Reopen(run.ID); err != nil || run.Prompt != "q" || run.Settings.APIBase != "http://localhost:1234/v1" {
+	if run, err = h.Resume(run.ID); err != nil || run.Prompt != "q" || run.Settings.APIBase != "http://localhost:1234/v1" {
 		t.Fatalf("got %+v, %v", run, err)
 	}
 	if err := errors.Join(run.Finish(Outcome{Report: "text"}), run.Fail(errors.New("late"))); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := h.Reopen(run.ID); err == nil || !strings.Contains(err.Error(), "is finished") {
+	if _, err := h.Resume(run.ID); err == nil || !strings.Contains(err.Error(), "is finished") {
 		t.Fatalf("reopening a finished run: %v", err)
 	}
-	if dir := h.Folder("/../../x"); filepath.Dir(dir) != h.path("history") {
+	if dir := h.RunDir("/../../x"); filepath.Dir(dir) != h.path("history") {
 		t.Fatalf("%s is outside the history", dir)
 	}
 }
@@ -151,12 +152,12 @@ func TestASearchAddressStaysWithItsBackEnd(t *testing.T) {
 		{config("duckduckgo", address), config("brave", ""), "[brave] "},
 		{config("tavily", address), config("brave", ""), "[tavily] " + address},
 	} {
-		run, err := h.Begin("q", c.run)
+		run, err := h.StartRun("q", c.run)
 		if err != nil {
 			t.Fatal(err)
 		}
 		err = run.Fail(context.Canceled)
-		s, readErr := h.Saved(run.ID, c.now)
+		s, readErr := h.SettingsToResume(run.ID, c.now)
 		if got := fmt.Sprint(s.Backends, " ", s.SearchURL); got != c.want || err != nil || readErr != nil {
 			t.Errorf("got %q, %v, %v; want %q", got, err, readErr, c.want)
 		}

@@ -19,22 +19,24 @@ import (
 
 // Each id has an empty file in .ids, which is never removed. Creating it claims the id, and a
 // lock on it marks the run as alive.
-const idFolder = ".ids"
+const idDir = ".ids"
 
 const idCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
-// lockPatience outlasts the moment for which a listing holds a lock to see whether it is free.
-const lockPatience = 300 * time.Millisecond
+// lockTimeout is how long to wait for a lock. A listing holds each lock for a moment to see whether it is
+// free, and that must not be taken for a run.
+const lockTimeout = 300 * time.Millisecond
 
 // checkID accepts YYYY-NNNN, and the names that people give the task files they write.
 func checkID(id string) error {
 	if id == "" || len(id) > 64 || strings.Trim(id, idCharacters) != "" {
-		return Refuse(phrase.HermesBadID, yamlfile.Quote(id))
+		return BadInput(phrase.HermesBadID, yamlfile.Quote(id))
 	}
 	return nil
 }
 
-func claim(path string) error {
+// createNew makes an empty file. If the file exists already, the error wraps fs.ErrExist.
+func createNew(path string) error {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, fileMode)
 	if err != nil {
 		return err
@@ -42,13 +44,14 @@ func claim(path string) error {
 	return f.Close()
 }
 
+// newID claims the next id of the year. No other process can be given the same one.
 func (h Home) newID(now time.Time) (string, error) {
-	if err := os.MkdirAll(h.path(idFolder), dirMode); err != nil {
+	if err := os.MkdirAll(h.path(idDir), dirMode); err != nil {
 		return "", err
 	}
 	year, last := now.Format("2006-"), 0
 	// Tasks and reports may have been written by hand, or copied from another home.
-	for folder, prefix := range map[string]string{idFolder: "", "task": "task-", "history": "report-"} {
+	for folder, prefix := range map[string]string{idDir: "", "task": "task-", "history": "report-"} {
 		names, err := namesIn(h.path(folder), prefix+year, "")
 		if err != nil {
 			return "", err
@@ -63,7 +66,7 @@ func (h Home) newID(now time.Time) (string, error) {
 	for {
 		last++
 		id := fmt.Sprintf("%s%04d", year, last)
-		if err := claim(h.path(idFolder, id)); !errors.Is(err, fs.ErrExist) {
+		if err := createNew(h.path(idDir, id)); !errors.Is(err, fs.ErrExist) {
 			return id, err
 		}
 	}
@@ -87,11 +90,11 @@ func namesIn(dir, prefix, suffix string) ([]string, error) {
 
 // lock takes an id for this process alone, and refuses one that is running.
 func (h Home) lock(id string) (*flock.Flock, error) {
-	path := h.path(idFolder, id)
+	path := h.path(idDir, id)
 	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	lock := flock.New(path)
 	if ok, err := lock.TryLock(); ok || err != nil {
@@ -99,14 +102,14 @@ func (h Home) lock(id string) (*flock.Flock, error) {
 	}
 	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, Refuse(phrase.HermesRunLocked, id)
+		return nil, BadInput(phrase.HermesRunLocked, id)
 	}
 	return lock, err
 }
 
-// whileIdle calls f, unless a process holds the id; none can take it until f returns.
-func (h Home) whileIdle(id string, f func()) {
-	lock := flock.New(h.path(idFolder, id), flock.SetFlag(os.O_RDONLY))
+// ifNotRunning calls f unless a process is running the id. No process can start it until f returns.
+func (h Home) ifNotRunning(id string, f func()) {
+	lock := flock.New(h.path(idDir, id), flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryRLock()
 	if free || errors.Is(err, fs.ErrNotExist) {
 		f()
@@ -114,11 +117,11 @@ func (h Home) whileIdle(id string, f func()) {
 	_ = lock.Unlock()
 }
 
-// Active reports whether some process is running the id.
-func (h Home) Active(id string) bool {
+// IsRunning reports whether some process is running the id.
+func (h Home) IsRunning(id string) bool {
 	active := checkID(id) == nil
 	if active {
-		h.whileIdle(id, func() { active = false })
+		h.ifNotRunning(id, func() { active = false })
 	}
 	return active
 }

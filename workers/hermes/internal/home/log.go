@@ -29,7 +29,7 @@ const (
 // append to the file of its own day, so processes can share the files and a run can pass midnight.
 type logHandler struct {
 	id, dir, debugDir string
-	level             slog.Level // of dir
+	level             slog.Level // the least that is written to dir; debugDir gets everything
 	component, group  string
 	pairs             []byte
 }
@@ -126,6 +126,7 @@ func appendLine(dir, name string, line []byte) error {
 	return errors.Join(err, f.Close())
 }
 
+// logWord makes s safe as a key or as the name of a component.
 func logWord(s string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '.' || strings.ContainsRune(idCharacters, r) {
@@ -135,8 +136,8 @@ func logWord(s string) string {
 	}, text.Head(s, 64))
 }
 
-// logText quotes s if it could be taken for more than one value, or, as a message, for more than
-// one line.
+// logText quotes s if a reader of the log could take it for several lines or for a key=value pair. If s is a
+// value, spaces and quotation marks need quoting too.
 func logText(s string, value bool) string {
 	s = text.Clip(s, maxLogValue)
 	if s == "" || !utf8.ValidString(s) || strings.ContainsFunc(s, func(r rune) bool {
@@ -154,7 +155,7 @@ type Line struct {
 	LevelName string     `json:"level"`
 	Component string     `json:"component"`
 	TaskID    string     `json:"task_id"`
-	Text      string     `json:"line"` // all of it
+	Text      string     `json:"line"` // the whole line
 }
 
 func parseLine(s string) Line {

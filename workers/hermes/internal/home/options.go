@@ -71,11 +71,11 @@ func (s *Settings) Apply(options map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		key := optionKey(name)
 		if !slices.Contains(optionKeys, key) {
-			return Refuse(phrase.HermesUnknownOption, yamlfile.Quote(name),
+			return BadInput(phrase.HermesUnknownOption, yamlfile.Quote(name),
 				yamlfile.Advice(name, slices.Concat(optionKeys, []string{"queries", "sources"})))
 		}
 		if other, ok := o.names[key]; ok {
-			return Refuse(phrase.HermesDuplicateOption, other, name)
+			return BadInput(phrase.HermesDuplicateOption, other, name)
 		}
 		o.names[key] = name
 	}
@@ -89,17 +89,18 @@ func (s *Settings) Apply(options map[string]string) error {
 	} else if o.number("loops", &next.MinLoops, 0, maxLoops) {
 		next.MaxLoops = next.MinLoops
 	}
-	o.span("min_validation", "max_validation", &next.MinLoops, &next.MaxLoops, 0, maxLoops)
-	o.span("min_sources", "max_sources", &next.MinSources, &next.MaxSources, 1, maxSources)
+	o.numberRange("min_validation", "max_validation", &next.MinLoops, &next.MaxLoops, 0, maxLoops)
+	o.numberRange("min_sources", "max_sources", &next.MinSources, &next.MaxSources, 1, maxSources)
 	if name, ok := o.names["model"]; ok {
-		if next.Model = strings.TrimSpace(options[name]); !validModel(next.Model) {
-			return Refuse(phrase.HermesBadModelName, name)
+		next.Model = strings.TrimSpace(options[name])
+		if !validModel(next.Model) {
+			return BadInput(phrase.HermesBadModelName, name)
 		}
 	}
 	if name, ok := o.names["api"]; ok {
 		var problem *InputError
-		if next.APIBase, problem = address(options[name]); problem != nil {
-			return Refuse(phrase.HermesBadOption, name, problem.Message)
+		if next.APIBase, problem = checkAddress(options[name]); problem != nil {
+			return BadInput(phrase.HermesBadOption, name, problem.Message)
 		}
 	}
 	if o.err == nil {
@@ -108,8 +109,9 @@ func (s *Settings) Apply(options map[string]string) error {
 	return o.err
 }
 
-// UseSearch sets the back ends, from names separated by commas, and the search server's address.
-// An empty argument changes nothing, except that an address goes with the back end that it was for.
+// UseSearch sets the back ends, from names separated by commas, and the search server's address. An empty
+// argument leaves its setting alone, except that the address is dropped if it was for a back end that is no
+// longer used.
 func (s *Settings) UseSearch(names, server string) error {
 	var chosen []string
 	for _, name := range strings.FieldsFunc(yamlfile.Fold(names), func(r rune) bool { return r == ',' || r == ' ' }) {
@@ -117,28 +119,29 @@ func (s *Settings) UseSearch(names, server string) error {
 			name = "searxng"
 		}
 		if !slices.Contains(backends, name) {
-			return Refuse(phrase.HermesUnknownBackend, yamlfile.Quote(name), yamlfile.Advice(name, backends))
+			return BadInput(phrase.HermesUnknownBackend, yamlfile.Quote(name), yamlfile.Advice(name, backends))
 		}
 		if !slices.Contains(chosen, name) {
 			chosen = append(chosen, name)
 		}
 	}
 	if server != "" {
-		checked, problem := address(server)
+		checked, problem := checkAddress(server)
 		if problem != nil {
-			return Refuse(phrase.HermesBadOption, "--search-url", problem.Message)
+			return BadInput(phrase.HermesBadOption, "--search-url", problem.Message)
 		}
 		server = checked
 	}
 	if chosen != nil {
-		s.Backends, s.SearchURL = chosen, s.searchURLFor(chosen)
+		s.SearchURL = s.searchURLFor(chosen) // before Backends changes, which it reads
+		s.Backends = chosen
 	}
 	s.SearchURL = cmp.Or(server, s.SearchURL)
 	return nil
 }
 
-// searchURLFor returns the address to use with other back ends: none, if one of them would take
-// another service's for its own, and send its key there.
+// searchURLFor returns s.SearchURL if it would still be used for the same service with these back ends, and
+// otherwise "". This keeps a back end from sending its key to another service's address.
 func (s Settings) searchURLFor(backends []string) string {
 	if slices.Contains(backends, "searxng") ||
 		len(backends) > 0 && slices.Index(s.Backends, backends[0]) == 0 && !slices.Contains(s.Backends, "searxng") {
@@ -154,9 +157,9 @@ type optionReader struct {
 	err    error
 }
 
-func (o *optionReader) refuse(code phrase.Code, args ...any) {
+func (o *optionReader) fail(code phrase.Code, args ...any) {
 	if o.err == nil {
-		o.err = Refuse(code, args...)
+		o.err = BadInput(code, args...)
 	}
 }
 
@@ -165,8 +168,9 @@ func (o *optionReader) choice(key string, to *string, choices []string) {
 	if !ok {
 		return
 	}
-	if *to = yamlfile.Fold(o.values[name]); !slices.Contains(choices, *to) {
-		o.refuse(phrase.HermesBadChoice, name, yamlfile.Quote(o.values[name]), choices[0], choices[1])
+	*to = yamlfile.Fold(o.values[name])
+	if !slices.Contains(choices, *to) {
+		o.fail(phrase.HermesBadChoice, name, yamlfile.Quote(o.values[name]), choices[0], choices[1])
 	}
 }
 
@@ -177,20 +181,21 @@ func (o *optionReader) number(key string, to *int, low, high int) (given bool) {
 	}
 	n, err := strconv.Atoi(strings.TrimSuffix(yamlfile.Fold(o.values[name]), ".0"))
 	if err != nil || n < low || n > high {
-		o.refuse(phrase.HermesBadNumber, name, yamlfile.Quote(o.values[name]), low, high)
+		o.fail(phrase.HermesBadNumber, name, yamlfile.Quote(o.values[name]), low, high)
 	}
 	*to = n
 	return true
 }
 
-func (o *optionReader) span(minKey, maxKey string, lo, hi *int, low, high int) {
-	if !uncross(lo, hi, o.number(minKey, lo, low, high), o.number(maxKey, hi, low, high)) {
-		o.refuse(phrase.HermesBadRange, o.names[minKey], *lo, o.names[maxKey], *hi)
+func (o *optionReader) numberRange(minKey, maxKey string, lo, hi *int, low, high int) {
+	if !orderRange(lo, hi, o.number(minKey, lo, low, high), o.number(maxKey, hi, low, high)) {
+		o.fail(phrase.HermesBadRange, o.names[minKey], *lo, o.names[maxKey], *hi)
 	}
 }
 
-// uncross moves the end of a range that was not given, and reports whether the range is in order.
-func uncross(lo, hi *int, loGiven, hiGiven bool) bool {
+// orderRange makes a range consistent when only one of its ends was given, by moving the other. It reports
+// whether lo is then at most hi.
+func orderRange(lo, hi *int, loGiven, hiGiven bool) bool {
 	switch {
 	case loGiven && !hiGiven:
 		*hi = max(*lo, *hi)
@@ -204,15 +209,16 @@ func validModel(name string) bool {
 	return name != "" && len(name) <= 200 && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// address checks a server's URL. It never repeats one that it refuses, which may hold a password.
-func address(typed string) (string, *InputError) {
+// checkAddress returns a server's URL without surrounding spaces, or says what is wrong with it. The message
+// never repeats the URL, which may hold a password.
+func checkAddress(typed string) (string, *InputError) {
 	typed = strings.TrimSpace(typed)
 	u, err := url.Parse(typed)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return "", Refuse(phrase.HermesBadAddress)
+		return "", BadInput(phrase.HermesBadAddress)
 	}
 	if u.User != nil {
-		return "", Refuse(phrase.HermesAddressHasPassword)
+		return "", BadInput(phrase.HermesAddressHasPassword)
 	}
 	return typed, nil
 }

@@ -16,8 +16,8 @@ import (
 	"oyakata/internal/yamlfile"
 )
 
-// readTime reads a date or a time, which is local unless it has a zone. Without one it returns
-// when the file was last changed.
+// readTime reads a date or a time, which is local unless it has a zone. If n is empty, it returns when the
+// file at path was last changed.
 func readTime(n yamlfile.Node, path string) time.Time {
 	typed := n.Text()
 	if typed == "" {
@@ -68,10 +68,12 @@ func escapeUnprintable(plain []byte) []byte {
 	return out
 }
 
+// blockStyle lays a mapping that was read from JSON out one key a line, with its keys unquoted.
 func blockStyle(mapping *yaml.Node) {
 	mapping.Style = 0
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Style = 0; pair[1].Kind == yaml.MappingNode {
+		pair[0].Style = 0
+		if pair[1].Kind == yaml.MappingNode {
 			blockStyle(pair[1])
 		}
 	}

@@ -16,14 +16,14 @@ import (
 	"oyakata/internal/text"
 )
 
-const maxCause = 2000 // bytes of an error kept in the history
+const maxErrorSize = 2000 // bytes of an error kept in the history
 
 var errEnded = errors.New("the run has ended")
 
 // Run is a piece of research in progress. It holds its id's lock until Finish or Fail.
 type Run struct {
 	ID, Prompt string
-	Dir        string   // Home.Folder(ID), which exists
+	Dir        string   // Home.RunDir(ID), which exists
 	Settings   Settings // after changing them, call Save
 	Log        *slog.Logger
 
@@ -39,8 +39,8 @@ type Outcome struct {
 	Loops, Sources, Quotes, QuotesFound int
 }
 
-// Begin starts a run under a new id.
-func (h Home) Begin(prompt string, s Settings) (*Run, error) {
+// StartRun starts a run under a new id.
+func (h Home) StartRun(prompt string, s Settings) (*Run, error) {
 	id, err := h.newID(time.Now())
 	if err != nil {
 		return nil, err
@@ -51,19 +51,19 @@ func (h Home) Begin(prompt string, s Settings) (*Run, error) {
 	})
 }
 
-// Start runs a task, under its id, for the first time.
-func (h Home) Start(t Task, s Settings) (*Run, error) {
+// StartTask starts the first run of a task, under the task's id.
+func (h Home) StartTask(t Task, s Settings) (*Run, error) {
 	return h.open(t.ID, "started", func(r *Run) error {
 		if exists(h.metaPath(t.ID)) || exists(h.ReportPath(t.ID)) {
-			return Refuse(phrase.HermesAlreadyRun, t.ID)
+			return BadInput(phrase.HermesAlreadyRun, t.ID)
 		}
 		r.Prompt, r.Settings = t.Prompt, s
 		return nil
 	})
 }
 
-// Reopen takes up a failed or interrupted run, with the prompt and settings that it had.
-func (h Home) Reopen(id string) (*Run, error) {
+// Resume reopens a failed or interrupted run, with the prompt and settings that it had.
+func (h Home) Resume(id string) (*Run, error) {
 	if _, err := h.readMeta(id); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (h Home) Reopen(id string) (*Run, error) {
 			return err
 		}
 		if m.Status == Done {
-			return Refuse(phrase.HermesFinishedMeanwhile, id)
+			return BadInput(phrase.HermesFinishedMeanwhile, id)
 		}
 		r.Prompt, r.created = m.Prompt, m.CreatedAt
 		saved, err := h.readSaved(id)
@@ -82,7 +82,8 @@ func (h Home) Reopen(id string) (*Run, error) {
 	})
 }
 
-// open locks an id, lets fill decide under the lock what to run, and records the start.
+// open locks an id, calls fill to set the run's prompt and settings, and records the start. Since fill runs
+// under the lock, what it checks stays true.
 func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 	if err := checkID(id); err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{ID: id, Dir: h.Folder(id), home: h, config: h.peek(), created: time.Now().Truncate(time.Second), lock: lock}
+	r := &Run{ID: id, Dir: h.RunDir(id), home: h, config: h.settingsOrDefaults(), created: time.Now().Truncate(time.Second), lock: lock}
 	if err = fill(r); err == nil {
 		r.Log, err = h.logger(id, r.Settings)
 	}
@@ -102,7 +103,7 @@ func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 		_ = lock.Unlock()
 		return nil, err
 	}
-	r.markTask(Running)
+	r.updateTask(Running)
 	r.Log.Info("", "status", event)
 	return r, nil
 }
@@ -129,8 +130,9 @@ func (r *Run) meta(status string) Meta {
 	return m
 }
 
-// markTask only logs a failure: a task file that was broken meanwhile must not cost the report.
-func (r *Run) markTask(status string) {
+// updateTask sets the status of the run's task. It only logs a failure, so that a task file which was broken
+// meanwhile does not lose the report.
+func (r *Run) updateTask(status string) {
 	if err := r.home.setTaskStatus(r.ID, status); err != nil {
 		r.Log.Warn("the task's status was not updated", "reason", err)
 	}
@@ -163,7 +165,7 @@ func (r *Run) Fail(cause error) error {
 	if errors.Is(cause, context.Canceled) {
 		m.Status, level = interrupted, slog.LevelWarn
 	}
-	m.Error = text.Clip(text.Plain(fmt.Sprint(cause)), maxCause)
+	m.Error = text.Clip(text.Plain(fmt.Sprint(cause)), maxErrorSize)
 	r.Log.Log(context.Background(), level, "", "status", m.Status, "reason", m.Error)
 	if err := r.saveSettings(); err != nil {
 		r.Log.Warn("the settings were not saved", "reason", err)
@@ -173,7 +175,7 @@ func (r *Run) Fail(cause error) error {
 
 func (r *Run) end(m Meta, taskStatus string) error {
 	err := writeYAML(r.home.metaPath(r.ID), m)
-	r.markTask(taskStatus)
+	r.updateTask(taskStatus)
 	lock := r.lock
 	r.lock = nil
 	return errors.Join(err, lock.Unlock())

@@ -25,7 +25,7 @@ func (r *Run) saveSettings() error {
 
 func (h Home) readSaved(id string) (saved, error) {
 	s := saved{Defaults(), Defaults()}
-	raw, err := os.ReadFile(filepath.Join(h.Folder(id), settingsName))
+	raw, err := os.ReadFile(filepath.Join(h.RunDir(id), settingsName))
 	if err == nil {
 		err = json.Unmarshal(raw, &s)
 	}
@@ -35,25 +35,25 @@ func (h Home) readSaved(id string) (saved, error) {
 	return s, nil
 }
 
-// Saved returns the settings to resume a run with: those that it had, except that the servers and
-// tools which it took from config.yaml follow that file, given as now. So mending config.yaml
-// mends the run.
-func (h Home) Saved(id string, now Settings) (Settings, error) {
+// SettingsToResume returns the settings that a run had, with one change: a setting for a server or tool that
+// the run took from config.yaml gets its value from now, which is that file's present content. So a user can
+// fix a failed run by fixing config.yaml.
+func (h Home) SettingsToResume(id string, now Settings) (Settings, error) {
 	saved, err := h.readSaved(id)
 	s, then := saved.Run, saved.Config
-	follow(&s.APIBase, then.APIBase, now.APIBase)
-	follow(&s.Provider, then.Provider, now.Provider)
-	follow(&s.Model, then.Model, now.Model)
-	follow(&s.Context, then.Context, now.Context)
-	follow(&s.Retry, then.Retry, now.Retry)
-	follow(&s.Timeout, then.Timeout, now.Timeout)
-	follow(&s.FirstToken, then.FirstToken, now.FirstToken)
-	follow(&s.ToolCalling, then.ToolCalling, now.ToolCalling)
-	follow(&s.AllowPrivate, then.AllowPrivate, now.AllowPrivate)
-	follow(&s.CacheFor, then.CacheFor, now.CacheFor)
-	follow(&s.Browser, then.Browser, now.Browser)
-	follow(&s.BrowserPath, then.BrowserPath, now.BrowserPath)
-	follow(&s.Container, then.Container, now.Container)
+	updateIfUnchanged(&s.APIBase, then.APIBase, now.APIBase)
+	updateIfUnchanged(&s.Provider, then.Provider, now.Provider)
+	updateIfUnchanged(&s.Model, then.Model, now.Model)
+	updateIfUnchanged(&s.Context, then.Context, now.Context)
+	updateIfUnchanged(&s.Retry, then.Retry, now.Retry)
+	updateIfUnchanged(&s.Timeout, then.Timeout, now.Timeout)
+	updateIfUnchanged(&s.FirstToken, then.FirstToken, now.FirstToken)
+	updateIfUnchanged(&s.ToolCalling, then.ToolCalling, now.ToolCalling)
+	updateIfUnchanged(&s.AllowPrivate, then.AllowPrivate, now.AllowPrivate)
+	updateIfUnchanged(&s.CacheFor, then.CacheFor, now.CacheFor)
+	updateIfUnchanged(&s.Browser, then.Browser, now.Browser)
+	updateIfUnchanged(&s.BrowserPath, then.BrowserPath, now.BrowserPath)
+	updateIfUnchanged(&s.Container, then.Container, now.Container)
 	addressed := s
 	if s.SearchURL == then.searchURLFor(s.Backends) {
 		addressed = now
@@ -65,7 +65,8 @@ func (h Home) Saved(id string, now Settings) (Settings, error) {
 	return s, err
 }
 
-func follow[T comparable](value *T, then, now T) {
+// updateIfUnchanged sets value to now, unless the run had overridden config.yaml's value at the time, then.
+func updateIfUnchanged[T comparable](value *T, then, now T) {
 	if *value == then {
 		*value = now
 	}

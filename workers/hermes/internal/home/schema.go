@@ -43,7 +43,8 @@ func (r *keyReader) section(n yamlfile.Node, known ...string) section {
 	return s
 }
 
-// readSettings leaves the mistakes that it finds in root's file.
+// readSettings returns the settings of a config.yaml, and warnings about unknown keys. It records invalid
+// values as errors of root's file.
 func readSettings(root yamlfile.Node) (Settings, []phrase.Phrase) {
 	s, r := Defaults(), keyReader{file: configName}
 	top := r.section(root, topKeys...)
@@ -52,10 +53,12 @@ func readSettings(root yamlfile.Node) (Settings, []phrase.Phrase) {
 	m := r.section(top.get("ollama"), "api_base", "provider", "model", "context", "retry", "timeout_sec", "first_token_sec", "tool_calling")
 	s.APIBase = readAddress(m.get("api_base"), s.APIBase)
 	s.Provider = m.get("provider").Alias(map[string]string{"lmstudio": "openai"}).Enum("", "ollama", "openai")
-	if s.Model = readCode(m.get("model"), s.Model); s.Model != "" && !validModel(s.Model) {
+	s.Model = readLiteral(m.get("model"), s.Model)
+	if s.Model != "" && !validModel(s.Model) {
 		m.get("model").Errorf("write a model's name, such as gpt-oss:20b")
 	}
-	if s.Context = m.get("context").Int(0, 0, 1<<22); s.Context > 0 && s.Context < 1024 {
+	s.Context = m.get("context").Int(0, 0, 1<<22)
+	if s.Context > 0 && s.Context < 1024 {
 		m.get("context").Errorf("%d tokens are too few: use 1024 or more, or 0 for the default", s.Context)
 	}
 	s.Retry = m.get("retry").Int(s.Retry, 0, maxRetry)
@@ -69,10 +72,10 @@ func readSettings(root yamlfile.Node) (Settings, []phrase.Phrase) {
 	s.Searches = m.get("loops").Int(s.Searches, 1, maxSearches)
 
 	m = r.section(top.get("validation"), "min_loops", "max_loops")
-	readSpan(m, "min_loops", "max_loops", &s.MinLoops, &s.MaxLoops, 0, maxLoops)
+	readRange(m, "min_loops", "max_loops", &s.MinLoops, &s.MaxLoops, 0, maxLoops)
 
 	m = r.section(top.get("search"), "min_sources", "max_sources", "backend", "url", "allow_private_hosts", "cache_hours")
-	readSpan(m, "min_sources", "max_sources", &s.MinSources, &s.MaxSources, 1, maxSources)
+	readRange(m, "min_sources", "max_sources", &s.MinSources, &s.MaxSources, 1, maxSources)
 	var chosen []string
 	for _, word := range m.get("backend").Words() {
 		if name := word.Alias(map[string]string{"searx": "searxng"}).Enum("", backends...); !slices.Contains(chosen, name) {
@@ -89,21 +92,21 @@ func readSettings(root yamlfile.Node) (Settings, []phrase.Phrase) {
 	m = r.section(top.get("browser"), "mode", "path")
 	// Programs that rewrite YAML turn a bare off into false.
 	s.Browser = m.get("mode").Alias(map[string]string{"false": "off"}).Enum(s.Browser, "auto", "always", "off")
-	s.BrowserPath = readCode(m.get("path"), "")
+	s.BrowserPath = readLiteral(m.get("path"), "")
 
 	s.Container = r.section(top.get("container"), "runtime").get("runtime").Enum(s.Container, "auto", "bubblewrap", "none")
 
 	m = r.section(top.get("logging"), "level", "log_dir", "debug_log_dir")
 	s.LogLevel = m.get("level").Alias(map[string]string{"warn": "warning"}).Enum(s.LogLevel, "DEBUG", "INFO", "WARNING", "ERROR")
-	s.LogDir = readCode(m.get("log_dir"), s.LogDir)
-	s.DebugLogDir = readCode(m.get("debug_log_dir"), s.DebugLogDir)
+	s.LogDir = readLiteral(m.get("log_dir"), s.LogDir)
+	s.DebugLogDir = readLiteral(m.get("debug_log_dir"), s.DebugLogDir)
 
 	r.section(top.get("task"), "default_schedule").get("default_schedule").Enum("", "manual") // only checked: it has one choice
 	s.HistoryLimit = r.section(top.get("cli"), "history_limit").get("history_limit").Int(s.HistoryLimit, 1, 100_000)
 	return s, r.warnings
 }
 
-func readCode(n yamlfile.Node, fallback string) string {
+func readLiteral(n yamlfile.Node, fallback string) string {
 	if n.Text() == "" {
 		return fallback
 	}
@@ -111,21 +114,21 @@ func readCode(n yamlfile.Node, fallback string) string {
 }
 
 func readAddress(n yamlfile.Node, fallback string) string {
-	typed := readCode(n, "")
+	typed := readLiteral(n, "")
 	if typed == "" {
 		return fallback
 	}
-	checked, problem := address(typed)
+	checked, problem := checkAddress(typed)
 	if problem != nil {
 		n.Errorf("%v", problem)
 	}
 	return checked
 }
 
-func readSpan(m section, minKey, maxKey string, lo, hi *int, low, high int) {
+func readRange(m section, minKey, maxKey string, lo, hi *int, low, high int) {
 	first, last := m.get(minKey), m.get(maxKey)
 	*lo, *hi = first.Int(*lo, low, high), last.Int(*hi, low, high)
-	if !uncross(lo, hi, first.Present(), last.Present()) {
+	if !orderRange(lo, hi, first.Present(), last.Present()) {
 		first.Errorf("%d is more than %s (%d): change one", *lo, maxKey, *hi)
 	}
 }

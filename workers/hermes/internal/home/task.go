@@ -38,6 +38,7 @@ func (t Task) Overrides() map[string]string {
 	return options
 }
 
+// taskOptions gives options the keys and types with which a task file stores them.
 func taskOptions(options map[string]string) map[string]any {
 	typed := map[string]any{}
 	for name, value := range options {
@@ -57,11 +58,11 @@ func taskOptions(options map[string]string) map[string]any {
 func CheckPrompt(prompt string) error {
 	switch {
 	case strings.TrimSpace(prompt) == "":
-		return Refuse(phrase.HermesPromptEmpty)
+		return BadInput(phrase.HermesPromptEmpty)
 	case len(prompt) > MaxPrompt:
-		return Refuse(phrase.HermesPromptTooLong, MaxPrompt>>10)
+		return BadInput(phrase.HermesPromptTooLong, MaxPrompt>>10)
 	case !utf8.ValidString(prompt) || strings.Contains(prompt, "\x00"):
-		return Refuse(phrase.HermesPromptNotUTF8)
+		return BadInput(phrase.HermesPromptNotUTF8)
 	}
 	return nil
 }
@@ -85,13 +86,15 @@ func (h Home) AddTask(prompt string, options map[string]string) (Task, error) {
 	return t, writeYAML(h.taskPath(id), t)
 }
 
-// Task returns a task. One whose process died is failed. If there is no such task, the error is
-// fs.ErrNotExist.
+// Task returns a task. A task whose process has died is reported as failed. If there is no such task, the
+// error wraps fs.ErrNotExist.
 func (h Home) Task(id string) (Task, error) {
 	t, _, err := h.readTask(id)
 	if err == nil && t.Status == Running {
-		h.whileIdle(id, func() {
-			if t, _, err = h.readTask(id); t.Status != Running {
+		h.ifNotRunning(id, func() {
+			// It may have ended properly since the first look.
+			t, _, err = h.readTask(id)
+			if t.Status != Running {
 				return
 			}
 			if m, _ := h.readMeta(id); m.Status == Done {
@@ -104,8 +107,8 @@ func (h Home) Task(id string) (Task, error) {
 	return t, err
 }
 
-func noTask(id string) error {
-	return Refuse(phrase.HermesNoSuchTask, id).because(fs.ErrNotExist)
+func noSuchTask(id string) error {
+	return BadInput(phrase.HermesNoSuchTask, id).withCause(fs.ErrNotExist)
 }
 
 func (h Home) readTask(id string) (t Task, raw []byte, err error) {
@@ -114,13 +117,13 @@ func (h Home) readTask(id string) (t Task, raw []byte, err error) {
 	}
 	path := h.taskPath(id)
 	if !exists(path) {
-		return Task{}, nil, noTask(id)
+		return Task{}, nil, noSuchTask(id)
 	}
-	if raw, err = yamlfile.Read(path, maxFile); err == nil {
+	if raw, err = yamlfile.Read(path, maxFileSize); err == nil {
 		t, err = parseTask(id, path, raw)
 	}
 	if err != nil {
-		return Task{}, nil, mistakes(path, err)
+		return Task{}, nil, fileError(path, err)
 	}
 	return t, raw, nil
 }
@@ -146,7 +149,8 @@ func parseTask(id, path string, raw []byte) (Task, error) {
 		}
 		options[e.Key] = e.Value.Text()
 		// The range of loops depends on the strategy, so it is checked with the rest.
-		if s := Defaults(); optionKey(e.Key) != "loops" {
+		if optionKey(e.Key) != "loops" {
+			s := Defaults()
 			if err := s.Apply(map[string]string{e.Key: options[e.Key]}); err != nil {
 				file.Errorf(e.Line, "%v", err)
 			}
@@ -161,8 +165,8 @@ func parseTask(id, path string, raw []byte) (Task, error) {
 	return t, file.Err()
 }
 
-// setTaskStatus does nothing for a run without a task. Where it can, it changes one line, so that
-// a hand-written file keeps its comments.
+// setTaskStatus writes a status into a task's file, and does nothing if there is no such task. Where it can,
+// it changes only one line, so that a hand-written file keeps its comments.
 func (h Home) setTaskStatus(id, status string) error {
 	t, raw, err := h.readTask(id)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -218,7 +222,7 @@ func (h Home) DeleteTask(id string) error {
 		return err
 	}
 	if !exists(h.taskPath(id)) {
-		return noTask(id)
+		return noSuchTask(id)
 	}
 	lock, err := h.lock(id)
 	if err != nil {

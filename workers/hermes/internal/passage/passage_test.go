@@ -44,7 +44,8 @@ func TestSplittingLosesNothingAndKeepsToItsSize(t *testing.T) {
 		page := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "page"), "")
 		joined := ""
 		for _, p := range Split(0, page) {
-			if joined += p.Text; len(p.Text) > size+1 || !utf8.ValidString(p.Text) {
+			joined += p.Text
+			if len(p.Text) > size+1 || !utf8.ValidString(p.Text) {
 				t.Fatalf("a passage has %d bytes", len(p.Text))
 			}
 		}

@@ -20,8 +20,8 @@ const (
 const (
 	// topicWeight is how much the whole topic counts beside the query.
 	topicWeight = 0.6
-	// crowding marks down each further passage of a page, so that one long page cannot fill the window.
-	crowding = 0.85
+	// samePagePenalty marks down each further passage of a page, so that one long page cannot fill the window.
+	samePagePenalty = 0.85
 
 	stopWords = " a about an and are as at be by can do does for from how i in is it me more of on or tell that the this to was what when where which who why with you "
 )
@@ -43,7 +43,7 @@ func Rank(passages []Passage, query, topic string) []Passage {
 		length, score float64
 	}
 	var all []*scored
-	seen, holders, total := map[string]bool{}, map[string]float64{}, 0.0
+	seen, passagesWith, total := map[string]bool{}, map[string]float64{}, 0.0
 	for _, p := range passages {
 		if seen[p.Text] {
 			continue
@@ -53,19 +53,21 @@ func Rank(passages []Passage, query, topic string) []Passage {
 		s := &scored{Passage: p, counts: map[string]float64{}, length: float64(len(own))}
 		for _, term := range own {
 			if weights[term] > 0 {
-				if s.counts[term]++; s.counts[term] == 1 {
-					holders[term]++
+				s.counts[term]++
+				if s.counts[term] == 1 {
+					passagesWith[term]++
 				}
 			}
 		}
-		all, total = append(all, s), total+s.length
+		all = append(all, s)
+		total += s.length
 	}
 	n := float64(len(all))
 	all = slices.DeleteFunc(all, func(s *scored) bool { return len(s.counts) == 0 })
 	for _, s := range all {
 		damping := saturation * (1 - lengthBias + lengthBias*s.length*n/total)
 		for term, count := range s.counts {
-			rarity := math.Log(1 + (n-holders[term]+0.5)/(holders[term]+0.5))
+			rarity := math.Log(1 + (n-passagesWith[term]+0.5)/(passagesWith[term]+0.5))
 			// Rounded, so that the order of the sum cannot break a tie.
 			s.score += math.Round(1e6 * weights[term] * rarity * count * (saturation + 1) / (count + damping))
 		}
@@ -74,7 +76,7 @@ func Rank(passages []Passage, query, topic string) []Passage {
 	slices.SortStableFunc(all, best)
 	taken := map[int]float64{}
 	for _, s := range all {
-		s.score *= math.Pow(crowding, min(taken[s.Page], 4))
+		s.score *= math.Pow(samePagePenalty, min(taken[s.Page], 4))
 		taken[s.Page]++
 	}
 	slices.SortStableFunc(all, best)
@@ -85,8 +87,9 @@ func Rank(passages []Passage, query, topic string) []Passage {
 	return ranked
 }
 
-// Best returns the paragraph of p that bears on the query most, with the next if it is only a term.
-// Sentences come before scraps of code and tables, whose shortness would otherwise win.
+// Best returns the paragraph of p that is most relevant to the query. A short paragraph, such as a term in a
+// glossary, is joined with the next. Whole sentences are preferred to scraps of code and tables, which BM25
+// favours for being short.
 func (p Passage) Best(query, topic string) string {
 	sentence := func(s string) bool {
 		last, _ := utf8.DecodeLastRuneInString(s)
@@ -100,8 +103,12 @@ func (p Passage) Best(query, topic string) string {
 		}
 		paragraphs = append(paragraphs, Passage{Text: line})
 	}
-	ranked := append(Rank(paragraphs, query, topic), paragraphs[0])
-	return ranked[max(slices.IndexFunc(ranked[:len(ranked)-1], func(p Passage) bool { return sentence(p.Text) }), 0)].Text
+	ranked := Rank(paragraphs, query, topic)
+	if len(ranked) == 0 {
+		return paragraphs[0].Text
+	}
+	firstSentence := slices.IndexFunc(ranked, func(p Passage) bool { return sentence(p.Text) })
+	return ranked[max(firstSentence, 0)].Text
 }
 
 type script int

@@ -13,20 +13,22 @@ import (
 	"oyakata/workers/hermes/internal/home"
 )
 
-// draft writes the prose from the findings. The workflow writes it afresh while they all fit the
-// window; the iterative strategy, and a workflow with more than that, extends what it has.
+// draft has the model write the summary from the findings. The workflow writes it from the start as long as
+// all findings fit in the window. With more findings, and in the iterative strategy, the model extends the
+// existing summary.
 func (r *researcher) draft(ctx context.Context) (step, error) {
 	for r.Drafted < len(r.Findings) || r.Stale || len(r.Problems) > 0 {
-		r.tell(phrase.HermesWritingSummary.With(len(r.Findings)))
+		r.progress(phrase.HermesWritingSummary.With(len(r.Findings)))
 		through := 0
 		written, err := r.ask(ctx, question{
-			name: "draft", system: r.words.write,
+			name: "draft", system: r.prompts.write,
 			user: func(room int) (request string) {
 				request, through = r.draftRequest(room)
 				return request
 			},
-			usable: func(reply string) bool {
-				if reply = prose(reply); reply != "" {
+			accept: func(reply string) bool {
+				reply = unwrapDraft(reply)
+				if reply != "" {
 					r.Draft = reply
 				}
 				return reply != ""
@@ -35,26 +37,29 @@ func (r *researcher) draft(ctx context.Context) (step, error) {
 		if err != nil {
 			return "", err
 		}
-		if r.Drafted, r.Stale, r.Problems = through, false, nil; !written {
-			r.note(phrase.HermesNoDraft.With())
+		r.Drafted = through
+		r.Stale, r.Problems = false, nil
+		if !written {
+			r.addNote(phrase.HermesNoDraft.With())
 		}
 	}
 	return decide, nil
 }
 
-// prose takes a draft out of a fence or a one-field object around the whole of it, where it would
-// pass for code and go unchecked. Any other JSON is no draft.
-func prose(reply string) string {
+// unwrapDraft returns the summary in a reply, or "" if there is none. It removes a code fence or a one-field
+// JSON object around the whole summary, which would otherwise pass for code and go unchecked.
+func unwrapDraft(reply string) string {
 	reply = strings.TrimSpace(reply)
 	first, rest, _ := strings.Cut(reply, "\n")
-	if kind := strings.TrimLeft(first, "`"); strings.HasPrefix(first, "```") {
-		kind = strings.ToLower(strings.TrimSpace(kind))
+	if strings.HasPrefix(first, "```") {
+		kind := strings.ToLower(strings.TrimSpace(strings.TrimLeft(first, "`")))
 		inner := strings.TrimRight(rest, "`")
 		if len(rest)-len(inner) < len("```") { // it was cut short, or words follow the fence
 			inner = rest
 		}
 		if kind == "markdown" || kind == "md" || (kind == "" || kind == "text" || kind == "json") && !strings.Contains(inner, "```") {
-			if at := strings.LastIndex(inner, "```"); strings.Count(inner, "```")%2 == 1 {
+			if strings.Count(inner, "```")%2 == 1 {
+				at := strings.LastIndex(inner, "```")
 				inner = inner[:at] + inner[at+len("```"):]
 			}
 			reply = strings.TrimSpace(inner)
@@ -69,43 +74,47 @@ func prose(reply string) string {
 			}
 		}
 	}
-	if placeholder(reply) {
+	if isPlaceholder(reply) {
 		return ""
 	}
 	return reply
 }
 
-// draftRequest also returns how many of the findings the draft will then have been written from.
+// draftRequest returns the request for a draft, within room tokens, and how many findings the draft will then
+// cover.
 func (r *researcher) draftRequest(room int) (request string, through int) {
-	request = r.background()
+	request = r.backgroundPrompt()
 	if len(r.Problems) > 0 {
-		request += r.words.problems + "\n- " + r.share(strings.Join(r.Problems, "\n- "), 12) + "\n\n"
+		request += r.prompts.problems + "\n- " + r.clipToWindow(strings.Join(r.Problems, "\n- "), 12) + "\n\n"
 	}
 	room -= llm.Tokens(request)
 	findings, through := r.listFindings(0, room)
-	ending := r.words.writeNow
+	ending := r.prompts.writeNow
 	if r.Draft != "" && (r.iterative() || through < len(r.Findings)) {
-		existing := r.words.existing + "\n" + r.Draft + "\n\n"
+		existing := r.prompts.existing + "\n" + r.Draft + "\n\n"
 		findings, through = r.listFindings(r.Drafted, room-llm.Tokens(existing))
-		request, ending = request+existing, r.words.extendNow
+		request += existing
+		ending = r.prompts.extendNow
 	}
-	return request + findings + "\n" + r.subject() + "\n" + ending, through
+	return request + findings + "\n" + r.topicPrompt() + "\n" + ending, through
 }
 
-// listFindings writes as many findings as fit, and at least one, and returns where it stopped.
+// listFindings lists the findings from an index on: as many as fit in room tokens, and at least one. through
+// is the index after the last.
 func (r *researcher) listFindings(from, room int) (list string, through int) {
 	for through = from; through < len(r.Findings); through++ {
 		f := r.Findings[through]
 		line := fmt.Sprintf("[%d] %s\n", through+1, cite.WithoutFootnotes(f.Quote))
 		if f.Claim != "" && f.Claim != f.Quote {
-			line += "    " + r.words.reading + f.Claim + "\n"
+			line += "    " + r.prompts.reading + f.Claim + "\n"
 		}
-		if room -= llm.Tokens(line); room < 0 && through > from {
+		room -= llm.Tokens(line)
+		if room < 0 && through > from {
 			break
 		}
 		list += line
 	}
-	return r.words.findings + "\n" + list, through
+	return r.prompts.findings + "\n" + list, through
 }
 
 func (r *researcher) report() home.Outcome {
@@ -116,20 +125,20 @@ func (r *researcher) report() home.Outcome {
 	if r.iterative() {
 		loops, method = len(r.Queries)-r.Inherited, phrase.HermesIterativeMethod
 	}
-	report.Notes = []string{method.In(r.set.Language, r.model.Name, loops)}
+	report.Notes = []string{method.In(r.settings.Language, r.model.Name, loops)}
 	for _, request := range r.Requests {
-		report.Notes = append(report.Notes, phrase.HermesAlsoAsked.In(r.set.Language, r.share(request, 16)))
+		report.Notes = append(report.Notes, phrase.HermesAlsoAsked.In(r.settings.Language, r.clipToWindow(request, 16)))
 	}
 	for _, q := range r.Queries {
-		report.Notes = append(report.Notes, r.describe(q, len(r.sourcesOf(q))).In(r.set.Language))
+		report.Notes = append(report.Notes, r.describeQuery(q, len(r.sourcesOf(q))).In(r.settings.Language))
 	}
 	report.Notes = slices.Concat(report.Notes, r.Notes)
-	r.tell(phrase.HermesWritingReport.With(len(r.Findings), len(report.Cited())))
+	r.progress(phrase.HermesWritingReport.With(len(r.Findings), len(report.Cited())))
 	return home.Outcome{Report: report.Markdown(), Model: r.model.Name, Loops: loops, Sources: len(report.Cited()), Quotes: r.Offered, QuotesFound: r.Found}
 }
 
-// describe says in a line what came of a query.
-func (r *researcher) describe(q query, pages int) phrase.Phrase {
+// describeQuery says in a line what came of a query.
+func (r *researcher) describeQuery(q query, pages int) phrase.Phrase {
 	switch {
 	case q.Outcome == blocked:
 		return phrase.HermesQueryBlocked.With(q.Text, q.Error)
@@ -139,8 +148,8 @@ func (r *researcher) describe(q query, pages int) phrase.Phrase {
 		return phrase.HermesQueryNoHits.With(q.Text)
 	case pages == 0:
 		return phrase.HermesQueryUnreadable.With(q.Text, q.Error)
-	case pages < r.set.MinSources:
-		return phrase.HermesQueryTooFewPages.With(q.Text, pages, r.set.MinSources)
+	case pages < r.settings.MinSources:
+		return phrase.HermesQueryTooFewPages.With(q.Text, pages, r.settings.MinSources)
 	default:
 		return phrase.HermesQueryRead.With(q.Text, pages)
 	}

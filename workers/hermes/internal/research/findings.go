@@ -16,21 +16,22 @@ import (
 
 const (
 	findingsPerQuery = 6
-	// excerpts is how many passages stand in for findings that the model could not give.
-	excerpts = 2
+	// excerptsPerQuery is how many passages stand in for findings that the model could not give.
+	excerptsPerQuery = 2
 )
 
-// offer is a finding as the model gives it.
-type offer struct {
+// modelFinding is a finding as the model gives it.
+type modelFinding struct {
 	Source       any
 	Quote, Claim string
 }
 
-func key(p passage.Passage) string { return fmt.Sprint(p.Page, ":", p.Index) }
+// passageKey names a passage in state.Shown.
+func passageKey(p passage.Passage) string { return fmt.Sprint(p.Page, ":", p.Index) }
 
-// study shows the model the passages of a query's pages that bear on it most, and keeps the findings
+// extractFindings shows the model the passages of a query's pages that bear on it most, and keeps the findings
 // whose quotations are in those pages.
-func (r *researcher) study(ctx context.Context, q *query) error {
+func (r *researcher) extractFindings(ctx context.Context, q *query) error {
 	var all []passage.Passage
 	for _, source := range r.sourcesOf(*q) {
 		content, err := os.ReadFile(pageFile(r.dir, source, mainText))
@@ -39,24 +40,24 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 		}
 		all = append(all, passage.Split(source, string(content))...)
 	}
-	ranked := slices.DeleteFunc(passage.Rank(all, q.Text, r.focus()), func(p passage.Passage) bool { return slices.Contains(r.Shown, key(p)) })
+	ranked := slices.DeleteFunc(passage.Rank(all, q.Text, r.currentRequest()), func(p passage.Passage) bool { return slices.Contains(r.Shown, passageKey(p)) })
 	if len(ranked) == 0 {
 		return nil
 	}
-	r.tell(phrase.HermesReadingPages.With(q.Text))
+	r.progress(phrase.HermesReadingPages.With(q.Text))
 	var shown []passage.Passage
-	var offers []offer
+	var offers []modelFinding
 	understood, err := r.ask(ctx, question{
 		name:   "findings",
-		system: fmt.Sprintf(r.words.find, findingsPerQuery),
+		system: fmt.Sprintf(r.prompts.find, findingsPerQuery),
 		user: func(room int) (request string) {
-			shown, request = r.present(ranked, room)
-			return request + r.words.query + q.Text + "\n" + r.subject()
+			shown, request = r.listPassages(ranked, room)
+			return request + r.prompts.query + q.Text + "\n" + r.topicPrompt()
 		},
-		schema: object("findings", list(string(object("source", `{"type":"integer"}`, "quote", stringSchema(400), "claim", stringSchema(300))), 0, findingsPerQuery)),
-		usable: func(reply string) bool {
-			offers = slices.DeleteFunc(objects[offer](reply), func(o offer) bool { return placeholder(o.Quote) })
-			return len(offers) > 0 || slices.ContainsFunc(objects[struct{ Findings []offer }](reply), func(o struct{ Findings []offer }) bool {
+		schema: objectSchema("findings", arraySchema(string(objectSchema("source", `{"type":"integer"}`, "quote", stringSchema(400), "claim", stringSchema(300))), 0, findingsPerQuery)),
+		accept: func(reply string) bool {
+			offers = slices.DeleteFunc(jsonObjects[modelFinding](reply), func(o modelFinding) bool { return isPlaceholder(o.Quote) })
+			return len(offers) > 0 || slices.ContainsFunc(jsonObjects[struct{ Findings []modelFinding }](reply), func(o struct{ Findings []modelFinding }) bool {
 				return o.Findings != nil && len(o.Findings) == 0
 			})
 		},
@@ -66,45 +67,50 @@ func (r *researcher) study(ctx context.Context, q *query) error {
 	}
 	found, seen := 0, map[string]bool{}
 	for _, o := range offers[:min(len(offers), 2*findingsPerQuery)] {
-		if !seen[o.Quote] && r.check(o, shown) {
+		if !seen[o.Quote] && r.acceptFinding(o, shown) {
 			found++
 		}
 		seen[o.Quote] = true
 	}
 	r.Offered, r.Found = r.Offered+len(seen), r.Found+found
 	for _, p := range shown {
-		r.Shown = append(r.Shown, key(p))
+		r.Shown = append(r.Shown, passageKey(p))
 	}
-	// A model that says "nothing here" is believed, unless the run would be left with nothing.
+	// Without a usable quotation, the best passages are quoted instead. If the model said that nothing
+	// here helps, they are only kept as spares, in case the run finds nothing else.
 	if found == 0 {
-		for _, p := range shown[:min(excerpts, len(shown))] {
-			f := cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.focus())), Source: p.Page}
+		for _, p := range shown[:min(excerptsPerQuery, len(shown))] {
+			f := cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.currentRequest())), Source: p.Page}
 			if !understood || len(offers) > 0 {
-				r.add(f)
-			} else if f.Quote != "" && len(r.Spares) < excerpts {
+				r.addFinding(f)
+			} else if f.Quote != "" && len(r.Spares) < excerptsPerQuery {
 				r.Spares = append(r.Spares, f)
 			}
 		}
 	}
 	r.log.Info("", "component", "LLM", "query", q.Text, "passages", len(shown), "quotes", len(seen), "found", found)
-	r.tell(phrase.HermesQuotesChecked.With(found, len(seen)))
+	r.progress(phrase.HermesQuotesChecked.With(found, len(seen)))
 	return nil
 }
 
-// present writes the best passages that fit, the very best last, where small models attend most.
-func (r *researcher) present(ranked []passage.Passage, room int) (shown []passage.Passage, request string) {
+// listPassages returns the best passages that fit in room tokens, and their text for a request. The very best
+// comes last, where small models attend most.
+func (r *researcher) listPassages(ranked []passage.Passage, room int) (shown []passage.Passage, request string) {
 	for _, p := range ranked {
 		block := fmt.Sprintf("[%d] %s\n%s\n\n", p.Page+1, text.Line(strings.Trim(r.Sources[p.Page].Title+" / "+p.Heading, " /"), 120), p.Text)
-		if room -= llm.Tokens(block); room < 0 && len(shown) > 0 {
+		room -= llm.Tokens(block)
+		if room < 0 && len(shown) > 0 {
 			break
 		}
-		shown, request = append(shown, p), block+request
+		shown = append(shown, p)
+		request = block + request
 	}
-	return shown, r.words.passages + "\n\n" + request
+	return shown, r.prompts.passages + "\n\n" + request
 }
 
-// check looks for a quotation in the page that the model names, and then in the others that it saw.
-func (r *researcher) check(o offer, shown []passage.Passage) bool {
+// acceptFinding adds a finding if its quotation is in a page that the model was shown, and reports whether it
+// is. The page that the model names is searched first.
+func (r *researcher) acceptFinding(o modelFinding, shown []passage.Passage) bool {
 	var sources []int
 	for _, p := range shown {
 		if strings.Trim(fmt.Sprint(o.Source), "[]S") == fmt.Sprint(p.Page+1) {
@@ -115,10 +121,10 @@ func (r *researcher) check(o offer, shown []passage.Passage) bool {
 	for _, source := range sources {
 		if words := r.Sources[source].Page.Find(o.Quote); words != "" {
 			claim := text.Line(o.Claim, 400)
-			if placeholder(claim) {
+			if isPlaceholder(claim) {
 				claim = words
 			}
-			r.add(cite.Finding{Claim: claim, Quote: words, Source: source})
+			r.addFinding(cite.Finding{Claim: claim, Quote: words, Source: source})
 			return true
 		}
 	}
@@ -126,7 +132,8 @@ func (r *researcher) check(o offer, shown []passage.Passage) bool {
 	return false
 }
 
-func (r *researcher) add(f cite.Finding) {
+// addFinding adds f, unless it has no quotation or an earlier finding from its source already contains it.
+func (r *researcher) addFinding(f cite.Finding) {
 	if f.Quote != "" && !slices.ContainsFunc(r.Findings, func(o cite.Finding) bool { return o.Source == f.Source && strings.Contains(o.Quote, f.Quote) }) {
 		r.Findings = append(r.Findings, f)
 	}

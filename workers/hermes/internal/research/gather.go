@@ -15,24 +15,25 @@ import (
 	"oyakata/workers/hermes/internal/search"
 )
 
-// round is the pages that one round's queries fetch, each once.
+// round is one round of searches. It fetches each page once, however many of its queries find it.
 type round struct {
 	*researcher
 	mu       sync.Mutex
 	fetching map[string]func() (download, error)
 }
 
-// research runs the round's queries at once, and keeps what they fetch for process.
+// research runs the round's queries concurrently, and saves the pages that they fetch for the process step.
 func (r *researcher) research(ctx context.Context) (step, error) {
 	round := &round{researcher: r, fetching: map[string]func() (download, error){}}
-	queries := slices.Clone(r.Queries) // an interrupted round leaves no trace
+	queries := slices.Clone(r.Queries) // a copy, so that an interrupted round changes nothing
 	var all sync.WaitGroup
 	for i := range queries {
 		if queries[i].Outcome == pending {
 			all.Go(func() { round.run(ctx, i, &queries[i]) })
 		}
 	}
-	if all.Wait(); ctx.Err() != nil {
+	all.Wait()
+	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
 	r.Queries = queries
@@ -47,14 +48,16 @@ func (r *researcher) research(ctx context.Context) (step, error) {
 	return process, nil
 }
 
+// run searches for one query, downloads its hits, and records the outcome in q.
 func (r *round) run(ctx context.Context, index int, q *query) {
-	log, language := r.log.With("component", "BROWSER", "query_idx", index), "en"
+	log := r.log.With("component", "BROWSER", "query_idx", index)
+	language := "en"
 	if passage.Japanese(q.Text) {
 		language = "ja"
 	}
-	r.tell(phrase.HermesSearching.With(q.Text))
+	r.progress(phrase.HermesSearching.With(q.Text))
 	// The hits beyond max_sources are spares, read only in order to reach min_sources.
-	hits, err := r.searcher.Search(ctx, q.Text, language, r.set.MaxSources+r.set.MinSources)
+	hits, err := r.searcher.Search(ctx, q.Text, language, r.settings.MaxSources+r.settings.MinSources)
 	switch e, _ := errors.AsType[*search.Error](err); {
 	case ctx.Err() != nil:
 		return
@@ -67,19 +70,22 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	default:
 		q.Outcome = answered
 	}
-	for wanted := r.set.MaxSources; wanted > 0 && len(hits) > 0; wanted = r.set.MinSources - len(q.Pages) {
+	for wanted := r.settings.MaxSources; wanted > 0 && len(hits) > 0; wanted = r.settings.MinSources - len(q.Pages) {
 		wave := hits[:min(wanted, len(hits))]
 		hits = hits[len(wave):]
-		faults := make([]error, len(wave))
+		errs := make([]error, len(wave))
 		var all sync.WaitGroup
 		for i, hit := range wave {
-			all.Go(func() { faults[i] = r.download(ctx, hit) })
+			all.Go(func() { errs[i] = r.download(ctx, hit) })
 		}
 		all.Wait()
-		for i, err := range faults {
+		for i, err := range errs {
 			if err == nil {
 				q.Pages = append(q.Pages, wave[i].URL)
-			} else if q.Error = err.Error(); ctx.Err() == nil {
+				continue
+			}
+			q.Error = err.Error()
+			if ctx.Err() == nil {
 				log.Warn("skipped a page", "url", wave[i].URL, "reason", q.Error)
 			}
 		}
@@ -89,7 +95,7 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	} else {
 		log.Warn("skipped the query", "source_count", 0, "outcome", q.Outcome, "reason", q.Error)
 	}
-	r.tell(r.describe(*q, len(q.Pages)))
+	r.progress(r.describeQuery(*q, len(q.Pages)))
 }
 
 func (r *round) download(ctx context.Context, hit search.Hit) error {
@@ -103,7 +109,7 @@ func (r *round) download(ctx context.Context, hit search.Hit) error {
 			if err != nil {
 				return download{}, err
 			}
-			return r.keep(hit.URL, hit.Title, doc)
+			return r.saveDownload(hit.URL, hit.Title, doc)
 		})
 	}
 	get := r.fetching[hit.URL]
@@ -112,7 +118,8 @@ func (r *round) download(ctx context.Context, hit search.Hit) error {
 	return err
 }
 
-func (r *researcher) keep(hit, title string, doc fetch.Document) (download, error) {
+// saveDownload writes a fetched page into the run's folder, where it stays until it is parsed.
+func (r *researcher) saveDownload(hit, title string, doc fetch.Document) (download, error) {
 	d := download{Hit: hit, URL: cmp.Or(doc.URL, hit), Title: text.Line(title, 200), ContentType: doc.ContentType, Fetched: doc.Fetched}
 	return d, home.WriteFile(rawFile(r.dir, hit), doc.Body, 0o600)
 }

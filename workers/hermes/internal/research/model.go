@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// mostMaterial bounds, in tokens, the passages or findings in one request: on a CPU each
+	// maxMaterial bounds, in tokens, the passages or findings in one request: on a CPU each
 	// thousand takes seconds, and small models lose their way in more.
-	mostMaterial = 6000
-	// overhead is the room kept for the instructions.
-	overhead = 450
+	maxMaterial = 6000
+	// instructionTokens is the room kept for the instructions.
+	instructionTokens = 450
 	// temperature is low, since quotations must be copied exactly.
 	temperature = 0.2
 )
@@ -32,21 +32,21 @@ type question struct {
 	name   string
 	system string
 	// user writes the request with about this many tokens of material.
-	user func(room int) string
-	// schema is nil for prose. usable then takes the reply, and reports whether it could.
-	schema json.RawMessage
-	usable func(reply string) bool
+	user   func(room int) string
+	schema json.RawMessage // nil for prose
+	// accept reads the reply, and reports whether it was usable.
+	accept func(reply string) bool
 }
 
 func (r *researcher) connect(ctx context.Context) error {
-	s := r.set
+	s := r.settings
 	o := llm.Options{
 		URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: r.Env, LocalOnly: r.LocalOnly,
 		FirstToken: cmp.Or(s.FirstToken, 10*s.Timeout), Idle: s.Timeout, Once: true,
 	}
-	err := r.retrying(ctx, func() (err error) {
+	err := r.withRetries(ctx, func() (err error) {
 		r.model, err = llm.Connect(ctx, o)
-		if e, ok := errors.AsType[*llm.Error](err); ok && e.Kind == llm.NoModel && !e.Passing() && r.AnyModel {
+		if e, ok := errors.AsType[*llm.Error](err); ok && e.Kind == llm.NoModel && !e.Retryable() && r.AnyModel {
 			o.Model = ""
 			r.model, err = llm.Connect(ctx, o)
 		}
@@ -58,19 +58,20 @@ func (r *researcher) connect(ctx context.Context) error {
 	return err
 }
 
-// retrying tries again, up to ollama.retry times, what may pass.
-func (r *researcher) retrying(ctx context.Context, try func() error) error {
+// withRetries calls try again after a retryable error of the model server, up to ollama.retry times. It
+// returns the server's last error as a *home.ToolError.
+func (r *researcher) withRetries(ctx context.Context, try func() error) error {
 	for retry := 1; ; retry++ {
 		err := try()
 		e, ours := errors.AsType[*llm.Error](err)
 		if !ours || ctx.Err() != nil {
 			return err
 		}
-		if !e.Passing() || retry > r.set.Retry {
+		if !e.Retryable() || retry > r.settings.Retry {
 			return &home.ToolError{Err: err}
 		}
 		r.log.Error("", "component", "OLLAMA", "reason", e.Message, "retry", retry)
-		r.tell(phrase.HermesRetryingModel.With(retry, r.set.Retry, e.Message))
+		r.progress(phrase.HermesRetryingModel.With(retry, r.settings.Retry, e.Message))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -79,40 +80,41 @@ func (r *researcher) retrying(ctx context.Context, try func() error) error {
 	}
 }
 
-// replyRoom is kept for a reply, reasoning included.
-func (r *researcher) replyRoom() int { return min(r.model.Window/4, 8192) }
+// replyTokens is the part of the window that is kept for a reply, reasoning included.
+func (r *researcher) replyTokens() int { return min(r.model.Window/4, 8192) }
 
-// share cuts s to about a part of the window.
-func (r *researcher) share(s string, parts int) string {
+// clipToWindow shortens s until it takes at most 1/parts of the model's window.
+func (r *researcher) clipToWindow(s string, parts int) string {
 	for limit := max(r.model.Window/parts, 32); llm.Tokens(s) > limit; {
 		s = text.Head(s, len(s)*4/5)
 	}
 	return s
 }
 
-// ask reports whether the model gave a usable reply. One that is not is asked for once more, without
-// the constraint, which some models and servers cannot meet.
+// ask puts a question to the model, and reports whether q.accept took a reply. After an unusable reply it asks
+// once more without the schema, which some models and servers cannot follow. A request that is too long is
+// sent again with less material.
 func (r *researcher) ask(ctx context.Context, q question) (bool, error) {
-	room := min(r.model.Window-r.replyRoom()-overhead-llm.Tokens(r.subject()), mostMaterial)
+	room := min(r.model.Window-r.replyTokens()-instructionTokens-llm.Tokens(r.topicPrompt()), maxMaterial)
 	for tries, constrained := 0, q.schema != nil; tries < 2; {
-		request := llm.Request{MaxTokens: r.replyRoom(), Temperature: new(temperature), Messages: []llm.Message{
+		request := llm.Request{MaxTokens: r.replyTokens(), Temperature: new(temperature), Messages: []llm.Message{
 			{Role: llm.System, Content: q.system}, {Role: llm.User, Content: q.user(room)},
 		}}
-		if constrained && r.set.ToolCalling && r.model.Tools {
-			request.Tools = []llm.Tool{{Name: q.name, Description: r.words.tool, Schema: q.schema}}
-			request.Messages[0].Content += "\n" + r.words.callIt + q.name
+		if constrained && r.settings.ToolCalling && r.model.Tools {
+			request.Tools = []llm.Tool{{Name: q.name, Description: r.prompts.tool, Schema: q.schema}}
+			request.Messages[0].Content += "\n" + r.prompts.callIt + q.name
 		} else if constrained {
 			request.Schema = q.schema
 		}
 		var reply llm.Response
-		err := r.retrying(ctx, func() (err error) {
+		err := r.withRetries(ctx, func() (err error) {
 			reply, err = r.model.Generate(ctx, request)
 			return err
 		})
 		e, _ := errors.AsType[*llm.Error](err)
 		switch {
 		case err == nil:
-			if q.usable(r.received(q, reply)) {
+			if q.accept(r.recordReply(q, reply)) {
 				return true, nil
 			}
 		case e == nil:
@@ -129,14 +131,16 @@ func (r *researcher) ask(ctx context.Context, q question) (bool, error) {
 		case !constrained || e.Kind != llm.Mistake && e.Kind != llm.BadCall:
 			return false, err
 		}
-		tries, constrained = tries+1, false
+		tries++
+		constrained = false
 		r.log.Warn("the reply could not be used", "component", "LLM", "request", q.name, "try", tries)
 	}
 	return false, nil
 }
 
-// received counts and logs a reply, and returns its text.
-func (r *researcher) received(q question, reply llm.Response) string {
+// recordReply adds a reply's tokens to the usage, logs it, and returns its text. Prose that was cut short
+// loses its unfinished sentence.
+func (r *researcher) recordReply(q question, reply llm.Response) string {
 	r.used.InputTokens += reply.InputTokens
 	r.used.OutputTokens += reply.OutputTokens
 	content := reply.Content
@@ -149,7 +153,7 @@ func (r *researcher) received(q question, reply llm.Response) string {
 		if end := max(strings.LastIndex(content, ". ")+1, strings.LastIndex(content, "\n"), strings.LastIndex(content, "。")+len("。")); end > len(content)/2 {
 			content = text.Head(content, end)
 		}
-		r.Notes = appendNew(r.Notes, phrase.HermesDraftCutShort.In(r.set.Language))
+		r.Notes = appendNew(r.Notes, phrase.HermesDraftCutShort.In(r.settings.Language))
 	}
 	return content
 }

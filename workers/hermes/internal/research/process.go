@@ -26,7 +26,7 @@ func (r *researcher) process(ctx context.Context) (step, error) {
 	}
 	for i := range r.Queries {
 		if q := &r.Queries[i]; !q.Studied {
-			if err := r.study(ctx, q); err != nil {
+			if err := r.extractFindings(ctx, q); err != nil {
 				return "", err
 			}
 			q.Studied = true
@@ -37,40 +37,41 @@ func (r *researcher) process(ctx context.Context) (step, error) {
 	}
 	if len(r.Findings) == 0 {
 		for _, f := range r.Spares {
-			r.add(f)
+			r.addFinding(f)
 		}
 	}
 	own := r.Queries[r.Inherited:]
-	r.hear(ctx, phrase.HermesRoundDone.In(r.set.Language, r.Round, len(r.Queries), len(r.Sources), len(r.Findings)))
+	r.readInstructions(ctx, phrase.HermesRoundDone.In(r.settings.Language, r.Round, len(r.Queries), len(r.Sources), len(r.Findings)))
 	switch {
 	case len(r.Findings) > 0:
 		return draft, nil
-	case r.iterative() && len(own) < r.set.Searches:
+	case r.iterative() && len(own) < r.settings.Searches:
 		return reflect, nil
-	case !r.iterative() && r.fresh([]string{r.focus()}, 1) != nil && slices.ContainsFunc(own, query.reached):
-		return r.plan([]string{r.focus()}), nil // the model's queries may have been too narrow
+	case !r.iterative() && r.newQueries([]string{r.currentRequest()}, 1) != nil && slices.ContainsFunc(own, query.wasAnswered):
+		return r.startRound([]string{r.currentRequest()}), nil // the model's queries may have been too narrow
 	}
-	return "", r.giveUp()
+	return "", r.failWithoutSources()
 }
 
-// reached reports whether a search service took the query.
-func (q query) reached() bool { return q.Outcome == answered || q.Outcome == noHits }
+// wasAnswered reports whether a search service answered the query, with or without hits.
+func (q query) wasAnswered() bool { return q.Outcome == answered || q.Outcome == noHits }
 
-// giveUp says why there is nothing to write from, and leaves the run to search afresh if it is resumed.
-func (r *researcher) giveUp() error {
+// failWithoutSources returns the error that says why there is nothing to write from. It also resets the state,
+// so that the run searches again if it is resumed.
+func (r *researcher) failWithoutSources() error {
 	own := r.Queries[r.Inherited:]
-	err := errors.New(phrase.HermesNoHits.In(r.set.Language))
+	err := errors.New(phrase.HermesNoHits.In(r.settings.Language))
 	if len(r.Sources) > 0 {
-		err = errors.New(phrase.HermesNoRelevantPages.In(r.set.Language, len(r.Sources)))
+		err = errors.New(phrase.HermesNoRelevantPages.In(r.settings.Language, len(r.Sources)))
 	} else if i := slices.IndexFunc(own, func(q query) bool { return q.Error != "" }); i >= 0 {
-		err = &home.ToolError{Err: errors.New(phrase.HermesNoPagesRead.In(r.set.Language, r.describe(own[i], 0)))}
+		err = &home.ToolError{Err: errors.New(phrase.HermesNoPagesRead.In(r.settings.Language, r.describeQuery(own[i], 0)))}
 	}
 	r.Next, r.Round, r.Queries, r.Notes = generateQueries, 0, r.Queries[:r.Inherited], nil
 	return errors.Join(err, r.save())
 }
 
 func (r *researcher) parseDownloads(ctx context.Context) error {
-	r.tell(phrase.HermesExtractingText.With(len(r.Downloads)))
+	r.progress(phrase.HermesExtractingText.With(len(r.Downloads)))
 	r.log.Info("", "component", "CONTAINER", "step", "normalize_text", "pages", len(r.Downloads))
 	pages, err := r.parse(ctx, r.Downloads)
 	if err == nil {
@@ -80,7 +81,7 @@ func (r *researcher) parseDownloads(ctx context.Context) error {
 		return err
 	}
 	for i, d := range r.Downloads {
-		if err := r.store(d, pages[i]); err != nil {
+		if err := r.addSource(d, pages[i]); err != nil {
 			return err
 		}
 	}
@@ -104,30 +105,32 @@ func (r *researcher) parse(ctx context.Context, downloads []download) ([]extract
 // render reads again, through the browser, the pages that need it. Where that fails, the page stays
 // as it was.
 func (r *researcher) render(ctx context.Context, pages []extract.Page) error {
-	rendered, faults := make([]download, len(pages)), make([]error, len(pages))
+	rendered, errs := make([]download, len(pages)), make([]error, len(pages))
 	var all sync.WaitGroup
 	for i, d := range r.Downloads {
-		if r.set.Browser == "auto" && pages[i].NeedsScript || r.set.Browser == "always" && strings.Contains(d.ContentType, "html") {
+		if r.settings.Browser == "auto" && pages[i].NeedsScript || r.settings.Browser == "always" && strings.Contains(d.ContentType, "html") {
 			all.Go(func() {
-				r.tell(phrase.HermesOpeningBrowser.With(d.URL))
+				r.progress(phrase.HermesOpeningBrowser.With(d.URL))
 				doc, err := r.fetcher.Render(ctx, d.URL)
-				if faults[i] = err; err == nil {
-					rendered[i], faults[i] = r.keep("rendered "+d.Hit, d.Title, doc)
+				if err == nil {
+					rendered[i], err = r.saveDownload("rendered "+d.Hit, d.Title, doc)
 				}
+				errs[i] = err
 			})
 		}
 	}
 	all.Wait()
 	var again []download
 	var places []int
-	for i, err := range faults {
+	for i, err := range errs {
 		switch {
 		case errors.Is(err, fetch.ErrNoBrowser):
-			r.note(phrase.HermesNoBrowser.With())
+			r.addNote(phrase.HermesNoBrowser.With())
 		case err != nil:
 			r.log.Warn("the browser could not read a page", "component", "BROWSER", "url", r.Downloads[i].URL, "reason", err.Error())
 		case rendered[i].Hit != "":
-			again, places = append(again, rendered[i]), append(places, i)
+			again = append(again, rendered[i])
+			places = append(places, i)
 		}
 	}
 	if again == nil {
@@ -136,14 +139,16 @@ func (r *researcher) render(ctx context.Context, pages []extract.Page) error {
 	better, err := r.parse(ctx, again)
 	for i, page := range better {
 		if page.Err == "" && page.Text != "" {
-			pages[places[i]], r.Downloads[places[i]].URL = page, again[i].URL
+			pages[places[i]] = page
+			r.Downloads[places[i]].URL = again[i].URL
 		}
 	}
 	return err
 }
 
-// store makes a page a source, unless it is one already under another address.
-func (r *researcher) store(d download, page extract.Page) error {
+// addSource stores a parsed page as a source, unless it is one already under another address. For a page that
+// could not be read, it records the reason in the queries that found it.
+func (r *researcher) addSource(d download, page extract.Page) error {
 	if page.Err != "" || strings.TrimSpace(page.Text) == "" {
 		reason := cmp.Or(page.Err, "it has no text")
 		r.Known[d.Hit] = -1
@@ -162,7 +167,8 @@ func (r *researcher) store(d download, page extract.Page) error {
 		return nil
 	}
 	n := len(r.Sources)
-	r.Sources, r.Known[d.Hit] = append(r.Sources, s), n
+	r.Sources = append(r.Sources, s)
+	r.Known[d.Hit] = n
 	return errors.Join(home.WriteFile(pageFile(r.dir, n, wholeText), []byte(page.Whole), 0o600), home.WriteFile(pageFile(r.dir, n, mainText), []byte(page.Text), 0o600))
 }
 

@@ -16,16 +16,17 @@ import (
 	"oyakata/workers/hermes/internal/passage"
 )
 
-const longestQuery = 120
+const maxQueryLength = 120
 
-func (r *researcher) iterative() bool { return r.set.Strategy == home.Iterative }
+func (r *researcher) iterative() bool { return r.settings.Strategy == home.Iterative }
 
 // normalise gives the topic ordinary widths and spacing, as search engines index them.
 // NFKC would go too far: it makes 10⁶ into 106.
 func (r *researcher) normalise(context.Context) (step, error) {
 	var lines []string
 	for line := range strings.Lines(text.Plain(norm.NFC.String(width.Fold.String(strings.TrimPrefix(r.Topic, "\uFEFF"))))) {
-		if line = strings.Join(strings.Fields(line), " "); line != "" {
+		line = strings.Join(strings.Fields(line), " ")
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -33,19 +34,19 @@ func (r *researcher) normalise(context.Context) (step, error) {
 	return generateQueries, nil
 }
 
-// subject is the topic, and what has been asked since, as the model is told them.
-func (r *researcher) subject() string {
-	s := r.words.topic + r.share(r.Topic, 6)
+// topicPrompt returns the part of a request that gives the topic, and the follow-ups and instructions since.
+func (r *researcher) topicPrompt() string {
+	s := r.prompts.topic + r.clipToWindow(r.Topic, 6)
 	if len(r.Requests) > 0 {
 		latest := slices.Clone(r.Requests)
 		slices.Reverse(latest)
-		s += "\n" + r.words.requests + r.share(strings.Join(latest, "\n"), 8)
+		s += "\n" + r.prompts.requests + r.clipToWindow(strings.Join(latest, "\n"), 8)
 	}
 	return s
 }
 
-// focus is what was asked last, short enough to search for.
-func (r *researcher) focus() string {
+// currentRequest returns the topic with the latest follow-up, short enough to search for.
+func (r *researcher) currentRequest() string {
 	s := r.Topic
 	if n := len(r.Requests); n > 0 {
 		s = passage.Lead(s, 100) + " " + r.Requests[n-1]
@@ -54,40 +55,41 @@ func (r *researcher) focus() string {
 }
 
 func (r *researcher) generateQueries(ctx context.Context) (step, error) {
-	r.tell(phrase.HermesWritingQueries.With(r.model.Name))
-	own, english := r.set.Queries, 0
+	r.progress(phrase.HermesWritingQueries.With(r.model.Name))
+	own, english := r.settings.Queries, 0
 	if r.iterative() {
 		own = 1
 	} else if passage.Japanese(r.Topic) {
 		english = max(own/2, 1)
 		own = max(own-english, 1)
 	}
-	queries, err := r.write(ctx, own, r.words.writeQueries)
+	queries, err := r.askQueries(ctx, own, r.prompts.writeQueries)
 	if err != nil {
 		return "", err
 	}
 	if len(queries) == 0 {
-		queries = []string{r.fallback("")}
+		queries = []string{r.fallbackQuery("")}
 	}
 	if english > 0 {
-		more, err := r.inEnglish(ctx, english, "")
-		if queries = append(queries, more...); err != nil {
+		more, err := r.askEnglishQueries(ctx, english, "")
+		if err != nil {
 			return "", err
 		}
+		queries = append(queries, more...)
 	}
-	return r.plan(queries), nil
+	return r.startRound(queries), nil
 }
 
-// write asks for n new queries.
-func (r *researcher) write(ctx context.Context, n int, instruction string) (queries []string, err error) {
+// askQueries asks the model for up to n queries that have not been searched for. It may return none.
+func (r *researcher) askQueries(ctx context.Context, n int, instruction string) (queries []string, err error) {
 	_, err = r.ask(ctx, question{
 		name:   "queries",
-		system: fmt.Sprintf(instruction, n) + "\n" + r.words.today + time.Now().Format(time.DateOnly),
-		user:   func(int) string { return r.background() + r.searched() + r.subject() },
-		schema: object("queries", list(stringSchema(longestQuery), 1, n)),
-		usable: func(reply string) bool {
-			for _, o := range objects[struct{ Queries, Query phrases }](reply) {
-				queries = r.fresh(slices.Concat(queries, o.Queries, o.Query), n)
+		system: fmt.Sprintf(instruction, n) + "\n" + r.prompts.today + time.Now().Format(time.DateOnly),
+		user:   func(int) string { return r.backgroundPrompt() + r.searchedPrompt() + r.topicPrompt() },
+		schema: objectSchema("queries", arraySchema(stringSchema(maxQueryLength), 1, n)),
+		accept: func(reply string) bool {
+			for _, o := range jsonObjects[struct{ Queries, Query stringList }](reply) {
+				queries = r.newQueries(slices.Concat(queries, o.Queries, o.Query), n)
 			}
 			return len(queries) > 0
 		},
@@ -95,35 +97,40 @@ func (r *researcher) write(ctx context.Context, n int, instruction string) (quer
 	return queries, err
 }
 
-// inEnglish asks for English queries on a Japanese topic, for a gap if one is named.
-func (r *researcher) inEnglish(ctx context.Context, n int, gap string) ([]string, error) {
+// askEnglishQueries asks for English queries on a Japanese topic, for a gap if one is named.
+func (r *researcher) askEnglishQueries(ctx context.Context, n int, gap string) ([]string, error) {
 	instruction := writeEnglishQueries
 	if gap != "" {
 		instruction += "\nThey should answer this: " + strings.ReplaceAll(gap, "%", "%%")
 	}
-	queries, err := r.write(ctx, n, instruction)
-	if queries = slices.DeleteFunc(queries, passage.Japanese); len(queries) > 0 || err != nil {
+	queries, err := r.askQueries(ctx, n, instruction)
+	queries = slices.DeleteFunc(queries, passage.Japanese)
+	if len(queries) > 0 || err != nil {
 		return queries, err
 	}
-	r.note(phrase.HermesNoEnglishQuery.With())
+	r.addNote(phrase.HermesNoEnglishQuery.With())
 	latin := strings.FieldsFunc(r.Topic, func(c rune) bool { return c <= ' ' || c > '~' })
 	if words := strings.Trim(strings.Join(latin, " "), "?!., "); len(words) >= 3 {
-		return r.fresh([]string{text.Line(words, longestQuery)}, 1), nil
+		return r.newQueries([]string{text.Line(words, maxQueryLength)}, 1), nil
 	}
 	return nil, nil
 }
 
-// fallback stands in for a query that the model did not give. One is repeated only as a last
-// resort, and then brings passages that the model has not yet seen.
-func (r *researcher) fallback(gap string) string {
-	more := fmt.Sprintf(r.words.tellMeMore, r.focus())
-	q := append(r.fresh([]string{r.focus(), more, strings.TrimSpace(passage.Lead(r.focus(), 100) + " " + passage.Lead(gap, longestQuery))}, 1), more)[0]
-	r.note(phrase.HermesFallbackQuery.With(q))
+// fallbackQuery makes a query from the topic, for when the model gives none. It repeats an earlier query only
+// as a last resort, and even that brings passages which the model has not yet seen.
+func (r *researcher) fallbackQuery(gap string) string {
+	more := fmt.Sprintf(r.prompts.tellMeMore, r.currentRequest())
+	forGap := strings.TrimSpace(passage.Lead(r.currentRequest(), 100) + " " + passage.Lead(gap, maxQueryLength))
+	q := more
+	if unasked := r.newQueries([]string{r.currentRequest(), more, forGap}, 1); len(unasked) > 0 {
+		q = unasked[0]
+	}
+	r.addNote(phrase.HermesFallbackQuery.With(q))
 	return q
 }
 
-// fresh returns the first n of the queries that have not been asked.
-func (r *researcher) fresh(queries []string, n int) (kept []string) {
+// newQueries returns the first n of the queries that have not been asked.
+func (r *researcher) newQueries(queries []string, n int) (kept []string) {
 	key := func(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), " ")) }
 	asked := map[string]bool{"": true}
 	for _, q := range r.Queries {
@@ -131,14 +138,15 @@ func (r *researcher) fresh(queries []string, n int) (kept []string) {
 	}
 	for _, q := range queries {
 		if !asked[key(q)] && len(kept) < n {
-			asked[key(q)], kept = true, append(kept, q)
+			asked[key(q)] = true
+			kept = append(kept, q)
 		}
 	}
 	return kept
 }
 
-// plan makes the queries the next round.
-func (r *researcher) plan(queries []string) step {
+// startRound adds the queries as a new round, and returns the step that searches for them.
+func (r *researcher) startRound(queries []string) step {
 	r.Round++
 	for _, q := range slices.Compact(queries) {
 		r.Queries = append(r.Queries, query{Text: q})
@@ -147,15 +155,15 @@ func (r *researcher) plan(queries []string) step {
 	return research
 }
 
-func (r *researcher) background() string {
+func (r *researcher) backgroundPrompt() string {
 	if r.Background == "" {
 		return ""
 	}
-	return r.words.background + "\n" + r.share(r.Background, 8) + "\n\n"
+	return r.prompts.background + "\n" + r.clipToWindow(r.Background, 8) + "\n\n"
 }
 
-// searched lists the latest queries, so that the model does not repeat them.
-func (r *researcher) searched() string {
+// searchedPrompt lists the latest queries, so that the model does not repeat them.
+func (r *researcher) searchedPrompt() string {
 	if len(r.Queries) == 0 {
 		return ""
 	}
@@ -163,5 +171,5 @@ func (r *researcher) searched() string {
 	for _, q := range slices.Backward(r.Queries) {
 		lines += "\n- " + q.Text
 	}
-	return r.words.searched + r.share(lines, 12) + "\n\n"
+	return r.prompts.searched + r.clipToWindow(lines, 12) + "\n\n"
 }

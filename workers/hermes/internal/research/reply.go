@@ -8,9 +8,9 @@ import (
 	"oyakata/internal/text"
 )
 
-// objects returns every JSON object in s that reads as a T, outer ones first. So it finds them
+// jsonObjects returns every JSON object in s that reads as a T, outer ones first. So it finds them
 // inside fences and chatter, and finds the whole items of a list that was cut off.
-func objects[T any](s string) (found []T) {
+func jsonObjects[T any](s string) (found []T) {
 	for at, tries := 0, 0; tries < 200; at, tries = at+1, tries+1 {
 		i := strings.IndexByte(s[at:], '{')
 		if i < 0 {
@@ -25,9 +25,9 @@ func objects[T any](s string) (found []T) {
 	return found
 }
 
-// placeholder reports whether s is what a model writes when it copies the form of an answer instead
+// isPlaceholder reports whether s is what a model writes when it copies the form of an answer instead
 // of filling it in: "...", "string", "<query 1>".
-func placeholder(s string) bool {
+func isPlaceholder(s string) bool {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if !strings.Contains(" string example sample your here query quote claim problem クエリ 検索クエリ 文字列 例 ", " "+word+" ") {
 			return false
@@ -36,10 +36,10 @@ func placeholder(s string) bool {
 	return !strings.ContainsFunc(s, unicode.IsDigit) || strings.ContainsFunc(s, unicode.IsLetter)
 }
 
-// phrases reads a list of strings as models write one: also a bare string, or {"query": …} items.
-type phrases []string
+// stringList reads a list of strings as models write one: also a bare string, or {"query": …} items.
+type stringList []string
 
-func (p *phrases) UnmarshalJSON(data []byte) error {
+func (p *stringList) UnmarshalJSON(data []byte) error {
 	var v any
 	if err := json.Unmarshal(data, &v); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (p *phrases) UnmarshalJSON(data []byte) error {
 		if object, ok := item.(map[string]any); ok {
 			item = object["query"]
 		}
-		if s, _ := item.(string); !placeholder(s) {
+		if s, _ := item.(string); !isPlaceholder(s) {
 			*p = append(*p, text.Line(s, 300))
 		}
 	}

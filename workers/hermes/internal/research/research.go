@@ -1,4 +1,5 @@
-// Package research is the two strategies, as steps over one state that is saved after each.
+// Package research takes a topic to a report, by the workflow or the iterative strategy. Both are
+// sequences of steps over one state, which is saved after each step so that a run can be resumed.
 package research
 
 import (
@@ -30,28 +31,28 @@ type Options struct {
 
 	AnyModel   bool   // if the model is not installed, choose one that is
 	LocalOnly  bool   // refuse a model that is forwarded to a cloud
-	Background string // what the team knows
+	Background string // the project's goal and notes, for the model
 	// Earlier is the folder of a run that this one continues, with FollowUp as the new request.
 	Earlier, FollowUp string
-	// Hear returns new instructions, after posting news if there is any.
-	Hear func(ctx context.Context, news string) []string
+	// Instructions returns new instructions, after posting news if there is any.
+	Instructions func(ctx context.Context, news string) []string
 }
 
 // researcher is one run.
 type researcher struct {
 	Options
 	*state
-	set   home.Settings
-	dir   string
-	log   *slog.Logger
-	words *prompts
+	settings home.Settings
+	dir      string
+	log      *slog.Logger
+	prompts  *prompts
 
-	model    *llm.Model
-	used     api.Usage
-	searcher *search.Searcher
-	fetcher  *fetch.Fetcher
-	parser   *extract.Parser
-	telling  sync.Mutex
+	model      *llm.Model
+	used       api.Usage
+	searcher   *search.Searcher
+	fetcher    *fetch.Fetcher
+	parser     *extract.Parser
+	progressMu sync.Mutex
 }
 
 // step names what is to be done next. The names are stored, and are the phases in the log.
@@ -71,11 +72,11 @@ const (
 
 // Run takes a run from its saved step, or from the start, to its report. The caller records the ending.
 func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
-	r := &researcher{Options: o, set: run.Settings, dir: run.Dir, log: run.Log, words: promptsFor(run.Settings.Language)}
-	if err := r.open(run.Prompt); err != nil {
+	r := &researcher{Options: o, settings: run.Settings, dir: run.Dir, log: run.Log, prompts: promptsFor(run.Settings.Language)}
+	if err := r.loadOrCreateState(run.Prompt); err != nil {
 		return home.Outcome{}, err
 	}
-	if err := r.equip(ctx); err != nil {
+	if err := r.setUp(ctx); err != nil {
 		return home.Outcome{}, err
 	}
 	defer r.fetcher.Close()
@@ -93,7 +94,8 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			return home.Outcome{}, err
 		}
-		if r.hear(ctx, ""); next == report && r.Stale {
+		r.readInstructions(ctx, "")
+		if next == report && r.Stale {
 			next = draft
 		}
 		r.Next = next
@@ -105,9 +107,10 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 	return r.report(), nil
 }
 
-// equip finds what is missing before any work is done.
-func (r *researcher) equip(ctx context.Context) (err error) {
-	s := r.set
+// setUp makes the searcher, the parser and the fetcher, and connects to the model, so that a bad setting fails
+// before any work is done.
+func (r *researcher) setUp(ctx context.Context) (err error) {
+	s := r.settings
 	if r.searcher, err = search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: r.Env, Log: r.log}); err != nil {
 		return &home.InputError{Message: phrase.Text(err.Error())}
 	}
@@ -121,26 +124,30 @@ func (r *researcher) equip(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *researcher) tell(message phrase.Phrase) {
-	r.telling.Lock()
-	defer r.telling.Unlock()
-	r.Progress(text.Line(message.In(r.set.Language), 300), r.used)
+// progress shows the user a step. It may be called from any goroutine.
+func (r *researcher) progress(message phrase.Phrase) {
+	r.progressMu.Lock()
+	defer r.progressMu.Unlock()
+	r.Progress(text.Line(message.In(r.settings.Language), 300), r.used)
 }
 
-// note records, for the report and the log, something that did not go as it should.
-func (r *researcher) note(message phrase.Phrase) {
-	line := message.In(r.set.Language)
+// addNote records a problem that does not stop the run. It goes to the report, the log and the user.
+func (r *researcher) addNote(message phrase.Phrase) {
+	line := message.In(r.settings.Language)
 	r.Notes = appendNew(r.Notes, line)
 	r.log.Warn(line)
-	r.tell(message)
+	r.progress(message)
 }
 
-func (r *researcher) hear(ctx context.Context, news string) {
-	if r.Hear == nil {
+// readInstructions posts news to the team, if there is any, and adds the instructions that have arrived to the
+// run's requests. It does nothing unless Hermes runs as a worker.
+func (r *researcher) readInstructions(ctx context.Context, news string) {
+	if r.Instructions == nil {
 		return
 	}
-	for _, instruction := range r.Hear(ctx, news) {
-		r.Requests, r.Stale = appendNew(r.Requests, instruction), true
-		r.tell(phrase.HermesAlsoAsked.With(instruction))
+	for _, instruction := range r.Instructions(ctx, news) {
+		r.Requests = appendNew(r.Requests, instruction)
+		r.Stale = true
+		r.progress(phrase.HermesAlsoAsked.With(instruction))
 	}
 }

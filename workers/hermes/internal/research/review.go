@@ -15,9 +15,9 @@ import (
 // decide chooses between another round and the report.
 func (r *researcher) decide(context.Context) (step, error) {
 	switch {
-	case r.iterative() && len(r.Queries)-r.Inherited < r.set.Searches:
+	case r.iterative() && len(r.Queries)-r.Inherited < r.settings.Searches:
 		return reflect, nil
-	case r.iterative(), r.Loops >= r.set.MaxLoops, r.Loops >= r.set.MinLoops && r.Satisfied:
+	case r.iterative(), r.Loops >= r.settings.MaxLoops, r.Loops >= r.settings.MinLoops && r.Satisfied:
 		return report, nil
 	}
 	return validate, nil
@@ -25,78 +25,84 @@ func (r *researcher) decide(context.Context) (step, error) {
 
 // verdict is the validator's reply.
 type verdict struct {
-	Problems   phrases
+	Problems   stringList
 	Sufficient *bool
-	FollowUps  phrases `json:"follow_up_queries"`
+	FollowUps  stringList `json:"follow_up_queries"`
 }
 
 // validate has the draft judged against the findings. The follow-up queries are the next round.
 func (r *researcher) validate(ctx context.Context) (step, error) {
-	r.tell(phrase.HermesValidating.With(r.Loops+1, r.set.MaxLoops))
+	r.progress(phrase.HermesValidating.With(r.Loops+1, r.settings.MaxLoops))
 	var v verdict
 	understood, err := r.ask(ctx, question{
 		name:   "validation",
-		system: fmt.Sprintf(r.words.judge, r.set.Queries),
+		system: fmt.Sprintf(r.prompts.judge, r.settings.Queries),
 		user: func(room int) string {
-			rest := r.searched() + r.words.existing + "\n" + r.share(r.Draft, 4) + "\n\n"
+			rest := r.searchedPrompt() + r.prompts.existing + "\n" + r.clipToWindow(r.Draft, 4) + "\n\n"
 			findings, _ := r.listFindings(0, room-llm.Tokens(rest))
-			return findings + "\n" + rest + r.subject()
+			return findings + "\n" + rest + r.topicPrompt()
 		},
-		schema: object("problems", list(stringSchema(200), 0, 4), "sufficient", `{"type":"boolean"}`, "follow_up_queries", list(stringSchema(longestQuery), 0, r.set.Queries)),
-		usable: func(reply string) bool {
-			all := slices.DeleteFunc(objects[verdict](reply), func(v verdict) bool { return v.Sufficient == nil && v.FollowUps == nil })
-			v = append(all, verdict{})[0]
+		schema: objectSchema("problems", arraySchema(stringSchema(200), 0, 4), "sufficient", `{"type":"boolean"}`, "follow_up_queries", arraySchema(stringSchema(maxQueryLength), 0, r.settings.Queries)),
+		accept: func(reply string) bool {
+			all := slices.DeleteFunc(jsonObjects[verdict](reply), func(v verdict) bool { return v.Sufficient == nil && v.FollowUps == nil })
+			if len(all) > 0 {
+				v = all[0]
+			}
 			return len(all) > 0
 		},
 	})
 	if err != nil {
 		return "", err
 	}
-	if r.Loops++; !understood {
-		r.note(phrase.HermesNoVerdict.With())
+	r.Loops++
+	if !understood {
+		r.addNote(phrase.HermesNoVerdict.With())
 	}
-	queries, enough := r.fresh(v.FollowUps, r.set.Queries), v.Sufficient != nil && *v.Sufficient
+	queries := r.newQueries(v.FollowUps, r.settings.Queries)
+	enough := v.Sufficient != nil && *v.Sufficient
 	r.log.Info("", "component", "LLM", "loop", r.Loops, "sufficient", enough, "problems", len(v.Problems), "follow_up_queries", len(queries))
-	if r.Loops < r.set.MinLoops && len(queries) == 0 { // judging the same draft again would add nothing
-		if queries, err = r.write(ctx, r.set.Queries, r.words.writeQueries); err != nil {
+	if r.Loops < r.settings.MinLoops && len(queries) == 0 { // judging the same draft again would add nothing
+		if queries, err = r.askQueries(ctx, r.settings.Queries, r.prompts.writeQueries); err != nil {
 			return "", err
 		}
 	}
-	if r.Satisfied = len(queries) == 0 || enough && r.Loops >= r.set.MinLoops; !enough {
+	r.Satisfied = len(queries) == 0 || enough && r.Loops >= r.settings.MinLoops
+	if !enough {
 		r.Problems = v.Problems
 	}
 	if r.Satisfied {
 		return draft, nil
 	}
-	return r.plan(queries), nil
+	return r.startRound(queries), nil
 }
 
 // reflect finds the running summary's gap, and the one query that would fill it. On a Japanese
 // topic, every second search is in English.
 func (r *researcher) reflect(ctx context.Context) (step, error) {
 	searches := len(r.Queries) - r.Inherited
-	r.tell(phrase.HermesLookingForGap.With(searches+1, r.set.Searches))
+	r.progress(phrase.HermesLookingForGap.With(searches+1, r.settings.Searches))
 	var gap string
 	var queries []string
 	_, err := r.ask(ctx, question{
-		name: "reflection", system: r.words.reflect,
+		name: "reflection", system: r.prompts.reflect,
 		user: func(int) string {
-			return r.searched() + r.words.existing + "\n" + r.share(r.Draft, 4) + "\n\n" + r.subject()
+			return r.searchedPrompt() + r.prompts.existing + "\n" + r.clipToWindow(r.Draft, 4) + "\n\n" + r.topicPrompt()
 		},
-		schema: object("knowledge_gap", stringSchema(200), "follow_up_query", stringSchema(longestQuery)),
-		usable: func(reply string) bool {
-			for _, o := range objects[struct {
-				Gap   phrases `json:"knowledge_gap"`
-				Query phrases `json:"follow_up_query"`
+		schema: objectSchema("knowledge_gap", stringSchema(200), "follow_up_query", stringSchema(maxQueryLength)),
+		accept: func(reply string) bool {
+			for _, o := range jsonObjects[struct {
+				Gap   stringList `json:"knowledge_gap"`
+				Query stringList `json:"follow_up_query"`
 			}](reply) {
-				gap, queries = cmp.Or(strings.Join(o.Gap, " "), gap), r.fresh(append(queries, o.Query...), 1)
+				gap = cmp.Or(strings.Join(o.Gap, " "), gap)
+				queries = r.newQueries(append(queries, o.Query...), 1)
 			}
 			return len(queries) > 0
 		},
 	})
 	if err == nil && searches%2 == 1 && passage.Japanese(r.Topic) && (queries == nil || passage.Japanese(queries[0])) {
 		var english []string
-		english, err = r.inEnglish(ctx, 1, gap)
+		english, err = r.askEnglishQueries(ctx, 1, gap)
 		queries = append(english, queries...)
 	}
 	if err != nil {
@@ -104,7 +110,7 @@ func (r *researcher) reflect(ctx context.Context) (step, error) {
 	}
 	r.log.Info("", "component", "LLM", "knowledge_gap", gap)
 	if len(queries) == 0 {
-		queries = []string{r.fallback(gap)}
+		queries = []string{r.fallbackQuery(gap)}
 	}
-	return r.plan(queries[:1]), nil
+	return r.startRound(queries[:1]), nil
 }

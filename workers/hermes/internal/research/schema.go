@@ -9,7 +9,7 @@ import (
 // Schemas are written as text because servers generate properties in the order given, and the order
 // matters: a claim is better for following its quotation. The bounds stop a small model rambling.
 
-func object(pairs ...string) json.RawMessage {
+func objectSchema(pairs ...string) json.RawMessage {
 	var names, properties []string
 	for i := 0; i < len(pairs); i += 2 {
 		names = append(names, fmt.Sprintf("%q", pairs[i]))
@@ -18,10 +18,10 @@ func object(pairs ...string) json.RawMessage {
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(names, ","))
 }
 
-func stringSchema(longest int) string {
-	return fmt.Sprintf(`{"type":"string","maxLength":%d}`, longest)
+func stringSchema(maxLength int) string {
+	return fmt.Sprintf(`{"type":"string","maxLength":%d}`, maxLength)
 }
 
-func list(item string, least, most int) string {
-	return fmt.Sprintf(`{"type":"array","items":%s,"minItems":%d,"maxItems":%d}`, item, least, most)
+func arraySchema(item string, minItems, maxItems int) string {
+	return fmt.Sprintf(`{"type":"array","items":%s,"minItems":%d,"maxItems":%d}`, item, minItems, maxItems)
 }

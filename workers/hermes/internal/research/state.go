@@ -29,7 +29,7 @@ type state struct {
 	Next     step   `json:"next"`
 	Topic    string `json:"topic"`
 	Language string `json:"language"`
-	// Requests are follow-ups and instructions. Stale says that the draft is older than the last.
+	// Requests are follow-ups and instructions. Stale says that one has come since the draft was written.
 	Requests []string `json:"requests"`
 	Stale    bool     `json:"stale"`
 
@@ -96,7 +96,9 @@ const (
 	mainText  = ".main.txt"
 )
 
-func load(dir string) (*state, error) {
+// loadState reads the state in a run's folder. A source whose stored page is missing or has changed gets no
+// Page. If the run has no state, the error wraps fs.ErrNotExist.
+func loadState(dir string) (*state, error) {
 	path := filepath.Join(dir, stateFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -117,31 +119,33 @@ func load(dir string) (*state, error) {
 	return s, nil
 }
 
-// open loads the run's state, or else begins one, from the earlier run's if there is one.
-func (r *researcher) open(prompt string) (err error) {
-	if r.state, err = load(r.dir); err == nil {
+// loadOrCreateState loads the run's saved state. If there is none, it creates one, starting from the earlier
+// run's if this run continues another.
+func (r *researcher) loadOrCreateState(prompt string) (err error) {
+	if r.state, err = loadState(r.dir); err == nil {
 		r.log.Info("resumed", "phase", string(r.Next))
-		r.tell(phrase.HermesResuming.With(len(r.Sources), len(r.Findings)))
+		r.progress(phrase.HermesResuming.With(len(r.Sources), len(r.Findings)))
 		return nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	r.state = &state{Version: stateVersion, Next: normalise, Topic: prompt, Language: r.set.Language, Known: map[string]int{}}
+	r.state = &state{Version: stateVersion, Next: normalise, Topic: prompt, Language: r.settings.Language, Known: map[string]int{}}
 	if r.Earlier != "" {
 		if err := r.inherit(); err != nil {
 			return err
 		}
 	}
 	if r.FollowUp != "" {
-		r.Requests, r.Stale = append(r.Requests, r.FollowUp), true
+		r.Requests = append(r.Requests, r.FollowUp)
+		r.Stale = true
 	}
 	return r.save()
 }
 
 // inherit takes over an earlier run's pages, findings and draft. That run stays as it is.
 func (r *researcher) inherit() error {
-	earlier, err := load(r.Earlier)
+	earlier, err := loadState(r.Earlier)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // it never began
 	}
@@ -151,7 +155,8 @@ func (r *researcher) inherit() error {
 	r.Topic, r.Requests, r.Sources, r.Known = earlier.Topic, earlier.Requests, earlier.Sources, earlier.Known
 	r.Findings, r.Offered, r.Found, r.Draft, r.Drafted = earlier.Findings, earlier.Offered, earlier.Found, earlier.Draft, earlier.Drafted
 	r.Queries = slices.DeleteFunc(earlier.Queries, func(q query) bool { return !q.Studied })
-	if r.Inherited = len(r.Queries); len(r.Sources) == 0 {
+	r.Inherited = len(r.Queries)
+	if len(r.Sources) == 0 {
 		return nil
 	}
 	pages := filepath.Join(r.dir, "pages")
@@ -169,7 +174,7 @@ func (r *researcher) save() error {
 
 // Verify checks a report against what its run stored in dir, without the network or a model.
 func Verify(report, dir string) (quotes, found int, problems []string, err error) {
-	s, err := load(dir)
+	s, err := loadState(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("the pages that this report was written from are no longer in %s, so it cannot be checked", dir)
 	}

@@ -23,17 +23,17 @@ const (
 	maxBackoff   = 30 * time.Second // a longer Retry-After is not waited for
 	queryTimeout = 2 * time.Minute  // on one back end, with its waits and tries
 
-	// How long a back end is left alone.
-	failedRest  = 30 * time.Second
-	blockedRest = 2 * time.Minute
-	refusedRest = 10 * time.Minute
-	maxRest     = time.Hour
+	// After a failure, a back end is not asked again for one of these times.
+	failedCooldown  = 30 * time.Second
+	blockedCooldown = 2 * time.Minute
+	refusedCooldown = 10 * time.Minute
+	maxCooldown     = time.Hour
 )
 
 // service describes a search service.
 type service struct {
 	name    string
-	address string // empty if users run their own, which needs no pace on loopback
+	address string // empty for a service that users host themselves
 
 	keyVariable                    string // required, if named
 	userVariable, passwordVariable string // optional, for basic auth
@@ -62,27 +62,28 @@ func (r request) byLanguage(ja, en string) string {
 // backend is a service with the user's settings and what is known of its state.
 type backend struct {
 	service
-	url    *url.URL // without credentials
-	key    string
-	basic  string // encoded for the Authorization header
-	hidden []string
-	client *http.Client
-	log    *slog.Logger
-	clock  clock
+	url     *url.URL // without credentials
+	key     string
+	basic   string // encoded for the Authorization header
+	secrets []string
+	client  *http.Client
+	log     *slog.Logger
+	clock   clock
 
-	mu        sync.Mutex
-	next      time.Time // the earliest start of a request
-	restUntil time.Time
-	restCause *failure
+	mu            sync.Mutex
+	next          time.Time // the earliest start of a request
+	cooldownUntil time.Time
+	cooldownCause *failure
 }
 
-// configure returns the setting that is lacking, if any.
-func (b *backend) configure(address string, env []string) (lacks string, err error) {
+// configure reads the back end's address and credentials. If a setting that it needs is missing, it returns a
+// description of that setting.
+func (b *backend) configure(address string, env []string) (missingSetting string, err error) {
 	if address == "" && b.address == "" {
 		return "search.url, the address of your server", nil
 	}
 	b.url, err = url.Parse(cmp.Or(address, b.address))
-	if err != nil || !isWeb(b.url) {
+	if err != nil || !isWebURL(b.url) {
 		// The value may hold a password, so it is not shown.
 		return "", api.Errorf(api.Invalid, "search.url must be an http or https address, such as http://localhost:8080")
 	}
@@ -103,11 +104,12 @@ func (b *backend) configure(address string, env []string) (lacks string, err err
 		b.basic = base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	}
 	if b.keyVariable != "" {
-		if b.key = strings.TrimSpace(environ.Get(env, b.keyVariable)); b.key == "" {
+		b.key = strings.TrimSpace(environ.Get(env, b.keyVariable))
+		if b.key == "" {
 			return b.keyVariable + whereKeysGo, nil
 		}
 	}
-	b.hidden = []string{b.key, b.basic, password}
+	b.secrets = []string{b.key, b.basic, password}
 	return "", nil
 }
 
@@ -116,37 +118,39 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
+// search asks the service, and retries a failure that may be temporary. A lasting failure starts a cooldown.
 func (b *backend) search(ctx context.Context, r request) ([]Hit, *failure) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	r = b.fit(r)
+	r = b.fitRequest(r)
 	for try := 1; ; try++ {
 		if f := b.awaitTurn(ctx); f != nil {
 			return nil, f
 		}
 		found, f := b.ask(ctx, b, r)
 		if f == nil {
-			hits := tidy(found, r.n)
+			hits := cleanHits(found, r.n)
 			if len(hits) == 0 && len(found) > 0 {
-				return nil, unreadable("no result has a web address")
+				return nil, badReply("no result has a web address")
 			}
 			return hits, nil
 		}
-		f.what = text.Line(b.redact(f.what), maxCause)
+		f.cause = text.Line(b.redact(f.cause), maxCauseLength)
 		if ctx.Err() != nil {
-			return nil, f // which says nothing of the service
+			return nil, f // the query's own time ran out, so no cooldown starts
 		}
 		if !f.retry || try == maxTries || f.after > maxBackoff {
-			b.rest(f)
+			b.startCooldown(f)
 			return nil, f
 		}
 		wait := max(f.after, firstBackoff<<(try-1))
-		b.log.Info("Backing off", "wait", wait, "cause", f.what)
-		b.holdBack(wait)
+		b.log.Info("Backing off", "wait", wait, "cause", f.cause)
+		b.delayRequests(wait)
 	}
 }
 
-// awaitTurn keeps the pace. It gives up if the back end is put to rest in the meantime.
+// awaitTurn blocks until the service's rate limit allows a request. It returns a failure if the back end is in
+// a cooldown, or enters one meanwhile.
 func (b *backend) awaitTurn(ctx context.Context) *failure {
 	for {
 		wait, f := b.claimTurn()
@@ -154,18 +158,19 @@ func (b *backend) awaitTurn(ctx context.Context) *failure {
 			return f
 		}
 		if b.clock.sleep(ctx, wait) != nil {
-			return &failure{what: "the query's turn did not come in " + text.Span(queryTimeout), advice: "run fewer queries at once"}
+			return &failure{cause: "the query's turn did not come in " + text.Span(queryTimeout), advice: "run fewer queries at once"}
 		}
 	}
 }
 
-func (b *backend) claimTurn() (wait time.Duration, resting *failure) {
+// claimTurn takes the next turn if it is due, and otherwise returns how long to wait for it.
+func (b *backend) claimTurn() (wait time.Duration, refusal *failure) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := b.clock.now()
-	if now.Before(b.restUntil) {
-		f := b.restCause
-		return 0, &failure{what: f.what + " (not asked again for " + text.Span(b.restUntil.Sub(now)) + ")", advice: f.advice, blocked: f.blocked}
+	if now.Before(b.cooldownUntil) {
+		f := b.cooldownCause
+		return 0, &failure{cause: f.cause + " (not asked again for " + text.Span(b.cooldownUntil.Sub(now)) + ")", advice: f.advice, blocked: f.blocked}
 	}
 	if now.Before(b.next) {
 		return b.next.Sub(now), nil
@@ -174,8 +179,8 @@ func (b *backend) claimTurn() (wait time.Duration, resting *failure) {
 	return 0, nil
 }
 
-// holdBack delays every query, not just the one that was turned away.
-func (b *backend) holdBack(d time.Duration) {
+// delayRequests makes every query wait for d, not only the one that was turned away.
+func (b *backend) delayRequests(d time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if until := b.clock.now().Add(d); until.After(b.next) {
@@ -183,20 +188,20 @@ func (b *backend) holdBack(d time.Duration) {
 	}
 }
 
-func (b *backend) rest(f *failure) {
-	if f.rest == 0 {
+func (b *backend) startCooldown(f *failure) {
+	if f.cooldown == 0 {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if until := b.clock.now().Add(min(max(f.rest, f.after), maxRest)); until.After(b.restUntil) {
-		b.restUntil, b.restCause = until, f
+	if until := b.clock.now().Add(min(max(f.cooldown, f.after), maxCooldown)); until.After(b.cooldownUntil) {
+		b.cooldownUntil, b.cooldownCause = until, f
 	}
 }
 
 // redact removes the credentials, which a service may echo in its errors.
 func (b *backend) redact(s string) string {
-	for _, secret := range b.hidden {
+	for _, secret := range b.secrets {
 		if secret != "" {
 			s = strings.ReplaceAll(s, secret, "[hidden]")
 		}

@@ -44,5 +44,5 @@ func askBrave(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 	case err == nil && body.Web == nil && body.Type == "search":
 		return nil, nil
 	}
-	return nil, unreadable(`expected JSON with "web.results"`)
+	return nil, badReply(`expected JSON with "web.results"`)
 }

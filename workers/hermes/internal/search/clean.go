@@ -14,8 +14,8 @@ const (
 	maxTitle = 300  // characters
 )
 
-// fit cuts a request to the service's limits, and quotes words that it would take for commands.
-func (v service) fit(r request) request {
+// fitRequest cuts a request to the service's limits, and quotes words that it would take for commands.
+func (v service) fitRequest(r request) request {
 	words := strings.Fields(r.query)
 	if v.maxWords > 0 {
 		words = words[:min(len(words), v.maxWords)]
@@ -39,13 +39,13 @@ func (v service) fit(r request) request {
 	return r
 }
 
-// tidy keeps the first n distinct web pages.
-func tidy(found []Hit, n int) []Hit {
+// cleanHits keeps the first n distinct web pages.
+func cleanHits(found []Hit, n int) []Hit {
 	var hits []Hit
 	seen := map[string]bool{}
 	for _, h := range found {
 		u, err := url.Parse(strings.TrimSpace(h.URL))
-		if err != nil || !isWeb(u) || u.User != nil || len(h.URL) > maxURL || text.Plain(h.URL) != h.URL {
+		if err != nil || !isWebURL(u) || u.User != nil || len(h.URL) > maxURL || text.Plain(h.URL) != h.URL {
 			continue
 		}
 		u.Host, u.Fragment = strings.ToLower(u.Host), ""
@@ -62,7 +62,9 @@ func tidy(found []Hit, n int) []Hit {
 	return hits
 }
 
-func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" }
+func isWebURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
 
 var inlineTag = text.Regexp(`(?i)</?(a|b|i|u|em|strong|mark|span|code|small|sub|sup|font)(\s[^<>]*)?>`)
 

@@ -36,7 +36,8 @@ func askDuckDuckGo(ctx context.Context, b *backend, q request) ([]Hit, *failure)
 	return hits, second
 }
 
-// liteAddress is beside the html edition's, also when search.url has replaced that.
+// liteAddress returns the lite edition's address, given the html edition's, which search.url may have
+// replaced.
 func liteAddress(address *url.URL) *url.URL {
 	lite := address.JoinPath("../lite/")
 	if lite.Host == "html.duckduckgo.com" {
@@ -56,8 +57,8 @@ func askEdition(ctx context.Context, b *backend, address *url.URL, q request) ([
 	page, err := html.Parse(bytes.NewReader(r.body))
 	switch {
 	case err != nil:
-		return nil, unreadable(err.Error())
-	case has(page, "form#challenge-form, .anomaly-modal__modal"):
+		return nil, badReply(err.Error())
+	case hasElement(page, "form#challenge-form, .anomaly-modal__modal"):
 		return nil, blocked("it asked for a CAPTCHA")
 	case r.status == http.StatusAccepted:
 		return nil, r.rateLimited("")
@@ -66,18 +67,18 @@ func askEdition(ctx context.Context, b *backend, address *url.URL, q request) ([
 	}
 	hits := readResults(page)
 	if len(hits) == 0 && !saysNoResults(page) {
-		return nil, unreadable("the page's layout may have changed")
+		return nil, badReply("the page's layout may have changed")
 	}
 	return hits, nil
 }
 
-// readResults serves both editions.
+// readResults returns the hits on a page of either edition, without adverts.
 func readResults(page *html.Node) []Hit {
 	link := cascadia.MustCompile("#links .web-result h2 a, a.result-link")
 	advert := cascadia.MustCompile(".result--ad *, .result-sponsored *")
 	var hits []Hit
 	for _, n := range link.MatchAll(page) {
-		if address := unwrap(attribute(n, "href")); address != "" && !advert.Match(n) {
+		if address := linkTarget(attribute(n, "href")); address != "" && !advert.Match(n) {
 			hits = append(hits, Hit{URL: address, Title: textOf(n)})
 		}
 	}
@@ -86,11 +87,11 @@ func readResults(page *html.Node) []Hit {
 
 // saysNoResults looks for the notice, which in the lite edition has no class of its own.
 func saysNoResults(page *html.Node) bool {
-	return has(page, `.no-results, .result--no-result, body :matchesOwn(^\s*No\s+(more\s+)?results(\s+found|\.))`)
+	return hasElement(page, `.no-results, .result--no-result, body :matchesOwn(^\s*No\s+(more\s+)?results(\s+found|\.))`)
 }
 
-// unwrap returns where a link leads, or "" for DuckDuckGo's adverts and own searches.
-func unwrap(link string) string {
+// linkTarget returns where a link leads, or "" for DuckDuckGo's adverts and own searches.
+func linkTarget(link string) string {
 	u, err := url.Parse(link)
 	if err != nil {
 		return ""
@@ -100,14 +101,14 @@ func unwrap(link string) string {
 	}
 	switch {
 	case u.Path == "/l/":
-		return unwrap(u.Query().Get("uddg"))
+		return linkTarget(u.Query().Get("uddg"))
 	case u.Host == "", u.Path == "/y.js", u.Query().Has("q"):
 		return ""
 	}
 	return link
 }
 
-func has(page *html.Node, selector string) bool {
+func hasElement(page *html.Node, selector string) bool {
 	return cascadia.MustCompile(selector).MatchFirst(page) != nil
 }
 

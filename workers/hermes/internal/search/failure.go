@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxCause = 300 // characters
+	maxCauseLength = 300 // characters
 
 	whereKeysGo = " in the environment or in the Hermes folder's .env"
 	tryAnother  = "list another back end in search.backend"
@@ -16,29 +16,29 @@ const (
 
 // failure is why a back end gave no answer, and what follows from that.
 type failure struct {
-	what, advice string
-	blocked      bool
-	retry        bool
-	after        time.Duration // the wait that the service asked for
-	rest         time.Duration // zero if other queries may fare better
+	cause, advice string
+	blocked       bool
+	retry         bool
+	after         time.Duration // the wait that the service asked for
+	cooldown      time.Duration // how long the back end is left alone; zero if other queries may succeed
 }
 
-func (f *failure) String() string { return f.what + "; " + f.advice }
+func (f *failure) String() string { return f.cause + "; " + f.advice }
 
-func blocked(what string) *failure {
-	return &failure{what: what, advice: tryLater, blocked: true, rest: blockedRest}
+func blocked(cause string) *failure {
+	return &failure{cause: cause, advice: tryLater, blocked: true, cooldown: blockedCooldown}
 }
 
-func unreadable(why string) *failure {
-	return &failure{what: "the reply is not a list of results (" + why + ")", advice: "check search.url if it is set, or " + tryAnother}
+func badReply(why string) *failure {
+	return &failure{cause: "the reply is not a list of results (" + why + ")", advice: "check search.url if it is set, or " + tryAnother}
 }
 
 func (b *backend) keyRefused(r reply, detail string) *failure {
-	return &failure{what: "the key was refused: " + r.describe(detail), advice: "check " + b.keyVariable + whereKeysGo, rest: refusedRest}
+	return &failure{cause: "the key was refused: " + r.describe(detail), advice: "check " + b.keyVariable + whereKeysGo, cooldown: refusedCooldown}
 }
 
 func (r reply) overQuota(detail string) *failure {
-	return &failure{what: "the quota is spent: " + r.describe(detail), advice: "raise the plan's limit, or " + tryAnother, blocked: true, rest: refusedRest}
+	return &failure{cause: "the quota is spent: " + r.describe(detail), advice: "raise the plan's limit, or " + tryAnother, blocked: true, cooldown: refusedCooldown}
 }
 
 func (r reply) rateLimited(detail string) *failure {
@@ -55,11 +55,11 @@ func (r reply) failure(detail string) *failure {
 	case r.status == http.StatusForbidden:
 		return blocked("access was denied: " + r.describe(detail))
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
-		return &failure{what: r.describe(detail), advice: tryLater, retry: true, after: r.retryAfter, rest: failedRest}
+		return &failure{cause: r.describe(detail), advice: tryLater, retry: true, after: r.retryAfter, cooldown: failedCooldown}
 	case r.status/100 == 3:
-		return &failure{what: r.describe("a redirect, which is not followed"), advice: "set search.url to the final address, or " + tryAnother}
+		return &failure{cause: r.describe("a redirect, which is not followed"), advice: "set search.url to the final address, or " + tryAnother}
 	}
-	return &failure{what: r.describe(detail), advice: "check search.url if it is set, or " + tryAnother}
+	return &failure{cause: r.describe(detail), advice: "check search.url if it is set, or " + tryAnother}
 }
 
 func (r reply) describe(detail string) string {

@@ -78,21 +78,21 @@ func (b *backend) send(ctx context.Context, method string, address *url.URL, hea
 		return reply{}, unreachable(address, err)
 	}
 	if len(data) > maxReply {
-		return reply{}, unreadable("it is over " + text.Size(maxReply))
+		return reply{}, badReply("it is over " + text.Size(maxReply))
 	}
 	return reply{resp.StatusCode, retryAfter(resp.Header.Get("Retry-After"), b.clock.now()), data}, nil
 }
 
 func unreachable(address *url.URL, err error) *failure {
-	f := &failure{advice: "check the network, the proxy variables and search.url, or " + tryAnother, retry: true, rest: failedRest}
+	f := &failure{advice: "check the network, the proxy variables and search.url, or " + tryAnother, retry: true, cooldown: failedCooldown}
 	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		f.what, f.retry = address.Host+" did not answer in time", false
+		f.cause, f.retry = address.Host+" did not answer in time", false
 		return f
 	}
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err // without the whole address
 	}
-	f.what = "cannot reach " + address.Host + ": " + err.Error()
+	f.cause = "cannot reach " + address.Host + ": " + err.Error()
 	return f
 }
 
@@ -127,7 +127,7 @@ type result struct{ URL, Title string }
 func (r reply) results() ([]Hit, *failure) {
 	var body struct{ Results []result }
 	if json.Unmarshal(r.body, &body) != nil || body.Results == nil {
-		return nil, unreadable(`expected JSON with "results"`)
+		return nil, badReply(`expected JSON with "results"`)
 	}
 	return hitsOf(body.Results), nil
 }

@@ -50,7 +50,7 @@ func (e *Error) Error() string {
 	return outcome + strings.Join(e.causes, ". ")
 }
 
-// Searcher is safe for concurrent use. Share one, since it holds the pace and what is blocked.
+// Searcher is safe for concurrent use. Share one, since it tracks the rate limits and cooldowns.
 type Searcher struct {
 	backends []*backend
 	log      *slog.Logger
@@ -73,12 +73,12 @@ func New(o Options) (*Searcher, error) {
 		if i == addressed {
 			address = strings.TrimSpace(o.URL)
 		}
-		lacks, err := b.configure(address, o.Env)
+		missingSetting, err := b.configure(address, o.Env)
 		switch {
 		case err != nil:
 			return nil, err
-		case lacks != "":
-			missing = append(missing, v.name+" needs "+lacks)
+		case missingSetting != "":
+			missing = append(missing, v.name+" needs "+missingSetting)
 		default:
 			s.backends = append(s.backends, b)
 		}

@@ -202,12 +202,12 @@ func TestQueriesAreCutToLimits(t *testing.T) {
 		{duckDuckGo(), "!w go! 語", "'!w' go! 語", 50},
 		{searXNG(), "css :has", "css ':has'", 50},
 	} {
-		same(t, tc.service.name, tc.service.fit(request{query: tc.query, n: 50}), request{query: tc.want, n: tc.n})
+		same(t, tc.service.name, tc.service.fitRequest(request{query: tc.query, n: 50}), request{query: tc.want, n: tc.n})
 	}
 }
 
 func TestHitsAreTidied(t *testing.T) {
-	got := tidy(hitsOf([]result{
+	got := cleanHits(hitsOf([]result{
 		{URL: "javascript:alert(1)"}, {URL: "file:///notes"}, {URL: "/relative"}, {URL: "https://me:pw@a.example/"},
 		{URL: "https://A.example/p#top", Title: "<b>It&#39;s</b>\n\x1b[31mred"},
 		{URL: "http://a.example/p/", Title: "the same page"},

@@ -32,9 +32,9 @@ func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 	case f != nil:
 		return nil, f
 	case r.status == http.StatusUnauthorized:
-		return nil, &failure{what: r.describe("the server wants a valid user and password"), advice: "set " + b.userVariable + " and " + b.passwordVariable + whereKeysGo, rest: refusedRest}
+		return nil, &failure{cause: r.describe("the server wants a valid user and password"), advice: "set " + b.userVariable + " and " + b.passwordVariable + whereKeysGo, cooldown: refusedCooldown}
 	case r.status == http.StatusForbidden:
-		return nil, &failure{what: r.describe("JSON replies are probably turned off"), advice: "add json to search.formats in the server's settings.yml", rest: refusedRest}
+		return nil, &failure{cause: r.describe("JSON replies are probably turned off"), advice: "add json to search.formats in the server's settings.yml", cooldown: refusedCooldown}
 	case r.status != http.StatusOK:
 		return nil, r.failure(r.field("error"))
 	}
@@ -46,13 +46,13 @@ func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 }
 
 // unresponsiveEngines returns nil if every engine answered. The server suspends those that fail, so
-// it needs neither a retry nor a rest.
+// it needs neither a retry nor a cooldown.
 func unresponsiveEngines(r reply) *failure {
 	var body struct {
 		Engines [][]string `json:"unresponsive_engines"` // each a name and a reason
 	}
 	if json.Unmarshal(r.body, &body) != nil {
-		return unreadable("unresponsive_engines has an unknown form")
+		return badReply("unresponsive_engines has an unknown form")
 	}
 	if len(body.Engines) == 0 {
 		return nil
@@ -64,7 +64,7 @@ func unresponsiveEngines(r reply) *failure {
 	list := strings.Join(engines, ", ")
 	signs := []string{"captcha", "too many requests", "access denied"}
 	return &failure{
-		what:    "no results, and engines did not respond (" + list + ")",
+		cause:   "no results, and engines did not respond (" + list + ")",
 		advice:  "enable other engines on the server, " + tryLater,
 		blocked: slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(list), sign) }),
 	}
