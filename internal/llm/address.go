@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"oyakata/internal/environ"
 )
 
 const ollamaPort = "11434"
@@ -16,13 +18,13 @@ type address struct {
 	base     string // before /chat/completions
 	hostport string // the same for every spelling
 	loopback bool
-	user     *url.Userinfo // kept out of the rest, which are shown
+	user     *url.Userinfo // kept out of root and base, which appear in messages
 }
 
-// Endpoint returns the normalised server that a URL means, or else OLLAMA_HOST in env, or else
-// Ollama's default. What is not a URL means "", false.
+// Endpoint returns the host and port that a URL means, spelt the same for every way of writing it. An empty
+// URL means OLLAMA_HOST in env, or else Ollama's default. An invalid one gives "" and false.
 func Endpoint(url string, env []string) (hostport string, loopback bool) {
-	a, _ := parseAddress(cmp.Or(strings.TrimSpace(url), lookup(env, "OLLAMA_HOST"), ":"+ollamaPort))
+	a, _ := parseAddress(cmp.Or(strings.TrimSpace(url), envValue(env, "OLLAMA_HOST"), ":"+ollamaPort))
 	return a.hostport, a.loopback
 }
 
@@ -33,14 +35,9 @@ func Forwarded(model string) bool {
 	return i >= 0 && (name[i+1:] == "cloud" || strings.HasSuffix(name[i+1:], "-cloud"))
 }
 
-// lookup returns a variable's last value.
-func lookup(env []string, name string) (value string) {
-	for _, pair := range env {
-		if v, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = strings.Trim(v, " \t\r\n\"'")
-		}
-	}
-	return value
+// envValue returns a variable's value without the spaces and quotes that Ollama also ignores.
+func envValue(env []string, name string) string {
+	return strings.Trim(environ.Get(env, name), " \t\r\n\"'")
 }
 
 // parseAddress follows OLLAMA_HOST's rules: with neither scheme nor port, the port is Ollama's.
@@ -59,7 +56,8 @@ func parseAddress(raw string) (address, bool) {
 	port = cmp.Or(u.Port(), port)
 	host := cmp.Or(strings.ToLower(u.Hostname()), "127.0.0.1")
 	ip, _ := netip.ParseAddr(host)
-	switch ip = ip.Unmap(); {
+	ip = ip.Unmap()
+	switch {
 	case ip == netip.IPv4Unspecified(): // where a server listens; Windows cannot dial it
 		host = "127.0.0.1"
 	case ip == netip.IPv6Unspecified():

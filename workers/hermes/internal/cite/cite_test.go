@@ -2,13 +2,17 @@ package cite
 
 import (
 	"flag"
+	"os"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 )
 
-func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") }
+func init() {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+}
 
 const stored = "Heading\n\nIt is impossible to cancel a “shielded” task — ever.\nThe default limit is 10.5 MB for *all* files_here.\n\nタイムゾーンの設定は、tzdata で変更します。"
 
@@ -156,7 +160,7 @@ func TestSoundProseIsLeftAlone(t *testing.T) {
 	} {
 		r := sample("en", prose)
 		r.Topic = "大きなファイルの上限はいくつですか"
-		if got, faults := r.checkProse(prose); got != prose || faults != (marks{}) {
+		if got, faults := r.checkProse(prose); got != prose || faults != (proseFaults{}) {
 			t.Errorf("%q: got %q, %+v", prose, got, faults)
 		}
 		if _, _, problems := Verify(r.Markdown(), "en", r.Sources); problems != nil {
@@ -194,6 +198,21 @@ func TestAQuotationMayLeaveOutFootnoteMarksButNotAnIndexOrAnExponent(t *testing.
 	} {
 		if got := page.Find(quote); got != want {
 			t.Errorf("%q: got %q, want %q", quote, got, want)
+		}
+	}
+}
+
+// The files in testdata are reports as a release wrote them. Never change one.
+func TestReportsOfAReleaseStillVerify(t *testing.T) {
+	for _, language := range []string{"en", "ja"} {
+		for _, name := range []string{"marked", "empty"} {
+			report, err := os.ReadFile("testdata/" + name + "." + language + ".md")
+			if err != nil {
+				t.Fatal(err)
+			}
+			if quotes, found, problems := Verify(string(report), language, sample(language, "").Sources); quotes != 2 || found != 2 || problems != nil {
+				t.Errorf("%s in %s: found %d of %d, %q", name, language, found, quotes, problems)
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -28,8 +29,8 @@ const (
 
 // Engine does the research.
 type Engine interface {
-	// Research continues from run.Dir if that has saved steps, and leaves it to the caller to end
-	// the run. It gives progress in the run's language, from any goroutine.
+	// Research continues from run.Dir if that has saved steps. The caller ends the run. progress is given lines in
+	// the run's language, from any goroutine.
 	Research(ctx context.Context, h home.Home, run *home.Run, env []string, progress func(line string)) (home.Outcome, error)
 	// Verify checks a report's text against the pages stored in its run's folder.
 	Verify(report, dir string) (Verdict, error)
@@ -57,7 +58,7 @@ type app struct {
 	language string
 	home     home.Home
 	settings home.Settings
-	next     string // what to do after the error, if there is one
+	nextStep string // advice that Main prints after an error
 }
 
 // Main runs a command line, given without the program's name, and returns the exit code. Help and
@@ -72,14 +73,14 @@ func Main(ctx context.Context, name string, args, env []string, in io.Reader, ou
 		return 0
 	}
 	if !a.parsed {
-		a.next = a.say("See `%s --help`.", "`%s --help` で使い方を確認できます。", cmd.CommandPath())
+		a.nextStep = a.translate(phrase.HermesSeeHelp, cmd.CommandPath())
 	}
 	code := a.exitCode(ctx, err)
 	if code != exitInterrupted {
-		fmt.Fprintf(errOut, "%s: %s\n", name, a.describe(err))
+		fmt.Fprintf(errOut, "%s: %s\n", name, a.errorMessage(err))
 	}
-	if a.next != "" {
-		fmt.Fprintln(errOut, text.Plain(a.next))
+	if a.nextStep != "" {
+		fmt.Fprintln(errOut, text.Plain(a.nextStep))
 	}
 	return code
 }
@@ -96,7 +97,8 @@ func (a *app) exitCode(ctx context.Context, err error) int {
 	return exitFailure
 }
 
-// guessLanguage looks ahead, since help and usage errors come before the flags are read.
+// guessLanguage finds the user's language before cobra parses the arguments, since help and usage errors need
+// it first.
 func guessLanguage(args, env []string) string {
 	flags := map[string]string{}
 	for i, arg := range args {
@@ -119,8 +121,8 @@ func guessLanguage(args, env []string) string {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hermes",
-		Short: a.say("Research a question on the web with a local model, and write a report whose quotations are checked", "ローカルのモデルで Web を調査し、引用を照合したレポートを作成します"),
-		Example: a.examples(`init`, a.say(`run "How do quantum error correction codes compare?"`, `run "量子計算におけるエラー訂正手法の比較"`),
+		Short: a.translate(phrase.HermesHelp),
+		Example: a.examples(`init`, a.translate(phrase.HermesExample),
 			`history`),
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		Version:           api.Version(),
@@ -133,15 +135,15 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.homeFlag, "home", "", a.say("keep everything in `DIR` instead of ~/.hermes", "~/.hermes の代わりに `DIR` を使う"))
-	flags.StringVar(&a.languageFlag, "language", "", a.say("the language of reports and messages: `ja|en`", "レポートとメッセージの言語: `ja|en`"))
-	flags.BoolVar(&a.json, "json", false, a.say("print JSON", "JSON で出力する"))
+	flags.StringVar(&a.homeFlag, "home", "", a.translate(phrase.HermesHomeFlag))
+	flags.StringVar(&a.languageFlag, "language", "", a.translate(phrase.HermesLanguageFlag))
+	flags.BoolVar(&a.json, "json", false, a.translate(phrase.HermesJSONFlag))
 	root.AddCommand(a.initCommand(), a.taskCommand(), a.runCommand(), a.logCommand(), a.historyCommand(), a.debugCommand(), a.verifyCommand())
 	return root
 }
 
-// action gives a command its home, with config.yaml loaded.
-func (a *app) action(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+// withHome returns a cobra handler that finds the home and loads config.yaml before it calls do.
+func (a *app) withHome(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.locate(cmd); err != nil {
 			return err
@@ -153,12 +155,13 @@ func (a *app) action(do func(cmd *cobra.Command, args []string) error) func(*cob
 	}
 }
 
+// locate checks the flags that all commands share, and finds the home.
 func (a *app) locate(cmd *cobra.Command) (err error) {
 	a.parsed = true
 	// An empty value is most often a shell variable that was not set.
 	for _, name := range []string{"home", "language", "task-id", "export", "delete", "search", "search-url"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return home.Refuse("--%s needs a value", "--%s には値が必要です", name)
+			return home.BadInput(phrase.HermesFlagNeedsValue, name)
 		}
 	}
 	if a.languageFlag != "" {
@@ -178,11 +181,11 @@ func (a *app) load() (err error) {
 	return err
 }
 
-// exclusive refuses more than one of some flags.
+// exclusive returns an error if more than one of the named flags is set.
 func exclusive(cmd *cobra.Command, names ...string) error {
 	names = slices.DeleteFunc(names, func(name string) bool { return !cmd.Flags().Changed(name) })
 	if len(names) > 1 {
-		return home.Refuse("--%s and --%s cannot be used together", "--%s と --%s は同時に指定できません", names[0], names[1])
+		return home.BadInput(phrase.HermesFlagsConflict, names[0], names[1])
 	}
 	return nil
 }
@@ -201,17 +204,16 @@ func deleteFlag(cmd *cobra.Command, id *string, usage string) {
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
-		Short: a.say("Make the data folder and config.yaml", "データ用フォルダと config.yaml を作成します"),
+		Short: a.translate(phrase.HermesInitHelp),
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(*cobra.Command, []string) error {
+		RunE: a.withHome(func(*cobra.Command, []string) error {
 			s := a.settings
 			s.Language = a.language
 			if err := a.home.Init(s); err != nil {
 				return err
 			}
-			return a.result(map[string]any{"home": a.home, "config": a.home.Config()},
-				a.say("Hermes is ready in %s\nSettings: %s\nNext: %s", "%s を初期化しました\n設定: %s\n次の手順: %s",
-					a.home, a.home.Config(), a.hint(a.say(`run "your question"`, `run "調べたいこと"`))))
+			return a.printResult(map[string]any{"home": a.home, "config": a.home.Config()},
+				a.translate(phrase.HermesInitialized, a.home, a.home.Config(), a.commandLine(a.translate(phrase.HermesFirstRun))))
 		}),
 	}
 }

@@ -7,13 +7,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/home"
 )
 
-// exportPath gives the file that a typed path means: in a folder, the report keeps its name.
+// exportPath returns the file that a typed path means. If that is a folder, the report keeps its name inside
+// it.
 func (a *app) exportPath(id, typed string) (string, error) {
 	if typed == "" || typed == "-" {
-		return "", home.Refuse("export to a file or a folder; `history ID` prints a report", "コピー先にはファイルかフォルダを指定してください。表示するには `history ID` を使います")
+		return "", home.BadInput(phrase.HermesExportNeedsFile)
 	}
 	path, err := home.Expand(typed, a.env)
 	if err != nil {
@@ -39,13 +41,13 @@ func (a *app) checkExport(typed string) error {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return home.Refuse("cannot export to %s: make the folder %s first", "%s へコピーできません。先にフォルダ %s を作成してください", typed, filepath.Dir(path))
+		return home.BadInput(phrase.HermesExportFolderMissing, typed, filepath.Dir(path))
 	}
-	return home.Refuse("cannot export to %s (%v): choose another path", "%s へコピーできません (%v)。別のパスを指定してください", typed, errors.Unwrap(err))
+	return home.BadInput(phrase.HermesExportPathUnusable, typed, errors.Unwrap(err))
 }
 
-// isStream reports a device or a pipe, which must be written to and never replaced.
-// /dev/stdout is one even while it leads to a file.
+// isStream reports whether path is a device or a pipe, which must be written to and never replaced.
+// /dev/stdout counts even when it is redirected to a file.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && (path == "/dev/stdout" || !info.Mode().IsRegular() && !info.IsDir())
@@ -66,7 +68,7 @@ func (a *app) export(id, typed string) (string, error) {
 		write = os.WriteFile
 	}
 	if err := write(path, []byte(report), 0o644); err != nil {
-		return "", fmt.Errorf("%s: %w", a.say("cannot export the report", "レポートをコピーできません"), err)
+		return "", fmt.Errorf("%s: %w", a.translate(phrase.HermesExportFailed), err)
 	}
 	return path, nil
 }
@@ -76,13 +78,13 @@ func (a *app) exportRun(id, typed string) error {
 	if err != nil {
 		return err
 	}
-	return a.result(map[string]string{"id": id, "exported": path}, a.say("Copied the report of %s to %s", "%s のレポートを %s へコピーしました", id, path))
+	return a.printResult(map[string]string{"id": id, "exported": path}, a.translate(phrase.HermesExported, id, path))
 }
 
 func (a *app) exportLatest(typed string) error {
 	m, ok := latest(a.runs(), func(m home.Meta) bool { return m.Status == home.Done })
 	if !ok {
-		return errors.New(a.say("there is no report to export yet", "コピーできるレポートがまだありません"))
+		return errors.New(a.translate(phrase.HermesNothingToExport))
 	}
 	return a.exportRun(m.ID, typed)
 }

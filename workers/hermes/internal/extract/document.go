@@ -3,14 +3,15 @@ package extract
 import (
 	"cmp"
 	"strings"
+	"unicode/utf8"
 
 	"oyakata/internal/text"
 )
 
 const maxBlocks = 100_000
 
-// document is the child's answer. The parent builds both Text and Whole from
-// its one list, so whatever a child says, Whole holds all of Text.
+// document is the child process's answer. The parent builds both Page.Text and Page.Whole from Blocks, so
+// Whole holds all of Text whatever the child says.
 type document struct {
 	Title       string
 	Blocks      []block
@@ -24,8 +25,8 @@ type block struct {
 	Aside   bool `json:",omitempty"` // visible, but not main content
 }
 
-// bounded returns the blocks that fit the limits, free of controls.
-func bounded(blocks []block) []block {
+// limitBlocks returns the blocks that fit the limits, free of controls.
+func limitBlocks(blocks []block) []block {
 	var kept []block
 	room := maxText
 	for _, b := range blocks[:min(len(blocks), maxBlocks)] {
@@ -44,7 +45,7 @@ func (d document) page() Page {
 		return Page{Err: cmp.Or(text.Line(d.Err, 300), "the parser failed")}
 	}
 	var main, whole []string
-	for _, b := range bounded(d.Blocks) {
+	for _, b := range limitBlocks(d.Blocks) {
 		if b.Heading {
 			b.Text = strings.Join(strings.Fields(b.Text), " ")
 		}
@@ -67,10 +68,20 @@ func (d document) page() Page {
 		Whole:       strings.Join(whole, "\n\n"),
 		NeedsScript: d.NeedsScript,
 	}
+	if isGarbled(page.Whole) {
+		return Page{Err: "the page's text cannot be decoded: its encoding is not declared, or is declared wrongly"}
+	}
 	if page.Whole == "" && !page.NeedsScript {
 		page.Err = "the page has no text"
 	}
 	return page
+}
+
+// isGarbled reports whether so much of s could not be decoded that a report must not quote it.
+// A few stray bytes, such as a Latin-1 © in an English page, are tolerated.
+func isGarbled(s string) bool {
+	undecoded := strings.Count(s, "\uFFFD")
+	return undecoded > 2 && undecoded*20 > utf8.RuneCountInString(s)
 }
 
 // paragraphs splits s at blank lines, and keeps indentation.
@@ -80,7 +91,8 @@ func paragraphs(s string) []string {
 		if strings.TrimSpace(line) != "" {
 			lines = append(lines, strings.TrimRight(line, " \t\n"))
 		} else if len(lines) > 0 {
-			all, lines = append(all, strings.Join(lines, "\n")), lines[:0]
+			all = append(all, strings.Join(lines, "\n"))
+			lines = lines[:0]
 		}
 	}
 	return all

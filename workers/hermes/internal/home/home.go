@@ -12,10 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"oyakata/workers/hermes/internal/environ"
+	"oyakata/internal/atomicfile"
+	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
-// Prompts, reports and .env are the user's own business.
+// Prompts, reports and .env are private, so only their owner may read them.
 const (
 	dirMode  = 0o700
 	fileMode = 0o600
@@ -36,30 +38,29 @@ func Locate(flag string, env []string) (Home, error) {
 		return "", err
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return "", Refuse("%s is not a folder: choose another with --home DIR",
-			"%s はフォルダではありません。--home DIR で別の場所を指定してください", path)
+		return "", BadInput(phrase.HermesHomeNotFolder, path)
 	}
 	return Home(path), nil
 }
 
 // Expand makes a typed path absolute. It reads a leading ~, which PowerShell passes on as it is.
 func Expand(path string, env []string) (string, error) {
-	if rest, ok := under(path, "~"); ok {
+	if rest, ok := cutDir(path, "~"); ok {
 		name := "HOME"
 		if runtime.GOOS == "windows" {
 			name = "USERPROFILE"
 		}
 		user := environ.Get(env, name)
 		if user == "" {
-			return "", Refuse("%s is not set, so %s cannot be found: set it, or give a full path (--home DIR)",
-				"%s が未設定のため %s の場所が分かりません。設定するか、完全なパスを指定してください (--home DIR)", name, path)
+			return "", BadInput(phrase.HermesUserHomeUnset, name, path)
 		}
 		path = filepath.Join(user, rest)
 	}
 	return filepath.Abs(path)
 }
 
-func under(path, parent string) (rest string, ok bool) {
+// cutDir returns the part of path below parent, and whether path is parent or below it.
+func cutDir(path, parent string) (rest string, ok bool) {
 	return strings.CutPrefix(filepath.ToSlash(path)+"/", parent+"/")
 }
 
@@ -67,15 +68,16 @@ func (h Home) path(parts ...string) string {
 	return filepath.Join(string(h), filepath.Join(parts...))
 }
 
-// resolve reads a folder's name from config.yaml, where ~/.hermes means this home wherever it is.
-func (h Home) resolve(dir, fallback string) string {
+// resolveDir makes a folder's name from config.yaml absolute. There ~/.hermes means this home, wherever it is,
+// and a relative name is inside the home. An empty name means fallback.
+func (h Home) resolveDir(dir, fallback string) string {
 	if dir == "" {
 		return h.path(fallback)
 	}
-	if rest, ok := under(dir, defaultHome); ok {
+	if rest, ok := cutDir(dir, defaultHome); ok {
 		return h.path(rest)
 	}
-	if rest, ok := under(dir, "~"); ok {
+	if rest, ok := cutDir(dir, "~"); ok {
 		if user, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(user, rest)
 		}
@@ -88,7 +90,7 @@ func (h Home) resolve(dir, fallback string) string {
 
 // LogDirs returns the folders of the ordinary log and of the debug log.
 func (h Home) LogDirs(s Settings) (log, debug string) {
-	return h.resolve(s.LogDir, "log"), h.resolve(s.DebugLogDir, "debug_log")
+	return h.resolveDir(s.LogDir, "log"), h.resolveDir(s.DebugLogDir, "debug_log")
 }
 
 // Cache is the folder for what can be fetched again.
@@ -112,9 +114,9 @@ func (h Home) Init(s Settings) error {
 	return h.writeConfig(s.Language)
 }
 
-// WriteFile replaces a file in one step, so that a reader or a crash finds the old one or the
-// new. It writes through a symbolic link, and an existing file keeps its permissions.
-func WriteFile(path string, data []byte, mode fs.FileMode) (err error) {
+// WriteFile replaces a file atomically, and makes its folder if that is missing. Since users edit
+// and link these files, it writes through a symbolic link, and an existing file keeps its permissions.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -124,35 +126,29 @@ func WriteFile(path string, data []byte, mode fs.FileMode) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".hermes-*.tmp")
+	dir, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = os.Remove(f.Name())
-			err = fmt.Errorf("cannot write %s: %w", path, err)
+	defer func() { _ = dir.Close() }()
+	for try := 1; ; try++ {
+		err := atomicfile.FillIn(dir, filepath.Base(path), fileMode, atomicfile.Synced, func(f *os.File) error {
+			_ = f.Chmod(mode) // some file systems have no permissions
+			_, err := f.Write(data)
+			return err
+		})
+		if err == nil {
+			return nil
 		}
-	}()
-	_ = f.Chmod(mode) // some file systems have no permissions
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
+		// Windows cannot replace a file while another process, such as `hermes history`, reads it.
+		if runtime.GOOS != "windows" || try == 20 {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
-	return rename(f.Name(), path)
 }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// rename tries for a second on Windows, which cannot replace a file while it is being read.
-func rename(from, to string) error {
-	err := os.Rename(from, to)
-	for i := 0; err != nil && runtime.GOOS == "windows" && i < 20; i++ {
-		time.Sleep(50 * time.Millisecond)
-		err = os.Rename(from, to)
-	}
-	return err
 }
