@@ -107,6 +107,7 @@ func (j Job) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
 		return err
 	}
 	spec.Args, spec.Env, spec.Remove = append(spec.Args, launch.Args...), set(spec.Env, launch.Env...), launch.Remove
+	spec.KillLeader = launch.StopWithKill
 	if spec.Stdin = preamble + j.Context + "# Task\n\n" + j.Prompt; j.Resume != "" {
 		spec.Stdin = resumed + j.Context + j.Prompt
 	}

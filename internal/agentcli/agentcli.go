@@ -85,6 +85,9 @@ type Launch struct {
 	Env  []string // set on top of Session.Env
 	// Remove lists files that hold a secret, to delete when the process has ended.
 	Remove []string
+	// StopWithKill says that a worker must be stopped with SIGKILL, because it would lose its
+	// conversation on SIGTERM.
+	StopWithKill bool
 	// Logins lists where a worker may save a refreshed login, for HandBack when it has ended.
 	Logins []SavedFile
 	// Finish, if not nil, tidies up after a master has ended. It must be called even if the

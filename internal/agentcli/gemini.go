@@ -58,7 +58,10 @@ func (g gemini) Worker(o WorkerOptions) (Launch, error) {
 	if !o.Jailed || o.Output == "" {
 		launch.Logins = newGeminiHome(o.Session).logins()
 	}
-	// The launcher process costs a second, and ignores SIGTERM.
+	// On SIGTERM during a request, Gemini removes the whole turn from the saved conversation, which for
+	// a worker is all of its work. It saves each message at once, so SIGKILL loses nothing.
+	launch.StopWithKill = true
+	// The launcher process costs a second, and would be killed in Gemini's place.
 	launch.Env = append(launch.Env, "GEMINI_CLI_NO_RELAUNCH=true")
 	return launch, nil
 }

@@ -60,7 +60,10 @@ type Spec struct {
 	Limits  Limits
 	Secrets []string // replaced wherever they appear in the output
 	Remove  []string // files to delete at the end
-	Brake   string   // if this file exists, nothing is started
+	// KillLeader stops the main process with SIGKILL, for a program that destroys its own state on
+	// SIGTERM. The processes that it started still get SIGTERM and the grace period.
+	KillLeader bool
+	Brake      string // if this file exists, nothing is started
 }
 
 // Limits bound a tree. Zero means none, except for LogSize.

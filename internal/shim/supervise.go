@@ -48,6 +48,9 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 	if exit.Stop == StopMemory || exit.Stop == StopProcesses {
 		grace = 0 // a runaway would only grow
 	}
+	if spec.KillLeader && exit.Stop != "" {
+		t.killLeader()
+	}
 	if left := t.end(grace); left > 0 {
 		exit.Error = fmt.Sprintf("%d of its processes could not be killed: they run as another user, or are stuck in the kernel", left)
 	}
@@ -206,6 +209,17 @@ func (t *tree) sample() Exit {
 		}
 	}
 	return Exit{}
+}
+
+// killLeader kills the main process alone. If that is a sandbox, what runs inside dies with it, and
+// the wait lets that happen before anything is sent SIGTERM.
+func (t *tree) killLeader() {
+	for _, m := range descendants(t.leader) {
+		if m.PID == t.leader {
+			m.signal(syscall.SIGKILL)
+		}
+	}
+	t.emptyWithin(250 * time.Millisecond)
 }
 
 // end stops whatever is left of the tree, and returns how many processes survived even SIGKILL.
