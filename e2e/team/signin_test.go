@@ -48,6 +48,13 @@ func TestAutoAndDoctorPassOverAPersonalGeminiSignIn(t *testing.T) {
 	product.Contains(t, tm.Run("init"), "The master will be Claude Code")
 }
 
+func TestAMasterWhoseSignInHasEndedStartsBelowAWarning(t *testing.T) {
+	tm := newTeamWithEndedSignIns(t)
+	term := termtest.Start(t, tm.Program("start_master", "--master", "gemini"))
+	term.WaitFor("no longer supported") // Gemini's own words
+	product.Contains(t, term.Output(), "warning: this sign-in no longer works", "GEMINI_API_KEY")
+}
+
 func TestWhenNoCLIIsSignedInAutoSaysWhatToDo(t *testing.T) {
 	tm := newTeamAtHome(t, "", func(home *rig.Home) {
 		home.UseEndedSignIns()
