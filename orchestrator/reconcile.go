@@ -9,11 +9,16 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/statedir"
 	"oyakata/workers"
 )
 
 // stopRestored is why an attempt is stopped that a restored board has no record of.
 const stopRestored = "restored"
+
+// VerifyBoard reads the whole board without changing it, and says what to do if it cannot be used. It
+// needs no Orchestrator, and disturbs none in another process.
+func VerifyBoard(state statedir.Dir) error { return bulletin.Verify(state.Board()) }
 
 // reconcile brings the board in line with the task folders, which know more than it does if it was
 // deleted, emptied or restored from a backup. Folders, worktrees, tokens and a node's records are all

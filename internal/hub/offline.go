@@ -1,15 +1,15 @@
 package hub
 
 import (
-	"oyakata/bulletin"
 	"oyakata/internal/cluster"
 	"oyakata/internal/statedir"
+	"oyakata/orchestrator"
 )
 
 // What commands may do to a project's state whether or not a hub is running.
 
 // VerifyBoard reads the whole board without changing it, and says what to do if it cannot be used.
-func VerifyBoard(state statedir.Dir) error { return bulletin.Verify(state.Board()) }
+func VerifyBoard(state statedir.Dir) error { return orchestrator.VerifyBoard(state) }
 
 // StopRunsOnNodes leaves a request to stop in each of these run folders that a node has yet to report
 // on, for a hub to pass on. It returns how many there are on each node.
