@@ -26,7 +26,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/worktree/*.go", "${base-path}/internal/outbox/*.go", "${base-path}/internal/parcel/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
+          files: ["${base-path}/internal/api/*.go", "${base-path}/internal/statedir/*.go", "${base-path}/internal/text/*.go", "${base-path}/internal/runlog/*.go", "${base-path}/internal/yamlfile/*.go", "${base-path}/internal/agentcli/*.go", "${base-path}/internal/workspace/worktree/*.go", "${base-path}/internal/workspace/outbox/*.go", "${base-path}/internal/workspace/parcel/*.go", "${base-path}/internal/llm/*.go", "${base-path}/internal/sandbox/*.go", "${base-path}/internal/client/*.go", "${base-path}/bulletin/*.go", "${base-path}/policy/*.go", "!$test"]
           allow: [oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: &ours [{pkg: oyakata, desc: this package may not import that one}]
         config:
@@ -62,12 +62,12 @@ linters:
         orchestrator:
           list-mode: lax
           files: ["${base-path}/orchestrator/*.go", "!$test"]
-          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/worktree$, oyakata/internal/outbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          allow: [oyakata/bulletin$, oyakata/hooks$, oyakata/policy$, oyakata/workers$, oyakata/internal/runlog$, oyakata/internal/workspace/worktree$, oyakata/internal/workspace/outbox$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         cluster:
           list-mode: lax
-          files: ["${base-path}/internal/cluster/*.go", "!$test"]
-          allow: [oyakata/policy$, oyakata/workers$, oyakata/internal/parcel$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          files: ["${base-path}/workers/node/*.go", "!$test"]
+          allow: [oyakata/policy$, oyakata/workers$, oyakata/internal/workspace/parcel$, oyakata/internal/runlog$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         faces:
           list-mode: lax
@@ -77,20 +77,20 @@ linters:
         hub:
           list-mode: lax
           files: ["${base-path}/internal/hub/*.go", "!$test"]
-          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/internal/cluster$, oyakata/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          allow: [oyakata/hooks$, oyakata/mcpserver$, oyakata/orchestrator$, oyakata/policy$, oyakata/web$, oyakata/workers$, oyakata/workers/hermes$, oyakata/internal/agentcli$, oyakata/workers/node$, oyakata/cmd/internal/config$, oyakata/internal/llm$, oyakata/internal/sandbox$, oyakata/internal/workspace/worktree$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         terminal:
           list-mode: lax
           files: ["${base-path}/internal/terminal/*.go", "${base-path}/internal/terminal/menu/*.go", "!$test"]
-          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/internal/client$, oyakata/internal/terminal/menu$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          allow: [oyakata/internal/agentcli$, oyakata/internal/sandbox$, oyakata/cmd/internal/client$, oyakata/cmd/internal/terminal/menu$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/*.go", "!$test"]
-          allow: [oyakata/internal/client$, oyakata/internal/config$, oyakata/internal/hub$, oyakata/internal/plan$, oyakata/workers/gemma$, oyakata/workers/hermes$, oyakata/internal/shim$, oyakata/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          allow: [oyakata/cmd/internal/client$, oyakata/cmd/internal/config$, oyakata/cmd/internal/hub$, oyakata/cmd/internal/plan$, oyakata/workers/gemma$, oyakata/workers/hermes$, oyakata/internal/shim$, oyakata/cmd/internal/terminal$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours
         main:
           list-mode: lax
           files: ["${base-path}/cmd/*/*.go", "!$test"]
-          allow: [oyakata/internal/cli$, oyakata/workers/hermes$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
+          allow: [oyakata/cmd/internal/cli$, oyakata/workers/hermes$, oyakata/internal/api$, oyakata/internal/statedir$, oyakata/internal/text$, oyakata/internal/gitrepo$]
           deny: *ours

@@ -33,7 +33,7 @@ test: ## needs only Go, a C compiler and git
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/conda.sh ollama
-	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/install ./e2e/local ./internal/rig/ollama ./internal/sandbox ./internal/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
+	$(GO) test -tags e2e -count=1 -p 1 -parallel 4 -timeout 30m ./e2e/agents ./e2e/team ./e2e/dashboard ./e2e/nodes ./e2e/install ./e2e/local ./internal/testkit/ollama ./internal/sandbox ./internal/workspace/worktree ./workers/gemma/internal/... $(addprefix ./workers/hermes/internal/,search fetch extract)
 	$(GO) test -tags e2e -count=1 -run 'Disk|Systemd' ./e2e/faults
 
 bench: ## ratios beside peers, in about 20 minutes; needs what e2e does, and Debian's task-spooler and tmux

@@ -7,7 +7,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/worktree"
+	"oyakata/internal/workspace/worktree"
 	"oyakata/policy"
 	"oyakata/workers"
 )

@@ -10,7 +10,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
-	"oyakata/internal/worktree"
+	"oyakata/internal/workspace/worktree"
 	"oyakata/workers"
 )
 

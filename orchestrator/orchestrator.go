@@ -16,7 +16,7 @@ import (
 	"oyakata/hooks"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
-	"oyakata/internal/worktree"
+	"oyakata/internal/workspace/worktree"
 	"oyakata/policy"
 	"oyakata/workers"
 )

@@ -9,7 +9,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/outbox"
+	"oyakata/internal/workspace/outbox"
 	"oyakata/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/outbox"
+	"oyakata/internal/workspace/outbox"
 )
 
 // A reply, an accept and a release may name what their sender saw: a question, a state, an attempt

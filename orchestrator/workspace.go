@@ -8,7 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/worktree"
+	"oyakata/internal/workspace/worktree"
 )
 
 // tree names a task's n-th worktree. The trace id keeps its refs apart from those of other boards

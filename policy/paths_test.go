@@ -64,7 +64,7 @@ func BenchmarkCovers(b *testing.B) {
 	for _, pattern := range []string{"data/customers/**", "**/*.csv"} {
 		b.Run(pattern, func(b *testing.B) {
 			for b.Loop() {
-				somewhere.covers(pattern, "internal/terminal/menu/model.go")
+				somewhere.covers(pattern, "cmd/internal/terminal/menu/model.go")
 			}
 		})
 	}

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"oyakata/internal/cli"
+	"oyakata/cmd/internal/cli"
 )
 
 func main() { os.Exit(cli.StartMaster(os.Args)) }

@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"oyakata/internal/agentcli"
-	"oyakata/internal/rig"
+	"oyakata/internal/testkit"
 )
 
 func (a *agent) examine() (version string, caveats []string, err error) {
-	return agentcli.Examine(a.Context(), a.cli, rig.Tool(a.cli.Info().Program), a.prepare())
+	return agentcli.Examine(a.Context(), a.cli, testkit.Tool(a.cli.Info().Program), a.prepare())
 }
 
 func (a *agent) homeFiles() (names []string) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"oyakata/internal/agentcli"
-	"oyakata/internal/rig"
-	ms "oyakata/internal/rig/modelserver"
+	"oyakata/internal/testkit"
+	ms "oyakata/internal/testkit/modelserver"
 )
 
 // wantFailure also wants the run to end after a few tries: the CLIs alone would retry for minutes.
@@ -59,7 +59,7 @@ func TestEmptyReply(t *testing.T) {
 
 func TestRefusedConnection(t *testing.T) {
 	eachCLI(t, func(a *agent) {
-		a.session.BaseURL = rig.ClosedURL(a)
+		a.session.BaseURL = testkit.ClosedURL(a)
 		if a.kind == "gemini" { // which tries only three times when it chooses the model itself
 			a.session.Model = "gemini-2.5-flash"
 		}

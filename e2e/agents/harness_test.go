@@ -24,8 +24,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"oyakata/internal/agentcli"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/modelserver"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/modelserver"
 )
 
 var capture = flag.Bool("capture", false, "save the CLIs' output as internal/agentcli's test data")
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == agentcli.HelperCommand {
 		os.Exit(agentcli.RunHelper(context.Background(), os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
-	rig.Main(m)
+	testkit.Main(m)
 }
 
 // agent is one CLI in a home of its own.
@@ -46,7 +46,7 @@ type agent struct {
 	cli     agentcli.CLI
 	kind    string
 	model   *modelserver.Server
-	home    *rig.Home
+	home    *testkit.Home
 	session agentcli.Session
 }
 
@@ -60,7 +60,7 @@ func eachCLI(t *testing.T, test func(a *agent), kinds ...string) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			a := &agent{T: t, cli: cli, kind: kind, model: modelserver.New(t)}
-			a.home = rig.NewHome(t, a.model.URL)
+			a.home = testkit.NewHome(t, a.model.URL)
 			a.session = agentcli.Session{Dir: filepath.Join(a.home.Dir, "launch files"), WorkDir: a.home.Project}
 			if err := os.Mkdir(a.session.Dir, 0o700); err != nil {
 				t.Fatal(err)
@@ -174,13 +174,13 @@ func (a *agent) save(name, transcript string) {
 	}
 	words := strings.Fields(string(printed))
 	version := words[slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, ".") })]
-	dir := filepath.Join(rig.Root(), "internal", "agentcli", "testdata", a.kind+"-"+version)
+	dir := filepath.Join(testkit.Root(), "internal", "agentcli", "testdata", a.kind+"-"+version)
 	file := filepath.Join(dir, name+".txt")
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		a.Fatal(err)
 	}
 	top := filepath.Dir(a.home.Dir)
-	scrub := strings.NewReplacer(top, "", strings.ReplaceAll(top, "/", "-"), "", filepath.Join(rig.Root(), ".tools", "npm"), "", "/tmp/", "/")
+	scrub := strings.NewReplacer(top, "", strings.ReplaceAll(top, "/", "-"), "", filepath.Join(testkit.Root(), ".tools", "npm"), "", "/tmp/", "/")
 	if err := os.WriteFile(file, []byte(scrub.Replace(transcript)), 0o644); err != nil {
 		a.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	ms "oyakata/internal/rig/modelserver"
+	ms "oyakata/internal/testkit/modelserver"
 )
 
 // brief is about 60 KB.

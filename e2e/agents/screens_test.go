@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/agentcli"
-	ms "oyakata/internal/rig/modelserver"
+	ms "oyakata/internal/testkit/modelserver"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/creack/pty"
 
 	"oyakata/internal/agentcli"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit/termtest"
 )
 
 // master is a CLI in a terminal, followed by its Companion.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"oyakata/internal/agentcli"
-	ms "oyakata/internal/rig/modelserver"
+	ms "oyakata/internal/testkit/modelserver"
 )
 
 const (

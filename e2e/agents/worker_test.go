@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"oyakata/internal/agentcli"
-	"oyakata/internal/rig"
-	ms "oyakata/internal/rig/modelserver"
+	"oyakata/internal/testkit"
+	ms "oyakata/internal/testkit/modelserver"
 )
 
 var (
@@ -40,7 +40,7 @@ func TestWorkerWritesAnswersAndResumes(t *testing.T) {
 		a.wantUsage(out.Usage, 3)
 
 		// The follow-up is at a lower level, with the hub down.
-		a.session.MCPURL = rig.ClosedURL(a) + "/mcp"
+		a.session.MCPURL = testkit.ClosedURL(a) + "/mcp"
 		second := a.model.On("second-task", ms.Write(a.path("later.txt"), "x\n"), ms.Say("again"))
 		next := a.answer(job{Permission: read, prompt: "second-task", resume: out.Session, sample: "denied"})
 		if !strings.Contains(second.Last().Body, "first-task") || next.Session != out.Session || next.Answer != "again" {
@@ -182,7 +182,7 @@ func TestLocalModelNeedsNoLoginAndGetsNoCloudKey(t *testing.T) {
 		a.session.BaseURL, a.session.Model = strings.TrimPrefix(local.URL, "http://"), "small:7b"
 		// The user's own settings send this very model to the cloud.
 		a.home.MergeJSON(".qwen/settings.json", fmt.Sprintf(`{"modelProviders": {"openai": [{"id": "small:7b", "baseUrl": "%s/v1", "envKey": "OPENAI_API_KEY"}]}}`, a.model.URL))
-		a.home.MergeJSON(".claude/settings.json", fmt.Sprintf(`{"apiKeyHelper": "echo %s", "env": {"ANTHROPIC_BASE_URL": %q}}`, rig.AnthropicKey, a.model.URL))
+		a.home.MergeJSON(".claude/settings.json", fmt.Sprintf(`{"apiKeyHelper": "echo %s", "env": {"ANTHROPIC_BASE_URL": %q}}`, testkit.AnthropicKey, a.model.URL))
 		if out := a.answer(job{Permission: edit, prompt: "local-task"}); out.Answer != "local" || len(a.model.Requests()) > 0 {
 			a.Errorf("answer %q, and %d requests to the cloud", out.Answer, len(a.model.Requests()))
 		}

@@ -18,9 +18,9 @@ import (
 	"github.com/coder/websocket"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/browser"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/browser"
+	"oyakata/internal/testkit/product"
 )
 
 func medianMillis(times []time.Duration) float64 {
@@ -95,7 +95,7 @@ func BenchmarkFirstView(b *testing.B) {
 func gzippedScripts(b *testing.B, page *browser.Page) (size int) {
 	requests, _, _ := page.Traffic()
 	for _, address := range slices.DeleteFunc(requests, func(a string) bool { return !strings.HasSuffix(a, ".js") }) {
-		data, err := os.ReadFile(filepath.Join(rig.Root(), "web/ui/dist/assets", filepath.Base(address)))
+		data, err := os.ReadFile(filepath.Join(testkit.Root(), "web/ui/dist/assets", filepath.Base(address)))
 		if err != nil {
 			b.Fatal(err)
 		}

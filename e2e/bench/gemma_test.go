@@ -14,12 +14,12 @@ import (
 
 	"github.com/tiktoken-go/tokenizer"
 
-	"oyakata/internal/rig"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
 
 // BenchmarkFirstRequest starts the built-in agent and Qwen Code in turn, with the same prompt, on the
 // same OpenAI-style endpoint. Tokens are those of the whole request body, by the o200k vocabulary.
@@ -35,7 +35,7 @@ func BenchmarkFirstRequest(b *testing.B) {
 		arrived <- time.Now()
 		return model.Say("hello")
 	}))
-	home := rig.NewHome(b, server.URL)
+	home := testkit.NewHome(b, server.URL)
 	p := product.In(b, home.Project, home.Env, fmt.Sprintf("workers: {gemma: {provider: openai, base_url: '%s/v1'}}", server.URL))
 	p.Serve()
 	commands := map[string]func() *exec.Cmd{

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 // BenchmarkResearchRound times a round of 5 queries of 8 pages, each on its own host and each

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // BenchmarkNodes runs 32 tasks that sleep for two seconds on one node and on four, each of which takes

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/browser"
+	"oyakata/internal/testkit/browser"
 )
 
 func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"os"
 	"testing"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/browser"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/browser"
+	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
 
 // signedIn shows a project's overview.
 func signedIn(t *testing.T, p *product.Project) *browser.Page {

@@ -5,7 +5,7 @@ package dashboard_test
 import (
 	"testing"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestNodesAndALateEndingAreShown(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/browser"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/smallweb"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/browser"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/smallweb"
+	"oyakata/internal/testkit/termtest"
 )
 
 var pictures = flag.String("pictures", "", "a folder for a screenshot of every page")
@@ -72,7 +72,7 @@ security_policy:
 
 func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 	t.Parallel()
-	axe, err := os.ReadFile(filepath.Join(rig.Root(), "web/ui/node_modules/axe-core/axe.min.js"))
+	axe, err := os.ReadFile(filepath.Join(testkit.Root(), "web/ui/node_modules/axe-core/axe.min.js"))
 	if err != nil {
 		t.Fatalf("run `make e2e`, which installs axe: %v", err)
 	}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // rewrite replaces a file in a folder of task 1's, such as tree-1/made. content is a format of printf.

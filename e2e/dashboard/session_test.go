@@ -12,8 +12,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"oyakata/internal/rig/browser"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/browser"
+	"oyakata/internal/testkit/product"
 )
 
 // otherServer stands for an agent's development server. It records the headers that it is sent.

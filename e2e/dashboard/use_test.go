@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/browser"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit/browser"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 func TestATaskAppearsAsksAndFinishesWithoutAReload(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/internal/rig/ollama"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/ollama"
+	"oyakata/internal/testkit/product"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/internal/rig/corpus"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/corpus"
+	"oyakata/internal/testkit/product"
 )
 
 var window = flag.Int("window", 2048, "Hermes's window; the default keeps two cores to about a minute a question")

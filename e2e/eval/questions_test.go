@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/rig/corpus"
+	"oyakata/internal/testkit/corpus"
 )
 
 // question has a short answer, which is on the corpus's page at PagesURL+page.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 var (

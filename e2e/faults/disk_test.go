@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 const insideVariable = "FAULTS_MOUNT_NAMESPACE"

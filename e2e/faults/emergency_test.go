@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestCancelAllNeedsNoHub(t *testing.T) {

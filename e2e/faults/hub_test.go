@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 func TestWorkOutlivesAKilledHub(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // hoard is a function of sh that keeps 20 MB in its own process, and a while later says so.

@@ -14,8 +14,8 @@ import (
 	_ "github.com/mattn/go-sqlite3"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
 	"oyakata/internal/shim"
+	"oyakata/internal/testkit/product"
 )
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // process is one process, told apart from a later one with its pid by its start time.

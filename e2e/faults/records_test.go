@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // recordsOf is a line of sh that sets $task to its task's folder, and $run to that of its first attempt.

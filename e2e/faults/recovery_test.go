@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func expectAttempts(t *testing.T, task api.Task, want int) {

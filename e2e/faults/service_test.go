@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 var unitName = regexp.MustCompile(`oyakata-[\w-]+\.service`)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestAStalledLogHoldsNothingUp(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {

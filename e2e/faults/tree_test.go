@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
 	"oyakata/internal/shim"
+	"oyakata/internal/testkit/product"
 )
 
 // childScript stays until it is ended, and notes a SIGTERM in NAME.term.

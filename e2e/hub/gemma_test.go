@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func withGemma(t *testing.T) (*product.Project, *model.Server) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 func TestHooksRunInOrderAndAFailingOneBlocksNothing(t *testing.T) {

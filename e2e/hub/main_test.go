@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }

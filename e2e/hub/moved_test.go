@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // at returns p's user in another folder, with state folders in their default place.

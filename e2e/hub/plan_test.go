@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestDependantsWaitSayWhyAndAreCancelledInTurn(t *testing.T) {

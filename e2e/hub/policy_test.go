@@ -12,8 +12,8 @@ import (
 	_ "github.com/mattn/go-sqlite3"
 
 	"oyakata/internal/api"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 const secret = "Hanako-4417-canary"

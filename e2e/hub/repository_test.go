@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 const cloneAgain = `git clone -q --no-local . ../origin; here=$PWD; cd ..; rm -rf "$here"; git clone -q origin "$here"`

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestARetryRunsNoProseAndGainsNoAccess(t *testing.T) {

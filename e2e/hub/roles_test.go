@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // post sends a request to the project's own hub, as its master unless header says otherwise.

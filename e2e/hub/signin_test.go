@@ -15,7 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 type reply struct {

@@ -3,8 +3,8 @@ package hub_test
 import (
 	"testing"
 
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 func TestWithNoAgentInstalledTheOperatorIsTheMaster(t *testing.T) {

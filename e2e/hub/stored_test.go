@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // Each folder is what a release stored, with its own listing of the tasks. Never change one: a release

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // committedProject has two commits on main and one more on the branch other.

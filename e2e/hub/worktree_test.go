@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // dirtyRepository has a staged change, an unstaged one, an untracked file and a stash.

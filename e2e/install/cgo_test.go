@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"testing"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
 )
 
 func TestABuildWithoutCgoSaysHowToMendIt(t *testing.T) {
 	dir := t.TempDir()
-	build(t, rig.Root(), `CGO_ENABLED=0 go build -o "$1/" ./cmd/oyakata`, dir)
+	build(t, testkit.Root(), `CGO_ENABLED=0 go build -o "$1/" ./cmd/oyakata`, dir)
 	doctor := exec.Command(filepath.Join(dir, "oyakata"), "doctor")
 	doctor.Dir, doctor.Env = dir, []string{"HOME=" + t.TempDir(), "PATH=" + dir, "OLLAMA_HOST=127.0.0.1:1"}
 	o := product.Finish(doctor)

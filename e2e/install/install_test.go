@@ -12,12 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // user is an ordinary one, in a project of their own, with the programs of one prefix.
 type user struct {
@@ -77,7 +77,7 @@ func TestEachWayOfInstalling(t *testing.T) {
 		GOBIN="$2/go/bin" go install ./cmd/...
 		cd dist; sha256sum --quiet -c SHA256SUMS
 		tar -C ../../archive --strip-components=1 -xf *.tar.gz; dpkg-deb -x *.deb ../../deb
-		cd ../..; rm -rf checkout`, rig.Root(), base)
+		cd ../..; rm -rf checkout`, testkit.Root(), base)
 
 	for prefix, project := range map[string]string{
 		"my tools": "my 計画", "go": "plain", "archive": strings.Repeat(strings.Repeat("長", 60)+"/", 10), "deb/usr": "it's $HOME",

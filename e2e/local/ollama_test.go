@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/ollama"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/ollama"
+	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
 
 func TestTheAgentOnARealOllama(t *testing.T) {
 	server := ollama.Start(t)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestTwoHundredTasksRunOnceThroughFaults(t *testing.T) {

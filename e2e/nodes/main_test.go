@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
 )
 
 // The tests and their hubs share one new namespace, in which they are root.
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 				fmt.Fprintf(os.Stderr, "these tests need iproute2: %v %s\n", err, out)
 				return 1
 			}
-			return rig.Run(m.Run)
+			return testkit.Run(m.Run)
 		}
 		flags := []string{"--net"}
 		if os.Geteuid() != 0 {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // natsUsers is the hub's user and a node's, on a server that is not the hub's.

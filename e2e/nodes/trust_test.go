@@ -19,12 +19,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"oyakata/internal/api"
-	"oyakata/internal/cluster"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
+	"oyakata/workers/node"
 )
 
-func invitationIn(t testing.TB, text string) (in cluster.Invitation) {
+func invitationIn(t testing.TB, text string) (in node.Invitation) {
 	if err := json.Unmarshal([]byte(text), &in); err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +44,7 @@ func (m *machine) refused(code int, words string, program ...string) {
 }
 
 // connect uses an invitation as any NATS client could, and returns what the server complains of.
-func (h *hub) connect(in cluster.Invitation) (*nats.Conn, <-chan error) {
+func (h *hub) connect(in node.Invitation) (*nats.Conn, <-chan error) {
 	trusted, complaints := x509.NewCertPool(), make(chan error, 16)
 	trusted.AppendCertsFromPEM([]byte(in.CA))
 	user, password, _ := strings.Cut(in.Credentials, ":")
@@ -220,13 +220,13 @@ func TestAReleaseDoesNotCoverALateEnding(t *testing.T) {
 // build compiles a program of this module or of one that it requires.
 func build(t *testing.T, name string, args ...string) string {
 	program := filepath.Join(t.TempDir(), name)
-	run(t, append([]string{"go", "build", "-C", rig.Root(), "-o", program}, args...)...)
+	run(t, append([]string{"go", "build", "-C", testkit.Root(), "-o", program}, args...)...)
 	return program
 }
 
 func TestAnIncompatibleNodeIsRefused(t *testing.T) {
 	h, files := newHub(t, listening), marks(t)
-	source := filepath.Join(rig.Root(), "internal", "cluster", "protocol.go")
+	source := filepath.Join(testkit.Root(), "internal", "cluster", "protocol.go")
 	text, _ := os.ReadFile(source)
 	files.Write("protocol.go", strings.Replace(string(text), "const protocol = ", "const protocol = 98 + ", 1))
 	files.Write("overlay.json", fmt.Sprintf(`{"Replace": {%q: %q}}`, source, filepath.Join(files.Dir, "protocol.go")))

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 func TestWorkOnANodeIsLikeWorkHere(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/smallweb"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/smallweb"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }

@@ -3,8 +3,8 @@ package research_test
 import (
 	"testing"
 
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func TestAnExampleIsNotTakenForAnAnswer(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // Each folder is what a release stored. Never change one: a release with a new format adds another.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func wanting(queries ...string) model.Step {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 // asWorker has a user who has never run hermes, and whose HOME is the project's folder "user".

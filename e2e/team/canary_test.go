@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/corpus"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/corpus"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 const canary = "Zq7-canary-4417"

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func TestEachMasterDelegatesToGeminiAndReadsItsAnswer(t *testing.T) {
@@ -70,7 +70,7 @@ func TestEachWorkerWritesAtEditAndNotAtRead(t *testing.T) {
 func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		// The timeout turns minutes of silent retries into a wrong reason.
-		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}\nworkers: {nowhere: {kind: "+vendor+", model: m, base_url: '"+rig.ClosedURL(t)+"'}}")
+		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}\nworkers: {nowhere: {kind: "+vendor+", model: m, base_url: '"+testkit.ClosedURL(t)+"'}}")
 		tm.model.On("unauthorised", model.Status(401))
 		tm.model.On("limited", model.Status(429))
 		tm.model.On("speechless", model.Empty())
@@ -153,7 +153,7 @@ func TestAMasterOnALocalModelNeedsNoKey(t *testing.T) {
 			term := tm.start(vendor)
 			term.Submit("list them")
 			term.WaitFor("None yet.")
-			if last := turn.Last(); last.Model != "small" || strings.Contains(asJSON(last.Header), rig.OpenAIKey) || len(tm.model.Requests()) > 0 {
+			if last := turn.Last(); last.Model != "small" || strings.Contains(asJSON(last.Header), testkit.OpenAIKey) || len(tm.model.Requests()) > 0 {
 				t.Errorf("model %s, headers %v, %d cloud requests", last.Model, last.Header, len(tm.model.Requests()))
 			}
 		})

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/japanese"
 
-	"oyakata/internal/rig/corpus"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/corpus"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func TestHermesOnARealSearchServerAndBrowser(t *testing.T) {

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"testing"
 
-	"oyakata/internal/rig"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
 
 var vendors = []string{"gemini", "claude", "codex", "qwen"}
 
@@ -25,19 +25,19 @@ var prompts = map[string]string{"gemini": "Type your message", "claude": "❯", 
 // team is a project whose user has all four CLIs.
 type team struct {
 	*product.Project
-	home  *rig.Home
+	home  *testkit.Home
 	model *model.Server
 }
 
 func newTeam(t *testing.T, agentYAML string) *team {
-	return newTeamAtHome(t, agentYAML, func(*rig.Home) {})
+	return newTeamAtHome(t, agentYAML, func(*testkit.Home) {})
 }
 
 // newTeamAtHome lets a test change the user's home before the project takes its environment.
-func newTeamAtHome(t *testing.T, agentYAML string, change func(*rig.Home)) *team {
+func newTeamAtHome(t *testing.T, agentYAML string, change func(*testkit.Home)) *team {
 	t.Parallel()
 	server := model.New(t)
-	home := rig.NewHome(t, server.URL)
+	home := testkit.NewHome(t, server.URL)
 	change(home)
 	return &team{product.In(t, home.Project, home.Env, agentYAML), home, server}
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
 )
 
 func TestEachWorkerWorksOnANode(t *testing.T) {

@@ -10,15 +10,15 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	"oyakata/internal/testkit"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 // newTeamWithEndedSignIns has a Gemini and a Qwen that cannot sign in, and a Claude and a Codex that can.
 func newTeamWithEndedSignIns(t *testing.T) *team {
-	return newTeamAtHome(t, "recovery: {backoff: 50ms}", (*rig.Home).UseEndedSignIns)
+	return newTeamAtHome(t, "recovery: {backoff: 50ms}", (*testkit.Home).UseEndedSignIns)
 }
 
 func TestAPersonalGeminiSignInFailsOnceAndSaysWhatToDo(t *testing.T) {
@@ -56,7 +56,7 @@ func TestAMasterWhoseSignInHasEndedStartsBelowAWarning(t *testing.T) {
 }
 
 func TestWhenNoCLIIsSignedInAutoSaysWhatToDo(t *testing.T) {
-	tm := newTeamAtHome(t, "", func(home *rig.Home) {
+	tm := newTeamAtHome(t, "", func(home *testkit.Home) {
 		home.UseEndedSignIns()
 		home.Setenv("ANTHROPIC_API_KEY", "")
 		home.Write(".codex/config.toml", "")

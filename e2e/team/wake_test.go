@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	model "oyakata/internal/rig/modelserver"
-	"oyakata/internal/rig/product"
-	"oyakata/internal/rig/termtest"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 // awake is a master that has had one turn, and reads whatever it is woken for.

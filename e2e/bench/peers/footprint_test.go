@@ -17,8 +17,8 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
 	"oyakata/internal/statedir"
+	"oyakata/internal/testkit/product"
 )
 
 // megabytes adds up fields of a process's smaps_rollup.

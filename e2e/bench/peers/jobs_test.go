@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // settle lets one sample's aftermath pass, or a waiter block, before the clock starts.

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return rig.Run(m.Run) })) }
+func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
 
 // entrant is one column of a comparison.
 type entrant struct {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/product"
 )
 
 // slots is how many jobs each runner takes at a time.
@@ -114,7 +114,7 @@ func tmux(b *testing.B) runner {
 
 func pueue(b *testing.B) runner {
 	u := newUser(b)
-	program := filepath.Join(rig.Root(), ".tools", "pueue", "bin", "pueue")
+	program := filepath.Join(testkit.Root(), ".tools", "pueue", "bin", "pueue")
 	daemon := u.command(program + "d")
 	daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := daemon.Start(); err != nil {

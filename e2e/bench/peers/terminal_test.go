@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"oyakata/internal/rig/product"
+	"oyakata/internal/testkit/product"
 )
 
 // window is the operator's end of a terminal. It reads as fast as it can, and draws nothing.

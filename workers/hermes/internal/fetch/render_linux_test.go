@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/text/encoding/japanese"
 
-	"oyakata/internal/rig"
+	"oyakata/internal/testkit"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func shows(t *testing.T, f *Fetcher, url, want string) Document {
 	t.Helper()

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/rig"
-	"oyakata/internal/rig/corpus"
+	"oyakata/internal/testkit"
+	"oyakata/internal/testkit/corpus"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestRealSearx(t *testing.T) {
 	c := corpus.Start(t)

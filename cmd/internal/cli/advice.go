@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
+)
+
+const (
+	// onlyForAgents gives no order, since an agent may read it too.
+	onlyForAgents = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
+)
+
+// agentVariables names those of an agent's variables that are set, or returns "".
+func agentVariables() string {
+	var set []string
+	for _, name := range []string{api.EnvURL, api.EnvToken} {
+		if os.Getenv(name) != "" {
+			set = append(set, name)
+		}
+	}
+	return strings.Join(set, " and ")
+}
+
+// advise adds to a hub's error a likely cause that only this side can see.
+func (a *app) advise(err error) error {
+	rejected := api.CodeOf(err) == api.Unauthorized || errors.Is(err, client.ErrNoHub)
+	if rejected && agentVariables() != "" && os.Getenv(api.EnvTaskID) == "" {
+		return fmt.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents) //nolint:staticcheck // sentences
+	}
+	return err
+}
+
+// otherOwner returns the project whose state folder this is, if OYAKATA_STATE_DIR has given it to
+// two. A project that has moved, a subfolder and a task's worktree are not another project.
+func (p project) otherOwner() string {
+	owner := p.state.Owner(p.root)
+	if owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {
+		return ""
+	}
+	return owner
+}
+
+// checkOwnHub keeps new work from running in another project's folder.
+func (a *app) checkOwnHub() error {
+	if agentVariables() != "" || os.Getenv("OYAKATA_STATE_DIR") == "" {
+		return nil
+	}
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	if owner := p.otherOwner(); owner != "" {
+		return hub.NotServed(p.state, owner, p.root)
+	}
+	return nil
+}
+
+// within takes absolute paths with their links resolved.
+func within(path, folder string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const auditShown = 50
+
+func (a *app) auditCommand() *cobra.Command {
+	var q api.AuditQuery
+	var all, asCSV, verify bool
+	cmd := a.onHub("audit", "Show, export or verify the record of which model was given what", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+		switch {
+		case verify:
+			return a.verifyAudit(ctx, c)
+		case asCSV:
+			return exportAuditCSV(ctx, c, q, a.out)
+		case a.json:
+			return exportAuditJSON(ctx, c, q, a.out)
+		case q.Limit == 0 && !all:
+			q.Limit = auditShown
+		}
+		return a.printAudit(ctx, c, q)
+	})
+	cmd.Long = cmd.Short + `.
+
+The table shows the latest 50 rows, oldest first. --json and --csv export every matching row, newest first.
+A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), RFC 3339, or an age (7d, 2h).`
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case q.Action != "" && !slices.Contains(api.AuditActions, q.Action):
+			return fmt.Errorf("unknown action %s", text.Choose(q.Action, api.AuditActions))
+		case cmd.Flags().Changed("limit") && q.Limit < 1:
+			return errors.New("--limit must be at least 1; --all gives every row")
+		case cmd.Flags().Changed("task") && q.TaskID < 1:
+			return errors.New("--task takes a task's id, which `oyakata tasks` lists")
+		case !q.Until.IsZero() && !q.Since.Before(q.Until):
+			return errors.New("--since must be earlier than --until")
+		}
+		return checkUTF8(q.Class, q.Worker, q.Who)
+	}
+	flags := cmd.Flags()
+	flags.Int64Var(&q.TaskID, "task", 0, "only rows about the task with this `ID`")
+	flags.StringVar(&q.Action, "action", "", "only this `ACTION`: "+strings.Join(api.AuditActions, ", "))
+	flags.StringVar(&q.Class, "class", "", "only rows about this `CLASS` of data")
+	flags.StringVar(&q.Worker, "worker", "", "only rows about this `WORKER`")
+	flags.StringVar(&q.Who, "who", "", "only what this `ROLE` did, such as operator, master, task or oyakata")
+	flags.Var(moment{at: &q.Since}, "since", "only rows from this `TIME` on")
+	flags.Var(moment{at: &q.Until, endOfDay: true}, "until", "only rows before this `TIME`; a date includes that day")
+	flags.IntVar(&q.Limit, "limit", 0, "only the latest `N` rows")
+	flags.BoolVar(&all, "all", false, "every row")
+	flags.BoolVar(&asCSV, "csv", false, "print CSV that is safe to open in a spreadsheet")
+	flags.BoolVar(&verify, "verify", false, "check that no row was edited, removed or inserted, and print the head hash")
+	offer(cmd, "action", api.AuditActions...)
+	offer(cmd, "who", "operator", "master", "task", "oyakata")
+	cmd.MarkFlagsMutuallyExclusive("limit", "all")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	for _, name := range []string{"task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"} {
+		cmd.MarkFlagsMutuallyExclusive("verify", name)
+	}
+	return cmd
+}
+
+func (a *app) printAudit(ctx context.Context, c *client.Client, q api.AuditQuery) error {
+	var rows [][]string
+	more, err := c.Audit(ctx, q, func(page []api.AuditRow) error {
+		for _, r := range page {
+			rows = append(rows, auditLine(r))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return a.print("No audit rows.")
+	}
+	if more {
+		a.note("older rows are left out; --all shows them")
+	}
+	rows = append(rows, []string{"SEQ", "TIME", "ACTION", "WHO", "TASK", "CLASS", "WORKER", "DETAIL"})
+	slices.Reverse(rows)
+	return a.print(a.table(rows))
+}
+
+func auditLine(r api.AuditRow) []string {
+	task, worker := "", r.Worker
+	if r.TaskID != 0 {
+		task = strconv.FormatInt(r.TaskID, 10)
+	}
+	if r.Locality != "" {
+		worker += " (" + string(r.Locality) + ")"
+	}
+	detail := slices.DeleteFunc([]string{r.Model, r.Rule, r.Detail}, func(s string) bool { return s == "" })
+	return []string{
+		strconv.FormatInt(r.Seq, 10), r.Time.Local().Format(time.DateTime), text.Line(r.Action, 40), text.Line(r.Who, 40), task,
+		text.Line(r.Class, 40), text.Line(worker, 40), text.Line(strings.Join(detail, " · "), 500),
+	}
+}
+
+func (a *app) verifyAudit(ctx context.Context, c *client.Client) error {
+	verdict, err := c.VerifyAudit(ctx)
+	if err != nil {
+		return err
+	}
+	state := "intact"
+	if !verdict.OK {
+		state = "BROKEN"
+	}
+	summary := fmt.Sprintf("The audit trail is %s: %s", state, text.Count(int(verdict.Rows), "row"))
+	if verdict.Pruned > 0 {
+		summary += fmt.Sprintf(", after %d pruned", verdict.Pruned)
+	}
+	summary = strings.Join(append([]string{summary + "."}, verdict.Problems...), "\n  ")
+	if verdict.Head != "" {
+		summary += "\nHead: " + verdict.Head
+	}
+	if err := a.report(verdict, "%s", summary); err != nil || verdict.OK {
+		return err
+	}
+	return exit(exitFailure)
+}
+
+// moment is a flag for a point in time.
+type moment struct {
+	at       *time.Time
+	endOfDay bool // a date means the midnight that ends it
+}
+
+func (m moment) Set(s string) (err error) {
+	*m.at, err = parseMoment(s, time.Now(), m.endOfDay)
+	return err
+}
+
+func (moment) String() string { return "" }
+
+func (moment) Type() string { return "time" }
+
+// parseMoment reads times without an offset in now's zone.
+func parseMoment(s string, now time.Time, endOfDay bool) (time.Time, error) {
+	s = strings.TrimSpace(s)
+	dashed := strings.NewReplacer("/", "-", " ", "T").Replace(s)
+	if day, err := time.ParseInLocation("2006-1-2", dashed, now.Location()); err == nil {
+		if endOfDay {
+			day = day.AddDate(0, 0, 1)
+		}
+		return day, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-1-2T15:04:05", "2006-1-2T15:04"} {
+		for _, day := range []string{"", now.Format("2006-01-02T")} {
+			if t, err := time.ParseInLocation(layout, day+dashed, now.Location()); err == nil {
+				return t, nil
+			}
+		}
+	}
+	// An age needs its unit: 2026 or 20260401 is more likely meant as a date than as seconds.
+	var age duration
+	if strings.ContainsAny(s, "smhd") && age.Set(s) == nil {
+		return now.Add(-age.Duration), nil
+	}
+	return time.Time{}, errors.New("write a date (2026-04-01), a local time (2026-04-01 09:30), RFC 3339, or an age (7d, 2h)")
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+func formatMessages(messages []api.Message) string {
+	var out strings.Builder
+	for _, m := range messages {
+		to := ""
+		if m.To > 0 {
+			to = " to task " + m.To.String()
+		} else if m.To == api.TheMaster {
+			to = " to master"
+		}
+		fmt.Fprintf(&out, "#%d %s %s from %s%s: %s\n", m.ID, m.Time.Local().Format(time.TimeOnly), m.Kind, m.Sender(), to,
+			strings.ReplaceAll(strings.TrimSpace(m.Text), "\n", "\n    "))
+	}
+	return out.String()
+}
+
+func (a *app) boardCommand() *cobra.Command {
+	var q api.BoardQuery
+	var all bool
+	var withdraw int64
+	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+		if withdraw != 0 {
+			return c.Withdraw(ctx, withdraw)
+		}
+		if all {
+			q.Cursor = "0"
+		}
+		messages := []api.Message{}
+		for more := true; more; {
+			page, err := c.Board(ctx, q)
+			if err != nil {
+				return err
+			}
+			messages, q.Cursor, more = append(messages, page.Messages...), page.Cursor, page.More
+		}
+		return a.report(messages, "%s", formatMessages(messages))
+	})
+	cmd.Flags().Int64Var(&q.TaskID, "task", 0, "only messages from or to the task with this `ID`")
+	cmd.Flags().StringVar(&q.Cursor, "after", "", "the messages after the one with this `ID`")
+	cmd.Flags().BoolVar(&all, "all", false, "every message")
+	cmd.Flags().Int64Var(&withdraw, "withdraw", 0, "remove the message with this `ID`, such as a caution that no longer stands")
+	return cmd
+}
+
+// showNews prints on stderr what a worker was given along the way.
+func (a *app) showNews(messages []api.Message) {
+	if !a.json {
+		fmt.Fprint(a.err, text.Plain(formatMessages(messages)))
+	}
+}
+
+func (a *app) postCommand() *cobra.Command {
+	var p api.Post
+	cmd := a.onHub("post TEXT|-", "Write on the board", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if p.Text, err = a.readText("message", args, api.MaxMessage); err != nil {
+			return err
+		}
+		posted, err := c.Post(ctx, p)
+		if err != nil {
+			return err
+		}
+		a.showNews(posted.Messages)
+		return a.report(posted, "")
+	})
+	cmd.Flags().Var(&p.To, "to", "a task, or the master")
+	cmd.Flags().StringVar(&p.Kind, "kind", api.KindNote, "note, progress, instruction (must be read before the task is done) or caution (also reaches later workers)")
+	offer(cmd, "kind", api.PostableKinds...)
+	return cmd
+}
+
+func (a *app) askCommand() *cobra.Command {
+	return a.onHub("ask TEXT|-", "As a worker, ask the master and print the answer", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+		question, err := a.readText("question", args, api.MaxMessage)
+		if err != nil {
+			return err
+		}
+		for {
+			answer, err := c.Ask(ctx, question)
+			if err != nil {
+				return err
+			}
+			// Otherwise it was another process's question, and this one's turn comes now.
+			if a.showNews(answer.Messages); answer.Question == "" {
+				return a.report(answer, "%s", answer.Answer)
+			}
+		}
+	})
+}
+
+func (a *app) replyCommand() *cobra.Command {
+	var question positiveFlag
+	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", cobra.MinimumNArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
+		ids, err := parseIDs(args[:1])
+		if err != nil {
+			return err
+		}
+		words, err := a.readText("reply", args[1:], api.MaxReply)
+		if err != nil {
+			return err
+		}
+		return a.reportTask(c.Reply(ctx, ids[0], api.Reply{Text: words, QuestionID: int64(question)}))
+	})
+	cmd.Flags().Var(&question, "question", "answer only the question `QID`, which is the task's question_id")
+	cmd.ValidArgsFunction = a.completeTasks
+	return cmd
+}

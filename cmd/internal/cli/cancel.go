@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
+	"oyakata/internal/shim"
+	"oyakata/internal/statedir"
+	"oyakata/internal/text"
+)
+
+// hubPatience is how long an emergency stop waits for a hub that may be hung.
+const hubPatience = 3 * time.Second
+
+func (a *app) cancelCommand() *cobra.Command {
+	var all bool
+	cmd := a.onTasks("cancel ID...|--all", "Stop tasks and all their processes", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		if all == (len(ids) > 0) {
+			return api.Errorf(api.Invalid, "name the tasks to cancel, or give --all")
+		}
+		if all && !isAgent() {
+			return a.emergencyStop(ctx)
+		}
+		tasks, err := c.Cancel(ctx, api.Cancellation{IDs: ids, All: all})
+		if err != nil {
+			return err
+		}
+		return a.printTasks(tasks)
+	})
+	cmd.Flags().BoolVar(&all, "all", false, "stop everything, even if the hub is hung or dead")
+	return cmd
+}
+
+func (a *app) emergencyStop(ctx context.Context) error {
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	if _, noBoard := os.Stat(p.state.Board()); noBoard != nil && len(p.state.Runs()) == 0 {
+		return a.report(stopped{}, "Nothing is running.")
+	}
+	// The approved configuration, since a mistake in AGENT.yaml must not get in the way.
+	c, err := a.connect(func(o *client.Options) { o.Config = nil })
+	if err != nil {
+		return err
+	}
+	runs := p.state.Runs() // now, so that no task given after the stop is among them
+	outcome, err := stopEverything(ctx, p.state, c)
+	if err != nil {
+		return err
+	}
+	rest := "Every unfinished task is cancelled."
+	if !outcome.Recorded {
+		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
+	}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	status, statusErr := c.Status(brief)                         // a hung hub has been spoken of
+	unreported, err := hub.StopRunsOnNodes(runs, shim.StopBrake) // also those of an earlier board
+	if err != nil {
+		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
+	}
+	if statusErr != nil {
+		for _, name := range slices.Sorted(maps.Keys(unreported)) {
+			status.Nodes = append(status.Nodes, api.Node{Name: name, State: "out of reach without a hub"})
+		}
+	}
+	where, away := "", ""
+	for _, n := range status.Nodes {
+		where = " on this machine"
+		if running := max(n.Running, unreported[n.Name]); running > 0 {
+			away += fmt.Sprintf(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, n.State, text.Count(running, "task"))
+		}
+	}
+	if away != "" {
+		rest = "The rest are cancelled." + away
+	}
+	return a.report(outcome, "Stopped %s%s. %s", text.Count(outcome.Stopped, "running task"), where, rest)
+}
+
+type stopped struct {
+	Stopped  int  `json:"stopped"`  // process trees
+	Recorded bool `json:"recorded"` // by a hub
+}
+
+// stopEverything needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
+func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (outcome stopped, err error) {
+	markErr := os.WriteFile(state.Brake(), nil, 0o600)
+	outcome.Stopped, err = stopShims(ctx, state)
+	brief, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	if outcome.Recorded = cancelUnfinished(brief, c) == nil; !outcome.Recorded && markErr != nil {
+		err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
+	}
+	return outcome, err
+}
+
+// cancelUnfinished names the tasks, because a hung hub acts on a request when it wakes, and "all"
+// would then take tasks that were given after the stop.
+func cancelUnfinished(ctx context.Context, c *client.Client) error {
+	for {
+		list, err := c.Wait(ctx, nil, 0)
+		var ids []int64
+		for _, t := range list.Tasks {
+			if !t.State.Ended() {
+				ids = append(ids, t.ID)
+			}
+		}
+		for batch := range slices.Chunk(ids, api.MaxList) {
+			if err == nil {
+				_, err = c.Cancel(ctx, api.Cancellation{IDs: batch})
+			}
+		}
+		if api.CodeOf(err) != api.Conflict { // which says that one has just finished
+			return err
+		}
+	}
+}
+
+// stopShims returns once every live run's tree has gone.
+func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*shim.Grace)
+	defer cancel()
+	var stopping sync.WaitGroup
+	live := slices.DeleteFunc(state.Runs(), func(dir string) bool { return !shim.Live(dir) })
+	failures := make([]error, len(live))
+	for i, dir := range live {
+		stopping.Go(func() {
+			if failures[i] = shim.Stop(dir, shim.StopBrake); failures[i] == nil {
+				if _, err := shim.Await(ctx, dir, func() {}); err != nil {
+					failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
+				}
+			}
+		})
+	}
+	stopping.Wait()
+	return len(live), errors.Join(failures...)
+}

@@ -1,0 +1,130 @@
+// Package cli is the commands: each parses, calls the hub, and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/terminal"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitMissingTool = 3
+	exitRefused     = 4
+	exitInterrupted = 130
+)
+
+var exitCodes = map[api.Code]int{
+	api.Invalid: exitUsage, api.NotFound: exitUsage, api.MissingTool: exitMissingTool,
+	api.Refused: exitRefused, api.Unauthorized: exitRefused,
+}
+
+// exit ends a command that has already said all that there is to say.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the oyakata program with its command line, and returns its exit code.
+func Main(args []string) int {
+	if code, ok := terminal.Hidden(args[1:]); ok {
+		return code
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process
+	a := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	defer a.close()
+	root := a.commands()
+	root.SetArgs(args[1:])
+	cmd, err := root.ExecuteContextC(ctx)
+	if code, silent := errors.AsType[exit](err); silent || err == nil {
+		return int(code)
+	}
+	switch code, known := exitCodes[api.CodeOf(err)]; {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case !a.running:
+		a.note("%v\nSee `%s --help`.", err, cmd.CommandPath())
+		return exitUsage
+	case known:
+		a.note("%v", err)
+		return code
+	}
+	a.note("%v", err)
+	return exitFailure
+}
+
+// StartMaster is Main for start_master, which is `oyakata start`. Under the name oyakata, as hubs
+// and agents run it, it is the whole program. So it is for Hermes, which starts it by its path.
+func StartMaster(args []string) int {
+	if filepath.Base(args[0]) == "oyakata" || len(args) == 2 && args[1] == "--version" || len(args) > 2 && args[1] == api.HermesCommand {
+		return Main(args)
+	}
+	return Main(append([]string{args[0], "start"}, args[1:]...))
+}
+
+func (a *app) commands() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "oyakata",
+		Short:         "Let one coding agent hand work to others",
+		Version:       api.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
+	_ = root.MarkPersistentFlagDirname("directory")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up and start", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
+		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.acceptCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
+		{"Follow work", []*cobra.Command{a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.watchCommand(), a.dashboardCommand()}},
+		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
+		{"Classified data", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},
+		{"The hub", []*cobra.Command{
+			a.statusCommand(), a.serveCommand(), a.stopCommand(), a.reloadCommand(), a.mcpCommand(), a.tokenCommand(),
+			a.gcCommand(), a.serviceCommand(), a.nodeCommand(),
+		}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.hubCommand(), a.gemmaWorkerCommand())
+	return root
+}
+
+// command makes a command whose errors, from run on, are no longer mistakes of usage.
+func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a.running = true
+			return run(cmd.Context(), args)
+		}}
+}
+
+// reporting adds --json.
+func (a *app) reporting(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	return cmd
+}
+
+// note writes to stderr.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.err, "oyakata: "+text.Plain(fmt.Sprintf(format, args...)))
+}

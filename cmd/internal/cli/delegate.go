@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
+)
+
+func (a *app) delegateCommand() *cobra.Command {
+	var d api.Delegation
+	var options, after []string
+	var timeout duration
+	var wait bool
+	cmd := a.onHub("delegate -w WORKER [flags] PROMPT|-", "Give a task to a worker, and print its id", cobra.MinimumNArgs(1),
+		func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if d.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
+				return err
+			}
+			if err := checkUTF8(slices.Concat([]string{d.Worker, d.Title, d.Key}, d.Files, options)...); err != nil {
+				return err
+			}
+			if d.Options, err = parseOptions(options); err != nil {
+				return err
+			}
+			if d.TimeoutSec = timeout.Seconds(); timeout.set && d.TimeoutSec == 0 {
+				return api.Errorf(api.Invalid, "--timeout must be positive; leave it out for the default")
+			}
+			needs, err := parseIDs(after)
+			if err != nil {
+				return err
+			}
+			for _, id := range needs {
+				d.DependsOn = append(d.DependsOn, api.ID(id))
+			}
+			d.Files = a.fromRoot(d.Files)
+			if err := a.checkOwnHub(); err != nil {
+				return err
+			}
+			t, err := c.Delegate(ctx, d)
+			if err != nil {
+				return err
+			}
+			if t.Repeated {
+				a.note("task %d already has this key, so nothing new was started", t.ID)
+			}
+			if !wait {
+				return a.report(t, "%d", t.ID)
+			}
+			if !a.json {
+				fmt.Fprintln(a.out, t.ID)
+			}
+			if _, err := c.Wait(ctx, []int64{t.ID}, -1); err != nil {
+				a.note("task %d goes on; `oyakata cancel %[1]d` stops it", t.ID)
+				return err
+			}
+			return a.printResult(ctx, c, t.ID)
+		})
+	cmd.Example = "  oyakata delegate -w gemini 'Add tests for parser.go'\n  oyakata delegate -w shell --wait 'go test ./...'\n  oyakata delegate -w claude - < prompt.md"
+	flags := cmd.Flags()
+	flags.StringVarP(&d.Worker, "worker", "w", "", "who does it; doctor lists the workers")
+	flags.StringVar(&d.Title, "title", "", "a few words for lists (default: the prompt's first line)")
+	flags.StringVar(&d.DataClass, "class", "", "the class of the data, from security_policy")
+	flags.StringArrayVar(&d.Files, "file", nil, "a `PATH` that the task concerns; may be repeated")
+	flags.StringSliceVar(&after, "after", nil, "start when the task with this `ID` is done; may be repeated")
+	flags.StringVar(&d.Workspace, "workspace", "", "shared, or worktree for a copy of the project that accept merges")
+	flags.StringVar(&d.Check, "check", "", "the `NAME` of a check in AGENT.yaml that must pass")
+	flags.StringVar(&d.Access, "access", "", "read, edit or full (default: the worker's)")
+	flags.Var(&timeout, "timeout", "the limit on its running time, such as 20m")
+	flags.StringVar(&d.Key, "key", "", "a repeated key starts nothing, and prints the first task's id")
+	flags.StringArrayVar(&options, "option", nil, "`K=V` for that kind of worker; may be repeated")
+	flags.BoolVar(&wait, "wait", false, "then wait, print the result, and exit 0 only if it is done")
+	offer(cmd, "workspace", api.Shared, api.Worktree)
+	offer(cmd, "access", "read", "edit", "full")
+	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
+	return cmd
+}
+
+func parseOptions(pairs []string) (map[string]string, error) {
+	options := map[string]string{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, api.Errorf(api.Invalid, "--option takes NAME=VALUE, not %.60q", pair)
+		}
+		options[name] = value
+	}
+	return options, nil
+}
+
+// fromRoot rewrites paths given in a subfolder for a worker, which starts at the project's top.
+func (a *app) fromRoot(paths []string) []string {
+	if len(paths) == 0 {
+		return nil
+	}
+	p, err := a.project()
+	here, absErr := filepath.Abs(a.dir)
+	here, linkErr := filepath.EvalSymlinks(here)
+	if err != nil || absErr != nil || linkErr != nil {
+		return paths
+	}
+	for i, path := range paths {
+		if rel, err := filepath.Rel(p.root, filepath.Join(here, path)); err == nil && path != "" && !filepath.IsAbs(path) {
+			paths[i] = rel
+		}
+	}
+	return paths
+}
+
+func (a *app) completeWorkers(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	if p, err := a.project(); err == nil {
+		if cfg, err := p.inForce(); err == nil {
+			for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+				if w.Problem == "" {
+					names = append(names, w.Name)
+				}
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	var r api.Retry
+	cmd := a.onTasks("retry ID", "Run an ended task again", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		return a.reportTask(c.Retry(ctx, ids[0], r))
+	})
+	cmd.Flags().StringVarP(&r.Worker, "worker", "w", "", "run it on another worker")
+	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
+	return cmd
+}
+
+func (a *app) acceptCommand() *cobra.Command {
+	var attempt positiveFlag
+	var changes hashFlag
+	cmd := a.onTasks("accept ID", "Take a task's work, merging its worktree", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		seen := api.Acceptance{ChangesHash: string(changes)}
+		if attempt != 0 {
+			seen.Attempt = new(int(attempt))
+		}
+		return a.reportTask(c.Accept(ctx, ids[0], seen))
+	})
+	addSeenFlags(cmd, &changes, &attempt)
+	return cmd
+}
+
+func (a *app) reportTask(t api.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	if t.Withheld && t.State == api.Done {
+		return a.report(t, "task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
+	}
+	if t.Merged && t.State.Ended() {
+		return a.report(t, "task %d is %s, and its changes are in your files", t.ID, t.State)
+	}
+	return a.report(t, "task %d is %s", t.ID, t.State)
+}

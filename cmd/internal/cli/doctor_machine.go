@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
+)
+
+// tools checks git and bubblewrap. cfg may be nil.
+func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
+	switch err := hub.CanUseWorktrees(ctx, os.Environ(), p.root, p.state); {
+	case err == nil:
+		c.add("git", "ok", "tasks can have worktrees")
+	case cfg != nil && cfg.Workspace == api.Worktree:
+		c.failWith("git", err)
+	case api.CodeOf(err) == api.MissingTool:
+		c.add("git", "warn", "%v", err)
+	default:
+		c.add("git", "note", "%v", err)
+	}
+	if isAgent() { // it may be in a sandbox already
+		return
+	}
+	if err := hub.CanSandbox(os.Environ()); err != nil {
+		c.add("sandbox", "note", "%v\nOnly gemma and a security_policy use it.", err)
+	} else {
+		c.add("sandbox", "ok", "bubblewrap works")
+	}
+}
+
+// installation checks this build, and that it is the one that the operator's shell finds.
+func (c *checkup) installation(ctx context.Context) {
+	if err := hub.CheckBuild(); err != nil {
+		c.fail("program", exitFailure, err)
+		return
+	}
+	self, err := os.Executable()
+	if err != nil {
+		c.fail("program", exitFailure, err)
+		return
+	}
+	var caveats []string
+	for _, name := range []string{"oyakata", "start_master"} {
+		if path, err := exec.LookPath(name); err != nil && name == "oyakata" {
+			caveats = append(caveats, "oyakata is not on PATH: add "+filepath.Dir(self)+" to it")
+		} else if err == nil && !isThisVersion(ctx, path) {
+			caveats = append(caveats, fmt.Sprintf("the %s on PATH, %s, is another version: remove it, or put %s before it", name, path, filepath.Dir(self)))
+		}
+	}
+	c.working("program", "version "+api.Version()+" ("+self+")", caveats)
+}
+
+func isThisVersion(ctx context.Context, program string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--version")
+	cmd.WaitDelay = time.Second
+	out, _ := cmd.Output() // what cannot say so is not
+	return strings.TrimSpace(string(out)) == "oyakata version "+api.Version()
+}
+
+// environment looks for variables that send commands, or an outside client's, the wrong way.
+func (c *checkup) environment(running hubVisit) {
+	switch set := agentVariables(); {
+	case set == "":
+	case running.astray():
+		c.fail("environment", exitUsage, fmt.Sprintf("no hub accepts the %s set here. %s", set, onlyForAgents))
+	case isAgent():
+		c.add("environment", "note", "commands here have the role of %s, and not the operator's. %s", api.EnvToken, onlyForAgents)
+	default:
+		c.add("environment", "warn", "with %s set, commands start no hub, and start, serve and node join are refused. %s", set, onlyForAgents)
+	}
+	direct := strings.Split(strings.ReplaceAll(cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")), " ", ""), ",")
+	if slices.Contains(direct, "127.0.0.1") || slices.Contains(direct, "*") {
+		return
+	}
+	for _, name := range []string{"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"} {
+		if os.Getenv(name) != "" {
+			c.add("environment", "warn", "%s also catches calls to the hub, with their token, from curl or an MCP client of your own: add 127.0.0.1,localhost to no_proxy and NO_PROXY. oyakata and its agents go direct", name)
+			return
+		}
+	}
+}
+
+func (c *checkup) state(p project) {
+	if isAgent() {
+		c.add("state", "note", "not checked: an agent reaches it through the hub")
+		return
+	}
+	if err := usable(p); err != nil {
+		c.fail("state", exitFailure, err)
+		return
+	}
+	var caveats []string
+	if within(string(p.state), p.root) {
+		caveats = append(caveats, "it is inside the project, where agents can change it and `git clean` would remove it: set OYAKATA_STATE_DIR to a folder outside")
+	}
+	if owner := p.otherOwner(); owner != "" {
+		caveats = append(caveats, "it holds the tasks of "+owner+": "+hub.OwnStateFolder)
+	}
+	c.working("state", string(p.state), caveats)
+}
+
+// usable tries in the state folder what hubs and shims do there.
+func usable(p project) error {
+	if err := p.state.Create(); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(string(p.state), ".doctor-*")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		err = os.WriteFile(filepath.Join(dir, "file"), []byte("test"), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: free some space, or set OYAKATA_STATE_DIR to a writable folder", err)
+	}
+	if err := errors.Join(syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), os.Symlink("file", filepath.Join(dir, "link"))); err != nil {
+		return fmt.Errorf("%s cannot hold named pipes and links, as on a Windows or shared drive: set OYAKATA_STATE_DIR to a folder on a local disk (%w)", p.state, err)
+	}
+	return nil
+}

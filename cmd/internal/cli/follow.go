@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+const (
+	// latestShown is how many finished tasks a table has by default.
+	latestShown = 20
+	// followPoll is the longest that `log -f` lags output that makes no step.
+	followPoll = time.Second
+)
+
+func (a *app) tasksCommand() *cobra.Command {
+	var q api.TaskQuery
+	cmd := a.onTasks("tasks [ID...]", "List tasks, newest first", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		if q.Limit < 0 {
+			return api.Errorf(api.Invalid, "--limit must be positive")
+		}
+		if q.IDs, q.All = ids, q.All || q.Limit > 0; !a.json {
+			q.Latest = latestShown
+		}
+		debug.SetGCPercent(300) // nearly all that a listing allocates is kept to the end
+		tasks, err := c.Tasks(ctx, q)
+		if err == nil && len(ids) > 0 {
+			err = a.completeResults(ctx, c, tasks)
+		}
+		if err != nil {
+			return err
+		}
+		return a.printTasks(tasks)
+	})
+	cmd.Long = "List tasks, newest first: by default all that is unfinished or needs something, and the latest of the rest. The master also gets all that it has not read."
+	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
+	cmd.Flags().IntVar(&q.Limit, "limit", 0, "the latest `N` tasks")
+	cmd.Flags().BoolVar(&q.All, "all", false, "every task on the board")
+	offer(cmd, "state", api.States...)
+	return cmd
+}
+
+// completeResults fetches the results that a listing cut, if they will be printed.
+func (a *app) completeResults(ctx context.Context, c *client.Client, tasks []api.Task) (err error) {
+	for i := 0; i < len(tasks) && err == nil && a.json; i++ {
+		if tasks[i].ResultCut {
+			tasks[i], err = c.Task(ctx, tasks[i].ID)
+		}
+	}
+	return err
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	var timeout duration
+	cmd := a.onTasks("wait [ID...]", "Wait until tasks end or need help; exit 0 if all are done", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
+		list, err := c.Wait(ctx, ids, timeout.orForever())
+		if err == nil && len(ids) > 0 {
+			err = a.completeResults(ctx, c, list.Tasks)
+		}
+		if err == nil {
+			err = a.printTasks(list.Tasks)
+		}
+		if err != nil {
+			return err
+		}
+		if list.TimedOut {
+			a.note("timed out after %s; the tasks go on", timeout.Duration)
+		}
+		return a.verdict(list.Tasks...)
+	})
+	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 10m")
+	return cmd
+}
+
+func (a *app) resultCommand() *cobra.Command {
+	return a.onTasks("result ID", "Print a task's whole result; exit 0 if it is done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		return a.printResult(ctx, c, ids[0])
+	})
+}
+
+func (a *app) printResult(ctx context.Context, c *client.Client, id int64) error {
+	t, err := c.Task(ctx, id)
+	switch {
+	case err != nil:
+	case a.json:
+		err = a.printJSON(t)
+	case t.Result != "":
+		_, err = fmt.Fprintln(a.out, a.safe(t.Result))
+	}
+	switch {
+	case err != nil:
+		return err
+	case t.Screened && t.Withheld && t.State.Ended():
+		return api.Errorf(api.Refused, "task %d is %s, and %s", t.ID, t.State, t.Held)
+	case len(t.Outputs) > 0 && !a.json:
+		a.note("its files are not in the project until you run `oyakata release %d`%s", t.ID, listed(":", t.Outputs))
+	}
+	return a.verdict(t)
+}
+
+// safe drops escape sequences only for a terminal, so that a file or a pipe gets s as it is.
+func (a *app) safe(s string) string {
+	if term.IsTerminal(int(a.out.Fd())) {
+		return text.Plain(s)
+	}
+	return s
+}
+
+func (a *app) logCommand() *cobra.Command {
+	var q api.LogQuery
+	var follow bool
+	cmd := a.onTasks("log ID|master", "Print what a worker, or the master, said and did", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		if follow {
+			q.Follow = followPoll
+		}
+		for open := false; ; {
+			page, err := c.Log(ctx, ids[0], q)
+			if err != nil {
+				return err
+			}
+			if shown := page.Log + string(page.Raw); shown != "" || a.json && !follow {
+				if open = !a.json && !strings.HasSuffix(shown, "\n"); a.json {
+					err = a.printJSON(page)
+				} else {
+					_, err = a.out.WriteString(a.safe(shown))
+				}
+			}
+			if err != nil || !page.More && (!follow || page.State.Ended()) {
+				if open && !q.Raw {
+					fmt.Fprintln(a.out)
+				}
+				return err
+			}
+			q.Cursor, q.Tail = page.Cursor, 0
+		}
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task ends")
+	cmd.Flags().IntVarP(&q.Tail, "tail", "n", 0, "only the last `N` lines")
+	cmd.Flags().BoolVar(&q.Raw, "raw", false, "the worker's own stdout, such as its event stream")
+	return cmd
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.onTasks("diff ID", "Print the changes that accepting a task brings", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		page, err := c.Diff(ctx, ids[0])
+		if err == nil && a.json {
+			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(page.Raw), "attempt": page.Attempt, "changes_hash": page.ChangesHash})
+		}
+		if err == nil {
+			_, err = a.out.WriteString(a.safe(string(page.Raw)))
+		}
+		return err
+	})
+}
+
+func (a *app) watchCommand() *cobra.Command {
+	var after int64
+	cmd := a.onHub("watch", "Print events as they happen", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+		if after < 0 { // by number, so that a restart before the first event loses none
+			status, err := c.Status(ctx)
+			if after = status.Seq; err != nil {
+				return err
+			}
+		}
+		return c.Events(ctx, after, nil, func(e api.Event) {
+			if a.json {
+				_ = json.NewEncoder(a.out).Encode(e) // a closed pipe ends the process
+				return
+			}
+			line := fmt.Sprintf("%d %s %s", e.Seq, e.Time.Local().Format(time.TimeOnly), e.Type)
+			if e.TaskID != 0 {
+				line += strings.TrimRight(fmt.Sprintf(" task %d %s", e.TaskID, e.Reason), " ")
+			}
+			if m := e.Message; m != nil {
+				line += fmt.Sprintf(" %s from %s: %s", m.Kind, m.Sender(), text.Line(m.Text, 300))
+			}
+			_ = a.print(line)
+		})
+	})
+	cmd.Flags().Int64Var(&after, "after", -1, "begin after the event with this `SEQ`; 0 is the beginning")
+	return cmd
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/workers/gemma"
+)
+
+func (a *app) gemmaCommand() *cobra.Command {
+	var given api.AgentJob
+	cmd := a.reporting(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+		if err := operatorOnly("run the agent outside a task"); err != nil {
+			return err
+		}
+		job, env, err := a.gemmaJob(given)
+		if err != nil {
+			return err
+		}
+		if job.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
+			return err
+		}
+		answer, err := gemma.Run(ctx, job, env, nil, func(e api.AgentEvent) {
+			switch {
+			case a.json:
+				_ = json.NewEncoder(a.out).Encode(e) // a closed pipe ends the process
+			case e.Type != api.AgentDone && e.Type != api.AgentFailed && e.Type != api.AgentSay:
+				fmt.Fprintf(a.err, "%-6s %s\n", e.Type, text.Line(e.Text, 300))
+			}
+		})
+		if err == nil && !a.json {
+			_, err = fmt.Fprintln(a.out, a.safe(answer))
+		}
+		return err
+	}))
+	cmd.Long = "Run the built-in agent in this folder, without a hub. It prints its steps on stderr and its answer on stdout. Its defaults are those of workers.gemma in AGENT.yaml."
+	flags := cmd.Flags()
+	flags.StringVarP(&given.Model, "model", "m", "", "the model (default: one that is installed)")
+	flags.StringVar(&given.BaseURL, "base-url", "", "the model server (default: one on its usual loopback port)")
+	flags.IntVar(&given.Context, "context", 0, "the window, in `TOKENS`")
+	flags.StringVar(&given.Access, "access", "", "read, edit or full")
+	flags.StringVar(&given.Encoding, "encoding", "", "the encoding of files that are not Unicode, such as cp932")
+	flags.StringVar(&given.Conversation, "conversation", "", "keep the conversation in `FILE`, and continue it if that exists")
+	offer(cmd, "access", "read", "edit", "full")
+	return cmd
+}
+
+// gemmaJob is the project's gemma worker, with what the command line has changed.
+func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err error) {
+	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
+		return job, nil, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
+	}
+	if _, err := text.LookupEncoding(given.Encoding); err != nil {
+		return job, nil, api.Errorf(api.Invalid, "%v", err)
+	}
+	p, err := a.project()
+	if err != nil {
+		return job, nil, err
+	}
+	if err := p.approveFirst(); err != nil {
+		return job, nil, err
+	}
+	a.noteWaitingChanges(p)
+	cfg, err := p.inForce()
+	if err != nil {
+		return job, nil, err
+	}
+	here, err := filepath.Abs(a.dir)
+	if err != nil {
+		return job, nil, err
+	}
+	job, env = hub.GemmaJob(cfg, "gemma", os.Environ(), here, p.state), hub.WorkerEnviron(cfg, "gemma", os.Environ())
+	if given.BaseURL != "" { // the configured provider and model are another server's
+		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
+	}
+	job.Model, job.Context, job.Access = cmp.Or(given.Model, job.Model), cmp.Or(max(given.Context, 0), job.Context), cmp.Or(given.Access, job.Access)
+	job.Encoding = cmp.Or(given.Encoding, job.Encoding)
+	_, absent := os.Stat(given.Conversation)
+	job.Conversation, job.Resume = given.Conversation, absent == nil
+	return job, env, nil
+}
+
+// gemmaWorkerCommand is how a shim runs the agent.
+func (a *app) gemmaWorkerCommand() *cobra.Command {
+	cmd := a.command(api.GemmaCommand, "", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		return asWorker(a, func(job api.AgentJob, board workerBoard, report func(api.AgentEvent)) error {
+			_, err := gemma.Run(ctx, job, os.Environ(), board, report)
+			return err
+		})
+	})
+	cmd.Hidden = true
+	return cmd
+}

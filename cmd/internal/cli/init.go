@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/cmd/internal/terminal"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return a.command("init", "Write a commented AGENT.yaml in this folder", cobra.NoArgs, func(context.Context, []string) error {
+		p, err := a.project()
+		if err != nil {
+			return err
+		}
+		here, err := filepath.Abs(a.dir)
+		if err != nil {
+			return err
+		}
+		if real, _ := filepath.EvalSymlinks(here); p.config != "" && real == p.root {
+			return fmt.Errorf("%s exists already, and was left as it is: edit it, or move it away first", p.config)
+		}
+		path, found := filepath.Join(here, config.FileName), terminal.Installed()
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return err
+		}
+		_, err = f.WriteString(config.Template(found))
+		if err = errors.Join(err, f.Close()); err != nil {
+			return errors.Join(err, os.Remove(path))
+		}
+		if len(found) == 0 {
+			found = []string{"none"}
+		}
+		summary := fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
+		master, err := findMaster(config.Master{Name: "auto"}, here)
+		if err != nil {
+			return err
+		}
+		if master.LoginWarning != "" {
+			summary += "Warning: " + master.LoginWarning + "\n"
+		} else {
+			summary += "The master will be " + master.Title + ".\n"
+		}
+		return a.print(summary + "Next: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master.")
+	})
+}

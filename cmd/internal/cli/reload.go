@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.command("stop", "Stop the hub; workers carry on", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if err := operatorOnly("stop the hub"); isAgent() {
+			return err
+		}
+		s, err := a.probe(ctx)
+		if err != nil {
+			return err
+		}
+		if !s.Running {
+			return a.print("No hub is running.")
+		}
+		c, err := a.connect(noStart)
+		if err != nil {
+			return err
+		}
+		if err := c.Stop(ctx); err != nil && !errors.Is(err, client.ErrNoHub) {
+			return err
+		}
+		if n := s.Counts[api.Running] + s.Counts[api.Waiting]; n > 0 {
+			return a.print(fmt.Sprintf("Stopped the hub. Still running: %s, for the next hub to record; `oyakata cancel --all` stops work.", text.Count(n, "task")))
+		}
+		return a.print("Stopped the hub.")
+	})
+}
+
+// approve hands AGENT.yaml and this environment to the hub, starting one if need be. With a nil file,
+// the hub keeps the approved copy.
+func (a *app) approve(ctx context.Context, file *api.ConfigFile) (*client.Client, api.Changes, error) {
+	a.changesHandled = true
+	var atStart api.Changes
+	c, err := a.connect(func(o *client.Options) {
+		o.Config = func() (*api.ConfigFile, error) { return file, nil }
+		o.Approved = func(changes api.Changes) { atStart = changes }
+	})
+	if err != nil {
+		return nil, atStart, err
+	}
+	changes, err := c.Reload(ctx, file)
+	changes.Changes = append(changes.Changes, atStart.Changes...)
+	return c, changes, err
+}
+
+func (a *app) reloadCommand() *cobra.Command {
+	return a.reporting(a.command("reload", "Put AGENT.yaml and this environment into effect", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if err := operatorOnly("reload the configuration"); isAgent() {
+			return err
+		}
+		p, err := a.project()
+		if err != nil {
+			return err
+		}
+		_, file, err := p.load()
+		if err != nil {
+			return err
+		}
+		_, changes, err := a.approve(ctx, file)
+		if err != nil {
+			return err
+		}
+		a.showChanges(api.Changes{Warnings: changes.Warnings})
+		if len(changes.Changes) == 0 {
+			return a.report(changes, "Reloaded; no setting has changed.")
+		}
+		return a.report(changes, "Reloaded:\n  %s", strings.Join(changes.Changes, "\n  "))
+	}))
+}

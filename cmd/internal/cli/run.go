@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/cmd/internal/plan"
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+)
+
+// stepEvery keeps a chatty step from flooding the progress lines.
+const stepEvery = 2 * time.Second
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := a.onHub("run PLAN.yaml", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+		path := args[0]
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(a.dir, path)
+		}
+		p, err := plan.Load(path)
+		if err != nil {
+			return api.Errorf(api.Invalid, "%v", err)
+		}
+		if err := a.checkOwnHub(); err != nil {
+			return err
+		}
+		tasks, err := c.Submit(ctx, p.Plan)
+		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Step != "" {
+			return api.Errorf(refusal.Code, "%s:%d: step %s: %s\nNo task was created.", path, p.Lines[refusal.Step], refusal.Step, refusal.Message)
+		}
+		if err != nil {
+			return err
+		}
+		run := &planRun{app: a, hub: c, names: map[int64]string{}, shown: map[int64]shownState{}}
+		for i, t := range tasks {
+			run.ids, run.names[t.ID] = append(run.ids, t.ID), p.Steps[i].Name
+		}
+		if tasks, err = run.follow(ctx); err != nil {
+			a.note("the plan goes on; `oyakata cancel %s` stops it", strings.Trim(fmt.Sprint(run.ids), "[]"))
+			return err
+		}
+		return run.conclude(tasks)
+	})
+	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+	return cmd
+}
+
+// planRun follows a plan's tasks.
+type planRun struct {
+	*app
+	hub   *client.Client
+	ids   []int64
+	names map[int64]string
+	shown map[int64]shownState
+}
+
+type shownState struct {
+	state, detail string
+	at            time.Time
+}
+
+// follow prints progress until every task has ended or is held for good.
+func (r *planRun) follow(ctx context.Context) ([]api.Task, error) {
+	status, err := r.hub.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changed := make(chan struct{}, 1)
+	listening, stop := context.WithCancel(ctx)
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	defer stop()
+	listener.Go(func() {
+		r.hub.Stay(listening, status.Seq, nil, func(api.Event) {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		})
+	})
+	for {
+		list, err := r.hub.Wait(ctx, r.ids, 0)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(list.Tasks, func(a, b api.Task) int { return cmp.Compare(a.ID, b.ID) })
+		r.show(list.Tasks)
+		// A question or a ticket is part of the plan, and someone can attend to it meanwhile.
+		if !list.TimedOut && !slices.ContainsFunc(list.Tasks, func(t api.Task) bool { return t.State == api.Waiting || t.State == api.Running }) {
+			return list.Tasks, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (r *planRun) show(tasks []api.Task) {
+	done := 0
+	for _, t := range tasks {
+		if t.State == api.Done && r.shown[t.ID].state == stateOf(t) {
+			done++
+		}
+	}
+	for _, t := range tasks {
+		now, last := shownState{stateOf(t), progressOf(t), time.Now()}, r.shown[t.ID]
+		if now.state == last.state && (now.detail == last.detail || t.State != api.Running || time.Since(last.at) < stepEvery) {
+			continue
+		}
+		if r.shown[t.ID] = now; t.State == api.Done {
+			done++
+		}
+		line := fmt.Sprintf("[%d/%d] %s (task %d): %s", done, len(tasks), r.names[t.ID], t.ID, now.state)
+		if now.detail != "" {
+			line += " · " + now.detail
+		}
+		out := r.out
+		if r.json {
+			out = r.err
+		}
+		fmt.Fprintln(out, text.Line(line, 400))
+	}
+}
+
+func progressOf(t api.Task) string {
+	switch t.State {
+	case api.Waiting:
+		return fmt.Sprintf("answer with `oyakata reply %d TEXT --question %d`: %s", t.ID, t.QuestionID, t.Question)
+	case api.Done:
+		return text.Line(t.Result, 100)
+	}
+	return cmp.Or(t.Held, t.Step)
+}
+
+func (r *planRun) conclude(tasks []api.Task) error {
+	done := 0
+	var toAccept []string
+	for _, t := range tasks {
+		if t.State != api.Done {
+			continue
+		}
+		done++
+		// Accepting a task brings its dependencies' changes too.
+		if t.Unmerged && !slices.ContainsFunc(tasks, func(later api.Task) bool {
+			return later.State == api.Done && later.Unmerged && slices.Contains(later.DependsOn, t.ID)
+		}) {
+			toAccept = append(toAccept, fmt.Sprintf("\nTo merge %s: oyakata diff %d, then oyakata accept %[2]d", r.names[t.ID], t.ID))
+		}
+	}
+	if err := r.report(tasks, "%d of %s done.%s", done, text.Count(len(tasks), "step"), strings.Join(toAccept, "")); err != nil {
+		return err
+	}
+	return r.verdict(tasks...)
+}

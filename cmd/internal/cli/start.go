@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/cmd/internal/hub"
+	"oyakata/cmd/internal/terminal"
+	"oyakata/internal/api"
+)
+
+// shellHints are shown when the operator is the master.
+var shellHints = map[string]string{
+	"en": `You are the master. Give a task: oyakata delegate -w shell --wait 'echo hello'
+Follow the work: oyakata tasks, oyakata log ID, or %s for the menu.
+To put an agent in charge, see oyakata doctor. To leave, type exit.
+`,
+	"ja": `あなたが親方です。まずは: oyakata delegate -w shell --wait 'echo こんにちは'
+進み具合は oyakata tasks、oyakata log ID、または %s のメニューで見られます。
+エージェントを親方にする手順は oyakata doctor に出ます。終了は exit です。
+`,
+}
+
+func (a *app) startCommand() *cobra.Command {
+	var name string
+	var cmd *cobra.Command
+	cmd = a.command("start [--master NAME] [-- ARGS]", "Run the master in this terminal", cobra.ArbitraryArgs, func(ctx context.Context, args []string) error {
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			return api.Errorf(api.Invalid, "unexpected argument %.40q: name the master with --master, and put its own arguments after --", args[0])
+		}
+		return a.start(ctx, name, args)
+	})
+	cmd.Flags().StringVar(&name, "master", "", "run this master instead of AGENT.yaml's")
+	offer(cmd, "master", terminal.MasterNames()...)
+	return cmd
+}
+
+// chosenMaster keeps AGENT.yaml's settings only for the master that they were written for.
+func chosenMaster(cfg *config.Config, name string) config.Master {
+	if name == "" || terminal.Kind(name) == cfg.Master.Name {
+		return cfg.Master
+	}
+	return config.Master{Name: name}
+}
+
+func findMaster(m config.Master, root string) (terminal.Master, error) {
+	return terminal.Find(terminal.Choice{Name: m.Name, Command: m.Command, BaseURL: m.BaseURL, Model: m.Model}, root)
+}
+
+func (a *app) start(ctx context.Context, name string, args []string) error {
+	if err := operatorOnly("start a master"); err != nil {
+		return err
+	}
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	cfg, file, err := a.confirmConfig(ctx, p)
+	if err != nil {
+		return err
+	}
+	chosen := chosenMaster(cfg, name)
+	master, err := findMaster(chosen, p.root)
+	if err != nil {
+		return err
+	}
+	isolation, err := hub.Isolate(ctx, cfg, os.Environ(), p.root, p.state)
+	if err != nil {
+		return err
+	}
+	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
+		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
+	}
+	claim, err := terminal.Claim(p.state)
+	if err != nil {
+		return err
+	}
+	defer claim.Close()
+	c, changes, err := a.approve(ctx, file)
+	if err != nil {
+		return err
+	}
+	// The hub cannot tell the last master's terminal from this one.
+	changes.Warnings = slices.DeleteFunc(changes.Warnings, func(w string) bool { return w == hub.StaleMaster })
+	a.showChanges(changes)
+	workers, err := c.Workers(ctx)
+	if err != nil {
+		return err
+	}
+	locality := hub.MasterLocality(chosen)
+	if master.IsShell() {
+		locality = api.Local
+	}
+	for _, note := range isolation.Notes(workers, locality) {
+		a.note("warning: %s", note)
+	}
+	if master.LoginWarning != "" {
+		a.note("warning: %s", master.LoginWarning)
+	}
+	for _, w := range workers {
+		if w.ForMaster && w.Problem != "" {
+			a.note("warning: %s", w.Problem)
+		}
+	}
+	session := terminal.Session{
+		Master: master, Args: args, Locality: locality, MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
+		Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out,
+		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
+	}
+	if locality == api.Cloud {
+		if session.Jail, err = isolation.MasterJail(p.state); err != nil {
+			return err
+		}
+	}
+	if master.IsShell() {
+		session.Greeting = fmt.Sprintf(shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
+	}
+	code, err := session.Run(ctx)
+	if err == nil && (code == 126 || code == 127) && !master.IsShell() { // as sh and env say "cannot run"
+		a.note("if %s did not start, `oyakata doctor` says why", master.Title)
+	}
+	if err == nil && code != 0 {
+		return exit(code)
+	}
+	return err
+}

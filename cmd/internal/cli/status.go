@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/internal/api"
+)
+
+// statusPatience is how long a hub may take to describe itself before it counts as hung.
+const statusPatience = 3 * time.Second
+
+// probe describes the hub without starting one. A hub that holds its lock but does not answer is
+// described as far as its record goes, with an error.
+func (a *app) probe(ctx context.Context) (api.Status, error) {
+	c, err := a.connect(noStart)
+	if err != nil {
+		return api.Status{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	status, err := c.Status(ctx)
+	p, lost := a.project()
+	if err == nil || lost != nil {
+		return status, err
+	}
+	status = api.Status{StateDir: string(p.state), Project: p.root, Counts: map[api.State]int{}}
+	if errors.Is(err, client.ErrNoHub) {
+		return status, nil
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		info := p.state.ReadHubInfo()
+		status.Running, status.PID, status.URL, status.MCPURL = true, info.PID, "http://"+info.Addr, "http://"+info.Addr+"/mcp"
+		err = fmt.Errorf("the hub (pid %d) does not answer: it is safe to kill, and workers carry on", info.PID)
+	}
+	return status, err
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.reporting(a.command("status", "Describe the hub, without starting one", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		s, err := a.probe(ctx)
+		switch {
+		case err != nil && !s.Running:
+			return a.advise(err)
+		case !s.Running && os.Getenv(api.EnvURL) != "":
+			return a.report(s, "No hub answers at %s, and while that is set no command starts one.\nProject: %s\nState:   %s", api.EnvURL, s.Project, s.StateDir)
+		case !s.Running:
+			return a.report(s, "No hub is running; any command that needs one starts it.\nProject: %s\nState:   %s", s.Project, s.StateDir)
+		}
+		var counts []string
+		for _, state := range api.States {
+			counts = append(counts, fmt.Sprintf("%d %s", s.Counts[state], state))
+		}
+		nodes := ""
+		if s.ClusterProblem != "" {
+			nodes = "\nNodes:   " + s.ClusterProblem
+		}
+		for _, n := range s.Nodes {
+			nodes += "\nNode:    " + n.Name + ": " + describeNode(n)
+		}
+		return errors.Join(err, a.report(s, "Hub:     pid %d at %s, version %s\nProject: %s\nState:   %s\nTasks:   %s\nToday:   %s%s",
+			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend), nodes))
+	}))
+}
+
+func describeSpend(s api.Spend) string {
+	tokens, usd := fmt.Sprint(s.Tokens), fmt.Sprintf("$%.2f", s.USD)
+	if s.BudgetTokens > 0 {
+		tokens += fmt.Sprintf(" of %d", s.BudgetTokens)
+	}
+	if s.BudgetUSD > 0 {
+		usd += fmt.Sprintf(" of $%.2f", s.BudgetUSD)
+	}
+	return tokens + " tokens, " + usd
+}

@@ -1,0 +1,258 @@
+// Package hub wires up the one process per project that owns the board: it locks, listens, and
+// starts and stops the rest.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/internal/api"
+	"oyakata/internal/statedir"
+	"oyakata/mcpserver"
+	"oyakata/orchestrator"
+	"oyakata/web"
+	"oyakata/workers/node"
+)
+
+const (
+	shutdownWait = 2 * time.Second
+	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
+	gcPercent = 40
+	// ballast is never touched, so it takes no memory. It keeps that small heap from being collected
+	// every few tasks.
+	ballast = 8 << 20
+)
+
+// Options say how to run a hub.
+type Options struct {
+	Root      string
+	State     statedir.Dir
+	Start     api.Reload
+	Listen    string // empty: the project's remembered port
+	UntilIdle bool
+	OnDemand  bool
+	Log       io.Writer // gets a copy of the central log; may be nil
+	// Ready is called once requests are served, and again each time the project's folder has moved.
+	Ready func(root, url string, changes api.Changes)
+}
+
+type hub struct {
+	opts Options
+	url  string
+	log  zerolog.Logger
+	o    *orchestrator.Orchestrator
+	stop context.CancelFunc
+
+	folder  *statedir.Folder
+	movedTo atomic.Pointer[string] // set when the hub stops in order to follow the folder
+	env     [][]byte               // as last handed over
+
+	sessions *web.Sessions
+
+	cluster *node.Hub
+	meeting node.Config // as last approved
+
+	reloading sync.Mutex
+	requests  atomic.Int64 // under way
+	served    atomic.Int64 // ever begun
+}
+
+// Run runs the project's hub until ctx ends, it is told to stop, or it is idle. If there is one
+// already, the error is an api.Conflict. Workers outlive it. If the project's folder is moved or
+// replaced, the hub starts again on the folder as it now is.
+func Run(ctx context.Context, opts Options) (err error) {
+	if err := cmp.Or(CheckBuild(), opts.State.Create()); err != nil {
+		return err
+	}
+	if owner := opts.State.Owner(opts.Root); owner != opts.Root {
+		return NotServed(opts.State, owner, opts.Root)
+	}
+	lock, err := statedir.Lock(opts.State.HubLock())
+	if errors.Is(err, statedir.ErrLocked) {
+		return api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", opts.State.ReadHubInfo().PID)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	defer lock.Close()
+
+	debug.SetGCPercent(gcPercent)
+	defer runtime.KeepAlive(make([]byte, ballast))
+	returnLargeBlocks()
+	logger, flushLog := newLogger(opts.State.HubLog(), opts.Log)
+	defer flushLog()
+	for {
+		h := &hub{opts: opts, log: logger}
+		if err = h.run(ctx); err != nil {
+			logger.Error().Err(err).Msg("hub failed")
+			return err
+		}
+		root := h.movedTo.Load()
+		if root == nil || ctx.Err() != nil {
+			return nil
+		}
+		logger.Info().Str("was", opts.Root).Str("project", *root).Msg("the project's folder was moved or replaced")
+		opts.Root, opts.Start = *root, api.Reload{Env: h.env}
+	}
+}
+
+// announce calls Ready, which may write to a stream that nobody reads, and waits for it only as long
+// as the hub is wanted.
+func (h *hub) announce(ctx context.Context, changes api.Changes) {
+	announced := make(chan struct{})
+	go func() {
+		defer close(announced)
+		h.opts.Ready(h.opts.Root, h.url, changes)
+	}()
+	select {
+	case <-announced:
+	case <-ctx.Done():
+	}
+}
+
+func (h *hub) run(ctx context.Context) (err error) {
+	ctx, h.stop = context.WithCancel(ctx)
+	defer h.stop()
+	h.folder = statedir.OpenFolder(h.opts.Root)
+	defer h.folder.Close()
+	credential, err := prepareState(h.opts.State)
+	if err != nil {
+		return err
+	}
+	listener, err := h.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	settings, changes, err := h.approve(h.opts.Start)
+	if err != nil {
+		return err
+	}
+	if err := h.opts.State.RecordProject(h.opts.Root); err != nil { // on a full disk, the old record will do
+		h.log.Warn().Err(err).Msg("cannot record where the project is")
+	}
+	if h.cluster, err = node.NewHub(h.opts.State, h.log); err != nil {
+		return err
+	}
+	settings.Cluster.Nodes = h.cluster.Nodes(h.meeting)
+	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log, Remote: h.cluster, Moved: h.moved}, settings)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.o.Close()) }()
+
+	tools := mcpserver.New(h.o)
+	h.sessions = web.OpenSessions(h.opts.State, h.url, credential)
+	server := &http.Server{
+		Handler:           h.counting(web.New(h.o, h, h.sessions, tools)),
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(h.log, "", 0),
+	}
+	h.cluster.Start(h.o, server.Handler)
+	defer h.cluster.Close()
+	changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
+	h.announce(ctx, changes)
+
+	err = h.stay(ctx, failed)
+	h.o.Halt()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+	defer cancel()
+	_, _, _ = server.Shutdown(closing), server.Close(), tools.Close(closing)
+	h.log.Info().Msg("hub stopped")
+	return err
+}
+
+// approve makes r's configuration the approved one, and returns the settings that follow.
+func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) {
+	changes := api.Changes{Changes: []string{}, Warnings: []string{}}
+	old, err := Approved(h.opts.State)
+	cfg := old
+	switch {
+	case r.Config != nil && r.Config.Root != h.opts.Root:
+		err = NotServed(h.opts.State, h.opts.Root, r.Config.Root)
+	case r.Config != nil:
+		cfg, err = parseConfig(*r.Config)
+	case old == nil && err == nil:
+		cfg, err = LoadConfig("")
+	}
+	env := make([]string, len(r.Env))
+	for i, pair := range r.Env {
+		env[i] = string(pair)
+	}
+	var isolation Isolation
+	if err == nil {
+		isolation, err = Isolate(context.Background(), cfg, env, h.opts.Root, h.opts.State)
+	}
+	if err != nil {
+		return orchestrator.Settings{}, changes, err
+	}
+	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
+		if err := Approve(h.opts.State, r.Config); err != nil {
+			return orchestrator.Settings{}, changes, err
+		}
+		if old != nil {
+			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
+		}
+		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
+	}
+	changes.Warnings = append(changes.Warnings, isolation.Warnings...)
+	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
+		changes.Warnings = append(changes.Warnings, StaleMaster)
+	}
+	s := settings(cfg, env, h.opts.Root)
+	s.Isolated, s.Audit.Changes = isolation.On, changes.Changes
+	h.meeting, h.env = clusterConfig(cfg, h.opts.Root), r.Env
+	return s, changes, nil
+}
+
+func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
+	if err := h.o.Administer(c, "reload the configuration"); err != nil {
+		return api.Changes{}, err
+	}
+	h.reloading.Lock()
+	defer h.reloading.Unlock()
+	settings, changes, err := h.approve(r)
+	if err == nil {
+		err = h.o.Configure(settings)
+	}
+	if err == nil {
+		changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
+	}
+	return changes, err
+}
+
+func (h *hub) Stop(c api.Caller) error {
+	err := h.o.Administer(c, "stop the hub")
+	if err == nil {
+		h.stop()
+	}
+	return err
+}
+
+func (h *hub) Status(c api.Caller) (api.Status, error) {
+	s, err := h.o.Status(c)
+	s.Running, s.PID, s.URL, s.MCPURL = true, os.Getpid(), h.url, h.url+"/mcp"
+	s.StateDir, s.Project, s.Version, s.OnDemand = string(h.opts.State), h.opts.Root, api.Version(), h.opts.OnDemand
+	if problem := h.cluster.Problem(); problem != nil {
+		s.ClusterProblem = problem.Error()
+	}
+	return s, err
+}

@@ -1,0 +1,162 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
+	"oyakata/internal/statedir"
+	"oyakata/internal/text"
+	"oyakata/internal/workspace/worktree"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+// StaleMaster is the warning that a reload cannot confine a master that is running.
+const StaleMaster = "security_policy: the running master still sees the files that it saw when it started: quit it, and start it again"
+
+func rules(cfg *config.Config, env []string, root string) policy.Rules {
+	r := policy.Rules{Root: root}
+	for _, pair := range env {
+		if home, ok := strings.CutPrefix(pair, "HOME="); ok {
+			r.Home = home
+		}
+	}
+	for _, c := range cfg.Security.Classes {
+		class := policy.Class{Name: c.Type, Workers: c.AllowedWorkers, Paths: c.Paths, Detect: c.Detect, LocalOnly: c.LocalOnly, Withhold: c.Withhold}
+		for _, pattern := range c.Patterns {
+			class.Patterns = append(class.Patterns, regexp.MustCompile(pattern)) // config has compiled it
+		}
+		r.Classes = append(r.Classes, class)
+	}
+	return r.FollowLinks()
+}
+
+// Isolation is how far a project's classified data can be hidden on this machine.
+type Isolation struct {
+	// On says that tasks, and a cloud master if there are classified paths, run in a sandbox.
+	On       bool
+	Warnings []string
+
+	rules   policy.Rules
+	env     []string
+	paths   []string // every classified pattern
+	tracked string   // the one of Warnings that is about git's index
+}
+
+// Isolate works that out. Its error says why `isolation: required` cannot be met.
+func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
+	r := rules(cfg, env, root)
+	i := Isolation{rules: r, env: env, paths: r.Confine("").Hide}
+	if r.Withholds() && inside(string(state), root) {
+		i.Warnings = append(i.Warnings, "security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside")
+	}
+	if cfg.Security.Isolation == "off" || len(i.paths) == 0 && !slices.ContainsFunc(r.Classes, func(c policy.Class) bool { return c.LocalOnly }) {
+		return i, nil
+	}
+	var refusal error
+	gap := func(code api.Code, format string, args ...any) {
+		words := fmt.Sprintf(format, args...)
+		if i.Warnings = append(i.Warnings, "security_policy: "+words); refusal == nil && cfg.Security.Isolation == "required" {
+			refusal = api.Errorf(code, "security_policy.isolation is required, but %s", words)
+		}
+	}
+	if err := sandbox.Available(env); err != nil {
+		gap(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state, and a local-only script or CLI can use the network and write anywhere (%v)", err)
+		return i, refusal
+	}
+	i.On = true
+	_, inexact, err := sandbox.Expand(root, i.paths, env, false)
+	if err != nil {
+		return i, api.Errorf(api.Invalid, "security_policy: %v", err)
+	}
+	if len(inexact) > 0 {
+		gap(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
+	}
+	if held, err := i.inGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
+		gap(api.MissingTool, "git could not say whether it holds classified files: %v", err)
+	} else if len(held) > 0 {
+		gap(api.Invalid, "%s", heldByGit(held))
+		i.tracked = i.Warnings[len(i.Warnings)-1]
+	}
+	return i, refusal
+}
+
+// inside reports whether a folder, which need not exist yet, is in root.
+func inside(folder, root string) bool {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if found, err := filepath.EvalSymlinks(folder); err == nil {
+			return strings.HasPrefix(found+"/", root+"/")
+		}
+	}
+	return false
+}
+
+// Inspect returns Warnings, and what is too slow or too uncertain to say at every start: classified
+// files in git's history, and paths that match nothing.
+func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
+	warnings := slices.Clone(i.Warnings)
+	if held, _ := i.inGit(ctx, state, true); len(held) > 0 { // Isolate reports a git that fails
+		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.tracked })
+		warnings = append(warnings, "in its history or its index, "+heldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
+	}
+	for _, pattern := range i.paths {
+		if found, _, err := sandbox.Expand(i.rules.Root, []string{pattern}, i.env, false); err == nil && len(found) == 0 {
+			warnings = append(warnings, fmt.Sprintf("the classified path %s matches nothing: if the data is there already, correct the path", pattern))
+		}
+	}
+	return warnings
+}
+
+// inGit returns the classified files that git tracks, and with history those that it ever did.
+func (i Isolation) inGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
+	if len(i.paths) == 0 {
+		return nil, nil
+	}
+	git := worktree.Open(i.rules.Root, state.Merge(), func() []string { return i.env })
+	git.Exclude(i.rules.Classified)
+	return git.Held(ctx, history)
+}
+
+// heldByGit says what is wrong with that, and how to mend it.
+func heldByGit(files []string) string {
+	return fmt.Sprintf("git holds %s, which any agent can read with git show: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
+		text.Count(len(files), "classified file"))
+}
+
+// Notes says what the operator may not expect of the policy, given the workers and what the master counts as.
+func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []string) {
+	for _, w := range all {
+		localOnly := slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) })
+		switch {
+		case !w.ForMaster || w.Kind == api.Ticket:
+		case i.rules.Unusable(w.Name):
+			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
+		case i.rules.Unlisted(w.Name):
+			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
+		case localOnly && w.Locality != api.Local && w.Nodes == nil:
+			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
+		case localOnly && w.Kind == workers.Hermes:
+			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
+		}
+	}
+	if i.On && master == api.Cloud && len(i.paths) == 0 && i.rules.Withholds() {
+		notes = append(notes, "no data class has paths, so the master runs unconfined: results are withheld from its tools, but its shell could read oyakata's state")
+	}
+	return notes
+}
+
+// MasterJail returns what confines a cloud master, or nil if nothing is to.
+func (i Isolation) MasterJail(state statedir.Dir) (*sandbox.Jail, error) {
+	if !i.On || len(i.paths) == 0 {
+		return nil, nil
+	}
+	hide, _, err := sandbox.Expand(i.rules.Root, i.rules.Confine(i.rules.OfCloudMaster()).Hide, i.env, true)
+	return &sandbox.Jail{Hide: append(hide, string(state))}, err
+}

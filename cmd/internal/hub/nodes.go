@@ -1,0 +1,126 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/cmd/internal/config"
+	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
+	"oyakata/internal/statedir"
+	"oyakata/orchestrator"
+	"oyakata/workers"
+	"oyakata/workers/node"
+)
+
+func clusterConfig(cfg *config.Config, root string) node.Config {
+	c := cfg.Cluster
+	if c == nil {
+		return node.Config{}
+	}
+	credentials := c.Credentials
+	if credentials != "" && !filepath.IsAbs(credentials) {
+		credentials = filepath.Join(root, credentials)
+	}
+	return node.Config{Listen: c.Listen, URL: c.URL, Credentials: credentials, Lease: c.Lease}
+}
+
+func clusterSettings(cfg *config.Config) orchestrator.Cluster {
+	if cfg.Cluster == nil {
+		return orchestrator.Cluster{}
+	}
+	return orchestrator.Cluster{Enabled: true, Local: cfg.Cluster.LocalNodes, Available: cfg.AvailableWorkers}
+}
+
+// openCluster returns a warning if nodes cannot reach the hub, which then works alone.
+func (h *hub) openCluster(c node.Config) []string {
+	if err := h.cluster.Configure(c); err != nil {
+		h.log.Error().Err(err).Msg("no node can join")
+		return []string{"cluster: no node can join: " + err.Error()}
+	}
+	return nil
+}
+
+func (h *hub) Invite(c api.Caller, r api.Invite) (file api.Text, err error) {
+	err = h.o.ManageNode(c, "invite", r.Name, func() (err error) {
+		file.Text, err = h.cluster.Invite(r)
+		return err
+	})
+	return file, err
+}
+
+func (h *hub) RemoveNode(c api.Caller, name string) error {
+	return h.o.ManageNode(c, "remove", name, func() error { return h.cluster.Remove(name) })
+}
+
+// Join makes this machine a node, with the workers of the project at root, until ctx ends. It logs to echo.
+func Join(ctx context.Context, invitation, file string, cfg *config.Config, env []string, root string, state statedir.Dir, echo io.Writer) error {
+	in, err := node.ReadInvitation(invitation)
+	if err != nil {
+		return err
+	}
+	s, dir := settings(cfg, env, root), state.Node(in.Project, in.Name)
+	offer := node.Offer{Concurrency: s.Concurrency, Sandbox: sandbox.Available(env) == nil}
+	log, flushLog := newLogger("", echo)
+	defer flushLog()
+	var names []string
+	for _, info := range s.Describe(root) {
+		w := s.Workers[info.Name]
+		_, configured := cfg.Workers[w.Name]
+		if w.Kind == api.Ticket || !w.ForMaster && (!configured || cfg.AvailableWorkers != nil) {
+			continue
+		}
+		program, err := w.Program(env, root)
+		if err != nil {
+			log.Warn().Msg("not offered: " + err.Error())
+			continue
+		}
+		offer.Workers, names = append(offer.Workers, anchored(w, program, root)), append(names, w.Name)
+	}
+	if names == nil {
+		return api.Errorf(api.MissingTool, "this machine has no worker to offer: install an agent CLI, start a model server, or name workers in %s", filepath.Join(root, config.FileName))
+	}
+	if err := state.Create(); err != nil {
+		return err
+	}
+	bin := filepath.Join(dir, "bin")
+	if err := linkSelf(filepath.Join(bin, "oyakata")); err != nil {
+		return fmt.Errorf("cannot write to the state folder: %w", err)
+	}
+	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
+	err = node.Join(ctx, node.NodeOptions{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
+	if err == nil {
+		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
+	}
+	return err
+}
+
+// anchored makes absolute the paths that w's settings give from root. On a node it runs in a copy of
+// the hub's project, whose files must not stand in for the node's own.
+func anchored(w workers.Worker, program, root string) workers.Worker {
+	if w.Kind == workers.Command {
+		w.Command = slices.Concat([]string{program}, w.Command[1:])
+	}
+	if home := w.Research.Home; home != "" && !filepath.IsAbs(home) && !strings.HasPrefix(home, "~") {
+		w.Research.Home = filepath.Join(root, home)
+	}
+	w.Servers = maps.Clone(w.Servers)
+	for name, s := range w.Servers {
+		if len(s.Command) > 0 && strings.Contains(s.Command[0], "/") && !filepath.IsAbs(s.Command[0]) {
+			s.Command = slices.Concat([]string{filepath.Join(root, s.Command[0])}, s.Command[1:])
+			w.Servers[name] = s
+		}
+	}
+	return w
+}
+
+// absent reports whether a worker could not run on this machine.
+func absent(w workers.Worker, configured bool, env []string, root string, modelAnswers func() bool) bool {
+	_, missing := w.Program(env, root)
+	return missing != nil || !configured && (w.Kind == workers.Gemma || w.Kind == workers.Hermes) && !modelAnswers()
+}

@@ -1,0 +1,67 @@
+package terminal
+
+import (
+	"syscall"
+	"time"
+
+	"oyakata/cmd/internal/terminal/menu"
+	"oyakata/internal/agentcli"
+)
+
+// wantsMenu is false where the key has a more pressing meaning: a command running under the shell
+// master, or an operator who is pressing it again and again.
+func (r *relay) wantsMenu() bool {
+	if time.Since(r.passed) < mashing {
+		r.passed = time.Now()
+		return false
+	}
+	return r.leaving == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.job.atPrompt(r.Master.Program))
+}
+
+func (r *relay) openMenu(opener string) {
+	r.screen.pause()
+	r.opener, r.opened, r.swallow = opener, time.Now(), true
+	cols, rows := r.size()
+	r.menu = menu.Open(menu.Options{Hub: r.Hub, StopAll: r.StopAll, Out: r.Out, Cols: cols, Rows: rows, Language: r.Language, Key: r.keys.menu})
+}
+
+// menuKey gives the menu a token, and closes it at once if that was its last: the next belongs to
+// the master.
+func (r *relay) menuKey(t token) {
+	switch t.kind {
+	case bracket:
+	case pasted:
+		r.menu.Paste(t.data)
+	case menuKey:
+		r.closeMenu()
+		r.passInterrupt()
+	default:
+		if closed := r.menu.Key(t.data); closed {
+			r.closeMenu()
+		}
+	}
+}
+
+// passInterrupt sends the press that opened the menu, which is in the master's own encoding. An idle
+// CLI takes a double press as "exit", so it gets both; a busy one is only interrupted.
+func (r *relay) passInterrupt() {
+	double := time.Since(r.opened) < doublePress && r.keys.menu == 'c' && r.companion.Activity() == agentcli.Idle && !r.drafting
+	r.send(r.opener)
+	if double {
+		time.Sleep(100 * time.Millisecond)
+		r.send(r.opener)
+	}
+	r.passed, r.lastKey = time.Now(), time.Now()
+}
+
+func (r *relay) closeMenu() {
+	if r.menu == nil {
+		return
+	}
+	quit := r.menu.Close()
+	r.menu = nil
+	r.screen.resume()
+	if quit {
+		r.end(byMenu, syscall.SIGHUP)
+	}
+}
