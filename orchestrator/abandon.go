@@ -7,6 +7,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers"
 )
@@ -18,7 +19,7 @@ const stopAbandoned = "abandoned"
 // attempt's processes, saves its work, and frees its slot.
 func (o *Orchestrator) abandon(a bulletin.Attempt, cause error) {
 	o.killRuns(a)
-	e := ending{Outcome: workers.Outcome{Error: fmt.Sprintf("the hub could not see it through, and stopped it: %v", cause)}}
+	e := ending{Outcome: workers.Outcome{Failure: phrase.Text(fmt.Sprintf("the hub could not see it through, and stopped it: %v", cause))}}
 	_ = o.saveWork(a, &e) // the worktree stays, whatever comes of this
 	err := o.persist("record an abandoned attempt", a.TaskID, func() error {
 		return o.commit(func(c *change) error { return c.concludeAbandoned(a.TaskID, e) })
@@ -46,7 +47,7 @@ func (c *change) concludeAbandoned(id int64, e ending) error {
 	if err != nil {
 		return err
 	}
-	t.Reason, t.Error, t.Step = api.ReasonError, text.Clip(e.Error, api.MaxMessage), ""
+	t.Reason, t.Error, t.Step = api.ReasonError, text.Clip(e.Failure.String(), api.MaxMessage), ""
 	t.QuestionID, t.Overdue, t.NotBefore = 0, false, time.Time{}
 	e.noteSavedWork(t)
 	row := api.AuditRow{Action: api.AuditFinish, Detail: fmt.Sprintf("attempt %d: %s", a.N, t.Reason)}

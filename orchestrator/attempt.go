@@ -8,6 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
@@ -61,9 +62,9 @@ func (o *Orchestrator) attend(a bulletin.Attempt, known *order) {
 
 // runOf names an attempt's own run, or its check's.
 func (o *Orchestrator) runOf(a bulletin.Attempt, check bool) (workers.Run, error) {
-	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Node: a.Node, Worker: a.Worker, Task: a.TaskID, Attempt: a.N, Check: check}
+	run := workers.Run{Dir: o.opts.State.Attempt(a.TaskID, a.N), Kind: a.Kind, Boot: a.Boot, Node: a.Node, Worker: a.Worker, Task: a.TaskID, Attempt: a.N, Phase: workers.Phase{Name: workers.PhaseWork}}
 	if run.Unpriced = o.settings.Load().workerAt(a.Worker, a.Node).BaseURL != ""; check {
-		run.Dir, run.Kind = o.opts.State.Check(a.TaskID, a.N), workers.Shell
+		run.Dir, run.Phase = o.opts.State.Check(a.TaskID, a.N), workers.Phase{Name: workers.PhaseCheck, Script: a.Check}
 	}
 	if a.Node == "" {
 		return run, nil
@@ -83,7 +84,7 @@ func (o *Orchestrator) work(a bulletin.Attempt, known *order) (workers.Outcome, 
 	if run.Earlier, err = o.board.UsageBefore(a); err != nil {
 		return workers.Outcome{}, err
 	}
-	return o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) { return o.workerJob(a, known) }, func(p workers.Progress) { o.progress(a, p) })
+	return o.runnerOf(a).Run(o.ctx, run, func() (workers.Launch, error) { return o.workerJob(a, known) }, func(p workers.Progress) { o.progress(a, p) })
 }
 
 // check runs the task's check in its workspace, and spoils out if that fails.
@@ -97,18 +98,16 @@ func (o *Orchestrator) check(a bulletin.Attempt, out *workers.Outcome) error {
 		return err
 	}
 	name := "check " + t.Check
-	checked, err := o.runnerOf(a).Run(o.ctx, run, func() (workers.Job, error) {
+	checked, err := o.runnerOf(a).Run(o.ctx, run, func() (workers.Launch, error) {
 		o.progress(a, workers.Progress{Step: name, Usage: out.Usage})
-		job, err := o.job(a, t)
-		job.Worker, job.Prompt = workers.Worker{Kind: workers.Shell, Env: job.Worker.Env}, a.Check
-		return job, err
+		return o.job(a, t)
 	}, func(p workers.Progress) { o.progress(a, workers.Progress{Step: name + ": " + p.Step}) })
 	if out.Finished = checked.Finished; err != nil || checked.Reason == "" {
 		return err
 	}
-	out.Reason, out.Stopped, out.Error = checked.Reason, checked.Stopped, name+": "+checked.Error
-	if failure, ok := strings.CutPrefix(checked.Error, workers.Failed); ok {
-		out.Error = name + " failed" + failure
+	out.Reason, out.Stopped, out.Failure = checked.Reason, checked.Stopped, phrase.Text(name+": "+checked.Failure.String())
+	if checked.Failure.Code == phrase.WorkerFailed {
+		out.Failure = phrase.Text(name + " failed" + checked.Failure.Args[0].String())
 	}
 	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
 		out.Reason = api.ReasonValidation
@@ -146,27 +145,27 @@ func (o *Orchestrator) passOnStop(a bulletin.Attempt) {
 }
 
 // job is what the worker and the check have in common. It makes the workspace if that is missing.
-func (o *Orchestrator) job(a bulletin.Attempt, t *bulletin.Task) (workers.Job, error) {
+func (o *Orchestrator) job(a bulletin.Attempt, t *bulletin.Task) (workers.Launch, error) {
 	s := o.settings.Load()
 	workDir, err := o.workDir(t)
-	w, limits := s.workerAt(a.Worker, a.Node), s.Limits
-	if limits.Timeout = cmp.Or(t.Timeout, w.Timeout, limits.Timeout); a.Node != "" { // which has its own limits
-		limits.Timeout = t.Timeout
+	w, tree := s.workerAt(a.Worker, a.Node), ""
+	if t.Workspace == api.Worktree {
+		tree = o.opts.State.Tree(t.ID, t.Tree)
 	}
-	return workers.Job{
-		Worker: w, Access: t.Access, Root: o.opts.Root, State: string(o.opts.State), WorkDir: workDir, Private: o.opts.State.Task(t.ID),
-		Env: s.Env, Bin: o.opts.State.Bin(), MCPURL: o.opts.URL + "/mcp", Limits: limits, Brake: o.opts.State.Brake(), Confine: o.confinement(s, t),
+	return workers.Launch{Host: workers.Host{
+		Worker: w, Root: o.opts.Root, State: string(o.opts.State), WorkDir: workDir, Private: o.opts.State.Task(t.ID), Tree: tree, Hide: s.Policy.Confine(t.DataClass).Hide,
+		Env: s.Env, Bin: o.opts.State.Bin(), HubURL: o.opts.URL, Limits: s.Limits, EmergencyStop: o.opts.State.Brake(),
+	}, Job: workers.Job{Kind: a.Kind, Delegation: api.Delegation{Worker: a.Worker, Access: t.Access, TimeoutSec: t.Timeout.Seconds()}, Confine: o.confinement(s, t),
 		Vars: []string{
 			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
 			api.EnvTraceID + "=" + t.TraceID,
-			api.EnvURL + "=" + o.opts.URL,
 			api.EnvToken + "=" + o.sign(api.Caller{Role: api.Worker, Locality: w.Locality, TaskID: t.ID, Attempt: a.N}),
 			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
 		},
-	}, err
+	}}, err
 }
 
-func (o *Orchestrator) workerJob(a bulletin.Attempt, known *order) (job workers.Job, err error) {
+func (o *Orchestrator) workerJob(a bulletin.Attempt, known *order) (job workers.Launch, err error) {
 	if known == nil {
 		known = &order{}
 		if known.task, err = o.board.Task(a.TaskID); err != nil {
@@ -195,7 +194,7 @@ func (o *Orchestrator) workerJob(a bulletin.Attempt, known *order) (job workers.
 	if err != nil {
 		return job, err
 	}
-	return job, o.brief(&job, t, known.request, a, conflicts)
+	return job, o.brief(&job.Job, t, known.request, a, conflicts)
 }
 
 // progress records a step. One that cannot be written is not worth holding up the next.

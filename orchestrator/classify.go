@@ -97,12 +97,9 @@ func (c *change) checkWords(t *bulletin.Task, words string) error {
 // confinement is what an attempt of t is kept from, or nil.
 func (o *Orchestrator) confinement(s *Settings, t *bulletin.Task) *workers.Confinement {
 	p := s.Policy.Confine(t.DataClass)
-	c := &workers.Confinement{Isolated: s.Isolated, Hide: p.Hide, Own: p.Own, Writable: p.Writable, Offline: p.Offline || t.Sealed != ""}
+	c := &workers.Confinement{Isolated: s.Isolated, Own: p.Own, Writable: p.Writable, Offline: p.Offline || t.Sealed != ""}
 	if t.Sealed != "" {
 		c.Output = o.opts.State.Output(t.ID)
-	}
-	if t.Workspace == api.Worktree {
-		c.Tree = o.opts.State.Tree(t.ID, t.Tree)
 	}
 	if !c.Isolated && !c.Offline {
 		return nil

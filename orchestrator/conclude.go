@@ -9,6 +9,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace/worktree"
 	"oyakata/workers"
@@ -89,13 +90,13 @@ func (c *change) looseEnds(t *bulletin.Task, a *bulletin.Attempt, out *workers.O
 	if t.State == api.Waiting {
 		question, err := c.Message(bulletin.MessageFilter{ID: t.QuestionID})
 		if question != nil {
-			out.Reason, out.Error = api.ReasonError, "it ended before its question was answered; reply to go on. It asked: "+text.Clip(question.Text, 2000)
+			out.Reason, out.Failure = api.ReasonError, phrase.Text("it ended before its question was answered; reply to go on. It asked: "+text.Clip(question.Text, 2000))
 		}
 		return "", err
 	}
 	unheard, err := c.unheard(t, a)
 	if unheard != "" && t.Kind == workers.Shell { // a script is never run twice unasked
-		out.Reason, out.Error = api.ReasonError, "the script finished without reading an instruction or an answer:\n"+text.Clip(unheard, 2000)
+		out.Reason, out.Failure = api.ReasonError, phrase.Text("the script finished without reading an instruction or an answer:\n"+text.Clip(unheard, 2000))
 		return "", err
 	}
 	return unheard, err
@@ -108,7 +109,7 @@ func (c *change) record(t *bulletin.Task, a *bulletin.Attempt, e ending) error {
 			return err
 		}
 	}
-	t.Reason, t.Error, t.ExitCode, t.Step, t.Session = e.Reason, e.Error, e.ExitCode, "", cmp.Or(e.Session, t.Session)
+	t.Reason, t.Error, t.ExitCode, t.Step, t.Session = e.Reason, e.Failure.String(), e.ExitCode, "", cmp.Or(e.Session, t.Session)
 	t.QuestionID, t.Overdue, t.NotBefore = 0, false, time.Time{}
 	if !e.Finished.IsZero() {
 		t.FinishedAt = new(e.Finished.UTC())

@@ -21,7 +21,7 @@ const eventBacklog = 4096
 
 // runner runs attempts somewhere. *workers.Runner says what its methods promise.
 type runner interface {
-	Run(ctx context.Context, run workers.Run, job func() (workers.Job, error), report func(workers.Progress)) (workers.Outcome, error)
+	Run(ctx context.Context, run workers.Run, job func() (workers.Launch, error), report func(workers.Progress)) (workers.Outcome, error)
 	Stop(dir, why string) error
 	Pause(dir string, paused bool)
 }
@@ -183,7 +183,7 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 			t.Error = news + ": the dashboard has it, under the task's attempts"
 			err = c.Save(t)
 		default:
-			t.Error, t.ExitCode, t.Session = strings.TrimSpace(news+"\n"+out.Error), out.ExitCode, cmp.Or(out.Session, t.Session)
+			t.Error, t.ExitCode, t.Session = strings.TrimSpace(news+"\n"+out.Failure.String()), out.ExitCode, cmp.Or(out.Session, t.Session)
 			if err = c.Save(t); out.Result != "" && a.Ending == string(api.ReasonLost) {
 				err = errors.Join(err, c.SetResult(id, out.Result))
 			}
@@ -196,7 +196,7 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 		c.now(func() { c.master.note("notice", fmt.Sprintf("task %d: %s", id, news)) })
 		note := &api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: fmt.Sprintf("task %d: %s", id, news)}
 		return errors.Join(err,
-			c.SetLate(*a, strings.Join(slices.DeleteFunc([]string{ending, out.Error, text.Clip(out.Result, api.MaxMessage)}, func(s string) bool { return s == "" }), "\n")),
+			c.SetLate(*a, strings.Join(slices.DeleteFunc([]string{ending, out.Failure.String(), text.Clip(out.Result, api.MaxMessage)}, func(s string) bool { return s == "" }), "\n")),
 			c.audit(api.Caller{}, &then, api.AuditRow{Action: api.AuditFinish, Model: text.Line(out.Model, api.MaxTitle), Detail: news}),
 			c.Post(note, t, true), c.Emit(api.EventLate, t))
 	})

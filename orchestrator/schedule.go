@@ -224,7 +224,7 @@ func (o *Orchestrator) begin(c *change, t *bulletin.Task) error {
 	o.jobs.Go(func() { // while the commit waits for the disk
 		defer close(furnished)
 		if w.Node == "" {
-			workers.Furnish(dir)
+			workers.PrepareFolder(dir)
 		}
 	})
 	attempt, err := c.Begin(t, workers.BootID(), c.Checks[t.Check])

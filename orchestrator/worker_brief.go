@@ -24,7 +24,7 @@ const (
 
 // brief writes what an attempt is told: the prompt or its follow-up, and the context.
 func (o *Orchestrator) brief(job *workers.Job, t *bulletin.Task, request bulletin.Request, a bulletin.Attempt, conflicts []string) (err error) {
-	job.Options, job.Resume, job.FollowUp = request.Options, a.Resume, a.FollowUp != ""
+	job.Delegation.Options, job.Resume, job.FollowUp = request.Options, a.Resume, a.FollowUp != ""
 	if a.Resume == "" { // otherwise the conversation has these
 		results, err := o.dependencyResults(t)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace/worktree"
 )
 
@@ -70,7 +71,7 @@ func (o *Orchestrator) saveWork(a bulletin.Attempt, e *ending) error {
 	if err != nil {
 		saved.Changed = true
 		e.Reason = cmp.Or(e.Reason, api.ReasonError)
-		e.Error = strings.TrimSpace(fmt.Sprintf("its work could not be saved under a ref, and is still in %s: %v\n%s", tree.Dir, err, e.Error))
+		e.Failure = phrase.Text(strings.TrimSpace(fmt.Sprintf("its work could not be saved under a ref, and is still in %s: %v\n%s", tree.Dir, err, e.Failure)))
 	}
 	e.saved = &saved
 	return o.ctx.Err()

@@ -35,13 +35,13 @@ func (w Worker) gemmaAbilities() string {
 	return abilities
 }
 
-func (j Job) asGemma(spec *shim.Spec) error {
+func (j Launch) asGemma(spec *shim.Spec) error {
 	private := filepath.Join(j.Private, Gemma)
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return err
 	}
 	job := j.Worker.AgentJob(j.WorkDir, j.State)
-	job.Access, job.Prompt, job.Resume = j.Access, j.Context+j.Prompt, j.Resume != ""
+	job.Access, job.Prompt, job.Resume = j.Delegation.Access, j.Context+j.Prompt, j.Resume != ""
 	job.Conversation = filepath.Join(private, filepath.Base(cmp.Or(j.Resume, rand.Text()+".json")))
 	if c := j.Confine; c != nil {
 		job.Offline, job.Output, job.Writable, job.Hide = c.Offline, c.Output, c.writable, append(job.Hide, c.hidden...)

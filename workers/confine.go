@@ -24,10 +24,8 @@ const standInPort = 18434
 type Confinement struct {
 	// Isolated runs it in a jail. Without that, only gemma's own tools keep to the rest.
 	Isolated bool
-	Hide     []string // other classes'
 	Own      []string // its own, which a worktree does not hold
 	Offline  bool     // it reaches only the hub and its model
-	Tree     string   // its worktree, if it has one
 	// Output, if set, is where it must write all that is not under Writable.
 	Output   string
 	Writable []string
@@ -40,11 +38,11 @@ type Confinement struct {
 func (w Worker) builtIn() bool { return w.Kind == Gemma || w.Kind == Hermes }
 
 // prepare settles what the command line must know of the confinement.
-func (j *Job) prepare(spec *shim.Spec) (err error) {
+func (j *Launch) prepare(spec *shim.Spec) (err error) {
 	c := *j.Confine
 	j.Confine = &c
 	if c.Isolated {
-		if c.hidden, _, err = sandbox.Expand(j.Root, c.Hide, j.Env, true); err != nil {
+		if c.hidden, _, err = sandbox.Expand(j.Root, j.Hide, j.Env, true); err != nil {
 			return err
 		}
 	}
@@ -64,7 +62,7 @@ func (j *Job) prepare(spec *shim.Spec) (err error) {
 	if _, vendor := agentcli.Lookup(j.Worker.Kind); vendor && j.Worker.BaseURL == "" {
 		return fmt.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", j.Worker.Name)
 	}
-	if _, err = c.open(j.MCPURL); err == nil && j.Worker.BaseURL != "" {
+	if _, err = c.open(j.mcpURL()); err == nil && j.Worker.BaseURL != "" {
 		j.Worker.BaseURL, err = c.open(j.Worker.BaseURL)
 	}
 	if err != nil || c.Output == "" {
@@ -103,7 +101,7 @@ func (c *Confinement) open(address string) (string, error) {
 }
 
 // jail wraps the command. Of the state folder it shows only what is this task's, and not its logs.
-func (j Job) jail(dir string, spec *shim.Spec) error {
+func (j Launch) jail(dir string, spec *shim.Spec) error {
 	c := j.Confine
 	jail := sandbox.Jail{Hide: append([]string{j.State}, c.hidden...), ReadOnly: c.Output != "", Offline: c.reach != nil, Reach: c.reach}
 	show := func(writable bool, paths ...string) {
@@ -133,7 +131,7 @@ func (j Job) jail(dir string, spec *shim.Spec) error {
 		}
 	}
 	show(false, j.Bin, filepath.Join(dir, "prompt"), filepath.Join(dir, "brief"))
-	show(true, slices.Concat(own, c.writable, []string{c.Tree, c.Output})...)
+	show(true, slices.Concat(own, c.writable, []string{j.Tree, c.Output})...)
 	if jail.ReadOnly {
 		files, _, err := sandbox.Expand(j.Root, c.Own, j.Env, false)
 		if err != nil {
@@ -141,7 +139,7 @@ func (j Job) jail(dir string, spec *shim.Spec) error {
 		}
 		show(false, append(slices.DeleteFunc(files, c.hides), j.Root)...)
 	}
-	if c.Tree != "" {
+	if j.Tree != "" {
 		if err := j.inWorktree(&jail); err != nil {
 			return err
 		}
@@ -161,8 +159,8 @@ func (j Job) jail(dir string, spec *shim.Spec) error {
 
 // inWorktree shows a task its own classes' files where a worktree would have them, and hides any
 // others that a worktree got before they were classified.
-func (j Job) inWorktree(jail *sandbox.Jail) error {
-	strays, _, err := sandbox.Expand(j.WorkDir, j.Confine.Hide, j.Env, false)
+func (j Launch) inWorktree(jail *sandbox.Jail) error {
+	strays, _, err := sandbox.Expand(j.WorkDir, j.Hide, j.Env, false)
 	own, _, ownErr := sandbox.Expand(j.Root, j.Confine.Own, j.Env, true)
 	jail.Hide = append(jail.Hide, strays...)
 	for _, path := range slices.DeleteFunc(own, j.Confine.hides) {

@@ -10,32 +10,76 @@ import (
 	"time"
 
 	"oyakata/internal/agentcli"
+	"oyakata/internal/api"
 	"oyakata/internal/shim"
 )
 
-// Job is all that one attempt needs in order to start.
+// The names of phases.
+const (
+	PhaseWork  = "work"
+	PhaseCheck = "check"
+)
+
+// Phase is one part of an attempt. Each runs under a shim of its own, and only if the one before it
+// has succeeded.
+type Phase struct {
+	Name   string
+	Script string // what it runs in place of the worker; empty for PhaseWork
+}
+
+// Job is one attempt of a task. It holds nothing of the machine that runs it, so a node receives it
+// unchanged.
 type Job struct {
+	// Delegation is what was asked, with the worker and the access that this attempt was given.
+	Delegation api.Delegation
+	Kind       string
+	Phases     []Phase
+
+	// Context is what the worker should know beside the prompt: the goal, the notes, the files.
+	Context  string
+	Prompt   string    // what this attempt is told
+	FollowUp bool      // Prompt is a reply, not the task again
+	Resume   string    // the conversation to continue
+	Earlier  api.Usage // what that conversation has used so far
+
+	Vars    []string     // the task's own variables, as NAME=value
+	Confine *Confinement // nil: none
+}
+
+// Host is what the machine that runs a Job adds to it.
+type Host struct {
 	Worker  Worker
-	Access  string
 	Root    string // the project
 	State   string // its state folder
 	WorkDir string
 	Private string // a folder that all of the task's attempts share
 
-	// Context is what the worker should know beside the prompt: the goal, the notes, the files.
-	Context  string
-	Prompt   string
-	Options  map[string]string
-	Resume   string
-	FollowUp bool // Prompt is a reply, not the task again
+	Tree string   // the private copy that holds WorkDir, if there is one
+	Hide []string // the patterns of the files that a confined job must not see
 
-	Env     []string // the operator's
-	Vars    []string // the task's own, as NAME=value
-	Bin     string   // put first on PATH
-	MCPURL  string
-	Limits  Limits
-	Confine *Confinement // nil: none
-	Brake   string       // while this file exists, nothing starts
+	Env           []string // the operator's
+	Bin           string   // put first on PATH
+	HubURL        string
+	Limits        Limits // the job's and the worker's own timeouts come before these
+	EmergencyStop string // while this file exists, nothing starts
+}
+
+// Launch is a Job on its Host.
+type Launch struct {
+	Job
+	Host
+}
+
+func (j Launch) mcpURL() string { return j.HubURL + "/mcp" }
+
+// inPhase returns j as a phase runs it. A script gets the worker's variables and nothing else of it.
+func (j Launch) inPhase(phase Phase) Launch {
+	j.Limits.Timeout = cmp.Or(j.Delegation.Timeout(), j.Worker.Timeout, j.Limits.Timeout)
+	if phase.Script != "" {
+		j.Worker = Worker{Kind: Shell, Env: j.Worker.Env}
+		j.Prompt, j.Context, j.Delegation.Options = phase.Script, "", nil
+	}
+	return j
 }
 
 // Limits bound one attempt.
@@ -59,7 +103,7 @@ const resumed = "The master continues your task. As before, your last message is
 
 // spec describes the run whose records are in runDir. What the worker is handed goes in another folder,
 // which it may do with as it likes.
-func (j Job) spec(runDir string) (shim.Spec, error) {
+func (j Launch) spec(runDir string) (shim.Spec, error) {
 	inputDir := filepath.Join(j.Private, "input-"+filepath.Base(runDir))
 	program, err := j.Worker.Program(j.Env, j.Root)
 	if err != nil {
@@ -67,8 +111,8 @@ func (j Job) spec(runDir string) (shim.Spec, error) {
 	}
 	env := j.Worker.Environ(j.Env)
 	env = set(env, agentcli.BypassProxy(env)...)
-	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir)
-	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.Brake}
+	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir, api.EnvURL+"="+j.HubURL)
+	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.EmergencyStop}
 	if j.Confine != nil {
 		if err := j.prepare(&spec); err != nil {
 			return spec, err
@@ -90,15 +134,15 @@ func (j Job) spec(runDir string) (shim.Spec, error) {
 	return spec, err
 }
 
-func (j Job) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
+func (j Launch) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
 	private := filepath.Join(j.Private, j.Worker.Kind)
 	if err := os.MkdirAll(private, 0o700); err != nil {
 		return err
 	}
 	confine := cmp.Or(j.Confine, &Confinement{})
 	launch, err := cli.Worker(agentcli.WorkerOptions{
-		Session:    agentcli.Session{Dir: private, WorkDir: j.WorkDir, Env: spec.Env, MCPURL: j.MCPURL, Model: j.Worker.Model, BaseURL: j.Worker.BaseURL},
-		Permission: j.Worker.permission(j.Access),
+		Session:    agentcli.Session{Dir: private, WorkDir: j.WorkDir, Env: spec.Env, MCPURL: j.mcpURL(), Model: j.Worker.Model, BaseURL: j.Worker.BaseURL},
+		Permission: j.Worker.permission(j.Delegation.Access),
 		Resume:     j.Resume,
 		Output:     confine.Output,
 		Jailed:     confine.Isolated,
@@ -115,7 +159,7 @@ func (j Job) asAgent(cli agentcli.CLI, dir string, spec *shim.Spec) error {
 }
 
 // asProgram passes long texts in files, since argv and the environment hold only 128 KiB a string.
-func (j Job) asProgram(dir string, spec *shim.Spec) error {
+func (j Launch) asProgram(dir string, spec *shim.Spec) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -138,8 +182,8 @@ func (j Job) asProgram(dir string, spec *shim.Spec) error {
 	if j.Worker.BaseURL != "" {
 		spec.Env = set(spec.Env, "OYAKATA_BASE_URL="+j.Worker.BaseURL)
 	}
-	for _, name := range slices.Sorted(maps.Keys(j.Options)) {
-		spec.Env = set(spec.Env, "OYAKATA_OPTION_"+strings.ToUpper(name)+"="+j.Options[name])
+	for _, name := range slices.Sorted(maps.Keys(j.Delegation.Options)) {
+		spec.Env = set(spec.Env, "OYAKATA_OPTION_"+strings.ToUpper(name)+"="+j.Delegation.Options[name])
 	}
 	if j.Worker.Kind == Shell {
 		spec.Args = append(spec.Args, prompt)

@@ -7,6 +7,7 @@ import (
 
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/shim"
 	"oyakata/internal/text"
 )
@@ -14,19 +15,16 @@ import (
 // lastLines is how much of the log a failure quotes.
 const lastLines = 12
 
-// Failed begins the Error of a run whose only fault is its exit status.
-const Failed = "the worker failed"
-
 // Outcome is how a run ended.
 type Outcome struct {
 	Progress
 	Result   string
 	ExitCode *int
 	Finished time.Time // zero if unknown
-	// Reason is empty only if the run is proven done. Error then gives the cause, the exit status
+	// Reason is empty only if the run is proven done. Failure then gives the cause, the exit status
 	// and the last lines of output.
-	Reason api.Reason
-	Error  string
+	Reason  api.Reason
+	Failure phrase.Phrase `json:"Error"` // a node's stored endings have that name
 	// Stopped says that Stop, or the emergency stop, ended it.
 	Stopped bool
 	// NoSession says that the conversation to resume no longer exists.
@@ -60,7 +58,7 @@ func judge(run Run, exit shim.Exit, v verdict) Outcome {
 	case v.failure != nil && !v.succeeded:
 		cause = o.blame(run.Kind, *v.failure)
 	case exit.Code == nil || *exit.Code != 0:
-		cause = Failed
+		cause = "the worker failed"
 	case !v.succeeded:
 		cause = "the worker exited without reporting that it had finished"
 	default:
@@ -70,7 +68,10 @@ func judge(run Run, exit shim.Exit, v verdict) Outcome {
 	if exit.Error != "" && cause != exit.Error {
 		cause += "; " + exit.Error
 	}
-	o.Error = cause + status(exit) + quote(run)
+	o.Failure = phrase.Text(cause + status(exit) + quote(run))
+	if cause == "the worker failed" {
+		o.Failure = phrase.WorkerFailed.With(status(exit) + quote(run))
+	}
 	return o
 }
 

@@ -27,9 +27,9 @@ func (w Worker) ResearchJob(root, state string) api.ResearchJob {
 	return job
 }
 
-func (j Job) asHermes(spec *shim.Spec) error {
+func (j Launch) asHermes(spec *shim.Spec) error {
 	job := j.Worker.ResearchJob(j.Root, j.State)
-	job.Prompt, job.Background, job.Options, job.Earlier, job.Again = j.Prompt, j.Context, j.Options, j.Resume, !j.FollowUp
+	job.Prompt, job.Background, job.Options, job.Earlier, job.Again = j.Prompt, j.Context, j.Delegation.Options, j.Resume, !j.FollowUp
 	if j.Confine != nil && j.Confine.Output != "" {
 		job.Store = filepath.Join(j.Private, Hermes)
 	}

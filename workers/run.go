@@ -24,9 +24,10 @@ type Runner struct{ shims shim.Launcher }
 
 // Run names one run of a worker.
 type Run struct {
-	Dir  string
-	Kind string
-	Boot string // the BootID under which it was committed
+	Dir   string
+	Phase Phase
+	Kind  string // of its worker
+	Boot  string // the BootID under which it was committed
 	// Earlier is what its conversation had used before, which some CLIs count again.
 	Earlier api.Usage
 	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
@@ -36,7 +37,6 @@ type Run struct {
 	Node, Worker, Trace string
 	Task                int64
 	Attempt             int
-	Check               bool
 }
 
 // Progress is how far a run has come.
@@ -57,9 +57,12 @@ func (r *Runner) Warm() { r.shims.Warm() }
 func (r *Runner) Close() { r.shims.Close() }
 
 // Run sees a run through from wherever it is: not begun, live, or over. However often it is called,
-// by however many processes, the worker runs once for each Permit. job is called only to begin. Leaving by
+// by however many processes, the worker runs once for each Permit. launch is called only to begin. Leaving by
 // ctx does not disturb the run.
-func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), report func(Progress)) (Outcome, error) {
+func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error), report func(Progress)) (Outcome, error) {
+	if run.Phase.Script != "" {
+		run.Kind = Shell
+	}
 	out := newReader(run)
 	grown := make(chan struct{}, 1)
 	onOutput := func() {
@@ -76,11 +79,11 @@ func (r *Runner) Run(ctx context.Context, run Run, job func() (Job, error), repo
 	var err error
 	if run.Boot == BootID() {
 		exit, err = r.shims.Run(ctx, run.Dir, func() (shim.Spec, error) {
-			j, err := job()
+			j, err := launch()
 			if err != nil {
 				return shim.Spec{}, err
 			}
-			return j.spec(run.Dir)
+			return j.inPhase(run.Phase).spec(run.Dir)
 		}, onOutput)
 	} else {
 		exit, err = awaitAfterReboot(ctx, run.Dir, onOutput)
@@ -159,5 +162,5 @@ func Live(dir string) bool { return shim.Live(dir) }
 // Used reports whether dir holds anything of a run, here or on a node.
 func Used(dir string) bool { return shim.Used(dir) }
 
-// Furnish makes a run in dir quicker to start. It begins nothing.
-func Furnish(dir string) { shim.Furnish(dir) }
+// PrepareFolder makes a run in dir quicker to start. It begins nothing.
+func PrepareFolder(dir string) { shim.Furnish(dir) }

@@ -139,6 +139,11 @@ type Delegation struct {
 	Options    map[string]string `json:"options,omitempty"`
 }
 
+// Timeout is TimeoutSec as a duration. Zero leaves the limit to the worker.
+func (d Delegation) Timeout() time.Duration {
+	return time.Duration(d.TimeoutSec * float64(time.Second))
+}
+
 // ID is an integer as models write one: 7, 7.0 or "7".
 type ID int64
 

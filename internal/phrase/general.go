@@ -4,7 +4,7 @@ package phrase
 var (
 	Comma   = define("comma", "%s, %s", "%s、%s")
 	AndMore = define("and_more", "%s and %s more", "%s ほか %s 件")
-	Lines   = define("lines", "%s\n%s", "%s\n%s")
+	lines   = define("lines", "%s\n%s", "%s\n%s")
 )
 
 // List joins items with commas. Beyond the first most, it only counts them.
@@ -20,4 +20,31 @@ func List(items []Phrase, most int) (list Phrase) {
 		}
 	}
 	return list
+}
+
+// Paragraphs puts phrases on lines of their own, leaving out those that say nothing.
+func Paragraphs(parts ...Phrase) (all Phrase) {
+	for _, part := range parts {
+		switch {
+		case part.IsZero():
+		case all.IsZero():
+			all = part
+		default:
+			all = lines.With(all, part)
+		}
+	}
+	return all
+}
+
+// Error is a failure with its words in the catalogue.
+type Error struct{ Phrase }
+
+func (e Error) Error() string { return e.String() }
+
+// Of returns the phrase of an Error, and the text of any other error.
+func Of(err error) Phrase {
+	if coded, ok := err.(Error); ok { //nolint:errorlint // a wrapper adds words of its own
+		return coded.Phrase
+	}
+	return Text(err.Error())
 }

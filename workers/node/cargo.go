@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
 )
@@ -169,7 +170,7 @@ func (r *remote) finish(ctx context.Context) (out workers.Outcome, over bool, er
 	if problem := r.unpack(ctx, r.run.Dir, r.run.Task, r.rec, e, true); ctx.Err() != nil {
 		return out, false, ctx.Err()
 	} else if problem != "" {
-		out.Reason, out.Error = cmp.Or(out.Reason, api.ReasonError), strings.TrimSpace(problem+"\n"+out.Error)
+		out.Reason, out.Failure = cmp.Or(out.Reason, api.ReasonError), phrase.Paragraphs(phrase.Text(problem), out.Failure)
 	}
 	out.Finished = time.Time{} // the node's clock is not the hub's
 	if err := save(r.path(outcomeFile), out); err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/statedir"
 	"oyakata/policy"
@@ -97,7 +98,7 @@ func (j *job) attend(ctx context.Context, task *taskLock) {
 }
 
 func (e *ending) spoil(err error) {
-	e.Outcome.Reason, e.Outcome.Error = cmp.Or(e.Outcome.Reason, api.ReasonError), strings.TrimSpace(err.Error()+"\n"+e.Outcome.Error)
+	e.Outcome.Reason, e.Outcome.Failure = cmp.Or(e.Outcome.Reason, api.ReasonError), phrase.Paragraphs(phrase.Of(err), e.Outcome.Failure)
 }
 
 // work runs the worker, and writes the ending.
@@ -105,13 +106,13 @@ func (j *job) work(ctx context.Context) error {
 	a := cmp.Or(j.Assignment, &assignment{}) // one that was stopped before it came has none
 	var unprepared error
 	if !exists(j.file(preparedFile)) && !workers.Begun(j.dir) {
-		j.Log.Info().Str("run", j.Run).Str("worker", a.Worker).Msg("starting")
+		j.Log.Info().Str("run", j.Run).Str("worker", a.Delegation.Worker).Msg("starting")
 		if unprepared = persist(ctx, func() error { return j.prepare(ctx) }); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 	w := workers.Worker{}
-	if i := slices.IndexFunc(j.Offer.Workers, func(w workers.Worker) bool { return w.Name == a.Worker }); i >= 0 {
+	if i := slices.IndexFunc(j.Offer.Workers, func(w workers.Worker) bool { return w.Name == a.Delegation.Worker }); i >= 0 {
 		w = j.Offer.Workers[i]
 	}
 	copying, stop := context.WithCancel(ctx)
@@ -121,10 +122,10 @@ func (j *job) work(ctx context.Context) error {
 			_ = j.copyLog(copying) // the next look goes on from where this one came to
 		}
 	})
-	run := workers.Run{Dir: j.dir, Kind: a.Kind, Boot: j.Boot, Earlier: a.Earlier, Unpriced: w.BaseURL != ""}
-	outcome, err := j.runner.Run(ctx, run, func() (workers.Job, error) {
+	run := workers.Run{Dir: j.dir, Phase: a.Phase, Kind: a.Kind, Boot: j.Boot, Earlier: a.Earlier, Unpriced: w.BaseURL != ""}
+	outcome, err := j.runner.Run(ctx, run, func() (workers.Launch, error) {
 		if unprepared != nil {
-			return workers.Job{}, fmt.Errorf("node %s could not set its files up: %w", j.Invitation.Name, unprepared)
+			return workers.Launch{}, fmt.Errorf("node %s could not set its files up: %w", j.Invitation.Name, unprepared)
 		}
 		return j.describe(w)
 	}, func(p workers.Progress) { j.progress.Store(&p) })
@@ -149,37 +150,33 @@ func (j *job) work(ctx context.Context) error {
 	return save(j.file(endingFile), e)
 }
 
-// describe makes the node's own workers.Job of the assignment.
-func (j *job) describe(w workers.Worker) (workers.Job, error) {
+// describe makes the node's own workers.Launch of the assignment.
+func (j *job) describe(w workers.Worker) (workers.Launch, error) {
 	a, work, url := j.Assignment, j.inTask(workFolder), "http://"+j.self.Address
-	isURL := func(pair string) bool { return strings.HasPrefix(pair, api.EnvURL+"=") }
-	limits := j.Limits
-	limits.Timeout = cmp.Or(a.Timeout, w.Timeout, limits.Timeout)
 	switch {
-	case a.Check && !exists(work):
-		return workers.Job{}, fmt.Errorf("node %s no longer has the task's folder", j.Invitation.Name)
-	case a.Check:
-		w = workers.Worker{Kind: workers.Shell, Env: w.Env}
+	case a.Phase.Script != "" && !exists(work):
+		return workers.Launch{}, fmt.Errorf("node %s no longer has the task's folder", j.Invitation.Name)
+	case a.Phase.Script != "":
 	case w.Kind != a.Kind:
-		return workers.Job{}, fmt.Errorf("node %s no longer offers worker %s", j.Invitation.Name, a.Worker)
+		return workers.Launch{}, fmt.Errorf("node %s no longer offers worker %s", j.Invitation.Name, a.Delegation.Worker)
 	case a.Confine != nil && a.Confine.Offline && w.Locality != api.Local:
-		return workers.Job{}, fmt.Errorf("worker %s on node %s is no longer local", a.Worker, j.Invitation.Name)
+		return workers.Launch{}, fmt.Errorf("worker %s on node %s is no longer local", a.Delegation.Worker, j.Invitation.Name)
 	}
-	job := workers.Job{
-		Worker: w, Access: policy.Lower(a.Access, cmp.Or(w.Access, a.Access)), Root: work, State: j.Dir, WorkDir: work, Private: j.inTask("private"),
-		Context: a.Context, Prompt: a.Prompt, Options: a.Options, Resume: a.Resume, FollowUp: a.FollowUp,
-		Env: j.Env, Vars: append(slices.DeleteFunc(slices.Clone(a.Vars), isURL), api.EnvURL+"="+url, "OYAKATA_NODE="+j.Invitation.Name), Bin: j.Bin, MCPURL: url + "/mcp", Limits: limits,
-	}
+	job := workers.Launch{Job: a.Job, Host: workers.Host{
+		Worker: w, Root: work, State: j.Dir, WorkDir: work, Private: j.inTask("private"), Env: j.Env, Bin: j.Bin, HubURL: url, Limits: j.Limits,
+	}}
+	job.Delegation.Access = policy.Lower(a.Delegation.Access, cmp.Or(w.Access, a.Delegation.Access))
+	job.Vars = append(slices.Clone(a.Vars), "OYAKATA_NODE="+j.Invitation.Name)
 	if a.Confine != nil {
 		c := *a.Confine
 		if job.Confine = &c; c.Isolated && !j.Offer.Sandbox && (c.Offline || len(c.Own) > 0) {
 			return job, fmt.Errorf("node %s has no sandbox for classified work: install bubblewrap there", j.Invitation.Name)
 		}
 		if exists(j.File) {
-			c.Hide = []string{j.File}
+			job.Hide = []string{j.File}
 		}
 		if c.Isolated = c.Isolated && j.Offer.Sandbox; c.Output == "" {
-			c.Tree = work
+			job.Tree = work
 		} else {
 			c.Output = j.inTask(outputFolder)
 			job.Context = strings.ReplaceAll(job.Context, a.Confine.Output, c.Output)

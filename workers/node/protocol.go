@@ -11,14 +11,13 @@ import (
 	"os"
 	"time"
 
-	"oyakata/internal/api"
 	"oyakata/internal/statedir"
 	"oyakata/workers"
 )
 
 // protocol changes whenever a hub and a node of different versions could misread each other. The
 // greeting and its answer must keep their form, so that they can say so.
-const protocol = 1
+const protocol = 2
 
 const (
 	// beat is how often a node greets its hub, and absence how long a silence makes it offline.
@@ -65,20 +64,11 @@ type order struct {
 	Paused     bool
 }
 
-// assignment is a workers.Job, less what is the node's own.
+// assignment is one phase of a job, with the folders that it works in.
 type assignment struct {
-	Worker, Kind    string
-	Check           bool // run Prompt as a script in the folder that the worker left
-	Access          string
-	Context, Prompt string
-	Options         map[string]string
-	Resume          string
-	FollowUp        bool
-	Timeout         time.Duration // 0: the node's
-	Vars            []string
-	Earlier         api.Usage
-	Confine         *workers.Confinement
-	Folders         []shipment
+	workers.Job
+	Phase   workers.Phase
+	Folders []shipment
 }
 
 // The folders that travel.

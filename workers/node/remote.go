@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers"
 )
@@ -81,7 +81,7 @@ func (h *Hub) Pause(dir string, paused bool) {
 type remote struct {
 	*Hub
 	run   workers.Run
-	job   func() (workers.Job, error)
+	job   func() (workers.Launch, error)
 	rec   record
 	last  order
 	at    time.Time // when that was sent
@@ -91,7 +91,7 @@ type remote struct {
 func (r *remote) path(name string) string { return filepath.Join(r.run.Dir, name) }
 
 // Run is workers.Runner.Run for a run on a node. If that falls silent past its lease, the run is lost.
-func (h *Hub) Run(ctx context.Context, run workers.Run, job func() (workers.Job, error), report func(workers.Progress)) (out workers.Outcome, _ error) {
+func (h *Hub) Run(ctx context.Context, run workers.Run, job func() (workers.Launch, error), report func(workers.Progress)) (out workers.Outcome, _ error) {
 	select {
 	case <-h.ready:
 	case <-ctx.Done():
@@ -126,8 +126,8 @@ func (h *Hub) Run(ctx context.Context, run workers.Run, job func() (workers.Job,
 
 func runName(run workers.Run) string {
 	name := fmt.Sprintf("%d-%.8s-%d", run.Task, run.Trace, run.Attempt)
-	if run.Check {
-		name += "-check"
+	if run.Phase.Name != workers.PhaseWork {
+		name += "-" + run.Phase.Name
 	}
 	return name
 }
@@ -147,7 +147,7 @@ func (r *remote) step(ctx context.Context, paused bool) (out workers.Outcome, ov
 	}
 	o := order{Run: r.rec.Run, Task: fmt.Sprintf("%d-%.8s", r.run.Task, r.run.Trace), Paused: paused}
 	if load(r.path(stopFile), &o.Stop) == nil && r.rec.Instance == "" {
-		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Error: "it was stopped"}, true, nil
+		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Failure: phrase.Text("it was stopped")}, true, nil
 	}
 	r.mu.Lock()
 	s, config, lease := r.session, r.config, max(r.config.Lease, beat*2)
@@ -183,7 +183,7 @@ func (r *remote) step(ctx context.Context, paused bool) (out workers.Outcome, ov
 	case err == nil:
 		r.last = o
 	case ctx.Err() == nil && !isTransient(err) && r.rec.Instance == "":
-		return workers.Outcome{Reason: api.ReasonError, Error: "it could not be sent to node " + m.node + ": " + err.Error()}, true, nil
+		return workers.Outcome{Reason: api.ReasonError, Failure: phrase.Text("it could not be sent to node " + m.node + ": " + err.Error())}, true, nil
 	default:
 		r.tried = time.Now()
 	}
@@ -193,7 +193,7 @@ func (r *remote) step(ctx context.Context, paused bool) (out workers.Outcome, ov
 // lose gives a run up, unless its ending has just come. It may be running still: it is not stopped,
 // but it is not started either.
 func (r *remote) lose(ctx context.Context, m member, why string) (out workers.Outcome, over bool, err error) {
-	out = workers.Outcome{Reason: api.ReasonLost, Error: fmt.Sprintf("lost: node %s %s. It may still be running there, and was not run again; if its ending comes, it is kept", r.run.Node, why)}
+	out = workers.Outcome{Reason: api.ReasonLost, Failure: phrase.Text(fmt.Sprintf("lost: node %s %s. It may still be running there, and was not run again; if its ending comes, it is kept", r.run.Node, why))}
 	r.ending.Lock()
 	if !exists(r.path(endingFile)) {
 		over, err = true, save(r.path(lostFile), out)
@@ -218,18 +218,8 @@ func (r *remote) assign(ctx context.Context, s *session, m member) (*assignment,
 	if err != nil {
 		return nil, err
 	}
-	a := &assignment{
-		Worker: r.run.Worker, Kind: r.run.Kind, Check: r.run.Check, Access: j.Access, Context: j.Context, Prompt: j.Prompt, Options: j.Options,
-		Resume: j.Resume, FollowUp: j.FollowUp, Timeout: j.Limits.Timeout, Vars: j.Vars, Earlier: r.run.Earlier,
-	}
-	if c := j.Confine; c != nil { // what is to be hidden is not sent at all
-		outside := func(pattern string) bool { return !filepath.IsLocal(pattern) || strings.HasPrefix(pattern, "~") }
-		a.Confine = &workers.Confinement{
-			Isolated: c.Isolated, Offline: c.Offline, Output: c.Output,
-			Own: slices.DeleteFunc(slices.Clone(c.Own), outside), Writable: slices.DeleteFunc(slices.Clone(c.Writable), outside),
-		}
-	}
-	if !a.Check {
+	a := &assignment{Job: j.Job, Phase: r.run.Phase}
+	if a.Phase.Name == workers.PhaseWork {
 		if a.Folders, err = r.pack(ctx, s, m.channel, m.Instance, j.WorkDir); err != nil {
 			return nil, err
 		}

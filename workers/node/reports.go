@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace/parcel"
@@ -69,7 +70,10 @@ func (h *Hub) ended(ctx context.Context, s *session, c channel, e ending) error 
 		return nil
 	}
 	out := &e.Outcome
-	out.Progress, out.Result, out.Error = bounded(out.Progress), text.Clip(out.Result, api.MaxResult), text.Clip(out.Error, api.MaxMessage)
+	out.Progress, out.Result = bounded(out.Progress), text.Clip(out.Result, api.MaxResult)
+	if words := out.Failure.String(); len(words) > api.MaxMessage {
+		out.Failure = phrase.Text(text.Clip(words, api.MaxMessage))
+	}
 	e.Changes = slices.DeleteFunc(e.Changes[:min(len(e.Changes), 2)], func(c change) bool {
 		return c.Folder != workFolder && c.Folder != outputFolder || !parcel.IsID(c.To) || !slices.Contains(p.Objects, outObject(c.From, p.Run))
 	})
@@ -87,7 +91,7 @@ func (h *Hub) ended(ctx context.Context, s *session, c channel, e ending) error 
 		return save(filepath.Join(p.dir, endingFile), e)
 	}
 	h.ending.Unlock()
-	out.Error = strings.TrimSpace(out.Error + "\n" + h.unpack(ctx, p.dir, p.task, p.record, e, false))
+	out.Failure = phrase.Paragraphs(out.Failure, phrase.Text(h.unpack(ctx, p.dir, p.task, p.record, e, false)))
 	if err := h.owner.Late(p.task, p.attempt, *out); err != nil {
 		return err
 	}
