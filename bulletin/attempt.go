@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
-// Attempt is one run of a task. A task has at most one that is open.
+// Attempt is one try of a task. A task has at most one that is open.
 type Attempt struct {
 	TaskID int64
 	N      int
@@ -31,7 +32,7 @@ type Attempt struct {
 // Begin makes t running, as a new attempt.
 func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 	t.Attempts++
-	t.Step, t.Error, t.ExitCode, t.NotBefore = "", "", nil, time.Time{}
+	t.Step, t.Failure, t.ExitCode, t.NotBefore = "", phrase.Phrase{}, nil, time.Time{}
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}
@@ -85,7 +86,8 @@ func (tx *Tx) RecordUsage(a *Attempt, total api.Usage, free bool) error {
 	if err := tx.exec(`UPDATE attempts`+add+`task_id = ? AND n = ?`, append(args, a.N)...); err != nil {
 		return err
 	}
-	if a.Usage = total; free {
+	a.Usage = total
+	if free {
 		return nil
 	}
 	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3`,
@@ -116,7 +118,7 @@ func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
 		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending, &a.Node, &a.Late)
-	a.Started, a.Finished = instant(started), instant(finished)
+	a.Started, a.Finished = fromMillis(started), fromMillis(finished)
 	return a, err
 }
 

@@ -28,7 +28,9 @@ type Board struct {
 	publish func(api.Event)
 	mu      sync.Mutex // orders publishing as the commits were ordered
 
-	synchronous string // the writer's setting, once it has been used
+	// These two are guarded by mu.
+	synchronous  string // the writer's setting, once it has been used
+	queuedAtMost int    // no more tasks than this are queued
 }
 
 // View reads the board.
@@ -38,8 +40,9 @@ type View struct{ db querier }
 type Tx struct {
 	View
 	// Now is the time of all that the transaction records.
-	Now    time.Time
-	events []api.Event
+	Now          time.Time
+	events       []api.Event
+	queuedAtMost *int
 }
 
 type querier interface {
@@ -70,10 +73,10 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	if err := setAsideForeignLog(path); err != nil {
 		return nil, err
 	}
-	if err := refuseForeign(path); err != nil {
+	if err := checkFormat(path); err != nil {
 		return nil, err
 	}
-	// One writer: with more, read-then-write transactions wait on each other for far longer.
+	// There is one writer, because with more, transactions that read and then write wait far longer.
 	write, err := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
 	if err != nil {
 		return nil, err
@@ -90,7 +93,7 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	if err != nil {
 		return nil, errors.Join(err, read.Close(), write.Close())
 	}
-	return &Board{View: View{read}, read: read, write: write, writer: connection{writer}, publish: publish}, nil
+	return &Board{View: View{read}, read: read, write: write, writer: connection{writer}, publish: publish, queuedAtMost: api.MaxQueued}, nil
 }
 
 func connect(path, options string, connections int) (*sql.DB, error) {
@@ -110,8 +113,8 @@ func (b *Board) Close() error { return errors.Join(b.read.Close(), b.writer.Clos
 // have been published; otherwise nothing has changed.
 func (b *Board) Update(change func(*Tx) error) error { return b.update("FULL", change) }
 
-// Jot is Update without the wait for the disk, for a change that may be lost in a power cut.
-func (b *Board) Jot(change func(*Tx) error) error { return b.update("NORMAL", change) }
+// UpdateNoSync is Update without the wait for the disk, for a change that may be lost in a power cut.
+func (b *Board) UpdateNoSync(change func(*Tx) error) error { return b.update("NORMAL", change) }
 
 func (b *Board) update(synchronous string, change func(*Tx) error) error {
 	b.mu.Lock()
@@ -122,7 +125,8 @@ func (b *Board) update(synchronous string, change func(*Tx) error) error {
 		}
 		b.synchronous = synchronous
 	}
-	tx, committed := &Tx{View: View{b.writer}}, false
+	tx := &Tx{View: View{b.writer}, queuedAtMost: &b.queuedAtMost}
+	committed := false
 	defer func() {
 		if !committed {
 			_ = tx.exec(`ROLLBACK`) // SQLite may have done so already
@@ -214,7 +218,7 @@ func millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-func instant(ms int64) time.Time {
+func fromMillis(ms int64) time.Time {
 	if ms == 0 {
 		return time.Time{}
 	}
@@ -228,9 +232,9 @@ func optionalMillis(t *time.Time) int64 {
 	return millis(*t)
 }
 
-func optionalInstant(ms int64) *time.Time {
+func optionalFromMillis(ms int64) *time.Time {
 	if ms == 0 {
 		return nil
 	}
-	return new(instant(ms))
+	return new(fromMillis(ms))
 }

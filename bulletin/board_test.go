@@ -36,7 +36,7 @@ func TestOnlyTheDesignedMovesAreLegal(t *testing.T) {
 		for _, to := range api.States {
 			err := b.Update(func(tx *Tx) error {
 				task := &Task{}
-				if err := errors.Join(tx.Add(task, Request{}), tx.enter(task, from)); err != nil {
+				if err := errors.Join(tx.Add(task, api.Delegation{}), tx.enterState(task, from)); err != nil {
 					t.Fatal(err)
 				}
 				return tx.Move(task, to)
@@ -54,7 +54,7 @@ func TestAChangeAndItsEventsCommitTogetherOrNotAtAll(t *testing.T) {
 	for _, outcome := range []error{errors.New("no"), nil} {
 		err := b.Update(func(tx *Tx) error {
 			task := &Task{}
-			if err := errors.Join(tx.Add(task, Request{}), tx.Move(task, api.Cancelled)); err != nil || len(published) > 0 {
+			if err := errors.Join(tx.Add(task, api.Delegation{}), tx.Move(task, api.Cancelled)); err != nil || len(published) > 0 {
 				t.Fatalf("%v, with %v published before the commit", err, published)
 			}
 			return outcome

@@ -17,6 +17,17 @@ func (tx *Tx) Emit(eventType string, t *Task) error {
 	return err
 }
 
+// EmitStep records that t has a new step. That replaces its earlier step events, apart from any that a
+// hook has yet to get, so a task that talks for hours keeps one row.
+func (tx *Tx) EmitStep(t *Task) error {
+	err := tx.exec(`DELETE FROM events INDEXED BY step_events WHERE type = 'task.step' AND task_id = ? AND seq <= `+deliveredSeq, t.ID)
+	if err != nil {
+		return err
+	}
+	return tx.Emit(api.EventStep, t)
+}
+
+// record adds an event, to be published after the commit, and returns its sequence number.
 func (tx *Tx) record(e api.Event) (_ int64, err error) {
 	e.Time = tx.Now.UTC()
 	e.Seq, err = tx.insert(`INSERT INTO events (type, time, task_id, trace_id, reason, message_id) VALUES (?, ?, ?, ?, ?, ?)`,
@@ -30,7 +41,7 @@ func (v View) Events(seq int64, limit int) ([]api.Event, error) {
 	return collect(v, func(rows *sql.Rows) (e api.Event, err error) {
 		var ms int64
 		err = rows.Scan(&e.Seq, &e.Type, &ms, &e.TaskID, &e.TraceID, &e.Reason, &e.MessageID)
-		e.Time = instant(ms)
+		e.Time = fromMillis(ms)
 		return e, err
 	}, `SELECT seq, type, time, task_id, trace_id, reason, message_id FROM events WHERE seq > ? ORDER BY seq LIMIT +?`, seq, limit)
 }
@@ -55,10 +66,10 @@ func (tx *Tx) SetCursor(name string, seq int64) error {
 // Prune removes the events and messages from before t that belong to no task, except standing
 // cautions and what the master has not read.
 func (tx *Tx) Prune(t time.Time) error {
-	if err := tx.exec(`DELETE FROM events WHERE task_id = 0 AND time <= ? AND seq <= `+delivered, millis(t)); err != nil {
+	if err := tx.exec(`DELETE FROM events WHERE task_id = 0 AND time <= ? AND seq <= `+deliveredSeq, millis(t)); err != nil {
 		return err
 	}
 	return tx.exec(`DELETE FROM messages WHERE from_task = 0 AND recipient <= 0 AND kind != 'caution' AND NOT unread AND time <= ?1
-		AND id NOT IN (SELECT message_id FROM events WHERE seq > `+delivered+`)
+		AND id NOT IN (SELECT message_id FROM events WHERE seq > `+deliveredSeq+`)
 		AND NOT EXISTS (SELECT 1 FROM tasks WHERE state IN ('queued', 'running', 'waiting') AND created_at <= messages.time)`, millis(t))
 }

@@ -9,16 +9,16 @@ import (
 	"oyakata/internal/api"
 )
 
-// digestsKept bounds the one kind of message that nobody asks for.
+// digestsKept is how many messages about changed files are kept. They arrive unasked, so they need a bound.
 const digestsKept = 200
 
 // Post puts m on the board, with its event, and gives it its id and time. about, which may be nil, is
 // the task that the event is for. A notice stays until MarkMessagesRead.
 func (tx *Tx) Post(m *api.Message, about *Task, notice bool) (err error) {
 	m.Time = tx.Now.UTC()
-	m.ID, err = tx.insert(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, sealed)
+	m.ID, err = tx.insert(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, withheld_for)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.Sealed)
+		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.WithheldFor)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (v View) Messages(f MessageFilter) ([]api.Message, error) {
 	if f.Latest {
 		order = `id DESC`
 	}
-	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, sealed FROM messages
+	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, withheld_for FROM messages
 		WHERE `+where+` ORDER BY `+order+` LIMIT +?`, append(args, max(f.Limit, 1))...)
 	if f.Latest {
 		slices.Reverse(found)
@@ -98,7 +98,7 @@ func (v View) Message(f MessageFilter) (*api.Message, error) {
 func scanMessage(rows *sql.Rows) (m api.Message, err error) {
 	var ms int64
 	var files []byte
-	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files, &m.Sealed); err != nil {
+	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files, &m.WithheldFor); err != nil {
 		return m, err
 	}
 	m.Time = time.UnixMilli(ms).UTC()

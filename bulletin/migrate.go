@@ -17,8 +17,8 @@ func migrationFiles() []string {
 	return files
 }
 
-// refuseForeign looks, without writing, for a board that this program must not touch.
-func refuseForeign(path string) error {
+// checkFormat refuses a board that is unreadable or newer than this program. It writes nothing.
+func checkFormat(path string) error {
 	if isEmpty(path) {
 		return nil
 	}

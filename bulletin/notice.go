@@ -11,8 +11,9 @@ func (tx *Tx) Notify(id int64) error {
 	return tx.exec(`INSERT OR IGNORE INTO notices VALUES (?)`, id)
 }
 
-// Renew makes an ended task's next notice new, though its state is the same.
-func (tx *Tx) Renew(id int64) error {
+// RenewNotice makes a task's next notice differ from its last, although its state is the same. The
+// master is woken only for a notice that differs.
+func (tx *Tx) RenewNotice(id int64) error {
 	return tx.exec(`UPDATE tasks SET changed_seq = (SELECT max(seq) FROM events) WHERE id = ?`, id)
 }
 
@@ -22,7 +23,7 @@ func (tx *Tx) MarkRead(seen api.Task) error {
 		seen.ID, seen.State, seen.Attempts, seen.Released)
 }
 
-// IsUnread reports whether a task may have a notice.
+// IsUnread reports whether a task has a notice. It says yes if the board cannot be read.
 func (v View) IsUnread(t api.Task) (unread bool) {
 	return v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, t.ID).Scan(&unread) != nil || unread
 }
@@ -35,7 +36,8 @@ func (v View) Unread(limit int) ([]api.Notice, error) {
 // Escalated returns up to limit tasks that wait for the operator.
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
-		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE to_release) ORDER BY id LIMIT +?`, limit)
+		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE changes = 'pending' AND workspace != 'worktree')
+		ORDER BY id LIMIT +?`, limit)
 }
 
 func scanNotice(rows *sql.Rows) (n api.Notice, err error) {

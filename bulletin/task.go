@@ -5,38 +5,74 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
-	"unsafe"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
 )
 
-// Task is a task with what only the hub needs to know of it. Its Result and Prompt are read apart.
+// Task is a task as the board holds it. Its delegation and its result are read separately.
 type Task struct {
-	api.Task
-	Author    api.Role      // who last asked for it to run
-	Timeout   time.Duration // 0: the worker's
-	Retries   int           // automatic ones, since someone last asked for a run
-	NotBefore time.Time     // for a waiting task, when its question goes to the operator
-	Session   string        // the worker's conversation
-	FollowUp  string        // what the next attempt is to be told, instead of the prompt
+	ID        int64
+	Key       string
+	TraceID   string
+	Title     string
+	Check     string // the name of its check
+	DependsOn []int64
+	Writer    string // who wrote its prompt, as policy.Writer names them
+	CreatedAt time.Time
 
-	Pin string // the node that it was asked to run on, or api.HubNode
+	Author   api.Role // who last asked for it to run
+	Worker   string
+	Kind     string
+	Pin      string // the node that it was asked to run on, or api.HubNode
+	Node     string // where it runs or last ran; empty for the hub's machine
+	Locality api.Locality
+	Access   string
 
-	Sealed    string // the classes for which its text is withheld
-	ClassRule string // what gave it its DataClass
-	Writer    string // who wrote its prompt
+	State      api.State
+	Reason     api.Reason
+	Failure    phrase.Phrase
+	ExitCode   *int
+	Step       string
+	Usage      api.Usage
+	Attempts   int
+	Retries    int       // automatic ones, since someone last asked for a run
+	NotBefore  time.Time // when a retry is due or, for a waiting task, when its question goes to the operator
+	Session    string    // the worker's conversation
+	FollowUp   string    // what the next attempt is told instead of the prompt
+	Escalated  bool
+	AcceptedBy string
+	StartedAt  *time.Time
+	FinishedAt *time.Time
 
-	Tree int // numbers its present worktree; 0 before the first
-	// BuiltOn is the unaccepted work that that worktree began with. It is nil until it is made.
-	BuiltOn    []Run
-	Conflicted bool // its last accept was refused
+	DataClass   string
+	ClassRule   string // what gave it its DataClass
+	WithheldFor string // the classes for which its text is withheld
+	Released    bool   // the operator has let its result out
+
+	Workspace string
+	Changes   workspace.State
+	Conflict  phrase.Phrase // why its changes could not land at the last try
+	Tree      int           // the number of its present worktree; 0 before the first
+	Ref       string        // where git keeps its saved changes
+	// BuiltOn is the unaccepted work that its worktree began with. It is nil until that is made.
+	BuiltOn []Run
 
 	BoardSeen  int64 // the last message that it has been given
-	QuestionID int64 // open, or answered without its knowing yet
+	QuestionID int64 // its question, while that is open or the task has not read the answer
 	Overdue    bool  // that question has gone to the operator
 }
+
+// Unmerged reports whether t has changes in a worktree that have not been accepted.
+func (t *Task) Unmerged() bool { return t.Changes == workspace.Pending && t.Workspace == api.Worktree }
+
+// Merged reports whether the changes in t's worktree are in the operator's files.
+func (t *Task) Merged() bool { return t.Changes == workspace.Landed && t.Workspace == api.Worktree }
+
+// ToRelease reports whether t is withheld and waits for the operator's decision.
+func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && t.Workspace != api.Worktree }
 
 // Run names one attempt of a task, and the worktree that it ran in.
 type Run struct {
@@ -45,15 +81,8 @@ type Run struct {
 	Attempt int   `json:"attempt"`
 }
 
-// Request is what a task was asked to do.
-type Request struct {
-	Prompt  string
-	Files   []string
-	Options map[string]string
-}
-
-// moves are the legal changes of state.
-var moves = map[api.State][]api.State{
+// legalMoves gives the states that may follow each state.
+var legalMoves = map[api.State][]api.State{
 	api.Queued:      {api.Running, api.NeedsReview, api.Cancelled},
 	api.Running:     {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
 	api.Waiting:     {api.Running, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
@@ -62,16 +91,18 @@ var moves = map[api.State][]api.State{
 	api.Cancelled:   {api.Queued},
 }
 
-// Add queues a new task, and gives t its id.
-func (tx *Tx) Add(t *Task, r Request) (err error) {
-	t.State, t.CreatedAt = api.Queued, tx.Now.UTC()
-	t.ID, err = tx.insert(`INSERT INTO tasks (key, trace_id, title, data_class, author, timeout_ms, created_at, state, writer, check_name)
-		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, t.Timeout.Milliseconds(), millis(tx.Now), t.State, t.Writer, t.Check)
+// Add queues a new task, and gives t its id. The delegation is stored whole.
+func (tx *Tx) Add(t *Task, d api.Delegation) (err error) {
+	t.State, t.Changes, t.CreatedAt = api.Queued, workspace.None, tx.Now.UTC()
+	t.ID, err = tx.insert(`INSERT INTO tasks (key, trace_id, title, data_class, author, created_at, state, writer, check_name)
+		VALUES (nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.Key, t.TraceID, t.Title, t.DataClass, t.Author, millis(tx.Now), t.State, t.Writer, t.Check)
 	if err != nil {
 		return err
 	}
-	if err := tx.exec(`INSERT INTO requests VALUES (?, ?, ?, ?)`, t.ID, r.Prompt, asJSON(r.Files), asJSON(r.Options)); err != nil {
+	prompt := d.Prompt
+	d.Prompt = "" // it has a column of its own, which searches read
+	if err := tx.exec(`INSERT INTO requests (task_id, prompt, delegation) VALUES (?, ?, ?)`, t.ID, prompt, asJSON(d)); err != nil {
 		return err
 	}
 	for _, needs := range t.DependsOn {
@@ -79,7 +110,7 @@ func (tx *Tx) Add(t *Task, r Request) (err error) {
 			return err
 		}
 	}
-	return tx.enter(t, api.Queued)
+	return tx.enterState(t, api.Queued)
 }
 
 // LastTaskID returns the highest id that has been given out or skipped.
@@ -102,17 +133,23 @@ func (tx *Tx) Move(t *Task, to api.State) error {
 	if err := tx.db.QueryRow(`SELECT state FROM tasks WHERE id = ?`, t.ID).Scan(&from); err != nil {
 		return err
 	}
-	if !slices.Contains(moves[from], to) {
+	if !slices.Contains(legalMoves[from], to) {
 		return api.Errorf(api.Conflict, "task %d is %s, and cannot become %s", t.ID, from, to)
 	}
-	// What the master had not read of the old state is no longer news.
+	// A notice of the old state is out of date, whether or not the master has read it.
 	if err := tx.exec(`DELETE FROM notices WHERE task_id = ?`, t.ID); err != nil {
 		return err
 	}
-	return tx.enter(t, to)
+	if err := tx.enterState(t, to); err != nil {
+		return err
+	}
+	if from == api.Done {
+		return tx.updateReadyDependants(t.ID)
+	}
+	return nil
 }
 
-func (tx *Tx) enter(t *Task, state api.State) error {
+func (tx *Tx) enterState(t *Task, state api.State) error {
 	t.State = state
 	if state != api.NeedsReview {
 		t.Reason = ""
@@ -123,6 +160,9 @@ func (tx *Tx) enter(t *Task, state api.State) error {
 	case t.FinishedAt == nil:
 		t.FinishedAt = new(tx.Now.UTC())
 	}
+	if state == api.Queued {
+		*tx.queuedAtMost++
+	}
 	seq, err := tx.record(api.Event{Type: "task." + string(state), TaskID: t.ID, TraceID: t.TraceID, Reason: t.Reason})
 	if err != nil {
 		return err
@@ -130,33 +170,33 @@ func (tx *Tx) enter(t *Task, state api.State) error {
 	return tx.save(t, `state = ?, changed_seq = ?, `, state, seq)
 }
 
-// Hurry puts a queued task at the front of the queue.
-func (tx *Tx) Hurry(id int64) error {
-	return tx.exec(`UPDATE tasks SET changed_seq = 0 WHERE id = ?`, id)
-}
-
-// Save stores what can change about t, other than its state and usage.
+// Save stores all that can change about t, other than its state and its usage.
 func (tx *Tx) Save(t *Task) error { return tx.save(t, ``) }
 
-func (tx *Tx) save(t *Task, also string, values ...any) error {
-	return tx.exec(`UPDATE tasks SET `+also+`author = ?, worker = ?, kind = ?, locality = ?, access = ?, reason = ?, error = ?, exit_code = ?,
-		attempts = ?, retries = ?, not_before = ?, session = ?, step = ?, escalated = ?, accepted_by = ?,
-		started_at = ?, finished_at = ?, follow_up = ?, tree = ?, ref = ?, unmerged = ?, merged = ?, conflicted = ?,
-		board_seen = ?, question = ?, overdue = ?, built_on = ?,
-		workspace = ?, data_class = ?, class_rule = ?, sealed = ?, released = ?, to_release = ?, node = ?, pin = ? WHERE id = ?`, append(values,
-		t.Author, t.Worker, t.Kind, t.Locality, t.Access, t.Reason, t.Error, t.ExitCode,
-		t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.Step, t.Escalated, t.AcceptedBy,
-		optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt), t.FollowUp, t.Tree, t.Ref, t.Unmerged, t.Merged, t.Conflicted,
-		t.BoardSeen, t.QuestionID, t.Overdue, asJSON(t.BuiltOn),
-		t.Workspace, t.DataClass, t.ClassRule, t.Sealed, t.Released, t.ToRelease, t.Node, t.Pin, t.ID)...)
-}
-
-// SetResult replaces a task's result.
-func (tx *Tx) SetResult(id int64, result string) error {
-	if result == "" {
-		return tx.exec(`DELETE FROM results WHERE task_id = ?`, id)
+// save is Save with further assignments, which come first in the statement.
+func (tx *Tx) save(t *Task, assignments string, values ...any) error {
+	err := tx.exec(`UPDATE tasks SET `+assignments+`ready = 1,
+		author = ?, worker = ?, kind = ?, pin = ?, node = ?, locality = ?, access = ?,
+		reason = ?, failure = ?, exit_code = ?, step = ?, attempts = ?, retries = ?, not_before = ?, session = ?, follow_up = ?,
+		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
+		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
+		workspace = ?, changes = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
+		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
+		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
+		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
+		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
+		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
+		t.Workspace, t.Changes, asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
+		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
+	switch {
+	case err != nil:
+		return err
+	case t.State == api.Queued && len(t.DependsOn) > 0:
+		return tx.updateReady(t.ID)
+	case t.State == api.Done:
+		return tx.updateReadyDependants(t.ID)
 	}
-	return tx.exec(`INSERT OR REPLACE INTO results VALUES (?, ?)`, id, unsafe.Slice(unsafe.StringData(result), len(result))) // SQLite only reads it
+	return nil
 }
 
 // Remove deletes tasks, with all that belongs to them.
@@ -172,44 +212,38 @@ func (tx *Tx) Remove(ids []int64) error {
 	return tx.exec(`DELETE FROM tasks WHERE id IN (SELECT value FROM json_each(?))`, asJSON(ids))
 }
 
-const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, data_class, author, timeout_ms, created_at, state,
-	worker, kind, locality, access, reason, error, exit_code, attempts, retries, not_before, session, step,
-	escalated, accepted_by, started_at, finished_at, input_tokens, output_tokens, cached_tokens, cost_usd,
-	workspace, check_name, follow_up, tree, ref, unmerged, merged, conflicted, board_seen, question, overdue, built_on,
-	class_rule, sealed, writer, released, to_release, node, pin,
+const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, writer, created_at,
+	author, worker, kind, pin, node, locality, access,
+	state, reason, failure, exit_code, step, input_tokens, output_tokens, cached_tokens, cost_usd,
+	attempts, retries, not_before, session, follow_up, escalated, accepted_by, started_at, finished_at,
+	data_class, class_rule, withheld_for, released,
+	workspace, changes, conflict, tree, ref, built_on,
+	board_seen, question, overdue,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
-	var timeout, created, notBefore, started, finished int64
-	var builtOn, needs []byte
-	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.DataClass, &t.Author, &timeout, &created, &t.State,
-		&t.Worker, &t.Kind, &t.Locality, &t.Access, &t.Reason, &t.Error, &t.ExitCode, &t.Attempts, &t.Retries,
-		&notBefore, &t.Session, &t.Step, &t.Escalated, &t.AcceptedBy, &started, &finished,
-		&t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
-		&t.Workspace, &t.Check, &t.FollowUp, &t.Tree, &t.Ref, &t.Unmerged, &t.Merged, &t.Conflicted, &t.BoardSeen, &t.QuestionID, &t.Overdue, &builtOn,
-		&t.ClassRule, &t.Sealed, &t.Writer, &t.Released, &t.ToRelease, &t.Node, &t.Pin, &needs)
-	if err == nil {
-		err = errors.Join(decodeList(builtOn, &t.BuiltOn), decodeList(needs, &t.DependsOn))
+	var created, notBefore, started, finished int64
+	var failure, conflict, builtOn, needs []byte
+	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.Check, &t.Writer, &created,
+		&t.Author, &t.Worker, &t.Kind, &t.Pin, &t.Node, &t.Locality, &t.Access,
+		&t.State, &t.Reason, &failure, &t.ExitCode, &t.Step, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
+		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
+		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
+		&t.Workspace, &t.Changes, &conflict, &t.Tree, &t.Ref, &builtOn,
+		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
+	if err != nil {
+		return t, err
 	}
-	t.Timeout, t.CreatedAt, t.NotBefore = time.Duration(timeout)*time.Millisecond, instant(created), instant(notBefore)
-	t.StartedAt, t.FinishedAt = optionalInstant(started), optionalInstant(finished)
+	t.CreatedAt, t.NotBefore = fromMillis(created), fromMillis(notBefore)
+	t.StartedAt, t.FinishedAt = optionalFromMillis(started), optionalFromMillis(finished)
+	err = errors.Join(json.Unmarshal(failure, &t.Failure), json.Unmarshal(conflict, &t.Conflict),
+		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
 	return t, err
 }
 
-// decodeList is json.Unmarshal, but quick for what nearly every task has.
-func decodeList[T any](data []byte, list *[]T) error {
-	switch string(data) {
-	case "null":
-	case "[]":
-		*list = []T{}
-	default:
-		return json.Unmarshal(data, list)
-	}
-	return nil
-}
-
-func (v View) firstTask(where string, args ...any) (*Task, error) {
-	tasks, err := collect(v, scanTask, selectTasks+where+` LIMIT 1`, args...)
+// firstTask returns the first task that a clause selects, or nil.
+func (v View) firstTask(clause string, args ...any) (*Task, error) {
+	tasks, err := collect(v, scanTask, selectTasks+clause+` LIMIT 1`, args...)
 	if err != nil || len(tasks) == 0 {
 		return nil, err
 	}
@@ -225,6 +259,24 @@ func (v View) Task(id int64) (*Task, error) {
 	return t, err
 }
 
+// TasksByID returns these tasks, newest first, or an api.NotFound for the first that is unknown.
+func (v View) TasksByID(ids []int64) ([]Task, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	tasks, err := v.Tasks(api.TaskQuery{IDs: ids, Limit: len(ids)})
+	if err != nil || len(tasks) == len(ids) {
+		return tasks, err
+	}
+	for _, id := range ids {
+		if !slices.ContainsFunc(tasks, func(t Task) bool { return t.ID == id }) {
+			_, err := v.Task(id)
+			return nil, err
+		}
+	}
+	return tasks, nil // an id was repeated
+}
+
 // TaskByKey returns the task with this key, or nil.
 func (v View) TaskByKey(key string) (*Task, error) {
 	if key == "" {
@@ -233,34 +285,16 @@ func (v View) TaskByKey(key string) (*Task, error) {
 	return v.firstTask(`WHERE key = ?`, key)
 }
 
-// Request returns what a task was asked to do.
-func (v View) Request(id int64) (r Request, err error) {
-	var files, options []byte
-	if err := v.db.QueryRow(`SELECT prompt, files, options FROM requests WHERE task_id = ?`, id).Scan(&r.Prompt, &files, &options); err != nil {
-		return r, err
+// Delegation returns what a task was asked to do, as it was asked.
+func (v View) Delegation(id int64) (d api.Delegation, err error) {
+	var prompt string
+	var rest []byte
+	if err := v.db.QueryRow(`SELECT prompt, delegation FROM requests WHERE task_id = ?`, id).Scan(&prompt, &rest); err != nil {
+		return d, err
 	}
-	err = errors.Join(json.Unmarshal(files, &r.Files), json.Unmarshal(options, &r.Options))
-	return r, err
-}
-
-// Excerpt is the beginning of a result.
-type Excerpt struct {
-	Text string
-	Cut  bool // there is more
-}
-
-// Results returns up to limit bytes of the result of each of these tasks that has one.
-func (v View) Results(limit int, ids ...int64) (map[int64]Excerpt, error) {
-	found := map[int64]Excerpt{}
-	// As text, and whole where it can be, a long result is copied twice rather than four times.
-	_, err := collect(v, func(rows *sql.Rows) (id int64, err error) {
-		var e Excerpt
-		err = rows.Scan(&id, &e.Text, &e.Cut)
-		found[id] = Excerpt{strings.ToValidUTF8(e.Text, ""), e.Cut}
-		return id, err
-	}, `SELECT task_id, CAST(iif(length(result) > ?1, substr(result, 1, ?1), result) AS TEXT), length(result) > ?1
-		FROM json_each(?2) CROSS JOIN results ON task_id = value`, limit, asJSON(append([]int64{}, ids...)))
-	return found, err
+	err = json.Unmarshal(rest, &d)
+	d.Prompt = prompt
+	return d, err
 }
 
 // asJSON is for values that cannot fail to encode.

@@ -26,7 +26,7 @@ func Verify(path string) error {
 	err := checkIntegrity(path, "mode=ro")
 	switch {
 	case err == nil:
-		return refuseForeign(path)
+		return checkFormat(path)
 	case hasForeignLog(path):
 		return fmt.Errorf("the board %s is whole, but board.db-wal beside it does not fit it: run `oyakata stop`, and the next hub sets that file aside", path)
 	}

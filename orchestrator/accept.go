@@ -1,25 +1,25 @@
 package orchestrator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/worktree"
 	"oyakata/policy"
-	"oyakata/workers"
 )
 
-// Accept takes a task's work. It merges a worktree's changes into the operator's files, all or
-// nothing; it closes a ticket; and it makes a task that needs review done, recording by whom.
-// It refuses work other than that which seen names.
+// Accept takes a task's work. It lands a worktree's changes in the operator's files, all or nothing. It
+// closes a ticket. It makes a task that needs review done, and records by whom. It refuses work other
+// than that which seen names.
 func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (api.Task, error) {
-	if err := o.allow(caller, policy.Direct, "accept tasks"); err != nil {
+	if err := o.authorize(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
-	unlock, err := o.lockWithAncestors(id)
+	unlock, err := o.locks.lockWithAncestors(o.board.View, id)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -28,64 +28,65 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 	if err != nil {
 		return api.Task{}, err
 	}
-	if err := o.acceptable(caller, t); err != nil {
-		return api.Task{}, o.noteRefusal(caller, id, "", err)
+	if err := o.settings.Load().checkAcceptable(o.board.View, caller, t); err != nil {
+		return api.Task{}, o.auditRefusal(caller, id, "", err)
 	}
 	if seen.Attempt != nil && *seen.Attempt != t.Attempts {
 		return api.Task{}, api.Stalef("task %d has run again since you saw it, so nothing was done: read its new result and diff, then accept it", id)
 	}
 	if seen.ChangesHash != "" { // or guessing at hashes would tell a caller what is withheld from it
-		if err := o.mayOpen(caller, id, "diff"); err != nil {
+		if err := o.checkReadable(caller, id, "diff"); err != nil {
 			return api.Task{}, err
 		}
 	}
-	merged, err := o.merge(t, seen.ChangesHash)
+	var landed []int64
+	approval := o.approvalOf(t, seen.ChangesHash, "accept")
+	if t.Unmerged() {
+		landed, err = o.landWorktree(t, approval)
+	} else {
+		_, err = approval.Verify(o.ctx, o.workspaceOf(t), false)
+	}
 	if err != nil {
 		return api.Task{}, err
 	}
-	return o.direct(caller, "accept tasks", id, func(c *change, _ *bulletin.Task) error {
-		for _, id := range merged {
-			if err := c.markMerged(id); err != nil {
-				return err
-			}
-		}
-		t, err := c.Task(id)
-		if err == nil && merged != nil {
-			err = c.audit(caller, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref})
-		}
-		if err != nil || t.State == api.Done && merged == nil && (!t.ToRelease || caller.Role != api.Operator) {
-			return err
-		}
-		return c.accepted(caller, t)
+	return o.editTask(caller, "accept tasks", id, func(tx *transaction, _ *bulletin.Task) error {
+		return tx.recordAccept(caller, id, landed)
 	})
 }
 
-func (o *Orchestrator) acceptable(caller api.Caller, t *bulletin.Task) error {
+func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bulletin.Task) error {
 	switch {
-	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && t.Unmerged, t.State == api.Running && t.Kind == api.Ticket:
-		if err := policy.Accept(caller, t.Task, o.settings.Load().Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
+	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && t.Unmerged(), t.State == api.Running && isTicket(t.Kind):
+		if err := policy.Accept(caller, summaryOf(t), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
 			return err
 		}
-		return o.checkFoundations(t)
-	case t.State == api.Queued && t.Kind == api.Ticket:
+		return checkBuiltOn(board, t)
+	case t.State == api.Queued && isTicket(t.Kind):
 		return api.Errorf(api.Conflict, "task %d still waits for the tasks that it depends on: finish those first, or cancel it", t.ID)
 	}
 	return api.Errorf(api.Conflict, "task %d is %s, and has no work to accept", t.ID, t.State)
 }
 
-// checkFoundations refuses work that carries a dependency's changes which that task has since taken
-// back or redone. Once its later work has been merged, git tells the two apart.
-func (o *Orchestrator) checkFoundations(t *bulletin.Task) error {
+// checkBuiltOn refuses work that carries changes which a dependency has since taken back or redone. Once
+// that dependency's later work has landed, git can tell the two apart, and t may be accepted.
+func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
+	if !t.Unmerged() {
+		return nil
+	}
 	for _, used := range t.BuiltOn {
-		now, err := o.board.Task(used.Task)
-		if err != nil && api.CodeOf(err) != api.NotFound {
+		now, err := board.Task(used.Task)
+		if api.CodeOf(err) == api.NotFound {
+			continue
+		}
+		if err != nil {
 			return err
 		}
-		if err != nil || !t.Unmerged || now.Tree == used.Tree && (now.Attempts == used.Attempt || now.Merged) {
+		sameTree := now.Tree == used.Tree
+		if sameTree && (now.Attempts == used.Attempt || now.Merged()) {
 			continue
 		}
 		remedy := fmt.Sprintf("retry task %d", t.ID)
-		if now.Tree == used.Tree && now.Unmerged {
+		if sameTree && now.Unmerged() {
 			remedy = fmt.Sprintf("accept task %d first, or %s", now.ID, remedy)
 		}
 		return api.Errorf(api.Conflict, "task %d was built on an earlier run of task %d, and would bring that back: %s", t.ID, now.ID, remedy)
@@ -93,76 +94,83 @@ func (o *Orchestrator) checkFoundations(t *bulletin.Task) error {
 	return nil
 }
 
-// merge returns the ids of the tasks whose changes have now reached the operator's files. If
-// seenHash is given, it merges no changes but those.
-func (o *Orchestrator) merge(t *bulletin.Task, seenHash string) ([]int64, error) {
-	if !t.Unmerged {
-		_, err := o.checkChanges(t, false, seenHash, "accept")
-		return nil, err
-	}
-	tree := o.tree(t, t.Tree)
-	if err := o.git.Resave(o.ctx, tree); err != nil {
-		return nil, err
-	}
-	// The check and the merge both read the saved work, so a later edit of the folder is in neither.
-	if _, err := o.checkChanges(t, false, seenHash, "accept"); err != nil {
-		return nil, err
-	}
-	_, err := o.git.Accept(o.ctx, tree)
+// landWorktree lands t's changes. It returns the ids of the tasks whose changes have now landed: t, and
+// the dependencies that it brought along.
+func (o *Orchestrator) landWorktree(t *bulletin.Task, approval workspace.Approval) ([]int64, error) {
+	err := o.worktreeOf(t).Land(o.ctx, approval)
 	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
-		err = o.commit(func(c *change) error {
-			t, err := c.Task(t.ID)
-			if err == nil {
-				t.Conflicted = true
-				err = c.Save(t)
-			}
-			return err
-		})
+		if err := o.commit(func(tx *transaction) error { return tx.recordConflict(t.ID, conflict.Files) }); err != nil {
+			return nil, err
+		}
 		how := "to have its worker resolve that"
-		if t.Kind == workers.Shell {
+		if isScript(t.Kind) {
 			how = "with a script that resolves the markers"
 		}
-		return nil, cmp.Or(err, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how))
+		return nil, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how)
 	}
 	if err != nil {
 		return nil, err
 	}
-	merged := []int64{t.ID}
+	landed := []int64{t.ID}
 	ancestors, err := o.board.UnmergedAncestors(t.ID)
-	for _, needed := range append(ancestors, *t) {
-		tree := o.tree(&needed, needed.Tree)
-		if in, _ := o.git.Merged(o.ctx, tree); in && needed.State.Ended() {
-			merged = append(merged, needed.ID)
-			_ = o.git.Remove(o.ctx, tree, false) // only to free the disk; gc tries again
+	for _, needed := range ancestors {
+		if needed.State.Ended() && o.worktreeOf(&needed).FreeIfLanded(o.ctx) {
+			landed = append(landed, needed.ID)
 		}
 	}
-	return merged, err
+	o.worktreeOf(t).FreeIfLanded(o.ctx)
+	return landed, err
 }
 
-func (c *change) markMerged(id int64) error {
-	t, err := c.Task(id)
+func (tx *transaction) recordConflict(id int64, files []string) error {
+	t, err := tx.Task(id)
 	if err != nil {
 		return err
 	}
-	t.Unmerged, t.Merged, t.Conflicted, t.BuiltOn = false, true, false, []bulletin.Run{}
-	return c.Save(t)
+	t.Conflict = phrase.ConflictIn.With(phrase.Names(files))
+	return tx.Save(t)
 }
 
-// accepted makes t done. A cancelled task stays so, though its changes were taken.
-func (c *change) accepted(caller api.Caller, t *bulletin.Task) error {
-	t.AcceptedBy, t.Escalated = string(caller.Role), false
-	if t.State == api.Done || t.State == api.Cancelled {
-		t.ToRelease = false // the operator has chosen to leave it withheld
-		return errors.Join(c.Save(t), c.Emit(api.EventAccepted, t))
-	}
-	c.awaitRelease(t)
-	if err := c.Move(t, api.Done); err != nil {
-		return err
-	}
-	if !c.isMaster(caller) {
-		if err := c.notify(t); err != nil {
+// recordAccept makes a task done, and marks the tasks whose changes have landed with it. A cancelled task
+// stays cancelled, although its changes were taken.
+func (tx *transaction) recordAccept(caller api.Caller, id int64, landed []int64) error {
+	for _, id := range landed {
+		t, err := tx.Task(id)
+		if err != nil {
+			return err
+		}
+		t.Changes, t.Conflict, t.BuiltOn = workspace.Landed, phrase.Phrase{}, []bulletin.Run{}
+		if err := tx.Save(t); err != nil {
 			return err
 		}
 	}
-	return c.Emit(api.EventAccepted, t)
+	t, err := tx.Task(id)
+	if err != nil {
+		return err
+	}
+	keepsWithheld := t.ToRelease() && caller.Role == api.Operator
+	if landed != nil {
+		err = tx.audit(caller, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref})
+	} else if t.State == api.Done && !keepsWithheld {
+		return nil // there is nothing to accept
+	}
+	if err != nil {
+		return err
+	}
+	t.AcceptedBy, t.Escalated = string(caller.Role), false
+	if t.State == api.Done || t.State == api.Cancelled {
+		if keepsWithheld {
+			t.Changes = workspace.Rejected
+		}
+		return errors.Join(tx.Save(t), tx.Emit(api.EventAccepted, t))
+	}
+	if err := tx.markDone(t); err != nil {
+		return err
+	}
+	if !tx.o.master.is(caller) {
+		if err := tx.notifyMaster(t); err != nil {
+			return err
+		}
+	}
+	return tx.Emit(api.EventAccepted, t)
 }

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	pruneEvery = time.Hour
-	// sameRead is how long a repeated read of one thing makes no new row, so that polling cannot fill the disk.
-	sameRead  = time.Minute
-	maxDetail = 2000
+	pruneInterval = time.Hour
+	// readInterval is how often a repeated read of one thing gets a row, so that polling cannot fill the disk.
+	readInterval = time.Minute
+	maxDetail    = 2000
 )
 
 // Audit is how the audit trail is kept.
@@ -35,35 +35,33 @@ type Audit struct {
 
 var (
 	levels = []string{"debug", "info", "warn", "error"}
-	// levelOf is info for the rest.
+	// levelOf gives the level of each action that is not at info.
 	levelOf = map[string]string{
 		api.AuditRead: "debug", api.AuditCancel: "debug",
 		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditConfig: "warn", api.AuditNode: "warn", api.AuditRefusal: "error",
 	}
 )
 
-// trail is what the audit trail remembers between commits.
-type trail struct {
-	pruned time.Time // under Orchestrator.mu
-
+// recentReads remembers which reads have been audited lately.
+type recentReads struct {
 	mu    sync.Mutex
 	since time.Time
 	reads map[string]bool
 }
 
-// first reports whether a read is the first of its kind for a while.
-func (t *trail) first(read string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if time.Since(t.since) > sameRead {
-		t.since, t.reads = time.Now(), map[string]bool{}
+// isFirst reports whether a read is the first of its kind in this interval.
+func (r *recentReads) isFirst(read string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.since) > readInterval {
+		r.since, r.reads = time.Now(), map[string]bool{}
 	}
-	seen := t.reads[read]
-	t.reads[read] = true
+	seen := r.reads[read]
+	r.reads[read] = true
 	return !seen
 }
 
-func who(c api.Caller) string {
+func callerName(c api.Caller) string {
 	switch c.Role {
 	case "":
 		return "oyakata"
@@ -77,34 +75,34 @@ func who(c api.Caller) string {
 
 func hash(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }
 
-// wants reports whether an action is recorded. Whatever the level, nothing is let out, and the level
-// itself is not changed, unrecorded.
+// wants reports whether an action is recorded. A release and a change of configuration are recorded at
+// every level.
 func (a Audit) wants(action string) bool {
 	return action == api.AuditRelease || action == api.AuditConfig ||
 		slices.Index(levels, cmp.Or(levelOf[action], "info")) >= slices.Index(levels, cmp.Or(a.Level, "info"))
 }
 
 // audit adds a row to this transaction. What the row leaves empty is taken from t, which may be nil.
-func (c *change) audit(caller api.Caller, t *bulletin.Task, row api.AuditRow) error {
-	if !c.Settings.Audit.wants(row.Action) {
+func (tx *transaction) audit(caller api.Caller, t *bulletin.Task, row api.AuditRow) error {
+	if !tx.Settings.Audit.wants(row.Action) {
 		return nil
 	}
-	row.Level, row.Who, row.Detail = cmp.Or(levelOf[row.Action], "info"), who(caller), text.Line(row.Detail, maxDetail)
+	row.Level, row.Who, row.Detail = cmp.Or(levelOf[row.Action], "info"), callerName(caller), text.Line(row.Detail, maxDetail)
 	if t != nil {
 		row.TaskID, row.TraceID, row.Worker = t.ID, t.TraceID, cmp.Or(row.Worker, t.Worker)
 		row.Class, row.Rule = cmp.Or(row.Class, t.DataClass), cmp.Or(row.Rule, t.ClassRule)
 	}
-	if w := c.audited(t, row); w.Name != "" {
+	if w := tx.auditedWorker(t, row); w.Name != "" {
 		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
 		if w.Node != "" {
 			row.Endpoint = strings.TrimSuffix("node "+w.Node+": "+row.Endpoint, ": ")
 		}
 	}
-	return c.Tx.Audit(row)
+	return tx.Tx.Audit(row)
 }
 
-// audited is the worker that a row is about: where it ran, or else the first place where it may.
-func (s *Settings) audited(t *bulletin.Task, row api.AuditRow) workers.Worker {
+// auditedWorker is the worker that a row is about: where it ran, or else the first place where it may.
+func (s *Settings) auditedWorker(t *bulletin.Task, row api.AuditRow) workers.Worker {
 	if t != nil && row.Worker == t.Worker && (row.Action == api.AuditRun || t.Attempts > 0 && row.Action != api.AuditRetry) {
 		return s.workerAt(t.Worker, t.Node)
 	}
@@ -116,32 +114,30 @@ func (s *Settings) audited(t *bulletin.Task, row api.AuditRow) workers.Worker {
 	return s.Workers[row.Worker]
 }
 
-// pruneAudit applies the retention, now and then.
-func (c *change) pruneAudit(t *trail) error {
-	if c.Settings.Audit.Retention == 0 || c.Now.Sub(t.pruned) < pruneEvery {
+// pruneAudit removes the rows that are past their retention, at most once in pruneInterval.
+func (tx *transaction) pruneAudit() error {
+	retention := tx.Settings.Audit.Retention
+	if retention == 0 || tx.Now.Sub(tx.o.auditPruned) < pruneInterval {
 		return nil
 	}
-	c.now(func() { t.pruned = c.Now })
-	_, err := c.PruneAudit(c.Now.Add(-c.Settings.Audit.Retention))
+	tx.afterCommit(func() { tx.o.auditPruned = tx.Now })
+	_, err := tx.PruneAudit(tx.Now.Add(-retention))
 	return err
 }
 
-// auditConfiguration records settings that differ from the last that the trail has.
-func (o *Orchestrator) auditConfiguration(s *Settings) error {
-	return o.commit(func(c *change) error {
-		o.trail.pruned = time.Time{} // the retention may have changed
-		last, err := c.AuditRows(api.AuditQuery{Action: api.AuditConfig, Limit: 1})
-		sum := hash(string(s.Audit.Source))
-		if err != nil || len(last.Rows) > 0 && last.Rows[0].PromptHash == sum {
-			return err
-		}
-		return c.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: withoutText(s.Audit.Changes)})
-	})
+// auditSettings records settings that differ from the last that the audit trail has.
+func (tx *transaction) auditSettings(s *Settings) error {
+	last, err := tx.AuditRows(api.AuditQuery{Action: api.AuditConfig, Limit: 1})
+	sum := hash(string(s.Audit.Source))
+	if err != nil || len(last.Rows) > 0 && last.Rows[0].PromptHash == sum {
+		return err
+	}
+	return tx.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: summarizeChanges(s.Audit.Changes)})
 }
 
-// withoutText keeps the values of the settings that say who may see what, and only the names of the
+// summarizeChanges keeps the values of the settings that say who may see what, and only the names of the
 // rest: a goal or a command is text, and a pattern may be the secret itself.
-func withoutText(changes []string) string {
+func summarizeChanges(changes []string) string {
 	plain := []string{
 		"master_agent", "available_workers", "kind", "model", "base_url", "locality", "access", "network", "allowed_workers",
 		"paths", "detect", "local_only", "withhold", "isolation", "retention_days", "log_level",
@@ -157,7 +153,7 @@ func withoutText(changes []string) string {
 	return strings.Join(kept, "; ")
 }
 
-// runDetail says how an attempt of t begins: what was asked for may not be what this machine can enforce.
+// runDetail says how an attempt of t really runs, since its machine may be unable to isolate it.
 func (s *Settings) runDetail(t *bulletin.Task, attempt int) string {
 	detail := fmt.Sprintf("attempt %d, at %s access", attempt, t.Access)
 	if t.Node != "" {
@@ -172,23 +168,19 @@ func (s *Settings) runDetail(t *bulletin.Task, attempt int) string {
 	return detail
 }
 
-// allow checks the caller's role, and records a refusal.
-func (o *Orchestrator) allow(caller api.Caller, action policy.Action, verb string) error {
-	return o.noteRefusal(caller, 0, "", policy.Allow(caller, action, verb))
-}
-
-// noteRefusal records err if it is a refusal, about a task and a prompt if there are any, and returns it.
-func (o *Orchestrator) noteRefusal(caller api.Caller, id int64, prompt string, err error) error {
+// auditRefusal returns err. If that is a refusal, it first records it, with the task and the prompt that
+// it is about. Either may be zero.
+func (o *Orchestrator) auditRefusal(caller api.Caller, id int64, prompt string, err error) error {
 	if api.CodeOf(err) == api.Refused {
-		_ = o.commit(func(c *change) error { // the caller is told either way
-			t, _ := c.Task(id)
-			return c.refused(caller, t, prompt, err)
+		_ = o.commit(func(tx *transaction) error { // the caller is told either way
+			t, _ := tx.Task(id)
+			return tx.recordRefusal(caller, t, prompt, err)
 		})
 	}
 	return err
 }
 
-func (c *change) refused(caller api.Caller, t *bulletin.Task, prompt string, err error) error {
+func (tx *transaction) recordRefusal(caller api.Caller, t *bulletin.Task, prompt string, err error) error {
 	row := api.AuditRow{Action: api.AuditRefusal, Rule: "role", Detail: err.Error()}
 	if r, ok := errors.AsType[*policy.Refusal](err); ok {
 		row.Class, row.Rule, row.Worker = r.Classes, r.Rule, r.Worker
@@ -199,12 +191,12 @@ func (c *change) refused(caller api.Caller, t *bulletin.Task, prompt string, err
 	if prompt != "" {
 		row.PromptHash = hash(prompt)
 	}
-	return errors.Join(c.audit(caller, t, row), c.Emit(api.EventRefused, t))
+	return errors.Join(tx.audit(caller, t, row), tx.Emit(api.EventRefused, t))
 }
 
 // AuditTrail returns rows of the audit trail, newest first.
 func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.AuditPage, error) {
-	if err := o.allow(caller, policy.Monitor, "read the audit trail"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "read the audit trail"); err != nil {
 		return api.AuditPage{}, err
 	}
 	if q.Action != "" && !slices.Contains(api.AuditActions, q.Action) {
@@ -212,7 +204,7 @@ func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.Audi
 	}
 	page, err := o.board.AuditRows(q)
 	// A short prompt can be guessed from its hash, and from the hashes that cover that.
-	for i := 0; i < len(page.Rows) && !(policy.Reader{Caller: caller}).Sees("any"); i++ {
+	for i := 0; i < len(page.Rows) && !(policy.Reader{Caller: caller}).SeesAll(); i++ {
 		row := &page.Rows[i]
 		row.PromptHash, row.Detail, row.Hash, row.PrevHash, row.Model = "", "", "", "", ""
 	}
@@ -221,11 +213,11 @@ func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.Audi
 
 // VerifyAudit checks the audit trail's chain.
 func (o *Orchestrator) VerifyAudit(caller api.Caller) (api.AuditVerdict, error) {
-	if err := o.allow(caller, policy.Monitor, "read the audit trail"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "read the audit trail"); err != nil {
 		return api.AuditVerdict{}, err
 	}
 	verdict, err := o.board.VerifyAudit()
-	if !(policy.Reader{Caller: caller}).Sees("any") {
+	if !(policy.Reader{Caller: caller}).SeesAll() {
 		verdict.Head = ""
 	}
 	return verdict, err

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"oyakata/bulletin"
@@ -32,7 +31,7 @@ func (o *Orchestrator) Delegate(caller api.Caller, d api.Delegation) (api.Task, 
 // Submit creates all of a plan's tasks or none, and returns them in its order. An error names the
 // step that it is about.
 func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskList, err error) {
-	if err := o.allow(caller, policy.Direct, "delegate"); err != nil {
+	if err := o.authorize(caller, policy.Direct, "delegate"); err != nil {
 		return list, err
 	}
 	if len(plan.Steps) == 0 || len(plan.Steps) > api.MaxList {
@@ -43,36 +42,39 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 	}
 	var ids []int64
 	repeated, prompt := map[int64]bool{}, ""
-	err = o.commit(func(c *change) error {
+	err = o.commit(func(tx *transaction) error {
 		named := map[string]int64{}
 		for _, step := range plan.Steps {
-			t, err := c.TaskByKey(step.Key)
+			t, err := tx.TaskByKey(step.Key)
 			prompt = step.Prompt
 			if t != nil {
 				repeated[t.ID] = !strings.HasPrefix(step.Key, api.AutoKey)
 			} else if err == nil {
-				t, err = o.addStep(c, caller, step, named)
+				t, err = tx.addStep(caller, step, named)
 			}
 			if err != nil {
 				return inStep(step, err)
 			}
-			ids, named[step.Name] = append(ids, t.ID), t.ID
+			ids = append(ids, t.ID)
+			named[step.Name] = t.ID
 		}
 		return nil
 	})
 	if err != nil {
-		return list, o.noteRefusal(caller, 0, prompt, err)
+		return list, o.auditRefusal(caller, 0, prompt, err)
 	}
 	for _, id := range ids {
-		t, err := o.show(caller, id)
-		if t.Repeated = repeated[id]; err != nil {
+		t, err := o.viewOf(caller, id)
+		if err != nil {
 			return list, err
 		}
+		t.Repeated = repeated[id]
 		list.Tasks = append(list.Tasks, t)
 	}
 	return list, nil
 }
 
+// inStep marks err as being about a step.
 func inStep(step api.Step, err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		refusal.Step = step.Name
@@ -80,7 +82,8 @@ func inStep(step api.Step, err error) error {
 	return err
 }
 
-// checkGit runs git, so it comes before the transaction.
+// checkGit refuses a plan that needs worktrees where there can be none. It runs git, so it must come
+// before the transaction.
 func (o *Orchestrator) checkGit(plan api.Plan) error {
 	for _, step := range plan.Steps {
 		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && workerName(step.Worker) != api.Ticket {
@@ -93,7 +96,8 @@ func (o *Orchestrator) checkGit(plan api.Plan) error {
 	return nil
 }
 
-func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, named map[string]int64) (*bulletin.Task, error) {
+// addStep queues one step of a plan. named gives the ids of the steps before it.
+func (tx *transaction) addStep(caller api.Caller, step api.Step, named map[string]int64) (*bulletin.Task, error) {
 	d := step.Delegation
 	for _, name := range step.After {
 		id, known := named[name]
@@ -105,42 +109,48 @@ func (o *Orchestrator) addStep(c *change, caller api.Caller, step api.Step, name
 	if err := checkDelegation(d); err != nil {
 		return nil, err
 	}
+	t := newTask(caller, d, tx.Env)
+	if err := tx.classify(t, d); err != nil {
+		return nil, err
+	}
+	w, err := tx.assign(caller, t, d.Worker, d.Access)
+	if err != nil {
+		return nil, err
+	}
+	if err := tx.checkRunnable(w, d.Options); err != nil {
+		return nil, err
+	}
+	if err := tx.chooseWorkspace(t, strings.ToLower(d.Workspace)); err != nil {
+		return nil, err
+	}
+	full, err := tx.QueueIsFull()
+	if err != nil {
+		return nil, err
+	}
+	if full {
+		return nil, api.Errorf(api.Conflict, "the queue is full (%d tasks): wait for some to finish, or cancel some", api.MaxQueued)
+	}
+	if t.BoardSeen, err = tx.beforeRecentMessages(); err != nil {
+		return nil, err
+	}
+	if err := tx.Add(t, d); err != nil {
+		return nil, err
+	}
+	return t, tx.audit(caller, t, api.AuditRow{Action: api.AuditDelegate, PromptHash: hash(d.Prompt)})
+}
+
+// newTask returns the task that d asks for, with no worker yet. A title made from the prompt leaves out
+// the secrets in env.
+func newTask(caller api.Caller, d api.Delegation, env []string) *bulletin.Task {
 	trace := make([]byte, 16)
 	_, _ = rand.Read(trace) // never fails
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(d.Prompt, "\uFEFF")), "\n")
-	t := &bulletin.Task{Timeout: time.Duration(d.TimeoutSec * float64(time.Second))}
-	label, request := policy.Label{}.With(d.DataClass, "data_class"), bulletin.Request{Prompt: d.Prompt, Files: d.Files, Options: d.Options}
-	t.Key, t.TraceID, t.Check, t.Writer = d.Key, hex.EncodeToString(trace), strings.ToLower(d.Check), policy.Writer(caller)
-	t.Worker, t.DataClass, t.ClassRule = workerName(d.Worker), label.Classes, label.Rule
-	t.DependsOn = api.Integers(d.DependsOn)
-	t.Title = cmp.Or(text.Line(d.Title, api.MaxTitle), text.Line(workers.Redact(firstLine, c.Env), titleFromPrompt))
-	if err := c.classify(t, request); err != nil {
-		return nil, err
+	label := policy.Label{}.With(d.DataClass, "data_class")
+	return &bulletin.Task{
+		Key: d.Key, TraceID: hex.EncodeToString(trace), Check: strings.ToLower(d.Check), Writer: policy.Writer(caller),
+		Title:  cmp.Or(text.Line(d.Title, api.MaxTitle), text.Line(workers.Redact(firstLine, env), titleFromPrompt)),
+		Worker: workerName(d.Worker), DataClass: label.Classes, ClassRule: label.Rule, DependsOn: api.Integers(d.DependsOn),
 	}
-	w, err := c.assign(caller, t, d.Worker, d.Access)
-	if err != nil {
-		return nil, err
-	}
-	if err := o.checkRunnable(c, w, d.Options); err != nil {
-		return nil, err
-	}
-	if err := c.place(t, strings.ToLower(d.Workspace)); err != nil {
-		return nil, err
-	}
-	queued, err := c.Counts(api.Queued)
-	if err != nil {
-		return nil, err
-	}
-	if queued[api.Queued] >= api.MaxQueued {
-		return nil, api.Errorf(api.Conflict, "the queue is full (%d tasks): wait for some to finish, or cancel some", api.MaxQueued)
-	}
-	if t.BoardSeen, err = c.recentPast(); err != nil {
-		return nil, err
-	}
-	if err := c.Add(t, request); err != nil {
-		return nil, err
-	}
-	return t, c.audit(caller, t, api.AuditRow{Action: api.AuditDelegate, PromptHash: hash(d.Prompt)})
 }
 
 func workerName(written string) string {
@@ -148,30 +158,31 @@ func workerName(written string) string {
 	return name
 }
 
-// place checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
+// chooseWorkspace checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
 // a dependency into a worktree, since only there can it see changes that are not yet accepted.
-func (c *change) place(t *bulletin.Task, asked string) error {
+func (tx *transaction) chooseWorkspace(t *bulletin.Task, asked string) error {
 	if choices := []string{api.Shared, api.Worktree}; asked != "" && !slices.Contains(choices, asked) {
 		return api.Errorf(api.Invalid, "unknown workspace %s", text.Choose(asked, choices))
 	}
-	t.Workspace = cmp.Or(asked, c.Workspace, api.Shared)
+	t.Workspace = cmp.Or(asked, tx.Workspace, api.Shared)
 	for _, id := range t.DependsOn {
-		needed, err := c.Task(id)
+		needed, err := tx.Task(id)
 		if err != nil {
 			return err
 		}
 		if needed.State == api.Cancelled {
 			return api.Errorf(api.Conflict, "task %d is cancelled, so this would never start: retry it first, or leave it out", id)
 		}
-		if asked == "" && c.bringsChanges(needed, map[int64]bool{}) {
+		if asked == "" && tx.bringsChanges(needed, map[int64]bool{}) {
 			t.Workspace = api.Worktree
 		}
 	}
-	if t.Sealed != "" { // a worktree's files would be in git, where cloud agents can read them
+	if t.WithheldFor != "" { // a worktree's files would be in git, where cloud agents can read them
 		t.Workspace = api.Shared
 	}
-	if t.Kind == api.Ticket {
-		if t.Workspace = api.Shared; asked == api.Worktree || t.Check != "" {
+	if isTicket(t.Kind) {
+		t.Workspace = api.Shared
+		if asked == api.Worktree || t.Check != "" {
 			return api.Errorf(api.Invalid, "a master ticket runs nothing, so it takes no worktree and no check")
 		}
 	}
@@ -180,13 +191,14 @@ func (c *change) place(t *bulletin.Task, asked string) error {
 
 // bringsChanges reports whether t has, or may come to have, changes that are not yet accepted. A
 // ticket passes on those of the tasks before it.
-func (c *change) bringsChanges(t *bulletin.Task, seen map[int64]bool) bool {
-	if seen[t.ID] = true; t.Kind != api.Ticket {
-		return t.Workspace == api.Worktree && (t.Unmerged || t.State != api.Done)
+func (tx *transaction) bringsChanges(t *bulletin.Task, seen map[int64]bool) bool {
+	seen[t.ID] = true
+	if !isTicket(t.Kind) {
+		return t.Workspace == api.Worktree && (t.Unmerged() || t.State != api.Done)
 	}
 	return slices.ContainsFunc(t.DependsOn, func(id int64) bool {
-		needed, err := c.Task(id)
-		return err == nil && !seen[id] && c.bringsChanges(needed, seen)
+		needed, err := tx.Task(id)
+		return err == nil && !seen[id] && tx.bringsChanges(needed, seen)
 	})
 }
 
@@ -215,8 +227,8 @@ func checkDelegation(d api.Delegation) error {
 }
 
 // checkRunnable refuses at once what could only fail later.
-func (o *Orchestrator) checkRunnable(c *change, w workers.Worker, options map[string]string) error {
-	if _, err := w.Program(c.Env, o.opts.Root); err != nil && w.Kind != workers.Command { // an earlier task may build that
+func (tx *transaction) checkRunnable(w workers.Worker, options map[string]string) error {
+	if _, err := w.Program(tx.Env, tx.o.opts.Root); err != nil && !workers.TraitsOf(w.Kind).MayBeBuiltLater {
 		return err
 	}
 	return w.CheckOptions(options)

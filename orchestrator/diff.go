@@ -16,28 +16,31 @@ const maxDiff = 32 << 20
 
 // Diff returns part of the patch that accepting a task brings, or brought; or that releasing it would.
 func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q api.LogQuery) (page api.DiffPage, err error) {
-	if err := o.allow(caller, policy.Monitor, "read diffs"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "read diffs"); err != nil {
 		return page, err
 	}
 	t, err := o.board.Task(id)
 	if err != nil {
 		return page, err
 	}
-	if err := o.mayOpen(caller, id, "diff"); err != nil {
+	if err := o.checkReadable(caller, id, "diff"); err != nil {
 		return page, err
 	}
 	offset, err := strconv.Atoi(cmp.Or(q.Cursor, "0"))
 	if err != nil || offset < 0 || q.Tail < 0 || q.Size < 0 {
 		return page, api.Errorf(api.Invalid, "give the cursor from the last page, a positive tail, or neither")
 	}
-	patch := &capped{room: maxDiff}
-	found, err := o.readChanges(ctx, t, !t.State.Ended() || t.Unmerged, patch)
+	patch := &limitedBuffer{room: maxDiff}
+	fingerprint, err := o.workspaceOf(t).Diff(ctx, !t.State.Ended() || t.Unmerged(), patch)
 	if err != nil {
 		return page, err
 	}
 	page.Attempt = t.Attempts
 	if q.Cursor == "" {
-		page.ChangesHash = found.hash
+		page.ChangesHash, err = o.changesHash(t, fingerprint)
+		if err != nil {
+			return page, err
+		}
 	}
 	all := patch.String()
 	if patch.room < 0 {
@@ -57,16 +60,16 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	return page, nil
 }
 
-// capped keeps the first of what is written to it.
-type capped struct {
+// limitedBuffer keeps the first of what is written to it.
+type limitedBuffer struct {
 	kept strings.Builder
 	room int
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *limitedBuffer) Write(p []byte) (int, error) {
 	c.kept.Write(p[:max(0, min(len(p), c.room))])
 	c.room -= len(p)
 	return len(p), nil
 }
 
-func (c *capped) String() string { return c.kept.String() }
+func (c *limitedBuffer) String() string { return c.kept.String() }

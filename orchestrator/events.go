@@ -9,23 +9,23 @@ import (
 	"oyakata/policy"
 )
 
-// publish hands on a committed event. What the commit starts, and its caller, wait for this.
+// publish hands on a committed event. The commit waits for it, so it must be quick.
 func (o *Orchestrator) publish(e api.Event) {
 	o.bus.Publish(e)
 	if o.settings.Load().Cluster.Enabled {
 		select {
-		case o.outgoing <- e:
+		case o.toCluster <- e:
 		default: // a listener sees the gap in seq
 		}
 	}
 	if e.Type != api.EventStep {
-		o.unlogged <- e
+		o.toLog <- e
 	}
 }
 
 // logEvents writes events to the central log.
 func (o *Orchestrator) logEvents() {
-	for e := range o.unlogged {
+	for e := range o.toLog {
 		entry := o.opts.Log.Info().Int64("seq", e.Seq)
 		if e.TaskID != 0 {
 			entry = entry.Int64("task_id", e.TaskID).Str("trace_id", e.TraceID)
@@ -37,13 +37,13 @@ func (o *Orchestrator) logEvents() {
 	}
 }
 
-// Stream gives send events, in order and without gaps, until ctx ends or send fails. A slow send
-// delays nobody else.
+// Stream gives send events, in order, until ctx ends or send fails. It leaves out only steps that have
+// been replaced. A slow send delays nobody else.
 type Stream func(ctx context.Context, send func(api.Event) error) error
 
 // Events returns the stream of every event after seq. A negative seq means "from now".
 func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error) {
-	if err := o.allow(caller, policy.Monitor, "watch events"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "watch events"); err != nil {
 		return nil, err
 	}
 	if seq < 0 {
@@ -53,7 +53,7 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 	}
 	return func(ctx context.Context, send func(api.Event) error) (err error) {
 		for err == nil {
-			_, err = o.until(ctx, time.Hour, nil, func() (bool, error) {
+			_, err = o.waitFor(ctx, time.Hour, nil, func() (bool, error) {
 				events, err := o.board.Events(seq, eventBatch)
 				for _, event := range events {
 					if err := o.attachMessage(caller, &event); err != nil {
@@ -71,12 +71,14 @@ func (o *Orchestrator) Events(caller api.Caller, seq int64) (_ Stream, err error
 	}, nil
 }
 
+// attachMessage gives an event its message, if it has one, as the caller may see it.
 func (o *Orchestrator) attachMessage(caller api.Caller, e *api.Event) error {
 	if e.MessageID == 0 {
 		return nil
 	}
 	found, err := o.board.Messages(bulletin.MessageFilter{ID: e.MessageID})
-	if o.screen(caller, found); len(found) > 0 {
+	o.withholdMessages(caller, found)
+	if len(found) > 0 {
 		e.Message = &found[0]
 	}
 	return err
@@ -88,7 +90,7 @@ func (o *Orchestrator) forwardEvents() {
 		select {
 		case <-o.ctx.Done():
 			return
-		case e := <-o.outgoing:
+		case e := <-o.toCluster:
 			if o.attachMessage(outsider, &e) == nil {
 				o.opts.Remote.Publish(e)
 			}

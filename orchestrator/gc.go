@@ -12,6 +12,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/statedir"
 	"oyakata/policy"
 )
 
@@ -22,7 +23,7 @@ const collectedMark = "collected"
 // Collect removes the tasks that were done or cancelled long enough ago, with their logs. Tasks that
 // need review or have changes to accept stay, and so do those that another operation is busy with.
 func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected, error) {
-	if err := o.allow(caller, policy.Administer, "remove old tasks"); err != nil {
+	if err := o.authorize(caller, policy.Administer, "remove old tasks"); err != nil {
 		return api.Collected{}, err
 	}
 	if r.OlderThanSec < 0 {
@@ -38,7 +39,7 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected,
 	sizes := map[int64]int64{}
 	for _, t := range old {
 		size := sizeOf(o.opts.State.Task(t.ID))
-		if r.DryRun || o.removeTrees(&t) {
+		if r.DryRun || o.discardWorkspace(&t) {
 			sizes[t.ID] = size
 		}
 	}
@@ -46,12 +47,12 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected,
 	if err != nil || r.DryRun {
 		return removed, err
 	}
-	return removed, o.removeCollectedFolders()
+	return removed, removeCollectedFolders(o.opts.State, o.board.View)
 }
 
-// removeTrees removes a task's worktrees, keeping the refs of any work that was never accepted. It
+// discardWorkspace removes a task's worktrees, keeping the refs of any work that was never accepted. It
 // reports false if the task must stay: it is busy, has run again since it was listed, or git failed.
-func (o *Orchestrator) removeTrees(listed *bulletin.Task) bool {
+func (o *Orchestrator) discardWorkspace(listed *bulletin.Task) bool {
 	if listed.Tree == 0 {
 		return true
 	}
@@ -64,9 +65,7 @@ func (o *Orchestrator) removeTrees(listed *bulletin.Task) bool {
 	if err != nil || t.State != listed.State || t.Attempts != listed.Attempts {
 		return false
 	}
-	for n := 1; n <= t.Tree; n++ {
-		err = errors.Join(err, o.git.Remove(o.ctx, o.tree(t, n), true))
-	}
+	err = o.workspaceOf(t).Discard(o.ctx)
 	if err != nil {
 		o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a worktree, so its task stays")
 	}
@@ -82,8 +81,8 @@ func (o *Orchestrator) removeFromBoard(sizes map[int64]int64, before time.Time, 
 			unlock()
 		}
 	}()
-	err := o.commit(func(c *change) error {
-		old, err := c.Removable(before)
+	err := o.commit(func(tx *transaction) error {
+		old, err := tx.Removable(before)
 		if err != nil {
 			return err
 		}
@@ -99,7 +98,7 @@ func (o *Orchestrator) removeFromBoard(sizes map[int64]int64, before time.Time, 
 			unlocks = append(unlocks, unlock)
 			removed.Tasks = append(removed.Tasks, t.ID)
 			removed.Bytes += size
-			if t.Unmerged {
+			if t.Unmerged() {
 				removed.Refs = append(removed.Refs, t.Ref)
 			}
 		}
@@ -107,32 +106,28 @@ func (o *Orchestrator) removeFromBoard(sizes map[int64]int64, before time.Time, 
 			return nil
 		}
 		for _, id := range removed.Tasks {
-			_ = os.WriteFile(o.collectedMarkOf(id), nil, 0o600) // a task that never ran has no folder
+			_ = os.WriteFile(filepath.Join(o.opts.State.Task(id), collectedMark), nil, 0o600) // a task that never ran has no folder
 		}
-		return errors.Join(c.Remove(removed.Tasks), c.Prune(before))
+		return errors.Join(tx.Remove(removed.Tasks), tx.Prune(before))
 	})
 	if err != nil {
 		for _, id := range removed.Tasks {
-			_ = os.Remove(o.collectedMarkOf(id))
+			_ = os.Remove(filepath.Join(o.opts.State.Task(id), collectedMark))
 		}
 		return api.Collected{}, err
 	}
 	return removed, nil
 }
 
-func (o *Orchestrator) collectedMarkOf(id int64) string {
-	return filepath.Join(o.opts.State.Task(id), collectedMark)
-}
-
 // removeCollectedFolders goes by the marks, so it also finishes a gc that was interrupted.
-func (o *Orchestrator) removeCollectedFolders() error {
-	ids, err := numberedEntries(o.opts.State.Tasks(), "")
+func removeCollectedFolders(state statedir.Dir, board bulletin.View) error {
+	ids, err := numberedEntries(state.Tasks(), "")
 	for _, id := range ids {
-		if _, unmarked := os.Lstat(o.collectedMarkOf(id)); unmarked != nil {
+		if _, unmarked := os.Lstat(filepath.Join(state.Task(id), collectedMark)); unmarked != nil {
 			continue
 		}
-		if _, missing := o.board.Task(id); api.CodeOf(missing) == api.NotFound {
-			err = errors.Join(err, removeMarkLast(o.opts.State.Task(id)))
+		if _, missing := board.Task(id); api.CodeOf(missing) == api.NotFound {
+			err = errors.Join(err, removeMarkLast(state.Task(id)))
 		}
 	}
 	return err

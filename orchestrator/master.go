@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"oyakata/internal/runlog"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
+	"oyakata/orchestrator/internal/prompt"
 	"oyakata/policy"
 )
 
@@ -35,16 +38,13 @@ type masterState struct {
 	attached bool
 	shell    bool
 	about    api.MasterState
-	now      moment
+	turns    turnCount
 	log      *runlog.Writer // opened on first use
 }
 
-// moment counts the things after which the master may no longer be listening to an earlier call.
-type moment struct{ submitted, turnsEnded int }
-
-func newMasterState(state statedir.Dir, bus *hooks.Bus) *masterState {
-	return &masterState{state: state, bus: bus}
-}
+// turnCount counts the operator's prompts and the ends of the master's turns. After either, the master may
+// no longer be listening to an earlier call.
+type turnCount struct{ submitted, turnsEnded int }
 
 // is reports whether the caller is the master, as the operator is while the shell master runs.
 func (m *masterState) is(caller api.Caller) bool {
@@ -67,10 +67,10 @@ func (m *masterState) describe() api.MasterState {
 	return api.MasterState{Running: true, Shell: m.shell, Title: m.about.Title, Activity: m.about.Activity}
 }
 
-func (m *masterState) moment() moment {
+func (m *masterState) turnCount() turnCount {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.now
+	return m.turns
 }
 
 func (m *masterState) changed() { m.bus.Publish(api.Event{Type: masterChanged}) }
@@ -85,7 +85,7 @@ func (m *masterState) write(lines string) {
 	m.log.Write(false, []byte(lines))
 }
 
-func (m *masterState) note(kind, line string) {
+func (m *masterState) logLine(kind, line string) {
 	m.write(fmt.Sprintf("%s %-6s %s\n", time.Now().Format(time.TimeOnly), kind, text.Line(line, 500)))
 }
 
@@ -107,17 +107,17 @@ func (o *Orchestrator) MasterIsHere() bool {
 	return here && agent
 }
 
-// ReportMaster takes the word of the master's terminal.
+// ReportMaster records what the master's terminal reports: its transcript, its activity and its wake-ups.
 func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error {
-	if err := o.allow(caller, policy.Administer, "speak for the master's terminal"); err != nil {
+	if err := o.authorize(caller, policy.Administer, "speak for the master's terminal"); err != nil {
 		return err
 	}
 	m := o.master
 	if r.Transcript != "" {
-		m.write(o.settings.Load().clean(text.Tail(r.Transcript, maxTranscript)))
+		m.write(o.settings.Load().sanitize(text.Tail(r.Transcript, maxTranscript)))
 	}
 	if r.Wakeup != "" {
-		m.note("wake", r.Wakeup)
+		m.logLine("wake", r.Wakeup)
 	}
 	m.mu.Lock()
 	if r.Attach {
@@ -125,10 +125,10 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	}
 	m.about.Activity = cmp.Or(r.Activity, m.about.Activity)
 	if r.Submitted {
-		m.now.submitted++
+		m.turns.submitted++
 	}
 	if r.TurnEnded {
-		m.now.turnsEnded++
+		m.turns.turnsEnded++
 	}
 	m.mu.Unlock()
 	if r.Attach || r.Submitted {
@@ -137,14 +137,34 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	return nil
 }
 
+// Brief returns what a master must know: its role, the workers, the project, and the work that is open.
+func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
+	// A refusal is not audited, because every worker's MCP client asks as it connects.
+	if err := policy.Allow(caller, policy.Direct, "read the master's brief"); err != nil {
+		return "", err
+	}
+	unread, err := o.notices()
+	if err != nil {
+		return "", err
+	}
+	s := o.settings.Load()
+	team := prompt.Team{
+		Language: s.Language, Concurrency: s.Concurrency, HasNodes: len(s.Cluster.Nodes) > 0,
+		Checks: slices.Sorted(maps.Keys(s.Checks)), Workspace: s.Workspace,
+		Workers: slices.DeleteFunc(s.Describe(o.opts.Root), func(w api.WorkerInfo) bool { return !w.ForMaster || isTicket(w.Kind) }),
+	}
+	return s.promptProject(o.board.View).Master(team, unread)
+}
+
 // RecordCall puts a call in the master's log, if it is the master's.
 func (o *Orchestrator) RecordCall(caller api.Caller, call string, failure error) {
 	if caller.Role != api.Master {
 		return
 	}
-	clean := o.settings.Load().clean
-	if o.master.note("call", clean(text.Head(call, 8<<10))); failure != nil {
-		o.master.note("ERROR", clean(failure.Error()))
+	sanitize := o.settings.Load().sanitize
+	o.master.logLine("call", sanitize(text.Head(call, 8<<10)))
+	if failure != nil {
+		o.master.logLine("ERROR", sanitize(failure.Error()))
 	}
 }
 
@@ -160,11 +180,11 @@ func (o *Orchestrator) Unread(caller api.Caller) (n int, counted bool) {
 // Notices returns what is unread, as soon as that differs from the version given, or else after the
 // timeout. Nothing is marked as read.
 func (o *Orchestrator) Notices(ctx context.Context, caller api.Caller, after string, timeout time.Duration) (n api.Notices, err error) {
-	if err := o.allow(caller, policy.Administer, "follow the master's notices"); err != nil {
+	if err := o.authorize(caller, policy.Administer, "follow the master's notices"); err != nil {
 		return n, err
 	}
 	match := func(e api.Event) bool { return e.Type != api.EventStep && e.Type != api.EventFiles }
-	_, err = o.until(ctx, min(timeout, maxWait), match, func() (_ bool, err error) {
+	_, err = o.waitFor(ctx, min(timeout, maxWait), match, func() (_ bool, err error) {
 		n, err = o.notices()
 		return n.Version != after, err
 	})

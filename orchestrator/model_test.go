@@ -190,7 +190,8 @@ func TestBackoffDoublesWithJitterUpToItsBound(t *testing.T) {
 		seen := map[time.Duration]bool{}
 		for range 50 {
 			d := backoff(5*time.Second, retries)
-			if seen[d] = true; d < middle*3/4 || d > middle*5/4 {
+			seen[d] = true
+			if d < middle*3/4 || d > middle*5/4 {
 				t.Fatalf("retry %d waits %s", retries, d)
 			}
 		}

@@ -17,6 +17,9 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/worktree"
+	"oyakata/orchestrator/internal/hookrun"
+	"oyakata/orchestrator/internal/prompt"
+	"oyakata/orchestrator/internal/token"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -63,50 +66,59 @@ type Settings struct {
 	Cluster  Cluster
 }
 
+func (s *Settings) masterIsLocal() bool { return s.Workers[api.Ticket].Locality == api.Local }
+
+func (s *Settings) promptProject(board bulletin.View) prompt.Project {
+	return prompt.Project{Goal: s.Goal, Notes: s.Notes, Policy: s.Policy, Board: board}
+}
+
 // Orchestrator runs one project. The caller must hold the project's hub lock.
 type Orchestrator struct {
 	opts     Options
 	settings atomic.Pointer[Settings]
 	// configuring is held across a change of the settings.
 	configuring sync.Mutex
-	outgoing    chan api.Event // to the cluster
-	unlogged    chan api.Event
 
 	board  *bulletin.Board
 	bus    *hooks.Bus
 	runner workers.Runner
 	master *masterState
 	git    *worktree.Project
+	tokens token.Signer
 	locks  taskLocks
 
+	toCluster chan api.Event
+	toLog     chan api.Event
 	// unrecorded has, by task id, the cause of each abandoned attempt whose ending the board refused.
-	unrecorded sync.Map
+	unrecorded  sync.Map
+	recentReads recentReads
 
-	trail trail
+	ctx    context.Context // ends when the Orchestrator closes
+	close  context.CancelFunc
+	jobs   sync.WaitGroup
+	active atomic.Int64 // how many jobs the hub must stay for
 
-	ctx   context.Context // ends when the Orchestrator closes
-	close context.CancelFunc
-	jobs  sync.WaitGroup
-	live  atomic.Int64 // jobs under way
-
-	mu    sync.Mutex  // held across a commit and what follows from it
-	timer *time.Timer // set while something is due later
+	mu          sync.Mutex  // held across a commit and what follows from it
+	timer       *time.Timer // set while something is due later
+	auditPruned time.Time
 }
 
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
-	o := &Orchestrator{opts: opts, outgoing: make(chan api.Event, eventBacklog), unlogged: make(chan api.Event, 256)}
+	o := &Orchestrator{opts: opts, tokens: token.Signer(opts.Credential), toCluster: make(chan api.Event, eventBacklog), toLog: make(chan api.Event, 256)}
 	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
 	o.git.Exclude(func(path string) bool { return o.settings.Load().Policy.Classified(path) })
 	o.settings.Store(&settings)
-	if o.bus, err = hooks.StartBus(); err != nil {
+	o.bus, err = hooks.StartBus()
+	if err != nil {
 		return nil, err
 	}
-	if o.board, err = bulletin.Open(opts.State.Board(), o.publish); err != nil {
+	o.board, err = bulletin.Open(opts.State.Board(), o.publish)
+	if err != nil {
 		o.bus.Close()
 		return nil, err
 	}
-	o.master = newMasterState(opts.State, o.bus)
+	o.master = &masterState{state: opts.State, bus: o.bus}
 	o.ctx, o.close = context.WithCancel(context.Background())
 	o.jobs.Go(o.logEvents)
 	if err := o.reconcile(); err != nil {
@@ -119,25 +131,16 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	if err := o.git.Recover(o.ctx); err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot roll back an accept that was interrupted")
 	}
-	if err := o.auditConfiguration(&settings); err != nil {
+	if err := o.commit(func(tx *transaction) error { return tx.auditSettings(&settings) }); err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot record the configuration in the audit trail")
 	}
-	o.markHooks()
+	o.applySettings()
 	o.jobs.Go(o.runHooks)
 	o.jobs.Go(o.watchFiles)
 	o.jobs.Go(o.forwardEvents)
 	o.runner.Warm()
 	for _, attempt := range open {
-		if attempt.Check != "" && workers.PredatesPermits(o.opts.State.Attempt(attempt.TaskID, attempt.N)) {
-			_ = workers.Permit(o.opts.State.Check(attempt.TaskID, attempt.N)) // otherwise the check is lost, and says so
-		}
-		if t, err := o.board.Task(attempt.TaskID); err == nil {
-			o.pause(attempt, t.State == api.Waiting) // the last hub may have died before it could
-		}
-	}
-	for _, attempt := range open {
-		o.opts.Log.Info().Int64("task_id", attempt.TaskID).Int("attempt", attempt.N).Msg("taking over an open attempt")
-		o.spawn(func() { o.attend(attempt, nil) })
+		o.executionOf(attempt).takeOver()
 	}
 	o.schedule()
 	return o, nil
@@ -149,10 +152,10 @@ func (o *Orchestrator) Halt() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ctx.Err() == nil {
-		close(o.unlogged) // no change, and so no event, can follow
+		close(o.toLog) // no commit, and so no event to log, can follow
 	}
 	o.close()
-	o.wakeAtLocked(time.Time{})
+	o.scheduleAtLocked(time.Time{})
 }
 
 // Close halts the Orchestrator and closes the board.
@@ -167,41 +170,46 @@ func (o *Orchestrator) Close() error {
 
 // Configure replaces the settings. Attempts that have started keep theirs.
 func (o *Orchestrator) Configure(settings Settings) error {
-	if err := o.auditConfiguration(&settings); err != nil {
+	if err := o.commit(func(tx *transaction) error { return tx.auditSettings(&settings) }); err != nil {
 		return err
 	}
 	o.configuring.Lock()
 	settings.Cluster.Nodes = o.settings.Load().Cluster.Nodes
 	o.settings.Store(&settings)
 	o.configuring.Unlock()
-	o.markHooks()
+	o.applySettings()
 	o.schedule()
 	return nil
 }
 
-// Administer checks that c may do what verb names to the hub itself.
-func (o *Orchestrator) Administer(c api.Caller, verb string) error {
-	return o.allow(c, policy.Administer, verb)
+// applySettings marks where the hooks in force begin, and applies the audit trail's retention.
+func (o *Orchestrator) applySettings() {
+	err := o.commit(func(tx *transaction) error {
+		o.auditPruned = time.Time{}
+		return hookrun.SetStart(tx.Tx, len(tx.Hooks) > 0)
+	})
+	if err != nil {
+		o.opts.Log.Error().Err(err).Msg("cannot record where the hooks begin")
+	}
 }
 
-// Busy reports whether there is a live attempt, a timer, an unused sign-in link or a task that a node
-// may come for, which a hub must stay for.
+// Busy reports whether the hub must stay: for an attempt, a hook, a timer, or a task that a node may come for.
 func (o *Orchestrator) Busy() bool {
 	if len(o.settings.Load().Cluster.Nodes) > 0 {
-		if counts, _ := o.board.Counts(api.Queued); counts[api.Queued] > 0 {
+		if anyQueued, _ := o.board.AnyQueued(); anyQueued {
 			return true
 		}
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.live.Load() > 0 || o.timer != nil
+	return o.active.Load() > 0 || o.timer != nil
 }
 
 // spawn runs a job that Close waits for.
 func (o *Orchestrator) spawn(job func()) {
-	o.live.Add(1)
+	o.active.Add(1)
 	o.jobs.Go(func() {
-		defer o.live.Add(-1)
+		defer o.active.Add(-1)
 		job()
 	})
 }

@@ -16,14 +16,15 @@ import (
 // A place is a worker on one machine: this one, or a node. A task names a worker, and runs at any of
 // its places that the caller and the task's classes allow, unless it is pinned to one as worker@node.
 
-// places returns those of a worker, this machine's first.
+// places returns a worker's places, this machine's first.
 func (s *Settings) places(name string) (all []workers.Worker) {
 	for _, n := range s.Cluster.Nodes {
 		for _, w := range n.Workers {
-			if w.Name != name || name == api.Ticket || w.Kind == api.Ticket {
+			if w.Name != name || name == api.Ticket || isTicket(w.Kind) {
 				continue
 			}
-			w.Node, w.ForMaster = n.Name, slices.Contains(s.Cluster.Available, name) || s.Cluster.Available == nil && w.Kind != workers.Shell
+			w.Node = n.Name
+			w.ForMaster = slices.Contains(s.Cluster.Available, name) || s.Cluster.Available == nil && !isScript(w.Kind)
 			if w.Locality != api.Local || s.localityOf(n.Name) != api.Local {
 				w.Locality = api.Cloud
 			}
@@ -57,7 +58,7 @@ func (s *Settings) node(name string) workers.Node {
 	return workers.Node{}
 }
 
-// localityOf is the hub's word alone: what a node says of itself can only make it less local.
+// localityOf goes only by the hub's configuration. A node cannot declare itself local.
 func (s *Settings) localityOf(node string) api.Locality {
 	if slices.Contains(s.Cluster.Local, node) {
 		return api.Local
@@ -106,7 +107,8 @@ func (s *Settings) candidates(caller api.Caller, t *bulletin.Task, address strin
 	}
 	var machines []string
 	for _, w := range all {
-		if machines = append(machines, cmp.Or(w.Node, api.HubNode)); pin != "" && w.Node == pin {
+		machines = append(machines, cmp.Or(w.Node, api.HubNode))
+		if pin != "" && w.Node == pin {
 			return []workers.Worker{w}, nil
 		}
 	}
@@ -125,14 +127,14 @@ func (s *Settings) candidates(caller api.Caller, t *bulletin.Task, address strin
 
 // assign gives t to a worker at an access level, and returns the first of its places that the caller
 // and the data's class allow, or the first refusal. An empty access is the worker's own.
-func (c *change) assign(caller api.Caller, t *bulletin.Task, address, access string) (workers.Worker, error) {
-	all, refusal := c.candidates(caller, t, address)
-	if c.room != nil {
-		c.room.rank(all)
+func (tx *transaction) assign(caller api.Caller, t *bulletin.Task, address, access string) (workers.Worker, error) {
+	all, refusal := tx.candidates(caller, t, address)
+	if tx.capacity != nil {
+		tx.capacity.sortByRoom(all)
 	}
 	for _, w := range all {
 		trial := *t
-		err := c.give(caller, &trial, w, access)
+		err := tx.assignTo(caller, &trial, w, access)
 		if err == nil {
 			*t = trial
 			_, t.Pin = splitWorker(address)
@@ -143,8 +145,9 @@ func (c *change) assign(caller api.Caller, t *bulletin.Task, address, access str
 	return workers.Worker{}, refusal
 }
 
-// give is assign for one place.
-func (s *Settings) give(caller api.Caller, t *bulletin.Task, w workers.Worker, access string) error {
+// assignTo gives t to one place, or says why that may not take it. After an error t may have changed, so
+// the caller passes a copy.
+func (s *Settings) assignTo(caller api.Caller, t *bulletin.Task, w workers.Worker, access string) error {
 	var offered []string
 	if !w.ForMaster && caller.Role != api.Operator {
 		offered = s.offeredTo(caller)
@@ -153,10 +156,11 @@ func (s *Settings) give(caller api.Caller, t *bulletin.Task, w workers.Worker, a
 	if err != nil {
 		return err
 	}
-	if access, err = accessAfterHandover(t, w, access); err != nil {
+	if err := s.route(caller, t, w); err != nil {
 		return err
 	}
-	if err := s.route(caller, t, w); err != nil {
+	access, err = accessAfterHandover(t, w, access)
+	if err != nil {
 		return err
 	}
 	if err := s.checkNode(t, w, access); err != nil {
@@ -165,7 +169,7 @@ func (s *Settings) give(caller api.Caller, t *bulletin.Task, w workers.Worker, a
 	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
 		return api.Errorf(api.Invalid, "unknown check %s (a check is named under checks: in AGENT.yaml)", text.Choose(t.Check, slices.Sorted(maps.Keys(s.Checks))))
 	}
-	if t.Kind != "" && (t.Kind == api.Ticket) != (w.Kind == api.Ticket) && (t.Check != "" || t.Workspace == api.Worktree) {
+	if t.Kind != "" && (isTicket(t.Kind)) != (isTicket(w.Kind)) && (t.Check != "" || t.Workspace == api.Worktree) {
 		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
 	}
 	if t.Worker != w.Name || t.Kind != w.Kind {
@@ -183,7 +187,7 @@ func (s *Settings) checkNode(t *bulletin.Task, w workers.Worker, access string) 
 	switch p := s.Policy.Confine(t.DataClass); {
 	case policy.Lower(access, w.Access) != access:
 		return api.Errorf(api.Refused, "node %s limits worker %s to %s access: ask for that, or change the node's AGENT.yaml", w.Node, w.Name, w.Access)
-	case s.Isolated && !s.node(w.Node).Sandbox && (p.Offline || t.Sealed != "" || len(p.Own) > 0):
+	case s.Isolated && !s.node(w.Node).Sandbox && (p.Offline || t.WithheldFor != "" || len(p.Own) > 0):
 		return policy.Refuse(labelOf(t), w.Name, "node %s has no sandbox for %s data: install bubblewrap there, and join again", w.Node, t.DataClass)
 	case len(p.Own) > 0 && t.Workspace == api.Worktree:
 		return api.Errorf(api.Conflict, "a worktree holds no %s files, so they cannot be sent to node %s: use the shared workspace", t.DataClass, w.Node)
@@ -191,8 +195,8 @@ func (s *Settings) checkNode(t *bulletin.Task, w workers.Worker, access string) 
 	return nil
 }
 
-// mostAccess is the highest level at which any place of a worker is configured, if it has one.
-func (s *Settings) mostAccess(address string) (most string) {
+// highestAccess is the highest level at which any place of a worker is configured, if it has one.
+func (s *Settings) highestAccess(address string) (most string) {
 	name, pin := splitWorker(address)
 	for _, w := range s.places(name) {
 		if (pin == "" || pin == cmp.Or(w.Node, api.HubNode)) && (most == "" || policy.Lower(most, w.Access) == most) {
@@ -202,10 +206,10 @@ func (s *Settings) mostAccess(address string) (most string) {
 	return most
 }
 
-// ceiling is t's access, lowered to what the caller may now give its worker.
-func (s *Settings) ceiling(caller api.Caller, t *bulletin.Task) string {
+// accessFor returns t's access, lowered to what the caller may now give its worker.
+func (s *Settings) accessFor(caller api.Caller, t *bulletin.Task) string {
 	if caller.Role == api.Operator {
 		return t.Access
 	}
-	return policy.Lower(t.Access, cmp.Or(s.mostAccess(addressOf(t)), t.Access))
+	return policy.Lower(t.Access, cmp.Or(s.highestAccess(addressOf(t)), t.Access))
 }

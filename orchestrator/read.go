@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,27 +14,22 @@ import (
 	"oyakata/policy"
 )
 
-const (
-	// previewSize is how much of a result a listing carries.
-	previewSize  = 10000
-	latestListed = 200
-	// wholeResultSize is enough for any result.
-	wholeResultSize = 4 * api.MaxResult
-)
+// latestListed is how many finished tasks a listing has by default.
+const latestListed = 200
 
 // Tasks lists tasks, each with the beginning of its result. Naming an unknown id is an error.
 func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, error) {
 	var list api.TaskList
-	if err := o.allow(caller, policy.ListTasks, "list tasks"); err != nil {
+	if err := o.authorize(caller, policy.ListTasks, "list tasks"); err != nil {
 		return list, err
 	}
 	if err := checkQuery(&q); err != nil {
 		return list, err
 	}
-	if q.Search != "" && !readerOf(o.board.View, caller).Sees("any") { // the answers would spell out a withheld prompt
-		return list, o.noteRefusal(caller, 0, "", api.Errorf(api.Refused, "only the operator, or a local master or observer, may search tasks"))
+	if q.Search != "" && !readerOf(o.board.View, caller).SeesAll() { // the answers would spell out a withheld prompt
+		return list, o.auditRefusal(caller, 0, "", api.Errorf(api.Refused, "only the operator, or a local master or observer, may search tasks"))
 	}
-	if _, err := o.named(q.IDs); err != nil {
+	if _, err := o.board.TasksByID(q.IDs); err != nil {
 		return list, err
 	}
 	limit := cmp.Or(min(q.Limit, api.MaxList), api.MaxList)
@@ -46,7 +40,8 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 		return list, err
 	}
 	if len(tasks) > limit {
-		tasks, list.Before = tasks[:limit], tasks[limit-1].ID
+		tasks = tasks[:limit]
+		list.Before = tasks[limit-1].ID
 	}
 	if q.Group != "" {
 		if list.Total, err = o.board.CountTasks(q); err != nil {
@@ -57,7 +52,7 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	if q.Brief {
 		size = 0
 	}
-	list.Tasks, err = o.present(caller, tasks, size)
+	list.Tasks, err = o.viewsOf(caller, tasks, size)
 	return list, err
 }
 
@@ -93,117 +88,18 @@ func checkState(state api.State) error {
 
 // Task returns one task, with its prompt and its whole result.
 func (o *Orchestrator) Task(caller api.Caller, id int64) (api.Task, error) {
-	if err := o.allow(caller, policy.ListTasks, "read tasks"); err != nil {
+	if err := o.authorize(caller, policy.ListTasks, "read tasks"); err != nil {
 		return api.Task{}, err
 	}
-	tasks, err := o.named([]int64{id})
-	if err != nil {
-		return api.Task{}, err
-	}
-	request, err := o.board.Request(id)
+	tasks, err := o.board.TasksByID([]int64{id})
 	if err != nil {
 		return api.Task{}, err
 	}
-	if tasks[0].Prompt = request.Prompt; tasks[0].Sealed != "" {
-		tasks[0].Outputs = o.outputs(id)
-	}
-	shown, err := o.present(caller, tasks, wholeResultSize)
+	views, err := o.viewsOf(caller, tasks, wholeResultSize)
 	if err != nil {
 		return api.Task{}, err
 	}
-	return shown[0], nil
-}
-
-// named returns the tasks with these ids, newest first, or an error for the first that is unknown.
-func (o *Orchestrator) named(ids []int64) ([]bulletin.Task, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	tasks, err := o.board.Tasks(api.TaskQuery{IDs: ids, Limit: len(ids)})
-	if err != nil || len(tasks) == len(ids) {
-		return tasks, err
-	}
-	for _, id := range ids {
-		if !slices.ContainsFunc(tasks, func(t bulletin.Task) bool { return t.ID == id }) {
-			_, err := o.board.Task(id)
-			return nil, err
-		}
-	}
-	return tasks, nil // an id was repeated
-}
-
-func (o *Orchestrator) show(caller api.Caller, id int64) (api.Task, error) {
-	tasks, err := o.named([]int64{id})
-	if err != nil {
-		return api.Task{}, err
-	}
-	shown, err := o.present(caller, tasks, previewSize)
-	if err != nil {
-		return api.Task{}, err
-	}
-	return shown[0], nil
-}
-
-// present is the one way in which tasks leave this package.
-func (o *Orchestrator) present(caller api.Caller, tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
-	reader := readerOf(o.board.View, caller)
-	var reads []read
-	defer func() { o.noteReads(caller, reads...) }()
-	room, err := o.settings.Load().slots(o.board.View, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	results, err := o.results(tasks, resultSize)
-	if err != nil {
-		return nil, err
-	}
-	shown := make([]api.Task, len(tasks))
-	for i := range tasks {
-		t := tasks[i].Task
-		t.Held, _ = room.hold(&tasks[i])
-		t.Escalated = t.Escalated && t.State != api.Cancelled || tasks[i].Overdue
-		if t.State == api.Waiting {
-			question, err := o.board.Message(bulletin.MessageFilter{ID: tasks[i].QuestionID})
-			if err != nil {
-				return nil, err
-			}
-			t.Question = cmp.Or(question, &api.Message{}).Text
-			t.QuestionID = tasks[i].QuestionID
-		}
-		if strings.HasPrefix(t.Key, api.AutoKey) {
-			t.Key = ""
-		}
-		t.Result, t.ResultCut = results[t.ID].Text, results[t.ID].Cut
-		sealed := room.sealed(&tasks[i])
-		if t.Released && !reader.Sees(sealed) { // the result was read after the task, and may be a later run's
-			now, err := o.board.Task(t.ID)
-			t.Released = err == nil && now.Released && now.Attempts == t.Attempts
-		}
-		if t = reader.Screen(t, sealed, tasks[i].Writer); t.Withheld && t.State != api.Queued && t.Attempts > 0 && (t.State != api.Running || t.Step != "") {
-			reads = append(reads, read{t.ID, fmt.Sprintf("the task, %s, at attempt %d", t.State, t.Attempts), sealed, !t.Screened})
-		}
-		if t.Screened && t.Withheld && t.State.Ended() {
-			t.Held = fmt.Sprintf("its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %d`", sealed, t.ID)
-		} else if t.Screened && t.State == api.Waiting {
-			t.Held = "its question is withheld, and has gone to the operator"
-		}
-		shown[i] = t
-	}
-	return shown, nil
-}
-
-// results reads the beginning of those of the tasks that have ended.
-func (o *Orchestrator) results(tasks []bulletin.Task, size int) (map[int64]bulletin.Excerpt, error) {
-	var ended []int64
-	for i := range tasks {
-		if tasks[i].State.Ended() && size > 0 {
-			ended = append(ended, tasks[i].ID)
-		}
-	}
-	if ended == nil {
-		return nil, nil
-	}
-	return o.board.Results(size, ended...)
+	return views[0], nil
 }
 
 // Acknowledge records that tasks, as given, have reached the caller. If that is the master, their
@@ -216,7 +112,7 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 		return
 	}
 	// If this is not written, the master is only told twice.
-	_ = o.board.Jot(func(tx *bulletin.Tx) (err error) {
+	_ = o.board.UpdateNoSync(func(tx *bulletin.Tx) (err error) {
 		for _, t := range tasks {
 			err = errors.Join(err, tx.MarkRead(t))
 		}
@@ -227,7 +123,7 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 
 // Status returns the project's counts and spend.
 func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) {
-	if err := o.allow(caller, policy.ListTasks, "read the status"); err != nil {
+	if err := o.authorize(caller, policy.ListTasks, "read the status"); err != nil {
 		return status, err
 	}
 	if status.Seq, err = o.board.LastSeq(); err != nil {
@@ -241,7 +137,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 	}
 	s := o.settings.Load()
 	status.Master = o.master.describe()
-	if status.Nodes, err = o.describeNodes(s); err != nil {
+	if status.Nodes, err = s.describeNodes(o.board.View); err != nil {
 		return status, err
 	}
 	status.Spend, err = o.board.Spend(time.Now())
@@ -251,7 +147,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 
 // Workers describes every worker, by name.
 func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
-	if err := o.allow(caller, policy.Monitor, "list workers"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "list workers"); err != nil {
 		return nil, err
 	}
 	return o.settings.Load().Describe(o.opts.Root), nil
@@ -277,7 +173,8 @@ func (s *Settings) Describe(root string) []api.WorkerInfo {
 		w := places[0]
 		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Abilities: w.Abilities(), ForMaster: w.ForMaster}
 		for _, at := range places {
-			if info.ForMaster = info.ForMaster || at.ForMaster; at.Node != "" {
+			info.ForMaster = info.ForMaster || at.ForMaster
+			if at.Node != "" {
 				info.Nodes = append(info.Nodes, at.Node)
 			}
 		}

@@ -2,14 +2,15 @@ package orchestrator
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
+	"oyakata/internal/workspace"
 	"oyakata/workers"
 )
 
@@ -55,10 +56,10 @@ func (o *Orchestrator) reconcile() error {
 	}
 	o.opts.Log.Warn().Int("unknown_tasks", len(unknown)).Int("outdated_tasks", len(outdated)).Str("folder", o.opts.State.Tasks()).
 		Msg("the board was replaced: the earlier board's task folders are kept, and their numbers are not used again")
-	return o.board.Update(func(tx *bulletin.Tx) error {
-		c := &change{Tx: tx, Settings: o.settings.Load(), state: o.opts.State, master: o.master}
+	return o.board.Update(func(boardTx *bulletin.Tx) error { // not commit, which would start tasks
+		tx := &transaction{Tx: boardTx, Settings: o.settings.Load(), o: o}
 		for _, id := range outdated {
-			if err := o.loseLaterAttempts(c, id); err != nil {
+			if err := tx.loseLaterAttempts(id); err != nil {
 				return err
 			}
 		}
@@ -79,51 +80,50 @@ func holdsWork(dir string) bool {
 
 // loseLaterAttempts hands a task over for review that has run since the board's backup was made. What
 // those attempts were asked is not known, so they are neither taken for its result nor run again unasked.
-func (o *Orchestrator) loseLaterAttempts(c *change, id int64) error {
-	t, err := c.Task(id)
+func (tx *transaction) loseLaterAttempts(id int64) error {
+	state := tx.o.opts.State
+	t, err := tx.Task(id)
 	if err != nil {
 		return err
 	}
-	runs, err := numberedEntries(o.opts.State.Task(id), "")
+	runs, err := numberedEntries(state.Task(id), "")
 	if err != nil {
 		return err
 	}
 	for _, n := range runs {
 		t.Attempts = max(t.Attempts, int(n))
 	}
-	for _, dir := range []string{o.opts.State.Attempt(id, t.Attempts), o.opts.State.Check(id, t.Attempts)} {
+	for _, dir := range []string{state.Attempt(id, t.Attempts), state.Check(id, t.Attempts)} {
 		if workers.Live(dir) {
 			workers.Kill(dir, stopRestored)
 		}
 	}
 	if t.Workspace == api.Worktree {
-		if err := o.findLatestTree(t); err != nil {
+		if err := findLatestTree(state, t); err != nil {
 			return err
 		}
 	}
 	if t.State.Ended() { // it can come to review only by way of the queue
-		if err := c.requeue(api.Caller{}, t); err != nil {
+		if err := tx.requeue(api.Caller{}, t); err != nil {
 			return err
 		}
 	}
 	t.Step, t.FollowUp, t.QuestionID, t.Overdue = "", "", 0, false
 	t.Reason = api.ReasonLost
-	t.Error = fmt.Sprintf("lost: the board was restored from a backup that is older than attempt %d, whose output is in %s. It was not run again",
-		t.Attempts, o.opts.State.Attempt(id, t.Attempts))
-	return errors.Join(c.End(id, string(api.ReasonLost), ""), c.review(t))
+	t.Failure = phrase.BoardRestored.With(t.Attempts, state.Attempt(id, t.Attempts))
+	return errors.Join(tx.End(id, string(api.ReasonLost), ""), tx.sendToReview(t))
 }
 
 // findLatestTree points t at the worktree that its later attempts left. If they left none, their work
 // was accepted, and t gets a number that they have not used.
-func (o *Orchestrator) findLatestTree(t *bulletin.Task) error {
-	trees, err := numberedEntries(o.opts.State.Task(t.ID), "tree-")
+func findLatestTree(state statedir.Dir, t *bulletin.Task) error {
+	trees, err := numberedEntries(state.Task(t.ID), "tree-")
 	if err != nil {
 		return err
 	}
-	t.Merged, t.Conflicted = false, false
-	t.Unmerged = len(trees) > 0
-	if t.Unmerged {
-		t.Tree = int(slices.Max(trees))
+	t.Changes, t.Conflict = workspace.None, phrase.Phrase{}
+	if len(trees) > 0 {
+		t.Changes, t.Tree = workspace.Pending, int(slices.Max(trees))
 	} else {
 		t.Tree, t.BuiltOn = t.Tree+t.Attempts+1, nil
 	}

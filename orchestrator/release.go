@@ -3,29 +3,18 @@ package orchestrator
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/workspace/outbox"
-	"oyakata/policy"
+	"oyakata/internal/workspace"
 )
 
-// awaitRelease notes whether a task that is now done has something that someone is waiting for.
-func (c *change) awaitRelease(t *bulletin.Task) {
-	if t.Sealed != "" && !t.Released && t.Kind != api.Ticket {
-		outputs, _ := os.ReadDir(c.state.Output(t.ID))
-		t.ToRelease = len(outputs) > 0 || t.Author == api.Master && c.Workers[api.Ticket].Locality != api.Local
-	}
-}
-
-// Release lets an ended task's result and error out to cloud callers, copies its output folder into
-// the project, and tells the master. If the copying fails, a second Release finishes it. It
-// refuses a result or files other than those which r names.
+// Release lets an ended task's result and failure out to cloud callers, lands its output folder in the
+// project, and tells the master. If the landing fails, a second Release finishes it. It refuses a
+// result or files other than those which r names.
 func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.Task, error) {
-	if err := o.noteRefusal(caller, id, "", policy.Allow(caller, policy.Administer, "release withheld results")); err != nil {
+	const verb = "release withheld results"
+	if err := o.Administer(caller, verb); err != nil {
 		return api.Task{}, err
 	}
 	unlock := o.locks.lock(id)
@@ -34,73 +23,46 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 	switch {
 	case err != nil:
 		return api.Task{}, err
-	case o.settings.Load().sealed(t) == "":
+	case o.settings.Load().withheldFor(t) == "":
 		return api.Task{}, api.Errorf(api.Conflict, "task %d is not withheld, so there is nothing to release", id)
 	case !t.State.Ended():
 		return api.Task{}, api.Errorf(api.Conflict, "task %d is still %s: release it once it has ended", id, t.State)
 	case r.Attempt != 0 && r.Attempt != t.Attempts:
 		return api.Task{}, api.Stalef("task %d has run again since you read it: read its new result first", id)
-	case t.Released && !t.ToRelease:
-		return o.show(caller, id)
+	case t.Released && !t.ToRelease():
+		return o.viewOf(caller, id)
 	}
-	seen, err := o.checkChanges(t, t.Unmerged, r.ChangesHash, "release")
-	if err != nil {
-		return api.Task{}, err
-	}
-	out, since := o.opts.State.Output(id), t.CreatedAt
-	if t.StartedAt != nil {
-		since = *t.StartedAt
-	}
-	files, err := outbox.List(out, o.opts.Root)
-	if err == nil {
-		err = outbox.Check(out, o.opts.Root, since)
-	}
-	if err != nil {
-		return api.Task{}, err
-	}
-	// The row is on disk before anything is let out.
-	_, err = o.direct(caller, "release withheld results", id, func(c *change, t *bulletin.Task) error {
-		if t.Released {
-			return nil
+	approval := o.approvalOf(t, r.ChangesHash, "release")
+	if t.Workspace == api.Worktree { // its class was withheld after it ran; its changes are for accept to land
+		_, err = approval.Verify(o.ctx, o.worktreeOf(t), t.Unmerged())
+	} else {
+		// The audit row is on disk before any file is let out.
+		approval.Record = func(files int) error {
+			_, err := o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
+				t.Changes = workspace.Pending
+				return tx.releaseResult(caller, t, files)
+			})
+			return err
 		}
-		t.Released, t.ToRelease = true, true
-		row := api.AuditRow{Action: api.AuditRelease, Detail: fmt.Sprintf("attempt %d: its result, and files: %d", t.Attempts, len(files))}
-		return errors.Join(c.Save(t), c.audit(caller, t, row))
-	})
-	if err == nil {
-		_, err = outbox.Copy(out, o.opts.Root, filepath.Join(o.opts.State.Task(id), fmt.Sprint("replaced-", t.Attempts)), since, seen.outputs)
-	}
-	if err == nil {
-		err = setAside(out, fmt.Sprint("-released-", t.Attempts))
+		err = o.outputOf(t).Land(o.ctx, approval)
 	}
 	if err != nil {
 		return api.Task{}, err
 	}
-	return o.direct(caller, "release withheld results", id, func(c *change, t *bulletin.Task) error {
-		t.ToRelease = false
-		return errors.Join(c.Save(t), c.Emit(api.EventReleased, t), c.Renew(t.ID), c.notify(t))
+	return o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
+		if t.ToRelease() {
+			t.Changes = workspace.Landed
+		}
+		return errors.Join(tx.releaseResult(caller, t, 0), tx.Emit(api.EventReleased, t), tx.RenewNotice(t.ID), tx.notifyMaster(t))
 	})
 }
 
-// setAside gives a task an empty output folder, and keeps the old one. Doing so twice changes nothing.
-func setAside(out, suffix string) error {
-	if _, err := os.Lstat(out + suffix); err == nil {
-		return nil
+// releaseResult saves t with its result let out. It audits that only the first time.
+func (tx *transaction) releaseResult(caller api.Caller, t *bulletin.Task, files int) error {
+	if t.Released {
+		return tx.Save(t)
 	}
-	if err := os.Rename(out, out+suffix); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
-// outputs names the files that a release would copy.
-func (o *Orchestrator) outputs(id int64) (names []string) {
-	files, err := outbox.List(o.opts.State.Output(id), o.opts.Root)
-	if err != nil {
-		return []string{"(" + err.Error() + ")"}
-	}
-	for _, f := range files {
-		names = append(names, f.Path)
-	}
-	return names
+	t.Released = true
+	row := api.AuditRow{Action: api.AuditRelease, Detail: fmt.Sprintf("attempt %d: its result, and files: %d", t.Attempts, files)}
+	return errors.Join(tx.Save(t), tx.audit(caller, t, row))
 }

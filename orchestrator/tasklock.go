@@ -57,11 +57,11 @@ func (l *taskLocks) tryLock(ids ...int64) (unlock func(), freed <-chan struct{})
 
 // lockWithAncestors locks a task and the unmerged tasks that it depends on, since accepting it merges
 // their changes too.
-func (o *Orchestrator) lockWithAncestors(id int64) (unlock func(), err error) {
+func (l *taskLocks) lockWithAncestors(board bulletin.View, id int64) (unlock func(), err error) {
 	ids := []int64{id}
 	for {
-		unlock = o.locks.lock(ids...)
-		ancestors, err := o.board.UnmergedAncestors(id)
+		unlock = l.lock(ids...)
+		ancestors, err := board.UnmergedAncestors(id)
 		if err != nil {
 			unlock()
 			return nil, err
@@ -81,19 +81,19 @@ func (o *Orchestrator) lockWithAncestors(id int64) (unlock func(), err error) {
 
 var errNeedsLock = errors.New("the task has ended, so this change needs its lock")
 
-// directAndRequeue is direct for an edit that may queue an ended task again. It takes the task's lock
+// editTaskToRequeue is editTask for an edit that may queue an ended task again. It takes the task's lock
 // only if the task has ended, so that an answer or a correction never waits for git.
-func (o *Orchestrator) directAndRequeue(caller api.Caller, verb string, id int64, edit func(*change, *bulletin.Task) error) (api.Task, error) {
-	task, err := o.direct(caller, verb, id, func(c *change, t *bulletin.Task) error {
+func (o *Orchestrator) editTaskToRequeue(caller api.Caller, verb string, id int64, edit func(*transaction, *bulletin.Task) error) (api.Task, error) {
+	task, err := o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
 		if t.State.Ended() {
 			return errNeedsLock
 		}
-		return edit(c, t)
+		return edit(tx, t)
 	})
 	if !errors.Is(err, errNeedsLock) {
 		return task, err
 	}
 	unlock := o.locks.lock(id)
 	defer unlock()
-	return o.direct(caller, verb, id, edit)
+	return o.editTask(caller, verb, id, edit)
 }

@@ -2,37 +2,15 @@ package orchestrator
 
 import (
 	"cmp"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"strings"
 
 	"oyakata/internal/api"
 	"oyakata/policy"
 )
 
-// Tokens other than the operator's are signed rather than stored: they outlive the hub, reach no
-// file, and all die with the operator's credential.
-
-func (o *Orchestrator) sign(c api.Caller) string {
-	return o.seal(fmt.Sprintf("oyakata-%s-%s-%d-%d", c.Role, c.Locality, c.TaskID, c.Attempt))
-}
-
-func (o *Orchestrator) seal(claims string) string {
-	mac := hmac.New(sha256.New, []byte(o.opts.Credential))
-	mac.Write([]byte(claims))
-	return claims + "-" + hex.EncodeToString(mac.Sum(nil)[:20])
-}
-
 // Authenticate returns whose token this is. A worker's is good only while its attempt is open.
 func (o *Orchestrator) Authenticate(token string) (api.Caller, error) {
-	if hmac.Equal([]byte(token), []byte(o.opts.Credential)) {
-		return api.Caller{Role: api.Operator, Locality: api.Local}, nil
-	}
-	var c api.Caller
-	_, err := fmt.Sscanf(strings.ReplaceAll(token, "-", " "), "oyakata %s %s %d %d", &c.Role, &c.Locality, &c.TaskID, &c.Attempt)
-	if err != nil || !hmac.Equal([]byte(token), []byte(o.sign(c))) {
+	c, ok := o.tokens.Verify(token)
+	if !ok {
 		return api.Caller{}, api.Errorf(api.Unauthorized, "this needs a token of this project's, as `Authorization: Bearer TOKEN`: the operator gets one with `oyakata token --role master` or `--role observer`")
 	}
 	if c.Role != api.Worker {
@@ -50,7 +28,7 @@ func (o *Orchestrator) Authenticate(token string) (api.Caller, error) {
 
 // Token returns a token for a master or an observer, which counts as cloud unless stated.
 func (o *Orchestrator) Token(caller api.Caller, r api.TokenRequest) (string, error) {
-	if err := o.allow(caller, policy.Administer, "issue tokens"); err != nil {
+	if err := o.Administer(caller, "issue tokens"); err != nil {
 		return "", err
 	}
 	holder := api.Caller{Role: r.Role, Locality: cmp.Or(r.Locality, api.Cloud)}
@@ -60,5 +38,20 @@ func (o *Orchestrator) Token(caller api.Caller, r api.TokenRequest) (string, err
 	if holder.Locality != api.Cloud && holder.Locality != api.Local {
 		return "", api.Errorf(api.Invalid, "the locality must be local or cloud")
 	}
-	return o.sign(holder), nil
+	return o.tokens.Sign(holder), nil
+}
+
+// AllowSignIn refuses a caller who may not sign a browser in. That browser acts as the operator.
+func (o *Orchestrator) AllowSignIn(caller api.Caller) error {
+	return o.Administer(caller, "open the dashboard")
+}
+
+// Administer refuses a caller who may not act on the hub itself. verb names the act for the refusal.
+func (o *Orchestrator) Administer(caller api.Caller, verb string) error {
+	return o.authorize(caller, policy.Administer, verb)
+}
+
+// authorize checks the caller's role, and records a refusal in the audit trail.
+func (o *Orchestrator) authorize(caller api.Caller, action policy.Action, verb string) error {
+	return o.auditRefusal(caller, 0, "", policy.Allow(caller, action, verb))
 }

@@ -21,57 +21,65 @@ const (
 // unfinished now, and, for the master, those that it has not read.
 func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) (api.TaskList, error) {
 	list := api.TaskList{Tasks: []api.Task{}}
-	if err := o.allow(caller, policy.Monitor, "wait for tasks"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "wait for tasks"); err != nil {
 		return list, err
 	}
-	began := o.master.moment()
+	began := o.master.turnCount()
 	ids, err := o.awaited(caller, w.IDs)
 	if err != nil {
 		return list, err
 	}
-	// The master is called away by a message to it: any unread one, or if it names tasks, a new one.
-	var known []int64
+	// A message to the master ends its wait. If it names tasks, only a new message does.
+	var knownMessages []int64
 	if len(w.IDs) > 0 {
-		if known, err = o.board.UnreadMessages(api.MaxList); err != nil {
+		knownMessages, err = o.board.UnreadMessages(api.MaxList)
+		if err != nil {
 			return list, err
 		}
 	}
 	var settled, pending []bulletin.Task
-	partial := false // those two are out of date
-	// A queued task can be left stuck by any other: a dependency, or one that uses up the budget.
-	var queued, asked atomic.Bool
-	match := func(e api.Event) bool {
+	outdated := false // those two were not read again at the last look
+	// While one of the tasks is queued, every event matters: any task may be its dependency, or use up the budget.
+	var anyQueued, newQuestion atomic.Bool
+	matters := func(e api.Event) bool {
 		if e.Type == "task."+string(api.Waiting) {
-			asked.Store(true)
+			newQuestion.Store(true)
 		}
-		return queued.Load() || e.Type != api.EventStep && (slices.Contains(ids, e.TaskID) || e.Type == api.EventPosted || e.Type == masterChanged)
+		return anyQueued.Load() || e.Type != api.EventStep && (slices.Contains(ids, e.TaskID) || e.Type == api.EventPosted || e.Type == masterChanged)
 	}
-	met, err := o.until(ctx, min(w.Timeout, maxWait), match, func() (_ bool, err error) {
-		queued.Store(true)
-		// One task that is still pending shows that not all have settled, however many they are.
-		if partial = !asked.Swap(false) && w.All && len(pending) > 1 && o.isPending(pending[0].ID); !partial {
-			settled, pending, err = o.sortOut(ids)
+	met, err := o.waitFor(ctx, min(w.Timeout, maxWait), matters, func() (_ bool, err error) {
+		anyQueued.Store(true) // so that no event is missed while the board is read
+		// To see that not all have settled, it is enough to read one that is still pending.
+		outdated = !newQuestion.Swap(false) && w.All && len(pending) > 1 && o.isPending(pending[0].ID)
+		if !outdated {
+			settled, pending, err = o.splitSettled(ids)
 		}
-		queued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued }))
-		if over := len(pending) == 0 || len(settled) > 0 && !w.All; over || err != nil || caller.Role != api.Master {
+		anyQueued.Store(anyInState(pending, api.Queued))
+		over := len(pending) == 0 || len(settled) > 0 && !w.All
+		if over || err != nil || caller.Role != api.Master {
 			return over, err
 		}
 		unread, err := o.board.UnreadMessages(api.MaxList)
-		list.Interrupted = o.master.moment().submitted != began.submitted || slices.ContainsFunc(unread, func(id int64) bool { return !slices.Contains(known, id) })
-		// A question left standing would hold up the very wait that it is part of.
-		return list.Interrupted || slices.ContainsFunc(settled, func(t bulletin.Task) bool { return t.State == api.Waiting }), err
+		list.Interrupted = o.master.turnCount().submitted != began.submitted || slices.ContainsFunc(unread, func(id int64) bool { return !slices.Contains(knownMessages, id) })
+		// A task that asks the master cannot finish while the master waits for it.
+		return list.Interrupted || anyInState(settled, api.Waiting), err
 	})
-	if err == nil && partial {
-		settled, pending, err = o.sortOut(ids)
+	if err == nil && outdated {
+		settled, pending, err = o.splitSettled(ids)
 	}
 	if err != nil {
 		return list, err
 	}
-	list.TimedOut, list.Unheard = !met, o.master.moment() != began
-	list.Tasks, err = o.present(caller, slices.Concat(settled, pending), previewSize)
+	list.TimedOut, list.Unheard = !met, o.master.turnCount() != began
+	list.Tasks, err = o.viewsOf(caller, slices.Concat(settled, pending), previewSize)
 	return list, err
 }
 
+func anyInState(tasks []bulletin.Task, state api.State) bool {
+	return slices.ContainsFunc(tasks, func(t bulletin.Task) bool { return t.State == state })
+}
+
+// awaited returns the tasks that a wait is for.
 func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) {
 	if len(ids) > 0 {
 		return ids, checkQuery(&api.TaskQuery{IDs: ids})
@@ -80,9 +88,9 @@ func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) 
 	if err != nil || caller.Role != api.Master {
 		return ids, err
 	}
-	// The master has read of the settled ones, or finds them among the unread. In this order, one
-	// that settles between the two reads is in both, not in neither.
-	_, pending, err := o.sortOut(ids)
+	// The master waits for the pending tasks and the unread ones. They are read in that order, so a task
+	// that settles in between is in both lists rather than in neither.
+	_, pending, err := o.splitSettled(ids)
 	if err != nil {
 		return nil, err
 	}
@@ -97,17 +105,17 @@ func (o *Orchestrator) awaited(caller api.Caller, ids []int64) ([]int64, error) 
 	return ids, err
 }
 
-func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, err error) {
-	tasks, err := o.named(ids)
+func (o *Orchestrator) splitSettled(ids []int64) (settled, pending []bulletin.Task, err error) {
+	tasks, err := o.board.TasksByID(ids)
 	if err != nil {
 		return nil, nil, err
 	}
-	room, err := o.settings.Load().slots(o.board.View, time.Now())
+	capacity, err := o.settings.Load().capacityAt(o.board.View, time.Now())
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, t := range tasks {
-		if room.settled(&t) {
+		if capacity.isSettled(&t) {
 			settled = append(settled, t)
 		} else {
 			pending = append(pending, t)
@@ -117,17 +125,17 @@ func (o *Orchestrator) sortOut(ids []int64) (settled, pending []bulletin.Task, e
 }
 
 func (o *Orchestrator) isPending(id int64) bool {
-	_, pending, _ := o.sortOut([]int64{id}) // the full look that follows reports an error
+	_, pending, _ := o.splitSettled([]int64{id}) // the full look that follows reports an error
 	return len(pending) > 0
 }
 
-// about matches the events of these tasks.
-func about(ids []int64) func(api.Event) bool {
+// eventsOf matches the events of these tasks.
+func eventsOf(ids []int64) func(api.Event) bool {
 	return func(e api.Event) bool { return slices.Contains(ids, e.TaskID) }
 }
 
-// until tests met now and after each matching event, and reports whether it held within the timeout.
-func (o *Orchestrator) until(ctx context.Context, timeout time.Duration, match func(api.Event) bool, met func() (bool, error)) (bool, error) {
+// waitFor tests met now and after each matching event, and reports whether it held within the timeout.
+func (o *Orchestrator) waitFor(ctx context.Context, timeout time.Duration, match func(api.Event) bool, met func() (bool, error)) (bool, error) {
 	changed, unsubscribe, err := o.bus.Subscribe(match)
 	if err != nil {
 		return false, err

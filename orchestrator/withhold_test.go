@@ -59,7 +59,8 @@ func seenBy(o *Orchestrator, caller api.Caller, tasks int64) string {
 		last, _ := o.board.LastSeq()
 		stream, _ := o.Events(caller, 0)
 		_ = stream(ctx, func(e api.Event) error {
-			if keep(e, nil); e.Seq >= last {
+			keep(e, nil)
+			if e.Seq >= last {
 				return errors.New("enough")
 			}
 			return nil
@@ -116,7 +117,8 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"delegate": act(func(t *rapid.T, caller api.Caller, words string) (any, error) {
 				d := api.Delegation{Worker: worker.Draw(t, "worker"), Prompt: words, DataClass: rapid.SampledFrom([]string{"", "public", "secret"}).Draw(t, "class")}
-				if d.Key = rapid.SampledFrom([]string{"", "", "", "first"}).Draw(t, "key"); rapid.Bool().Draw(t, "depends") {
+				d.Key = rapid.SampledFrom([]string{"", "", "", "first"}).Draw(t, "key")
+				if rapid.Bool().Draw(t, "depends") {
 					d.DependsOn = []api.ID{api.ID(pick(t).ID)}
 				}
 				task, err := o.Delegate(caller, d)
@@ -149,15 +151,15 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 				}
 				if task.State == api.Running && rapid.Bool().Draw(t, "asks") {
 					_, _ = o.Ask(ctx, asWorker(task), api.Question{Text: words})
-				} else if task.State == api.Running && task.Kind != api.Ticket {
+				} else if task.State == api.Running && !isTicket(task.Kind) {
 					kind := rapid.SampledFrom([]string{api.KindNote, api.KindProgress, api.KindCaution}).Draw(t, "kind")
 					_, _ = o.Post(asWorker(task), api.Post{Text: words, Kind: kind, To: api.Recipient(rapid.Int64Range(-1, count).Draw(t, "to"))})
 				}
 			},
 			"finish": func(t *rapid.T) {
-				if task := pick(t); task.State == api.Running && task.Kind != api.Ticket {
+				if task := pick(t); task.State == api.Running && !isTicket(task.Kind) {
 					_ = os.WriteFile(filepath.Join(root, fmt.Sprint("code.", task.ID)), fmt.Appendln(nil, rapid.IntRange(0, 1).Draw(t, "code")), 0o600)
-					_, _ = o.until(ctx, time.Minute, nil, func() (bool, error) {
+					_, _ = o.waitFor(ctx, time.Minute, nil, func() (bool, error) {
 						now, err := o.board.Task(task.ID)
 						return err != nil || now.State != api.Running || now.Attempts > task.Attempts, err
 					})
@@ -170,7 +172,7 @@ func TestNothingButAReleaseGivesACloudCallerAWithheldText(t *testing.T) {
 			"": func(t *rapid.T) {
 				for _, caller := range []api.Caller{master, observer, asWorker(api.Task{ID: count, Locality: api.Cloud})} {
 					if seen := seenBy(o, caller, count); strings.Contains(seen, canary) {
-						t.Fatalf("%s sees %s", who(caller), seen)
+						t.Fatalf("%s sees %s", callerName(caller), seen)
 					}
 				}
 			},
@@ -199,7 +201,7 @@ func TestWhereAPageEndsDoesNotTellAWithheldMessagesLength(t *testing.T) {
 	}
 	for caller, want := range map[api.Caller]int{operator: 1, {Role: api.Master, Locality: api.Cloud}: 3} {
 		if page, err := o.ReadBoard(caller, api.BoardQuery{Cursor: "0", Size: 2000}); err != nil || len(page.Messages) != want {
-			t.Errorf("%s got %d messages, %v", who(caller), len(page.Messages), err)
+			t.Errorf("%s got %d messages, %v", callerName(caller), len(page.Messages), err)
 		}
 	}
 }

@@ -52,7 +52,9 @@ func TestRouting(t *testing.T) {
 }
 
 func TestALocalWorkerSeesOnlyWhatItsOwnResultWouldKeepWithheld(t *testing.T) {
-	worker := func(sealed string) Reader { return Reader{api.Caller{Role: api.Worker, Locality: api.Local}, sealed} }
+	worker := func(withheld string) Reader {
+		return Reader{api.Caller{Role: api.Worker, Locality: api.Local}, withheld}
+	}
 	if worker("").Sees("a") || worker("a").Sees("a,b") || !worker("a,b").Sees("b") || (Reader{}).Sees("a") {
 		t.Error("a reader was judged wrongly")
 	}

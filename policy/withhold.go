@@ -6,48 +6,53 @@ import (
 	"oyakata/internal/api"
 )
 
-// Sealed returns those of a set of classes whose tasks' text is withheld.
-func (r Rules) Sealed(set string) (sealed string) {
+// Withheld returns those classes of a set whose tasks' text is withheld.
+func (r Rules) Withheld(set string) (withheld string) {
 	for _, c := range r.Classes {
 		if c.withheld() && hasClass(set, c.Name) {
-			sealed = Union(sealed, c.Name)
+			withheld = Union(withheld, c.Name)
 		}
 	}
-	return sealed
+	return withheld
 }
 
 // Withholds reports whether any class is withheld.
 func (r Rules) Withholds() bool { return slices.ContainsFunc(r.Classes, Class.withheld) }
 
-// Reader is a caller, as withholding sees one. The zero value sees nothing that is sealed.
+// Reader is a caller who asks to read something. The zero value sees nothing that is withheld.
 type Reader struct {
 	api.Caller
-	Sealed string // for a worker, the set that its own task is sealed with
+	WithheldFor string // for a worker, the classes for which its own task is withheld
 }
 
-// Sees reports whether r may read what is sealed with a set of classes. A local worker must be
-// sealed with them all itself, or its own result would carry the text out.
-func (r Reader) Sees(sealed string) bool {
+// Sees reports whether r may read what is withheld for a set of classes. A local worker's own task
+// must be withheld for all of them, or its result would carry the text out.
+func (r Reader) Sees(withheldFor string) bool {
 	switch {
-	case sealed == "" || r.Role == api.Operator:
+	case withheldFor == "" || r.Role == api.Operator:
 		return true
 	case r.Locality != api.Local:
 		return false
 	}
-	return r.Role != api.Worker || Union(r.Sealed, sealed) == r.Sealed
+	return r.Role != api.Worker || Union(r.WithheldFor, withheldFor) == r.WithheldFor
 }
 
-// Writer names a caller as the author of a prompt, in the form that is stored and given to Screen.
+// SeesAll reports whether r may read whatever is withheld.
+func (r Reader) SeesAll() bool {
+	return r.Role == api.Operator || r.Locality == api.Local && r.Role != api.Worker
+}
+
+// Writer names a caller as the author of a prompt, in the form that is stored and given to Withhold.
 func Writer(c api.Caller) string { return string(c.Role) + " " + string(c.Locality) }
 
-// Screen returns a sealed task as r may see it: its state, and what r wrote or the operator released.
-// sealed is the task's set from Rules.Sealed, and writer is Writer of whoever delegated it.
-func (r Reader) Screen(t api.Task, sealed, writer string) api.Task {
-	t.Withheld = sealed != "" && !t.Released
-	if r.Sees(sealed) {
+// Withhold returns a task as r may see it. Of a task that is withheld from r, that is its state, what r
+// wrote and what the operator has released. writer is Writer of whoever delegated it.
+func (r Reader) Withhold(t api.Task, withheldFor, writer string) api.Task {
+	t.Withheld = withheldFor != "" && !t.Released
+	if r.Sees(withheldFor) {
 		return t
 	}
-	// Built up from nothing, so that a field added later is withheld until it is named here.
+	// This starts from nothing, so that a field added later is withheld until it is named here.
 	shown := api.Task{
 		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind, Node: t.Node,
 		Locality: t.Locality, Access: t.Access, Workspace: t.Workspace, Check: t.Check, Held: t.Held, Escalated: t.Escalated,

@@ -99,7 +99,7 @@ func TestAnEndingThatTheBoardRefusesEndsTheAttempt(t *testing.T) {
 	next := p.Shell("true")
 	p.Run("stop")
 	changeBoard(p, `CREATE TRIGGER refuse BEFORE INSERT ON results BEGIN SELECT raise(ABORT, 'no results here'); END;
-		UPDATE requests SET files = 'not JSON' WHERE task_id = 2;
+		UPDATE requests SET delegation = 'not JSON' WHERE task_id = 2;
 		INSERT INTO messages (id, time, kind, author, from_task, recipient, answers, text, files, unread) VALUES (99, 1, 'note', '', 0, 0, 0, '', 'not JSON', 0);
 		INSERT INTO events (type, time, task_id, trace_id, reason, message_id) VALUES ('board.posted', 1, 0, '', '', 99);`)
 	p.Write("go", "")

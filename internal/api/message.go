@@ -77,8 +77,8 @@ type Message struct {
 	Answers  int64        `json:"answers,omitempty"` // the question's id
 	Text     string       `json:"text"`
 	Files    *FileChanges `json:"files,omitempty"`
-	// Sealed is the classes for which cloud callers get WithheldText instead.
-	Sealed string `json:"withheld_for,omitempty"`
+	// WithheldFor is the classes for which cloud callers get WithheldText instead.
+	WithheldFor string `json:"withheld_for,omitempty"`
 }
 
 // Sender names who wrote m.

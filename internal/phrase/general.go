@@ -2,24 +2,34 @@ package phrase
 
 // Joining phrases.
 var (
-	Comma   = define("comma", "%s, %s", "%s、%s")
-	AndMore = define("and_more", "%s and %s more", "%s ほか %s 件")
+	comma   = define("comma", "%s, %s", "%s、%s")
+	andMore = define("and_more", "%s, and %s more", "%s、ほか %s 件")
 	lines   = define("lines", "%s\n%s", "%s\n%s")
 )
 
-// List joins items with commas. Beyond the first most, it only counts them.
-func List(items []Phrase, most int) (list Phrase) {
+// List joins items with commas. Beyond the first ten, it only counts them.
+func List(items []Phrase) (list Phrase) {
+	const most = 10
 	for i, item := range items {
 		switch i {
 		case 0:
 			list = item
 		case most:
-			return AndMore.With(list, len(items)-most)
+			return andMore.With(list, len(items)-most)
 		default:
-			list = Comma.With(list, item)
+			list = comma.With(list, item)
 		}
 	}
 	return list
+}
+
+// Names is List for names, which are the same in every language.
+func Names(names []string) Phrase {
+	items := make([]Phrase, len(names))
+	for i, name := range names {
+		items[i] = Text(name)
+	}
+	return List(items)
 }
 
 // Paragraphs puts phrases on lines of their own, leaving out those that say nothing.

@@ -38,12 +38,12 @@ func TestEveryEntryHasJapaneseWithTheSameArguments(t *testing.T) {
 }
 
 func TestAStoredPhraseCanBeReadInEitherLanguage(t *testing.T) {
-	stored, err := json.Marshal(List([]Phrase{Text("a"), Text("100%"), Text("c"), Text("d")}, 2))
+	stored, err := json.Marshal(Names(strings.Fields("100% b c d e f g h i j k l")))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for data, want := range map[string][2]string{
-		string(stored):                         {"a, 100% and 2 more", "a、100% ほか 2 件"},
+		string(stored):                         {"100%, b, c, d, e, f, g, h, i, j, and 2 more", "100%、b、c、d、e、f、g、h、i、j、ほか 2 件"},
 		`"plain prose"`:                        {"plain prose", "plain prose"},
 		`{"code":"from_later","args":["why"]}`: {"from_later why", "from_later why"},
 	} {

@@ -72,8 +72,8 @@ func (d Dir) Approved() string { return d.join("approved.json") }
 // Project records which folder this is the state of.
 func (d Dir) Project() string { return d.join("project.json") }
 
-// Brake exists from an emergency stop until a hub has recorded it.
-func (d Dir) Brake() string { return d.join("stop-all") }
+// EmergencyStop exists from an emergency stop until a hub has recorded it.
+func (d Dir) EmergencyStop() string { return d.join("stop-all") }
 
 // Bin holds the `oyakata` that agents find on their PATH.
 func (d Dir) Bin() string { return d.join("bin") }

@@ -96,7 +96,7 @@ type stopped struct {
 
 // stopEverything needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
 func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (outcome stopped, err error) {
-	markErr := os.WriteFile(state.Brake(), nil, 0o600)
+	markErr := os.WriteFile(state.EmergencyStop(), nil, 0o600)
 	outcome.Stopped, err = stopShims(ctx, state)
 	brief, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()

@@ -18,13 +18,14 @@ const (
 
 // Attempts lists a task's attempts or, with id 0, all tasks' since a time.
 func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (list api.AttemptList, err error) {
-	if err := o.allow(caller, policy.Monitor, "list attempts"); err != nil {
+	if err := o.authorize(caller, policy.Monitor, "list attempts"); err != nil {
 		return list, err
 	}
 	var found []bulletin.Attempt
 	if id == 0 {
 		found, err = o.board.AttemptsSince(since, api.MaxList+1)
-		found, list.More = found[:min(len(found), api.MaxList)], len(found) > api.MaxList
+		list.More = len(found) > api.MaxList
+		found = found[:min(len(found), api.MaxList)]
 		slices.Reverse(found)
 	} else {
 		found, err = o.board.Attempts(id)
@@ -36,7 +37,10 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 			shown.FinishedAt = new(a.Finished)
 		}
 		if a.Stop != "" && a.Ending == string(api.ReasonError) {
-			shown.Ending = map[bool]string{true: "interrupted", false: string(api.Cancelled)}[a.Stop == stopInterrupt]
+			shown.Ending = string(api.Cancelled)
+			if a.Stop == stopInterrupt {
+				shown.Ending = "interrupted"
+			}
 		}
 		if id != 0 {
 			output, _ := workers.Log{Dir: o.opts.State.Check(id, a.N), Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
@@ -45,7 +49,7 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 		list.Attempts[i] = shown
 	}
 	if id != 0 && err == nil {
-		err = o.mayOpen(caller, id, "log")
+		err = o.checkReadable(caller, id, "log")
 	}
 	if err != nil {
 		return api.AttemptList{}, err

@@ -12,19 +12,19 @@ import (
 	"oyakata/policy"
 )
 
-// watchFiles posts digests of what changes in the project. They are no notice to the master.
+// watchFiles posts a message about the files that change in the project. That does not wake the master.
 func (o *Orchestrator) watchFiles() {
 	state, _ := filepath.EvalSymlinks(string(o.opts.State))
 	post := func(m api.Message) {
 		m.From, m.Text = "oyakata", text.Plain(m.Text)
-		if err := o.commit(func(c *change) error { return c.Post(&m, nil, false) }); err != nil && o.ctx.Err() == nil {
+		if err := o.commit(func(tx *transaction) error { return tx.Post(&m, nil, false) }); err != nil && o.ctx.Err() == nil {
 			o.opts.Log.Error().Err(err).Msg("cannot post what changed")
 		}
 	}
 	hooks.Watch(o.ctx, o.opts.Root, []string{state},
 		func() { o.opts.Log.Info().Msg("watching the project's files") },
 		func(changes api.FileChanges) {
-			changes = unclassified(changes, o.settings.Load().Policy)
+			changes = withoutClassified(changes, o.settings.Load().Policy)
 			if digest := describeChanges(changes); digest != "" {
 				post(api.Message{Kind: api.KindFiles, Text: digest, Files: &changes})
 			}
@@ -32,8 +32,8 @@ func (o *Orchestrator) watchFiles() {
 		func(warning string) { o.opts.Log.Warn().Msg(warning) })
 }
 
-// unclassified leaves out the files whose very names are not for every agent.
-func unclassified(c api.FileChanges, rules policy.Rules) api.FileChanges {
+// withoutClassified leaves out the files whose very names are not for every agent.
+func withoutClassified(c api.FileChanges, rules policy.Rules) api.FileChanges {
 	for _, paths := range []*[]string{&c.Created, &c.Modified, &c.Deleted} {
 		*paths = slices.DeleteFunc(*paths, rules.Classified)
 	}
@@ -51,7 +51,8 @@ func describeChanges(c api.FileChanges) string {
 			lines = append(lines, verb+": "+strings.ReplaceAll(strings.Join(paths, ", "), "\n", "?"))
 		}
 	}
-	if slices.Sort(lines); c.More > 0 {
+	slices.Sort(lines)
+	if c.More > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", c.More))
 	}
 	if c.Partial {

@@ -1,0 +1,70 @@
+package phrase
+
+// Why a task failed, where that is not how a run ended.
+var (
+	CheckFailed = define("check_failed", "check %s failed%s", "チェック %s が失敗しました%s")
+	InCheck     = define("in_check", "check %s: %s", "チェック %s: %s")
+	AfterTries  = define("after_tries", "after %s tries: %s", "%s 回試しました: %s")
+	NotStarted  = define("not_started", "it could not be started: %s", "開始できませんでした: %s")
+	Abandoned   = define("abandoned", "the hub could not see it through, and stopped it: %s", "ハブが最後まで見届けられないため、停止しました: %s")
+	NotSaved    = define("not_saved", "its work could not be saved under a ref, and is still in %s: %s", "作業を ref に保存できませんでした。ファイルは %s に残っています: %s")
+
+	WorkerChanged = define("worker_changed",
+		"worker %s was changed in AGENT.yaml as the task was starting: retry it",
+		"タスクの開始中に AGENT.yaml のワーカー %s が変更されました。再実行してください")
+	LocalityChanged = define("locality_changed",
+		"worker %s stopped being %s as the task was starting: retry it",
+		"タスクの開始中にワーカー %s が %s ではなくなりました。再実行してください")
+	DependencyCancelled = define("dependency_cancelled",
+		"it depends on task %s, which was cancelled",
+		"依存先のタスク %s が取り消されました")
+	DependenciesConflict = define("dependencies_conflict",
+		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one",
+		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を受け入れ、返信で競合を解消してから、このタスクを再実行してください")
+	ConflictIn = define("conflict_in", "conflict in %s", "%s で競合しています")
+	Unanswered = define("unanswered",
+		"it ended before its question was answered; reply to go on. It asked: %s",
+		"質問への回答を待たずに終了しました。続けるには返信してください。質問: %s")
+	ScriptDidNotRead = define("script_did_not_read",
+		"the script finished without reading an instruction or an answer:\n%s",
+		"スクリプトが指示または回答を読まずに終了しました:\n%s")
+	BoardRestored = define("board_restored",
+		"lost: the board was restored from a backup that is older than attempt %s, whose output is in %s. It was not run again",
+		"不明: 掲示板が %s 回目の実行より前のバックアップから復元されました。その出力は %s にあります。再実行はしていません")
+	EndedLate = define("ended_late",
+		"attempt %s, which was taken for lost, has since ended on node %s (%s)",
+		"不明とされていた %s 回目の実行が、その後ノード %s で終了しました (%s)")
+	SeeAttempts = define("see_attempts",
+		"%s: the dashboard has it, under the task's attempts",
+		"%s。内容はダッシュボードの、このタスクの実行履歴にあります")
+)
+
+// Why a task is held.
+var (
+	WaitingForTasks = define("waiting_for_tasks", "waiting for %s", "%s を待っています")
+	TaskInState     = define("task_in_state", "task %s (%s)", "タスク %s (%s)")
+	TaskNotAccepted = define("task_not_accepted",
+		"task %s (done, but not yet accepted into the shared workspace)",
+		"タスク %s (完了済みですが、共有ワークスペースへの受け入れがまだです)")
+	WaitingForSlot = define("waiting_for_slot", "waiting for a slot", "空きを待っています")
+	WorkerIsFull   = define("worker_is_full", "waiting for a slot: %s runs %s at a time", "空きを待っています: %s の同時実行数は %s です")
+	NodeIsFull     = define("node_is_full", "waiting for a slot: node %s runs %s at a time", "空きを待っています: ノード %s の同時実行数は %s です")
+	HubIsFull      = define("hub_is_full", "waiting for a slot: %s tasks run at a time", "空きを待っています: 同時に実行できるタスクは %s 件です")
+	WaitingForNode = define("waiting_for_node",
+		"waiting for node %s, which is not connected: run `oyakata node join` there",
+		"ノード %s の接続を待っています。そのマシンで `oyakata node join` を実行してください")
+	TokenBudgetSpent = define("token_budget_spent",
+		"today's token budget is used up (%s of %s): it starts after midnight, or when the operator raises limits.daily_budget_tokens and reloads",
+		"本日のトークン予算を使い切りました (%s / %s)。日付が変わるか、limits.daily_budget_tokens を増やして reload すると開始します")
+	DollarBudgetSpent = define("dollar_budget_spent",
+		"today's dollar budget is used up ($%s of $%s): it starts after midnight, or when the operator raises limits.daily_budget_usd and reloads",
+		"本日の金額の予算を使い切りました ($%s / $%s)。日付が変わるか、limits.daily_budget_usd を増やして reload すると開始します")
+	RetryAt        = define("retry_at", "automatic retry %s of %s at %s", "自動再試行 %[1]s/%[2]s 回目を %[3]s に行います")
+	OpenTicket     = define("open_ticket", "the master's own step: accept closes it", "親方自身の作業です。accept で完了します")
+	ResultWithheld = define("result_withheld",
+		"its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %s`",
+		"結果は %s のデータとして保留されています。オペレーターは内容を確認し、`oyakata release %s` で公開できます")
+	QuestionWithheld = define("question_withheld",
+		"its question is withheld, and has gone to the operator",
+		"質問は保留され、オペレーターに回されました")
+)

@@ -1,0 +1,208 @@
+package orchestrator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/workers"
+)
+
+// capacity is the room there is to run tasks at one moment. It also says why a task is held.
+type capacity struct {
+	*Settings
+	board       bulletin.View
+	now         time.Time
+	load        map[bulletin.Slot]int
+	running     map[string]int // by node; "" is this machine
+	spentBudget phrase.Phrase  // says which budget is used up, if one is
+
+	dependencies map[int64]dependency // as far as they have been read
+}
+
+// dependency is a task that another depends on. Task is nil if gc has just removed it.
+type dependency struct {
+	*bulletin.Task
+	settled bool
+}
+
+func (s *Settings) capacityAt(board bulletin.View, now time.Time) (*capacity, error) {
+	load, err := board.Load()
+	if err != nil {
+		return nil, err
+	}
+	c := &capacity{Settings: s, board: board, now: now, load: map[bulletin.Slot]int{}, running: map[string]int{}, dependencies: map[int64]dependency{}}
+	for slot, n := range load {
+		c.take(slot, n)
+	}
+	if s.BudgetTokens == 0 && s.BudgetUSD == 0 {
+		return c, nil
+	}
+	spend, err := board.Spend(now)
+	switch {
+	case s.BudgetTokens > 0 && spend.Tokens >= s.BudgetTokens:
+		c.spentBudget = phrase.TokenBudgetSpent.With(spend.Tokens, s.BudgetTokens)
+	case s.BudgetUSD > 0 && spend.USD >= s.BudgetUSD:
+		c.spentBudget = phrase.DollarBudgetSpent.With(fmt.Sprintf("%.4g", spend.USD), fmt.Sprintf("%.4g", s.BudgetUSD))
+	}
+	return c, err
+}
+
+// take counts n more running tasks.
+func (c *capacity) take(slot bulletin.Slot, n int) {
+	c.load[slot] += n
+	c.running[slot.Node] += n
+}
+
+// overBudget reports whether the daily budget holds w back. It never holds a worker that costs nothing.
+func (c *capacity) overBudget(w workers.Worker) bool { return !c.spentBudget.IsZero() && !w.Free() }
+
+// limitOf returns how many tasks may run at a place, or 0 for any number, and how many do. Workers that
+// share a model server, and state no concurrency, run one task between them.
+func (c *capacity) limitOf(w workers.Worker) (most, running int) {
+	if w.Concurrency > 0 || w.Endpoint == "" {
+		return w.Concurrency, c.load[bulletin.Slot{Worker: w.Name, Node: w.Node}]
+	}
+	for slot, n := range c.load {
+		if slot.Node == w.Node && c.workerAt(slot.Worker, slot.Node).Endpoint == w.Endpoint {
+			running += n
+		}
+	}
+	return 1, running
+}
+
+// whyFull says why a place can take no task now. It says nothing if it can.
+func (c *capacity) whyFull(w workers.Worker) phrase.Phrase {
+	node := c.node(w.Node)
+	most, running := c.limitOf(w)
+	switch {
+	case c.overBudget(w):
+		return c.spentBudget
+	case w.Node != "" && !node.Online:
+		return phrase.WaitingForNode.With(w.Node)
+	case most > 0 && running >= most:
+		return phrase.WorkerIsFull.With(strings.TrimSuffix(w.Name+"@"+w.Node, "@"), most)
+	case w.Node != "" && c.running[w.Node] >= node.Concurrency:
+		return phrase.NodeIsFull.With(w.Node, node.Concurrency)
+	case w.Node == "" && c.running[""] >= c.Concurrency:
+		return phrase.HubIsFull.With(c.Concurrency)
+	}
+	return phrase.Phrase{}
+}
+
+// isFull reports whether none of a worker's places can take a task now. It is false for a worker that
+// no longer exists, so that its tasks are taken from the queue and refused.
+func (c *capacity) isFull(worker string) bool {
+	places := c.places(worker)
+	return places != nil && !slices.ContainsFunc(places, func(w workers.Worker) bool { return c.whyFull(w).IsZero() })
+}
+
+// anyFree reports whether some machine has a free slot.
+func (c *capacity) anyFree() bool {
+	return c.running[""] < c.Concurrency ||
+		slices.ContainsFunc(c.Cluster.Nodes, func(n workers.Node) bool { return n.Online && c.running[n.Name] < n.Concurrency })
+}
+
+// sortByRoom puts the best place for a task first. That is this machine, which needs no copy of the
+// files, and then the nodes that are least full. Places with no room come last.
+func (c *capacity) sortByRoom(places []workers.Worker) {
+	const thisMachine, full, offline, overBudget = -1, 2, 3, 4
+	rank := func(w workers.Worker) float64 {
+		node := c.node(w.Node)
+		switch {
+		case c.overBudget(w):
+			return overBudget
+		case w.Node != "" && !node.Online:
+			return offline
+		case !c.whyFull(w).IsZero():
+			return full
+		case w.Node != "":
+			return float64(c.running[w.Node]) / float64(node.Concurrency)
+		}
+		return thisMachine
+	}
+	slices.SortStableFunc(places, func(a, b workers.Worker) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// likeliestPlace returns where a queued task will probably run, or the zero Worker.
+func (c *capacity) likeliestPlace(t *bulletin.Task) workers.Worker {
+	author := api.Caller{Role: t.Author}
+	places, _ := c.candidates(author, t, addressOf(t))
+	c.sortByRoom(places)
+	for _, w := range places {
+		trial := *t
+		if len(places) == 1 || c.assignTo(author, &trial, w, c.accessFor(author, t)) == nil {
+			return w
+		}
+	}
+	return workers.Worker{}
+}
+
+// isSettled reports whether t has ended, or cannot go on without help.
+func (c *capacity) isSettled(t *bulletin.Task) bool {
+	_, needsHelp := c.whyHeld(t)
+	return needsHelp || t.State.Ended() || t.State == api.Waiting
+}
+
+// whyHeld says why no worker is working on a task that has not ended, and whether it will stay so
+// unless someone helps.
+func (c *capacity) whyHeld(t *bulletin.Task) (why phrase.Phrase, needsHelp bool) {
+	if t.State == api.Running && isTicket(t.Kind) {
+		return phrase.OpenTicket.With(), true
+	}
+	if t.State != api.Queued {
+		return phrase.Phrase{}, false
+	}
+	why, needsHelp = c.whyDependenciesHold(t)
+	if !why.IsZero() {
+		return why, needsHelp
+	}
+	w := c.likeliestPlace(t)
+	full := c.whyFull(w)
+	switch {
+	case c.overBudget(w):
+		return c.spentBudget, true
+	case t.NotBefore.After(c.now):
+		return phrase.RetryAt.With(t.Retries, c.Retries, t.NotBefore.Local().Format(time.TimeOnly)), false
+	case full.IsZero():
+		return phrase.WaitingForSlot.With(), false
+	}
+	return full, false
+}
+
+// whyDependenciesHold is whyHeld for t's dependencies. It names first those that need help.
+func (c *capacity) whyDependenciesHold(t *bulletin.Task) (why phrase.Phrase, needsHelp bool) {
+	var stuck, underWay []phrase.Phrase
+	for _, id := range t.DependsOn {
+		switch d := c.dependency(id); {
+		case d.Task == nil:
+		case d.State != api.Done && d.settled:
+			stuck = append(stuck, phrase.TaskInState.With(id, d.State))
+		case d.State != api.Done:
+			underWay = append(underWay, phrase.TaskInState.With(id, d.State))
+		case d.Unmerged() && t.Workspace == api.Shared && !isTicket(t.Kind):
+			stuck = append(stuck, phrase.TaskNotAccepted.With(id))
+		}
+	}
+	if len(stuck)+len(underWay) == 0 {
+		return phrase.Phrase{}, false
+	}
+	return phrase.WaitingForTasks.With(phrase.List(slices.Concat(stuck, underWay))), len(stuck) > 0
+}
+
+// dependency reads a task once. The recursion through isSettled ends, because a task depends only on
+// earlier ones.
+func (c *capacity) dependency(id int64) dependency {
+	d, known := c.dependencies[id]
+	if !known {
+		d.Task, _ = c.board.Task(id)
+		d.settled = d.Task != nil && c.isSettled(d.Task)
+		c.dependencies[id] = d
+	}
+	return d
+}

@@ -1,0 +1,75 @@
+package orchestrator
+
+import (
+	"cmp"
+	"errors"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
+	"oyakata/policy"
+	"oyakata/workers"
+)
+
+// Retry queues an ended task again, on its own worker or on another. It starts over, with a new
+// conversation and a new worktree.
+func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
+	return o.editTaskToRequeue(caller, "retry tasks", id, func(tx *transaction, t *bulletin.Task) error {
+		if !t.State.Ended() {
+			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
+		}
+		access := tx.accessFor(caller, t)
+		if workerName(r.Worker) != t.Worker {
+			access = policy.Lower(t.Access, cmp.Or(tx.highestAccess(r.Worker), access))
+		}
+		t.Session, t.FollowUp = "", ""
+		w, err := tx.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), access)
+		if err != nil {
+			return err
+		}
+		delegation, err := tx.Delegation(id)
+		if err != nil {
+			return err
+		}
+		if err := tx.checkRunnable(w, delegation.Options); err != nil {
+			return err
+		}
+		if t.Tree > 0 { // the last worktree's changes stay under their ref
+			t.Tree++
+			t.BuiltOn, t.Changes, t.Conflict = nil, workspace.None, phrase.Phrase{}
+		}
+		row := api.AuditRow{Action: api.AuditRetry, PromptHash: hash(delegation.Prompt)}
+		return errors.Join(tx.SetResult(id, ""), tx.audit(caller, t, row), tx.requeue(caller, t))
+	})
+}
+
+// requeue puts an ended task at the back of the queue.
+func (tx *transaction) requeue(caller api.Caller, t *bulletin.Task) error {
+	// Only the operator lifts an escalation, or the master could do so by making the task fail in another way.
+	t.Escalated = t.Escalated && caller.Role != api.Operator
+	t.Retries, t.Failure, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, phrase.Phrase{}, nil, "", nil
+	// The operator has not read what the task will produce next.
+	t.Released = false
+	if t.Workspace != api.Worktree {
+		t.Changes = workspace.None
+	}
+	return tx.Move(t, api.Queued)
+}
+
+// accessAfterHandover returns the access at which w may run a task that was written for another kind
+// of worker, as after `retry -w` or a change of AGENT.yaml. It refuses, whoever asks, if w would run
+// the prompt as a script or could do more than the task was allowed.
+func accessAfterHandover(t *bulletin.Task, w workers.Worker, access string) (string, error) {
+	from, to := workers.TraitsOf(t.Kind), workers.TraitsOf(w.Kind)
+	switch {
+	case t.Kind == "" || t.Kind == w.Kind:
+	case to.Script:
+		return "", api.Errorf(api.Refused, "task %d was last given to worker %s, and worker %s would run its prompt as a script: delegate a script as a new task", t.ID, t.Worker, w.Name)
+	case to.IgnoresAccess && !from.IgnoresAccess && t.Access != "full":
+		return "", api.Errorf(api.Refused, "task %d has %s access, and nothing holds worker %s to that: choose an agent, or delegate a new task", t.ID, t.Access, w.Name)
+	case from.ChangesNoFiles:
+		return "read", nil
+	}
+	return access, nil
+}

@@ -1,0 +1,135 @@
+package orchestrator
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+)
+
+// How many bytes of a task's result a view carries.
+const (
+	previewSize = 10000
+	// wholeResultSize is enough for any result. Such a view also has the prompt and the output files.
+	wholeResultSize = 4 * api.MaxResult
+)
+
+// summaryOf returns the part of a task's view that needs nothing but the task. Nothing is withheld yet.
+func summaryOf(t *bulletin.Task) api.Task {
+	view := api.Task{
+		ID: t.ID, Title: t.Title, TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
+		Worker: t.Worker, Kind: t.Kind, Node: t.Node, Locality: t.Locality, Access: t.Access,
+		State: t.State, Reason: t.Reason, Error: t.Failure.String(), ExitCode: t.ExitCode, Step: t.Step, Attempts: t.Attempts, Usage: t.Usage,
+		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue, AcceptedBy: t.AcceptedBy,
+		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
+		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
+	}
+	if !strings.HasPrefix(t.Key, api.AutoKey) {
+		view.Key = t.Key
+	}
+	return view
+}
+
+// viewOf returns one task as the caller may see it, with the beginning of its result.
+func (o *Orchestrator) viewOf(caller api.Caller, id int64) (api.Task, error) {
+	t, err := o.board.Task(id)
+	if err != nil {
+		return api.Task{}, err
+	}
+	views, err := o.viewsOf(caller, []bulletin.Task{*t}, previewSize)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return views[0], nil
+}
+
+// viewsOf returns tasks as the caller may see them, with up to resultSize bytes of each result. It is
+// the only way in which tasks leave this package, and so the one place that withholds them.
+func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
+	capacity, err := o.settings.Load().capacityAt(o.board.View, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	results, err := resultsOfEnded(o.board.View, tasks, resultSize)
+	if err != nil {
+		return nil, err
+	}
+	reader := readerOf(o.board.View, caller)
+	views := make([]api.Task, len(tasks))
+	var reads []read
+	for i := range tasks {
+		t := &tasks[i]
+		view := summaryOf(t)
+		view.Result, view.ResultCut = results[t.ID].Text, results[t.ID].Cut
+		if err := o.addDetails(&view, t, resultSize == wholeResultSize); err != nil {
+			return nil, err
+		}
+		withheldFor := capacity.withheldFor(t)
+		if t.Released && !reader.Sees(withheldFor) {
+			// The result was read after the task, so it may be that of a later attempt, which is not released.
+			now, err := o.board.Task(t.ID)
+			view.Released = err == nil && now.Released && now.Attempts == t.Attempts
+		}
+		view = reader.Withhold(view, withheldFor, t.Writer)
+
+		held, _ := capacity.whyHeld(t)
+		if view.Screened && view.Withheld && t.State.Ended() {
+			held = phrase.ResultWithheld.With(withheldFor, t.ID)
+		} else if view.Screened && t.State == api.Waiting {
+			held = phrase.QuestionWithheld.With()
+		}
+		view.Held = held.String()
+		views[i] = view
+
+		hasOutput := t.Attempts > 0 && t.State != api.Queued && (t.State != api.Running || view.Step != "")
+		if view.Withheld && hasOutput {
+			reads = append(reads, read{t.ID, fmt.Sprintf("the task, %s, at attempt %d", t.State, t.Attempts), withheldFor, !view.Screened})
+		}
+	}
+	o.auditReads(caller, reads...)
+	return views, nil
+}
+
+// addDetails gives a view its task's open question and, if whole, its prompt and its output files.
+func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, whole bool) error {
+	if t.State == api.Waiting {
+		question, err := o.board.Message(bulletin.MessageFilter{ID: t.QuestionID})
+		if err != nil {
+			return err
+		}
+		view.QuestionID = t.QuestionID
+		if question != nil {
+			view.Question = question.Text
+		}
+	}
+	if !whole {
+		return nil
+	}
+	if t.WithheldFor != "" {
+		files, err := o.outputOf(t).Files()
+		view.Outputs = files
+		if err != nil {
+			view.Outputs = []string{"(" + err.Error() + ")"}
+		}
+	}
+	delegation, err := o.board.Delegation(t.ID)
+	view.Prompt = delegation.Prompt
+	return err
+}
+
+// resultsOfEnded reads up to size bytes of the result of each task that has ended.
+func resultsOfEnded(board bulletin.View, tasks []bulletin.Task, size int) (map[int64]bulletin.Excerpt, error) {
+	var ended []int64
+	for i := range tasks {
+		if tasks[i].State.Ended() {
+			ended = append(ended, tasks[i].ID)
+		}
+	}
+	if ended == nil || size == 0 {
+		return nil, nil
+	}
+	return board.Results(size, ended...)
+}
