@@ -4,9 +4,6 @@ go 1.26.0
 
 ignore ./web/ui/node_modules
 
-// mcp-go imports it for an option that is off here, and its start-up is slow.
-replace github.com/santhosh-tekuri/jsonschema/v6 => ./internal/noschema
-
 require (
 	charm.land/bubbletea/v2 v2.4.1
 	codeberg.org/readeck/go-readability/v2 v2.1.3

@@ -187,7 +187,7 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 		if asShim.Code != 0 || !strings.Contains(asShim.Err, "init os @") {
 			t.Fatalf("%s as a shim: %+v", program, asShim)
 		}
-		for _, heavy := range []string{"go-readability/v2 @", "nats-server/v2/server @", "go-sqlite3 @"} {
+		for _, heavy := range []string{"go-readability/v2 @", "nats-server/v2/server @", "go-sqlite3 @", "jsonschema/v6 @"} {
 			if product.Contains(t, whole.Err, heavy); strings.Contains(asShim.Err, heavy) {
 				t.Errorf("a shim of %s waits for the init of %s", program, heavy)
 			}
@@ -196,10 +196,11 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 }
 
 // Every command pays for all packages' initialisation, and every shim for those that come before its own.
+// Of a command's allowance, 1,700 KiB goes to the schema validator that mcp-go imports.
 func TestStartingTheProgramDoesLittle(t *testing.T) {
 	t.Parallel()
 	p := product.New(t, "").With("GODEBUG=inittrace=1")
-	for argument, most := range map[string]int{"--version": 1500 << 10, "__shim": 600 << 10} {
+	for argument, most := range map[string]int{"--version": 3200 << 10, "__shim": 600 << 10} {
 		trace, allocated := p.Try(argument).Err, 0
 		for _, m := range regexp.MustCompile(`clock, (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
 			n, _ := strconv.Atoi(m[1])

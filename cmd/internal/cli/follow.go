@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -32,7 +31,6 @@ func (a *app) tasksCommand() *cobra.Command {
 		if q.IDs, q.All = ids, q.All || q.Limit > 0; !a.json {
 			q.Latest = latestShown
 		}
-		debug.SetGCPercent(300) // nearly all that a listing allocates is kept to the end
 		tasks, err := c.Tasks(ctx, q)
 		if err == nil && len(ids) > 0 {
 			err = a.completeResults(ctx, c, tasks)

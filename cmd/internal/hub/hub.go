@@ -12,8 +12,6 @@ import (
 	"net/http"
 	"os"
 	"reflect"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,14 +27,8 @@ import (
 	"oyakata/workers/node"
 )
 
-const (
-	shutdownWait = 2 * time.Second
-	// gcPercent keeps the copies of a long result from doubling a heap that is otherwise small.
-	gcPercent = 40
-	// ballast is never touched, so it takes no memory. It keeps that small heap from being collected
-	// every few tasks.
-	ballast = 8 << 20
-)
+// shutdownTimeout is how long requests may still take once the hub is stopping.
+const shutdownTimeout = 2 * time.Second
 
 // Options say how to run a hub.
 type Options struct {
@@ -91,9 +83,6 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer lock.Close()
 
-	debug.SetGCPercent(gcPercent)
-	defer runtime.KeepAlive(make([]byte, ballast))
-	returnLargeBlocks()
 	logger, flushLog := newLogger(opts.State.HubLog(), opts.Log)
 	defer flushLog()
 	for {
@@ -173,7 +162,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 
 	err = h.stay(ctx, failed)
 	h.o.Halt()
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	_, _, _ = server.Shutdown(closing), server.Close(), tools.Close(closing)
 	h.log.Info().Msg("hub stopped")

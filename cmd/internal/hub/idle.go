@@ -6,20 +6,13 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"oyakata/internal/api"
 )
 
-const (
-	// linger keeps an idle hub for the next command of a series.
-	linger = 10 * time.Second
-	// An idle hub gives memory back after restAfter, and again before the runtime's own collection,
-	// every two minutes, would take it.
-	restAfter = 10 * time.Second
-	restEvery = time.Minute
-)
+// idleTimeout keeps an idle hub for the next command of a series.
+const idleTimeout = 10 * time.Second
 
 func (h *hub) counting(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +33,7 @@ func (h *hub) counting(next http.Handler) http.Handler {
 func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	active, stirred, rested := time.Now(), time.Now(), time.Time{}
+	active := time.Now()
 	for served := int64(0); ; {
 		select {
 		case <-ctx.Done():
@@ -55,18 +48,12 @@ func (h *hub) stay(ctx context.Context, failed <-chan error) error {
 		if h.moved() {
 			return nil
 		}
-		if now := h.served.Load(); now != served || h.o.Busy() || h.sessions.Pending() {
-			active, stirred, served = time.Now(), time.Now(), now
-		} else if h.requests.Load() > 0 || h.cluster.Busy() { // such as a master's terminal, which only waits
-			active = time.Now()
+		// An open request counts even if it only waits, as that of a master's terminal does.
+		now := h.served.Load()
+		if now != served || h.requests.Load() > 0 || h.o.Busy() || h.sessions.Pending() || h.cluster.Busy() {
+			active, served = time.Now(), now
 		}
-		if time.Since(stirred) >= restAfter && (rested.Before(stirred) || time.Since(rested) >= restEvery) {
-			debug.FreeOSMemory()
-			returnFreeBlocks()
-			unmapProgram()
-			rested = time.Now()
-		}
-		if h.opts.UntilIdle && time.Since(active) >= linger {
+		if h.opts.UntilIdle && time.Since(active) >= idleTimeout {
 			return nil
 		}
 	}

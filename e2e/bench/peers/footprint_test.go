@@ -65,11 +65,11 @@ func BenchmarkIdleHub(b *testing.B) {
 	p := serving(b, slots, "")
 	pid := p.Status().PID
 	batch(b, overMCP("oyakata", p, nil), 100)
-	busy := megabytes(b, pid, "Rss")
+	busy := megabytes(b, pid, "Anonymous")
 	time.Sleep(15 * time.Second)
 	cpu := share(b, 30*time.Second, pid)
-	fmt.Printf("\nan idle hub, 45 s after 100 tasks: %.1f MB resident (%.1f when busy), %.1f MB of it not the program's file; %.3f%% of a core\n",
-		megabytes(b, pid, "Rss"), busy, megabytes(b, pid, "Anonymous"), cpu)
+	fmt.Printf("\nan idle hub, 45 s after 100 tasks: %.1f MB of private memory (%.1f when busy), and %.1f MB resident with the program's shared file; %.3f%% of a core\n",
+		megabytes(b, pid, "Anonymous"), busy, megabytes(b, pid, "Rss"), cpu)
 }
 
 func BenchmarkManyAtOnce(b *testing.B) {
@@ -125,7 +125,8 @@ func BenchmarkLongRun(b *testing.B) {
 			open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", hub.Process.Pid))
 			private, goroutines := megabytes(b, hub.Process.Pid, "Anonymous"), ""
 			if n == rounds {
-				_, _ = hub.Process.Signal(syscall.SIGQUIT), hub.Wait()
+				must(b, hub.Process.Signal(syscall.SIGQUIT))
+				_ = hub.Wait() // the signal makes it fail
 				dump, _ := os.ReadFile(log.Name())
 				goroutines = strconv.Itoa(len(regexp.MustCompile(`(?m)^goroutine [1-9]`).FindAll(dump[bytes.Index(dump, []byte("SIGQUIT")):], -1)))
 			}

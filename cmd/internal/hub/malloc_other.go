@@ -1,7 +1,0 @@
-//go:build !linux || !cgo
-
-package hub
-
-func returnLargeBlocks() {}
-
-func returnFreeBlocks() {}
