@@ -12,6 +12,8 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
+	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma"
 	"oyakata/workers/hermes"
@@ -51,7 +53,7 @@ func (c *checkup) master(ctx context.Context, p project, cfg *config.Config) {
 	}
 	version, caveats, err := master.Examine(ctx, p.root)
 	if err == nil {
-		err = commandProblem(master.Command, p.root, os.Environ())
+		err = runnable.CheckCommand(master.Command, p.root, os.Environ())
 	}
 	switch {
 	case err != nil:
@@ -103,7 +105,7 @@ func examineWorker(ctx context.Context, p project, cfg *config.Config, w api.Wor
 	case w.Kind == "hermes":
 		description, caveats, err = hermes.Check(brief, hub.HermesJob(cfg, w.Name, os.Environ(), p.root, p.state), hermesArgs, env)
 	case w.Kind == "command":
-		description, err = w.Access+" access: "+w.Abilities, commandProblem(settings.Command, p.root, env)
+		description, err = w.Access+" access: "+w.Abilities, runnable.CheckCommand(settings.Command, p.root, env)
 	default:
 		var version string
 		version, caveats, err = hub.ExamineCLI(ctx, cfg, w.Name, os.Environ(), p.root)
@@ -127,10 +129,10 @@ func settingCaveats(w config.Worker, root string, env []string) (caveats []strin
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Servers)) {
 		server := w.Servers[name]
-		if err := commandProblem(server.Command, root, env); err != nil {
+		if err := runnable.CheckCommand(server.Command, root, env); err != nil {
 			caveats = append(caveats, "mcp_servers."+name+": "+err.Error())
 		}
-		if server.TokenEnv != "" && variable(env, server.TokenEnv) == "" {
+		if server.TokenEnv != "" && environ.Get(env, server.TokenEnv) == "" {
 			caveats = append(caveats, "mcp_servers."+name+": the worker has no "+server.TokenEnv+": export it, then run `oyakata reload`")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
+	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 )
 
@@ -53,7 +54,7 @@ func (c *checkup) configFile(p project) *config.Config {
 // commands looks for the programs of checks and hooks, and runs none.
 func (c *checkup) commands(p project, cfg *config.Config) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Checks)) {
-		switch err := scriptProblem(cfg.Checks[name], p.root, os.Environ()); {
+		switch err := runnable.CheckScript(cfg.Checks[name], p.root, os.Environ()); {
 		case err == nil:
 			c.add("check "+name, "ok", "%s", text.Line(cfg.Checks[name], 100))
 		case cfg.Cluster != nil:
@@ -64,7 +65,7 @@ func (c *checkup) commands(p project, cfg *config.Config) {
 	}
 	for _, hook := range cfg.Hooks {
 		on := "on " + strings.Join(hook.On, ", ") + ": "
-		if err := scriptProblem(hook.Run, p.root, os.Environ()); err != nil {
+		if err := runnable.CheckScript(hook.Run, p.root, os.Environ()); err != nil {
 			c.fail("hook", exitMissingTool, on+err.Error())
 		} else {
 			c.add("hook", "ok", "%s%s", on, text.Line(hook.Run, 100))

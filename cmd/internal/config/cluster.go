@@ -15,7 +15,7 @@ func readCluster(n yamlfile.Node) *Cluster {
 	listen, address, credentials := m.Get("listen"), m.Get("url"), m.Get("credentials")
 	c := &Cluster{
 		Listen:      listen.Code(),
-		URL:         readURL(address, "nats", "tls", "ws", "wss"),
+		URL:         address.URL("nats", "tls", "ws", "wss"),
 		Credentials: credentials.Code(),
 		Lease:       m.Get("lease").Duration(2*time.Minute, 2*time.Second, maxTimeout),
 	}
@@ -33,7 +33,7 @@ func readCluster(n yamlfile.Node) *Cluster {
 	} else if credentials.Present() && !address.Present() {
 		credentials.Errorf("this applies only with url: remove it")
 	}
-	if _, port, err := net.SplitHostPort(c.Listen); c.Listen != "" && (err != nil || !validPort(port)) {
+	if _, port, err := net.SplitHostPort(c.Listen); c.Listen != "" && (err != nil || !yamlfile.ValidPort(port)) {
 		listen.Errorf("%s is not an address: write it like 127.0.0.1:4222", yamlfile.Quote(c.Listen))
 	}
 	return c

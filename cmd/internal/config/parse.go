@@ -105,21 +105,9 @@ func readChecks(n yamlfile.Node) map[string]string {
 		if !e.Value.Present() {
 			e.Value.Errorf("the command is missing: add one, such as make test")
 		}
-		checks[checkName(e.Value, e.Key)] = e.Value.Code()
+		checks[e.Value.CheckName(e.Key)] = e.Value.Code()
 	}
 	return checks
-}
-
-// Names end up in command lines, file names and prompts, so they are plain words.
-var validName = text.Regexp(`^[\pL\pN][\pL\pN_.-]*$`)
-
-// checkName returns the folded form of a name that the user chose. It reports an unusable one at n.
-func checkName(n yamlfile.Node, typed string) string {
-	name := yamlfile.Fold(typed)
-	if !validName().MatchString(name) || len([]rune(name)) > 64 {
-		n.Errorf(`this is not a usable name: use up to 64 letters, digits, "-", "_" and ".", starting with a letter or digit`)
-	}
-	return name
 }
 
 func readRecovery(n yamlfile.Node) Recovery {

@@ -41,7 +41,7 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 	m := n.Mapping("type", "allowed_workers", "paths", "detect", "patterns", "local_only", "withhold")
 	var c Class
 	if name := m.Require("type", "personal_info"); name.Code() != "" {
-		c.Type = checkName(name, name.Code())
+		c.Type = name.CheckName(name.Code())
 	}
 	c.AllowedWorkers = r.readNames(m.Require("allowed_workers", "[gemma]"))
 	c.Detect = readSet(m.Get("detect"), nil, detectors)

@@ -74,14 +74,14 @@ func (r *roster) readMaster(n yamlfile.Node) Master {
 	m := n.Mapping("name", "command", "base_url", "model", "locality")
 	master := Master{
 		Name:     "auto",
-		BaseURL:  readURL(withScheme(m.Get("base_url")), "http", "https"),
+		BaseURL:  m.Get("base_url").ServerURL(),
 		Model:    m.Get("model").Code(),
 		Locality: readLocality(m.Get("locality")),
 	}
 	name := m.Get("name")
 	switch {
 	case yamlfile.Fold(name.Text()) == "command", !name.Present() && m.Has("command"):
-		master.Name, master.Command = "command", readCommand(m.Require("command", "[program, argument]"))
+		master.Name, master.Command = "command", m.Require("command", "[program, argument]").Command()
 	case m.Has("command"):
 		m.Get("command").Errorf("give either name or command, not both")
 		return master
@@ -111,9 +111,9 @@ func (r *roster) readWorkers(n yamlfile.Node) map[string]Worker {
 		return workers
 	}
 	for _, e := range n.Entries(r.canonical) {
-		name := checkName(e.Value, r.canonical(e.Key))
+		name := e.Value.CheckName(r.canonical(e.Key))
 		workers[name] = r.readWorker(name, e.Value)
-		if !slices.Contains(r.builtIn, name) && validName().MatchString(name) {
+		if !slices.Contains(r.builtIn, name) && yamlfile.ValidName(name) {
 			r.custom = append(r.custom, name)
 		}
 	}
@@ -128,7 +128,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 	w := Worker{
 		Kind:        r.readKind(name, n, m),
 		Model:       m.Get("model").Code(),
-		BaseURL:     readURL(withScheme(m.Get("base_url")), "http", "https"),
+		BaseURL:     m.Get("base_url").ServerURL(),
 		Access:      m.Get("access").Enum("", "read", "edit", "full"),
 		Network:     m.Get("network").Bool(false),
 		Concurrency: m.Get("concurrency").Int(0, 1, maxConcurrency),
@@ -141,7 +141,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Servers:     readServers(m.Get("mcp_servers")),
 		Research: api.Research{
 			Search:    m.Get("search").Alias(map[string]string{"searx": "searxng"}).Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
-			SearchURL: readURL(withScheme(m.Get("search_url")), "http", "https"),
+			SearchURL: m.Get("search_url").ServerURL(),
 			Home:      m.Get("home").Code(),
 		},
 	}
@@ -152,7 +152,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		w.AllowCommands = append(w.AllowCommands, item.Code())
 	}
 	if w.Kind == "command" {
-		w.Command = readCommand(m.Require("command", "[program, argument]"))
+		w.Command = m.Require("command", "[program, argument]").Command()
 	}
 	if w.Kind != "" {
 		checkKindKeys(m, w.Kind)
@@ -242,7 +242,7 @@ func (r *roster) readNames(n yamlfile.Node) []string {
 	known := slices.Concat(r.builtIn, r.custom)
 	if r.cluster != nil {
 		for _, word := range n.Words() {
-			if name := r.canonical(word.Text()); validName().MatchString(name) {
+			if name := r.canonical(word.Text()); yamlfile.ValidName(name) {
 				known = append(known, name)
 			}
 		}
@@ -250,29 +250,19 @@ func (r *roster) readNames(n yamlfile.Node) []string {
 	return append([]string{}, readSet(n, r.aliases, known)...)
 }
 
-var hostAndPort = text.Regexp(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)
-
-// withScheme takes host:port for a plain HTTP address, as model servers print theirs.
-func withScheme(n yamlfile.Node) yamlfile.Node {
-	if !n.Present() || n.IsList() || n.IsMapping() || !hostAndPort().MatchString(n.Text()) {
-		return n
-	}
-	return n.Alias(map[string]string{yamlfile.Fold(n.Text()): "http://" + n.Text()})
-}
-
 func readServers(n yamlfile.Node) (servers map[string]api.MCPServer) {
 	for _, e := range n.Entries(yamlfile.Fold) {
 		m := e.Value.Mapping("command", "url", "token_env")
-		s := api.MCPServer{URL: readURL(m.Get("url"), "http", "https"), TokenEnv: m.Get("token_env").Code()}
+		s := api.MCPServer{URL: m.Get("url").URL("http", "https"), TokenEnv: m.Get("token_env").Code()}
 		if m.Has("command") == m.Has("url") || m.Has("command") && m.Has("token_env") {
 			e.Value.Errorf("give either command: [program, argument], or url with an optional token_env")
 		} else if m.Has("command") {
-			s.Command = readCommand(m.Get("command"))
+			s.Command = m.Get("command").Command()
 		}
 		if servers == nil {
 			servers = map[string]api.MCPServer{}
 		}
-		servers[checkName(e.Value, yamlfile.Fold(e.Key))] = s
+		servers[e.Value.CheckName(yamlfile.Fold(e.Key))] = s
 	}
 	return servers
 }

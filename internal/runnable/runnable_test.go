@@ -1,4 +1,4 @@
-package cli
+package runnable
 
 import (
 	"os"
@@ -40,7 +40,7 @@ func TestOnlyAScriptsFirstPlainCommandIsJudged(t *testing.T) {
 		"~/absent":                 "",
 		`"$TOOL" x`:                "",
 	} {
-		err := scriptProblem(script, dir, []string{"PATH=/usr/bin:/bin"})
+		err := CheckScript(script, dir, []string{"PATH=/usr/bin:/bin"})
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", script, err, want)
 		}

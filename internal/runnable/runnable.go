@@ -1,4 +1,5 @@
-package cli
+// Package runnable says, without running it, why a command in AGENT.yaml could not be started.
+package runnable
 
 import (
 	"bufio"
@@ -9,29 +10,29 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/text"
 )
 
-// commandProblem says why a program with its arguments could not be started in dir.
-func commandProblem(argv []string, dir string, env []string) error {
+// CheckCommand says why a program with its arguments could not be started in dir.
+func CheckCommand(argv []string, dir string, env []string) error {
 	switch {
 	case len(argv) == 0:
 		return nil
 	case len(argv) == 3 && argv[0] == "sh" && argv[1] == "-c":
-		return scriptProblem(argv[2], dir, env)
+		return CheckScript(argv[2], dir, env)
 	}
-	return programProblem(argv[0], dir, env)
+	return checkProgram(argv[0], dir, env)
 }
 
 // firstProgram matches a script that begins with a plain or a quoted word, after any variables.
 var firstProgram = text.Regexp(`^\s*((?:\w+=[^\s"'$\x60\\;&|()]*[ \t]+)*)(?:([^\s"'$\x60\\;&|()<>*?\[~#={!]+)|"([^"$\x60\\]+)"|'([^']+)')(?:\s*$|[;&|]|\s+[^\s(])`)
 
-// scriptProblem is commandProblem for the first command of a sh script. It says nothing of later
+// CheckScript is CheckCommand for the first command of a sh script. It says nothing of later
 // ones, which may depend on what the first does, nor of a name that needs a shell to work out.
-func scriptProblem(script, dir string, env []string) error {
+func CheckScript(script, dir string, env []string) error {
 	m := firstProgram().FindStringSubmatch(script)
 	if m == nil || strings.Contains(m[1], "PATH=") {
 		return nil
@@ -42,10 +43,10 @@ func scriptProblem(script, dir string, env []string) error {
 	if !strings.Contains(name, "/") && builtIn.Run() == nil {
 		return nil
 	}
-	return programProblem(name, dir, env)
+	return checkProgram(name, dir, env)
 }
 
-func programProblem(name, dir string, env []string) error {
+func checkProgram(name, dir string, env []string) error {
 	if name == "oyakata" { // whatever oyakata starts has it on its PATH
 		return nil
 	}
@@ -58,7 +59,7 @@ func programProblem(name, dir string, env []string) error {
 			return fmt.Errorf("%s is not on PATH: install it, or correct AGENT.yaml", name)
 		}
 	}
-	path = from(dir, path)
+	path = resolve(dir, path)
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s does not exist: write it, or correct AGENT.yaml, whose paths start at %s", name, dir)
@@ -70,12 +71,12 @@ func programProblem(name, dir string, env []string) error {
 	if _, err := exec.LookPath(path); err != nil {
 		return fmt.Errorf("%s is not executable: run `chmod +x %[1]s`", name)
 	}
-	return interpreterProblem(name, path, dir, env)
+	return checkInterpreter(name, path, dir, env)
 }
 
-// interpreterProblem reads a script's #! line, since the system reports a fault there as if the
+// checkInterpreter reads a script's #! line, since the system reports a fault there as if the
 // script itself were missing.
-func interpreterProblem(name, path, dir string, env []string) error {
+func checkInterpreter(name, path, dir string, env []string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil //nolint:nilerr // a binary may be run without being read
@@ -91,7 +92,7 @@ func interpreterProblem(name, path, dir string, env []string) error {
 		return fmt.Errorf("%s has Windows line ends, so its #! line names no program: save it with LF", name)
 	}
 	missing := ""
-	if _, err := exec.LookPath(from(dir, words[0])); err != nil {
+	if _, err := exec.LookPath(resolve(dir, words[0])); err != nil {
 		missing = words[0]
 	} else if filepath.Base(words[0]) == "env" && len(words) == 2 && !strings.ContainsAny(words[1], "/=") && words[1][0] != '-' && onPath(words[1], dir, env) == "" {
 		missing = words[1]
@@ -104,27 +105,18 @@ func interpreterProblem(name, path, dir string, env []string) error {
 
 // onPath is exec.LookPath for a process in dir with this environment. It returns "" for none.
 func onPath(name, dir string, env []string) string {
-	for _, folder := range filepath.SplitList(variable(env, "PATH")) {
-		if path, err := exec.LookPath(filepath.Join(from(dir, folder), name)); err == nil {
+	for _, folder := range filepath.SplitList(environ.Get(env, "PATH")) {
+		if path, err := exec.LookPath(filepath.Join(resolve(dir, folder), name)); err == nil {
 			return path
 		}
 	}
 	return ""
 }
 
-// from resolves a path as a process in dir would.
-func from(dir, path string) string {
+// resolve returns the file that path means to a process in dir.
+func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(dir, path)
-}
-
-func variable(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
