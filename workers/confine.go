@@ -2,6 +2,7 @@ package workers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -103,7 +104,10 @@ func (c *Confinement) open(address string) (string, error) {
 // jail wraps the command. Of the state folder it shows only what is this task's, and not its logs.
 func (j Launch) jail(dir string, spec *shim.Spec) error {
 	c := j.Confine
-	jail := sandbox.Jail{Hide: append([]string{j.State}, c.hidden...), ReadOnly: c.Output != "", Offline: c.reach != nil, Reach: c.reach}
+	jail := sandbox.Profile{
+		Base: sandbox.Writable, Hide: append([]string{j.State}, c.hidden...), Dir: j.WorkDir,
+		Network: c.reach == nil, Forward: c.reach, Env: spec.Env,
+	}
 	show := func(writable bool, paths ...string) {
 		for _, path := range paths {
 			if _, err := os.Stat(path); err == nil {
@@ -132,7 +136,8 @@ func (j Launch) jail(dir string, spec *shim.Spec) error {
 	}
 	show(false, j.Bin, filepath.Join(dir, "prompt"), filepath.Join(dir, "brief"))
 	show(true, slices.Concat(own, c.writable, []string{j.Tree, c.Output})...)
-	if jail.ReadOnly {
+	if c.Output != "" {
+		jail.Base = sandbox.ReadOnly
 		files, _, err := sandbox.Expand(j.Root, c.Own, j.Env, false)
 		if err != nil {
 			return err
@@ -151,15 +156,18 @@ func (j Launch) jail(dir string, spec *shim.Spec) error {
 	if j.Worker.builtIn() { // a jail cannot give a program another name, and start_master goes by that
 		spec.Path = filepath.Join(j.Bin, "oyakata")
 	}
-	if spec.Args, err = jail.Wrap(self, j.WorkDir, spec.Env, append([]string{spec.Path}, spec.Args[1:]...)); err == nil {
-		spec.Path = spec.Args[0]
+	jail.Supervisor = self
+	cmd, err := jail.Command(context.Background(), append([]string{spec.Path}, spec.Args[1:]...)...)
+	if err != nil {
+		return err
 	}
-	return err
+	spec.Path, spec.Args = cmd.Path, cmd.Args
+	return nil
 }
 
 // inWorktree shows a task its own classes' files where a worktree would have them, and hides any
 // others that a worktree got before they were classified.
-func (j Launch) inWorktree(jail *sandbox.Jail) error {
+func (j Launch) inWorktree(jail *sandbox.Profile) error {
 	strays, _, err := sandbox.Expand(j.WorkDir, j.Hide, j.Env, false)
 	own, _, ownErr := sandbox.Expand(j.Root, j.Confine.Own, j.Env, true)
 	jail.Hide = append(jail.Hide, strays...)

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"oyakata/internal/environ"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 	maxLinks = 40
 )
 
-// Expand turns patterns into the real paths for a Jail to hide. They have doublestar's syntax, and
+// Expand turns patterns into the real paths for a Profile. They have doublestar's syntax, and
 // are relative to root, or absolute, or start with ~/ for the HOME of env.
 //
 // "a/**", "a/**/*", "a/" and the name of a folder mean a whole folder, which with create is made if
@@ -29,11 +31,12 @@ const (
 // inexact, and gives only what matches now; "a/*" gives all of a, which is more than it says.
 func Expand(root string, patterns, env []string, create bool) (paths, inexact []string, err error) {
 	for _, pattern := range patterns {
-		found, exact, err := expand(root, pattern, variable(env, "HOME"), create)
+		found, exact, err := expand(root, pattern, environ.Get(env, "HOME"), create)
 		if err != nil {
 			return nil, nil, fmt.Errorf("the path %q: %w", pattern, err)
 		}
-		if paths = append(paths, found...); !exact {
+		paths = append(paths, found...)
+		if !exact {
 			inexact = append(inexact, pattern)
 		}
 	}
@@ -46,15 +49,13 @@ func expand(root, pattern, home string, create bool) (paths []string, exact bool
 		return nil, false, errors.New("it is not a valid pattern: write a folder as data/**")
 	}
 	if pattern == "~" || strings.HasPrefix(pattern, "~/") {
-		if root, pattern = home, "."+pattern[1:]; !filepath.IsAbs(home) {
+		if !filepath.IsAbs(home) {
 			return nil, false, errors.New("HOME is not set: give the whole path")
 		}
+		root, pattern = home, "."+pattern[1:]
 	}
 	base, rest := doublestar.SplitPattern(pattern)
-	if !filepath.IsAbs(base) {
-		base = filepath.Join(root, base)
-	}
-	if base, err = resolve(base); err != nil {
+	if base, err = resolve(absolute(root, base)); err != nil {
 		return nil, false, err
 	}
 	switch rest {
@@ -98,7 +99,8 @@ func matching(base, pattern string) (paths []string, err error) {
 		case err == nil && len(paths) == maxMatches:
 			return tooMany
 		}
-		paths, last = append(paths, path), path
+		paths = append(paths, path)
+		last = path
 		return err
 	}, doublestar.WithNoFollow())
 	if tree.left < 0 {
@@ -139,7 +141,8 @@ func resolve(path string) (string, error) {
 			if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
 				target = filepath.Join(dir, target)
 			}
-			path, links = target, links+1
+			path = target
+			links++
 		} else {
 			path, rest = filepath.Dir(path), filepath.Join(filepath.Base(path), rest)
 		}
@@ -157,11 +160,19 @@ func within(path, folder string) bool {
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
 }
 
-func variable(env []string, name string) (value string) {
-	for _, entry := range env {
-		if v, ok := strings.CutPrefix(entry, name+"="); ok {
-			value = v
-		}
+// absolute returns path, which is relative to dir unless it is absolute already.
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
 	}
-	return value
+	return filepath.Join(dir, path)
+}
+
+// realPath returns where an existing path leads.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }

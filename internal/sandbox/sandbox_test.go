@@ -11,14 +11,14 @@ import (
 
 func TestAMissingOrBrokenBubblewrapIsUnavailable(t *testing.T) {
 	bin := t.TempDir()
-	policy := sandbox.Policy{Root: t.TempDir(), Env: []string{"PATH=" + bin}}
-	if _, err := sandbox.New(policy); !errors.Is(err, sandbox.ErrUnavailable) {
+	profile := sandbox.Profile{Base: sandbox.ReadOnly, Dir: t.TempDir(), Env: []string{"PATH=" + bin}}
+	if err := profile.Try("/bin/sh", "-c", ":"); !errors.Is(err, sandbox.ErrUnavailable) {
 		t.Errorf("missing: %v", err)
 	}
 	if err := os.WriteFile(filepath.Join(bin, "bwrap"), []byte("#!/bin/sh\nexit 1\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := sandbox.New(policy); !errors.Is(err, sandbox.ErrUnavailable) {
+	if err := profile.Try("/bin/sh", "-c", ":"); !errors.Is(err, sandbox.ErrUnavailable) {
 		t.Errorf("broken: %v", err)
 	}
 }

@@ -115,7 +115,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
 	}
 	if locality == api.Cloud {
-		if session.Jail, err = isolation.MasterJail(p.state); err != nil {
+		if session.Sandbox, err = isolation.MasterSandbox(p.state); err != nil {
 			return err
 		}
 	}

@@ -152,11 +152,11 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []str
 	return notes
 }
 
-// MasterJail returns what confines a cloud master, or nil if nothing is to.
-func (i Isolation) MasterJail(state statedir.Dir) (*sandbox.Jail, error) {
+// MasterSandbox returns what confines a cloud master, or nil if nothing is to.
+func (i Isolation) MasterSandbox(state statedir.Dir) (*sandbox.Profile, error) {
 	if !i.On || len(i.paths) == 0 {
 		return nil, nil
 	}
 	hide, _, err := sandbox.Expand(i.rules.Root, i.rules.Confine(i.rules.OfCloudMaster()).Hide, i.env, true)
-	return &sandbox.Jail{Hide: append(hide, string(state))}, err
+	return &sandbox.Profile{Base: sandbox.Writable, Network: true, Hide: append(hide, string(state))}, err
 }

@@ -197,22 +197,27 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch
 
 func (s *Session) launchFolder() string { return filepath.Join(s.State.Master(), s.Master.Name) }
 
-// confine puts the master in its jail, if it has one. Its hooks' socket is in its launch folder.
+// confine puts the master in its sandbox, if it has one. Its hooks' socket is in its launch folder.
 func (s *Session) confine(cmd *exec.Cmd) error {
-	if s.Jail == nil {
+	if s.Sandbox == nil {
 		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	jail := *s.Jail
-	jail.Show = append(slices.Clone(jail.Show), sandbox.Bind{From: s.State.Bin()})
+	profile := *s.Sandbox
+	profile.Show = append(slices.Clone(profile.Show), sandbox.Bind{From: s.State.Bin()})
 	if !s.Master.IsShell() {
-		jail.Show = append(jail.Show, sandbox.Bind{From: s.launchFolder(), Writable: true})
+		profile.Show = append(profile.Show, sandbox.Bind{From: s.launchFolder(), Writable: true})
 	}
-	cmd.Args, err = jail.Wrap(self, cmd.Dir, cmd.Env, cmd.Args)
-	return err
+	profile.Supervisor, profile.Dir, profile.Env = self, cmd.Dir, cmd.Env
+	confined, err := profile.Command(context.Background(), cmd.Args...)
+	if err != nil {
+		return err
+	}
+	cmd.Args = confined.Args
+	return nil
 }
 
 func finish(launch agentcli.Launch) error {

@@ -34,8 +34,8 @@ type Session struct {
 	Root     string
 	State    statedir.Dir
 	Hub      *client.Client
-	// Jail confines the master, unless it is nil. What the master needs from State is added to it.
-	Jail *sandbox.Jail
+	// Sandbox confines the master, unless it is nil. What the master needs from State is added to it.
+	Sandbox *sandbox.Profile
 	// StopAll is the emergency stop.
 	StopAll func(context.Context) error
 	In, Out *os.File

@@ -22,7 +22,7 @@ type shell struct {
 	Options
 	description string
 	timeout     time.Duration
-	box         *sandbox.Sandbox // nil at full, or where there is none
+	sandboxed   bool // false at full, or where there is no sandbox
 }
 
 // newShell returns nil if no command may run.
@@ -31,12 +31,8 @@ func newShell(o Options) (s *shell, caveat string, err error) {
 	if o.Access == "full" {
 		return s, "", nil
 	}
-	policy := sandbox.Policy{Root: o.Root, Cache: o.Cache, Hide: o.Hide, Network: o.Network, Env: o.Env}
-	if o.Output != "" {
-		policy.ReadOnly, policy.Writable = true, append([]string{o.Output}, o.Writable...)
-		policy.Env = append(slices.Clone(o.Env), outputVariable+"="+o.Output)
-	}
-	s.box, err = sandbox.New(policy)
+	err = trySandbox(o)
+	s.sandboxed = err == nil
 	remedy := "it needs `full` access, or bubblewrap installed and working"
 	if o.Offline {
 		remedy = "a local-only task needs bubblewrap installed and working"
@@ -95,8 +91,8 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 		program = resolved // the link may lie in a folder that the sandbox hides
 	}
 	argv := []string{program, "-c", line}
-	if s.box != nil {
-		return s.box.Command(argv...)
+	if s.sandboxed {
+		return sandboxed(s.Options, argv...)
 	}
 	if s.Access != "full" {
 		if argv, err = s.allowed(line); err != nil {

@@ -79,7 +79,11 @@ func (p *Parser) parse(ctx context.Context, in Input) (Page, error) {
 func (p *Parser) command(ctx context.Context) *exec.Cmd {
 	args := slices.Concat(p.self[1:], []string{pageArg})
 	if p.container != nil {
-		return p.container.Command(ctx, args...)
+		cmd, err := p.container.Command(ctx, append([]string{p.self[0]}, args...)...)
+		if err != nil {
+			return &exec.Cmd{Err: err} // Start reports it
+		}
+		return cmd
 	}
 	cmd := exec.CommandContext(ctx, p.self[0], args...)
 	cmd.Env = []string{}

@@ -60,7 +60,7 @@ type Options struct {
 // Parser reads pages in child processes. It is safe for concurrent use.
 type Parser struct {
 	self                    []string
-	container               *sandbox.Bare // nil for a plain child process
+	container               *sandbox.Profile // nil for a plain child process
 	log                     *slog.Logger
 	slots                   chan struct{}
 	pageTimeout, pdfTimeout time.Duration
@@ -92,9 +92,12 @@ func New(o Options) (*Parser, error) {
 	case "none":
 		p.log.Info("Pages are parsed in a plain child process, without a container", "reason", "container.runtime is none")
 	case "", "auto", "bubblewrap":
-		p.container, err = sandbox.NewBare(slices.Concat(p.self, []string{probeArg}), o.Env)
+		// The only writable folder is in memory, so not even a killed parser leaves anything behind.
+		profile := sandbox.Profile{Base: sandbox.Empty, Private: []string{"/job"}, PrivateSize: 16 << 20, Dir: "/job", HostEnv: o.Env}
+		err := profile.Try(slices.Concat(p.self, []string{probeArg})...)
 		switch {
 		case err == nil:
+			p.container = &profile
 			p.log.Info("Pages are parsed in a bubblewrap container with no network")
 		case o.Runtime == "bubblewrap":
 			return nil, fmt.Errorf("container.runtime is bubblewrap, but %w; install bubblewrap and allow user namespaces, or set container.runtime to auto or none", err)

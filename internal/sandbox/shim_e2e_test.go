@@ -15,13 +15,14 @@ import (
 	"oyakata/internal/shim"
 )
 
-// supervised runs a script in a jail under a shim, and returns once it has made the file "ready".
+// supervised runs a script in a sandbox under a shim, and returns once it has made the file "ready".
 // All of its processes hold the file "lock", and the function that waits checks that none is left.
 func supervised(t *testing.T, script string) (dir string, wait func() shim.Exit) {
 	t.Parallel()
 	dir = prepare(t, "", "")
 	self, _ := shim.Self()
-	argv, err := sandbox.Jail{Offline: true}.Wrap(self, dir, jailEnv(dir), []string{"/bin/sh", "-c", "exec 9> lock; flock 9\n" + script})
+	profile := sandbox.Profile{Base: sandbox.Writable, Supervisor: self, Dir: dir, Env: testEnv(dir)}
+	cmd, err := profile.Command(t.Context(), "/bin/sh", "-c", "exec 9> lock; flock 9\n"+script)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +34,7 @@ func supervised(t *testing.T, script string) (dir string, wait func() shim.Exit)
 		var l shim.Launcher
 		defer l.Close()
 		exit, _ := l.Run(t.Context(), dir+"/run", func() (shim.Spec, error) {
-			return shim.Spec{Path: argv[0], Args: argv, Env: jailEnv(dir), WorkDir: dir, Limits: shim.Limits{LogSize: 1 << 20}}, nil
+			return shim.Spec{Path: cmd.Path, Args: cmd.Args, Env: testEnv(dir), WorkDir: dir, Limits: shim.Limits{LogSize: 1 << 20}}, nil
 		}, func() {})
 		ended <- exit
 	}()
@@ -62,7 +63,7 @@ func supervised(t *testing.T, script string) (dir string, wait func() shim.Exit)
 // tidy takes a second over its SIGTERM, and notes each one. It is in a session of its own.
 const tidy = `setsid sh -c 'trap "echo >> asked; sleep 1 && touch tidied; exit" TERM; touch ready; sleep 100 & wait' &` + "\n"
 
-func TestACancelledJailGetsItsGrace(t *testing.T) {
+func TestACancelledSandboxGetsItsGrace(t *testing.T) {
 	dir, wait := supervised(t, `trap "exit 9" TERM;`+tidy+"wait")
 	if err := shim.Stop(dir+"/run", "cancelled"); err != nil {
 		t.Fatal(err)
@@ -73,7 +74,7 @@ func TestACancelledJailGetsItsGrace(t *testing.T) {
 	outside(t, dir, "test -f tidied; test $(wc -l < asked) = 1")
 }
 
-// A SIGTERM to the warden means that the whole tree has had one. Here the command sends it, so as to
+// A SIGTERM to init means that the whole tree has had one. Here the command sends it, so as to
 // end right behind it.
 func TestACommandThatEndsAtOnceCausesNoSecondSignal(t *testing.T) {
 	t.Parallel()
@@ -81,12 +82,12 @@ func TestACommandThatEndsAtOnceCausesNoSecondSignal(t *testing.T) {
 		until [ -e ready ]; do sleep 0.02; done; kill -TERM 1`
 	for range 5 {
 		dir := prepare(t, "", "")
-		inJail(t, sandbox.Jail{}, dir, map[string]bool{script: true})
+		inSandbox(t, open, dir, map[string]bool{script: true})
 		outside(t, dir, "test ! -e asked")
 	}
 }
 
-func TestWhatAJailsCommandLeavesGetsItsGrace(t *testing.T) {
+func TestWhatASandboxsCommandLeavesGetsItsGrace(t *testing.T) {
 	dir, wait := supervised(t, `(trap "" TERM; touch deaf; sleep 100) &`+"\n"+tidy+"until [ -e ready -a -e deaf ]; do sleep 0.02; done")
 	if exit := wait(); exit.Stop != "" || exit.Code == nil || *exit.Code != 0 {
 		t.Errorf("got %+v", exit)
@@ -96,7 +97,7 @@ func TestWhatAJailsCommandLeavesGetsItsGrace(t *testing.T) {
 
 const stubborn = `trap "" TERM; env -i setsid sleep 100 & touch ready; wait`
 
-func TestAJailThatIgnoresItsCancelIsKilled(t *testing.T) {
+func TestASandboxThatIgnoresItsCancelIsKilled(t *testing.T) {
 	dir, wait := supervised(t, stubborn)
 	if err := shim.Stop(dir+"/run", "cancelled"); err != nil {
 		t.Fatal(err)
@@ -106,7 +107,7 @@ func TestAJailThatIgnoresItsCancelIsKilled(t *testing.T) {
 	}
 }
 
-func TestAJailEndsWithItsShim(t *testing.T) {
+func TestASandboxEndsWithItsShim(t *testing.T) {
 	dir, wait := supervised(t, stubborn)
 	// The shim is the one process that has its run's lock open.
 	links, _ := filepath.Glob("/proc/[0-9]*/fd/*")

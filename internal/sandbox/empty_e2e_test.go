@@ -15,8 +15,8 @@ import (
 	"oyakata/internal/sandbox"
 )
 
-// TestABareContainerReachesOnlyItsFolder runs itself again, from a home folder, as the contained program.
-func TestABareContainerReachesOnlyItsFolder(t *testing.T) {
+// TestAnEmptySandboxReachesOnlyItsFolder runs itself again, from a home folder, as the confined program.
+func TestAnEmptySandboxReachesOnlyItsFolder(t *testing.T) {
 	if args := flag.Args(); len(args) == 2 {
 		checkFromInside(t, args[0], args[1])
 		return
@@ -38,12 +38,16 @@ func TestABareContainerReachesOnlyItsFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
-	bare, err := sandbox.NewBare([]string{program, "-test.run=^$"}, os.Environ())
-	if err != nil {
+	profile := sandbox.Profile{Private: []string{"/job"}, PrivateSize: 1 << 20, Dir: "/job", HostEnv: os.Environ()}
+	if err := profile.Try(program, "-test.run=^$"); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 { // the second finds nothing of the first
-		out, err := bare.Command(t.Context(), "-test.v", "-test.run=^"+t.Name()+"$", home, server.Addr().String()).CombinedOutput()
+		cmd, err := profile.Command(t.Context(), program, "-test.v", "-test.run=^"+t.Name()+"$", home, server.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		out, err := cmd.CombinedOutput()
 		if err != nil || !strings.Contains(string(out), "--- PASS") {
 			t.Fatalf("%v\n%s", err, out)
 		}
@@ -78,5 +82,8 @@ func checkFromInside(t *testing.T, home, server string) {
 	})
 	if err != nil || fmt.Sprint(writable) != "[/job]" {
 		t.Errorf("the writable folders are %v, %v", writable, err)
+	}
+	if os.WriteFile("large", make([]byte, 2<<20), 0o600) == nil {
+		t.Error("the folder took more than its size")
 	}
 }

@@ -1,0 +1,23 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+)
+
+// Available reports ErrUnavailable.
+func Available([]string) error {
+	return fmt.Errorf("%w: bubblewrap runs only on Linux", ErrUnavailable)
+}
+
+// Try reports ErrUnavailable.
+func (Profile) Try(...string) error { return Available(nil) }
+
+// Command reports ErrUnavailable.
+func (Profile) Command(context.Context, ...string) (*exec.Cmd, error) { return nil, Available(nil) }
+
+// RunIfAsked does nothing, since no sandbox starts this program here.
+func RunIfAsked() {}

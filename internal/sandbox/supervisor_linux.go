@@ -1,0 +1,225 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A supervised sandbox is a line of four processes: the supervisor, which is this program and stays
+// outside; bubblewrap; init, which is this program again, as pid 1 inside; and the command.
+const (
+	supervisorArgument = "__sandbox"
+	initArgument       = "__sandbox-init"
+
+	// The descriptors that the supervisor hands down.
+	selfFD    = 3 // this program, which need not be visible inside
+	controlFD = 4 // a socket between the supervisor and init
+	stderrFD  = 5 // the command's; bubblewrap has one of its own
+	passwdFD  = 6
+
+	// rootStandIn is root's user id inside. Under 0, the command could not make a sandbox of its own.
+	rootStandIn = "60999"
+	ownImage    = "/proc/self/exe"
+
+	// exitNotStarted is the exit code when the command could not be started, as it is in a shell.
+	exitNotStarted = 126
+	// exitBwrapFailed is bubblewrap's exit code when it cannot build the sandbox.
+	exitBwrapFailed = 1
+	maxBwrapErrors  = 64 << 10
+)
+
+// Each message from init to the supervisor is one of these bytes, and then a number.
+const (
+	messageListening = iota // the attached socket takes connections for the server of that number
+	messageStarted
+	messageSignaled // the signal of that number ended the command
+)
+
+// stopSignals ask a command to end, and must not end its sandbox first.
+var stopSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+
+func init() { RunIfAsked() }
+
+// RunIfAsked does the work of a sandbox's supervisor or init and exits, if this process was started as
+// one. Otherwise it returns. A program that is a Profile's Supervisor must call it before all else.
+func RunIfAsked() {
+	if len(os.Args) < 5 {
+		return
+	}
+	var code int
+	var err error
+	args := os.Args[2:]
+	switch os.Args[1] {
+	case supervisorArgument:
+		code, err = supervise(strings.Fields(args[0]), args[1:])
+	case initArgument:
+		code, err = runInit(strings.Fields(args[0]), args[1], args[2:])
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "oyakata: the sandbox could not start its command:", err)
+		code = exitNotStarted
+	}
+	os.Exit(code)
+}
+
+// supervise runs bubblewrap's command line, forwards connections to the servers, and returns the
+// command's exit code. If a signal ended the command, this process dies of the same one.
+func supervise(servers, bwrap []string) (int, error) {
+	runtime.LockOSThread() // bubblewrap dies with the thread that started it
+	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-sandbox"), 0)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, stopSignals...)
+	bwrap = withoutGoneSockets(bwrap)
+	for {
+		// Bubblewrap's errors are held back, so that a start which is tried again prints nothing.
+		bwrapErrors, err := memoryFile("errors", "")
+		if err != nil {
+			return 0, err
+		}
+		code, started, err := runBwrap(servers, bwrap, bwrapErrors, signals)
+		if err == nil && !started && code == exitBwrapFailed {
+			if shorter := withoutGoneSockets(bwrap); len(shorter) < len(bwrap) {
+				_ = bwrapErrors.Close()
+				bwrap = shorter
+				continue
+			}
+		}
+		_, _ = io.Copy(os.Stderr, io.NewSectionReader(bwrapErrors, 0, maxBwrapErrors))
+		return code, err
+	}
+}
+
+// runBwrap runs bubblewrap once, and reports whether it came as far as starting the command.
+func runBwrap(servers, bwrap []string, stderr *os.File, signals <-chan os.Signal) (code int, started bool, err error) {
+	process, control, err := startBwrap(bwrap, stderr)
+	if err != nil {
+		return 0, false, err
+	}
+	defer func() { _ = unix.Close(control) }()
+	ctx, stop := context.WithCancel(context.Background())
+	var forwarding sync.WaitGroup
+	var ending syscall.Signal
+	for {
+		message, rights := make([]byte, 2), make([]byte, unix.CmsgSpace(4))
+		n, size, _, _, err := unix.Recvmsg(control, message, rights, unix.MSG_CMSG_CLOEXEC)
+		if err == unix.EINTR { //nolint:errorlint // a bare errno
+			continue
+		}
+		if err != nil || n < len(message) {
+			break
+		}
+		number := int(message[1])
+		switch message[0] {
+		case messageListening:
+			if listener := attachedListener(rights[:size]); listener != nil && number < len(servers) {
+				forwarding.Go(func() { forward(ctx, listener, servers[number]) })
+			}
+		case messageStarted:
+			started = true
+			select {
+			case sig := <-signals: // it may have come before the command was there to get it
+				_, _ = unix.Write(control, []byte{byte(sig.(syscall.Signal))})
+			default:
+			}
+		case messageSignaled:
+			ending = syscall.Signal(number)
+		}
+	}
+	state, err := process.Wait()
+	stop()
+	forwarding.Wait()
+	if err != nil {
+		return 0, started, err
+	}
+	if ending != 0 {
+		dieOf(ending)
+	}
+	return exitCode(state.Sys().(syscall.WaitStatus)), started, nil
+}
+
+func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err error) {
+	self, err := os.OpenFile(ownImage, unix.O_PATH, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer self.Close()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "control")
+	defer theirs.Close()
+	files := []*os.File{os.Stdin, os.Stdout, stderr, selfFD: self, controlFD: theirs, stderrFD: os.Stderr}
+	if os.Getuid() == 0 {
+		passwd, err := standInPasswd()
+		if err != nil {
+			return nil, 0, err
+		}
+		defer passwd.Close()
+		files = append(files, passwd)
+	}
+	// Bubblewrap inherits this mask. Init's Go runtime lifts it again.
+	var blocked, before unix.Sigset_t
+	for _, sig := range stopSignals {
+		blocked.Val[0] |= 1 << (sig.(syscall.Signal) - 1)
+	}
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before)
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
+	process, err := os.StartProcess(argv[0], argv, &os.ProcAttr{Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}})
+	return process, pair[0], err
+}
+
+// standInPasswd returns an /etc/passwd in which rootStandIn has root's name, home and shell.
+func standInPasswd() (*os.File, error) {
+	users, _ := os.ReadFile("/etc/passwd")
+	var standIn string
+	for line := range strings.Lines(string(users)) {
+		fields := strings.Split(strings.TrimSpace(line), ":")
+		if len(fields) > 2 && fields[2] == "0" && standIn == "" {
+			fields[2] = rootStandIn
+			standIn = strings.Join(fields, ":") + "\n"
+		}
+	}
+	return memoryFile("passwd", standIn+string(users))
+}
+
+// memoryFile returns a file that is on no disk, open at its start.
+func memoryFile(name, content string) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("make its %s file: %w", name, err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if _, err := file.WriteAt([]byte(content), 0); err != nil {
+		return nil, errors.Join(fmt.Errorf("write its %s file: %w", name, err), file.Close())
+	}
+	return file, nil
+}
+
+// dieOf ends this process by a signal, past the runtime's handlers and with no core dump.
+func dieOf(sig syscall.Signal) {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	var byDefault [8]uint64 // a struct sigaction, of any architecture
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), sig)
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
