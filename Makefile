@@ -14,12 +14,14 @@ PREFIX ?= $(HOME)/.local
 .PHONY: build install dist run test e2e chaos bench eval ui lint clean
 
 build: ## put the programs in bin/
-	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/oyakata ./cmd/hermes
+	ln -sf oyakata bin/start_master
 
 install: build ## the programs, completions and manual pages, under PREFIX
 	internal/dist/stage.sh '$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)'
 
-dist: build ## an archive and a .deb, with checksums, in dist/
+dist: ## an archive and a .deb of stripped programs, with checksums, in dist/
+	$(MAKE) build LDFLAGS='-s -w $(LDFLAGS)'
 	internal/dist/pack.sh '$(VERSION)'
 
 run: build ## start the master; without a terminal, run the example plan

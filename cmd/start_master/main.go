@@ -1,4 +1,6 @@
-// Command start_master runs the master in this terminal, as `oyakata start` does.
+// Command start_master runs the master in this terminal, as `oyakata start` does. It is the
+// oyakata program, which goes by the name that it was run under. Make installs it as a link, and this
+// folder is for `go install`, which cannot make one.
 package main
 
 import (
@@ -7,4 +9,4 @@ import (
 	"oyakata/cmd/internal/cli"
 )
 
-func main() { os.Exit(cli.StartMaster(os.Args)) }
+func main() { os.Exit(cli.Main(os.Args)) }

@@ -4,6 +4,7 @@
 package install_test
 
 import (
+	"debug/elf"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -66,6 +67,16 @@ func build(t *testing.T, dir, script string, args ...string) string {
 	return string(out)
 }
 
+func isStripped(t *testing.T, program string) bool {
+	t.Helper()
+	f, err := elf.Open(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = f.Close() }()
+	return f.Section(".symtab") == nil && f.Section(".debug_info") == nil
+}
+
 func TestEachWayOfInstalling(t *testing.T) {
 	base := t.TempDir()
 	// The system's programs that the user needs, and so no agent CLI that this machine may have.
@@ -93,11 +104,20 @@ func TestEachWayOfInstalling(t *testing.T) {
 
 			// The programs are replaced under a task that is running, and under its hub.
 			u.sh(`oyakata delegate -w shell 'echo > began; until [ -e go ]; do sleep 0.02; done; oyakata post still; echo outlived'; until [ -e began ]; do sleep 0.02; done`)
-			build(t, prefix+"/bin", `for name in *; do cp -p $name new; mv new $name; done`)
+			build(t, prefix+"/bin", `for name in *; do cp -Pp $name new; mv new $name; done`)
 			product.Contains(t, u.sh(`oyakata delegate -w shell --wait 'echo old hub'; oyakata stop; oyakata tasks; echo > go; oyakata wait 2; oyakata result 2`), "\nold hub\n", "\noutlived\n")
 
 			if strings.HasSuffix(prefix, "/go") {
 				return
+			}
+			if target, err := os.Readlink(prefix + "/bin/start_master"); target != "oyakata" {
+				t.Errorf("start_master is not a link to oyakata: %q, %v", target, err)
+			}
+			isRelease := !strings.HasSuffix(prefix, "/my tools")
+			for _, program := range []string{"oyakata", "hermes"} {
+				if stripped := isStripped(t, prefix+"/bin/"+program); stripped != isRelease {
+					t.Errorf("%s: stripped is %t, want %t", program, stripped, isRelease)
+				}
 			}
 			pages := build(t, prefix+"/share", `gzip -cdf man/man1/*; ls bash-completion/completions zsh/* fish/* doc/oyakata/docs; bash -n bash-completion/completions/oyakata`)
 			product.Contains(t, pages, `.SS "oyakata node invite"`, ".TP\n"+`\fB\&\-\-workspace string\fR`, `.SS "hermes run"`, ".TH start_master", "_oyakata", "hermes.fish", "nodes.md")

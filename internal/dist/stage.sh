@@ -40,9 +40,10 @@ if ! mkdir -p "$prefix/bin" 2>/dev/null || [ ! -w "$prefix/bin" ]; then
   echo "Cannot write to $prefix/bin: give a folder of your own, as in make install PREFIX=~/.local" >&2
   exit 1
 fi
-for program in oyakata start_master hermes; do
+for program in oyakata hermes; do
   put 755 "bin/$program" <"bin/$program"
 done
+ln -sf oyakata "$prefix/bin/start_master"
 manual oyakata 'let one coding agent hand work to others' | put 644 share/man/man1/oyakata.1
 manual start_master 'run the master agent in this terminal' | put 644 share/man/man1/start_master.1
 manual hermes 'research a question on the web, with checked quotations' | put 644 share/man/man1/hermes.1

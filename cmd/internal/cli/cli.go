@@ -37,8 +37,9 @@ type exit int
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Main runs the oyakata program with its command line, and returns its exit code.
-func Main(args []string) int {
-	if code, ok := terminal.Hidden(args[1:]); ok {
+func Main(commandLine []string) int {
+	args := arguments(commandLine)
+	if code, ok := terminal.Hidden(args); ok {
 		return code
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -47,7 +48,7 @@ func Main(args []string) int {
 	a := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	defer a.close()
 	root := a.commands()
-	root.SetArgs(args[1:])
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, silent := errors.AsType[exit](err); silent || err == nil {
 		return int(code)
@@ -66,13 +67,16 @@ func Main(args []string) int {
 	return exitFailure
 }
 
-// StartMaster is Main for start_master, which is `oyakata start`. Under the name oyakata, as hubs
-// and agents run it, it is the whole program. So it is for Hermes, which starts it by its path.
-func StartMaster(args []string) int {
-	if filepath.Base(args[0]) == "oyakata" || len(args) == 2 && args[1] == "--version" || len(args) > 2 && args[1] == api.HermesCommand {
-		return Main(args)
+// arguments returns the command line without the program's name. Under the name start_master the
+// program is `oyakata start`, but for --version and for Hermes, which starts it by its path.
+func arguments(commandLine []string) []string {
+	args := commandLine[1:]
+	asksVersion := len(args) == 1 && args[0] == "--version"
+	isHermes := len(args) > 1 && args[0] == api.HermesCommand
+	if filepath.Base(commandLine[0]) != "start_master" || asksVersion || isHermes {
+		return args
 	}
-	return Main(append([]string{args[0], "start"}, args[1:]...))
+	return append([]string{"start"}, args...)
 }
 
 func (a *app) commands() *cobra.Command {
