@@ -11,10 +11,8 @@ import (
 	"oyakata/internal/api"
 )
 
-const (
-	// onlyForAgents gives no order, since an agent may read it too.
-	onlyForAgents = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
-)
+// onlyForAgents explains the two variables. It does not say to unset them, since an agent may read it too.
+const onlyForAgents = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
 
 // agentVariables names those of an agent's variables that are set, or returns "".
 func agentVariables() string {
@@ -27,7 +25,7 @@ func agentVariables() string {
 	return strings.Join(set, " and ")
 }
 
-// advise adds to a hub's error a likely cause that only this side can see.
+// advise adds a likely cause to an error from the hub, where the cause lies in this process's environment.
 func (a *app) advise(err error) error {
 	rejected := api.CodeOf(err) == api.Unauthorized || errors.Is(err, client.ErrNoHub)
 	if rejected && agentVariables() != "" && os.Getenv(api.EnvTaskID) == "" {
@@ -61,7 +59,7 @@ func (a *app) checkOwnHub() error {
 	return nil
 }
 
-// within takes absolute paths with their links resolved.
+// within reports whether path is folder or lies inside it. Both must be absolute, with their links resolved.
 func within(path, folder string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }

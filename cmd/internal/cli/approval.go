@@ -154,15 +154,20 @@ func (a *app) askToApprove(ctx context.Context, changes []string) bool {
 		fmt.Fprintln(a.err, "  "+text.Plain(change))
 	}
 	fmt.Fprint(a.err, "Approve these changes? [y/N] ")
+	a.changesShown = a.readYes(ctx)
+	return a.changesShown
+}
+
+// readYes reads a line from the terminal, and reports whether it says yes. The end of ctx is a no.
+func (a *app) readYes(ctx context.Context) bool {
 	answer := make(chan string, 1)
-	go func() { // if ctx ends first, so does the process
+	go func() { // a read of the terminal cannot be interrupted, so this may last as long as the process
 		line, _ := bufio.NewReader(a.in).ReadString('\n')
 		answer <- strings.ToLower(norm.NFKC.String(strings.TrimSpace(line)))
 	}()
 	select {
 	case word := <-answer:
-		a.changesShown = slices.Contains([]string{"y", "yes", "はい"}, word)
-		return a.changesShown
+		return slices.Contains([]string{"y", "yes", "はい"}, word)
 	case <-ctx.Done():
 		return false
 	}

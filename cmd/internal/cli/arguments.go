@@ -17,9 +17,9 @@ import (
 	"oyakata/internal/text"
 )
 
-// onHub makes a command that calls the hub.
+// onHub makes a command that calls the hub, and has --json.
 func (a *app) onHub(use, short string, args cobra.PositionalArgs, run func(context.Context, *client.Client, []string) error) *cobra.Command {
-	return a.reporting(a.command(use, short, args, func(ctx context.Context, args []string) error {
+	return a.withJSON(a.command(use, short, args, func(ctx context.Context, args []string) error {
 		c, err := a.connect()
 		if err != nil {
 			return err
@@ -69,7 +69,8 @@ func (a *app) completeTasks(cmd *cobra.Command, _ []string, _ string) (ids []cob
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-func offer[T ~string](cmd *cobra.Command, flag string, choices ...T) {
+// completeFlag makes the shell complete a flag with these choices.
+func completeFlag[T ~string](cmd *cobra.Command, flag string, choices ...T) {
 	words := make([]string, len(choices))
 	for i, choice := range choices {
 		words[i] = string(choice)
@@ -113,17 +114,20 @@ type duration struct {
 	set bool
 }
 
-func (d *duration) Set(s string) (err error) {
+func (d *duration) Set(s string) error {
 	unit, number := time.Second, s
 	if days, ok := strings.CutSuffix(s, "d"); ok {
 		unit, number = 24*time.Hour, days
 	}
-	if n, notNumber := strconv.ParseFloat(number, 64); notNumber == nil && n >= 0 && n*float64(unit) < 1<<62 {
-		d.Duration = time.Duration(n * float64(unit))
-	} else if d.Duration, err = time.ParseDuration(s); err != nil || d.Duration < 0 {
+	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 && n*float64(unit) < 1<<62 {
+		*d = duration{time.Duration(n * float64(unit)), true}
+		return nil
+	}
+	parsed, err := time.ParseDuration(s)
+	if err != nil || parsed < 0 {
 		return errors.New("write a duration such as 90s, 30m, 2h or 7d")
 	}
-	d.set = true
+	*d = duration{parsed, true}
 	return nil
 }
 

@@ -57,14 +57,14 @@ A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), 
 	flags.StringVar(&q.Class, "class", "", "only rows about this `CLASS` of data")
 	flags.StringVar(&q.Worker, "worker", "", "only rows about this `WORKER`")
 	flags.StringVar(&q.Who, "who", "", "only what this `ROLE` did, such as operator, master, task or oyakata")
-	flags.Var(moment{at: &q.Since}, "since", "only rows from this `TIME` on")
-	flags.Var(moment{at: &q.Until, endOfDay: true}, "until", "only rows before this `TIME`; a date includes that day")
+	flags.Var(timeFlag{at: &q.Since}, "since", "only rows from this `TIME` on")
+	flags.Var(timeFlag{at: &q.Until, endOfDay: true}, "until", "only rows before this `TIME`; a date includes that day")
 	flags.IntVar(&q.Limit, "limit", 0, "only the latest `N` rows")
 	flags.BoolVar(&all, "all", false, "every row")
 	flags.BoolVar(&asCSV, "csv", false, "print CSV that is safe to open in a spreadsheet")
 	flags.BoolVar(&verify, "verify", false, "check that no row was edited, removed or inserted, and print the head hash")
-	offer(cmd, "action", api.AuditActions...)
-	offer(cmd, "who", "operator", "master", "task", "oyakata")
+	completeFlag(cmd, "action", api.AuditActions...)
+	completeFlag(cmd, "who", "operator", "master", "task", "oyakata")
 	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	for _, name := range []string{"task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"} {
@@ -133,23 +133,23 @@ func (a *app) verifyAudit(ctx context.Context, c *client.Client) error {
 	return exit(exitFailure)
 }
 
-// moment is a flag for a point in time.
-type moment struct {
+// timeFlag is a flag for a point in time.
+type timeFlag struct {
 	at       *time.Time
 	endOfDay bool // a date means the midnight that ends it
 }
 
-func (m moment) Set(s string) (err error) {
-	*m.at, err = parseMoment(s, time.Now(), m.endOfDay)
+func (m timeFlag) Set(s string) (err error) {
+	*m.at, err = parseTime(s, time.Now(), m.endOfDay)
 	return err
 }
 
-func (moment) String() string { return "" }
+func (timeFlag) String() string { return "" }
 
-func (moment) Type() string { return "time" }
+func (timeFlag) Type() string { return "time" }
 
-// parseMoment reads times without an offset in now's zone.
-func parseMoment(s string, now time.Time, endOfDay bool) (time.Time, error) {
+// parseTime reads times without an offset in now's zone.
+func parseTime(s string, now time.Time, endOfDay bool) (time.Time, error) {
 	s = strings.TrimSpace(s)
 	dashed := strings.NewReplacer("/", "-", " ", "T").Replace(s)
 	if day, err := time.ParseInLocation("2006-1-2", dashed, now.Location()); err == nil {

@@ -72,8 +72,8 @@ func auditRecord(r api.AuditRow) []string {
 	}
 }
 
-// textCell puts an apostrophe before what a spreadsheet would run as a formula or round as a
-// number, which hex such as 0012 or 12e4 is to it.
+// textCell puts an apostrophe before text that a spreadsheet would run as a formula, or would read as
+// a number, as it would the hashes 0012 and 12e4.
 func textCell(s string) string {
 	s = text.Plain(s)
 	seen := strings.TrimLeftFunc(norm.NFKC.String(s), func(r rune) bool {

@@ -45,7 +45,8 @@ func (a *app) boardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			messages, q.Cursor, more = append(messages, page.Messages...), page.Cursor, page.More
+			messages = append(messages, page.Messages...)
+			q.Cursor, more = page.Cursor, page.More
 		}
 		return a.report(messages, "%s", formatMessages(messages))
 	})
@@ -56,8 +57,8 @@ func (a *app) boardCommand() *cobra.Command {
 	return cmd
 }
 
-// showNews prints on stderr what a worker was given along the way.
-func (a *app) showNews(messages []api.Message) {
+// showMessages prints on stderr the messages that came with the answer to a worker's call.
+func (a *app) showMessages(messages []api.Message) {
 	if !a.json {
 		fmt.Fprint(a.err, text.Plain(formatMessages(messages)))
 	}
@@ -73,12 +74,12 @@ func (a *app) postCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.showNews(posted.Messages)
+		a.showMessages(posted.Messages)
 		return a.report(posted, "")
 	})
 	cmd.Flags().Var(&p.To, "to", "a task, or the master")
 	cmd.Flags().StringVar(&p.Kind, "kind", api.KindNote, "note, progress, instruction (must be read before the task is done) or caution (also reaches later workers)")
-	offer(cmd, "kind", api.PostableKinds...)
+	completeFlag(cmd, "kind", api.PostableKinds...)
 	return cmd
 }
 
@@ -93,8 +94,9 @@ func (a *app) askCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// Otherwise it was another process's question, and this one's turn comes now.
-			if a.showNews(answer.Messages); answer.Question == "" {
+			a.showMessages(answer.Messages)
+			// An answer that names a question is to another process of this task, so this one asks again.
+			if answer.Question == "" {
 				return a.report(answer, "%s", answer.Answer)
 			}
 		}

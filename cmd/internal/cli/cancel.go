@@ -20,8 +20,8 @@ import (
 	"oyakata/internal/text"
 )
 
-// hubPatience is how long an emergency stop waits for a hub that may be hung.
-const hubPatience = 3 * time.Second
+// cancelTimeout is how long an emergency stop waits for a hub that may be hung.
+const cancelTimeout = 3 * time.Second
 
 func (a *app) cancelCommand() *cobra.Command {
 	var all bool
@@ -48,14 +48,14 @@ func (a *app) emergencyStop(ctx context.Context) error {
 		return err
 	}
 	if _, noBoard := os.Stat(p.state.Board()); noBoard != nil && len(p.state.Runs()) == 0 {
-		return a.report(stopped{}, "Nothing is running.")
+		return a.report(stopOutcome{}, "Nothing is running.")
 	}
-	// The approved configuration, since a mistake in AGENT.yaml must not get in the way.
+	// A hub that this starts uses the approved configuration, so that a mistake in AGENT.yaml cannot get in the way.
 	c, err := a.connect(func(o *client.Options) { o.Config = nil })
 	if err != nil {
 		return err
 	}
-	runs := p.state.Runs() // now, so that no task given after the stop is among them
+	runs := p.state.Runs() // listed first, so that no task given after the stop is among them
 	outcome, err := stopEverything(ctx, p.state, c)
 	if err != nil {
 		return err
@@ -64,9 +64,9 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if !outcome.Recorded {
 		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
 	}
-	brief, cancel := context.WithTimeout(ctx, time.Second)
+	hubCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	status, statusErr := c.Status(brief)                         // a hung hub has been spoken of
+	status, statusErr := c.Status(hubCtx)                        // outcome.Recorded already tells of a hung hub
 	unreported, err := hub.StopRunsOnNodes(runs, shim.StopBrake) // also those of an earlier board
 	if err != nil {
 		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
@@ -89,18 +89,20 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	return a.report(outcome, "Stopped %s%s. %s", text.Count(outcome.Stopped, "running task"), where, rest)
 }
 
-type stopped struct {
+// stopOutcome is what an emergency stop did.
+type stopOutcome struct {
 	Stopped  int  `json:"stopped"`  // process trees
 	Recorded bool `json:"recorded"` // by a hub
 }
 
 // stopEverything needs no hub: it leaves a mark that shims and hubs obey, and stops the shims itself.
-func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (outcome stopped, err error) {
+func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (outcome stopOutcome, err error) {
 	markErr := os.WriteFile(state.Brake(), nil, 0o600)
 	outcome.Stopped, err = stopShims(ctx, state)
-	brief, cancel := context.WithTimeout(ctx, hubPatience)
+	hubCtx, cancel := context.WithTimeout(ctx, cancelTimeout)
 	defer cancel()
-	if outcome.Recorded = cancelUnfinished(brief, c) == nil; !outcome.Recorded && markErr != nil {
+	outcome.Recorded = cancelUnfinished(hubCtx, c) == nil
+	if !outcome.Recorded && markErr != nil {
 		err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
 	}
 	return outcome, err
@@ -122,7 +124,7 @@ func cancelUnfinished(ctx context.Context, c *client.Client) error {
 				_, err = c.Cancel(ctx, api.Cancellation{IDs: batch})
 			}
 		}
-		if api.CodeOf(err) != api.Conflict { // which says that one has just finished
+		if api.CodeOf(err) != api.Conflict { // a conflict means that a task has just finished, so list them again
 			return err
 		}
 	}
@@ -137,10 +139,10 @@ func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
 	failures := make([]error, len(live))
 	for i, dir := range live {
 		stopping.Go(func() {
-			if failures[i] = shim.Stop(dir, shim.StopBrake); failures[i] == nil {
-				if _, err := shim.Await(ctx, dir, func() {}); err != nil {
-					failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
-				}
+			if err := shim.Stop(dir, shim.StopBrake); err != nil {
+				failures[i] = err
+			} else if _, err := shim.Await(ctx, dir, func() {}); err != nil {
+				failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-// Package cli is the commands: each parses, calls the hub, and prints.
+// Package cli holds oyakata's commands. Each parses its arguments, calls the hub, and prints the answer.
 package cli
 
 import (
@@ -31,7 +31,7 @@ var exitCodes = map[api.Code]int{
 	api.Refused: exitRefused, api.Unauthorized: exitRefused,
 }
 
-// exit ends a command that has already said all that there is to say.
+// exit is an error that only sets the exit code. The command has already printed its message.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -39,7 +39,7 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 // Main runs the oyakata program with its command line, and returns its exit code.
 func Main(commandLine []string) int {
 	args := arguments(commandLine)
-	if code, ok := terminal.Hidden(args); ok {
+	if code, ok := terminal.RunHidden(args); ok {
 		return code
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -113,7 +113,7 @@ func (a *app) commands() *cobra.Command {
 	return root
 }
 
-// command makes a command whose errors, from run on, are no longer mistakes of usage.
+// command makes a command. An error that comes before run is called is reported as a mistake of usage.
 func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -122,13 +122,13 @@ func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx
 		}}
 }
 
-// reporting adds --json.
-func (a *app) reporting(cmd *cobra.Command) *cobra.Command {
+// withJSON adds the flag --json.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 	return cmd
 }
 
-// note writes to stderr.
+// note writes a line to stderr, after the program's name.
 func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.err, "oyakata: "+text.Plain(fmt.Sprintf(format, args...)))
 }

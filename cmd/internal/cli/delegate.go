@@ -31,7 +31,8 @@ func (a *app) delegateCommand() *cobra.Command {
 			if d.Options, err = parseOptions(options); err != nil {
 				return err
 			}
-			if d.TimeoutSec = timeout.Seconds(); timeout.set && d.TimeoutSec == 0 {
+			d.TimeoutSec = timeout.Seconds()
+			if timeout.set && d.TimeoutSec == 0 {
 				return api.Errorf(api.Invalid, "--timeout must be positive; leave it out for the default")
 			}
 			needs, err := parseIDs(after)
@@ -78,8 +79,8 @@ func (a *app) delegateCommand() *cobra.Command {
 	flags.StringVar(&d.Key, "key", "", "a repeated key starts nothing, and prints the first task's id")
 	flags.StringArrayVar(&options, "option", nil, "`K=V` for that kind of worker; may be repeated")
 	flags.BoolVar(&wait, "wait", false, "then wait, print the result, and exit 0 only if it is done")
-	offer(cmd, "workspace", api.Shared, api.Worktree)
-	offer(cmd, "access", "read", "edit", "full")
+	completeFlag(cmd, "workspace", api.Shared, api.Worktree)
+	completeFlag(cmd, "access", "read", "edit", "full")
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	return cmd
 }

@@ -15,7 +15,7 @@ type finding struct {
 	Check  string `json:"check"`
 	Status string `json:"status"` // ok, note, warn or fail
 	Detail string `json:"detail"`
-	code   exit   // of a failure
+	code   exit   // the exit code, if the check failed
 }
 
 // checkup collects findings.
@@ -44,14 +44,14 @@ func (c *checkup) working(check, description string, caveats []string) {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.reporting(a.command("doctor", "Check the set-up, and say how to mend it", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("doctor", "Check the set-up, and say how to mend it", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err
 		}
 		a.changesHandled = true // the report lists them
 		var c checkup
-		running := a.visitHub(ctx)
+		running := a.queryHub(ctx)
 		cfg := c.config(p)
 		if cfg != nil {
 			c.agents(ctx, p, cfg, running.Nodes)

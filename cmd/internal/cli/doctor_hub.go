@@ -12,18 +12,18 @@ import (
 	"oyakata/internal/api"
 )
 
-// hubVisit is what a running hub says of itself.
-type hubVisit struct {
+// hubReport is what a running hub says of itself.
+type hubReport struct {
 	api.Status
 	workers []api.WorkerInfo
 	err     error
 }
 
-func (a *app) visitHub(ctx context.Context) (v hubVisit) {
+func (a *app) queryHub(ctx context.Context) (v hubReport) {
 	if v.Status, v.err = a.probe(ctx); v.err != nil || !v.Running {
 		return v
 	}
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	if c, err := a.connect(noStart); err == nil {
 		v.workers, _ = c.Workers(ctx) // not every role may list them
@@ -31,13 +31,13 @@ func (a *app) visitHub(ctx context.Context) (v hubVisit) {
 	return v
 }
 
-// astray reports whether OYAKATA_URL leads to no hub, or OYAKATA_TOKEN opens none.
-func (v hubVisit) astray() bool {
+// misdirected reports whether OYAKATA_URL leads to no hub, or OYAKATA_TOKEN opens none.
+func (v hubReport) misdirected() bool {
 	return agentVariables() != "" && (!v.Running || api.CodeOf(v.err) == api.Unauthorized)
 }
 
-// board reads the whole board, which a hub never does. It is not an agent's to read.
-func (c *checkup) board(p project, v hubVisit) {
+// board checks the whole board for damage, which a hub never does. It skips that for an agent, which may not read it.
+func (c *checkup) board(p project, v hubReport) {
 	if agentVariables() != "" {
 		return
 	}
@@ -57,9 +57,9 @@ func (c *checkup) board(p project, v hubVisit) {
 }
 
 // hub checks that a running hub is up to date. cfg may be nil.
-func (c *checkup) hub(p project, cfg *config.Config, v hubVisit) {
+func (c *checkup) hub(p project, cfg *config.Config, v hubReport) {
 	switch {
-	case v.astray(): // environment has said so
+	case v.misdirected(): // the check of the environment reports this
 		return
 	case v.err != nil:
 		c.fail("hub", exitFailure, v.err)

@@ -67,15 +67,15 @@ func isThisVersion(ctx context.Context, program string) bool {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--version")
 	cmd.WaitDelay = time.Second
-	out, _ := cmd.Output() // what cannot say so is not
+	out, _ := cmd.Output() // a program that fails is not this version
 	return strings.TrimSpace(string(out)) == "oyakata version "+api.Version()
 }
 
 // environment looks for variables that send commands, or an outside client's, the wrong way.
-func (c *checkup) environment(running hubVisit) {
+func (c *checkup) environment(running hubReport) {
 	switch set := agentVariables(); {
 	case set == "":
-	case running.astray():
+	case running.misdirected():
 		c.fail("environment", exitUsage, fmt.Sprintf("no hub accepts the %s set here. %s", set, onlyForAgents))
 	case isAgent():
 		c.add("environment", "note", "commands here have the role of %s, and not the operator's. %s", api.EnvToken, onlyForAgents)
@@ -99,7 +99,7 @@ func (c *checkup) state(p project) {
 		c.add("state", "note", "not checked: an agent reaches it through the hub")
 		return
 	}
-	if err := usable(p); err != nil {
+	if err := tryStateFolder(p); err != nil {
 		c.fail("state", exitFailure, err)
 		return
 	}
@@ -113,8 +113,8 @@ func (c *checkup) state(p project) {
 	c.working("state", string(p.state), caveats)
 }
 
-// usable tries in the state folder what hubs and shims do there.
-func usable(p project) error {
+// tryStateFolder makes a file, a named pipe and a link in the state folder, as hubs and shims do.
+func tryStateFolder(p project) error {
 	if err := p.state.Create(); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	// latestShown is how many finished tasks a table has by default.
 	latestShown = 20
-	// followPoll is the longest that `log -f` lags output that makes no step.
+	// followPoll is the longest that `log -f` takes to show output that causes no event.
 	followPoll = time.Second
 )
 
@@ -28,7 +28,9 @@ func (a *app) tasksCommand() *cobra.Command {
 		if q.Limit < 0 {
 			return api.Errorf(api.Invalid, "--limit must be positive")
 		}
-		if q.IDs, q.All = ids, q.All || q.Limit > 0; !a.json {
+		q.IDs = ids
+		q.All = q.All || q.Limit > 0
+		if !a.json {
 			q.Latest = latestShown
 		}
 		tasks, err := c.Tasks(ctx, q)
@@ -44,7 +46,7 @@ func (a *app) tasksCommand() *cobra.Command {
 	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "the latest `N` tasks")
 	cmd.Flags().BoolVar(&q.All, "all", false, "every task on the board")
-	offer(cmd, "state", api.States...)
+	completeFlag(cmd, "state", api.States...)
 	return cmd
 }
 
@@ -74,7 +76,7 @@ func (a *app) waitCommand() *cobra.Command {
 		if list.TimedOut {
 			a.note("timed out after %s; the tasks go on", timeout.Duration)
 		}
-		return a.verdict(list.Tasks...)
+		return a.requireDone(list.Tasks...)
 	})
 	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 10m")
 	return cmd
@@ -101,9 +103,9 @@ func (a *app) printResult(ctx context.Context, c *client.Client, id int64) error
 	case t.Screened && t.Withheld && t.State.Ended():
 		return api.Errorf(api.Refused, "task %d is %s, and %s", t.ID, t.State, t.Held)
 	case len(t.Outputs) > 0 && !a.json:
-		a.note("its files are not in the project until you run `oyakata release %d`%s", t.ID, listed(":", t.Outputs))
+		a.note("its files are not in the project until you run `oyakata release %d`%s", t.ID, indentedList(":", t.Outputs))
 	}
-	return a.verdict(t)
+	return a.requireDone(t)
 }
 
 // safe drops escape sequences only for a terminal, so that a file or a pipe gets s as it is.
@@ -121,20 +123,22 @@ func (a *app) logCommand() *cobra.Command {
 		if follow {
 			q.Follow = followPoll
 		}
-		for open := false; ; {
+		midLine := false // the output so far does not end with a newline
+		for {
 			page, err := c.Log(ctx, ids[0], q)
 			if err != nil {
 				return err
 			}
 			if shown := page.Log + string(page.Raw); shown != "" || a.json && !follow {
-				if open = !a.json && !strings.HasSuffix(shown, "\n"); a.json {
+				midLine = !a.json && !strings.HasSuffix(shown, "\n")
+				if a.json {
 					err = a.printJSON(page)
 				} else {
 					_, err = a.out.WriteString(a.safe(shown))
 				}
 			}
 			if err != nil || !page.More && (!follow || page.State.Ended()) {
-				if open && !q.Raw {
+				if midLine && !q.Raw {
 					fmt.Fprintln(a.out)
 				}
 				return err
@@ -164,11 +168,12 @@ func (a *app) diffCommand() *cobra.Command {
 func (a *app) watchCommand() *cobra.Command {
 	var after int64
 	cmd := a.onHub("watch", "Print events as they happen", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
-		if after < 0 { // by number, so that a restart before the first event loses none
+		if after < 0 { // start from a known number, so that a restart before the first event loses none
 			status, err := c.Status(ctx)
-			if after = status.Seq; err != nil {
+			if err != nil {
 				return err
 			}
+			after = status.Seq
 		}
 		return c.Events(ctx, after, nil, func(e api.Event) {
 			if a.json {

@@ -19,7 +19,7 @@ import (
 
 func (a *app) gemmaCommand() *cobra.Command {
 	var given api.AgentJob
-	cmd := a.reporting(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+	cmd := a.withJSON(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
 		if err := operatorOnly("run the agent outside a task"); err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (a *app) gemmaCommand() *cobra.Command {
 	flags.StringVar(&given.Access, "access", "", "read, edit or full")
 	flags.StringVar(&given.Encoding, "encoding", "", "the encoding of files that are not Unicode, such as cp932")
 	flags.StringVar(&given.Conversation, "conversation", "", "keep the conversation in `FILE`, and continue it if that exists")
-	offer(cmd, "access", "read", "edit", "full")
+	completeFlag(cmd, "access", "read", "edit", "full")
 	return cmd
 }
 

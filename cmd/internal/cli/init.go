@@ -24,7 +24,7 @@ func (a *app) initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if real, _ := filepath.EvalSymlinks(here); p.config != "" && real == p.root {
+		if resolved, _ := filepath.EvalSymlinks(here); p.config != "" && resolved == p.root {
 			return fmt.Errorf("%s exists already, and was left as it is: edit it, or move it away first", p.config)
 		}
 		path, found := filepath.Join(here, config.FileName), terminal.Installed()

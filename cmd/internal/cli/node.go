@@ -20,14 +20,14 @@ import (
 	"oyakata/internal/yamlfile"
 )
 
-// largestInvitation also bounds a credentials file.
-const largestInvitation = 256 << 10
+// maxInvitationSize also bounds a credentials file.
+const maxInvitationSize = 256 << 10
 
 func (a *app) nodeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "node", Short: "Let other machines take tasks", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	list := a.onHub("list", "List the nodes, and their workers", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
-		if err := operatorOnly("manage nodes"); isAgent() {
-			return err
+		if isAgent() {
+			return operatorOnly("manage nodes")
 		}
 		nodes, err := c.Nodes(ctx)
 		if err != nil {
@@ -60,7 +60,8 @@ func (a *app) inviteCommand() *cobra.Command {
 	var r api.Invite
 	var credentials string
 	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
-		if r.Name = args[0]; credentials != "" {
+		r.Name = args[0]
+		if credentials != "" {
 			if r.Credentials, err = a.readSmall(credentials); err != nil {
 				return err
 			}
@@ -121,7 +122,7 @@ func (a *app) readSmall(name string) (string, error) {
 		}
 		defer f.Close()
 	}
-	data, err := io.ReadAll(io.LimitReader(f, largestInvitation))
+	data, err := io.ReadAll(io.LimitReader(f, maxInvitationSize))
 	if err != nil {
 		return "", api.Errorf(api.Invalid, "%v", err)
 	}

@@ -53,7 +53,8 @@ func (a *app) table(rows [][]string) string {
 		for i, cell := range row[:len(row)-1] {
 			line += cell + strings.Repeat(" ", widths[i]-width(cell)+2)
 		}
-		if line += row[len(row)-1]; screen > 0 && width(line) > screen {
+		line += row[len(row)-1]
+		if screen > 0 && width(line) > screen {
 			line = ansi.Truncate(line, screen, "…")
 		}
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
@@ -118,11 +119,12 @@ func (a *app) explain(t api.Task) {
 	}
 }
 
-// verdict explains each task that is not done, and fails if there is one.
-func (a *app) verdict(tasks ...api.Task) (err error) {
+// requireDone explains each task that is not done, and fails if there is one.
+func (a *app) requireDone(tasks ...api.Task) (err error) {
 	for _, t := range tasks {
 		if t.State != api.Done {
-			if err = exit(exitFailure); !a.json {
+			err = exit(exitFailure)
+			if !a.json {
 				a.explain(t)
 			}
 		}

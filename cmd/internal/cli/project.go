@@ -79,8 +79,8 @@ func operatorOnly(verb string) error {
 }
 
 // connect returns a client of the hub. It starts one when there is none, on the approved
-// configuration; tune can change that.
-func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
+// configuration; options can change that.
+func (a *app) connect(options ...func(*client.Options)) (*client.Client, error) {
 	opts := client.Options{URL: os.Getenv(api.EnvURL), Token: os.Getenv(api.EnvToken), Approved: a.showChanges}
 	if opts.URL == "" || opts.Token == "" {
 		p, err := a.project()
@@ -92,11 +92,11 @@ func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 			opts.Config = p.firstApproval
 			a.noteWaitingChanges(p)
 			if p.state.HasMoved(p.root) {
-				_ = p.state.RecordProject(p.root) // for a hub that cannot see where its folder went; it records the move too
+				_ = p.state.RecordProject(p.root) // tells a running hub where the folder went; a failure is left for the hub to report
 			}
 		}
 	}
-	for _, f := range tune {
+	for _, f := range options {
 		f(&opts)
 	}
 	c := client.New(opts)
@@ -104,6 +104,7 @@ func (a *app) connect(tune ...func(*client.Options)) (*client.Client, error) {
 	return c, nil
 }
 
+// noStart is an option of connect for commands that must not start a hub.
 func noStart(o *client.Options) { o.NoStart = true }
 
 func (a *app) showChanges(c api.Changes) {

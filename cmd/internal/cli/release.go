@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -39,7 +38,7 @@ func (a *app) releaseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(released, "task %d is released%s", t.ID, listed("; copied into the project:", t.Outputs))
+			return a.report(released, "task %d is released%s", t.ID, indentedList("; copied into the project:", t.Outputs))
 		})
 	cmd.Long = "Let a withheld task's result and error out to cloud agents, copy its output files into the project, and wake the master. Its log and posts stay withheld. On a terminal it shows what would go out, and asks."
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
@@ -47,7 +46,8 @@ func (a *app) releaseCommand() *cobra.Command {
 	return cmd
 }
 
-func listed(heading string, names []string) string {
+// indentedList returns the heading with the names below it, or "" if there are none.
+func indentedList(heading string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
@@ -55,22 +55,13 @@ func listed(heading string, names []string) string {
 }
 
 func (a *app) confirmRelease(ctx context.Context, t api.Task) error {
-	files := listed(fmt.Sprintf("\n\nFiles (oyakata diff %d shows them):", t.ID), t.Outputs)
+	files := indentedList(fmt.Sprintf("\n\nFiles (oyakata diff %d shows them):", t.ID), t.Outputs)
 	if err := a.print(strings.TrimSpace(t.Result+"\n"+t.Error) + files); err != nil {
 		return err
 	}
 	fmt.Fprintf(a.out, "\nLet cloud models read this %s result? That cannot be undone. [y/N] ", t.DataClass)
-	answer := make(chan string, 1)
-	go func() { // a read of the terminal cannot be interrupted; it ends with the process
-		line, _ := bufio.NewReader(a.in).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		if word == "y" || word == "yes" || word == "ｙ" {
-			return nil
-		}
-	case <-ctx.Done():
+	if a.readYes(ctx) {
+		return nil
 	}
 	a.note("task %d stays withheld", t.ID)
 	return exit(exitFailure)

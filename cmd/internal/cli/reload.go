@@ -15,8 +15,8 @@ import (
 
 func (a *app) stopCommand() *cobra.Command {
 	return a.command("stop", "Stop the hub; workers carry on", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		if err := operatorOnly("stop the hub"); isAgent() {
-			return err
+		if isAgent() {
+			return operatorOnly("stop the hub")
 		}
 		s, err := a.probe(ctx)
 		if err != nil {
@@ -57,9 +57,9 @@ func (a *app) approve(ctx context.Context, file *api.ConfigFile) (*client.Client
 }
 
 func (a *app) reloadCommand() *cobra.Command {
-	return a.reporting(a.command("reload", "Put AGENT.yaml and this environment into effect", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		if err := operatorOnly("reload the configuration"); isAgent() {
-			return err
+	return a.withJSON(a.command("reload", "Put AGENT.yaml and this environment into effect", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if isAgent() {
+			return operatorOnly("reload the configuration")
 		}
 		p, err := a.project()
 		if err != nil {

@@ -19,8 +19,8 @@ import (
 	"oyakata/internal/text"
 )
 
-// stepEvery keeps a chatty step from flooding the progress lines.
-const stepEvery = 2 * time.Second
+// stepInterval keeps a chatty step from flooding the progress lines.
+const stepInterval = 2 * time.Second
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := a.onHub("run PLAN.yaml", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
@@ -44,13 +44,14 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		run := &planRun{app: a, hub: c, names: map[int64]string{}, shown: map[int64]shownState{}}
 		for i, t := range tasks {
-			run.ids, run.names[t.ID] = append(run.ids, t.ID), p.Steps[i].Name
+			run.ids = append(run.ids, t.ID)
+			run.names[t.ID] = p.Steps[i].Name
 		}
 		if tasks, err = run.follow(ctx); err != nil {
 			a.note("the plan goes on; `oyakata cancel %s` stops it", strings.Trim(fmt.Sprint(run.ids), "[]"))
 			return err
 		}
-		return run.conclude(tasks)
+		return run.summarise(tasks)
 	})
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	return cmd
@@ -82,7 +83,7 @@ func (r *planRun) follow(ctx context.Context) ([]api.Task, error) {
 	defer listener.Wait()
 	defer stop()
 	listener.Go(func() {
-		r.hub.Stay(listening, status.Seq, nil, func(api.Event) {
+		r.hub.Follow(listening, status.Seq, nil, func(api.Event) {
 			select {
 			case changed <- struct{}{}:
 			default:
@@ -117,10 +118,11 @@ func (r *planRun) show(tasks []api.Task) {
 	}
 	for _, t := range tasks {
 		now, last := shownState{stateOf(t), progressOf(t), time.Now()}, r.shown[t.ID]
-		if now.state == last.state && (now.detail == last.detail || t.State != api.Running || time.Since(last.at) < stepEvery) {
+		if now.state == last.state && (now.detail == last.detail || t.State != api.Running || time.Since(last.at) < stepInterval) {
 			continue
 		}
-		if r.shown[t.ID] = now; t.State == api.Done {
+		r.shown[t.ID] = now
+		if t.State == api.Done {
 			done++
 		}
 		line := fmt.Sprintf("[%d/%d] %s (task %d): %s", done, len(tasks), r.names[t.ID], t.ID, now.state)
@@ -145,7 +147,7 @@ func progressOf(t api.Task) string {
 	return cmp.Or(t.Held, t.Step)
 }
 
-func (r *planRun) conclude(tasks []api.Task) error {
+func (r *planRun) summarise(tasks []api.Task) error {
 	done := 0
 	var toAccept []string
 	for _, t := range tasks {
@@ -163,5 +165,5 @@ func (r *planRun) conclude(tasks []api.Task) error {
 	if err := r.report(tasks, "%d of %s done.%s", done, text.Count(len(tasks), "step"), strings.Join(toAccept, "")); err != nil {
 		return err
 	}
-	return r.verdict(tasks...)
+	return r.requireDone(tasks...)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// These flags say what their user saw. They refuse an empty value, which is what a script passes
-// when it failed to read one, and which would otherwise turn the check off.
+// These flags name the work that the user has seen, so that nothing else is approved. They refuse an
+// empty value, which is what a script passes when it failed to read one, and which would otherwise turn the check off.
 
 // addSeenFlags gives accept or release the flags that name the work.
 func addSeenFlags(cmd *cobra.Command, changes *hashFlag, attempt *positiveFlag) {

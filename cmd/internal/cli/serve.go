@@ -83,7 +83,8 @@ func (a *app) hubCommand() *cobra.Command {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP) // the client may have gone
 		opts.Ready = func(_, _ string, changes api.Changes) {
 			if f, err := os.OpenFile(filepath.Join(args[1], "crash.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-				_, _ = debug.SetCrashOutput(f, debug.CrashOptions{}), f.Close()
+				_ = debug.SetCrashOutput(f, debug.CrashOptions{}) // which duplicates the descriptor
+				_ = f.Close()
 			}
 			_ = json.NewEncoder(a.out).Encode(api.Started{Changes: changes})
 		}

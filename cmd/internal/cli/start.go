@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,19 +13,8 @@ import (
 	"oyakata/cmd/internal/hub"
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
-
-// shellHints are shown when the operator is the master.
-var shellHints = map[string]string{
-	"en": `You are the master. Give a task: oyakata delegate -w shell --wait 'echo hello'
-Follow the work: oyakata tasks, oyakata log ID, or %s for the menu.
-To put an agent in charge, see oyakata doctor. To leave, type exit.
-`,
-	"ja": `あなたが親方です。まずは: oyakata delegate -w shell --wait 'echo こんにちは'
-進み具合は oyakata tasks、oyakata log ID、または %s のメニューで見られます。
-エージェントを親方にする手順は oyakata doctor に出ます。終了は exit です。
-`,
-}
 
 func (a *app) startCommand() *cobra.Command {
 	var name string
@@ -38,13 +26,13 @@ func (a *app) startCommand() *cobra.Command {
 		return a.start(ctx, name, args)
 	})
 	cmd.Flags().StringVar(&name, "master", "", "run this master instead of AGENT.yaml's")
-	offer(cmd, "master", terminal.MasterNames()...)
+	completeFlag(cmd, "master", terminal.MasterNames()...)
 	return cmd
 }
 
 // chosenMaster keeps AGENT.yaml's settings only for the master that they were written for.
 func chosenMaster(cfg *config.Config, name string) config.Master {
-	if name == "" || terminal.Kind(name) == cfg.Master.Name {
+	if name == "" || terminal.CanonicalName(name) == cfg.Master.Name {
 		return cfg.Master
 	}
 	return config.Master{Name: name}
@@ -78,11 +66,11 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
 		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
 	}
-	claim, err := terminal.Claim(p.state)
+	lock, err := terminal.LockMaster(p.state)
 	if err != nil {
 		return err
 	}
-	defer claim.Close()
+	defer lock.Close()
 	c, changes, err := a.approve(ctx, file)
 	if err != nil {
 		return err
@@ -120,7 +108,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		}
 	}
 	if master.IsShell() {
-		session.Greeting = fmt.Sprintf(shellHints[session.Language], "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
+		session.Greeting = phrase.TerminalShellGreeting.In(session.Language, "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))
 	}
 	code, err := session.Run(ctx)
 	if err == nil && (code == 126 || code == 127) && !master.IsShell() { // as sh and env say "cannot run"

@@ -14,8 +14,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// statusPatience is how long a hub may take to describe itself before it counts as hung.
-const statusPatience = 3 * time.Second
+// statusTimeout is how long a hub may take to describe itself before it counts as hung.
+const statusTimeout = 3 * time.Second
 
 // probe describes the hub without starting one. A hub that holds its lock but does not answer is
 // described as far as its record goes, with an error.
@@ -24,11 +24,11 @@ func (a *app) probe(ctx context.Context) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	status, err := c.Status(ctx)
-	p, lost := a.project()
-	if err == nil || lost != nil {
+	p, projectErr := a.project()
+	if err == nil || projectErr != nil {
 		return status, err
 	}
 	status = api.Status{StateDir: string(p.state), Project: p.root, Counts: map[api.State]int{}}
@@ -44,7 +44,7 @@ func (a *app) probe(ctx context.Context) (api.Status, error) {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.reporting(a.command("status", "Describe the hub, without starting one", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("status", "Describe the hub, without starting one", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		s, err := a.probe(ctx)
 		switch {
 		case err != nil && !s.Running:

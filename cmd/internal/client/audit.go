@@ -17,7 +17,8 @@ func (c *Client) Audit(ctx context.Context, q api.AuditQuery, each func([]api.Au
 		if err != nil {
 			return false, err
 		}
-		given, q.Before = given+len(page.Rows), page.Before
+		given += len(page.Rows)
+		q.Before = page.Before
 		if err := each(page.Rows); err != nil || q.Before == 0 || q.Limit > 0 && given >= q.Limit {
 			return q.Before != 0, err
 		}

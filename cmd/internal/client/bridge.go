@@ -23,8 +23,8 @@ import (
 
 const (
 	maxCalls = 256
-	// lastCalls is how long requests may still take after the end of input.
-	lastCalls = 5 * time.Second
+	// drainTimeout is how long requests may still take after the end of input.
+	drainTimeout = 5 * time.Second
 )
 
 // repeatableTools only read, or change nothing when called again.
@@ -48,7 +48,7 @@ type message struct {
 	} `json:"result"`
 }
 
-// unavailable reports whether m is a tool's word that the hub did nothing because it is stopping.
+// unavailable reports whether m is a tool's answer that the hub did nothing, because it is stopping.
 func (m message) unavailable() bool {
 	var failure api.Error
 	return m.Result.IsError && len(m.Result.Content) == 1 &&
@@ -74,9 +74,11 @@ func (c *Client) Bridge(ctx context.Context, token string, in io.Reader, out io.
 	var calls sync.WaitGroup
 	slots := make(chan struct{}, maxCalls)
 	if status, err := c.Status(ctx); err == nil && c.opts.URL == "" {
-		var staying sync.WaitGroup
-		defer func() { stop(); staying.Wait() }()
-		staying.Go(func() { c.Stay(ctx, status.Seq, nil, func(api.Event) {}) })
+		var keepAlive sync.WaitGroup
+		defer keepAlive.Wait()
+		defer stop()
+		// An open event stream keeps the hub running for as long as the bridge does.
+		keepAlive.Go(func() { c.Follow(ctx, status.Seq, nil, func(api.Event) {}) })
 	}
 	for next := range readLines(ctx, in) {
 		line, tooLong := next.data, next.tooLong
@@ -88,17 +90,18 @@ func (c *Client) Bridge(ctx context.Context, token string, in io.Reader, out io.
 		case !json.Valid(line):
 			b.fail(nil, mcp.PARSE_ERROR, "the line is not valid JSON")
 		case json.Unmarshal(line, &m) == nil && m.Method == mcp.MethodNotificationCancelled:
-			b.forget(m.Params.RequestID)
+			b.cancel(m.Params.RequestID)
 		default:
 			slots <- struct{}{}
 			callCtx, done := b.begin(ctx, m.ID)
 			calls.Go(func() {
-				defer func() { done(); <-slots }()
+				defer func() { <-slots }()
+				defer done()
 				b.forward(callCtx, m, line)
 			})
 		}
 	}
-	defer time.AfterFunc(lastCalls, stop).Stop()
+	defer time.AfterFunc(drainTimeout, stop).Stop()
 	calls.Wait()
 	return nil
 }
@@ -108,7 +111,8 @@ type inputLine struct {
 	tooLong bool
 }
 
-// readLines ends with in or with ctx. A read of stdin cannot be interrupted, so it is left behind.
+// readLines yields lines until in or ctx ends. A read of stdin cannot be interrupted, so the goroutine
+// that reads may last as long as the process.
 func readLines(ctx context.Context, in io.Reader) iter.Seq[inputLine] {
 	lines := make(chan inputLine)
 	go func() {
@@ -116,7 +120,8 @@ func readLines(ctx context.Context, in io.Reader) iter.Seq[inputLine] {
 		var line inputLine
 		for r := bufio.NewReaderSize(in, 64<<10); ; {
 			piece, err := r.ReadSlice('\n')
-			if line.tooLong = line.tooLong || len(line.data)+len(piece) > api.MaxBody; !line.tooLong {
+			line.tooLong = line.tooLong || len(line.data)+len(piece) > api.MaxBody
+			if !line.tooLong {
 				line.data = append(line.data, piece...)
 			}
 			if errors.Is(err, bufio.ErrBufferFull) {
@@ -127,9 +132,10 @@ func readLines(ctx context.Context, in io.Reader) iter.Seq[inputLine] {
 			case <-ctx.Done():
 				return
 			}
-			if line = (inputLine{}); err != nil {
+			if err != nil {
 				return
 			}
+			line = inputLine{}
 		}
 	}()
 	return func(yield func(inputLine) bool) {
@@ -154,10 +160,11 @@ func (b *bridge) begin(ctx context.Context, id json.RawMessage) (context.Context
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ctx, b.cancels[string(id)] = context.WithCancel(ctx)
-	return ctx, func() { b.forget(id) }
+	return ctx, func() { b.cancel(id) }
 }
 
-func (b *bridge) forget(id json.RawMessage) {
+// cancel ends the call with this id, if it is under way.
+func (b *bridge) cancel(id json.RawMessage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if cancel := b.cancels[string(id)]; cancel != nil {
@@ -166,6 +173,7 @@ func (b *bridge) forget(id json.RawMessage) {
 	}
 }
 
+// forward sends one message to the hub, and writes out the answer or an error.
 func (b *bridge) forward(ctx context.Context, m message, line []byte) {
 	var params struct {
 		Params json.RawMessage `json:"params"`
@@ -181,7 +189,7 @@ func (b *bridge) forward(ctx context.Context, m message, line []byte) {
 		maps.Copy(header, mcp.StandardHeaders(version, m.Method, params.Params))
 	}
 	repeatable := m.Method != mcp.MethodToolsCall || slices.Contains(repeatableTools, m.Params.Name)
-	err := b.client.retrying(ctx, repeatable, func(hub endpoint) error {
+	err := b.client.retry(ctx, repeatable, func(hub endpoint) error {
 		response, err := b.client.send(ctx, endpoint{hub.url, b.token}, http.MethodPost, "/mcp", header, line)
 		if err != nil {
 			return err

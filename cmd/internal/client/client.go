@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// patience is how long a hub may be silent or absent before a call fails.
-	patience = 30 * time.Second
+	// hubTimeout is how long a hub may be silent or absent before a call fails.
+	hubTimeout = 30 * time.Second
 	// longPoll is the longest that one request waits in the hub.
 	longPoll = time.Minute
 )
@@ -70,10 +70,10 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // errUnanswered wraps a failure after which the hub may or may not have acted.
 var errUnanswered = errors.New("the hub went away before it answered, so this may or may not have happened; look at the tasks before you repeat it")
 
-// retrying calls try until the hub answers. A request that may have arrived is sent again only if it
+// retry calls try until the hub answers. A request that may have arrived is sent again only if it
 // is repeatable.
-func (c *Client) retrying(ctx context.Context, repeatable bool, try func(endpoint) error) error {
-	var since time.Time
+func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) error) error {
+	var outageBegan time.Time
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		began := time.Now()
 		hub, err := c.locate(ctx)
@@ -94,11 +94,11 @@ func (c *Client) retrying(ctx context.Context, repeatable bool, try func(endpoin
 		case !repeatable && !answered && (network == nil || network.Op != "dial"):
 			return errUnanswered
 		}
-		// Each request that was under way for a while begins a new outage.
-		if since.IsZero() || time.Since(began) > time.Second {
-			since = time.Now()
+		// A request that lasted a while had reached a hub, so its failure begins a new outage.
+		if outageBegan.IsZero() || time.Since(began) > time.Second {
+			outageBegan = time.Now()
 		}
-		if time.Since(since) > patience || c.opts.NoStart && c.opts.URL != "" {
+		if time.Since(outageBegan) > hubTimeout || c.opts.NoStart && c.opts.URL != "" {
 			return fmt.Errorf("%w at %s: the operator starts it with any oyakata command (%w)", ErrNoHub, hub.url, err)
 		}
 		c.forget()
@@ -120,10 +120,10 @@ func sleep(ctx context.Context, d time.Duration) error {
 // call is one REST operation.
 type call struct {
 	path       string
-	body       any // nil for GET
-	repeatable bool
-	blocks     time.Duration // how long the hub may rightly take
-	room       int           // for how many tasks to make room at once
+	body       any           // nil for GET
+	repeatable bool          // sending it twice has the effect of sending it once
+	blocks     time.Duration // how long the hub may hold the request, beyond hubTimeout
+	capacity   int           // how many tasks to allocate room for
 }
 
 func do[T any](ctx context.Context, c *Client, call call) (out T, err error) {
@@ -136,13 +136,13 @@ func do[T any](ctx context.Context, c *Client, call call) (out T, err error) {
 	}
 	repeatable := call.repeatable || call.body == nil
 	if !repeatable {
-		// Keeps an idle hub from leaving just as the request arrives.
+		// The ping keeps an idle hub from exiting just as the request arrives.
 		if _, err := get[struct{}](ctx, c, "ping"); err != nil {
 			return out, err
 		}
 	}
-	err = c.retrying(ctx, repeatable, func(hub endpoint) error {
-		ctx, cancel := context.WithTimeout(ctx, patience+call.blocks)
+	err = c.retry(ctx, repeatable, func(hub endpoint) error {
+		ctx, cancel := context.WithTimeout(ctx, hubTimeout+call.blocks)
 		defer cancel()
 		response, err := c.send(ctx, hub, method, "/api/v1/"+call.path, nil, payload)
 		if err != nil {
@@ -150,10 +150,11 @@ func do[T any](ctx context.Context, c *Client, call call) (out T, err error) {
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
-			return refusal(response)
+			return responseError(response)
 		}
-		if list, long := any(&out).(*api.TaskList); long { // in a third of the time
-			*list = api.TaskList{Tasks: make([]api.Task, 0, call.room)}
+		// A list of tasks can be long, and version 2 decodes it in a third of the time.
+		if list, isList := any(&out).(*api.TaskList); isList {
+			*list = api.TaskList{Tasks: make([]api.Task, 0, call.capacity)}
 			return jsonv2.UnmarshalRead(response.Body, list)
 		}
 		return json.NewDecoder(response.Body).Decode(&out)
@@ -178,7 +179,8 @@ func (c *Client) send(ctx context.Context, hub endpoint, method, path string, he
 	return c.http.Do(request)
 }
 
-func refusal(response *http.Response) error {
+// responseError returns the error in a response that is not a success.
+func responseError(response *http.Response) error {
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16))
 	var answer api.Error
 	if json.Unmarshal(data, &answer) != nil || answer.Code == "" {

@@ -15,7 +15,7 @@ import (
 // Events calls each for every event after seq, with no gap or repeat, until ctx ends. It keeps the
 // hub running, and restarts it if it dies. connected, if not nil, is called on every connection.
 func (c *Client) Events(ctx context.Context, seq int64, connected func(), each func(api.Event)) error {
-	return c.retrying(ctx, true, func(hub endpoint) error {
+	return c.retry(ctx, true, func(hub endpoint) error {
 		conn, response, err := websocket.Dial(ctx, hub.url+"/api/v1/events?after="+strconv.FormatInt(seq, 10), &websocket.DialOptions{
 			HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {"Bearer " + hub.token}},
 		})
@@ -23,14 +23,15 @@ func (c *Client) Events(ctx context.Context, seq int64, connected func(), each f
 			defer response.Body.Close()
 		}
 		if err != nil && response != nil {
-			return refusal(response)
+			return responseError(response)
 		}
 		if err != nil {
 			return err
 		}
 		defer func() { _ = conn.CloseNow() }()
 		conn.SetReadLimit(api.MaxBody)
-		if c.remember(hub); connected != nil {
+		c.remember(hub)
+		if connected != nil {
 			connected()
 		}
 		for {
@@ -44,10 +45,13 @@ func (c *Client) Events(ctx context.Context, seq int64, connected func(), each f
 	})
 }
 
-// Stay is Events for a client that must outlast any failure: it returns only when ctx ends.
-func (c *Client) Stay(ctx context.Context, seq int64, connected func(), each func(api.Event)) {
+// Follow is Events for a client that must outlast any failure: it returns only when ctx ends.
+func (c *Client) Follow(ctx context.Context, seq int64, connected func(), each func(api.Event)) {
 	for ctx.Err() == nil {
-		_ = c.Events(ctx, seq, connected, func(event api.Event) { seq = event.Seq; each(event) })
+		_ = c.Events(ctx, seq, connected, func(event api.Event) {
+			seq = event.Seq
+			each(event)
+		})
 		_ = sleep(ctx, 2*time.Second)
 	}
 }

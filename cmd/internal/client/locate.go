@@ -47,7 +47,7 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for began := time.Now(); time.Since(began) < patience; {
+	for began := time.Now(); time.Since(began) < hubTimeout; {
 		running, err := statedir.Locked(c.opts.State.HubLock())
 		if err != nil {
 			return endpoint{}, fmt.Errorf("cannot use the state folder: %w", err)
@@ -75,7 +75,7 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 	return endpoint{}, fmt.Errorf("the hub does not come up: see %s", c.opts.State.HubLog())
 }
 
-// published returns the zero endpoint for a hub that has not yet written its address.
+// published returns the endpoint that the state folder records. It is zero until a hub has written one.
 func (c *Client) published() endpoint {
 	info := c.opts.State.ReadHubInfo()
 	credential, _ := os.ReadFile(c.opts.State.Credential())
@@ -117,7 +117,7 @@ func (c *Client) startLocked(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, func() { _ = report.Close() })()
 	var started api.Started
 	err = json.NewDecoder(report).Decode(&started)
-	go reapHub(cmd)
+	go func() { _ = cmd.Wait() }() // reaps the hub if it exits before this process does
 	switch {
 	case err != nil: // killed while starting; locate bounds the tries
 		return sleep(ctx, 100*time.Millisecond)
@@ -129,11 +129,8 @@ func (c *Client) startLocked(ctx context.Context) (err error) {
 	return nil
 }
 
-// reapHub lives as long as the hub, or the process.
-func reapHub(cmd *exec.Cmd) { _ = cmd.Wait() }
-
-// keepDescriptorsPrivate stops the hub inheriting what this process did, such as a pipe whose reader
-// would then wait for the hub to exit.
+// keepDescriptorsPrivate stops the hub from getting the descriptors that this process inherited. The
+// reader of such a pipe would otherwise wait for the hub to exit.
 func keepDescriptorsPrivate() {
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, entry := range entries {
@@ -149,7 +146,7 @@ func (c *Client) Stop(ctx context.Context) error {
 	if _, err := do[struct{}](ctx, c, call{path: "stop", body: struct{}{}}); err != nil && !errors.Is(err, errUnanswered) {
 		return err
 	}
-	for began := time.Now(); time.Since(began) < patience; {
+	for began := time.Now(); time.Since(began) < hubTimeout; {
 		if running, err := statedir.Locked(c.opts.State.HubLock()); !running || c.opts.State.ReadHubInfo() != before {
 			return err
 		}

@@ -83,9 +83,10 @@ func (c *Client) Task(ctx context.Context, id int64) (api.Task, error) {
 func (c *Client) Tasks(ctx context.Context, q api.TaskQuery) ([]api.Task, error) {
 	all := []api.Task{}
 	for {
-		page, err := do[api.TaskList](ctx, c, call{room: cmp.Or(len(q.IDs), api.MaxList), path: "tasks?" + query(
+		page, err := do[api.TaskList](ctx, c, call{capacity: cmp.Or(len(q.IDs), api.MaxList), path: "tasks?" + query(
 			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest)})
-		if q.Before = page.Before; len(all) == 0 && page.Tasks != nil {
+		q.Before = page.Before
+		if len(all) == 0 && page.Tasks != nil {
 			all = page.Tasks
 		} else {
 			all = append(all, page.Tasks...)
@@ -122,7 +123,8 @@ func (c *Client) Wait(ctx context.Context, ids []int64, timeout time.Duration) (
 				return list, err
 			}
 			if err == nil && (!page.TimedOut || poll < longPoll) {
-				list.Tasks, list.TimedOut = append(list.Tasks, page.Tasks...), list.TimedOut || page.TimedOut
+				list.Tasks = append(list.Tasks, page.Tasks...)
+				list.TimedOut = list.TimedOut || page.TimedOut
 				break
 			}
 		}

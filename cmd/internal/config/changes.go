@@ -15,8 +15,8 @@ import (
 // Changes returns one line for each setting that differs, in order of name, for the operator to
 // see what they approve. A nil Config is the defaults. Commands are shown whole, values under
 // env never, and control characters escaped.
-func Changes(old, new *Config) []string {
-	before, after := flatten(old), flatten(new)
+func Changes(approved, changed *Config) []string {
+	before, after := flatten(approved), flatten(changed)
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	var lines []string

@@ -9,6 +9,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/statedir"
 )
 
@@ -32,7 +33,7 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 func Approve(state statedir.Dir, file *api.ConfigFile) error {
 	data, err := json.Marshal(file)
 	if err == nil {
-		err = statedir.WriteFile(state.Approved(), data)
+		err = atomicfile.Write(state.Approved(), data, atomicfile.Synced)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot keep the approved configuration: %w", err)
@@ -43,7 +44,7 @@ func Approve(state statedir.Dir, file *api.ConfigFile) error {
 // OwnStateFolder is the remedy for two projects that have one state folder.
 const OwnStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
 
-// NotServed refuses the project at root the hub of another.
+// NotServed is the error for a project, at root, whose state folder belongs to the project at owner.
 func NotServed(state statedir.Dir, owner, root string) error {
 	return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", state, owner, root, OwnStateFolder)
 }

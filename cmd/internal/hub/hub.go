@@ -34,11 +34,11 @@ const shutdownTimeout = 2 * time.Second
 type Options struct {
 	Root      string
 	State     statedir.Dir
-	Start     api.Reload
-	Listen    string // empty: the project's remembered port
-	UntilIdle bool
-	OnDemand  bool
-	Log       io.Writer // gets a copy of the central log; may be nil
+	Start     api.Reload // the environment to run with, and any configuration to approve
+	Listen    string     // empty: the project's remembered port
+	UntilIdle bool       // stop when there is no client and no work
+	OnDemand  bool       // a client started it, so `serve` may replace it
+	Log       io.Writer  // gets a copy of the central log; may be nil
 	// Ready is called once requests are served, and again each time the project's folder has moved.
 	Ready func(root, url string, changes api.Changes)
 }
@@ -52,22 +52,22 @@ type hub struct {
 
 	folder  *statedir.Folder
 	movedTo atomic.Pointer[string] // set when the hub stops in order to follow the folder
-	env     [][]byte               // as last handed over
+	env     [][]byte               // the environment that the operator last gave the hub
 
 	sessions *web.Sessions
 
-	cluster *node.Hub
-	meeting node.Config // as last approved
+	cluster       *node.Hub
+	clusterConfig node.Config // as last approved
 
 	reloading sync.Mutex
-	requests  atomic.Int64 // under way
-	served    atomic.Int64 // ever begun
+	requests  atomic.Int64 // how many are under way
+	served    atomic.Int64 // how many have begun since the start
 }
 
 // Run runs the project's hub until ctx ends, it is told to stop, or it is idle. If there is one
 // already, the error is an api.Conflict. Workers outlive it. If the project's folder is moved or
 // replaced, the hub starts again on the folder as it now is.
-func Run(ctx context.Context, opts Options) (err error) {
+func Run(ctx context.Context, opts Options) error {
 	if err := cmp.Or(CheckBuild(), opts.State.Create()); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer flushLog()
 	for {
 		h := &hub{opts: opts, log: logger}
-		if err = h.run(ctx); err != nil {
+		if err := h.run(ctx); err != nil {
 			logger.Error().Err(err).Msg("hub failed")
 			return err
 		}
@@ -138,7 +138,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 	if h.cluster, err = node.NewHub(h.opts.State, h.log); err != nil {
 		return err
 	}
-	settings.Cluster.Nodes = h.cluster.Nodes(h.meeting)
+	settings.Cluster.Nodes = h.cluster.Nodes(h.clusterConfig)
 	h.o, err = orchestrator.Open(orchestrator.Options{Root: h.opts.Root, State: h.opts.State, URL: h.url, Credential: credential, Log: h.log, Remote: h.cluster, Moved: h.moved}, settings)
 	if err != nil {
 		return err
@@ -148,23 +148,25 @@ func (h *hub) run(ctx context.Context) (err error) {
 	tools := mcpserver.New(h.o)
 	h.sessions = web.OpenSessions(h.opts.State, h.url, credential)
 	server := &http.Server{
-		Handler:           h.counting(web.New(h.o, h, h.sessions, tools)),
+		Handler:           h.trackRequests(web.New(h.o, h, h.sessions, tools)),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(h.log, "", 0),
 	}
 	h.cluster.Start(h.o, server.Handler)
 	defer h.cluster.Close()
-	changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
+	changes.Warnings = append(changes.Warnings, h.openCluster(h.clusterConfig)...)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
 	h.announce(ctx, changes)
 
-	err = h.stay(ctx, failed)
+	err = h.waitForStop(ctx, failed)
 	h.o.Halt()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
-	_, _, _ = server.Shutdown(closing), server.Close(), tools.Close(closing)
+	_ = server.Shutdown(closing)
+	_ = server.Close() // ends the requests that outlasted the timeout
+	_ = tools.Close(closing)
 	h.log.Info().Msg("hub stopped")
 	return err
 }
@@ -207,8 +209,10 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		changes.Warnings = append(changes.Warnings, StaleMaster)
 	}
 	s := settings(cfg, env, h.opts.Root)
-	s.Isolated, s.Audit.Changes = isolation.On, changes.Changes
-	h.meeting, h.env = clusterConfig(cfg, h.opts.Root), r.Env
+	s.Isolated = isolation.On
+	s.Audit.Changes = changes.Changes
+	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
+	h.env = r.Env
 	return s, changes, nil
 }
 
@@ -223,7 +227,7 @@ func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
 		err = h.o.Configure(settings)
 	}
 	if err == nil {
-		changes.Warnings = append(changes.Warnings, h.openCluster(h.meeting)...)
+		changes.Warnings = append(changes.Warnings, h.openCluster(h.clusterConfig)...)
 	}
 	return changes, err
 }

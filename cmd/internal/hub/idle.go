@@ -14,7 +14,8 @@ import (
 // idleTimeout keeps an idle hub for the next command of a series.
 const idleTimeout = 10 * time.Second
 
-func (h *hub) counting(next http.Handler) http.Handler {
+// trackRequests counts requests, for waitForStop, and refuses those that arrive after the project has moved.
+func (h *hub) trackRequests(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.requests.Add(1)
 		h.served.Add(1)
@@ -29,8 +30,8 @@ func (h *hub) counting(next http.Handler) http.Handler {
 	})
 }
 
-// stay returns when the hub should stop.
-func (h *hub) stay(ctx context.Context, failed <-chan error) error {
+// waitForStop returns when ctx ends, the server fails, the project moves, or the hub has been idle long enough.
+func (h *hub) waitForStop(ctx context.Context, failed <-chan error) error {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	active := time.Now()

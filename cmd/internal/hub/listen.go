@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/statedir"
 )
 
@@ -32,7 +33,8 @@ func (h *hub) listen() (net.Listener, error) {
 		return nil, err
 	}
 	info := statedir.HubInfo{PID: os.Getpid(), Addr: listener.Addr().String(), Project: h.opts.Root}
-	if h.url = "http://" + info.Addr; last.Addr != "" && last.Addr != info.Addr {
+	h.url = "http://" + info.Addr
+	if last.Addr != "" && last.Addr != info.Addr {
 		h.log.Warn().Str("was", last.Addr).Msg("the hub has a new address, which agents that are already running do not know")
 	}
 	// On a full disk the old record will do, if it is right about the address.
@@ -42,6 +44,8 @@ func (h *hub) listen() (net.Listener, error) {
 	return listener, nil
 }
 
+// bind listens on the address asked for, or else on the remembered one, or else on a free port near
+// one that seed chooses.
 func bind(asked, remembered, seed string) (listener net.Listener, err error) {
 	if asked != "" {
 		return bindLoopback(asked)
@@ -87,7 +91,7 @@ func prepareState(state statedir.Dir) (string, error) {
 		return "", err
 	}
 	credential := "oyakata-operator-" + rand.Text()
-	return credential, statedir.WriteFile(state.Credential(), []byte(credential+"\n"))
+	return credential, atomicfile.Write(state.Credential(), []byte(credential+"\n"), atomicfile.Synced)
 }
 
 func linkSelf(link string) error {

@@ -38,7 +38,7 @@ type keyReader struct {
 	menu     byte // the letter that, with Ctrl, opens the menu
 	pending  []byte
 	inPaste  bool
-	sawKitty bool // the terminal does speak that protocol
+	sawKitty bool // the terminal has answered a query of the kitty keyboard protocol
 }
 
 // read returns the tokens that data completes. Unless pending is then empty, flush must be called if
@@ -50,7 +50,8 @@ func (k *keyReader) read(data []byte) (tokens []token) {
 		if n == 0 {
 			break
 		}
-		tokens, k.pending = append(tokens, token{kind, string(k.pending[:n])}), k.pending[n:]
+		tokens = append(tokens, token{kind, string(k.pending[:n])})
+		k.pending = k.pending[n:]
 	}
 	return tokens
 }
@@ -61,7 +62,8 @@ func (k *keyReader) flush() []token {
 	if t.data == "\x1b" {
 		t.kind = dismiss
 	}
-	if k.pending, k.inPaste = nil, false; t.data == "" {
+	k.pending, k.inPaste = nil, false
+	if t.data == "" {
 		return nil
 	}
 	return []token{t}
@@ -88,16 +90,17 @@ func (k *keyReader) next(b []byte) (tokenKind, int) {
 	case b[1] == '[':
 		return k.control(b)
 	case b[1] == 'O': // SS3
-		return typed, whole(b, 3)
+		return typed, ifComplete(b, 3)
 	case b[1] == ']' || b[1] == 'P' || b[1] == '_':
-		return reply(b)
+		return stringSequence(b)
 	case b[1] == esc || b[1] == k.menu&0x1f:
 		return dismiss, 1
 	}
 	return typed, 2 // with Alt
 }
 
-func whole(b []byte, n int) int {
+// ifComplete returns n, or 0 if b is still shorter than that.
+func ifComplete(b []byte, n int) int {
 	if len(b) < n {
 		return 0
 	}
@@ -121,8 +124,9 @@ func (k *keyReader) paste(b []byte) (tokenKind, int) {
 	return pasted, n
 }
 
-// reply reads a string sequence. One that a control key interrupts was Alt and a key.
-func reply(b []byte) (tokenKind, int) {
+// stringSequence reads an OSC, DCS or APC, which is how the terminal answers queries.
+// One that a control key interrupts was Alt and a key.
+func stringSequence(b []byte) (tokenKind, int) {
 	for i := 2; i < len(b); i++ {
 		switch {
 		case b[i] == bel:
@@ -152,7 +156,7 @@ func (k *keyReader) control(b []byte) (tokenKind, int) {
 		k.inPaste = true
 		return bracket, end + 1
 	case final == 'M' && params == "": // the oldest form of mouse report
-		return unrelated, whole(b, end+4)
+		return unrelated, ifComplete(b, end+4)
 	case final == 'u' && strings.HasPrefix(params, "?"):
 		k.sawKitty = true
 		return unrelated, end + 1
@@ -163,7 +167,7 @@ func (k *keyReader) control(b []byte) (tokenKind, int) {
 	}
 }
 
-// key sorts CSI code[:shifted[:base]] ; modifiers[:event] u, as the kitty protocol has it, and
+// key classifies CSI code[:shifted[:base]] ; modifiers[:event] u, as the kitty protocol has it, and
 // xterm's CSI 27 ; modifiers ; code ~.
 func (k *keyReader) key(params []string, final byte) tokenKind {
 	const ctrl, locks = 4, 64 | 128

@@ -47,7 +47,8 @@ func lead(command []string) int {
 	fmt.Fprintln(report, pid)
 	go func() {
 		<-hangups
-		_, _ = syscall.Kill(-pid, syscall.SIGHUP), syscall.Kill(-pid, syscall.SIGCONT)
+		_ = syscall.Kill(-pid, syscall.SIGHUP)
+		_ = syscall.Kill(-pid, syscall.SIGCONT) // a stopped process would not act on the hang-up
 		time.Sleep(hangupGrace)
 		_ = syscall.Kill(-pid, syscall.SIGKILL)
 	}()
@@ -72,8 +73,8 @@ func exitCode(status syscall.WaitStatus) int {
 	return status.ExitStatus()
 }
 
-// job is the master, running under its leader in a PTY.
-type job struct {
+// process is the master, running in a PTY under a session leader of ours.
+type process struct {
 	pty     *os.File
 	pid     int // the master's, and its process group's
 	leader  *exec.Cmd
@@ -81,9 +82,9 @@ type job struct {
 	exited  chan struct{}
 }
 
-// startJob gives the PTY the size and the settings of the operator's terminal, so that the erase key
+// startProcess gives the PTY the size and the settings of the operator's terminal, so that the erase key
 // and the editing of multi-byte text are as they would be without it.
-func startJob(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *job, err error) {
+func startProcess(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *process, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -94,67 +95,70 @@ func startJob(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *job, e
 	}
 	defer blocking.Close()
 	defer tty.Close()
-	_, _ = pty.InheritSize(operator, blocking), term.Restore(int(tty.Fd()), settings)
+	_ = pty.InheritSize(operator, blocking)
+	_ = term.Restore(int(tty.Fd()), settings)
 	// Only on a non-blocking descriptor do deadlines and Close end a Read.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	_ = syscall.SetNonblock(fd, true)
-	j := &job{pty: os.NewFile(uintptr(fd), "pty"), stopped: make(chan struct{}, 1), exited: make(chan struct{})}
+	p := &process{pty: os.NewFile(uintptr(fd), "pty"), stopped: make(chan struct{}, 1), exited: make(chan struct{})}
 	defer func() {
 		if err != nil {
-			_ = j.pty.Close()
+			_ = p.pty.Close()
 		}
 	}()
 	reports, theirs, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	j.leader = &exec.Cmd{
+	p.leader = &exec.Cmd{
 		Path: self, Args: append([]string{"oyakata", leaderCommand}, cmd.Args...), Env: cmd.Env, Dir: cmd.Dir,
 		Stdin: tty, Stdout: tty, Stderr: tty, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true},
 	}
-	err = j.leader.Start()
-	if _ = theirs.Close(); err != nil {
+	err = p.leader.Start()
+	_ = theirs.Close()
+	if err != nil {
 		return nil, errors.Join(err, reports.Close())
 	}
 	lines := bufio.NewReader(reports)
 	first, _ := lines.ReadString('\n')
 	go func() {
-		defer close(j.exited)
+		defer close(p.exited)
 		for _, err := lines.ReadString('\n'); err == nil; _, err = lines.ReadString('\n') {
-			notify(j.stopped)
+			notify(p.stopped)
 		}
-		_, _ = reports.Close(), j.leader.Wait()
+		_ = reports.Close()
+		_ = p.leader.Wait() // exitCode reads the status
 	}()
-	if j.pid, err = strconv.Atoi(strings.TrimSpace(first)); err != nil {
-		<-j.exited
+	if p.pid, err = strconv.Atoi(strings.TrimSpace(first)); err != nil {
+		<-p.exited
 		return nil, errors.New(strings.TrimSpace(first))
 	}
-	return j, nil
+	return p, nil
 }
 
 // atPrompt reports whether a shell is waiting for a command. One with a line editor puts the terminal
 // back in line mode while it runs even a builtin.
-func (j *job) atPrompt(shell string) (waiting bool) {
+func (p *process) atPrompt(shell string) (waiting bool) {
 	edits := slices.Contains([]string{"bash", "zsh", "fish"}, filepath.Base(shell))
-	if raw, err := j.pty.SyscallConn(); err == nil {
+	if raw, err := p.pty.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			group, _ := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP)
 			settings, err := termios.GetTermios(int(fd))
-			waiting = int(int32(group)) == j.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
+			waiting = int(int32(group)) == p.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
 		})
 	}
 	return waiting
 }
 
-func (j *job) hangUp() { _ = j.leader.Process.Signal(syscall.SIGHUP) }
+func (p *process) hangUp() { _ = p.leader.Process.Signal(syscall.SIGHUP) }
 
-// code is the master's exit code, once exited is closed.
-func (j *job) code() int { return exitCode(j.leader.ProcessState.Sys().(syscall.WaitStatus)) }
+// exitCode is the master's exit code, once exited is closed.
+func (p *process) exitCode() int { return exitCode(p.leader.ProcessState.Sys().(syscall.WaitStatus)) }
 
-// notify signals on a channel with room for one.
+// notify signals on a channel with room for one value, without blocking.
 func notify(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

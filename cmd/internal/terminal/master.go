@@ -74,8 +74,8 @@ func localMasters() (names []string) {
 	return names
 }
 
-// Kind returns the one spelling of a master's name.
-func Kind(name string) string {
+// CanonicalName returns the one spelling of a master's name.
+func CanonicalName(name string) string {
 	name = strings.ToLower(name)
 	return cmp.Or(agentcli.Names()[name], name)
 }
@@ -84,7 +84,8 @@ func Kind(name string) string {
 // api.MissingTool.
 func Find(c Choice, root string) (Master, error) {
 	m := Master{Choice: c}
-	if m.Name = Kind(c.Name); m.Name == autoMaster {
+	m.Name = CanonicalName(c.Name)
+	if m.Name == autoMaster {
 		m.Name, m.LoginWarning = autoChoice(root)
 		m.Fallback = m.Name == shellMaster
 	}
@@ -152,7 +153,7 @@ func (m Master) session(root string) agentcli.Session {
 	return agentcli.Session{WorkDir: root, Env: os.Environ(), BaseURL: m.BaseURL}
 }
 
-// Examine is agentcli.Examine for this master. It finds nothing to say of one that is no vendor's CLI.
+// Examine is agentcli.Examine for this master. It returns nothing for one that is not a vendor's CLI.
 func (m Master) Examine(ctx context.Context, root string) (version string, caveats []string, err error) {
 	if m.cli == nil {
 		return "", nil, nil
@@ -166,10 +167,11 @@ func (m Master) IsShell() bool { return m.Name == shellMaster }
 // connection is what a master is told about its hub.
 type connection struct{ url, token, brief string }
 
-// command prepares the master's process. Whatever happens, the launch must be given to finish.
+// command prepares the master's process. Whatever happens, the launch must be given to cleanUp.
 func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch, err error) {
 	m := s.Master
-	cmd, launch.Companion = exec.Command(m.Program), stranger{}
+	launch.Companion = noCompanion{}
+	cmd = exec.Command(m.Program)
 	cmd.Dir = s.Root
 	cmd.Env = append(os.Environ(), "PATH="+s.State.Bin()+":"+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "PWD="+s.Root)
 	if m.IsShell() {
@@ -184,7 +186,8 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch
 	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
 	if m.cli == nil {
 		brief := filepath.Join(dir, "brief.md")
-		cmd.Args, cmd.Env = slices.Concat(cmd.Args, m.Command[1:], s.Args), append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
+		cmd.Args = slices.Concat(cmd.Args, m.Command[1:], s.Args)
+		cmd.Env = append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
 		return cmd, launch, os.WriteFile(brief, []byte(hub.brief), 0o600)
 	}
 	launch, err = m.cli.Master(agentcli.MasterOptions{
@@ -220,7 +223,8 @@ func (s *Session) confine(cmd *exec.Cmd) error {
 	return nil
 }
 
-func finish(launch agentcli.Launch) error {
+// cleanUp removes and restores what a launch wrote.
+func cleanUp(launch agentcli.Launch) error {
 	for _, path := range launch.Remove {
 		_ = os.Remove(path)
 	}
@@ -230,17 +234,17 @@ func finish(launch agentcli.Launch) error {
 	return launch.Finish()
 }
 
-// stranger is the companion of a master about which nothing is known, so that nothing is ever typed.
-type stranger struct{}
+// noCompanion is the companion of a master about which nothing is known. Nothing is ever typed into it.
+type noCompanion struct{}
 
-func (stranger) Observe(string) string                       { return "" }
-func (stranger) Activity() agentcli.Activity                 { return agentcli.Unknown }
-func (stranger) Pending(string)                              {}
-func (stranger) Wake(context.Context, agentcli.Wakeup) error { return agentcli.ErrNoChannel }
-func (stranger) PromptIsEmpty([]string) bool                 { return false }
+func (noCompanion) Observe(string) string                       { return "" }
+func (noCompanion) Activity() agentcli.Activity                 { return agentcli.Unknown }
+func (noCompanion) Pending(string)                              {}
+func (noCompanion) Wake(context.Context, agentcli.Wakeup) error { return agentcli.ErrNoChannel }
+func (noCompanion) PromptIsEmpty([]string) bool                 { return false }
 
-// Hidden runs one of the commands that a master's terminal starts for its own use, if args name one.
-func Hidden(args []string) (code int, ok bool) {
+// RunHidden runs one of the commands that a master's terminal starts for its own use, if args name one.
+func RunHidden(args []string) (code int, ok bool) {
 	switch {
 	case len(args) > 1 && args[0] == leaderCommand:
 		return lead(args[1:]), true

@@ -34,11 +34,11 @@ type modes struct {
 	keyboards map[bool][]string
 	otherKeys string // xterm's modifyOtherKeys
 	keypad    bool
-	cursor    string // its shape
-	region    string // of scrolling
-	pen       []byte
+	cursor    string          // its shape
+	region    string          // of scrolling
+	pen       []byte          // the styles set since the last reset
 	colours   map[string]bool // the OSCs that reset the colours that were set
-	switches  int             // between the screens, ever
+	switches  int             // counts changes between the main and the alternate screen
 }
 
 func (m *modes) escape(final byte) {
@@ -88,7 +88,8 @@ func (m *modes) control(body []byte, final byte) {
 
 func (m *modes) style(body []byte) {
 	if first, _, more := bytes.Cut(body, []byte(";")); len(bytes.Trim(first, "0")) == 0 {
-		if m.pen = m.pen[:0]; !more {
+		m.pen = m.pen[:0]
+		if !more {
 			return
 		}
 	}
@@ -188,7 +189,8 @@ func (m *modes) toggles(enter bool) string {
 	return out.String()
 }
 
-// resetColours is for the very end: the menu keeps the master's colours.
+// resetColours returns what undoes the colours that the master set. It is not part of leave, because
+// the menu keeps those colours.
 func (m *modes) resetColours() (out string) {
 	for _, reset := range slices.Sorted(maps.Keys(m.colours)) {
 		out += "\x1b]" + reset + "\a"

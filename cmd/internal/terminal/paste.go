@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// handsOff is how long the keyboard must have been still.
-	handsOff = time.Second
-	// beforeEnter keeps a CLI from taking Enter for part of the paste.
-	beforeEnter = 300 * time.Millisecond
-	// echoPatience bounds the wait for the text to appear, during which keys are held.
-	echoPatience = 3 * time.Second
-	echoLook     = 50 * time.Millisecond
+	// keyboardIdle is how long the keyboard must have been still before a wake-up is typed.
+	keyboardIdle = time.Second
+	// enterDelay keeps a CLI from taking Enter for part of the paste.
+	enterDelay = 300 * time.Millisecond
+	// echoTimeout bounds the wait for the text to appear, during which keys are held.
+	echoTimeout  = 3 * time.Second
+	echoInterval = 50 * time.Millisecond
 )
 
 // pasteRequest asks the relay to type a wake-up, for a CLI that has no other way to be woken.
@@ -43,17 +43,17 @@ func (p *paste) due() <-chan time.Time {
 
 // beginPaste types nothing unless every sign says that the prompt is empty and unattended.
 func (r *relay) beginPaste(request pasteRequest) {
-	safe := r.menu == nil && r.paste == nil && r.leaving == byItself &&
-		!r.drafting && time.Since(r.lastKey) > handsOff && len(r.keys.pending) == 0 && !r.keys.inPaste &&
+	safe := r.menu == nil && r.paste == nil && r.endReason == byItself &&
+		!r.drafting && time.Since(r.lastKey) > keyboardIdle && len(r.keys.pending) == 0 && !r.keys.inPaste &&
 		r.companion.Activity() == agentcli.Idle &&
-		r.screen.with(func(m *modes) bool { return m.changed[modeBracketedPaste] }) &&
+		r.screen.checkModes(func(m *modes) bool { return m.changed[modeBracketedPaste] }) &&
 		r.companion.PromptIsEmpty(r.shadow.lines())
 	if !safe {
 		request.submitted <- false
 		return
 	}
 	r.send(pasteStart + request.text + pasteEnd)
-	r.paste = &paste{pasteRequest: request, began: time.Now(), next: time.After(echoLook)}
+	r.paste = &paste{pasteRequest: request, began: time.Now(), next: time.After(echoInterval)}
 }
 
 // continuePaste presses Enter only if the text has appeared in the prompt, and is still there, with
@@ -63,18 +63,18 @@ func (r *relay) continuePaste() {
 	inPrompt := !r.companion.PromptIsEmpty(lines) && slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, wakePrefix) })
 	switch {
 	case !p.shown && inPrompt:
-		p.shown, p.next = true, time.After(beforeEnter)
+		p.shown, p.next = true, time.After(enterDelay)
 		return
-	case !p.shown && time.Since(p.began) < echoPatience:
-		p.next = time.After(echoLook)
+	case !p.shown && time.Since(p.began) < echoTimeout:
+		p.next = time.After(echoInterval)
 		return
 	}
 	submit := inPrompt && r.companion.Activity() == agentcli.Idle
 	if submit {
 		r.send("\r")
-		time.Sleep(echoLook) // or a CLI may read Enter and the held keys as one paste
+		time.Sleep(echoInterval) // or a CLI may read Enter and the held keys as one paste
 	}
 	r.paste, r.drafting = nil, !submit
 	p.submitted <- submit
-	r.take(p.held)
+	r.route(p.held)
 }

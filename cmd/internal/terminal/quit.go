@@ -7,39 +7,46 @@ import (
 
 	"oyakata/cmd/internal/terminal/menu"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 const (
-	// quitPatience is how long the question stands before the work is left running.
-	quitPatience = 30 * time.Second
-	// strayKeys is how long keys meant for the master that has just gone are ignored.
-	strayKeys = 300 * time.Millisecond
+	// quitTimeout is how long the question stands before the work is left running.
+	quitTimeout = 30 * time.Second
+	// strayKeyWindow is how long keys meant for the master that has just gone are ignored.
+	strayKeyWindow = 300 * time.Millisecond
 )
 
 // askAboutWork lets the operator stop what is unfinished. Only a plain "s" does: any other answer,
 // or none, loses nothing.
 func (r *relay) askAboutWork(ctx context.Context) error {
-	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	statusCtx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	status, _ := r.Hub.Status(brief) // with no answer there is nothing to ask about
-	open := status.Counts[api.Running] + status.Counts[api.Waiting] + status.Counts[api.Queued]
+	status, _ := r.Hub.Status(statusCtx) // with no answer there is nothing to ask about
+	open := countUnfinished(status)
 	if open == 0 {
 		return nil
 	}
-	words := menu.WordsIn(r.Language)
-	fmt.Fprintf(r.Out, "\r\n%s\r\n%s ", words.Unfinished(open), words.LeaveOrStop)
-	outcome, err := words.LeftRunning, error(nil)
+	fmt.Fprintf(r.Out, "\r\n%s\r\n%s ", phrase.TerminalUnfinished.In(r.Language, open), phrase.TerminalLeaveOrStop.In(r.Language))
+	outcome := phrase.TerminalLeftRunning
 	if r.wantsStop(ctx) {
-		if outcome, err = words.Stopped, r.StopAll(ctx); err != nil {
-			outcome = ""
+		if err := r.StopAll(ctx); err != nil {
+			fmt.Fprint(r.Out, "\r\n\r\n")
+			return err
 		}
+		outcome = phrase.TerminalStopped
 	}
-	fmt.Fprintf(r.Out, "\r\n%s\r\n", outcome)
-	return err
+	fmt.Fprintf(r.Out, "\r\n%s\r\n", outcome.In(r.Language))
+	return nil
+}
+
+// countUnfinished returns how many tasks have not ended.
+func countUnfinished(status api.Status) int {
+	return status.Counts[api.Running] + status.Counts[api.Waiting] + status.Counts[api.Queued]
 }
 
 func (r *relay) wantsStop(ctx context.Context) bool {
-	asked, expired := time.Now(), time.After(quitPatience)
+	asked, expired := time.Now(), time.After(quitTimeout)
 	for {
 		select {
 		case data, open := <-r.input:
@@ -47,7 +54,7 @@ func (r *relay) wantsStop(ctx context.Context) bool {
 				switch key := menu.Fold(t.data); {
 				case key == "s":
 					return true
-				case key == "l", (t.kind == enter || t.kind == dismiss || t.kind == menuKey) && time.Since(asked) > strayKeys:
+				case key == "l", (t.kind == enter || t.kind == dismiss || t.kind == menuKey) && time.Since(asked) > strayKeyWindow:
 					return false
 				}
 			}

@@ -20,21 +20,21 @@ import (
 const (
 	// A lone ESC is the Esc key if nothing follows at once. Other beginnings are no key at all, so
 	// they can wait out a slow link.
-	escapePatience   = 50 * time.Millisecond
-	sequencePatience = 500 * time.Millisecond
-	pastePatience    = 5 * time.Second
+	escapeTimeout   = 50 * time.Millisecond
+	sequenceTimeout = 500 * time.Millisecond
+	pasteTimeout    = 5 * time.Second
 	// doublePress is how close two presses of the menu key must be to count as a double press.
 	doublePress = 600 * time.Millisecond
-	// mashing is how long, after an interrupt was passed on, the menu key goes straight to the master.
-	mashing = time.Second
-	// drainPatience bounds the wait for output from what the master left holding its terminal.
-	drainPatience = 500 * time.Millisecond
+	// passThroughWindow is how long, after an interrupt was passed on, the menu key goes straight to the master.
+	passThroughWindow = time.Second
+	// drainTimeout bounds the wait for output from processes that outlive the master on its terminal.
+	drainTimeout = 500 * time.Millisecond
 )
 
-// relay joins the operator's terminal to the master's. Its fields belong to run's goroutine.
+// relay joins the operator's terminal to the master's. Its fields belong to loop's goroutine.
 type relay struct {
 	*Session
-	job       *job
+	process   *process
 	screen    *screen
 	shadow    *shadow
 	companion agentcli.Companion
@@ -50,26 +50,26 @@ type relay struct {
 	lastKey  time.Time
 	paste    *paste // a wake-up that is being typed
 
-	menu     *menu.Menu
-	opener   string // the press that opened it
-	opened   time.Time
-	passed   time.Time // when an interrupt was last passed on
-	swallow  bool      // the release of a key that the master never saw pressed
-	leaving  leaving
-	signaled syscall.Signal
+	menu        *menu.Menu
+	opener      string // the press that opened it
+	opened      time.Time
+	passed      time.Time // when an interrupt was last passed on
+	dropRelease bool      // drop the next key release, since the master never saw that key pressed
+	endReason   endReason
+	signaled    syscall.Signal
 }
 
-// leaving is why the master was told to end, if it was.
-type leaving int
+// endReason is why the master was told to end, if it was.
+type endReason int
 
 const (
-	byItself leaving = iota
+	byItself endReason = iota
 	byMenu
 	bySignal
 )
 
-// run returns when the master has ended and all of its output has been shown.
-func (r *relay) run() {
+// loop handles keys, signals and wake-ups. It returns when the master has ended and all of its output has been shown.
+func (r *relay) loop() {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer signal.Stop(signals)
@@ -80,7 +80,7 @@ func (r *relay) run() {
 	defer func() {
 		r.closeMenu()
 		close(done)
-		_ = r.job.pty.SetDeadline(time.Now().Add(drainPatience))
+		_ = r.process.pty.SetDeadline(time.Now().Add(drainTimeout))
 		copying.Wait()
 	}()
 
@@ -92,10 +92,10 @@ func (r *relay) run() {
 				r.input = nil
 				r.end(bySignal, syscall.SIGHUP)
 			}
-			r.take(r.keys.read(data))
-			incomplete = r.patience()
+			r.route(r.keys.read(data))
+			incomplete = r.flushTimer()
 		case <-incomplete:
-			r.take(r.keys.flush())
+			r.route(r.keys.flush())
 		case sig := <-signals:
 			if sig == syscall.SIGWINCH {
 				r.resize()
@@ -108,9 +108,9 @@ func (r *relay) run() {
 			r.beginPaste(request)
 		case <-r.paste.due():
 			r.continuePaste()
-		case <-r.job.stopped:
+		case <-r.process.stopped:
 			r.suspend()
-		case <-r.job.exited:
+		case <-r.process.exited:
 			return
 		}
 	}
@@ -120,10 +120,10 @@ func (r *relay) run() {
 // the kernel holds, however long ago the deadline passed.
 func (r *relay) readOutput() {
 	const kernelHolds = 256 << 10
-	if _, err := io.Copy(r.screen, r.job.pty); !os.IsTimeout(err) {
+	if _, err := io.Copy(r.screen, r.process.pty); !os.IsTimeout(err) {
 		return
 	}
-	if raw, err := r.job.pty.SyscallConn(); err == nil {
+	if raw, err := r.process.pty.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			buf := make([]byte, 32<<10)
 			for left, n := kernelHolds, 1; left > 0 && n > 0; left -= n {
@@ -139,7 +139,7 @@ func (r *relay) writeInput(done <-chan struct{}) {
 	for {
 		select {
 		case data := <-r.toMaster:
-			_, _ = io.WriteString(r.job.pty, data)
+			_, _ = io.WriteString(r.process.pty, data)
 		case <-done:
 			return
 		}
@@ -152,52 +152,53 @@ func (r *relay) send(data string) {
 	}
 	select {
 	case r.toMaster <- data:
-	case <-r.job.exited:
+	case <-r.process.exited:
 	}
 }
 
-func (r *relay) patience() <-chan time.Time {
+// flushTimer fires when input that is still incomplete should be taken as it is. It is nil if there is none.
+func (r *relay) flushTimer() <-chan time.Time {
 	switch pending := r.keys.pending; {
 	case r.keys.inPaste:
-		return time.After(pastePatience)
+		return time.After(pasteTimeout)
 	case len(pending) == 0:
 		return nil
-	case string(pending) == "\x1b" && r.keys.sawKitty && r.menu == nil && r.screen.with((*modes).kittyKeys):
+	case string(pending) == "\x1b" && r.keys.sawKitty && r.menu == nil && r.screen.checkModes((*modes).kittyKeys):
 		// Esc itself comes as a sequence here, so this is the start of one.
 	case pending[0] == esc && (len(pending) == 1 || len(pending) == 2 && pending[1] != '['):
-		return time.After(escapePatience)
+		return time.After(escapeTimeout)
 	}
-	return time.After(sequencePatience)
+	return time.After(sequenceTimeout)
 }
 
-// take routes tokens. Those for the master go in one write, as they came.
-func (r *relay) take(tokens []token) {
+// route gives each token to the master or the menu, or holds it during a wake-up. Those for the master go in one write, as they came.
+func (r *relay) route(tokens []token) {
 	var out strings.Builder
 	for _, t := range tokens {
 		switch {
-		case t.kind == released && (r.swallow || r.menu != nil):
-			r.swallow = false
+		case t.kind == released && (r.dropRelease || r.menu != nil):
+			r.dropRelease = false
 		case t.kind == unrelated || t.kind == released:
 			out.WriteString(t.data)
 		case r.paste != nil:
 			r.paste.held = append(r.paste.held, t)
 		case r.menu != nil:
-			r.menuKey(t)
+			r.sendToMenu(t)
 		case t.kind == menuKey && r.wantsMenu():
 			r.send(out.String())
 			out.Reset()
 			r.openMenu(t.data)
 		default:
-			r.note(t)
+			r.trackDraft(t)
 			out.WriteString(t.data)
 		}
 	}
 	r.send(out.String())
 }
 
-// note follows whether the master's prompt may hold a draft.
-func (r *relay) note(t token) {
-	r.lastKey, r.swallow = time.Now(), false
+// trackDraft follows whether the master's prompt may hold a draft.
+func (r *relay) trackDraft(t token) {
+	r.lastKey, r.dropRelease = time.Now(), false
 	switch {
 	case t.kind == dismiss || t.kind == menuKey || r.companion.Activity() == agentcli.Dialog:
 	case t.kind != enter:
@@ -209,24 +210,24 @@ func (r *relay) note(t token) {
 }
 
 func (r *relay) resize() {
-	_ = pty.InheritSize(r.In, r.job.pty)
+	_ = pty.InheritSize(r.In, r.process.pty)
 	cols, rows := r.size()
 	r.shadow.resize(cols, rows)
 	r.menu.Resize(cols, rows)
 }
 
-func (r *relay) end(why leaving, sig syscall.Signal) {
-	if r.leaving == byItself {
-		r.leaving, r.signaled = why, sig
+func (r *relay) end(why endReason, sig syscall.Signal) {
+	if r.endReason == byItself {
+		r.endReason, r.signaled = why, sig
 	}
-	r.job.hangUp()
+	r.process.hangUp()
 }
 
 // suspend stops this job as the master has stopped, and returns when the shell continues it. Where
 // there is no such shell the kernel ignores the signal, and the master simply goes on.
 func (r *relay) suspend() {
 	r.closeMenu()
-	time.Sleep(50 * time.Millisecond) // for its parting words
+	time.Sleep(50 * time.Millisecond) // lets the master's last output through
 	r.screen.pause()
 	_ = term.Restore(int(r.In.Fd()), r.cooked)
 	continued := make(chan os.Signal, 1)
@@ -240,5 +241,5 @@ func (r *relay) suspend() {
 	_, _ = term.MakeRaw(int(r.In.Fd()))
 	r.resize()
 	r.screen.resume()
-	_ = syscall.Kill(-r.job.pid, syscall.SIGCONT)
+	_ = syscall.Kill(-r.process.pid, syscall.SIGCONT)
 }

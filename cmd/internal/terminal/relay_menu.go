@@ -11,23 +11,23 @@ import (
 // wantsMenu is false where the key has a more pressing meaning: a command running under the shell
 // master, or an operator who is pressing it again and again.
 func (r *relay) wantsMenu() bool {
-	if time.Since(r.passed) < mashing {
+	if time.Since(r.passed) < passThroughWindow {
 		r.passed = time.Now()
 		return false
 	}
-	return r.leaving == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.job.atPrompt(r.Master.Program))
+	return r.endReason == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.process.atPrompt(r.Master.Program))
 }
 
 func (r *relay) openMenu(opener string) {
 	r.screen.pause()
-	r.opener, r.opened, r.swallow = opener, time.Now(), true
+	r.opener, r.opened, r.dropRelease = opener, time.Now(), true
 	cols, rows := r.size()
 	r.menu = menu.Open(menu.Options{Hub: r.Hub, StopAll: r.StopAll, Out: r.Out, Cols: cols, Rows: rows, Language: r.Language, Key: r.keys.menu})
 }
 
-// menuKey gives the menu a token, and closes it at once if that was its last: the next belongs to
-// the master.
-func (r *relay) menuKey(t token) {
+// sendToMenu gives the menu a token. If that closes the menu, it is gone before this returns, so the
+// next token reaches the master.
+func (r *relay) sendToMenu(t token) {
 	switch t.kind {
 	case bracket:
 	case pasted:

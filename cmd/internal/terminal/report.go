@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// recordEvery is how long a line must stand still to enter the transcript.
-	recordEvery = 400 * time.Millisecond
-	// lastWords bounds the final report, so that a hung hub cannot hold up the exit.
-	lastWords = time.Second
+	// recordInterval is how long a line must stand still to enter the transcript.
+	recordInterval = 400 * time.Millisecond
+	// finalReportTimeout bounds the final report, so that a hung hub cannot hold up the exit.
+	finalReportTimeout = time.Second
 )
 
 var activities = map[agentcli.Activity]string{agentcli.Idle: "idle", agentcli.Busy: "busy", agentcli.Dialog: "dialog"}
@@ -46,7 +46,7 @@ func (r *reporter) send(ctx context.Context) {
 	r.unsent = api.MasterReport{}
 	r.mu.Unlock()
 	if report != (api.MasterReport{}) {
-		_ = r.hub.ReportMaster(ctx, report) // the client has already outwaited any restart
+		_ = r.hub.ReportMaster(ctx, report) // the client has already retried through any restart
 	}
 }
 
@@ -54,20 +54,21 @@ func (r *reporter) send(ctx context.Context) {
 func (r *reporter) run(ctx context.Context, shadow *shadow) {
 	final, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
-	var look <-chan time.Time
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(finalReportTimeout, cancel) })()
+	var recordDue <-chan time.Time
 	for {
 		select {
 		case <-r.ready:
 			r.send(final)
 		case <-shadow.changed:
-			if look == nil {
-				look = time.After(recordEvery)
+			if recordDue == nil {
+				recordDue = time.After(recordInterval)
 			}
-		case <-look:
+		case <-recordDue:
 			transcript, unsettled := shadow.record(false)
-			if look = nil; unsettled {
-				look = time.After(recordEvery)
+			recordDue = nil
+			if unsettled {
+				recordDue = time.After(recordInterval)
 			}
 			r.add(api.MasterReport{Transcript: transcript})
 		case <-ctx.Done():

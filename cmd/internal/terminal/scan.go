@@ -65,7 +65,8 @@ func (s *scanner) step(c byte) {
 	case s.state == inString && c == esc:
 		s.state = afterStringEscape
 	case s.state == inString && c == bel && s.kind == ']', s.state == afterStringEscape && c == '\\':
-		if s.state = ground; s.kind == ']' && len(s.body) < maxSequence {
+		s.state = ground
+		if s.kind == ']' && len(s.body) < maxSequence {
 			s.modes.osc(s.body)
 			s.osc(string(s.body))
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,8 +14,8 @@ import (
 const (
 	// maxHeld is how much output waits while the menu is open, before the master has to wait too.
 	maxHeld = 16 << 20
-	// boundaryPatience bounds the wait for the master to finish an escape sequence.
-	boundaryPatience = 200 * time.Millisecond
+	// boundaryTimeout bounds the wait for the master to finish an escape sequence.
+	boundaryTimeout = 200 * time.Millisecond
 )
 
 // screen is the operator's terminal as the master writes to it. It passes that on untouched, adds
@@ -30,7 +31,7 @@ type screen struct {
 	pausing chan struct{} // closed once a requested pause has begun
 	paused  bool
 	held    []byte
-	ours    string // to write at the next boundary
+	queued  string // our own sequences, to write at the next boundary
 
 	title  string // the master's
 	count  int    // shown before it
@@ -43,7 +44,8 @@ func newScreen(out io.Writer, shadow *shadow, name string, osc func(string)) *sc
 	s.resumed.L = &s.mu
 	s.scanner.osc = func(body string) {
 		if kind, title, _ := strings.Cut(body, ";"); kind == "0" || kind == "2" {
-			if s.title = title; s.count > 0 {
+			s.title = title
+			if s.count > 0 {
 				s.retitleLocked()
 			}
 		}
@@ -73,16 +75,18 @@ func (s *screen) passLocked(data []byte) {
 	s.scanner.scan(data)
 	_, _ = s.out.Write(data)
 	s.shadow.feed(data, m.alt || m.switches != switches)
-	s.betweenLocked()
+	s.flushLocked()
 }
 
-// betweenLocked does what was waiting for a boundary, if this is one.
-func (s *screen) betweenLocked() {
+// flushLocked writes our queued sequences and begins a requested pause, unless the master is in the
+// middle of a sequence or a character.
+func (s *screen) flushLocked() {
 	if s.paused || !s.scanner.atBoundary() {
 		return
 	}
-	s.writeLocked(s.ours)
-	if s.ours = ""; s.pausing != nil {
+	s.writeLocked(s.queued)
+	s.queued = ""
+	if s.pausing != nil {
 		s.pauseLocked()
 	}
 }
@@ -104,11 +108,11 @@ func (s *screen) pause() {
 	begun := make(chan struct{})
 	s.mu.Lock()
 	s.pausing = begun
-	s.betweenLocked()
+	s.flushLocked()
 	s.mu.Unlock()
 	select {
 	case <-begun:
-	case <-time.After(boundaryPatience):
+	case <-time.After(boundaryTimeout):
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.pausing != nil {
@@ -131,15 +135,16 @@ func (s *screen) resume() {
 	}
 	held := s.held
 	s.paused, s.held = false, nil
-	for s.betweenLocked(); len(held) > 0; held = held[min(len(held), 32<<10):] {
-		s.passLocked(held[:min(len(held), 32<<10)])
+	s.flushLocked()
+	for part := range slices.Chunk(held, 32<<10) {
+		s.passLocked(part)
 	}
 	s.resumed.Broadcast()
 }
 
 // close leaves the terminal as it was found, for good.
 func (s *screen) close() {
-	s.show(0)
+	s.showCount(0)
 	s.pause()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -147,35 +152,38 @@ func (s *screen) close() {
 	s.out, s.paused = io.Discard, false
 }
 
-// with calls f with the master's present modes.
-func (s *screen) with(f func(*modes) bool) bool {
+// checkModes calls f with the master's present modes.
+func (s *screen) checkModes(f func(*modes) bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return f(&s.scanner.modes)
 }
 
-// show puts a count before the title, or takes it away.
-func (s *screen) show(count int) {
+// showCount puts a count before the title. Zero takes it away.
+func (s *screen) showCount(count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if count != s.count {
 		s.count = count
 		s.retitleLocked()
-		s.betweenLocked()
+		s.flushLocked()
 	}
 }
 
 func (s *screen) retitleLocked() {
 	title := cmp.Or(s.title, s.name)
 	if s.count > 0 {
-		if title = fmt.Sprintf("(%d) %s", s.count, title); !s.pushed && s.title == "" {
-			s.ours, s.pushed = s.ours+"\x1b[22;2t", true
+		title = fmt.Sprintf("(%d) %s", s.count, title)
+		if !s.pushed && s.title == "" {
+			s.queued += "\x1b[22;2t" // saves the terminal's own title
+			s.pushed = true
 		}
 	}
-	s.ours += "\x1b]2;" + title + "\a"
+	s.queued += "\x1b]2;" + title + "\a"
 	if s.count == 0 && s.pushed {
-		if s.pushed = false; s.title == "" {
-			s.ours += "\x1b[23;2t"
+		s.pushed = false
+		if s.title == "" {
+			s.queued += "\x1b[23;2t"
 		}
 	}
 }
@@ -188,8 +196,8 @@ func (s *screen) ring(words string) {
 	if kind := os.Getenv("TERM"); os.Getenv("VTE_VERSION") != "" || strings.HasPrefix(kind, "foot") || strings.HasPrefix(kind, "rxvt") {
 		notification = "\x1b]777;notify;oyakata;" + words + "\x1b\\"
 	}
-	if len(s.ours) < maxSequence {
-		s.ours += "\a" + notification
+	if len(s.queued) < maxSequence {
+		s.queued += "\a" + notification
 	}
-	s.betweenLocked()
+	s.flushLocked()
 }

@@ -29,7 +29,8 @@ func TestWhateverTheMasterSetIsUndone(t *testing.T) {
 	} {
 		s, out := newTestScreen(t)
 		write(s, output)
-		if s.close(); out.String() != output+want {
+		s.close()
+		if out.String() != output+want {
 			t.Errorf("after %q came %q, want %q", output, strings.TrimPrefix(out.String(), output), want)
 		}
 	}
@@ -38,9 +39,9 @@ func TestWhateverTheMasterSetIsUndone(t *testing.T) {
 func TestOurSignalsComeOnlyBetweenTheMastersSequencesAndCharacters(t *testing.T) {
 	s, out := newTestScreen(t)
 	write(s, "\x1b]0;mine\a日"[:10])
-	s.show(2)
+	s.showCount(2)
 	write(s, "日"[1:]+"\x1b]2;next\x1b\\\x1b[3")
-	s.show(0)
+	s.showCount(0)
 	write(s, "1m")
 	if want := "\x1b]0;mine\a日\x1b]2;(2) mine\a\x1b]2;next\x1b\\\x1b]2;(2) next\a\x1b[31m\x1b]2;next\a"; out.String() != want {
 		t.Errorf("got %q", out.String())

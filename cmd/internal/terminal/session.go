@@ -13,15 +13,15 @@ import (
 	"golang.org/x/term"
 
 	"oyakata/cmd/internal/client"
-	"oyakata/cmd/internal/terminal/menu"
 	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 )
 
-// wakePatience bounds one use of a CLI's own channel.
-const wakePatience = 20 * time.Second
+// wakeTimeout bounds one try at waking the master.
+const wakeTimeout = 20 * time.Second
 
 // Session is one run of a master in the operator's terminal.
 type Session struct {
@@ -41,9 +41,9 @@ type Session struct {
 	In, Out *os.File
 }
 
-// Claim makes this process the project's one master, until the file is closed. If there is one
+// LockMaster makes this process the project's one master, until the file is closed. If there is one
 // already, the error says where.
-func Claim(state statedir.Dir) (*os.File, error) {
+func LockMaster(state statedir.Dir) (*os.File, error) {
 	if err := state.Create(); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 		return 0, err
 	}
 	cmd, launch, err := s.command(hub)
-	defer func() { err = errors.Join(err, finish(launch)) }()
+	defer func() { err = errors.Join(err, cleanUp(launch)) }()
 	if err == nil {
 		err = s.confine(cmd)
 	}
@@ -91,35 +91,36 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 	}
 	defer func() { _ = term.Restore(int(s.In.Fd()), r.cooked) }()
 	_, _ = s.Out.WriteString(strings.ReplaceAll(s.Greeting, "\n", "\r\n"))
-	if r.job, err = startJob(cmd, s.In, r.cooked); err != nil {
+	if r.process, err = startProcess(cmd, s.In, r.cooked); err != nil {
 		return 0, api.Errorf(api.MissingTool, "cannot start %s (%s): %v", s.Master.Title, s.Master.Program, err)
 	}
-	defer r.job.pty.Close()
+	defer r.process.pty.Close()
 	r.input = readInput(s.In)
-	r.attend(context.WithoutCancel(ctx))
+	r.run(context.WithoutCancel(ctx))
 
-	switch r.leaving {
+	switch r.endReason {
 	case bySignal:
 		return 128 + int(r.signaled), nil
 	case byMenu:
 		return 0, nil
 	}
-	return r.job.code(), r.askAboutWork(ctx)
+	return r.process.exitCode(), r.askAboutWork(ctx)
 }
 
 func (s *Session) connect(ctx context.Context) (hub connection, err error) {
 	status, err := s.Hub.Status(ctx)
-	if hub.url = status.URL; err != nil {
+	if err != nil {
 		return hub, err
 	}
+	hub.url = status.URL
 	if hub.token, err = s.Hub.Token(ctx, api.TokenRequest{Role: api.Master, Locality: s.Locality}); err != nil {
 		return hub, err
 	}
 	if hub.brief, err = s.Hub.Brief(ctx); err != nil {
 		return hub, err
 	}
-	if open := status.Counts[api.Running] + status.Counts[api.Waiting] + status.Counts[api.Queued]; s.Master.cli == nil && open+status.Unread > 0 {
-		fmt.Fprintln(s.Out, menu.WordsIn(s.Language).Since(open, status.Unread))
+	if open := countUnfinished(status); s.Master.cli == nil && open+status.Unread > 0 {
+		fmt.Fprintln(s.Out, phrase.TerminalBacklog.In(s.Language, open, status.Unread))
 	}
 	return hub, s.attach(ctx)
 }
@@ -152,23 +153,24 @@ func readInput(in *os.File) <-chan []byte {
 	return input
 }
 
-// attend runs the relay with all that goes on beside it.
-func (r *relay) attend(ctx context.Context) {
+// run relays the terminal until the master ends. Beside that it follows the master's notices, wakes
+// the master, and reports its activity and transcript to the hub.
+func (r *relay) run(ctx context.Context) {
 	r.shadow = newShadow(r.size())
 	defer r.shadow.close()
-	stirred := make(chan struct{}, 1)
+	activityChanged := make(chan struct{}, 1)
 	last := agentcli.Unknown
 	r.screen = newScreen(r.Out, r.shadow, filepath.Base(r.Root), func(osc string) {
 		if reply := r.companion.Observe(osc); reply != "" {
 			select {
 			case r.toMaster <- reply:
-			default: // it is not reading anyway
+			default: // the master is not reading its input
 			}
 		}
 		if now := r.companion.Activity(); now != last {
 			last = now
 			r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
-			notify(stirred)
+			notify(activityChanged)
 		}
 	})
 	defer r.screen.close()
@@ -178,18 +180,19 @@ func (r *relay) attend(ctx context.Context) {
 	defer background.Wait()
 	defer stop()
 	w := &waker{activity: r.companion.Activity, wake: r.wake, pending: r.companion.Pending, alert: func(count int, ring bool) {
-		if r.screen.show(count); ring {
-			r.screen.ring(menu.WordsIn(r.Language).Attention(count))
+		r.screen.showCount(count)
+		if ring {
+			r.screen.ring(phrase.TerminalAttention.In(r.Language, count))
 		}
 	}}
 	if r.Master.cli != nil {
-		w.grace = startingUp
+		w.grace = startupGrace
 	}
 	updates := make(chan api.Notices)
 	background.Go(func() { r.followNotices(ctx, updates) })
-	background.Go(func() { w.run(ctx, updates, stirred) })
+	background.Go(func() { w.run(ctx, updates, activityChanged) })
 	background.Go(func() { r.reports.run(ctx, r.shadow) })
-	r.run()
+	r.loop()
 }
 
 // followNotices always has a request open, which keeps the hub alive, and restarts it if it dies.
@@ -204,7 +207,8 @@ func (s *Session) followNotices(ctx context.Context, updates chan<- api.Notices)
 		}
 		var pause <-chan time.Time
 		send := updates
-		if version = n.Version; err != nil {
+		version = n.Version
+		if err != nil {
 			send, pause = nil, time.After(2*time.Second)
 		}
 		select {
@@ -217,10 +221,11 @@ func (s *Session) followNotices(ctx context.Context, updates chan<- api.Notices)
 
 // wake uses the CLI's own channel, and asks the relay to type only where there is none.
 func (r *relay) wake(ctx context.Context, text string) (woken bool) {
-	ctx, cancel := context.WithTimeout(ctx, wakePatience)
+	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
 	defer cancel()
-	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.job.pid})
-	if woken = err == nil; errors.Is(err, agentcli.ErrNoChannel) {
+	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.process.pid})
+	woken = err == nil
+	if errors.Is(err, agentcli.ErrNoChannel) {
 		request := pasteRequest{text, make(chan bool, 1)}
 		select {
 		case r.pastes <- request:

@@ -78,14 +78,15 @@ func (s *shadow) feed(data []byte, keep bool) {
 	s.queue, s.behind = append(s.queue, piece{slices.Clone(data), keep}), s.behind+len(data)
 	overdue := s.behind > maxMustKeep
 	s.queueMu.Unlock()
-	if notify(s.changed); overdue {
-		s.use(func() {})
+	notify(s.changed)
+	if overdue {
+		s.catchUp(func() {})
 	}
 }
 
-// use calls f once the emulator has caught up. Should the emulator fail on what it was given, it is
+// catchUp feeds the emulator all queued output, then calls f. Should the emulator fail on what it was given, it is
 // replaced by a blank one: the master's session matters more.
-func (s *shadow) use(f func()) {
+func (s *shadow) catchUp(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cols, rows := s.emulator.Width(), s.emulator.Height()
@@ -114,13 +115,13 @@ func (s *shadow) use(f func()) {
 	f()
 }
 
-func (s *shadow) resize(cols, rows int) { s.use(func() { s.emulator.Resize(cols, rows) }) }
+func (s *shadow) resize(cols, rows int) { s.catchUp(func() { s.emulator.Resize(cols, rows) }) }
 
 func (s *shadow) linesLocked() []string { return strings.Split(s.emulator.String(), "\n") }
 
 // lines returns the text on the screen.
 func (s *shadow) lines() (lines []string) {
-	s.use(func() { lines = s.linesLocked() })
+	s.catchUp(func() { lines = s.linesLocked() })
 	return lines
 }
 
@@ -128,7 +129,7 @@ func (s *shadow) lines() (lines []string) {
 func (s *shadow) paint() string {
 	var out strings.Builder
 	out.WriteString("\x1b[m\x1b[2J\x1b[?7l") // no wrapping, should the terminal find a character wider
-	s.use(func() {
+	s.catchUp(func() {
 		for i, line := range strings.Split(s.emulator.Render(), "\n") {
 			fmt.Fprintf(&out, "\x1b[%dH%s\x1b[m", i+1, strings.TrimSuffix(line, "\r"))
 		}
@@ -141,7 +142,7 @@ func (s *shadow) paint() string {
 // record returns the transcript since the last call, and whether the screen has lines that may yet
 // join it. The last call takes everything.
 func (s *shadow) record(last bool) (text string, unsettled bool) {
-	s.use(func() {
+	s.catchUp(func() {
 		unsettled = s.transcript.look(s.linesLocked(), s.emulator.CursorPosition().Y, last)
 		text = s.transcript.take()
 	})

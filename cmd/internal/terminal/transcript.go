@@ -16,8 +16,8 @@ type transcript struct {
 	unsent   []byte
 }
 
-// tidy drops the frame around a line, and the whole of one that has no words.
-func tidy(line string) string {
+// trimFrame drops the frame around a line, and the whole of one that has no words.
+func trimFrame(line string) string {
 	if !strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 		return ""
 	}
@@ -33,7 +33,8 @@ func (t *transcript) add(line string) {
 }
 
 func (t *transcript) scrolled(line string) {
-	if line = tidy(line); t.recorded[line] > 0 {
+	line = trimFrame(line)
+	if t.recorded[line] > 0 {
 		t.recorded[line]--
 	} else if line != "" {
 		t.add(line)
@@ -45,7 +46,8 @@ func (t *transcript) scrolled(line string) {
 func (t *transcript) look(screen []string, cursorRow int, all bool) (unsettled bool) {
 	recorded, seen := map[string]int{}, map[string]bool{}
 	for row, line := range screen {
-		switch line = tidy(line); {
+		line = trimFrame(line)
+		switch {
 		case line == "":
 			continue
 		case t.recorded[line] > 0:

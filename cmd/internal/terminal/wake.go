@@ -13,18 +13,18 @@ import (
 
 const (
 	wakePrefix = "[oyakata]"
-	// Notices make one wake-up if they come within gather of each other, for at most gatherAtMost.
-	gather       = 400 * time.Millisecond
-	gatherAtMost = 3 * time.Second
+	// Notices make one wake-up if they come within batchWindow of each other, for at most maxBatchWindow.
+	batchWindow    = 400 * time.Millisecond
+	maxBatchWindow = 3 * time.Second
 	// wakeSpacing is the least time between two wake-ups.
 	wakeSpacing = 3 * time.Second
 	// A wake-up that is ignored for repeatAfter is sent again, up to maxWakes times in all.
 	repeatAfter = 30 * time.Second
 	maxWakes    = 3
-	// startingUp is how long a CLI may take to say what it is doing before the operator is told instead.
-	startingUp = 15 * time.Second
-	lookAgain  = 500 * time.Millisecond
-	namedIDs   = 12
+	// startupGrace is how long a CLI may take to say what it is doing before the operator is told instead.
+	startupGrace    = 15 * time.Second
+	recheckInterval = 500 * time.Millisecond
+	maxNamedIDs     = 12
 )
 
 // waker decides when the master is woken, and when the operator is told instead.
@@ -36,7 +36,7 @@ type waker struct {
 	pending func(text string)
 	// alert is given the count for the title, and whether any of it is new.
 	alert func(count int, ring bool)
-	grace time.Duration // startingUp, or 0 for a master that never says
+	grace time.Duration // startupGrace, or 0 for a master that never says
 
 	began     time.Time
 	notices   api.Notices
@@ -56,8 +56,8 @@ type notice struct {
 	shown bool // to the operator
 }
 
-// run works until ctx ends. stirred says that the master's activity may have changed.
-func (w *waker) run(ctx context.Context, updates <-chan api.Notices, stirred <-chan struct{}) {
+// run works until ctx ends. activityChanged says that the master's activity may have changed.
+func (w *waker) run(ctx context.Context, updates <-chan api.Notices, activityChanged <-chan struct{}) {
 	w.began, w.answered = time.Now(), true
 	for {
 		var later <-chan time.Time
@@ -67,7 +67,7 @@ func (w *waker) run(ctx context.Context, updates <-chan api.Notices, stirred <-c
 		select {
 		case n := <-updates:
 			w.update(n)
-		case <-stirred:
+		case <-activityChanged:
 		case <-later:
 		case <-ctx.Done():
 			return
@@ -78,10 +78,14 @@ func (w *waker) run(ctx context.Context, updates <-chan api.Notices, stirred <-c
 func (w *waker) update(n api.Notices) {
 	unread := map[string]*notice{}
 	keep := func(key string, task int64) {
-		if unread[key] = w.unread[key]; unread[key] == nil {
-			if unread[key], w.lastNew = (&notice{task: task}), time.Now(); w.firstNew.IsZero() {
-				w.firstNew = time.Now()
-			}
+		if known := w.unread[key]; known != nil {
+			unread[key] = known
+			return
+		}
+		unread[key] = &notice{task: task}
+		w.lastNew = time.Now()
+		if w.firstNew.IsZero() {
+			w.firstNew = w.lastNew
 		}
 	}
 	for _, t := range n.Tasks {
@@ -96,23 +100,26 @@ func (w *waker) update(n api.Notices) {
 
 // step does what is due, and returns how soon to look again, or 0 for "when something changes".
 func (w *waker) step(ctx context.Context) time.Duration {
-	defer w.tellOperator()
+	defer w.alertEscalated()
 	activity := w.activity()
 	if activity == agentcli.Busy || w.wasBusy {
 		w.answered, w.lastBusy = true, time.Now()
 	}
-	if w.wasBusy = activity == agentcli.Busy; w.wasBusy {
-		return 0 // it may read them in this turn
+	w.wasBusy = activity == agentcli.Busy
+	if w.wasBusy {
+		return 0 // the master may read its notices in this turn
 	}
 	fresh, repeatable, unshown := false, false, false
 	for _, n := range w.unread {
-		fresh, repeatable, unshown = fresh || n.wakes == 0, repeatable || n.wakes < maxWakes, unshown || !n.shown
+		fresh = fresh || n.wakes == 0
+		repeatable = repeatable || n.wakes < maxWakes
+		unshown = unshown || !n.shown
 	}
 	var due time.Time
 	switch {
 	case fresh && w.answered:
-		due = earliest(w.lastNew.Add(gather), w.firstNew.Add(gatherAtMost))
-		due = latest(due, w.lastBusy.Add(gather), w.lastWake.Add(wakeSpacing))
+		due = earliest(w.lastNew.Add(batchWindow), w.firstNew.Add(maxBatchWindow))
+		due = latest(due, w.lastBusy.Add(batchWindow), w.lastWake.Add(wakeSpacing))
 	case repeatable || unshown:
 		due = latest(w.lastWake, w.lastBusy).Add(repeatAfter)
 	default:
@@ -131,32 +138,35 @@ func (w *waker) step(ctx context.Context) time.Duration {
 			n.wakes++
 		}
 		w.lastWake, w.firstNew, w.answered = time.Now(), time.Time{}, false
-		return lookAgain
+		return recheckInterval
 	}
 	if activity != agentcli.Unknown || time.Since(w.began) >= w.grace {
-		w.handOver()
+		w.alertUnread()
 	}
 	if repeatable && w.grace > 0 {
-		return lookAgain // the draft may be sent, or the picker closed
+		return recheckInterval // the draft may be sent, or the picker closed
 	}
 	return 0
 }
 
-// handOver makes what the master cannot be told the operator's to know.
-func (w *waker) handOver() {
+// alertUnread tells the operator of the notices that the master could not be woken for.
+func (w *waker) alertUnread() {
 	ring := false
 	for _, n := range w.unread {
-		ring, n.shown = ring || !n.shown, true
+		ring = ring || !n.shown
+		n.shown = true
 	}
 	if ring {
 		w.alert(w.count(), true)
 	}
 }
 
-func (w *waker) tellOperator() {
+// alertEscalated updates the count in the title, and rings for each task that has just become the operator's to decide.
+func (w *waker) alertEscalated() {
 	escalated, ring := map[api.Notice]bool{}, false
 	for _, t := range w.notices.Escalated {
-		escalated[t], ring = true, ring || !w.escalated[t]
+		escalated[t] = true
+		ring = ring || !w.escalated[t]
 	}
 	w.escalated = escalated
 	w.alert(w.count(), ring)
@@ -194,8 +204,8 @@ func wakeText(n api.Notices) string {
 				ids = append(ids, fmt.Sprint("task ", t.TaskID))
 			}
 		}
-		if len(ids) > namedIDs {
-			ids = append(ids[:namedIDs], fmt.Sprintf("and %d more", len(ids)-namedIDs))
+		if len(ids) > maxNamedIDs {
+			ids = append(ids[:maxNamedIDs], fmt.Sprintf("and %d more", len(ids)-maxNamedIDs))
 		}
 		if ids != nil {
 			parts = append(parts, kind.words+": "+strings.Join(ids, ", ")+".")

@@ -15,8 +15,8 @@ import (
 
 // stage is a waker on a fake clock, with a master that does as the test says.
 type stage struct {
-	updates chan api.Notices
-	stirred chan struct{}
+	updates         chan api.Notices
+	activityChanged chan struct{}
 
 	mu       sync.Mutex
 	activity agentcli.Activity
@@ -27,9 +27,9 @@ type stage struct {
 
 func staged(t *testing.T, want string, play func(*stage)) {
 	synctest.Test(t, func(t *testing.T) {
-		s, began := &stage{updates: make(chan api.Notices), stirred: make(chan struct{}, 1), activity: agentcli.Idle}, time.Now()
+		s, began := &stage{updates: make(chan api.Notices), activityChanged: make(chan struct{}, 1), activity: agentcli.Idle}, time.Now()
 		note := func(what string) { s.events = append(s.events, fmt.Sprintf("%v %s", time.Since(began), what)) }
-		w := &waker{grace: startingUp, pending: func(string) {},
+		w := &waker{grace: startupGrace, pending: func(string) {},
 			activity: func() agentcli.Activity { s.mu.Lock(); defer s.mu.Unlock(); return s.activity },
 			wake: func(_ context.Context, text string) bool {
 				s.mu.Lock()
@@ -47,11 +47,12 @@ func staged(t *testing.T, want string, play func(*stage)) {
 			}}
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
-		running.Go(func() { w.run(ctx, s.updates, s.stirred) })
+		running.Go(func() { w.run(ctx, s.updates, s.activityChanged) })
 		play(s)
 		time.Sleep(time.Hour)
 		stop()
-		if running.Wait(); strings.Join(s.events, ", ") != want {
+		running.Wait()
+		if strings.Join(s.events, ", ") != want {
 			t.Errorf("got  %s\nwant %s", strings.Join(s.events, ", "), want)
 		}
 	})
@@ -70,7 +71,7 @@ func (s *stage) become(activity agentcli.Activity, deaf bool, then time.Duration
 	s.mu.Lock()
 	s.activity, s.deaf = activity, deaf
 	s.mu.Unlock()
-	notify(s.stirred)
+	notify(s.activityChanged)
 	time.Sleep(then)
 }
 

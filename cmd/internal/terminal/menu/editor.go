@@ -13,7 +13,7 @@ import (
 // editor is one line of input. It shows the terminal's own cursor, where an input method puts the
 // text that it is composing.
 type editor struct {
-	task   int64 // that the text is for
+	task   int64 // the task that the text is for
 	prompt string
 	send   func(ctx context.Context, words string) error
 	text   []rune

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
-// Fold makes a letter the same in either case, and from a Japanese input method's full-width mode.
+// Fold returns a key in lower case and half-width, so that it also works through a Japanese input method.
 func Fold(key string) string {
 	return strings.Map(func(r rune) rune {
 		if r >= 'ａ' && r <= 'ｚ' {
@@ -23,23 +23,29 @@ func Fold(key string) string {
 	}, strings.ToLower(key))
 }
 
+// replyPrompts say what a reply does to a task that has not ended.
+var replyPrompts = map[api.State]phrase.Code{
+	api.Waiting: phrase.MenuAnswerPrompt, api.Running: phrase.MenuCorrectPrompt, api.Queued: phrase.MenuInstructPrompt,
+}
+
 func (m *model) key(k uv.Key) tea.Cmd {
 	name := Fold(k.String())
-	if name == "ctrl+c" { // which is not the menu's key here
+	if name == "ctrl+c" { // it arrives here only when another key opens the menu
 		name = "esc"
 	}
 	m.status = ""
 	switch q := m.asking; {
 	case q != nil:
-		if m.asking = nil; q.answers[name] != nil {
-			return q.answers[name]()
+		m.asking = nil
+		if answer := q.answers[name]; answer != nil {
+			return answer()
 		}
 	case m.editing != nil:
 		return m.edit(name, k)
-	case m.reading != nil && m.reading.release != nil && m.reading.fresh && name == "y":
+	case m.reading != nil && m.reading.release != nil && m.reading.arrived && name == "y":
 		id, seen, hub := m.reading.id, *m.reading.release, m.Hub
 		m.reading = nil
-		return m.perform(doneMsg{words: fmt.Sprintf(m.words.released, id)}, func(ctx context.Context) error { _, err := hub.Release(ctx, id, seen); return err })
+		return m.perform(doneMsg{words: m.say(phrase.MenuReleased, id)}, func(ctx context.Context) error { _, err := hub.Release(ctx, id, seen); return err })
 	case m.reading != nil:
 		m.scroll(name)
 	default:
@@ -67,22 +73,21 @@ func (m *model) scroll(name string) {
 }
 
 func (m *model) command(name string) tea.Cmd {
-	w := m.words
 	switch name {
 	case "esc":
 		m.closing = true
 		return nil
 	case "m":
-		return m.read(&reader{id: api.MasterLog, title: w.masterLog})
+		return m.read(&reader{id: api.MasterLog, title: m.say(phrase.MenuMasterLog)})
 	case "w":
 		m.working++
 		hub, ctx := m.Hub, m.ctx
 		return func() tea.Msg {
 			link, err := hub.SignIn(ctx)
-			return doneMsg{words: w.dashboard + "\n" + link.URL, err: err}
+			return doneMsg{words: m.say(phrase.MenuDashboardLink) + "\n" + link.URL, err: err}
 		}
 	case "s":
-		m.confirm(w.stopAll, w.Stopped, m.StopAll)
+		m.confirm(m.say(phrase.MenuAskStopAll), m.say(phrase.TerminalStopped), m.StopAll)
 		return nil
 	case "q":
 		m.askToQuit()
@@ -93,42 +98,41 @@ func (m *model) command(name string) tea.Cmd {
 	}
 	m.selected = m.tasks[max(0, min(m.row()+m.step(name, len(m.tasks)), len(m.tasks)-1))].ID
 	t, hub := m.tasks[m.row()], m.Hub
-	about := func(format string) string { return fmt.Sprintf(format, t.ID) }
 	switch name {
 	case "enter", "l":
-		return m.read(&reader{id: t.ID, title: about(w.log) + "  " + t.Title})
+		return m.read(&reader{id: t.ID, title: m.say(phrase.MenuLog, t.ID) + "  " + t.Title})
 	case "d":
-		return m.read(&reader{id: t.ID, title: about(w.diff) + "  " + t.Title, diff: true})
+		return m.read(&reader{id: t.ID, title: m.say(phrase.MenuDiff, t.ID) + "  " + t.Title, diff: true})
 	case "o":
 		if !t.Withheld || !t.State.Ended() {
-			m.report("", errors.New(about(w.notWithheld)))
+			m.report("", errors.New(m.say(phrase.MenuNotWithheld, t.ID)))
 			return nil
 		}
-		return m.read(&reader{id: t.ID, title: about(w.release), release: &api.Release{}})
+		return m.read(&reader{id: t.ID, title: m.say(phrase.MenuAskRelease, t.ID), release: &api.Release{}})
 	case "r":
-		prompt := w.followUp
+		prompt := phrase.MenuContinuePrompt
 		if !t.State.Ended() {
-			prompt = map[api.State]string{api.Waiting: w.answer, api.Running: w.correct, api.Queued: w.instruct}[t.State]
+			prompt = replyPrompts[t.State]
 		}
-		m.editing = &editor{task: t.ID, prompt: about(prompt), send: func(ctx context.Context, words string) error {
+		m.editing = &editor{task: t.ID, prompt: m.say(prompt, t.ID), send: func(ctx context.Context, words string) error {
 			_, err := hub.Reply(ctx, t.ID, api.ReplyTo(t, words)) // t is the task as it was at this key
 			return err
 		}}
 		m.editing.insert(m.unsent[t.ID])
 		delete(m.unsent, t.ID)
 	case "i":
-		m.editing = &editor{task: t.ID, prompt: about(w.instruct), send: func(ctx context.Context, words string) error {
+		m.editing = &editor{task: t.ID, prompt: m.say(phrase.MenuInstructPrompt, t.ID), send: func(ctx context.Context, words string) error {
 			_, err := hub.Post(ctx, api.Post{Text: words, To: api.Recipient(t.ID), Kind: api.KindInstruction})
 			return err
 		}}
 	// Each is confirmed, because someone who meant to interrupt the master may still be typing to it.
 	case "t":
-		m.confirm(about(w.retry), about(w.retried), func(ctx context.Context) error { _, err := hub.Retry(ctx, t.ID, api.Retry{}); return err })
+		m.confirm(m.say(phrase.MenuAskRetry, t.ID), m.say(phrase.MenuRetried, t.ID), func(ctx context.Context) error { _, err := hub.Retry(ctx, t.ID, api.Retry{}); return err })
 	case "a":
 		seen := cmp.Or(m.seen[t.ID], api.Acceptance{Attempt: &t.Attempts})
-		m.confirm(about(w.accept), about(w.accepted), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID, seen); return err })
+		m.confirm(m.say(phrase.MenuAskAccept, t.ID), m.say(phrase.MenuAccepted, t.ID), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID, seen); return err })
 	case "c":
-		m.confirm(about(w.cancel), about(w.cancelled), func(ctx context.Context) error {
+		m.confirm(m.say(phrase.MenuAskCancel, t.ID), m.say(phrase.MenuTaskStopped, t.ID), func(ctx context.Context) error {
 			_, err := hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}})
 			return err
 		})
@@ -152,7 +156,7 @@ func (m *model) perform(outcome doneMsg, operation func(context.Context) error) 
 }
 
 func (m *model) confirm(words, done string, operation func(context.Context) error) {
-	m.asking = &question{words + " " + m.words.yesOrNo, map[string]func() tea.Cmd{
+	m.asking = &question{words + " " + m.say(phrase.MenuYesOrNo), map[string]func() tea.Cmd{
 		"y": func() tea.Cmd { return m.perform(doneMsg{words: done}, operation) },
 	}}
 }
@@ -162,9 +166,9 @@ func (m *model) askToQuit() {
 		m.closing, m.quit = true, true
 		return nil
 	}
-	m.asking = &question{m.words.quit + " " + m.words.yesOrNo, map[string]func() tea.Cmd{"y": leave}}
+	m.asking = &question{m.say(phrase.MenuAskQuit) + " " + m.say(phrase.MenuYesOrNo), map[string]func() tea.Cmd{"y": leave}}
 	if n := m.unfinished(); n > 0 {
-		m.asking = &question{m.words.Unfinished(n) + " " + m.words.quitWithWork, map[string]func() tea.Cmd{
+		m.asking = &question{m.say(phrase.TerminalUnfinished, n) + " " + m.say(phrase.MenuAskLeaveOrStop), map[string]func() tea.Cmd{
 			"l": leave,
 			"s": func() tea.Cmd { return m.perform(doneMsg{quit: true}, m.StopAll) },
 		}}
@@ -180,7 +184,7 @@ func (m *model) edit(name string, k uv.Key) tea.Cmd {
 	case strings.TrimSpace(string(e.text)) != "":
 		m.editing = nil
 		words := string(e.text)
-		return m.perform(doneMsg{words: m.words.sent, draft: e}, func(ctx context.Context) error { return e.send(ctx, words) })
+		return m.perform(doneMsg{words: m.say(phrase.MenuSent), draft: e}, func(ctx context.Context) error { return e.send(ctx, words) })
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func Open(opts Options) *Menu {
 	}
 	m.workers.Go(func() {
 		changed := func() { m.program.Send(changedMsg{}) }
-		opts.Hub.Stay(ctx, -1, changed, func(api.Event) { changed() })
+		opts.Hub.Follow(ctx, -1, changed, func(api.Event) { changed() })
 	})
 	return m
 }

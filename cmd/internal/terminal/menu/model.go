@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -23,7 +24,6 @@ const (
 type model struct {
 	Options
 	ctx     context.Context
-	words   *Words
 	started chan struct{}
 
 	tasks    []api.Task
@@ -46,7 +46,7 @@ type model struct {
 	closing, quit bool
 }
 
-// question is a choice between single keys. Any other key withdraws it.
+// question is a choice between single keys. Any other key dismisses it.
 type question struct {
 	words   string
 	answers map[string]func() tea.Cmd
@@ -61,7 +61,7 @@ type reader struct {
 	release *api.Release
 	text    string
 	back    int  // lines scrolled up from the end
-	fresh   bool // its text has arrived
+	arrived bool // its text has arrived
 
 	lines []string // the text, wrapped
 	width int
@@ -72,7 +72,7 @@ type (
 	tickMsg    struct{}
 	loadedMsg  struct {
 		tasks  []api.Task
-		reader *reader // that text is for
+		reader *reader // the reader that asked for text
 		text   string
 		page   api.DiffPage // the changes that the text shows
 		err    error
@@ -81,32 +81,36 @@ type (
 	doneMsg struct {
 		words string
 		err   error
-		draft *editor // to give back if it failed
+		draft *editor // restored if the operation failed
 		quit  bool
 	}
 )
 
 func newModel(ctx context.Context, opts Options) *model {
 	return &model{
-		Options: opts, ctx: ctx, words: WordsIn(opts.Language), started: make(chan struct{}),
+		Options: opts, ctx: ctx, started: make(chan struct{}),
 		seen: map[int64]api.Acceptance{}, unsent: map[int64]string{},
 	}
 }
+
+// say returns an entry of the catalogue in the menu's language.
+func (m *model) say(code phrase.Code, args ...any) string { return code.In(m.Language, args...) }
 
 func (m *model) Init() tea.Cmd {
 	close(m.started)
 	return tea.Batch(m.load(), tick())
 }
 
-// tick keeps the ages moving.
+// tick redraws the menu each second, so that the elapsed times advance.
 func tick() tea.Cmd { return tea.Tick(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
 
 // load fetches what is on show, with at most one request at a time.
 func (m *model) load() tea.Cmd {
-	if m.stale = m.loading; m.loading {
+	if m.loading {
+		m.stale = true
 		return nil
 	}
-	m.loading = true
+	m.loading, m.stale = true, false
 	hub, ctx, r := m.Hub, m.ctx, m.reading
 	var want reader
 	if r != nil {
@@ -118,7 +122,7 @@ func (m *model) load() tea.Cmd {
 		switch {
 		case msg.err != nil || r == nil:
 		case want.release != nil:
-			if !want.fresh {
+			if !want.arrived {
 				var t api.Task
 				t, msg.page, msg.err = hub.ToRelease(ctx, want.id)
 				msg.reader, msg.text = r, text.Plain(strings.TrimSpace(t.Result+"\n"+t.Error)+"\n\n"+string(msg.page.Raw))
@@ -126,7 +130,7 @@ func (m *model) load() tea.Cmd {
 		case !want.diff:
 			page, err := hub.Log(ctx, want.id, api.LogQuery{Tail: logLines})
 			msg.reader, msg.text, msg.err = r, page.Log, err
-		case !want.fresh:
+		case !want.arrived:
 			msg.page, msg.err = hub.Diff(ctx, want.id)
 			msg.reader, msg.text = r, text.Plain(text.Clip(string(msg.page.Raw), maxShownDiff))
 		}
@@ -156,40 +160,43 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.working--
 		m.report(msg.words, msg.err)
 		if msg.err != nil {
-			m.giveBack(msg.draft, msg.err)
-		} else if m.quit = msg.quit; m.quit {
+			m.restoreDraft(msg.draft, msg.err)
+		} else if msg.quit {
+			m.quit = true
 			cmd = tea.Quit
 		}
 	}
 	return m, cmd
 }
 
-// giveBack keeps the text, if there is any, of an operation that failed. A stale reply is not put
+// restoreDraft keeps the text, if there is any, of an operation that failed. A stale reply is not put
 // back under the cursor, where a second Enter would send it to something that has not been read.
-func (m *model) giveBack(draft *editor, err error) {
+func (m *model) restoreDraft(draft *editor, err error) {
 	if draft == nil || !api.IsStale(err) {
 		m.editing = cmp.Or(m.editing, draft)
 		return
 	}
 	m.unsent[draft.task] = string(draft.text)
-	m.status = m.words.kept + "\n" + m.status
+	m.status = m.say(phrase.MenuTextKept) + "\n" + m.status
 }
 
 func (m *model) report(words string, err error) {
-	if m.status, m.failed = words, err != nil; m.failed {
+	m.status, m.failed = words, err != nil
+	if m.failed {
 		m.status = err.Error()
 	}
 }
 
 func (m *model) show(msg loadedMsg) tea.Cmd {
-	if m.loading = false; msg.err != nil {
+	m.loading = false
+	if msg.err != nil {
 		m.report("", msg.err)
 	}
 	if msg.tasks != nil && (msg.err == nil || msg.reader != nil) {
 		m.tasks, m.loaded = msg.tasks, true
 		slices.SortStableFunc(m.tasks, func(a, b api.Task) int { return cmp.Compare(urgency(a), urgency(b)) })
 	}
-	// The selection never moves under the operator's hand.
+	// The selection stays on its task for as long as that is listed, however the rows move.
 	if len(m.tasks) > 0 && (m.selected == 0 || !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return t.ID == m.selected })) {
 		m.selected = m.tasks[0].ID
 	}
@@ -217,7 +224,7 @@ func (m *model) noteSeen(r *reader, page api.DiffPage) {
 	}
 }
 
-// urgency puts first what needs someone.
+// urgency is the order of the list, in which tasks that need someone come first.
 func urgency(t api.Task) int {
 	if t.State == api.Done && t.Unmerged || t.ToRelease {
 		return 2

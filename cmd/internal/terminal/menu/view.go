@@ -10,10 +10,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
-// Only the terminal's own sixteen colours, which suit its theme.
+// These are SGR parameters. The menu uses only the terminal's own sixteen colours, which suit its theme.
 const (
 	bold    = "1"
 	faint   = "2"
@@ -28,6 +29,25 @@ const (
 const detailRows = 5
 
 var stateColours = map[api.State]string{api.Waiting: yellow, api.NeedsReview: red, api.Running: cyan, api.Done: green, api.Queued: faint, api.Cancelled: faint}
+
+var stateNames = map[api.State]phrase.Code{
+	api.Waiting: phrase.MenuWaiting, api.NeedsReview: phrase.MenuNeedsReview, api.Running: phrase.MenuRunning,
+	api.Queued: phrase.MenuQueued, api.Done: phrase.MenuDone, api.Cancelled: phrase.MenuCancelled,
+}
+
+// countedStates are those that the header counts, in its order.
+var countedStates = []phrase.Code{phrase.MenuWaiting, phrase.MenuNeedsReview, phrase.MenuToAccept, phrase.MenuToRelease, phrase.MenuRunning, phrase.MenuQueued}
+
+// stateName names a task's state, or what it awaits from the operator.
+func stateName(t api.Task) phrase.Code {
+	switch {
+	case t.State == api.Done && t.Unmerged:
+		return phrase.MenuToAccept
+	case t.ToRelease:
+		return phrase.MenuToRelease
+	}
+	return stateNames[t.State]
+}
 
 func styled(style, s string) string { return "\x1b[" + style + "m" + s + "\x1b[m" }
 
@@ -60,7 +80,8 @@ func (m *model) View() tea.View {
 		lines[i] = ansi.Truncate(line, m.Cols, "…")
 	}
 	view := tea.NewView(strings.Join(lines, "\n"))
-	if view.AltScreen = true; cursor >= 0 {
+	view.AltScreen = true
+	if cursor >= 0 {
 		view.Cursor = tea.NewCursor(cursor, len(lines)-2)
 		view.Cursor.Shape, view.Cursor.Blink = tea.CursorBlock, true // the default, which needs no undoing
 	}
@@ -69,13 +90,12 @@ func (m *model) View() tea.View {
 
 // footer returns the last rows, and the cursor's column if there is an editor.
 func (m *model) footer() (lines []string, cursor int) {
-	w := m.words
 	status, style := m.status, green
 	switch {
 	case m.failed && status != "":
 		style = red
 	case m.working > 0:
-		status, style = w.working, faint
+		status, style = m.say(phrase.MenuWorking), faint
 	}
 	if status != "" {
 		all := wrap(status, m.Cols)
@@ -86,23 +106,23 @@ func (m *model) footer() (lines []string, cursor int) {
 	switch {
 	case m.editing != nil:
 		line, column := m.editing.view(m.Cols)
-		return append(lines, styled(bold, m.editing.prompt), line, hints(w.editorKeys)), column
+		return append(lines, styled(bold, m.editing.prompt), line, hints(m.say(phrase.MenuEditorKeys))), column
 	case m.reading != nil:
 		if m.reading.release != nil {
-			return append(lines, hints(w.releaseKeys)), -1
+			return append(lines, hints(m.say(phrase.MenuReleaseKeys))), -1
 		}
-		return append(lines, hints(w.readerKeys)), -1
+		return append(lines, hints(m.say(phrase.MenuReaderKeys))), -1
 	case m.asking != nil:
 		for _, line := range fill(wrap(m.asking.words, m.Cols), 3) {
 			lines = append(lines, styled(bold+";"+yellow, line))
 		}
 		return lines, -1
 	}
-	again := w.interrupt
+	again := m.say(phrase.MenuInterruptKey)
 	if m.Key != 'c' {
-		again = fmt.Sprintf(w.passOn, "Ctrl+"+strings.ToUpper(string(m.Key)))
+		again = m.say(phrase.MenuPassKey, "Ctrl+"+strings.ToUpper(string(m.Key)))
 	}
-	return append(fill(lines, max(len(lines), 1)), hints(w.taskKeys), hints(w.generalKeys), hints(again)), -1
+	return append(fill(lines, max(len(lines), 1)), hints(m.say(phrase.MenuTaskKeys)), hints(m.say(phrase.MenuGeneralKeys)), hints(again)), -1
 }
 
 // hints lays out "key words|key words".
@@ -116,32 +136,34 @@ func hints(keys string) string {
 }
 
 func (m *model) listView(rows int) []string {
-	w := m.words
-	counts, idWidth, workerWidth, titleWidth := map[string]int{}, 2, 6, 0
+	counts, idWidth, workerWidth, titleWidth := map[phrase.Code]int{}, 2, 6, 0
 	for _, t := range m.tasks {
-		counts[w.stateOf(t)]++
+		counts[stateName(t)]++
 		titleWidth = min(max(titleWidth, ansi.StringWidth(t.Title)), max(16, m.Cols/4))
 		idWidth, workerWidth = max(idWidth, len(fmt.Sprint(t.ID))), min(max(workerWidth, ansi.StringWidth(t.Place())), 12)
 	}
 	header := " oyakata"
-	for _, state := range []string{w.states[api.Waiting], w.states[api.NeedsReview], w.toAccept, w.toRelease, w.states[api.Running], w.states[api.Queued]} {
+	for _, state := range countedStates {
 		if counts[state] > 0 {
-			header += fmt.Sprintf("   %s %d", state, counts[state])
+			header += fmt.Sprintf("   %s %d", m.say(state), counts[state])
 		}
 	}
 	lines := []string{styled(reverse+";"+bold, cell(header, m.Cols))}
+	if !m.loaded {
+		return append(lines, "", " "+m.say(phrase.MenuConnecting))
+	}
 	if len(m.tasks) == 0 {
-		return append(lines, "", " "+map[bool]string{true: w.empty, false: w.connecting}[m.loaded])
+		return append(lines, "", " "+m.say(phrase.MenuNoTasks))
 	}
 	row := func(mark, id, worker, state, age, rest string) string {
 		return mark + cell(id, idWidth) + "  " + cell(worker, workerWidth) + "  " + state + " " + cell(age, 7) + rest
 	}
-	lines = append(lines, styled(faint, row("  ", "ID", w.worker, cell(w.state, 13), w.elapsed, w.task)))
+	lines = append(lines, styled(faint, row("  ", "ID", m.say(phrase.MenuWorkerColumn), cell(m.say(phrase.MenuStateColumn), 13), m.say(phrase.MenuTimeColumn), m.say(phrase.MenuTaskColumn))))
 	detail := min(detailRows, max(0, rows/2-3))
 	room := max(1, rows-len(lines)-detail-1)
 	first := max(0, min(m.row()-room/2, len(m.tasks)-room))
 	for _, t := range m.tasks[first:min(len(m.tasks), first+room)] {
-		mark, state, rest := "  ", w.stateOf(t), t.Title
+		mark, state, rest := "  ", m.say(stateName(t)), t.Title
 		cause, _, _ := strings.Cut(t.Error, "\n") // its last output follows
 		if news := text.Line(cmp.Or(t.Question, t.Held, t.Step, cause), 200); news != "" {
 			rest = cell(rest, titleWidth) + "  " + styled(faint, news)
@@ -165,10 +187,10 @@ func (m *model) detailView() []string {
 		heading += "(" + string(t.Reason) + ") "
 	}
 	if t.Withheld {
-		heading += fmt.Sprintf(m.words.withheld, t.DataClass) + " "
+		heading += m.say(phrase.MenuWithheld, t.DataClass) + " "
 	}
 	if t.Escalated {
-		heading += m.words.forYou + " "
+		heading += m.say(phrase.MenuEscalated) + " "
 	}
 	rule := styled(faint, heading+strings.Repeat("-", max(0, m.Cols-ansi.StringWidth(heading))))
 	return append([]string{rule}, wrap(text.Head(cmp.Or(t.Question, t.Held, t.Error, t.Step, t.Result), 4000), m.Cols)...)
@@ -181,12 +203,12 @@ func (m *model) setText(r *reader, content string) {
 	before := len(r.wrapped(m.Cols))
 	r.text, r.lines = content, nil
 	after := len(r.wrapped(m.Cols))
-	if (r.diff || r.release != nil) && !r.fresh {
+	if (r.diff || r.release != nil) && !r.arrived {
 		r.back = max(0, after-m.readerRows())
 	} else if r.back > 0 {
 		r.back = max(0, r.back+after-before)
 	}
-	r.fresh = true
+	r.arrived = true
 }
 
 func (r *reader) wrapped(width int) []string {
@@ -211,8 +233,8 @@ func (m *model) readerView() []string {
 	lines := r.wrapped(m.Cols)
 	end := max(min(len(lines), m.readerRows()), len(lines)-r.back)
 	view := []string{styled(reverse+";"+bold, cell(" "+r.title, m.Cols))}
-	if len(lines) == 0 && r.fresh {
-		return append(view, "", " "+m.words.nothing)
+	if len(lines) == 0 && r.arrived {
+		return append(view, "", " "+m.say(phrase.MenuNothingToShow))
 	}
 	return append(view, lines[max(0, end-m.readerRows()):end]...)
 }

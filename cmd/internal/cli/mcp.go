@@ -26,7 +26,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	cmd.Long = "Print a token for an outside MCP or REST client. Such a client cannot start a hub: keep one up with `oyakata serve`."
 	cmd.Flags().StringVar((*string)(&r.Role), "role", "", "master or observer")
 	_ = cmd.MarkFlagRequired("role")
-	offer(cmd, "role", api.Master, api.Observer)
+	completeFlag(cmd, "role", api.Master, api.Observer)
 	return cmd
 }
 
