@@ -17,10 +17,12 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/testkit/reexec"
 	"oyakata/workers"
 )
 
 func TestMain(m *testing.M) {
+	reexec.RunIfAsked()
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.steps": "25", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
 		_ = flag.Set(name, value)
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"oyakata/cmd/internal/cli"
+	_ "oyakata/cmd/internal/dispatch/sandbox"
+	_ "oyakata/cmd/internal/dispatch/shim"
 )
 
 func main() { os.Exit(cli.Main(os.Args)) }

@@ -20,7 +20,7 @@ const probeTimeout = 20 * time.Second
 type bubblewrap struct {
 	path         string
 	options      func() []string // the words of its --help; nil if that failed
-	canSupervise atomic.Bool
+	passedCheck atomic.Bool
 }
 
 // bubblewraps maps a path to its *bubblewrap.
@@ -74,7 +74,7 @@ func (b *bubblewrap) optional(option, value string) []string {
 // checkSupervised tries the namespaces and options that a supervised sandbox needs. Only a success is
 // remembered, so that the user can repair the machine while the hub runs.
 func (b *bubblewrap) checkSupervised() error {
-	if b.canSupervise.Load() {
+	if b.passedCheck.Load() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
@@ -84,7 +84,7 @@ func (b *bubblewrap) checkSupervised() error {
 	if err := probe(b.command(ctx, args...)); err != nil {
 		return fmt.Errorf("%w; it must be 0.5 or later, and be allowed user namespaces by the kernel, AppArmor and any container", err)
 	}
-	b.canSupervise.Store(true)
+	b.passedCheck.Store(true)
 	return nil
 }
 

@@ -85,6 +85,8 @@ func (p Profile) validate(argv []string) error {
 	switch {
 	case len(argv) == 0 || !filepath.IsAbs(argv[0]) || p.supervised() && !filepath.IsAbs(p.Supervisor):
 		return errors.New("the sandbox needs its program's absolute path")
+	case p.supervised() && !canSupervise.Load():
+		return errors.New("this program cannot supervise a sandbox, because it has not called sandbox.RunIfAsked")
 	case p.Dir == "":
 		return errors.New("the sandbox needs a working folder")
 	case p.supervised() && p.Base == Empty:

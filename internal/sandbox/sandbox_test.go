@@ -7,7 +7,13 @@ import (
 	"testing"
 
 	"oyakata/internal/sandbox"
+	"oyakata/internal/testkit/reexec"
 )
+
+func TestMain(m *testing.M) {
+	reexec.RunIfAsked()
+	m.Run()
+}
 
 func TestAMissingOrBrokenBubblewrapIsUnavailable(t *testing.T) {
 	bin := t.TempDir()

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -49,11 +50,14 @@ const (
 // stopSignals ask a command to end, and must not end its sandbox first.
 var stopSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
 
-func init() { RunIfAsked() }
+// canSupervise says that this program has called RunIfAsked. One that has not would take a supervisor's
+// arguments for its own.
+var canSupervise atomic.Bool
 
 // RunIfAsked does the work of a sandbox's supervisor or init and exits, if this process was started as
 // one. Otherwise it returns. A program that is a Profile's Supervisor must call it before all else.
 func RunIfAsked() {
+	canSupervise.Store(true)
 	if len(os.Args) < 5 {
 		return
 	}

@@ -29,7 +29,11 @@ type child struct {
 	reaped  atomic.Bool
 }
 
+// spawn starts a shim, which then waits for a run.
 func spawn() (*child, error) {
+	if !canBeShim.Load() {
+		return nil, errors.New("this program cannot be a shim, because it has not called shim.RunIfAsked")
+	}
 	self, err := Self()
 	if err != nil {
 		return nil, err

@@ -7,11 +7,27 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"oyakata/internal/runlog"
 )
+
+// canBeShim says that this program has called RunIfAsked. One that has not would take a shim's argument
+// for its own, and a test binary would run its tests again without end.
+var canBeShim atomic.Bool
+
+// RunIfAsked serves as a shim and exits, if this process was started as one. Otherwise it returns. A
+// program that uses a Launcher must call it before all else.
+func RunIfAsked() {
+	canBeShim.Store(true)
+	if len(os.Args) == 2 && os.Args[1] == argument {
+		// During package initialisation this goroutine is tied to a thread, which makes it slow to wake.
+		go func() { os.Exit(serve()) }()
+		select {}
+	}
+}
 
 // serve is the shim's main; child.go gives the protocol.
 func serve() int {

@@ -11,10 +11,7 @@
 //	exit.json  how it ended; written last, by rename
 package shim
 
-import (
-	"os"
-	"time"
-)
+import "time"
 
 const (
 	lockFile    = "lock"
@@ -28,7 +25,7 @@ const (
 	// The bytes of the feed.
 	fedOutput, fedDraft = 0, 1
 
-	// argument makes any program that links this package a shim.
+	// argument starts this program as a shim.
 	argument = "__shim"
 	// markVariable is inherited by the whole tree, and identifies it when its shim has gone.
 	markVariable = "OYAKATA_RUN"
@@ -40,14 +37,6 @@ const (
 	// killPatience bounds the wait for processes that SIGKILL cannot reach.
 	killPatience = 5 * time.Second
 )
-
-// Dispatching from init spares a shim the start-up of the packages that only the hub needs.
-func init() {
-	if len(os.Args) == 2 && os.Args[1] == argument {
-		go func() { os.Exit(serve()) }() // this goroutine is tied to a thread, which makes it slow to wake
-		select {}
-	}
-}
 
 // Spec is what to run. It reaches the shim through a pipe, and is never stored.
 type Spec struct {

@@ -18,6 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	RunIfAsked()
 	_ = flag.Set("rapid.seed", "1") // a default: -rapid.seed=0 tries new cases
 	m.Run()
 }
