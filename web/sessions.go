@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/statedir"
 )
 
@@ -119,7 +120,7 @@ func (s *Sessions) saveLocked(sessions expiries) error {
 	sessions.dropExpired()
 	data, err := json.Marshal(sessions)
 	if err == nil {
-		err = statedir.WriteFile(s.file, data)
+		err = atomicfile.Write(s.file, data, atomicfile.Synced)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot record who is signed in (make the state folder writable, then try again): %w", err)

@@ -112,7 +112,7 @@ func (j Launch) spec(runDir string) (shim.Spec, error) {
 	env := j.Worker.Environ(j.Env)
 	env = set(env, agentcli.BypassProxy(env)...)
 	env = set(withBin(env, j.Bin), "PWD="+j.WorkDir, api.EnvURL+"="+j.HubURL)
-	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), Brake: j.EmergencyStop}
+	spec := shim.Spec{Path: program, Args: []string{program}, Env: set(env, j.Vars...), WorkDir: j.WorkDir, Limits: shim.Limits(j.Limits), EmergencyStop: j.EmergencyStop}
 	if j.Confine != nil {
 		if err := j.prepare(&spec); err != nil {
 			return spec, err

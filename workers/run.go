@@ -163,4 +163,4 @@ func Live(dir string) bool { return shim.Live(dir) }
 func Used(dir string) bool { return shim.Used(dir) }
 
 // PrepareFolder makes a run in dir quicker to start. It begins nothing.
-func PrepareFolder(dir string) { shim.Furnish(dir) }
+func PrepareFolder(dir string) { shim.PrepareFolder(dir) }

@@ -5,6 +5,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"oyakata/internal/atomicfile"
@@ -34,4 +37,27 @@ func TestTheOldContentStaysUntilTheNewIsWhole(t *testing.T) {
 		}
 	}
 	expect("new")
+}
+
+func TestReadersNeverSeeHalfAWrite(t *testing.T) {
+	dir := t.TempDir()
+	path, versions := filepath.Join(dir, "file"), []string{strings.Repeat("a", 64<<10), "b"}
+	var writers sync.WaitGroup
+	for _, version := range versions {
+		writers.Go(func() {
+			for range 20 {
+				err := atomicfile.Write(path, []byte(version), atomicfile.Synced)
+				if got, _ := os.ReadFile(path); err != nil || !slices.Contains(versions, string(got)) {
+					t.Errorf("read %d bytes: %v", len(got), err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if err := errors.Join(os.Remove(path), os.Mkdir(path, 0o700)); err != nil || atomicfile.Write(path, nil, atomicfile.Synced) == nil {
+		t.Errorf("a write over a folder did not fail: %v", err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+		t.Errorf("temporary files are left: %v", entries)
+	}
 }

@@ -73,6 +73,7 @@ func readPointer(path string) string {
 	return strings.TrimRight(string(data), "\r\n")
 }
 
+// absolute returns path, which is relative to dir unless it is absolute already.
 func absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path

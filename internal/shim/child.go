@@ -12,11 +12,12 @@ import (
 	"time"
 )
 
-// A shim reads Specs on stdin, until that ends. It answers each on stdout with a line: saidClaimed,
-// or else why it could not, after which it exits. Later it says saidFree, if it can take another.
+// A shim reads Specs on stdin, until that ends. It answers each on stdout with a line: either replyClaimed,
+// or the reason why it cannot claim the run, after which it exits. When the run has ended it sends
+// replyFree, if it can take another.
 const (
-	saidClaimed = "claimed\n"
-	saidFree    = "free\n"
+	replyClaimed = "claimed\n"
+	replyFree    = "free\n"
 )
 
 // child is a Launcher's end of a shim.
@@ -57,7 +58,7 @@ func spawn() (*child, error) {
 	c.specs = gob.NewEncoder(c.sending)
 	process, err := os.StartProcess(self, []string{"oyakata", argument}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0"}, // a heap of 1 MB, not 4
+		Env:   []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0"}, // GOGC keeps the heap at 1 MB rather than 4
 		Files: []*os.File{stdin, stdout, null},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
@@ -66,33 +67,38 @@ func spawn() (*child, error) {
 		return nil, err
 	}
 	go c.reap(process)
-	c.send(Spec{}) // so that both sides have learnt the type before there is a hurry
+	c.send(Spec{}) // gob describes a type on first use, which would otherwise delay the first run
 	return c, nil
 }
 
-// reap lives as long as its shim, which may be longer than the Launcher.
+// reap waits for the shim to exit, which may be after the Launcher has closed.
 func (c *child) reap(p *os.Process) {
 	_, _ = p.Wait()
 	c.reaped.Store(true)
 }
 
-// send leaves a shim that has died to be noticed by its silence.
-func (c *child) send(spec Spec) { _, _ = c.specs.Encode(spec), c.sending.Flush() }
-
-// give hands over a run. There is no problem if the shim died, or another had come first.
-func (c *child) give(spec Spec) (claimed bool, problem error) {
-	c.send(spec)
-	reply, _ := c.replies.ReadString('\n')
-	if reply != saidClaimed && reply != "" {
-		problem = fmt.Errorf("it could not be started: %s", strings.TrimSpace(reply))
-	}
-	return reply == saidClaimed, problem
+// send ignores errors, because they mean that the shim has died, and reading its reply shows that.
+func (c *child) send(spec Spec) {
+	_ = c.specs.Encode(spec)
+	_ = c.sending.Flush()
 }
 
-// awaitFree lasts as long as the run, which may be longer than the Launcher.
+// assign gives the shim a run, and reports whether it has claimed it. The error is the reason that the
+// shim gave. It is nil if the shim died, or if another had claimed the run first.
+func (c *child) assign(spec Spec) (claimed bool, err error) {
+	c.send(spec)
+	reply, _ := c.replies.ReadString('\n')
+	if reply != replyClaimed && reply != "" {
+		err = fmt.Errorf("it could not be started: %s", strings.TrimSpace(reply))
+	}
+	return reply == replyClaimed, err
+}
+
+// awaitFree waits for the run to end, which may be after the Launcher has closed. It reports whether
+// the shim can take another.
 func (c *child) awaitFree() bool {
 	reply, _ := c.replies.ReadString('\n')
-	return reply == saidFree
+	return reply == replyFree
 }
 
 func (c *child) close() {

@@ -18,16 +18,17 @@ import (
 const (
 	// exitReserve is set aside at the start, so that a disk that fills cannot lose the ending.
 	exitReserve = 2048
-	// foretellLead leaves the disk to the hub's commit.
-	foretellLead = 3 * time.Millisecond
-	// recordPatience is how long a shim goes on trying to write its exit record.
-	recordPatience = 10 * time.Minute
+	// syncDelay is how long a shim waits after announcing its draft, so that its own sync does not slow
+	// the hub's commit.
+	syncDelay = 3 * time.Millisecond
+	// recordTimeout is how long a shim goes on trying to write its exit record.
+	recordTimeout = 10 * time.Minute
 )
 
 // claimed is a run's folder in the hands of the one shim that may run it.
 type claimed struct {
 	dir      string
-	run      string
+	runID    string
 	lock     *os.File
 	started  *os.File
 	exit     *os.File
@@ -35,12 +36,12 @@ type claimed struct {
 	feed     int
 	records  map[string]fs.FileInfo // the files above by their paths, as they were when claimed
 	commands chan string
-	over     chan struct{}
+	finished chan struct{} // closed by finish
 }
 
-// Furnish makes the files that a claim of the permitted run in dir will need, so that the claim is quick. It claims
-// nothing, and need neither be called nor succeed.
-func Furnish(dir string) {
+// PrepareFolder creates ahead of time the files that a shim needs to claim the permitted run in dir, so
+// that the claim is quick. It is optional and claims nothing: the shim creates whatever is missing.
+func PrepareFolder(dir string) {
 	for _, name := range []string{feedFile, controlFile} {
 		_ = syscall.Mkfifo(filepath.Join(dir, name), 0o600)
 	}
@@ -51,9 +52,10 @@ func Furnish(dir string) {
 	}
 }
 
+// claim takes the run in dir for this shim, and starts reading its commands.
 func claim(dir string) (c *claimed, err error) {
-	c = &claimed{dir: dir, commands: make(chan string), over: make(chan struct{})}
-	if c.lock, c.started, err = takeMark(dir); err != nil {
+	c = &claimed{dir: dir, commands: make(chan string), finished: make(chan struct{})}
+	if c.lock, c.started, err = takeRun(dir); err != nil {
 		return nil, err
 	}
 	if c.exit, err = os.OpenFile(filepath.Join(dir, draftFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
@@ -77,25 +79,25 @@ func claim(dir string) (c *claimed, err error) {
 			return nil, err
 		}
 	}
-	// Last, so that a claim that failed names no run.
-	c.run = folderMark(dir) + strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
-	if err = c.note(mark{Boot: BootID(), Run: c.run}); err != nil {
+	// The id is written last, so that its presence proves that the claim succeeded.
+	c.runID = runIDPrefix(dir) + strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	if err = c.appendStarted(startedLine{Boot: BootID(), Run: c.runID}); err != nil {
 		return nil, err
 	}
 	go func() {
 		for lines := bufio.NewScanner(c.control); lines.Scan(); {
 			select {
 			case c.commands <- lines.Text():
-			case <-c.over:
+			case <-c.finished:
 			}
 		}
 	}()
 	return c, nil
 }
 
-// takeMark locks dir and turns its permit into its started file. It fails with statedir.ErrLocked or
+// takeRun locks dir and turns its permit into its started file. It fails with statedir.ErrLocked or
 // errNoPermit if someone else came first.
-func takeMark(dir string) (lock, started *os.File, err error) {
+func takeRun(dir string) (lock, started *os.File, err error) {
 	lock, err = statedir.Lock(filepath.Join(dir, lockFile))
 	if absent(err) {
 		return nil, nil, errNoPermit
@@ -113,7 +115,7 @@ func takeMark(dir string) (lock, started *os.File, err error) {
 var errNoPermit = errors.New("the run has been claimed, or its folder was removed")
 
 func usePermit(dir string) (started *os.File, err error) {
-	if Begun(dir) {
+	if begun(dir) {
 		return nil, errNoPermit
 	}
 	path := filepath.Join(dir, startedFile)
@@ -127,8 +129,8 @@ func usePermit(dir string) (started *os.File, err error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 }
 
-// intact reports whether others can still find, follow and stop the run by its folder. A disk that
-// fails to answer is given the benefit of the doubt.
+// intact reports whether others can still find, follow and stop the run by its folder. An I/O error
+// does not count as damage, since it may pass.
 func (c *claimed) intact() bool {
 	for path, was := range c.records {
 		now, err := os.Lstat(path)
@@ -139,7 +141,7 @@ func (c *claimed) intact() bool {
 	return true
 }
 
-// makeFIFO opens both ends, so that the shim never waits for, or hears the end of, the other side.
+// makeFIFO opens both ends, so that the shim neither blocks nor gets end-of-file when nobody else has it open.
 func makeFIFO(path string, flag int) (int, error) {
 	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
 		if err := syscall.Mkfifo(path, 0o600); err != nil {
@@ -149,30 +151,34 @@ func makeFIFO(path string, flag int) (int, error) {
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
 }
 
-// note begins a new line, whatever a full disk left of the last.
-func (c *claimed) note(m mark) error {
-	line, err := json.Marshal(m)
+// appendStarted adds a line to the started file. The newline comes first, because a full disk may have
+// cut the last line short.
+func (c *claimed) appendStarted(entry startedLine) error {
+	line, err := json.Marshal(entry)
 	if err == nil {
 		_, err = fmt.Fprintf(c.started, "\n%s", line)
 	}
 	return err
 }
 
-// announce tells whoever follows the run that there is output. A full FIFO has said so already.
-func (c *claimed) announce() { _, _ = syscall.Write(c.feed, []byte{fedOutput}) }
+// announceOutput tells whoever follows the run that there is output. If the FIFO is full, the follower
+// has bytes to wake it already.
+func (c *claimed) announceOutput() { _, _ = syscall.Write(c.feed, []byte{feedOutput}) }
 
-// foretell lets a follower have the ending before the disk has. The hub puts it on the board, which
-// is as lasting, so a waiter is spared two syncs.
-func (c *claimed) foretell(exit Exit) {
-	if c.draft(exit) == nil {
-		_, _ = syscall.Write(c.feed, []byte{fedDraft})
-		time.Sleep(foretellLead)
+// announceDraft lets a follower read the ending before it is synced. That is safe because the hub commits
+// the ending to the board before it tells anyone, and it saves a waiting client the time of two syncs.
+func (c *claimed) announceDraft(exit Exit) {
+	if c.writeDraft(exit) == nil {
+		_, _ = syscall.Write(c.feed, []byte{feedDraft})
+		time.Sleep(syncDelay)
 	}
 }
 
+// finish records the ending and releases the folder. While the folder is intact, it retries a failed
+// write for up to recordTimeout.
 func (c *claimed) finish(exit Exit) (err error) {
-	for deadline := time.Now().Add(recordPatience); ; time.Sleep(time.Second) {
-		err = c.record(exit)
+	for deadline := time.Now().Add(recordTimeout); ; time.Sleep(time.Second) {
+		err = c.writeRecord(exit)
 		if err == nil || !c.intact() || time.Now().After(deadline) {
 			break
 		}
@@ -180,12 +186,14 @@ func (c *claimed) finish(exit Exit) (err error) {
 	removeFIFOs(c.dir)
 	_ = c.lock.Close()
 	_ = syscall.Close(c.feed)
-	close(c.over)
-	_, _, _ = c.control.Close(), c.started.Close(), c.exit.Close()
+	close(c.finished)
+	_ = c.control.Close()
+	_ = c.started.Close()
+	_ = c.exit.Close()
 	return err
 }
 
-func (c *claimed) draft(exit Exit) error {
+func (c *claimed) writeDraft(exit Exit) error {
 	data, err := json.Marshal(exit)
 	if err != nil {
 		return err
@@ -196,8 +204,8 @@ func (c *claimed) draft(exit Exit) error {
 	return c.exit.Truncate(int64(len(data)))
 }
 
-func (c *claimed) record(exit Exit) error {
-	if err := errors.Join(c.draft(exit), c.exit.Sync()); err != nil {
+func (c *claimed) writeRecord(exit Exit) error {
+	if err := errors.Join(c.writeDraft(exit), c.exit.Sync()); err != nil {
 		return err
 	}
 	return os.Rename(c.exit.Name(), filepath.Join(c.dir, exitFile))

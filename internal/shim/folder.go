@@ -11,33 +11,36 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/statedir"
 )
 
 const (
-	// settle is the pause before looking again at a shim caught between two steps.
-	settle = 5 * time.Millisecond
-	// stopPatience bounds that wait for Stop. The steps write to a disk, which may stall.
-	stopPatience = 10 * time.Second
+	// retryDelay is the pause before looking again at a shim that is between two steps.
+	retryDelay = 5 * time.Millisecond
+	// stopTimeout bounds that wait for Stop. The steps write to a disk, which may stall.
+	stopTimeout = 10 * time.Second
 )
 
-type phase int
+// runState is what a run's folder shows.
+type runState int
 
 const (
-	unstarted phase = iota
+	unstarted runState = iota
 	running
 	ended
 	lost
 )
 
-// inspect looks for the permit, then tries the lock, then reads the record: in that order, a shim
-// that starts or ends meanwhile is never taken for lost.
-func inspect(dir string) (phase, Exit, error) {
+// inspect returns the state of the run in dir, with its Exit if it has ended. It looks for the permit,
+// then tests the lock, then reads the record. In that order, a shim that starts or ends meanwhile is
+// never taken for lost.
+func inspect(dir string) (runState, Exit, error) {
 	_, permitErr := os.Lstat(filepath.Join(dir, permitFile))
 	if permitErr != nil && !absent(permitErr) {
 		return running, Exit{}, permitErr
 	}
-	permitted := permitErr == nil && !Begun(dir)
+	permitted := permitErr == nil && !begun(dir)
 	if held, err := statedir.Locked(filepath.Join(dir, lockFile)); held || err != nil {
 		return running, Exit{}, err
 	}
@@ -51,6 +54,7 @@ func inspect(dir string) (phase, Exit, error) {
 	return lost, Exit{}, err
 }
 
+// readExit reads an exit record or its draft. whole is false if the file is missing or incomplete.
 func readExit(dir, name string) (exit Exit, whole bool, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil && !absent(err) {
@@ -67,7 +71,7 @@ func absent(err error) bool {
 // Stop makes sure that the run in dir is ending or will never start, and records why. It does not
 // wait for the tree to go.
 func Stop(dir, why string) error {
-	for deadline := time.Now().Add(stopPatience); time.Now().Before(deadline); time.Sleep(settle) {
+	for deadline := time.Now().Add(stopTimeout); time.Now().Before(deadline); time.Sleep(retryDelay) {
 		if send(dir, "stop "+why) {
 			return nil
 		}
@@ -76,7 +80,7 @@ func Stop(dir, why string) error {
 			return err // whoever waits for a lost run sweeps up
 		}
 		if state == unstarted {
-			if err := forestall(dir, Exit{Stop: why, Finished: time.Now()}); !taken(err) {
+			if err := endUnstarted(dir, Exit{Stop: why, Finished: time.Now()}); !claimedByOther(err) {
 				return err
 			}
 		}
@@ -91,9 +95,9 @@ func Kill(dir, why string) {
 	sweep(dir)
 }
 
-// forestall ends a run that no shim has claimed, so that none ever will.
-func forestall(dir string, exit Exit) error {
-	lock, started, err := takeMark(dir)
+// endUnstarted records an ending for a run that no shim has claimed, so that none ever will.
+func endUnstarted(dir string, exit Exit) error {
+	lock, started, err := takeRun(dir)
 	if err != nil {
 		return err
 	}
@@ -101,8 +105,8 @@ func forestall(dir string, exit Exit) error {
 	return errors.Join(writeExit(dir, exit), started.Close(), lock.Close())
 }
 
-// taken reports whether err says that someone else came first to a run's mark.
-func taken(err error) bool {
+// claimedByOther reports whether an error of takeRun means that someone else came first.
+func claimedByOther(err error) bool {
 	return errors.Is(err, statedir.ErrLocked) || errors.Is(err, errNoPermit)
 }
 
@@ -115,7 +119,8 @@ func Pause(dir string, paused bool) {
 	}
 }
 
-// send fails at once when no shim has the FIFO open, so it can never reach a wrong process.
+// send writes a command to the shim of the run in dir, and reports whether it could. It fails at once
+// when no shim has the FIFO open, and unlike a signal it can never reach a wrong process.
 func send(dir, command string) bool {
 	fd, err := syscall.Open(filepath.Join(dir, controlFile), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -131,7 +136,7 @@ func writeExit(dir string, exit Exit) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(filepath.Join(dir, exitFile), data)
+	return atomicfile.Write(filepath.Join(dir, exitFile), data, atomicfile.Synced)
 }
 
 // Live reports whether dir is a run that has begun and has no recorded ending.
@@ -139,11 +144,11 @@ func Live(dir string) bool {
 	if _, err := os.Stat(filepath.Join(dir, exitFile)); err == nil {
 		return false
 	}
-	return Begun(dir)
+	return begun(dir)
 }
 
-// Begun reports whether anyone has claimed the run in dir.
-func Begun(dir string) bool {
+// begun reports whether anyone has claimed the run in dir.
+func begun(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, startedFile))
 	return err == nil
 }
@@ -152,13 +157,15 @@ func Begun(dir string) bool {
 var ErrUnstarted = errors.New("the run has not started")
 
 // Await returns how the run in dir ended, calling onOutput as its log grows. If its shim or its
-// records have vanished, it sweeps up the tree and reports StopLost. Leaving by ctx does not disturb the run.
+// records have vanished, it sweeps up the tree and reports StopLost. The end of ctx does not
+// affect the run.
 func Await(ctx context.Context, dir string, onOutput func()) (Exit, error) {
 	return await(ctx, dir, onOutput, nil)
 }
 
-// await is Await, but may return a foretold ending, if early agrees to that.
-func await(ctx context.Context, dir string, onOutput func(), early func() bool) (Exit, error) {
+// await is Await, except that it returns the draft of the ending as soon as that is announced, if
+// acceptDraft is set and returns true.
+func await(ctx context.Context, dir string, onOutput func(), acceptDraft func() bool) (Exit, error) {
 	for {
 		state, exit, err := inspect(dir)
 		switch {
@@ -169,17 +176,17 @@ func await(ctx context.Context, dir string, onOutput func(), early func() bool) 
 		case state == ended:
 			return exit, nil
 		case state == lost:
-			return salvage(dir), nil
+			return endLost(dir), nil
 		}
 		over, drafted := follow(ctx, dir, onOutput)
-		if drafted && early != nil {
-			if exit, whole, _ := readExit(dir, draftFile); whole && early() {
+		if drafted && acceptDraft != nil {
+			if exit, whole, _ := readExit(dir, draftFile); whole && acceptDraft() {
 				return exit, nil
 			}
 		}
 		if !over && !drafted {
 			select {
-			case <-time.After(settle / 5):
+			case <-time.After(retryDelay / 5):
 			case <-ctx.Done():
 			}
 		}
@@ -189,18 +196,20 @@ func await(ctx context.Context, dir string, onOutput func(), early func() bool) 
 	}
 }
 
-// salvage ends a run whose shim has vanished. A draft stands, since it may have been acted on, unless
-// the machine has restarted: the log may then be short.
-func salvage(dir string) Exit {
+// endLost returns the ending of a run whose shim has vanished. A whole draft counts as the ending, since a
+// hub may have acted on it, unless the machine has restarted and the log may lack its end. Otherwise the
+// tree is swept and the run is lost.
+func endLost(dir string) Exit {
 	exit, whole, _ := readExit(dir, draftFile)
-	if boot, _, _ := readMarks(dir); !whole || boot != BootID() {
+	boot, _, _ := readStarted(dir)
+	if !whole || boot != BootID() {
 		exit = Exit{Stop: StopLost, Detail: sweep(dir)}
 		if exit.Detail != Rebooted && !recordsPresent(dir) {
 			exit.Detail = RecordsRemoved
 		}
 	}
 	removeFIFOs(dir)
-	_ = writeExit(dir, exit) // spares a second sweep, no more
+	_ = writeExit(dir, exit) // if this fails, the next caller only sweeps again
 	return exit
 }
 
@@ -214,7 +223,8 @@ func recordsPresent(dir string) bool {
 	return true
 }
 
-// follow reads the feed until the shim has drafted its record, or closes it.
+// follow calls onOutput for each read of the feed. It returns when the shim has announced its draft, or
+// the feed has closed, or ctx ends. over says that the shim has released the run.
 func follow(ctx context.Context, dir string, onOutput func()) (over, drafted bool) {
 	fd, err := syscall.Open(filepath.Join(dir, feedFile), syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -225,13 +235,14 @@ func follow(ctx context.Context, dir string, onOutput func()) (over, drafted boo
 	defer feed.Close()
 	defer context.AfterFunc(ctx, func() { _ = feed.Close() })()
 	buf := make([]byte, 512)
-	for onOutput(); ; onOutput() {
+	for {
+		onOutput()
 		n, err := feed.Read(buf)
 		if err != nil {
 			held, _ := statedir.Locked(filepath.Join(dir, lockFile))
 			return !held, false
 		}
-		if buf[n-1] == fedDraft {
+		if buf[n-1] == feedDraft {
 			return false, true
 		}
 	}

@@ -12,9 +12,9 @@ import (
 const (
 	// startTries allows for a shim being killed before it has claimed its run.
 	startTries = 5
-	// leavePatience is how long a caller that is leaving still waits for a shim to claim a run, or
-	// to record one that has ended.
-	leavePatience = time.Second
+	// shutdownTimeout is how long a caller that is shutting down still waits for a shim to claim a run,
+	// or to record one that has ended.
+	shutdownTimeout = time.Second
 	// warmDelay keeps a new spare's start-up from competing with the worker's.
 	warmDelay = 20 * time.Millisecond
 	// surplusLife is how long a free shim is kept when there is another.
@@ -24,15 +24,16 @@ const (
 // Launcher starts shims. It keeps one waiting, which takes its start-up off the dispatch path, and
 // gives the next run to one that has finished its last cleanly. The zero value is ready to use.
 type Launcher struct {
-	mu      sync.Mutex
-	free    []*child // the latest last
-	ended   []ending // lately, before their records were on disk
-	warming *time.Timer
-	filling sync.WaitGroup
-	closed  bool
+	mu       sync.Mutex
+	free     []*child // the latest last
+	drafts   []draftedRun
+	warming  *time.Timer    // set while a spare is due to start
+	spawning sync.WaitGroup // counts the spares that are due or starting
+	closed   bool
 }
 
-type ending struct {
+// draftedRun is a run whose ending Run has returned from its draft. Its record may not be on disk yet.
+type draftedRun struct {
 	dir string
 	at  time.Time
 }
@@ -42,7 +43,7 @@ type ending struct {
 func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, error), onOutput func()) (Exit, error) {
 	prepare = sync.OnceValues(prepare)
 	for range startTries {
-		exit, err := await(ctx, dir, onOutput, func() bool { return l.seeOut(dir) })
+		exit, err := await(ctx, dir, onOutput, func() bool { return l.trackDraft(dir) })
 		if !errors.Is(err, ErrUnstarted) {
 			return exit, err
 		}
@@ -55,40 +56,45 @@ func (l *Launcher) Run(ctx context.Context, dir string, prepare func() (Spec, er
 			err = l.start(ctx, spec)
 		}
 		if err != nil {
-			return giveUp(ctx, dir, err.Error(), onOutput)
+			return failToStart(ctx, dir, err.Error(), onOutput)
 		}
 	}
-	return giveUp(ctx, dir, "its supervisor kept dying before it could start: is the machine out of memory?", onOutput)
+	return failToStart(ctx, dir, "its supervisor kept dying before it could start: is the machine out of memory?", onOutput)
 }
 
-// seeOut has Close wait for the record of a run that has ended, and reports whether it will.
-func (l *Launcher) seeOut(dir string) bool {
+// trackDraft makes Close wait for the record of the run in dir. It reports false if the Launcher has
+// closed already.
+func (l *Launcher) trackDraft(dir string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.closed {
-		l.ended = append(slices.DeleteFunc(l.ended, func(e ending) bool { return time.Since(e.at) > leavePatience }), ending{dir, time.Now()})
+	if l.closed {
+		return false
 	}
-	return !l.closed
+	l.drafts = slices.DeleteFunc(l.drafts, func(run draftedRun) bool { return time.Since(run.at) > shutdownTimeout })
+	l.drafts = append(l.drafts, draftedRun{dir, time.Now()})
+	return true
 }
 
-// giveUp ends a run that could not be started. A shim of an earlier hub may be about to claim it,
-// so it is either barred or followed: nothing may run after its failure has been reported.
-func giveUp(ctx context.Context, dir, why string, onOutput func()) (Exit, error) {
+// failToStart ends a run that could not be started. Nothing may run after its failure has been reported,
+// yet a shim of an earlier hub may be about to claim it. So either the failure is recorded first, or that
+// shim's ending is returned.
+func failToStart(ctx context.Context, dir, why string, onOutput func()) (Exit, error) {
 	failure := Exit{Error: why}
-	for taken(forestall(dir, failure)) {
+	for claimedByOther(endUnstarted(dir, failure)) {
 		exit, err := Await(ctx, dir, onOutput)
 		if errors.Is(err, ErrUnstarted) {
 			continue
 		}
 		if exit.Stop == StopLost && !launched(dir) {
-			break // the mark is that of the shim that failed
+			break // it was claimed by the shim that failed
 		}
 		return exit, err
 	}
 	return failure, nil
 }
 
-// start returns nil both when the shim has claimed the run and when it died trying.
+// start gives the run to a free shim, or to a new one. It returns nil both when the shim has claimed the
+// run and when it died trying.
 func (l *Launcher) start(ctx context.Context, spec Spec) (err error) {
 	c := l.take()
 	for ; c != nil && c.reaped.Load(); c = l.take() {
@@ -100,11 +106,13 @@ func (l *Launcher) start(ctx context.Context, spec Spec) (err error) {
 		}
 	}
 	defer l.warmIn(warmDelay)
-	// Were it dropped at once, the run could begin after its hub had gone and been cleared away.
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(leavePatience, c.close) })()
-	if claimed, problem := c.give(spec); !claimed {
+	// When ctx ends, the shim still gets time to answer. Otherwise the run could begin after its hub had
+	// shut down and its folder had been removed.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownTimeout, c.close) })()
+	claimed, err := c.assign(spec)
+	if !claimed {
 		c.close()
-		return problem
+		return err
 	}
 	go func() {
 		if c.awaitFree() {
@@ -116,6 +124,7 @@ func (l *Launcher) start(ctx context.Context, spec Spec) (err error) {
 	return nil
 }
 
+// take removes and returns the shim that was freed last, or nil.
 func (l *Launcher) take() (c *child) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -132,7 +141,9 @@ func (l *Launcher) put(c *child) {
 		c.close()
 		return
 	}
-	if c.freed, l.free = time.Now(), append(l.free, c); len(l.free) > 1 {
+	c.freed = time.Now()
+	l.free = append(l.free, c)
+	if len(l.free) > 1 {
 		time.AfterFunc(surplusLife, l.dismissSurplus)
 	}
 }
@@ -155,9 +166,9 @@ func (l *Launcher) warmIn(delay time.Duration) {
 	if len(l.free) > 0 || l.warming != nil || l.closed {
 		return
 	}
-	l.filling.Add(1)
+	l.spawning.Add(1)
 	l.warming = time.AfterFunc(delay, func() {
-		defer l.filling.Done()
+		defer l.spawning.Done()
 		l.mu.Lock()
 		wanted := len(l.free) == 0
 		l.warming = nil
@@ -174,19 +185,20 @@ func (l *Launcher) warmIn(delay time.Duration) {
 // Close dismisses the free shims. Those that have a run go on, and then exit.
 func (l *Launcher) Close() {
 	l.mu.Lock()
-	if l.closed = true; l.warming != nil && l.warming.Stop() {
-		l.filling.Done()
+	l.closed = true
+	if l.warming != nil && l.warming.Stop() {
+		l.spawning.Done()
 	}
 	for _, c := range l.free {
 		c.close()
 	}
-	ended := l.ended
-	l.free, l.ended = nil, nil
+	drafts := l.drafts
+	l.free, l.drafts = nil, nil
 	l.mu.Unlock()
-	for _, e := range ended {
-		for Live(e.dir) && time.Since(e.at) < leavePatience {
-			time.Sleep(settle)
+	for _, run := range drafts {
+		for Live(run.dir) && time.Since(run.at) < shutdownTimeout {
+			time.Sleep(retryDelay)
 		}
 	}
-	l.filling.Wait()
+	l.spawning.Wait()
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// drainPatience bounds waiting on a pipe that something outside the tree still holds open.
-	drainPatience = 2 * time.Second
+	// drainTimeout bounds waiting on a pipe that something outside the tree still holds open.
+	drainTimeout = 2 * time.Second
 	// maxInPipe is the most that an unprivileged process can make a pipe hold.
 	maxInPipe = 1 << 20
 )

@@ -14,7 +14,7 @@ func Permit(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if Begun(dir) {
+	if begun(dir) {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(dir, permitFile), nil, 0o600)
@@ -23,10 +23,10 @@ func Permit(dir string) error {
 // Permitted reports whether the run in dir has yet to start, and still may.
 func Permitted(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, permitFile))
-	return err == nil && !Begun(dir)
+	return err == nil && !begun(dir)
 }
 
-// Used reports whether dir holds anything other than what Permit and Furnish make.
+// Used reports whether dir holds anything other than what Permit and PrepareFolder create.
 func Used(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
@@ -37,6 +37,6 @@ func Used(dir string) bool {
 // PredatesPermits reports whether the run in dir was started by a version that needed no permit, and
 // so left none for the run that follows it.
 func PredatesPermits(dir string) bool {
-	_, run, _ := readMarks(dir)
+	_, run, _ := readStarted(dir)
 	return run != "" && !strings.Contains(run, folderSeparator)
 }

@@ -27,13 +27,15 @@ var BootID = sync.OnceValue(func() string {
 	return string(bytes.TrimSpace(id))
 })
 
-func adoptOrphans() {
+// becomeShim names this process, and makes it the parent of its descendants' orphans.
+func becomeShim() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-shim"), 0)
 }
 
-// leaderAttributes end the leader with its shim, so that it never works on unsupervised. The signal
-// follows the forking thread, which lasts, since no goroutine of a shim ends while tied to one.
+// leaderAttributes make the leader die with its shim, so that it never works on unsupervised. The kernel
+// sends the signal when the forking thread ends. A shim's threads last as long as it does, because none of
+// its goroutines ends while locked to one.
 func leaderAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
@@ -66,12 +68,14 @@ func readMember(pid int) (member, bool) {
 	data := readSmall(make([]byte, 0, 512), procPath(pid, "stat"))
 	// The fields of proc_pid_stat(5) from the third; the second may hold anything.
 	f := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
+	// A zombie still counts while it has other threads.
 	if len(f) < 22 || f[0] == "Z" && f[17] == "1" {
 		return member{}, false
 	}
 	number := func(i int) int { n, _ := strconv.Atoi(f[i]); return n }
 	start, _ := strconv.ParseUint(f[19], 10, 64)
-	return member{process{pid, start}, number(1), number(3), int64(number(21)) * int64(os.Getpagesize())}, true
+	resident := int64(number(21)) * int64(os.Getpagesize())
+	return member{process: process{pid, start}, parent: number(1), session: number(3), resident: resident}, true
 }
 
 func numberedEntries(dir string) []int {
@@ -139,7 +143,8 @@ func listedChildren(parent int) []member {
 	return found
 }
 
-// signal pins the pid (os.Process holds a pidfd) before it checks whose it is.
+// signal signals p, unless its pid now belongs to another process. os.Process holds a pidfd, so the pid
+// cannot change hands between the check and the signal.
 func (p process) signal(signals ...syscall.Signal) {
 	pinned, err := os.FindProcess(p.PID)
 	if err != nil {

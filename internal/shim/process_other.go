@@ -28,7 +28,7 @@ var BootID = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(id))
 })
 
-func adoptOrphans() {}
+func becomeShim() {}
 
 func leaderAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 

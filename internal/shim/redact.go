@@ -15,14 +15,16 @@ func copyRedacted(r io.Reader, secrets []string, write func([]byte)) {
 	longest := 0
 	for _, s := range secrets {
 		if s != "" {
-			patterns, longest = append(patterns, []byte(s)), max(longest, len(s))
+			patterns = append(patterns, []byte(s))
+			longest = max(longest, len(s))
 		}
 	}
 	buf := make([]byte, 32<<10+longest)
 	var out, held []byte
 	for {
 		n, err := r.Read(buf[len(held):])
-		if out, held = redact(out[:0], buf[:len(held)+n], patterns, err != nil); len(out) > 0 {
+		out, held = redact(out[:0], buf[:len(held)+n], patterns, err != nil)
+		if len(out) > 0 {
 			write(out)
 		}
 		if err != nil {
@@ -38,12 +40,12 @@ func redact(out, data []byte, patterns [][]byte, last bool) (_, held []byte) {
 	for i, p := range patterns {
 		next[i] = index(data, 0, p)
 	}
-	open := -1
+	holdFrom := -1 // where the end that may begin a secret starts
 	for from := 0; ; {
 		if last {
-			open = len(data)
-		} else if open < from {
-			open = from + undecided(data[from:], patterns)
+			holdFrom = len(data)
+		} else if holdFrom < from {
+			holdFrom = from + partialSecretAt(data[from:], patterns)
 		}
 		at, length := len(data), 0
 		for i, p := range patterns {
@@ -54,10 +56,12 @@ func redact(out, data []byte, patterns [][]byte, last bool) (_, held []byte) {
 				at, length = next[i], len(p)
 			}
 		}
-		if open <= at {
-			return append(out, data[from:open]...), data[open:]
+		if holdFrom <= at {
+			return append(out, data[from:holdFrom]...), data[holdFrom:]
 		}
-		out, from = append(append(out, data[from:at]...), Redacted...), at+length
+		out = append(out, data[from:at]...)
+		out = append(out, Redacted...)
+		from = at + length
 	}
 }
 
@@ -68,8 +72,8 @@ func index(data []byte, from int, pattern []byte) int {
 	return len(data)
 }
 
-// undecided returns the first offset from which data is a secret cut short, or len(data).
-func undecided(data []byte, patterns [][]byte) int {
+// partialSecretAt returns the first offset from which data is a secret cut short, or len(data).
+func partialSecretAt(data []byte, patterns [][]byte) int {
 	first := len(data)
 	for _, p := range patterns {
 		for i := max(0, len(data)-len(p)+1); i < first; i++ {

@@ -11,7 +11,7 @@ import (
 
 func eventually(t *testing.T, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !ok(); time.Sleep(settle) {
+	for deadline := time.Now().Add(time.Minute); !ok(); time.Sleep(retryDelay) {
 		if time.Now().After(deadline) {
 			t.Fatal("timed out waiting for", what)
 		}
@@ -111,7 +111,7 @@ func TestADraftedEndingStandsUnlessTheMachineRestarted(t *testing.T) {
 		{"an earlier boot", `{"code":0}`, StopLost},
 	} {
 		dir := t.TempDir()
-		Furnish(dir)
+		PrepareFolder(dir)
 		for name, data := range map[string]string{startedFile: `{"boot":"` + c.boot + `","run":"none"}`, draftFile: c.draft} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(data), 0o600); err != nil {
 				t.Fatal(err)
@@ -123,9 +123,10 @@ func TestADraftedEndingStandsUnlessTheMachineRestarted(t *testing.T) {
 	}
 }
 
-func TestFurnishingBeginsNothing(t *testing.T) {
+func TestPreparingAFolderBeginsNothing(t *testing.T) {
 	dir := permitted(t)
-	if Furnish(dir); Begun(dir) || Live(dir) {
+	PrepareFolder(dir)
+	if begun(dir) || Live(dir) {
 		t.Error("it has begun")
 	}
 	if err := Stop(dir, "enough"); err != nil {

@@ -41,38 +41,40 @@ func serve() int {
 		busy.Lock()
 		os.Exit(0)
 	}()
-	adoptOrphans()
-	BootID()
+	becomeShim()
+	BootID() // read now, while no run is waiting
 
-	for specs := gob.NewDecoder(os.Stdin); ; {
+	specs := gob.NewDecoder(os.Stdin)
+	for {
 		var spec Spec
 		if err := specs.Decode(&spec); err != nil {
 			return 0 // dismissed, or its hub has gone
 		}
 		if spec.Dir == "" {
-			continue
+			continue // the empty Spec that spawn sends
 		}
 		busy.Lock()
-		if clean := serveRun(spec, signals); !clean || !reusable || len(signals) > 0 {
+		clean := serveRun(spec, signals)
+		if !clean || !reusable || len(signals) > 0 {
 			return 0
 		}
 		busy.Unlock()
-		fmt.Print(saidFree)
+		fmt.Print(replyFree)
 	}
 }
 
-// serveRun reports whether the run ended by itself and left nothing, so that this process is as
-// good as new.
+// serveRun claims, supervises and records one run. It reports whether the run ended by itself and left
+// nothing behind, so that this process can take another.
 func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
 	c, err := claim(spec.Dir)
 	if err != nil {
-		if !taken(err) { // or else it is another shim's
+		if !claimedByOther(err) { // losing the race for a run is no error
 			fmt.Println(strings.ReplaceAll(err.Error(), "\n", " "))
 		}
 		return false
 	}
 	log := runlog.NewWriter(spec.Dir, spec.Limits.LogSize)
-	exit := supervise(spec, c, log, signals, func() { fmt.Print(saidClaimed) })
+	exit := supervise(spec, c, log, signals, func() { fmt.Print(replyClaimed) })
 	for _, path := range spec.Remove {
 		_ = os.Remove(path)
 	}
@@ -83,7 +85,7 @@ func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
 	clean = log.Flush() == nil && exit.Stop == "" && exit.Error == ""
 	exit.Output = log.End()
 	if clean {
-		c.foretell(exit)
+		c.announceDraft(exit)
 	}
 	if err := log.Close(); err != nil && exit.Error == "" {
 		exit.Error = "its output could not be saved: " + err.Error()

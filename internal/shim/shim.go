@@ -6,9 +6,12 @@
 //	permit     made once, before the run; a shim can start the run only by renaming it to started
 //	started    names the run's processes
 //	control    a FIFO that takes commands
-//	feed       a FIFO that gets a byte after new output or a draft of exit.json, and ends with the run
+//	feed       a FIFO that gets a byte after new output or a draft of exit.json, and closes with the run
 //	output.*   the log (see runlog)
-//	exit.json  how it ended; written last, by rename
+//	exit.json  how it ended; written last, by renaming its draft
+//
+// A shim claims a run by taking the lock and the permit. The leader is the process that the shim starts,
+// and the tree is the leader with all its descendants. A sweep ends a tree whose shim has gone.
 package shim
 
 import "time"
@@ -22,20 +25,20 @@ const (
 	exitFile    = "exit.json"
 	draftFile   = exitFile + ".tmp"
 
-	// The bytes of the feed.
-	fedOutput, fedDraft = 0, 1
+	// The bytes of the feed, which say what is new.
+	feedOutput, feedDraft = 0, 1
 
 	// argument starts this program as a shim.
 	argument = "__shim"
-	// markVariable is inherited by the whole tree, and identifies it when its shim has gone.
-	markVariable = "OYAKATA_RUN"
-	// folderSeparator ends the part of that variable which stands for the run's folder.
+	// runVariable holds the run's id. The whole tree inherits it, so a sweep can find the tree by it.
+	runVariable = "OYAKATA_RUN"
+	// folderSeparator ends the part of a run's id that stands for the run's folder.
 	folderSeparator = "."
 
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace = 5 * time.Second
-	// killPatience bounds the wait for processes that SIGKILL cannot reach.
-	killPatience = 5 * time.Second
+	// killTimeout bounds the wait for processes that SIGKILL cannot reach.
+	killTimeout = 5 * time.Second
 )
 
 // Spec is what to run. It reaches the shim through a pipe, and is never stored.
@@ -52,7 +55,8 @@ type Spec struct {
 	// KillLeader stops the main process with SIGKILL, for a program that destroys its own state on
 	// SIGTERM. The processes that it started still get SIGTERM and the grace period.
 	KillLeader bool
-	Brake      string // if this file exists, nothing is started
+	// EmergencyStop names a file. If it exists, nothing is started, and the run ends with StopEmergency.
+	EmergencyStop string
 }
 
 // Limits bound a tree. Zero means none, except for LogSize.
@@ -63,12 +67,13 @@ type Limits struct {
 	LogSize   int64
 }
 
-// Why a tree was ended from outside. Callers of Stop may give words of their own.
+// The values of Exit.Stop say why a tree was ended from outside. They are stored in exit.json.
+// Callers of Stop may give words of their own.
 const (
 	StopTimeout   = "timeout"
 	StopMemory    = "memory"
 	StopProcesses = "processes"
-	StopBrake     = "brake"
+	StopEmergency = "brake"
 	StopSignal    = "signal" // the shim itself was told to terminate
 	StopLost      = "lost"   // the shim or its records vanished
 )
@@ -88,8 +93,8 @@ type Exit struct {
 	Finished time.Time `json:"finished,omitzero"` // zero if lost
 }
 
-// mark is a line of the started file. The first has Boot and Run; each adds processes.
-type mark struct {
+// startedLine is a line of the started file. The first has Boot and Run, and each later one adds Processes.
+type startedLine struct {
 	Boot      string    `json:"boot,omitempty"`
 	Run       string    `json:"run,omitempty"`
 	Processes []process `json:"processes,omitempty"`

@@ -122,7 +122,7 @@ func TestWhatCannotStartSaysWhy(t *testing.T) {
 		"check that it exists": func(spec *Spec, _ string) { spec.Path = "/no/such/program" },
 		"in its folder":        func(spec *Spec, _ string) { spec.WorkDir += "/gone" },
 		"on a local disk":      func(_ *Spec, dir string) { _ = os.Mkdir(filepath.Join(dir, feedFile), 0o700) },
-		StopBrake:              func(spec *Spec, dir string) { spec.Brake = dir },
+		StopEmergency:          func(spec *Spec, dir string) { spec.EmergencyStop = dir },
 	} {
 		work, dir := t.TempDir(), permitted(t)
 		spec := script(work, "echo >> runs")
@@ -177,12 +177,12 @@ func TestMarksAfterATornLineAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := claimed{started: f}
-	first := c.note(mark{Boot: "boot", Run: "run"})
+	first := c.appendStarted(startedLine{Boot: "boot", Run: "run"})
 	_, torn := f.WriteString("\n" + `{"processes":[{"pi`)
-	if err := errors.Join(first, torn, c.note(mark{Processes: []process{{7, 8}}}), f.Close()); err != nil {
+	if err := errors.Join(first, torn, c.appendStarted(startedLine{Processes: []process{{7, 8}}}), f.Close()); err != nil {
 		t.Fatal(err)
 	}
-	if boot, run, known := readMarks(dir); boot != "boot" || run != "run" || len(known) != 1 || !known[process{7, 8}] {
+	if boot, run, known := readStarted(dir); boot != "boot" || run != "run" || len(known) != 1 || !known[process{7, 8}] {
 		t.Errorf("got %q, %q and %v", boot, run, known)
 	}
 }

@@ -15,30 +15,31 @@ import (
 
 const (
 	sampleEvery = 200 * time.Millisecond
-	// maxNoted bounds the started file.
-	maxNoted = 20000
+	// maxRecorded bounds the processes in the started file.
+	maxRecorded = 20000
 )
 
 // tree is the running worker and all its descendants.
 type tree struct {
-	claimed *claimed
-	limits  Limits
-	leader  int
-	status  chan syscall.WaitStatus // the leader's
-	empty   chan struct{}           // closed when no descendant is left
-	noted   map[process]bool
+	claimed  *claimed
+	limits   Limits
+	leader   int
+	status   chan syscall.WaitStatus // the leader's
+	empty    chan struct{}           // closed when no descendant is left
+	recorded map[process]bool        // those in the started file
 }
 
 // supervise runs spec to its end, and returns once nothing of it is left. It calls launched once the
 // worker is under way or never will be.
 func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Signal, launched func()) Exit {
-	if _, err := os.Stat(spec.Brake); err == nil {
+	if _, err := os.Stat(spec.EmergencyStop); err == nil {
 		launched()
-		return Exit{Stop: StopBrake}
+		return Exit{Stop: StopEmergency}
 	}
-	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), noted: map[process]bool{}}
+	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), recorded: map[process]bool{}}
 	drain, err := t.start(spec, log)
-	if launched(); err != nil {
+	launched()
+	if err != nil {
 		return Exit{Error: err.Error()}
 	}
 	go t.reap()
@@ -82,7 +83,7 @@ func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
 	ours[0], theirs[0] = theirs[0], ours[0]
 	t.leader, err = syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
 		Dir:   spec.WorkDir,
-		Env:   append(spec.Env, markVariable+"="+t.claimed.run),
+		Env:   append(spec.Env, runVariable+"="+t.claimed.runID),
 		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
 		Sys:   leaderAttributes(),
 	})
@@ -101,13 +102,13 @@ func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
 		copying.Go(func() {
 			copyRedacted(&output{pipe: pipe}, spec.Secrets, func(data []byte) {
 				log.Write(i == 1, data)
-				t.claimed.announce()
+				t.claimed.announceOutput()
 			})
 		})
 	}
 	return func() {
 		for _, pipe := range ours[1:] {
-			_ = pipe.SetReadDeadline(time.Now().Add(drainPatience))
+			_ = pipe.SetReadDeadline(time.Now().Add(drainTimeout))
 		}
 		copying.Wait()
 		for _, pipe := range ours {
@@ -178,7 +179,7 @@ func (t *tree) watch(signals <-chan os.Signal) (Exit, *syscall.WaitStatus) {
 	}
 }
 
-// sample notes new processes, for a sweep should the shim be killed, and checks the limits. It ends
+// sample records new processes, for a sweep should the shim be killed, and checks the limits. It ends
 // a run whose records have gone, since nobody else could stop it any more.
 func (t *tree) sample() Exit {
 	if !t.claimed.intact() {
@@ -189,13 +190,13 @@ func (t *tree) sample() Exit {
 	var resident int64
 	for _, m := range members {
 		resident += m.resident
-		if !t.noted[m.process] && len(t.noted)+len(fresh) < maxNoted {
+		if !t.recorded[m.process] && len(t.recorded)+len(fresh) < maxRecorded {
 			fresh = append(fresh, m.process)
 		}
 	}
-	if fresh != nil && t.claimed.note(mark{Processes: fresh}) == nil {
+	if fresh != nil && t.claimed.appendStarted(startedLine{Processes: fresh}) == nil {
 		for _, p := range fresh {
-			t.noted[p] = true
+			t.recorded[p] = true
 		}
 	}
 	if t.limits.Processes > 0 && len(members) > t.limits.Processes {
@@ -227,14 +228,14 @@ func (t *tree) end(grace time.Duration) int {
 	if t.emptyWithin(time.Millisecond) {
 		return 0
 	}
-	asked := askedToEnd{}
+	asked := terminated{}
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
 		asked.terminate(descendants(t.leader))
 		if t.emptyWithin(50 * time.Millisecond) {
 			return 0
 		}
 	}
-	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(killTimeout); time.Now().Before(deadline); {
 		kill(descendants(t.leader))
 		if t.emptyWithin(10 * time.Millisecond) {
 			return 0
@@ -243,12 +244,12 @@ func (t *tree) end(grace time.Duration) int {
 	return len(descendants(t.leader))
 }
 
-// askedToEnd is the processes of a tree that have had their SIGTERM.
-type askedToEnd map[process]bool
+// terminated holds the processes of a tree that have had their SIGTERM.
+type terminated map[process]bool
 
-// terminate sends SIGTERM once to each of the first members that it is given. Later ones belong to
-// their parent's clean-up, and are spared until it has gone.
-func (asked askedToEnd) terminate(members []member) {
+// terminate sends SIGTERM to the members that have not had one. A process that appears after the first
+// call may be part of its parent's clean-up, so it is spared until that parent has gone.
+func (asked terminated) terminate(members []member) {
 	parents := map[int]bool{}
 	if len(asked) > 0 {
 		for _, m := range members {

@@ -20,18 +20,20 @@ const (
 
 // sweep ends what is left of a tree whose shim has gone, and says what it found.
 func sweep(dir string) string {
-	boot, run, known := readMarks(dir)
+	boot, run, known := readStarted(dir)
 	if boot != "" && boot != BootID() {
 		return Rebooted
 	}
 	if run == "" {
-		run = folderMark(dir)
+		run = runIDPrefix(dir)
 	}
-	asked := askedToEnd{}
+	asked := terminated{}
 	var left []member
-	for start, quiet := time.Now(), 0; quiet < quietLooks && time.Since(start) < Grace+killPatience; time.Sleep(lookEvery) {
+	start := time.Now()
+	for quiet := 0; quiet < quietLooks && time.Since(start) < Grace+killTimeout; time.Sleep(lookEvery) {
 		quiet++
-		if left = strays(run, known); len(left) > 0 {
+		left = findSurvivors(run, known)
+		if len(left) > 0 {
 			quiet = 0
 		}
 		asked.terminate(left)
@@ -51,18 +53,19 @@ func sweep(dir string) string {
 // Rebooted is the Detail of a run that was lost with the machine.
 const Rebooted = "the machine restarted"
 
-// folderMark begins the mark of every run in dir. A sweep goes by it when the run's records are gone.
-func folderMark(dir string) string {
+// runIDPrefix begins the id of every run in dir. A sweep goes by it when the run's records are gone.
+func runIDPrefix(dir string) string {
 	sum := fnv.New64a()
 	_, _ = sum.Write([]byte(filepath.Clean(dir)))
 	return strconv.FormatUint(sum.Sum64(), 36) + folderSeparator
 }
 
-func readMarks(dir string) (boot, run string, known map[process]bool) {
+// readStarted returns what the started file holds: the boot's id, the run's id and the recorded processes.
+func readStarted(dir string) (boot, run string, known map[process]bool) {
 	known = map[process]bool{}
 	data, _ := os.ReadFile(filepath.Join(dir, startedFile))
 	for line := range bytes.Lines(data) {
-		var m mark
+		var m startedLine
 		if json.Unmarshal(line, &m) != nil {
 			continue
 		}
@@ -78,14 +81,14 @@ func readMarks(dir string) (boot, run string, known map[process]bool) {
 
 // launched reports whether a shim came far enough to have started anything.
 func launched(dir string) bool {
-	_, run, _ := readMarks(dir)
+	_, run, _ := readStarted(dir)
 	return run != ""
 }
 
-// strays finds the live processes that were noted or carry the run's mark, and those that descend
+// findSurvivors finds the live processes that were recorded or carry the run's id, and those that descend
 // from one or share its session. The tree began in a session of its own, which nothing else can
 // join. What it finds is added to known.
-func strays(run string, known map[process]bool) []member {
+func findSurvivors(run string, known map[process]bool) []member {
 	var found []member
 	pids, sessions := map[int]bool{}, map[int]bool{}
 	rest := allProcesses()
@@ -93,8 +96,11 @@ func strays(run string, known map[process]bool) []member {
 		grew = false
 		var others []member
 		for _, m := range rest {
-			if known[m.process] || pids[m.parent] || sessions[m.session] || first && hasVariablePrefix(m.PID, markVariable+"="+run) {
-				known[m.process], pids[m.PID], sessions[m.session], grew = true, true, true, true
+			if known[m.process] || pids[m.parent] || sessions[m.session] || first && hasVariablePrefix(m.PID, runVariable+"="+run) {
+				known[m.process] = true
+				pids[m.PID] = true
+				sessions[m.session] = true
+				grew = true
 				found = append(found, m)
 			} else {
 				others = append(others, m)

@@ -23,7 +23,7 @@ func NewFinder() (*Finder, error) {
 	f.projects = sync.OnceValue(f.readProjects)
 	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
 		abs, err := filepath.Abs(dir)
-		f.fixed = Dir(resolved(abs))
+		f.fixed = Dir(resolveLinks(abs))
 		return f, err
 	}
 	base := os.Getenv("XDG_STATE_HOME")
@@ -34,7 +34,7 @@ func NewFinder() (*Finder, error) {
 		}
 		base = filepath.Join(home, ".local", "state")
 	}
-	f.base = resolved(filepath.Join(base, "oyakata"))
+	f.base = resolveLinks(filepath.Join(base, "oyakata"))
 	return f, nil
 }
 
@@ -43,18 +43,18 @@ func (f *Finder) For(root string) Dir {
 	if f.fixed != "" {
 		return f.fixed
 	}
-	here := describe(root)
-	named := f.name(root, root)
-	if recorded := named.readProject(); recorded.Root == root && recorded.is(here) { // the usual case, with no search
-		return named
+	here := identify(root)
+	usual := f.folderFor(root, root)
+	if recorded := usual.readProject(); recorded.Root == root && recorded.sameFolder(here) { // the usual case, with no search
+		return usual
 	}
 	if dir, found := f.Existing(root); found {
 		return dir
 	}
-	if _, taken := f.projects()[named]; taken { // by a project that has moved away from this path
-		return f.name(root, fmt.Sprint(root, here.Inode, here.Born))
+	if _, taken := f.projects()[usual]; taken { // by a project that has moved away from this path
+		return f.folderFor(root, fmt.Sprint(root, here.Inode, here.Born))
 	}
-	return named
+	return usual
 }
 
 // Existing returns the state folder that the project at root has used, if there is one.
@@ -63,9 +63,9 @@ func (f *Finder) For(root string) Dir {
 // project. Failing that it is known by its path, so one that is cloned again or restored from a
 // backup keeps its tasks.
 func (f *Finder) Existing(root string) (Dir, bool) {
-	here := describe(root)
+	here := identify(root)
 	for _, matches := range []func(project) bool{
-		func(p project) bool { return p.is(here) && (p.Root == root || !p.is(describe(p.Root))) },
+		func(p project) bool { return p.sameFolder(here) && (p.Root == root || !p.sameFolder(identify(p.Root))) },
 		func(p project) bool { return p.Root == root && !p.renamed() },
 		func(p project) bool { return p.movedAcrossDisks(here) },
 	} {
@@ -82,9 +82,10 @@ func (f *Finder) Existing(root string) (Dir, bool) {
 	return "", false
 }
 
-func (f *Finder) name(root, seed string) Dir {
+// folderFor returns a state folder that is named after root, and told from others by a hash of seed.
+func (f *Finder) folderFor(root, seed string) Dir {
 	sum := sha256.Sum256([]byte(seed))
-	return Dir(resolved(filepath.Join(f.base, fmt.Sprintf("%s-%x", Label(root), sum[:6]))))
+	return Dir(resolveLinks(filepath.Join(f.base, fmt.Sprintf("%s-%x", Label(root), sum[:6]))))
 }
 
 func (f *Finder) readProjects() map[Dir]project {
@@ -93,7 +94,7 @@ func (f *Finder) readProjects() map[Dir]project {
 		dirs = nil
 		entries, _ := os.ReadDir(f.base) // it does not exist until a project has run
 		for _, entry := range entries {
-			dirs = append(dirs, Dir(resolved(filepath.Join(f.base, entry.Name()))))
+			dirs = append(dirs, Dir(resolveLinks(filepath.Join(f.base, entry.Name()))))
 		}
 	}
 	projects := map[Dir]project{}

@@ -23,7 +23,7 @@ func usedProject(t *testing.T) (string, Dir) {
 	t.Helper()
 	t.Setenv("OYAKATA_STATE_DIR", "")
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	base := resolved(t.TempDir())
+	base := resolveLinks(t.TempDir())
 	shell(t, base, "mkdir app far; echo text > app/file; touch -d '2020-01-01 00:00:00.123456' app/file")
 	return base, use(t, filepath.Join(base, "app"))
 }
@@ -88,7 +88,7 @@ func TestAMoveToAnotherDiskIsACopyWhoseOriginalHasGone(t *testing.T) {
 	base, state := usedProject(t)
 	shell(t, base, "cp -a app far/app; mkdir far/other")
 	recorded := state.readProject()
-	copied, other := describe(filepath.Join(base, "far", "app")), describe(filepath.Join(base, "far", "other"))
+	copied, other := identify(filepath.Join(base, "far", "app")), identify(filepath.Join(base, "far", "other"))
 	copied.Device++
 	other.Device++
 	if recorded.movedAcrossDisks(copied) {

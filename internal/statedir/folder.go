@@ -22,13 +22,13 @@ func OpenFolder(root string) *Folder {
 // Close releases the folder.
 func (f *Folder) Close() { _ = f.file.Close() }
 
-// Locate returns where the project is now, and whether that is no longer the folder that was opened,
-// at the path by which it was. A project that has been deleted counts as unchanged until another
-// folder takes its path, or until a command records in state that it is on another disk. While
-// nothing has changed, Locate costs one stat.
+// Locate returns where the project is now. changed says that its folder has been moved or replaced since
+// OpenFolder. A project that has been deleted counts as unchanged until another folder takes its path,
+// or until a command records in state that it is on another disk. While nothing has changed, Locate
+// costs one stat.
 func (f *Folder) Locate(state Dir) (root string, changed bool) {
-	atRoot, missing := os.Stat(f.root)
-	if missing == nil && os.SameFile(atRoot, f.info) {
+	atRoot, rootErr := os.Stat(f.root)
+	if rootErr == nil && os.SameFile(atRoot, f.info) {
 		return f.root, false
 	}
 	path := pathOf(f.file)
@@ -38,7 +38,7 @@ func (f *Folder) Locate(state Dir) (root string, changed bool) {
 	if owner := state.Owner(f.root); owner != f.root {
 		return owner, true
 	}
-	return f.root, missing == nil && canOpen(f.root)
+	return f.root, rootErr == nil && canOpen(f.root)
 }
 
 func canOpen(path string) bool {

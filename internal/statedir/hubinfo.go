@@ -3,6 +3,8 @@ package statedir
 import (
 	"encoding/json"
 	"os"
+
+	"oyakata/internal/atomicfile"
 )
 
 // HubInfo is how clients find a hub. It outlives the hub, so that the next takes the same port.
@@ -27,5 +29,5 @@ func (d Dir) WriteHubInfo(info HubInfo) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(d.HubInfo(), data)
+	return atomicfile.Write(d.HubInfo(), data, atomicfile.Synced)
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"oyakata/internal/atomicfile"
 )
 
 // project identifies a project's folder by what a rename keeps and a copy does not. Nothing is
@@ -34,8 +36,8 @@ type storedProject struct {
 	Path []byte `json:"path"`
 }
 
-// describe returns the folder at root, without its OldFiles. Inode is 0 if there is none.
-func describe(root string) project {
+// identify returns the folder at root, without its OldFiles. Inode is 0 if there is none.
+func identify(root string) project {
 	var stat syscall.Stat_t
 	if syscall.Stat(root, &stat) != nil {
 		return project{Root: root}
@@ -43,8 +45,8 @@ func describe(root string) project {
 	return project{Root: root, Device: uint64(stat.Dev), Inode: stat.Ino, Born: birthTime(root)} //nolint:unconvert // Dev is narrower on macOS
 }
 
-// is reports whether other is p's folder, at whatever path.
-func (p project) is(other project) bool {
+// sameFolder reports whether other is p's folder, at whatever path.
+func (p project) sameFolder(other project) bool {
 	if p.Inode == 0 || p.Inode != other.Inode || p.Born != other.Born {
 		return false
 	}
@@ -58,7 +60,7 @@ func (p project) renamed() bool {
 	entries, _ := os.ReadDir(parent) // one that cannot be listed shows no such folder
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		path := filepath.Join(parent, entry.Name())
-		return entry.IsDir() && path != p.Root && p.is(describe(path))
+		return entry.IsDir() && path != p.Root && p.sameFolder(identify(path))
 	})
 }
 
@@ -66,7 +68,7 @@ func (p project) renamed() bool {
 // Its parent must still be there: a disk that is only unplugged has not lost the project.
 func (p project) movedAcrossDisks(other project) bool {
 	return p.Device != other.Device && p.hasOldFile(other.Root) &&
-		describe(p.Root).Inode == 0 && describe(filepath.Dir(p.Root)).Device == p.Device && !p.renamed()
+		identify(p.Root).Inode == 0 && identify(filepath.Dir(p.Root)).Device == p.Device && !p.renamed()
 }
 
 func (p project) hasOldFile(root string) bool {
@@ -77,7 +79,7 @@ func (p project) hasOldFile(root string) bool {
 }
 
 // oldestFiles lists the oldest files at the top of root and of its .git. It leaves out times in whole
-// seconds, which unrelated folders get from one archive.
+// seconds, because unrelated folders that were unpacked from one archive share those.
 func oldestFiles(root string) (files []oldFile) {
 	const most = 8
 	for _, folder := range []string{".", ".git"} {
@@ -93,8 +95,8 @@ func oldestFiles(root string) (files []oldFile) {
 	return files[:min(len(files), most)]
 }
 
-// readProject returns the project that d last served. Root is empty if there is none. A folder with
-// no record has the path in its hub's.
+// readProject returns the project that d last served. Root is empty if there is none. Without a
+// project.json, only the path is known, from hub.json.
 func (d Dir) readProject() project {
 	var stored storedProject
 	data, err := os.ReadFile(d.Project())
@@ -108,7 +110,7 @@ func (d Dir) readProject() project {
 // RecordProject makes d the state of the folder at root. It changes nothing if there is no such
 // folder, so that a project which is away can still be recognised.
 func (d Dir) RecordProject(root string) error {
-	p := describe(root)
+	p := identify(root)
 	if p.Inode == 0 {
 		return nil
 	}
@@ -120,20 +122,20 @@ func (d Dir) RecordProject(root string) error {
 	if old, _ := os.ReadFile(d.Project()); bytes.Equal(old, data) {
 		return nil
 	}
-	return WriteFile(d.Project(), data)
+	return atomicfile.Write(d.Project(), data, atomicfile.Synced)
 }
 
-// Owner returns the project whose tasks and policy d holds, for a command that was run in root. That
-// is the one which d last served, unless there is none or it has left its path, in which case it is
-// root. It differs from root only if OYAKATA_STATE_DIR gives two projects one folder, or if root
-// itself has gone.
+// Owner returns the path of the project whose tasks and policy d holds, for a command that was run in
+// root. That is the project that d last served. If there is none, or it has left its recorded path, Owner
+// returns root. The result differs from root only if OYAKATA_STATE_DIR gives two projects one folder,
+// or if root itself has gone.
 func (d Dir) Owner(root string) string {
 	recorded := d.readProject()
-	there := describe(recorded.Root)
-	if recorded.Root == root || there.Inode == 0 || recorded.is(describe(root)) && !recorded.is(there) {
+	there := identify(recorded.Root)
+	if recorded.Root == root || there.Inode == 0 || recorded.sameFolder(identify(root)) && !recorded.sameFolder(there) {
 		return root
 	}
-	if here := describe(root); here.Device == there.Device && here.Inode == there.Inode { // by another mount
+	if here := identify(root); here.Device == there.Device && here.Inode == there.Inode { // the same folder, through another mount
 		return root
 	}
 	return recorded.Root

@@ -1,9 +1,8 @@
-// Package statedir lays out a project's state folder, and gives the locks and atomic writes that
-// the processes sharing it rely on.
+// Package statedir lays out a project's state folder, finds it again when the project moves, and gives
+// the locks that the processes sharing it rely on.
 package statedir
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,18 +12,20 @@ import (
 // Dir is one project's state folder.
 type Dir string
 
-// resolved follows the links in as much of a path as exists. A sandbox may not show those links.
-func resolved(path string) string {
+// resolveLinks follows the links in as much of a path as exists. A state folder is always named by its
+// real path, because a sandbox may not show the links that lead to it.
+func resolveLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
+		return filepath.Join(resolveLinks(parent), filepath.Base(path))
 	}
 	return path
 }
 
-// Label is the part of a project's name that is safe in any other name.
+// Label returns up to 32 characters of the name of the folder root, keeping only those that are safe in
+// the name of a file or a subject. It never begins with a hyphen, and is never empty.
 func Label(root string) string {
 	var kept []byte
 	for _, c := range []byte(filepath.Base(root)) {
@@ -81,7 +82,7 @@ func (d Dir) Bin() string { return d.join("bin") }
 // Master holds the master's launch files.
 func (d Dir) Master() string { return d.join("master") }
 
-// MasterLock is held for as long as a master runs. It says where.
+// MasterLock is held for as long as a master runs. Its content says where the master is.
 func (d Dir) MasterLock() string { return d.join("master.lock") }
 
 // MasterLog holds the master's log.
@@ -93,10 +94,10 @@ func (d Dir) Tasks() string { return d.join("tasks") }
 // Task holds a task's launch files and attempts.
 func (d Dir) Task(id int64) string { return d.join("tasks", strconv.FormatInt(id, 10)) }
 
-// Attempt holds one run's marks and output.
+// Attempt is the folder of the run that does the work of a task's n-th attempt.
 func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), strconv.Itoa(n)) }
 
-// Check is Attempt for the run of that attempt's check.
+// Check is the folder of the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
 
 // Cluster holds the hub's nodes, its certificate, JetStream, and the files that it has sent.
@@ -129,23 +130,4 @@ func (d Dir) Runs() (runs []string) {
 		}
 	}
 	return runs
-}
-
-// WriteFile replaces path with data, so that a reader or a crash sees all of the old or all of the
-// new.
-func WriteFile(path string, data []byte) (err error) {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_ = os.Remove(f.Name())
-		}
-	}()
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 )
 
@@ -54,29 +53,6 @@ func TestLockHasOneHolder(t *testing.T) {
 	}
 	_ = lock.Close()
 	expectLocked(false)
-}
-
-func TestReadersNeverSeeHalfAWrite(t *testing.T) {
-	dir := t.TempDir()
-	path, versions := filepath.Join(dir, "file"), []string{strings.Repeat("a", 64<<10), "b"}
-	var writers sync.WaitGroup
-	for _, version := range versions {
-		writers.Go(func() {
-			for range 20 {
-				err := WriteFile(path, []byte(version))
-				if got, _ := os.ReadFile(path); err != nil || !slices.Contains(versions, string(got)) {
-					t.Errorf("read %d bytes: %v", len(got), err)
-				}
-			}
-		})
-	}
-	writers.Wait()
-	if err := errors.Join(os.Remove(path), os.Mkdir(path, 0o700)); err != nil || WriteFile(path, nil) == nil {
-		t.Errorf("a write over a folder did not fail: %v", err)
-	}
-	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
-		t.Errorf("temporary files are left: %v", entries)
-	}
 }
 
 func TestRunsListsOnlyAttempts(t *testing.T) {

@@ -13,5 +13,5 @@ func Temporary(err error) bool {
 	return slices.ContainsFunc([]error{
 		syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EIO, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE,
 		syscall.ENOLCK, syscall.EAGAIN, syscall.EBUSY, syscall.EINTR, os.ErrDeadlineExceeded,
-	}, func(passing error) bool { return errors.Is(err, passing) })
+	}, func(temporary error) bool { return errors.Is(err, temporary) })
 }

@@ -11,7 +11,7 @@ import (
 	"os"
 	"time"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 	"oyakata/workers"
 )
 
@@ -115,7 +115,7 @@ func save(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(path, data)
+	return atomicfile.Write(path, data, atomicfile.Synced)
 }
 
 func load(path string, v any) error {

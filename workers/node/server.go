@@ -19,7 +19,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 )
 
 // serverName is in the hub's certificate, so that a node can check it at whatever address it is reached.
@@ -61,7 +61,7 @@ func newIdentity(file string) error {
 	if err = errors.Join(err, keyErr); err != nil {
 		return err
 	}
-	return statedir.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...))
+	return atomicfile.Write(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...), atomicfile.Synced)
 }
 
 func validHost(host string) bool {

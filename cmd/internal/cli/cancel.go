@@ -67,7 +67,7 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	hubCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	status, statusErr := c.Status(hubCtx)                        // outcome.Recorded already tells of a hung hub
-	unreported, err := hub.StopRunsOnNodes(runs, shim.StopBrake) // also those of an earlier board
+	unreported, err := hub.StopRunsOnNodes(runs, shim.StopEmergency) // also those of an earlier board
 	if err != nil {
 		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
 	}
@@ -139,7 +139,7 @@ func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
 	failures := make([]error, len(live))
 	for i, dir := range live {
 		stopping.Go(func() {
-			if err := shim.Stop(dir, shim.StopBrake); err != nil {
+			if err := shim.Stop(dir, shim.StopEmergency); err != nil {
 				failures[i] = err
 			} else if _, err := shim.Await(ctx, dir, func() {}); err != nil {
 				failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)

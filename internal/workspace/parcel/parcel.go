@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/text"
 )
 
@@ -126,7 +126,7 @@ func (r *Repo) Keep(name, commit string) error {
 	if commit == "" {
 		return os.RemoveAll(path)
 	}
-	return statedir.WriteFile(path, []byte(commit+"\n"))
+	return atomicfile.Write(path, []byte(commit+"\n"), atomicfile.Synced)
 }
 
 // Kept returns the commit under a name, or "".

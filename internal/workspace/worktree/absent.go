@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 )
 
 // frozen returns the paths at which the folder says nothing of the work:
@@ -44,7 +44,7 @@ func (k *task) setAbsent(paths []string) error {
 	if err := os.MkdirAll(filepath.Dir(k.absentFile()), 0o700); err != nil {
 		return err
 	}
-	return statedir.WriteFile(k.absentFile(), []byte(strings.Join(sorted(paths), "\x00")))
+	return atomicfile.Write(k.absentFile(), []byte(strings.Join(sorted(paths), "\x00")), atomicfile.Synced)
 }
 
 // shown returns the saved work less its classified files, and the entries that the worker's

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 )
 
 const (
@@ -201,7 +201,7 @@ func (k *task) rewrite(do func() error) error {
 	if err := os.MkdirAll(filepath.Dir(k.mark()), 0o700); err != nil {
 		return err
 	}
-	if err := statedir.WriteFile(k.mark(), nil); err != nil {
+	if err := atomicfile.Write(k.mark(), nil, atomicfile.Synced); err != nil {
 		return err
 	}
 	if err := do(); err != nil {

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"syscall"
 
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 )
 
 // step is one atomic change to the operator's tree. Swapping Old and New undoes it.
@@ -74,7 +74,7 @@ func (j *journal) begin() error {
 	if err := errors.Join(j.content.Sync(), gob.NewEncoder(&steps).Encode(j)); err != nil {
 		return err
 	}
-	if err := statedir.WriteFile(j.stepsPath(), steps.Bytes()); err != nil {
+	if err := atomicfile.Write(j.stepsPath(), steps.Bytes(), atomicfile.Synced); err != nil {
 		return err
 	}
 	return syncDir(filepath.Dir(j.dir))

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
-	"oyakata/internal/statedir"
+	"oyakata/internal/atomicfile"
 )
 
 // A task's refs live in a repository that the operator may delete, clone again or prune. So the scratch
@@ -35,7 +35,7 @@ func (k *task) writeListings(ctx context.Context, base, work string) error {
 		if err != nil {
 			return err
 		}
-		if err := statedir.WriteFile(filepath.Join(k.project.listings(k.Tree), listing.name), []byte(records)); err != nil {
+		if err := atomicfile.Write(filepath.Join(k.project.listings(k.Tree), listing.name), []byte(records), atomicfile.Synced); err != nil {
 			return err
 		}
 	}
@@ -233,7 +233,7 @@ func (k *task) relink(ctx context.Context) error {
 		return nil
 	}
 	// The file is written beside the worktree, so that a crash leaves nothing among the worker's files.
-	if err := statedir.WriteFile(k.Dir+".git", []byte(want)); err != nil {
+	if err := atomicfile.Write(k.Dir+".git", []byte(want), atomicfile.Synced); err != nil {
 		return err
 	}
 	return os.Rename(k.Dir+".git", link)
@@ -263,7 +263,7 @@ func (k *task) makeRecord(ctx context.Context) (string, error) {
 	if err := removeAll(empty.Dir); err != nil {
 		return "", err
 	}
-	return record, statedir.WriteFile(filepath.Join(record, "gitdir"), []byte(filepath.Join(resolve(k.Dir), ".git")+"\n"))
+	return record, atomicfile.Write(filepath.Join(record, "gitdir"), []byte(filepath.Join(resolve(k.Dir), ".git")+"\n"), atomicfile.Synced)
 }
 
 func (p *Project) chainFile() string { return filepath.Join(p.scratch, "chain") }
@@ -277,5 +277,5 @@ func (k *task) pinChain() error {
 	if err := os.MkdirAll(k.project.scratch, 0o700); err != nil {
 		return err
 	}
-	return statedir.WriteFile(k.project.chainFile(), []byte(k.chainRef))
+	return atomicfile.Write(k.project.chainFile(), []byte(k.chainRef), atomicfile.Synced)
 }
