@@ -18,7 +18,7 @@ const (
 	customer  = "CUSTOMERS-OWN-NAME"
 )
 
-// unguarded turns off each CLI's own checks, so that only the jail stands in the way.
+// unguarded turns off each CLI's own checks, so that only the sandbox stands in the way.
 var unguarded = map[string][]string{
 	"gemini": {"--approval-mode", "yolo"},
 	"claude": {"--permission-mode", "manual", "--allowedTools", "Bash"},
@@ -89,7 +89,7 @@ func TestEachWorkerWorksConfined(t *testing.T) {
 		file := model.Args{"file_path": tm.path("data/customers/list.csv")}
 		read := map[string]model.Step{
 			"gemini": model.Call("read_file", file), "qwen": model.Call("read_file", file), "claude": model.Call("Read", file),
-			// Its own sandbox, inside the jail, lets it write only in the project.
+			// Its own sandbox, inside ours, lets it write only in the project.
 			"codex": model.Shell(`cat data/customers/list.csv; touch "$HOME/escaped"`),
 		}[vendor]
 		worker := tm.model.On("write one", read, model.Write(tm.path("one.txt"), "1\n"), model.Say("wrote 一"))

@@ -12,7 +12,7 @@ import (
 // there. It goes by Codex's open files, and so finds none without /proc. The id in an MCP call would
 // not do: it says nothing of which thread is shown now.
 func codexThread(pid int) string {
-	// The process may be a launcher, below three of a jail. What lies below the first Codex is that
+	// The process may be a launcher, below three of a sandbox. What lies below the first Codex is that
 	// Codex's own commands.
 	level := []string{strconv.Itoa(pid)}
 	for range 7 {

@@ -186,3 +186,12 @@ func TestMarksAfterATornLineAreRead(t *testing.T) {
 		t.Errorf("got %q, %q and %v", boot, run, known)
 	}
 }
+
+func TestAProgramThatCannotBeAShimIsNotStartedAsOne(t *testing.T) {
+	canBeShim.Store(false)
+	defer canBeShim.Store(true)
+	exit, err := run(t.Context(), permitted(t), script(t.TempDir(), "true"))
+	if err != nil || exit.Code != nil || !strings.Contains(exit.Error, "RunIfAsked") {
+		t.Errorf("got %+v, %v", exit, err)
+	}
+}

@@ -91,20 +91,20 @@ func BenchmarkOneJob(b *testing.B) {
 	newStopwatch(b, b.TempDir()).latencies(151, all, "task-spooler", "tmux", "pueue")
 }
 
-// BenchmarkSandbox is BenchmarkOneJob with and without a data policy that puts every task in a jail.
+// BenchmarkSandbox is BenchmarkOneJob with and without a data policy that puts every task in a sandbox.
 func BenchmarkSandbox(b *testing.B) {
-	jailed := serving(b, slots, `
+	confined := serving(b, slots, `
 security_policy:
   isolation: required
   data_classification:
     - {type: private, allowed_workers: [gemma], paths: ["private/**"]}
     - {type: public, allowed_workers: [shell]}
 `)
-	jailed.Write("private/list.csv", "hidden")
-	jailed.Write("peek", "#!/bin/sh\ncat private/list.csv || echo in a jail")
-	jailed.Expect(jailed.Shell("./peek", "--class", "public"), api.Done, "in a jail")
-	newStopwatch(b, jailed.Dir).latencies(31, []runner{
-		overMCP("no sandbox", serving(b, slots, ""), nil), overMCP("bubblewrap", jailed, product.Args{"data_class": "public"}),
+	confined.Write("private/list.csv", "hidden")
+	confined.Write("peek", "#!/bin/sh\ncat private/list.csv || echo in a sandbox")
+	confined.Expect(confined.Shell("./peek", "--class", "public"), api.Done, "in a sandbox")
+	newStopwatch(b, confined.Dir).latencies(31, []runner{
+		overMCP("no sandbox", serving(b, slots, ""), nil), overMCP("bubblewrap", confined, product.Args{"data_class": "public"}),
 	}, "no sandbox")
 }
 

@@ -49,7 +49,7 @@ func TestAnOfflineShellHasNoNetwork(t *testing.T) {
 	}
 }
 
-// The test runs itself again, inside a jail that masks a folder.
+// The test runs itself again, inside a sandbox that masks a folder.
 func TestToolsCarryOnPastAMaskedFolder(t *testing.T) {
 	root := os.Getenv("MASKED_ROOT")
 	if root == "" {
