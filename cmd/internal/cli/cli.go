@@ -1,4 +1,4 @@
-// Package cli is the commands: each parses, calls the hub, and prints.
+// Package cli holds oyakata's commands. Each parses its arguments, calls the hub, and prints the answer.
 package cli
 
 import (
@@ -31,14 +31,15 @@ var exitCodes = map[api.Code]int{
 	api.Refused: exitRefused, api.Unauthorized: exitRefused,
 }
 
-// exit ends a command that has already said all that there is to say.
+// exit is an error that only sets the exit code. The command has already printed its message.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Main runs the oyakata program with its command line, and returns its exit code.
-func Main(args []string) int {
-	if code, ok := terminal.Hidden(args[1:]); ok {
+func Main(commandLine []string) int {
+	args := arguments(commandLine)
+	if code, ok := terminal.RunHidden(args); ok {
 		return code
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -47,7 +48,7 @@ func Main(args []string) int {
 	a := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	defer a.close()
 	root := a.commands()
-	root.SetArgs(args[1:])
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, silent := errors.AsType[exit](err); silent || err == nil {
 		return int(code)
@@ -66,13 +67,16 @@ func Main(args []string) int {
 	return exitFailure
 }
 
-// StartMaster is Main for start_master, which is `oyakata start`. Under the name oyakata, as hubs
-// and agents run it, it is the whole program. So it is for Hermes, which starts it by its path.
-func StartMaster(args []string) int {
-	if filepath.Base(args[0]) == "oyakata" || len(args) == 2 && args[1] == "--version" || len(args) > 2 && args[1] == api.HermesCommand {
-		return Main(args)
+// arguments returns the command line without the program's name. Under the name start_master the
+// program is `oyakata start`, but for --version and for Hermes, which starts it by its path.
+func arguments(commandLine []string) []string {
+	args := commandLine[1:]
+	asksVersion := len(args) == 1 && args[0] == "--version"
+	isHermes := len(args) > 1 && args[0] == api.HermesCommand
+	if filepath.Base(commandLine[0]) != "start_master" || asksVersion || isHermes {
+		return args
 	}
-	return Main(append([]string{args[0], "start"}, args[1:]...))
+	return append([]string{"start"}, args...)
 }
 
 func (a *app) commands() *cobra.Command {
@@ -109,7 +113,7 @@ func (a *app) commands() *cobra.Command {
 	return root
 }
 
-// command makes a command whose errors, from run on, are no longer mistakes of usage.
+// command makes a command. An error that comes before run is called is reported as a mistake of usage.
 func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -118,13 +122,13 @@ func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx
 		}}
 }
 
-// reporting adds --json.
-func (a *app) reporting(cmd *cobra.Command) *cobra.Command {
+// withJSON adds the flag --json.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 	return cmd
 }
 
-// note writes to stderr.
+// note writes a line to stderr, after the program's name.
 func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.err, "oyakata: "+text.Plain(fmt.Sprintf(format, args...)))
 }
