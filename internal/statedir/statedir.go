@@ -52,6 +52,10 @@ func (d Dir) join(name ...string) string { return filepath.Join(string(d), filep
 // HubLock is held for as long as a hub runs.
 func (d Dir) HubLock() string { return d.join("hub.lock") }
 
+// HubStartLock is held by a hub from before it takes HubLock until it has recorded its address.
+// Meanwhile HubInfo still has the address of the hub before it.
+func (d Dir) HubStartLock() string { return d.join("hub-start.lock") }
+
 // HubInfo says where the latest hub listens, or listened.
 func (d Dir) HubInfo() string { return d.join("hub.json") }
 

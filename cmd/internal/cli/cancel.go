@@ -66,7 +66,7 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	}
 	hubCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	status, statusErr := c.Status(hubCtx)                        // outcome.Recorded already tells of a hung hub
+	status, statusErr := c.Status(hubCtx)                            // outcome.Recorded already tells of a hung hub
 	unreported, err := hub.StopRunsOnNodes(runs, shim.StopEmergency) // also those of an earlier board
 	if err != nil {
 		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)

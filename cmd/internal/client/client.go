@@ -52,13 +52,12 @@ type Client struct {
 	http *http.Client
 
 	mu      sync.Mutex
-	found   endpoint // the zero value when it must be looked for
-	reached bool     // a hub has answered before
+	reached bool // a hub has answered before
 }
 
 type endpoint struct{ url, token string }
 
-// New returns a client. It looks for the hub at the first call.
+// New returns a client. It looks for the hub at each call, and not before.
 func New(opts Options) *Client {
 	// No proxy: the hub is on this machine, and the token must stay there.
 	return &Client{opts: opts, http: &http.Client{Transport: &http.Transport{DisableCompression: true}}}
@@ -85,7 +84,7 @@ func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) 
 		network, _ := errors.AsType[*net.OpError](err)
 		switch {
 		case err == nil || answered && answer.Code != api.Unavailable:
-			c.remember(hub)
+			c.markReached()
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -101,7 +100,6 @@ func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) 
 		if time.Since(outageBegan) > hubTimeout || c.opts.NoStart && c.opts.URL != "" {
 			return fmt.Errorf("%w at %s: the operator starts it with any oyakata command (%w)", ErrNoHub, hub.url, err)
 		}
-		c.forget()
 		if err := sleep(ctx, pause); err != nil {
 			return err
 		}

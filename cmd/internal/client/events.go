@@ -30,7 +30,7 @@ func (c *Client) Events(ctx context.Context, seq int64, connected func(), each f
 		}
 		defer func() { _ = conn.CloseNow() }()
 		conn.SetReadLimit(api.MaxBody)
-		c.remember(hub)
+		c.markReached()
 		if connected != nil {
 			connected()
 		}

@@ -21,48 +21,35 @@ import (
 // restartDelay lets systemd, or `serve`, put a hub back before a client does.
 const restartDelay = 400 * time.Millisecond
 
-func (c *Client) remember(hub endpoint) {
+// markReached records that a hub has answered.
+func (c *Client) markReached() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.found, c.reached = hub, true
+	c.reached = true
 }
 
-func (c *Client) forget() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.found = endpoint{}
-}
-
-// locate returns where the hub should be, starting one if need be. The address is trusted only while
-// the hub's lock is held, so that the credential never goes to a stranger on its old port.
+// locate returns where to send one request, starting a hub if need be. It looks afresh each time,
+// because another program may have taken the port of a hub that has gone.
 func (c *Client) locate(ctx context.Context) (endpoint, error) {
-	if c.opts.URL != "" {
-		hub := endpoint{strings.TrimSuffix(strings.TrimSuffix(c.opts.URL, "/"), "/mcp"), c.opts.Token}
-		if hub.token == "" { // the operator's credential goes only to the project's own hub
-			if own := c.published(); own.url == hub.url {
-				return own, nil
-			}
-		}
-		return hub, nil
+	given := endpoint{strings.TrimSuffix(strings.TrimSuffix(c.opts.URL, "/"), "/mcp"), c.opts.Token}
+	if c.opts.URL != "" && given.token != "" {
+		return given, nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for began := time.Now(); time.Since(began) < hubTimeout; {
-		running, err := statedir.Locked(c.opts.State.HubLock())
-		if err != nil {
-			return endpoint{}, fmt.Errorf("cannot use the state folder: %w", err)
-		}
+		own, running, err := c.ownHub()
 		switch {
-		case running && c.found.url != "":
-			return c.found, nil
+		case err != nil:
+			return endpoint{}, fmt.Errorf("cannot use the state folder: %w", err)
+		case running && own.url == "": // it is starting
+		case c.opts.URL != "" && (!running || given.url != own.url):
+			return given, nil // without the operator's credential
 		case running:
-			if hub := c.published(); hub.url != "" {
-				return hub, nil
-			}
+			return own, nil
 		case c.opts.NoStart:
 			return endpoint{}, ErrNoHub
 		case !c.reached || time.Since(began) > restartDelay:
-			c.found = endpoint{}
 			if err := c.startLocked(ctx); err != nil {
 				return endpoint{}, err
 			}
@@ -75,15 +62,23 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 	return endpoint{}, fmt.Errorf("the hub does not come up: see %s", c.opts.State.HubLog())
 }
 
-// published returns the endpoint that the state folder records. It is zero until a hub has written one.
-func (c *Client) published() endpoint {
-	info := c.opts.State.ReadHubInfo()
-	credential, _ := os.ReadFile(c.opts.State.Credential())
+// ownHub reports whether the project's hub is running, and where. The endpoint is zero until that hub
+// has recorded its address, so that the credential never goes to a stranger on an earlier hub's port.
+func (c *Client) ownHub() (hub endpoint, running bool, err error) {
+	state := c.opts.State
+	if running, err = statedir.Locked(state.HubLock()); !running || err != nil {
+		return endpoint{}, false, err
+	}
+	if starting, err := statedir.Locked(state.HubStartLock()); starting || err != nil {
+		return endpoint{}, true, err
+	}
+	info := state.ReadHubInfo()
+	credential, _ := os.ReadFile(state.Credential())
 	token := cmp.Or(c.opts.Token, strings.TrimSpace(string(credential)))
 	if info.Addr == "" || token == "" {
-		return endpoint{}
+		return endpoint{}, true, nil
 	}
-	return endpoint{"http://" + info.Addr, token}
+	return endpoint{"http://" + info.Addr, token}, true, nil
 }
 
 // startLocked runs a hub in the background, and returns when it is ready or another has come first.

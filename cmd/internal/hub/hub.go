@@ -50,6 +50,8 @@ type hub struct {
 	o    *orchestrator.Orchestrator
 	stop context.CancelFunc
 
+	startLock *os.File // keeps clients from using the recorded address until it is this hub's
+
 	folder  *statedir.Folder
 	movedTo atomic.Pointer[string] // set when the hub stops in order to follow the folder
 	env     [][]byte               // the environment that the operator last gave the hub
@@ -74,19 +76,21 @@ func Run(ctx context.Context, opts Options) error {
 	if owner := opts.State.Owner(opts.Root); owner != opts.Root {
 		return NotServed(opts.State, owner, opts.Root)
 	}
-	lock, err := statedir.Lock(opts.State.HubLock())
-	if errors.Is(err, statedir.ErrLocked) {
-		return api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", opts.State.ReadHubInfo().PID)
-	}
+	startLock, err := takeLock(opts.State, opts.State.HubStartLock())
 	if err != nil {
-		return fmt.Errorf("cannot use the state folder: %w", err)
+		return err
+	}
+	defer startLock.Close() // if the hub fails before it has an address
+	lock, err := takeLock(opts.State, opts.State.HubLock())
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
 
 	logger, flushLog := newLogger(opts.State.HubLog(), opts.Log)
 	defer flushLog()
 	for {
-		h := &hub{opts: opts, log: logger}
+		h := &hub{opts: opts, log: logger, startLock: startLock}
 		if err := h.run(ctx); err != nil {
 			logger.Error().Err(err).Msg("hub failed")
 			return err
@@ -98,6 +102,18 @@ func Run(ctx context.Context, opts Options) error {
 		logger.Info().Str("was", opts.Root).Str("project", *root).Msg("the project's folder was moved or replaced")
 		opts.Root, opts.Start = *root, api.Reload{Env: h.env}
 	}
+}
+
+// takeLock takes one of the hub's locks. If another hub holds it, the error is an api.Conflict.
+func takeLock(state statedir.Dir, path string) (*os.File, error) {
+	lock, err := statedir.Lock(path)
+	if errors.Is(err, statedir.ErrLocked) {
+		return nil, api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", state.ReadHubInfo().PID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	return lock, nil
 }
 
 // announce calls Ready, which may write to a stream that nobody reads, and waits for it only as long
@@ -128,6 +144,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer listener.Close()
+	_ = h.startLock.Close() // it is closed already if the hub is following a move
 	settings, changes, err := h.approve(h.opts.Start)
 	if err != nil {
 		return err
