@@ -11,7 +11,7 @@ UI  := web/ui/node_modules/.installed
 
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build install dist run test e2e chaos bench eval ui lint clean
+.PHONY: build install dist run test e2e chaos bench bench-quick eval ui lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/oyakata ./cmd/hermes
@@ -43,6 +43,9 @@ bench: ## ratios beside peers, in about 20 minutes; needs what e2e does, and Deb
 	e2e/tools/conda.sh pueue
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m ./e2e/bench/peers
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x -timeout 30m ./e2e/bench
+
+bench-quick: ## only the start beside tmux, and submitting behind a backlog; needs tmux
+	$(GO) test -tags e2e -run '^$$' -bench 'BesideTmux|Backlog' -benchtime 1x -timeout 20m ./e2e/bench/peers
 
 eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
 	$(if $(URL),,e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)

@@ -17,7 +17,8 @@ func TestABuildWithoutCgoSaysHowToMendIt(t *testing.T) {
 	doctor := exec.Command(filepath.Join(dir, "oyakata"), "doctor")
 	doctor.Dir, doctor.Env = dir, []string{"HOME=" + t.TempDir(), "PATH=" + dir, "OLLAMA_HOST=127.0.0.1:1"}
 	o := product.Finish(doctor)
-	if product.Contains(t, o.Out, "fail  program", "CGO_ENABLED=1"); o.Code != 1 {
+	product.Contains(t, o.Out, "fail  program", "CGO_ENABLED=1")
+	if o.Code != 1 {
 		t.Errorf("exit %d", o.Code)
 	}
 	tasks := exec.Command(doctor.Path, "tasks")

@@ -91,6 +91,11 @@ func BenchmarkOneJob(b *testing.B) {
 	newStopwatch(b, b.TempDir()).latencies(151, all, "task-spooler", "tmux", "pueue")
 }
 
+// BenchmarkBesideTmux is the part of BenchmarkOneJob that needs no other peer.
+func BenchmarkBesideTmux(b *testing.B) {
+	newStopwatch(b, b.TempDir()).latencies(151, []runner{tmux(b), overMCP("oyakata over MCP", serving(b, slots, ""), nil)}, "tmux")
+}
+
 // BenchmarkSandbox is BenchmarkOneJob with and without a data policy that puts every task in a sandbox.
 func BenchmarkSandbox(b *testing.B) {
 	confined := serving(b, slots, `

@@ -50,7 +50,8 @@ func newUser(b *testing.B) *user {
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	if cmd.Dir, cmd.Env = u.dir, u.env; cmd.Err != nil {
+	cmd.Dir, cmd.Env = u.dir, u.env
+	if cmd.Err != nil {
 		u.b.Fatalf("%v: install Debian's task-spooler and tmux", cmd.Err)
 	}
 	return cmd
@@ -120,7 +121,10 @@ func pueue(b *testing.B) runner {
 	if err := daemon.Start(); err != nil {
 		b.Fatalf("%v: run e2e/tools/conda.sh pueue", err)
 	}
-	b.Cleanup(func() { _, _ = daemon.Process.Kill(), daemon.Wait() })
+	b.Cleanup(func() {
+		_ = daemon.Process.Kill()
+		_ = daemon.Wait()
+	})
 	product.Eventually(b, "pueued", func() bool { return u.command(program, "parallel", strconv.Itoa(slots)).Run() == nil })
 	return runner{
 		name: "pueue", ticks: 300 * time.Millisecond, polls: 2 * time.Second,
