@@ -28,7 +28,7 @@ func (v View) walkAudit(visit func(api.AuditRow) bool) error {
 	return rows.Err()
 }
 
-// auditStart returns the last row that was pruned, by the word of the latest intact prune row.
+// auditStart returns the last row that was pruned, as the latest intact prune row states it.
 func (v View) auditStart() (start link, err error) {
 	rows, err := v.db.Query(`SELECT ` + auditColumns + ` FROM audit WHERE action = 'prune' ORDER BY seq DESC`)
 	if err != nil {
@@ -64,10 +64,12 @@ func (tx *Tx) PruneAudit(before time.Time) (removed int64, err error) {
 		if (link{row.Seq - 1, row.PrevHash}) != last || row.Hash != auditHash(row) {
 			return false
 		}
-		if vouched = last; !row.Time.Before(before) || row.Seq > head.seq {
+		vouched = last
+		if !row.Time.Before(before) || row.Seq > head.seq {
 			return false
 		}
-		if last = (link{row.Seq, row.Hash}); last == head {
+		last = link{row.Seq, row.Hash}
+		if last == head {
 			vouched = last
 		}
 		return true
@@ -84,7 +86,7 @@ func (tx *Tx) PruneAudit(before time.Time) (removed int64, err error) {
 }
 
 // VerifyAudit checks the whole chain, on one snapshot and without holding up writers. The chain has
-// no key: one who rewrites every later hash and the head is found only by a head hash kept elsewhere.
+// no key, so a rewrite of every later hash and of the head shows only against a head hash kept elsewhere.
 func (b *Board) VerifyAudit() (api.AuditVerdict, error) {
 	snapshot, err := b.read.Begin()
 	if err != nil {
@@ -116,7 +118,8 @@ type chainCheck struct {
 }
 
 func (c *chainCheck) problem(format string, args ...any) {
-	if c.found++; c.found <= maxProblems {
+	c.found++
+	if c.found <= maxProblems {
 		c.problems = append(c.problems, fmt.Sprintf(format, args...))
 	}
 }

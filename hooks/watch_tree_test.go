@@ -99,7 +99,8 @@ func (s *steppedTree) do(script string) {
 func (s *steppedTree) expect(script, want string) {
 	s.t.Helper()
 	for part := range strings.SplitSeq(script, "\n--\n") {
-		if s.do(part); s.stale {
+		s.do(part)
+		if s.stale {
 			s.refresh(s.t.Context())
 		}
 	}
@@ -251,7 +252,8 @@ func TestWatchFindsTheRulesOfEachKindOfProject(t *testing.T) {
 
 func TestWatchIsNotStirredByIgnoredFiles(t *testing.T) {
 	tree := newSteppedTree(t, watchProject(t, `git init -q; printf '*.log\nbuild/\n' >.gitignore`), nil)
-	if tree.do("echo >a.log; mkdir build; echo >build/x; git add .; echo >../beside"); tree.stale {
+	tree.do("echo >a.log; mkdir build; echo >build/x; git add .; echo >../beside")
+	if tree.stale {
 		t.Errorf("dirty: %v", tree.dirty)
 	}
 }

@@ -230,8 +230,8 @@ func (s *pathSearch) try(word string) bool {
 	}
 	s.seen[word] = true
 	bare := word
-	if trimmed := strings.TrimRight(word, ".,?"); !strings.HasSuffix(word, "/..") {
-		bare = trimmed
+	if !strings.HasSuffix(word, "/..") {
+		bare = strings.TrimRight(word, ".,?")
 	}
 	for _, mark := range []string{"*", "_", "~"} {
 		if strings.HasPrefix(bare, mark) && strings.HasSuffix(bare, mark) {
