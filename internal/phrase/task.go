@@ -11,10 +11,10 @@ var (
 
 	WorkerChanged = define("worker_changed",
 		"worker %s was changed in AGENT.yaml as the task was starting: retry it",
-		"タスクの開始中に AGENT.yaml のワーカー %s が変更されました。再実行してください")
+		"タスクの開始中に AGENT.yaml の職人 %s が変更されました。再実行してください")
 	LocalityChanged = define("locality_changed",
 		"worker %s stopped being %s as the task was starting: retry it",
-		"タスクの開始中にワーカー %s が %s ではなくなりました。再実行してください")
+		"タスクの開始中に職人 %s が %s ではなくなりました。再実行してください")
 	DependencyCancelled = define("dependency_cancelled",
 		"it depends on task %s, which was cancelled",
 		"依存先のタスク %s が取り消されました")
