@@ -25,15 +25,15 @@ import (
 // that is there already becomes PATH.~1~, and so on. After an error the project is as it was. After
 // a crash each file is old or new, and a second call finishes the job. Calls must not overlap.
 func Copy(out, root, backup string, since time.Time, seen string) ([]File, error) {
-	b, err := open(out, root)
+	box, err := open(out, root)
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
-	if err := b.check(since); err != nil {
+	defer box.close()
+	if err := box.check(since); err != nil {
 		return nil, err
 	}
-	c := newCopying(b)
+	c := newCopier(box)
 	defer c.close()
 	err = c.prepare(backup)
 	if err == nil && seen != "" {
@@ -45,38 +45,40 @@ func Copy(out, root, backup string, since time.Time, seen string) ([]File, error
 	if err != nil {
 		return nil, errors.Join(err, c.undo())
 	}
-	return b.files(), nil
+	return box.files(), nil
 }
 
-// copying is one Copy. All that is likely to fail happens before the first file is replaced.
-type copying struct {
-	*box
+// copier is one call of Copy. All that is likely to fail happens before the first file is replaced.
+type copier struct {
+	*outbox
 	todo    []*item
-	done    int      // of todo
+	done    int      // how many of todo are in place
 	folders []string // that it made, outermost first
 	backup  *os.Root
 }
 
-func newCopying(b *box) *copying {
-	return &copying{box: b, todo: slices.DeleteFunc(slices.Clone(b.items), func(it *item) bool { return !it.changes() })}
+func newCopier(box *outbox) *copier {
+	return &copier{outbox: box, todo: slices.DeleteFunc(slices.Clone(box.items), func(it *item) bool { return !it.changes() })}
 }
 
-func (c *copying) close() {
+func (c *copier) close() {
 	if c.backup != nil {
 		_ = c.backup.Close()
 	}
 }
 
-// tempFor is always the same, so that a second run clears away what a crash left.
+// tempFor names the temporary file for a path. The name is always the same, so that a second Copy
+// clears away what a crash left.
 func tempFor(path string) string {
 	sum := sha256.Sum256([]byte(filepath.Base(path)))
 	return filepath.Join(filepath.Dir(path), fmt.Sprintf(".oyakata-%x.tmp", sum[:8]))
 }
 
-func (c *copying) prepare(backup string) error {
+// prepare makes the backups, and writes each new file beside its target.
+func (c *copier) prepare(backup string) error {
 	for _, it := range c.todo {
 		if it.replaces {
-			if err := c.keep(backup, it); err != nil {
+			if err := c.backUp(backup, it); err != nil {
 				return fmt.Errorf("back up %s: %w", text.Line(it.Path, 200), err)
 			}
 		}
@@ -94,7 +96,7 @@ func (c *copying) prepare(backup string) error {
 }
 
 // verify compares the staged files, which are what commit puts in place, with a hash from Diff.
-func (c *copying) verify(seen string) error {
+func (c *copier) verify(seen string) error {
 	staged, err := c.hash()
 	if err == nil && staged != seen {
 		return api.Stalef("the task's files changed as they were being copied, so none was: read its diff again, then release it")
@@ -102,7 +104,7 @@ func (c *copying) verify(seen string) error {
 	return err
 }
 
-// newPerm is for a file that the project does not have, before the umask.
+// newPerm returns the permissions, before the umask, for a file that the project does not have yet.
 func (it *item) newPerm() fs.FileMode {
 	if it.mode&0o100 != 0 {
 		return 0o777
@@ -110,7 +112,8 @@ func (it *item) newPerm() fs.FileMode {
 	return 0o666
 }
 
-func (c *copying) keep(backup string, it *item) (err error) {
+// backUp copies the project's file that it will replace into the backup folder.
+func (c *copier) backUp(backup string, it *item) (err error) {
 	if c.backup == nil {
 		if err := os.MkdirAll(backup, 0o700); err != nil {
 			return err
@@ -139,7 +142,7 @@ func (c *copying) keep(backup string, it *item) (err error) {
 }
 
 // setAside moves an earlier backup to the first free numbered name.
-func (c *copying) setAside(path string) error {
+func (c *copier) setAside(path string) error {
 	free := path
 	for n := 1; ; n++ {
 		if _, err := c.backup.Lstat(free); err != nil {
@@ -153,7 +156,7 @@ func (c *copying) setAside(path string) error {
 	return c.backup.Rename(path, free)
 }
 
-func (c *copying) makeFolder(dir string) error {
+func (c *copier) makeFolder(dir string) error {
 	if _, err := c.project.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
 		return err
 	}
@@ -194,7 +197,7 @@ func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileM
 	return sum.Sum(nil), errors.Join(err, f.Sync(), f.Close())
 }
 
-func (c *copying) commit() error {
+func (c *copier) commit() error {
 	var targets []string
 	for _, it := range c.todo {
 		if !c.untouched(it) {
@@ -210,7 +213,8 @@ func (c *copying) commit() error {
 	return nil
 }
 
-func (c *copying) untouched(it *item) bool {
+// untouched reports whether the project's file is still as it was when it was compared.
+func (c *copier) untouched(it *item) bool {
 	now, err := c.project.Lstat(it.target)
 	if it.old == nil || err != nil {
 		return it.old == nil && errors.Is(err, fs.ErrNotExist)
@@ -218,7 +222,7 @@ func (c *copying) untouched(it *item) bool {
 	return os.SameFile(now, it.old) && now.Size() == it.old.Size() && now.ModTime().Equal(it.old.ModTime())
 }
 
-func (c *copying) undo() error {
+func (c *copier) undo() error {
 	var failed error
 	for i, it := range c.todo {
 		if i < c.done {
@@ -234,7 +238,7 @@ func (c *copying) undo() error {
 	return failed
 }
 
-func (c *copying) restore(it *item) error {
+func (c *copier) restore(it *item) error {
 	if it.old == nil {
 		return c.project.Remove(it.target)
 	}

@@ -19,19 +19,19 @@ const maxDiffed = 8 << 20
 // Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary,
 // is larger than 8 MiB, or cannot be copied. The hash, which Copy takes, covers those files too.
 func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err error) {
-	b, err := open(out, root)
+	box, err := open(out, root)
 	if err != nil {
 		return "", err
 	}
-	defer b.close()
-	for _, it := range b.items {
+	defer box.close()
+	for _, it := range box.items {
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 		if !it.changes() {
 			continue
 		}
-		patch, err := b.patch(it)
+		patch, err := box.patch(it)
 		if err != nil {
 			return "", err
 		}
@@ -39,10 +39,10 @@ func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err 
 			return "", err
 		}
 	}
-	return b.hash()
+	return box.hash()
 }
 
-func (b *box) patch(it *item) (string, error) {
+func (box *outbox) patch(it *item) (string, error) {
 	if it.refusal != "" {
 		return fmt.Sprintf("Cannot copy %s: %s\n", quote(it.Path), it.refusal), nil
 	}
@@ -56,9 +56,9 @@ func (b *box) patch(it *item) (string, error) {
 		return head + fmt.Sprintf("Files %s and %s differ, and are too large to show\n", from, to), nil
 	}
 	var old []byte
-	next, err := readFile(b.out, it.Path)
+	next, err := readFile(box.out, it.Path)
 	if err == nil && it.old != nil {
-		old, err = readFile(b.project, it.target)
+		old, err = readFile(box.project, it.target)
 	}
 	if err != nil {
 		return "", err
@@ -69,7 +69,7 @@ func (b *box) patch(it *item) (string, error) {
 		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
 	}
 	// The library's first line is not git's.
-	_, hunks, _ := strings.Cut(string(diff.Diff(ended(from), old, ended(to), next)), "\n")
+	_, hunks, _ := strings.Cut(string(diff.Diff(patchName(from), old, patchName(to), next)), "\n")
 	return head + hunks, nil
 }
 
@@ -82,8 +82,8 @@ func readFile(root *os.Root, path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, maxDiffed))
 }
 
-// ended marks the end of a name that has a space in it, as patch needs.
-func ended(name string) string {
+// patchName adds a tab to a name that has a space in it, so that patch can tell where it ends.
+func patchName(name string) string {
 	if strings.Contains(name, " ") {
 		return name + "\t"
 	}

@@ -9,14 +9,14 @@ import (
 // hash identifies what a Copy would do: which files it would write, where, with what content, and
 // whether as programs. For a file that has been printed or staged it goes by the bytes that were
 // read then, so a file that changes meanwhile cannot pass for the one that was shown.
-func (b *box) hash() (string, error) {
+func (box *outbox) hash() (string, error) {
 	all := sha256.New()
-	for _, it := range b.items {
+	for _, it := range box.items {
 		if !it.changes() {
 			continue
 		}
 		if it.sum == nil && it.refusal == "" {
-			if err := b.readSum(it); err != nil {
+			if err := box.readSum(it); err != nil {
 				return "", err
 			}
 		}
@@ -25,8 +25,8 @@ func (b *box) hash() (string, error) {
 	return fmt.Sprintf("%x", all.Sum(nil)), nil
 }
 
-func (b *box) readSum(it *item) error {
-	f, err := openFile(b.out, it.Path)
+func (box *outbox) readSum(it *item) error {
+	f, err := openFile(box.out, it.Path)
 	if err != nil {
 		return err
 	}

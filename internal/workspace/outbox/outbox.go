@@ -42,10 +42,11 @@ type item struct {
 	sum     []byte      // the SHA-256 of its content, once that has been read
 }
 
+// changes reports whether copying the file would change the project.
 func (it *item) changes() bool { return it.old == nil || it.replaces }
 
-// box is a private folder, read and compared with the project.
-type box struct {
+// outbox is a task's private folder, read and compared with the project.
+type outbox struct {
 	out, project *os.Root // nil if there is no such folder
 	items        []*item
 }
@@ -53,29 +54,29 @@ type box struct {
 // List returns the files in out, sorted, including any that Copy would refuse. A missing
 // out has none. More than 1,000 are an api.Conflict.
 func List(out, root string) ([]File, error) {
-	b, err := open(out, root)
+	box, err := open(out, root)
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
-	return b.files(), nil
+	defer box.close()
+	return box.files(), nil
 }
 
 // Check returns the error with which Copy would refuse. It changes nothing.
 func Check(out, root string, since time.Time) error {
-	b, err := open(out, root)
+	box, err := open(out, root)
 	if err != nil {
 		return err
 	}
-	defer b.close()
-	return b.check(since)
+	defer box.close()
+	return box.check(since)
 }
 
-func open(out, root string) (*box, error) {
-	b := &box{}
+func open(out, root string) (*outbox, error) {
+	box := &outbox{}
 	var err error
-	if b.out, err = os.OpenRoot(out); errors.Is(err, fs.ErrNotExist) {
-		return b, nil
+	if box.out, err = os.OpenRoot(out); errors.Is(err, fs.ErrNotExist) {
+		return box, nil
 	}
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
@@ -84,39 +85,40 @@ func open(out, root string) (*box, error) {
 		root, err = filepath.Abs(root)
 	}
 	if err == nil {
-		b.project, err = os.OpenRoot(root)
+		box.project, err = os.OpenRoot(root)
 	}
 	if err == nil {
-		err = b.read()
+		err = box.read()
 	}
 	if err != nil {
-		b.close()
+		box.close()
 		return nil, err
 	}
-	return b, nil
+	return box, nil
 }
 
-func (b *box) close() {
-	for _, root := range []*os.Root{b.out, b.project} {
+func (box *outbox) close() {
+	for _, root := range []*os.Root{box.out, box.project} {
 		if root != nil {
 			_ = root.Close()
 		}
 	}
 }
 
-func (b *box) files() []File {
+func (box *outbox) files() []File {
 	var files []File
-	for _, it := range b.items {
+	for _, it := range box.items {
 		files = append(files, it.File)
 	}
 	return files
 }
 
-func (b *box) read() error {
+// read lists the files, and compares each with the project.
+func (box *outbox) read() error {
 	// Not fs.WalkDir, which refuses names that are not UTF-8.
 	folders := []string{"."}
 	for i := 0; i < len(folders); i++ {
-		entries, err := b.entries(folders[i])
+		entries, err := box.entries(folders[i])
 		if err != nil {
 			return err
 		}
@@ -124,18 +126,18 @@ func (b *box) read() error {
 			if path := filepath.Join(folders[i], info.Name()); info.IsDir() {
 				folders = append(folders, path)
 			} else {
-				b.items = append(b.items, &item{File: File{Path: path, size: info.Size()}, mode: info.Mode()})
+				box.items = append(box.items, &item{File: File{Path: path, size: info.Size()}, mode: info.Mode()})
 			}
 		}
-		if len(b.items) > maxFiles || len(folders) > maxFolders {
+		if len(box.items) > maxFiles || len(folders) > maxFolders {
 			return api.Errorf(api.Conflict, "the task wrote more than %d files or %d folders: delete those that you do not want from %s, or copy them by hand",
-				maxFiles, maxFolders, b.out.Name())
+				maxFiles, maxFolders, box.out.Name())
 		}
 	}
-	slices.SortFunc(b.items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(box.items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
 	taken := map[string]bool{}
-	for _, it := range b.items {
-		if err := b.compare(it); err != nil {
+	for _, it := range box.items {
+		if err := box.compare(it); err != nil {
 			return fmt.Errorf("compare %s with the project: %w", text.Line(it.Path, 200), err)
 		}
 		if it.refusal == "" && taken[it.target] {
@@ -146,9 +148,9 @@ func (b *box) read() error {
 	return nil
 }
 
-// entries returns enough of a folder's entries to exceed a limit, if it does.
-func (b *box) entries(folder string) ([]fs.FileInfo, error) {
-	dir, err := b.out.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// entries lists a folder. It stops once it has more entries than the limits allow.
+func (box *outbox) entries(folder string) ([]fs.FileInfo, error) {
+	dir, err := box.out.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -160,15 +162,15 @@ func (b *box) entries(folder string) ([]fs.FileInfo, error) {
 	return entries, err
 }
 
-func (b *box) compare(it *item) error {
+func (box *outbox) compare(it *item) error {
 	if !it.mode.IsRegular() {
 		it.refusal = "not a regular file"
 		return nil
 	}
-	if it.target, it.refusal = b.place(it.Path); it.refusal != "" {
+	if it.target, it.refusal = box.resolve(it.Path); it.refusal != "" {
 		return nil
 	}
-	old, err := b.project.Lstat(it.target)
+	old, err := box.project.Lstat(it.target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -181,18 +183,20 @@ func (b *box) compare(it *item) error {
 		it.refusal = "the project has a folder or a special file there"
 		return nil
 	}
-	if it.old, it.replaces = old, true; old.Size() != it.size {
+	it.old, it.replaces = old, true
+	if old.Size() != it.size {
 		return nil
 	}
-	same, err := sameContent(b.out, it.Path, b.project, it.target)
+	same, err := sameContent(box.out, it.Path, box.project, it.target)
 	it.replaces = !same
 	return err
 }
 
-// place follows the project's links, so that the rule on .git sees where a path really leads.
+// resolve returns where in the project a file would go, or why it may not. It follows the project's
+// links, so that the rule on .git sees where the path really leads.
 // The result is then used only through os.Root, which holds even if a link changes.
-func (b *box) place(path string) (target, refusal string) {
-	top := b.project.Name()
+func (box *outbox) resolve(path string) (target, refusal string) {
+	top := box.project.Name()
 	known, rest := filepath.Join(top, path), ""
 	for ; known != top; known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest) {
 		if _, err := os.Lstat(known); err == nil {
@@ -213,10 +217,11 @@ func (b *box) place(path string) (target, refusal string) {
 	return target, ""
 }
 
-func (b *box) check(since time.Time) error {
+// check returns an error that names the files which cannot be copied, if there are any.
+func (box *outbox) check(since time.Time) error {
 	var named []string
 	refused := 0
-	for _, it := range b.items {
+	for _, it := range box.items {
 		why := it.refusal
 		if why == "" && it.replaces && it.old.ModTime().After(since) {
 			why = "changed in the project since the task began"
@@ -224,7 +229,8 @@ func (b *box) check(since time.Time) error {
 		if why == "" {
 			continue
 		}
-		if refused++; refused <= maxNamed {
+		refused++
+		if refused <= maxNamed {
 			named = append(named, text.Line(it.Path, 200)+" ("+why+")")
 		}
 	}
@@ -235,10 +241,10 @@ func (b *box) check(since time.Time) error {
 		named = append(named, fmt.Sprintf("and %d more", refused-maxNamed))
 	}
 	return api.Errorf(api.Conflict, "cannot copy %s: move the project's file away, or delete the task's from %s, and release again",
-		strings.Join(named, ", "), b.out.Name())
+		strings.Join(named, ", "), box.out.Name())
 }
 
-// openFile never waits, and gives only a regular file.
+// openFile opens a regular file for reading. It refuses anything else, and does not block on a FIFO.
 func openFile(root *os.Root, path string) (*os.File, error) {
 	f, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

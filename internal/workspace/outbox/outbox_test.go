@@ -135,7 +135,7 @@ func TestAnInterruptedCopyIsUndoneOrFinished(t *testing.T) {
 		f := setup(t, files{"a": "old", "z": "old"}, files{"a": "new", "d/b": "new", "z": "new"})
 		b, err := open(f.out, f.root)
 		f.must(err)
-		c := newCopying(b)
+		c := newCopier(b)
 		f.must(c.prepare(f.backup))
 		f.write(f.root, files{"z": "edited"})
 		if err := c.commit(); api.CodeOf(err) != api.Conflict || c.done != 2 {

@@ -12,21 +12,21 @@ import (
 	"oyakata/internal/atomicfile"
 )
 
-// frozen returns the paths at which the folder says nothing of the work:
-// those that are classified, and those that were when they were kept out of it.
-func (k *task) frozen() (pathSet, error) {
-	absent, err := k.absent()
+// frozen returns the paths at which the folder must not be read as the worker's work: those that are
+// classified, and those that are missing because they were classified when the folder was made.
+func (wt *worktree) frozen() (pathSet, error) {
+	absent, err := wt.absent()
 	if absent == nil {
-		return k.secrets(), err
+		return wt.classifiedPaths(), err
 	}
-	return func(path string) bool { return k.classified(path) || absent[path] && !isFile(k.Dir, path) }, err
+	return func(path string) bool { return wt.classified(path) || absent[path] && !isFile(wt.Dir, path) }, err
 }
 
-func (k *task) absentFile() string { return filepath.Join(k.project.scratch, "absent", k.Name) }
+func (wt *worktree) absentFile() string { return filepath.Join(wt.project.scratch, "absent", wt.Name) }
 
 // absent returns the files that have been kept out of the folder.
-func (k *task) absent() (map[string]bool, error) {
-	data, err := os.ReadFile(k.absentFile())
+func (wt *worktree) absent() (map[string]bool, error) {
+	data, err := os.ReadFile(wt.absentFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -37,51 +37,53 @@ func (k *task) absent() (map[string]bool, error) {
 	return paths, err
 }
 
-func (k *task) setAbsent(paths []string) error {
+func (wt *worktree) setAbsent(paths []string) error {
 	if len(paths) == 0 {
-		return os.RemoveAll(k.absentFile())
+		return os.RemoveAll(wt.absentFile())
 	}
-	if err := os.MkdirAll(filepath.Dir(k.absentFile()), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(wt.absentFile()), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(k.absentFile(), []byte(strings.Join(sorted(paths), "\x00")), atomicfile.Synced)
+	return atomicfile.Write(wt.absentFile(), []byte(strings.Join(sorted(paths), "\x00")), atomicfile.Synced)
 }
 
-// shown returns the saved work less its classified files, and the entries that the worker's
-// index needs besides, so that its git misses nothing that its HEAD has.
-func (k *task) shown(ctx context.Context) (files string, standIns []string, err error) {
-	before, err := k.absent()
-	if err != nil || before == nil && k.project.exclude == nil {
-		return k.work(), nil, err
+// visibleWork returns the saved work less its classified files, and records which those are. It also returns
+// index entries for the ones in the worker's HEAD, so that its git does not report them as deleted.
+func (wt *worktree) visibleWork(ctx context.Context) (files string, skipped []string, err error) {
+	before, err := wt.absent()
+	if err != nil || before == nil && wt.project.exclude == nil {
+		return wt.work(), nil, err
 	}
-	records, err := k.list(ctx, "ls-tree", "-r", "-z", k.work())
+	records, err := wt.list(ctx, "ls-tree", "-r", "-z", wt.work())
 	if err != nil {
 		return "", nil, err
 	}
 	var absent, removals []string
 	for _, record := range records {
-		if _, path, _ := strings.Cut(record, "\t"); k.classified(path) {
-			absent, removals = append(absent, path), append(removals, removal(k.work(), path))
+		if _, path, _ := strings.Cut(record, "\t"); wt.classified(path) {
+			absent = append(absent, path)
+			removals = append(removals, removal(wt.work(), path))
 		}
 	}
-	if files, err = k.amend(ctx, k.work(), removals); err != nil {
+	if files, err = wt.amend(ctx, wt.work(), removals); err != nil {
 		return "", nil, err
 	}
-	changes, err := k.changes(ctx, files, k.refs[refHead])
+	changes, err := wt.changes(ctx, files, wt.refs[refHead])
 	if err != nil {
 		return "", nil, err
 	}
 	for _, c := range changes {
-		if c.oldMode == modeNone && (k.classified(c.path) || before[c.path]) {
-			absent, standIns = append(absent, c.path), append(standIns, c.entry())
+		if c.oldMode == modeNone && (wt.classified(c.path) || before[c.path]) {
+			absent = append(absent, c.path)
+			skipped = append(skipped, c.entry())
 		}
 	}
-	return files, standIns, k.setAbsent(absent)
+	return files, skipped, wt.setAbsent(absent)
 }
 
-// standIn puts entries in the worker's index, marked so that git never looks for their files.
-func (x *index) standIn(ctx context.Context, entries []string) error {
-	if err := x.put(ctx, entries); err != nil {
+// putSkipped puts entries in the worker's index, marked so that git never looks for their files.
+func (idx *index) putSkipped(ctx context.Context, entries []string) error {
+	if err := idx.put(ctx, entries); err != nil {
 		return err
 	}
 	var paths []string
@@ -89,21 +91,21 @@ func (x *index) standIn(ctx context.Context, entries []string) error {
 		_, path, _ := strings.Cut(entry, "\t")
 		paths = append(paths, path)
 	}
-	return x.feed(ctx, paths, "update-index", "--skip-worktree", "-z", "--stdin")
+	return idx.runWithRecords(ctx, paths, "update-index", "--skip-worktree", "-z", "--stdin")
 }
 
-// evict takes out of a folder in use what a worker wrote at classified paths, and the files
+// removeClassified takes out of a folder in use what a worker wrote at classified paths, and the files
 // that have been classified since it was made.
-func (k *task) evict(ctx context.Context) error {
-	if k.project.exclude == nil || !k.inUse() {
+func (wt *worktree) removeClassified(ctx context.Context) error {
+	if wt.project.exclude == nil || !wt.inUse() {
 		return nil
 	}
-	paths, err := k.list(ctx, "ls-tree", "-r", "-z", "--name-only", k.work())
+	paths, err := wt.list(ctx, "ls-tree", "-r", "-z", "--name-only", wt.work())
 	if err != nil {
 		return err
 	}
-	var standIns []string
-	own := k.ownIndex()
+	var skipped []string
+	own := wt.workerIndex()
 	if own != nil {
 		// If the worker broke its index, the saved work still names all that it was given.
 		untracked, _ := own.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
@@ -111,15 +113,17 @@ func (k *task) evict(ctx context.Context) error {
 		records, _ := own.list(ctx, "ls-files", "-z", "--stage", "-t")
 		for _, record := range records {
 			head, path, _ := strings.Cut(record, "\t") // "TAG MODE ID STAGE"
-			if paths = append(paths, path); head[0] != 'S' && k.classified(path) {
-				standIns = append(standIns, head[2:len(head)-2]+"\t"+path)
+			paths = append(paths, path)
+			if head[0] != 'S' && wt.classified(path) {
+				skipped = append(skipped, head[2:len(head)-2]+"\t"+path)
 			}
 		}
 	}
-	if paths = slices.DeleteFunc(paths, func(path string) bool { return !k.classified(path) }); len(paths) == 0 {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !wt.classified(path) })
+	if len(paths) == 0 {
 		return ctx.Err()
 	}
-	before, err := k.absent()
+	before, err := wt.absent()
 	if err != nil {
 		return err
 	}
@@ -127,17 +131,17 @@ func (k *task) evict(ctx context.Context) error {
 	for path := range before {
 		absent = append(absent, path)
 	}
-	if err := k.setAbsent(absent); err != nil {
+	if err := wt.setAbsent(absent); err != nil {
 		return err
 	}
-	if len(standIns) > 0 {
-		if err := own.standIn(ctx, standIns); err != nil {
+	if len(skipped) > 0 {
+		if err := own.putSkipped(ctx, skipped); err != nil {
 			return err
 		}
 	}
 	for _, path := range paths {
-		if isFile(k.Dir, path) {
-			if err := os.Remove(filepath.Join(k.Dir, path)); err != nil {
+		if isFile(wt.Dir, path) {
+			if err := os.Remove(filepath.Join(wt.Dir, path)); err != nil {
 				return err
 			}
 		}
@@ -145,12 +149,12 @@ func (k *task) evict(ctx context.Context) error {
 	return nil
 }
 
-// ownIndex returns the worker's index, or nil if git has no record of the worktree. It is used
+// workerIndex returns the worker's index, or nil if git has no record of the worktree. It is used
 // with the project's git folder, which gives the same conversions that scanFolder will undo.
-func (k *task) ownIndex() *index {
-	record := k.record()
+func (wt *worktree) workerIndex() *index {
+	record := wt.adminDir()
 	if record == "" {
 		return nil
 	}
-	return &index{git: k.in(k.Dir).with("GIT_INDEX_FILE=" + filepath.Join(record, "index"))}
+	return &index{git: wt.in(wt.Dir).withEnv("GIT_INDEX_FILE=" + filepath.Join(record, "index"))}
 }

@@ -20,15 +20,15 @@ func (e *editedError) Error() string { return e.path + " changed during the acce
 // and the stash are untouched. After a *ConflictError nothing has changed. Work
 // that is merged already gives no files and no error.
 func (p *Project) Accept(ctx context.Context, t Tree) (files []string, err error) {
-	err = p.change(ctx, t, func(k *task) (err error) {
-		if !k.made() {
-			return k.checkOurs()
+	err = p.modify(ctx, t, func(wt *worktree) (err error) {
+		if !wt.created() {
+			return wt.checkKnown()
 		}
-		if done, err := k.isAncestor(ctx, k.work(), k.chain); done || err != nil {
+		if done, err := wt.isAncestor(ctx, wt.work(), wt.chain); done || err != nil {
 			return err
 		}
 		for try := 1; ; try++ {
-			files, err = k.accept(ctx)
+			files, err = wt.accept(ctx)
 			edited, ok := errors.AsType[*editedError](err)
 			if !ok {
 				return err
@@ -41,17 +41,18 @@ func (p *Project) Accept(ctx context.Context, t Tree) (files []string, err error
 	return files, err
 }
 
-func (k *task) accept(ctx context.Context) ([]string, error) {
-	x, err := k.snapshot(ctx)
+// accept makes one try. It returns an *editedError if a file of the operator's changed meanwhile.
+func (wt *worktree) accept(ctx context.Context) ([]string, error) {
+	idx, err := wt.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer x.close()
-	result, err := k.mergeCleanly(ctx, "Accept "+k.Name, k.chain, k.work(), "")
+	defer idx.close()
+	result, err := wt.mergeCleanly(ctx, "Accept "+wt.Name, wt.chain, wt.work(), "")
 	if err != nil {
 		return nil, err
 	}
-	marked, err := k.unresolved(ctx, k.chain, result)
+	marked, err := wt.unresolved(ctx, wt.chain, result)
 	if err != nil {
 		return nil, err
 	}
@@ -59,34 +60,34 @@ func (k *task) accept(ctx context.Context) ([]string, error) {
 		return nil, &ConflictError{Files: marked, why: "the work would undo your uncommitted changes there, or still has conflict markers"}
 	}
 
-	j := k.project.newJournal(k.top, result)
+	j := wt.project.newJournal(wt.top, result)
 	defer j.close()
-	if err := k.plan(ctx, j, x, result); err != nil {
+	if err := wt.plan(ctx, j, idx, result); err != nil {
 		return nil, errors.Join(err, j.discard())
 	}
 	if err := j.begin(); err != nil {
 		return nil, errors.Join(err, j.discard())
 	}
-	err = j.apply(ctx, k.project.beforeStep)
+	err = j.apply(ctx, wt.project.beforeStep)
 	// From here on the accept must end one way or the other, even if the caller has gone.
 	ctx = context.WithoutCancel(ctx)
 	if err == nil {
-		err = k.setChain(ctx, result) // the moment at which it has happened
+		err = wt.setChain(ctx, result) // this commits the accept
 	}
 	if err != nil {
-		if undo := k.project.recoverLocked(ctx); undo != nil {
+		if undo := wt.project.recoverLocked(ctx); undo != nil {
 			return nil, fmt.Errorf("accept failed (%s), and then: %w", err.Error(), undo)
 		}
 		return nil, fmt.Errorf("accept was undone: %w", err)
 	}
-	_ = j.discard() // the next operation would, seeing that the chain has moved
+	_ = j.discard() // if this fails, the next operation sees that the chain has moved and discards it
 	return j.files(), nil
 }
 
 // Recover undoes an accept that was interrupted, except in files that have been
 // edited since. It costs one stat if there was none.
 func (p *Project) Recover(ctx context.Context) error {
-	return p.alone(ctx, func() error { return p.recoverLocked(ctx) })
+	return p.withLock(ctx, func() error { return p.recoverLocked(ctx) })
 }
 
 func (p *Project) recoverLocked(ctx context.Context) error {
@@ -104,7 +105,7 @@ func (p *Project) recoverLocked(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		chain, err := r.out(ctx, "for-each-ref", "--format=%(objectname)", r.chainRef)
+		chain, err := r.Output(ctx, "for-each-ref", "--format=%(objectname)", r.chainRef)
 		if err != nil {
 			return err
 		}

@@ -10,8 +10,8 @@ import (
 // what its parent has, which is nothing unless the path was classified late. So neither
 // gaining a class nor losing one ever reads as a change to the file.
 
-// classified takes a path from the top of the repository. An operation gets one answer
-// for each, even if the configuration is reloaded meanwhile.
+// classified reports whether a path from the top of the repository is classified. An operation gets
+// one answer for each path, even if the configuration is reloaded meanwhile.
 func (r *repo) classified(path string) bool {
 	if r.project.exclude == nil {
 		return false
@@ -24,18 +24,19 @@ func (r *repo) classified(path string) bool {
 	return answer
 }
 
-// pathSet is a test of paths from the top of the repository. Nil has none, and saves looking.
+// pathSet is a test of paths from the top of the repository. Nil is the empty set, which lets callers skip their work.
 type pathSet func(path string) bool
 
-func (r *repo) secrets() pathSet {
+func (r *repo) classifiedPaths() pathSet {
 	if r.project.exclude == nil {
 		return nil
 	}
 	return r.classified
 }
 
-// secretsAside is secrets with the names to which a merge with these suffixes moves them aside.
-func (r *repo) secretsAside(ours, theirs string) pathSet {
+// classifiedOrAside returns the classified paths, together with the names that a merge gives them when it
+// moves them aside with these suffixes.
+func (r *repo) classifiedOrAside(ours, theirs string) pathSet {
 	if r.project.exclude == nil {
 		return nil
 	}
@@ -57,7 +58,7 @@ func removal(id, path string) string {
 	return modeNone + " " + strings.Repeat("0", len(id)) + "\t" + path
 }
 
-// reversals returns the entries that make files the same as like at the frozen paths.
+// reversals returns the entries that make the tree files the same as the tree like at the frozen paths.
 func (r *repo) reversals(ctx context.Context, files, like string, frozen pathSet) ([]string, error) {
 	if frozen == nil || like == "" || files == like {
 		return nil, nil
@@ -72,7 +73,7 @@ func (r *repo) reversals(ctx context.Context, files, like string, frozen pathSet
 	return entries, err
 }
 
-// freeze returns files, or a tree that differs from it by being as like at the frozen paths.
+// freeze returns the tree files, with the content of the tree like at the frozen paths.
 func (r *repo) freeze(ctx context.Context, files, like string, frozen pathSet) (string, error) {
 	entries, err := r.reversals(ctx, files, like, frozen)
 	if err != nil {
@@ -81,19 +82,19 @@ func (r *repo) freeze(ctx context.Context, files, like string, frozen pathSet) (
 	return r.amend(ctx, files, entries)
 }
 
-// writeFrozen is write, after making the index as like at the frozen paths.
-func (r *repo) writeFrozen(ctx context.Context, x *index, like string, frozen pathSet) error {
-	if err := x.write(ctx); err != nil {
+// writeFrozen gives the index the content of the tree like at the frozen paths, and writes its tree.
+func (r *repo) writeFrozen(ctx context.Context, idx *index, like string, frozen pathSet) error {
+	if err := idx.write(ctx); err != nil {
 		return err
 	}
-	entries, err := r.reversals(ctx, x.tree, like, frozen)
+	entries, err := r.reversals(ctx, idx.tree, like, frozen)
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	if err := x.put(ctx, entries); err != nil {
+	if err := idx.put(ctx, entries); err != nil {
 		return err
 	}
-	return x.write(ctx)
+	return idx.write(ctx)
 }
 
 // amend returns files with these index entries put in.
@@ -101,28 +102,28 @@ func (r *repo) amend(ctx context.Context, files string, entries []string) (strin
 	if len(entries) == 0 {
 		return files, nil
 	}
-	x, err := r.newIndex(r.top)
+	idx, err := r.newIndex(r.top)
 	if err != nil {
 		return "", err
 	}
-	defer x.close()
-	if err := x.run(ctx, "read-tree", files); err != nil {
+	defer idx.close()
+	if err := idx.run(ctx, "read-tree", files); err != nil {
 		return "", err
 	}
-	if err := x.put(ctx, entries); err != nil {
+	if err := idx.put(ctx, entries); err != nil {
 		return "", err
 	}
-	err = x.write(ctx)
-	return x.tree, err
+	err = idx.write(ctx)
+	return idx.tree, err
 }
 
-// settled returns work, or a child of it that takes back what it did, since it parted
-// from ours, at paths that have been classified after it was saved.
-func (r *repo) settled(ctx context.Context, ours, work string) (string, error) {
+// withoutClassified returns work without its changes to paths that were classified after it was saved. If it has
+// such changes since its merge base with ours, the result is a new child of work that reverts them.
+func (r *repo) withoutClassified(ctx context.Context, ours, work string) (string, error) {
 	if r.project.exclude == nil {
 		return work, nil
 	}
-	_, files, err := r.brought(ctx, ours, work)
+	_, files, err := r.changeToMerge(ctx, ours, work)
 	if err != nil {
 		return "", err
 	}

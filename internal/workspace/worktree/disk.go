@@ -29,7 +29,7 @@ type entry struct {
 
 func (e entry) isLeaf() bool { return e.Kind == kindFile || e.Kind == kindLink }
 
-// same leaves out permissions, which some file systems do not keep.
+// same compares kind and content. It ignores permissions, which some file systems do not keep.
 func (e entry) same(other entry) bool { return e.Kind == other.Kind && e.Sum == other.Sum }
 
 // file is an entry with its content.

@@ -25,27 +25,27 @@ const (
 // for losing any classified files. A removed one comes back with its saved work, or as
 // new if that was accepted.
 func (p *Project) Ensure(ctx context.Context, t Tree, after []Tree) (workDir string, err error) {
-	err = p.change(ctx, t, func(k *task) error {
-		workDir = filepath.Join(k.Dir, k.prefix)
-		if k.inUse() {
-			if err := k.checkOurs(); err != nil {
+	err = p.modify(ctx, t, func(wt *worktree) error {
+		workDir = filepath.Join(wt.Dir, wt.prefix)
+		if wt.inUse() {
+			if err := wt.checkKnown(); err != nil {
 				return err
 			}
-			return k.evict(ctx)
+			return wt.removeClassified(ctx)
 		}
-		if err := k.rescue(ctx); err != nil {
+		if err := wt.saveFolder(ctx); err != nil {
 			return err
 		}
-		merged, err := k.merged(ctx)
+		merged, err := wt.merged(ctx)
 		if err != nil {
 			return err
 		}
 		if merged {
-			if err := k.begin(ctx, after); err != nil {
+			if err := wt.startWork(ctx, after); err != nil {
 				return err
 			}
 		}
-		return k.build(ctx)
+		return wt.rebuild(ctx)
 	})
 	if err != nil {
 		return "", err
@@ -56,51 +56,51 @@ func (p *Project) Ensure(ctx context.Context, t Tree, after []Tree) (workDir str
 // Discard takes the folder back to the saved work, so that what a check wrote there
 // never becomes part of it. Ignored files stay.
 func (p *Project) Discard(ctx context.Context, t Tree) error {
-	return p.change(ctx, t, func(k *task) error {
-		if !k.made() || !k.inUse() {
+	return p.modify(ctx, t, func(wt *worktree) error {
+		if !wt.created() || !wt.inUse() {
 			return nil
 		}
-		if err := k.evict(ctx); err != nil {
+		if err := wt.removeClassified(ctx); err != nil {
 			return err
 		}
-		files, err := k.scanFolder(ctx, false)
+		files, err := wt.scanFolder(ctx, false)
 		if err != nil {
 			return err
 		}
-		if same, err := k.sameFiles(ctx, files, k.work()); same || err != nil {
+		if same, err := wt.sameFiles(ctx, files, wt.work()); same || err != nil {
 			return err
 		}
-		return k.rewrite(func() error { return k.checkOut(ctx, files) })
+		return wt.rewrite(func() error { return wt.checkOut(ctx, files) })
 	})
 }
 
 // Remove deletes t's folder and git's record of it, after saving what is not yet
 // under a ref. forget also deletes its refs, if its work is merged or empty.
 func (p *Project) Remove(ctx context.Context, t Tree, forget bool) error {
-	err := p.change(ctx, t, func(k *task) error {
-		if err := k.checkOurs(); err != nil {
+	err := p.modify(ctx, t, func(wt *worktree) error {
+		if err := wt.checkKnown(); err != nil {
 			return err
 		}
-		if err := k.rescue(ctx); err != nil {
+		if err := wt.saveFolder(ctx); err != nil {
 			return err
 		}
-		if err := k.saveSubmodules(ctx); err != nil {
+		if err := wt.saveSubmodules(ctx); err != nil {
 			return err
 		}
-		if err := k.rewrite(k.demolish); err != nil {
+		if err := wt.rewrite(wt.deleteFolder); err != nil {
 			return err
 		}
-		if merged, err := k.merged(ctx); !merged {
+		if merged, err := wt.merged(ctx); !merged {
 			return err
 		}
-		if err := os.RemoveAll(k.project.listings(k.Tree)); err != nil {
+		if err := os.RemoveAll(wt.project.listings(wt.Tree)); err != nil {
 			return err
 		}
 		// Accept does not bring what is in submodules, so that never counts as merged.
-		if !forget || k.refs[refSubmodules] != "" {
+		if !forget || wt.refs[refSubmodules] != "" {
 			return nil
 		}
-		return k.forget(ctx)
+		return wt.forget(ctx)
 	})
 	if errors.Is(err, errWorkGone) && t.SavedRef == "" {
 		return os.RemoveAll(p.listings(t)) // nothing is left of it, and nobody is waiting for it
@@ -108,79 +108,80 @@ func (p *Project) Remove(ctx context.Context, t Tree, forget bool) error {
 	return err
 }
 
-// begin points the task at the operator's files, merged with the work of after.
-func (k *task) begin(ctx context.Context, after []Tree) error {
-	if err := k.ready(ctx); err != nil {
+// startWork points the task's refs at the operator's files, merged with the work of after.
+func (wt *worktree) startWork(ctx context.Context, after []Tree) error {
+	if err := wt.ready(ctx); err != nil {
 		return err
 	}
-	var dependencies []*task
+	var dependencies []*worktree
 	for _, t := range after {
-		dependency, err := k.task(ctx, t)
+		dependency, err := wt.openTree(ctx, t)
 		if err != nil {
 			return err
 		}
-		if err := dependency.mend(ctx); err != nil {
+		if err := dependency.repair(ctx); err != nil {
 			return fmt.Errorf("the changes of a task that it depends on are missing: %w", err)
 		}
-		if dependency.made() {
+		if dependency.created() {
 			dependencies = append(dependencies, dependency)
-			k.chain = dependency.chain // mend may have added to it
+			wt.chain = dependency.chain // repair may have added to it
 		}
 	}
-	x, err := k.snapshot(ctx)
+	idx, err := wt.snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	x.close()
-	work := k.chain
+	idx.close()
+	work := wt.chain
 	for _, dependency := range dependencies {
-		has, err := k.isAncestor(ctx, dependency.work(), work)
+		has, err := wt.isAncestor(ctx, dependency.work(), work)
 		if err == nil && !has {
-			work, err = k.mergeCleanly(ctx, "Start "+k.Name+" after "+dependency.Name, work, dependency.work(),
+			work, err = wt.mergeCleanly(ctx, "Start "+wt.Name+" after "+dependency.Name, work, dependency.work(),
 				"the tasks that this one depends on disagree, with each other or with your files; accept them first")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	refs, err := k.startAt(ctx, work)
+	refs, err := wt.startAt(ctx, work)
 	if err != nil {
 		return err
 	}
 	refs[refWork] = work
-	if err := k.set(ctx, refs); err != nil {
+	if err := wt.setRefs(ctx, refs); err != nil {
 		return err
 	}
-	return k.writeListings(ctx, k.chain, work)
+	return wt.writeListings(ctx, wt.chain, work)
 }
 
 // startAt returns the refs that put the worker's HEAD at the operator's, with one
 // more commit if that is needed to hold files.
-func (k *task) startAt(ctx context.Context, files string) (map[string]string, error) {
-	head, err := k.head(ctx)
+func (wt *worktree) startAt(ctx context.Context, files string) (map[string]string, error) {
+	head, err := wt.head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if files, err = k.freeze(ctx, files, head, k.secrets()); err != nil {
+	if files, err = wt.freeze(ctx, files, head, wt.classifiedPaths()); err != nil {
 		return nil, err
 	}
-	start, err := k.commitIfChanged(ctx, startSubject, files, head)
+	start, err := wt.commitIfChanged(ctx, startSubject, files, head)
 	if err != nil {
 		return nil, err
 	}
 	refs := map[string]string{refStart: start, refHead: start}
-	if old := k.refs[refHead]; old != k.refs[refStart] {
+	if old := wt.refs[refHead]; old != wt.refs[refStart] {
 		refs[refLeft+old] = old
 	}
 	return refs, nil
 }
 
 // inUse reports whether the folder holds what a worker has, or left.
-func (k *task) inUse() bool { return hasEntries(k.Dir) && !k.midRewrite() }
+func (wt *worktree) inUse() bool { return hasEntries(wt.Dir) && !wt.isRewriting() }
 
-func (k *task) checkOurs() error {
-	if !k.made() && k.inUse() {
-		return api.Errorf(api.Conflict, "%s has files, but the repository has no record of that worktree, as happens when it is cloned again: copy what you need from there, then move it away", k.Dir)
+// checkKnown returns an error if the folder has files that the repository has no refs for.
+func (wt *worktree) checkKnown() error {
+	if !wt.created() && wt.inUse() {
+		return api.Errorf(api.Conflict, "%s has files, but the repository has no record of that worktree, as happens when it is cloned again: copy what you need from there, then move it away", wt.Dir)
 	}
 	return nil
 }
@@ -194,88 +195,90 @@ func hasEntries(dir string) bool {
 	return err != nil || len(entries) > 0 // an unreadable folder may hold work
 }
 
-// rewrite runs do, which changes the folder, under a mark. The mark outlives a
-// failure or a crash, so that a half-made or half-deleted folder is never taken
-// for the worker's doing.
-func (k *task) rewrite(do func() error) error {
-	if err := os.MkdirAll(filepath.Dir(k.mark()), 0o700); err != nil {
+// rewrite runs do, which changes the folder, while a marker file exists. The marker stays after a
+// failure or a crash, so that a half-made or half-deleted folder is never
+// taken for the worker's doing.
+func (wt *worktree) rewrite(do func() error) error {
+	if err := os.MkdirAll(filepath.Dir(wt.rewriteMarker()), 0o700); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(k.mark(), nil, atomicfile.Synced); err != nil {
+	if err := atomicfile.Write(wt.rewriteMarker(), nil, atomicfile.Synced); err != nil {
 		return err
 	}
 	if err := do(); err != nil {
 		return err
 	}
-	if err := os.Remove(k.mark()); err != nil {
+	if err := os.Remove(wt.rewriteMarker()); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(k.mark()))
+	return syncDir(filepath.Dir(wt.rewriteMarker()))
 }
 
-func (k *task) mark() string { return filepath.Join(k.project.scratch, "rewriting", k.Name) }
+func (wt *worktree) rewriteMarker() string {
+	return filepath.Join(wt.project.scratch, "rewriting", wt.Name)
+}
 
-func (k *task) midRewrite() bool {
-	_, err := os.Lstat(k.mark())
+func (wt *worktree) isRewriting() bool {
+	_, err := os.Lstat(wt.rewriteMarker())
 	return err == nil
 }
 
-// build makes the folder afresh from the refs.
-func (k *task) build(ctx context.Context) error {
-	return k.rewrite(func() error { return k.makeFolder(ctx) })
+// rebuild makes the folder afresh from the refs.
+func (wt *worktree) rebuild(ctx context.Context) error {
+	return wt.rewrite(func() error { return wt.makeFolder(ctx) })
 }
 
-func (k *task) makeFolder(ctx context.Context) error {
-	if err := k.demolish(); err != nil {
+func (wt *worktree) makeFolder(ctx context.Context) error {
+	if err := wt.deleteFolder(); err != nil {
 		return err
 	}
-	if err := k.register(ctx); err != nil {
+	if err := wt.register(ctx); err != nil {
 		return err
 	}
-	return k.checkOut(ctx, "")
+	return wt.checkOut(ctx, "")
 }
 
 // register makes an empty worktree, on no branch.
-func (k *task) register(ctx context.Context) error {
-	return k.run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", k.Dir, k.refs[refHead])
+func (wt *worktree) register(ctx context.Context) error {
+	return wt.run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", wt.Dir, wt.refs[refHead])
 }
 
-// checkOut makes the worktree's files and index the saved work. If the folder has
-// files already, they are those of the commit before.
-func (k *task) checkOut(ctx context.Context, before string) error {
-	g := k.ownIndex()
-	if g == nil {
-		return errors.New("git has no record of the worktree " + k.Dir)
+// checkOut makes the worktree's files and index the saved work. before names the files that the folder
+// has now, or is "" if it is empty.
+func (wt *worktree) checkOut(ctx context.Context, before string) error {
+	own := wt.workerIndex()
+	if own == nil {
+		return errors.New("git has no record of the worktree " + wt.Dir)
 	}
-	files, standIns, err := k.shown(ctx)
+	files, skipped, err := wt.visibleWork(ctx)
 	if err != nil {
 		return err
 	}
 	if before != "" {
-		if err := g.run(ctx, "read-tree", before); err != nil {
+		if err := own.run(ctx, "read-tree", before); err != nil {
 			return err
 		}
 		// Files that stay the same then keep their times, and builds stay incremental.
-		if err := g.run(ctx, "update-index", "-q", "--ignore-missing", "--refresh"); err != nil {
+		if err := own.run(ctx, "update-index", "-q", "--ignore-missing", "--refresh"); err != nil {
 			return err
 		}
 	}
-	if err := g.run(ctx, "read-tree", "--reset", "-u", files); err != nil {
+	if err := own.run(ctx, "read-tree", "--reset", "-u", files); err != nil {
 		return err
 	}
-	if err := g.standIn(ctx, standIns); err != nil {
+	if err := own.putSkipped(ctx, skipped); err != nil {
 		return err
 	}
-	_ = os.Chtimes(k.record(), untouched, untouched) // if this fails, the worker is taken to have run git
-	return os.MkdirAll(filepath.Join(k.Dir, k.prefix), 0o777)
+	_ = os.Chtimes(wt.adminDir(), untouched, untouched) // if this fails, the worker is taken to have run git
+	return os.MkdirAll(filepath.Join(wt.Dir, wt.prefix), 0o777)
 }
 
-// record returns the folder in which git keeps the worktree's HEAD and index, or
+// adminDir returns the folder in which git keeps the worktree's HEAD and index, or
 // "". It does not rely on the worktree's .git file.
-func (k *task) record() string {
-	parent := filepath.Join(k.common, "worktrees")
+func (wt *worktree) adminDir() string {
+	parent := filepath.Join(wt.common, "worktrees")
 	entries, _ := os.ReadDir(parent)
-	want := filepath.Join(resolve(k.Dir), ".git")
+	want := filepath.Join(resolve(wt.Dir), ".git")
 	for _, entry := range entries {
 		record := filepath.Join(parent, entry.Name())
 		target, err := os.ReadFile(filepath.Join(record, "gitdir"))
@@ -286,15 +289,15 @@ func (k *task) record() string {
 	return ""
 }
 
-func (k *task) demolish() error {
-	if err := errors.Join(removeAll(k.Dir), removeAll(k.Dir+asideSuffix)); err != nil {
+func (wt *worktree) deleteFolder() error {
+	if err := errors.Join(removeAll(wt.Dir), removeAll(wt.Dir+asideSuffix)); err != nil {
 		return err
 	}
-	return k.dropRecord()
+	return wt.deleteAdminDir()
 }
 
-func (k *task) dropRecord() error {
-	record := k.record()
+func (wt *worktree) deleteAdminDir() error {
+	record := wt.adminDir()
 	if record == "" {
 		return nil
 	}

@@ -1,18 +1,13 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"oyakata/internal/text"
+	"oyakata/internal/workspace/gitcmd"
 )
 
 // settings override whatever in the user's configuration would run a program,
@@ -37,8 +32,8 @@ var settings = []string{
 	"worktree.useRelativePaths=false",
 }
 
-// foreign are the variables that would aim git at something other than the project.
-var foreign = strings.Fields(`GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX GIT_NAMESPACE
+// unsafeVariables are the variables that would aim git at something other than the project.
+var unsafeVariables = strings.Fields(`GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX GIT_NAMESPACE
 	GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_IMPLICIT_WORK_TREE
 	GIT_GRAFT_FILE GIT_SHALLOW_FILE GIT_CONFIG GIT_ATTR_SOURCE GIT_DIFF_OPTS GIT_EXTERNAL_DIFF
 	GIT_AUTHOR_DATE GIT_COMMITTER_DATE GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS
@@ -47,90 +42,54 @@ var foreign = strings.Fields(`GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FIL
 const email = "oyakata@localhost"
 
 // git runs the program in one folder. Its methods return changed copies.
-type git struct {
-	program string
-	dir     string
-	env     []string
-	stdin   string
-}
+type git struct{ gitcmd.Git }
 
 func newGit(program, dir string, env []string) git {
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(foreign, name)
+		return slices.Contains(unsafeVariables, name)
 	})
-	return git{program: program, dir: dir, env: env}.with(
+	return git{gitcmd.Git{Program: program, Dir: dir, Env: env, Config: settings}}.withEnv(
 		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL="+email,
 		"GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL="+email,
 		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")
 }
 
-func (g git) with(env ...string) git {
-	g.env = slices.Concat(g.env, env)
+func (g git) withEnv(env ...string) git {
+	g.Env = slices.Concat(g.Env, env)
 	return g
 }
 
 // in makes dir the working tree.
 func (g git) in(dir string) git {
-	g.dir = dir
-	return g.with("GIT_WORK_TREE=" + dir)
+	g.Dir = dir
+	return g.withEnv("GIT_WORK_TREE=" + dir)
 }
 
-func (g git) reading(stdin string) git {
-	g.stdin = stdin
+func (g git) withStdin(stdin string) git {
+	g.Stdin = stdin
 	return g
 }
 
-func (g git) stream(ctx context.Context, stdout io.Writer, args ...string) error {
-	var argv []string
-	for _, setting := range settings {
-		argv = append(argv, "-c", setting)
-	}
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, g.program, append(argv, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, stdout, &stderr
-	if g.stdin != "" {
-		cmd.Stdin = strings.NewReader(g.stdin)
-	}
-	// On SIGTERM git removes its lock files.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = time.Minute // also the time that a slow stdout has, once git is done
-	err := cmd.Run()
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return fmt.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
-}
-
 func (g git) run(ctx context.Context, args ...string) error {
-	return g.stream(ctx, io.Discard, args...)
-}
-
-// out returns what git printed, less the last newline, even if it failed.
-func (g git) out(ctx context.Context, args ...string) (string, error) {
-	var stdout strings.Builder
-	err := g.stream(ctx, &stdout, args...)
-	return strings.TrimSuffix(stdout.String(), "\n"), err
+	return g.Stream(ctx, io.Discard, args...)
 }
 
 // list returns the records of a command that was given -z.
 func (g git) list(ctx context.Context, args ...string) ([]string, error) {
-	out, err := g.out(ctx, args...)
-	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+	out, err := g.Output(ctx, args...)
+	return gitcmd.Split(out), err
 }
 
-// feed gives records to a command that was given -z, if there are any.
-func (g git) feed(ctx context.Context, records []string, args ...string) error {
+// runWithRecords gives records to a command that was given -z, if there are any.
+func (g git) runWithRecords(ctx context.Context, records []string, args ...string) error {
 	if len(records) == 0 {
 		return nil
 	}
-	return g.reading(strings.Join(records, "\x00")+"\x00").run(ctx, args...)
+	return g.withStdin(gitcmd.Join(records)).run(ctx, args...)
 }
 
-// ask runs a command that answers no with exit status 1.
+// ask runs a command that answers a question: yes with exit status 0, and no with 1.
 func (g git) ask(ctx context.Context, args ...string) (bool, error) {
 	err := g.run(ctx, args...)
 	if saidNo(err) {
@@ -139,19 +98,11 @@ func (g git) ask(ctx context.Context, args ...string) (bool, error) {
 	return err == nil, err
 }
 
-func saidNo(err error) bool { return exitCode(err) == 1 }
-
-// exitCode returns the status of a git that ran and failed, and 0 for any other error.
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode()
-	}
-	return 0
-}
+func saidNo(err error) bool { return gitcmd.ExitCode(err) == 1 }
 
 // head returns the commit that is checked out, or "" if there is none.
 func (g git) head(ctx context.Context) (string, error) {
-	id, err := g.out(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	id, err := g.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	if saidNo(err) {
 		return "", nil
 	}
@@ -180,7 +131,7 @@ func (g git) commit(ctx context.Context, message, files string, parents ...strin
 			args = append(args, "-p", parent)
 		}
 	}
-	return g.reading(message+"\n").out(ctx, args...)
+	return g.withStdin(message+"\n").Output(ctx, args...)
 }
 
 // commitIfChanged returns parent itself if it has those files already.

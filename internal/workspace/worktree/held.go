@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/text"
 )
 
 const (
-	heldMost    = 1000
+	maxHeld     = 1000
 	heldTimeout = 20 * time.Second
 )
 
@@ -32,15 +33,16 @@ func (p *Project) Held(ctx context.Context, history bool) (files []string, err e
 	r, err := p.locate(timed)
 	if err == nil {
 		err = r.everyPath(timed, history, func(path string) {
-			if path = r.fromProject(path); len(found) < heldMost && p.exclude(path) {
-				if found[path] = true; len(found) == heldMost {
-					cancel()
-				}
+			if path := r.fromProject(path); len(found) < maxHeld && p.exclude(path) {
+				found[path] = true
+			}
+			if len(found) == maxHeld {
+				cancel()
 			}
 		})
 	}
 	switch {
-	case len(found) == heldMost:
+	case len(found) == maxHeld:
 		err = nil
 	case ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("the search of git for classified files was stopped after %s: finish it with `git log --all -- PATH`", text.Span(heldTimeout))
@@ -48,42 +50,42 @@ func (p *Project) Held(ctx context.Context, history bool) (files []string, err e
 	return slices.Sorted(maps.Keys(found)), err
 }
 
-// inRepository says yes when in doubt, as for a repository that git refuses to read.
+// inRepository reports whether the project is in a git repository. One that git refuses to read counts.
 func (p *Project) inRepository(ctx context.Context) bool {
 	env := p.env()
-	program := findGit(env)
-	if program == "" {
+	program, err := environ.LookPath(env, "git")
+	if err != nil {
 		return false
 	}
 	// Git has no exit status of its own for this.
-	err := newGit(program, p.root, env).with("LC_ALL=C").run(ctx, "rev-parse", "--git-dir")
+	err = newGit(program, p.root, env).withEnv("LC_ALL=C").run(ctx, "rev-parse", "--git-dir")
 	return err == nil || !strings.Contains(err.Error(), "not a git repository")
 }
 
-// everyPath may visit a path more than once.
+// everyPath visits each path in the index and HEAD and, with history, in every commit. It may visit one twice.
 func (r *repo) everyPath(ctx context.Context, history bool, visit func(path string)) error {
 	out := &splitter{visit: visit}
-	if err := r.stream(ctx, out, "ls-files", "-z"); err != nil {
+	if err := r.Stream(ctx, out, "ls-files", "-z"); err != nil {
 		return err
 	}
 	head, err := r.head(ctx)
 	if err == nil && head != "" {
-		err = r.stream(ctx, out, "ls-tree", "-r", "-z", "--name-only", head)
+		err = r.Stream(ctx, out, "ls-tree", "-r", "-z", "--name-only", head)
 	}
 	if err != nil || !history {
 		return err
 	}
-	// Only the newest stash has a ref.
-	stashes, err := r.out(ctx, "rev-list", "--walk-reflogs", "--glob=refs/stas[h]", "--")
+	// Only the newest stash has a ref, so the others are read from its log. The glob allows for there being none.
+	stashes, err := r.Output(ctx, "rev-list", "--walk-reflogs", "--glob=refs/stas[h]", "--")
 	if err != nil {
 		return err
 	}
-	commits, err := r.reading(stashes+"\n").out(ctx, "rev-list", "--all", "--stdin")
+	commits, err := r.withStdin(stashes+"\n").Output(ctx, "rev-list", "--all", "--stdin")
 	if err != nil || commits == "" {
 		return err
 	}
 	// -c gives what a merge itself brought; the rest is in one of its parents.
-	return r.reading(commits+"\n").stream(ctx, out, "diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-commit-id")
+	return r.withStdin(commits+"\n").Stream(ctx, out, "diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-commit-id")
 }
 
 // splitter visits the records of a command that was given -z, as they come.
@@ -99,7 +101,8 @@ func (s *splitter) Write(p []byte) (int, error) {
 		if !ok {
 			return len(p), nil
 		}
-		if s.rest = rest; len(record) > 0 {
+		s.rest = rest
+		if len(record) > 0 {
 			s.visit(string(record))
 		}
 	}

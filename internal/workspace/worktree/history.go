@@ -12,23 +12,23 @@ import (
 const snapshotSubject = "Snapshot for " // + the chain's ref
 
 // snapshot adds what the operator sees now to the chain. The caller closes the index.
-func (k *task) snapshot(ctx context.Context) (*index, error) {
-	if err := k.pinChain(); err != nil {
+func (wt *worktree) snapshot(ctx context.Context) (*index, error) {
+	if err := wt.pinChain(); err != nil {
 		return nil, err
 	}
-	x, err := k.scanOperator(ctx)
+	idx, err := wt.scanOperator(ctx)
 	if err != nil {
 		return nil, err
 	}
-	id, err := k.commitIfChanged(ctx, snapshotSubject+k.chainRef, x.tree, k.chain)
+	id, err := wt.commitIfChanged(ctx, snapshotSubject+wt.chainRef, idx.tree, wt.chain)
 	if err == nil {
-		err = k.setChain(ctx, id)
+		err = wt.setChain(ctx, id)
 	}
 	if err != nil {
-		x.close()
+		idx.close()
 		return nil, err
 	}
-	return x, nil
+	return idx, nil
 }
 
 // merge returns the merged tree, which has markers in it if there are conflicts.
@@ -47,7 +47,7 @@ func (r *repo) merge(ctx context.Context, ours, theirs string) (tree string, con
 // mergeCleanly returns a commit that merges two others, or a *ConflictError. Classified
 // paths stay as ours has them.
 func (r *repo) mergeCleanly(ctx context.Context, message, ours, theirs, why string) (string, error) {
-	theirs, err := r.settled(ctx, ours, theirs)
+	theirs, err := r.withoutClassified(ctx, ours, theirs)
 	if err != nil {
 		return "", err
 	}
@@ -58,11 +58,12 @@ func (r *repo) mergeCleanly(ctx context.Context, message, ours, theirs, why stri
 	for i, name := range conflicts {
 		conflicts[i] = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs)
 	}
-	if conflicts = slices.DeleteFunc(conflicts, r.classified); len(conflicts) > 0 {
+	conflicts = slices.DeleteFunc(conflicts, r.classified)
+	if len(conflicts) > 0 {
 		return "", &ConflictError{Files: sorted(conflicts), why: why}
 	}
 	// Git follows a file that ours has renamed to a classified path.
-	if tree, err = r.freeze(ctx, tree, ours, r.secretsAside("~"+ours, "~"+theirs)); err != nil {
+	if tree, err = r.freeze(ctx, tree, ours, r.classifiedOrAside("~"+ours, "~"+theirs)); err != nil {
 		return "", err
 	}
 	return r.commit(ctx, message, tree, ours, theirs)
@@ -76,7 +77,7 @@ func sorted(names []string) []string {
 // base returns a commit of the files that a snapshot and some work have in
 // common. Like git, it merges the merge bases if there are several.
 func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) {
-	out, err := r.out(ctx, "merge-base", "--all", snapshot, work)
+	out, err := r.Output(ctx, "merge-base", "--all", snapshot, work)
 	if err != nil {
 		return "", fmt.Errorf("find where the work began in %s: %w", r.chainRef, err)
 	}
@@ -95,29 +96,31 @@ func (r *repo) base(ctx context.Context, snapshot, work string) (string, error) 
 	return base, nil
 }
 
-// brought returns the two ends of the change that merging work into a snapshot brings: their base,
+// changeToMerge returns the two ends of the change that merging work into a snapshot brings: their base,
 // and the work's files with the classified ones as the base has them.
-func (r *repo) brought(ctx context.Context, snapshot, work string) (base, files string, err error) {
-	if base, err = r.base(ctx, snapshot, work); err == nil {
-		files, err = r.freeze(ctx, work, base, r.secrets())
+func (r *repo) changeToMerge(ctx context.Context, snapshot, work string) (base, files string, err error) {
+	if base, err = r.base(ctx, snapshot, work); err != nil {
+		return "", "", err
 	}
+	files, err = r.freeze(ctx, work, base, r.classifiedPaths())
 	return base, files, err
 }
 
-func (k *task) merged(ctx context.Context) (bool, error) {
-	if !k.made() {
+// merged reports whether the operator's files have all of the saved work.
+func (wt *worktree) merged(ctx context.Context) (bool, error) {
+	if !wt.created() {
 		return true, nil
 	}
-	base, files, err := k.brought(ctx, k.chain, k.work())
+	base, files, err := wt.changeToMerge(ctx, wt.chain, wt.work())
 	if err != nil {
 		return false, err
 	}
-	return k.sameFiles(ctx, base, files)
+	return wt.sameFiles(ctx, base, files)
 }
 
-// lastWithout returns the newest snapshot that does not descend from work.
-func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
-	out, err := k.out(ctx, "rev-list", "--ancestry-path", "--parents", work+".."+k.chain, "--")
+// lastSnapshotWithout returns the newest snapshot that does not descend from work.
+func (wt *worktree) lastSnapshotWithout(ctx context.Context, work string) (string, error) {
+	out, err := wt.Output(ctx, "rev-list", "--ancestry-path", "--parents", work+".."+wt.chain, "--")
 	if err != nil {
 		return "", err
 	}
@@ -127,14 +130,14 @@ func (k *task) lastWithout(ctx context.Context, work string) (string, error) {
 			firstParent[ids[0]] = ids[1]
 		}
 	}
-	id := k.chain
+	id := wt.chain
 	for firstParent[id] != "" {
 		id = firstParent[id]
 	}
 	return id, nil
 }
 
-// What Refresh leaves in any task: it labels the two sides with their refs.
+// These match what Refresh leaves in any task's files. It labels the two sides of a conflict with their refs.
 var (
 	markerLine   = `^(<{7,} ` + refRoot + `[^ /]+/` + refWork + `|>{7,} ` + refRoot + `operator-[0-9a-f]{8})`
 	marker       = text.Regexp(`(?m)` + markerLine)
@@ -161,7 +164,7 @@ func (r *repo) unresolved(ctx context.Context, from, to string) ([]string, error
 		return nil, err
 	}
 	for _, c := range touched {
-		content, err := r.out(ctx, "cat-file", "blob", c.newID)
+		content, err := r.Output(ctx, "cat-file", "blob", c.newID)
 		if err != nil {
 			return nil, err
 		}

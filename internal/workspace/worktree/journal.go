@@ -53,7 +53,7 @@ func (j *journal) create() (err error) {
 	return err
 }
 
-// step keeps both versions of a file, and returns the step between them.
+// step stores both versions of a file in the journal, and returns the step between them.
 func (j *journal) step(path string, old, next file) (step, error) {
 	for _, f := range []*file{&old, &next} {
 		if !f.isLeaf() {
@@ -137,8 +137,8 @@ func (j *journal) apply(ctx context.Context, before func(done int) error) error 
 	return before(len(j.Steps))
 }
 
-// undo reverses the steps whose outcome is still on the disk. That passes over
-// both those that were never taken and the files that were edited since.
+// undo reverses each step whose result is still on the disk. So it skips the steps that were never
+// taken, and the files that have been edited since.
 func (j *journal) undo() error {
 	for _, s := range j.Steps {
 		if ok, _ := reachable(j.top, s.Path); ok {
@@ -160,7 +160,7 @@ func (j *journal) tempFor(name string) string {
 	return filepath.Join(j.top, filepath.Dir(name), j.Temp)
 }
 
-// move turns name from one thing into another, or returns an *editedError.
+// move replaces the entry from at name with the entry to. If something else is there, it returns an *editedError.
 func (j *journal) move(name string, from, to entry) error {
 	path := filepath.Join(j.top, name)
 	if err := j.expect(name, from); err != nil {
@@ -199,7 +199,7 @@ func (j *journal) move(name string, from, to entry) error {
 	return err
 }
 
-// expect checks that name is as a step left it or means to find it.
+// expect returns an *editedError unless the file at name is want.
 func (j *journal) expect(name string, want entry) error {
 	ok, err := reachable(j.top, name)
 	if err != nil {

@@ -32,7 +32,7 @@ func newLayout(top string, changes []change) *layout {
 	return l
 }
 
-// check finds what is in the way.
+// check lists in blocked whatever is in the way of the changes.
 func (l *layout) check(hidden map[string]bool) error {
 	for dir := range l.needed {
 		e, err := statEntry(l.top, dir)
@@ -48,7 +48,7 @@ func (l *layout) check(hidden map[string]bool) error {
 		case c.oldMode == modeSubmodule, c.newMode == modeSubmodule, hidden[c.path] && c.newMode == modeNone:
 			l.blocked = append(l.blocked, c.path) // only the index could record these
 		case c.oldMode == modeNone, hidden[c.path]:
-			if err := l.clear(c.path); err != nil {
+			if err := l.checkFree(c.path); err != nil {
 				return err
 			}
 		}
@@ -56,8 +56,8 @@ func (l *layout) check(hidden map[string]bool) error {
 	return nil
 }
 
-// clear checks that once the deletions are made, only empty folders are at name.
-func (l *layout) clear(name string) error {
+// checkFree checks that once the deletions are made, only empty folders are at name.
+func (l *layout) checkFree(name string) error {
 	if e, err := statEntry(l.top, name); err != nil || e.Kind == kindNone {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"oyakata/internal/workspace/gitcmd"
 )
 
 // texts is the content of a contested file's versions. A missing one is empty.
@@ -34,18 +36,18 @@ func (r *repo) blob(ctx context.Context, v version) (string, error) {
 		return "", nil
 	}
 	var content strings.Builder
-	err := r.stream(ctx, &content, "cat-file", "blob", v.id)
+	err := r.Stream(ctx, &content, "cat-file", "blob", v.id)
 	return content.String(), err
 }
 
 // mergeText merges two texts, with the conflict markers that Refresh would leave.
-func (k *task) mergeText(ctx context.Context, worker, base, operator string, options ...string) (string, error) {
-	dir, remove, err := k.project.tempDir()
+func (wt *worktree) mergeText(ctx context.Context, worker, base, operator string, options ...string) (string, error) {
+	dir, remove, err := wt.project.tempDir()
 	if err != nil {
 		return "", err
 	}
 	defer remove()
-	args := append([]string{"merge-file", "--stdout", "--no-diff3", "-L", k.ref(refWork), "-L", "base", "-L", k.chainRef}, options...)
+	args := append([]string{"merge-file", "--stdout", "--no-diff3", "-L", wt.ref(refWork), "-L", "base", "-L", wt.chainRef}, options...)
 	for i, content := range []string{worker, base, operator} {
 		file := filepath.Join(dir, strconv.Itoa(i))
 		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
@@ -54,8 +56,8 @@ func (k *task) mergeText(ctx context.Context, worker, base, operator string, opt
 		args = append(args, file)
 	}
 	var merged strings.Builder
-	err = k.stream(ctx, &merged, args...)
-	if conflicts := exitCode(err); conflicts > 0 && conflicts < 128 {
+	err = wt.Stream(ctx, &merged, args...)
+	if conflicts := gitcmd.ExitCode(err); conflicts > 0 && conflicts < 128 {
 		err = nil
 	}
 	return merged.String(), err

@@ -8,28 +8,28 @@ import (
 	"slices"
 )
 
-// plan fills the journal with the steps from the snapshot in x to result. It
+// plan fills the journal with the steps from the snapshot in idx to result. It
 // changes none of the operator's files.
-func (k *task) plan(ctx context.Context, j *journal, x *index, result string) error {
-	changes, err := k.changes(ctx, "--find-renames", k.chain, result)
+func (wt *worktree) plan(ctx context.Context, j *journal, idx *index, result string) error {
+	changes, err := wt.changes(ctx, "--find-renames", wt.chain, result)
 	if err != nil {
 		return err
 	}
-	l := newLayout(k.top, changes)
-	if err := l.check(x.hidden); err != nil {
+	l := newLayout(wt.top, changes)
+	if err := l.check(idx.hidden); err != nil {
 		return err
 	}
 	if len(l.blocked) > 0 {
 		for i, name := range l.blocked {
-			// Even the name of a classified file is not for whoever accepts.
-			for ; k.classified(name) && path.Dir(name) != "."; name = path.Dir(name) {
+			// Whoever accepts may not see even a classified file's name, so its folder is named instead.
+			for ; wt.classified(name) && path.Dir(name) != "."; name = path.Dir(name) {
 				l.blocked[i] = path.Dir(name)
 			}
 		}
 		return &ConflictError{Files: sorted(l.blocked), why: "in the way of the work, but ignored by git, classified, in another repository or outside the sparse checkout; " +
 			"move it away or check it out, and accept again"}
 	}
-	staged, remove, err := k.stage(ctx, result, changes)
+	staged, remove, err := wt.stage(ctx, result, changes)
 	if err != nil {
 		return err
 	}
@@ -42,8 +42,8 @@ func (k *task) plan(ctx context.Context, j *journal, x *index, result string) er
 	var read []string
 	for _, c := range changes {
 		var old, next file
-		if c.oldMode != modeNone && !x.hidden[c.path] {
-			if old, err = readFile(k.top, c.path); err != nil {
+		if c.oldMode != modeNone && !idx.hidden[c.path] {
+			if old, err = readFile(wt.top, c.path); err != nil {
 				return err
 			}
 			if !old.isLeaf() {
@@ -52,7 +52,7 @@ func (k *task) plan(ctx context.Context, j *journal, x *index, result string) er
 			read = append(read, c.path)
 		}
 		if c.newMode != modeNone {
-			if next, err = k.successor(ctx, staged, c, old); err != nil {
+			if next, err = wt.newVersion(ctx, staged, c, old); err != nil {
 				return err
 			}
 		}
@@ -66,21 +66,21 @@ func (k *task) plan(ctx context.Context, j *journal, x *index, result string) er
 			writes = append(writes, s)
 		}
 	}
-	folders, err := l.folderSteps(k.prefix)
+	folders, err := l.folderSteps(wt.prefix)
 	if err != nil {
 		return err
 	}
 	j.Steps = slices.Concat(j.Steps, folders, writes)
-	return x.confirm(ctx, read)
+	return idx.checkUnchanged(ctx, read)
 }
 
-// confirm checks that these files, which the journal now has copies of, have not
+// checkUnchanged checks that these files, which the journal now has copies of, have not
 // changed since the snapshot. From then on each step compares with its copy.
-func (x *index) confirm(ctx context.Context, paths []string) error {
-	if err := x.add(ctx, paths); err != nil {
+func (idx *index) checkUnchanged(ctx context.Context, paths []string) error {
+	if err := idx.add(ctx, paths); err != nil {
 		return err
 	}
-	edited, err := x.list(ctx, "diff-index", "--cached", "-z", "--name-only", x.tree, "--")
+	edited, err := idx.list(ctx, "diff-index", "--cached", "-z", "--name-only", idx.tree, "--")
 	if err == nil && len(edited) > 0 {
 		return &editedError{edited[0]}
 	}
@@ -89,19 +89,19 @@ func (x *index) confirm(ctx context.Context, paths []string) error {
 
 // stage has git write the new files, through the user's filters, to a temporary folder.
 func (r *repo) stage(ctx context.Context, result string, changes []change) (dir string, remove func(), err error) {
-	x, err := r.newIndex(r.top)
+	idx, err := r.newIndex(r.top)
 	if err != nil {
 		return "", nil, err
 	}
-	dir = filepath.Join(filepath.Dir(x.file), "files")
-	g := x.git
+	dir = filepath.Join(filepath.Dir(idx.file), "files")
+	g := idx.git
 	var paths []string
 	for _, c := range changes {
 		if c.newMode != modeNone {
 			paths = append(paths, c.path)
 		}
 		if path.Base(c.path) == ".gitattributes" {
-			g = x.in(dir) // with none on the disk, git reads the new attributes from the index
+			g = idx.in(dir) // with none on the disk, git reads the new attributes from the index
 		}
 	}
 	err = os.Mkdir(dir, 0o700)
@@ -109,18 +109,18 @@ func (r *repo) stage(ctx context.Context, result string, changes []change) (dir 
 		err = g.run(ctx, "read-tree", result)
 	}
 	if err == nil {
-		err = g.feed(ctx, paths, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
+		err = g.runWithRecords(ctx, paths, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
 	}
 	if err != nil {
-		x.close()
+		idx.close()
 		return "", nil, err
 	}
-	return dir, x.close, nil
+	return dir, idx.close, nil
 }
 
-// successor returns the staged file with what git does not record taken from the
-// one that it replaces: permissions and line endings.
-func (r *repo) successor(ctx context.Context, staged string, c change, old file) (file, error) {
+// newVersion returns the staged file, with the permissions and line endings of the one that it
+// replaces, since git does not record those.
+func (r *repo) newVersion(ctx context.Context, staged string, c change, old file) (file, error) {
 	next, err := readFile(staged, c.path)
 	if err != nil {
 		return file{}, err

@@ -16,117 +16,118 @@ const conflictTrailer = "Conflict: "
 // files left for the worker to resolve. No worker may be running there. A second
 // call for an attempt returns the first's result and leaves the folder alone.
 func (p *Project) Refresh(ctx context.Context, t Tree, attempt int) (conflicts []string, err error) {
-	err = p.change(ctx, t, func(k *task) (err error) {
-		if !k.made() {
+	err = p.modify(ctx, t, func(wt *worktree) (err error) {
+		if !wt.created() {
 			return nil
 		}
 		name := refRefresh + strconv.Itoa(attempt)
 		done := false
-		if k.refs[name] != "" {
-			if done, err = k.isAncestor(ctx, k.refs[name], k.work()); err != nil {
+		if wt.refs[name] != "" {
+			if done, err = wt.isAncestor(ctx, wt.refs[name], wt.work()); err != nil {
 				return err
 			}
 		}
 		switch {
 		case !done:
-			err = k.refresh(ctx, name)
-		case k.midRewrite():
-			err = k.build(ctx)
+			err = wt.refresh(ctx, name)
+		case wt.isRewriting():
+			err = wt.rebuild(ctx)
 		}
 		if err == nil {
-			conflicts, err = k.recordedConflicts(ctx, k.refs[name])
+			conflicts, err = wt.recordedConflicts(ctx, wt.refs[name])
 		}
 		return err
 	})
 	return conflicts, err
 }
 
-func (k *task) refresh(ctx context.Context, name string) error {
-	if err := k.rescue(ctx); err != nil {
+func (wt *worktree) refresh(ctx context.Context, name string) error {
+	if err := wt.saveFolder(ctx); err != nil {
 		return err
 	}
-	if err := k.saveSubmodules(ctx); err != nil {
+	if err := wt.saveSubmodules(ctx); err != nil {
 		return err
 	}
-	x, err := k.snapshot(ctx)
+	idx, err := wt.snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	x.close()
-	tree, conflicts, err := k.mergeChain(ctx)
+	idx.close()
+	tree, conflicts, err := wt.mergeChain(ctx)
 	if err != nil {
 		return err
 	}
-	earlier, err := k.unresolved(ctx, k.chain, tree)
+	earlier, err := wt.unresolved(ctx, wt.chain, tree)
 	if err != nil {
 		return err
 	}
-	message := "Merge the operator's files into " + k.Name + "\n"
+	message := "Merge the operator's files into " + wt.Name + "\n"
 	for _, file := range sorted(append(conflicts, earlier...)) {
 		message += "\n" + conflictTrailer + strconv.Quote(file)
 	}
-	work, err := k.commit(ctx, message, tree, k.work(), k.chain)
+	work, err := wt.commit(ctx, message, tree, wt.work(), wt.chain)
 	if err != nil {
 		return err
 	}
-	refs, err := k.startAt(ctx, k.chain)
+	refs, err := wt.startAt(ctx, wt.chain)
 	if err != nil {
 		return err
 	}
 	refs[name], refs[refWork] = work, work
 
-	inUse, before := k.inUse(), k.work()
-	return k.rewrite(func() error {
-		if err := k.set(ctx, refs); err != nil {
+	inUse, before := wt.inUse(), wt.work()
+	return wt.rewrite(func() error {
+		if err := wt.setRefs(ctx, refs); err != nil {
 			return err
 		}
-		if err := k.writeListings(ctx, k.chain, work); err != nil {
+		if err := wt.writeListings(ctx, wt.chain, work); err != nil {
 			return err
 		}
 		if inUse {
-			return k.update(ctx, before)
+			return wt.update(ctx, before)
 		}
-		return k.makeFolder(ctx)
+		return wt.makeFolder(ctx)
 	})
 }
 
 // mergeChain merges the newest snapshot with the work, by their refs, which then label the markers.
-func (k *task) mergeChain(ctx context.Context) (tree string, conflicts []string, err error) {
-	work, err := k.settled(ctx, k.chain, k.work())
+func (wt *worktree) mergeChain(ctx context.Context) (tree string, conflicts []string, err error) {
+	work, err := wt.withoutClassified(ctx, wt.chain, wt.work())
 	if err != nil {
 		return "", nil, err
 	}
-	// First, so that if this goes no further the folder is not read as redoing what was taken back.
-	if err := k.evict(ctx); err != nil {
+	// The files go before the ref moves. Otherwise, after a crash, the folder would seem to redo the
+	// changes that were just reverted.
+	if err := wt.removeClassified(ctx); err != nil {
 		return "", nil, err
 	}
-	if err := k.set(ctx, map[string]string{refWork: work}); err != nil {
+	if err := wt.setRefs(ctx, map[string]string{refWork: work}); err != nil {
 		return "", nil, err
 	}
-	if tree, conflicts, err = k.merge(ctx, k.ref(refWork), k.chainRef); err != nil {
+	if tree, conflicts, err = wt.merge(ctx, wt.ref(refWork), wt.chainRef); err != nil {
 		return "", nil, err
 	}
 	aside := strings.NewReplacer("/", "_")
-	secrets := k.secretsAside("~"+aside.Replace(k.ref(refWork)), "~"+aside.Replace(k.chainRef))
+	secrets := wt.classifiedOrAside("~"+aside.Replace(wt.ref(refWork)), "~"+aside.Replace(wt.chainRef))
 	if secrets != nil {
 		conflicts = slices.DeleteFunc(conflicts, secrets)
 	}
-	tree, err = k.freeze(ctx, tree, k.chain, secrets)
+	tree, err = wt.freeze(ctx, tree, wt.chain, secrets)
 	return tree, conflicts, err
 }
 
 // update takes the folder from the work in before to the saved work, keeping its
 // ignored files, such as installed packages. Git's record of it starts afresh,
-// which ends any merge or rebase, and mends whatever else the worker did to it.
-func (k *task) update(ctx context.Context, before string) error {
-	aside := k.Dir + asideSuffix
-	if err := os.Rename(k.Dir, aside); err != nil {
+// which ends any merge or rebase, and repairs whatever else the worker did to it.
+func (wt *worktree) update(ctx context.Context, before string) error {
+	aside := wt.Dir + asideSuffix
+	if err := os.Rename(wt.Dir, aside); err != nil {
 		return err
 	}
-	if err := k.dropRecord(); err != nil {
+	if err := wt.deleteAdminDir(); err != nil {
 		return err
 	}
-	if err := k.register(ctx); err != nil {
+	if err := wt.register(ctx); err != nil {
 		return err
 	}
 	// Git registers only an empty folder. The full one takes its .git file and its place.
@@ -134,20 +135,20 @@ func (k *task) update(ctx context.Context, before string) error {
 	if err := removeAll(link); err != nil {
 		return err
 	}
-	if err := os.Rename(filepath.Join(k.Dir, ".git"), link); err != nil {
+	if err := os.Rename(filepath.Join(wt.Dir, ".git"), link); err != nil {
 		return err
 	}
-	if err := os.Remove(k.Dir); err != nil {
+	if err := os.Remove(wt.Dir); err != nil {
 		return err
 	}
-	if err := os.Rename(aside, k.Dir); err != nil {
+	if err := os.Rename(aside, wt.Dir); err != nil {
 		return err
 	}
-	return k.checkOut(ctx, before)
+	return wt.checkOut(ctx, before)
 }
 
 func (r *repo) recordedConflicts(ctx context.Context, commit string) ([]string, error) {
-	raw, err := r.out(ctx, "cat-file", "commit", commit)
+	raw, err := r.Output(ctx, "cat-file", "commit", commit)
 	if err != nil {
 		return nil, err
 	}

@@ -22,80 +22,82 @@ const (
 	refSubmodules = "submodules" // the folder with its submodules as plain files
 )
 
-// task is one Tree with its refs, as one operation finds it.
-type task struct {
+// worktree is one Tree with its refs, as one operation finds it.
+type worktree struct {
 	*repo
 	Tree
 	refs  map[string]string // by the names above
 	chain string            // the newest snapshot, or ""
 }
 
-func (r *repo) task(ctx context.Context, t Tree) (*task, error) {
+// openTree reads t's refs.
+func (r *repo) openTree(ctx context.Context, t Tree) (*worktree, error) {
 	if err := t.check(r.root()); err != nil {
 		return nil, err
 	}
 	t.Dir = filepath.Clean(t.Dir)
-	k := &task{repo: r, Tree: t, refs: map[string]string{}}
-	out, err := r.out(ctx, "for-each-ref", "--format=%(objectname) %(refname)", r.chainRef, k.ref(""))
+	wt := &worktree{repo: r, Tree: t, refs: map[string]string{}}
+	out, err := r.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", r.chainRef, wt.ref(""))
 	if err != nil {
 		return nil, err
 	}
 	for line := range strings.Lines(out) {
 		id, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if name, ok := strings.CutPrefix(ref, k.ref("")); ok {
-			k.refs[name] = id
+		if name, ok := strings.CutPrefix(ref, wt.ref("")); ok {
+			wt.refs[name] = id
 		} else {
-			k.chain = id
+			wt.chain = id
 		}
 	}
-	if k.made() && k.chain == "" && !isFile(r.project.scratch, filepath.Base(r.project.chainFile())) {
+	if wt.created() && wt.chain == "" && !isFile(r.project.scratch, filepath.Base(r.project.chainFile())) {
 		// The project may have moved before its chain was pinned. The first snapshot names the chain.
-		subject, err := r.out(ctx, "rev-list", "--first-parent", "--max-parents=0", "--no-commit-header", "--format=%s", k.work(), "--")
+		subject, err := r.Output(ctx, "rev-list", "--first-parent", "--max-parents=0", "--no-commit-header", "--format=%s", wt.work(), "--")
 		if err != nil {
 			return nil, err
 		}
 		if ref, ok := strings.CutPrefix(subject, snapshotSubject); ok && ref != r.chainRef {
 			r.chainRef = ref
-			return r.task(ctx, t)
+			return r.openTree(ctx, t)
 		}
 	}
-	return k, nil
+	return wt, nil
 }
 
-func (k *task) ref(name string) string { return refRoot + k.Name + "/" + name }
+func (wt *worktree) ref(name string) string { return refRoot + wt.Name + "/" + name }
 
-func (k *task) work() string { return k.refs[refWork] }
+func (wt *worktree) work() string { return wt.refs[refWork] }
 
-func (k *task) made() bool { return k.work() != "" }
+// created reports whether the worktree has ever been made. Its folder may since have been removed.
+func (wt *worktree) created() bool { return wt.work() != "" }
 
-// set moves the task's refs to these commits, and deletes those given "".
-func (k *task) set(ctx context.Context, ids map[string]string) error {
+// setRefs moves the task's refs to these commits, and deletes those given "".
+func (wt *worktree) setRefs(ctx context.Context, ids map[string]string) error {
 	full := map[string]string{}
 	for name, id := range ids {
-		if k.refs[name] != id {
-			full[k.ref(name)] = id
+		if wt.refs[name] != id {
+			full[wt.ref(name)] = id
 		}
 	}
-	if err := k.updateRefs(ctx, full); err != nil {
+	if err := wt.updateRefs(ctx, full); err != nil {
 		return err
 	}
-	maps.Copy(k.refs, ids)
+	maps.Copy(wt.refs, ids)
 	return nil
 }
 
-func (k *task) setChain(ctx context.Context, id string) error {
-	if id == k.chain {
+func (wt *worktree) setChain(ctx context.Context, id string) error {
+	if id == wt.chain {
 		return nil
 	}
-	if err := k.updateRefs(ctx, map[string]string{k.chainRef: id}); err != nil {
+	if err := wt.updateRefs(ctx, map[string]string{wt.chainRef: id}); err != nil {
 		return err
 	}
-	k.chain = id
+	wt.chain = id
 	return nil
 }
 
-// updateRefs goes in order of name, so if git itself is killed part of the way,
-// refWork, on which the others' meaning depends, has not moved.
+// updateRefs moves refs, and deletes those given "". It goes in order of name, which puts refWork last.
+// The others mean nothing until that has moved, so git can be killed part of the way.
 func (r *repo) updateRefs(ctx context.Context, ids map[string]string) error {
 	if len(ids) == 0 {
 		return nil
@@ -110,28 +112,28 @@ func (r *repo) updateRefs(ctx context.Context, ids map[string]string) error {
 			script = append(script, "update "+ref+" "+ids[ref])
 		}
 	}
-	return r.reading(strings.Join(script, "\n")+"\ncommit\n").run(ctx, "update-ref", "--stdin")
+	return r.withStdin(strings.Join(script, "\n")+"\ncommit\n").run(ctx, "update-ref", "--stdin")
 }
 
 // forget deletes the task's refs, and the chain if no other task descends from it.
-func (k *task) forget(ctx context.Context) error {
+func (wt *worktree) forget(ctx context.Context) error {
 	gone := map[string]string{}
-	for name := range k.refs {
+	for name := range wt.refs {
 		gone[name] = ""
 	}
-	if err := k.set(ctx, gone); err != nil {
+	if err := wt.setRefs(ctx, gone); err != nil {
 		return err
 	}
-	if err := k.setAbsent(nil); err != nil || k.chain == "" {
+	if err := wt.setAbsent(nil); err != nil || wt.chain == "" {
 		return err
 	}
-	first, err := k.out(ctx, "rev-list", "--first-parent", "--max-parents=0", k.chain, "--")
+	first, err := wt.Output(ctx, "rev-list", "--first-parent", "--max-parents=0", wt.chain, "--")
 	if err != nil {
 		return err
 	}
-	users, err := k.out(ctx, "for-each-ref", "--count=1", "--contains", first, refRoot+"*/"+refWork)
+	users, err := wt.Output(ctx, "for-each-ref", "--count=1", "--contains", first, refRoot+"*/"+refWork)
 	if err != nil || users != "" {
 		return err
 	}
-	return k.setChain(ctx, "")
+	return wt.setChain(ctx, "")
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
 )
 
 const orShared = "or give the task `workspace: shared`"
@@ -27,23 +28,24 @@ type repo struct {
 
 	chainRef string // the ref of the newest snapshot
 
-	answers map[string]bool // of classified
+	answers map[string]bool // what classified has said of each path
 }
 
+// locate finds git and the project's repository. Its errors say what the operator should do.
 func (p *Project) locate(ctx context.Context) (*repo, error) {
 	env := p.env()
-	program := findGit(env)
-	if program == "" {
+	program, err := environ.LookPath(env, "git")
+	if err != nil {
 		return nil, api.Errorf(api.MissingTool, "worktrees need git, which is not on PATH: install git 2.38 or newer, %s", orShared)
 	}
 	g := newGit(program, p.root, env)
-	if _, ok := p.goodGits.Load(program); !ok {
+	if _, ok := p.checkedGits.Load(program); !ok {
 		if err := checkVersion(ctx, g); err != nil {
 			return nil, err
 		}
-		p.goodGits.Store(program, true)
+		p.checkedGits.Store(program, true)
 	}
-	out, err := g.out(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
+	out, err := g.Output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -55,41 +57,20 @@ func (p *Project) locate(ctx context.Context) (*repo, error) {
 		return nil, api.Errorf(api.Invalid, "the path %q has a line break in it: rename the folder, %s", p.root, orShared)
 	}
 	r := &repo{project: p, top: lines[0], gitDir: lines[1], common: lines[2], prefix: strings.TrimSuffix(lines[3], "/"), answers: map[string]bool{}}
-	r.git = g.with("GIT_DIR=" + r.gitDir).in(r.top)
+	r.git = g.withEnv("GIT_DIR=" + r.gitDir).in(r.top)
 	r.chainRef, err = r.findChainRef()
 	return r, err
 }
 
-// findGit searches the PATH in env, where exec.LookPath would search our own.
-func findGit(env []string) string {
-	var path string
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-		}
-	}
-	for _, dir := range filepath.SplitList(path) {
-		program := filepath.Join(dir, "git")
-		if info, err := os.Stat(program); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return program
-		}
-	}
-	return ""
-}
-
-// checkVersion asks for the first git with `merge-tree --write-tree`.
 func checkVersion(ctx context.Context, g git) error {
-	out, err := g.out(ctx, "version")
-	if err != nil {
-		return err
+	version, supported, err := g.Version(ctx)
+	if err == nil && !supported {
+		return api.Errorf(api.MissingTool, "worktrees need git 2.38 or newer, and %s says %q: upgrade it, %s", g.Program, version, orShared)
 	}
-	var major, minor int
-	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 38 {
-		return api.Errorf(api.MissingTool, "worktrees need git 2.38 or newer, and %s says %q: upgrade it, %s", g.program, out, orShared)
-	}
-	return nil
+	return err
 }
 
+// ready returns an error if the repository has no commit, or ignores the project.
 func (r *repo) ready(ctx context.Context) error {
 	head, err := r.head(ctx)
 	if err != nil {

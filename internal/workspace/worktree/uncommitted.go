@@ -20,19 +20,19 @@ var untouched = time.Unix(1_000_000_000, 0)
 
 // guard decides, file by file, whether the worker edited the uncommitted work or dropped it.
 type guard struct {
-	*task
+	*worktree
 	committed string // the operator's HEAD when the task began
 	start     string // that, with the uncommitted work
 
-	ranGit   bool            // the worker ran a git command that locks its index, if only `git status`
-	undone   bool            // some file that git tracks is back exactly as committed
-	left     bool            // the worker's HEAD no longer has the start commit
-	wandered bool            // at some time it did not
-	staged   map[string]bool // files that the worker has changed with git; nil if that is unknown
-	reverted map[string]bool // files that its index has exactly as committed has them
-	operator map[string]bool // files with uncommitted work of the operator's, not only of dependencies
-	refresh  string          // the merge that the worker was last asked to resolve, or ""
-	resolved []string        // the conflicts in that merge
+	ranGit        bool            // the worker ran a git command that locks its index, if only `git status`
+	undone        bool            // some file that git tracks is back exactly as committed
+	leftStart     bool            // the worker's HEAD no longer has the start commit
+	everLeftStart bool            // at some time its HEAD did not have the start commit
+	staged        map[string]bool // files that the worker has changed with git; nil if that is unknown
+	reverted      map[string]bool // files that its index has exactly as committed has them
+	operator      map[string]bool // files with uncommitted work of the operator's, not only of dependencies
+	refresh       string          // the merge that the worker was last asked to resolve, or ""
+	resolved      []string        // the conflicts in that merge
 }
 
 // version is one side of a file. Its mode is modeNone if the file is not there.
@@ -52,9 +52,9 @@ type contested struct {
 // keepUncommitted returns files with the uncommitted work that the worker dropped put back. Where
 // the worker may have meant it, or wrote something else in its place, the file gets conflict markers,
 // which accept refuses and a follow-up resolves.
-func (k *task) keepUncommitted(ctx context.Context, files, head string, visited []string) (string, error) {
-	g := &guard{task: k, start: k.refs[refStart], committed: k.refs[refStart] + "^"}
-	raw, err := k.out(ctx, "cat-file", "commit", g.start)
+func (wt *worktree) keepUncommitted(ctx context.Context, files, head string, visited []string) (string, error) {
+	g := &guard{worktree: wt, start: wt.refs[refStart], committed: wt.refs[refStart] + "^"}
+	raw, err := wt.Output(ctx, "cat-file", "commit", g.start)
 	if err != nil || !strings.HasSuffix(raw, "\n"+startSubject) || !strings.Contains(raw, "\nparent ") {
 		return files, err
 	}
@@ -62,17 +62,17 @@ func (k *task) keepUncommitted(ctx context.Context, files, head string, visited 
 	if err != nil || len(all) == 0 {
 		return files, err
 	}
-	if err := g.readTraces(ctx, head, visited); err != nil {
+	if err := g.readGitUse(ctx, head, visited); err != nil {
 		return "", err
 	}
 	g.undone = slices.ContainsFunc(all, func(c contested) bool { return c.worker.exists() && c.worker == c.committed })
-	unsaved, err := k.changedPaths(ctx, k.work(), files)
+	unsaved, err := wt.changedPaths(ctx, wt.work(), files)
 	if err != nil {
 		return "", err
 	}
 	var entries []string
 	for _, c := range all {
-		if !g.left && !unsaved[c.path] {
+		if !g.leftStart && !unsaved[c.path] {
 			continue // it was judged when it was saved
 		}
 		kept, err := g.keep(ctx, c)
@@ -122,16 +122,16 @@ func (g *guard) contestedFiles(ctx context.Context, files string) ([]contested, 
 	return slices.Collect(maps.Values(byPath)), nil
 }
 
-// readTraces finds what the worker did with git, and what it was asked to resolve.
-func (g *guard) readTraces(ctx context.Context, head string, visited []string) error {
+// readGitUse finds what the worker did with git, and what it was asked to resolve.
+func (g *guard) readGitUse(ctx context.Context, head string, visited []string) error {
 	for _, id := range sorted(append(slices.Clone(visited), head)) {
 		// The start commit keeps its author when it is amended or rebased.
-		ours, err := g.out(ctx, "rev-list", "--max-count=1", "--fixed-strings", "--author=<"+email+">", id, "^"+g.committed, "--")
+		ours, err := g.Output(ctx, "rev-list", "--max-count=1", "--fixed-strings", "--author=<"+email+">", id, "^"+g.committed, "--")
 		if err != nil {
 			return err
 		}
-		g.wandered = g.wandered || ours == ""
-		g.left = g.left || ours == "" && id == head
+		g.everLeftStart = g.everLeftStart || ours == ""
+		g.leftStart = g.leftStart || ours == "" && id == head
 	}
 	snapshot, err := g.base(ctx, g.chain, g.work())
 	if err != nil {
@@ -143,9 +143,9 @@ func (g *guard) readTraces(ctx context.Context, head string, visited []string) e
 	if err := g.findRefresh(ctx); err != nil {
 		return err
 	}
-	record, err := os.Stat(g.record())
+	record, err := os.Stat(g.adminDir())
 	g.ranGit = err != nil || !record.ModTime().Equal(untouched)
-	own := g.ownIndex()
+	own := g.workerIndex()
 	if own == nil {
 		return nil
 	}
@@ -192,7 +192,7 @@ func (g *guard) findRefresh(ctx context.Context) error {
 
 // keep returns the index entries that keep c's uncommitted work: none if the worker's file may stand.
 func (g *guard) keep(ctx context.Context, c contested) ([]string, error) {
-	if g.left && c.worker == c.committed {
+	if g.leftStart && c.worker == c.committed {
 		return []string{c.given.entry(c.path)}, nil
 	}
 	t, err := g.readTexts(ctx, c)
@@ -200,7 +200,7 @@ func (g *guard) keep(ctx context.Context, c contested) ([]string, error) {
 		return nil, err
 	}
 	base := "\x01\n" // shares nothing with either side, so that every difference is marked
-	if g.left {
+	if g.leftStart {
 		if hasAll(t) {
 			return nil, nil
 		}
@@ -214,7 +214,7 @@ func (g *guard) keep(ctx context.Context, c contested) ([]string, error) {
 		}
 	}
 
-	if !t.mergeable || t.given == t.worker && !g.left || t.given+t.worker == "" {
+	if !t.mergeable || t.given == t.worker && !g.leftStart || t.given+t.worker == "" {
 		return g.setAside(ctx, c)
 	}
 	merged, err := g.mergeText(ctx, t.worker, base, t.given)
@@ -225,7 +225,7 @@ func (g *guard) keep(ctx context.Context, c contested) ([]string, error) {
 	if !c.worker.exists() || c.given.exists() && c.worker.mode == c.committed.mode {
 		result = c.given
 	}
-	result.id, err = g.reading(merged).out(ctx, "hash-object", "-w", "--stdin")
+	result.id, err = g.withStdin(merged).Output(ctx, "hash-object", "-w", "--stdin")
 	return []string{result.entry(c.path)}, err
 }
 
@@ -233,7 +233,7 @@ func (g *guard) keep(ctx context.Context, c contested) ([]string, error) {
 // that the worker edited it. Git replaces whole files, so a file that still has half of the
 // operator's lines was edited.
 func (g *guard) dropped(ctx context.Context, c contested, t texts) (bool, error) {
-	usedGit := g.wandered || g.staged == nil || g.staged[c.path]
+	usedGit := g.everLeftStart || g.staged == nil || g.staged[c.path]
 	if !g.operator[c.path] && !usedGit {
 		return false, nil // an edit of a dependency's work, which that task's refs still hold
 	}
@@ -242,7 +242,7 @@ func (g *guard) dropped(ctx context.Context, c contested, t texts) (bool, error)
 		own := ownLines(t.given, t.committed)
 		return 2*len(without(own, renamed)) > len(own), err
 	}
-	restored := g.wandered || g.reverted[c.path]
+	restored := g.everLeftStart || g.reverted[c.path]
 	asked := slices.Contains(g.resolved, c.path) || slices.Contains(g.resolved, g.asideName(c.path))
 	own, err := g.undecidedLines(ctx, c, t, asked)
 	if err != nil {
@@ -255,7 +255,7 @@ func (g *guard) dropped(ctx context.Context, c contested, t texts) (bool, error)
 			return false, nil
 		}
 		if restored || !t.mergeable || !c.worker.exists() || !c.given.exists() {
-			return g.wandered || restored && c.committed.exists(), nil
+			return g.everLeftStart || restored && c.committed.exists(), nil
 		}
 		return g.revertsPart(ctx, t)
 	case !c.worker.exists():
@@ -298,11 +298,11 @@ func (g *guard) undecidedLines(ctx context.Context, c contested, t texts, asked 
 		return nil, nil
 	}
 	// A file that is missing from a commit has none of the lines.
-	saved, _ := g.out(ctx, "cat-file", "blob", g.work()+":"+c.path)
+	saved, _ := g.Output(ctx, "cat-file", "blob", g.work()+":"+c.path)
 	own := ownLines(t.given, t.committed)
 	own = without(own, strings.Join(without(own, saved), "\n"))
 	if asked {
-		shown, _ := g.out(ctx, "cat-file", "blob", g.refresh+":"+c.path)
+		shown, _ := g.Output(ctx, "cat-file", "blob", g.refresh+":"+c.path)
 		own = without(own, strings.Join(markedRegion().FindAllString(shown, -1), "\n"))
 	}
 	return own, ctx.Err()
@@ -310,12 +310,12 @@ func (g *guard) undecidedLines(ctx context.Context, c contested, t texts, asked 
 
 // linesInHistory returns the lines that recent commits and the stash added to a file and removed from it.
 func (g *guard) linesInHistory(ctx context.Context, path string) (added, removed string, err error) {
-	commits, err := g.out(ctx, "rev-list", "--max-count=500", "--invert-grep", "--fixed-strings", "--grep="+startSubject,
+	commits, err := g.Output(ctx, "rev-list", "--max-count=500", "--invert-grep", "--fixed-strings", "--grep="+startSubject,
 		"--branches", "--tags", "--remotes", "--glob=refs/stas[h]", g.committed, "--")
 	if err != nil {
 		return "", "", err
 	}
-	patches, err := g.reading(commits+"\n").out(ctx, "diff-tree", "--stdin", "-r", "-m", "--root", "--patch", "--unified=0", "--", ":(literal)"+path)
+	patches, err := g.withStdin(commits+"\n").Output(ctx, "diff-tree", "--stdin", "-r", "-m", "--root", "--patch", "--unified=0", "--", ":(literal)"+path)
 	var plus, minus strings.Builder
 	for line := range strings.Lines(patches + "\n") {
 		switch line[0] {
@@ -328,13 +328,13 @@ func (g *guard) linesInHistory(ctx context.Context, path string) (added, removed
 	return plus.String(), minus.String(), err
 }
 
-// setAside is the conflict for what markers cannot show. The operator's version stays, and the
+// setAside returns the entries for a conflict that markers cannot show. The operator's version stays, and the
 // worker's goes beside it: an empty file if the worker has none.
 func (g *guard) setAside(ctx context.Context, c contested) (entries []string, err error) {
 	aside := c.worker
 	if !aside.exists() {
 		aside.mode = "100644"
-		aside.id, err = g.out(ctx, "hash-object", "-w", "--stdin")
+		aside.id, err = g.Output(ctx, "hash-object", "-w", "--stdin")
 	}
 	return []string{c.given.entry(c.path), aside.entry(g.asideName(c.path))}, err
 }
@@ -344,8 +344,8 @@ func (g *guard) asideName(path string) string {
 	return path + "~" + strings.ReplaceAll(g.ref(refWork), "/", "_")
 }
 
-// amendKeepingDisplaced is amend, except that where a file and a folder need the same name, the
-// worker's files are set aside at the top of the repository.
+// amendKeepingDisplaced returns files with these index entries put in. Where a file and a folder need
+// the same name, the worker's files are set aside at the top of the repository.
 func (g *guard) amendKeepingDisplaced(ctx context.Context, files string, entries []string) (string, error) {
 	tree, err := g.amend(ctx, files, entries)
 	if err != nil {

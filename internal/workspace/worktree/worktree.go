@@ -32,9 +32,9 @@ type Project struct {
 	env     func() []string
 	exclude func(path string) bool // nil if nothing is classified
 
-	turn     chan struct{} // held while refs, worktrees or the operator's files change
-	goodGits sync.Map      // paths of programs that passed the version check
-	swept    sync.Once
+	lock        chan struct{} // held while refs, worktrees or the operator's files change
+	checkedGits sync.Map      // paths of programs that passed the version check
+	sweepOnce   sync.Once     // removes the temporary folders of an earlier process
 
 	// beforeStep, set by tests, runs before each step of an accept and once after the last.
 	beforeStep func(done int) error
@@ -81,7 +81,7 @@ func (e *ConflictError) Unwrap() error { return api.Errorf(api.Conflict, "%s", e
 // repository or in a linked worktree. scratch is a private folder, made on
 // demand, and env gives the operator's environment. Open does no I/O.
 func Open(root, scratch string, env func() []string) *Project {
-	return &Project{root: root, scratch: scratch, env: env, turn: make(chan struct{}, 1)}
+	return &Project{root: root, scratch: scratch, env: env, lock: make(chan struct{}, 1)}
 }
 
 // Exclude keeps the files that classified names out of snapshots, worktrees, diffs and
@@ -102,15 +102,15 @@ func (p *Project) Ready(ctx context.Context) error {
 // by its own accept or a dependant's. That holds for a tree with nothing to
 // bring, including one that was never made or has been forgotten.
 func (p *Project) Merged(ctx context.Context, t Tree) (bool, error) {
-	k, err := p.readMended(ctx, t)
+	wt, err := p.readRepaired(ctx, t)
 	if err != nil {
 		return false, err
 	}
-	return k.merged(ctx)
+	return wt.merged(ctx)
 }
 
 // read opens t for an operation that changes nothing, and so waits for no other.
-func (p *Project) read(ctx context.Context, t Tree) (*task, error) {
+func (p *Project) read(ctx context.Context, t Tree) (*worktree, error) {
 	r, err := p.locate(ctx)
 	if err != nil && hasEntries(t.Dir) {
 		return nil, fmt.Errorf("%w\nThe task's files are still in %s", err, t.Dir)
@@ -118,49 +118,49 @@ func (p *Project) read(ctx context.Context, t Tree) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.task(ctx, t)
+	return r.openTree(ctx, t)
 }
 
-// readMended is read, except that it waits its turn if t's refs have to be made again.
-func (p *Project) readMended(ctx context.Context, t Tree) (*task, error) {
-	k, err := p.read(ctx, t)
+// readRepaired opens t as read does. If t's refs are lost, it first takes the lock and makes them again.
+func (p *Project) readRepaired(ctx context.Context, t Tree) (*worktree, error) {
+	wt, err := p.read(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	lost, err := k.lostRefs(ctx)
+	lost, err := wt.lostRefs(ctx)
 	if !lost || err != nil {
-		return k, err
+		return wt, err
 	}
-	if err := p.change(ctx, t, func(*task) error { return nil }); err != nil {
+	if err := p.modify(ctx, t, func(*worktree) error { return nil }); err != nil {
 		return nil, err
 	}
 	return p.read(ctx, t)
 }
 
-// change runs do alone, and never on top of a half-written accept.
-func (p *Project) change(ctx context.Context, t Tree, do func(*task) error) error {
-	return p.alone(ctx, func() error {
+// modify runs do under the lock, after it has undone any interrupted accept and repaired t.
+func (p *Project) modify(ctx context.Context, t Tree, do func(*worktree) error) error {
+	return p.withLock(ctx, func() error {
 		if err := p.recoverLocked(ctx); err != nil {
 			return err
 		}
-		k, err := p.read(ctx, t)
+		wt, err := p.read(ctx, t)
 		if err != nil {
 			return err
 		}
-		if err := k.mend(ctx); err != nil {
+		if err := wt.repair(ctx); err != nil {
 			return err
 		}
-		return do(k)
+		return do(wt)
 	})
 }
 
-func (p *Project) alone(ctx context.Context, do func() error) error {
+func (p *Project) withLock(ctx context.Context, do func() error) error {
 	select {
-	case p.turn <- struct{}{}:
+	case p.lock <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { <-p.turn }()
+	defer func() { <-p.lock }()
 	return do()
 }
 
@@ -168,7 +168,7 @@ func (p *Project) alone(ctx context.Context, do func() error) error {
 // a process that was killed.
 func (p *Project) tempDir() (dir string, remove func(), err error) {
 	parent := filepath.Join(p.scratch, "tmp")
-	p.swept.Do(func() { _ = os.RemoveAll(parent) })
+	p.sweepOnce.Do(func() { _ = os.RemoveAll(parent) })
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", nil, err
 	}
@@ -178,7 +178,7 @@ func (p *Project) tempDir() (dir string, remove func(), err error) {
 
 var treeName = text.Regexp(`^[\pL\pN_][\pL\pN_.-]*$`)
 
-// check guards the folder that Remove deletes, and the refs that it forgets.
+// check refuses a name or a folder with which Remove could delete the operator's refs or files.
 func (t Tree) check(root string) error {
 	if !treeName().MatchString(t.Name) {
 		return api.Errorf(api.Invalid, "%q cannot name a worktree: use letters, digits, - and _", t.Name)

@@ -22,7 +22,7 @@ func (r *repo) convertsEndings(ctx context.Context, was change, old []byte, next
 		return true, nil
 	}
 	// The file may have been committed with CRLF before git was told to convert it.
-	id, err := r.reading(string(old)).out(ctx, "hash-object", "--stdin", "--path="+was.path)
+	id, err := r.withStdin(string(old)).Output(ctx, "hash-object", "--stdin", "--path="+was.path)
 	return err == nil && storedAsLF(old, id), err
 }
 
