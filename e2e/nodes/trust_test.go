@@ -226,13 +226,13 @@ func build(t *testing.T, name string, args ...string) string {
 
 func TestAnIncompatibleNodeIsRefused(t *testing.T) {
 	h, files := newHub(t, listening), marks(t)
-	source := filepath.Join(testkit.Root(), "internal", "cluster", "protocol.go")
+	source := filepath.Join(testkit.Root(), "workers", "node", "protocol.go")
 	text, _ := os.ReadFile(source)
 	files.Write("protocol.go", strings.Replace(string(text), "const protocol = ", "const protocol = 98 + ", 1))
 	files.Write("overlay.json", fmt.Sprintf(`{"Replace": {%q: %q}}`, source, filepath.Join(files.Dir, "protocol.go")))
 	later := build(t, "oyakata", "-overlay", filepath.Join(files.Dir, "overlay.json"), "./cmd/oyakata")
 	a := h.machine("a", scripts)
-	a.refused(4, "install the same version on both", later)
+	a.refused(4, "install the same version on both (upgrade the hub)", later)
 	product.Contains(t, h.Run("node", "list"), "refused", "speaks protocol 99")
 	a.Start()
 }

@@ -5,11 +5,10 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 )
 
-// The last word of a node's subjects.
+// The topics, with which a node's subjects end.
 const (
 	greetings = "hello"
 	logs      = "log"
@@ -19,7 +18,8 @@ const (
 	endings   = "endings" // likewise
 )
 
-// channel names all that belongs to one node of one project, and seals what goes through it.
+// channel names the subjects, streams and bucket of one node of one project, and encrypts what goes
+// through them.
 type channel struct {
 	project, node string
 	key           [32]byte
@@ -29,19 +29,19 @@ func newChannel(project, node, secret string) channel {
 	return channel{project, node, sha256.Sum256([]byte("oyakata seal " + secret))}
 }
 
-// password is what the NATS server checks. The key cannot be had from it.
+// password is what the NATS server checks. The channel's key cannot be derived from it.
 func password(secret string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte("oyakata password "+secret)))
 }
 
 func eventSubject(project, event string) string { return "oyakata." + project + ".events." + event }
 
-func (c channel) subject(word string) string {
-	return "oyakata." + c.project + ".node." + c.node + "." + word
+func (c channel) subject(topic string) string {
+	return "oyakata." + c.project + ".node." + c.node + "." + topic
 }
 
 // stream names the stream of orders or of endings.
-func (c channel) stream(word string) string { return c.bucket() + "_" + word }
+func (c channel) stream(topic string) string { return c.bucket() + "_" + topic }
 
 func (c channel) bucket() string { return "oyakata_" + c.project + "_" + c.node }
 
@@ -52,20 +52,19 @@ func (c channel) block() cipher.Block {
 	return block
 }
 
-// seal encrypts a message for one purpose.
-func (c channel) seal(purpose string, v any) []byte {
+// encrypt encodes and encrypts a message, which only decrypt with the same purpose can read.
+func (c channel) encrypt(purpose string, v any) []byte {
 	data, _ := json.Marshal(v) // our own types
 	gcm, _ := cipher.NewGCMWithRandomNonce(c.block())
 	return gcm.Seal(nil, nil, data, []byte(purpose))
 }
 
-var errForeign = errors.New("the message was not sealed with this node's secret")
-
-func (c channel) open(purpose string, sealed []byte, v any) error {
+// decrypt decodes a message into v. It fails if the message was forged, or made for another purpose.
+func (c channel) decrypt(purpose string, message []byte, v any) error {
 	gcm, _ := cipher.NewGCMWithRandomNonce(c.block())
-	data, err := gcm.Open(nil, nil, sealed, []byte(purpose))
+	data, err := gcm.Open(nil, nil, message, []byte(purpose))
 	if err != nil {
-		return errForeign
+		return err
 	}
 	return json.Unmarshal(data, v)
 }

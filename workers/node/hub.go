@@ -28,11 +28,13 @@ import (
 // Config says where nodes meet the hub: Listen or URL. The zero value is one machine.
 type Config struct {
 	Listen, URL string
-	Credentials string // a file
-	Lease       time.Duration
+	Credentials string        // the file that holds those for URL
+	Lease       time.Duration // how long a node may be silent before its runs are lost
 }
 
-// Owner is who the hub runs attempts for.
+func (c Config) takesNodes() bool { return c.Listen != "" || c.URL != "" }
+
+// Owner is the orchestrator, as a Hub needs it.
 type Owner interface {
 	// SetNodes is told whenever a node comes, goes or changes its offer.
 	SetNodes([]workers.Node)
@@ -50,46 +52,47 @@ type Hub struct {
 	dir   string
 	log   zerolog.Logger
 
-	ready    chan struct{} // closed by the first Configure
-	begun    sync.Once
-	changing sync.Mutex // held across Configure, and changes of the members
-	telling  sync.Mutex // keeps the owner's list of nodes in order
-	ending   sync.Mutex // settles whether a run has ended or is lost
-	basing   sync.Mutex
-	repo     func() (*parcel.Repo, error)
+	configured     chan struct{} // closed by the first Configure
+	configuredOnce sync.Once
+	configMu       sync.Mutex // held across Configure, and changes of the members
+	announceMu     sync.Mutex // keeps the owner's list of nodes in order
+	endingMu       sync.Mutex // settles whether a run has ended or is lost
+	baseMu         sync.Mutex // held while a base is chosen and uploaded
+	repo           func() (*parcel.Repo, error)
 
-	mu       sync.Mutex
-	config   Config
-	roster   roster
-	session  *session // nil without a cluster, or with problem
-	problem  error
-	watchers map[string]*watcher // by the run's folder
-	invited  time.Time
-	looked   time.Time // when watchNodes last did
-	owner    Owner
-	handler  http.Handler
+	mu        sync.Mutex
+	config    Config
+	roster    roster
+	session   *session            // nil without a cluster, or if there is a problem
+	problem   error               // why the last Configure failed
+	watchers  map[string]*watcher // by the run's folder
+	invitedAt time.Time
+	watchedAt time.Time // when watchNodes last ran
+	owner     Owner
+	handler   http.Handler
 }
 
 // session is one configuration's connection, and what runs on it.
 type session struct {
 	*link
-	server  *server.Server // nil on another's cluster
-	ctx     context.Context
-	stop    context.CancelFunc
-	jobs    sync.WaitGroup
-	hangUps sync.Map // of calls under way, by their reply subject
+	server     *server.Server // nil when the hub uses an existing cluster
+	ctx        context.Context
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+	hangUps    sync.Map // the cancel function of each call under way, by its reply subject
 }
 
 // NewHub reads the nodes that the project has invited.
 func NewHub(state statedir.Dir, log zerolog.Logger) (*Hub, error) {
-	h := &Hub{state: state, dir: state.Cluster(), log: log, ready: make(chan struct{}), watchers: map[string]*watcher{}}
+	h := &Hub{state: state, dir: state.Cluster(), log: log, configured: make(chan struct{}), watchers: map[string]*watcher{}}
 	h.repo = sync.OnceValues(func() (*parcel.Repo, error) { return parcel.Open(filepath.Join(h.dir, "files.git"), os.Environ()) })
 	h.roster = roster{Project: strings.ToLower(rand.Text()[:10]), Members: map[string]*member{}}
 	if err := load(h.rosterFile(), &h.roster); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is damaged: delete it, and invite the nodes again: %w", h.rosterFile(), err)
 	}
 	for name, m := range h.roster.Members {
-		m.channel, m.heard = newChannel(h.roster.Project, name, m.Secret), time.Now()
+		m.channel = newChannel(h.roster.Project, name, m.Secret)
+		m.heardAt = time.Now()
 	}
 	return h, nil
 }
@@ -101,14 +104,16 @@ func (h *Hub) Start(owner Owner, handler http.Handler) {
 	h.owner, h.handler = owner, handler
 }
 
-// Configure opens, moves or closes the meeting place. After an error the hub works alone.
+// Configure opens, moves or closes the connection that nodes use. After an error the hub works without nodes.
 func (h *Hub) Configure(c Config) error {
-	defer h.begun.Do(func() { close(h.ready) })
-	h.changing.Lock()
-	defer h.changing.Unlock()
+	defer h.configuredOnce.Do(func() { close(h.configured) })
+	h.configMu.Lock()
+	defer h.configMu.Unlock()
 	h.mu.Lock()
-	old, same := h.session, h.problem == nil && c.Listen == h.config.Listen && c.URL == h.config.URL && c.Credentials == h.config.Credentials
-	if h.config = c; !same {
+	old := h.session
+	same := h.problem == nil && c.Listen == h.config.Listen && c.URL == h.config.URL && c.Credentials == h.config.Credentials
+	h.config = c
+	if !same {
 		h.session = nil
 	}
 	h.mu.Unlock()
@@ -118,21 +123,21 @@ func (h *Hub) Configure(c Config) error {
 	old.close()
 	h.mu.Lock()
 	for _, m := range h.roster.Members { // only now can the old session no longer set these
-		m.online, m.listening, m.heard = false, nil, time.Now()
+		m.online, m.stopEndings, m.heardAt = false, nil, time.Now()
 	}
 	h.mu.Unlock()
 	s, err := h.connect(c)
 	h.mu.Lock()
 	h.session, h.problem = s, err
 	h.mu.Unlock()
-	h.tell()
+	h.announceNodes()
 	return err
 }
 
 // Close disconnects. Runs on nodes carry on.
 func (h *Hub) Close() {
-	h.changing.Lock()
-	defer h.changing.Unlock()
+	h.configMu.Lock()
+	defer h.configMu.Unlock()
 	h.mu.Lock()
 	s := h.session
 	h.session = nil
@@ -148,7 +153,7 @@ func (s *session) close() {
 	if s.link != nil {
 		s.Close()
 	}
-	s.jobs.Wait()
+	s.goroutines.Wait()
 	if s.server != nil {
 		s.server.Shutdown()
 		s.server.WaitForShutdown()
@@ -156,7 +161,7 @@ func (s *session) close() {
 }
 
 func (h *Hub) connect(c Config) (_ *session, err error) {
-	if c.Listen == "" && c.URL == "" {
+	if !c.takesNodes() {
 		return nil, nil
 	}
 	s := &session{}
@@ -171,11 +176,11 @@ func (h *Hub) connect(c Config) (_ *session, err error) {
 	}
 	options := []nats.Option{nats.Name("oyakata hub")}
 	if c.Listen != "" {
-		door := doorman{h, rand.Text()}
-		if s.server, err = serve(c.Listen, h.dir, door); err != nil {
+		auth := authenticator{h, rand.Text()}
+		if s.server, err = serve(c.Listen, h.dir, auth); err != nil {
 			return nil, err
 		}
-		options = append(options, nats.InProcessServer(s.server), nats.Token(door.token))
+		options = append(options, nats.InProcessServer(s.server), nats.Token(auth.token))
 	} else if c.Credentials != "" {
 		data, err := os.ReadFile(c.Credentials)
 		if err != nil {
@@ -191,19 +196,20 @@ func (h *Hub) connect(c Config) (_ *session, err error) {
 		return nil, err
 	}
 	anyone := channel{project: h.roster.Project, node: "*"}
-	for word, handle := range map[string]func(*session, member, *nats.Msg){greetings: h.greeted, logs: h.logged, calls: h.called, hangUps: h.hungUp} {
+	for topic, handle := range map[string]func(*session, member, *nats.Msg){greetings: h.handleGreeting, logs: h.handleLog, calls: h.handleCall, hangUps: h.handleHangUp} {
 		messages := make(chan *nats.Msg, 1024) // beyond that they are dropped, and sent again
-		if _, err := s.ChanSubscribe(anyone.subject(word), messages); err != nil {
+		if _, err := s.ChanSubscribe(anyone.subject(topic), messages); err != nil {
 			return nil, err
 		}
-		s.jobs.Go(func() { h.dispatch(s, word, messages, handle) })
+		s.goroutines.Go(func() { h.dispatch(s, topic, messages, handle) })
 	}
-	s.jobs.Go(func() { h.watchNodes(s) })
-	s.jobs.Go(func() { h.tidy(s.ctx) })
+	s.goroutines.Go(func() { h.watchNodes(s) })
+	s.goroutines.Go(func() { h.pruneRepo(s.ctx) })
 	return s, nil
 }
 
-func (h *Hub) dispatch(s *session, word string, messages <-chan *nats.Msg, handle func(*session, member, *nats.Msg)) {
+// dispatch passes each message of one topic to handle, with the node that it came from.
+func (h *Hub) dispatch(s *session, topic string, messages <-chan *nats.Msg, handle func(*session, member, *nats.Msg)) {
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -216,19 +222,14 @@ func (h *Hub) dispatch(s *session, word string, messages <-chan *nats.Msg, handl
 			}
 			if m, ok := h.member(name); ok && !m.Listener {
 				handle(s, m, msg)
-			} else if word == greetings {
+			} else if topic == greetings {
 				answer(msg, welcome{Refusal: unknownNode, Unknown: true})
 			}
 		}
 	}
 }
 
-func answer(msg *nats.Msg, w welcome) {
-	data, _ := json.Marshal(w)
-	_ = msg.Respond(data) // it will ask again
-}
-
-func (h *Hub) current() *session {
+func (h *Hub) currentSession() *session {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.session
@@ -246,7 +247,7 @@ func (h *Hub) Problem() error {
 
 // Publish offers an event to those who listen on NATS. Nothing keeps it for them.
 func (h *Hub) Publish(e api.Event) {
-	if s := h.current(); s != nil {
+	if s := h.currentSession(); s != nil {
 		data, _ := json.Marshal(e)
 		_ = s.Publish(eventSubject(h.roster.Project, e.Type), data)
 	}

@@ -17,18 +17,19 @@ import (
 )
 
 const (
-	// keptFor is how long orders, endings and bundles wait to be collected.
-	keptFor  = 14 * 24 * time.Hour
-	consumer = "reader"
+	// retention is how long orders, endings and bundles wait to be collected.
+	retention = 14 * 24 * time.Hour
+	consumer  = "reader"
 	// objectHeader names the object that holds a message which was too long to send.
-	objectHeader = "Oyakata-Object"
+	objectHeader         = "Oyakata-Object"
+	maxStoredMessageSize = 64 << 20
 )
 
 // link is a connection to NATS.
 type link struct {
 	*nats.Conn
-	js    jetstream.JetStream
-	large chan struct{} // held by the one large upload that is under way
+	js          jetstream.JetStream
+	largeUpload chan struct{} // held by the one large upload that is under way
 }
 
 // dial returns at once, and goes on trying for as long as the link is open.
@@ -69,48 +70,51 @@ func authenticate(credentials string) (nats.Option, error) {
 	return nats.Token(credentials), nil
 }
 
-// prepare makes a node's streams and its bucket, if they are missing.
-func (l *link) prepare(ctx context.Context, c channel) error {
-	for _, word := range []string{orders, endings} {
+// createStreams makes a node's streams and its bucket, if they are missing.
+func (l *link) createStreams(ctx context.Context, c channel) error {
+	for _, topic := range []string{orders, endings} {
 		stream, err := l.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-			Name: c.stream(word), Subjects: []string{c.subject(word + ".*")}, Retention: jetstream.WorkQueuePolicy, MaxAge: keptFor,
+			Name: c.stream(topic), Subjects: []string{c.subject(topic + ".*")}, Retention: jetstream.WorkQueuePolicy, MaxAge: retention,
 		})
 		if err == nil {
-			_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: consumer, AckWait: patience})
+			_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: consumer, AckWait: requestTimeout})
 		}
 		if err != nil {
-			return fmt.Errorf("cannot make the stream %s (is JetStream enabled for this account?): %w", c.stream(word), err)
+			return fmt.Errorf("cannot make the stream %s (is JetStream enabled for this account?): %w", c.stream(topic), err)
 		}
 	}
-	_, err := l.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: c.bucket(), TTL: keptFor})
+	_, err := l.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: c.bucket(), TTL: retention})
 	return err
 }
 
-func (l *link) dismantle(ctx context.Context, c channel) {
-	_, _, _ = l.js.DeleteStream(ctx, c.stream(orders)), l.js.DeleteStream(ctx, c.stream(endings)), l.js.DeleteObjectStore(ctx, c.bucket())
+// deleteStreams undoes createStreams. Whatever it fails to delete expires after retention.
+func (l *link) deleteStreams(ctx context.Context, c channel) {
+	_ = l.js.DeleteStream(ctx, c.stream(orders))
+	_ = l.js.DeleteStream(ctx, c.stream(endings))
+	_ = l.js.DeleteObjectStore(ctx, c.bucket())
 }
 
 // publish returns once JetStream has an order or an ending.
-func (l *link) publish(ctx context.Context, c channel, word, run string, v any) error {
-	m := &nats.Msg{Subject: c.subject(word + "." + run), Data: c.seal(word, v)}
-	if len(m.Data) > largestMessage {
+func (l *link) publish(ctx context.Context, c channel, topic, run string, v any) error {
+	m := &nats.Msg{Subject: c.subject(topic + "." + run), Data: c.encrypt(topic, v)}
+	if len(m.Data) > maxMessageSize {
 		name := run + "-" + rand.Text()
 		if err := l.put(ctx, c, name, bytes.NewReader(m.Data)); err != nil {
 			return err
 		}
 		m.Header, m.Data = nats.Header{objectHeader: {name}}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, err := l.js.PublishMsg(ctx, m)
 	return err
 }
 
-// consume gives take each order or ending, in order, until ctx ends. One comes again unless take has
-// returned nil, which it must do only when it has it on disk.
-func consume[T any](ctx context.Context, l *link, c channel, word string, take func(T) error) {
-	for ; ctx.Err() == nil; sleep(ctx, beat/2) {
-		reader, err := l.js.Consumer(ctx, c.stream(word), consumer)
+// consume gives take each order or ending, in order, until ctx ends. A message is delivered again
+// unless take returns nil, which it must do only once the message is on disk.
+func consume[T any](ctx context.Context, l *link, c channel, topic string, take func(T) error) {
+	for ; ctx.Err() == nil; sleep(ctx, retryInterval) {
+		reader, err := l.js.Consumer(ctx, c.stream(topic), consumer)
 		if err != nil {
 			continue
 		}
@@ -123,27 +127,43 @@ func consume[T any](ctx context.Context, l *link, c channel, word string, take f
 			if err != nil {
 				break
 			}
-			var v T
-			sealed, name := bytes.NewBuffer(m.Data()), m.Headers().Get(objectHeader)
-			if name != "" {
-				err = l.get(ctx, c, name, sealed, 64<<20)
-			}
-			switch {
-			case errors.Is(err, jetstream.ErrObjectNotFound), err == nil && c.open(word, sealed.Bytes(), &v) != nil:
-				_ = m.Term()
-			case err == nil && take(v) == nil:
-				if m.Ack() == nil && name != "" && word == endings {
-					l.remove(ctx, c, name)
-				}
-			}
+			deliver(ctx, l, c, topic, m, take)
 		}
 		messages.Stop()
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
+// deliver gives take one message, and acknowledges it if take succeeds. It discards one that can never be read.
+func deliver[T any](ctx context.Context, l *link, c channel, topic string, m jetstream.Msg, take func(T) error) {
+	encrypted := bytes.NewBuffer(m.Data())
+	object := m.Headers().Get(objectHeader)
+	if object != "" {
+		err := l.get(ctx, c, object, encrypted, maxStoredMessageSize)
+		if errors.Is(err, jetstream.ErrObjectNotFound) {
+			_ = m.Term()
+		}
+		if err != nil {
+			return
+		}
+	}
+	var v T
+	if c.decrypt(topic, encrypted.Bytes(), &v) != nil {
+		_ = m.Term()
+		return
+	}
+	if take(v) != nil || m.Ack() != nil {
+		return
+	}
+	if object != "" && topic == endings {
+		l.remove(ctx, c, object)
+	}
+}
+
+// sleep waits for d or for ctx to end, and reports whether ctx is still live.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
+	return ctx.Err() == nil
 }

@@ -25,57 +25,53 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
-	"oyakata/internal/text"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
 )
 
-const mostWorkers = 100
-
-var workerName = text.Regexp(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
-
-// NodeOptions are a node's own settings.
-type NodeOptions struct {
+// Options are a node's own settings.
+type Options struct {
 	Invitation Invitation
 	Dir        string // its state folder, which only it uses
 	Bin        string // holds the `oyakata` that its workers find
-	File       string // that the invitation came in, which confined workers must not read; may be empty
+	File       string // the invitation's file, which confined workers must not read; may be empty
 	Offer      Offer
 	Env        []string
 	Limits     workers.Limits
 	Log        zerolog.Logger
 }
 
-// self is what a node remembers of itself.
-type self struct {
-	Instance string
+// identity is what a node stores about itself, in node.json.
+type identity struct {
+	Instance string // random, so that it differs if the state folder is lost
 	Address  string // where its workers reach the hub, also after a restart
 }
 
 type node struct {
-	NodeOptions
+	Options
 	channel
 	*link
-	self      self
-	runner    workers.Runner
-	welcomed  atomic.Bool
-	dialError atomic.Pointer[error]
-	jobs      sync.WaitGroup
+	identity   identity
+	runner     workers.Runner
+	admitted   chan struct{} // closed when the hub first welcomes this process
+	welcomed   atomic.Bool   // whether it welcomed the last greeting
+	dialError  atomic.Pointer[error]
+	goroutines sync.WaitGroup
 
 	mu    sync.Mutex
-	runs  map[string]*job      // that it has not reported
-	tasks map[string]*taskLock // that have such a run
+	runs  map[string]*localRun // those whose endings it has yet to send
+	tasks map[string]*taskLock // the tasks of those runs
 }
 
 // Join takes work from the hub until ctx ends, or the hub refuses the node. In the first case its
 // workers carry on, for the next Join to take over.
-func Join(ctx context.Context, opts NodeOptions) error {
+func Join(ctx context.Context, opts Options) error {
 	if err := parcel.CheckGit(ctx); err != nil {
 		return api.Errorf(api.MissingTool, "%v", err)
 	}
 	in := opts.Invitation
-	n := &node{NodeOptions: opts, channel: newChannel(in.Project, in.Name, in.Secret), runs: map[string]*job{}, tasks: map[string]*taskLock{}}
-	if err := errors.Join(os.MkdirAll(n.path("runs"), 0o700), os.MkdirAll(n.path("bases"), 0o700)); err != nil {
+	n := &node{Options: opts, channel: newChannel(in.Project, in.Name, in.Secret), admitted: make(chan struct{}), runs: map[string]*localRun{}, tasks: map[string]*taskLock{}}
+	if err := errors.Join(os.MkdirAll(n.path(runsFolder), 0o700), os.MkdirAll(n.path(basesFolder), 0o700)); err != nil {
 		return err
 	}
 	lock, err := statedir.Lock(n.path("lock"))
@@ -96,11 +92,19 @@ func Join(ctx context.Context, opts NodeOptions) error {
 	}
 	server := &http.Server{Handler: n, ReadHeaderTimeout: time.Minute}
 	ctx, stop := context.WithCancel(ctx)
-	defer func() { stop(); _ = server.Close(); n.Close(); n.jobs.Wait(); n.runner.Close() }()
+	defer func() {
+		stop()
+		_ = server.Close()
+		n.Close()
+		n.goroutines.Wait()
+		n.runner.Close()
+	}()
 	n.runner.Warm()
-	n.takeOver(ctx)
-	n.jobs.Go(func() { _ = server.Serve(listener) })
-	n.jobs.Go(func() {
+	if err := n.recoverRuns(ctx); err != nil {
+		return err
+	}
+	n.goroutines.Go(func() { _ = server.Serve(listener) })
+	n.goroutines.Go(func() {
 		for ; ctx.Err() == nil; sleep(ctx, 10*time.Minute) {
 			n.prune()
 		}
@@ -110,17 +114,18 @@ func Join(ctx context.Context, opts NodeOptions) error {
 
 func (n *node) path(names ...string) string { return filepath.Join(n.Dir, filepath.Join(names...)) }
 
+// listen opens the loopback port on which workers reach the hub, and stores the node's identity.
 func (n *node) listen() (net.Listener, error) {
-	_ = load(n.path("node.json"), &n.self)
-	listener, err := net.Listen("tcp", cmp.Or(n.self.Address, "127.0.0.1:0"))
+	_ = load(n.path("node.json"), &n.identity)
+	listener, err := net.Listen("tcp", cmp.Or(n.identity.Address, "127.0.0.1:0"))
 	if err != nil {
 		n.Log.Warn().Msg("its port is taken, so workers that are already running cannot reach the board")
 		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 			return nil, err
 		}
 	}
-	n.self = self{cmp.Or(n.self.Instance, rand.Text()), listener.Addr().String()}
-	return listener, save(n.path("node.json"), n.self)
+	n.identity = identity{cmp.Or(n.identity.Instance, rand.Text()), listener.Addr().String()}
+	return listener, save(n.path("node.json"), n.identity)
 }
 
 func (n *node) connect() (*link, error) {
@@ -146,70 +151,85 @@ func (n *node) connect() (*link, error) {
 	return l, nil
 }
 
-// greet is the node's heartbeat. Orders are taken from a welcome until it is told to wait.
+// greet sends the node's heartbeat until ctx ends or the hub refuses it. The node takes orders from
+// the first welcome until it is told to wait.
 func (n *node) greet(ctx context.Context) error {
 	offer, err := json.Marshal(n.Offer.public())
 	if err != nil {
 		return err
 	}
-	var stopTaking context.CancelFunc
-	var pause time.Duration
-	for said := ""; ctx.Err() == nil; sleep(ctx, pause) {
-		n.mu.Lock()
-		g := greeting{Protocol: protocol, Version: api.Version(), Instance: n.self.Instance, Offer: offer, Runs: slices.Collect(maps.Keys(n.runs))}
-		n.mu.Unlock()
-		var w welcome
-		reply, err := n.ask(ctx, greetings, g)
-		if err == nil {
-			err = json.Unmarshal(reply, &w)
-		}
-		if n.IsClosed() && errors.Is(n.LastError(), nats.ErrAuthorization) {
-			w = welcome{Refusal: unknownNode, Unknown: true}
-		}
+	markAdmitted := sync.OnceFunc(func() { close(n.admitted) })
+	var stopOrders context.CancelFunc
+	loggedState := ""
+	for ctx.Err() == nil {
+		w, err := n.greetOnce(ctx, offer)
 		if w.Unknown { // nobody will ever collect their work
 			n.stopAll()
 		}
 		if w.Refusal != "" {
 			return api.Errorf(api.Refused, "%s", w.Refusal)
 		}
-		if w.Wait != "" && stopTaking != nil { // the orders may now be another machine's
-			stopTaking()
-			stopTaking = nil
+		if w.Wait != "" && stopOrders != nil { // the orders may now be another machine's
+			stopOrders()
+			stopOrders = nil
 		}
+		welcomed := err == nil && w.Wait == ""
+		n.welcomed.Store(welcomed)
 		state := "joined, and taking work"
-		switch n.welcomed.Store(err == nil && w.Wait == ""); {
+		switch {
 		case n.IsClosed():
 			return fmt.Errorf("the connection was closed for good: %w", cmp.Or(n.LastError(), nats.ErrConnectionClosed))
 		case !n.IsConnected():
 			why := cmp.Or(n.dialError.Load(), new(errors.New("no answer")))
 			state = fmt.Sprintf("waiting for %s (%v); running work carries on", strings.Join(n.Invitation.URLs, ", "), *why)
-		case err != nil || w.Wait != "":
+		case !welcomed:
 			state = "waiting: " + cmp.Or(w.Wait, "the hub does not answer; any oyakata command there starts it")
-		case stopTaking == nil:
-			stopTaking = n.takeOrders(ctx)
+		case stopOrders == nil:
+			markAdmitted()
+			stopOrders = n.takeOrders(ctx)
 		}
-		if pause = beat; !n.welcomed.Load() {
-			pause = beat / 4
-		}
-		if state != said && ctx.Err() == nil {
-			said = state
+		if state != loggedState && ctx.Err() == nil {
+			loggedState = state
 			n.Log.Info().Msg(state)
+		}
+		if welcomed {
+			sleep(ctx, heartbeat)
+		} else {
+			sleep(ctx, heartbeat/4)
 		}
 	}
 	return nil
 }
 
-// takeOrders obeys until stop is called. The runs that it begins last as long as ctx.
+// greetOnce returns the hub's answer to one greeting. Credentials that NATS rejects count as a refusal.
+func (n *node) greetOnce(ctx context.Context, offer json.RawMessage) (w welcome, err error) {
+	n.mu.Lock()
+	g := greeting{Protocol: protocol, Version: api.Version(), Instance: n.identity.Instance, Offer: offer, Runs: slices.Collect(maps.Keys(n.runs))}
+	n.mu.Unlock()
+	reply, err := n.request(ctx, greetings, g)
+	if err == nil {
+		err = json.Unmarshal(reply, &w)
+	}
+	if n.IsClosed() && errors.Is(n.LastError(), nats.ErrAuthorization) {
+		w = welcome{Refusal: unknownNode, Unknown: true}
+	}
+	return w, err
+}
+
+// takeOrders handles orders until stop is called. The runs that it starts last as long as ctx.
 func (n *node) takeOrders(ctx context.Context) (stop context.CancelFunc) {
 	taking, stop := context.WithCancel(ctx)
-	n.jobs.Go(func() { consume(taking, n.link, n.channel, orders, func(o order) error { return n.obey(ctx, o) }) })
+	n.goroutines.Go(func() {
+		consume(taking, n.link, n.channel, orders, func(o order) error { return n.handleOrder(ctx, o) })
+	})
 	return stop
 }
 
-func (n *node) ask(ctx context.Context, word string, v any) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// request sends the hub a message, and returns its answer.
+func (n *node) request(ctx context.Context, topic string, v any) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	reply, err := n.RequestWithContext(ctx, n.subject(word), n.seal(word, v))
+	reply, err := n.RequestWithContext(ctx, n.subject(topic), n.encrypt(topic, v))
 	if err != nil {
 		return nil, err
 	}
@@ -221,14 +241,10 @@ func (o Offer) public() Offer {
 	o.Workers = slices.Clone(o.Workers)
 	for i := range o.Workers {
 		w := &o.Workers[i]
-		if w.Env, w.Servers, w.Research = nil, nil, (api.Research{}); w.Command != nil {
+		w.Env, w.Servers, w.Research = nil, nil, api.Research{}
+		if w.Command != nil {
 			w.Command = w.Command[:1]
 		}
 	}
 	return o
-}
-
-// plausible returns the workers whose names AGENT.yaml could hold, since they reach briefs and tables.
-func (o Offer) plausible() []workers.Worker {
-	return slices.DeleteFunc(o.Workers[:min(len(o.Workers), mostWorkers)], func(w workers.Worker) bool { return !workerName().MatchString(w.Name) })
 }

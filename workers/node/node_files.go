@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,73 +8,89 @@ import (
 
 	"oyakata/internal/workspace/parcel"
 	"oyakata/policy"
-	"oyakata/workers"
 )
 
-func (j *job) folder(name string) (*parcel.Repo, parcel.Folder, error) {
-	f := parcel.Folder{Dir: j.inTask(name), Lasting: true}
-	if c := j.Assignment.Confine; name == outputFolder {
-		f.Also = func(string) bool { return true }
-	} else if c != nil && len(c.Own) > 0 { // a class's files are usually ignored
-		f.Also = policy.Rules{Root: f.Dir, Classes: []policy.Class{{Paths: c.Own}}}.Classified
+// openFolder returns one of the task's folders on the node, and the repository that tracks it.
+func (r *localRun) openFolder(name string) (*parcel.Repo, parcel.Folder, error) {
+	folder := parcel.Folder{Dir: r.taskPath(name), KeepIndex: true}
+	switch confine := r.Assignment.Confine; {
+	case name == outputFolder:
+		folder.Also = everyFile
+	case confine != nil && len(confine.Own) > 0: // git usually ignores a class's files
+		folder.Also = policy.Rules{Root: folder.Dir, Classes: []policy.Class{{Paths: confine.Own}}}.Classified
 	}
-	repo, err := parcel.Open(j.inTask(name+".git"), j.Env)
-	return repo, f, err
+	repo, err := parcel.Open(r.taskPath(name+".git"), r.node.Env)
+	return repo, folder, err
 }
 
-// prepare makes the task's folders hold what the hub sent.
-func (j *job) prepare(ctx context.Context) error {
-	if workers.Begun(j.dir) { // it has been stopped meanwhile
-		return nil
-	}
-	now := time.Now()
-	_ = os.Chtimes(j.inTask(""), now, now)
-	for _, s := range j.Assignment.Folders {
-		if !j.Assignment.FollowUp && j.Assignment.Resume == "" {
-			if err := os.RemoveAll(j.inTask(s.Folder)); err != nil {
-				return err
-			}
-		}
-		repo, f, err := j.folder(s.Folder)
-		if base := j.path("bases", s.Base); err == nil && s.Base != "" {
-			if os.Chtimes(base, now, now) != nil {
-				err = j.download(ctx, j.channel, baseObject(s.Base), base)
-			}
-			if err == nil {
-				err = errors.Join(repo.Unbundle(ctx, base), repo.Keep("base", s.Base))
-			}
-		}
-		if own := j.file("out.bundle"); err == nil && s.Commit != s.Base {
-			if err = j.download(ctx, j.channel, outObject(s.Commit, j.Run), own); err == nil {
-				err = errors.Join(repo.Unbundle(ctx, own), os.Remove(own))
-			}
-		}
-		if err == nil {
-			err = repo.CheckOut(ctx, f, s.Commit, s.Folder == workFolder)
-		}
-		if err != nil {
+// downloadFolders makes the task's folders hold what the hub sent.
+func (r *localRun) downloadFolders(ctx context.Context) error {
+	_ = touch(r.taskPath("")) // a new task has no folder yet
+	for _, sent := range r.Assignment.Folders {
+		if err := r.downloadFolder(ctx, sent); err != nil {
 			return err
 		}
 	}
-	return save(j.file(preparedFile), true)
+	return save(r.path(preparedFile), true)
 }
 
-// collect adds what has changed in a folder to the ending.
-func (j *job) collect(ctx context.Context, s shipment, e *ending) error {
-	repo, f, err := j.folder(s.Folder)
+func (r *localRun) downloadFolder(ctx context.Context, sent shipment) error {
+	if !r.Assignment.FollowUp && r.Assignment.Resume == "" {
+		if err := os.RemoveAll(r.taskPath(sent.Folder)); err != nil {
+			return err
+		}
+	}
+	repo, folder, err := r.openFolder(sent.Folder)
 	if err != nil {
 		return err
 	}
-	tree, err := repo.Snapshot(ctx, f)
-	if err != nil || tree == s.Tree {
+	n := r.node
+	if sent.Base != "" {
+		bundle := n.path(basesFolder, sent.Base)
+		if missing := touch(bundle) != nil; missing {
+			if err := n.download(ctx, n.channel, baseObject(sent.Base), bundle); err != nil {
+				return err
+			}
+		}
+		if err := errors.Join(repo.Unbundle(ctx, bundle), repo.SetRef("base", sent.Base)); err != nil {
+			return err
+		}
+	}
+	if sent.Commit != sent.Base {
+		bundle := r.path("out.bundle")
+		if err := n.download(ctx, n.channel, sentObject(sent.Commit, r.Run), bundle); err != nil {
+			return err
+		}
+		if err := errors.Join(repo.Unbundle(ctx, bundle), os.Remove(bundle)); err != nil {
+			return err
+		}
+	}
+	return repo.CheckOut(ctx, folder, sent.Commit, sent.Folder == workFolder)
+}
+
+// touch marks a file as just used, so that prune keeps it.
+func touch(path string) error { return os.Chtimes(path, time.Now(), time.Now()) }
+
+// bundleChanges writes what has changed in a folder to a bundle, and adds the change to the ending.
+func (r *localRun) bundleChanges(ctx context.Context, sent shipment, e *ending) error {
+	repo, folder, err := r.openFolder(sent.Folder)
+	if err != nil {
 		return err
 	}
-	commit, err := repo.Commit(ctx, tree, s.Commit)
-	if err == nil {
-		err = cmp.Or(repo.Keep("back", commit), repo.Bundle(ctx, j.file(s.Folder+".bundle"), "back", s.Commit))
+	tree, err := repo.Snapshot(ctx, folder)
+	if err != nil || tree == sent.Tree {
+		return err
 	}
-	if err == nil {
-		e.Changes = append(e.Changes, change{s.Folder, s.Commit, commit})
+	commit, err := repo.Commit(ctx, tree, sent.Commit)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := repo.SetRef("back", commit); err != nil {
+		return err
+	}
+	if err := repo.Bundle(ctx, r.path(sent.Folder+".bundle"), "back", sent.Commit); err != nil {
+		return err
+	}
+	e.Changes = append(e.Changes, change{sent.Folder, sent.Commit, commit})
+	return nil
 }

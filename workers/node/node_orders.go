@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,51 +15,74 @@ import (
 	"oyakata/workers"
 )
 
-// What a node keeps in a run's folder, beside what the shim does and an endingFile.
+// The folders in a node's state folder.
+const (
+	runsFolder      = "runs"
+	tasksFolder     = "tasks"     // each task's copy of its files
+	basesFolder     = "bases"     // the bundles that many runs share
+	permittedFolder = "permitted" // an empty file for each run that has had its permit
+)
+
+// What a node keeps in a run's folder, beside the shim's records and an endingFile.
 const (
 	orderFile    = "order.json"
-	preparedFile = "prepared"
-	reportedFile = "reported"
+	preparedFile = "prepared" // the task's folders hold what the hub sent
+	reportedFile = "reported" // JetStream has the ending
 )
 
 // A task's folder is kept for follow-ups, but not for ever.
 const (
-	idleTasksKept = 50
-	idleFor       = 7 * 24 * time.Hour
+	maxIdleTasks = 50
+	maxBases     = 3
+	maxIdleTime  = 7 * 24 * time.Hour
 )
 
-// received is orderFile.
-type received struct {
+// storedOrder is what orderFile holds: the first order of a run, and the boot in which it came.
+type storedOrder struct {
 	order
 	Boot string
 }
 
-// taskLock keeps a task's runs out of each other's folder.
+// taskLock lets one of a task's runs at a time use the task's folder.
 type taskLock struct {
 	sync.Mutex
-	users int
+	users int // guarded by node.mu
 }
 
-// takeOver carries on with what an earlier process of this node left.
-func (n *node) takeOver(ctx context.Context) {
-	entries, _ := os.ReadDir(n.path("runs"))
+// recoverRuns carries on with the runs that an earlier process of this node had not reported.
+func (n *node) recoverRuns(ctx context.Context) error {
+	entries, err := os.ReadDir(n.path(runsFolder))
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		var r received
-		if dir := n.path("runs", entry.Name()); !exists(filepath.Join(dir, reportedFile)) && load(filepath.Join(dir, orderFile), &r) == nil {
-			n.begin(ctx, r)
+		dir := n.path(runsFolder, entry.Name())
+		var stored storedOrder
+		if exists(filepath.Join(dir, reportedFile)) || load(filepath.Join(dir, orderFile), &stored) != nil {
+			continue
 		}
+		// Protocol 1 had no permits. Without one, a run that never started would be reported as lost.
+		if stored.Assignment != nil && stored.Assignment.outdated {
+			if err := n.permitOnce(stored.Run); err != nil {
+				return err
+			}
+		}
+		n.startRun(ctx, stored)
 	}
+	return nil
 }
 
-// obey puts an order on disk, and acts on it. A run that it has had before is never started again.
-func (n *node) obey(ctx context.Context, o order) error {
-	if o.Instance != n.self.Instance || !filepath.IsLocal(o.Run) || !filepath.IsLocal(o.Task) {
-		return nil // it was for a state folder that has gone, which may have begun it
+// handleOrder puts an order on disk, and acts on it. A run that the node has had before is never started again.
+func (n *node) handleOrder(ctx context.Context, o order) error {
+	// An order for another instance was meant for a state folder that has gone, and may have run there.
+	if o.Instance != n.identity.Instance || !filepath.IsLocal(o.Run) || !filepath.IsLocal(o.Task) {
+		return nil
 	}
-	dir := n.path("runs", o.Run)
-	r := received{o, workers.BootID()}
-	known := load(filepath.Join(dir, orderFile), &r) == nil
-	if !known && o.Assignment == nil && o.Stop == "" {
+	dir := n.path(runsFolder, o.Run)
+	var stored storedOrder
+	known := load(filepath.Join(dir, orderFile), &stored) == nil
+	wantsEnding := o.Assignment != nil || o.Stop != ""
+	if !known && !wantsEnding {
 		return nil
 	}
 	if err := n.permitOnce(o.Run); err != nil {
@@ -70,12 +94,14 @@ func (n *node) obey(ctx context.Context, o order) error {
 		}
 	}
 	if !known {
-		if err := save(filepath.Join(dir, orderFile), r); err != nil {
+		stored = storedOrder{o, workers.BootID()}
+		if err := save(filepath.Join(dir, orderFile), stored); err != nil {
 			return err
 		}
 	}
-	if n.runner.Pause(dir, o.Paused); o.Assignment != nil || o.Stop != "" {
-		n.begin(ctx, r) // if it is over, that sends its ending again
+	n.runner.Pause(dir, o.Paused)
+	if wantsEnding {
+		n.startRun(ctx, stored) // if the run is over, this sends its ending again
 	}
 	return nil
 }
@@ -83,7 +109,7 @@ func (n *node) obey(ctx context.Context, o order) error {
 // permitOnce makes a run's folder, and lets the run start if this node has never had it. The note of
 // that is kept apart from the folder, so that removing the folder cannot make the run start again.
 func (n *node) permitOnce(run string) error {
-	dir, note := n.path("runs", run), n.path("permitted", run)
+	dir, note := n.path(runsFolder, run), n.path(permittedFolder, run)
 	if exists(note) {
 		return os.MkdirAll(dir, 0o700)
 	}
@@ -93,31 +119,35 @@ func (n *node) permitOnce(run string) error {
 	return os.WriteFile(note, nil, 0o600)
 }
 
-func (n *node) begin(ctx context.Context, r received) {
+// startRun runs and reports a run in the background, unless that is under way already. It stops the
+// runs of the task's earlier attempts, which the hub has given up.
+func (n *node) startRun(ctx context.Context, stored storedOrder) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.runs[r.Run] != nil {
+	if n.runs[stored.Run] != nil {
 		return
 	}
-	j := &job{node: n, received: r, dir: n.path("runs", r.Run), copied: map[int64]int64{}}
+	r := &localRun{storedOrder: stored, node: n, dir: n.path(runsFolder, stored.Run), sentLog: map[int64]int64{}}
 	var superseded []string
 	for _, other := range n.runs {
-		if other.Task == r.Task && other.attempt() < j.attempt() { // the hub has given it up
+		if other.Task == r.Task && other.attempt() < r.attempt() {
 			superseded = append(superseded, other.dir)
 		}
 	}
 	task := cmp.Or(n.tasks[r.Task], &taskLock{})
-	n.runs[r.Run], n.tasks[r.Task] = j, task
 	task.users++
-	n.jobs.Go(func() {
+	n.tasks[r.Task] = task
+	n.runs[r.Run] = r
+	n.goroutines.Go(func() {
 		for _, dir := range superseded {
 			_ = n.runner.Stop(dir, "superseded")
 		}
-		j.attend(ctx, task)
+		r.runAndReport(ctx, task)
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		delete(n.runs, r.Run)
-		if task.users--; task.users == 0 {
+		task.users--
+		if task.users == 0 {
 			delete(n.tasks, r.Task)
 		}
 	})
@@ -126,36 +156,41 @@ func (n *node) begin(ctx context.Context, r received) {
 func (n *node) stopAll() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, j := range n.runs {
-		_ = n.runner.Stop(j.dir, "removed")
+	for _, r := range n.runs {
+		_ = n.runner.Stop(r.dir, "removed")
 	}
 }
 
 // prune removes the folders of idle tasks, old runs and old bases.
 func (n *node) prune() {
-	for _, kind := range []struct {
-		folder string
-		kept   int
-	}{{"tasks", idleTasksKept}, {"runs", 1 << 30}, {"permitted", 1 << 30}, {"bases", 3}} {
-		entries, _ := os.ReadDir(n.path(kind.folder))
-		age := map[string]time.Duration{}
-		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil {
-				age[entry.Name()] = time.Since(info.ModTime())
-			}
+	n.pruneFolder(tasksFolder, maxIdleTasks)
+	n.pruneFolder(runsFolder, math.MaxInt)
+	n.pruneFolder(permittedFolder, math.MaxInt)
+	n.pruneFolder(basesFolder, maxBases)
+}
+
+// pruneFolder keeps the entries that are in use, those of the last hour, and the latest most for up to
+// maxIdleTime. It renames the others before it removes them, so that none is ever seen half removed.
+func (n *node) pruneFolder(folder string, most int) {
+	entries, _ := os.ReadDir(n.path(folder))
+	age := map[string]time.Duration{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			age[entry.Name()] = time.Since(info.ModTime())
 		}
-		slices.SortFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(age[a.Name()], age[b.Name()]) })
-		for i, entry := range entries {
-			name, old := entry.Name(), n.path(kind.folder, entry.Name()+".old")
-			if young := age[name] < idleFor && (i < kind.kept || age[name] < time.Hour); young && !strings.HasSuffix(name, ".old") {
-				continue
-			}
-			n.mu.Lock()
-			idle := n.tasks[name] == nil && n.runs[name] == nil && os.Rename(n.path(kind.folder, name), old) == nil
-			n.mu.Unlock()
-			if idle {
-				_ = os.RemoveAll(old)
-			}
+	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(age[a.Name()], age[b.Name()]) })
+	for i, entry := range entries {
+		name := entry.Name()
+		if recent := age[name] < maxIdleTime && (i < most || age[name] < time.Hour); recent && !strings.HasSuffix(name, ".old") {
+			continue
+		}
+		trash := n.path(folder, name+".old")
+		n.mu.Lock()
+		renamed := n.tasks[name] == nil && n.runs[name] == nil && os.Rename(n.path(folder, name), trash) == nil
+		n.mu.Unlock()
+		if renamed {
+			_ = os.RemoveAll(trash)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -15,22 +14,33 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
-// steady returns a context that ends when a transfer has made no progress for a while.
-func steady(ctx context.Context) (_ context.Context, progress, stop func()) {
+const idleTimeout = 20 * time.Second
+
+// withIdleTimeout returns a context for a transfer, which ends if progress is not called for idleTimeout.
+func withIdleTimeout(ctx context.Context) (_ context.Context, progress, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	timer := time.AfterFunc(4*patience, cancel)
-	return receding{ctx}, func() { timer.Reset(4 * patience) }, func() { timer.Stop(); cancel() }
+	timer := time.AfterFunc(idleTimeout, cancel)
+	progress = func() { timer.Reset(idleTimeout) }
+	stop = func() {
+		timer.Stop()
+		cancel()
+	}
+	return movingDeadline{ctx}, progress, stop
 }
 
-// receding has a deadline that is always just ahead. Without one, the library gives a whole transfer
-// a few seconds; and a read that is waiting notices that its context has ended only at the deadline.
-type receding struct{ context.Context }
+// movingDeadline is a context whose deadline is always just ahead. The NATS library needs both: given
+// no deadline, it allows a whole transfer only a few seconds, and a read that is waiting notices that
+// its context has ended only at the deadline.
+type movingDeadline struct{ context.Context }
 
-func (receding) Deadline() (time.Time, bool) { return time.Now().Add(beat / 2), true }
+func (movingDeadline) Deadline() (time.Time, bool) { return time.Now().Add(heartbeat / 2), true }
 
+// watchedReader calls progress whenever it has read something.
 type watchedReader struct {
 	io.Reader
 	progress func()
@@ -44,13 +54,13 @@ func (r watchedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// put encrypts an object. It need not authenticate it: a bundle's commit is named in a sealed
-// message, and a message is sealed already.
+// put encrypts an object and stores it. The object need not be authenticated: it is either a message,
+// which is authenticated already, or a bundle, whose commit an authenticated message names.
 func (l *link) put(ctx context.Context, c channel, name string, content io.Reader) error {
 	if !l.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	ctx, progress, stop := steady(ctx)
+	ctx, progress, stop := withIdleTimeout(ctx)
 	defer stop()
 	store, err := l.js.ObjectStore(ctx, c.bucket())
 	if err != nil {
@@ -69,7 +79,7 @@ func (l *link) put(ctx context.Context, c channel, name string, content io.Reade
 const batch = 32
 
 // pacedReader holds an upload to the speed at which it is stored. The library sends without waiting, and
-// the server drops what it has no room to queue. Large uploads take turns, so that each can tell how
+// the server drops what it has no room to queue. Large uploads take turns, so that each can announceNodes how
 // far it has come from the stream's count.
 type pacedReader struct {
 	io.Reader
@@ -84,18 +94,19 @@ type pacedReader struct {
 }
 
 func (r *pacedReader) Read(p []byte) (int, error) {
-	if r.chunks++; r.chunks%batch != 0 {
+	r.chunks++
+	if r.chunks%batch != 0 {
 		return r.Reader.Read(p)
 	}
 	for !r.hasTurn && r.ctx.Err() == nil {
 		select {
-		case r.link.large <- struct{}{}:
+		case r.link.largeUpload <- struct{}{}:
 			r.hasTurn = true
-		case <-time.After(beat):
+		case <-time.After(heartbeat):
 		}
 		r.progress()
 	}
-	for ; ; sleep(r.ctx, beat/50) {
+	for ; ; sleep(r.ctx, heartbeat/50) {
 		stream, err := r.link.js.Stream(r.ctx, r.stream)
 		if err != nil {
 			return 0, err
@@ -109,15 +120,16 @@ func (r *pacedReader) Read(p []byte) (int, error) {
 
 func (r *pacedReader) close() {
 	if r.hasTurn {
-		<-r.link.large
+		<-r.link.largeUpload
 	}
 }
 
+// get decrypts up to limit bytes of an object.
 func (l *link) get(ctx context.Context, c channel, name string, into io.Writer, limit int64) error {
 	if !l.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	ctx, progress, stop := steady(ctx)
+	ctx, progress, stop := withIdleTimeout(ctx)
 	defer stop()
 	store, err := l.js.ObjectStore(ctx, c.bucket())
 	if err != nil {
@@ -136,21 +148,21 @@ func (l *link) get(ctx context.Context, c channel, name string, into io.Writer, 
 	return err
 }
 
-// age returns how old an object is, or keptFor if there is none.
+// age returns how old an object is, or retention if there is none.
 func (l *link) age(ctx context.Context, c channel, name string) time.Duration {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
 		if info, err := store.GetInfo(ctx, name); err == nil {
 			return time.Since(info.ModTime)
 		}
 	}
-	return keptFor
+	return retention
 }
 
-// remove is only to free the disk sooner.
+// remove deletes an object. A failure is harmless, since objects expire.
 func (l *link) remove(ctx context.Context, c channel, name string) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
 		_ = store.Delete(ctx, name)
@@ -165,14 +177,15 @@ func isTransient(err error) bool {
 	return ok
 }
 
+// upload stores a file as an object. A failure of the network is transient.
 func (l *link) upload(ctx context.Context, c channel, name, file string) error {
 	f, err := os.Open(file)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > largestBundle {
-		return fmt.Errorf("the files come to %s, and the limit is %s: add what is large to .gitignore", text.Size(info.Size()), text.Size(largestBundle))
+	if info, err := f.Stat(); err == nil && info.Size() > maxBundleSize {
+		return failed(phrase.NodeFilesTooLarge, text.Size(info.Size()), text.Size(maxBundleSize))
 	}
 	if err := l.put(ctx, c, name, f); err != nil {
 		return transient{err}
@@ -180,20 +193,17 @@ func (l *link) upload(ctx context.Context, c channel, name, file string) error {
 	return nil
 }
 
+// download replaces a file with an object. A failure of the network is transient.
 func (l *link) download(ctx context.Context, c channel, name, file string) error {
-	f, err := os.Create(file + "." + rand.Text())
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = f.Close(), os.Remove(f.Name()) }()
-	switch err := l.get(ctx, c, name, f, largestBundle); {
-	case errors.Is(err, jetstream.ErrObjectNotFound):
-		return errors.New("the files are no longer in the object store")
-	case err != nil:
-		if _, local := errors.AsType[*os.PathError](err); local {
+	return atomicfile.Fill(file, atomicfile.Synced, func(w io.Writer) error {
+		err := l.get(ctx, c, name, w, maxBundleSize)
+		_, onDisk := errors.AsType[*os.PathError](err)
+		switch {
+		case err == nil || onDisk:
 			return err
+		case errors.Is(err, jetstream.ErrObjectNotFound):
+			return failed(phrase.NodeFilesGone)
 		}
 		return transient{err}
-	}
-	return errors.Join(f.Sync(), os.Rename(f.Name(), file))
+	})
 }

@@ -26,7 +26,7 @@ func newLink(t *testing.T) (*link, channel) {
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
 	l, c := must(dial("", nats.InProcessServer(s))), newChannel("project", "a", "secret")
 	t.Cleanup(l.Close)
-	must(0, l.prepare(t.Context(), c))
+	must(0, l.createStreams(t.Context(), c))
 	return l, c
 }
 
@@ -38,11 +38,11 @@ func TestADownloadThatHasStalledCanBeGivenUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	ended := make(chan error)
-	go func() { ended <- l.get(ctx, c, "x", io.Discard, largestBundle) }()
+	go func() { ended <- l.get(ctx, c, "x", io.Discard, maxBundleSize) }()
 	for must(stream.Info(ctx)).State.Consumers == 0 {
-		sleep(ctx, beat/100)
+		sleep(ctx, heartbeat/100)
 	}
-	sleep(ctx, beat/10)
+	sleep(ctx, heartbeat/10)
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -56,7 +56,8 @@ type spy struct {
 }
 
 func (s *spy) Read(p []byte) (int, error) {
-	if s.read++; s.read == 8*batch-1 {
+	s.read++
+	if s.read == 8*batch-1 {
 		s.ahead = s.read - s.stored()
 	}
 	return len(p), nil
@@ -68,7 +69,8 @@ func TestALargeUploadWaitsForTheServer(t *testing.T) {
 	const size = 8 * batch * 128 << 10
 	must(0, l.put(t.Context(), c, "x", io.LimitReader(file, size)))
 	var got bytes.Buffer
-	if must(0, l.get(t.Context(), c, "x", &got, largestBundle)); got.Len() != size || file.ahead > 2*batch {
+	must(0, l.get(t.Context(), c, "x", &got, maxBundleSize))
+	if got.Len() != size || file.ahead > 2*batch {
 		t.Errorf("%d bytes came back, and the upload was %d chunks ahead", got.Len(), file.ahead)
 	}
 }

@@ -3,9 +3,6 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
 )
 
 // An orphan is a run on a node that no attempt follows, as after the board was replaced. Its folder on
@@ -16,14 +13,13 @@ import (
 func StopUnreported(runs []string, why string) (byNode map[string]int, err error) {
 	byNode = map[string]int{}
 	for _, dir := range runs {
-		has := func(name string) bool { return exists(filepath.Join(dir, name)) }
-		var rec record
-		if load(filepath.Join(dir, recordFile), &rec) != nil || has(endingFile) || has(outcomeFile) || has(lostFile) {
+		f := runFolder{dir: dir}
+		if load(f.path(recordFile), &f.record) != nil || f.has(endingFile) || f.has(outcomeFile) || f.has(lostFile) {
 			continue
 		}
-		byNode[rec.Node]++
-		if !has(stopFile) {
-			err = errors.Join(err, save(filepath.Join(dir, stopFile), why))
+		byNode[f.Node]++
+		if !f.has(stopFile) {
+			err = errors.Join(err, save(f.path(stopFile), why))
 		}
 	}
 	return byNode, err
@@ -32,18 +28,18 @@ func StopUnreported(runs []string, why string) (byNode map[string]int, err error
 // stopOrphans passes on the requests to stop those of a node's runs that nobody follows. The next
 // greeting repeats any that fails.
 func (h *Hub) stopOrphans(s *session, m member, runs []string) {
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 	defer cancel()
 	for _, run := range runs {
-		p, ok := h.find(m.node, run)
-		h.mu.Lock()
-		followed := h.watchers[p.dir] != nil
-		h.mu.Unlock()
-		if !ok || followed {
+		f, ok := h.findRun(m.node, run)
+		if !ok {
 			continue
 		}
-		o := order{Run: run, Task: fmt.Sprintf("%d-%s", p.task, strings.Split(run, "-")[1]), Instance: p.Instance}
-		if load(filepath.Join(p.dir, stopFile), &o.Stop) == nil {
+		h.mu.Lock()
+		followed := h.watchers[f.dir] != nil
+		h.mu.Unlock()
+		o := order{Run: run, Task: f.name.taskFolder(), Instance: f.Instance}
+		if !followed && load(f.path(stopFile), &o.Stop) == nil {
 			_ = s.publish(ctx, m.channel, orders, run, o)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -13,84 +14,113 @@ import (
 	"oyakata/internal/text"
 )
 
-func (h *Hub) greeted(s *session, was member, msg *nats.Msg) {
+const maxVersionLength = 60
+
+// handleGreeting admits or refuses a node, and records what it offers. before is the node as it was
+// when the greeting came.
+func (h *Hub) handleGreeting(s *session, before member, msg *nats.Msg) {
 	var g greeting
-	if was.open(greetings, msg.Data, &g) != nil {
+	if before.decrypt(greetings, msg.Data, &g) != nil {
 		answer(msg, welcome{Refusal: unknownNode, Unknown: true})
 		return
 	}
+	g.Version = text.Line(g.Version, maxVersionLength)
 	var w welcome
-	if g.Protocol != protocol {
-		w.Refusal = fmt.Sprintf("node %s is oyakata %s, which speaks protocol %d, and the hub is %s, which speaks %d: install the same version on both",
-			was.node, text.Line(g.Version, 60), g.Protocol, api.Version(), protocol)
-	} else if was.Instance != "" && was.Instance != g.Instance && (was.online || time.Since(was.heard) < absence) {
-		// The first keeps its place while a hub restarts, or its tasks would be lost.
-		answer(msg, welcome{Wait: fmt.Sprintf("another machine is connected as %s: invite this one under a name of its own", was.node)})
+	switch {
+	case g.Protocol != protocol:
+		w.Refusal = protocolMismatch(before.node, g)
+	case before.Instance != "" && before.Instance != g.Instance && (before.online || time.Since(before.heardAt) < offlineAfter):
+		// The first machine keeps its place while a hub restarts, or its tasks would be lost.
+		answer(msg, welcome{Wait: fmt.Sprintf("another machine is connected as %s: invite this one under a name of its own", before.node)})
 		return
-	} else if !was.online {
-		ctx, cancel := context.WithTimeout(s.ctx, patience)
+	case !before.online:
+		ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 		defer cancel()
-		if err := s.prepare(ctx, was.channel); err != nil {
+		if err := s.createStreams(ctx, before.channel); err != nil {
 			w.Wait = err.Error()
 		}
 	}
+	admitted := w == welcome{}
 	h.mu.Lock()
-	m := h.roster.Members[was.node]
-	if m == nil || m.Secret != was.Secret {
+	m := h.roster.Members[before.node]
+	if m == nil || m.Secret != before.Secret { // it has been removed meanwhile
 		h.mu.Unlock()
 		return
 	}
-	m.refusal, m.online, m.Version = w.Refusal+w.Wait, w == welcome{}, text.Line(g.Version, 60)
-	if m.online {
-		m.heard, m.Seen, m.Instance, m.Offer, m.runs = time.Now(), time.Now().UTC(), g.Instance, g.Offer, g.Runs
-		h.listenLocked(s, m)
+	m.online = admitted
+	m.refusal = w.Refusal + w.Wait
+	m.Version, m.Protocol = g.Version, g.Protocol
+	if admitted {
+		m.heardAt, m.Seen = time.Now(), time.Now().UTC()
+		m.Instance, m.Offer, m.runs = g.Instance, g.Offer, g.Runs
+		h.takeEndingsLocked(s, m)
 	}
-	changed := m.online != was.online || m.Instance != was.Instance || !bytes.Equal(m.Offer, was.Offer) || m.refusal != was.refusal
+	changed := m.online != before.online || m.Instance != before.Instance || !bytes.Equal(m.Offer, before.Offer) || m.refusal != before.refusal
 	h.mu.Unlock()
-	if answer(msg, w); changed {
-		h.log.Info().Str("node", was.node).Str("version", g.Version).Msg(cmp.Or(w.Refusal, w.Wait, "a node has joined"))
+	answer(msg, w)
+	if changed {
+		h.log.Info().Str("node", before.node).Str("version", g.Version).Msg(cmp.Or(w.Refusal, w.Wait, "a node has joined"))
 		_ = h.saveRoster() // the next greeting says it all again
-		h.tell()
+		h.announceNodes()
 	}
-	if w == (welcome{}) {
-		h.stopOrphans(s, was, g.Runs)
+	if admitted {
+		h.stopOrphans(s, before, g.Runs)
 	}
 }
 
-func (h *Hub) listenLocked(s *session, m *member) {
-	if m.listening != nil {
+func protocolMismatch(node string, g greeting) string {
+	older := "node"
+	if g.Protocol > protocol {
+		older = "hub"
+	}
+	return fmt.Sprintf("node %s is oyakata %s, which speaks protocol %d, and the hub is %s, which speaks %d: install the same version on both (upgrade the %s), and join again",
+		node, g.Version, g.Protocol, api.Version(), protocol, older)
+}
+
+func answer(msg *nats.Msg, w welcome) {
+	data, _ := json.Marshal(w)
+	_ = msg.Respond(data) // the node greets again in any case
+}
+
+// takeEndingsLocked starts consuming a node's endings, unless the session does so already.
+func (h *Hub) takeEndingsLocked(s *session, m *member) {
+	if m.stopEndings != nil {
 		return
 	}
 	ctx, stop := context.WithCancel(s.ctx)
+	m.stopEndings = stop
 	c := m.channel
-	m.listening = stop
-	s.jobs.Go(func() { consume(ctx, s.link, c, endings, func(e ending) error { return h.ended(ctx, s, c, e) }) })
+	s.goroutines.Go(func() {
+		consume(ctx, s.link, c, endings, func(e ending) error { return h.handleEnding(ctx, s, c, e) })
+	})
 }
 
-// watchNodes notices those that fall silent.
+// watchNodes marks nodes that fall silent as offline, until the session ends.
 func (h *Hub) watchNodes(s *session) {
-	for last := time.Now(); s.ctx.Err() == nil; last = time.Now() {
-		sleep(s.ctx, beat/2)
-		// While the hub itself is deaf, or stopped, a node's silence says nothing of the node.
-		deaf, changed := !s.IsConnected() || time.Since(last) > absence/2, false
+	for last := time.Now(); sleep(s.ctx, heartbeat/2); last = time.Now() {
+		connected := s.IsConnected()
+		// While the hub is disconnected or its process is suspended, silence says nothing about a node.
+		listening := connected && time.Since(last) <= offlineAfter/2
+		changed := false
 		h.mu.Lock()
-		h.looked = time.Now()
+		h.watchedAt = time.Now()
 		for name, m := range h.roster.Members {
-			if m.online && (!s.IsConnected() || !deaf && time.Since(m.heard) > absence) {
+			if m.online && (!connected || listening && time.Since(m.heardAt) > offlineAfter) {
 				h.log.Warn().Str("node", name).Msg("a node has fallen silent")
-				m.online, changed = false, true
+				m.online = false
+				changed = true
 			}
-			if deaf {
-				m.heard = time.Now()
+			if !listening {
+				m.heardAt = time.Now()
 			}
-			if m.Instance != "" { // its endings may be waiting, though it is not here
-				h.listenLocked(s, m)
+			if m.Instance != "" { // its endings may be waiting even while it is away
+				h.takeEndingsLocked(s, m)
 			}
 		}
 		h.mu.Unlock()
 		if changed {
 			_ = h.saveRoster()
-			h.tell()
+			h.announceNodes()
 		}
 	}
 }

@@ -1,9 +1,14 @@
-// Package node runs attempts on other machines, over NATS and JetStream.
+// Package node runs attempts on other machines, over NATS and JetStream. It holds both sides: Hub is
+// the hub's, and Join runs a node.
 //
-// Both sides keep a folder for each run, and what is in it is the truth. Orders and endings go through
-// JetStream, and may come twice. Greetings, logs and a worker's calls to the hub are requests, which
-// are repeated until they are answered. All are sealed with the node's secret, so a NATS cluster that
-// others share can neither read nor forge them.
+// The hub sends an order for each run, and the node sends back an ending. Both go through JetStream and
+// may arrive twice, so each side keeps a folder for the run and decides from its files what is left to
+// do. Greetings, logs and a worker's calls to the hub are requests, which are repeated until they are
+// answered. All of these are encrypted with the node's secret, so other users of a shared NATS cluster
+// can neither read nor forge them.
+//
+// The types in this file are both sent and stored, under their fields' names. What an earlier version
+// stored must still open.
 package node
 
 import (
@@ -11,40 +16,45 @@ import (
 	"os"
 	"time"
 
+	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
 // protocol changes whenever a hub and a node of different versions could misread each other. The
-// greeting and its answer must keep their form, so that they can say so.
+// greeting and its answer must keep their form, so that the two can tell that they differ.
 const protocol = 2
 
 const (
-	// beat is how often a node greets its hub, and absence how long a silence makes it offline.
-	beat    = time.Second
-	absence = 5 * time.Second
-	// patience bounds one request.
-	patience = 5 * time.Second
-	// largestMessage is under NATS's usual 1 MiB. A longer one goes through the object store.
-	largestMessage = 700 << 10
-	largestBundle  = 1 << 30
+	// heartbeat is how often a node greets its hub.
+	heartbeat = time.Second
+	// offlineAfter is how long a node may be silent before it counts as offline.
+	offlineAfter   = 5 * time.Second
+	requestTimeout = 5 * time.Second
+	// retryInterval is the pause before something that failed on the network is tried again.
+	retryInterval = heartbeat / 2
+	// maxMessageSize is under NATS's usual 1 MiB. A longer message goes through the object store.
+	maxMessageSize = 700 << 10
+	maxBundleSize  = 1 << 30
 )
 
 // greeting is a node's heartbeat.
 type greeting struct {
 	Protocol int    `json:"protocol"`
 	Version  string `json:"version"`
-	// Instance stands for the node's state folder, which is what keeps a run from being run twice.
+	// Instance identifies the node's state folder, whose records keep a run from being run twice.
 	Instance string          `json:"instance"`
 	Offer    json.RawMessage `json:"offer"`
-	Runs     []string        `json:"runs"` // that it has, and has not reported
+	Runs     []string        `json:"runs"` // those whose endings the node has yet to send
 }
 
-// welcome answers a greeting. It is not sealed, since it may say that the seal is unknown.
+// welcome answers a greeting, and its zero value admits the node. It is not encrypted, since it may
+// have to say that the hub does not know the node's secret.
 type welcome struct {
-	Refusal string `json:"refusal,omitempty"`
-	Unknown bool   `json:"unknown,omitempty"`
-	Wait    string `json:"wait,omitempty"` // why it cannot join yet
+	Refusal string `json:"refusal,omitempty"` // why the node must exit
+	Unknown bool   `json:"unknown,omitempty"` // the node was removed or never invited
+	Wait    string `json:"wait,omitempty"`    // why it cannot join yet
 }
 
 // Offer is what a node can run.
@@ -57,10 +67,10 @@ type Offer struct {
 // order is what the hub now wants of a run.
 type order struct {
 	Run        string
-	Task       string // names the folder that the task's runs share
-	Instance   string
-	Assignment *assignment
-	Stop       string
+	Task       string      // names the folder that the task's runs share
+	Instance   string      // of the node that it is meant for
+	Assignment *assignment // nil in an order that only stops or pauses the run
+	Stop       string      // why the run must stop, if it must
 	Paused     bool
 }
 
@@ -69,27 +79,65 @@ type assignment struct {
 	workers.Job
 	Phase   workers.Phase
 	Folders []shipment
+
+	// outdated marks an assignment of protocol 1. It holds enough to follow a run that has started and
+	// to collect its changes, but not enough to start one.
+	outdated bool
 }
 
-// The folders that travel.
+// UnmarshalJSON also reads an assignment of protocol 1, which may wait in a node's state folder or in
+// JetStream across an upgrade.
+func (a *assignment) UnmarshalJSON(data []byte) error {
+	var version struct{ Phase *workers.Phase }
+	if err := json.Unmarshal(data, &version); err != nil {
+		return err
+	}
+	if version.Phase != nil {
+		type current assignment // without this method
+		return json.Unmarshal(data, (*current)(a))
+	}
+	var old struct {
+		Worker, Kind string
+		Check        bool
+		Prompt       string // of a check, its script
+		Earlier      api.Usage
+		Confine      struct{ Own []string }
+		Folders      []shipment
+	}
+	if err := json.Unmarshal(data, &old); err != nil {
+		return err
+	}
+	*a = assignment{Phase: workers.Phase{Name: workers.PhaseWork}, Folders: old.Folders, outdated: true}
+	a.Delegation.Worker, a.Kind, a.Earlier = old.Worker, old.Kind, old.Earlier
+	a.Confine = &workers.Confinement{Own: old.Confine.Own}
+	if old.Check {
+		a.Phase = workers.Phase{Name: workers.PhaseCheck, Script: old.Prompt}
+	}
+	return nil
+}
+
+// The folders that are sent to a node and back.
 const (
 	workFolder   = "work"
 	outputFolder = "output"
 )
 
-// shipment is one folder's files. Base is a commit that many runs share, and whose bundle a node keeps.
+// shipment names the commit that holds one folder's files.
 type shipment struct {
 	Folder string
-	Base   string // may be empty
-	Commit string // has its own bundle, unless it is Base
-	Tree   string
+	Base   string // a commit that many runs share, and whose bundle a node keeps; may be empty
+	Commit string // has a bundle of its own, unless it is Base
+	Tree   string // Commit's
 }
 
+// baseObject names the bundle of a base in the object store.
 func baseObject(commit string) string { return "base-" + commit }
 
-func outObject(commit string, run string) string { return run + "-out-" + commit }
+// sentObject names the bundle of a commit that the hub sends for a run.
+func sentObject(commit, run string) string { return run + "-out-" + commit }
 
-func backObject(folder, run string) string { return run + "-back-" + folder }
+// returnedObject names the bundle of a run's changes to a folder.
+func returnedObject(folder, run string) string { return run + "-back-" + folder }
 
 // ending is how a run ended, and what it changed.
 type ending struct {
@@ -98,6 +146,36 @@ type ending struct {
 	Changes []change
 }
 
+// UnmarshalJSON bounds the failure while it reads it, since an ending comes from another machine.
+func (e *ending) UnmarshalJSON(data []byte) error {
+	var raw struct {
+		Run     string
+		Outcome struct {
+			workers.Outcome
+			Failure json.RawMessage `json:"Error"`
+		}
+		Changes []change
+	}
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return err
+	}
+	*e = ending{raw.Run, raw.Outcome.Outcome, raw.Changes}
+	e.Outcome.Failure = readFailure(raw.Outcome.Failure)
+	return nil
+}
+
+// fail marks an outcome as failed, and puts failure before any that it already has.
+func fail(out *workers.Outcome, failure phrase.Phrase) {
+	if out.Reason == "" {
+		out.Reason = api.ReasonError
+	}
+	out.Failure = phrase.Paragraphs(failure, out.Failure)
+}
+
+// failed returns an error that keeps its code when it becomes a run's failure.
+func failed(code phrase.Code, args ...any) error { return phrase.Error{Phrase: code.With(args...)} }
+
+// change is what a run did to one folder, as two commits.
 type change struct{ Folder, From, To string }
 
 // logPiece is part of one of a log's files.

@@ -9,7 +9,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -25,12 +24,12 @@ import (
 // serverName is in the hub's certificate, so that a node can check it at whatever address it is reached.
 const serverName = "oyakata-hub"
 
-// identity returns the hub's certificate, and the same as PEM, making it the first time. Nodes trust
+// certificate returns the hub's certificate, and the same as PEM, making it the first time. Nodes trust
 // this one certificate, which their invitations hold.
-func identity(dir string) (tls.Certificate, string, error) {
+func certificate(dir string) (tls.Certificate, string, error) {
 	file := filepath.Join(dir, "tls.pem")
 	if !exists(file) {
-		if err := newIdentity(file); err != nil {
+		if err := createCertificate(file); err != nil {
 			return tls.Certificate{}, "", err
 		}
 	}
@@ -41,7 +40,7 @@ func identity(dir string) (tls.Certificate, string, error) {
 	return pair, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})), nil
 }
 
-func newIdentity(file string) error {
+func createCertificate(file string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
@@ -56,12 +55,17 @@ func newIdentity(file string) error {
 	if validHost(host) {
 		template.DNSNames = append(template.DNSNames, host)
 	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
-	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	if err = errors.Join(err, keyErr); err != nil {
+	public, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	if err != nil {
 		return err
 	}
-	return atomicfile.Write(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...), atomicfile.Synced)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+	data := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public})
+	data = append(data, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	return atomicfile.Write(file, data, atomicfile.Synced)
 }
 
 func validHost(host string) bool {
@@ -73,7 +77,7 @@ func validHost(host string) bool {
 	return host != ""
 }
 
-// addresses are this machine's, as another might reach it.
+// addresses returns those at which another machine might reach this one.
 func addresses() (found []net.IP) {
 	all, _ := net.InterfaceAddrs()
 	for _, address := range all {
@@ -84,8 +88,8 @@ func addresses() (found []net.IP) {
 	return found
 }
 
-// urlsOf returns where a server that listens on an address may be reached.
-func urlsOf(listen string) (urls []string) {
+// listenURLs returns where a server that listens on an address may be reached.
+func listenURLs(listen string) (urls []string) {
 	host, port, _ := net.SplitHostPort(listen)
 	if host != "" && !net.ParseIP(host).IsUnspecified() {
 		return []string{"tls://" + listen}
@@ -96,19 +100,19 @@ func urlsOf(listen string) (urls []string) {
 	return urls
 }
 
-// doorman admits the hub itself, and those whom it has invited.
-type doorman struct {
+// authenticator admits the hub itself, and those whom it has invited.
+type authenticator struct {
 	hub   *Hub
 	token string
 }
 
-func (d doorman) Check(client server.ClientAuthentication) bool {
+func (a authenticator) Check(client server.ClientAuthentication) bool {
 	same := func(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 	given := client.GetOpts()
-	if same(given.Token, d.token) {
+	if same(given.Token, a.token) {
 		return true
 	}
-	m, ok := d.hub.member(given.Username)
+	m, ok := a.hub.member(given.Username)
 	if !ok || !same(given.Password, password(m.Secret)) || client.GetTLSConnectionState() == nil {
 		return false
 	}
@@ -116,6 +120,7 @@ func (d doorman) Check(client server.ClientAuthentication) bool {
 	return true
 }
 
+// permissions keeps a node to its own subjects, streams and bucket, and a listener to the events.
 func permissions(c channel, listener bool) *server.Permissions {
 	if listener {
 		return &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{">"}}, Subscribe: &server.SubjectPermission{Allow: []string{eventSubject(c.project, ">")}}}
@@ -134,20 +139,20 @@ func permissions(c channel, listener bool) *server.Permissions {
 }
 
 // serve starts the NATS server that nodes connect to.
-func serve(listen, dir string, door doorman) (*server.Server, error) {
+func serve(listen, dir string, auth authenticator) (*server.Server, error) {
 	// The server itself would only log that the port is taken.
 	probe, err := net.Listen("tcp", listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w: set another address in cluster.listen", err)
 	}
 	_ = probe.Close()
-	pair, _, err := identity(dir)
+	pair, _, err := certificate(dir)
 	if err != nil {
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(listen)
 	options := &server.Options{
-		ServerName: serverName, Host: host, NoSigs: true, NoLog: true, CustomClientAuthentication: door,
+		ServerName: serverName, Host: host, NoSigs: true, NoLog: true, CustomClientAuthentication: auth,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13}, TLSTimeout: 10, AuthTimeout: 15,
 		JetStream: true, StoreDir: dir, SyncAlways: true, DisableJetStreamBanner: true,
 	}
@@ -156,7 +161,8 @@ func serve(listen, dir string, door doorman) (*server.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Start(); !s.ReadyForConnections(20 * time.Second) {
+	s.Start()
+	if !s.ReadyForConnections(20 * time.Second) {
 		s.Shutdown()
 		return nil, fmt.Errorf("the NATS server did not start on %s", listen)
 	}

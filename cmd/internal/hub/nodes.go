@@ -93,7 +93,7 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 		return fmt.Errorf("cannot write to the state folder: %w", err)
 	}
 	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
-	err = node.Join(ctx, node.NodeOptions{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
+	err = node.Join(ctx, node.Options{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
 	if err == nil {
 		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
 	}

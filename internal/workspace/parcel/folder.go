@@ -14,34 +14,30 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/workspace/gitcmd"
 )
 
 // Folder says which of a folder's files travel. Paths are relative to it, with slashes.
 type Folder struct {
 	Dir string
-	// Project says that its own repository, if it has one, knows what is ignored.
+	// Project says that the folder's own repository, if it has one, decides what is ignored.
 	Project bool
-	// Lasting keeps an index, so that the next look reads only what has changed.
-	Lasting bool
-	// Carries, if set, chooses among the files that git does not ignore. Also, if set, adds others.
-	Carries, Also func(path string) bool
+	// KeepIndex keeps git's index between calls, so that each reads only the files that have changed.
+	KeepIndex bool
+	// Only, if set, chooses among the files that git does not ignore. Also, if set, adds others.
+	Only, Also func(path string) bool
 }
-
-func fields(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
-}
-
-func joined(paths []string) string { return strings.Join(append(paths, ""), "\x00") }
 
 // index returns the file of f's index, and what to call when it is no longer needed.
 func (r *Repo) index(f Folder) (path string, done func()) {
-	if !f.Lasting {
+	if !f.KeepIndex {
 		path = filepath.Join(r.dir, "temporary-"+rand.Text())
 		return path, func() { _ = os.Remove(path) }
 	}
-	r.turn.Lock()
-	return filepath.Join(r.dir, fmt.Sprintf("index-%.8x", sha256.Sum256([]byte(f.Dir)))), r.turn.Unlock
+	r.indexMu.Lock()
+	return filepath.Join(r.dir, fmt.Sprintf("index-%.8x", sha256.Sum256([]byte(f.Dir)))), r.indexMu.Unlock
 }
 
 // scan brings an index up to date with the folder, and returns its tree.
@@ -53,7 +49,7 @@ func (r *Repo) scan(ctx context.Context, f Folder, index string) (string, error)
 	}
 	wanted := map[string]bool{}
 	for _, path := range listed {
-		if f.Carries == nil || f.Carries(path) {
+		if f.Only == nil || f.Only(path) {
 			wanted[path] = true
 		}
 	}
@@ -67,21 +63,33 @@ func (r *Repo) scan(ctx context.Context, f Folder, index string) (string, error)
 			}
 			return ctx.Err()
 		})
-	}
-	if _, absent := os.Stat(index); err == nil && absent == nil {
-		var had string
-		had, err = r.git(ctx, c, "ls-files", "-z")
-		if gone := slices.DeleteFunc(fields(had), func(path string) bool { return wanted[path] }); err == nil && len(gone) > 0 {
-			_, err = r.git(ctx, call{folder: f.Dir, index: index, input: joined(gone)}, "update-index", "-z", "--force-remove", "--stdin")
+		if err != nil {
+			return "", err
 		}
 	}
-	if c.input = joined(slices.Sorted(maps.Keys(wanted))); err == nil {
-		_, err = r.git(ctx, c, "update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-	}
-	if err != nil {
+	if err := r.updateIndex(ctx, c, wanted); err != nil {
 		return "", err
 	}
 	return r.git(ctx, c, "write-tree")
+}
+
+// updateIndex makes c's index hold the wanted files as they are now, and no others.
+func (r *Repo) updateIndex(ctx context.Context, c call, wanted map[string]bool) error {
+	if _, err := os.Stat(c.index); err == nil {
+		indexed, err := r.git(ctx, c, "ls-files", "-z")
+		if err != nil {
+			return err
+		}
+		c.input = gitcmd.Join(slices.DeleteFunc(gitcmd.Split(indexed), func(path string) bool { return wanted[path] }))
+		if c.input != "" {
+			if _, err := r.git(ctx, c, "update-index", "-z", "--force-remove", "--stdin"); err != nil {
+				return err
+			}
+		}
+	}
+	c.input = gitcmd.Join(slices.Sorted(maps.Keys(wanted)))
+	_, err := r.git(ctx, c, "update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+	return err
 }
 
 // Snapshot returns the tree of a folder's files as they are now.
@@ -91,9 +99,10 @@ func (r *Repo) Snapshot(ctx context.Context, f Folder) (string, error) {
 	return r.scan(ctx, f, index)
 }
 
-// CheckOut makes a lasting folder hold a commit's files, beside any that git ignores. With lend it
-// gets a repository with those files alone, for a worker's own use; nothing here ever reads that one.
-func (r *Repo) CheckOut(ctx context.Context, f Folder, commit string, lend bool) error {
+// CheckOut makes a folder, which must have KeepIndex, hold a commit's files beside any that git ignores.
+// With withRepo the folder also gets a repository of one commit, for a worker's own use. This package
+// never reads that repository.
+func (r *Repo) CheckOut(ctx context.Context, f Folder, commit string, withRepo bool) error {
 	index, done := r.index(f)
 	defer done()
 	if _, err := os.Stat(f.Dir); err == nil {
@@ -103,13 +112,13 @@ func (r *Repo) CheckOut(ctx context.Context, f Folder, commit string, lend bool)
 	} else if err := errors.Join(os.RemoveAll(index), os.MkdirAll(f.Dir, 0o700)); err != nil {
 		return err
 	}
-	if _, err := r.git(ctx, call{folder: f.Dir, index: index}, "read-tree", "--reset", "-u", commit); err != nil || !lend {
+	if _, err := r.git(ctx, call{folder: f.Dir, index: index}, "read-tree", "--reset", "-u", commit); err != nil || !withRepo {
 		return err
 	}
-	return r.lend(ctx, filepath.Join(f.Dir, ".git"), index, commit)
+	return r.makeWorkerRepo(ctx, filepath.Join(f.Dir, ".git"), index, commit)
 }
 
-func (r *Repo) lend(ctx context.Context, dir, index, commit string) error {
+func (r *Repo) makeWorkerRepo(ctx context.Context, dir, index, commit string) error {
 	commit, err := r.Commit(ctx, commit+"^{tree}", "") // its parent may hold what has been deleted since
 	if err = cmp.Or(err, os.RemoveAll(dir), initialise(dir)); err != nil {
 		return err
@@ -121,9 +130,9 @@ func (r *Repo) lend(ctx context.Context, dir, index, commit string) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, "index"), entries, 0o600), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(commit+"\n"), 0o600))
 }
 
-// Sift returns a commit with those of the changes from one commit to another that takes allows, less
-// new files that would have been ignored in f.
-func (r *Repo) Sift(ctx context.Context, f Folder, from, to string, takes func(path string) bool) (string, error) {
+// Filter returns a child of the commit from, with those of the changes up to the commit to that takes
+// allows. It also leaves out new files that git would ignore in f.
+func (r *Repo) Filter(ctx context.Context, f Folder, from, to string, takes func(path string) bool) (string, error) {
 	index, done := r.index(Folder{})
 	defer done()
 	out, err := r.git(ctx, call{}, "diff-tree", "-r", "-z", "--no-renames", from, to)
@@ -131,22 +140,22 @@ func (r *Repo) Sift(ctx context.Context, f Folder, from, to string, takes func(p
 		return "", err
 	}
 	var added, entries []string
-	for change := range slices.Chunk(fields(out), 2) {
+	for change := range slices.Chunk(gitcmd.Split(out), 2) {
 		if strings.HasSuffix(change[0], " A") {
 			added = append(added, change[1])
 		}
 	}
-	ignored, err := r.ignoredUnseen(ctx, f, added)
+	ignored, err := r.ignoredOnlyHere(ctx, f, added)
 	if err != nil {
 		return "", err
 	}
-	for change := range slices.Chunk(fields(out), 2) {
-		// ":OLDMODE NEWMODE OLD NEW STATUS", then the path. A submodule's commit is nothing to write.
-		if about := strings.Fields(change[0]); about[1] != "160000" && !ignored[change[1]] && takes(change[1]) {
-			entries = append(entries, about[1]+" "+about[3]+"\t"+change[1])
+	for change := range slices.Chunk(gitcmd.Split(out), 2) {
+		// ":OLDMODE NEWMODE OLD NEW STATUS", then the path. Mode 160000 is a submodule, which has no content to write.
+		if fields := strings.Fields(change[0]); fields[1] != "160000" && !ignored[change[1]] && takes(change[1]) {
+			entries = append(entries, fields[1]+" "+fields[3]+"\t"+change[1])
 		}
 	}
-	c := call{index: index, input: joined(entries)}
+	c := call{index: index, input: gitcmd.Join(entries)}
 	for _, step := range [][]string{{"read-tree", from}, {"update-index", "-z", "--index-info"}, {"write-tree"}} {
 		if out, err = r.git(ctx, c, step...); err != nil {
 			return "", err
@@ -169,9 +178,9 @@ func (r *Repo) Apply(ctx context.Context, f Folder, from, changed string) error 
 		return err
 	}
 	out, err := r.git(ctx, call{}, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", now, changed)
-	merged := fields(out)
+	merged := gitcmd.Split(out)
 	if len(merged) > 1 {
-		return fmt.Errorf("they conflict with what has changed here since, in %s", text.Line(strings.Join(merged[1:], ", "), 600))
+		return phrase.Error{Phrase: phrase.NodeChangesConflict.With(text.Line(strings.Join(merged[1:], ", "), 600))}
 	}
 	if err != nil {
 		return err
@@ -179,20 +188,20 @@ func (r *Repo) Apply(ctx context.Context, f Folder, from, changed string) error 
 	if out, err = r.git(ctx, call{}, "diff-tree", "-r", "-z", "--no-renames", "--name-status", now, merged[0]); err != nil {
 		return err
 	}
-	private := map[string]fs.FileMode{}
-	for change := range slices.Chunk(fields(out), 2) {
-		// git would overwrite an ignored file, and forget that a file was its owner's alone.
+	modes := map[string]fs.FileMode{}
+	for change := range slices.Chunk(gitcmd.Split(out), 2) {
+		// Left to itself, git would overwrite an ignored file, and reset a changed file's permissions.
 		switch info, err := os.Lstat(filepath.Join(f.Dir, change[1])); {
 		case err == nil && change[0] == "A" && !info.IsDir():
-			return fmt.Errorf("they would overwrite %s, which the node was not sent", text.Line(change[1], 300))
+			return phrase.Error{Phrase: phrase.NodeChangesOverwrite.With(text.Line(change[1], 300))}
 		case err == nil && change[0] == "M" && info.Mode().IsRegular():
-			private[change[1]] = info.Mode().Perm()
+			modes[change[1]] = info.Mode().Perm()
 		}
 	}
 	if _, err = r.git(ctx, call{folder: f.Dir, index: index}, "read-tree", "-m", "-u", now, merged[0]); err != nil {
 		return err
 	}
-	for path, mode := range private {
+	for path, mode := range modes {
 		if info, err := os.Lstat(filepath.Join(f.Dir, path)); err == nil && info.Mode()&0o100 == mode&0o100 {
 			_ = os.Chmod(filepath.Join(f.Dir, path), mode)
 		}

@@ -2,22 +2,20 @@ package parcel
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/workspace/gitcmd"
 )
 
-// askTheirs runs git in the folder's own repository. Having none is no error, but one that cannot be
-// read is: without its rules, ignored files would travel.
-func (r *Repo) askTheirs(ctx context.Context, c call, args ...string) (string, error) {
-	c.theirs = true
-	out, err := r.git(ctx, c, args...)
+// projectGit runs git in the folder's own repository, with the user's settings. Having no repository
+// is not an error, but having one that cannot be read is: without its rules, ignored files would be sent.
+func (r *Repo) projectGit(ctx context.Context, c call, args ...string) (string, error) {
+	out, err := runGit(ctx, gitcmd.Git{Dir: c.folder, Env: r.env, Config: []string{"core.fsmonitor=false"}, Stdin: c.input}, args...)
 	if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
 		return "", nil
 	}
@@ -26,10 +24,11 @@ func (r *Repo) askTheirs(ctx context.Context, c call, args ...string) (string, e
 
 // list returns the files that git would track, with those of nested repositories as plain files.
 func (r *Repo) list(ctx context.Context, c call, project bool) (files []string, err error) {
-	args, out := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}, ""
+	args := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}
+	out := ""
 	if project {
 		c.index = "" // having been sent before does not make a file tracked
-		out, err = r.askTheirs(ctx, c, args...)
+		out, err = r.projectGit(ctx, c, args...)
 	}
 	if out == "" && err == nil {
 		out, err = r.git(ctx, c, args...)
@@ -38,7 +37,7 @@ func (r *Repo) list(ctx context.Context, c call, project bool) (files []string, 
 		return nil, err
 	}
 	linked := map[string]bool{}
-	for _, path := range fields(out) {
+	for _, path := range gitcmd.Split(out) {
 		full := filepath.Join(c.folder, path)
 		switch info, err := os.Lstat(full); {
 		case err != nil, behindLink(c.folder, path, linked): // deleted
@@ -70,34 +69,36 @@ func behindLink(root, path string, known map[string]bool) bool {
 	return known[dir]
 }
 
-// ignoredUnseen returns those of some new files that are ignored by a rule which did not travel: one of
-// a folder above, of .git/info/exclude or of the user's.
-func (r *Repo) ignoredUnseen(ctx context.Context, f Folder, paths []string) (map[string]bool, error) {
+// ignoredOnlyHere returns which of these new files are ignored by a rule that the other machine did not
+// have: one in a folder above, in .git/info/exclude or in the user's settings.
+func (r *Repo) ignoredOnlyHere(ctx context.Context, f Folder, paths []string) (map[string]bool, error) {
 	linked := map[string]bool{}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return f.Also != nil && f.Also(path) || behindLink(f.Dir, path, linked) })
 	if !f.Project || len(paths) == 0 {
 		return nil, nil
 	}
 	for i := range paths {
-		paths[i] = "./" + paths[i] // a leading colon would be magic
+		paths[i] = "./" + paths[i] // git would read a leading colon as pathspec magic
 	}
-	c, args := call{folder: f.Dir, input: joined(paths)}, []string{"check-ignore", "-z", "--no-index", "--stdin"}
+	c := call{folder: f.Dir, input: gitcmd.Join(paths)}
+	args := []string{"check-ignore", "-z", "--no-index", "--stdin"}
 	// A project that the repository around it ignores as a whole goes by its own rules alone.
-	if own, err := r.askTheirs(ctx, c, "ls-files", "--cached", "--others", "--exclude-standard"); own == "" || err != nil {
+	if own, err := r.projectGit(ctx, c, "ls-files", "--cached", "--others", "--exclude-standard"); own == "" || err != nil {
 		return nil, err
 	}
-	all, err := r.askTheirs(ctx, c, args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil && all == "" || ok && exit.ExitCode() == 1 {
+	all, err := r.projectGit(ctx, c, args...)
+	if noneIgnored := err == nil && all == "" || gitcmd.ExitCode(err) == 1; noneIgnored {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	ignored := map[string]bool{}
-	for _, path := range fields(all) {
+	for _, path := range gitcmd.Split(all) {
 		ignored[strings.TrimPrefix(path, "./")] = true
 	}
-	seen, _ := r.git(ctx, c, args...) // it exits with 1 if there are none
-	for _, path := range fields(seen) {
+	ignoredThere, _ := r.git(ctx, c, args...) // it exits with 1 if there are none
+	for _, path := range gitcmd.Split(ignoredThere) {
 		delete(ignored, strings.TrimPrefix(path, "./"))
 	}
 	return ignored, ctx.Err()

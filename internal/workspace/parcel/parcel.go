@@ -3,11 +3,9 @@
 package parcel
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -18,28 +16,28 @@ import (
 	"time"
 
 	"oyakata/internal/atomicfile"
-	"oyakata/internal/text"
+	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace/gitcmd"
 )
 
-// settings keep every file's bytes as they are, whatever .gitattributes says. Refs stay loose, since
-// they are written as plain files.
-var settings = map[string]string{
+// initialFiles make a repository that keeps every file's bytes as they are, whatever .gitattributes
+// says. Its refs are never packed, since SetRef writes them as plain files.
+var initialFiles = map[string]string{
 	"config":          "[core]\nrepositoryformatversion = 0\nautocrlf = false\nfsmonitor = false\ncompression = 1\nbigFileThreshold = 16m\n[gc]\npackRefs = false\nautoDetach = false\npruneExpire = 1.day.ago\n[transfer]\nfsckObjects = true\n",
 	"info/attributes": "* -text -filter -ident -working-tree-encoding\n",
 	"HEAD":            "ref: refs/heads/none\n",
 }
 
-// mostPacks is how many bundles are taken in before they are packed together.
-const mostPacks = 100
+// maxPacks is how many bundles are taken in before they are packed together.
+const maxPacks = 100
 
-const needsGit = "work on a node needs git 2.38 or newer, on the hub and on the node: install it"
+var errNeedsGit = phrase.Error{Phrase: phrase.NodeNeedsGit.With()}
 
 // CheckGit says what to do if this machine's git is missing or too old.
 func CheckGit(ctx context.Context) error {
-	var major, minor int
-	out, _ := exec.CommandContext(ctx, "git", "version").Output()
-	if _, err := fmt.Sscanf(string(out), "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2038 {
-		return errors.New(needsGit)
+	if _, supported, _ := (gitcmd.Git{Program: "git"}).Version(ctx); !supported {
+		return errNeedsGit
 	}
 	return nil
 }
@@ -48,8 +46,8 @@ func CheckGit(ctx context.Context) error {
 type Repo struct {
 	dir string
 	env []string
-	// turn is held while a kept index, or a folder, is read or changed.
-	turn sync.Mutex
+	// indexMu is held while a kept index, or its folder, is read or changed.
+	indexMu sync.Mutex
 }
 
 // Open makes the repository in dir if there is none. env is the user's environment.
@@ -59,7 +57,7 @@ func Open(dir string, env []string) (*Repo, error) {
 	})}
 	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err == nil {
 		locks, _ := filepath.Glob(filepath.Join(dir, "index-*.lock"))
-		for _, lock := range locks { // a killed git's
+		for _, lock := range locks { // left by a git that was killed
 			_ = os.Remove(lock)
 		}
 		return r, nil
@@ -72,7 +70,7 @@ func initialise(dir string) (err error) {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, folder), 0o700))
 	}
 	for _, name := range []string{"config", "info/attributes", "HEAD"} {
-		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), []byte(settings[name]), 0o600))
+		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), []byte(initialFiles[name]), 0o600))
 	}
 	return err
 }
@@ -82,33 +80,27 @@ type call struct {
 	folder string // the work tree, if it needs one
 	index  string
 	input  string
-	theirs bool // in the folder's own repository, with the user's settings
 }
 
+// git runs a command in the private repository, with none of the user's settings. The author and the
+// date are fixed, so that the same files always make the same commit.
 func (r *Repo) git(ctx context.Context, c call, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin = cmp.Or(c.folder, r.dir), r.env, strings.NewReader(c.input)
-	if c.theirs {
-		cmd.Env, cmd.Args = append(slices.Clone(r.env), "LC_ALL=C"), slices.Insert(cmd.Args, 1, "-c", "core.fsmonitor=false")
-	} else {
-		// With a fixed author and date, the same files make the same commit.
-		cmd.Env = append(slices.Clone(r.env), "GIT_DIR="+r.dir, "GIT_WORK_TREE="+cmd.Dir, "GIT_INDEX_FILE="+cmp.Or(c.index, filepath.Join(r.dir, "no-index")),
-			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "LC_ALL=C",
-			"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=", "GIT_AUTHOR_DATE=@1000000000 +0000",
-			"GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=", "GIT_COMMITTER_DATE=@1000000000 +0000")
+	dir := cmp.Or(c.folder, r.dir)
+	env := append(slices.Clone(r.env), "GIT_DIR="+r.dir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+cmp.Or(c.index, filepath.Join(r.dir, "no-index")),
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0",
+		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=", "GIT_AUTHOR_DATE=@1000000000 +0000",
+		"GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=", "GIT_COMMITTER_DATE=@1000000000 +0000")
+	return runGit(ctx, gitcmd.Git{Dir: dir, Env: env, Stdin: c.input}, args...)
+}
+
+func runGit(ctx context.Context, git gitcmd.Git, args ...string) (string, error) {
+	git.Program = "git"
+	git.Env = environ.Set(git.Env, "LC_ALL=C")
+	out, err := git.Output(ctx, args...)
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", errNeedsGit
 	}
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	switch {
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case errors.Is(err, exec.ErrNotFound):
-		err = errors.New(needsGit)
-	case err != nil:
-		err = fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(complaint.String(), 600))
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
+	return out, err
 }
 
 // Commit makes a commit of a tree. parent may be empty.
@@ -120,25 +112,28 @@ func (r *Repo) Commit(ctx context.Context, tree, parent string) (string, error) 
 	return r.git(ctx, call{}, args...)
 }
 
-// Keep protects a commit under a name, or with "" stops doing so.
-func (r *Repo) Keep(name, commit string) error {
-	path := filepath.Join(r.dir, "refs/heads", name)
-	if commit == "" {
-		return os.RemoveAll(path)
-	}
-	return atomicfile.Write(path, []byte(commit+"\n"), atomicfile.Synced)
+func (r *Repo) refFile(name string) string { return filepath.Join(r.dir, "refs/heads", name) }
+
+// SetRef gives a commit a name, which protects it from Prune.
+func (r *Repo) SetRef(name, commit string) error {
+	return atomicfile.Write(r.refFile(name), []byte(commit+"\n"), atomicfile.Synced)
 }
 
-// Kept returns the commit under a name, or "".
-func (r *Repo) Kept(name string) string {
-	data, _ := os.ReadFile(filepath.Join(r.dir, "refs/heads", name))
+// DeleteRef removes a name, if it exists.
+func (r *Repo) DeleteRef(name string) error { return os.RemoveAll(r.refFile(name)) }
+
+// Ref returns the commit that has a name, or "".
+func (r *Repo) Ref(name string) string {
+	data, _ := os.ReadFile(r.refFile(name))
 	return strings.TrimSpace(string(data))
 }
 
-// Bundle writes the commit kept under a name to a file, less what the receiver has in another commit.
+// Bundle writes a named commit to a file. It leaves out what is in the commit has, which the receiver
+// must already have. has may be empty.
 func (r *Repo) Bundle(ctx context.Context, file, name, has string) error {
 	args := []string{"bundle", "create", "--quiet", file, "refs/heads/" + name}
-	if _ = os.Remove(file + ".lock"); has != "" {
+	_ = os.Remove(file + ".lock") // left by a git that was killed
+	if has != "" {
 		args = append(args, "^"+has)
 	}
 	_, err := r.git(ctx, call{}, args...)
@@ -151,22 +146,25 @@ func (r *Repo) Unbundle(ctx context.Context, file string) error {
 	return err
 }
 
-// Tidy gives up the names that are not wanted. Then, once a day or when there are many packs, it
-// removes what has been neither kept nor used for a day.
-func (r *Repo) Tidy(ctx context.Context, wanted func(name string, age time.Duration) bool) error {
+// Prune deletes the names that are not wanted. Then, once a day or when there are many packs, it
+// removes what has been neither named nor used for a day.
+func (r *Repo) Prune(ctx context.Context, wanted func(name string, age time.Duration) bool) error {
 	names, err := os.ReadDir(filepath.Join(r.dir, "refs/heads"))
 	for _, name := range names {
-		if info, gone := name.Info(); gone == nil && !wanted(name.Name(), time.Since(info.ModTime())) {
-			err = errors.Join(err, r.Keep(name.Name(), ""))
+		if info, statErr := name.Info(); statErr == nil && !wanted(name.Name(), time.Since(info.ModTime())) {
+			err = errors.Join(err, r.DeleteRef(name.Name()))
 		}
+	}
+	if err != nil {
+		return err
 	}
 	stamp := filepath.Join(r.dir, "tidied")
 	packs, _ := fs.Glob(os.DirFS(r.dir), "objects/pack/*.pack")
-	if info, never := os.Stat(stamp); err != nil || never == nil && time.Since(info.ModTime()) < 24*time.Hour && len(packs) < mostPacks {
-		return err
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < 24*time.Hour && len(packs) < maxPacks {
+		return nil
 	}
-	r.turn.Lock()
-	defer r.turn.Unlock()
+	r.indexMu.Lock()
+	defer r.indexMu.Unlock()
 	// git does not know of these indexes, so they would go on naming what it removes.
 	indexes, _ := fs.Glob(os.DirFS(r.dir), "index-*")
 	for _, index := range indexes {
@@ -178,5 +176,5 @@ func (r *Repo) Tidy(ctx context.Context, wanted func(name string, age time.Durat
 	return errors.Join(err, os.WriteFile(stamp, nil, 0o600))
 }
 
-// IsID reports whether s, which another machine sent, is an object's id and so no option.
+// IsID reports whether s is an object's id. Check what another machine sent, or git could take it for an option.
 func IsID(s string) bool { return len(s) == 40 && strings.Trim(s, "0123456789abcdef") == "" }

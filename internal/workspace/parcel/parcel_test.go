@@ -31,24 +31,24 @@ func sh(t *testing.T, dir, script string) string {
 func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err error) {
 	ctx, base, env := t.Context(), t.TempDir(), []string{"GIT_CONFIG_NOSYSTEM=1"}
 	open := func(path string) bool { return !strings.HasPrefix(path, "secret/") }
-	here := Folder{Dir: t.TempDir(), Project: true, Lasting: true, Carries: open}
-	away := Folder{Dir: filepath.Join(base, "作業"), Lasting: true}
+	here := Folder{Dir: t.TempDir(), Project: true, KeepIndex: true, Only: open}
+	away := Folder{Dir: filepath.Join(base, "作業"), KeepIndex: true}
 	hub, node, bundle := must(Open(base+"/hub", env)), must(Open(base+"/node", env)), base+"/bundle"
 	if sh(t, here.Dir, setUp); strings.Contains(setUp, "mkdir project") {
 		here.Dir = filepath.Join(here.Dir, "project")
 	}
 	sent := must(hub.Commit(ctx, must(hub.Snapshot(ctx, here)), ""))
-	must(0, hub.Keep("out", sent))
+	must(0, hub.SetRef("out", sent))
 	must(0, hub.Bundle(ctx, bundle, "out", ""))
 	must(0, node.Unbundle(ctx, bundle))
 	must(0, node.CheckOut(ctx, away, sent, true))
 	seen = sh(t, away.Dir, there)
 	sh(t, here.Dir, meanwhile)
 	back := must(node.Commit(ctx, must(node.Snapshot(ctx, away)), sent))
-	must(0, node.Keep("back", back))
+	must(0, node.SetRef("back", back))
 	must(0, node.Bundle(ctx, bundle, "back", sent))
 	must(0, hub.Unbundle(ctx, bundle))
-	back = must(hub.Sift(ctx, here, sent, back, open))
+	back = must(hub.Filter(ctx, here, sent, back, open))
 	if err = hub.Apply(ctx, here, sent, back); err == nil {
 		err = hub.Apply(ctx, here, sent, back)
 	}
@@ -102,7 +102,7 @@ func TestIgnoredFilesDoNotTravel(t *testing.T) {
 }
 
 func TestAFileStopsTravellingOnceItIsIgnored(t *testing.T) {
-	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, Lasting: true}
+	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, KeepIndex: true}
 	sh(t, f.Dir, "touch large")
 	must(r.Snapshot(t.Context(), f))
 	sh(t, f.Dir, "echo large > .gitignore")
@@ -119,17 +119,17 @@ func TestNothingTravelsFromARepositoryThatCannotBeRead(t *testing.T) {
 	}
 }
 
-func TestTidyingFreesWhatIsUnwantedAndBreaksNothing(t *testing.T) {
+func TestPruningFreesWhatIsUnwantedAndBreaksNothing(t *testing.T) {
 	ctx := t.Context()
-	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, Lasting: true}
+	r, f := must(Open(t.TempDir(), nil)), Folder{Dir: t.TempDir(), Project: true, KeepIndex: true}
 	commits := map[string]string{}
 	for _, name := range []string{"wanted", "unwanted"} {
 		sh(t, f.Dir, "echo "+name+" > "+name+"; touch -t 202001010000 "+name)
 		commits[name] = must(r.Commit(ctx, must(r.Snapshot(ctx, f)), ""))
-		must(0, r.Keep(name, commits[name]))
+		must(0, r.SetRef(name, commits[name]))
 	}
 	sh(t, r.dir, "find objects -type f -exec touch -t 202001010000 {} +")
-	must(0, r.Tidy(ctx, func(name string, _ time.Duration) bool { return name == "wanted" }))
+	must(0, r.Prune(ctx, func(name string, _ time.Duration) bool { return name == "wanted" }))
 	for name, commit := range commits {
 		if _, err := r.git(ctx, call{}, "cat-file", "-e", commit); (err == nil) != (name == "wanted") {
 			t.Errorf("looking for the %s commit gave %v", name, err)
