@@ -25,7 +25,8 @@ func BenchmarkResearchRound(b *testing.B) {
 	var queries []string
 	for host := range 40 {
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if time.Sleep(200 * time.Millisecond); r.URL.Path == "/robots.txt" {
+			time.Sleep(200 * time.Millisecond)
+			if r.URL.Path == "/robots.txt" {
 				http.NotFound(w, r)
 				return
 			}

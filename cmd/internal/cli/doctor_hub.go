@@ -20,7 +20,8 @@ type hubReport struct {
 }
 
 func (a *app) queryHub(ctx context.Context) (v hubReport) {
-	if v.Status, v.err = a.probe(ctx); v.err != nil || !v.Running {
+	v.Status, v.err = a.probe(ctx)
+	if v.err != nil || !v.Running {
 		return v
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
