@@ -58,13 +58,13 @@ func TestOnlyReloadApprovesWithoutATerminal(t *testing.T) {
 func TestStartAndServeShowAChangeAndAsk(t *testing.T) {
 	t.Parallel()
 	for answer, want := range map[string]string{"y": "changed", "ｙ": "changed", "": "approved", "no": "approved"} {
-		for command, ready := range map[string]string{"start": want + " master", "serve": "serving"} {
+		for command, ready := range map[string]string{"start": "\n" + want + " master", "serve": "serving"} {
 			p := changedAfterRunning(t)
 			term := termtest.Start(t, p.Command(command))
 			term.WaitFor("workers.say.command: [echo, approved] -> [echo, changed]")
 			term.WaitFor("Approve these changes?")
 			term.Type(answer + "\r")
-			term.WaitFor(ready)
+			term.WaitFor(ready) // the list of changes has the master's words too, but not at the start of a line
 			expectSays(p, want)
 		}
 	}
