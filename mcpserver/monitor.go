@@ -17,16 +17,16 @@ import (
 
 const (
 	latestListed = 10
-	pageOfTasks  = 40
+	tasksPerPage = 40
 	defaultWait  = 2 * time.Minute
 	// maxWait is under the five minutes after which the CLIs drop a call.
-	maxWait       = 4 * time.Minute
-	progressEvery = 5 * time.Second
-	// idsInCursor bounds a cursor.
+	maxWait          = 4 * time.Minute
+	progressInterval = 5 * time.Second
+	// idsInCursor is the most ids that one cursor lists.
 	idsInCursor = 120
 )
 
-// A cursor of get_tasks stands alone, and takes one of these forms.
+// A cursor of get_tasks holds all that is needed to go on, in one of these forms.
 const (
 	resultCursor = "result:%d:%d" // a task, and the offset in its result
 	listCursor   = "before:%d:%s" // an id, and the state asked for or "any"
@@ -34,20 +34,20 @@ const (
 )
 
 type listArguments struct {
-	IDs    []api.ID  `json:"ids"`
-	State  api.State `json:"state"`
-	Cursor string    `json:"cursor"`
+	IDs    []api.ID  `json:"ids,omitempty"`
+	State  api.State `json:"state,omitempty"`
+	Cursor string    `json:"cursor,omitempty" jsonschema:"From a result that was cut, to go on"`
 }
 
 func (s *Server) getTasks(c call, a listArguments) (result, error) {
-	q := api.TaskQuery{IDs: api.Integers(a.IDs), State: a.State, Latest: latestListed, Limit: pageOfTasks}
+	q := api.TaskQuery{IDs: api.Integers(a.IDs), State: a.State, Latest: latestListed, Limit: tasksPerPage}
 	var id int64
 	var offset int
 	switch {
 	case a.Cursor == "":
-	case scan(a.Cursor, resultCursor, &id, &offset):
+	case scanCursor(a.Cursor, resultCursor, &id, &offset):
 		return s.resultPage(c, id, offset)
-	case scan(a.Cursor, listCursor, &q.Before, &q.State):
+	case scanCursor(a.Cursor, listCursor, &q.Before, &q.State):
 		if q.State == "any" {
 			q.State = ""
 		}
@@ -80,7 +80,8 @@ func (s *Server) getTasks(c call, a listArguments) (result, error) {
 	return r, nil
 }
 
-func scan(cursor, format string, into ...any) bool {
+// scanCursor reports whether a cursor has this format, and stores its parts.
+func scanCursor(cursor, format string, into ...any) bool {
 	_, err := fmt.Sscanf(cursor, format, into...)
 	return err == nil
 }
@@ -89,7 +90,7 @@ func badCursor(cursor string) error {
 	return api.Errorf(api.Invalid, "%.40q is not a cursor of get_tasks: pass the one from the last result, or none to start again", cursor)
 }
 
-// deliver returns the tasks that fit, and how many they are. Only those count as read.
+// deliver returns a result with as many of the tasks as fit, and their number. It marks those as read.
 func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
 	shown := fit(tasks)
 	if c.ctx.Err() == nil && !c.unheard {
@@ -102,7 +103,8 @@ func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
 	return r, len(shown)
 }
 
-// namedTasks delivers a set of tasks that no query would find again.
+// namedTasks delivers tasks that were chosen by id or by a wait. Its cursor lists the ids of those
+// that did not fit.
 func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
 	if len(tasks) == 1 {
 		return s.resultPage(c, tasks[0].ID, 0)
@@ -113,7 +115,8 @@ func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
 		for _, t := range rest[:min(len(rest), idsInCursor)] {
 			ids = append(ids, strconv.FormatInt(t.ID, 10))
 		}
-		r["cursor"], r["not_shown"] = idsCursor+strings.Join(ids, ","), len(rest)
+		r["cursor"] = idsCursor + strings.Join(ids, ",")
+		r["not_shown"] = len(rest)
 	}
 	return r, nil
 }
@@ -136,9 +139,9 @@ func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
 }
 
 type waitArguments struct {
-	IDs        []api.ID `json:"ids"`
-	All        bool     `json:"all"`
-	TimeoutSec *float64 `json:"timeout_sec"`
+	IDs        []api.ID `json:"ids,omitempty"`
+	All        bool     `json:"all,omitempty" jsonschema:"Wait for every one, not just the first"`
+	TimeoutSec *float64 `json:"timeout_sec,omitempty" jsonschema:"Default 120, at most 240"`
 }
 
 func (s *Server) wait(c call, a waitArguments) (result, error) {
@@ -157,7 +160,8 @@ func (s *Server) wait(c call, a waitArguments) (result, error) {
 		r["timed_out"] = true
 	}
 	if err == nil && list.Interrupted {
-		r["interrupted"], r["note"] = true, "Returned early: there is a new prompt for you, or a message on the board. The tasks go on."
+		r["interrupted"] = true
+		r["note"] = "Returned early: there is a new prompt for you, or a message on the board. The tasks go on."
 	}
 	return r, err
 }
@@ -169,7 +173,7 @@ func (c call) showProgress(message string) (stop func()) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	var sender sync.WaitGroup
 	sender.Go(func() {
-		for n, pause := 1, time.Second; ; n, pause = n+1, progressEvery {
+		for n, pause := 1, time.Second; ; n, pause = n+1, progressInterval {
 			select {
 			case <-ctx.Done():
 				return
@@ -182,34 +186,37 @@ func (c call) showProgress(message string) (stop func()) {
 			_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, method, params)
 		}
 	})
-	return func() { cancel(); sender.Wait() }
+	return func() {
+		cancel()
+		sender.Wait()
+	}
 }
 
 type logArguments struct {
-	TaskID *api.ID `json:"task_id"`
-	Tail   api.ID  `json:"tail"`
-	Cursor string  `json:"cursor"`
+	TaskID *api.ID `json:"task_id"` // a pointer, because 0 is the master
+	Tail   api.ID  `json:"tail,omitempty" jsonschema:"Only this many last lines"`
+	Cursor string  `json:"cursor,omitempty" jsonschema:"From a result that was cut, to go on"`
 }
 
-// paged calls read with less and less room until its text fits: escapes make text longer in JSON, by
-// a factor that is known only afterwards.
-func paged(a logArguments, read func(id int64, q api.LogQuery) (result, error)) (result, error) {
+// readPage calls read, halving the page's size until the result fits. JSON escapes make text longer,
+// by a factor that is known only once it has been read.
+func readPage(a logArguments, read func(id int64, q api.LogQuery) (result, error)) (result, error) {
 	if a.TaskID == nil {
 		return nil, api.Errorf(api.Invalid, "task_id is required")
 	}
-	for q := (api.LogQuery{Cursor: a.Cursor, Tail: int(a.Tail), Size: room - room/8}); ; q.Size /= 2 {
+	for q := (api.LogQuery{Cursor: a.Cursor, Tail: int(a.Tail), Size: maxContent - maxContent/8}); ; q.Size /= 2 {
 		r, err := read(int64(*a.TaskID), q)
-		if err != nil || size(r) <= maxResult-100 || q.Size < room/16 {
+		if err != nil || size(r) <= maxResult-100 || q.Size < maxContent/16 {
 			return r, err
 		}
 	}
 }
 
 func (s *Server) getLog(c call, a logArguments) (result, error) {
-	return paged(a, func(id int64, q api.LogQuery) (result, error) {
+	return readPage(a, func(id int64, q api.LogQuery) (result, error) {
 		page, err := s.o.Log(c.ctx, c.caller, id, q)
-		// Only a single step can be more than was asked for.
-		r := result{"task_id": id, "state": page.State, "log": text.Clip(page.Log, max(q.Size, room/2))}
+		// A page exceeds the size asked for only if it is a single step, which is clipped.
+		r := result{"task_id": id, "state": page.State, "log": text.Clip(page.Log, max(q.Size, maxContent/2))}
 		if page.More || !page.State.Ended() {
 			r["cursor"], r["more"] = page.Cursor, page.More
 		}
@@ -218,7 +225,7 @@ func (s *Server) getLog(c call, a logArguments) (result, error) {
 }
 
 func (s *Server) getDiff(c call, a logArguments) (result, error) {
-	return paged(a, func(id int64, q api.LogQuery) (result, error) {
+	return readPage(a, func(id int64, q api.LogQuery) (result, error) {
 		page, err := s.o.Diff(c.ctx, c.caller, id, q)
 		r := result{"task_id": id, "diff": page.Diff}
 		if page.ChangesHash != "" {

@@ -11,18 +11,19 @@ import (
 )
 
 const (
-	// maxResult is the least that any of the CLIs passes to its model whole.
+	// maxResult is the most characters in a result. Every CLI passes that much to its model uncut.
 	maxResult = 12000
-	// room leaves space for cursors and notes.
-	room = maxResult - 1500
-	// leastShown is what a task keeps of its result and error before it gives way to the next page.
-	leastShown = 600
+	// maxContent is the part of a result that its content may fill. The rest is for cursors and notes.
+	maxContent = maxResult - 1500
+	// minShown is the fewest bytes to which a task's result or error is cut. Tasks that still do not
+	// fit go on the next page.
+	minShown = 600
 )
 
 // result is the one JSON object that a tool returns.
 type result map[string]any
 
-// encode is for values that cannot fail to encode.
+// encode returns v as JSON. It must be given only values that JSON can represent.
 func encode(v any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
@@ -31,7 +32,7 @@ func encode(v any) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// size counts characters as JavaScript does, which is the larger count.
+// size returns the length of v's JSON in UTF-16 units, as the CLIs that are written in JavaScript count it.
 func size(v any) (n int) {
 	for _, r := range encode(v) {
 		n += utf16.RuneLen(r)
@@ -39,17 +40,18 @@ func size(v any) (n int) {
 	return n
 }
 
+// objectOf returns the JSON object of a struct, so that members can be added to it.
 func objectOf(v any) (r result) {
 	_ = json.Unmarshal([]byte(encode(v)), &r)
 	return r
 }
 
-// largest returns the greatest n up to limit for which build(n) fits, or 0.
-func largest[T any](limit int, build func(n int) T) int {
-	if size(build(limit)) <= room {
+// largestFitting returns the greatest n up to limit for which build(n) fits, or 0.
+func largestFitting[T any](limit int, build func(n int) T) int {
+	if size(build(limit)) <= maxContent {
 		return limit
 	}
-	return max(0, sort.Search(limit, func(n int) bool { return size(build(n)) > room })-1)
+	return max(0, sort.Search(limit, func(n int) bool { return size(build(n)) > maxContent })-1)
 }
 
 // shortened returns tasks with at most n bytes each of result and error.
@@ -57,19 +59,22 @@ func shortened(tasks []api.Task, n int) []api.Task {
 	short := make([]api.Task, len(tasks))
 	for i, t := range tasks {
 		t.ResultCut = t.ResultCut || len(t.Result) > n
-		t.Prompt, t.Result, t.Error = "", text.Head(t.Result, n), text.Clip(t.Error, max(n, leastShown))
-		t.Question, t.DependsOn = text.Clip(t.Question, max(n, leastShown)), t.DependsOn[:min(len(t.DependsOn), idsInCursor)]
+		t.Prompt = ""
+		t.Result = text.Head(t.Result, n)
+		t.Error = text.Clip(t.Error, max(n, minShown))
+		t.Question = text.Clip(t.Question, max(n, minShown))
+		t.DependsOn = t.DependsOn[:min(len(t.DependsOn), idsInCursor)]
 		short[i] = t
 	}
 	return short
 }
 
-// fit returns as many of the tasks as can be shown, at least one, with as much of their results as
-// can be.
+// fit returns the first of the tasks that fit in one result, at least one, with their results cut as
+// little as possible.
 func fit(tasks []api.Task) []api.Task {
-	count := largest(min(len(tasks), 40), func(n int) []api.Task { return shortened(tasks[:n], leastShown) })
+	count := largestFitting(min(len(tasks), tasksPerPage), func(n int) []api.Task { return shortened(tasks[:n], minShown) })
 	tasks = tasks[:min(max(count, 1), len(tasks))]
-	return shortened(tasks, largest(3*room, func(n int) []api.Task { return shortened(tasks, n) }))
+	return shortened(tasks, largestFitting(3*maxContent, func(n int) []api.Task { return shortened(tasks, n) }))
 }
 
 func oneTask(t api.Task, err error) (result, error) {

@@ -4,7 +4,6 @@ package mcpserver
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -25,25 +24,19 @@ type Server struct {
 	http *server.StreamableHTTPServer
 }
 
-// tool is one MCP tool, and who is shown it. The orchestrator decides who may use it.
-type tool struct {
-	mcp.Tool
-	roles []api.Role
-	run   func(call) (result, error)
-}
-
 // call is one use of a tool.
 type call struct {
 	ctx     context.Context
 	caller  api.Caller
 	request mcp.CallToolRequest
-	unheard bool // the client may have abandoned it
+	unheard bool // the client may have abandoned the call, so its result does not count as read
 }
 
+// noBriefKey marks the context of a client that connected with brief=off.
 type noBriefKey struct{}
 
-// sessionIDs are issued but never looked up, so they outlive the hub. All that they do is keep one
-// client's cancellation from reaching another's request of the same number.
+// sessionIDs issues MCP session ids and accepts any, so that a client's session survives a restart of
+// the hub. The ids only keep one client's cancellation from reaching another's request of the same number.
 type sessionIDs struct{}
 
 func (sessionIDs) Generate() string               { return rand.Text() }
@@ -92,7 +85,7 @@ func (s *Server) Close(ctx context.Context) error { return s.http.Shutdown(ctx) 
 
 // instructions is the brief, for a master that has not been given it some other way.
 func (s *Server) instructions(ctx context.Context) string {
-	// Other roles have none, and have not asked: a refusal would stand in the audit trail.
+	// Only directors have a brief. Asking for it in another role would put a refusal in the audit trail.
 	if off, _ := ctx.Value(noBriefKey{}).(bool); off || !slices.Contains(directors, api.CallerOf(ctx).Role) {
 		return ""
 	}
@@ -115,20 +108,5 @@ func (s *Server) handler(t tool) server.ToolHandlerFunc {
 		answer := mcp.NewToolResultText(encode(r))
 		answer.IsError = err != nil
 		return answer, nil
-	}
-}
-
-// with gives run the call's arguments as an A.
-func with[A any](run func(call, A) (result, error)) func(call) (result, error) {
-	return func(c call) (result, error) {
-		var args A
-		raw, err := json.Marshal(c.request.GetRawArguments())
-		if err == nil {
-			err = api.Decode(raw, &args, "wait_for_previous") // Gemini adds that to every tool
-		}
-		if err != nil {
-			return nil, err
-		}
-		return run(c, args)
 	}
 }

@@ -11,15 +11,17 @@ import (
 	"oyakata/internal/api"
 )
 
-// stallLimit drops a client that has stopped reading. It can catch up from its last seq.
-const stallLimit = time.Minute
+// writeTimeout is how long a client may leave an event unread before it is dropped. It can then
+// reconnect, and catch up from its last seq.
+const writeTimeout = time.Minute
 
 // events sends one JSON event a frame, from after=SEQ or else from now.
 func (s server) events(w http.ResponseWriter, raw *http.Request) {
 	r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
-	after := r.number("after", -1)
+	after := r.integer("after", -1)
 	stream, err := s.o.Events(r.caller, after)
-	if r.fail(err); r.err != nil {
+	r.fail(err)
+	if r.err != nil {
 		writeError(w, r.err)
 		return
 	}
@@ -30,7 +32,7 @@ func (s server) events(w http.ResponseWriter, raw *http.Request) {
 	defer func() { _ = conn.CloseNow() }()
 	ctx := conn.CloseRead(raw.Context())
 	_ = stream(ctx, func(event api.Event) error {
-		ctx, cancel := context.WithTimeout(ctx, stallLimit)
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 		return wsjson.Write(ctx, conn, event)
 	})

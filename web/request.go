@@ -16,7 +16,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// request reads an HTTP request's parts. The first mistake in them is kept in err.
+// request parses the path, the query and the body of an HTTP request. Its methods return no error:
+// the first one is kept in err.
 type request struct {
 	*http.Request
 	caller api.Caller
@@ -26,7 +27,8 @@ type request struct {
 	parameters map[string]string
 }
 
-// operation reads its request, and returns what to do if there was no mistake in that.
+// operation parses a request and returns the function that carries it out, which is called only if
+// the request parsed. The two steps are apart so that openapi.json can be made from the first alone.
 type operation func(*request) func() (any, error)
 
 func (op operation) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
@@ -44,6 +46,7 @@ func (op operation) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
 	writeJSON(w, http.StatusOK, answer)
 }
 
+// fail keeps err, unless there is an earlier error.
 func (r *request) fail(err error) {
 	if r.err == nil {
 		r.err = err
@@ -67,11 +70,11 @@ func (r *request) parameter(name, kind string) string {
 
 func (r *request) text(name string) string { return r.parameter(name, "string") }
 
-func (r *request) number(name string, otherwise int64) int64 {
+func (r *request) integer(name string, fallback int64) int64 {
 	if value := r.parameter(name, "integer"); value != "" {
 		return r.parseInt(name, value)
 	}
-	return otherwise
+	return fallback
 }
 
 func (r *request) flag(name string) bool {
@@ -79,13 +82,13 @@ func (r *request) flag(name string) bool {
 	return value == "true" || value == "1"
 }
 
-func (r *request) seconds(name string, otherwise time.Duration) time.Duration {
+func (r *request) seconds(name string, fallback time.Duration) time.Duration {
 	value := r.parameter(name, "number")
 	if value == "" {
-		return otherwise
+		return fallback
 	}
 	d, err := time.ParseDuration(value + "s")
-	if err != nil || d < 0 || strings.ContainsFunc(value, unicode.IsLetter) { // or 5m would be 5ms
+	if err != nil || d < 0 || strings.ContainsFunc(value, unicode.IsLetter) { // with the added s, 5m would parse as 5ms
 		r.fail(api.Errorf(api.Invalid, "%s takes a number of seconds", name))
 	}
 	return d
@@ -108,7 +111,7 @@ func (r *request) ids() []int64 {
 }
 
 func (r *request) pageQuery() api.LogQuery {
-	return api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.number("tail", 0)), Raw: r.flag("raw"), Size: int(r.number("size", 0))}
+	return api.LogQuery{Cursor: r.text("cursor"), Tail: int(r.integer("tail", 0)), Raw: r.flag("raw"), Size: int(r.integer("size", 0))}
 }
 
 func body[T any](r *request) (v T) {
@@ -153,7 +156,7 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 		streamTasks(w, list)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(v) // the client has gone
+	_ = json.NewEncoder(w).Encode(v) // it fails only if the client has gone
 }
 
 // streamTasks lets the client decode a long list while the rest is encoded.
@@ -163,10 +166,12 @@ func streamTasks(w io.Writer, list api.TaskList) {
 	frame, _ := json.Marshal(list)
 	head, tail, _ := bytes.Cut(frame, []byte("[]"))
 	_, _ = out.Write(head)
-	for i, encoder, before := 0, json.NewEncoder(out), "["; i < len(tasks); i, before = i+1, "," {
-		_, _ = out.WriteString(before)
+	encoder, separator := json.NewEncoder(out), "["
+	for i := range tasks {
+		_, _ = out.WriteString(separator)
 		_ = encoder.Encode(&tasks[i])
+		separator = ","
 	}
 	_, _ = fmt.Fprintf(out, "]%s\n", tail)
-	_ = out.Flush() // the client has gone
+	_ = out.Flush() // it fails only if the client has gone
 }

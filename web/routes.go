@@ -8,30 +8,31 @@ import (
 
 const defaultWait = time.Minute
 
+// none is the body or the answer of a route that has none.
 type none = struct{}
 
 func (s server) routes() []route { return append(s.monitoring(), s.operations()...) }
 
 func (s server) monitoring() []route {
 	return []route{
-		plain("ping", "Check a token", func(api.Caller) (none, error) { return none{}, nil }),
-		plain("status", "Describe the hub, the master and today's spend", s.hub.Status),
-		plain("workers", "List the workers", s.o.Workers),
-		plain("nodes", "List the other machines", s.o.Nodes),
-		plain("choices", "List what a delegation may name", s.o.Choices),
-		plain("brief", "Read the master's brief", func(c api.Caller) (api.Text, error) { return asText(s.o.Brief(c)) }),
-		plain("audit/verify", "Check the audit trail's chain", s.o.VerifyAudit),
+		getByCaller("ping", "Check a token", func(api.Caller) (none, error) { return none{}, nil }),
+		getByCaller("status", "Describe the hub, the master and today's spend", s.hub.Status),
+		getByCaller("workers", "List the workers", s.o.Workers),
+		getByCaller("nodes", "List the other machines", s.o.Nodes),
+		getByCaller("choices", "List what a delegation may name", s.o.Choices),
+		getByCaller("brief", "Read the master's brief", func(c api.Caller) (api.Text, error) { return asText(s.o.Brief(c)) }),
+		getByCaller("audit/verify", "Check the audit trail's chain", s.o.VerifyAudit),
 		get("tasks", "List tasks, newest first", func(r *request) func() (api.TaskList, error) {
 			q := api.TaskQuery{
 				IDs: r.ids(), State: api.State(r.text("state")), All: r.flag("all"),
-				Before: r.number("before", 0), Limit: int(r.number("limit", 0)), Latest: int(r.number("latest", 0)),
+				Before: r.integer("before", 0), Limit: int(r.integer("limit", 0)), Latest: int(r.integer("latest", 0)),
 				Group: r.text("group"), Worker: r.text("worker"), Class: r.text("class"), Search: r.text("search"), Brief: r.flag("brief"),
 			}
-			return s.delivering(r, !q.Brief, func() (api.TaskList, error) { return s.o.Tasks(r.caller, q) })
+			return s.markingRead(r, !q.Brief, func() (api.TaskList, error) { return s.o.Tasks(r.caller, q) })
 		}),
 		get("wait", "Wait until tasks end or need help", func(r *request) func() (api.TaskList, error) {
 			w := api.Wait{IDs: r.ids(), All: r.flag("all"), Timeout: r.seconds("timeout_sec", defaultWait)}
-			return s.delivering(r, true, func() (api.TaskList, error) { return s.o.Wait(r.Context(), r.caller, w) })
+			return s.markingRead(r, true, func() (api.TaskList, error) { return s.o.Wait(r.Context(), r.caller, w) })
 		}),
 		get("tasks/{id}", "Read a task, with its prompt and its whole result", func(r *request) func() (api.Task, error) {
 			return func() (api.Task, error) {
@@ -54,7 +55,7 @@ func (s server) monitoring() []route {
 			return func() (api.LogMatches, error) { return s.o.SearchLog(r.Context(), r.caller, r.id, words) }
 		}),
 		get("attempts", "List one task's attempts, or all since a time", func(r *request) func() (api.AttemptList, error) {
-			id, since := r.number("task_id", 0), r.time("since")
+			id, since := r.integer("task_id", 0), r.time("since")
 			return func() (api.AttemptList, error) { return s.o.Attempts(r.caller, id, since) }
 		}),
 		get("notices", "Follow what the master has not read; for its terminal", func(r *request) func() (api.Notices, error) {
@@ -62,13 +63,13 @@ func (s server) monitoring() []route {
 			return func() (api.Notices, error) { return s.o.Notices(r.Context(), r.caller, after, timeout) }
 		}),
 		get("board", "Read the bulletin board", func(r *request) func() (api.BoardPage, error) {
-			q := api.BoardQuery{Cursor: r.text("cursor"), Before: r.number("before", 0), TaskID: r.number("task_id", 0)}
+			q := api.BoardQuery{Cursor: r.text("cursor"), Before: r.integer("before", 0), TaskID: r.integer("task_id", 0)}
 			return func() (api.BoardPage, error) { return s.o.ReadBoard(r.caller, q) }
 		}),
 		get("audit", "Read the audit trail, newest first", func(r *request) func() (api.AuditPage, error) {
 			q := api.AuditQuery{
-				TaskID: r.number("task_id", 0), Action: r.text("action"), Class: r.text("class"), Worker: r.text("worker"), Who: r.text("who"),
-				Since: r.time("since"), Until: r.time("until"), Before: r.number("before", 0), Limit: int(r.number("limit", 0)),
+				TaskID: r.integer("task_id", 0), Action: r.text("action"), Class: r.text("class"), Worker: r.text("worker"), Who: r.text("who"),
+				Since: r.time("since"), Until: r.time("until"), Before: r.integer("before", 0), Limit: int(r.integer("limit", 0)),
 			}
 			return func() (api.AuditPage, error) { return s.o.AuditTrail(r.caller, q) }
 		}),
@@ -85,7 +86,10 @@ func (s server) operations() []route {
 		post("tasks/{id}/accept", "Take a task's work", toTask(s.o.Accept)),
 		post("tasks/{id}/cancel", "Stop a task", func(r *request, _ none) (api.Task, error) {
 			tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{r.id}})
-			return append(tasks, api.Task{})[0], err
+			if err != nil {
+				return api.Task{}, err
+			}
+			return tasks[0], nil
 		}),
 		post("cancel", "Stop several tasks, or all", func(r *request, c api.Cancellation) (api.TaskList, error) {
 			tasks, err := s.o.Cancel(r.Context(), r.caller, c)
@@ -106,19 +110,22 @@ func (s server) operations() []route {
 	}
 }
 
+// byCaller adapts an operation that takes a caller and a body.
 func byCaller[In, Out any](do func(api.Caller, In) (Out, error)) func(*request, In) (Out, error) {
 	return func(r *request, in In) (Out, error) { return do(r.caller, in) }
 }
 
+// toTask adapts an operation on the task that the path names.
 func toTask[In any](do func(api.Caller, int64, In) (api.Task, error)) func(*request, In) (api.Task, error) {
 	return func(r *request, in In) (api.Task, error) { return do(r.caller, r.id, in) }
 }
 
-// delivering counts the tasks as read, if they are whole and the caller is still there.
-func (s server) delivering(r *request, whole bool, list func() (api.TaskList, error)) func() (api.TaskList, error) {
+// markingRead wraps list so that the tasks that it returns are marked as read, provided that they
+// come with their results and that the caller is still listening.
+func (s server) markingRead(r *request, withResults bool, list func() (api.TaskList, error)) func() (api.TaskList, error) {
 	return func() (api.TaskList, error) {
 		found, err := list()
-		if whole && r.Context().Err() == nil && !found.Unheard {
+		if withResults && r.Context().Err() == nil && !found.Unheard {
 			s.o.Acknowledge(r.caller, found.Tasks)
 		}
 		return found, err

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	codeLife    = 5 * time.Minute
-	sessionLife = 30 * 24 * time.Hour
+	codeLifetime    = 5 * time.Minute
+	sessionLifetime = 30 * 24 * time.Hour
 	// sessionPrefix tells a browser's secret from the other tokens.
 	sessionPrefix = "oyakata-browser-"
 )
@@ -56,7 +56,7 @@ func OpenSessions(state statedir.Dir, hubURL, credential string) *Sessions {
 	return s
 }
 
-// Pending reports whether a link is waiting to be opened, for which the hub must stay.
+// Pending reports whether a sign-in link has yet to be opened. An on-demand hub must not exit meanwhile.
 func (s *Sessions) Pending() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -68,7 +68,7 @@ func (s *Sessions) Pending() bool {
 func (s *Sessions) newLink() api.SignIn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	code, expires := rand.Text(), time.Now().Add(codeLife)
+	code, expires := rand.Text(), time.Now().Add(codeLifetime)
 	s.codes[code] = expires
 	return api.SignIn{URL: s.hubURL + "/signin?code=" + code, Expires: expires.UTC()}
 }
@@ -86,7 +86,7 @@ func (s *Sessions) redeem(code string) (api.Session, error) {
 	if !s.codes.has(code) {
 		return api.Session{}, api.Errorf(api.Unauthorized, "this link has been used, or has expired: get another with `oyakata dashboard`")
 	}
-	session := api.Session{Token: sessionPrefix + rand.Text(), Expires: time.Now().Add(sessionLife).UTC()}
+	session := api.Session{Token: sessionPrefix + rand.Text(), Expires: time.Now().Add(sessionLifetime).UTC()}
 	next := maps.Clone(s.sessions)
 	next[s.digest(session.Token)] = session.Expires
 	if err := s.saveLocked(next); err != nil {
@@ -115,7 +115,7 @@ func (s *Sessions) revoke(secret string) error {
 	return s.saveLocked(next)
 }
 
-// saveLocked puts sessions in force once they are on disk.
+// saveLocked writes sessions to disk, and only then replaces those in memory.
 func (s *Sessions) saveLocked(sessions expiries) error {
 	sessions.dropExpired()
 	data, err := json.Marshal(sessions)

@@ -15,11 +15,11 @@ import (
 // socketProtocol, which the hub selects, and its secret as a second one.
 const socketProtocol = "oyakata"
 
-// authenticated puts the caller in the request's context. With browsers, a session's secret will do
-// for a token.
-func (s server) authenticated(next http.Handler, browsers bool) http.Handler {
+// authenticated puts the caller in the request's context. If allowSessions is set, the secret of a
+// browser's session is accepted in place of a token.
+func (s server) authenticated(next http.Handler, allowSessions bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.identify(r, browsers)
+		caller, err := s.identify(r, allowSessions)
 		if err != nil {
 			writeError(w, err)
 			return
@@ -28,9 +28,9 @@ func (s server) authenticated(next http.Handler, browsers bool) http.Handler {
 	})
 }
 
-func (s server) identify(r *http.Request, browsers bool) (api.Caller, error) {
+func (s server) identify(r *http.Request, allowSessions bool) (api.Caller, error) {
 	token := tokenOf(r)
-	if !browsers || !strings.HasPrefix(token, sessionPrefix) {
+	if !allowSessions || !strings.HasPrefix(token, sessionPrefix) {
 		return s.o.Authenticate(token)
 	}
 	if site := r.Header.Get("Sec-Fetch-Site"); site == "same-site" || site == "cross-site" {
@@ -46,7 +46,8 @@ func tokenOf(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	for offered := range strings.SplitSeq(r.Header.Get("Sec-WebSocket-Protocol"), ",") {
-		if offered = strings.TrimSpace(offered); strings.HasPrefix(offered, sessionPrefix) {
+		offered = strings.TrimSpace(offered)
+		if strings.HasPrefix(offered, sessionPrefix) {
 			return offered
 		}
 	}

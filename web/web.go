@@ -12,7 +12,7 @@ import (
 	"oyakata/orchestrator"
 )
 
-const prefix = "/api/v1/"
+const apiPrefix = "/api/v1/"
 
 //go:embed openapi.json
 var openAPI []byte
@@ -46,10 +46,10 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 		if r.method == http.MethodPost {
 			r.operation = s.recorded(r.operation)
 		}
-		rest.Handle(r.method+" "+prefix+r.path, r.operation)
+		rest.Handle(r.method+" "+apiPrefix+r.path, r.operation)
 	}
-	rest.HandleFunc("GET "+prefix+"events", s.events)
-	rest.HandleFunc("GET "+prefix+"openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+	rest.HandleFunc("GET "+apiPrefix+"events", s.events)
+	rest.HandleFunc("GET "+apiPrefix+"openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(openAPI)
 	})
@@ -59,7 +59,7 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", s.authenticated(tools, false))
 	mux.Handle("/api/", s.authenticated(rest, true))
-	mux.Handle("POST "+prefix+"signin", s.signInRoute().operation)
+	mux.Handle("POST "+apiPrefix+"signin", s.signInRoute().operation)
 	mux.HandleFunc("GET /signin", s.openLink)
 	mux.HandleFunc("/", serveDashboard)
 	return guard(mux)
@@ -72,7 +72,7 @@ type route struct {
 	operation
 }
 
-// get makes a route of read, which takes what it needs from the query, and returns what to do.
+// get returns a GET route. As in an operation, read parses the query and returns the function that answers.
 func get[Out any](path, summary string, read func(*request) func() (Out, error)) route {
 	return route{http.MethodGet, path, summary, nil, reflect.TypeFor[Out](), func(r *request) func() (any, error) {
 		r.readID(path)
@@ -81,11 +81,12 @@ func get[Out any](path, summary string, read func(*request) func() (Out, error))
 	}}
 }
 
-// plain is get for what needs only its caller.
-func plain[Out any](path, summary string, do func(api.Caller) (Out, error)) route {
+// getByCaller returns a GET route that has no parameters.
+func getByCaller[Out any](path, summary string, do func(api.Caller) (Out, error)) route {
 	return get(path, summary, func(r *request) func() (Out, error) { return func() (Out, error) { return do(r.caller) } })
 }
 
+// post returns a POST route whose body is an In.
 func post[In, Out any](path, summary string, do func(*request, In) (Out, error)) route {
 	return route{http.MethodPost, path, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(r *request) func() (any, error) {
 		r.readID(path)
@@ -100,7 +101,7 @@ func (r *request) readID(path string) {
 	}
 }
 
-// recorded puts an operation in the master's log, if the master asked for it.
+// recorded wraps an operation so that the master's calls of it appear in the master's log.
 func (s server) recorded(op operation) operation {
 	return func(r *request) func() (any, error) {
 		do := op(r)

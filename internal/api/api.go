@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Bounds that callers meet. docs/reliability.md lists them all.
+// The limits on what callers send. docs/reliability.md lists them all.
 const (
 	MaxPrompt  = 1 << 20
 	MaxResult  = 4 << 20
@@ -18,7 +18,7 @@ const (
 	MaxList    = 1000 // tasks in one page, and ids or files in one request
 	MaxQueued  = 10000
 	MaxTimeout = 7 * 24 * time.Hour
-	// MaxBody leaves room for a whole prompt written as JSON escapes.
+	// MaxBody is the size of a request. It leaves room for a whole prompt written as JSON escapes.
 	MaxBody = 8 << 20
 )
 
@@ -157,7 +157,7 @@ type SignIn struct {
 	Expires time.Time `json:"expires"`
 }
 
-// SignInCode is the one-time code in such a link.
+// SignInCode is the one-time code in the link of a SignIn.
 type SignInCode struct {
 	Code string `json:"code"`
 }
@@ -211,7 +211,8 @@ type ConfigFile struct {
 	Source []byte `json:"source"`
 }
 
-// Changes is what the operator has just approved, and should know about it.
+// Changes lists how the configuration that the operator has just approved differs from the last, with
+// any warnings about it.
 type Changes struct {
 	Changes  []string `json:"changes"`
 	Warnings []string `json:"warnings"`

@@ -8,19 +8,19 @@ const (
 	AuditRetry    = "retry"
 	AuditReply    = "reply"
 	AuditRun      = "run"    // an attempt begins
-	AuditFinish   = "finish" // it ends, and names the model that it used
+	AuditFinish   = "finish" // an attempt ends; the row names the model that it used
 	AuditCancel   = "cancel"
 	AuditMerge    = "merge"
-	AuditRead     = "read" // of what is withheld from others, by an agent that may
+	AuditRead     = "read" // a local agent reads what is withheld from cloud callers
 	AuditWithheld = "withheld_read"
 	AuditRefusal  = "refusal"
 	AuditRelease  = "release"
 	AuditConfig   = "config"
-	AuditNode     = "node" // is invited or removed
+	AuditNode     = "node" // a node is invited or removed
 	AuditPrune    = "prune"
 )
 
-// AuditActions lists them.
+// AuditActions lists every action.
 var AuditActions = []string{
 	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditRead,
 	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
@@ -55,7 +55,7 @@ type AuditQuery struct {
 	Action       string
 	Class        string
 	Worker       string
-	Who          string // its first word
+	Who          string // matches the first word of AuditRow.Who
 	Since, Until time.Time
 	Before       int64 // only rows below this seq
 	Limit        int

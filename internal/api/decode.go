@@ -2,55 +2,85 @@ package api
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+	"iter"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"oyakata/internal/text"
 )
 
-// Decode reads a JSON object into the struct that v points to. Unlike json.Unmarshal it refuses
-// invalid UTF-8, which would be replaced silently, and names that the struct lacks, other than
-// those in tolerated.
-func Decode(data []byte, v any, tolerated ...string) error {
+// Decode reads a request, which is a JSON object or nothing, into the struct that v points to. It
+// refuses invalid UTF-8 and arguments that the struct lacks. Every error has the code Invalid.
+func Decode(data []byte, v any) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	if !utf8.Valid(data) || hasLoneSurrogate(data) {
-		return Errorf(Invalid, "the request is not valid UTF-8: convert the text to UTF-8 and send it again")
+	err := json.Unmarshal(data, v, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true),
+		json.WithUnmarshalers(json.JoinUnmarshalers(lenient[Step](), lenient[ConfigFile]())))
+	if err == nil {
+		return nil
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if _, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if jsontext.Value(data).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+			return Errorf(Invalid, "the request is not valid UTF-8: convert the text to UTF-8 and send it again")
+		}
 		return Errorf(Invalid, "the arguments must be one JSON object: %v", err)
 	}
-	known := fieldNames(reflect.TypeOf(v).Elem())
-	for name := range fields {
-		if !slices.Contains(known, name) && !slices.Contains(tolerated, name) {
-			return Errorf(Invalid, "unknown argument %s", text.Choose(name, known))
-		}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.GoType != nil {
+		return explain(wrong)
 	}
-	err := json.Unmarshal(data, v)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Errorf(Invalid, "%s takes %s, not %s", wrong.Field, describe(wrong.Type), wrong.Value)
-	}
-	if err != nil {
-		return Errorf(Invalid, "%v", err)
-	}
-	return nil
+	return Errorf(Invalid, "%v", err)
 }
 
-func fieldNames(t reflect.Type) []string {
-	var names []string
-	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			names = append(names, name)
+// lenient reads a T that is nested in a request. Its names may be in any case, and unknown ones are ignored.
+func lenient[T any]() *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, v *T) error {
+		return json.UnmarshalDecode(decoder, v, json.WithUnmarshalers(nil), json.RejectUnknownMembers(false), json.MatchCaseInsensitiveNames(true))
+	})
+}
+
+// explain says which argument does not fit the request's type, and what would.
+func explain(wrong *json.SemanticError) error {
+	if errors.Is(wrong, json.ErrUnknownName) {
+		var known []string
+		for name := range Fields(wrong.GoType) {
+			known = append(known, name)
+		}
+		return Errorf(Invalid, "unknown argument %s", text.Choose(wrong.JSONPointer.LastToken(), known))
+	}
+	got := map[jsontext.Kind]string{'"': "string", '0': "number", 't': "bool", 'f': "bool", '[': "array", '{': "object"}[wrong.JSONKind]
+	if wrong.JSONKind == '0' && len(wrong.JSONValue) > 0 {
+		got += " " + text.Head(string(wrong.JSONValue), 40)
+	}
+	if wrong.JSONPointer == "" {
+		return Errorf(Invalid, "the arguments must be one JSON object, not %s", got)
+	}
+	path := strings.Join(slices.Collect(wrong.JSONPointer.Tokens()), ".")
+	if wrong.GoType == reflect.TypeFor[[]byte]() {
+		return Errorf(Invalid, "%s takes a string in base64", path)
+	}
+	return Errorf(Invalid, "%s takes %s, not %s", path, describe(wrong.GoType), got)
+}
+
+// Fields yields the fields of a struct that JSON carries, embedded ones included, with their JSON names.
+func Fields(t reflect.Type) iter.Seq2[string, reflect.StructField] {
+	return func(yield func(string, reflect.StructField) bool) {
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name != "" && name != "-" && !yield(name, field) {
+				return
+			}
 		}
 	}
-	return names
 }
 
 func describe(t reflect.Type) string {
@@ -68,25 +98,6 @@ func describe(t reflect.Type) string {
 	default:
 		return "an integer"
 	}
-}
-
-// hasLoneSurrogate finds the escape that stands in JSON for a byte that is not text.
-func hasLoneSurrogate(data []byte) bool {
-	high := false
-	for i := 0; i < len(data); i++ {
-		var r rune
-		if data[i] == '\\' {
-			if i++; i+4 < len(data) && data[i] == 'u' {
-				n, _ := strconv.ParseUint(string(data[i+1:i+5]), 16, 16)
-				r, i = rune(n), i+4
-			}
-		}
-		if low := r >= 0xDC00 && r <= 0xDFFF; low != high {
-			return true
-		}
-		high = r >= 0xD800 && r < 0xDC00
-	}
-	return false
 }
 
 // CheckText refuses a text, called name in the error, that is empty, too long or not UTF-8.

@@ -12,7 +12,7 @@ type Code string
 const (
 	Invalid      Code = "invalid"
 	NotFound     Code = "not_found"
-	Conflict     Code = "conflict" // not in this state
+	Conflict     Code = "conflict" // the task's state does not allow it
 	Refused      Code = "refused"  // by role or policy
 	Unauthorized Code = "unauthorized"
 	MissingTool  Code = "missing_tool"
@@ -24,8 +24,8 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
-	Step    string `json:"step,omitempty"` // of a plan
-	// Stale marks a Conflict in which what the request says that its sender saw is no longer so.
+	Step    string `json:"step,omitempty"` // the step of a plan that is at fault
+	// Stale marks a Conflict that arose because the task has changed since the sender read it.
 	Stale bool `json:"stale,omitempty"`
 }
 

@@ -42,7 +42,8 @@ func (r Recipient) String() string {
 
 // Set reads a recipient as a person or a model writes one.
 func (r *Recipient) Set(s string) error {
-	switch s = strings.ToLower(strings.TrimSpace(s)); s {
+	s = strings.ToLower(strings.TrimSpace(s))
+	switch s {
 	case "", "all", "everyone", "null":
 		*r = Everyone
 	case "master":
@@ -97,9 +98,9 @@ func (m Message) Quote() string {
 
 // Post asks for a message to be put on the board.
 type Post struct {
-	Text string    `json:"text"`
-	To   Recipient `json:"to,omitempty"`
-	Kind string    `json:"kind,omitempty"`
+	Text string    `json:"text" jsonschema:"At most 8000 bytes"`
+	To   Recipient `json:"to,omitempty" jsonschema:"A task's id, or master; default: everyone"`
+	Kind string    `json:"kind,omitempty" enum:"note,progress,instruction,caution" jsonschema:"Default note. A caution also reaches every later worker. A task is not done until it has read its instructions, which workers cannot post"`
 }
 
 // BoardQuery selects messages. Without a cursor a worker gets what is new for it, the master what it
@@ -143,7 +144,8 @@ type Answer struct {
 // MasterLog is the task id that stands for the master, in a request for a log.
 const MasterLog = 0
 
-// Notices is what the master has not read, and what waits for the operator. It holds nobody's words.
+// Notices is what the master has not read, and what waits for the operator. It holds only
+// ids and states, never text that a worker wrote.
 type Notices struct {
 	Tasks    []Notice `json:"tasks"`
 	Messages []int64  `json:"messages"`
@@ -155,22 +157,22 @@ type Notices struct {
 	Version string `json:"version"`
 }
 
-// Notice is one task's news.
+// Notice says that a task has entered a state that the master or the operator should hear of.
 type Notice struct {
 	TaskID int64 `json:"task_id"`
 	State  State `json:"state"`
-	Seq    int64 `json:"seq"` // tells one piece of news about a task from the next
+	Seq    int64 `json:"seq"` // tells two notices about the same task apart
 }
 
 // MasterReport is what the master's terminal tells the hub.
 type MasterReport struct {
-	// Attach says that the terminal is there, and Shell that the operator is the master.
+	// Attach says that the terminal has started, and Shell that the operator is the master.
 	Attach bool `json:"attach,omitempty"`
 	Shell  bool `json:"shell,omitempty"`
 	// Title names the master, and Activity says what it is now doing: busy, idle or dialog.
 	Title    string `json:"title,omitempty"`
 	Activity string `json:"activity,omitempty"`
-	// Submitted ends the master's waits: it has something else to attend to.
+	// Submitted says that the master has been sent a prompt. The hub then interrupts its waits.
 	Submitted bool `json:"submitted,omitempty"`
 	// TurnEnded says that the master may no longer be listening to its waits.
 	TurnEnded bool `json:"turn_ended,omitempty"`

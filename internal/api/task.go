@@ -91,7 +91,7 @@ type Task struct {
 	Withheld  bool `json:"withheld,omitempty"`
 	Released  bool `json:"released,omitempty"`
 	ToRelease bool `json:"to_release,omitempty"` // it waits for the operator to release it, or to accept it as it is
-	Screened  bool `json:"screened,omitempty"`   // this caller is not shown all of it
+	Screened  bool `json:"screened,omitempty"`   // some of it is withheld from this caller
 	// QuestionID identifies Question, for a reply that is to answer no other.
 	QuestionID int64 `json:"question_id,omitempty"`
 	// Outputs are the files that release would copy into the project; only when one task is fetched.
@@ -123,20 +123,21 @@ func (t Task) Elapsed(now time.Time) time.Duration {
 // AutoKey begins a key that a client made up so that it can send a delegation again safely.
 const AutoKey = "auto:"
 
-// Delegation asks for a new task.
+// Delegation asks for a new task. The schemas of the delegate tool and of the REST route come from
+// its fields and their tags, as package schema describes.
 type Delegation struct {
-	Worker     string            `json:"worker"`
-	Prompt     string            `json:"prompt"`
-	Title      string            `json:"title,omitempty"`
-	DataClass  string            `json:"data_class,omitempty"`
-	Files      []string          `json:"files,omitempty"`
-	DependsOn  []ID              `json:"depends_on,omitempty"`
-	Workspace  string            `json:"workspace,omitempty"`
-	Access     string            `json:"access,omitempty"`
-	Check      string            `json:"check,omitempty"`
+	Worker     string            `json:"worker" jsonschema:"A name from your brief"`
+	Prompt     string            `json:"prompt" jsonschema:"Self-contained: the worker sees nothing of this conversation. At most 1 MiB"`
+	Title      string            `json:"title,omitempty" jsonschema:"A few words, for lists"`
+	DataClass  string            `json:"data_class,omitempty" jsonschema:"The class of the data, if the project has classes"`
+	Files      []string          `json:"files,omitempty" jsonschema:"Paths that the task concerns"`
+	DependsOn  []ID              `json:"depends_on,omitempty" jsonschema:"It starts when these tasks are done, and sees their results and changes"`
+	Workspace  string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"worktree: its own copy of the project, merged only by accept"`
+	Access     string            `json:"access,omitempty" enum:"read,edit,full" jsonschema:"At most the worker's own, which is the default"`
+	Check      string            `json:"check,omitempty" jsonschema:"The name of a check from your brief, which must pass for the task to be done"`
 	TimeoutSec float64           `json:"timeout_sec,omitempty"`
-	Key        string            `json:"key,omitempty"`
-	Options    map[string]string `json:"options,omitempty"`
+	Key        string            `json:"key,omitempty" jsonschema:"A repeated key returns the first task and starts nothing"`
+	Options    map[string]string `json:"options,omitempty" jsonschema:"Strings for that kind of worker"`
 }
 
 // Timeout is TimeoutSec as a duration. Zero leaves the limit to the worker.
@@ -147,7 +148,7 @@ func (d Delegation) Timeout() time.Duration {
 // ID is an integer as models write one: 7, 7.0 or "7".
 type ID int64
 
-// UnmarshalJSON takes any of those forms.
+// UnmarshalJSON accepts each form that ID lists, and null as 0.
 func (n *ID) UnmarshalJSON(data []byte) error {
 	parsed, err := strconv.ParseInt(strings.TrimSuffix(strings.Trim(string(data), `"#`), ".0"), 10, 64)
 	if err != nil && string(data) != "null" {
@@ -157,7 +158,7 @@ func (n *ID) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Integers converts ids.
+// Integers returns ids as plain integers.
 func Integers(ids []ID) []int64 {
 	plain := make([]int64, len(ids))
 	for i, id := range ids {
@@ -204,10 +205,10 @@ const (
 	GroupFinished  = "finished"
 )
 
-// Groups lists them.
+// Groups lists every group.
 var Groups = []string{GroupAttention, GroupRunning, GroupQueued, GroupFinished}
 
-// Attempt is one run of a task.
+// Attempt is one try of a task.
 type Attempt struct {
 	TaskID     int64      `json:"task_id"`
 	N          int        `json:"n"`
@@ -235,9 +236,9 @@ type TaskList struct {
 	Tasks []Task `json:"tasks"`
 	// Before, if set, continues the listing.
 	Before int64 `json:"before,omitempty"`
-	// Total counts a group, whatever the page.
+	// Total is the number of tasks in the group that was asked for, on all of its pages.
 	Total int `json:"total,omitempty"`
-	// TimedOut says that a wait returned before its tasks had settled.
+	// TimedOut says that a wait returned before its tasks had ended or needed help.
 	TimedOut bool `json:"timed_out,omitempty"`
 	// Interrupted says that it returned early, because the operator has something to say.
 	Interrupted bool `json:"interrupted,omitempty"`
@@ -274,13 +275,13 @@ type LogPage struct {
 	Start string `json:"start,omitempty"`
 }
 
-// LogMatches are the lines of a log that have some words.
+// LogMatches are the lines of a log that contain the words searched for.
 type LogMatches struct {
 	Matches []LogMatch `json:"matches"`
 	More    bool       `json:"more,omitempty"`
 }
 
-// LogMatch is one of them. The page from Cursor begins with it.
+// LogMatch is a line that a search found. The page of the log from Cursor begins with it.
 type LogMatch struct {
 	Cursor string `json:"cursor"`
 	Line   string `json:"line"`
@@ -305,8 +306,8 @@ type DiffPage struct {
 type Reply struct {
 	Text       string `json:"text"`
 	QuestionID int64  `json:"question_id,omitempty"`
-	// State holds while a reply is the same kind of thing: queued and running count as one state,
-	// and so do all that have ended.
+	// State is the state that the sender saw. Queued and running count as one state, and so do
+	// all the ended states, because a reply means the same in each of them.
 	State   State `json:"state,omitempty"`
 	Attempt int   `json:"attempt,omitempty"`
 }
@@ -314,7 +315,7 @@ type Reply struct {
 // ReplyTo returns a reply that is good only while the task is as t has it.
 func ReplyTo(t Task, text string) Reply {
 	r := Reply{Text: text, QuestionID: t.QuestionID, State: t.State}
-	if t.State.Ended() { // a correction still applies to a run that has been started again
+	if t.State.Ended() { // a correction to a running task also applies to its next attempt
 		r.Attempt = t.Attempts
 	}
 	return r
@@ -335,13 +336,13 @@ type Cancellation struct {
 
 // Retry asks for a task to run again, perhaps on another worker.
 type Retry struct {
-	Worker string `json:"worker,omitempty"`
+	Worker string `json:"worker,omitempty" jsonschema:"Another worker to use"`
 }
 
 // WithheldText stands for a title or a message that the caller may not read.
 const WithheldText = "[withheld]"
 
-// Release lets a withheld result out.
+// Release asks for a withheld result to be shown to cloud callers, and for its files to land.
 type Release struct {
 	// Attempt, if set, is the one whose result the operator has read. A later one's is refused.
 	Attempt int `json:"attempt,omitempty"`

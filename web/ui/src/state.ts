@@ -23,7 +23,7 @@ function useStored(storage: "localStorage" | "sessionStorage", key: string): [st
       if (value) window[storage].setItem(key, value);
       else window[storage].removeItem(key);
     } catch {
-      // It is still in memory.
+      // Storage is full or turned off, but the value is still in memory.
     }
     listeners.forEach((listener) => listener());
   };
@@ -36,7 +36,7 @@ export const usePreference = (key: string) => useStored("localStorage", key);
 /** Typed text, which outlasts an error, a change of page and a reload, but not the tab. */
 export const useDraft = (key: string) => useStored("sessionStorage", `draft.${key}`);
 
-/** A draft with a third part, which removes what was sent and keeps whatever was typed while it was on its way. */
+/** Returns a draft, its setter, and a function that removes what was sent but keeps whatever was typed since. */
 export function useMessageDraft(key: string) {
   const [text, setText] = useDraft(key);
   const spend = (sent: string) => {

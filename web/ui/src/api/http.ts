@@ -6,7 +6,7 @@ export class HubError extends Error {
   constructor(
     message: string,
     readonly status: number,
-    /** What the request said had been seen is no longer so. */
+    /** The task has changed since the operator read it, so the request was refused. */
     readonly stale = false,
   ) {
     super(message);

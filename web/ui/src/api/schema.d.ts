@@ -1581,142 +1581,159 @@ export interface components {
             changes_hash?: string;
         };
         Answer: {
-            answer?: string;
-            answered: boolean;
             id: number;
-            messages?: components["schemas"]["Message"][];
+            answered: boolean;
+            answer?: string;
             question?: string;
+            messages?: components["schemas"]["Message"][];
         };
         Attempt: {
-            check?: string;
-            check_output?: string;
-            ending: string;
-            finished_at: string | null;
-            follow_up?: string;
-            late?: string;
+            task_id: number;
             n: number;
+            worker: string;
             node?: string;
             /** Format: date-time */
             started_at: string;
-            task_id: number;
+            finished_at: string | null;
+            ending: string;
             usage: components["schemas"]["Usage"];
-            worker: string;
+            follow_up?: string;
+            check?: string;
+            check_output?: string;
+            late?: string;
         };
         AttemptList: {
             attempts: components["schemas"]["Attempt"][];
             more?: boolean;
         };
         AuditPage: {
-            before?: number;
             rows: components["schemas"]["AuditRow"][];
+            before?: number;
         };
         AuditRow: {
-            action: string;
-            class: string;
-            detail: string;
-            endpoint: string;
-            hash: string;
-            level: string;
-            locality: string;
-            model: string;
-            prev_hash: string;
-            prompt_hash: string;
-            rule: string;
             seq: number;
-            task_id: number;
             /** Format: date-time */
             time: string;
-            trace_id: string;
+            level: string;
+            action: string;
             who: string;
+            task_id: number;
+            trace_id: string;
+            class: string;
+            rule: string;
             worker: string;
+            model: string;
+            endpoint: string;
+            locality: string;
+            prompt_hash: string;
+            detail: string;
+            prev_hash: string;
+            hash: string;
         };
         AuditVerdict: {
-            head: string;
             ok: boolean;
-            problems: string[];
-            pruned: number;
             rows: number;
+            pruned: number;
+            head: string;
+            problems: string[];
         };
         BoardPage: {
-            cursor: string;
             messages: components["schemas"]["Message"][];
+            cursor: string;
             more?: boolean;
         };
         Cancellation: {
-            all?: boolean;
             ids?: number[];
+            all?: boolean;
         };
         Changes: {
             changes: string[];
             warnings: string[];
         };
         Choices: {
-            checks: string[];
-            classes: string[];
             workers: components["schemas"]["WorkerInfo"][];
+            classes: string[];
+            checks: string[];
             workspace: string;
         };
         Collect: {
-            dry_run: boolean;
             older_than_sec: number;
+            dry_run: boolean;
         };
         Collected: {
+            tasks: number[];
             bytes: number;
             refs?: string[];
-            tasks: number[];
         };
         ConfigFile: {
-            path: string;
             root: string;
+            path: string;
             source: string;
         };
         Delegation: {
-            access?: string;
-            check?: string;
+            /** @description A name from your brief */
+            worker: string;
+            /** @description Self-contained: the worker sees nothing of this conversation. At most 1 MiB */
+            prompt: string;
+            /** @description A few words, for lists */
+            title?: string;
+            /** @description The class of the data, if the project has classes */
             data_class?: string;
-            depends_on?: number[];
+            /** @description Paths that the task concerns */
             files?: string[];
+            /** @description It starts when these tasks are done, and sees their results and changes */
+            depends_on?: number[];
+            /**
+             * @description worktree: its own copy of the project, merged only by accept
+             * @enum {string}
+             */
+            workspace?: "shared" | "worktree";
+            /**
+             * @description At most the worker's own, which is the default
+             * @enum {string}
+             */
+            access?: "read" | "edit" | "full";
+            /** @description The name of a check from your brief, which must pass for the task to be done */
+            check?: string;
+            timeout_sec?: number;
+            /** @description A repeated key returns the first task and starts nothing */
             key?: string;
+            /** @description Strings for that kind of worker */
             options?: {
                 [key: string]: string;
             };
-            prompt: string;
-            timeout_sec?: number;
-            title?: string;
-            worker: string;
-            workspace?: string;
         };
         DiffPage: {
+            diff: string;
+            raw?: string;
+            cursor: string;
+            more: boolean;
             attempt: number;
             changes_hash?: string;
-            cursor: string;
-            diff: string;
-            more: boolean;
-            raw?: string;
         };
         Error: {
             code: string;
             error: string;
-            stale?: boolean;
             step?: string;
+            stale?: boolean;
         };
         Event: {
-            message?: components["schemas"]["Message"];
-            message_id?: number;
-            reason?: string;
             seq: number;
-            task_id?: number;
+            type: string;
             /** Format: date-time */
             time: string;
+            task_id?: number;
             trace_id?: string;
-            type: string;
+            reason?: string;
+            message_id?: number;
+            message?: components["schemas"]["Message"];
         };
         FileChanges: {
             created?: string[];
-            deleted?: string[];
             modified?: string[];
-            more?: number;
+            deleted?: string[];
             moved?: components["schemas"]["FileMove"][];
+            more?: number;
             partial?: boolean;
         };
         FileMove: {
@@ -1724,10 +1741,10 @@ export interface components {
             to: string;
         };
         Invite: {
-            credentials?: string;
-            events?: boolean;
             name: string;
             url?: string;
+            credentials?: string;
+            events?: boolean;
         };
         LogMatch: {
             cursor: string;
@@ -1738,87 +1755,92 @@ export interface components {
             more?: boolean;
         };
         LogPage: {
-            cursor: string;
             log: string;
-            more: boolean;
             raw?: string;
-            start?: string;
+            cursor: string;
+            more: boolean;
             /** @enum {string} */
             state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
+            start?: string;
         };
         MasterReport: {
-            activity?: string;
             attach?: boolean;
             shell?: boolean;
-            submitted?: boolean;
             title?: string;
-            transcript?: string;
+            activity?: string;
+            submitted?: boolean;
             turn_ended?: boolean;
             wakeup?: string;
+            transcript?: string;
         };
         MasterState: {
-            activity?: string;
             running: boolean;
             shell?: boolean;
             title?: string;
+            activity?: string;
         };
         Message: {
-            answers?: number;
-            files?: components["schemas"]["FileChanges"];
-            from: string;
-            from_task?: number;
             id: number;
-            kind: string;
-            text: string;
             /** Format: date-time */
             time: string;
+            kind: string;
+            from: string;
+            from_task?: number;
             /** @description all, master, or a task's id */
             to: string;
+            answers?: number;
+            text: string;
+            files?: components["schemas"]["FileChanges"];
             withheld_for?: string;
         };
         Node: {
-            concurrency: number;
-            last_seen: string | null;
-            locality: string;
             name: string;
-            problem?: string;
-            running: number;
             state: string;
-            version: string;
+            locality: string;
             workers: string[];
+            running: number;
+            concurrency: number;
+            version: string;
+            last_seen: string | null;
+            problem?: string;
         };
         NodeName: {
             name: string;
         };
         Notice: {
-            seq: number;
+            task_id: number;
             /** @enum {string} */
             state: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
-            task_id: number;
+            seq: number;
         };
         Notices: {
-            attached: boolean;
-            escalated: components["schemas"]["Notice"][];
-            messages: number[];
             tasks: components["schemas"]["Notice"][];
+            messages: number[];
+            escalated: components["schemas"]["Notice"][];
+            attached: boolean;
             version: string;
         };
         Plan: {
             steps: components["schemas"]["Step"][];
         };
         Post: {
-            kind?: string;
+            /** @description At most 8000 bytes */
             text: string;
-            /** @description all, master, or a task's id */
+            /** @description A task's id, or master; default: everyone */
             to?: string;
+            /**
+             * @description Default note. A caution also reaches every later worker. A task is not done until it has read its instructions, which workers cannot post
+             * @enum {string}
+             */
+            kind?: "note" | "progress" | "instruction" | "caution";
         };
         Posted: {
             id: number;
             messages?: components["schemas"]["Message"][];
         };
         Question: {
-            id?: number;
             text: string;
+            id?: number;
             timeout_sec?: number;
         };
         Release: {
@@ -1830,145 +1852,163 @@ export interface components {
             env: string[];
         };
         Reply: {
-            attempt?: number;
+            text: string;
             question_id?: number;
             /** @enum {string} */
             state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
-            text: string;
+            attempt?: number;
         };
         Retry: {
+            /** @description Another worker to use */
             worker?: string;
         };
         Session: {
+            token: string;
             /** Format: date-time */
             expires: string;
-            token: string;
         };
         SignIn: {
+            url: string;
             /** Format: date-time */
             expires: string;
-            url: string;
         };
         SignInCode: {
             code: string;
         };
         Spend: {
-            budget_tokens: number;
-            budget_usd: number;
             tokens: number;
             usd: number;
+            budget_tokens: number;
+            budget_usd: number;
         };
         Status: {
-            cluster_problem?: string;
+            running: boolean;
+            pid: number;
+            url: string;
+            mcp_url: string;
+            state_dir: string;
+            project: string;
+            version?: string;
+            on_demand: boolean;
             counts: {
                 [key: string]: number;
             };
-            master: components["schemas"]["MasterState"];
-            mcp_url: string;
-            nodes?: components["schemas"]["Node"][];
-            on_demand: boolean;
-            pid: number;
-            project: string;
-            running: boolean;
-            seq: number;
             spend: components["schemas"]["Spend"];
-            state_dir: string;
             unread: number;
-            url: string;
-            version?: string;
+            seq: number;
+            master: components["schemas"]["MasterState"];
+            nodes?: components["schemas"]["Node"][];
+            cluster_problem?: string;
         };
         Step: {
-            access?: string;
-            after?: string[];
-            check?: string;
+            /** @description A name from your brief */
+            worker: string;
+            /** @description Self-contained: the worker sees nothing of this conversation. At most 1 MiB */
+            prompt: string;
+            /** @description A few words, for lists */
+            title?: string;
+            /** @description The class of the data, if the project has classes */
             data_class?: string;
-            depends_on?: number[];
+            /** @description Paths that the task concerns */
             files?: string[];
+            /** @description It starts when these tasks are done, and sees their results and changes */
+            depends_on?: number[];
+            /**
+             * @description worktree: its own copy of the project, merged only by accept
+             * @enum {string}
+             */
+            workspace?: "shared" | "worktree";
+            /**
+             * @description At most the worker's own, which is the default
+             * @enum {string}
+             */
+            access?: "read" | "edit" | "full";
+            /** @description The name of a check from your brief, which must pass for the task to be done */
+            check?: string;
+            timeout_sec?: number;
+            /** @description A repeated key returns the first task and starts nothing */
             key?: string;
-            name: string;
+            /** @description Strings for that kind of worker */
             options?: {
                 [key: string]: string;
             };
-            prompt: string;
-            timeout_sec?: number;
-            title?: string;
-            worker: string;
-            workspace?: string;
+            name: string;
+            after?: string[];
         };
         Task: {
-            accepted_by: string;
-            access: string;
-            attempts: number;
-            check?: string;
-            /** Format: date-time */
-            created_at: string;
-            data_class: string;
-            depends_on: number[];
-            error: string;
-            escalated?: boolean;
-            exit_code: number | null;
-            finished_at: string | null;
-            held?: string;
             id: number;
-            key?: string;
-            kind: string;
-            locality: string;
-            merged: boolean;
-            node?: string;
-            outputs?: string[];
-            prompt?: string;
-            question?: string;
-            question_id?: number;
-            reason: string;
-            ref?: string;
-            released?: boolean;
-            repeated?: boolean;
-            result: string;
-            result_cut?: boolean;
-            screened?: boolean;
-            started_at: string | null;
+            title: string;
+            worker: string;
             /** @enum {string} */
             state: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
-            step?: string;
-            title: string;
-            to_release?: boolean;
-            trace_id: string;
-            unmerged?: boolean;
-            usage: components["schemas"]["Usage"];
-            withheld?: boolean;
-            worker: string;
+            reason: string;
+            result: string;
+            error: string;
+            exit_code: number | null;
+            attempts: number;
+            kind: string;
+            node?: string;
+            locality: string;
+            access: string;
+            key?: string;
             workspace: string;
+            check?: string;
+            result_cut?: boolean;
+            prompt?: string;
+            step?: string;
+            held?: string;
+            question?: string;
+            unmerged?: boolean;
+            ref?: string;
+            escalated?: boolean;
+            repeated?: boolean;
+            withheld?: boolean;
+            released?: boolean;
+            to_release?: boolean;
+            screened?: boolean;
+            question_id?: number;
+            outputs?: string[];
+            data_class: string;
+            depends_on: number[];
+            merged: boolean;
+            accepted_by: string;
+            trace_id: string;
+            usage: components["schemas"]["Usage"];
+            /** Format: date-time */
+            created_at: string;
+            started_at: string | null;
+            finished_at: string | null;
         };
         TaskList: {
-            before?: number;
-            interrupted?: boolean;
             tasks: components["schemas"]["Task"][];
-            timed_out?: boolean;
+            before?: number;
             total?: number;
+            timed_out?: boolean;
+            interrupted?: boolean;
         };
         Text: {
             text: string;
         };
         TokenRequest: {
-            locality?: string;
             role: string;
+            locality?: string;
         };
         Usage: {
-            cached_tokens: number;
-            cost_usd: number;
             input_tokens: number;
             output_tokens: number;
+            cached_tokens: number;
+            cost_usd: number;
         };
         WorkerInfo: {
-            abilities: string;
-            access: string;
-            for_master: boolean;
+            name: string;
             kind: string;
             locality: string;
+            access: string;
             model?: string;
-            name: string;
-            nodes?: string[];
+            abilities: string;
+            for_master: boolean;
             problem?: string;
+            nodes?: string[];
         };
     };
     responses: {

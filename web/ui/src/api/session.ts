@@ -29,7 +29,7 @@ export function forgetSession() {
     localStorage.removeItem(key);
     sessionStorage.clear();
   } catch {
-    // Then nothing was stored.
+    // Storage is turned off, so there is nothing to remove.
   }
   location.assign("/");
 }

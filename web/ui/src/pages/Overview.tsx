@@ -15,7 +15,7 @@ const groups = ["attention", "running", "queued", "finished"] as const;
 
 /** A list longer than this draws only what is on the screen. Shorter ones keep every row reachable by Tab. */
 const longList = 100;
-/** A finished task's, in pixels. With a close guess, Back returns to the same row of a long list. */
+/** The height of a finished task's row, in pixels. With a close guess, Back returns to the same row of a long list. */
 const rowHeight = 43;
 
 export function Overview({ status }: { status: Status }) {

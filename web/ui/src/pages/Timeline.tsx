@@ -13,7 +13,7 @@ import { useWords } from "../words";
 const mostTitles = 300;
 /** The narrowest bar, as a share of the width. */
 const sliver = 0.012;
-/** How many lanes that may add to a worker's. */
+/** The most lanes that widening short bars may add to a worker's. */
 const spareLanes = 4;
 
 async function readRuns(hours: number) {

@@ -29,7 +29,7 @@ export function Dialog({ title, confirm, danger, act, onClose, children }: Props
     dialog.current?.showModal();
     dialog.current?.querySelector<HTMLElement>("textarea[required]")?.focus();
   }, []);
-  // It belongs to the page that it was opened on.
+  // A dialog closes when the page that it was opened on is left.
   const leave = useEffectEvent(close);
   useEffect(() => {
     addEventListener("popstate", leave);

@@ -38,7 +38,7 @@ function Tally({ files }: { files: parseDiff.File[] }) {
 export default function Diff({ task }: { task: Task }) {
   const w = useWords();
   const { data, error } = useQuery({
-    // Not at each step: that would run git several times a second.
+    // The diff is not fetched again at each step, which would run git several times a second.
     queryKey: ["diff", task.id, task.state, task.attempts, task.released, task.unmerged],
     refetchInterval: task.state === "running" && 5000,
     queryFn: async () => {

@@ -37,7 +37,7 @@ export function Log({ id, live, runs }: { id: number; live: boolean; runs?: numb
   const { rows, loaded, atEnd, shift, jumps, at: currentRow, error } = useSyncExternalStore(log.subscribe, log.snapshot);
   const list = useRef<VListHandle>(null);
   const lastOffset = useRef(0);
-  /** Until then the list is on its way to a row, and the window must not slide under it. */
+  /** The time until which the list is scrolling to a row. The log's window must not slide meanwhile. */
   const landing = useRef(0);
   const [following, setFollowing] = useState(true);
   const [words, setWords] = useState("");
@@ -93,7 +93,7 @@ export function Log({ id, live, runs }: { id: number; live: boolean; runs?: numb
     lastOffset.current = offset;
     if (!following) void fill();
   };
-  /** By what the reader does, since in a flood the position is put back before it can tell. */
+  /** Judges by the reader's input and not by the scroll position, which fast output resets too soon. */
   const steer = (by: number) => {
     if (by < 0 && list.current?.scrollOffset) setFollowing(false);
     if (by > 0 && atEnd && below() < 2) setFollowing(true);

@@ -10,7 +10,7 @@ export function Hint({ text }: { text: string }) {
   return text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
 }
 
-/** top makes its title the page's. */
+/** With top, the section's title is the page's main heading. */
 export function Empty(props: { icon?: LucideIcon; title: string; hint?: string; top?: boolean; children?: ReactNode }) {
   const { icon: Icon = Inbox, title, hint, top, children } = props;
   const Heading = top ? "h1" : "h2";

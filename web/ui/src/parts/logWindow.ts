@@ -6,13 +6,13 @@ import { hasEnded } from "./marks";
 export const logStart = "0.0";
 
 const pageSize = 128 << 10;
-/** With pageSize, the most of a log that is ever held. */
+/** The most pages of a log that are held at once. */
 const pagesKept = 8;
 /** A longer line is shown as several rows, so that no row is too tall to lay out. */
 const longestRow = 2000;
 
 interface Page {
-  /** Where it begins, or nothing at the log's beginning. */
+  /** The cursor at which it begins, or nothing at the log's beginning. */
   start?: string;
   end: string;
   text: string;
@@ -24,7 +24,7 @@ interface LogView {
   atEnd: boolean;
   /** The last change was at the top, so the scroll position should be kept from the bottom. */
   shift: boolean;
-  /** Counts the jumps to a place, which is then the row at. */
+  /** How many jumps there have been. The row that the last one went to is `at`. */
   jumps: number;
   /** The row that the last jump went to. It keeps to its text as the window slides. */
   at: number;
@@ -44,7 +44,7 @@ export class LogWindow {
   complete = false;
   private pages: Page[] = [];
   private reading?: AbortController;
-  /** That read is only waiting for more output, and gives way to any other. */
+  /** The read in progress is only waiting for more output, so any other read may cancel it. */
   private waiting = false;
   private listener?: () => void;
 
@@ -118,7 +118,7 @@ export class LogWindow {
     if (page.log || this.view.error || this.view.atEnd === page.more) this.show({ atEnd: !page.more, shift: false });
   }
 
-  /** Returns nothing if another read has the turn, takes it over, or this one fails. */
+  /** Returns nothing if another read is in progress, if one cancels this read, or if it fails. */
   private async read(query: { cursor?: string; before?: string; follow_sec?: number }, first: boolean): Promise<LogPage | undefined> {
     if (this.reading && !first) return;
     this.reading?.abort();
