@@ -28,7 +28,6 @@ func (s *Settings) places(name string) (all []workers.Worker) {
 			if w.Locality != api.Local || s.localityOf(n.Name) != api.Local {
 				w.Locality = api.Cloud
 			}
-			w.VetOptions = s.Workers[w.Kind].VetOptions
 			all = append(all, w)
 		}
 	}

@@ -5,14 +5,13 @@ import (
 	"strings"
 	"time"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/runlog"
 	"oyakata/internal/text"
 )
 
 const (
-	// shownOfLine bounds what one line of an event stream becomes, so that it fits in any page.
-	shownOfLine = 3000
+	// maxShownLine bounds what one line of an event stream becomes, so that it fits in any page.
+	maxShownLine = 3000
 	// maxLookBack bounds the search for the last lines.
 	maxLookBack = 16 << 20
 )
@@ -32,12 +31,13 @@ type Page struct {
 	More bool
 }
 
-// From returns the page at offset: about size bytes, and something if there is anything.
+// From returns the page at offset: about size bytes, and never empty unless the log ends there.
 func (l Log) From(offset int64, size int) (Page, error) {
 	page := Page{Next: offset}
 	var all strings.Builder
 	err := l.render(offset, func(shown string, end int64) bool {
-		if page.More = all.Len() > 0 && all.Len()+len(shown) > size; page.More {
+		page.More = all.Len() > 0 && all.Len()+len(shown) > size
+		if page.More {
 			return false
 		}
 		all.WriteString(shown)
@@ -55,7 +55,8 @@ func (l Log) Tail(lines, size int) (Page, error) {
 		page := Page{Next: from}
 		var kept []byte
 		err := l.render(from, func(shown string, end int64) bool {
-			if kept = append(kept, shown...); len(kept) > 4*size {
+			kept = append(kept, shown...)
+			if len(kept) > 4*size {
 				kept = kept[:copy(kept, kept[len(kept)-2*size:])]
 			}
 			page.Next = end
@@ -78,7 +79,8 @@ func (l Log) Tail(lines, size int) (Page, error) {
 func (l Log) Before(end int64, size int) (page Page, start int64, err error) {
 	start = runlog.BackFrom(l.Dir, end, int64(size))
 	var all strings.Builder
-	if page.Next = start; start < end {
+	page.Next = start
+	if start < end {
 		err = l.render(start, func(shown string, next int64) bool {
 			all.WriteString(shown)
 			page.Next = next
@@ -97,7 +99,8 @@ func (l Log) Search(ctx context.Context, words string, found func(line string, o
 	carried := "" // the end of a line that goes on, in case the words straddle two records
 	return l.render(0, func(shown string, end int64) bool {
 		for line := range strings.Lines(carried + shown) {
-			if carried = ""; strings.Contains(strings.ToLower(line), words) {
+			carried = ""
+			if strings.Contains(strings.ToLower(line), words) {
 				if !found(line, offset) {
 					return false
 				}
@@ -112,7 +115,7 @@ func (l Log) Search(ctx context.Context, words string, found func(line string, o
 
 // render calls emit at each point from which reading could go on, with the text since the last.
 func (l Log) render(offset int64, emit func(shown string, end int64) bool) error {
-	if parser := parserFor(l.Kind); parser != nil && !l.Raw {
+	if parser := DriverOf(l.Kind).NewParser(); parser != nil && !l.Raw {
 		return l.renderSteps(parser, offset, emit)
 	}
 	return runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
@@ -132,9 +135,9 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 	})
 }
 
-var labels = map[agentcli.StepKind]string{
-	agentcli.StepNote: "note  ", agentcli.StepSay: "says  ", agentcli.StepTool: "call  ",
-	agentcli.StepOutput: "got   ", agentcli.StepError: "ERROR ",
+var labels = map[StepKind]string{
+	StepNote: "note  ", StepSay: "says  ", StepTool: "call  ",
+	StepOutput: "got   ", StepError: "ERROR ",
 }
 
 // stepWriter lays steps out under their time and kind.
@@ -143,7 +146,7 @@ type stepWriter struct {
 	open bool // streamed text has been left without its newline
 }
 
-func (w *stepWriter) write(at time.Time, steps []agentcli.Step) {
+func (w *stepWriter) write(at time.Time, steps []Step) {
 	const indent = "\n                "
 	var out strings.Builder
 	for _, step := range steps {
@@ -153,37 +156,39 @@ func (w *stepWriter) write(at time.Time, steps []agentcli.Step) {
 		if !w.open || !step.Fragment {
 			out.WriteString(at.Format(time.TimeOnly) + " " + labels[step.Kind] + " ")
 		}
-		body := text.Plain(text.Clip(step.Text, shownOfLine/2))
-		if w.open = step.Fragment; w.open {
+		body := text.Plain(text.Clip(step.Text, maxShownLine/2))
+		w.open = step.Fragment
+		if w.open {
 			out.WriteString(strings.ReplaceAll(body, "\n", indent))
 		} else {
 			out.WriteString(strings.ReplaceAll(strings.TrimRight(body, "\n"), "\n", indent) + "\n")
 		}
 	}
-	w.WriteString(text.Clip(out.String(), shownOfLine))
+	w.WriteString(text.Clip(out.String(), maxShownLine))
 }
 
-func (l Log) renderSteps(parser agentcli.Parser, offset int64, emit func(string, int64) bool) error {
-	var lines joiner
+func (l Log) renderSteps(parser Parser, offset int64, emit func(string, int64) bool) error {
+	var lines lineJoiner
 	var w stepWriter
 	var last runlog.Record
 	more := true
 	err := runlog.Read(l.Dir, offset, func(r runlog.Record) bool {
-		if last = r; r.Cut {
+		last = r
+		if r.Cut {
 			w.WriteString(cutMark(r))
 		}
 		if line, whole := lines.add(r); whole {
 			w.write(r.Time, parser.Line(line, r.Stderr))
 		}
 		if len(lines.pending) == 0 {
-			more = emit(text.Clip(w.String(), 2*shownOfLine), r.End)
+			more = emit(text.Clip(w.String(), 2*maxShownLine), r.End)
 			w.Reset()
 		}
 		return more
 	})
 	if rest := lines.rest(); more && l.Over && len(rest) > 0 {
 		w.write(last.Time, parser.Line(rest, false))
-		emit(text.Clip(w.String(), 2*shownOfLine), last.End)
+		emit(text.Clip(w.String(), 2*maxShownLine), last.End)
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func TestDoneIsProven(t *testing.T) {
 	} {
 		run := written(t, "claude", c.stdout, 4096)
 		v, err := newReader(run).finish()
-		if got := judge(run, shim.Exit{Code: &c.code}, v); err != nil || got.Reason != c.reason || !strings.Contains(got.Result+got.Error, c.words) {
+		if got := outcomeOf(run, shim.Exit{Code: &c.code}, v); err != nil || got.Reason != c.reason || !strings.Contains(got.Result+got.Failure.String(), c.words) {
 			t.Errorf("want %q with %q, got %+v, %v", c.reason, c.words, got, err)
 		}
 	}

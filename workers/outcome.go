@@ -1,19 +1,19 @@
 package workers
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/shim"
-	"oyakata/internal/text"
 )
 
-// lastLines is how much of the log a failure quotes.
-const lastLines = 12
+// A failure quotes this much of the end of the log.
+const (
+	quotedLines = 12
+	quotedBytes = 1500
+)
 
 // Outcome is how a run ended.
 type Outcome struct {
@@ -21,7 +21,7 @@ type Outcome struct {
 	Result   string
 	ExitCode *int
 	Finished time.Time // zero if unknown
-	// Reason is empty only if the run is proven done. Failure then gives the cause, the exit status
+	// Reason is empty only if the run is proven done. Otherwise Failure gives the cause, the exit status
 	// and the last lines of output.
 	Reason  api.Reason
 	Failure phrase.Phrase `json:"Error"` // a node's stored endings have that name
@@ -31,79 +31,85 @@ type Outcome struct {
 	NoSession bool
 }
 
-// judge decides how a run ended. If it was stopped, the reason for stopping it is the cause, whatever
+// outcomeOf decides how a run ended. If it was stopped, the reason for stopping it is the cause, whatever
 // the worker then printed and however it exited.
-func judge(run Run, exit shim.Exit, v verdict) Outcome {
-	o := Outcome{Progress: v.Progress, Result: v.result, ExitCode: exit.Code, Finished: exit.Finished, Reason: api.ReasonError}
-	cause := ""
+func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
+	o := Outcome{Progress: out.Progress, Result: out.result, ExitCode: exit.Code, Finished: exit.Finished, Reason: api.ReasonError}
+	var cause phrase.Phrase
 	switch {
 	case exit.Stop == shim.StopTimeout:
-		o.Reason, cause = api.ReasonTimeout, "timed out after "+exit.Detail
+		o.Reason, cause = api.ReasonTimeout, phrase.RunTimedOut.With(exit.Detail)
 	case exit.Stop == shim.StopMemory:
-		o.Reason, cause = api.ReasonLimit, "it used too much memory ("+exit.Detail+"; see limits.memory)"
+		o.Reason, cause = api.ReasonLimit, phrase.RunOverMemory.With(exit.Detail)
 	case exit.Stop == shim.StopProcesses:
-		o.Reason, cause = api.ReasonLimit, "it started too many processes ("+exit.Detail+"; see limits.processes)"
+		o.Reason, cause = api.ReasonLimit, phrase.RunOverProcesses.With(exit.Detail)
 	case exit.Stop == shim.StopLost:
-		o.Reason, cause = api.ReasonLost, "lost: "+exit.Detail+". It may have done part of its work, and was not run again"
+		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(howLost(exit))
 	case exit.Stop == shim.StopSignal:
-		o.Reason, cause = api.ReasonLost, "lost: its supervisor was told to stop ("+exit.Detail+"), as at a shutdown. It may have done part of its work, and was not run again"
-	case exit.Stop == stopGaveUp && v.stopCause != nil:
-		cause = o.blame(run.Kind, *v.stopCause)
+		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(phrase.RunShimSignalled.With(exit.Detail))
+	case out.incomplete && exit.Stop == "" && exit.Error == "":
+		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(phrase.RunOutputRemoved)
+	case exit.Stop == stopGaveUp && out.stopCause != nil:
+		o.setCause(out.stopCause.Cause)
+		cause = out.stopCause.Message
 	case exit.Stop == stopGaveUp: // the failures were in a part of the log that has been cut
-		cause = "it was stopped because its requests to the model kept failing"
+		cause = phrase.RunGaveUp.With()
 	case exit.Stop != "":
-		o.Stopped, cause = true, "it was stopped"
+		o.Stopped = true
+		cause = phrase.RunStopped.With()
 	case exit.Error != "":
-		cause = exit.Error
-	case v.failure != nil && !v.succeeded:
-		cause = o.blame(run.Kind, *v.failure)
+		cause = phrase.Text(exit.Error)
+	case out.failure != nil && !out.succeeded:
+		o.setCause(out.failure.Cause)
+		cause = out.failure.Message
 	case exit.Code == nil || *exit.Code != 0:
-		cause = "the worker failed"
-	case !v.succeeded:
-		cause = "the worker exited without reporting that it had finished"
+		o.Failure = phrase.WorkerFailed.With(evidence(run, exit))
+		return o
+	case !out.succeeded:
+		cause = phrase.RunUnfinished.With()
 	default:
 		o.Reason = ""
 		return o
 	}
-	if exit.Error != "" && cause != exit.Error {
-		cause += "; " + exit.Error
+	if exit.Stop != "" && exit.Error != "" {
+		cause = phrase.RunAlso.With(cause, exit.Error)
 	}
-	o.Failure = phrase.Text(cause + status(exit) + quote(run))
-	if cause == "the worker failed" {
-		o.Failure = phrase.WorkerFailed.With(status(exit) + quote(run))
-	}
+	o.Failure = phrase.RunFailure.With(cause, evidence(run, exit))
 	return o
 }
 
-func (o *Outcome) blame(kind string, f agentcli.Failure) string {
-	cause := text.Line(f.Message, 800)
-	switch f.Cause {
-	case agentcli.CauseExhausted:
+// howLost returns the phrase for the Detail that a lost run's shim stored.
+func howLost(exit shim.Exit) phrase.Phrase {
+	switch exit.Detail {
+	case shim.Rebooted:
+		return phrase.RunRebooted.With()
+	case shim.RecordsRemoved:
+		return phrase.RunRecordsGone.With()
+	}
+	return phrase.Text(exit.Detail)
+}
+
+// setCause records the causes of failure that change what happens to the task next.
+func (o *Outcome) setCause(cause Cause) {
+	if cause == CauseExhausted {
 		o.Reason = api.ReasonExhausted
-	case agentcli.CauseNoSession:
-		o.NoSession = true
-	case agentcli.CauseAuth:
-		if cli, ok := agentcli.Lookup(kind); ok {
-			cause = strings.TrimSuffix(cause, ".") + ". " + strings.TrimSuffix(cli.Info().SignIn, ".")
-		}
 	}
-	return cause
+	o.NoSession = cause == CauseNoSession
 }
 
-func status(exit shim.Exit) string {
+// evidence is what follows the cause of a failure: the exit status and the last lines of output, as
+// far as there are any.
+func evidence(run Run, exit shim.Exit) phrase.Phrase {
+	var status phrase.Phrase
 	switch {
-	case exit.Code == nil:
-		return ""
-	case exit.Signal != "":
-		return fmt.Sprintf(" (exit status %d, signal: %s)", *exit.Code, exit.Signal)
+	case exit.Code != nil && exit.Signal != "":
+		status = phrase.RunExitSignal.With(*exit.Code, exit.Signal)
+	case exit.Code != nil:
+		status = phrase.RunExitStatus.With(*exit.Code)
 	}
-	return fmt.Sprintf(" (exit status %d)", *exit.Code)
-}
-
-func quote(run Run) string {
-	page, err := Log{Dir: run.Dir, Kind: run.Kind, Over: true}.Tail(lastLines, 1500)
+	page, err := Log{Dir: run.Dir, Kind: run.Kind, Over: true}.Tail(quotedLines, quotedBytes)
 	if err != nil || strings.TrimSpace(page.Text) == "" {
-		return ""
+		return status
 	}
-	return "\nLast output:\n" + strings.TrimRight(page.Text, "\n")
+	return phrase.RunLastOutput.With(status, strings.TrimRight(page.Text, "\n"))
 }

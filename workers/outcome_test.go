@@ -58,13 +58,13 @@ func TestWhatAStoppedCLIPrintsNeverReplacesTheCause(t *testing.T) {
 		}
 		for _, ending := range output.endings {
 			run := written(t, kind, output.failing+ending+"\n", 100)
-			verdict, err := newReader(run).finish()
+			parsed, err := newReader(run).finish()
 			if err != nil {
 				t.Fatal(err)
 			}
 			for stop, want := range causes {
-				got := judge(run, shim.Exit{Stop: stop, Code: new(0)}, verdict)
-				firstLine, _, _ := strings.Cut(got.Error, "\n")
+				got := outcomeOf(run, shim.Exit{Stop: stop, Code: new(0)}, parsed)
+				firstLine, _, _ := strings.Cut(got.Failure.String(), "\n")
 				if got.Reason != want.reason || !strings.Contains(firstLine, want.words) || got.Stopped != (stop == "cancel") {
 					t.Errorf("%s, stopped for %s, printing %s: got %s, %q", kind, stop, ending, got.Reason, firstLine)
 				}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/runlog"
 	"oyakata/internal/text"
@@ -18,26 +17,29 @@ const (
 	maxLine = 8 << 20
 )
 
-// reader makes sense of one run's log. Calls do not overlap.
+// reader turns one run's log into progress and a result. It is not safe for concurrent use.
 type reader interface {
-	// catchUp looks at what has been written; hopeless asks for the run to be stopped.
-	catchUp() (p Progress, hopeless bool)
-	finish() (verdict, error)
+	// catchUp reads what has been written so far. giveUp asks for the run to be stopped.
+	catchUp() (p Progress, giveUp bool)
+	// finish reads the rest of the log of a run that has ended.
+	finish() (parsedOutput, error)
 }
 
-// verdict is what a run's output says, whatever its exit status.
-type verdict struct {
+// parsedOutput is what a run's output says, whatever its exit status.
+type parsedOutput struct {
 	Progress
 	result    string
 	succeeded bool
-	failure   *agentcli.Failure
+	failure   *Failure
 	// stopCause is the failure for which the reader last asked to stop the run, if it ever did.
-	stopCause *agentcli.Failure
+	stopCause *Failure
+	// incomplete says that part of the log has been removed, so that result cannot be trusted.
+	incomplete bool
 }
 
 func newReader(run Run) reader {
-	if parser := parserFor(run.Kind); parser != nil {
-		return &agentReader{run: run, parser: parser}
+	if parser := DriverOf(run.Kind).NewParser(); parser != nil {
+		return &eventReader{run: run, parser: parser}
 	}
 	return programReader(run.Dir)
 }
@@ -56,7 +58,8 @@ func (dir programReader) catchUp() (Progress, bool) {
 	return Progress{Step: text.Line(text.LastLines(strings.TrimSpace(text.Plain(string(last))), 1), StepLength)}, false
 }
 
-func (dir programReader) finish() (verdict, error) {
+// finish returns stdout as the result. Of one that is too long, it keeps the first and the last half.
+func (dir programReader) finish() (parsedOutput, error) {
 	const half = api.MaxResult/2 - 256 // leaves room for the marks
 	var head strings.Builder
 	var tail []byte
@@ -68,7 +71,8 @@ func (dir programReader) finish() (verdict, error) {
 	add := func(data []byte) {
 		n := min(len(data), half-head.Len())
 		head.Write(data[:n])
-		if tail = append(tail, data[n:]...); len(tail) > half+half/4 {
+		tail = append(tail, data[n:]...)
+		if len(tail) > half+half/4 {
 			tail, dropped = tail[:copy(tail, tail[len(tail)-half:])], true
 		}
 	}
@@ -90,29 +94,29 @@ func (dir programReader) finish() (verdict, error) {
 	}
 	head.Write(tail)
 	result := strings.TrimRight(strings.ToValidUTF8(head.String(), "\uFFFD"), "\r\n")
-	return verdict{result: result, succeeded: true}, err
+	return parsedOutput{result: result, succeeded: true}, err
 }
 
 func cutMark(r runlog.Record) string {
 	return fmt.Sprintf("[… %d bytes of log cut to keep within log_size …]\n", r.End-r.Start)
 }
 
-// agentReader feeds a vendor's parser, as the log grows.
-type agentReader struct {
-	run    Run
-	parser agentcli.Parser
-	lines  joiner
-	offset int64
-	step   string
-	saying bool // step is streamed text that may go on
+// eventReader feeds a driver's parser, as the log grows.
+type eventReader struct {
+	run       Run
+	parser    Parser
+	lines     lineJoiner
+	offset    int64
+	step      string
+	streaming bool // step is streamed text that may go on
 
 	// stopCause is the failure at which the parser last began to give up. It is kept apart from the
 	// parser's report, which goes on to take in whatever the CLI prints while it is being stopped.
 	// It comes from the log alone, so a restarted hub finds the same one.
-	stopCause *agentcli.Failure
+	stopCause *Failure
 }
 
-func (a *agentReader) read() error {
+func (a *eventReader) read() error {
 	return runlog.Read(a.run.Dir, a.offset, func(r runlog.Record) bool {
 		a.offset = r.End
 		if line, whole := a.lines.add(r); whole {
@@ -122,43 +126,44 @@ func (a *agentReader) read() error {
 	})
 }
 
-func (a *agentReader) parse(line []byte, stderr bool) {
+func (a *eventReader) parse(line []byte, stderr bool) {
 	before := a.parser.Report()
-	a.take(a.parser.Line(line, stderr))
+	a.updateStep(a.parser.Line(line, stderr))
 	after := a.parser.Report()
 	if after.GiveUp && !before.GiveUp {
 		a.stopCause = after.Failure
 	}
 }
 
-func (a *agentReader) take(steps []agentcli.Step) {
+// updateStep keeps the latest step that says what the worker is doing.
+func (a *eventReader) updateStep(steps []Step) {
 	for _, step := range steps {
 		switch {
-		case step.Fragment && a.saying:
+		case step.Fragment && a.streaming:
 			a.step = text.Head(a.step+step.Text, 4*StepLength)
-		case step.Kind == agentcli.StepOutput, step.Kind == agentcli.StepNote && a.step != "":
-			a.saying = false
+		case step.Kind == StepOutput, step.Kind == StepNote && a.step != "":
+			a.streaming = false
 		default:
-			a.step, a.saying = strings.Clone(text.Head(step.Text, 4*StepLength)), step.Fragment
+			a.step, a.streaming = strings.Clone(text.Head(step.Text, 4*StepLength)), step.Fragment
 		}
 	}
 }
 
-func (a *agentReader) progress(r agentcli.Report) Progress {
-	usage := api.Usage(r.UsageAfter(agentcli.Usage(a.run.Earlier)))
+func (a *eventReader) progress(r Report) Progress {
+	usage := r.UsageAfter(a.run.Earlier)
 	if a.run.Unpriced {
 		usage.CostUSD = 0
 	}
 	return Progress{Step: text.Line(a.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}
 }
 
-func (a *agentReader) catchUp() (Progress, bool) {
+func (a *eventReader) catchUp() (Progress, bool) {
 	_ = a.read() // finish reports a log that cannot be read
 	report := a.parser.Report()
 	return a.progress(report), report.GiveUp
 }
 
-func (a *agentReader) finish() (verdict, error) {
+func (a *eventReader) finish() (parsedOutput, error) {
 	err := a.read()
 	if line := a.lines.rest(); len(line) > 0 {
 		a.parse(line, false)
@@ -169,7 +174,7 @@ func (a *agentReader) finish() (verdict, error) {
 		result += "\n\n[These calls were denied at this worker's access, so the work may be incomplete: " +
 			text.Line(strings.Join(report.Denied, "; "), 1000) + "]"
 	}
-	return verdict{
+	return parsedOutput{
 		Progress:  a.progress(report),
 		result:    text.Clip(strings.TrimSpace(result), api.MaxResult-256),
 		succeeded: report.Succeeded,
@@ -178,23 +183,23 @@ func (a *agentReader) finish() (verdict, error) {
 	}, err
 }
 
-// joiner puts stdout's records back together as lines. Each record of stderr counts as one.
-type joiner struct {
+// lineJoiner puts stdout's records back together as lines. Each record of stderr counts as one.
+type lineJoiner struct {
 	pending  []byte
 	skipping bool
 }
 
 // add returns a line, valid until the next call, if r completes one.
-func (j *joiner) add(r runlog.Record) (line []byte, whole bool) {
+func (j *lineJoiner) add(r runlog.Record) (line []byte, whole bool) {
 	switch {
 	case r.Cut:
-		*j = joiner{}
+		*j = lineJoiner{}
 	case r.Stderr:
 		return r.Data, true
 	case j.skipping:
 		j.skipping = r.Partial
 	case len(j.pending)+len(r.Data) > maxLine:
-		*j = joiner{skipping: r.Partial}
+		*j = lineJoiner{skipping: r.Partial}
 		return []byte("[a line of over 8 MiB was not read]"), true
 	case r.Partial:
 		j.pending = append(j.pending, r.Data...)
@@ -206,8 +211,8 @@ func (j *joiner) add(r runlog.Record) (line []byte, whole bool) {
 	return nil, false
 }
 
-// rest takes the line that is still unfinished.
-func (j *joiner) rest() []byte {
+// rest returns and forgets the line that is still unfinished.
+func (j *lineJoiner) rest() []byte {
 	line := j.pending
 	j.pending = nil
 	return line

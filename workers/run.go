@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// glance is the least time between two looks at a growing log. A task that ends sooner is
+	// readInterval is the least time between two reads of a growing log. A task that ends sooner is
 	// read only once.
-	glance = 250 * time.Millisecond
+	readInterval = 250 * time.Millisecond
 	// stopGaveUp is why a CLI that was retrying in vain is stopped.
 	stopGaveUp = "gave-up"
 )
@@ -33,7 +33,7 @@ type Run struct {
 	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
 	Unpriced bool
 
-	// The rest names it to a node.
+	// The remaining fields identify the run to a node.
 	Node, Worker, Trace string
 	Task                int64
 	Attempt             int
@@ -53,12 +53,12 @@ func BootID() string { return shim.BootID() }
 // Warm makes the next run start sooner.
 func (r *Runner) Warm() { r.shims.Warm() }
 
-// Close releases what Warm holds. Runs go on.
+// Close releases what Warm holds. It stops no run.
 func (r *Runner) Close() { r.shims.Close() }
 
-// Run sees a run through from wherever it is: not begun, live, or over. However often it is called,
-// by however many processes, the worker runs once for each Permit. launch is called only to begin. Leaving by
-// ctx does not disturb the run.
+// Run starts a run if it has not begun, waits for it to end, and returns its outcome. However often it
+// is called, by however many processes, the worker runs once for each Permit. launch is called only to
+// start it. If ctx ends first, the run goes on.
 func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error), report func(Progress)) (Outcome, error) {
 	if run.Phase.Script != "" {
 		run.Kind = Shell
@@ -79,11 +79,11 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 	var err error
 	if run.Boot == BootID() {
 		exit, err = r.shims.Run(ctx, run.Dir, func() (shim.Spec, error) {
-			j, err := launch()
+			l, err := launch()
 			if err != nil {
 				return shim.Spec{}, err
 			}
-			return j.inPhase(run.Phase).spec(run.Dir)
+			return l.invocation(run).spec()
 		}, onOutput)
 	} else {
 		exit, err = awaitAfterReboot(ctx, run.Dir, onOutput)
@@ -93,19 +93,17 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 	if err != nil {
 		return Outcome{}, err
 	}
-	handBackLogins(run)
-	verdict, err := out.finish()
+	DriverOf(run.Kind).Finish(run.Dir)
+	parsed, err := out.finish()
 	if err != nil {
 		return Outcome{}, err
 	}
-	if exit.Stop == "" && exit.Error == "" && !runlog.Spans(run.Dir, exit.Output) { // the result would be false
-		exit.Stop, exit.Detail = shim.StopLost, "its output was removed from the state folder"
-	}
-	return judge(run, exit, verdict), nil
+	parsed.incomplete = !runlog.Spans(run.Dir, exit.Output)
+	return outcomeOf(run, exit, parsed), nil
 }
 
-// awaitAfterReboot never starts the run. It may have run though its folder does not say so, since
-// records that had not reached the disk went with the power.
+// awaitAfterReboot returns the ending of a run from before a reboot, and never starts it. It may have run
+// though its folder does not say so, since records that had not reached the disk were lost.
 func awaitAfterReboot(ctx context.Context, dir string, onOutput func()) (shim.Exit, error) {
 	exit, err := shim.Await(ctx, dir, onOutput)
 	if errors.Is(err, shim.ErrUnstarted) || exit.Detail == shim.RecordsRemoved {
@@ -114,11 +112,12 @@ func awaitAfterReboot(ctx context.Context, dir string, onOutput func()) (shim.Ex
 	return exit, err
 }
 
+// follow reports a run's progress as its log grows, until ctx ends.
 func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, report func(Progress)) {
 	var last Progress
 	for {
 		select {
-		case <-time.After(glance):
+		case <-time.After(readInterval):
 		case <-ctx.Done():
 			return
 		}
@@ -127,8 +126,8 @@ func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, 
 		case <-ctx.Done():
 			return
 		}
-		progress, hopeless := out.catchUp()
-		if hopeless {
+		progress, giveUp := out.catchUp()
+		if giveUp {
 			_ = shim.Stop(dir, stopGaveUp) // otherwise the CLI gives up by itself, later
 		}
 		if progress != last {

@@ -1,7 +1,5 @@
 package workers
 
-import "oyakata/internal/api"
-
 // Traits are what the rest of the program may know of a kind of worker.
 type Traits struct {
 	// Script says that the prompt is a program. It is never run again unasked, and reads no brief.
@@ -16,12 +14,13 @@ type Traits struct {
 	BuiltIn bool
 	// MayBeBuiltLater says that its program need not exist yet, since an earlier task may build it.
 	MayBeBuiltLater bool
+	// NeedsCommand says that no worker has the kind's own name, since each needs a command of the operator's.
+	NeedsCommand bool
+	// LocalWithItsModel says that it is local, without being declared so, if its model is on its machine.
+	LocalWithItsModel bool
+	// SearchesWeb says that it sends words from its prompt to a search engine, even on a local-only task.
+	SearchesWeb bool
 }
 
 // TraitsOf returns the traits of a kind. One that is unknown has none.
-func TraitsOf(kind string) Traits {
-	return map[string]Traits{
-		Shell: {Script: true, IgnoresAccess: true}, Command: {IgnoresAccess: true, MayBeBuiltLater: true},
-		Gemma: {BuiltIn: true}, Hermes: {BuiltIn: true, ChangesNoFiles: true}, api.Ticket: {Ticket: true},
-	}[kind]
-}
+func TraitsOf(kind string) Traits { return DriverOf(kind).Traits() }

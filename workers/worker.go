@@ -1,28 +1,33 @@
-// Package workers knows the kinds of worker: it turns a task into a command line, runs that under a
-// shim, and turns the output into steps, usage and an outcome.
+// Package workers runs the phases of a job, each under a shim, and turns their output into steps, usage
+// and an outcome. What differs between kinds of worker is behind Driver. This package imports no
+// driver, so a program must also import package registry.
 package workers
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"os"
+	"context"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
-	"oyakata/internal/shim"
-	"oyakata/internal/text"
+	"oyakata/internal/environ"
 )
 
-// The kinds that are not a vendor's CLI.
+// The kinds that are named outside their drivers.
 const (
-	Shell   = "shell"
+	// Shell also runs every phase that is a script, such as a check.
+	Shell = "shell"
+	// Command is the kind of a worker for which AGENT.yaml gives a command and no kind.
 	Command = "command"
+
+	Gemma  = "gemma"
+	Hermes = "hermes"
 )
+
+// maxOptions bounds the options of one task.
+const maxOptions = 32
 
 // Worker is one named worker, as the operator configured it.
 type Worker struct {
@@ -38,124 +43,82 @@ type Worker struct {
 	Locality      api.Locality
 	Concurrency   int           // 0: only the global limit
 	Timeout       time.Duration // 0: the global one
-	ForMaster     bool
-	Node          string // where it is; empty for this machine
-	Absent        bool   // it could not run here, so a node's worker of its name takes its place
+	Language      string        // the project's, if it states one
+	// Settings is what its driver's ReadSettings returned, or nil. It never leaves its machine.
+	Settings any `json:"-"`
 
-	// For the built-in agents.
-	Provider string
-	Context  int
-	Encoding string
-	Servers  map[string]api.MCPServer
-	Research api.Research
-	Language string
-	// VetOptions judges a task's options, for a kind that gives them meanings.
-	VetOptions func(map[string]string) error `json:"-"`
+	ForMaster bool   // the master may delegate to it
+	Node      string // where it is; empty for this machine
+	Absent    bool   // it could not run here, so a node's worker of its name takes its place
 	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.
 	Endpoint string
-	// OwnModel says that its model runs on this machine, wherever else its words go.
+	// OwnModel says that its model runs on this machine, even if it sends other things elsewhere.
 	OwnModel bool
 }
 
+// Driver returns the driver of w's kind.
+func (w Worker) Driver() Driver { return DriverOf(w.Kind) }
+
 // Free reports whether w stands outside the daily budget.
-func (w Worker) Free() bool {
-	return w.Kind == Shell || w.Kind == api.Ticket || w.Kind == Gemma && w.Locality == api.Local || w.Kind == Hermes && w.OwnModel
-}
+func (w Worker) Free() bool { return w.Driver().Free(w) }
 
 // Destination is where w's prompts go, as far as the configuration says.
-func (w Worker) Destination() string {
-	if cli, ok := agentcli.Lookup(w.Kind); ok && w.BaseURL == "" {
-		return "the service that " + cli.Info().Title + " is set to use"
-	}
-	return cmp.Or(w.BaseURL, w.Endpoint)
-}
+func (w Worker) Destination() string { return w.Driver().Destination(w) }
 
 // Abilities says in a phrase what w can do at its configured access.
-func (w Worker) Abilities() string {
-	if cli, ok := agentcli.Lookup(w.Kind); ok {
-		return cli.Info().Title + "; " + cli.Abilities(w.permission(w.Access))
-	}
-	switch w.Kind {
-	case Shell:
-		return "runs the prompt as a sh script, with no model; its stdout is the result"
-	case Gemma:
-		return w.gemmaAbilities()
-	case Hermes:
-		return hermesAbilities
-	case api.Ticket:
-		return "a step that the master does itself, and closes with accept"
-	case Command:
-		return "gives the prompt to the operator's program " + filepath.Base(append(w.Command, "")[0])
-	}
-	return "nothing yet"
-}
-
-func (w Worker) permission(access string) agentcli.Permission {
-	return agentcli.Permission{Access: access, AllowCommands: w.AllowCommands, Network: w.Network}
-}
+func (w Worker) Abilities() string { return w.Driver().Abilities(w) }
 
 // Program returns the file that runs w, given the operator's environment and the project's folder,
-// or an api.MissingTool that says how to get it.
+// or an api.MissingTool that says how to get it. It returns "" for a node's worker, since a node
+// offers only what it has.
 func (w Worker) Program(env []string, root string) (string, error) {
-	name, remedy := "", ""
-	switch cli, vendor := agentcli.Lookup(w.Kind); {
-	case w.Node != "": // it is offered only if it is there
+	if w.Node != "" {
 		return "", nil
-	case vendor:
-		name, remedy = cli.Info().Program, "install it with `"+cli.Info().Install+"`, then run `oyakata reload`"
-	case w.Kind == api.Ticket:
-		return "", nil
-	case w.Kind == Gemma, w.Kind == Hermes:
-		return shim.Self()
-	case w.Kind == Shell:
-		return "/bin/sh", nil
-	case w.Kind == Command:
-		name, remedy = w.Command[0], "check workers."+w.Name+".command in AGENT.yaml, and that the file is executable"
-	default:
-		return "", api.Errorf(api.MissingTool, "this version of oyakata has no %s worker: use another", w.Kind)
 	}
-	candidates := []string{name}
-	if !strings.Contains(name, "/") {
-		candidates = nil
-		for _, dir := range filepath.SplitList(lookup(w.Environ(env), "PATH")) {
-			if filepath.IsAbs(dir) { // a relative entry would run whatever a worker has left there
-				candidates = append(candidates, filepath.Join(dir, name))
-			}
-		}
-	} else if !filepath.IsAbs(name) {
-		candidates[0] = filepath.Join(root, name)
-	}
-	for _, path := range candidates {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return path, nil
-		}
-	}
-	return "", api.Errorf(api.MissingTool, "worker %s needs %s, which was not found: %s", w.Name, name, remedy)
+	return w.Driver().Program(w, Machine{Env: env, Root: root})
 }
 
-var optionName = text.Regexp(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
+// FindProgram is for a driver's Program. It looks for name on w's PATH or, if name has a slash, from
+// the project's folder. remedy says what to do if it is not there.
+func (w Worker) FindProgram(name, remedy string, m Machine) (path string, err error) {
+	switch {
+	case !strings.Contains(name, "/"):
+		path, err = environ.LookPath(w.Environ(m.Env), name)
+	case filepath.IsAbs(name):
+		path, err = exec.LookPath(name)
+	default:
+		path, err = exec.LookPath(filepath.Join(m.Root, name))
+	}
+	if err != nil {
+		return "", api.Errorf(api.MissingTool, "worker %s needs %s, which was not found: %s", w.Name, name, remedy)
+	}
+	return path, nil
+}
 
 // CheckOptions refuses options that w's kind would not act on.
 func (w Worker) CheckOptions(options map[string]string) error {
-	if len(options) > 32 {
-		return api.Errorf(api.Invalid, "there are %d options; the limit is 32", len(options))
+	if len(options) > maxOptions {
+		return api.Errorf(api.Invalid, "there are %d options; the limit is %d", len(options), maxOptions)
 	}
-	if w.VetOptions != nil {
-		return w.VetOptions(options)
+	return w.Driver().CheckOptions(w, options)
+}
+
+// Examine finds out for doctor whether w could run on this machine. Its error says what to do if not.
+func (w Worker) Examine(ctx context.Context, m Machine) (Diagnosis, error) {
+	if _, err := w.Driver().Program(w, m); err != nil {
+		return Diagnosis{}, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		problem := ""
-		switch value := options[name]; {
-		case w.Kind != Shell && w.Kind != Command:
-			problem = fmt.Sprintf("%s workers take no options; say it in the prompt, or set it in AGENT.yaml", w.Kind)
-		case !optionName().MatchString(name):
-			problem = "use letters, digits and underscores in its name"
-		case len(value) > api.MaxMessage || strings.ContainsRune(value, 0):
-			problem = fmt.Sprintf("its value must be text of at most %d bytes", api.MaxMessage)
-		}
-		if problem != "" {
-			return api.Errorf(api.Invalid, "option %.64q: %s", name, problem)
-		}
+	diagnosis, err := w.Driver().Examine(ctx, w, m)
+	diagnosis.Caveats = append(diagnosis.Caveats, w.unsetReferences(m.Env)...)
+	return diagnosis, err
+}
+
+// Anchored returns w with the paths in its settings made absolute, given what Program returned. On a
+// node it runs in a copy of the hub's project, whose files must not stand in for the node's own.
+func (w Worker) Anchored(program, root string) Worker {
+	if len(w.Command) > 0 {
+		w.Command = slices.Concat([]string{program}, w.Command[1:])
 	}
-	return nil
+	w.Driver().Anchor(&w, root)
+	return w
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/testkit"
+	"oyakata/workers/agentcli"
 )
 
 func (a *agent) examine() (version string, caveats []string, err error) {
@@ -35,7 +35,7 @@ func TestExamine(t *testing.T) {
 			a.Errorf("the home had %q, and now has %q", before, after)
 		}
 		a.signOut()
-		if _, caveats, err := a.examine(); len(caveats) != 1 || !strings.HasSuffix(caveats[0], info.SignIn) || err != nil {
+		if _, caveats, err := a.examine(); len(caveats) != 1 || !strings.HasSuffix(caveats[0], info.SignIn.String()+".") || err != nil {
 			a.Errorf("signed out: got %q, %v", caveats, err)
 		}
 	})

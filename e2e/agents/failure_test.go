@@ -6,17 +6,17 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/testkit"
 	ms "oyakata/internal/testkit/modelserver"
+	"oyakata/workers"
 )
 
 // wantFailure also wants the run to end after a few tries: the CLIs alone would retry for minutes.
-func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
+func (a *agent) wantFailure(j job, cause workers.Cause, words string) {
 	a.Helper()
 	j.prompt = "failing-task"
 	out := a.work(j)
-	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message, words) {
+	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message.String(), words) {
 		a.Errorf("failure %+v, want cause %d with %q", f, cause, words)
 	}
 	const mostTries = 12 // Qwen's three rounds of four
@@ -31,14 +31,14 @@ func (a *agent) wantFailure(j job, cause agentcli.Cause, words string) {
 func TestRefusedKey(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("failing-task", ms.Status(401))
-		a.wantFailure(job{sample: "401"}, agentcli.CauseAuth, "401")
+		a.wantFailure(job{sample: "401"}, workers.CauseAuth, "401")
 	})
 }
 
 func TestRateLimit(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("failing-task", ms.Status(429))
-		a.wantFailure(job{sample: "429"}, agentcli.CauseExhausted, "429")
+		a.wantFailure(job{sample: "429"}, workers.CauseExhausted, "429")
 	})
 }
 
@@ -46,14 +46,14 @@ func TestRateLimit(t *testing.T) {
 func TestOverloadedServer(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("failing-task", ms.Status(503))
-		a.wantFailure(job{}, agentcli.CauseExhausted, "HTTP 503")
+		a.wantFailure(job{}, workers.CauseExhausted, "HTTP 503")
 	}, "gemini")
 }
 
 func TestEmptyReply(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("", ms.Empty())
-		a.wantFailure(job{sample: "empty"}, agentcli.CauseEmpty, "empty")
+		a.wantFailure(job{sample: "empty"}, workers.CauseEmpty, "empty")
 	})
 }
 
@@ -63,13 +63,13 @@ func TestRefusedConnection(t *testing.T) {
 		if a.kind == "gemini" { // which tries only three times when it chooses the model itself
 			a.session.Model = "gemini-2.5-flash"
 		}
-		a.wantFailure(job{sample: "refused"}, agentcli.CauseUnreachable, "connection")
+		a.wantFailure(job{sample: "refused"}, workers.CauseUnreachable, "connection")
 	})
 }
 
 func TestLostConversation(t *testing.T) {
 	eachCLI(t, func(a *agent) {
-		a.wantFailure(job{resume: "11111111-2222-4333-8444-555555555555", sample: "no-session"}, agentcli.CauseNoSession, "gone")
+		a.wantFailure(job{resume: "11111111-2222-4333-8444-555555555555", sample: "no-session"}, workers.CauseNoSession, "gone")
 	})
 }
 
@@ -77,6 +77,6 @@ func TestLostConversation(t *testing.T) {
 func TestNoLogin(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.signOut()
-		a.wantFailure(job{sample: "no-login"}, agentcli.CauseAuth, "login")
+		a.wantFailure(job{sample: "no-login"}, workers.CauseAuth, "login")
 	}, "gemini", "claude", "qwen")
 }

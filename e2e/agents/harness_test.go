@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package agents_test drives each adapter of internal/agentcli with its real CLI, without a hub.
+// Package agents_test drives each vendor's driver with its real CLI, without a hub.
 package agents_test
 
 import (
@@ -23,12 +23,14 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/testkit"
 	"oyakata/internal/testkit/modelserver"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
+	_ "oyakata/workers/registry"
 )
 
-var capture = flag.Bool("capture", false, "save the CLIs' output as internal/agentcli's test data")
+var capture = flag.Bool("capture", false, "save the CLIs' output as their drivers' test data")
 
 const token = "fake-hub-token"
 
@@ -73,7 +75,7 @@ func eachCLI(t *testing.T, test func(a *agent), kinds ...string) {
 // prepare gives the session its environment, as the hub would.
 func (a *agent) prepare() agentcli.Session {
 	s := a.session
-	s.Env = append(agentcli.Environ(a.home.Env, a.kind), "OYAKATA_TOKEN="+token)
+	s.Env = append((workers.Worker{Kind: a.kind}).Environ(a.home.Env), "OYAKATA_TOKEN="+token)
 	return s
 }
 
@@ -95,8 +97,8 @@ type job struct {
 }
 
 type outcome struct {
-	agentcli.Report
-	steps []agentcli.Step
+	workers.Report
+	steps []workers.Step
 	hung  bool // the harness ended it, since neither the CLI nor its parser did
 }
 
@@ -174,7 +176,7 @@ func (a *agent) save(name, transcript string) {
 	}
 	words := strings.Fields(string(printed))
 	version := words[slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, ".") })]
-	dir := filepath.Join(testkit.Root(), "internal", "agentcli", "testdata", a.kind+"-"+version)
+	dir := filepath.Join(testkit.Root(), "workers", a.kind, "testdata", a.kind+"-"+version)
 	file := filepath.Join(dir, name+".txt")
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		a.Fatal(err)

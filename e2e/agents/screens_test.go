@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/agentcli"
 	ms "oyakata/internal/testkit/modelserver"
+	"oyakata/workers/agentcli"
 )
 
 const (

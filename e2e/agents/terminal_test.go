@@ -15,8 +15,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/testkit/termtest"
+	"oyakata/workers/agentcli"
 )
 
 // master is a CLI in a terminal, followed by its Companion.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"oyakata/internal/agentcli"
 	ms "oyakata/internal/testkit/modelserver"
+	"oyakata/workers/agentcli"
 )
 
 const (

@@ -10,9 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/agentcli"
+	"oyakata/internal/api"
 	"oyakata/internal/testkit"
 	ms "oyakata/internal/testkit/modelserver"
+	"oyakata/workers/agentcli"
 )
 
 var (
@@ -58,7 +59,7 @@ func TestWorkerWritesAnswersAndResumes(t *testing.T) {
 	})
 }
 
-func (a *agent) wantUsage(u agentcli.Usage, replies int64) {
+func (a *agent) wantUsage(u api.Usage, replies int64) {
 	a.Helper()
 	if u.InputTokens != replies*ms.InputTokens || u.OutputTokens != replies*ms.OutputTokens || (u.CostUSD > 0) != (a.kind == "claude") {
 		a.Errorf("usage %+v, want that of %d replies", u, replies)

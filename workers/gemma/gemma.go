@@ -103,9 +103,9 @@ func describe(m *llm.Model) string {
 	return fmt.Sprintf("%s at %s, with a window of %d tokens", m.Name, m.URL, m.Window)
 }
 
-// Check returns the model that a job would run on, and the caveats of that set-up. If the job could
+// examine returns the model that a job would run on, and the caveats of that set-up. If the job could
 // not run, the error says what to do.
-func Check(ctx context.Context, job api.AgentJob, env []string) (model string, caveats []string, err error) {
+func examine(ctx context.Context, job api.AgentJob, env []string) (model string, caveats []string, err error) {
 	m, err := connect(ctx, job, env)
 	if err != nil {
 		return "", nil, err

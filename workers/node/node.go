@@ -241,7 +241,7 @@ func (o Offer) public() Offer {
 	o.Workers = slices.Clone(o.Workers)
 	for i := range o.Workers {
 		w := &o.Workers[i]
-		w.Env, w.Servers, w.Research = nil, nil, api.Research{}
+		w.Env = nil
 		if w.Command != nil {
 			w.Command = w.Command[:1]
 		}

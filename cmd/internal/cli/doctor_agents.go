@@ -2,25 +2,17 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
-	"oyakata/internal/environ"
 	"oyakata/internal/runnable"
-	"oyakata/internal/text"
-	"oyakata/workers/gemma"
-	"oyakata/workers/hermes"
+	"oyakata/workers"
 )
-
-// modelPatience is how long doctor gives a model server.
-const modelPatience = 10 * time.Second
 
 // agents examines the master and every worker, all at once since each may take seconds.
 func (c *checkup) agents(ctx context.Context, p project, cfg *config.Config, nodes []api.Node) {
@@ -66,75 +58,30 @@ func (c *checkup) master(ctx context.Context, p project, cfg *config.Config) {
 }
 
 func (c *checkup) worker(ctx context.Context, p project, cfg *config.Config, w api.WorkerInfo, onNode bool) {
-	check, builtIn := "worker "+w.Name, w.Kind == "gemma" || w.Kind == "hermes"
-	_, configured := cfg.Workers[w.Name]
-	needed := w.ForMaster
-	if builtIn { // otherwise it is offered only because a server answers
-		needed = configured || slices.Contains(cfg.AvailableWorkers, w.Name)
-	}
-	if w.Kind == api.Ticket {
+	traits := workers.TraitsOf(w.Kind)
+	if traits.Ticket {
 		return
 	}
-	if onNode && (w.Problem != "" || builtIn && !configured) {
+	check := "worker " + w.Name
+	_, configured := cfg.Workers[w.Name]
+	if onNode && (w.Problem != "" || traits.BuiltIn && !configured) {
 		c.add(check, "ok", "a node offers it")
 		return
 	}
-	description, caveats, err := examineWorker(ctx, p, cfg, w)
+	needed := w.ForMaster
+	if traits.BuiltIn { // it may be offered only because a model server answers
+		needed = configured || slices.Contains(cfg.AvailableWorkers, w.Name)
+	}
+	machine := workers.Machine{Env: os.Environ(), Root: p.root, State: string(p.state)}
+	diagnosis, err := hub.Worker(cfg, w.Name, machine.Env, p.root).Examine(ctx, machine)
 	switch {
 	case err != nil && needed:
 		c.fail(check, exitMissingTool, err)
 	case err != nil:
 		c.add(check, "note", "%v", err)
-	case !w.ForMaster && !builtIn:
-		c.working(check, "for the operator only: it is not in available_workers", caveats)
+	case !w.ForMaster && !traits.BuiltIn:
+		c.working(check, "for the operator only: it is not in available_workers", diagnosis.Caveats)
 	default:
-		c.working(check, string(w.Locality)+", "+description, caveats)
+		c.working(check, string(w.Locality)+", "+diagnosis.Description, diagnosis.Caveats)
 	}
-}
-
-func examineWorker(ctx context.Context, p project, cfg *config.Config, w api.WorkerInfo) (description string, caveats []string, err error) {
-	settings, env := cfg.Workers[w.Name], hub.WorkerEnviron(cfg, w.Name, os.Environ())
-	brief, cancel := context.WithTimeout(ctx, modelPatience)
-	defer cancel()
-	switch {
-	case w.Problem != "":
-		return "", nil, api.Errorf(api.MissingTool, "%s", w.Problem)
-	case w.Kind == "gemma":
-		description, caveats, err = gemma.Check(brief, hub.GemmaJob(cfg, w.Name, os.Environ(), p.root, p.state), env)
-		description = w.Access + " access: " + description
-	case w.Kind == "hermes":
-		description, caveats, err = hermes.Check(brief, hub.HermesJob(cfg, w.Name, os.Environ(), p.root, p.state), hermesArgs, env)
-	case w.Kind == "command":
-		description, err = w.Access+" access: "+w.Abilities, runnable.CheckCommand(settings.Command, p.root, env)
-	default:
-		var version string
-		version, caveats, err = hub.ExamineCLI(ctx, cfg, w.Name, os.Environ(), p.root)
-		if description = w.Access + " access: " + w.Abilities; version != "" {
-			description = "version " + version + ", " + description
-		}
-	}
-	return description, append(caveats, settingCaveats(settings, p.root, env)...), err
-}
-
-var variableReference = text.Regexp(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
-
-// settingCaveats names the variables and programs that a worker's settings count on in vain.
-func settingCaveats(w config.Worker, root string, env []string) (caveats []string) {
-	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		for _, match := range variableReference().FindAllStringSubmatch(w.Env[name], -1) {
-			if os.Getenv(match[1]) == "" {
-				caveats = append(caveats, "env."+name+" uses "+match[0]+", which is not set here: export it, then run `oyakata reload`")
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.Servers)) {
-		server := w.Servers[name]
-		if err := runnable.CheckCommand(server.Command, root, env); err != nil {
-			caveats = append(caveats, "mcp_servers."+name+": "+err.Error())
-		}
-		if server.TokenEnv != "" && environ.Get(env, server.TokenEnv) == "" {
-			caveats = append(caveats, "mcp_servers."+name+": the worker has no "+server.TokenEnv+": export it, then run `oyakata reload`")
-		}
-	}
-	return caveats
 }

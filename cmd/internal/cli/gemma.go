@@ -79,18 +79,23 @@ func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err 
 	if err != nil {
 		return job, nil, err
 	}
-	job, env = hub.GemmaJob(cfg, "gemma", os.Environ(), here, p.state), hub.WorkerEnviron(cfg, "gemma", os.Environ())
+	w := hub.Worker(cfg, gemma.Kind, os.Environ(), p.root)
+	job = gemma.JobFor(w, here, string(p.state))
 	if given.BaseURL != "" { // the configured provider and model are another server's
 		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
 	}
-	job.Model, job.Context, job.Access = cmp.Or(given.Model, job.Model), cmp.Or(max(given.Context, 0), job.Context), cmp.Or(given.Access, job.Access)
+	job.Model = cmp.Or(given.Model, job.Model)
+	job.Context = cmp.Or(max(given.Context, 0), job.Context)
+	job.Access = cmp.Or(given.Access, job.Access)
 	job.Encoding = cmp.Or(given.Encoding, job.Encoding)
-	_, absent := os.Stat(given.Conversation)
-	job.Conversation, job.Resume = given.Conversation, absent == nil
-	return job, env, nil
+	job.Conversation = given.Conversation
+	if _, err := os.Stat(job.Conversation); err == nil {
+		job.Resume = true
+	}
+	return job, w.Environ(os.Environ()), nil
 }
 
-// gemmaWorkerCommand is how a shim runs the agent.
+// gemmaWorkerCommand is the hidden command that the driver runs for a task.
 func (a *app) gemmaWorkerCommand() *cobra.Command {
 	cmd := a.command(api.GemmaCommand, "", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		return asWorker(a, func(job api.AgentJob, board workerBoard, report func(api.AgentEvent)) error {

@@ -10,7 +10,7 @@ import (
 	"oyakata/workers/hermes"
 )
 
-// hermesArgs reach hermes.Main in this program.
+// hermesArgs are the arguments with which this program reaches hermes.Main.
 var hermesArgs = []string{api.HermesCommand}
 
 // hermesCommand is the hermes program, for those who have only this one, or another by that name.

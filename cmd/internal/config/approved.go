@@ -12,8 +12,8 @@ import (
 // ParseApproved is Parse for the stored copy of a file that the operator has approved. Earlier
 // versions also approved Shift_JIS, and UTF-16 without a byte-order mark. Such a copy stays in force,
 // with its policy, until the operator approves another.
-func ParseApproved(path string, source []byte, names Names) (*Config, error) {
-	return Parse(path, convertFormerEncoding(source), names)
+func ParseApproved(path string, source []byte) (*Config, error) {
+	return Parse(path, convertFormerEncoding(source))
 }
 
 // convertFormerEncoding returns raw itself if it can be decoded. Otherwise it takes raw for one of the

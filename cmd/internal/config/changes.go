@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -71,7 +72,7 @@ func (s settings) setNonZero(prefix string, values map[string]any) {
 // flatten returns every setting of c. A nil c is the defaults.
 func flatten(c *Config) settings {
 	if c == nil {
-		c, _ = Parse("", nil, Names{}) // an empty file has no mistakes
+		c, _ = Parse("", nil) // an empty file has no mistakes
 	}
 	s := settings{}
 	s.setNonZero("", map[string]any{
@@ -116,23 +117,41 @@ func (s settings) addWorker(prefix string, w Worker) {
 	s.setNonZero(prefix, map[string]any{
 		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
-		"locality": w.Locality, "command": w.Command, "provider": w.Provider, "context": w.Context, "encoding": w.Encoding,
-		"search": w.Research.Search, "search_url": w.Research.SearchURL, "home": w.Research.Home,
+		"locality": w.Locality, "command": w.Command,
 	})
-	if w.Research.AllowPrivate != nil {
-		s.set(prefix+"allow_private_hosts", *w.Research.AllowPrivate)
-	}
-	for name, server := range w.Servers {
-		at := prefix + "mcp_servers." + name
-		s.set(at+".command", server.Command)
-		s.set(at+".url", server.URL)
-		s.set(at+".token_env", server.TokenEnv)
-	}
+	s.addDriverSettings(prefix, w.Settings)
 	if w.Network {
 		s.set(prefix+"network", true)
 	}
 	for name, value := range w.Env {
 		s[prefix+"env."+show(name)] = setting{value: value, hidden: true}
+	}
+}
+
+// addDriverSettings adds a driver's own settings under their JSON names, leaving out what is not stated.
+func (s settings) addDriverSettings(prefix string, own any) {
+	var fields map[string]any
+	data, err := json.Marshal(own)
+	if err == nil {
+		err = json.Unmarshal(data, &fields)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("config: the settings %T are not a JSON object: %v", own, err))
+	}
+	for name, value := range fields {
+		switch value := value.(type) {
+		case nil:
+		case map[string]any:
+			s.addDriverSettings(prefix+show(name)+".", value)
+		case float64:
+			if value != 0 {
+				s.set(prefix+show(name), strconv.FormatFloat(value, 'f', -1, 64))
+			}
+		default:
+			if value != "" {
+				s.set(prefix+show(name), value)
+			}
+		}
 	}
 }
 
@@ -178,13 +197,19 @@ func show(value any) string {
 		}
 		return strconv.Quote(v)
 	case []string:
-		items := make([]string, len(v))
-		for i, item := range v {
-			items[i] = show(item)
-		}
-		return "[" + strings.Join(items, ", ") + "]"
+		return showList(v)
+	case []any:
+		return showList(v)
 	case time.Duration:
 		return yamlfile.FormatDuration(v)
 	}
 	return fmt.Sprint(value)
+}
+
+func showList[T any](list []T) string {
+	items := make([]string, len(list))
+	for i, item := range list {
+		items[i] = show(item)
+	}
+	return "[" + strings.Join(items, ", ") + "]"
 }

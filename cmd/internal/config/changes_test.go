@@ -40,6 +40,16 @@ Be brief.
 	equal(t, "same", config.Changes(new, new), nil)
 }
 
+func TestChangesShowsADriversOwnSettings(t *testing.T) {
+	old := mustParse(t, "workers: {gemma: {context: 4096}, hermes: {}}")
+	new := mustParse(t, "workers: {gemma: {context: 16000000, mcp_servers: {db: {command: [serve, a b]}}}, hermes: {allow_private_hosts: false}}")
+	equal(t, "changes", config.Changes(old, new), []string{
+		`workers.gemma.context: 4096 -> 16000000`,
+		`workers.gemma.mcp_servers.db.command: added [serve, "a b"]`,
+		`workers.hermes.allow_private_hosts: added false`,
+	})
+}
+
 // A field that Changes forgets is one that a worker could alter without the operator seeing.
 func TestChangesSeesEveryField(t *testing.T) {
 	source := mustRead(t, "testdata/full.yaml")
@@ -55,6 +65,13 @@ func TestChangesSeesEveryField(t *testing.T) {
 				v.Set(reflect.New(v.Type().Elem()))
 			}
 			visit(name, v.Elem(), store)
+			return
+		case reflect.Interface:
+			if !v.IsNil() {
+				item := reflect.New(v.Elem().Type()).Elem()
+				item.Set(v.Elem())
+				visit(name, item, func() { v.Set(item); store() })
+			}
 			return
 		case reflect.Struct:
 			for i := range v.NumField() {

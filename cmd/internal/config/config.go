@@ -1,11 +1,7 @@
 // Package config reads AGENT.yaml.
 package config
 
-import (
-	"time"
-
-	"oyakata/internal/api"
-)
+import "time"
 
 // Config is a validated AGENT.yaml with its defaults filled in. Names (workers, kinds, checks,
 // classes, enumerations) are in lower case.
@@ -27,12 +23,6 @@ type Config struct {
 	MenuKey          string // such as ctrl+c
 	Language         string // en or ja; empty means the locale's
 	Security         Security
-}
-
-// Names holds the names that a file may use, where another package defines them.
-type Names struct {
-	// Agents maps every spelling of a vendor's CLI (gemini, gemini-cli) to its worker kind.
-	Agents map[string]string
 }
 
 // Master says what `start` runs.
@@ -57,12 +47,8 @@ type Worker struct {
 	Locality      string
 	Env           map[string]string
 	Command       []string
-
-	Provider string // gemma and hermes: ollama or openai
-	Context  int
-	Encoding string                   // gemma: of project files that are not Unicode
-	Servers  map[string]api.MCPServer // gemma's further tools
-	Research api.Research             // hermes's own keys
+	// Settings is what the kind's driver has read of its own keys.
+	Settings any
 }
 
 // Limits bound every task. A zero budget means none.

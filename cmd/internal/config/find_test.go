@@ -87,7 +87,7 @@ func TestLoadMarkdown(t *testing.T) {
 		"---\nmaster_agent: codex\n---\nBe brief.\n": {"codex", "Be brief."},
 		"# Rules\nBe brief.\n":                       {"auto", "# Rules\nBe brief."},
 	} {
-		c, err := config.Load(filepath.Join(tree(t, map[string]string{"AGENT.md": source}), "AGENT.md"), names)
+		c, err := config.Load(filepath.Join(tree(t, map[string]string{"AGENT.md": source}), "AGENT.md"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestLoadRefuses(t *testing.T) {
 		"a":          "it is not a regular file",
 		"missing":    "no such file",
 	} {
-		if _, err := config.Load(filepath.Join(top, name), names); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := config.Load(filepath.Join(top, name)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func TestGrants(t *testing.T) {
-	defaults, err := config.Load("", names)
+	defaults, err := config.Load("")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func TestGrants(t *testing.T) {
 		"cluster: {listen: '127.0.0.1:4222'}":          true,
 		"security_policy: {isolation: off}":            true,
 	} {
-		changed, err := config.Parse(config.FileName, []byte(source), names)
+		changed, err := config.Parse(config.FileName, []byte(source))
 		if err != nil {
 			t.Fatal(err)
 		}

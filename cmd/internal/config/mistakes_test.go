@@ -8,7 +8,7 @@ import (
 )
 
 func mistakes(source string) string {
-	if _, err := config.Parse("/project/AGENT.yaml", []byte(source), names); err != nil {
+	if _, err := config.Parse("/project/AGENT.yaml", []byte(source)); err != nil {
 		return err.Error()
 	}
 	return "no mistake"

@@ -23,9 +23,9 @@ var topKeys = []string{
 }
 
 // Load reads the file that Find returned; "" gives the defaults. Its error is a *yamlfile.Error.
-func Load(path string, names Names) (*Config, error) {
+func Load(path string) (*Config, error) {
 	if path == "" {
-		return Parse("", nil, names)
+		return Parse("", nil)
 	}
 	source, err := yamlfile.Read(path, maxFileSize)
 	if err != nil {
@@ -34,12 +34,12 @@ func Load(path string, names Names) (*Config, error) {
 	if err := refuseNearMisses(path); err != nil {
 		return nil, err
 	}
-	return Parse(path, source, names)
+	return Parse(path, source)
 }
 
 // Parse validates source as the file at path, which it does not open. Its error is a
 // *yamlfile.Error that lists the mistakes under the file's base name.
-func Parse(path string, source []byte, names Names) (*Config, error) {
+func Parse(path string, source []byte) (*Config, error) {
 	name := FileName
 	if path != "" {
 		name = filepath.Base(path)
@@ -49,7 +49,7 @@ func Parse(path string, source []byte, names Names) (*Config, error) {
 	}
 	file, notes := splitNotes(name, source)
 	top := file.Root().Mapping(topKeys...)
-	roster := newRoster(names)
+	roster := newRoster()
 	c := &Config{
 		Path:      path,
 		Source:    bytes.Clone(source),

@@ -5,23 +5,18 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"oyakata/cmd/internal/config"
-	"oyakata/internal/api"
 	"oyakata/internal/yamlfile"
 )
 
-var names = config.Names{Agents: map[string]string{
-	"gemini": "gemini", "gemini-cli": "gemini", "claude": "claude", "claude-code": "claude",
-	"codex": "codex", "codex-cli": "codex", "qwen": "qwen", "qwen-code": "qwen",
-}}
-
 func mustParse(t *testing.T, source string) *config.Config {
 	t.Helper()
-	c, err := config.Parse("AGENT.yaml", []byte(source), names)
+	c, err := config.Parse("AGENT.yaml", []byte(source))
 	if err != nil {
 		t.Fatalf("%q:\n%v", source, err)
 	}
@@ -45,7 +40,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestDefaults(t *testing.T) {
-	c, err := config.Load("", names)
+	c, err := config.Load("")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +64,18 @@ func TestDefaults(t *testing.T) {
 
 func TestEveryKey(t *testing.T) {
 	source := mustRead(t, "testdata/full.yaml")
-	equal(t, "config", mustParse(t, source), &config.Config{
+	c := mustParse(t, source)
+	// A driver's settings have a type of its own, so they are compared as the operator is shown them.
+	for _, want := range []string{
+		"gemma.provider: added openai", "gemma.context: added 32768", "hermes.search: added searxng", "hermes.search_url: added http://127.0.0.1:8888",
+	} {
+		equal(t, want, slices.Contains(config.Changes(nil, c), "workers."+want), true)
+	}
+	for name, w := range c.Workers {
+		w.Settings = nil
+		c.Workers[name] = w
+	}
+	equal(t, "config", c, &config.Config{
 		Path:             "AGENT.yaml",
 		Source:           []byte(source),
 		Master:           config.Master{Name: "qwen", BaseURL: "http://127.0.0.1:11434/v1", Model: "gpt-oss:20b"},
@@ -80,8 +86,8 @@ func TestEveryKey(t *testing.T) {
 				Kind: "gemini", Model: "gemini-2.5-flash", Access: "edit", AllowCommands: []string{"go test"},
 				Network: true, Concurrency: 3, Timeout: 20 * time.Minute,
 			},
-			"gemma":  {Kind: "gemma", Provider: "openai", BaseURL: "http://127.0.0.1:1234", Model: "gpt-oss:20b", Context: 32768},
-			"hermes": {Kind: "hermes", Research: api.Research{Search: "searxng", SearchURL: "http://127.0.0.1:8888"}},
+			"gemma":  {Kind: "gemma", BaseURL: "http://127.0.0.1:1234", Model: "gpt-oss:20b"},
+			"hermes": {Kind: "hermes"},
 			"lint":   {Kind: "command", Command: []string{"./scripts/lint-agent"}, Locality: "local", Env: map[string]string{"LEVEL": "Strict"}},
 		},
 		Limits: config.Limits{
@@ -182,7 +188,7 @@ func TestNotes(t *testing.T) {
 }
 
 func TestOwnFileLoads(t *testing.T) {
-	c, err := config.Load("../../../AGENT.yaml", names)
+	c, err := config.Load("../../../AGENT.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +220,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, source []byte) {
-		c, err := config.Parse("AGENT.yaml", source, names)
+		c, err := config.Parse("AGENT.yaml", source)
 		var lines []string
 		var mistakes *yamlfile.Error
 		switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"oyakata/internal/yamlfile"
+	"oyakata/workers"
 )
 
 var detectors = []string{"email", "phone", "my_number", "card", "secret"}
@@ -73,8 +74,8 @@ func (r *roster) readClass(n yamlfile.Node) Class {
 	return c
 }
 
-// mayBeLocal reports whether a worker could turn out to be local. For a gemma, the master and the
-// workers of nodes, that is known only when a task starts.
+// mayBeLocal reports whether a worker could turn out to be local. For the master, the workers of nodes
+// and a kind that is as local as its model, that is known only when a task starts.
 func (r *roster) mayBeLocal(name string) bool {
 	w := r.workers[name]
 	if r.cluster != nil {
@@ -83,8 +84,9 @@ func (r *roster) mayBeLocal(name string) bool {
 			return true
 		}
 	}
-	if name == "master" || w.Locality == "local" {
+	traits := workers.TraitsOf(cmp.Or(w.Kind, name))
+	if traits.Ticket || w.Locality == "local" {
 		return true
 	}
-	return w.Locality != "cloud" && cmp.Or(w.Kind, name) == "gemma"
+	return w.Locality != "cloud" && traits.LocalWithItsModel
 }

@@ -5,53 +5,57 @@ import (
 	"slices"
 	"strings"
 
-	"oyakata/internal/api"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
+	_ "oyakata/workers/registry" // the kinds that a file may name
 )
 
-var (
-	workerKeys = []string{
-		"kind", "model", "base_url", "access", "allow_commands", "network", "concurrency", "timeout",
-		"locality", "env", "command", "provider", "context", "search", "search_url", "allow_private_hosts", "home", "mcp_servers", "encoding",
-	}
-	processKeys = []string{"concurrency", "timeout", "locality", "env"}
-	vendorKeys  = slices.Concat([]string{"model", "base_url", "access", "allow_commands", "network"}, processKeys)
-
-	// kindKeys gives the keys, besides kind, that each of our own kinds takes.
-	kindKeys = map[string][]string{
-		"gemma":   slices.Concat(vendorKeys, []string{"provider", "context", "mcp_servers", "encoding"}),
-		"hermes":  slices.Concat([]string{"model", "base_url", "provider", "context", "search", "search_url", "allow_private_hosts", "home"}, processKeys),
-		"command": slices.Concat([]string{"command", "access", "base_url"}, processKeys),
-		"shell":   slices.Concat([]string{"access"}, processKeys),
-		"master":  nil,
-	}
-
-	providers = map[string]string{"lmstudio": "openai", "lm-studio": "openai", "lm studio": "openai"}
-	envName   = text.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
+var envName = text.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // roster knows the names that a file may use for masters and workers.
 type roster struct {
-	aliases map[string]string // folded spelling to vendor kind
-	vendors []string
-	builtIn []string
-	custom  []string // filled by readWorkers, as is workers
+	aliases map[string]string // from each folded spelling of a vendor's CLI to its kind
+	vendors []string          // the kinds that can also be masters
+	builtIn []string          // the kinds that have a worker of their own name
+	kinds   []string
+	keys    []string // that any kind takes
+
+	custom  []string // the names of the file's own workers; filled by readWorkers, as is workers
 	workers map[string]Worker
 	cluster *Cluster // whose nodes have workers of their own
 }
 
-func newRoster(names Names) *roster {
-	r := &roster{aliases: map[string]string{}}
-	for spelling, kind := range names.Agents {
-		spelling = yamlfile.Fold(spelling)
-		for _, s := range []string{kind, spelling, strings.ReplaceAll(spelling, "-", "_"), strings.ReplaceAll(spelling, "-", " ")} {
-			r.aliases[s] = kind
+func newRoster() *roster {
+	r := &roster{aliases: map[string]string{}, keys: append([]string{"kind"}, workers.SharedKeys...)}
+	spellings := agentcli.Names()
+	for spelling, kind := range spellings {
+		for _, separator := range []string{"-", "_", " "} {
+			r.aliases[strings.ReplaceAll(spelling, "-", separator)] = kind
 		}
 	}
-	r.vendors = slices.Compact(slices.Sorted(maps.Values(names.Agents)))
-	r.builtIn = slices.Concat(r.vendors, []string{"gemma", "hermes", "shell", "master"})
+	r.vendors = slices.Compact(slices.Sorted(maps.Values(spellings)))
+	r.builtIn = slices.Clone(r.vendors)
+	for _, d := range workers.Drivers() {
+		r.keys = appendNew(r.keys, d.Keys()...)
+		r.kinds = append(r.kinds, d.Kind())
+		if !d.Traits().NeedsCommand {
+			r.builtIn = appendNew(r.builtIn, d.Kind())
+		}
+	}
+	r.kinds = appendNew(slices.Clone(r.builtIn), r.kinds...) // in the order in which messages list them
 	return r
+}
+
+// appendNew appends those of the words that list does not have.
+func appendNew(list []string, words ...string) []string {
+	for _, word := range words {
+		if !slices.Contains(list, word) {
+			list = append(list, word)
+		}
+	}
+	return list
 }
 
 // canonical makes gemini-cli and Gemini the same worker.
@@ -104,24 +108,24 @@ func (r *roster) masterName(n yamlfile.Node, fallback string) string {
 }
 
 func (r *roster) readWorkers(n yamlfile.Node) map[string]Worker {
-	workers := map[string]Worker{}
-	r.workers = workers
+	r.workers = map[string]Worker{}
 	if n.IsList() {
 		n.Errorf(`expected "name: {settings}" lines, not a list: a list of names belongs under available_workers`)
-		return workers
+		return r.workers
 	}
 	for _, e := range n.Entries(r.canonical) {
 		name := e.Value.CheckName(r.canonical(e.Key))
-		workers[name] = r.readWorker(name, e.Value)
+		r.workers[name] = r.readWorker(name, e.Value)
 		if !slices.Contains(r.builtIn, name) && yamlfile.ValidName(name) {
 			r.custom = append(r.custom, name)
 		}
 	}
-	return workers
+	return r.workers
 }
 
+// readWorker reads the keys that all kinds share, and leaves the rest to the kind's driver.
 func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
-	m := n.Mapping(workerKeys...)
+	m := n.Mapping(r.keys...)
 	if n.Present() && !n.IsMapping() {
 		return Worker{}
 	}
@@ -135,27 +139,22 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Timeout:     m.Get("timeout").Duration(0, minTimeout, maxTimeout),
 		Locality:    readLocality(m.Get("locality")),
 		Env:         readEnv(m.Get("env")),
-		Provider:    m.Get("provider").Alias(providers).Enum("", "ollama", "openai"),
-		Context:     m.Get("context").Int(0, 256, 1<<24),
-		Encoding:    readEncoding(m.Get("encoding")),
-		Servers:     readServers(m.Get("mcp_servers")),
-		Research: api.Research{
-			Search:    m.Get("search").Alias(map[string]string{"searx": "searxng"}).Enum("", "duckduckgo", "searxng", "tavily", "perplexity", "brave"),
-			SearchURL: m.Get("search_url").ServerURL(),
-			Home:      m.Get("home").Code(),
-		},
-	}
-	if private := m.Get("allow_private_hosts"); private.Present() {
-		w.Research.AllowPrivate = new(private.Bool(false))
 	}
 	for _, item := range m.Get("allow_commands").Codes() {
 		w.AllowCommands = append(w.AllowCommands, item.Code())
 	}
-	if w.Kind == "command" {
+	if w.Kind == "" {
+		return w
+	}
+	driver := workers.DriverOf(w.Kind)
+	if driver.Traits().NeedsCommand {
 		w.Command = m.Require("command", "[program, argument]").Command()
 	}
-	if w.Kind != "" {
-		checkKindKeys(m, w.Kind)
+	w.Settings = driver.ReadSettings(m)
+	for _, key := range r.keys {
+		if key != "kind" && m.Has(key) && !slices.Contains(driver.Keys(), key) {
+			m.Get(key).Errorf("this does not apply to a worker of kind %s: remove it", w.Kind)
+		}
 	}
 	return w
 }
@@ -163,7 +162,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 // readKind returns "" after a mistake.
 func (r *roster) readKind(name string, n yamlfile.Node, m yamlfile.Mapping) string {
 	stated := m.Get("kind")
-	kind := stated.Alias(r.aliases).Enum("", slices.Concat(r.builtIn, []string{"command"})...)
+	kind := stated.Alias(r.aliases).Enum("", r.kinds...)
 	switch {
 	case slices.Contains(r.builtIn, name):
 		if kind != "" && kind != name {
@@ -174,7 +173,7 @@ func (r *roster) readKind(name string, n yamlfile.Node, m yamlfile.Mapping) stri
 	case stated.Present():
 		return kind
 	case m.Has("command"):
-		return "command"
+		return workers.Command
 	}
 	if near := yamlfile.Suggest(name, r.builtIn); near != "" {
 		n.Errorf("unknown worker: did you mean %s? A worker of your own needs a kind or a command", near)
@@ -182,26 +181,6 @@ func (r *roster) readKind(name string, n yamlfile.Node, m yamlfile.Mapping) stri
 		n.Errorf("a worker of your own needs a command, or a kind: %s", yamlfile.Advice("", r.builtIn))
 	}
 	return ""
-}
-
-func checkKindKeys(m yamlfile.Mapping, kind string) {
-	allowed, ours := kindKeys[kind]
-	if !ours {
-		allowed = vendorKeys
-	}
-	for _, key := range workerKeys {
-		if key != "kind" && m.Has(key) && !slices.Contains(allowed, key) {
-			m.Get(key).Errorf("this does not apply to a worker of kind %s: remove it", kind)
-		}
-	}
-}
-
-func readEncoding(n yamlfile.Node) string {
-	name := yamlfile.Fold(n.Code())
-	if _, err := text.LookupEncoding(name); err != nil {
-		n.Errorf("%v", err)
-	}
-	return name
 }
 
 func readLocality(n yamlfile.Node) string { return n.Enum("", "local", "cloud") }
@@ -248,21 +227,4 @@ func (r *roster) readNames(n yamlfile.Node) []string {
 		}
 	}
 	return append([]string{}, readSet(n, r.aliases, known)...)
-}
-
-func readServers(n yamlfile.Node) (servers map[string]api.MCPServer) {
-	for _, e := range n.Entries(yamlfile.Fold) {
-		m := e.Value.Mapping("command", "url", "token_env")
-		s := api.MCPServer{URL: m.Get("url").URL("http", "https"), TokenEnv: m.Get("token_env").Code()}
-		if m.Has("command") == m.Has("url") || m.Has("command") && m.Has("token_env") {
-			e.Value.Errorf("give either command: [program, argument], or url with an optional token_env")
-		} else if m.Has("command") {
-			s.Command = m.Get("command").Command()
-		}
-		if servers == nil {
-			servers = map[string]api.MCPServer{}
-		}
-		servers[e.Value.CheckName(yamlfile.Fold(e.Key))] = s
-	}
-	return servers
 }

@@ -26,7 +26,7 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
 	}
-	return checked(config.ParseApproved(file.Path, file.Source, names()))
+	return checked(config.ParseApproved(file.Path, file.Source))
 }
 
 // Approve keeps file as the approved configuration. A hub that is running does not notice.

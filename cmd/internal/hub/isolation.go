@@ -10,6 +10,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -22,12 +23,7 @@ import (
 const StaleMaster = "security_policy: the running master still sees the files that it saw when it started: quit it, and start it again"
 
 func rules(cfg *config.Config, env []string, root string) policy.Rules {
-	r := policy.Rules{Root: root}
-	for _, pair := range env {
-		if home, ok := strings.CutPrefix(pair, "HOME="); ok {
-			r.Home = home
-		}
-	}
+	r := policy.Rules{Root: root, Home: environ.Get(env, "HOME")}
 	for _, c := range cfg.Security.Classes {
 		class := policy.Class{Name: c.Type, Workers: c.AllowedWorkers, Paths: c.Paths, Detect: c.Detect, LocalOnly: c.LocalOnly, Withhold: c.Withhold}
 		for _, pattern := range c.Patterns {
@@ -44,13 +40,13 @@ type Isolation struct {
 	On       bool
 	Warnings []string
 
-	rules   policy.Rules
-	env     []string
-	paths   []string // every classified pattern
-	tracked string   // the one of Warnings that is about git's index
+	rules        policy.Rules
+	env          []string
+	paths        []string // every classified pattern
+	indexWarning string   // the one of Warnings that is about git's index
 }
 
-// Isolate works that out. Its error says why `isolation: required` cannot be met.
+// Isolate works out how far classified data can be hidden. Its error says why `isolation: required` cannot be met.
 func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
 	r := rules(cfg, env, root)
 	i := Isolation{rules: r, env: env, paths: r.Confine("").Hide}
@@ -61,14 +57,16 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 		return i, nil
 	}
 	var refusal error
-	gap := func(code api.Code, format string, args ...any) {
+	// warn records something that cannot be hidden. If isolation is required, the first is also the refusal.
+	warn := func(code api.Code, format string, args ...any) {
 		words := fmt.Sprintf(format, args...)
-		if i.Warnings = append(i.Warnings, "security_policy: "+words); refusal == nil && cfg.Security.Isolation == "required" {
+		i.Warnings = append(i.Warnings, "security_policy: "+words)
+		if refusal == nil && cfg.Security.Isolation == "required" {
 			refusal = api.Errorf(code, "security_policy.isolation is required, but %s", words)
 		}
 	}
 	if err := sandbox.Available(env); err != nil {
-		gap(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state, and a local-only script or CLI can use the network and write anywhere (%v)", err)
+		warn(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state, and a local-only script or CLI can use the network and write anywhere (%v)", err)
 		return i, refusal
 	}
 	i.On = true
@@ -77,13 +75,13 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 		return i, api.Errorf(api.Invalid, "security_policy: %v", err)
 	}
 	if len(inexact) > 0 {
-		gap(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
+		warn(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
 	}
-	if held, err := i.inGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
-		gap(api.MissingTool, "git could not say whether it holds classified files: %v", err)
+	if held, err := i.classifiedInGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
+		warn(api.MissingTool, "git could not say whether it holds classified files: %v", err)
 	} else if len(held) > 0 {
-		gap(api.Invalid, "%s", heldByGit(held))
-		i.tracked = i.Warnings[len(i.Warnings)-1]
+		warn(api.Invalid, "%s", heldByGit(held))
+		i.indexWarning = i.Warnings[len(i.Warnings)-1]
 	}
 	return i, refusal
 }
@@ -102,8 +100,8 @@ func inside(folder, root string) bool {
 // files in git's history, and paths that match nothing.
 func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
 	warnings := slices.Clone(i.Warnings)
-	if held, _ := i.inGit(ctx, state, true); len(held) > 0 { // Isolate reports a git that fails
-		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.tracked })
+	if held, _ := i.classifiedInGit(ctx, state, true); len(held) > 0 { // Isolate reports a git that fails
+		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.indexWarning })
 		warnings = append(warnings, "in its history or its index, "+heldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
 	}
 	for _, pattern := range i.paths {
@@ -114,8 +112,8 @@ func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
 	return warnings
 }
 
-// inGit returns the classified files that git tracks, and with history those that it ever did.
-func (i Isolation) inGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
+// classifiedInGit returns the classified files that git tracks, and with history those that it ever did.
+func (i Isolation) classifiedInGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
 	if len(i.paths) == 0 {
 		return nil, nil
 	}
@@ -124,7 +122,7 @@ func (i Isolation) inGit(ctx context.Context, state statedir.Dir, history bool) 
 	return git.Held(ctx, history)
 }
 
-// heldByGit says what is wrong with that, and how to mend it.
+// heldByGit is the warning that git holds these classified files, with the remedy.
 func heldByGit(files []string) string {
 	return fmt.Sprintf("git holds %s, which any agent can read with git show: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
 		text.Count(len(files), "classified file"))
@@ -134,15 +132,15 @@ func heldByGit(files []string) string {
 func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []string) {
 	for _, w := range all {
 		localOnly := slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) })
-		switch {
-		case !w.ForMaster || w.Kind == api.Ticket:
+		switch traits := workers.TraitsOf(w.Kind); {
+		case !w.ForMaster || traits.Ticket:
 		case i.rules.Unusable(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
 		case i.rules.Unlisted(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
 		case localOnly && w.Locality != api.Local && w.Nodes == nil:
 			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
-		case localOnly && w.Kind == workers.Hermes:
+		case localOnly && traits.SearchesWeb:
 			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
 		}
 	}

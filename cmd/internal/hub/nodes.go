@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"oyakata/cmd/internal/config"
@@ -14,7 +12,6 @@ import (
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
-	"oyakata/workers"
 	"oyakata/workers/node"
 )
 
@@ -64,7 +61,8 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	if err != nil {
 		return err
 	}
-	s, dir := settings(cfg, env, root), state.Node(in.Project, in.Name)
+	s := settings(cfg, env, root)
+	dir := state.Node(in.Project, in.Name)
 	offer := node.Offer{Concurrency: s.Concurrency, Sandbox: sandbox.Available(env) == nil}
 	log, flushLog := newLogger("", echo)
 	defer flushLog()
@@ -72,7 +70,8 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	for _, info := range s.Describe(root) {
 		w := s.Workers[info.Name]
 		_, configured := cfg.Workers[w.Name]
-		if w.Kind == api.Ticket || !w.ForMaster && (!configured || cfg.AvailableWorkers != nil) {
+		offered := w.ForMaster || configured && cfg.AvailableWorkers == nil
+		if !offered || w.Driver().Traits().Ticket {
 			continue
 		}
 		program, err := w.Program(env, root)
@@ -80,7 +79,8 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 			log.Warn().Msg("not offered: " + err.Error())
 			continue
 		}
-		offer.Workers, names = append(offer.Workers, anchored(w, program, root)), append(names, w.Name)
+		offer.Workers = append(offer.Workers, w.Anchored(program, root))
+		names = append(names, w.Name)
 	}
 	if names == nil {
 		return api.Errorf(api.MissingTool, "this machine has no worker to offer: install an agent CLI, start a model server, or name workers in %s", filepath.Join(root, config.FileName))
@@ -98,29 +98,4 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
 	}
 	return err
-}
-
-// anchored makes absolute the paths that w's settings give from root. On a node it runs in a copy of
-// the hub's project, whose files must not stand in for the node's own.
-func anchored(w workers.Worker, program, root string) workers.Worker {
-	if w.Kind == workers.Command {
-		w.Command = slices.Concat([]string{program}, w.Command[1:])
-	}
-	if home := w.Research.Home; home != "" && !filepath.IsAbs(home) && !strings.HasPrefix(home, "~") {
-		w.Research.Home = filepath.Join(root, home)
-	}
-	w.Servers = maps.Clone(w.Servers)
-	for name, s := range w.Servers {
-		if len(s.Command) > 0 && strings.Contains(s.Command[0], "/") && !filepath.IsAbs(s.Command[0]) {
-			s.Command = slices.Concat([]string{filepath.Join(root, s.Command[0])}, s.Command[1:])
-			w.Servers[name] = s
-		}
-	}
-	return w
-}
-
-// absent reports whether a worker could not run on this machine.
-func absent(w workers.Worker, configured bool, env []string, root string, modelAnswers func() bool) bool {
-	_, missing := w.Program(env, root)
-	return missing != nil || !configured && (w.Kind == workers.Gemma || w.Kind == workers.Hermes) && !modelAnswers()
 }

@@ -13,30 +13,25 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/hooks"
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/internal/environ"
 	"oyakata/internal/llm"
-	"oyakata/internal/statedir"
+	"oyakata/internal/phrase"
 	"oyakata/orchestrator"
 	"oyakata/workers"
-	"oyakata/workers/hermes"
 )
 
-// hermesTimeout is long because research on a local model is slow.
-const hermesTimeout = 2 * time.Hour
-
-func names() config.Names { return config.Names{Agents: agentcli.Names()} }
-
 // LoadConfig reads the file that config.Find returned. A mistake in it is an api.Invalid.
-func LoadConfig(path string) (*config.Config, error) { return checked(config.Load(path, names())) }
+func LoadConfig(path string) (*config.Config, error) { return checked(config.Load(path)) }
 
 func parseConfig(file api.ConfigFile) (*config.Config, error) {
 	if file.Path == "" {
 		return LoadConfig("")
 	}
-	return checked(config.Parse(file.Path, file.Source, names()))
+	return checked(config.Parse(file.Path, file.Source))
 }
 
+// checked makes a mistake in the file an api.Invalid.
 func checked(cfg *config.Config, err error) (*config.Config, error) {
 	if err != nil {
 		return nil, api.Errorf(api.Invalid, "%v", err)
@@ -50,9 +45,10 @@ func Survey(cfg *config.Config, env []string, root string) []api.WorkerInfo {
 	return s.Describe(root)
 }
 
+// settings translates AGENT.yaml for the orchestrator.
 func settings(cfg *config.Config, env []string, root string) orchestrator.Settings {
 	s := orchestrator.Settings{
-		Workers: map[string]workers.Worker{}, Env: env, Goal: cfg.Goal, Notes: cfg.Notes, Language: Language(cfg, env),
+		Workers: allWorkers(cfg, env, root), Env: env, Goal: cfg.Goal, Notes: cfg.Notes, Language: Language(cfg, env),
 		Concurrency:  cfg.Limits.Concurrency,
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
@@ -63,69 +59,62 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 	for _, hook := range cfg.Hooks {
 		s.Hooks = append(s.Hooks, hooks.Command(hook))
 	}
-	all := append([]string{workers.Shell, workers.Gemma, workers.Hermes, api.Ticket}, slices.Collect(maps.Keys(cfg.Workers))...)
-	for _, cli := range agentcli.All() {
-		all = append(all, cli.Info().Kind)
-	}
-	slices.Sort(all)
-	modelAnswers := sync.OnceValue(func() bool { return llm.Answers(context.Background(), llm.Options{Env: env}) })
-	for _, name := range slices.Compact(all) {
-		_, configured := cfg.Workers[name]
-		w := worker(cfg, name, env)
-		if name == api.Ticket {
-			w.ForMaster, w.Locality = true, MasterLocality(cfg.Master)
-		} else if cfg.AvailableWorkers != nil {
-			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
-		} else if name == workers.Gemma || name == workers.Hermes {
-			w.ForMaster = configured || modelAnswers()
-		} else if name != workers.Shell { // tuning it is not granting it
-			_, missing := w.Program(env, root)
-			w.ForMaster = configured || missing == nil
-		}
-		w.Absent = cfg.Cluster != nil && absent(w, configured, env, root, modelAnswers)
-		s.Workers[name] = w
-	}
 	return s
 }
 
-func worker(cfg *config.Config, name string, env []string) workers.Worker {
+// allWorkers returns, by name, the workers in AGENT.yaml and the one that each kind has without it.
+func allWorkers(cfg *config.Config, env []string, root string) map[string]workers.Worker {
+	names := slices.Collect(maps.Keys(cfg.Workers))
+	for _, d := range workers.Drivers() {
+		if !d.Traits().NeedsCommand {
+			names = append(names, d.Kind())
+		}
+	}
+	machine := workers.Machine{Env: env, Root: root}
+	machine.HasModelServer = sync.OnceValue(func() bool { return llm.Answers(context.Background(), llm.Options{Env: env}) })
+	all := map[string]workers.Worker{}
+	for _, name := range names {
+		w := Worker(cfg, name, env, root)
+		_, configured := cfg.Workers[name]
+		// This may wait for a model server, so it is called only where the answer matters.
+		usable := func() bool {
+			_, err := w.Program(env, root)
+			return err == nil && (configured || w.Driver().Detected(machine))
+		}
+		switch traits := w.Driver().Traits(); {
+		case traits.Ticket:
+			w.ForMaster = true
+		case cfg.AvailableWorkers != nil:
+			w.ForMaster = slices.Contains(cfg.AvailableWorkers, name)
+		case traits.Script && name == w.Kind:
+			// The built-in shell runs anything, and giving it settings does not grant it to the master.
+		default:
+			w.ForMaster = configured || usable()
+		}
+		w.Absent = cfg.Cluster != nil && !usable()
+		all[name] = w
+	}
+	return all
+}
+
+// Worker returns one worker as a hub would run it, but for ForMaster and Absent.
+func Worker(cfg *config.Config, name string, env []string, root string) workers.Worker {
 	c := cfg.Workers[name]
 	w := workers.Worker{
-		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: cmp.Or(c.Access, "edit"),
+		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: c.Access,
 		AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
-		Locality: api.Locality(cmp.Or(c.Locality, string(api.Cloud))), Concurrency: c.Concurrency, Timeout: c.Timeout,
-		Provider: c.Provider, Context: c.Context, Servers: c.Servers, Encoding: c.Encoding,
+		Locality: api.Locality(c.Locality), Concurrency: c.Concurrency, Timeout: c.Timeout,
+		Language: cfg.Language, Settings: c.Settings,
 	}
-	if w.Kind == workers.Gemma || w.Kind == workers.Hermes {
-		endpoint, loopback := llm.Endpoint(c.BaseURL, w.Environ(env))
-		w.Endpoint, w.OwnModel = endpoint, (loopback || w.Locality == api.Local) && !llm.Forwarded(c.Model)
-	}
-	if w.Kind == workers.Gemma && c.Locality == "" && w.OwnModel {
-		w.Locality = api.Local
-	}
-	if llm.Forwarded(c.Model) { // whatever was declared
+	w.Driver().Configure(&w, workers.Machine{Env: env, Root: root})
+	w.Access = cmp.Or(w.Access, "edit")
+	switch {
+	case w.Driver().Traits().Ticket:
+		w.Locality = MasterLocality(cfg.Master)
+	case w.Locality == "", llm.Forwarded(w.Model): // a forwarded model is in the cloud, whatever was declared
 		w.Locality = api.Cloud
 	}
-	if w.Kind == workers.Hermes {
-		w.Research, w.VetOptions, w.Timeout = c.Research, hermes.CheckOptions, cmp.Or(c.Timeout, hermesTimeout)
-		w.Language = cfg.Language
-	}
 	return w
-}
-
-// WorkerEnviron is the environment that a worker would get.
-func WorkerEnviron(cfg *config.Config, name string, env []string) []string {
-	return worker(cfg, name, env).Environ(env)
-}
-
-// HermesJob returns the settings of a worker of kind hermes.
-func HermesJob(cfg *config.Config, name string, env []string, root string, state statedir.Dir) api.ResearchJob {
-	return worker(cfg, name, env).ResearchJob(root, string(state))
-}
-
-// GemmaJob returns the settings of a worker of kind gemma, to work in dir.
-func GemmaJob(cfg *config.Config, name string, env []string, dir string, state statedir.Dir) api.AgentJob {
-	return worker(cfg, name, env).AgentJob(dir, string(state))
 }
 
 // MasterLocality is what the master counts as: local if stated, or if its model is on this machine.
@@ -147,13 +136,9 @@ func Language(cfg *config.Config, env []string) string {
 	if cfg.Language != "" {
 		return cfg.Language
 	}
-	for _, name := range []string{"LC_ALL=", "LC_MESSAGES=", "LANG="} {
-		if i := slices.IndexFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name) && pair != name }); i >= 0 {
-			if strings.HasPrefix(env[i], name+"ja") {
-				return "ja"
-			}
-			break
-		}
+	locale := cmp.Or(environ.Get(env, "LC_ALL"), environ.Get(env, "LC_MESSAGES"), environ.Get(env, "LANG"))
+	if strings.HasPrefix(locale, phrase.Japanese) {
+		return phrase.Japanese
 	}
-	return "en"
+	return phrase.English
 }

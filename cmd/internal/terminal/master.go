@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
 )
 
 // The masters that are not a vendor's CLI.
@@ -182,7 +183,7 @@ func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, launch, err
 	}
-	cmd.Env = append(cmd.Env, agentcli.BypassProxy(cmd.Env)...)
+	cmd.Env = append(cmd.Env, workers.BypassProxy(cmd.Env)...)
 	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
 	if m.cli == nil {
 		brief := filepath.Join(dir, "brief.md")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"oyakata/internal/agentcli"
+	"oyakata/workers/agentcli"
 )
 
 const (

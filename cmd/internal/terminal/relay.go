@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"oyakata/cmd/internal/terminal/menu"
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/workers/agentcli"
 )
 
 const (

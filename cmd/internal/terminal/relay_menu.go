@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"oyakata/cmd/internal/terminal/menu"
-	"oyakata/internal/agentcli"
+	"oyakata/workers/agentcli"
 )
 
 // wantsMenu is false where the key has a more pressing meaning: a command running under the shell

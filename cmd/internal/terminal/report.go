@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"oyakata/cmd/internal/client"
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers/agentcli"
 )
 
 const (

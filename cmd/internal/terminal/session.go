@@ -13,11 +13,11 @@ import (
 	"golang.org/x/term"
 
 	"oyakata/cmd/internal/client"
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
+	"oyakata/workers/agentcli"
 )
 
 // wakeTimeout bounds one try at waking the master.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/workers/agentcli"
 )
 
 const (

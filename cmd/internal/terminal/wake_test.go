@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"oyakata/internal/agentcli"
 	"oyakata/internal/api"
+	"oyakata/workers/agentcli"
 )
 
 // stage is a waker on a fake clock, with a master that does as the test says.

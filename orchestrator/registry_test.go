@@ -1,0 +1,3 @@
+package orchestrator
+
+import _ "oyakata/workers/registry" // the tests run shell and command workers

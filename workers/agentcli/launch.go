@@ -1,0 +1,205 @@
+package agentcli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/atomicfile"
+	"oyakata/internal/environ"
+)
+
+// BaseURLKeyVariable names the variable that holds the key for Session.BaseURL, if that server
+// wants one. No other key is ever sent there.
+const BaseURLKeyVariable = "BASE_URL_API_KEY"
+
+const (
+	// ServerName is the name of the hub among a CLI's MCP servers.
+	ServerName = "oyakata"
+	// Bearer is the Authorization header for the hub. It is expanded by the CLI, so that the token is in no file.
+	Bearer = "Bearer ${" + api.EnvToken + "}"
+	// CallTimeout is far above the hub's own limit on a blocking call.
+	CallTimeout = time.Hour
+	// maxArgument is a little under Linux's limit on one argument.
+	maxArgument = 120 << 10
+)
+
+type object = map[string]any
+
+// Full reports whether the access is full.
+func (p Permission) Full() bool { return p.Access == "full" }
+
+// Edit reports whether the access is exactly edit.
+func (p Permission) Edit() bool { return p.Access == "edit" }
+
+// UsesNetwork reports whether the worker may use the web.
+func (p Permission) UsesNetwork() bool { return p.Full() || p.Edit() && p.Network }
+
+// Commands returns the command prefixes that are opened at edit.
+func (p Permission) Commands() []string {
+	var commands []string
+	for _, command := range p.AllowCommands {
+		if command = strings.TrimSpace(command); command != "" && p.Edit() {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
+
+// ShellRules writes the commands in the rule syntax of Claude Code and Qwen Code.
+func (p Permission) ShellRules(tool string) []string {
+	var rules []string
+	for _, command := range p.Commands() {
+		rules = append(rules, tool+"("+command+")", tool+"("+command+" *)")
+	}
+	return rules
+}
+
+// ToolAbilities describes a CLI that is confined by its choice of tools rather than by a sandbox.
+func ToolAbilities(p Permission) string {
+	switch {
+	case p.Full():
+		return "reads and edits files, runs any command, and uses the network"
+	case !p.Edit():
+		return "reads and searches files; cannot edit, run commands or use the web"
+	}
+	commands, web := "cannot run commands", "cannot use the web"
+	if allowed := p.Commands(); len(allowed) > 0 {
+		commands = "runs only `" + strings.Join(allowed, "`, `") + "`"
+	}
+	if p.UsesNetwork() {
+		web = "can search and fetch from the web"
+	}
+	return "reads and edits files; " + commands + "; " + web
+}
+
+// BaseURLKey is the key for BaseURL. The CLIs insist on one even for a server that has none.
+func (s Session) BaseURLKey() string {
+	if key := environ.Get(s.Env, BaseURLKeyVariable); key != "" {
+		return key
+	}
+	return "none"
+}
+
+// ServerRoot is BaseURL without /v1 or an endpoint. It accepts host:port too.
+func (s Session) ServerRoot() (string, error) {
+	root, _, err := splitBaseURL(s.BaseURL)
+	return root, err
+}
+
+// OpenAIBase is BaseURL as an OpenAI client wants it. A bare host gets /v1; another path is kept.
+func (s Session) OpenAIBase() (string, error) {
+	root, version, err := splitBaseURL(s.BaseURL)
+	return root + version, err
+}
+
+func splitBaseURL(raw string) (root, version string, err error) {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
+		raw = "http://" + raw
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", "", errors.New("base_url is not an HTTP address; write it like http://127.0.0.1:11434")
+	}
+	if u.User != nil || u.RawQuery != "" {
+		return "", "", fmt.Errorf("base_url cannot carry a password or a query; put its key in %s", BaseURLKeyVariable)
+	}
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
+		path = strings.TrimSuffix(path, endpoint)
+	}
+	if path == "/api" { // Ollama's own API, beside which it serves /v1
+		path = ""
+	}
+	if path == "" || strings.HasSuffix(path, "/v1") {
+		path, version = strings.TrimSuffix(path, "/v1"), "/v1"
+	}
+	return u.Scheme + "://" + u.Host + path, version, nil
+}
+
+// WithoutBrief asks the hub to leave the brief out of its MCP instructions.
+func WithoutBrief(mcpURL string) string {
+	switch {
+	case mcpURL == "":
+		return ""
+	case strings.Contains(mcpURL, "?"):
+		return mcpURL + "&brief=off"
+	}
+	return mcpURL + "?brief=off"
+}
+
+// CheckBriefSize returns an argument that holds the brief, or an error if it is too long for a command line.
+func CheckBriefSize(argument string) (string, error) {
+	if len(argument) > maxArgument {
+		return "", fmt.Errorf("the brief is over %d KiB, too long for a command line; shorten the project's notes", maxArgument>>10)
+	}
+	return argument, nil
+}
+
+// Flag returns name=value, or nothing for an empty value. Joined, a value cannot pass for a flag,
+// nor a list flag swallow what follows it.
+func Flag(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name + "=" + value}
+}
+
+// QuoteTOML writes a TOML string.
+func QuoteTOML(s string) string {
+	var b strings.Builder
+	b.WriteByte('"')
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			b.WriteByte('\\')
+			b.WriteRune(r)
+		case r < ' ' || r == 0x7f:
+			fmt.Fprintf(&b, `\u%04X`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String() + `"`
+}
+
+// WriteJSON is WriteFile for the JSON of v.
+func WriteJSON(path string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", path, err)
+	}
+	return WriteFile(path, string(data))
+}
+
+// WriteFile replaces a private file in one step, since another launch may be reading it. It makes the
+// folder if need be.
+func WriteFile(path, content string) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = atomicfile.Write(path, []byte(content), atomicfile.Unsynced)
+	}
+	if err != nil {
+		return fmt.Errorf("write a launch file; check that the state folder is writable: %w", err)
+	}
+	return nil
+}
+
+// Folder returns the value of a variable, or else the folder inHome of the user's home.
+func Folder(env []string, name, inHome string) string {
+	if dir := environ.Get(env, name); dir != "" {
+		return dir
+	}
+	home := environ.Get(env, "HOME")
+	if home == "" {
+		home, _ = os.UserHomeDir()
+	}
+	return filepath.Join(home, inHome)
+}

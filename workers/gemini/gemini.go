@@ -1,0 +1,194 @@
+// Package gemini is all that is known about Gemini CLI, as a worker and as a master.
+package gemini
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
+	"oyakata/internal/text"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
+)
+
+// Driver returns the driver of the kind gemini.
+func Driver() workers.Driver { return agentcli.NewDriver(cli{}) }
+
+// cli implements agentcli.CLI.
+type cli struct{}
+
+// object is a JSON object.
+type object = map[string]any
+
+func (cli) Info() agentcli.Info {
+	return agentcli.Info{
+		Kind: "gemini", MasterName: "gemini-cli", Title: "Gemini CLI", Program: "gemini",
+		Install: "npm install -g @google/gemini-cli",
+		SignIn:  phrase.SignInToGemini.With(),
+		Tested:  "0.72.0", Node: 20,
+	}
+}
+
+func (cli) Variables(env []string) workers.Variables {
+	return workers.Variables{
+		Keys:          []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"},
+		Markers:       []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
+		SettingsFiles: []string{filepath.Join(userFolder(env), "settings.json")},
+		Home:          "GEMINI_CLI_HOME",
+	}
+}
+
+func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbilities(p) }
+
+func (cli) NewParser() workers.Parser { return &parser{} }
+
+func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
+	if o.FreshHome { // only with this kind of login does Gemini use a BaseURL
+		settings := object{"security": object{"auth": object{"selectedType": "gemini-api-key"}}}
+		if err := agentcli.WriteJSON(filepath.Join(environ.Get(o.Env, "HOME"), ".gemini", "settings.json"), settings); err != nil {
+			return agentcli.Launch{}, err
+		}
+	}
+	policy := filepath.Join(o.Dir, "gemini-policy.toml")
+	launch, err := c.launch(o.Session, "", policy, limitRules(o.Permission))
+	if err != nil {
+		return agentcli.Launch{}, err
+	}
+	mode := "default" // from plan, a headless run may switch itself to yolo
+	switch {
+	case o.Full():
+		mode = "yolo"
+	case o.Edit():
+		mode = "auto_edit"
+	}
+	// As an admin policy the limits outrank all of the user's rules. Gemini ignores that flag on a
+	// machine with a central policy; there they still apply, at the top of the user's tier.
+	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--admin-policy", policy), agentcli.Flag("--resume", o.Resume),
+		[]string{"--output-format=stream-json", "--skip-trust", "--approval-mode=" + mode}, agentcli.Flag("--include-directories", o.EditableOutput()))
+	// A worker that is confined to its output folder must not be able to write in the user's home.
+	if !o.Sandboxed || o.Output == "" {
+		launch.Logins = newOverlayHome(o.Session).logins()
+	}
+	// On SIGTERM during a request, Gemini removes the whole turn from the saved conversation, which for
+	// a worker is all of its work. It saves each message at once, so SIGKILL loses nothing.
+	launch.StopWithKill = true
+	// The launcher process costs a second, and would be killed in Gemini's place.
+	launch.Env = append(launch.Env, "GEMINI_CLI_NO_RELAUNCH=true")
+	return launch, nil
+}
+
+func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
+	// The brief goes into a context file, since a quick first prompt misses MCP instructions.
+	o.MCPURL = agentcli.WithoutBrief(o.MCPURL)
+	launch, err := c.launch(o.Session, escapeImports(o.Brief), filepath.Join(o.Dir, "gemini-policy.toml"), "")
+	if err != nil {
+		return agentcli.Launch{}, err
+	}
+	launch.Args = append(launch.Args, o.Args...)
+	home := newOverlayHome(o.Session)
+	companion := newCompanion(o)
+	if err := agentcli.WriteJSON(filepath.Join(home.extension(), "hooks", "hooks.json"), object{"hooks": companion.hooks()}); err != nil {
+		return agentcli.Launch{}, err
+	}
+	stopListening, err := companion.Listen()
+	if err != nil {
+		return agentcli.Launch{}, err
+	}
+	handBack := home.watch()
+	launch.Companion = companion
+	launch.Finish = func() error { return errors.Join(stopListening(), handBack()) }
+	return launch, nil
+}
+
+var codeOrImport = text.Regexp("(?s)```.*?```|`[^`]*`|(?:^|\\s)@")
+
+// escapeImports keeps Gemini from taking an @word outside code for a file to import.
+func escapeImports(markdown string) string {
+	return codeOrImport().ReplaceAllStringFunc(markdown, func(match string) string {
+		if space, ok := strings.CutSuffix(match, "@"); ok {
+			return space + `\@`
+		}
+		return match
+	})
+}
+
+// launch connects Gemini through an extension, the only way that needs no edit to its settings.
+func (cli) launch(s agentcli.Session, brief, policy, limits string) (agentcli.Launch, error) {
+	home := newOverlayHome(s)
+	if err := home.build(); err != nil {
+		return agentcli.Launch{}, fmt.Errorf("link Gemini CLI's settings into %s: %w", home.overlay, err)
+	}
+	manifest := object{"name": agentcli.ServerName, "version": "1.0.0", "contextFileName": "GEMINI.md"}
+	if s.MCPURL != "" {
+		manifest["mcpServers"] = object{agentcli.ServerName: object{
+			"httpUrl": s.MCPURL, "headers": object{"Authorization": agentcli.Bearer}, "timeout": agentcli.CallTimeout.Milliseconds(),
+		}}
+	}
+	if err := errors.Join(
+		agentcli.WriteJSON(filepath.Join(home.extension(), "gemini-extension.json"), manifest),
+		agentcli.WriteFile(filepath.Join(home.extension(), "GEMINI.md"), brief),
+		agentcli.WriteFile(policy, limits+policyRule("allow", 999, `mcpName = `+agentcli.QuoteTOML(agentcli.ServerName), `toolName = "*"`)),
+	); err != nil {
+		return agentcli.Launch{}, err
+	}
+
+	user := userFolder(s.Env)
+	launch := agentcli.Launch{
+		// --policy replaces the user's policy folder, so that is named too.
+		Args: slices.Concat(agentcli.Flag("--policy", policy), agentcli.Flag("--policy", filepath.Join(user, "policies")), agentcli.Flag("--model", s.Model)),
+		Env:  workers.Override(s.Env, "GEMINI_CLI_HOME", home.overlay),
+	}
+	if name := "GEMINI_CLI_TRUSTED_FOLDERS_PATH"; environ.Get(workers.UndoOverrides(s.Env), name) == "" {
+		launch.Env = append(launch.Env, workers.Override(s.Env, name, filepath.Join(user, "trustedFolders.json"))...)
+	}
+	if s.BaseURL != "" {
+		root, err := s.ServerRoot()
+		if err != nil {
+			return agentcli.Launch{}, err
+		}
+		// Any other kind of login ignores the address and goes to Google.
+		if settings, _ := os.ReadFile(filepath.Join(user, "settings.json")); !bytes.Contains(settings, []byte(`"gemini-api-key"`)) {
+			return agentcli.Launch{}, errors.New("base_url works with Gemini CLI only when it signs in by API key; choose that in its /auth, or use qwen or codex")
+		}
+		launch.Env = append(launch.Env, "GEMINI_API_KEY="+s.BaseURLKey(), "GOOGLE_API_KEY=")
+		launch.Env = append(launch.Env, workers.Override(s.Env, "GOOGLE_GEMINI_BASE_URL", strings.TrimSuffix(root, "/v1beta"))...)
+	}
+	return launch, nil
+}
+
+// limitRules denies by rule all that a permission withholds. The approval mode alone would yield
+// to the user's allow rules, and to the model's own use of plan mode.
+func limitRules(p agentcli.Permission) string {
+	if p.Full() {
+		return ""
+	}
+	deny := func(tool string, conditions ...string) string {
+		return policyRule("deny", 998, append(conditions, "toolName = "+agentcli.QuoteTOML(tool))...)
+	}
+	policy := deny("enter_plan_mode") + deny("exit_plan_mode") + deny("run_shell_command")
+	for _, tool := range []string{"write_file", "replace"} {
+		if p.Edit() {
+			// Settings and hooks written there would run commands for the next worker.
+			policy += deny(tool, "argsPattern = "+agentcli.QuoteTOML(`"file_path":"(|[^"]*/)\.(gemini|git)/`))
+		} else {
+			policy += deny(tool)
+		}
+	}
+	if !p.UsesNetwork() {
+		policy += deny("web_fetch") + deny("google_web_search")
+	}
+	for _, command := range p.Commands() {
+		policy += policyRule("allow", 999, `toolName = "run_shell_command"`, "commandPrefix = "+agentcli.QuoteTOML(command))
+	}
+	return policy
+}
+
+func policyRule(decision string, priority int, conditions ...string) string {
+	return fmt.Sprintf("[[rule]]\n%s\ndecision = %q\npriority = %d\n\n", strings.Join(conditions, "\n"), decision, priority)
+}

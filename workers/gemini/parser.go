@@ -1,0 +1,131 @@
+package gemini
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/text"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
+)
+
+type parser struct {
+	agentcli.BaseParser
+	answer    strings.Builder // the words since the last call
+	lastError string          // an empty reply is explained here, not in the result
+
+	// Gemini gives a failed request's words in its result, and the HTTP status only on stderr. Either
+	// may be read first.
+	failedWords  string
+	failedStatus int
+	// retryStatus is the HTTP status of the last attempt that named one.
+	retryStatus int
+}
+
+type event struct {
+	Type, Model, Role, Content, Status, Output, Message, Severity string
+
+	SessionID  string `json:"session_id"`
+	ToolName   string `json:"tool_name"`
+	ToolID     string `json:"tool_id"`
+	Parameters json.RawMessage
+	Error      struct{ Type, Message string }
+	Stats      struct {
+		Total  int64 `json:"total_tokens"`
+		Input  int64 `json:"input_tokens"`
+		Output int64 `json:"output_tokens"`
+		Cached int64
+	}
+}
+
+// Gemini tells of its retries on stderr alone.
+var (
+	retryLine  = text.Regexp(`^Attempt (\d+) failed`)
+	retryDelay = text.Regexp(`Retrying after (\d+)ms`)
+)
+
+// requestError matches the report on stderr of the request that ended the run.
+var requestError = text.Regexp(`^Error when talking to Gemini API .*?"code\\?": ?([45]\d\d)\b`)
+
+func (p *parser) Line(line []byte, stderr bool) []workers.Step {
+	var e event
+	if stderr || !agentcli.DecodeEvent(line, &e) {
+		return p.chatter(line)
+	}
+	switch e.Type {
+	case "init":
+		p.State.Session, p.State.Model = agentcli.Clip(e.SessionID, agentcli.MaxMessage), agentcli.Clip(e.Model, agentcli.MaxMessage)
+	case "message":
+		if e.Role != "assistant" || e.Content == "" {
+			return nil
+		}
+		p.ClearFailure()
+		if room := agentcli.MaxAnswer - p.answer.Len(); room > 0 {
+			p.answer.WriteString(agentcli.Clip(e.Content, room))
+		}
+		p.State.Answer = p.answer.String()
+		return []workers.Step{{Kind: workers.StepSay, Text: e.Content, Fragment: true}}
+	case "tool_use":
+		p.ClearFailure()
+		p.answer.Reset()
+		return p.StartCall(e.ToolID, e.ToolName, e.Parameters)
+	case "tool_result":
+		call := p.EndCall(e.ToolID)
+		if e.Status == "success" {
+			return agentcli.Steps(workers.StepOutput, e.Output)
+		}
+		if e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation" {
+			p.Deny(call)
+		}
+		return agentcli.Steps(workers.StepError, e.Error.Message)
+	case "error":
+		if e.Severity == "error" {
+			p.lastError = agentcli.Clip(e.Message, agentcli.MaxMessage)
+		}
+		return agentcli.Steps(workers.StepNote, e.Message)
+	case "result":
+		// The total also counts thinking, which is billed as output.
+		p.State.Usage = api.Usage{InputTokens: e.Stats.Input, OutputTokens: max(e.Stats.Output, e.Stats.Total-e.Stats.Input), CachedTokens: e.Stats.Cached}
+		if e.Status == "success" {
+			return p.Succeed()
+		}
+		p.failedWords = agentcli.Clip(cmp.Or(e.Error.Message, p.lastError), 8*agentcli.MaxMessage)
+		return p.Fail(agentcli.Classify(p.failedStatus, p.failedWords))
+	}
+	return nil
+}
+
+// ClearFailure also forgets the last failed request.
+func (p *parser) ClearFailure() {
+	p.BaseParser.ClearFailure()
+	p.failedWords, p.failedStatus, p.retryStatus = "", 0, 0
+}
+
+func (p *parser) chatter(line []byte) []workers.Step {
+	if match := requestError().FindSubmatch(line); match != nil {
+		p.failedStatus, _ = strconv.Atoi(string(match[1]))
+		if p.failedWords != "" {
+			p.Fail(agentcli.Classify(p.failedStatus, p.failedWords)) // its step was shown with the result
+		}
+		return agentcli.Steps(workers.StepNote, string(line))
+	}
+	match := retryLine().FindSubmatch(line)
+	if match == nil {
+		return p.Remark(line)
+	}
+	attempt, _ := strconv.Atoi(string(match[1]))
+	delay := 5 * time.Second // the least that it waits when it does not say
+	if match := retryDelay().FindSubmatch(line); match != nil {
+		ms, _ := strconv.Atoi(string(match[1]))
+		delay = time.Duration(ms) * time.Millisecond
+	}
+	// The line for the last attempt names no status, so the one before it stands.
+	if !strings.HasSuffix(string(line), "Max attempts reached") {
+		p.retryStatus = agentcli.StatusIn(string(line))
+	}
+	return p.Retry(attempt, delay, agentcli.Classify(p.retryStatus, string(line)))
+}

@@ -1,0 +1,170 @@
+package gemma
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/environ"
+	"oyakata/internal/runnable"
+	"oyakata/internal/text"
+	"oyakata/internal/yamlfile"
+	"oyakata/workers"
+	"oyakata/workers/builtin"
+)
+
+// Kind is this agent's kind of worker, and the name of the worker that exists without any settings.
+const Kind = "gemma"
+
+// Driver is the driver of the kind gemma.
+type Driver struct{ builtin.Driver }
+
+// settings are the keys of AGENT.yaml that this driver reads itself.
+type settings struct {
+	builtin.ModelSettings
+	Encoding string                   `json:"encoding"`    // of project files that are not Unicode
+	Servers  map[string]api.MCPServer `json:"mcp_servers"` // which offer further tools
+}
+
+func settingsOf(w workers.Worker) settings {
+	s, _ := w.Settings.(settings) // nil if AGENT.yaml does not mention the worker
+	return s
+}
+
+func (Driver) Kind() string               { return Kind }
+func (Driver) Traits() workers.Traits     { return workers.Traits{BuiltIn: true, LocalWithItsModel: true} }
+func (Driver) Free(w workers.Worker) bool { return w.Locality == api.Local }
+
+func (Driver) Keys() []string {
+	return builtin.Keys("access", "allow_commands", "network", "mcp_servers", "encoding")
+}
+
+func (Driver) ReadSettings(m yamlfile.Mapping) any {
+	return settings{
+		ModelSettings: builtin.ReadModelSettings(m),
+		Encoding:      readEncoding(m.Get("encoding")),
+		Servers:       readServers(m.Get("mcp_servers")),
+	}
+}
+
+func readEncoding(n yamlfile.Node) string {
+	name := yamlfile.Fold(n.Code())
+	if _, err := text.LookupEncoding(name); err != nil {
+		n.Errorf("%v", err)
+	}
+	return name
+}
+
+func readServers(n yamlfile.Node) map[string]api.MCPServer {
+	servers := map[string]api.MCPServer{}
+	for _, e := range n.Entries(yamlfile.Fold) {
+		m := e.Value.Mapping("command", "url", "token_env")
+		s := api.MCPServer{URL: m.Get("url").URL("http", "https"), TokenEnv: m.Get("token_env").Code()}
+		if m.Has("command") == m.Has("url") || m.Has("command") && m.Has("token_env") {
+			e.Value.Errorf("give either command: [program, argument], or url with an optional token_env")
+		} else if m.Has("command") {
+			s.Command = m.Get("command").Command()
+		}
+		servers[e.Value.CheckName(yamlfile.Fold(e.Key))] = s
+	}
+	return servers
+}
+
+func (d Driver) Configure(w *workers.Worker, m workers.Machine) {
+	d.Driver.Configure(w, m)
+	if w.Locality == "" && w.OwnModel {
+		w.Locality = api.Local
+	}
+}
+
+func (Driver) Anchor(w *workers.Worker, root string) {
+	s := settingsOf(*w)
+	s.Servers = maps.Clone(s.Servers)
+	for name, server := range s.Servers {
+		if len(server.Command) > 0 && strings.Contains(server.Command[0], "/") && !filepath.IsAbs(server.Command[0]) {
+			server.Command = slices.Concat([]string{filepath.Join(root, server.Command[0])}, server.Command[1:])
+			s.Servers[name] = server
+		}
+	}
+	w.Settings = s
+}
+
+func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) (workers.Diagnosis, error) {
+	ctx, cancel := context.WithTimeout(ctx, builtin.ExamineTimeout)
+	defer cancel()
+	job, env := JobFor(w, m.Root, m.State), w.Environ(m.Env)
+	model, caveats, err := examine(ctx, job, env)
+	for _, name := range slices.Sorted(maps.Keys(job.Servers)) {
+		server := job.Servers[name]
+		if err := runnable.CheckCommand(server.Command, m.Root, env); err != nil {
+			caveats = append(caveats, "mcp_servers."+name+": "+err.Error())
+		}
+		if server.TokenEnv != "" && environ.Get(env, server.TokenEnv) == "" {
+			caveats = append(caveats, "mcp_servers."+name+": the worker has no "+server.TokenEnv+": export it, then run `oyakata reload`")
+		}
+	}
+	return workers.Diagnosis{Description: w.Access + " access: " + model, Caveats: caveats}, err
+}
+
+func (Driver) Abilities(w workers.Worker) string {
+	abilities := "only reads"
+	switch w.Access {
+	case "edit":
+		abilities = "reads and edits the project's files, and runs commands in a sandbox if there is one"
+		if !w.Network {
+			abilities += ", with no network"
+		}
+	case "full":
+		abilities = "reads, edits and runs anything"
+	}
+	return "the built-in agent, on a small model: give it short, concrete tasks; " + abilities
+}
+
+// sharedCache is the folder in which the shells of all tasks may keep a cache, unless they are local-only.
+func sharedCache(state string) string { return filepath.Join(state, "cache") }
+
+// JobFor returns what the agent is told of w, to work in dir. Its shell sees nothing of the state
+// folder but its workspace and its cache.
+func JobFor(w workers.Worker, dir, state string) api.AgentJob {
+	s := settingsOf(w)
+	return api.AgentJob{
+		Provider: s.Provider, BaseURL: w.BaseURL, Model: w.Model, Context: s.Context, LocalOnly: w.Locality == api.Local,
+		WorkDir: dir, Access: w.Access, Network: w.Network, AllowCommands: w.AllowCommands, Servers: s.Servers,
+		Cache: sharedCache(state), Hide: []string{state}, Encoding: s.Encoding,
+	}
+}
+
+func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
+	needs := workers.SandboxNeeds{Network: true}
+	if !in.Confine.Offline {
+		needs.Write = []string{sharedCache(in.State)}
+	}
+	return needs, nil
+}
+
+func (Driver) Command(in workers.Invocation) (workers.Process, error) {
+	if err := os.MkdirAll(in.KindDir, 0o700); err != nil {
+		return workers.Process{}, err
+	}
+	job := JobFor(in.Worker, in.WorkDir, in.State)
+	job.Access = in.Delegation.Access
+	job.Prompt = in.PromptWithContext()
+	if in.Resume != "" {
+		job.Resume = true
+		job.Prompt = in.Context + in.Prompt
+	}
+	job.Conversation = filepath.Join(in.KindDir, filepath.Base(cmp.Or(in.Resume, rand.Text()+".json")))
+	job.Offline, job.Output = in.Confine.Offline, in.Confine.Output
+	job.Writable = in.WritablePaths
+	job.Hide = append(job.Hide, in.HiddenPaths...)
+	if job.Offline { // another task could read the shared cache
+		job.Cache = filepath.Join(in.KindDir, "cache")
+	}
+	return builtin.Process(job, api.GemmaCommand)
+}

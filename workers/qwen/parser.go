@@ -1,0 +1,50 @@
+package qwen
+
+import (
+	"strconv"
+	"time"
+
+	"oyakata/internal/text"
+	"oyakata/workers"
+	"oyakata/workers/agentcli"
+)
+
+// parser reads Qwen Code's stream, which copies Claude Code's.
+type parser struct {
+	agentcli.StreamJSONParser
+	failures int // consecutive
+}
+
+// Qwen retries for minutes without a word, and has no setting for it. The request log of the OpenAI
+// client inside it is the only sign.
+var (
+	requestLog    = text.Regexp(`^\[log_[0-9a-f]+[],]`)
+	requestStatus = text.Regexp(`failed with status (\d+)`)
+	requestLost   = text.Regexp(`connection (failed|timed out)`)
+)
+
+func (p *parser) Line(line []byte, stderr bool) []workers.Step {
+	if requestLog().Match(line) {
+		return p.request(line)
+	}
+	steps := p.StreamJSONParser.Line(line, stderr)
+	// A result sets Cost. In Qwen's it is the tokens that count the whole conversation.
+	p.State.Cumulative.Tokens = p.State.Cumulative.Cost
+	return steps
+}
+
+func (p *parser) request(line []byte) []workers.Step {
+	var failure workers.Failure
+	switch status := requestStatus().FindSubmatch(line); {
+	case status != nil:
+		code, _ := strconv.Atoi(string(status[1]))
+		failure = agentcli.Classify(code, "")
+	case requestLost().Match(line):
+		failure = agentcli.Classify(0, "connection failed")
+	default:
+		p.failures = 0
+		return nil
+	}
+	p.failures++
+	return p.Retry(p.failures, 1500*time.Millisecond, failure) // about the mean of its first waits
+}
