@@ -3,7 +3,7 @@ import { ArrowRight, LockKeyhole, MessagesSquare } from "lucide-react";
 import { WindowVirtualizer } from "virtua";
 import { Link } from "wouter";
 import { get, post } from "../api/http";
-import type { Message } from "../api/schema";
+import type { Message, Post } from "../api/schema";
 import { plain, when } from "../format";
 import { useDraft, useMessageDraft } from "../state";
 import { named, useWords } from "../words";
@@ -69,13 +69,13 @@ function Entry({ message }: { message: Message }) {
 /** Posts to one of the recipients, each a value and its name. */
 export function Composer({ name, recipients }: { name: string; recipients: [string, string][] }) {
   const w = useWords();
-  const [text, setText, spend] = useMessageDraft(`${name}.text`);
+  const [text, setText, removeSent] = useMessageDraft(`${name}.text`);
   const [kind, setKind] = useDraft(`${name}.kind`);
   const [chosen, setTo] = useDraft(`${name}.to`);
   // One that has since ended stays chosen, so that its message never goes to everyone instead.
   const to = chosen || (recipients[0]?.[0] ?? "all");
   const options = recipients.some(([id]) => id === to) ? recipients : [...recipients, w.task.name(Number(to))].map((r): [string, string] => (typeof r === "string" ? [to, r] : r));
-  const send = useMutation({ mutationFn: (sent: string) => post("/board", { text: sent, kind, to }), onSuccess: (_, sent) => spend(sent) });
+  const send = useMutation({ mutationFn: (sent: string) => post("/board", { text: sent, kind: kind as Post["kind"], to }), onSuccess: (_, sent) => removeSent(sent) });
   return (
     <form
       className="card composer"
