@@ -1,10 +1,12 @@
 package workers
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/shim"
 )
 
@@ -69,6 +71,52 @@ func TestWhatAStoppedCLIPrintsNeverReplacesTheCause(t *testing.T) {
 					t.Errorf("%s, stopped for %s, printing %s: got %s, %q", kind, stop, ending, got.Reason, firstLine)
 				}
 			}
+		}
+	}
+}
+
+func TestAFailureIsStoredAsCodesAndCanBeReadInEitherLanguage(t *testing.T) {
+	const refused = `{"type":"result","is_error":true,"api_error_status":401,"result":"Invalid key."}` + "\n"
+	for _, c := range []struct {
+		kind, stdout      string
+		exit              shim.Exit
+		code              phrase.Code
+		english, japanese string
+	}{
+		{
+			Shell, "100% wrong\n", shim.Exit{Code: new(3)}, phrase.WorkerFailed,
+			"the worker failed (exit status 3)\nLast output:\n100% wrong", "ワーカーが失敗しました（終了ステータス 3）\n最後の出力:\n100% wrong",
+		},
+		{
+			Shell, "", shim.Exit{Stop: shim.StopTimeout, Detail: "2s", Error: "a process is stuck"}, phrase.RunTimedOut,
+			"timed out after 2s; a process is stuck", "2s でタイムアウトしました。a process is stuck",
+		},
+		{
+			Shell, "", shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, phrase.RunRebooted,
+			"lost: the machine restarted. It may have done part of its work, and was not run again", "実行を見失いました: マシンが再起動しました。",
+		},
+		{
+			"claude", refused, shim.Exit{Code: new(1)}, phrase.AgentLoginFailed,
+			"the login or key is missing or was refused (HTTP 401): Invalid key. Run `claude` once and sign in, or set ANTHROPIC_API_KEY (exit status 1)\n",
+			"ログイン情報またはキーがないか、拒否されました（HTTP 401）: Invalid key。`claude` を一度実行して",
+		},
+	} {
+		run := written(t, c.kind, c.stdout, 100)
+		parsed, err := newReader(run).finish()
+		if err != nil {
+			t.Fatal(err)
+		}
+		stored, err := json.Marshal(outcomeOf(run, c.exit, parsed))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got Outcome
+		if err := json.Unmarshal(stored, &got); err != nil {
+			t.Fatal(err)
+		}
+		english, japanese := got.Failure.String(), got.Failure.In(phrase.Japanese)
+		if !got.Failure.Has(c.code) || !strings.HasPrefix(english, c.english) || !strings.HasPrefix(japanese, c.japanese) {
+			t.Errorf("want %s; %s reads as\n%s\n%s", c.code, stored, english, japanese)
 		}
 	}
 }
