@@ -20,8 +20,11 @@ type Node struct {
 // to its workspace.
 type Folders struct {
 	Shared bool   // the workspace is the project itself
-	Output string // a withheld task's
-	Hidden string // differs whenever Sends does
-	// Own is its own classes' files, which go even if git ignores them. It is nil if it has none.
-	Sends, Own, Takes func(path string) bool
+	Output string // the output folder, if the task is withheld
+	Hidden string // a key that changes whenever Sends does
+	// Sends selects the files that go to the node, and Takes those whose changes may come back.
+	Sends, Takes func(path string) bool
+	// Own selects the files of the task's own classes, which go even if git ignores them. It is nil if
+	// there are none.
+	Own func(path string) bool
 }

@@ -21,9 +21,6 @@ const (
 	Shell = "shell"
 	// Command is the kind of a worker for which AGENT.yaml gives a command and no kind.
 	Command = "command"
-
-	Gemma  = "gemma"
-	Hermes = "hermes"
 )
 
 // maxOptions bounds the options of one task.
