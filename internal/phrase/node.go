@@ -37,8 +37,8 @@ var (
 var (
 	NodeSetUpFailed = define("node_set_up_failed", "node %s could not set its files up: %s", "ノード %s でファイルを準備できませんでした: %s")
 	NodeFolderGone  = define("node_folder_gone", "node %s no longer has the task's folder", "ノード %s にタスクのフォルダーが残っていません")
-	NodeWorkerGone  = define("node_worker_gone", "node %s no longer offers worker %s", "ノード %s ではワーカー %s を使えなくなりました")
-	NodeNotLocal    = define("node_not_local", "worker %s on node %s is no longer local", "ワーカー %s (ノード %s) はローカルではなくなりました")
+	NodeWorkerGone  = define("node_worker_gone", "node %s no longer offers worker %s", "ノード %s では職人 %s を使えなくなりました")
+	NodeNotLocal    = define("node_not_local", "worker %s on node %s is no longer local", "職人 %s (ノード %s) はローカルではなくなりました")
 	NodeNoSandbox   = define("node_no_sandbox",
 		"node %s has no sandbox for classified work: install bubblewrap there",
 		"ノード %s には機密データを扱うためのサンドボックスがありません。ノードに bubblewrap をインストールしてください")

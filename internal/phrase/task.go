@@ -17,10 +17,10 @@ var (
 		"タスクの開始中に職人 %s が %s ではなくなりました。再実行してください")
 	DependencyCancelled = define("dependency_cancelled",
 		"it depends on task %s, which was cancelled",
-		"依存先のタスク %s が取り消されました")
+		"依存先のタスク %s が中止されました")
 	DependenciesConflict = define("dependencies_conflict",
 		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one",
-		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を受け入れ、返信で競合を解消してから、このタスクを再実行してください")
+		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を取り込み、返信で競合を解消してから、このタスクを再実行してください")
 	ConflictIn = define("conflict_in", "conflict in %s", "%s で競合しています")
 	Unanswered = define("unanswered",
 		"it ended before its question was answered; reply to go on. It asked: %s",
@@ -30,10 +30,10 @@ var (
 		"スクリプトが指示または回答を読まずに終了しました:\n%s")
 	BoardRestored = define("board_restored",
 		"lost: the board was restored from a backup that is older than attempt %s, whose output is in %s. It was not run again",
-		"不明: 掲示板が %s 回目の実行より前のバックアップから復元されました。その出力は %s にあります。再実行はしていません")
+		"消失: 掲示板が %s 回目の実行より前のバックアップから復元されました。その出力は %s にあります。再実行はしていません")
 	EndedLate = define("ended_late",
 		"attempt %s, which was taken for lost, has since ended on node %s (%s)",
-		"不明とされていた %s 回目の実行が、その後ノード %s で終了しました (%s)")
+		"消失とされていた %s 回目の実行が、その後ノード %s で終了しました (%s)")
 	SeeAttempts = define("see_attempts",
 		"%s: the dashboard has it, under the task's attempts",
 		"%s。内容はダッシュボードの、このタスクの実行履歴にあります")
@@ -45,7 +45,7 @@ var (
 	TaskInState     = define("task_in_state", "task %s (%s)", "タスク %s (%s)")
 	TaskNotAccepted = define("task_not_accepted",
 		"task %s (done, but not yet accepted into the shared workspace)",
-		"タスク %s (完了済みですが、共有ワークスペースへの受け入れがまだです)")
+		"タスク %s (完了済みですが、共有ワークスペースへの取り込みがまだです)")
 	WaitingForSlot = define("waiting_for_slot", "waiting for a slot", "空きを待っています")
 	WorkerIsFull   = define("worker_is_full", "waiting for a slot: %s runs %s at a time", "空きを待っています: %s の同時実行数は %s です")
 	NodeIsFull     = define("node_is_full", "waiting for a slot: node %s runs %s at a time", "空きを待っています: ノード %s の同時実行数は %s です")
@@ -63,8 +63,8 @@ var (
 	OpenTicket     = define("open_ticket", "the master's own step: accept closes it", "親方自身の作業です。accept で完了します")
 	ResultWithheld = define("result_withheld",
 		"its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %s`",
-		"結果は %s のデータとして保留されています。オペレーターは内容を確認し、`oyakata release %s` で公開できます")
+		"結果は %s のデータとして非開示です。オペレーターは内容を確認し、`oyakata release %s` で開示できます")
 	QuestionWithheld = define("question_withheld",
 		"its question is withheld, and has gone to the operator",
-		"質問は保留され、オペレーターに回されました")
+		"質問は非開示のため、オペレーターに回されました")
 )

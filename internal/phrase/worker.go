@@ -3,7 +3,7 @@ package phrase
 // How a run ended.
 var (
 	// WorkerFailed is for a run whose only fault is its exit status. Its argument is that status and the last output.
-	WorkerFailed = define("worker_failed", "the worker failed%s", "ワーカーが失敗しました%s")
+	WorkerFailed = define("worker_failed", "the worker failed%s", "職人が失敗しました%s")
 	// RunFailure is for any other failed run. Its arguments are the cause, and then as for WorkerFailed.
 	RunFailure = define("run_failure", "%s%s", "%s%s")
 
@@ -17,7 +17,7 @@ var (
 	RunOverProcesses = define("run_over_processes", "it started too many processes (%s; see limits.processes)", "プロセス数が上限を超えました（%s。limits.processes を参照）")
 	RunGaveUp        = define("run_gave_up", "it was stopped because its requests to the model kept failing", "モデルへのリクエストが失敗し続けたため、停止しました")
 	RunStopped       = define("run_stopped", "it was stopped", "停止されました")
-	RunUnfinished    = define("run_unfinished", "the worker exited without reporting that it had finished", "ワーカーが完了を報告しないまま終了しました")
+	RunUnfinished    = define("run_unfinished", "the worker exited without reporting that it had finished", "職人が完了を報告しないまま終了しました")
 
 	// RunLost has as its argument how the run was lost.
 	RunLost          = define("run_lost", "lost: %s. It may have done part of its work, and was not run again", "実行を見失いました: %s。作業の一部は済んでいる可能性があり、再実行はしていません")
