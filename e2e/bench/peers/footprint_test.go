@@ -144,8 +144,8 @@ func withHistory(b *testing.B, tasks int) *product.Project {
 	must(b, err)
 	must(b, board.Update(func(tx *bulletin.Tx) (err error) {
 		for i := 0; i < tasks && err == nil; i++ {
-			t := &bulletin.Task{Task: api.Task{Title: fmt.Sprint("task ", i), Worker: "shell", Kind: "shell", Workspace: api.Shared}}
-			err = errors.Join(tx.Add(t, bulletin.Request{Prompt: "echo done"}), tx.Move(t, api.Running), tx.Move(t, api.Done), tx.SetResult(t.ID, "done"), tx.Notify(t.ID))
+			t := &bulletin.Task{Title: fmt.Sprint("task ", i), Worker: "shell", Kind: "shell", Workspace: api.Shared}
+			err = errors.Join(tx.Add(t, api.Delegation{Prompt: "echo done"}), tx.Move(t, api.Running), tx.Move(t, api.Done), tx.SetResult(t.ID, "done"), tx.Notify(t.ID))
 		}
 		return err
 	}))
