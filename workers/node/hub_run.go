@@ -250,7 +250,6 @@ func (r *remoteRun) assign(ctx context.Context, s *session, m member) (*assignme
 		return nil, err
 	}
 	a := &assignment{Job: launch.Job, Phase: r.run.Phase}
-	a.Earlier = r.run.Earlier
 	if a.Phase.Name == workers.PhaseWork {
 		a.Folders, err = r.uploadFolders(ctx, s, m, launch.WorkDir)
 		if err != nil {
