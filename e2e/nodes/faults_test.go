@@ -67,7 +67,8 @@ func TestASilentNodesTasksAreLostAndTheirLateEndingsKept(t *testing.T) {
 		return mark(m, name) + `[ $OYAKATA_NODE = b ] || { ` + m.Gate("go") + "}\necho $OYAKATA_NODE > " + name + ".txt; echo made on $OYAKATA_NODE"
 	}
 	left, retried := h.job("job@a", script("left")), h.job("job@a", script("retried"))
-	_, _ = m.AwaitFile("left"), m.AwaitFile("retried")
+	m.AwaitFile("left")
+	m.AwaitFile("retried")
 	a.unplug()
 	for _, id := range []string{left, retried} {
 		if got := h.Expect(id, api.NeedsReview, "silent"); got.Reason != api.ReasonLost || got.Attempts != 1 {
@@ -128,7 +129,8 @@ func TestANodeThatLosesItsStateRunsNothingAgain(t *testing.T) {
 	m.Write("go", "")
 	a.Await("offline")
 	a.Start()
-	if h.Expect(id, api.NeedsReview, "without its state folder"); m.Read("began") != "a\n" {
+	h.Expect(id, api.NeedsReview, "without its state folder")
+	if m.Read("began") != "a\n" {
 		t.Errorf("it ran on %q", m.Read("began"))
 	}
 }

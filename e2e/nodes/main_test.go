@@ -89,7 +89,10 @@ func (h *hub) plugIn(name string, p *product.Project, flags ...string) *machine 
 	if err != nil || holder.Start() != nil {
 		t.Fatal("cannot make a network namespace", err)
 	}
-	t.Cleanup(func() { _, _ = hold.Close(), holder.Wait() })
+	t.Cleanup(func() {
+		_ = hold.Close()
+		_ = holder.Wait()
+	})
 	cable, enter := fmt.Sprint("node", n), []string{nsenter, "--net", "--target", fmt.Sprint(holder.Process.Pid)}
 	run(t, "sh", "-ec", fmt.Sprintf(`ip link add %[1]s type veth peer name eth0 netns %[2]d; ip addr add 10.9.%[3]d.1/24 dev %[1]s; ip link set %[1]s up
 		%[4]s sh -ec 'ip link set lo up; ip addr add 10.9.%[3]d.2/24 dev eth0; ip link set eth0 up'`, cable, holder.Process.Pid, n, strings.Join(enter, " ")))

@@ -90,7 +90,10 @@ func throughASeparateServer(t *testing.T, program string, users natsUsers) {
 		if err := server.Start(); err != nil {
 			t.Fatal(err)
 		}
-		kill = func() { _, _ = server.Process.Kill(), server.Wait() }
+		kill = func() {
+			_ = server.Process.Kill()
+			_ = server.Wait()
+		}
 		t.Cleanup(kill)
 		return kill
 	}

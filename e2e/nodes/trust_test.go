@@ -159,7 +159,7 @@ func TestLocalOnlyWorkNeverReachesACloudNode(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	// The test's PATH is in the temporary folder, which a sealed task does not see.
+	// The test's PATH is in the temporary folder, which a withheld task does not see.
 	const script = `PATH=$PATH:/usr/bin:/bin; cat data/customers/list.csv; oyakata post "$(cat data/customers/list.csv)"; cp data/customers/list.csv "$OYAKATA_OUTPUT_DIR/copy.csv"
 		echo added > data/customers/new.csv; ! echo leak > leak.txt`
 	h.Fails(4, "cluster.nodes.rented.locality", "delegate", "-w", "job", script)
@@ -191,10 +191,12 @@ func TestLocalOnlyWorkNeverReachesACloudNode(t *testing.T) {
 		}
 		heard += fmt.Sprintf("%s %s\n", event.Subject, event.Data)
 	}
-	if product.Contains(t, heard, ".events.task.done", ".events.board.posted", api.WithheldText); strings.Contains(heard, "CANARY") {
+	product.Contains(t, heard, ".events.task.done", ".events.board.posted", api.WithheldText)
+	if strings.Contains(heard, "CANARY") {
 		t.Errorf("an event let it out:\n%s", heard)
 	}
-	if h.Run("release", id); h.Read("copy.csv") != canary+"\n" {
+	h.Run("release", id)
+	if h.Read("copy.csv") != canary+"\n" {
 		t.Errorf("the release brought %q", h.Read("copy.csv"))
 	}
 }
@@ -228,7 +230,7 @@ func TestAnIncompatibleNodeIsRefused(t *testing.T) {
 	h, files := newHub(t, listening), marks(t)
 	source := filepath.Join(testkit.Root(), "workers", "node", "protocol.go")
 	text, _ := os.ReadFile(source)
-	files.Write("protocol.go", strings.Replace(string(text), "const protocol = ", "const protocol = 98 + ", 1))
+	files.Write("protocol.go", strings.Replace(string(text), "const protocol = ", "const protocol = 99 // in place of ", 1))
 	files.Write("overlay.json", fmt.Sprintf(`{"Replace": {%q: %q}}`, source, filepath.Join(files.Dir, "protocol.go")))
 	later := build(t, "oyakata", "-overlay", filepath.Join(files.Dir, "overlay.json"), "./cmd/oyakata")
 	a := h.machine("a", scripts)

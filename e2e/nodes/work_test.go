@@ -135,7 +135,8 @@ func TestTheLargestPromptAndResultTravel(t *testing.T) {
 	cmd := h.Command("delegate", "-w", "echo", "-")
 	cmd.Stdin = strings.NewReader(prompt)
 	id := strings.TrimSpace(product.Finish(cmd).Out)
-	if h.Expect(id, api.Done, ""); h.Run("result", id) != prompt {
+	h.Expect(id, api.Done, "")
+	if h.Run("result", id) != prompt {
 		t.Errorf("%d bytes went, and %d came back", len(prompt), len(h.Run("result", id)))
 	}
 }

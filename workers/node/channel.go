@@ -25,6 +25,7 @@ type channel struct {
 	key           [32]byte
 }
 
+// newChannel derives the key from the secret. The words that it hashes are part of the protocol.
 func newChannel(project, node, secret string) channel {
 	return channel{project, node, sha256.Sum256([]byte("oyakata seal " + secret))}
 }
