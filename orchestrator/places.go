@@ -168,7 +168,7 @@ func (s *Settings) assignTo(caller api.Caller, t *bulletin.Task, w workers.Worke
 	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
 		return api.Errorf(api.Invalid, "unknown check %s (a check is named under checks: in AGENT.yaml)", text.Choose(t.Check, slices.Sorted(maps.Keys(s.Checks))))
 	}
-	if t.Kind != "" && (isTicket(t.Kind)) != (isTicket(w.Kind)) && (t.Check != "" || t.Workspace == api.Worktree) {
+	if t.Kind != "" && isTicket(t.Kind) != isTicket(w.Kind) && (t.Check != "" || t.Workspace == api.Worktree) {
 		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
 	}
 	if t.Worker != w.Name || t.Kind != w.Kind {

@@ -18,8 +18,8 @@ const probeTimeout = 20 * time.Second
 
 // bubblewrap is one installed bwrap, and what this process has learnt about it.
 type bubblewrap struct {
-	path         string
-	options      func() []string // the words of its --help; nil if that failed
+	path        string
+	options     func() []string // the words of its --help; nil if that failed
 	passedCheck atomic.Bool
 }
 

@@ -19,7 +19,8 @@ func tree(t *testing.T, entries ...string) string {
 	for _, entry := range entries {
 		name, target, link := strings.Cut(entry, " -> ")
 		path := filepath.Join(top, name)
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755)); link {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755))
+		if link {
 			err = errors.Join(err, os.Symlink(target, path))
 		} else {
 			err = errors.Join(err, os.WriteFile(path, nil, 0o644))

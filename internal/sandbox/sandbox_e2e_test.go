@@ -299,7 +299,8 @@ func TestAnOrdinaryUsersSandbox(t *testing.T) {
 	self, _ := os.Executable()
 	home := prepare(t, "/var/tmp", fmt.Sprintf("chmod 777 .; cp '%s' tests; chmod 755 tests", self))
 	cmd := exec.Command(home+"/tests", "-test.run=^TestSandbox", "-test.v")
-	if cmd.Dir, cmd.Env = home, testEnv(home); os.Getuid() == 0 {
+	cmd.Dir, cmd.Env = home, testEnv(home)
+	if os.Getuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "PASS: TestSandboxHidesFiles") {

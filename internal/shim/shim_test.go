@@ -118,7 +118,7 @@ func TestInputEnvironmentSecretsAndRemovals(t *testing.T) {
 }
 
 func TestWhatCannotStartSaysWhy(t *testing.T) {
-	for words, spoil := range map[string]func(spec *Spec, dir string){
+	for words, damage := range map[string]func(spec *Spec, dir string){
 		"check that it exists": func(spec *Spec, _ string) { spec.Path = "/no/such/program" },
 		"in its folder":        func(spec *Spec, _ string) { spec.WorkDir += "/gone" },
 		"on a local disk":      func(_ *Spec, dir string) { _ = os.Mkdir(filepath.Join(dir, feedFile), 0o700) },
@@ -126,7 +126,7 @@ func TestWhatCannotStartSaysWhy(t *testing.T) {
 	} {
 		work, dir := t.TempDir(), permitted(t)
 		spec := script(work, "echo >> runs")
-		spoil(&spec, dir)
+		damage(&spec, dir)
 		if exit, err := run(t.Context(), dir, spec); err != nil || !strings.Contains(exit.Error+exit.Stop, words) {
 			t.Errorf("want %q, got %+v, %v", words, exit, err)
 		}
@@ -143,7 +143,8 @@ func TestLeavingDoesNotDisturbTheRun(t *testing.T) {
 	_, err := l.Run(ctx, dir, func() (Spec, error) {
 		return script(work, "echo >> runs; until [ -e go ]; do sleep 0.01; done; echo finished"), nil
 	}, leave)
-	if l.Close(); !errors.Is(err, context.Canceled) || !Live(dir) {
+	l.Close()
+	if !errors.Is(err, context.Canceled) || !Live(dir) {
 		t.Errorf("got %v, and the run is live: %v", err, Live(dir))
 	}
 	if err := os.WriteFile(filepath.Join(work, "go"), nil, 0o600); err != nil {

@@ -69,7 +69,8 @@ func TestWakeWaitsForAMasterThatIsStarting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := companion(t, "gemini")
 		time.AfterFunc(3*time.Second, func() {
-			if c.Observe("0;◇  Ready (project)"); c.Activity() != agentcli.Unknown {
+			c.Observe("0;◇  Ready (project)")
+			if c.Activity() != agentcli.Unknown {
 				t.Error("it is taken for ready at its first title")
 			}
 		})

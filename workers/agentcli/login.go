@@ -34,9 +34,9 @@ func CheckLogin(cli CLI, s Session) error {
 	signs := cli.Login(env, s.WorkDir)
 	switch {
 	case signs.Ended != "":
-		return fmt.Errorf("%w: %s %s. %s.", ErrSignInEnded, info.Title, signs.Ended, info.SignIn)
+		return fmt.Errorf("%w: %s %s. %s.", ErrSignInEnded, info.Title, signs.Ended, info.SignIn) //nolint:staticcheck // whole sentences
 	case !signs.found(env):
-		return fmt.Errorf("%w. %s.", ErrNoLogin, info.SignIn)
+		return fmt.Errorf("%w. %s.", ErrNoLogin, info.SignIn) //nolint:staticcheck // whole sentences
 	}
 	return nil
 }

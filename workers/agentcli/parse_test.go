@@ -146,7 +146,8 @@ func TestScatteredFailuresNeverAddUp(t *testing.T) {
 	eachCLI(t, func(t *testing.T, cli agentcli.CLI, kind string) {
 		p := cli.NewParser()
 		for _, line := range slices.Repeat(samples(t, kind, "recovered"), 30) {
-			if feed(p, line); p.Report().GiveUp {
+			feed(p, line)
+			if p.Report().GiveUp {
 				t.Fatalf("gave up at %s", line)
 			}
 		}
@@ -172,8 +173,8 @@ func TestGeminiAnswerIsTheWordsAfterTheLastCall(t *testing.T) {
 	}
 }
 
-// spoil replaces some values of an event with ones of another type.
-func spoil(random *rand.Rand, v any) any {
+// corrupt replaces some values of an event with ones of another type.
+func corrupt(random *rand.Rand, v any) any {
 	if random.IntN(8) == 0 {
 		odd := []any{nil, -1, 1e300, "", true, []any{nil, 1}, map[string]any{}, strings.Repeat("長", 2000)}
 		return odd[random.IntN(len(odd))]
@@ -181,11 +182,11 @@ func spoil(random *rand.Rand, v any) any {
 	switch v := v.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			v[key] = spoil(random, v[key])
+			v[key] = corrupt(random, v[key])
 		}
 	case []any:
 		for i := range v {
-			v[i] = spoil(random, v[i])
+			v[i] = corrupt(random, v[i])
 		}
 	}
 	return v
@@ -207,7 +208,7 @@ func TestParsersAcceptAnything(t *testing.T) {
 			case choice == 1 && len(line) > 0:
 				line[random.IntN(len(line))] = byte(random.Uint32())
 			case json.Unmarshal(line, &event) == nil:
-				line, _ = json.Marshal(spoil(random, event))
+				line, _ = json.Marshal(corrupt(random, event))
 			}
 			p.Line(line, random.IntN(5) == 0)
 			r := p.Report()

@@ -131,7 +131,8 @@ func TestItWorksThroughToolsWithAStablePrefix(t *testing.T) {
 	b.write("n.txt", "一\r\n")
 	b.write("AGENTS.md", "Use tabs.")
 	b.answers("直しました")
-	if b.has(b.chats[0].body, "Use tabs.", "AGENTS.md, n.txt", "THE-TASK"); b.read("n.txt") != "二\r\n" {
+	b.has(b.chats[0].body, "Use tabs.", "AGENTS.md, n.txt", "THE-TASK")
+	if b.read("n.txt") != "二\r\n" {
 		t.Errorf("n.txt holds %q", b.read("n.txt"))
 	}
 	for i, c := range b.chats[1:] {
@@ -150,7 +151,8 @@ func TestCallsWrittenAsTextAreRecovered(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, say(written), say("done"))
-			if b.answers("done"); b.read("a.txt") != contentA || len(b.chats[1].Messages) != 4 {
+			b.answers("done")
+			if b.read("a.txt") != contentA || len(b.chats[1].Messages) != 4 {
 				t.Errorf("a.txt holds %q after %+v", b.read("a.txt"), b.chats[1].Messages)
 			}
 		})
@@ -172,7 +174,8 @@ func TestAModelWithoutToolsWritesActions(t *testing.T) {
 			b.tools = name == "refuses them"
 			b.answers("done")
 			last := b.chats[len(b.chats)-1]
-			if b.has(last.last(), "Result of write_file"); b.read("a.txt") != contentA || len(last.Tools) > 0 || json.Valid(last.Format) == strings.HasPrefix(name, "gives") {
+			b.has(last.last(), "Result of write_file")
+			if b.read("a.txt") != contentA || len(last.Tools) > 0 || json.Valid(last.Format) == strings.HasPrefix(name, "gives") {
 				t.Errorf("a.txt holds %q after %s", b.read("a.txt"), last.body)
 			}
 		})
@@ -210,7 +213,8 @@ func TestMistakesGetACorrection(t *testing.T) {
 				return say("done")
 			}
 			b.answers("done")
-			if b.has(fmt.Sprint(b.chats[len(b.chats)-1].Messages[1:]), correction); b.read("a.txt") != "" {
+			b.has(fmt.Sprint(b.chats[len(b.chats)-1].Messages[1:]), correction)
+			if b.read("a.txt") != "" {
 				t.Error("a broken call was made")
 			}
 		})
@@ -221,7 +225,8 @@ func TestAnEmptyReplyIsNeverDone(t *testing.T) { newBench(t, say(" \n")).fails("
 
 func TestARateLimitIsNamedForTheRecoveryPolicy(t *testing.T) {
 	b := newBench(t, refuse(429, "slow down"))
-	if b.fails("slow down"); b.events[len(b.events)-1].Cause != api.CauseExhausted || b.events[len(b.events)-1].Session != "talk.json" {
+	b.fails("slow down")
+	if b.events[len(b.events)-1].Cause != api.CauseExhausted || b.events[len(b.events)-1].Session != "talk.json" {
 		t.Errorf("got %+v", b.events[len(b.events)-1])
 	}
 }
@@ -238,7 +243,8 @@ func TestLoopsAreCapped(t *testing.T) {
 			many = append(many, "write_file", fmt.Sprintf(`{"path": "%d", "content": "x"}`, i))
 		}
 		b := newBench(t, calls(many...), say("done"))
-		if b.answers("done"); b.read("7") == "" || b.read("8") != "" {
+		b.answers("done")
+		if b.read("7") == "" || b.read("8") != "" {
 			t.Error("not exactly eight were made")
 		}
 		b.has(b.chats[1].last(), "other 58 calls were not made")
@@ -290,7 +296,8 @@ func TestTheHistoryIsCompactedOpenlyAndKeepsTheTask(t *testing.T) {
 func TestATaskThatCannotFitIsRefusedNotCut(t *testing.T) {
 	b := newBench(t, say("done"))
 	b.job.Context, b.job.Prompt = 4096, strings.Repeat("あ", 4000)
-	if b.fails("does not fit the model's window"); len(b.chats) > 0 {
+	b.fails("does not fit the model's window")
+	if len(b.chats) > 0 {
 		t.Error("it was sent")
 	}
 }
@@ -298,7 +305,8 @@ func TestATaskThatCannotFitIsRefusedNotCut(t *testing.T) {
 func TestAReaderIsOfferedNothingThatWrites(t *testing.T) {
 	b := newBench(t, calls("write_file", writeA), say("could not"))
 	b.job.Access = "read"
-	if b.answers("could not"); b.read("a.txt") != "" || strings.Contains(b.chats[0].body, "write_file") || !strings.Contains(fmt.Sprintf("%+v", b.events), "Denied:write_file") {
+	b.answers("could not")
+	if b.read("a.txt") != "" || strings.Contains(b.chats[0].body, "write_file") || !strings.Contains(fmt.Sprintf("%+v", b.events), "Denied:write_file") {
 		t.Errorf("got %+v", b.events)
 	}
 }
@@ -306,7 +314,8 @@ func TestAReaderIsOfferedNothingThatWrites(t *testing.T) {
 func TestAnInterruptedConversationGoesOn(t *testing.T) {
 	b := newBench(t, say("went on"))
 	b.job.Resume = true
-	if b.fails("is gone"); b.events[0].Cause != api.CauseNoConversation {
+	b.fails("is gone")
+	if b.events[0].Cause != api.CauseNoConversation {
 		t.Errorf("got %+v", b.events)
 	}
 	const saved = `{"format": 1, "entries": [{"role": "user", "content": "EARLIER", "pinned": true},
@@ -331,7 +340,8 @@ func TestToolsOfAnMCPServerAreOfferedByAccess(t *testing.T) {
 	b := newBench(t, calls("docs__search", `{"q": "猫"}`), say("done"))
 	b.job.Access, b.job.Servers = "read", map[string]api.MCPServer{"docs": {URL: site.URL}, "broken": {Command: []string{"/no/such/server"}}}
 	b.answers("done")
-	if b.has(b.chats[1].last()+fmt.Sprint(b.events), "found 猫", "broken is not available"); strings.Contains(b.chats[0].body, "erase") {
+	b.has(b.chats[1].last()+fmt.Sprint(b.events), "found 猫", "broken is not available")
+	if strings.Contains(b.chats[0].body, "erase") {
 		t.Error("a reader was offered a tool that writes")
 	}
 }

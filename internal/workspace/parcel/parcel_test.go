@@ -34,7 +34,8 @@ func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err e
 	here := Folder{Dir: t.TempDir(), Project: true, KeepIndex: true, Only: open}
 	away := Folder{Dir: filepath.Join(base, "作業"), KeepIndex: true}
 	hub, node, bundle := must(Open(base+"/hub", env)), must(Open(base+"/node", env)), base+"/bundle"
-	if sh(t, here.Dir, setUp); strings.Contains(setUp, "mkdir project") {
+	sh(t, here.Dir, setUp)
+	if strings.Contains(setUp, "mkdir project") {
 		here.Dir = filepath.Join(here.Dir, "project")
 	}
 	sent := must(hub.Commit(ctx, must(hub.Snapshot(ctx, here)), ""))
