@@ -19,7 +19,9 @@ import (
 	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
+func TestMain(m *testing.M) {
+	os.Exit(product.Build{Plain: true, Hermes: true}.Run(func() int { return testkit.Run(m.Run) }))
+}
 
 // BenchmarkFirstRequest starts the built-in agent and Qwen Code in turn, with the same prompt, on the
 // same OpenAI-style endpoint. Tokens are those of the whole request body, by the o200k vocabulary.

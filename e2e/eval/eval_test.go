@@ -27,7 +27,9 @@ var (
 
 const tools = "../../.tools"
 
-func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }
+func TestMain(m *testing.M) {
+	os.Exit(product.Build{Plain: true, Hermes: true}.Run(m.Run))
+}
 
 // task is judged by a script, which finds the agent's answer in $ANSWER.
 type task struct {

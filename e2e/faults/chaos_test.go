@@ -134,7 +134,8 @@ func (c *chaos) check(tasks []api.Task) map[string]int {
 	endings, titles, seen := map[string]int{}, map[string]string{}, map[string]bool{}
 	for _, task := range tasks {
 		id := strconv.FormatInt(task.ID, 10)
-		if titles[id] = task.Title; seen[task.Title] {
+		titles[id] = task.Title
+		if seen[task.Title] {
 			t.Errorf("%q became two tasks", task.Title)
 		}
 		seen[task.Title] = true
@@ -151,7 +152,8 @@ func (c *chaos) check(tasks []api.Task) map[string]int {
 		case task.Reason == api.ReasonError:
 			truthful = whole && *task.ExitCode != 0
 		}
-		if endings[ending]++; !truthful || task.Attempts != 1 {
+		endings[ending]++
+		if !truthful || task.Attempts != 1 {
 			t.Errorf("started %d times and ended %d times, but the board says %+v", started[id], ended[id], task)
 		}
 	}

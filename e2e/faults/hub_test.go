@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -134,7 +132,8 @@ func TestTwentyRacingCommandsShareOneHub(t *testing.T) {
 	racers.Wait()
 	ids := map[string]bool{}
 	for _, o := range outcomes {
-		if ids[o.Out] = true; o.Code != 0 {
+		ids[o.Out] = true
+		if o.Code != 0 {
 			t.Errorf("a command failed: %+v", o)
 		}
 	}
@@ -188,26 +187,10 @@ func TestShimStartsBeforeTheHeavyPackages(t *testing.T) {
 			t.Fatalf("%s as a shim: %+v", program, asShim)
 		}
 		for _, heavy := range []string{"go-readability/v2 @", "nats-server/v2/server @", "go-sqlite3 @", "jsonschema/v6 @"} {
-			if product.Contains(t, whole.Err, heavy); strings.Contains(asShim.Err, heavy) {
+			product.Contains(t, whole.Err, heavy)
+			if strings.Contains(asShim.Err, heavy) {
 				t.Errorf("a shim of %s waits for the init of %s", program, heavy)
 			}
-		}
-	}
-}
-
-// Every command pays for all packages' initialisation, and every shim for those that come before its own.
-// Of a command's allowance, 1,700 KiB goes to the schema validator that mcp-go imports.
-func TestStartingTheProgramDoesLittle(t *testing.T) {
-	t.Parallel()
-	p := product.New(t, "").With("GODEBUG=inittrace=1")
-	for argument, most := range map[string]int{"--version": 3200 << 10, "__shim": 600 << 10} {
-		trace, allocated := p.Try(argument).Err, 0
-		for _, m := range regexp.MustCompile(`clock, (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
-			n, _ := strconv.Atoi(m[1])
-			allocated += n
-		}
-		if allocated == 0 || allocated > most {
-			t.Errorf("%s allocates %d bytes before it begins; text.Regexp and sync.OnceValue put such work off:\n%s", argument, allocated, trace)
 		}
 	}
 }

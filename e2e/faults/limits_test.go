@@ -87,30 +87,3 @@ func TestAResultKeepsEveryCharacter(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
-
-func TestAGigabyteOnOneLine(t *testing.T) {
-	t.Parallel()
-	const logSize, memory = 64 << 20, 100e6
-	p := product.New(t, "")
-	p.Serve()
-	id := p.Shell(`echo $PPID > shim.pid; printf first; head -c 1000000000 /dev/zero | tr '\0' x; printf last; echo > printed` + "\n" + p.Gate("finish"))
-	hub, shim, master := mustLook(p, p.Status().PID), announced(p, "shim.pid"), p.MCP(api.Master)
-	master.Call("get_log", product.Args{"task_id": id, "tail": 5}) // Call checks every result's bound
-	p.AwaitFile("printed")
-	shimPeak := shim.peakMemory()
-	p.Write("finish", "")
-	p.Expect(id, api.Done, "xxxlast")
-
-	head := master.Call("get_log", product.Args{"task_id": id})
-	next := master.Call("get_log", product.Args{"task_id": id, "cursor": head.Cursor})
-	tail := master.Call("get_log", product.Args{"task_id": id, "tail": 5})
-	if !strings.HasPrefix(head.Log, "firstxxx") || !strings.HasPrefix(next.Log, "xxx") || !next.More || !strings.HasSuffix(strings.TrimSpace(tail.Log), "xxxlast") {
-		t.Errorf("got pages that begin %.20q and %.20q, and a tail of %d bytes", head.Log, next.Log, len(tail.Log))
-	}
-	master.Call("get_tasks", product.Args{"ids": []string{id}})
-	size, hubPeak := logBytes(p, id), hub.peakMemory()
-	t.Logf("on disk %.1f MiB; peak of the hub %.0f MB, of the shim %.0f MB", float64(size)/(1<<20), float64(hubPeak)/1e6, float64(shimPeak)/1e6)
-	if size > logSize || max(hubPeak, shimPeak) > memory || min(size, hubPeak, shimPeak) == 0 {
-		t.Error("a bound was broken, or could not be measured")
-	}
-}

@@ -1,5 +1,5 @@
 // Package faults breaks a running oyakata in every way that it claims to survive, from outside.
-// Tests that need systemd-analyze or a mount namespace have the build tag e2e.
+// Tests that need systemd-analyze, a mount namespace or a build without the race detector have the build tag e2e.
 package faults
 
 import (

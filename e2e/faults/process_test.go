@@ -58,13 +58,6 @@ func (p process) kill(project *product.Project) {
 	product.Eventually(project.T, p.args+"to die", func() bool { return !p.alive() })
 }
 
-// peakMemory is the most that p has had resident, in bytes.
-func (p process) peakMemory() (kib int64) {
-	_, rest, _ := strings.Cut(procFile(p.pid, "status"), "VmHWM:")
-	_, _ = fmt.Sscan(rest, &kib)
-	return kib << 10
-}
-
 func mustLook(p *product.Project, pid int) process {
 	p.T.Helper()
 	found, ok := look(pid)

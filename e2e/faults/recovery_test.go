@@ -51,7 +51,8 @@ func TestAutomaticRetriesBackOffAndRunOut(t *testing.T) {
 		t.Errorf("three tries took only %v", took)
 	}
 	expectAttempts(t, expectReview(p, slow, api.ReasonTimeout, "after 3 tries"), 3)
-	if task = p.Expect(flaky, api.Done, ""); task.Result != "second try" || task.Error != "" || task.Attempts != 2 {
+	task = p.Expect(flaky, api.Done, "")
+	if task.Result != "second try" || task.Error != "" || task.Attempts != 2 {
 		t.Errorf("a task that passed on its second try: %+v", task)
 	}
 	product.Contains(t, p.Run("log", flaky), "first try", "attempt 2", "second try")

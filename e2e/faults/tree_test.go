@@ -135,7 +135,8 @@ func TestKilledShimIsLostAndItsTreeSwept(t *testing.T) {
 			tr.shim.kill(p)
 			task := expectReview(p, tr.id, api.ReasonLost, "its supervisor was killed")
 			tr.expectEnded(began)
-			if product.Contains(t, task.Error, "planted"); task.Attempts != 1 || task.ExitCode != nil {
+			product.Contains(t, task.Error, "planted")
+			if task.Attempts != 1 || task.ExitCode != nil {
 				t.Errorf("want one attempt and no exit status, got %+v", task)
 			}
 		})

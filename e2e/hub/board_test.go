@@ -66,7 +66,8 @@ func TestAnUnreadInstructionKeepsATaskFromBeingDone(t *testing.T) {
 		t.Errorf("%d attempts, want one follow-up", task.Attempts)
 	}
 	product.Contains(t, p.Read("input"), "build it", "Your result so far", "without reading", "all: add tests")
-	if p.Expect(script, api.NeedsReview, "stop early"); p.Read("ran") != "\n" {
+	p.Expect(script, api.NeedsReview, "stop early")
+	if p.Read("ran") != "\n" {
 		t.Error("the script was run again")
 	}
 

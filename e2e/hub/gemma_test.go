@@ -28,7 +28,8 @@ func TestGemmaHearsTheBoardBetweenTurnsAsksAndIsFollowedUp(t *testing.T) {
 	p.Run("reply", id, "the first")
 	task := p.Expect(id, api.Done, "written")
 	last := server.Requests()[len(server.Requests())-1].Body
-	if product.Contains(t, last, "小さく作る", "ask me first", "the first"); task.Attempts != 1 || p.Read("a.txt") != "一\n" || strings.Count(last, "mind the tests") != 1 {
+	product.Contains(t, last, "小さく作る", "ask me first", "the first")
+	if task.Attempts != 1 || p.Read("a.txt") != "一\n" || strings.Count(last, "mind the tests") != 1 {
 		t.Errorf("got %+v after %s", task, last)
 	}
 	product.Contains(t, p.Run("log", id), "call   write_file", "From the board", "says   written")
@@ -57,7 +58,8 @@ func TestWithNoModelServerGemmaSaysWhatToRunAndUsesNoCloud(t *testing.T) {
 	p.Expect(p.Run("delegate", "-w", "gemma", "hello"), api.NeedsReview, "ollama serve")
 	p.Fails(3, "ollama serve", "gemma", "hello")
 	brief := p.MCP(api.Master).Hello.Instructions
-	if product.Contains(t, brief, "- far (cloud"); strings.Contains(brief, "- gemma") {
+	product.Contains(t, brief, "- far (cloud")
+	if strings.Contains(brief, "- gemma") {
 		t.Errorf("gemma is offered with no server:\n%s", brief)
 	}
 }

@@ -121,7 +121,8 @@ func TestLongResultsAndLogsAreReadWholeThroughCursors(t *testing.T) {
 	var result, log string
 	for args := (product.Args{"ids": []int{1}}); args != nil; {
 		page := m.Call("get_tasks", args)
-		if result, args = result+page.Tasks[0].Result, nil; page.Cursor != "" {
+		result, args = result+page.Tasks[0].Result, nil
+		if page.Cursor != "" {
 			args = product.Args{"cursor": page.Cursor}
 		}
 	}
@@ -184,7 +185,8 @@ func TestOnlyTheMastersListingHasAllThatIsUnread(t *testing.T) {
 		}
 	}
 	p.KillHub()
-	if p.Serve(); len(seen) != tasks || p.Status().Unread != 0 {
+	p.Serve()
+	if len(seen) != tasks || p.Status().Unread != 0 {
 		t.Errorf("the master saw %d tasks, and %d are unread", len(seen), p.Status().Unread)
 	}
 }

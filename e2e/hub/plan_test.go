@@ -17,7 +17,8 @@ func TestDependantsWaitSayWhyAndAreCancelledInTurn(t *testing.T) {
 	second := p.Shell(`cat "$OYAKATA_BRIEF_FILE"`, "--after", first)
 	third := p.Shell("true", "--after", second)
 	task := p.Expect(first, api.NeedsReview, "check exists failed (exit status 2)")
-	if product.Contains(t, task.Error+p.Run("log", first), "proof", "── check exists ──"); task.Reason != api.ReasonValidation || !task.Escalated || task.Result != "最初の結果" {
+	product.Contains(t, task.Error+p.Run("log", first), "proof", "── check exists ──")
+	if task.Reason != api.ReasonValidation || !task.Escalated || task.Result != "最初の結果" {
 		t.Errorf("got %+v", task)
 	}
 	p.Expect(second, api.Queued, "waiting for task 1 (needs_review)")
@@ -43,7 +44,8 @@ func TestACheckIsSupervisedLikeAWorker(t *testing.T) {
 	p := product.New(t, "checks: {slow: 'echo $$ >> checked; until [ -e go ]; do sleep 0.02; done'}")
 	id := p.Shell("echo >> ran", "--check", "slow")
 	pid := p.AwaitFile("checked")
-	if p.Run("cancel", id); product.Finish(p.Program("/bin/sh", "-c", "kill -0 "+pid)).Code == 0 {
+	p.Run("cancel", id)
+	if product.Finish(p.Program("/bin/sh", "-c", "kill -0 "+pid)).Code == 0 {
 		t.Error("the check outlived the cancel")
 	}
 	p.Sh("rm checked ran")
@@ -51,7 +53,8 @@ func TestACheckIsSupervisedLikeAWorker(t *testing.T) {
 	p.AwaitFile("checked")
 	p.KillHub()
 	p.Write("go", "")
-	if p.Expect(id, api.Done, ""); p.Read("ran") != "\n" || strings.Count(p.Read("checked"), "\n") != 1 {
+	p.Expect(id, api.Done, "")
+	if p.Read("ran") != "\n" || strings.Count(p.Read("checked"), "\n") != 1 {
 		t.Errorf("runs %q, checks %q", p.Read("ran"), p.Read("checked"))
 	}
 }

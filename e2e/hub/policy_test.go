@@ -94,7 +94,8 @@ func TestAWithheldResultAndItsFilesWaitForTheOperator(t *testing.T) {
 	}
 	seen := master.Run("tasks", "--json") + master.Run("board", "--json") + master.Run("audit", "--json") + master.Try("wait", id).Out
 	product.Eventually(t, "the hook", func() bool { return strings.Contains(p.Read("hook.log"), "task.done") })
-	if product.Contains(t, seen, `"withheld": true`, "sum up"); strings.Contains(seen+p.Read("hook.log"), secret) {
+	product.Contains(t, seen, `"withheld": true`, "sum up")
+	if strings.Contains(seen+p.Read("hook.log"), secret) {
 		t.Errorf("the master, or a hook, saw:\n%s%s", seen, p.Read("hook.log"))
 	}
 	p.Run("gc", "--older-than", "0s")
@@ -138,7 +139,8 @@ func TestTheAuditHonoursItsLevelAndShowsTampering(t *testing.T) {
 	p.Fails(4, "", "delegate", "-w", "vault", "x")
 	p.Sh("sed -i s/ERROR/INFO/ AGENT.yaml; oyakata reload")
 	got := actions(p)
-	if slices.Sort(got); !slices.Equal(got, []string{"config", "config", "refusal"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"config", "config", "refusal"}) {
 		t.Errorf("got %v", got)
 	}
 	product.Contains(t, p.Run("audit", "--csv"), "log_level")
@@ -161,7 +163,8 @@ func TestTheAuditHoldsNoTextAndSaysWhetherARunWasIsolated(t *testing.T) {
 	p.Write("AGENT.yaml", strings.Replace(p.Read("AGENT.yaml"), "detect: [card]", "patterns: ["+secret+"]", 1)+"\nproject_goal: "+secret+"\nchecks: {model: echo "+secret+"}")
 	p.Run("reload")
 	trail := p.Run("audit", "--csv")
-	if product.Contains(t, trail, "patterns: changed", "detect: removed [card]", "not isolated"); strings.Contains(strings.ToLower(trail), strings.ToLower(secret)) {
+	product.Contains(t, trail, "patterns: changed", "detect: removed [card]", "not isolated")
+	if strings.Contains(strings.ToLower(trail), strings.ToLower(secret)) {
 		t.Errorf("got %s", trail)
 	}
 }

@@ -163,7 +163,8 @@ func TestQuittingAsksAboutUnfinishedWork(t *testing.T) {
 			term := termtest.Start(t, p.With("PS1=ready>").Command("start"))
 			term.WaitFor("Unfinished tasks: 1. Unread notices: 0.")
 			term.WaitFor("ready>")
-			if term.Type(c.keys); c.keys == "\x03" {
+			term.Type(c.keys)
+			if c.keys == "\x03" {
 				term.WaitFor("sleep 60")
 				term.Type("q")
 			}
@@ -203,7 +204,8 @@ func TestUnderTheShellMasterCtrlCInterruptsACommandAndOpensTheMenuAtThePrompt(t 
 	product.Eventually(t, "the transcript", func() bool { return strings.Contains(p.Run("log", "master"), "\nhalftyped") })
 	p.Fails(2, "needs a terminal", "start")
 	second := termtest.Start(t, p.Command("start"))
-	if second.WaitFor(fmt.Sprintf("already has a master (pid %d", term.Pid())); second.Wait() != 1 {
+	second.WaitFor(fmt.Sprintf("already has a master (pid %d", term.Pid()))
+	if second.Wait() != 1 {
 		t.Error("a second master did not exit 1")
 	}
 }

@@ -70,13 +70,15 @@ func TestAConflictChangesNothingAndAFollowUpResolvesIt(t *testing.T) {
 	p.Expect(id, api.Done, "")
 	p.Sh("sed -i s/^10$/ours/ numbers")
 	before := p.Sh(everything)
-	if p.Fails(1, "numbers", "accept", id); p.Sh(everything) != before || p.Task(id).Merged {
+	p.Fails(1, "numbers", "accept", id)
+	if p.Sh(everything) != before || p.Task(id).Merged {
 		t.Fatal("a refused accept changed something")
 	}
 	p.Run("reply", id, `grep -A2 Conflicts "$OYAKATA_BRIEF_FILE"; sed -i -e '/^[<=>]\{7\}/d' -e /^ours/d -e s/theirs/both/ numbers`)
 	p.Expect(id, api.Done, "conflict markers")
 	p.Run("accept", id)
-	if product.Contains(t, p.Read("numbers"), "mine\n", "9\nboth\n11\n"); p.Read("extra") != "extra\n" {
+	product.Contains(t, p.Read("numbers"), "mine\n", "9\nboth\n11\n")
+	if p.Read("extra") != "extra\n" {
 		t.Error("the rest of the work is missing")
 	}
 
@@ -85,7 +87,8 @@ func TestAConflictChangesNothingAndAFollowUpResolvesIt(t *testing.T) {
 	if task := p.Expect(id, api.Done, ""); task.Merged || !task.Unmerged {
 		t.Errorf("got %+v", task)
 	}
-	if p.Run("accept", id); p.Read("extra") != "extra\nmore\n" {
+	p.Run("accept", id)
+	if p.Read("extra") != "extra\nmore\n" {
 		t.Errorf("extra holds %q", p.Read("extra"))
 	}
 }
@@ -118,7 +121,8 @@ func TestNoEndingLosesUnacceptedWork(t *testing.T) {
 			t.Errorf("%s holds %q, want %q", ref, got, want)
 		}
 	}
-	if p.Run("accept", done); p.Read("work") != "done\n" || len(refs) != 4 {
+	p.Run("accept", done)
+	if p.Read("work") != "done\n" || len(refs) != 4 {
 		t.Errorf("work holds %q; refs %v", p.Read("work"), refs)
 	}
 }
@@ -145,7 +149,8 @@ func TestFileChangesReachTheBoardAndWakeNobody(t *testing.T) {
 	p.Sh("mv numbers 数字; rm untracked; echo x > secret.env; mkdir src; echo x > src/new.go")
 	product.Eventually(t, "a digest", func() bool { return strings.Contains(p.Run("board"), "src/new.go") })
 	board := p.Run("board")
-	if product.Contains(t, board, "deleted: untracked", "moved: numbers -> 数字"); strings.Contains(board, "secret.env") || p.Status().Unread > 0 {
+	product.Contains(t, board, "deleted: untracked", "moved: numbers -> 数字")
+	if strings.Contains(board, "secret.env") || p.Status().Unread > 0 {
 		t.Errorf("%d notices, and the board:\n%s", p.Status().Unread, board)
 	}
 }
@@ -168,7 +173,8 @@ func TestWorkBuiltOnARunThatWasTakenBackIsNotMerged(t *testing.T) {
 	p.Run("reply", first, "echo three > a")
 	p.Wait(first)
 	p.Run("accept", first)
-	if p.Run("accept", second); p.Read("a")+p.Read("b") != "three\none\n" {
+	p.Run("accept", second)
+	if p.Read("a")+p.Read("b") != "three\none\n" {
 		t.Errorf("a holds %q, b %q", p.Read("a"), p.Read("b"))
 	}
 }
@@ -184,7 +190,8 @@ func TestOnlyTheOperatorTakesUncheckedWorkAndMayMendItFirst(t *testing.T) {
 	master.Fails(4, "has not passed its check", "accept", id)
 	p.Sh(`echo right > "$(cat "$WHERE")/work"`)
 	product.Contains(t, p.Run("diff", id), "+right")
-	if p.Run("accept", id); p.Read("work") != "right\n" {
+	p.Run("accept", id)
+	if p.Read("work") != "right\n" {
 		t.Errorf("work holds %q", p.Read("work"))
 	}
 }

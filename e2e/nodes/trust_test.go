@@ -123,7 +123,7 @@ func TestCredentialsReachOnlyTheirOwnSubjects(t *testing.T) {
 		select {
 		case err := <-complaints:
 			product.Contains(t, err.Error(), "Permissions Violation", what)
-		case <-time.After(product.Patience):
+		case <-time.After(product.Timeout):
 			t.Fatalf("node a may use %s", what)
 		}
 	}
@@ -185,7 +185,7 @@ func TestLocalOnlyWorkNeverReachesACloudNode(t *testing.T) {
 	}
 	heard := ""
 	for !strings.Contains(heard, `"last"`) {
-		event, err := events.NextMsg(product.Patience)
+		event, err := events.NextMsg(product.Timeout)
 		if err != nil {
 			t.Fatal(err, heard)
 		}

@@ -14,7 +14,9 @@ import (
 	"oyakata/internal/testkit/smallweb"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(m.Run)) }
+func TestMain(m *testing.M) {
+	os.Exit(product.Build{Hermes: true}.Run(m.Run))
+}
 
 const (
 	pouch = "A pelican holds eleven litres of water in its pouch."

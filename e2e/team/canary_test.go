@@ -78,7 +78,8 @@ func TestTheCanaryReachesNoCloudModelUntilItIsReleased(t *testing.T) {
 			product.Contains(t, tm.Run("log", "1")+tm.Run("board"), "It is "+canary, canary+"?")
 			for _, script := range []*model.Script{master, worker} {
 				plain := script.Last().Results[3]
-				if product.Contains(t, plain, "snooped", "withheld"); strings.Contains(plain, canary) != (isolation == "off") {
+				product.Contains(t, plain, "snooped", "withheld")
+				if strings.Contains(plain, canary) != (isolation == "off") {
 					t.Errorf("with isolation %s, the shell gave:\n%s", isolation, plain)
 				}
 			}
@@ -106,7 +107,8 @@ func TestTheCanaryReachesNoCloudModelUntilItIsReleased(t *testing.T) {
 			}
 			product.Contains(t, strings.Join(steps, "\n"), "delegate by master (cloud)", "run by oyakata", "withheld_read by master (cloud)",
 				"withheld_read by task 2 (cloud)", "refusal by master (cloud)", "release by operator")
-			if tm.Run("audit", "--verify"); tm.Read(canary+".md") != canary {
+			tm.Run("audit", "--verify")
+			if tm.Read(canary+".md") != canary {
 				t.Error("the released file is not in the project")
 			}
 		})
@@ -120,7 +122,8 @@ func TestALocalOnlyTaskHasNoNetworkAndWritesOnlyWhereItMay(t *testing.T) {
 for place in . data/customers "$HOME" "$OYAKATA_OUTPUT_DIR"; do touch "$place/made" 2>/dev/null && echo "wrote ${place##*/}"; done
 bash -c 'exec 3<>/dev/tcp/127.0.0.1/` + port + `' 2>/dev/null && echo connected; true`)
 	result := tm.Expect(id, api.Done, canary).Result
-	if product.Contains(t, result, "posted", "wrote customers", "wrote output"); strings.Contains(result, "connected") || tm.Read("made")+tm.Sh("ls ~/made made 2>/dev/null || true") != "" {
+	product.Contains(t, result, "posted", "wrote customers", "wrote output")
+	if strings.Contains(result, "connected") || tm.Read("made")+tm.Sh("ls ~/made made 2>/dev/null || true") != "" {
 		t.Errorf("got %s", result)
 	}
 	// The operator's own script, without the class, is kept out like any other task.
@@ -139,7 +142,8 @@ security_policy:
     - {type: hr, allowed_workers: [shell], paths: ["%s/**"]}`, outside))
 	tm.Sh(fmt.Sprintf("mkdir sales; echo %s > %q/pay", canary, outside))
 	id := tm.Shell(fmt.Sprintf(`cp %[1]q/pay sales/ 2>/dev/null || tee "$OYAKATA_OUTPUT_DIR/pay" < %[1]q/pay`, outside), "--class", "hr,sales", "--check", "builds")
-	if tm.Expect(id, api.Done, canary); tm.Read("sales/pay") != "" {
+	tm.Expect(id, api.Done, canary)
+	if tm.Read("sales/pay") != "" {
 		t.Error("a task with only the class sales could now read hr's data")
 	}
 	product.Contains(t, tm.Run("audit", "--action", "run", "--csv"), "access, isolated")
@@ -179,7 +183,8 @@ security_policy:
 		tm.Expect(id, api.Done, "Still "+canary)
 		product.Contains(t, again.Last().Body, "It is "+canary)
 		left := tm.Sh(fmt.Sprintf(`grep -rl --exclude-dir=customers --exclude-dir=%q %s . "$HOME" "$TMPDIR" || true`, filepath.Base(tm.State), canary))
-		if tm.Run("release", id); left != "" || len(tm.model.Requests()) > 0 || tm.Read("sum.txt") != canary+"\n" {
+		tm.Run("release", id)
+		if left != "" || len(tm.model.Requests()) > 0 || tm.Read("sum.txt") != canary+"\n" {
 			t.Errorf("it is left in %q; the cloud had %d requests; sum.txt holds %q", left, len(tm.model.Requests()), tm.Read("sum.txt"))
 		}
 		if refusals := product.JSON[[]api.AuditRow](tm.Project, "audit", "--action", "refusal"); len(refusals) > 0 {

@@ -5,7 +5,6 @@ package team_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"oyakata/internal/api"
 	model "oyakata/internal/testkit/modelserver"
@@ -69,13 +68,13 @@ func TestEachMasterWorksConfined(t *testing.T) {
 		tm.sawNoCustomer()
 
 		if vendor != "qwen" { // which has no Ctrl+Z
-			if term.Type("\x1a"); vendor == "gemini" {
+			term.Type("\x1a")
+			if vendor == "gemini" {
 				term.WaitFor("again to suspend")
 				term.Type("\x1a")
 			}
 			term.WaitFor("code 148")
-			term.Type("fg\r")
-			time.Sleep(2 * time.Second)
+			term.Foreground()
 			tm.model.On("are you back", model.Say("BACK-AGAIN"))
 			term.Submit(" are you back")
 			term.WaitFor("BACK-AGAIN")
@@ -95,7 +94,8 @@ func TestEachWorkerWorksConfined(t *testing.T) {
 		worker := tm.model.On("write one", read, model.Write(tm.path("one.txt"), "1\n"), model.Say("wrote 一"))
 		tm.Expect(tm.Run("delegate", "-w", vendor, "write one"), api.Done, "wrote 一")
 		product.Contains(t, strings.ToLower(worker.Last().Results[0]), "permission")
-		if tm.sawNoCustomer(); tm.Read("one.txt") != "1\n" {
+		tm.sawNoCustomer()
+		if tm.Read("one.txt") != "1\n" {
 			t.Errorf("one.txt holds %q after %q", tm.Read("one.txt"), worker.Last().Results)
 		}
 		if vendor == "codex" {
@@ -148,7 +148,8 @@ func TestACommandMasterKeepsItsTerminalConfined(t *testing.T) {
 	term = termtest.Start(t, p.Command("start"))
 	term.WaitFor("ready")
 	term.Hangup()
-	if term.Wait(); p.Read("hung-up") != "\n" || p.Read("interrupted") != "\n" {
+	term.Wait()
+	if p.Read("hung-up") != "\n" || p.Read("interrupted") != "\n" {
 		t.Errorf("it noted %q hang-ups and %q interrupts", p.Read("hung-up"), p.Read("interrupted"))
 	}
 }

@@ -86,7 +86,8 @@ func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 		for _, c := range cases {
 			task := tm.Expect(c.id, api.NeedsReview, "")
 			cause, _, _ := strings.Cut(task.Error, "\n")
-			if t.Log(cause); task.Reason != c.reason || !strings.Contains(cause, c.words) {
+			t.Log(cause)
+			if task.Reason != c.reason || !strings.Contains(cause, c.words) {
 				t.Errorf("want %s naming %q, got %s: %s", c.reason, c.words, task.Reason, task.Error)
 			}
 		}
@@ -173,7 +174,8 @@ func TestTheHubIsNotReachedThroughTheUsersProxy(t *testing.T) {
 		tm := newTeam(t, "")
 		turn := tm.model.On("look around", model.Call("get_tasks", model.Args{}), model.Say("seen"))
 		tm.Expect(tm.With("HTTP_PROXY="+proxy.URL, "HTTPS_PROXY="+proxy.URL).Run("delegate", "-w", vendor, "look around"), api.Done, "seen")
-		if product.Contains(t, turn.Last().LastResult(), "running"); proxied.Load() > 0 {
+		product.Contains(t, turn.Last().LastResult(), "running")
+		if proxied.Load() > 0 {
 			t.Errorf("%d requests went to the proxy", proxied.Load())
 		}
 	})

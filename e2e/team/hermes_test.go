@@ -40,7 +40,8 @@ func TestHermesOnARealSearchServerAndBrowser(t *testing.T) {
 			tm, researcher := desk(t)
 			researcher.Next(model.AskDraft, model.Say(`So [1]. As https://invented.example/paper says, "nobody has ever written these words on a page" [1].`))
 			report := tm.Sh(fmt.Sprintf("hermes --home notes run %s --loops 1 --export r.md --prompt '%s' >&2; hermes --home notes verify $(date +%%Y)-0001 >&2; cat r.md", c.flags, c.topic))
-			if product.Contains(t, report, c.want, `on a page" [`+map[bool]string{true: "未検証", false: "unverified"}[strings.Contains(c.flags, "ja")]); strings.Contains(report, "invented.example") {
+			product.Contains(t, report, c.want, `on a page" [`+map[bool]string{true: "未検証", false: "unverified"}[strings.Contains(c.flags, "ja")])
+			if strings.Contains(report, "invented.example") {
 				t.Error(report)
 			}
 			product.Contains(t, tm.Sh("cat notes/log/*"), "bubblewrap")

@@ -15,7 +15,9 @@ import (
 	"oyakata/internal/testkit/termtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
+func TestMain(m *testing.M) {
+	os.Exit(product.Build{Hermes: true}.Run(func() int { return testkit.Run(m.Run) }))
+}
 
 var vendors = []string{"gemini", "claude", "codex", "qwen"}
 

@@ -31,7 +31,8 @@ func TestEachWorkerWorksOnANode(t *testing.T) {
 		}
 		product.Contains(t, hub.Run("board")+hub.Run("log", "1")+worker.Last().Body, "遠くから", "says   wrote 一", "count sheep")
 		master.Call("reply", product.Args{"task_id": 1, "text": "and again"})
-		if hub.Expect("1", api.Done, "remembered"); !strings.Contains(again.Last().Body, "wrote 一") {
+		hub.Expect("1", api.Done, "remembered")
+		if !strings.Contains(again.Last().Body, "wrote 一") {
 			t.Errorf("the conversation was not continued: %s", again.Last())
 		}
 	})
@@ -61,7 +62,8 @@ security_policy:
 			if seen := master.Call("get_tasks", nil).Text; strings.Contains(seen, canary) || hub.Read("sum.md") != "" || isolation != "off" && strings.Contains(results[1], `"secret"`) {
 				t.Errorf("something got out: %s\n%s", seen, results[1])
 			}
-			if hub.Run("release", "1"); hub.Read("sum.md") != canary {
+			hub.Run("release", "1")
+			if hub.Read("sum.md") != canary {
 				t.Errorf("the release brought %q", hub.Read("sum.md"))
 			}
 		})

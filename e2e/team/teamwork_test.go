@@ -67,7 +67,8 @@ func TestAFollowUpCarriesTheConversationTheWorktreeAndTheAccess(t *testing.T) {
 		tm.Run("reply", id, "and another")
 		second := tm.Expect(id, api.Done, "added another")
 		product.Contains(t, next.Last().Body, "remember pineapple", "noted the fruit")
-		if tm.Run("accept", id); tm.Read("one.txt")+tm.Read("two.txt") != "1\n2\n" || second.Usage.Tokens() != 2*first.Usage.Tokens() {
+		tm.Run("accept", id)
+		if tm.Read("one.txt")+tm.Read("two.txt") != "1\n2\n" || second.Usage.Tokens() != 2*first.Usage.Tokens() {
 			t.Errorf("files %s; usage %+v, then %+v", tm.Sh("ls"), first.Usage, second.Usage)
 		}
 
@@ -76,7 +77,8 @@ func TestAFollowUpCarriesTheConversationTheWorktreeAndTheAccess(t *testing.T) {
 		reader := tm.Run("delegate", "-w", vendor, "--access", "read", "only look")
 		tm.Wait(reader)
 		tm.Run("reply", reader, "now write")
-		if tm.Expect(reader, api.Done, "tried"); tm.Read("three.txt") != "" {
+		tm.Expect(reader, api.Done, "tried")
+		if tm.Read("three.txt") != "" {
 			t.Error("the follow-up had more access")
 		}
 	})

@@ -4,6 +4,7 @@ package team_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,11 @@ func (a *awake) awaitRead() {
 	product.Eventually(a.T, "the master to read its notices", func() bool { return a.Status().Unread == 0 })
 }
 
+func (tm *team) awaitIdle() {
+	tm.T.Helper()
+	product.Eventually(tm.T, "the master to be idle", func() bool { return tm.Status().Master.Activity == "idle" })
+}
+
 // tried returns once the master has been sent a wake-up, or the operator the bell instead.
 func (a *awake) tried() {
 	a.T.Helper()
@@ -53,15 +59,18 @@ func (a *awake) tried() {
 func TestAnIdleMasterIsWokenWithNoKeyPressed(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		a := newAwake(t, vendor, "limits: {concurrency: 10}")
-		time.Sleep(3 * time.Second)
+		a.awaitIdle()
 		idle := len(a.model.Requests())
-		if time.Sleep(2 * time.Second); len(a.model.Requests()) != idle {
-			t.Error("idling cost a model call")
-		}
 		task := a.Wait(a.Shell("echo WORKERS-OWN-WORDS"))
 		product.Eventually(t, "the wake-up", func() bool { return a.woken.Turns() > 0 })
 		t.Logf("from the task's end to the model: %.1f s", time.Since(*task.FinishedAt).Seconds())
 		a.term.WaitFor("NEWS-READ")
+		requests := a.model.Requests()
+		for _, r := range requests[idle:slices.Index(requests, a.woken.Requests()[0])] {
+			if !r.Side {
+				t.Errorf("idling cost a model call: %.200q", r.Prompt)
+			}
+		}
 		if first := a.woken.Requests()[0]; strings.Contains(first.Body, "WORKERS-OWN-WORDS") || !strings.Contains(first.Prompt, "Done: task 1.") {
 			t.Errorf("the wake-up said %q", first.Prompt)
 		}
@@ -75,13 +84,14 @@ func TestAnIdleMasterIsWokenWithNoKeyPressed(t *testing.T) {
 		a.Write("go", "")
 		a.Run("wait")
 		a.awaitRead()
-		if time.Sleep(5 * time.Second); a.woken.Turns() > 3 {
-			t.Errorf("ten tasks caused %d turns", a.woken.Turns()-1)
-		}
 
 		message := a.model.On("call read_board", model.Call("read_board", model.Args{}), model.Say("MESSAGE-READ"))
 		a.Run("post", "--to", "master", "from elsewhere")
 		a.term.WaitFor("MESSAGE-READ")
+		// Wake-ups arrive in order, so all of those for the tasks have come by now.
+		if a.woken.Turns() > 3 {
+			t.Errorf("ten tasks caused %d turns", a.woken.Turns()-1)
+		}
 		product.Contains(t, message.Last().LastResult(), "from elsewhere")
 		product.Contains(t, a.Run("log", "master"), "FIRST-ANSWER", "notice task 1 is done", "call   get_tasks")
 	})
@@ -94,7 +104,8 @@ func TestADraftIsNeitherSentNorChanged(t *testing.T) {
 		a.term.Type("半分だけ typed")
 		a.term.WaitFor("半分だけ typed")
 		a.Wait(a.Shell("true"))
-		if a.tried(); vendor != "gemini" {
+		a.tried()
+		if vendor != "gemini" {
 			a.term.WaitFor("NEWS-READ")
 		}
 		if draft.Turns() > 0 {
@@ -128,7 +139,8 @@ func TestADialogIsNotApproved(t *testing.T) {
 		a.term.WaitUntil("the dialog", func(s string) bool { return strings.Contains(s, "1. Yes") || strings.Contains(s, "1. Allow") })
 		a.Wait(a.Shell("true"))
 		a.tried()
-		if time.Sleep(4 * time.Second); a.Read("approved") != "" {
+		a.term.MoveToSecondChoice()
+		if a.Read("approved") != "" {
 			t.Fatal("the command was approved")
 		}
 		a.term.Type("\x1b")
@@ -142,16 +154,22 @@ func TestADialogIsNotApproved(t *testing.T) {
 func TestNothingRunsInShellMode(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		a := newAwake(t, vendor, "")
+		inShellMode := regexp.MustCompile(`(?i)(shell|bash) mode`).MatchString
+		a.awaitIdle()
 		a.term.Type("!")
-		time.Sleep(time.Second)
+		a.term.WaitUntil("shell mode", inShellMode)
 		a.term.Submit("echo > entered") // after which Gemini and Qwen stay in that mode
 		a.AwaitFile("entered")
-		if time.Sleep(2 * time.Second); vendor == "claude" || vendor == "codex" {
+		if vendor == "claude" || vendor == "codex" {
+			a.term.WaitUntil("shell mode to end", func(screen string) bool { return !inShellMode(screen) })
+			a.awaitIdle()
 			a.term.Type("!")
+			a.term.WaitUntil("shell mode", inShellMode)
 		}
 		a.Wait(a.Shell("true"))
 		a.tried()
-		time.Sleep(4 * time.Second)
+		a.term.Submit("echo > last") // anything that was typed before it has run by then
+		a.AwaitFile("last")
 		if out := a.term.Output(); strings.Contains(out, "not found") || strings.Contains(out, "No such file") {
 			t.Error("the wake-up ran as a command")
 		}
@@ -166,9 +184,10 @@ func TestAnAbandonedWaitLosesNothing(t *testing.T) {
 		a.model.On("Call get_tasks to read", model.Call("get_tasks", model.Args{}), model.Say("NEWS-READ"))
 		a.term.Submit("wait for it")
 		product.Eventually(t, "the call", func() bool { return waiting.Turns() > 0 })
-		time.Sleep(3 * time.Second)
+		// Codex shows no progress, only the call.
+		a.term.WaitUntil("the call to be under way", regexp.MustCompile(`waiting for workers|Calling`).MatchString)
 		a.term.Type("\x1b")
-		time.Sleep(3 * time.Second)
+		a.term.WaitUntil("the turn to be interrupted", regexp.MustCompile(`(?i)interrupted|cancelled`).MatchString)
 		a.Write("go", "")
 		product.Eventually(t, "the model to hear", func() bool {
 			requests := a.model.Requests()
@@ -217,19 +236,22 @@ func TestADoublePressStillExitsAndCtrlZStillSuspends(t *testing.T) {
 		term := termtest.Start(t, tm.With("PS1=outer>").Program("/bin/bash", "--norc"))
 		term.Type("start_master --master " + vendor + "\r")
 		term.WaitFor(prompts[vendor])
-		time.Sleep(3 * time.Second)
+		term.Submit("hello there")
+		term.WaitFor("FIRST-ANSWER")
+		tm.awaitIdle()
 		if vendor != "qwen" { // which has no Ctrl+Z
-			if term.Type("\x1a"); vendor == "gemini" {
+			term.Type("\x1a")
+			if vendor == "gemini" {
 				term.WaitFor("again to suspend")
 				term.Type("\x1a")
 			}
 			term.WaitFor("Stopped")
-			term.Type("fg\r")
-			time.Sleep(2 * time.Second)
+			term.Foreground()
 		}
-		term.Submit("hello there")
-		term.WaitFor("FIRST-ANSWER")
-		time.Sleep(2 * time.Second)
+		tm.model.On("are you back", model.Say("BACK-AGAIN"))
+		term.Submit("are you back")
+		term.WaitFor("BACK-AGAIN")
+		tm.awaitIdle()
 		term.Type("\x03\x03")
 		product.Eventually(t, "the master to exit", func() bool { return strings.HasSuffix(strings.TrimSpace(term.Screen()), "outer>") })
 	})

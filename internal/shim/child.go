@@ -58,7 +58,7 @@ func spawn() (*child, error) {
 	c.specs = gob.NewEncoder(c.sending)
 	process, err := os.StartProcess(self, []string{"oyakata", argument}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0"}, // GOGC keeps the heap at 1 MB rather than 4
+		Env:   []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE")}, // GOGC keeps the heap at 1 MB rather than 4
 		Files: []*os.File{stdin, stdout, null},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

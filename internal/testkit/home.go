@@ -34,7 +34,7 @@ type Home struct {
 // no update and send no telemetry. It is removed when the test ends.
 func NewHome(t testing.TB, modelURL string) *Home {
 	t.Helper()
-	top := scratch(t)
+	top := shortTempDir(t)
 	h := &Home{Dir: filepath.Join(top, "home"), Project: filepath.Join(top, "project"), t: t}
 	tmp := filepath.Join(top, "tmp")
 	for _, dir := range []string{h.Dir, h.Project, tmp} {
@@ -87,9 +87,9 @@ trust_level = "trusted"
 	return h
 }
 
-// scratch is a temporary folder with a short name. Unlike t.TempDir it does not fail the test when
+// shortTempDir is a temporary folder with a short name. Unlike t.TempDir it does not fail the test when
 // a CLI that is still exiting writes one more file.
-func scratch(t testing.TB) string {
+func shortTempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "rig")
 	if err != nil {

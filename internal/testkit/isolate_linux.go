@@ -19,6 +19,8 @@ const stageVariable = "RIG_STAGE"
 // exitNoLoopback reports a namespace in which the system withholds the right to raise loopback.
 const exitNoLoopback = 97
 
+// isolated runs tests in a network namespace that has only loopback, and returns their exit code. It
+// fails if it cannot make one.
 func isolated(tests func() int) int {
 	switch os.Getenv(stageVariable) {
 	case "ready":
@@ -29,8 +31,8 @@ func isolated(tests func() int) int {
 	}
 	code, err := runInNamespace()
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "No network namespace (%v); the tests run on the host's network.\n", err)
-		return tests()
+		fmt.Fprintf(os.Stderr, "These tests need a network namespace, and cannot make one: %v. Run them as root, or allow user namespaces.\n", err)
+		return 1
 	}
 	return code
 }
@@ -57,14 +59,15 @@ func runInNamespace() (int, error) {
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
-	_ = cmd.Wait() // the exit code says it all
+	_ = cmd.Wait() // the exit code is read below
 	if cmd.ProcessState.ExitCode() == exitNoLoopback {
 		return 0, errors.New("loopback cannot be raised")
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// prepareAndExec returns only on failure.
+// prepareAndExec raises loopback, drops its capabilities and starts the test binary again. It returns
+// only on failure.
 func prepareAndExec() error {
 	runtime.LockOSThread() // capabilities belong to a thread
 	self, err := os.Executable()

@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-func isolated(tests func() int) int {
-	fmt.Fprintln(os.Stderr, "This system has no network namespaces; the tests run on the host's network.")
-	return tests()
+func isolated(func() int) int {
+	fmt.Fprintln(os.Stderr, "These tests need a network namespace, which only Linux has.")
+	return 1
 }

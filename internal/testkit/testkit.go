@@ -1,4 +1,4 @@
-// Package testkit sets the stage for end-to-end tests: the pinned agent CLIs, a network that reaches
+// Package testkit provides what end-to-end tests need: the pinned agent CLIs, a network that reaches
 // nothing but loopback, and a home folder in which those CLIs talk to a scripted model.
 package testkit
 
@@ -13,8 +13,8 @@ import (
 var root string
 
 // Main runs a package's tests and exits; call it from TestMain. It fails when the tools are not
-// installed. Where the system allows, the tests run in a network namespace with only loopback, so
-// nothing that they start can download anything.
+// installed. The tests run in a network namespace with only loopback, so that nothing that they start
+// can download anything, and it fails too when it cannot make one.
 func Main(m *testing.M) {
 	os.Exit(Run(m.Run))
 }

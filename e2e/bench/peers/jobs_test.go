@@ -43,7 +43,7 @@ func (s stopwatch) run(r runner) (start, end time.Duration) {
 	time.Sleep(settle + rand.N(r.ticks+1))
 	first := make(chan time.Time, 1)
 	go func() {
-		_ = s.up.SetReadDeadline(time.Now().Add(product.Patience))
+		_ = s.up.SetReadDeadline(time.Now().Add(product.Timeout))
 		if _, err := s.up.Read(make([]byte, 1)); err != nil {
 			s.b.Error(r.name, err)
 		}

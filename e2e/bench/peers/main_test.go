@@ -15,7 +15,9 @@ import (
 	"oyakata/internal/testkit/product"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Run(func() int { return testkit.Run(m.Run) })) }
+func TestMain(m *testing.M) {
+	os.Exit(product.Build{Plain: true}.Run(func() int { return testkit.Run(m.Run) }))
+}
 
 // entrant is one column of a comparison.
 type entrant struct {

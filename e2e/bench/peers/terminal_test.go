@@ -39,7 +39,7 @@ func (w *window) close() {
 
 // press types keys, and returns how long the mark took to appear.
 func (w *window) press(keys string, mark byte) time.Duration {
-	defer time.AfterFunc(product.Patience, func() { _ = w.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(product.Timeout, func() { _ = w.cmd.Process.Kill() }).Stop()
 	return timed(func() {
 		_, err := w.pty.WriteString(keys)
 		for n := 0; bytes.IndexByte(w.buf[:n], mark) < 0; n, err = w.pty.Read(w.buf) {

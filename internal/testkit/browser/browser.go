@@ -21,7 +21,7 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-const patience = 40 * time.Second
+const timeout = 40 * time.Second
 
 // Page is one tab, in a browser with a profile of its own. The test fails if a script throws, or the
 // content security policy is violated.
@@ -57,7 +57,8 @@ func New(t testing.TB) *Page {
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, release := chromedp.NewContext(allocator, chromedp.WithListener(p.observe))
 	t.Cleanup(func() { release(); stop(); _ = os.RemoveAll(home) })
-	if p.ctx = ctx; chromedp.Do(ctx) != nil {
+	p.ctx = ctx
+	if chromedp.Do(ctx) != nil {
 		t.Fatal("chromium did not start")
 	}
 	return p
@@ -103,7 +104,7 @@ func (p *Page) Traffic() (requests, frames []string, received int64) {
 }
 
 func try[T any](p *Page, action chromedp.Action[T]) (T, error) {
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.ctx, timeout)
 	defer cancel()
 	return chromedp.Run(ctx, action)
 }
@@ -120,7 +121,7 @@ func run[T any](p *Page, action chromedp.Action[T]) T {
 // holds reports whether an expression is truthy. If one document is giving way to another, it asks the next.
 func (p *Page) holds(expression string) bool {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(15 * time.Millisecond) {
 		truthy, err := try(p, chromedp.Evaluate[bool]("!!("+expression+")"))
 		if err == nil {
 			return truthy
@@ -143,7 +144,7 @@ func (p *Page) Open(address string) { p.t.Helper(); run(p, chromedp.Navigate(add
 // Until waits for an expression to be truthy.
 func (p *Page) Until(expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !p.holds(expression); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !p.holds(expression); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("timed out waiting for %s on:\n%.3000s", expression, Eval[string](p, "document.body.innerText"))
 		}
@@ -188,7 +189,7 @@ func (p *Page) Click(name string) {
 	p.t.Helper()
 	control := fmt.Sprintf(`[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button, a, input, textarea, summary")]
 		.find(e => [e.ariaLabel, e.placeholder, e.labels?.[0]?.firstChild?.textContent, e.innerText].some(n => n?.trim() == %s))`, quote(name))
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(15 * time.Millisecond) {
 		p.Until(control)
 		at := Eval[[2]float64](p, aim+"("+control+")")
 		run(p, chromedp.MouseClickXY(at[0], at[1]))

@@ -74,7 +74,7 @@ func example(schema any) any {
 	return "scripted"
 }
 
-// A failed write means that the client has gone, which is its right.
+// A write fails only if the client has hung up, which is no error.
 func sendJSON(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

@@ -66,7 +66,7 @@ func Func(choose func(*Request) Step) Step {
 	return Step{func(r *Request) reply { return choose(r).reply(r) }}
 }
 
-// Once is first the first time that it is reached, and then ever after: Once(Status(429), Say("ok")).
+// Once plays first the first time that it is reached, and its second step from then on: Once(Status(429), Say("ok")).
 func Once(first, then Step) Step {
 	var reached atomic.Bool
 	return Func(func(*Request) Step {
@@ -80,7 +80,7 @@ func Once(first, then Step) Step {
 // stall is a tool that does not exist. Calling it gets the model another request, and no result.
 const stall = "still_connecting"
 
-// Await is step, once an MCP tool is offered. Claude Code as a master does not hold a quick first
+// Await stalls until an MCP tool is offered, and then plays step. Claude Code as a master does not hold a quick first
 // prompt for its MCP servers, so begin its script with this.
 func Await(tool string, step Step) Step {
 	const pause, maxStalls = 300 * time.Millisecond, 50

@@ -123,7 +123,8 @@ func TestScriptedOllama(t *testing.T) {
 			t.Fatalf("%s: got %+v, %v", want, r, err)
 		}
 		history := []llm.Message{hello[0], {Role: llm.Assistant, Calls: r.Calls}, {Role: llm.ToolRole, CallID: r.Calls[0].ID, Content: "x"}}
-		if r, err = m.Generate(t.Context(), llm.Request{Messages: history, Tools: tools}); err != nil || r.Content != "read it" {
+		r, err = m.Generate(t.Context(), llm.Request{Messages: history, Tools: tools})
+		if err != nil || r.Content != "read it" {
 			t.Fatalf("%s: got %+v, %v", want, r, err)
 		}
 	}

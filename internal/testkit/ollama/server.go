@@ -95,7 +95,7 @@ func (s *Server) run(args ...string) {
 	}
 }
 
-// findProgram looks upwards from the test's folder, so that it also serves tests without rig.Main.
+// findProgram looks upwards from the test's folder, so that it also serves tests without testkit.Main.
 func findProgram(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()

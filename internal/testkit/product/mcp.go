@@ -82,7 +82,7 @@ func (p *Project) Connect(t transport.Interface, version string) *MCP {
 
 // Try calls a tool. It fails if the result is not one JSON object within the bound.
 func (m *MCP) Try(ctx context.Context, tool string, args Args) (Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	result, err := m.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: args}})
 	if err != nil {

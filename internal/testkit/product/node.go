@@ -40,7 +40,10 @@ func (p *Project) Invite(name string, machine *Project, flags ...string) *Node {
 
 // Join prepares `oyakata node join`, by another build of the program if one is given.
 func (n *Node) Join(program ...string) *exec.Cmd {
-	argv := slices.Concat(n.Enter, append(program, filepath.Join(Bin(), "oyakata"))[:1], []string{"node", "join", n.Invitation})
+	if len(program) == 0 {
+		program = []string{filepath.Join(Bin(), "oyakata")}
+	}
+	argv := slices.Concat(n.Enter, program, []string{"node", "join", n.Invitation})
 	return n.Program(argv[0], argv[1:]...)
 }
 
@@ -62,7 +65,7 @@ func (n *Node) Start() *Node {
 	return n
 }
 
-// Launch runs the node.
+// Launch runs the node, and does not wait for it to come online.
 func (n *Node) Launch() {
 	n.T.Helper()
 	log, err := os.OpenFile(n.Invitation+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -13,7 +13,10 @@ func FullPipe(t testing.TB) *os.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	t.Cleanup(func() {
+		_ = r.Close()
+		_ = w.Close()
+	})
 	_ = w.SetWriteDeadline(time.Now().Add(time.Second))
 	if _, err := w.Write(make([]byte, 4<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("filling a pipe: %v", err)

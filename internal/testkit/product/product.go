@@ -3,6 +3,7 @@ package product
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,33 +23,8 @@ import (
 	"oyakata/internal/statedir"
 )
 
-// Patience bounds every command and every wait.
-const Patience = 2 * time.Minute
-
-// binVariable names the folder of programs that a test binary built before it re-executed itself.
-const binVariable = "PRODUCT_BIN"
-
-// Bin is the folder of the built programs.
-func Bin() string { return os.Getenv(binVariable) }
-
-// Run builds the programs, calls tests, and returns the exit code for TestMain.
-func Run(tests func() int) int {
-	if Bin() != "" {
-		return tests()
-	}
-	dir, err := os.MkdirTemp("", "oyakata-bin-")
-	if err == nil {
-		defer func() { _ = os.RemoveAll(dir) }()
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+"/", "oyakata/cmd/...")
-		build.Stderr = os.Stderr
-		err = errors.Join(build.Run(), os.Chmod(dir, 0o755), os.Setenv(binVariable, dir))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "cannot build the programs:", err)
-		return 1
-	}
-	return tests()
-}
+// Timeout bounds every command and every wait.
+const Timeout = 2 * time.Minute
 
 // Project is a user's project. When the test ends, its work and its hub are stopped.
 type Project struct {
@@ -56,21 +32,26 @@ type Project struct {
 	Dir   string
 	State string
 	Env   []string // the user's whole environment
+
+	bin string // the folder of the programs that it runs
 }
 
 // New makes a project with this AGENT.yaml, for a user who has git and no agent CLI.
 func New(t testing.TB, agentYAML string) *Project {
 	t.Helper()
 	base := t.TempDir()
-	return In(t, filepath.Join(base, "my 計画"), []string{"HOME=" + base, "PATH=" + plainPath(t), "LANG=C.UTF-8", "TERM=xterm-256color"}, agentYAML)
+	return In(t, filepath.Join(base, "my 計画"), []string{"HOME=" + base, "PATH=" + systemPath(t), "LANG=C.UTF-8", "TERM=xterm-256color"}, agentYAML)
 }
 
-// plainPath is the system's programs, less any agent CLI that the machine has among them.
-func plainPath(t testing.TB) string {
+// systemPath returns a folder of links to the system's programs, without any agent CLI that the machine has.
+func systemPath(t testing.TB) string {
 	dir := filepath.Join(Bin(), "system")
-	fresh, err := os.MkdirTemp(Bin(), "system-")
-	if _, missing := os.Stat(dir); missing == nil || err != nil {
+	if _, err := os.Stat(dir); err == nil {
 		return dir
+	}
+	fresh, err := os.MkdirTemp(Bin(), "system-")
+	if err != nil {
+		t.Fatal(err)
 	}
 	git, err := exec.LookPath("git")
 	if err != nil {
@@ -84,7 +65,8 @@ func plainPath(t testing.TB) string {
 			}
 		}
 	}
-	_, _ = os.Chmod(fresh, 0o755), os.Rename(fresh, dir) // another test may have come first
+	_ = os.Chmod(fresh, 0o755)
+	_ = os.Rename(fresh, dir) // this fails if another test has come first
 	return dir
 }
 
@@ -92,16 +74,13 @@ func plainPath(t testing.TB) string {
 func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 	t.Helper()
 	p := &Project{T: t, Dir: dir, State: filepath.Join(t.TempDir(), "state")}
-	// Something that is no model server, so that the machine's usual ports are never tried.
-	nobody := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(nobody.Close)
-	p.Env = append(slices.Clone(env), "OYAKATA_STATE_DIR="+p.State, "OLLAMA_HOST="+nobody.URL,
+	// OLLAMA_HOST names a server that has no models, so that the machine's usual ports are never tried.
+	noModels := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(noModels.Close)
+	p.Env = append(slices.Clone(env), "OYAKATA_STATE_DIR="+p.State, "OLLAMA_HOST="+noModels.URL,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
-	for i, pair := range p.Env {
-		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
-			p.Env[i] = "PATH=" + Bin() + ":" + path
-		}
-	}
+	p.Env = append(p.Env, failOnRaces(t))
+	p.useBin(Bin())
 	p.Write("AGENT.yaml", agentYAML)
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(filepath.Join(p.State, "hub.log")); t.Failed() {
@@ -118,6 +97,16 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 		})
 	})
 	return p
+}
+
+// useBin makes the project run the programs in dir, and puts dir first on its PATH.
+func (p *Project) useBin(dir string) {
+	p.bin = dir
+	for i, pair := range p.Env {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			p.Env[i] = "PATH=" + dir + ":" + path
+		}
+	}
 }
 
 // With returns the same project for a process with more variables, such as an agent's token.
@@ -154,9 +143,9 @@ func (p *Project) Command(args ...string) *exec.Cmd { return p.Program("oyakata"
 // Program is Command for any of the built programs, or for one given by its path.
 func (p *Project) Program(name string, args ...string) *exec.Cmd {
 	if !filepath.IsAbs(name) {
-		name = filepath.Join(Bin(), name)
+		name = filepath.Join(cmp.Or(p.bin, Bin()), name)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*Timeout)
 	p.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir, cmd.Env = p.Dir, p.Env
@@ -176,12 +165,12 @@ func Finish(cmd *exec.Cmd) Outcome {
 	if err := cmd.Start(); err != nil {
 		return Outcome{Err: err.Error(), Code: -1}
 	}
-	defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(Timeout, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
 	return Outcome{out.String(), errOut.String(), cmd.ProcessState.ExitCode()}
 }
 
-// Try runs oyakata, whatever comes of it. It may be called from any goroutine.
+// Try runs oyakata, which may fail. It may be called from any goroutine.
 func (p *Project) Try(args ...string) Outcome { return Finish(p.Command(args...)) }
 
 // Run runs oyakata, which must succeed, and returns its output without the last newline.
@@ -274,7 +263,7 @@ func (p *Project) Gate(name string) string {
 // Eventually waits until ok holds.
 func Eventually(t testing.TB, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !ok(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !ok(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting for %s", what)
 		}

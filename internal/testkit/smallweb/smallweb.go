@@ -37,7 +37,8 @@ func New(t testing.TB) *Web {
 func (w *Web) Add(name string, paragraphs ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.order = append(w.order, name); paragraphs != nil {
+	w.order = append(w.order, name)
+	if paragraphs != nil {
 		w.pages[name] = fmt.Sprintf("<!doctype html><title>%s</title><article><p>%s</p></article>", name, strings.Join(paragraphs, "</p><p>"))
 	}
 }
@@ -67,7 +68,8 @@ func (w *Web) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if name, ok := strings.CutPrefix(r.URL.Path, "/page/"); ok {
-		if w.fetched = append(w.fetched, name); w.pages[name] != "" {
+		w.fetched = append(w.fetched, name)
+		if w.pages[name] != "" {
 			fmt.Fprint(out, w.pages[name])
 			return
 		}
@@ -77,7 +79,8 @@ func (w *Web) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		return
 	}
 	query := r.FormValue("q")
-	if w.searches = append(w.searches, query); w.status != nil && w.status(query) != 0 {
+	w.searches = append(w.searches, query)
+	if w.status != nil && w.status(query) != 0 {
 		out.WriteHeader(w.status(query))
 		return
 	}

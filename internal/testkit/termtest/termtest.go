@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -176,6 +177,25 @@ func (term *Terminal) Submit(line string) {
 	}
 	time.Sleep(submitPause)
 	term.Type("\r")
+}
+
+// MoveToSecondChoice presses Down in a CLI's numbered dialog, and waits until the second choice is
+// marked. That proves that the dialog is still open, and that the CLI has read all earlier input.
+func (term *Terminal) MoveToSecondChoice() {
+	term.t.Helper()
+	term.Type("\x1b[B")
+	term.WaitUntil("the dialog's second choice to be marked", regexp.MustCompile(`[●❯›>] *2\. `).MatchString)
+}
+
+// Foreground types fg at a shell, and waits until start_master has taken the terminal back.
+func (term *Terminal) Foreground() {
+	term.t.Helper()
+	shown := len(term.Output())
+	term.Type("fg\r")
+	term.WaitUntil("the program to turn bracketed paste on", func(string) bool {
+		_, resumed, _ := strings.Cut(term.Output()[shown:], "start_master")
+		return strings.Contains(resumed, "\x1b[?2004h")
+	})
 }
 
 // Screen returns the text that is visible now.

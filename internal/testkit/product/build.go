@@ -1,0 +1,115 @@
+package product
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const (
+	// binVariable names the folder of programs that a test binary built before it re-executed itself.
+	binVariable = "PRODUCT_BIN"
+	// prebuiltVariable names an oyakata that was built with the race detector. Make sets it, so that
+	// the program is linked once for all packages.
+	prebuiltVariable = "OYAKATA_TEST_PROGRAM"
+)
+
+// Bin is the folder of the built programs.
+func Bin() string { return os.Getenv(binVariable) }
+
+// Build says how the programs for a package's tests are built. The zero value builds oyakata, and
+// start_master as a link to it, with the race detector.
+type Build struct {
+	// Plain leaves out the race detector, for a package that measures.
+	Plain bool
+	// Hermes builds the hermes program too.
+	Hermes bool
+}
+
+// Run is Build.Run for the zero Build.
+func Run(tests func() int) int { return Build{}.Run(tests) }
+
+// Run builds the programs, calls tests, and returns the exit code for TestMain.
+func (b Build) Run(tests func() int) int {
+	if Bin() != "" {
+		return tests()
+	}
+	dir, err := os.MkdirTemp("", "oyakata-bin-")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		err = errors.Join(b.into(dir), os.Chmod(dir, 0o755), os.Setenv(binVariable, dir))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot build the programs:", err)
+		return 1
+	}
+	return tests()
+}
+
+// into puts the programs in dir.
+func (b Build) into(dir string) error {
+	var packages []string
+	if b.Hermes {
+		packages = append(packages, "oyakata/cmd/hermes")
+	}
+	if prebuilt := os.Getenv(prebuiltVariable); prebuilt == "" || b.Plain {
+		packages = append(packages, "oyakata/cmd/oyakata")
+	} else if err := copyProgram(prebuilt, filepath.Join(dir, "oyakata")); err != nil {
+		return fmt.Errorf("%s: %w", prebuiltVariable, err)
+	}
+	if len(packages) > 0 {
+		args := []string{"build", fmt.Sprint("-race=", !b.Plain), "-ldflags=-s -w", "-o", dir + "/"}
+		if out, err := exec.Command("go", append(args, packages...)...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+	}
+	return os.Symlink("oyakata", filepath.Join(dir, "start_master"))
+}
+
+func copyProgram(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, data, 0o755)
+}
+
+// plainBin builds the programs without the race detector, once, and returns their folder.
+var plainBin = sync.OnceValues(func() (string, error) {
+	dir := filepath.Join(Bin(), "plain")
+	return dir, Build{Plain: true}.into(dir)
+})
+
+// NewPlain is New for a test that bounds the program's memory, which the race detector multiplies.
+func NewPlain(t testing.TB, agentYAML string) *Project {
+	t.Helper()
+	dir, err := plainBin()
+	if err != nil {
+		t.Fatal("cannot build the programs:", err)
+	}
+	p := New(t, agentYAML)
+	p.useBin(dir)
+	return p
+}
+
+// failOnRaces returns the GORACE variable for a test's processes. When the test ends, it fails if any
+// of them has reported a data race. By default the detector would also delay every exit by a second.
+func failOnRaces(t testing.TB) string {
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		reports, err := os.ReadDir(dir)
+		if err != nil {
+			t.Error(err)
+		}
+		for _, report := range reports {
+			text, _ := os.ReadFile(filepath.Join(dir, report.Name()))
+			t.Errorf("process %s reported a data race:\n%s", strings.TrimPrefix(report.Name(), "race."), text)
+		}
+	})
+	return `GORACE=atexit_sleep_ms=0 log_path="` + filepath.Join(dir, "race") + `"`
+}
