@@ -159,7 +159,11 @@ func (r *relay) run(ctx context.Context) {
 	r.shadow = newShadow(r.size())
 	defer r.shadow.close()
 	activityChanged := make(chan struct{}, 1)
-	last := agentcli.Unknown
+	watcher := &activityWatcher{activity: r.companion.Activity, changed: func(now agentcli.Activity) {
+		r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
+		notify(activityChanged)
+	}}
+	defer watcher.stop()
 	r.screen = newScreen(r.Out, r.shadow, filepath.Base(r.Root), func(osc string) {
 		if reply := r.companion.Observe(osc); reply != "" {
 			select {
@@ -167,11 +171,7 @@ func (r *relay) run(ctx context.Context) {
 			default: // the master is not reading its input
 			}
 		}
-		if now := r.companion.Activity(); now != last {
-			last = now
-			r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
-			notify(activityChanged)
-		}
+		watcher.check()
 	})
 	defer r.screen.close()
 
