@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 
@@ -76,10 +77,11 @@ func newTool[A any](name string, readOnly bool, roles []api.Role, run func(call,
 // decodeArguments reads a call's arguments into the struct that v points to. It ignores
 // wait_for_previous, which Gemini CLI adds to every tool.
 func decodeArguments(request mcp.CallToolRequest, v any) error {
+	const ignored = "wait_for_previous"
 	data := []byte(encode(request.GetRawArguments()))
 	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) == nil && members["wait_for_previous"] != nil {
-		delete(members, "wait_for_previous")
+	if bytes.Contains(data, []byte(ignored)) && json.Unmarshal(data, &members) == nil {
+		delete(members, ignored)
 		data = []byte(encode(members))
 	}
 	return api.Decode(data, v)

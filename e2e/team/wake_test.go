@@ -168,6 +168,10 @@ func TestNothingRunsInShellMode(t *testing.T) {
 		}
 		a.Wait(a.Shell("true"))
 		a.tried()
+		if vendor == "qwen" { // which sends a line that is typed during a turn to its model
+			a.term.WaitFor("NEWS-READ")
+			a.awaitIdle()
+		}
 		a.term.Submit("echo > last") // anything that was typed before it has run by then
 		a.AwaitFile("last")
 		if out := a.term.Output(); strings.Contains(out, "not found") || strings.Contains(out, "No such file") {

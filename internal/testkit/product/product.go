@@ -260,13 +260,16 @@ func (p *Project) Gate(name string) string {
 	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.02; done\n", filepath.Join(p.Dir, name))
 }
 
-// Eventually waits until ok holds.
+// Eventually waits until ok holds. It asks less often as time passes, because ok may run a command,
+// which would otherwise keep a core from the work that is awaited.
 func Eventually(t testing.TB, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Timeout); !ok(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !ok(); {
+		waited := time.Since(began)
+		if waited > Timeout {
 			t.Fatalf("timed out waiting for %s", what)
 		}
+		time.Sleep(min(10*time.Millisecond+waited/4, 500*time.Millisecond))
 	}
 }
 
