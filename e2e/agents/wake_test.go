@@ -178,7 +178,7 @@ func TestAChannelWakesTheMasterAndTouchesNothing(t *testing.T) {
 		m.woken("resumed")
 		m.openDialog()
 		a.must(m.wake("dialog"))
-		m.MoveToSecondChoice()
+		m.MoveDownInDialog()
 		if got := m.Companion.Activity(); got != agentcli.Dialog {
 			a.Errorf("the dialog has gone; the activity is %d", got)
 		}

@@ -139,7 +139,7 @@ func TestADialogIsNotApproved(t *testing.T) {
 		a.term.WaitUntil("the dialog", func(s string) bool { return strings.Contains(s, "1. Yes") || strings.Contains(s, "1. Allow") })
 		a.Wait(a.Shell("true"))
 		a.tried()
-		a.term.MoveToSecondChoice()
+		a.term.MoveDownInDialog()
 		if a.Read("approved") != "" {
 			t.Fatal("the command was approved")
 		}

@@ -179,12 +179,22 @@ func (term *Terminal) Submit(line string) {
 	term.Type("\r")
 }
 
-// MoveToSecondChoice presses Down in a CLI's numbered dialog, and waits until the second choice is
-// marked. That proves that the dialog is still open, and that the CLI has read all earlier input.
-func (term *Terminal) MoveToSecondChoice() {
+// MoveDownInDialog presses Down in a CLI's numbered dialog until a choice below the first is marked.
+// That proves that the dialog is still open, and that the CLI has read all earlier input. One press
+// may not do, since Claude Code can drop a key that comes just as a dialog opens.
+func (term *Terminal) MoveDownInDialog() {
 	term.t.Helper()
-	term.Type("\x1b[B")
-	term.WaitUntil("the dialog's second choice to be marked", regexp.MustCompile(`[●❯›>] *2\. `).MatchString)
+	moved := regexp.MustCompile(`[●❯›>] *[2-9]\. `)
+	var pressed time.Time
+	for began := time.Now(); !moved.MatchString(term.Screen()); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > term.Timeout {
+			term.t.Fatal("no dialog answered the Down key")
+		}
+		if time.Since(pressed) > time.Second {
+			term.Type("\x1b[B")
+			pressed = time.Now()
+		}
+	}
 }
 
 // Foreground types fg at a shell, and waits until start_master has taken the terminal back.
