@@ -40,7 +40,8 @@ func BenchmarkResearchRound(b *testing.B) {
 		server.Start()
 		b.Cleanup(server.Close)
 		query := fmt.Sprint("pelican ", host/8)
-		if hits[query] = append(hits[query], map[string]string{"url": server.URL + "/page"}); host%8 == 0 {
+		hits[query] = append(hits[query], map[string]string{"url": server.URL + "/page"})
+		if host%8 == 0 {
 			queries = append(queries, query)
 		}
 	}

@@ -121,7 +121,8 @@ func (m *modes) keyboard(operation byte, params string) {
 	}
 	// Each entry is the sequence that made it, and any that then changed it.
 	stack, sequence := m.keyboards[m.alt], "\x1b["+string(operation)+params+"u"
-	switch n, _ := strconv.Atoi(params); {
+	n, _ := strconv.Atoi(params)
+	switch {
 	case operation == '>' && len(stack) < maxKeyboards:
 		stack = append(stack, sequence)
 	case operation == '<':

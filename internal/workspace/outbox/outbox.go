@@ -123,7 +123,8 @@ func (box *outbox) read() error {
 			return err
 		}
 		for _, info := range entries {
-			if path := filepath.Join(folders[i], info.Name()); info.IsDir() {
+			path := filepath.Join(folders[i], info.Name())
+			if info.IsDir() {
 				folders = append(folders, path)
 			} else {
 				box.items = append(box.items, &item{File: File{Path: path, size: info.Size()}, mode: info.Mode()})

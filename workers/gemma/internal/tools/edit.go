@@ -106,7 +106,8 @@ func keepFinalNewline(body string, c *change) {
 	if c.to < len(body) {
 		return
 	}
-	if result := body[:c.from] + c.with; !strings.HasSuffix(body, "\n") {
+	result := body[:c.from] + c.with
+	if !strings.HasSuffix(body, "\n") {
 		c.with = strings.TrimSuffix(c.with, "\n")
 	} else if result != "" && !strings.HasSuffix(result, "\n") {
 		c.with += "\n"
