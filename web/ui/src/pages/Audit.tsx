@@ -7,6 +7,7 @@ import { useChoices } from "../api/queries";
 import type { AuditRow } from "../api/schema";
 import { plain, when } from "../format";
 import { Empty, Loading, More, PageTitle, Problem, Select } from "../parts/basics";
+import { optionLabel } from "../parts/Delegate";
 import { WorkerChip } from "../parts/marks";
 import { named, useWords } from "../words";
 
@@ -31,7 +32,7 @@ export function Audit() {
     <>
       <PageTitle title={w.nav.audit} hint={w.audit.hint}>
         <Select label={w.audit.columns.action} value={filter.action} onChange={(action) => setFilter({ ...filter, action })} options={[["", w.audit.anyAction], ...Object.entries(w.audit.actions)]} />
-        {classes.length > 0 && <Select label={w.form.class} value={filter.class} onChange={(name) => setFilter({ ...filter, class: name })} options={[["", w.overview.anyClass], ...classes]} />}
+        {classes.length > 0 && <Select label={optionLabel(w, "class")} value={filter.class} onChange={(name) => setFilter({ ...filter, class: name })} options={[["", w.overview.anyClass], ...classes]} />}
         <button onClick={() => verify.mutate()} aria-busy={verify.isPending}>
           <ShieldCheck aria-hidden />
           {w.audit.verify}

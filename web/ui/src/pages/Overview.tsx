@@ -5,7 +5,7 @@ import { useSearchParams } from "wouter";
 import { type Filter, type Group, useChoices, useGroup } from "../api/queries";
 import type { Status } from "../api/schema";
 import { Empty, Loading, More, Problem, Select } from "../parts/basics";
-import { NewTask } from "../parts/Delegate";
+import { NewTask, optionLabel } from "../parts/Delegate";
 import { TaskRow } from "../parts/TaskRow";
 import { Nodes } from "../parts/Nodes";
 import { Vitals } from "../parts/Vitals";
@@ -47,7 +47,7 @@ export function Overview({ status }: { status: Status }) {
           <SearchBox value={value("search")} onChange={set("search")} />
           <Select label={w.task.state} value={value("group")} onChange={set("group")} options={[["", w.overview.anyGroup], ...groups.map((g): [string, string] => [g, w.groups[g]])]} />
           <Select label={w.form.worker} value={value("worker")} onChange={set("worker")} options={[["", w.overview.anyWorker], ...(choices?.workers.map((x) => x.name) ?? [])]} />
-          {!!choices?.classes.length && <Select label={w.form.class} value={value("class")} onChange={set("class")} options={[["", w.overview.anyClass], ...choices.classes]} />}
+          {!!choices?.classes.length && <Select label={optionLabel(w, "class")} value={value("class")} onChange={set("class")} options={[["", w.overview.anyClass], ...choices.classes]} />}
         </div>
       )}
       <Problem error={error} reading />

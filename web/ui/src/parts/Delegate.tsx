@@ -9,12 +9,27 @@ import { named, useWords, type Words } from "../words";
 import { Problem, Select, TextBox } from "./basics";
 import { Dialog } from "./Dialog";
 
+/** The fields under "More options", with their labels. They are here so that a new option needs no other file of the dashboard. */
+const optionLabels = {
+  class: { en: "Data class", ja: "データ区分" },
+  access: { en: "Access", ja: "権限" },
+  workspace: { en: "Workspace", ja: "作業場所" },
+  check: { en: "Check", ja: "チェック" },
+  files: { en: "Files, one a line", ja: "ファイル（1 行に 1 つ）" },
+  after: { en: "After tasks, such as 3, 4", ja: "先に終えるタスク（例: 3, 4）" },
+  minutes: { en: "Time limit in minutes", ja: "制限時間（分）" },
+  extras: { en: "Worker options, one NAME=VALUE a line", ja: "職人のオプション（1 行に 1 つ、NAME=VALUE）" },
+};
+
+type Option = keyof typeof optionLabels;
+
+/** The label of an option of a task, in the language of these words. */
+export const optionLabel = (w: Words, name: Option) => optionLabels[name][w.locale === "ja" ? "ja" : "en"];
+
 /** The form as it was typed. key makes sending it again, after a lost answer, start nothing twice. */
-type Draft = Partial<Record<"worker" | "prompt" | "title" | "class" | "access" | "workspace" | "check" | "files" | "after" | "minutes" | "extras" | "key", string>>;
+type Draft = Partial<Record<"worker" | "prompt" | "title" | "key" | Option, string>>;
 
 const lines = (text = "") => text.split("\n").flatMap((line) => line.trim() || []);
-
-const optional = ["class", "access", "workspace", "check", "files", "after", "minutes", "extras"] as const;
 
 /** Throws rather than drop what it cannot read, which would start the task too early or without its limit. */
 function delegation(draft: Draft, worker: string, w: Words["form"]): Delegation {
@@ -59,15 +74,16 @@ function Form({ onClose }: { onClose: () => void }) {
   const [stored, store] = useDraft("delegation");
   const draft = JSON.parse(stored || "{}") as Draft;
   // Options left in a draft are in view, so that none is sent unseen.
-  const [unfolded] = useState(optional.some((name) => draft[name]));
+  const [unfolded] = useState(Object.entries(draft).some(([name, value]) => name in optionLabels && value));
   const field = (name: keyof Draft) => ({
     value: draft[name] ?? "",
     onChange: (value: string) => store(JSON.stringify({ ...draft, [name]: value, key: `auto:${crypto.randomUUID()}` })),
     labelled: true,
   });
+  const option = (name: Option) => ({ ...field(name), label: optionLabel(w, name) });
   const input = (name: "title" | "after" | "minutes") => (
     <label className="field">
-      <span>{w.form[name]}</span>
+      <span>{name === "title" ? w.form.title : optionLabel(w, name)}</span>
       <input inputMode={name === "minutes" ? "decimal" : undefined} value={field(name).value} onChange={(e) => field(name).onChange(e.target.value)} />
     </label>
   );
@@ -94,14 +110,14 @@ function Form({ onClose }: { onClose: () => void }) {
       <details open={unfolded}>
         <summary>{w.form.options}</summary>
         <div className="fields">
-          <Select label={w.form.class} {...field("class")} options={[["", w.form.usual], ...(choices?.classes ?? [])]} />
-          <Select label={w.form.access} {...field("access")} options={[["", w.form.usual], "read", "edit", "full"]} />
-          <Select label={w.form.workspace} {...field("workspace")} options={[["", `${w.form.usual} (${choices?.workspace ?? ""})`], "shared", "worktree"]} />
-          <Select label={w.form.check} {...field("check")} options={[["", w.form.none], ...(choices?.checks ?? [])]} />
+          <Select {...option("class")} options={[["", w.form.usual], ...(choices?.classes ?? [])]} />
+          <Select {...option("access")} options={[["", w.form.usual], "read", "edit", "full"]} />
+          <Select {...option("workspace")} options={[["", `${w.form.usual} (${choices?.workspace ?? ""})`], "shared", "worktree"]} />
+          <Select {...option("check")} options={[["", w.form.none], ...(choices?.checks ?? [])]} />
           {input("after")}
           {input("minutes")}
-          <TextBox label={w.form.files} {...field("files")} />
-          <TextBox label={w.form.extras} {...field("extras")} />
+          <TextBox {...option("files")} />
+          <TextBox {...option("extras")} />
         </div>
       </details>
     </Dialog>

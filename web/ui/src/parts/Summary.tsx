@@ -6,6 +6,7 @@ import { count, dollars, plain, when } from "../format";
 import { useReplyDraft } from "../seen";
 import { named, useWords } from "../words";
 import { Loading, Output, Problem } from "./basics";
+import { optionLabel } from "./Delegate";
 import { hasEnded } from "./marks";
 import { Reply } from "./Reply";
 
@@ -67,9 +68,9 @@ function Details({ task }: { task: Task }) {
   const { input_tokens, output_tokens, cost_usd } = task.usage;
   const facts: [string, ReactNode][] = [
     [w.task.created, when(task.created_at, w.locale)],
-    [w.form.access, task.access],
-    [w.form.workspace, task.workspace],
-    [w.form.check, task.check],
+    [optionLabel(w, "access"), task.access],
+    [optionLabel(w, "workspace"), task.workspace],
+    [optionLabel(w, "check"), task.check],
     [w.task.after, task.depends_on.length > 0 && task.depends_on.map((id) => <Link key={id} href={`/tasks/${id}`}>{`#${id}`}</Link>)],
     [w.task.usage, input_tokens + output_tokens > 0 && w.task.inOut(count(input_tokens), count(output_tokens)) + (cost_usd ? ` · ${dollars(cost_usd)}` : "")],
     [w.task.outputs, task.outputs && <Link href={`/tasks/${task.id}/changes`}>{plain(task.outputs.slice(0, 10).join(", "))}</Link>],

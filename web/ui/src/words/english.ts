@@ -58,8 +58,6 @@ export const english = {
   },
   form: {
     open: "New task", worker: "Worker", prompt: "Prompt", title: "Title", options: "More options", submit: "Delegate", usual: "Default", none: "None",
-    class: "Data class", access: "Access", workspace: "Workspace", check: "Check", files: "Files, one a line", after: "After tasks, such as 3, 4", minutes: "Time limit in minutes",
-    extras: "Worker options, one NAME=VALUE a line",
     badAfter: "Give the tasks to wait for by number, such as 3, 4.", badMinutes: "Give the time limit as a number of minutes, such as 30.",
   },
   task: {

@@ -59,8 +59,6 @@ export const japanese: typeof english = {
   },
   form: {
     open: "新しいタスク", worker: "職人", prompt: "依頼内容", title: "タイトル", options: "詳細設定", submit: "依頼する", usual: "既定", none: "なし",
-    class: "データ区分", access: "権限", workspace: "作業場所", check: "チェック", files: "ファイル（1 行に 1 つ）", after: "先に終えるタスク（例: 3, 4）", minutes: "制限時間（分）",
-    extras: "職人のオプション（1 行に 1 つ、NAME=VALUE）",
     badAfter: "先に終えるタスクは、「3, 4」のように番号で指定してください。", badMinutes: "制限時間は、「30」のように分単位の数値で指定してください。",
   },
   task: {
