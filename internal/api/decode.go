@@ -16,13 +16,12 @@ import (
 )
 
 // Decode reads a request, which is a JSON object or nothing, into the struct that v points to. It
-// refuses invalid UTF-8 and arguments that the struct lacks. Every error has the code Invalid.
+// refuses invalid UTF-8 and arguments that the struct lacks, at any depth. Every error has the code Invalid.
 func Decode(data []byte, v any) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	err := json.Unmarshal(data, v, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true),
-		json.WithUnmarshalers(json.JoinUnmarshalers(lenient[Step](), lenient[ConfigFile]())))
+	err := json.Unmarshal(data, v, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true))
 	if err == nil {
 		return nil
 	}
@@ -39,13 +38,6 @@ func Decode(data []byte, v any) error {
 		return explain(wrong)
 	}
 	return Errorf(Invalid, "%v", err)
-}
-
-// lenient reads a T that is nested in a request. Its names may be in any case, and unknown ones are ignored.
-func lenient[T any]() *json.Unmarshalers {
-	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, v *T) error {
-		return json.UnmarshalDecode(decoder, v, json.WithUnmarshalers(nil), json.RejectUnknownMembers(false), json.MatchCaseInsensitiveNames(true))
-	})
 }
 
 // explain says which argument does not fit the request's type, and what would.

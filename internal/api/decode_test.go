@@ -31,17 +31,27 @@ func TestDecodeLosesNothingSilently(t *testing.T) {
 
 func TestDecodeReadsTheStepsOfAPlan(t *testing.T) {
 	var plan Plan
-	err := Decode([]byte(`{"steps": [{"Name": "a", "prompt": "x", "comment": 1}]}`), &plan)
+	err := Decode([]byte(`{"steps": [{"name": "a", "prompt": "x"}]}`), &plan)
 	if err != nil || plan.Steps[0].Name != "a" || plan.Steps[0].Prompt != "x" {
 		t.Errorf("got %+v, %v", plan, err)
 	}
 	for body, want := range map[string]string{
-		`{"steps": [{"prompt": 7}]}`:        "steps.0.prompt takes a string, not number",
-		`{"steps": [{"prompt": "\ud83d"}]}`: "not valid UTF-8",
-		`{"steps": [{}], "step": 1}`:        "did you mean steps",
+		`{"steps": [{"prompt": 7}]}`:          "steps.0.prompt takes a string, not number",
+		`{"steps": [{"prompt": "\ud83d"}]}`:   "not valid UTF-8",
+		`{"steps": [{"chek": "test"}]}`:       `unknown argument "chek": did you mean check`,
+		`{"steps": [{}, {"depend_on": [1]}]}`: "did you mean depends_on",
+		`{"steps": [{"Name": "a"}]}`:          "did you mean name",
+		`{"steps": [{}], "step": 1}`:          "did you mean steps",
 	} {
 		if err := Decode([]byte(body), &plan); CodeOf(err) != Invalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", body, err, want)
 		}
+	}
+}
+
+func TestDecodeRefusesAnUnknownKeyInAReloadsConfig(t *testing.T) {
+	err := Decode([]byte(`{"config": {"sorce": ""}}`), new(Reload))
+	if CodeOf(err) != Invalid || !strings.Contains(err.Error(), "did you mean source") {
+		t.Errorf("got %v", err)
 	}
 }
