@@ -41,11 +41,7 @@ func (o *Orchestrator) Cancel(ctx context.Context, caller api.Caller, r api.Canc
 	if !stopped {
 		return nil, api.Errorf(api.Conflict, "the cancel is recorded, but the processes have not gone yet: look at the task again shortly")
 	}
-	tasks, err := o.board.TasksByID(ids)
-	if err != nil {
-		return nil, err
-	}
-	return o.viewsOf(caller, tasks, previewSize)
+	return o.viewsByID(caller, ids, previewSize)
 }
 
 // cancelTasks cancels the tasks that r names, and returns their ids.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"oyakata/bulletin"
@@ -28,7 +29,8 @@ type capacity struct {
 // dependency is a task that another depends on. Task is nil if gc has just removed it.
 type dependency struct {
 	*bulletin.Task
-	settled bool
+	// isSettled works its answer out on first use, since that may read every queued task before this one.
+	isSettled func() bool
 }
 
 func (s *Settings) capacityAt(board bulletin.View, now time.Time) (*capacity, error) {
@@ -145,64 +147,75 @@ func (c *capacity) likeliestPlace(t *bulletin.Task) workers.Worker {
 
 // isSettled reports whether t has ended, or cannot go on without help.
 func (c *capacity) isSettled(t *bulletin.Task) bool {
-	_, needsHelp := c.whyHeld(t)
-	return needsHelp || t.State.Ended() || t.State == api.Waiting
+	switch t.State {
+	case api.Running:
+		return isTicket(t.Kind)
+	case api.Queued:
+		if unmet := c.unmetDependencies(t); len(unmet) > 0 {
+			return slices.ContainsFunc(unmet, func(d dependency) bool { return d.isSettled() })
+		}
+		return c.overBudget(c.likeliestPlace(t))
+	}
+	return true
 }
 
-// whyHeld says why no worker is working on a task that has not ended, and whether it will stay so
-// unless someone helps.
-func (c *capacity) whyHeld(t *bulletin.Task) (why phrase.Phrase, needsHelp bool) {
+// whyHeld says why no worker is working on a queued task or an open ticket. Of any other, it says nothing.
+func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	if t.State == api.Running && isTicket(t.Kind) {
-		return phrase.OpenTicket.With(), true
+		return phrase.OpenTicket.With()
 	}
 	if t.State != api.Queued {
-		return phrase.Phrase{}, false
+		return phrase.Phrase{}
 	}
-	why, needsHelp = c.whyDependenciesHold(t)
-	if !why.IsZero() {
-		return why, needsHelp
+	if unmet := c.unmetDependencies(t); len(unmet) > 0 {
+		return waitingFor(unmet)
 	}
 	w := c.likeliestPlace(t)
 	full := c.whyFull(w)
 	switch {
 	case c.overBudget(w):
-		return c.spentBudget, true
+		return c.spentBudget
 	case t.NotBefore.After(c.now):
-		return phrase.RetryAt.With(t.Retries, c.Retries, t.NotBefore.Local().Format(time.TimeOnly)), false
+		return phrase.RetryAt.With(t.Retries, c.Retries, t.NotBefore.Local().Format(time.TimeOnly))
 	case full.IsZero():
-		return phrase.WaitingForSlot.With(), false
+		return phrase.WaitingForSlot.With()
 	}
-	return full, false
+	return full
 }
 
-// whyDependenciesHold is whyHeld for t's dependencies. It names first those that need help.
-func (c *capacity) whyDependenciesHold(t *bulletin.Task) (why phrase.Phrase, needsHelp bool) {
-	var stuck, underWay []phrase.Phrase
-	for _, id := range t.DependsOn {
-		switch d := c.dependency(id); {
-		case d.Task == nil:
-		case d.State != api.Done && d.settled:
-			stuck = append(stuck, phrase.TaskInState.With(id, d.State))
-		case d.State != api.Done:
-			underWay = append(underWay, phrase.TaskInState.With(id, d.State))
-		case d.Unmerged() && t.Workspace == api.Shared && !isTicket(t.Kind):
-			stuck = append(stuck, phrase.TaskNotAccepted.With(id))
+// waitingFor names a task's unmet dependencies, beginning with those that need help.
+func waitingFor(unmet []dependency) phrase.Phrase {
+	var stuck, others []phrase.Phrase
+	for _, d := range unmet {
+		switch {
+		case d.State == api.Done:
+			stuck = append(stuck, phrase.TaskNotAccepted.With(d.ID))
+		case len(unmet) > 1 && d.isSettled(): // one alone has no order, so the chain before it is not read
+			stuck = append(stuck, phrase.TaskInState.With(d.ID, d.State))
+		default:
+			others = append(others, phrase.TaskInState.With(d.ID, d.State))
 		}
 	}
-	if len(stuck)+len(underWay) == 0 {
-		return phrase.Phrase{}, false
+	return phrase.WaitingForTasks.With(phrase.List(slices.Concat(stuck, others)))
+}
+
+// unmetDependencies returns the dependencies that are not done, or whose changes t cannot see yet.
+func (c *capacity) unmetDependencies(t *bulletin.Task) (unmet []dependency) {
+	needsLanded := t.Workspace == api.Shared && !isTicket(t.Kind)
+	for _, id := range t.DependsOn {
+		if d := c.dependency(id); d.Task != nil && (d.State != api.Done || needsLanded && d.Unmerged()) {
+			unmet = append(unmet, d)
+		}
 	}
-	return phrase.WaitingForTasks.With(phrase.List(slices.Concat(stuck, underWay))), len(stuck) > 0
+	return unmet
 }
 
 // dependency reads a task once. The recursion through isSettled ends, because a task depends only on
 // earlier ones.
 func (c *capacity) dependency(id int64) dependency {
-	d, known := c.dependencies[id]
-	if !known {
-		d.Task, _ = c.board.Task(id)
-		d.settled = d.Task != nil && c.isSettled(d.Task)
-		c.dependencies[id] = d
+	if _, known := c.dependencies[id]; !known {
+		t, _ := c.board.Task(id)
+		c.dependencies[id] = dependency{t, sync.OnceValue(func() bool { return c.isSettled(t) })}
 	}
-	return d
+	return c.dependencies[id]
 }

@@ -22,10 +22,7 @@ const titleFromPrompt = 80
 // Delegate creates a task. With a key that has been used, it returns that task and creates nothing.
 func (o *Orchestrator) Delegate(caller api.Caller, d api.Delegation) (api.Task, error) {
 	list, err := o.Submit(caller, api.Plan{Steps: []api.Step{{Delegation: d}}})
-	if err != nil {
-		return api.Task{}, err
-	}
-	return list.Tasks[0], nil
+	return only(list.Tasks, err)
 }
 
 // Submit creates all of a plan's tasks or none, and returns them in its order. An error names the
@@ -63,13 +60,17 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 	if err != nil {
 		return list, o.auditRefusal(caller, 0, prompt, err)
 	}
+	views, err := o.viewsByID(caller, ids, previewSize)
+	if err != nil {
+		return list, err
+	}
+	byID := map[int64]api.Task{}
+	for _, t := range views {
+		t.Repeated = repeated[t.ID]
+		byID[t.ID] = t
+	}
 	for _, id := range ids {
-		t, err := o.viewOf(caller, id)
-		if err != nil {
-			return list, err
-		}
-		t.Repeated = repeated[id]
-		list.Tasks = append(list.Tasks, t)
+		list.Tasks = append(list.Tasks, byID[id])
 	}
 	return list, nil
 }

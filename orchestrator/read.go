@@ -91,15 +91,7 @@ func (o *Orchestrator) Task(caller api.Caller, id int64) (api.Task, error) {
 	if err := o.authorize(caller, policy.ListTasks, "read tasks"); err != nil {
 		return api.Task{}, err
 	}
-	tasks, err := o.board.TasksByID([]int64{id})
-	if err != nil {
-		return api.Task{}, err
-	}
-	views, err := o.viewsOf(caller, tasks, wholeResultSize)
-	if err != nil {
-		return api.Task{}, err
-	}
-	return views[0], nil
+	return only(o.viewsByID(caller, []int64{id}, wholeResultSize))
 }
 
 // Acknowledge records that tasks, as given, have reached the caller. If that is the master, their

@@ -35,15 +35,24 @@ func summaryOf(t *bulletin.Task) api.Task {
 
 // viewOf returns one task as the caller may see it, with the beginning of its result.
 func (o *Orchestrator) viewOf(caller api.Caller, id int64) (api.Task, error) {
-	t, err := o.board.Task(id)
+	return only(o.viewsByID(caller, []int64{id}, previewSize))
+}
+
+// only returns the one task of a list.
+func only(tasks []api.Task, err error) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	views, err := o.viewsOf(caller, []bulletin.Task{*t}, previewSize)
+	return tasks[0], nil
+}
+
+// viewsByID is viewsOf for the tasks with these ids, newest first.
+func (o *Orchestrator) viewsByID(caller api.Caller, ids []int64, resultSize int) ([]api.Task, error) {
+	tasks, err := o.board.TasksByID(ids)
 	if err != nil {
-		return api.Task{}, err
+		return nil, err
 	}
-	return views[0], nil
+	return o.viewsOf(caller, tasks, resultSize)
 }
 
 // viewsOf returns tasks as the caller may see them, with up to resultSize bytes of each result. It is
@@ -75,7 +84,7 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 		}
 		view = reader.Withhold(view, withheldFor, t.Writer)
 
-		held, _ := capacity.whyHeld(t)
+		held := capacity.whyHeld(t)
 		if view.Screened && view.Withheld && t.State.Ended() {
 			held = phrase.ResultWithheld.With(withheldFor, t.ID)
 		} else if view.Screened && t.State == api.Waiting {
