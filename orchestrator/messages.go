@@ -216,6 +216,7 @@ func (tx *transaction) takeUnseen(t *bulletin.Task, size int) (api.BoardPage, er
 	if err != nil {
 		return api.BoardPage{}, err
 	}
+	more := len(found) == pageOfMessages
 	// Only the last three messages about changed files are given, so that they crowd out no others.
 	digests := 0
 	for i, m := range slices.Backward(found) {
@@ -227,6 +228,7 @@ func (tx *transaction) takeUnseen(t *bulletin.Task, size int) (api.BoardPage, er
 		}
 	}
 	page := paginate(found, t.BoardSeen, size)
+	page.More = page.More || more
 	return page, tx.markSeen(t, page.Messages)
 }
 
