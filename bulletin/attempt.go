@@ -20,9 +20,10 @@ type Attempt struct {
 	Stop   string // why it was asked to stop, if it was
 	Usage  api.Usage
 
-	Started, Finished time.Time
-	Late              string // how it ended, if that was heard after it was lost
-	Ending            string // done, or a reason
+	Started  time.Time
+	Finished *time.Time // nil while it is open
+	Late     string     // how it ended, if that was heard after it was lost
+	Ending   string     // done, or a reason
 
 	Check    string // the command that must pass afterwards
 	FollowUp string // what it is told instead of the prompt
@@ -37,7 +38,7 @@ func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 		t.StartedAt = new(tx.Now.UTC())
 	}
 	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Node: t.Node, Boot: boot, Resume: t.Session, Check: check, FollowUp: t.FollowUp}
-	if err := tx.db.QueryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
+	if err := tx.queryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
 		return a, err
 	}
 	t.FollowUp = ""
@@ -97,7 +98,7 @@ func (tx *Tx) RecordUsage(a *Attempt, total api.Usage, free bool) error {
 // UsageBefore returns what the conversation that a continues had used in earlier attempts.
 func (v View) UsageBefore(a Attempt) (u api.Usage, err error) {
 	if a.Resume != "" {
-		err = v.db.QueryRow(`SELECT coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), coalesce(sum(cached_tokens), 0), total(cost_usd)
+		err = v.queryRow(`SELECT coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), coalesce(sum(cached_tokens), 0), total(cost_usd)
 			FROM attempts WHERE task_id = ? AND n < ? AND session = ?`, a.TaskID, a.N, a.Resume).
 			Scan(&u.InputTokens, &u.OutputTokens, &u.CachedTokens, &u.CostUSD)
 	}
@@ -106,7 +107,7 @@ func (v View) UsageBefore(a Attempt) (u api.Usage, err error) {
 
 // Spend returns what was used on the local day of t.
 func (v View) Spend(t time.Time) (s api.Spend, err error) {
-	err = v.db.QueryRow(`SELECT coalesce(sum(tokens), 0), coalesce(sum(usd), 0) FROM spend WHERE day = ?`,
+	err = v.queryRow(`SELECT coalesce(sum(tokens), 0), coalesce(sum(usd), 0) FROM spend WHERE day = ?`,
 		t.Format(time.DateOnly)).Scan(&s.Tokens, &s.USD)
 	return s, err
 }
@@ -118,7 +119,7 @@ func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
 		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending, &a.Node, &a.Late)
-	a.Started, a.Finished = fromMillis(started), fromMillis(finished)
+	a.Started, a.Finished = fromMillis(started), optionalFromMillis(finished)
 	return a, err
 }
 
@@ -129,14 +130,7 @@ func (v View) Attempts(id int64) ([]Attempt, error) {
 
 // AttemptCounts returns the number of every task's latest attempt, by the task's id.
 func (v View) AttemptCounts() (map[int64]int, error) {
-	found := map[int64]int{}
-	_, err := collect(v, func(rows *sql.Rows) (id int64, err error) {
-		var n int
-		err = rows.Scan(&id, &n)
-		found[id] = n
-		return id, err
-	}, `SELECT id, attempts FROM tasks`)
-	return found, err
+	return counts[int64](v, `SELECT id, attempts FROM tasks`)
 }
 
 // AttemptsSince returns the latest of the attempts that were running at or after t, newest first.
@@ -151,9 +145,5 @@ func (v View) OpenAttempts() ([]Attempt, error) {
 
 // OpenAttempt returns a task's open attempt, or nil.
 func (v View) OpenAttempt(id int64) (*Attempt, error) {
-	open, err := collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? AND finished_at = 0`, id)
-	if err != nil || len(open) == 0 {
-		return nil, err
-	}
-	return &open[0], nil
+	return first(collect(v, scanAttempt, selectAttempts+`WHERE task_id = ? AND finished_at = 0`, id))
 }

@@ -1,6 +1,7 @@
 package bulletin
 
 import (
+	"context"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
@@ -66,7 +67,7 @@ func (tx *Tx) appendAudit(r api.AuditRow) error {
 	for written := int64(0); written == 0; {
 		r.Seq++
 		r.Hash = auditHash(r)
-		result, err := tx.db.Exec(`INSERT INTO audit (`+auditColumns+`)
+		result, err := tx.db.ExecContext(context.Background(), `INSERT INTO audit (`+auditColumns+`)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq) DO NOTHING`,
 			r.Seq, r.Time.UnixMilli(), r.Level, r.Action, r.Who, r.TaskID, r.TraceID, r.Class, r.Rule, r.Worker,
 			r.Model, r.Endpoint, string(r.Locality), r.PromptHash, r.Detail, r.PrevHash, r.Hash)
@@ -81,10 +82,10 @@ func (tx *Tx) appendAudit(r api.AuditRow) error {
 }
 
 func (v View) auditHead() (head link, err error) {
-	err = v.db.QueryRow(`SELECT seq, hash FROM audit_head`).Scan(&head.seq, &head.hash)
+	err = v.queryRow(`SELECT seq, hash FROM audit_head`).Scan(&head.seq, &head.hash)
 	if errors.Is(err, sql.ErrNoRows) {
 		head.hash = lostHead
-		err = v.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM audit`).Scan(&head.seq)
+		err = v.queryRow(`SELECT coalesce(max(seq), 0) FROM audit`).Scan(&head.seq)
 	}
 	return head, err
 }
@@ -92,24 +93,19 @@ func (v View) auditHead() (head link, err error) {
 // AuditRows returns the rows that q selects, newest first and at most api.MaxList of them. Since
 // is inclusive and Until is not.
 func (v View) AuditRows(q api.AuditQuery) (api.AuditPage, error) {
-	where, args := "1", []any{}
-	narrow := func(set bool, condition string, arg any) {
-		if set {
-			where, args = where+" AND "+condition, append(args, arg)
-		}
-	}
-	narrow(q.TaskID != 0, `task_id = ?`, q.TaskID)
-	narrow(q.Action != "", `action = ?`, q.Action)
-	narrow(q.Class != "", `instr(',' || lower(class) || ',', ',' || lower(?) || ',')`, q.Class)
-	narrow(q.Worker != "", `worker = ?`, q.Worker)
-	narrow(q.Who != "", `instr(who || ' ', ? || ' ') = 1`, q.Who)
-	narrow(!q.Since.IsZero(), `time >= ?`, q.Since.UnixMilli())
-	narrow(!q.Until.IsZero(), `time < ?`, q.Until.UnixMilli())
-	narrow(q.Before != 0, `seq < ?`, q.Before)
+	where := conditions{sql: `true`}
+	where.and(q.TaskID != 0, `task_id = ?`, q.TaskID)
+	where.and(q.Action != "", `action = ?`, q.Action)
+	where.and(q.Class != "", `instr(',' || lower(class) || ',', ',' || lower(?) || ',')`, q.Class)
+	where.and(q.Worker != "", `worker = ?`, q.Worker)
+	where.and(q.Who != "", `instr(who || ' ', ? || ' ') = 1`, q.Who)
+	where.and(!q.Since.IsZero(), `time >= ?`, q.Since.UnixMilli())
+	where.and(!q.Until.IsZero(), `time < ?`, q.Until.UnixMilli())
+	where.and(q.Before != 0, `seq < ?`, q.Before)
 	if q.Limit <= 0 || q.Limit > api.MaxList {
 		q.Limit = api.MaxList
 	}
-	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where+` ORDER BY seq DESC LIMIT +?`, append(args, q.Limit+1)...)
+	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where.sql+` ORDER BY seq DESC LIMIT +?`, append(where.args, q.Limit+1)...)
 	if err != nil {
 		return api.AuditPage{}, fmt.Errorf("cannot read the audit trail: %w", err)
 	}

@@ -1,6 +1,7 @@
 package bulletin
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -13,9 +14,9 @@ const (
 	maxProblems = 100
 )
 
-// walkAudit streams the rows, oldest first, for as long as visit returns true.
-func (v View) walkAudit(visit func(api.AuditRow) bool) error {
-	rows, err := v.db.Query(`SELECT ` + auditColumns + ` FROM audit ORDER BY seq`)
+// walkAudit streams the rows that a clause selects, for as long as visit returns true.
+func (v View) walkAudit(clause string, visit func(api.AuditRow) bool) error {
+	rows, err := v.db.QueryContext(context.Background(), `SELECT `+auditColumns+` FROM audit `+clause)
 	if err != nil {
 		return err
 	}
@@ -30,21 +31,16 @@ func (v View) walkAudit(visit func(api.AuditRow) bool) error {
 
 // auditStart returns the last row that was pruned, as the latest intact prune row states it.
 func (v View) auditStart() (start link, err error) {
-	rows, err := v.db.Query(`SELECT ` + auditColumns + ` FROM audit WHERE action = 'prune' ORDER BY seq DESC`)
-	if err != nil {
-		return start, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		row, err := scanAudit(rows)
-		if err != nil {
-			return link{}, err
+	err = v.walkAudit(`WHERE action = 'prune' ORDER BY seq DESC`, func(row api.AuditRow) bool {
+		var stated link
+		_, err := fmt.Sscanf(row.Detail, pruneDetail, &stated.seq, &stated.hash)
+		intact := err == nil && row.Hash == auditHash(row)
+		if intact {
+			start = stated
 		}
-		if _, err := fmt.Sscanf(row.Detail, pruneDetail, &start.seq, &start.hash); err == nil && row.Hash == auditHash(row) {
-			return start, nil
-		}
-	}
-	return link{}, rows.Err()
+		return !intact
+	})
+	return start, err
 }
 
 // PruneAudit removes the oldest rows, up to the first that is not older than before, and appends a
@@ -60,7 +56,7 @@ func (tx *Tx) PruneAudit(before time.Time) (removed int64, err error) {
 	}
 	// A row may go only once the next row, or the head, has vouched for its hash.
 	last, vouched := start, start
-	err = tx.walkAudit(func(row api.AuditRow) bool {
+	err = tx.walkAudit(`ORDER BY seq`, func(row api.AuditRow) bool {
 		if (link{row.Seq - 1, row.PrevHash}) != last || row.Hash != auditHash(row) {
 			return false
 		}
@@ -103,7 +99,7 @@ func (b *Board) VerifyAudit() (api.AuditVerdict, error) {
 		return api.AuditVerdict{}, err
 	}
 	c := chainCheck{start: start, head: head, last: start, problems: []string{}}
-	if err := v.walkAudit(c.row); err != nil {
+	if err := v.walkAudit(`ORDER BY seq`, c.row); err != nil {
 		return api.AuditVerdict{}, err
 	}
 	c.end()

@@ -1,6 +1,7 @@
 package bulletin
 
 import (
+	"context"
 	"crypto/sha256"
 	"flag"
 	"fmt"
@@ -40,7 +41,7 @@ func (tr *trail) must(err error) {
 }
 
 func (tr *trail) sql(query string, args ...any) {
-	_, err := tr.writer.Exec(query, args...)
+	_, err := tr.writer.ExecContext(context.Background(), query, args...)
 	tr.must(err)
 }
 

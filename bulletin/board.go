@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +23,7 @@ type Board struct {
 	View
 	read    *sql.DB
 	write   *sql.DB
-	writer  connection
+	writer  *sql.Conn // transactions are begun on it by hand: a sql.Tx would start a goroutine for each query
 	publish func(api.Event)
 	mu      sync.Mutex // orders publishing as the commits were ordered
 
@@ -45,26 +44,11 @@ type Tx struct {
 	queuedAtMost *int
 }
 
+// querier is a sql.DB, a sql.Tx or a sql.Conn.
 type querier interface {
-	Exec(query string, args ...any) (sql.Result, error)
-	Query(query string, args ...any) (*sql.Rows, error)
-	QueryRow(query string, args ...any) *sql.Row
-}
-
-// connection is a querier on which transactions are begun by hand: a sql.Tx would start a goroutine for
-// itself and for each query.
-type connection struct{ *sql.Conn }
-
-func (c connection) Exec(query string, args ...any) (sql.Result, error) {
-	return c.ExecContext(context.Background(), query, args...)
-}
-
-func (c connection) Query(query string, args ...any) (*sql.Rows, error) {
-	return c.QueryContext(context.Background(), query, args...)
-}
-
-func (c connection) QueryRow(query string, args ...any) *sql.Row {
-	return c.QueryRowContext(context.Background(), query, args...)
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 // Open opens the board at path, creating or upgrading it. publish gets each event after its commit,
@@ -93,7 +77,7 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	if err != nil {
 		return nil, errors.Join(err, read.Close(), write.Close())
 	}
-	return &Board{View: View{read}, read: read, write: write, writer: connection{writer}, publish: publish, queuedAtMost: api.MaxQueued}, nil
+	return &Board{View: View{read}, read: read, write: write, writer: writer, publish: publish, queuedAtMost: api.MaxQueued}, nil
 }
 
 func connect(path, options string, connections int) (*sql.DB, error) {
@@ -119,13 +103,13 @@ func (b *Board) UpdateNoSync(change func(*Tx) error) error { return b.update("NO
 func (b *Board) update(synchronous string, change func(*Tx) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	tx := &Tx{View: View{b.writer}, queuedAtMost: &b.queuedAtMost}
 	if b.synchronous != synchronous {
-		if _, err := b.writer.Exec(`PRAGMA synchronous = ` + synchronous); err != nil {
+		if err := tx.exec(`PRAGMA synchronous = ` + synchronous); err != nil {
 			return writeError(err)
 		}
 		b.synchronous = synchronous
 	}
-	tx := &Tx{View: View{b.writer}, queuedAtMost: &b.queuedAtMost}
 	committed := false
 	defer func() {
 		if !committed {
@@ -157,84 +141,4 @@ func writeError(err error) error {
 		return readError(err)
 	}
 	return fmt.Errorf("the board could not be written, so nothing was changed (is the state folder's disk full or read-only?): %w", err)
-}
-
-func (tx *Tx) exec(query string, args ...any) error {
-	_, err := tx.db.Exec(query, args...)
-	return err
-}
-
-// insert returns the new row's id. RETURNING would build a temporary table for it.
-func (tx *Tx) insert(query string, args ...any) (int64, error) {
-	result, err := tx.db.Exec(query, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.LastInsertId()
-}
-
-// collect returns every row of a query, each read by scan.
-func collect[T any](v View, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := v.db.Query(query, args...)
-	if err != nil {
-		return nil, readError(err)
-	}
-	defer rows.Close()
-	all := []T{}
-	for rows.Next() {
-		item, err := scan(rows)
-		if err != nil {
-			return nil, err
-		}
-		if len(all) == cap(all) { // append alone would copy a long list of tasks a dozen times
-			all = slices.Grow(all, 3*len(all))
-		}
-		all = append(all, item)
-	}
-	return all, readError(rows.Err())
-}
-
-func scanID(rows *sql.Rows) (id int64, err error) {
-	err = rows.Scan(&id)
-	return id, err
-}
-
-// counts reads rows of a name and a number.
-func counts[K ~string](v View, query string, args ...any) (map[K]int, error) {
-	found := map[K]int{}
-	_, err := collect(v, func(rows *sql.Rows) (name K, err error) {
-		var n int
-		err = rows.Scan(&name, &n)
-		found[name] = n
-		return name, err
-	}, query, args...)
-	return found, err
-}
-
-func millis(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
-}
-
-func fromMillis(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms).UTC()
-}
-
-func optionalMillis(t *time.Time) int64 {
-	if t == nil {
-		return 0
-	}
-	return millis(*t)
-}
-
-func optionalFromMillis(ms int64) *time.Time {
-	if ms == 0 {
-		return nil
-	}
-	return new(fromMillis(ms))
 }

@@ -73,7 +73,7 @@ func TestAChangeAndItsEventsCommitTogetherOrNotAtAll(t *testing.T) {
 func TestABoardThatCannotBeUnderstoodIsRefusedUntouched(t *testing.T) {
 	newer := filepath.Join(t.TempDir(), "board.db")
 	b := open(t, newer, new([]api.Event))
-	if _, err := b.writer.Exec("PRAGMA user_version = 999"); errors.Join(err, b.Close()) != nil {
+	if _, err := b.writer.ExecContext(t.Context(), "PRAGMA user_version = 999"); errors.Join(err, b.Close()) != nil {
 		t.Fatal(err)
 	}
 	damaged := filepath.Join(t.TempDir(), "board.db")

@@ -47,15 +47,13 @@ func (v View) Events(seq int64, limit int) ([]api.Event, error) {
 }
 
 // LastSeq returns the sequence number of the latest event.
-func (v View) LastSeq() (seq int64, err error) {
-	err = v.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'`).Scan(&seq)
-	return seq, err
+func (v View) LastSeq() (int64, error) {
+	return scalar[int64](v, `SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'`)
 }
 
 // Cursor returns how far the named consumer has come, or -1 if it has no cursor.
-func (v View) Cursor(name string) (seq int64, err error) {
-	err = v.db.QueryRow(`SELECT coalesce(max(seq), -1) FROM cursors WHERE name = ?`, name).Scan(&seq)
-	return seq, err
+func (v View) Cursor(name string) (int64, error) {
+	return scalar[int64](v, `SELECT coalesce(max(seq), -1) FROM cursors WHERE name = ?`, name)
 }
 
 // SetCursor records how far the named consumer has come.

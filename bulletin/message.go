@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"oyakata/internal/api"
 )
@@ -57,21 +56,16 @@ type MessageFilter struct {
 
 // Messages returns what f selects, oldest first.
 func (v View) Messages(f MessageFilter) ([]api.Message, error) {
-	where, args := `id > ?`, []any{f.After}
-	narrow := func(set bool, condition string, values ...any) {
-		if set {
-			where, args = where+` AND `+condition, append(args, values...)
-		}
-	}
-	narrow(f.ID != 0, `id = ?`, f.ID)
-	narrow(f.Through != 0, `id <= ?`, f.Through)
-	narrow(f.Kind != "", `kind = ?`, f.Kind)
-	narrow(f.NotFiles, `kind != 'files'`)
-	narrow(f.Answers != 0, `id > ? AND answers = ?`, f.Answers, f.Answers)
-	narrow(f.Unread, `unread`)
-	narrow(f.Concerning != 0, `? IN (from_task, recipient)`, f.Concerning)
+	where := conditions{`id > ?`, []any{f.After}}
+	where.and(f.ID != 0, `id = ?`, f.ID)
+	where.and(f.Through != 0, `id <= ?`, f.Through)
+	where.and(f.Kind != "", `kind = ?`, f.Kind)
+	where.and(f.NotFiles, `kind != 'files'`)
+	where.and(f.Answers != 0, `id > ? AND answers = ?`, f.Answers, f.Answers)
+	where.and(f.Unread, `unread`)
+	where.and(f.Concerning != 0, `? IN (from_task, recipient)`, f.Concerning)
 	if t := f.For; t != nil {
-		narrow(true, `from_task != ? AND kind != 'follow_up' AND (recipient = ? OR recipient = 0 AND (kind NOT IN ('instruction', 'files') OR time >= ?))`,
+		where.and(true, `from_task != ? AND kind != 'follow_up' AND (recipient = ? OR recipient = 0 AND (kind NOT IN ('instruction', 'files') OR time >= ?))`,
 			t.ID, t.ID, millis(t.CreatedAt))
 	}
 	order := `id`
@@ -79,7 +73,7 @@ func (v View) Messages(f MessageFilter) ([]api.Message, error) {
 		order = `id DESC`
 	}
 	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, withheld_for FROM messages
-		WHERE `+where+` ORDER BY `+order+` LIMIT +?`, append(args, max(f.Limit, 1))...)
+		WHERE `+where.sql+` ORDER BY `+order+` LIMIT +?`, append(where.args, max(f.Limit, 1))...)
 	if f.Latest {
 		slices.Reverse(found)
 	}
@@ -88,11 +82,7 @@ func (v View) Messages(f MessageFilter) ([]api.Message, error) {
 
 // Message returns the first message that f selects, or nil.
 func (v View) Message(f MessageFilter) (*api.Message, error) {
-	found, err := v.Messages(f)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return first(v.Messages(f))
 }
 
 func scanMessage(rows *sql.Rows) (m api.Message, err error) {
@@ -101,7 +91,7 @@ func scanMessage(rows *sql.Rows) (m api.Message, err error) {
 	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files, &m.WithheldFor); err != nil {
 		return m, err
 	}
-	m.Time = time.UnixMilli(ms).UTC()
+	m.Time = fromMillis(ms)
 	err = json.Unmarshal(files, &m.Files)
 	return m, err
 }

@@ -24,8 +24,9 @@ func (tx *Tx) MarkRead(seen api.Task) error {
 }
 
 // IsUnread reports whether a task has a notice. It says yes if the board cannot be read.
-func (v View) IsUnread(t api.Task) (unread bool) {
-	return v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, t.ID).Scan(&unread) != nil || unread
+func (v View) IsUnread(t api.Task) bool {
+	unread, err := scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, t.ID)
+	return unread || err != nil
 }
 
 // Unread returns up to limit notices of tasks, oldest task first.
@@ -51,7 +52,6 @@ func (v View) UnreadMessages(limit int) ([]int64, error) {
 }
 
 // UnreadCount returns how many notices there are, of tasks and of messages.
-func (v View) UnreadCount() (n int, err error) {
-	err = v.db.QueryRow(`SELECT (SELECT count(*) FROM notices) + (SELECT count(*) FROM messages WHERE unread)`).Scan(&n)
-	return n, err
+func (v View) UnreadCount() (int, error) {
+	return scalar[int](v, `SELECT (SELECT count(*) FROM notices) + (SELECT count(*) FROM messages WHERE unread)`)
 }

@@ -25,45 +25,38 @@ var groups = map[string]string{
 }
 
 // selection returns q's conditions as SQL, without those that choose a page.
-func selection(q api.TaskQuery) (where string, args []any) {
-	where = cmp.Or(groups[q.Group], `true`)
-	narrow := func(set bool, condition string, values ...any) {
-		if set {
-			where, args = where+` AND `+condition, append(args, values...)
-		}
-	}
-	narrow(len(q.IDs) > 0, `id IN (SELECT value FROM json_each(?))`, asJSON(q.IDs))
-	narrow(q.State != "", `state = ?`, q.State)
-	narrow(q.Worker != "", `worker = ?`, q.Worker)
-	narrow(q.Class != "", `instr(',' || data_class || ',', ?)`, ","+q.Class+",")
+func selection(q api.TaskQuery) conditions {
+	where := conditions{sql: cmp.Or(groups[q.Group], `true`)}
+	where.and(len(q.IDs) > 0, `id IN (SELECT value FROM json_each(?))`, asJSON(q.IDs))
+	where.and(q.State != "", `state = ?`, q.State)
+	where.and(q.Worker != "", `worker = ?`, q.Worker)
+	where.and(q.Class != "", `instr(',' || data_class || ',', ?)`, ","+q.Class+",")
 	for word := range strings.FieldsSeq(q.Search) {
-		narrow(true, `(CAST(id AS TEXT) = ? OR instr(lower(title), lower(?)) OR (SELECT instr(lower(prompt), lower(?)) FROM requests WHERE task_id = id))`,
+		where.and(true, `(CAST(id AS TEXT) = ? OR instr(lower(title), lower(?)) OR (SELECT instr(lower(prompt), lower(?)) FROM requests WHERE task_id = id))`,
 			strings.TrimPrefix(word, "#"), word, word)
 	}
-	return where, args
+	return where
 }
 
 // CountTasks returns how many tasks q selects, on all pages.
-func (v View) CountTasks(q api.TaskQuery) (n int, err error) {
-	where, args := selection(q)
-	err = v.db.QueryRow(`SELECT count(*) FROM tasks WHERE `+where, args...).Scan(&n)
-	return n, err
+func (v View) CountTasks(q api.TaskQuery) (int, error) {
+	where := selection(q)
+	return scalar[int](v, `SELECT count(*) FROM tasks WHERE `+where.sql, where.args...)
 }
 
 // Tasks returns what q selects, newest first, at most q.Limit of them.
 func (v View) Tasks(q api.TaskQuery) ([]Task, error) {
-	where, args := selection(q)
-	if q.Before == 0 {
-		q.Before = math.MaxInt64
-	}
-	if where == `true` && !q.All {
-		where, args = `id IN (
+	where := selection(q)
+	q.Before = cmp.Or(q.Before, math.MaxInt64)
+	if where.sql == `true` && !q.All {
+		where.args = []any{q.Unread, q.Before, q.Limit, q.Latest}
+		where.sql = `id IN (
 			SELECT id FROM tasks WHERE state IN ('queued', 'running', 'waiting', 'needs_review')
-			UNION ALL SELECT id FROM tasks WHERE `+awaitsDecision+`
+			UNION ALL SELECT id FROM tasks WHERE ` + awaitsDecision + `
 			UNION ALL SELECT * FROM (SELECT task_id FROM notices WHERE ? AND task_id < ? ORDER BY task_id DESC LIMIT +?)
-			UNION ALL SELECT * FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT +?))`, []any{q.Unread, q.Before, q.Limit, q.Latest}
+			UNION ALL SELECT * FROM (SELECT id FROM tasks WHERE +state IN ('done', 'cancelled') ORDER BY id DESC LIMIT +?))`
 	}
-	return collect(v, scanTask, selectTasks+`WHERE `+where+` AND id < ? ORDER BY id DESC LIMIT +?`, append(args, q.Before, q.Limit)...)
+	return collect(v, scanTask, selectTasks+`WHERE `+where.sql+` AND id < ? ORDER BY id DESC LIMIT +?`, append(where.args, q.Before, q.Limit)...)
 }
 
 // Unfinished returns the ids of the tasks that are queued, running or waiting, oldest first.
@@ -102,7 +95,6 @@ func (v View) Removable(t time.Time) ([]Task, error) {
 }
 
 // AnyWithheld reports whether any task on the board is withheld.
-func (v View) AnyWithheld() (found bool, err error) {
-	err = v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE withheld_for != '')`).Scan(&found)
-	return found, err
+func (v View) AnyWithheld() (bool, error) {
+	return scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM tasks WHERE withheld_for != '')`)
 }

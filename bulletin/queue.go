@@ -38,7 +38,7 @@ func (tx *Tx) NextQueued(skip func(Lane) bool) (*Task, Lane, error) {
 	var oldest head
 	for after := ""; ; {
 		var h head
-		err := tx.db.QueryRow(`SELECT lane, worker, id, changed_seq FROM tasks INDEXED BY ready_tasks
+		err := tx.queryRow(`SELECT lane, worker, id, changed_seq FROM tasks INDEXED BY ready_tasks
 			WHERE state = 'queued' AND ready AND lane > ? AND not_before <= ? ORDER BY lane, changed_seq LIMIT 1`,
 			after, millis(tx.Now)).Scan(&h.Name, &h.Worker, &h.id, &h.seq)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -71,8 +71,7 @@ func (tx *Tx) NextOverdue() (*Task, error) {
 
 // NextDue returns when the next retry or question becomes due, or the zero time.
 func (tx *Tx) NextDue() (time.Time, error) {
-	var ms int64
-	err := tx.db.QueryRow(`SELECT coalesce(min(not_before), 0) FROM tasks WHERE not_before > 0 AND not_before > ?`, millis(tx.Now)).Scan(&ms)
+	ms, err := scalar[int64](tx.View, `SELECT coalesce(min(not_before), 0) FROM tasks WHERE not_before > 0 AND not_before > ?`, millis(tx.Now))
 	return fromMillis(ms), err
 }
 
@@ -82,9 +81,8 @@ func (tx *Tx) MoveToFront(id int64) error {
 }
 
 // AnyQueued reports whether any task is queued.
-func (v View) AnyQueued() (found bool, err error) {
-	err = v.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM tasks WHERE state = 'queued')`).Scan(&found)
-	return found, err
+func (v View) AnyQueued() (bool, error) {
+	return scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM tasks WHERE state = 'queued')`)
 }
 
 // QueueIsFull reports whether api.MaxQueued tasks are queued. It counts them only when enough have been
@@ -94,7 +92,7 @@ func (tx *Tx) QueueIsFull() (bool, error) {
 	if *tx.queuedAtMost < api.MaxQueued {
 		return false, nil
 	}
-	err := tx.db.QueryRow(`SELECT count(*) FROM tasks WHERE state = 'queued'`).Scan(tx.queuedAtMost)
+	err := tx.queryRow(`SELECT count(*) FROM tasks WHERE state = 'queued'`).Scan(tx.queuedAtMost)
 	return *tx.queuedAtMost >= api.MaxQueued, err
 }
 

@@ -115,7 +115,7 @@ func (tx *Tx) Add(t *Task, d api.Delegation) (err error) {
 
 // LastTaskID returns the highest id that has been given out or skipped.
 func (v View) LastTaskID() (id int64, err error) {
-	err = v.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'tasks'`).Scan(&id)
+	err = v.queryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'tasks'`).Scan(&id)
 	return id, readError(err)
 }
 
@@ -130,7 +130,7 @@ func (tx *Tx) SkipTaskIDs(last int64) error {
 // Move saves t in a new state, with its event. An illegal move is an api.Conflict.
 func (tx *Tx) Move(t *Task, to api.State) error {
 	var from api.State
-	if err := tx.db.QueryRow(`SELECT state FROM tasks WHERE id = ?`, t.ID).Scan(&from); err != nil {
+	if err := tx.queryRow(`SELECT state FROM tasks WHERE id = ?`, t.ID).Scan(&from); err != nil {
 		return err
 	}
 	if !slices.Contains(legalMoves[from], to) {
@@ -243,11 +243,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 
 // firstTask returns the first task that a clause selects, or nil.
 func (v View) firstTask(clause string, args ...any) (*Task, error) {
-	tasks, err := collect(v, scanTask, selectTasks+clause+` LIMIT 1`, args...)
-	if err != nil || len(tasks) == 0 {
-		return nil, err
-	}
-	return &tasks[0], nil
+	return first(collect(v, scanTask, selectTasks+clause+` LIMIT 1`, args...))
 }
 
 // Task returns one task, or an api.NotFound.
@@ -289,16 +285,10 @@ func (v View) TaskByKey(key string) (*Task, error) {
 func (v View) Delegation(id int64) (d api.Delegation, err error) {
 	var prompt string
 	var rest []byte
-	if err := v.db.QueryRow(`SELECT prompt, delegation FROM requests WHERE task_id = ?`, id).Scan(&prompt, &rest); err != nil {
+	if err := v.queryRow(`SELECT prompt, delegation FROM requests WHERE task_id = ?`, id).Scan(&prompt, &rest); err != nil {
 		return d, err
 	}
 	err = json.Unmarshal(rest, &d)
 	d.Prompt = prompt
 	return d, err
-}
-
-// asJSON is for values that cannot fail to encode.
-func asJSON(v any) string {
-	data, _ := json.Marshal(v)
-	return string(data)
 }

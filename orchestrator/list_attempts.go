@@ -32,10 +32,7 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 	}
 	list.Attempts = make([]api.Attempt, len(found))
 	for i, a := range found {
-		shown := api.Attempt{TaskID: a.TaskID, N: a.N, Worker: a.Worker, Node: a.Node, StartedAt: a.Started, Ending: a.Ending, Usage: a.Usage}
-		if !a.Finished.IsZero() {
-			shown.FinishedAt = new(a.Finished)
-		}
+		shown := api.Attempt{TaskID: a.TaskID, N: a.N, Worker: a.Worker, Node: a.Node, StartedAt: a.Started, FinishedAt: a.Finished, Ending: a.Ending, Usage: a.Usage}
 		if a.Stop != "" && a.Ending == string(api.ReasonError) {
 			shown.Ending = string(api.Cancelled)
 			if a.Stop == stopInterrupt {
