@@ -41,11 +41,6 @@ func (o *Orchestrator) Token(caller api.Caller, r api.TokenRequest) (string, err
 	return o.tokens.Sign(holder), nil
 }
 
-// AllowSignIn refuses a caller who may not sign a browser in. That browser acts as the operator.
-func (o *Orchestrator) AllowSignIn(caller api.Caller) error {
-	return o.Administer(caller, "open the dashboard")
-}
-
 // Administer refuses a caller who may not act on the hub itself. verb names the act for the refusal.
 func (o *Orchestrator) Administer(caller api.Caller, verb string) error {
 	return o.authorize(caller, policy.Administer, verb)

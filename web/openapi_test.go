@@ -36,7 +36,7 @@ func describe() object {
 	}
 	for _, r := range append(server{hub: noHub{}}.routes(), byHand...) {
 		probe := &request{Request: httptest.NewRequest(r.method, "/", nil), parameters: map[string]string{}}
-		r.operation(probe)
+		r.parse(probe)
 		parameters := []any{}
 		if strings.Contains(r.path, "{id}") {
 			parameters = append(parameters, object{"name": "id", "in": "path", "required": true, "schema": object{"type": "integer"}})

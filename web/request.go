@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,31 +28,8 @@ type request struct {
 	parameters map[string]string
 }
 
-// operation parses a request and returns the function that carries it out, which is called only if
-// the request parsed. The two steps are apart so that openapi.json can be made from the first alone.
-type operation func(*request) func() (any, error)
-
-func (op operation) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
-	raw.Body = http.MaxBytesReader(w, raw.Body, api.MaxBody)
-	r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
-	do := op(r)
-	var answer any
-	if r.err == nil {
-		answer, r.err = do()
-	}
-	if r.err != nil {
-		writeError(w, r.err)
-		return
-	}
-	writeJSON(w, http.StatusOK, answer)
-}
-
 // fail keeps err, unless there is an earlier error.
-func (r *request) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
+func (r *request) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *request) parseInt(name, value string) int64 {
 	n, err := strconv.ParseInt(value, 10, 64)

@@ -55,7 +55,8 @@ func tokenOf(r *http.Request) string {
 }
 
 func (s server) issueLink(r *request, _ none) (api.SignIn, error) {
-	if err := s.o.AllowSignIn(r.caller); err != nil {
+	// The browser that opens the link acts as the operator.
+	if err := s.o.Administer(r.caller, "open the dashboard"); err != nil {
 		return api.SignIn{}, err
 	}
 	return s.sessions.newLink(), nil

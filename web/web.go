@@ -43,10 +43,7 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 	s := server{o, hub, sessions}
 	rest := http.NewServeMux()
 	for _, r := range s.routes() {
-		if r.method == http.MethodPost {
-			r.operation = s.recorded(r.operation)
-		}
-		rest.Handle(r.method+" "+apiPrefix+r.path, r.operation)
+		rest.Handle(r.method+" "+apiPrefix+r.path, s.handler(r))
 	}
 	rest.HandleFunc("GET "+apiPrefix+"events", s.events)
 	rest.HandleFunc("GET "+apiPrefix+"openapi.json", func(w http.ResponseWriter, _ *http.Request) {
@@ -59,7 +56,7 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", s.authenticated(tools, false))
 	mux.Handle("/api/", s.authenticated(rest, true))
-	mux.Handle("POST "+apiPrefix+"signin", s.signInRoute().operation)
+	mux.Handle("POST "+apiPrefix+"signin", s.handler(s.signInRoute()))
 	mux.HandleFunc("GET /signin", s.openLink)
 	mux.HandleFunc("/", serveDashboard)
 	return guard(mux)
@@ -69,13 +66,39 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 type route struct {
 	method, path, summary string
 	body, answer          reflect.Type
-	operation
+	// parse reads a request and returns the function that carries it out, which is called only if the
+	// request parsed. The two steps are apart so that openapi.json can be made from the first alone.
+	parse func(*request) func() (any, error)
 }
 
-// get returns a GET route. As in an operation, read parses the query and returns the function that answers.
+// handler serves a route. The master's POSTs appear in the master's log.
+func (s server) handler(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, raw *http.Request) {
+		raw.Body = http.MaxBytesReader(w, raw.Body, api.MaxBody)
+		r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
+		if strings.Contains(route.path, "{id}") {
+			r.id = r.parseInt("an id", r.PathValue("id"))
+		}
+		do := route.parse(r)
+		if r.err != nil {
+			writeError(w, r.err)
+			return
+		}
+		answer, err := do()
+		if route.method == http.MethodPost {
+			s.o.RecordCall(r.caller, "POST "+r.URL.Path, err)
+		}
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, answer)
+	}
+}
+
+// get returns a GET route. read parses the query and returns the function that answers.
 func get[Out any](path, summary string, read func(*request) func() (Out, error)) route {
 	return route{http.MethodGet, path, summary, nil, reflect.TypeFor[Out](), func(r *request) func() (any, error) {
-		r.readID(path)
 		do := read(r)
 		return func() (any, error) { return do() }
 	}}
@@ -89,26 +112,7 @@ func getByCaller[Out any](path, summary string, do func(api.Caller) (Out, error)
 // post returns a POST route whose body is an In.
 func post[In, Out any](path, summary string, do func(*request, In) (Out, error)) route {
 	return route{http.MethodPost, path, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(r *request) func() (any, error) {
-		r.readID(path)
 		in := body[In](r)
 		return func() (any, error) { return do(r, in) }
 	}}
-}
-
-func (r *request) readID(path string) {
-	if strings.Contains(path, "{id}") {
-		r.id = r.parseInt("an id", r.PathValue("id"))
-	}
-}
-
-// recorded wraps an operation so that the master's calls of it appear in the master's log.
-func (s server) recorded(op operation) operation {
-	return func(r *request) func() (any, error) {
-		do := op(r)
-		return func() (any, error) {
-			answer, err := do()
-			s.o.RecordCall(r.caller, "POST "+r.URL.Path, err)
-			return answer, err
-		}
-	}
 }
