@@ -63,7 +63,7 @@ func (s *Server) tools() []tool {
 
 // newTool returns a tool whose arguments, and so whose schema, are the fields of A.
 func newTool[A any](name string, readOnly bool, roles []api.Role, run func(call, A) (result, error), description string) tool {
-	definition := mcp.NewToolWithRawSchema(name, description, json.RawMessage(encode(schema.Of(reflect.TypeFor[A]()))))
+	definition := mcp.NewToolWithRawSchema(name, description, json.RawMessage(encode(schema.Of(reflect.TypeFor[A](), nil))))
 	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: &readOnly}
 	return tool{definition, roles, func(c call) (result, error) {
 		var arguments A

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"oyakata/internal/api"
 	"oyakata/internal/api/schema"
@@ -20,15 +23,51 @@ var update = flag.Bool("update", false, "write openapi.json")
 
 type object = map[string]any
 
-func content(all schema.Components, t reflect.Type) object {
-	return object{"application/json": object{"schema": all.Add(t)}}
+// components holds the schemas of an OpenAPI document, by the names of their types.
+type components map[string]*jsonschema.Schema
+
+// add records the named structs that t is made of, and returns a schema of t that refers to them.
+func (c components) add(t reflect.Type) *jsonschema.Schema {
+	named := namedStruct(t)
+	if named == nil {
+		return schema.Of(t, nil)
+	}
+	references := map[reflect.Type]*jsonschema.Schema{}
+	for _, field := range api.Fields(named) {
+		if part := namedStruct(field.Type); part != nil {
+			references[part] = c.add(part)
+		}
+	}
+	s := schema.Of(named, references)
+	for name, field := range api.Fields(named) {
+		if field.Type.Kind() == reflect.Pointer && slices.Contains(s.Required, name) {
+			s.Properties[name] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Properties[name], {Type: "null"}}}
+		}
+	}
+	c[named.Name()] = s
+	return schema.Of(t, map[reflect.Type]*jsonschema.Schema{named: {Ref: "#/components/schemas/" + named.Name()}})
+}
+
+// namedStruct returns the named struct that t is, points to or holds, or nil if there is none.
+func namedStruct(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || t.Name() == "" || t == reflect.TypeFor[time.Time]() {
+		return nil
+	}
+	return t
+}
+
+func content(all components, t reflect.Type) object {
+	return object{"application/json": object{"schema": all.add(t)}}
 }
 
 type noHub struct{ Hub }
 
 // describe derives the document from the routes themselves: their types, and the parameters that they read.
 func describe() object {
-	all, paths := schema.Components{}, map[string]object{}
+	all, paths := components{}, map[string]object{}
 	byHand := []route{
 		get("events", "A WebSocket: each frame is one event, in order and with no gap", func(r *request) func() (api.Event, error) { r.integer("after", -1); return nil }),
 		server{}.signInRoute(),

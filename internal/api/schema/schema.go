@@ -4,13 +4,12 @@
 // its enum tag lists its values, with commas between them. State limits in the description, because
 // some MCP clients strip them from a schema.
 //
-// The functions panic for a type that JSON cannot represent, which is a mistake in the program.
+// Of panics for a type that JSON cannot represent, which is a mistake in the program.
 package schema
 
 import (
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,47 +18,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// Of returns the schema of a struct, with the schemas of its fields written in place.
-func Of(t reflect.Type) *jsonschema.Schema { return infer(t, nil) }
-
-// Components holds the schemas of an OpenAPI document, by the names of their types.
-type Components map[string]*jsonschema.Schema
-
-// Add records the named structs that t is made of, and returns a schema of t that refers to them.
-func (c Components) Add(t reflect.Type) *jsonschema.Schema {
-	named := namedStruct(t)
-	if named == nil {
-		return infer(t, nil)
-	}
-	references := map[reflect.Type]*jsonschema.Schema{}
-	for _, field := range api.Fields(named) {
-		if part := namedStruct(field.Type); part != nil {
-			references[part] = c.Add(part)
-		}
-	}
-	s := infer(named, references)
-	for name, field := range api.Fields(named) {
-		if field.Type.Kind() == reflect.Pointer && slices.Contains(s.Required, name) {
-			s.Properties[name] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Properties[name], {Type: "null"}}}
-		}
-	}
-	c[named.Name()] = s
-	return infer(t, map[reflect.Type]*jsonschema.Schema{named: {Ref: "#/components/schemas/" + named.Name()}})
-}
-
-// namedStruct returns the named struct that t is, points to or holds, or nil if there is none.
-func namedStruct(t reflect.Type) reflect.Type {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct || t.Name() == "" || t == reflect.TypeFor[time.Time]() {
-		return nil
-	}
-	return t
-}
-
-// infer returns the schema of t. Each type in references is described by its entry there.
-func infer(t reflect.Type, references map[reflect.Type]*jsonschema.Schema) *jsonschema.Schema {
+// Of returns the schema of t. A type in references is described by its entry there, and any other in place.
+func Of(t reflect.Type, references map[reflect.Type]*jsonschema.Schema) *jsonschema.Schema {
 	// The JSON of these types is not what their Go form suggests.
 	known := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[time.Time]():     {Type: "string", Format: "date-time"},
