@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -71,11 +72,8 @@ func (s *Server) getTasks(c call, a listArguments) (result, error) {
 		return s.namedTasks(c, list.Tasks)
 	}
 	r, shown := s.deliver(c, list.Tasks)
-	if shown < len(list.Tasks) || list.Before != 0 {
-		if q.State == "" {
-			q.State = "any"
-		}
-		r["cursor"] = fmt.Sprintf(listCursor, list.Tasks[shown-1].ID, q.State)
+	if len(shown) < len(list.Tasks) || list.Before != 0 {
+		r["cursor"] = fmt.Sprintf(listCursor, shown[len(shown)-1].ID, cmp.Or(q.State, "any"))
 	}
 	return r, nil
 }
@@ -90,8 +88,8 @@ func badCursor(cursor string) error {
 	return api.Errorf(api.Invalid, "%.40q is not a cursor of get_tasks: pass the one from the last result, or none to start again", cursor)
 }
 
-// deliver returns a result with as many of the tasks as fit, and their number. It marks those as read.
-func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
+// deliver returns a result with as many of the tasks as fit, and those tasks as it has them. It marks them as read.
+func (s *Server) deliver(c call, tasks []api.Task) (result, []api.Task) {
 	shown := fit(tasks)
 	if c.ctx.Err() == nil && !c.unheard {
 		s.o.Acknowledge(c.caller, shown)
@@ -100,7 +98,7 @@ func (s *Server) deliver(c call, tasks []api.Task) (result, int) {
 	if len(tasks) > 1 && slices.ContainsFunc(shown, func(t api.Task) bool { return t.ResultCut }) {
 		r["note"] = "Where result_cut is set, call get_tasks with that one id to read on."
 	}
-	return r, len(shown)
+	return r, shown
 }
 
 // namedTasks delivers tasks that were chosen by id or by a wait. Its cursor lists the ids of those
@@ -110,7 +108,7 @@ func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
 		return s.resultPage(c, tasks[0].ID, 0)
 	}
 	r, shown := s.deliver(c, tasks)
-	if rest := tasks[shown:]; len(rest) > 0 {
+	if rest := tasks[len(shown):]; len(rest) > 0 {
 		var ids []string
 		for _, t := range rest[:min(len(rest), idsInCursor)] {
 			ids = append(ids, strconv.FormatInt(t.ID, 10))
@@ -130,9 +128,9 @@ func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
 		return nil, badCursor(fmt.Sprintf(resultCursor, id, offset))
 	}
 	t.Result = t.Result[offset:]
-	r, _ := s.deliver(c, []api.Task{t})
-	if shown := r["tasks"].([]api.Task)[0]; shown.ResultCut {
-		r["cursor"] = fmt.Sprintf(resultCursor, id, offset+len(shown.Result))
+	r, shown := s.deliver(c, []api.Task{t})
+	if shown[0].ResultCut {
+		r["cursor"] = fmt.Sprintf(resultCursor, id, offset+len(shown[0].Result))
 		r["note"] = "The result goes on: call get_tasks with this cursor."
 	}
 	return r, nil

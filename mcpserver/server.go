@@ -85,11 +85,10 @@ func (s *Server) Close(ctx context.Context) error { return s.http.Shutdown(ctx) 
 
 // instructions is the brief, for a master that has not been given it some other way.
 func (s *Server) instructions(ctx context.Context) string {
-	// Only directors have a brief. Asking for it in another role would put a refusal in the audit trail.
-	if off, _ := ctx.Value(noBriefKey{}).(bool); off || !slices.Contains(directors, api.CallerOf(ctx).Role) {
+	if off, _ := ctx.Value(noBriefKey{}).(bool); off {
 		return ""
 	}
-	brief, _ := s.o.Brief(api.CallerOf(ctx))
+	brief, _ := s.o.Brief(api.CallerOf(ctx)) // a worker or an observer is refused, and gets none
 	return brief
 }
 

@@ -203,10 +203,12 @@ func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.Audi
 		return api.AuditPage{}, api.Errorf(api.Invalid, "unknown action %s", text.Choose(q.Action, api.AuditActions))
 	}
 	page, err := o.board.AuditRows(q)
-	// A short prompt can be guessed from its hash, and from the hashes that cover that.
-	for i := 0; i < len(page.Rows) && !(policy.Reader{Caller: caller}).SeesAll(); i++ {
-		row := &page.Rows[i]
-		row.PromptHash, row.Detail, row.Hash, row.PrevHash, row.Model = "", "", "", "", ""
+	if !(policy.Reader{Caller: caller}).SeesAll() {
+		// A short prompt can be guessed from its hash, and from the hashes that cover that.
+		for i := range page.Rows {
+			row := &page.Rows[i]
+			row.PromptHash, row.Detail, row.Hash, row.PrevHash, row.Model = "", "", "", "", ""
+		}
 	}
 	return page, err
 }

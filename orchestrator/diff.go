@@ -42,7 +42,7 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 			return page, err
 		}
 	}
-	all := patch.String()
+	all := patch.kept.String()
 	if patch.room < 0 {
 		all += "\n[… cut at " + text.Size(maxDiff) + "; git show " + t.Ref + " has the rest …]\n"
 	}
@@ -71,5 +71,3 @@ func (c *limitedBuffer) Write(p []byte) (int, error) {
 	c.room -= len(p)
 	return len(p), nil
 }
-
-func (c *limitedBuffer) String() string { return c.kept.String() }

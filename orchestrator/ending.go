@@ -91,7 +91,7 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 	case e.Reason == "":
 		t.FollowUp = "You finished without reading these messages. Act on them now, then report on the whole task again.\n" + unread
 		return tx.requeueAtFront(t)
-	case a.Stop != "" && a.Stop != stopInterrupt || e.Stopped:
+	case isCancelled(a) || e.Stopped:
 		t.Failure = phrase.Phrase{}
 		return tx.markCancelled(t, a.Stop != stopCancelByMaster)
 	case e.NoSession && a.Resume != "": // nothing was run, so this costs no retry
@@ -122,7 +122,7 @@ func (tx *transaction) endAbandonedAttempt(id int64, e ending) error {
 	if err := errors.Join(tx.End(id, string(t.Reason), ""), tx.audit(api.Caller{}, t, row)); err != nil {
 		return err
 	}
-	if a.Stop == stopCancel || a.Stop == stopCancelByMaster {
+	if isCancelled(a) {
 		return tx.markCancelled(t, a.Stop != stopCancelByMaster)
 	}
 	return tx.sendToReview(t)

@@ -23,6 +23,11 @@ const (
 	stopAbandoned      = "abandoned"        // the hub cannot follow the attempt
 )
 
+// isCancelled reports whether a has been asked to stop for good.
+func isCancelled(a *bulletin.Attempt) bool {
+	return a.Stop == stopCancel || a.Stop == stopCancelByMaster
+}
+
 // runner runs phases on one machine. *workers.Runner says what its methods promise.
 type runner interface {
 	Run(ctx context.Context, run workers.Run, launch func() (workers.Launch, error), report func(workers.Progress)) (workers.Outcome, error)

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -152,7 +151,7 @@ func removeMarkLast(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// numberedEntries returns, in ascending order, each N for which dir has an entry named prefix+N. A
+// numberedEntries returns each N for which dir has an entry named prefix+N. A
 // folder that is missing has none.
 func numberedEntries(dir, prefix string) ([]int64, error) {
 	entries, err := os.ReadDir(dir)
@@ -167,7 +166,6 @@ func numberedEntries(dir, prefix string) ([]int64, error) {
 			numbers = append(numbers, n)
 		}
 	}
-	slices.Sort(numbers)
 	return numbers, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"oyakata/internal/api"
-	"oyakata/internal/statedir"
 	"oyakata/orchestrator/internal/tasklog"
 	"oyakata/policy"
 	"oyakata/workers"
@@ -73,7 +72,7 @@ func (o *Orchestrator) SearchLog(ctx context.Context, caller api.Caller, id int6
 func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error) {
 	if id == api.MasterLog {
 		state := api.Done
-		if here, _ := statedir.Locked(o.opts.State.MasterLock()); here {
+		if o.master.isRunning() {
 			state = api.Running
 		}
 		return tasklog.Log{{Log: workers.Log{Dir: o.opts.State.MasterLog(), Raw: raw}}}, state, nil

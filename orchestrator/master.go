@@ -36,8 +36,7 @@ type masterState struct {
 
 	mu       sync.Mutex
 	attached bool
-	shell    bool
-	about    api.MasterState
+	about    api.MasterState // Running is not kept: the master's lock says that
 	turns    turnCount
 	log      *runlog.Writer // opened on first use
 }
@@ -46,25 +45,27 @@ type masterState struct {
 // no longer be listening to an earlier call.
 type turnCount struct{ submitted, turnsEnded int }
 
+// isRunning reports whether a master holds the lock, whether or not its terminal has attached.
+func (m *masterState) isRunning() bool {
+	locked, _ := statedir.Locked(m.state.MasterLock())
+	return locked
+}
+
 // is reports whether the caller is the master, as the operator is while the shell master runs.
 func (m *masterState) is(caller api.Caller) bool {
 	m.mu.Lock()
-	shell := m.shell
+	shell := m.about.Shell
 	m.mu.Unlock()
-	if caller.Role != api.Operator || !shell {
-		return caller.Role == api.Master
-	}
-	here, _ := statedir.Locked(m.state.MasterLock())
-	return here
+	return caller.Role == api.Master || caller.Role == api.Operator && shell && m.isRunning()
 }
 
 func (m *masterState) describe() api.MasterState {
-	if here, _ := statedir.Locked(m.state.MasterLock()); !here {
+	if !m.isRunning() {
 		return api.MasterState{}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return api.MasterState{Running: true, Shell: m.shell, Title: m.about.Title, Activity: m.about.Activity}
+	return api.MasterState{Running: true, Shell: m.about.Shell, Title: m.about.Title, Activity: m.about.Activity}
 }
 
 func (m *masterState) turnCount() turnCount {
@@ -101,10 +102,9 @@ func (m *masterState) close() {
 func (o *Orchestrator) MasterIsHere() bool {
 	m := o.master
 	m.mu.Lock()
-	agent := m.attached && !m.shell
+	agent := m.attached && !m.about.Shell
 	m.mu.Unlock()
-	here, _ := statedir.Locked(m.state.MasterLock())
-	return here && agent
+	return agent && m.isRunning()
 }
 
 // ReportMaster records what the master's terminal reports: its transcript, its activity and its wake-ups.
@@ -121,7 +121,7 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	}
 	m.mu.Lock()
 	if r.Attach {
-		m.attached, m.shell, m.about = true, r.Shell, api.MasterState{Title: r.Title}
+		m.attached, m.about = true, api.MasterState{Shell: r.Shell, Title: r.Title}
 	}
 	m.about.Activity = cmp.Or(r.Activity, m.about.Activity)
 	if r.Submitted {

@@ -42,8 +42,11 @@ func (o *Orchestrator) SetNodes(nodes []workers.Node) {
 	s.Cluster.Nodes = nodes
 	o.settings.Store(&s)
 	o.configuring.Unlock()
-	if changed && o.commit(func(tx *transaction) error { return tx.Emit(api.EventNodes, nil) }) != nil {
-		o.schedule()
+	if !changed {
+		return
+	}
+	if err := o.commit(func(tx *transaction) error { return tx.Emit(api.EventNodes, nil) }); err != nil {
+		o.schedule() // which tries again if the board cannot be written for a while
 	}
 }
 

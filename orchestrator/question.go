@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,9 +11,8 @@ import (
 	"oyakata/policy"
 )
 
-// Ask puts a worker's question to the master, and waits a while for the answer. The task is waiting
-// waitFor that comes, holding no slot and with its clock stopped. Asking again resumes the open
-// question.
+// Ask puts a worker's question to the master, and waits a while for the answer. Until that comes,
+// the task is waiting: it holds no slot, and its clock is stopped. Asking again resumes the open question.
 func (o *Orchestrator) Ask(ctx context.Context, caller api.Caller, q api.Question) (api.Answer, error) {
 	if err := o.authorize(caller, policy.Ask, "ask the master"); err != nil {
 		return api.Answer{}, err
@@ -65,13 +65,10 @@ func (tx *transaction) findOrPostQuestion(caller api.Caller, q api.Question) (*a
 	if err != nil {
 		return nil, err
 	}
-	if q.ID == 0 {
-		q.ID = t.QuestionID
-	}
-	if q.ID != 0 {
-		m, err := tx.Message(bulletin.MessageFilter{ID: q.ID, Kind: api.KindQuestion, Concerning: t.ID})
+	if id := cmp.Or(q.ID, t.QuestionID); id != 0 {
+		m, err := tx.Message(bulletin.MessageFilter{ID: id, Kind: api.KindQuestion, Concerning: t.ID})
 		if m == nil && err == nil {
-			err = api.Errorf(api.NotFound, "this task asked no question %d", q.ID)
+			err = api.Errorf(api.NotFound, "this task asked no question %d", id)
 		}
 		return m, err
 	}

@@ -40,7 +40,7 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 		return err
 	case isTicket(t.Kind):
 		return api.Errorf(api.Conflict, "task %d is the master's own, with no worker to reply to: close it with accept", id)
-	case a != nil && a.Stop != "" && a.Stop != stopInterrupt:
+	case a != nil && isCancelled(a):
 		return api.Errorf(api.Conflict, "task %d is being cancelled: reply once it has stopped", id)
 	case t.State == api.Waiting && !readerOf(tx.View, caller).Sees(tx.withheldFor(t)):
 		return policy.Refuse(labelOf(t), t.Worker, "task %d's question is withheld, so only the operator can answer it: they have been told", id)

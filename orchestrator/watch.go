@@ -15,21 +15,22 @@ import (
 // watchFiles posts a message about the files that change in the project. That does not wake the master.
 func (o *Orchestrator) watchFiles() {
 	state, _ := filepath.EvalSymlinks(string(o.opts.State))
-	post := func(m api.Message) {
-		m.From, m.Text = "oyakata", text.Plain(m.Text)
-		if err := o.commit(func(tx *transaction) error { return tx.Post(&m, nil, false) }); err != nil && o.ctx.Err() == nil {
-			o.opts.Log.Error().Err(err).Msg("cannot post what changed")
-		}
-	}
 	hooks.Watch(o.ctx, o.opts.Root, []string{state},
 		func() { o.opts.Log.Info().Msg("watching the project's files") },
-		func(changes api.FileChanges) {
-			changes = withoutClassified(changes, o.settings.Load().Policy)
-			if digest := describeChanges(changes); digest != "" {
-				post(api.Message{Kind: api.KindFiles, Text: digest, Files: &changes})
-			}
-		},
+		o.postChanges,
 		func(warning string) { o.opts.Log.Warn().Msg(warning) })
+}
+
+func (o *Orchestrator) postChanges(changes api.FileChanges) {
+	changes = withoutClassified(changes, o.settings.Load().Policy)
+	digest := describeChanges(changes)
+	if digest == "" {
+		return
+	}
+	m := &api.Message{Kind: api.KindFiles, From: "oyakata", Text: text.Plain(digest), Files: &changes}
+	if err := o.commit(func(tx *transaction) error { return tx.Post(m, nil, false) }); err != nil && o.ctx.Err() == nil {
+		o.opts.Log.Error().Err(err).Msg("cannot post what changed")
+	}
 }
 
 // withoutClassified leaves out the files whose very names are not for every agent.

@@ -31,11 +31,3 @@ type Invite struct {
 type NodeName struct {
 	Name string `json:"name"`
 }
-
-// Place names a task's worker, with the node on which it runs or last ran.
-func (t Task) Place() string {
-	if t.Node == "" {
-		return t.Worker
-	}
-	return t.Worker + "@" + t.Node
-}

@@ -108,6 +108,14 @@ type Task struct {
 	FinishedAt *time.Time `json:"finished_at"`
 }
 
+// Place names a task's worker, with the node on which it runs or last ran.
+func (t Task) Place() string {
+	if t.Node == "" {
+		return t.Worker
+	}
+	return t.Worker + "@" + t.Node
+}
+
 // Elapsed is how long the task ran, has been running, or has been queued.
 func (t Task) Elapsed(now time.Time) time.Duration {
 	from := t.CreatedAt
