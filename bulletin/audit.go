@@ -37,8 +37,7 @@ func auditHash(r api.AuditRow) string {
 		r.Who, strconv.FormatInt(r.TaskID, 10), r.TraceID, r.Class, r.Rule, r.Worker, r.Model, r.Endpoint,
 		string(r.Locality), r.PromptHash, r.Detail, r.PrevHash,
 	} {
-		data = append(strconv.AppendInt(data, int64(len(field)), 10), ':')
-		data = append(append(data, field...), ',')
+		data = fmt.Appendf(data, "%d:%s,", len(field), field)
 	}
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])

@@ -61,18 +61,12 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 		return nil, err
 	}
 	// There is one writer, because with more, transactions that read and then write wait far longer.
-	write, err := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
-	if err != nil {
-		return nil, err
-	}
+	write := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
 	if err := migrate(write); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, readError(err)), write.Close())
 	}
 	// A reader's cache is emptied by every commit, so a larger one would only hold memory.
-	read, err := connect(path, "_query_only=on&_cache_size=-512", readers)
-	if err != nil {
-		return nil, errors.Join(err, write.Close())
-	}
+	read := connect(path, "_query_only=on&_cache_size=-512", readers)
 	writer, err := write.Conn(context.Background())
 	if err != nil {
 		return nil, errors.Join(err, read.Close(), write.Close())
@@ -80,14 +74,13 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	return &Board{View: View{read}, read: read, write: write, writer: writer, publish: publish, queuedAtMost: api.MaxQueued}, nil
 }
 
-func connect(path, options string, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: path}).EscapedPath()+"?_stmt_cache_size=128&"+options)
-	if err != nil {
-		return nil, err
-	}
+// connect returns a pool that opens the file on first use, so that is where a fault shows.
+func connect(path, options string, connections int) *sql.DB {
+	source := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_stmt_cache_size=128&" + options
+	db, _ := sql.Open("sqlite3", source) // it fails only for an unknown driver
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	return db, nil
+	return db
 }
 
 // Close closes the board.

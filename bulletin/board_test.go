@@ -92,7 +92,7 @@ func TestABoardThatCannotBeUnderstoodIsRefusedUntouched(t *testing.T) {
 func TestEveryEarlierFormatOpensWhole(t *testing.T) {
 	for version := range migrationFiles() {
 		path := filepath.Join(t.TempDir(), "board.db")
-		db, _ := connect(path, "", 1)
+		db := connect(path, "", 1)
 		for i, name := range migrationFiles()[:version+1] {
 			script, _ := migrations.ReadFile(name)
 			if i == 0 {

@@ -22,10 +22,7 @@ func checkFormat(path string) error {
 	if isEmpty(path) {
 		return nil
 	}
-	db, err := connect(path, "mode=ro", 1)
-	if err != nil {
-		return err
-	}
+	db := connect(path, "mode=ro", 1)
 	defer db.Close()
 	var version int
 	if err := db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {

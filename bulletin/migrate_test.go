@@ -12,7 +12,7 @@ import (
 
 func TestFormatFivesFlagsProseAndRequestsAreCarriedOver(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "board.db")
-	db, _ := connect(path, "", 1)
+	db := connect(path, "", 1)
 	var script []byte
 	for _, name := range migrationFiles()[:5] {
 		part, _ := migrations.ReadFile(name)

@@ -34,10 +34,7 @@ func Verify(path string) error {
 }
 
 func checkIntegrity(path, options string) error {
-	db, err := connect(path, options, 1)
-	if err != nil {
-		return err
-	}
+	db := connect(path, options, 1)
 	defer db.Close()
 	var verdict string
 	if err := db.QueryRow(`PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
