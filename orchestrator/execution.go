@@ -107,9 +107,7 @@ func (e *execution) runToEnd() {
 		if end.Reason == api.ReasonLost && a.Node == "" && workers.Live(e.runDir(workers.PhaseCheck)) {
 			e.kill() // the worker's records were removed while its check ran
 		}
-		err = o.retryTemporary("record an ending", a.TaskID, func() error {
-			return o.commit(func(tx *transaction) error { return tx.endAttempt(a.TaskID, end) })
-		})
+		err = o.commitWithRetry("record an ending", a.TaskID, func(tx *transaction) error { return tx.endAttempt(a.TaskID, end) })
 	}
 	if err != nil && o.ctx.Err() == nil {
 		e.abandon(err)
@@ -319,9 +317,7 @@ func (e *execution) abandon(cause error) {
 	if e.task != nil {
 		e.saveWork(&end)
 	}
-	err := o.retryTemporary("record an abandoned attempt", id, func() error {
-		return o.commit(func(tx *transaction) error { return tx.endAbandonedAttempt(id, end) })
-	})
+	err := o.commitWithRetry("record an abandoned attempt", id, func(tx *transaction) error { return tx.endAbandonedAttempt(id, end) })
 	if err != nil {
 		o.unrecorded.Store(id, cause)
 	}

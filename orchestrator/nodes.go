@@ -101,9 +101,8 @@ func (o *Orchestrator) ManageNode(caller api.Caller, verb, name string, change f
 		return err
 	}
 	row := api.AuditRow{Action: api.AuditNode, Detail: verb + " " + strings.ToLower(name)}
-	_ = o.retryTemporary("record a change of nodes", 0, func() error { // the change has been made either way
-		return o.commit(func(tx *transaction) error { return tx.audit(caller, nil, row) })
-	})
+	// The change has been made, whether or not this succeeds.
+	_ = o.commitWithRetry("record a change of nodes", 0, func(tx *transaction) error { return tx.audit(caller, nil, row) })
 	return nil
 }
 

@@ -162,6 +162,11 @@ func (o *Orchestrator) retryTemporary(what string, taskID int64, step func() err
 	}
 }
 
+// commitWithRetry is commit under retryTemporary.
+func (o *Orchestrator) commitWithRetry(what string, taskID int64, edit func(*transaction) error) error {
+	return o.retryTemporary(what, taskID, func() error { return o.commit(edit) })
+}
+
 // isTemporary reports whether what failed with err may succeed later.
 func isTemporary(err error) bool {
 	return statedir.Temporary(err) || bulletin.Temporary(err) || api.CodeOf(err) == api.Unavailable
