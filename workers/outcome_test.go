@@ -2,6 +2,7 @@ package workers
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,8 +116,13 @@ func TestAFailureIsStoredAsCodesAndCanBeReadInEitherLanguage(t *testing.T) {
 			t.Fatal(err)
 		}
 		english, japanese := got.Failure.String(), got.Failure.In(phrase.Japanese)
-		if !got.Failure.Has(c.code) || !strings.HasPrefix(english, c.english) || !strings.HasPrefix(japanese, c.japanese) {
+		if !hasCode(got.Failure, c.code) || !strings.HasPrefix(english, c.english) || !strings.HasPrefix(japanese, c.japanese) {
 			t.Errorf("want %s; %s reads as\n%s\n%s", c.code, stored, english, japanese)
 		}
 	}
+}
+
+// hasCode reports whether p, or any phrase inside it, has this code.
+func hasCode(p phrase.Phrase, code phrase.Code) bool {
+	return p.Code == code || slices.ContainsFunc(p.Args, func(arg phrase.Phrase) bool { return hasCode(arg, code) })
 }

@@ -9,7 +9,6 @@ package phrase
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -91,11 +90,6 @@ func (p Phrase) String() string { return p.In(English) }
 
 // IsZero reports whether p says nothing.
 func (p Phrase) IsZero() bool { return p.Code == "" && p.text == "" }
-
-// Has reports whether p, or any phrase inside it, has this code.
-func (p Phrase) Has(code Code) bool {
-	return p.Code == code || slices.ContainsFunc(p.Args, func(arg Phrase) bool { return arg.Has(code) })
-}
 
 // coded is a Phrase without its JSON methods.
 type coded Phrase
