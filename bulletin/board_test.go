@@ -73,7 +73,7 @@ func TestAChangeAndItsEventsCommitTogetherOrNotAtAll(t *testing.T) {
 func TestABoardThatCannotBeUnderstoodIsRefusedUntouched(t *testing.T) {
 	newer := filepath.Join(t.TempDir(), "board.db")
 	b := open(t, newer, new([]api.Event))
-	if _, err := b.writer.Exec("PRAGMA user_version = 999"); errors.Join(err, b.Close()) != nil {
+	if _, err := b.writer.ExecContext(t.Context(), "PRAGMA user_version = 999"); errors.Join(err, b.Close()) != nil {
 		t.Fatal(err)
 	}
 	damaged := filepath.Join(t.TempDir(), "board.db")
@@ -92,7 +92,7 @@ func TestABoardThatCannotBeUnderstoodIsRefusedUntouched(t *testing.T) {
 func TestEveryEarlierFormatOpensWhole(t *testing.T) {
 	for version := range migrationFiles() {
 		path := filepath.Join(t.TempDir(), "board.db")
-		db, _ := connect(path, "", 1)
+		db := connect(path, "", 1)
 		for i, name := range migrationFiles()[:version+1] {
 			script, _ := migrations.ReadFile(name)
 			if i == 0 {

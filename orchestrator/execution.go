@@ -23,6 +23,11 @@ const (
 	stopAbandoned      = "abandoned"        // the hub cannot follow the attempt
 )
 
+// isCancelled reports whether a has been asked to stop for good.
+func isCancelled(a *bulletin.Attempt) bool {
+	return a.Stop == stopCancel || a.Stop == stopCancelByMaster
+}
+
 // runner runs phases on one machine. *workers.Runner says what its methods promise.
 type runner interface {
 	Run(ctx context.Context, run workers.Run, launch func() (workers.Launch, error), report func(workers.Progress)) (workers.Outcome, error)
@@ -102,9 +107,7 @@ func (e *execution) runToEnd() {
 		if end.Reason == api.ReasonLost && a.Node == "" && workers.Live(e.runDir(workers.PhaseCheck)) {
 			e.kill() // the worker's records were removed while its check ran
 		}
-		err = o.retryTemporary("record an ending", a.TaskID, func() error {
-			return o.commit(func(tx *transaction) error { return tx.endAttempt(a.TaskID, end) })
-		})
+		err = o.commitWithRetry("record an ending", a.TaskID, func(tx *transaction) error { return tx.endAttempt(a.TaskID, end) })
 	}
 	if err != nil && o.ctx.Err() == nil {
 		e.abandon(err)
@@ -314,9 +317,7 @@ func (e *execution) abandon(cause error) {
 	if e.task != nil {
 		e.saveWork(&end)
 	}
-	err := o.retryTemporary("record an abandoned attempt", id, func() error {
-		return o.commit(func(tx *transaction) error { return tx.endAbandonedAttempt(id, end) })
-	})
+	err := o.commitWithRetry("record an abandoned attempt", id, func(tx *transaction) error { return tx.endAbandonedAttempt(id, end) })
 	if err != nil {
 		o.unrecorded.Store(id, cause)
 	}

@@ -42,8 +42,11 @@ func (o *Orchestrator) SetNodes(nodes []workers.Node) {
 	s.Cluster.Nodes = nodes
 	o.settings.Store(&s)
 	o.configuring.Unlock()
-	if changed && o.commit(func(tx *transaction) error { return tx.Emit(api.EventNodes, nil) }) != nil {
-		o.schedule()
+	if !changed {
+		return
+	}
+	if err := o.commit(func(tx *transaction) error { return tx.Emit(api.EventNodes, nil) }); err != nil {
+		o.schedule() // which tries again if the board cannot be written for a while
 	}
 }
 
@@ -98,9 +101,8 @@ func (o *Orchestrator) ManageNode(caller api.Caller, verb, name string, change f
 		return err
 	}
 	row := api.AuditRow{Action: api.AuditNode, Detail: verb + " " + strings.ToLower(name)}
-	_ = o.retryTemporary("record a change of nodes", 0, func() error { // the change has been made either way
-		return o.commit(func(tx *transaction) error { return tx.audit(caller, nil, row) })
-	})
+	// The change has been made, whether or not this succeeds.
+	_ = o.commitWithRetry("record a change of nodes", 0, func(tx *transaction) error { return tx.audit(caller, nil, row) })
 	return nil
 }
 
