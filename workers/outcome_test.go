@@ -85,7 +85,7 @@ func TestAFailureIsStoredAsCodesAndCanBeReadInEitherLanguage(t *testing.T) {
 	}{
 		{
 			Shell, "100% wrong\n", shim.Exit{Code: new(3)}, phrase.WorkerFailed,
-			"the worker failed (exit status 3)\nLast output:\n100% wrong", "ワーカーが失敗しました（終了ステータス 3）\n最後の出力:\n100% wrong",
+			"the worker failed (exit status 3)\nLast output:\n100% wrong", "職人が失敗しました（終了ステータス 3）\n最後の出力:\n100% wrong",
 		},
 		{
 			Shell, "", shim.Exit{Stop: shim.StopTimeout, Detail: "2s", Error: "a process is stuck"}, phrase.RunTimedOut,
