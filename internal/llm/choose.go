@@ -49,11 +49,7 @@ func rank(id string, tools bool) (n int) {
 
 // open returns the model that the options mean.
 func (c *catalog) open(ctx context.Context, o Options) (*Model, *Error) {
-	find := c.chooseNamed
-	if o.Model == "" {
-		find = c.chooseBest
-	}
-	m, e := find(ctx, o)
+	m, e := c.choose(ctx, o)
 	switch {
 	case e != nil:
 		return nil, e
@@ -64,16 +60,9 @@ func (c *catalog) open(ctx context.Context, o Options) (*Model, *Error) {
 	}
 }
 
-func (c *catalog) withDetails(ctx context.Context, m modelInfo) (modelInfo, *Error) {
-	if c.provider != providerOllama {
-		return m, nil
-	}
-	return showOllama(ctx, c.server, m)
-}
-
 // chooseBest returns the eligible model of the best rank. It asks for the details of as few models as it can,
 // since Ollama must read a file for each.
-func (c *catalog) chooseBest(ctx context.Context, _ Options) (modelInfo, *Error) {
+func (c *catalog) chooseBest(ctx context.Context) (modelInfo, *Error) {
 	models := slices.DeleteFunc(slices.Clone(c.models), func(m modelInfo) bool { return !m.eligible() })
 	slices.SortStableFunc(models, func(a, b modelInfo) int { return rank(a.id, true) - rank(b.id, true) })
 	var (
@@ -101,8 +90,12 @@ func (c *catalog) chooseBest(ctx context.Context, _ Options) (modelInfo, *Error)
 	}
 }
 
-// chooseNamed returns the one model that o.Model matches, or an error that says what the server has.
-func (c *catalog) chooseNamed(ctx context.Context, o Options) (modelInfo, *Error) {
+// choose returns the one model that o.Model matches, or the best if it is empty. Its error says what the
+// server has.
+func (c *catalog) choose(ctx context.Context, o Options) (modelInfo, *Error) {
+	if o.Model == "" {
+		return c.chooseBest(ctx)
+	}
 	found := match(c.models, o.Model)
 	if len(found) == 0 && c.provider == providerOllama && Forwarded(o.Model) {
 		found = []modelInfo{{id: o.Model, forwarded: true}} // Ollama serves these without listing them

@@ -109,7 +109,7 @@ func compatibleModel(s *server, m modelInfo, o Options) *Model {
 		window = min(window, m.trained)
 	}
 	return &Model{
-		ContentGenerator: &generator{server: s, protocol: openAI{s, m.id}, firstToken: o.FirstToken, idle: o.Idle, once: o.Once},
+		ContentGenerator: &generator{server: s, protocol: openAI{s, m.id}, options: o},
 		URL:              s.base, Provider: providerOpenAI, Name: m.id, Window: window, Tools: m.tools,
 		Raise: cmp.Or(m.raise, "Start the server with a larger context, and set the same window in oyakata's settings for this model."),
 	}

@@ -32,8 +32,7 @@ type protocol interface {
 type generator struct {
 	*server
 	protocol
-	firstToken, idle time.Duration // 0: the default
-	once             bool
+	options Options
 	// silentDuringCalls is set for a server that says nothing while its model writes a call.
 	silentDuringCalls bool
 }
@@ -54,7 +53,7 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		}
 		wait := max(e.retryAfter, firstBackoff<<retries)
 		waited += wait
-		if !e.retryable || g.once || retries == maxRetries || waited > maxRetryWait {
+		if !e.retryable || g.options.Once || retries == maxRetries || waited > maxRetryWait {
 			if e.retryAfter >= time.Second {
 				e.Message += "; it asks for a wait of " + text.Span(e.retryAfter)
 			}
@@ -74,8 +73,8 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 // generateOnce sends the request once, and collects the reply in r. A timeout is not marked for a retry here,
 // since that would take as long again.
 func (g *generator) generateOnce(ctx context.Context, request Request, r *reply) *Error {
-	first, idle := cmp.Or(g.firstToken, defaultFirstToken), cmp.Or(g.idle, defaultIdle)
-	if g.idle == 0 && g.silentDuringCalls && len(request.Tools) > 0 {
+	first, idle := cmp.Or(g.options.FirstToken, defaultFirstToken), cmp.Or(g.options.Idle, defaultIdle)
+	if g.options.Idle == 0 && g.silentDuringCalls && len(request.Tools) > 0 {
 		idle = max(idle, first)
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -44,7 +44,7 @@ type Call struct {
 type Tool struct {
 	Name        string
 	Description string
-	Schema      json.RawMessage
+	Schema      json.RawMessage // of its arguments; never empty
 }
 
 // Request asks for one reply. It has Tools or a Schema, not both.

@@ -107,14 +107,17 @@ func listOllama(ctx context.Context, s *server) (*catalog, *Error) {
 	return c, nil
 }
 
-// showOllama adds what the list of models does not say.
-func showOllama(ctx context.Context, s *server, m modelInfo) (modelInfo, *Error) {
+// withDetails adds what Ollama's list of models does not say. Other servers have no more to tell.
+func (c *catalog) withDetails(ctx context.Context, m modelInfo) (modelInfo, *Error) {
+	if c.provider != providerOllama {
+		return m, nil
+	}
 	var show struct {
 		Capabilities []string
 		Remote       string         `json:"remote_host"`
 		Info         map[string]any `json:"model_info"`
 	}
-	if e := s.requestJSON(ctx, s.root+"/api/show", object{"model": m.id}, &show); e != nil {
+	if e := c.requestJSON(ctx, c.root+"/api/show", object{"model": m.id}, &show); e != nil {
 		return m, e
 	}
 	unknown := len(show.Capabilities) == 0 // an old server; a request will tell
@@ -134,7 +137,7 @@ func ollamaModel(s *server, m modelInfo, o Options) *Model {
 		raise = fmt.Sprintf("%s was trained for no more than %d tokens; choose a model with a larger window.", m.id, window)
 	}
 	return &Model{
-		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, firstToken: o.FirstToken, idle: o.Idle, once: o.Once, silentDuringCalls: true},
+		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, options: o, silentDuringCalls: true},
 		URL:              s.root, Provider: providerOllama, Name: m.id, Window: window, Tools: m.tools, Raise: raise,
 	}
 }

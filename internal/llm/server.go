@@ -73,7 +73,7 @@ func (s *server) open(ctx context.Context, target string, body any) (io.ReadClos
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
-		if inner := (*url.Error)(nil); errors.As(err, &inner) {
+		if inner, ok := errors.AsType[*url.Error](err); ok {
 			err = inner.Err
 		}
 		e := s.outage("cannot be reached: %v", err)

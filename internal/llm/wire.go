@@ -11,11 +11,7 @@ type object = map[string]any
 func wireTools(tools []Tool) []object {
 	out := make([]object, len(tools))
 	for i, tool := range tools {
-		schema := tool.Schema
-		if len(schema) == 0 {
-			schema = json.RawMessage(`{"type":"object","properties":{}}`)
-		}
-		out[i] = object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": schema}}
+		out[i] = object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}}
 	}
 	return out
 }
