@@ -1,6 +1,7 @@
 package gemma
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,15 +38,12 @@ func (a *agent) boardTools() []tools.Tool {
 		}),
 		tools.Define("read_board", "Read the team's notes.", nil, func(ctx context.Context, _ tools.Args) (string, error) {
 			a.fetchNews(ctx)
-			notes := "Nothing new."
-			if len(a.notes) > 0 {
-				notes = ""
-			}
+			notes := ""
 			for _, m := range a.notes {
 				notes += m.Quote() + "\n"
 			}
 			a.notes = nil
-			return notes, nil
+			return cmp.Or(notes, "Nothing new."), nil
 		}),
 	}
 }

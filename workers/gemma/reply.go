@@ -69,23 +69,17 @@ var (
 
 // recoverCalls finds the calls that a model wrote as text. Only whole calls to an offered tool count.
 func recoverCalls(content string, offered func(string) bool) (rest string, calls []llm.Call) {
-	add := func(name, arguments string) {
-		calls = append(calls, llm.Call{ID: "call_" + rand.Text()[:12], Name: name, Arguments: arguments})
-	}
 	var kept strings.Builder
 	// Read from left to right, so that what looks like a call inside a call's arguments is left alone.
 	for at := 0; at < len(content); {
-		if name, arguments, n := callAt(content[at:]); n > 0 {
-			if offered(name) {
-				add(name, arguments)
-			} else {
-				kept.WriteString(content[at : at+n])
-			}
-			at += n
-			continue
+		name, arguments, n := callAt(content[at:])
+		if n > 0 && offered(name) {
+			calls = append(calls, llm.Call{ID: "call_" + rand.Text()[:12], Name: name, Arguments: arguments})
+		} else {
+			n = max(n, 1)
+			kept.WriteString(content[at : at+n])
 		}
-		kept.WriteByte(content[at])
-		at++
+		at += n
 	}
 	if calls == nil {
 		return content, nil

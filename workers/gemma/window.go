@@ -136,7 +136,7 @@ func (c *conversation) halveLongest() bool {
 	case isCall:
 		*longest = `{"note": "removed to save room"}`
 	case strings.HasPrefix(*longest, summaryHeader):
-		*longest = summaryHeader + "\n" + text.LastLines(*longest, (strings.Count(*longest, "\n"))/2)
+		*longest = summaryHeader + "\n" + text.LastLines(*longest, strings.Count(*longest, "\n")/2)
 	default:
 		*longest = text.Clip(*longest, len(*longest)/2)
 	}

@@ -14,7 +14,7 @@ import (
 	"oyakata/internal/text"
 )
 
-// Param is one argument. Type is string (the default), integer or boolean.
+// Param is one argument. Type is string, integer or boolean.
 type Param struct {
 	Name, Type, description string
 	Required                bool
@@ -35,17 +35,11 @@ type runFunc = func(ctx context.Context, args Args) (string, error)
 // Define makes a tool that validates its arguments. It forgives slips whose
 // meaning is plain, and refuses unknown arguments, which might have asked for
 // something other than what run does.
-func Define(name, description string, params []Param, run func(ctx context.Context, args Args) (string, error)) Tool {
+func Define(name, description string, params []Param, run runFunc) Tool {
 	return define(name, description, params, run, false)
 }
 
 func define(name, description string, params []Param, run runFunc, lenient bool) Tool {
-	params = slices.Clone(params)
-	for i := range params {
-		if params[i].Type == "" {
-			params[i].Type = "string"
-		}
-	}
 	return Tool{Name: name, Description: description, Schema: schema(params), Run: func(ctx context.Context, arguments string) (string, error) {
 		if err := ctx.Err(); err != nil {
 			return "", err
@@ -198,7 +192,7 @@ func findParam(params []Param, key string) (Param, bool) {
 	key = fold.Replace(strings.ToLower(key))
 	i := slices.IndexFunc(params, func(p Param) bool { return fold.Replace(strings.ToLower(p.Name)) == key })
 	if i < 0 {
-		i = slices.IndexFunc(params, func(p Param) bool { return slices.Contains(strings.Fields(aliases(p.Name)), key) })
+		i = slices.IndexFunc(params, func(p Param) bool { return slices.Contains(strings.Fields(aliases[p.Name]), key) })
 	}
 	if i < 0 {
 		return Param{}, false
@@ -206,34 +200,20 @@ func findParam(params []Param, key string) (Param, bool) {
 	return params[i], true
 }
 
-// aliases returns the names that other agents' tools give a parameter, and that models therefore use,
+// aliases holds the names that other agents' tools give a parameter, and that models therefore use,
 // in lower case and without separators.
-func aliases(name string) string {
-	switch name {
-	case "path":
-		return "filepath filename file absolutepath dir dirpath directory folder"
-	case "content":
-		return "contents text filetext data body"
-	case "old":
-		return "oldstring oldstr oldtext oldcontent search find"
-	case "new":
-		return "newstring newstr newtext newcontent replace replacement"
-	case "all":
-		return "replaceall"
-	case "command":
-		return "cmd script"
-	case "pattern":
-		return "query regex regexp search"
-	case "offset":
-		return "start startline line"
-	case "limit":
-		return "lines count maxlines"
-	case "url":
-		return "uri link"
-	case "text", "message":
-		return "text message content body"
-	}
-	return ""
+var aliases = map[string]string{
+	"path":    "filepath filename file absolutepath dir dirpath directory folder",
+	"content": "contents text filetext data body",
+	"old":     "oldstring oldstr oldtext oldcontent search find",
+	"new":     "newstring newstr newtext newcontent replace replacement",
+	"all":     "replaceall",
+	"command": "cmd script",
+	"pattern": "query regex regexp search",
+	"offset":  "start startline line",
+	"limit":   "lines count maxlines",
+	"url":     "uri link",
+	"text":    "message content body",
 }
 
 // convert reads a JSON value as the parameter's type. A number or a boolean may be in quotes.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,11 +39,8 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 	if err := w.save(rel, data, info); err != nil {
 		return "", err
 	}
-	lines := 0
-	for range strings.Lines(content) {
-		lines++
-	}
-	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(lines, "line")), nil
+	lines := slices.Collect(strings.Lines(content))
+	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(len(lines), "line")), nil
 }
 
 func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
@@ -59,9 +57,8 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 		return "", w.suggestFiles(ctx, rel, err)
 	}
 	// Models end a copied line with a newline even where the file has none.
-	ended := strings.HasSuffix(doc.text, "\n")
 	body := doc.text
-	if !ended && strings.TrimSpace(old) != "" && !strings.Contains(body, old) {
+	if !strings.HasSuffix(body, "\n") && strings.TrimSpace(old) != "" && !strings.Contains(body, old) {
 		body += "\n"
 	}
 	var changes []change

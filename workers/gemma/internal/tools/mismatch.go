@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"oyakata/internal/text"
@@ -23,16 +24,12 @@ func explainMismatch(body, old, with string) string {
 			scores[i-j] += likeness(trimmed[i], line)
 		}
 	}
-	best := 0
-	for i, score := range scores {
-		if score > scores[best] {
-			best = i
-		}
-	}
-	hint := ""
+	best := slices.Index(scores, slices.Max(scores))
 	if strings.Contains(old, `\n`) && strings.Contains(body, strings.ReplaceAll(old, `\n`, "\n")) {
 		return "It has a backslash and an n where the file has line breaks. Send real line breaks in old and new."
-	} else if len(strings.TrimSpace(with)) > 8 && strings.Contains(body, with) {
+	}
+	hint := ""
+	if len(strings.TrimSpace(with)) > 8 && strings.Contains(body, with) {
 		hint = "The file already has the new text, so the edit may be done. "
 	}
 	if scores[best] < 0.3*float64(len(compared)) {

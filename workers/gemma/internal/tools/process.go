@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,17 +36,14 @@ func runTree(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
 		return err
 	}
 	began := startTime(cmd.Process.Pid)
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		_, _ = io.Copy(out, r) // ends at the deadline if a survivor holds the pipe
-	}()
+	var copier sync.WaitGroup
+	copier.Go(func() { _, _ = io.Copy(out, r) }) // ends at the deadline if a survivor holds the pipe
 	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
 	err = cmd.Wait()
 	stop()
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if none is left
 	killMarked(mark, began)
 	_ = r.SetReadDeadline(time.Now().Add(time.Second))
-	<-copied
+	copier.Wait()
 	return err
 }

@@ -68,7 +68,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 	defer cancel()
 	out := &headAndTail{size: (s.Limit - noteRoom - 60) / 2, encoding: s.Encoding}
 	err = runTree(timed, cmd, out)
-	var exit *exec.ExitError
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
@@ -76,7 +76,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 		return out.String() + "[exit status 0]" + s.hint(line, out.String()), nil
 	case timed.Err() != nil:
 		return "", fmt.Errorf("%s[stopped after %s; run only commands that end by themselves]", out, text.Span(s.timeout))
-	case errors.As(err, &exit):
+	case exited:
 		return fmt.Sprintf("%s[%v]", out, exit) + s.hint(line, out.String()), nil
 	}
 	return "", err
@@ -99,7 +99,7 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	return &exec.Cmd{Path: argv[0], Args: argv, Dir: s.Root, Env: append([]string{}, s.Env...)}, nil
+	return &exec.Cmd{Path: argv[0], Args: argv, Dir: s.Root, Env: s.Env}, nil
 }
 
 // allowed returns the arguments of a command that AllowCommands lists. It runs without a shell.
@@ -151,30 +151,30 @@ type headAndTail struct {
 	encoding    text.Encoding // of output that is not Unicode, as from cat
 }
 
-func (e *headAndTail) Write(p []byte) (int, error) {
-	e.total += len(p)
-	n := min(len(p), e.size-len(e.head))
-	e.head = append(e.head, p[:n]...)
-	e.tail = append(e.tail, p[n:]...)
-	if extra := len(e.tail) - e.size; extra > 0 {
-		e.tail = e.tail[:copy(e.tail, e.tail[extra:])]
+func (h *headAndTail) Write(p []byte) (int, error) {
+	h.total += len(p)
+	n := min(len(p), h.size-len(h.head))
+	h.head = append(h.head, p[:n]...)
+	h.tail = append(h.tail, p[n:]...)
+	if extra := len(h.tail) - h.size; extra > 0 {
+		h.tail = h.tail[:copy(h.tail, h.tail[extra:])]
 	}
 	return len(p), nil
 }
 
 // String returns the output as plain text, which is empty or ends with a newline.
-func (e *headAndTail) String() string {
+func (h *headAndTail) String() string {
 	var s string
-	if cut := e.total - len(e.head) - len(e.tail); cut > 0 {
+	if cut := h.total - len(h.head) - len(h.tail); cut > 0 {
 		s = fmt.Sprintf("%s\n[%s cut; to see it, send the output to a file and read that]\n%s",
-			text.Head(text.Plain(string(e.head)), e.size), text.Size(int64(cut)), text.Tail(text.Plain(string(e.tail)), e.size))
+			text.Head(text.Plain(string(h.head)), h.size), text.Size(int64(cut)), text.Tail(text.Plain(string(h.tail)), h.size))
 	} else {
-		raw := slices.Concat(e.head, e.tail)
+		raw := slices.Concat(h.head, h.tail)
 		s = string(raw)
-		if decoded, err := text.Decode(raw, e.encoding); err == nil {
+		if decoded, err := text.Decode(raw, h.encoding); err == nil {
 			s = decoded
 		}
-		s = text.Clip(text.Plain(s), 2*e.size)
+		s = text.Clip(text.Plain(s), 2*h.size)
 	}
 	if s = strings.TrimRight(s, "\n"); s != "" {
 		s += "\n"

@@ -12,11 +12,8 @@ import (
 	"oyakata/internal/text"
 )
 
-const (
-	defaultLimit = 8000
-	minLimit     = 500
-	noteRoom     = 160 // of the limit, kept for the note that explains a cut
-)
+// noteRoom is the part of Options.Limit that is kept for the note that explains a cut.
+const noteRoom = 160
 
 // ErrDenied is wrapped by errors that access or confinement caused.
 var ErrDenied = errors.New("not allowed")
@@ -30,7 +27,7 @@ type Options struct {
 	Cache         string   // a private folder that the sandboxed shell may write, made on demand
 	Hide          []string // folders that the sandboxed shell must not see; Root and Cache may lie inside one
 	Env           []string // the shell's whole environment; bwrap is found on its PATH
-	Limit         int      // the most bytes in one result: at least 500, and 8000 if zero
+	Limit         int      // the most bytes in one result: at least 500
 
 	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
@@ -52,10 +49,6 @@ type Tool struct {
 // New returns the tools that the access allows. If the lack of a sandbox
 // removes or restricts the shell, caveat says so in a sentence.
 func New(o Options) (tools []Tool, caveat string, err error) {
-	if o.Limit <= 0 {
-		o.Limit = defaultLimit
-	}
-	o.Limit = max(o.Limit, minLimit)
 	if o.Output != "" {
 		o.Offline = true
 		o.Cache = "" // other tasks can read the cache

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ func newKit(t *testing.T, o Options, files ...string) *kit {
 	if o.Root == "" {
 		o.Root = t.TempDir()
 	}
+	o.Limit = cmp.Or(o.Limit, 8000)
 	k := &kit{T: t, root: o.Root}
 	for i := 0; i < len(files); i += 2 {
 		k.must(os.MkdirAll(filepath.Dir(k.path(files[i])), 0o755))
@@ -125,7 +127,7 @@ func TestAccessDecidesTheTools(t *testing.T) {
 }
 
 func TestArgumentsAreForgivenOrCorrected(t *testing.T) {
-	tool := Define("f", "", []Param{{Name: "path", Required: true}, {Name: "limit", Type: "integer"}},
+	tool := Define("f", "", []Param{{Name: "path", Type: "string", Required: true}, {Name: "limit", Type: "integer"}},
 		func(_ context.Context, a Args) (string, error) {
 			return fmt.Sprint(a.String("path"), ":", a.integer("limit")), nil
 		})

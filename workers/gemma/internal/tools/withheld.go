@@ -87,8 +87,11 @@ func (w *workspace) inOutput(name string) bool {
 	return w.output != "" && !filepath.IsAbs(name) && exists(filepath.Join(w.output, name))
 }
 
-// original returns where name is when the output folder is left aside.
-func (w *workspace) original(name string) (rootedPath, error) {
+// source returns where name is read.
+func (w *workspace) source(name string) (rootedPath, error) {
+	if w.inOutput(name) {
+		return rootedPath{w.output, name}, nil
+	}
 	if !filepath.IsAbs(name) {
 		return rootedPath{w.dir, name}, nil
 	}
@@ -101,14 +104,6 @@ func (w *workspace) original(name string) (rootedPath, error) {
 	}
 	rel, _ := within(top, name)
 	return rootedPath{top, rel}, nil
-}
-
-// source returns where name is read.
-func (w *workspace) source(name string) (rootedPath, error) {
-	if w.inOutput(name) {
-		return rootedPath{w.output, name}, nil
-	}
-	return w.original(name)
 }
 
 // destination returns where name is written.
