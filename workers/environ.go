@@ -25,8 +25,8 @@ type Variables struct {
 	Foreign []string
 	// Markers are what it sets for its children to say that they run inside it. No worker gets them.
 	Markers []string
-	// SettingsFiles are its own settings. It keeps any key that one of them names.
-	SettingsFiles []string
+	// SettingsFile holds its own settings, if it has any. It keeps any key that the file names.
+	SettingsFile string
 	// Home is the variable that moves its own folder.
 	Home string
 }
@@ -73,11 +73,7 @@ func inheritedBy(kind string, operator []string) []string {
 			own = variables
 		}
 	}
-	var settings []byte
-	for _, file := range own.SettingsFiles {
-		data, _ := os.ReadFile(file) // an unreadable file names no key
-		settings = append(settings, data...)
-	}
+	settings, _ := os.ReadFile(own.SettingsFile) // a missing or unreadable file names no key
 	return withoutVariables(env, func(name string) bool {
 		switch {
 		case MatchesAny(markers, name):

@@ -1,9 +1,8 @@
 package workers
 
 import (
-	"time"
-
 	"oyakata/internal/api"
+	"oyakata/internal/shim"
 )
 
 // The names of phases.
@@ -63,9 +62,4 @@ type Launch struct {
 }
 
 // Limits bound one attempt.
-type Limits struct {
-	Timeout   time.Duration
-	Memory    int64
-	Processes int
-	LogSize   int64
-}
+type Limits = shim.Limits

@@ -56,7 +56,7 @@ func (in Invocation) spec() (shim.Spec, error) {
 	spec := shim.Spec{
 		Path: program, Args: append([]string{program}, process.Args...), Env: environ.Set(in.Environ, process.Env...),
 		Stdin: process.Stdin, Remove: process.Remove, KillLeader: process.StopWithKill,
-		WorkDir: in.WorkDir, Limits: shim.Limits(in.Limits), EmergencyStop: in.EmergencyStop,
+		WorkDir: in.WorkDir, Limits: in.Limits, EmergencyStop: in.EmergencyStop,
 	}
 	spec.Secrets = Secrets(slices.Concat(in.Env, spec.Env))
 	if driver.Traits().BuiltIn {

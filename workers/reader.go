@@ -116,70 +116,70 @@ type eventReader struct {
 	stopCause *Failure
 }
 
-func (a *eventReader) read() error {
-	return runlog.Read(a.run.Dir, a.offset, func(r runlog.Record) bool {
-		a.offset = r.End
-		if line, whole := a.lines.add(r); whole {
-			a.parse(line, r.Stderr)
+func (e *eventReader) read() error {
+	return runlog.Read(e.run.Dir, e.offset, func(r runlog.Record) bool {
+		e.offset = r.End
+		if line, whole := e.lines.add(r); whole {
+			e.parse(line, r.Stderr)
 		}
 		return true
 	})
 }
 
-func (a *eventReader) parse(line []byte, stderr bool) {
-	before := a.parser.Report()
-	a.updateStep(a.parser.Line(line, stderr))
-	after := a.parser.Report()
+func (e *eventReader) parse(line []byte, stderr bool) {
+	before := e.parser.Report()
+	e.updateStep(e.parser.Line(line, stderr))
+	after := e.parser.Report()
 	if after.GiveUp && !before.GiveUp {
-		a.stopCause = after.Failure
+		e.stopCause = after.Failure
 	}
 }
 
 // updateStep keeps the latest step that says what the worker is doing.
-func (a *eventReader) updateStep(steps []Step) {
+func (e *eventReader) updateStep(steps []Step) {
 	for _, step := range steps {
 		switch {
-		case step.Fragment && a.streaming:
-			a.step = text.Head(a.step+step.Text, 4*StepLength)
-		case step.Kind == StepOutput, step.Kind == StepNote && a.step != "":
-			a.streaming = false
+		case step.Fragment && e.streaming:
+			e.step = text.Head(e.step+step.Text, 4*StepLength)
+		case step.Kind == StepOutput, step.Kind == StepNote && e.step != "":
+			e.streaming = false
 		default:
-			a.step, a.streaming = strings.Clone(text.Head(step.Text, 4*StepLength)), step.Fragment
+			e.step, e.streaming = strings.Clone(text.Head(step.Text, 4*StepLength)), step.Fragment
 		}
 	}
 }
 
-func (a *eventReader) progress(r Report) Progress {
-	usage := r.UsageAfter(a.run.Earlier)
-	if a.run.Unpriced {
+func (e *eventReader) progress(r Report) Progress {
+	usage := r.UsageAfter(e.run.Earlier)
+	if e.run.Unpriced {
 		usage.CostUSD = 0
 	}
-	return Progress{Step: text.Line(a.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}
+	return Progress{Step: text.Line(e.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}
 }
 
-func (a *eventReader) catchUp() (Progress, bool) {
-	_ = a.read() // finish reports a log that cannot be read
-	report := a.parser.Report()
-	return a.progress(report), report.GiveUp
+func (e *eventReader) catchUp() (Progress, bool) {
+	_ = e.read() // finish reports a log that cannot be read
+	report := e.parser.Report()
+	return e.progress(report), report.GiveUp
 }
 
-func (a *eventReader) finish() (parsedOutput, error) {
-	err := a.read()
-	if line := a.lines.rest(); len(line) > 0 {
-		a.parse(line, false)
+func (e *eventReader) finish() (parsedOutput, error) {
+	err := e.read()
+	if line := e.lines.rest(); len(line) > 0 {
+		e.parse(line, false)
 	}
-	report := a.parser.Report()
+	report := e.parser.Report()
 	result := report.Answer
 	if len(report.Denied) > 0 {
 		result += "\n\n[These calls were denied at this worker's access, so the work may be incomplete: " +
 			text.Line(strings.Join(report.Denied, "; "), 1000) + "]"
 	}
 	return parsedOutput{
-		Progress:  a.progress(report),
+		Progress:  e.progress(report),
 		result:    text.Clip(strings.TrimSpace(result), api.MaxResult-256),
 		succeeded: report.Succeeded,
 		failure:   report.Failure,
-		stopCause: a.stopCause,
+		stopCause: e.stopCause,
 	}, err
 }
 

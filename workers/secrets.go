@@ -11,14 +11,12 @@ import (
 // plainValue matches paths and numbers, which settings such as KEY_FILE and TOKEN_LIMIT hold.
 var plainValue = text.Regexp(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
 
+// secretWords mark a variable as a secret, if one stands between the underscores of its name.
+var secretWords = []string{"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT"}
+
 func isSecretName(name string) bool {
-	for word := range strings.SplitSeq(strings.ToUpper(name), "_") {
-		switch word {
-		case "KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT":
-			return true
-		}
-	}
-	return false
+	words := strings.Split(strings.ToUpper(name), "_")
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
 }
 
 // Secrets returns the values in env that must not be recorded, longest first.

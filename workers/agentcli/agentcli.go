@@ -55,7 +55,7 @@ type Session struct {
 	WorkDir string
 	// Env is the environment that the CLI will get, as NAME=value. It has OYAKATA_TOKEN.
 	Env []string
-	// MCPURL is the hub's endpoint. Empty leaves the CLI unconnected.
+	// MCPURL is the hub's endpoint, which has no query. Empty leaves the CLI unconnected.
 	MCPURL  string
 	Model   string
 	BaseURL string
@@ -86,7 +86,7 @@ func (o WorkerOptions) EditableOutput() string {
 // MasterOptions describe an interactive session.
 type MasterOptions struct {
 	Session
-	Brief string
+	Brief string   // for a CLI that cannot be left to take it from the hub's MCP instructions
 	Args  []string // the operator's own, from after --
 	Self  string   // the oyakata program, for hooks to run
 }

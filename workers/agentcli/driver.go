@@ -133,7 +133,10 @@ func (d driver) Command(in workers.Invocation) (workers.Process, error) {
 		prompt = resumePreamble + in.Context + in.Prompt
 	}
 	process := workers.Process{Args: launch.Args, Env: launch.Env, Stdin: prompt, Remove: launch.Remove, StopWithKill: launch.StopWithKill}
-	return process, recordLogins(in.RunDir, launch.Logins)
+	if len(launch.Logins) > 0 {
+		err = WriteJSON(filepath.Join(in.RunDir, loginsFile), launch.Logins)
+	}
+	return process, err
 }
 
 func (d driver) NewParser() workers.Parser {

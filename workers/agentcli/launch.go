@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,8 +27,6 @@ const (
 	Bearer = "Bearer ${" + api.EnvToken + "}"
 	// CallTimeout is far above the hub's own limit on a blocking call.
 	CallTimeout = time.Hour
-	// maxArgument is a little under Linux's limit on one argument.
-	maxArgument = 120 << 10
 )
 
 type object = map[string]any
@@ -81,10 +80,7 @@ func ToolAbilities(p Permission) string {
 
 // BaseURLKey is the key for BaseURL. The CLIs insist on one even for a server that has none.
 func (s Session) BaseURLKey() string {
-	if key := environ.Get(s.Env, BaseURLKeyVariable); key != "" {
-		return key
-	}
-	return "none"
+	return cmp.Or(environ.Get(s.Env, BaseURLKeyVariable), "none")
 }
 
 // ServerRoot is BaseURL without /v1 or an endpoint. It accepts host:port too.
@@ -126,21 +122,10 @@ func splitBaseURL(raw string) (root, version string, err error) {
 
 // WithoutBrief asks the hub to leave the brief out of its MCP instructions.
 func WithoutBrief(mcpURL string) string {
-	switch {
-	case mcpURL == "":
+	if mcpURL == "" {
 		return ""
-	case strings.Contains(mcpURL, "?"):
-		return mcpURL + "&brief=off"
 	}
 	return mcpURL + "?brief=off"
-}
-
-// CheckBriefSize returns an argument that holds the brief, or an error if it is too long for a command line.
-func CheckBriefSize(argument string) (string, error) {
-	if len(argument) > maxArgument {
-		return "", fmt.Errorf("the brief is over %d KiB, too long for a command line; shorten the project's notes", maxArgument>>10)
-	}
-	return argument, nil
 }
 
 // Flag returns name=value, or nothing for an empty value. Joined, a value cannot pass for a flag,

@@ -126,11 +126,12 @@ func TestAnUnknownAccessIsReadAndOpensNothing(t *testing.T) {
 	})
 }
 
-func TestWithoutAHubTheBriefStillArrives(t *testing.T) {
-	eachCLI(t, func(t *testing.T, cli agentcli.CLI, _ string) {
+func TestWithoutAHubTheBriefStillArrivesInAFile(t *testing.T) {
+	eachCLI(t, func(t *testing.T, cli agentcli.CLI, kind string) {
 		s := session(t)
 		s.MCPURL = ""
-		if text := lasting(t, s, master(t, cli, s)); !strings.Contains(text, "the brief") || strings.Contains(text, "OYAKATA_TOKEN") {
+		takesAFile := kind == "claude" || kind == "gemini"
+		if text := lasting(t, s, master(t, cli, s)); strings.Contains(text, "the brief") != takesAFile || strings.Contains(text, "OYAKATA_TOKEN") {
 			t.Errorf("launched with %s", text)
 		}
 	})

@@ -120,9 +120,12 @@ func (p *BaseParser) Retry(attempt int, delay time.Duration, f workers.Failure) 
 }
 
 // startupFailure matches what the CLIs print when they cannot begin, and so send no final event.
-var startupFailure = text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found` +
+var startupFailure = text.Regexp(`(?i)` + noSession +
 	`|set an auth method|invalid auth method|no auth type|must specify the \w+_API_KEY|missing api key|error authenticating|manual authorization is required` +
 	`|^an unexpected critical error occurred|` + endedSignIn)
+
+// noSession matches what the CLIs say when the conversation to resume is gone.
+const noSession = `error resuming session|no conversation found|no saved session|no rollout found`
 
 // endedSignIn matches what Gemini CLI and Qwen Code say of a sign-in that their vendor has withdrawn.
 // Gemini 0.72 prints only the message of its IneligibleTierError; earlier versions print the name too.
@@ -153,7 +156,7 @@ var (
 		cause   workers.Cause
 		pattern func() *regexp.Regexp
 	}{
-		{workers.CauseNoSession, text.Regexp(`(?i)error resuming session|no conversation found|no saved session|no rollout found`)},
+		{workers.CauseNoSession, text.Regexp(`(?i)` + noSession)},
 		{workers.CauseEmpty, text.Regexp(`(?i)empty response|empty reply|no response text`)},
 		{workers.CauseExhausted, text.Regexp(`(?i)rate.?limit|quota|resource.exhausted|overloaded|high demand|usage limit|hit your limit|capacity|credit balance`)},
 		{workers.CauseAuth, text.Regexp(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login|GOOGLE_CLOUD_PROJECT`)},

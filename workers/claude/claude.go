@@ -39,8 +39,8 @@ func (cli) Variables(env []string) workers.Variables {
 			"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SSE_PORT",
 			"CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE",
 		},
-		SettingsFiles: []string{filepath.Join(agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ".claude"), "settings.json")},
-		Home:          "CLAUDE_CONFIG_DIR",
+		SettingsFile: filepath.Join(agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
+		Home:         "CLAUDE_CONFIG_DIR",
 	}
 }
 
@@ -91,7 +91,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
 	// Claude cuts MCP instructions short, so the brief goes into the system prompt.
 	o.MCPURL = agentcli.WithoutBrief(o.MCPURL)
-	companion := newCompanion(o)
+	companion := companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
 	launch, err := c.launch(o.Session, nil, object{"hooks": companion.hooks()})
 	if err != nil {
 		return agentcli.Launch{}, err

@@ -14,10 +14,6 @@ type companion struct {
 	*agentcli.HookSocket
 }
 
-func newCompanion(o agentcli.MasterOptions) companion {
-	return companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
-}
-
 // hooks arm a waiter at every chance. A turn that is interrupted ends with no hook at all, so a
 // session also starts with spares.
 func (c companion) hooks() object {

@@ -30,10 +30,10 @@ func (cli) Info() agentcli.Info {
 
 func (cli) Variables(env []string) workers.Variables {
 	return workers.Variables{
-		Keys:          []string{"OPENAI_*KEY", "AZURE_OPENAI_*KEY", "CODEX_*KEY", "CODEX_*TOKEN"},
-		Markers:       []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX*", "CODEX_MANAGED_*"},
-		SettingsFiles: []string{filepath.Join(agentcli.Folder(env, "CODEX_HOME", ".codex"), "config.toml")},
-		Home:          "CODEX_HOME",
+		Keys:         []string{"OPENAI_*KEY", "AZURE_OPENAI_*KEY", "CODEX_*KEY", "CODEX_*TOKEN"},
+		Markers:      []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX*", "CODEX_MANAGED_*"},
+		SettingsFile: filepath.Join(agentcli.Folder(env, "CODEX_HOME", ".codex"), "config.toml"),
+		Home:         "CODEX_HOME",
 	}
 }
 
@@ -91,18 +91,11 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	return launch, nil
 }
 
+// Master leaves the brief to the MCP instructions, since developer_instructions would replace the user's own.
 func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
 	launch, err := c.launch(o.Session, true)
 	if err != nil {
 		return agentcli.Launch{}, err
-	}
-	// The brief normally arrives as MCP instructions, since this setting replaces the user's own.
-	if o.MCPURL == "" && o.Brief != "" {
-		setting, err := agentcli.CheckBriefSize("developer_instructions=" + agentcli.QuoteTOML(o.Brief))
-		if err != nil {
-			return agentcli.Launch{}, err
-		}
-		launch.Args = append(launch.Args, configFlags(setting)...)
 	}
 	// A shared background server would not have this launch's environment.
 	launch.Args = slices.Concat([]string{"--no-daemon"}, launch.Args, o.Args)

@@ -15,10 +15,6 @@ type companion struct {
 	*agentcli.HookSocket
 }
 
-func newCompanion(o agentcli.MasterOptions) companion {
-	return companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
-}
-
 func (c companion) hooks() object {
 	return object{"BeforeAgent": c.Hook(object{"name": agentcli.ServerName}, agentcli.VerbPrompt)}
 }

@@ -37,10 +37,10 @@ func (cli) Info() agentcli.Info {
 
 func (cli) Variables(env []string) workers.Variables {
 	return workers.Variables{
-		Keys:          []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"},
-		Markers:       []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
-		SettingsFiles: []string{filepath.Join(userFolder(env), "settings.json")},
-		Home:          "GEMINI_CLI_HOME",
+		Keys:         []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"},
+		Markers:      []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*"},
+		SettingsFile: filepath.Join(userFolder(env), "settings.json"),
+		Home:         "GEMINI_CLI_HOME",
 	}
 }
 
@@ -55,8 +55,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 			return agentcli.Launch{}, err
 		}
 	}
-	policy := filepath.Join(o.Dir, "gemini-policy.toml")
-	launch, err := c.launch(o.Session, "", policy, limitRules(o.Permission))
+	launch, err := c.launch(o.Session, "", limitRules(o.Permission))
 	if err != nil {
 		return agentcli.Launch{}, err
 	}
@@ -69,11 +68,11 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	}
 	// As an admin policy the limits outrank all of the user's rules. Gemini ignores that flag on a
 	// machine with a central policy; there they still apply, at the top of the user's tier.
-	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--admin-policy", policy), agentcli.Flag("--resume", o.Resume),
+	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--admin-policy", policyFile(o.Session)), agentcli.Flag("--resume", o.Resume),
 		[]string{"--output-format=stream-json", "--skip-trust", "--approval-mode=" + mode}, agentcli.Flag("--include-directories", o.EditableOutput()))
 	// A worker that is confined to its output folder must not be able to write in the user's home.
 	if !o.Sandboxed || o.Output == "" {
-		launch.Logins = newOverlayHome(o.Session).logins()
+		launch.Logins = newOverlayHome(o.Session).savedFiles(loginFiles)
 	}
 	// On SIGTERM during a request, Gemini removes the whole turn from the saved conversation, which for
 	// a worker is all of its work. It saves each message at once, so SIGKILL loses nothing.
@@ -86,13 +85,13 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
 	// The brief goes into a context file, since a quick first prompt misses MCP instructions.
 	o.MCPURL = agentcli.WithoutBrief(o.MCPURL)
-	launch, err := c.launch(o.Session, escapeImports(o.Brief), filepath.Join(o.Dir, "gemini-policy.toml"), "")
+	launch, err := c.launch(o.Session, escapeImports(o.Brief), "")
 	if err != nil {
 		return agentcli.Launch{}, err
 	}
 	launch.Args = append(launch.Args, o.Args...)
 	home := newOverlayHome(o.Session)
-	companion := newCompanion(o)
+	companion := companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
 	if err := agentcli.WriteJSON(filepath.Join(home.extension(), "hooks", "hooks.json"), object{"hooks": companion.hooks()}); err != nil {
 		return agentcli.Launch{}, err
 	}
@@ -119,7 +118,7 @@ func escapeImports(markdown string) string {
 }
 
 // launch connects Gemini through an extension, the only way that needs no edit to its settings.
-func (cli) launch(s agentcli.Session, brief, policy, limits string) (agentcli.Launch, error) {
+func (cli) launch(s agentcli.Session, brief, limits string) (agentcli.Launch, error) {
 	home := newOverlayHome(s)
 	if err := home.build(); err != nil {
 		return agentcli.Launch{}, fmt.Errorf("link Gemini CLI's settings into %s: %w", home.overlay, err)
@@ -133,7 +132,7 @@ func (cli) launch(s agentcli.Session, brief, policy, limits string) (agentcli.La
 	if err := errors.Join(
 		agentcli.WriteJSON(filepath.Join(home.extension(), "gemini-extension.json"), manifest),
 		agentcli.WriteFile(filepath.Join(home.extension(), "GEMINI.md"), brief),
-		agentcli.WriteFile(policy, limits+policyRule("allow", 999, `mcpName = `+agentcli.QuoteTOML(agentcli.ServerName), `toolName = "*"`)),
+		agentcli.WriteFile(policyFile(s), limits+policyRule("allow", 999, `mcpName = `+agentcli.QuoteTOML(agentcli.ServerName), `toolName = "*"`)),
 	); err != nil {
 		return agentcli.Launch{}, err
 	}
@@ -141,7 +140,7 @@ func (cli) launch(s agentcli.Session, brief, policy, limits string) (agentcli.La
 	user := userFolder(s.Env)
 	launch := agentcli.Launch{
 		// --policy replaces the user's policy folder, so that is named too.
-		Args: slices.Concat(agentcli.Flag("--policy", policy), agentcli.Flag("--policy", filepath.Join(user, "policies")), agentcli.Flag("--model", s.Model)),
+		Args: slices.Concat(agentcli.Flag("--policy", policyFile(s)), agentcli.Flag("--policy", filepath.Join(user, "policies")), agentcli.Flag("--model", s.Model)),
 		Env:  workers.Override(s.Env, "GEMINI_CLI_HOME", home.overlay),
 	}
 	if name := "GEMINI_CLI_TRUSTED_FOLDERS_PATH"; environ.Get(workers.UndoOverrides(s.Env), name) == "" {
@@ -161,6 +160,8 @@ func (cli) launch(s agentcli.Session, brief, policy, limits string) (agentcli.La
 	}
 	return launch, nil
 }
+
+func policyFile(s agentcli.Session) string { return filepath.Join(s.Dir, "gemini-policy.toml") }
 
 // limitRules denies by rule all that a permission withholds. The approval mode alone would yield
 // to the user's allow rules, and to the model's own use of plan mode.

@@ -44,9 +44,10 @@ func (h overlayHome) extension() string {
 	return filepath.Join(h.overlay, ".gemini", "extensions", agentcli.ServerName)
 }
 
-func (h overlayHome) logins() []agentcli.SavedFile {
+// savedFiles pairs these files of the overlay's .gemini with their places in the user's.
+func (h overlayHome) savedFiles(names []string) []agentcli.SavedFile {
 	var files []agentcli.SavedFile
-	for _, name := range loginFiles {
+	for _, name := range names {
 		files = append(files, agentcli.SavedFile{From: filepath.Join(h.overlay, ".gemini", name), To: filepath.Join(h.user, ".gemini", name)})
 	}
 	return files
@@ -93,26 +94,25 @@ func (h overlayHome) link(dir string, names []string) error {
 // been written through.
 func (h overlayHome) watch() (finish func() error) {
 	const settle = time.Second // lets a write end
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
+	stop := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
 		for {
 			select {
 			case <-stop:
 				return
 			case <-time.After(settle):
 			}
-			for _, name := range firstFiles {
-				from := filepath.Join(h.overlay, ".gemini", name)
-				if info, err := os.Lstat(from); err == nil && time.Since(info.ModTime()) > settle {
-					_ = agentcli.MoveAndLink(from, filepath.Join(h.user, ".gemini", name)) // handBack reports a failure
+			for _, file := range h.savedFiles(firstFiles) {
+				if info, err := os.Lstat(file.From); err == nil && time.Since(info.ModTime()) > settle {
+					_ = agentcli.MoveAndLink(file.From, file.To) // handBack reports a failure
 				}
 			}
 		}
-	}()
+	})
 	return sync.OnceValue(func() error {
 		close(stop)
-		<-stopped
+		watcher.Wait()
 		return h.handBack()
 	})
 }

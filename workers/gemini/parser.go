@@ -54,7 +54,7 @@ var requestError = text.Regexp(`^Error when talking to Gemini API .*?"code\\?": 
 func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 	var e event
 	if stderr || !agentcli.DecodeEvent(line, &e) {
-		return p.chatter(line)
+		return p.nonEvent(line)
 	}
 	switch e.Type {
 	case "init":
@@ -105,7 +105,8 @@ func (p *parser) ClearFailure() {
 	p.failedWords, p.failedStatus, p.retryStatus = "", 0, 0
 }
 
-func (p *parser) chatter(line []byte) []workers.Step {
+// nonEvent reads a line that is no event, which may tell of a failed request or a retry.
+func (p *parser) nonEvent(line []byte) []workers.Step {
 	if match := requestError().FindSubmatch(line); match != nil {
 		p.failedStatus, _ = strconv.Atoi(string(match[1]))
 		if p.failedWords != "" {

@@ -23,14 +23,8 @@ type companion struct {
 	*agentcli.HookSocket
 }
 
-func newCompanion(o agentcli.MasterOptions) companion {
-	return companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
-}
-
-// inbox is where Qwen takes messages from the processes that it started.
-type inbox struct{ socket, token string }
-
-// The variables in which Qwen tells its hooks of the inbox.
+// The variables in which Qwen tells its hooks of the inbox, where it takes messages from the processes
+// that it started.
 const (
 	inboxSocketVariable = "QWEN_CODE_MESSAGING_SOCKET"
 	inboxTokenVariable  = "QWEN_CODE_MESSAGING_TOKEN"
@@ -79,19 +73,19 @@ func (c companion) Wake(ctx context.Context, w agentcli.Wakeup) error {
 		return err
 	}
 	env := c.HookEnv()
-	to := inbox{socket: environ.Get(env, inboxSocketVariable), token: environ.Get(env, inboxTokenVariable)}
-	if to.socket == "" {
+	socket := environ.Get(env, inboxSocketVariable)
+	if socket == "" {
 		return agentcli.ErrNoChannel
 	}
-	if err := to.send(w.Text); err != nil {
+	if err := sendToInbox(socket, environ.Get(env, inboxTokenVariable), w.Text); err != nil {
 		return fmt.Errorf("%w: write to Qwen Code's inbox: %w", agentcli.ErrNoChannel, err)
 	}
 	return nil
 }
 
-// send follows Qwen's cross-session protocol, version 1.
-func (i inbox) send(text string) error {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: i.socket, Net: "unix"})
+// sendToInbox follows Qwen's cross-session protocol, version 1.
+func sendToInbox(socket, token, text string) error {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
 	if err != nil {
 		return err
 	}
@@ -99,7 +93,7 @@ func (i inbox) send(text string) error {
 	_ = conn.SetDeadline(time.Now().Add(agentcli.SocketTimeout))
 	lines := json.NewEncoder(conn)
 	if err := errors.Join(
-		lines.Encode(object{"msgV": 1, "type": "auth", "token": i.token}),
+		lines.Encode(object{"msgV": 1, "type": "auth", "token": token}),
 		lines.Encode(object{
 			"msgV": 1, "type": "user", "msgId": rand.Text(), "fromName": agentcli.ServerName, "priority": "next",
 			"message": object{"role": "user", "content": text},

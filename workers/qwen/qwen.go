@@ -57,8 +57,8 @@ func (cli) Variables(env []string) workers.Variables {
 			"QWEN_CODE_SESSION_ID", "QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_PROJECT_DIR",
 			"QWEN_CODE_MESSAGING_*", "QWEN_CODE_IDE_*", "QWEN_CODE_PRIVATE_*",
 		},
-		SettingsFiles: []string{file},
-		Home:          "QWEN_HOME",
+		SettingsFile: file,
+		Home:         "QWEN_HOME",
 	}
 	// With no endpoint or model beside it, this is a key for OpenAI, and Qwen would send it to its
 	// own default endpoint.
@@ -131,19 +131,12 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	return launch, nil
 }
 
+// Master leaves the brief to the MCP instructions, which keeps it off the command line.
 func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
-	companion := newCompanion(o)
+	companion := companion{agentcli.NewActivityTracker(), agentcli.NewHookSocket(o)}
 	launch, err := c.launch(o.Session, object{"permissions": object{"allow": []string{"mcp__" + agentcli.ServerName}}, "hooks": companion.hooks()})
 	if err != nil {
 		return agentcli.Launch{}, err
-	}
-	// The brief normally arrives as MCP instructions, which keeps it off the command line.
-	if o.MCPURL == "" {
-		brief, err := agentcli.CheckBriefSize(o.Brief)
-		if err != nil {
-			return agentcli.Launch{}, err
-		}
-		launch.Args = append(launch.Args, agentcli.Flag("--append-system-prompt", brief)...)
 	}
 	launch.Args = append(launch.Args, o.Args...)
 	launch.Companion = companion

@@ -15,13 +15,6 @@ import (
 // It is a file because the hub that sees the run end may not be the one that started it.
 const loginsFile = "logins.json"
 
-func recordLogins(dir string, logins []SavedFile) error {
-	if len(logins) == 0 {
-		return nil
-	}
-	return WriteJSON(filepath.Join(dir, loginsFile), logins)
-}
-
 // Finish gives the user a login that the CLI refreshed during a run that has ended. A failure does not
 // change the run's outcome: the file stays where it is, and the task's next launch moves it or says
 // why it cannot.
