@@ -19,27 +19,26 @@ const minProseQuoteSize = 36
 
 // checkLine checks one line's links, citations and quotations.
 func (c *checker) checkLine(line string) string {
-	p := patterns()
 	line = outsideCode(line, func(s string) string {
-		s = p.link.ReplaceAllStringFunc(s, func(link string) string {
-			m := p.link.FindStringSubmatch(link)
-			if p.citation.MatchString("[" + m[1] + "]") {
+		s = markdownLink().ReplaceAllStringFunc(s, func(link string) string {
+			m := markdownLink().FindStringSubmatch(link)
+			if citationMark().MatchString("[" + m[1] + "]") {
 				m[1] = "[" + m[1] + "]"
 			}
-			if !p.address.MatchString(m[2]) {
+			if !webAddress().MatchString(m[2]) {
 				return m[1]
 			}
 			return m[1] + " <" + m[2] + ">"
 		})
-		s = c.checkCitations(p.lineBreak.ReplaceAllString(s, " "))
+		s = c.checkCitations(breakTag().ReplaceAllString(s, " "))
 		// What remains can start neither a link nor a link's definition.
 		s = strings.NewReplacer("](", "] (", "]:", "] :").Replace(s)
-		s = p.colon.ReplaceAllString(s, "$1:") // after words, [1]: cannot start a link's definition
-		return replaceAround(p.address, s, escapeTags, c.checkAddress)
+		s = spacedColon().ReplaceAllString(s, "$1:") // after words, [1]: cannot start a link's definition
+		return replaceAround(webAddress(), s, escapeTags, c.checkAddress)
 	})
 	var out strings.Builder
-	code, from := p.code.FindAllStringIndex(line, -1), 0
-	for _, at := range p.quoted.FindAllStringIndex(line, -1) {
+	code, from := inlineCode().FindAllStringIndex(line, -1), 0
+	for _, at := range quotedText().FindAllStringIndex(line, -1) {
 		quote := line[at[0]:at[1]]
 		inCode := slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
 		out.WriteString(line[from:at[1]])
@@ -57,7 +56,7 @@ func outsideCode(s string, change func(string) string) string {
 	if strings.Contains(s, "``") || strings.Contains(s, "\\`") || strings.Count(s, "`")%2 == 1 {
 		s = strings.ReplaceAll(s, "`", "'") // a renderer might pair these differently
 	}
-	return replaceAround(patterns().code, s, change, func(code string) string { return code })
+	return replaceAround(inlineCode(), s, change, func(code string) string { return code })
 }
 
 // replaceAround rewrites each match of pattern with match, and the text between the matches with rest.
@@ -71,7 +70,7 @@ func replaceAround(pattern *regexp.Regexp, s string, rest, match func(string) st
 	return out.String() + rest(s[from:])
 }
 
-func escapeTags(s string) string { return patterns().tag.ReplaceAllString(s, "&lt;$1") }
+func escapeTags(s string) string { return tagStart().ReplaceAllString(s, "&lt;$1") }
 
 // checkAddress returns a link to a page that was read, code for an address that a page mentions, and a mark
 // for any other address.
@@ -90,7 +89,7 @@ func (c *checker) checkAddress(written string) string {
 }
 
 func mentionsAddress(page, address string) bool {
-	return strings.Contains(page, address) && slices.ContainsFunc(patterns().address.FindAllString(page, -1), func(found string) bool {
+	return strings.Contains(page, address) && slices.ContainsFunc(webAddress().FindAllString(page, -1), func(found string) bool {
 		return strings.Trim(found, "<>/") == strings.TrimRight(address, "/")
 	})
 }
@@ -99,7 +98,7 @@ func mentionsAddress(page, address string) bool {
 func (c *checker) checkCitations(s string) string {
 	var out strings.Builder
 	from := 0
-	for _, at := range patterns().citation.FindAllStringIndex(s, -1) {
+	for _, at := range citationMark().FindAllStringIndex(s, -1) {
 		written, _, _ := strings.Cut(width.Fold.String(s[at[0]:at[1]]), "†")
 		numbers := numbersIn(written)
 		// A year in brackets, or an index as in argv[0], is not a citation.

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"oyakata/internal/text"
 )
 
 const (
@@ -77,6 +79,8 @@ func afterSign(s string, i int) bool {
 	return strings.ContainsRune("不非無未", sign) && unicode.In(after, unicode.Han, unicode.Katakana)
 }
 
+var footnoteMarks = text.Regexp(`^(\[\d+\])+`)
+
 // footnoteAt returns the length of the marks such as [3] that follow punctuation or Japanese at i.
 // After a name, as in argv[3], they are an index.
 func footnoteAt(s string, i int) int {
@@ -87,15 +91,7 @@ func footnoteAt(s string, i int) int {
 	if !strings.ContainsRune(".,;。、", before) && !unicode.In(before, unicode.Han, unicode.Hiragana, unicode.Katakana) {
 		return 0
 	}
-	rest := s[i:]
-	for strings.HasPrefix(rest, "[") {
-		after := strings.TrimLeft(rest[1:], "0123456789")
-		if len(after) == len(rest)-1 || !strings.HasPrefix(after, "]") {
-			break
-		}
-		rest = after[1:]
-	}
-	return len(s) - i - len(rest)
+	return len(footnoteMarks().FindString(s[i:]))
 }
 
 // WithoutFootnotes removes a page's own marks, which a model would copy as the numbers of findings.

@@ -1,37 +1,12 @@
 package cite
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
-
-var patterns = sync.OnceValue(func() (p struct {
-	list, tableRule, label, footnote, ownSection, reference      *regexp.Regexp
-	code, link, address, tag, lineBreak, quoted, citation, colon *regexp.Regexp
-},
-) {
-	p.tableRule = regexp.MustCompile(`^[\s:|-]*(-[\s:]*\||\|[\s:]*-)[\s:|-]*$`)
-	p.label = regexp.MustCompile(`^\s*(?:[-*+]\s+|\d+[.)]\s+)?\*\*[^*.。\d]{1,40}\*\*$`)
-	p.footnote = regexp.MustCompile(`^\[\^[^\]]+\]:|^\[[^\]]+\]:\s*<?(https?:)?//`)
-	p.reference = regexp.MustCompile(`^([-*+・\[【]|\d+[.)])|://`)
-	p.tag = regexp.MustCompile(`<([^\s\d=<]|$)`)
-	p.lineBreak = regexp.MustCompile(`(?i)<br\s*/?>`)
-	p.colon = regexp.MustCompile(`(\pL[^\[\]]*(?:\[\d+\])+) :`)
-	p.list = regexp.MustCompile(`^\s*([-*+]|\d+[.)])\s`)
-	p.code = regexp.MustCompile("`[^`]+`")
-	p.link = regexp.MustCompile(`!?\[([^\[\]]*)\]\(\s*<?((?:[^()\s>]|\([^()\s]*\))*)>?[^()]*\)`)
-	p.address = regexp.MustCompile(`(?i)<?\b(?:(?:https?|ftp)://|www\.)[!#-'*-;=?-Z^_a-z~]*[\w/=#-](?:\([\w.-]*\))?>?`)
-	p.quoted = regexp.MustCompile(`\B"[^"]*"|“[^”]*”|「[^」]*」`)
-	const number = `(?:(?i:findings?|sources?)\s*|根拠\s*|出典\s*|S)?[0-9０-９]{1,4}`
-	p.citation = regexp.MustCompile(`[\[【［]\^?\s*` + number + `(?:\s*[,、，–〜~-]\s*` + number + `)*(?:†[^\]】\s]*)?\s*[\]】］]`)
-	p.ownSection = regexp.MustCompile(`(?i)^[#*\s\d.]*(sources?|references?|citations?|bibliography|works cited|出典|参考文献|参考資料|情報源|引用元)[*:：\s]*$`)
-	return p
-})
 
 // proseFaults counts what was wrong with a model's prose.
 type proseFaults struct {
@@ -60,7 +35,7 @@ func (r *Report) checkProse(prose string) (string, proseFaults) {
 	seen := map[string]bool{}
 	flush := func() {
 		if whole := strings.Join(paragraph, "\n"); whole != "" && !seen[whole] {
-			seen[whole] = !isLeadIn(whole) && !patterns().label.MatchString(whole)
+			seen[whole] = !isLeadIn(whole) && !boldLabel().MatchString(whole)
 			out = append(out, c.checkParagraph(paragraph))
 		}
 		paragraph = nil
@@ -70,7 +45,7 @@ func (r *Report) checkProse(prose string) (string, proseFaults) {
 		line := strings.TrimRightFunc(lines[i], unicode.IsSpace)
 		trimmed := strings.TrimSpace(line)
 		switch title, heading := headingOf(trimmed); {
-		case patterns().ownSection.MatchString(trimmed):
+		case sourcesHeading().MatchString(trimmed):
 			flush()
 			i += sourceListLength(lines[i+1:])
 		case heading:
@@ -79,7 +54,7 @@ func (r *Report) checkProse(prose string) (string, proseFaults) {
 			if len(out) > 0 || !r.repeatsTitle(title) {
 				out = append(out, "### "+c.checkLine(title))
 			}
-		case patterns().footnote.MatchString(trimmed):
+		case linkDefinition().MatchString(trimmed):
 		case strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~"):
 			flush()
 			block, n := codeBlock(lines[i:])
@@ -88,7 +63,7 @@ func (r *Report) checkProse(prose string) (string, proseFaults) {
 		case strings.Trim(trimmed, "=-*_ ") == "": // a rule would make a heading of the line above
 			flush()
 		default:
-			if patterns().list.MatchString(line) && len(paragraph) == 0 {
+			if listItem().MatchString(line) && len(paragraph) == 0 {
 				line = trimmed
 			}
 			paragraph = append(paragraph, line)
@@ -114,7 +89,7 @@ func sourceListLength(lines []string) int {
 	begun, afterBlank := false, false
 	for i, line := range lines {
 		line = strings.TrimSpace(line)
-		if _, heading := headingOf(line); heading || line != "" && afterBlank && !patterns().reference.MatchString(line) {
+		if _, heading := headingOf(line); heading || line != "" && afterBlank && !sourceEntry().MatchString(line) {
 			return i
 		}
 		afterBlank = begun && line == ""
@@ -144,21 +119,20 @@ func keepWord(r rune) rune {
 
 // isLeadIn reports whether s ends in a colon, but for emphasis and citations.
 func isLeadIn(s string) bool {
-	s = strings.TrimRight(patterns().citation.ReplaceAllString(s, ""), "*_ ")
+	s = strings.TrimRight(citationMark().ReplaceAllString(s, ""), "*_ ")
 	return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：")
 }
 
 // checkParagraph checks each statement of a paragraph apart, so that one item's citation does not vouch
 // for the rest of its list or table.
 func (c *checker) checkParagraph(lines []string) string {
-	p := patterns()
 	var out []string
 	table, parent := false, -1 // parent is the indentation of the cited item that this one is under
 	for len(lines) > 0 {
-		header := len(lines) > 1 && p.tableRule.MatchString(lines[1])
+		header := len(lines) > 1 && tableRule().MatchString(lines[1])
 		table = table || header
-		n, item := 1, table || p.list.MatchString(lines[0])
-		for !table && n < len(lines) && !p.list.MatchString(lines[n]) && (n+1 == len(lines) || !p.tableRule.MatchString(lines[n+1])) {
+		n, item := 1, table || listItem().MatchString(lines[0])
+		for !table && n < len(lines) && !listItem().MatchString(lines[n]) && (n+1 == len(lines) || !tableRule().MatchString(lines[n+1])) {
 			n++
 		}
 		indent := len(lines[0]) - len(strings.TrimLeft(lines[0], " \t"))
@@ -169,7 +143,7 @@ func (c *checker) checkParagraph(lines []string) string {
 		switch covered := item && (c.introduced || parent >= 0); {
 		case c.cited && item && parent < 0:
 			parent = indent
-		case c.cited, covered, header, isLeadIn(s), p.label.MatchString(s), p.tableRule.MatchString(s):
+		case c.cited, covered, header, isLeadIn(s), boldLabel().MatchString(s), tableRule().MatchString(s):
 		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.unverified):
 			c.uncited++
 			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
@@ -193,7 +167,7 @@ func (c *checker) checkStatement(lines []string) string {
 	for i, line := range lines {
 		out[i] = c.checkLine(line)
 		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.unverified) &&
-			!patterns().quoted.MatchString(quote) && !c.isQuotable(patterns().citation.ReplaceAllString(quote, "")) {
+			!quotedText().MatchString(quote) && !c.isQuotable(citationMark().ReplaceAllString(quote, "")) {
 			out[i] += " " + c.unverified
 			c.badQuotes++
 		}

@@ -68,7 +68,7 @@ func (r *Report) Markdown() string {
 	heading(phrase.HermesFindingsHeading)
 	cited, excerpts := r.Cited(), 0
 	for i, f := range r.Findings {
-		claim := escapeMarkdown(patterns().address.ReplaceAllStringFunc(f.Claim, func(address string) string {
+		claim := escapeMarkdown(webAddress().ReplaceAllStringFunc(f.Claim, func(address string) string {
 			if strings.Contains(f.Quote, strings.Trim(address, "<>")) {
 				return address
 			}
@@ -137,14 +137,7 @@ func escapeMarkdown(s string) string {
 	return b.String()
 }
 
+var escapedCharacter = text.Regexp(`(?s)\\(.)`)
+
 // unescapeMarkdown undoes escapeMarkdown.
-func unescapeMarkdown(s string) string {
-	var b strings.Builder
-	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' && i+1 < len(s) {
-			i++
-		}
-		b.WriteByte(s[i])
-	}
-	return b.String()
-}
+func unescapeMarkdown(s string) string { return escapedCharacter().ReplaceAllString(s, "$1") }

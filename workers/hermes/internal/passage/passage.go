@@ -3,7 +3,6 @@ package passage
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"oyakata/internal/text"
 )
@@ -52,6 +51,7 @@ func Split(page int, content string) []Passage {
 }
 
 // Lead returns the start of s, at most n bytes, ending with a sentence or else a word where it can.
+// n must leave room for a character.
 func Lead(s string, n int) string {
 	if len(s) <= n {
 		return s
@@ -67,10 +67,6 @@ func Lead(s string, n int) string {
 		if cut > n/3 {
 			return head[:cut]
 		}
-	}
-	if head == "" {
-		_, width := utf8.DecodeRuneInString(s)
-		return s[:width]
 	}
 	return head
 }
