@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"oyakata/internal/text"
 )
@@ -61,6 +60,7 @@ func isText(kind string) bool {
 	return strings.HasPrefix(kind, "text/") && kind != "text/event-stream"
 }
 
+// read returns the body, cut at the size limit. A PDF is useless when cut, so that is an error.
 func (b *body) read(l limits) ([]byte, error) {
 	limit := int64(l.pageSize)
 	if b.pdf {
@@ -73,27 +73,17 @@ func (b *body) read(l limits) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the page: %w", err)
 	}
-	if b.pdf && int64(len(data)) > limit {
+	if int64(len(data)) <= limit {
+		return data, nil
+	}
+	if b.pdf {
 		return nil, pdfTooLarge(limit)
 	}
-	return truncate(data, int(limit)), nil
+	return []byte(text.Head(string(data), int(limit))), nil
 }
 
 func pdfTooLarge(limit int64) error {
 	return fmt.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
-}
-
-// truncate returns at most limit bytes of data, without splitting a UTF-8 character.
-func truncate(data []byte, limit int) []byte {
-	if len(data) <= limit {
-		return data
-	}
-	for end := limit; end > max(limit-utf8.UTFMax, 0); end-- {
-		if utf8.RuneStart(data[end]) {
-			return data[:end]
-		}
-	}
-	return data[:limit]
 }
 
 // readRobots reads a robots.txt up to its size limit. It drops a line that the limit cuts, since a shortened

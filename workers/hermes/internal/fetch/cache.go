@@ -34,12 +34,6 @@ type cache struct {
 	room int64 // what may be written before the next pruning
 }
 
-type entryHeader struct {
-	URL         string    `json:"url"`
-	ContentType string    `json:"content_type"`
-	Fetched     time.Time `json:"fetched"`
-}
-
 func newCache(dir string, keep time.Duration) *cache {
 	if keep <= 0 {
 		dir = ""
@@ -64,21 +58,21 @@ func (c *cache) load(key string) (Document, bool) {
 		return Document{}, false
 	}
 	line, body, _ := bytes.Cut(data[sha256.Size:], []byte("\n"))
-	var h entryHeader
-	if json.Unmarshal(line, &h) != nil {
+	doc := Document{Body: body, cached: true}
+	if json.Unmarshal(line, &doc) != nil {
 		return Document{}, false
 	}
-	if age := c.now().Sub(h.Fetched); age < 0 || age >= c.keep {
+	if age := c.now().Sub(doc.Fetched); age < 0 || age >= c.keep {
 		return Document{}, false
 	}
-	return Document{URL: h.URL, ContentType: h.ContentType, Body: body, Fetched: h.Fetched, cached: true}, true
+	return doc, true
 }
 
 func (c *cache) store(key string, doc Document) error {
 	if c.dir == "" {
 		return nil
 	}
-	line, err := json.Marshal(entryHeader{doc.URL, doc.ContentType, doc.Fetched})
+	line, err := json.Marshal(doc)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,6 @@ var (
 	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
 	// errPrivate means that the address guard refused a host.
 	errPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
-
-	errClosed = errors.New("the fetcher is closed")
 )
 
 // Options configure a Fetcher.
@@ -33,12 +32,12 @@ type Options struct {
 	Log          *slog.Logger  // nil for none
 }
 
-// Document is a page as it was read.
+// Document is a page as it was read. Its JSON is the header of an entry in the cache.
 type Document struct {
-	URL         string // after redirects, without a fragment unless it was rendered
-	ContentType string
-	Body        []byte
-	Fetched     time.Time
+	URL         string    `json:"url"` // after redirects, without a fragment unless it was rendered
+	ContentType string    `json:"content_type"`
+	Fetched     time.Time `json:"fetched"`
+	Body        []byte    `json:"-"`
 	cached      bool
 }
 
@@ -54,10 +53,6 @@ type Fetcher struct {
 	tabs    semaphore
 	browser *launcher
 
-	lifetime context.Context
-	stop     context.CancelCauseFunc
-	calls    sync.WaitGroup
-
 	mu    sync.Mutex
 	hosts map[string]*host
 	sites map[string]*site
@@ -65,13 +60,9 @@ type Fetcher struct {
 
 // New returns a Fetcher, which starts nothing until it is used. Close it.
 func New(o Options) *Fetcher {
-	log := o.Log
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
 	f := &Fetcher{
 		env:     o.Env,
-		log:     log.With("component", "BROWSER"),
+		log:     cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("component", "BROWSER"),
 		agent:   agentName + "/" + api.Version(),
 		limits:  defaultLimits(),
 		network: newNetwork(o.AllowPrivate, o.Env),
@@ -82,7 +73,6 @@ func New(o Options) *Fetcher {
 		sites:   map[string]*site{},
 	}
 	f.browser = &launcher{path: o.BrowserPath, env: o.Env, agent: f.agent, log: f.log, lock: make(semaphore, 1)}
-	f.lifetime, f.stop = context.WithCancelCause(context.Background())
 	return f
 }
 
@@ -98,13 +88,9 @@ func (f *Fetcher) Render(ctx context.Context, url string) (Document, error) {
 	return f.read(ctx, "render", url, f.render)
 }
 
-// Close ends the calls in progress, stops the browser and removes its profile. It may be called
-// more than once.
+// Close stops the browser and removes its profile. Call it when Get and Render have returned. It may be
+// called more than once.
 func (f *Fetcher) Close() {
-	f.mu.Lock()
-	f.stop(errClosed)
-	f.mu.Unlock()
-	f.calls.Wait()
 	f.browser.close()
 	f.network.close()
 }
@@ -117,14 +103,6 @@ func (f *Fetcher) read(ctx context.Context, kind, address string, load func(cont
 	if kind == "get" {
 		u = withoutFragment(u) // only scripts can see it
 	}
-	if err := f.beginCall(); err != nil {
-		return Document{}, err
-	}
-	defer f.calls.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(f.lifetime, func() { cancel(errClosed) })()
-
 	key := f.cacheKey(kind, u)
 	if doc, ok := f.cache.load(key); ok {
 		return doc, nil
@@ -137,17 +115,6 @@ func (f *Fetcher) read(ctx context.Context, kind, address string, load func(cont
 	f.storeInCache(key, doc)
 	f.log.Debug("read a page", "by", kind, "host", u.Host, "size", text.Size(int64(len(doc.Body))))
 	return doc, nil
-}
-
-// beginCall registers a call that Close must wait for. It fails once Close has been called.
-func (f *Fetcher) beginCall() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.lifetime.Err() != nil {
-		return errClosed
-	}
-	f.calls.Add(1)
-	return nil
 }
 
 // cacheKey includes the run's rights. A page that was read with the address guard off, or with credentials, is

@@ -213,8 +213,6 @@ func TestTypesSizesAndTimes(t *testing.T) {
 	}
 	f.limits.pageTimeout = 20 * time.Millisecond
 	refused(t, f.Get, s.URL+"/stall", "did not arrive")
-	f.Close()
-	refused(t, f.Get, s.URL, "closed")
 }
 
 func TestBusyServerIsAskedOnceMore(t *testing.T) {

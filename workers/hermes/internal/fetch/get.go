@@ -6,11 +6,12 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
+
+	"oyakata/workers/hermes/internal/wait"
 )
 
 // visit is a request and the redirects that follow from it.
@@ -107,23 +108,19 @@ func (f *Fetcher) requestWithRetry(ctx context.Context, v *visit, u *url.URL) (*
 	if err != nil {
 		return nil, err
 	}
-	if wait, ok := r.retryAfter(time.Now()); ok && wait <= f.limits.retryAfter {
-		f.log.Info("the server is busy; trying once more", "host", u.Host, "after", wait)
+	if after, ok := r.retryAfter(); ok && after <= f.limits.retryAfter {
+		f.log.Info("the server is busy; trying once more", "host", u.Host, "after", after)
 		return f.requestOnce(ctx, v, u, gap)
 	}
 	return r, nil
 }
 
-func (r *reply) retryAfter(now time.Time) (time.Duration, bool) {
+// retryAfter returns how long a busy server asks to be left alone, and whether it does.
+func (r *reply) retryAfter() (time.Duration, bool) {
 	if r.status != http.StatusTooManyRequests && r.status != http.StatusServiceUnavailable {
 		return 0, false
 	}
-	value := r.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	when, err := http.ParseTime(value)
-	return max(when.Sub(now), 0), err == nil
+	return wait.RetryAfter(r.header, time.Now())
 }
 
 // requestOnce makes one request and reads its answer. The timeout starts only when the request's turn at the
@@ -157,8 +154,8 @@ func (f *Fetcher) requestOnce(ctx context.Context, v *visit, u *url.URL, gap tim
 	defer response.Body.Close()
 	v.jar.SetCookies(u, response.Cookies())
 	r := &reply{url: u, status: response.StatusCode, header: response.Header, sent: sent}
-	if wait, ok := r.retryAfter(time.Now()); ok {
-		f.pause(u, min(wait, f.limits.retryAfter))
+	if after, ok := r.retryAfter(); ok {
+		f.pause(u, min(after, f.limits.retryAfter))
 	}
 	if !r.ok() {
 		return r, nil

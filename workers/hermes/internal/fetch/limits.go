@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 const (
@@ -90,12 +91,12 @@ func (f *Fetcher) waitForTurn(ctx context.Context, u *url.URL, gap time.Duration
 	if err := h.slots.acquire(ctx); err != nil {
 		return nil, err
 	}
-	err = sleep(ctx, time.Until(h.last.Add(gap)))
+	err = wait.Sleep(ctx, time.Until(h.last.Add(gap)))
 	if err == nil {
 		f.mu.Lock()
 		pause := h.pause
 		f.mu.Unlock()
-		err = sleep(ctx, time.Until(pause))
+		err = wait.Sleep(ctx, time.Until(pause))
 	}
 	if err == nil {
 		err = f.slots.acquire(ctx)
@@ -121,14 +122,4 @@ func (f *Fetcher) pause(u *url.URL, d time.Duration) {
 	if until := time.Now().Add(d); until.After(h.pause) {
 		h.pause = until
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 const (
@@ -105,7 +106,7 @@ func (t *tab) read(ctx context.Context) (Document, error) {
 	if err != nil {
 		return Document{}, fmt.Errorf("follow the page's script: %w", err)
 	}
-	return Document{URL: u.String(), ContentType: "text/html; charset=utf-8", Body: truncate([]byte(snapshot.HTML), limit)}, nil
+	return Document{URL: u.String(), ContentType: "text/html; charset=utf-8", Body: []byte(text.Head(snapshot.HTML, limit))}, nil
 }
 
 func (t *tab) open(ctx context.Context) error {
@@ -151,7 +152,7 @@ func (t *tab) waitUntilSettled(ctx context.Context) error {
 		if time.Since(changed) >= quiet || !navigating && time.Since(start) >= limit && time.Since(navigatedAt) >= limit {
 			return nil
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
+		if err := wait.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,10 @@ type backend struct {
 	secrets []string
 	client  *http.Client
 	log     *slog.Logger
-	clock   clock
+
+	// Tests replace the clock.
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) error
 
 	mu            sync.Mutex
 	next          time.Time // the earliest start of a request
@@ -157,7 +160,7 @@ func (b *backend) awaitTurn(ctx context.Context) *failure {
 		if wait <= 0 {
 			return f
 		}
-		if b.clock.sleep(ctx, wait) != nil {
+		if b.sleep(ctx, wait) != nil {
 			return &failure{cause: "the query's turn did not come in " + text.Span(queryTimeout), advice: "run fewer queries at once"}
 		}
 	}
@@ -167,7 +170,7 @@ func (b *backend) awaitTurn(ctx context.Context) *failure {
 func (b *backend) claimTurn() (wait time.Duration, refusal *failure) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now := b.clock.now()
+	now := b.now()
 	if now.Before(b.cooldownUntil) {
 		f := b.cooldownCause
 		return 0, &failure{cause: f.cause + " (not asked again for " + text.Span(b.cooldownUntil.Sub(now)) + ")", advice: f.advice, blocked: f.blocked}
@@ -183,7 +186,7 @@ func (b *backend) claimTurn() (wait time.Duration, refusal *failure) {
 func (b *backend) delayRequests(d time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if until := b.clock.now().Add(d); until.After(b.next) {
+	if until := b.now().Add(d); until.After(b.next) {
 		b.next = until
 	}
 }
@@ -194,7 +197,7 @@ func (b *backend) startCooldown(f *failure) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if until := b.clock.now().Add(min(max(f.cooldown, f.after), maxCooldown)); until.After(b.cooldownUntil) {
+	if until := b.now().Add(min(max(f.cooldown, f.after), maxCooldown)); until.After(b.cooldownUntil) {
 		b.cooldownUntil, b.cooldownCause = until, f
 	}
 }
@@ -207,22 +210,4 @@ func (b *backend) redact(s string) string {
 		}
 	}
 	return s
-}
-
-type clock interface {
-	now() time.Time
-	sleep(context.Context, time.Duration) error
-}
-
-type realClock struct{}
-
-func (realClock) now() time.Time { return time.Now() }
-
-func (realClock) sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/andybalholm/cascadia"
+	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 )
 
@@ -78,8 +79,8 @@ func readResults(page *html.Node) []Hit {
 	advert := cascadia.MustCompile(".result--ad *, .result-sponsored *")
 	var hits []Hit
 	for _, n := range link.MatchAll(page) {
-		if address := linkTarget(attribute(n, "href")); address != "" && !advert.Match(n) {
-			hits = append(hits, Hit{URL: address, Title: textOf(n)})
+		if address := linkTarget(dom.GetAttribute(n, "href")); address != "" && !advert.Match(n) {
+			hits = append(hits, Hit{URL: address, Title: dom.TextContent(n)})
 		}
 	}
 	return hits
@@ -110,23 +111,4 @@ func linkTarget(link string) string {
 
 func hasElement(page *html.Node, selector string) bool {
 	return cascadia.MustCompile(selector).MatchFirst(page) != nil
-}
-
-func attribute(n *html.Node, name string) string {
-	for _, a := range n.Attr {
-		if a.Key == name {
-			return a.Val
-		}
-	}
-	return ""
-}
-
-func textOf(n *html.Node) string {
-	var s strings.Builder
-	for d := range n.Descendants() {
-		if d.Type == html.TextNode {
-			s.WriteString(d.Data)
-		}
-	}
-	return s.String()
 }

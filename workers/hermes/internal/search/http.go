@@ -10,11 +10,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/fetch"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 const (
@@ -80,7 +80,8 @@ func (b *backend) send(ctx context.Context, method string, address *url.URL, hea
 	if len(data) > maxReply {
 		return reply{}, badReply("it is over " + text.Size(maxReply))
 	}
-	return reply{resp.StatusCode, retryAfter(resp.Header.Get("Retry-After"), b.clock.now()), data}, nil
+	after, _ := wait.RetryAfter(resp.Header, b.now())
+	return reply{resp.StatusCode, after, data}, nil
 }
 
 func unreachable(address *url.URL, err error) *failure {
@@ -94,17 +95,6 @@ func unreachable(address *url.URL, err error) *failure {
 	}
 	f.cause = "cannot reach " + address.Host + ": " + err.Error()
 	return f
-}
-
-// retryAfter reads seconds or a date.
-func retryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return date.Sub(now)
-	}
-	return 0
 }
 
 // field returns the string at a path in a JSON body, or "". Errors come in many shapes, and from

@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 // services lists the back ends, the default first. Each is described wholly in its own file.
@@ -68,7 +70,7 @@ func New(o Options) (*Searcher, error) {
 	client := newClient(o.Env)
 	var missing []string
 	for i, v := range chosen {
-		b := &backend{service: v, client: client, log: s.log.With("backend", v.name), clock: realClock{}}
+		b := &backend{service: v, client: client, log: s.log.With("backend", v.name), now: time.Now, sleep: wait.Sleep}
 		address := ""
 		if i == addressed {
 			address = strings.TrimSpace(o.URL)

@@ -126,7 +126,8 @@ func (c *waitingClock) sleep(ctx context.Context, d time.Duration) error {
 func TestAWaitingQueryLearnsOfARefusal(t *testing.T) {
 	v := serve(t, ok(oneResult), answer{status: 401})
 	s, _ := searcher(t, "tavily", v)
-	s.backends[0].clock = &waitingClock{meanwhile: func() { wantError(t, s, false, "refused") }}
+	c := &waitingClock{meanwhile: func() { wantError(t, s, false, "refused") }}
+	s.backends[0].now, s.backends[0].sleep = c.now, c.sleep
 	wantHits(t, s, "go", "en", theHit)
 	wantError(t, s, false, "not asked again")
 	same(t, "requests", len(v.requests()), 2)

@@ -102,7 +102,8 @@ func searcherWith(t *testing.T, o Options, servers ...*server) (*Searcher, *fake
 		if err != nil {
 			t.Fatal(err)
 		}
-		b.url.Scheme, b.url.Host, b.clock = local.Scheme, local.Host, c
+		b.url.Scheme, b.url.Host = local.Scheme, local.Host
+		b.now, b.sleep = c.now, c.sleep
 	}
 	return s, c
 }
