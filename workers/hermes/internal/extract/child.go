@@ -20,8 +20,8 @@ import (
 // maxOutput leaves room for JSON's escapes and for each block's own fields.
 const maxOutput = 4 * maxText
 
-// parse reads one input in a new child.
-func (p *Parser) parse(ctx context.Context, in Input) (Page, error) {
+// parseInChild reads one input in a new child. The error is for a child that cannot start.
+func (p *Parser) parseInChild(ctx context.Context, in Input) (Page, error) {
 	if len(in.Body) > maxBody {
 		return Page{Err: "the page is larger than " + text.Size(maxBody)}, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
+	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 )
 
@@ -29,25 +30,25 @@ func boilerplateTest(prose int) func(*html.Node, scope) bool {
 }
 
 func looksLikeBoilerplate(n *html.Node, s scope) bool {
-	class := strings.ToLower(attr(n, "class"))
+	class := strings.ToLower(dom.GetAttribute(n, "class"))
 	switch n.Data {
 	case "nav", "footer", "form", "search", "dialog":
 		return true
 	case "aside":
-		return !strings.Contains(class, "footnote") && attr(n, "role") != "note"
+		return !strings.Contains(class, "footnote") && dom.GetAttribute(n, "role") != "note"
 	case "header":
 		return !s.inMain && !s.inArticle
 	case "div", "ul", "ol", "table":
 	default:
 		return false
 	}
-	switch attr(n, "role") {
+	switch dom.GetAttribute(n, "role") {
 	case "navigation", "banner", "contentinfo", "complementary", "search", "menu", "menubar", "dialog":
 		return true
 	}
 	// Ids are compared whole, since manuals make them from their headings.
 	words := strings.FieldsFunc(class, func(r rune) bool { return r < 'a' || r > 'z' })
-	for _, word := range append(words, strings.ToLower(attr(n, "id"))) {
+	for _, word := range append(words, strings.ToLower(dom.GetAttribute(n, "id"))) {
 		switch word {
 		case "nav", "navbar", "navigation", "navheader", "navfooter", "gnav", "menu", "sidebar", "footer", "breadcrumb",
 			"breadcrumbs", "toc", "pagination", "share", "related", "cookie", "consent", "ads", "advertisement":
@@ -151,7 +152,7 @@ func keptByReadability(root *html.Node, pieces []piece, address string) []bool {
 	}
 	chosen := make([]bool, len(pieces))
 	for n := range found.Node.Descendants() {
-		if i, err := strconv.Atoi(attr(n, mark)); err == nil && 0 <= i && i < len(pieces) && !pieces[i].Aside {
+		if i, err := strconv.Atoi(dom.GetAttribute(n, mark)); err == nil && 0 <= i && i < len(pieces) && !pieces[i].Aside {
 			chosen[i] = true
 		}
 	}

@@ -4,15 +4,14 @@
 package extract
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"oyakata/internal/sandbox"
@@ -68,9 +67,6 @@ type Parser struct {
 
 // New chooses where pages are read, and logs the choice.
 func New(o Options) (*Parser, error) {
-	if len(o.Self) == 0 {
-		return nil, errors.New("no command is set for parsing pages")
-	}
 	program, err := exec.LookPath(o.Self[0])
 	if err == nil {
 		program, err = filepath.Abs(program)
@@ -78,12 +74,9 @@ func New(o Options) (*Parser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the program that parses pages: %w", err)
 	}
-	if o.Log == nil {
-		o.Log = slog.New(slog.DiscardHandler)
-	}
 	p := &Parser{
 		self:        slices.Concat([]string{program}, o.Self[1:]),
-		log:         o.Log.With("component", "CONTAINER"),
+		log:         cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("component", "CONTAINER"),
 		slots:       make(chan struct{}, min(max(runtime.GOMAXPROCS(0), 2), maxChildren)),
 		pageTimeout: pageTimeout,
 		pdfTimeout:  pdfTimeout,
@@ -110,29 +103,15 @@ func New(o Options) (*Parser, error) {
 	return p, nil
 }
 
-// Parse returns one Page for each input, in order. A page that cannot be read
-// has Err set. The error is for the end of ctx, or a child that cannot start.
-func (p *Parser) Parse(ctx context.Context, inputs []Input) ([]Page, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	pages := make([]Page, len(inputs))
-	var children sync.WaitGroup
-	for i := 0; i < len(inputs) && ctx.Err() == nil; i++ {
-		select {
-		case <-ctx.Done():
-		case p.slots <- struct{}{}:
-			children.Go(func() {
-				defer func() { <-p.slots }()
-				var err error
-				if pages[i], err = p.parse(ctx, inputs[i]); err != nil {
-					fail(err)
-				}
-			})
-		}
+// Parse reads one input, as soon as there is room for another child. A page that cannot be read has Err
+// set. The error is for the end of ctx, or a child that cannot start.
+func (p *Parser) Parse(ctx context.Context, in Input) (Page, error) {
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return Page{}, context.Cause(ctx)
 	}
-	children.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	return pages, nil
+	page, err := p.parseInChild(ctx, in)
+	return page, cmp.Or(context.Cause(ctx), err)
 }

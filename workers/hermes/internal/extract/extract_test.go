@@ -80,15 +80,17 @@ func newParser(t *testing.T, runtime, child string) *Parser {
 
 func parse(t *testing.T, p *Parser, bodies ...string) []Page {
 	t.Helper()
-	var inputs []Input
-	for _, body := range bodies {
-		inputs = append(inputs, Input{Body: []byte(body)})
+	pages := make([]Page, len(bodies))
+	var all sync.WaitGroup
+	for i, body := range bodies {
+		all.Go(func() {
+			var err error
+			if pages[i], err = p.Parse(t.Context(), Input{Body: []byte(body)}); err != nil {
+				t.Error(err)
+			}
+		})
 	}
-	pages, err := p.Parse(t.Context(), inputs)
-	if err != nil || len(pages) != len(inputs) {
-		t.Errorf("%d pages, %v", len(pages), err)
-		return make([]Page, len(inputs))
-	}
+	all.Wait()
 	return pages
 }
 
@@ -161,7 +163,7 @@ func TestCancellingEndsTheChild(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
 	go func() {
-		_, err := p.Parse(ctx, []Input{in})
+		_, err := p.Parse(ctx, in)
 		result <- err
 	}()
 	ended := started()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 )
 
@@ -24,11 +25,11 @@ func readHTML(source, address string) document {
 		case n.Type != html.ElementNode || n.Namespace != "":
 		case n.Data == "title" && n.FirstChild != nil:
 			doc.Title = cmp.Or(doc.Title, strings.TrimSpace(n.FirstChild.Data))
-		case n.Data == "meta" && attr(n, "property") == "og:title":
-			social = attr(n, "content")
+		case n.Data == "meta" && dom.GetAttribute(n, "property") == "og:title":
+			social = dom.GetAttribute(n, "content")
 		case n.Data == "script":
-			scripted = scripted || !strings.Contains(attr(n, "type"), "json")
-		case n.Data == "app-root" || slices.Contains([]string{"root", "app", "__next", "__nuxt"}, attr(n, "id")):
+			scripted = scripted || !strings.Contains(dom.GetAttribute(n, "type"), "json")
+		case n.Data == "app-root" || slices.Contains([]string{"root", "app", "__next", "__nuxt"}, dom.GetAttribute(n, "id")):
 			mountPoint = mountPoint || proseSize(n) == 0
 		}
 	}
@@ -75,7 +76,7 @@ func isHidden(n *html.Node) bool {
 		"audio", "video", "select", "datalist", "textarea", "noembed", "noframes", "annotation", "annotation-xml":
 		return true
 	case "dialog":
-		if attrIndex(n, "open") < 0 {
+		if !dom.HasAttribute(n, "open") {
 			return true
 		}
 	case "a":
@@ -84,17 +85,17 @@ func isHidden(n *html.Node) bool {
 			return true
 		}
 	}
-	if attrIndex(n, "hidden") >= 0 && attr(n, "hidden") != "until-found" || attr(n, "aria-hidden") == "true" {
+	if dom.HasAttribute(n, "hidden") && dom.GetAttribute(n, "hidden") != "until-found" || dom.GetAttribute(n, "aria-hidden") == "true" {
 		return true
 	}
-	for rule := range strings.SplitSeq(strings.ToLower(attr(n, "style")), ";") {
+	for rule := range strings.SplitSeq(strings.ToLower(dom.GetAttribute(n, "style")), ";") {
 		switch strings.TrimSuffix(strings.Join(strings.Fields(rule), ""), "!important") {
 		case "display:none", "visibility:hidden", "visibility:collapse":
 			return true
 		}
 	}
 	// A class such as "hidden md:block" hides only on small screens.
-	class := attr(n, "class")
+	class := dom.GetAttribute(n, "class")
 	return slices.Contains(strings.Fields(class), "hidden") && !strings.Contains(class, ":")
 }
 
@@ -104,7 +105,7 @@ func proseSize(n *html.Node) int {
 		return len(strings.TrimSpace(n.Data))
 	}
 	size := 0
-	if n.Data != "a" || attr(n, "href") == "" {
+	if n.Data != "a" || dom.GetAttribute(n, "href") == "" {
 		for child := range n.ChildNodes() {
 			size += proseSize(child)
 		}

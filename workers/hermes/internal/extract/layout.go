@@ -1,11 +1,11 @@
 package extract
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 )
 
@@ -64,7 +64,7 @@ func (l *layout) walk(n *html.Node, s scope) {
 	case isBlock(tag):
 		l.boundary(s)
 		s.boilerplate = s.boilerplate || l.isBoilerplate(n, s)
-		s.inMain = s.inMain || tag == "main" || attr(n, "role") == "main"
+		s.inMain = s.inMain || tag == "main" || dom.GetAttribute(n, "role") == "main"
 		s.inArticle = s.inArticle || tag == "article" || tag == "section"
 		s.heading = s.heading || isHeading(tag)
 		s.pre = s.pre || tag == "pre" || tag == "xmp"
@@ -74,7 +74,7 @@ func (l *layout) walk(n *html.Node, s scope) {
 	case tag == "sub":
 		l.markSuperOrSubscript(n, '_')
 	case tag == "a":
-		s.link = s.link || attr(n, "href") != ""
+		s.link = s.link || dom.GetAttribute(n, "href") != ""
 	}
 	for child := range n.ChildNodes() {
 		l.walk(child, s)
@@ -201,15 +201,4 @@ func (l *layout) put(r rune) {
 // unspaced reports whether r is Japanese or Chinese, which have no spaces between words.
 func unspaced(r rune) bool {
 	return 0x2E80 <= r && r <= 0x30FF || 0xFF00 <= r && r <= 0xFF9F || unicode.Is(unicode.Han, r)
-}
-
-func attr(n *html.Node, name string) string {
-	if i := attrIndex(n, name); i >= 0 {
-		return n.Attr[i].Val
-	}
-	return ""
-}
-
-func attrIndex(n *html.Node, name string) int {
-	return slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })
 }

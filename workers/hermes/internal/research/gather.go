@@ -1,7 +1,6 @@
 package research
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/fetch"
 	"oyakata/workers/hermes/internal/home"
 	"oyakata/workers/hermes/internal/passage"
 	"oyakata/workers/hermes/internal/search"
@@ -18,8 +16,8 @@ import (
 // round is one round of searches. It fetches each page once, however many of its queries find it.
 type round struct {
 	*researcher
-	mu       sync.Mutex
-	fetching map[string]func() (download, error)
+	fetchingMu sync.Mutex
+	fetching   map[string]func() (download, error)
 }
 
 // research runs the round's queries concurrently, and saves the pages that they fetch for the process step.
@@ -40,8 +38,9 @@ func (r *researcher) research(ctx context.Context) (step, error) {
 	for _, q := range queries {
 		for _, hit := range q.Pages {
 			if get := round.fetching[hit]; get != nil {
-				d, _ := get()
-				r.Downloads = appendNew(r.Downloads, d)
+				if d, err := get(); err == nil {
+					r.Downloads = appendNew(r.Downloads, d)
+				}
 			}
 		}
 	}
@@ -98,28 +97,24 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	r.progress(r.describeQuery(*q, len(q.Pages)))
 }
 
+// download fetches a hit into the run's folder, where it stays until it is parsed.
 func (r *round) download(ctx context.Context, hit search.Hit) error {
 	if source, known := r.Known[hit.URL]; known && source >= 0 {
 		return nil
 	}
-	r.mu.Lock()
+	r.fetchingMu.Lock()
 	if r.fetching[hit.URL] == nil {
 		r.fetching[hit.URL] = sync.OnceValues(func() (download, error) {
 			doc, err := r.fetcher.Get(ctx, hit.URL)
 			if err != nil {
 				return download{}, err
 			}
-			return r.saveDownload(hit.URL, hit.Title, doc)
+			d := download{Hit: hit.URL, URL: doc.URL, Title: text.Line(hit.Title, 200), ContentType: doc.ContentType, Fetched: doc.Fetched}
+			return d, home.WriteFile(rawFile(r.dir, hit.URL), doc.Body, 0o600)
 		})
 	}
 	get := r.fetching[hit.URL]
-	r.mu.Unlock()
+	r.fetchingMu.Unlock()
 	_, err := get()
 	return err
-}
-
-// saveDownload writes a fetched page into the run's folder, where it stays until it is parsed.
-func (r *researcher) saveDownload(hit, title string, doc fetch.Document) (download, error) {
-	d := download{Hit: hit, URL: cmp.Or(doc.URL, hit), Title: text.Line(title, 200), ContentType: doc.ContentType, Fetched: doc.Fetched}
-	return d, home.WriteFile(rawFile(r.dir, hit), doc.Body, 0o600)
 }

@@ -12,6 +12,7 @@ import (
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 const (
@@ -72,10 +73,8 @@ func (r *researcher) withRetries(ctx context.Context, try func() error) error {
 		}
 		r.log.Error("", "component", "OLLAMA", "reason", e.Message, "retry", retry)
 		r.progress(phrase.HermesRetryingModel.With(retry, r.settings.Retry, e.Message))
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(firstBackoff << min(retry-1, 6)):
+		if err := wait.Sleep(ctx, firstBackoff<<min(retry-1, 6)); err != nil {
+			return err
 		}
 	}
 }

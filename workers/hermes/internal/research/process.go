@@ -70,15 +70,21 @@ func (r *researcher) failWithoutSources() error {
 	return errors.Join(err, r.save())
 }
 
+// parseDownloads reads the downloads concurrently, and stores them as sources in the order of the hits.
 func (r *researcher) parseDownloads(ctx context.Context) error {
 	r.progress(phrase.HermesExtractingText.With(len(r.Downloads)))
 	r.log.Info("", "component", "CONTAINER", "step", "normalize_text", "pages", len(r.Downloads))
-	pages, err := r.parse(ctx, r.Downloads)
-	if err == nil {
-		err = r.render(ctx, pages)
+	pages, errs := make([]extract.Page, len(r.Downloads)), make([]error, len(r.Downloads))
+	var all sync.WaitGroup
+	for i := range r.Downloads {
+		all.Go(func() { pages[i], errs[i] = r.readDownload(ctx, &r.Downloads[i]) })
 	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return err
+	all.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err := cmp.Or(errs...); err != nil {
+		return &home.ToolError{Err: err}
 	}
 	for i, d := range r.Downloads {
 		if err := r.addSource(d, pages[i]); err != nil {
@@ -89,61 +95,31 @@ func (r *researcher) parseDownloads(ctx context.Context) error {
 	return cmp.Or(r.save(), os.RemoveAll(filepath.Join(r.dir, "raw")))
 }
 
-func (r *researcher) parse(ctx context.Context, downloads []download) ([]extract.Page, error) {
-	inputs := make([]extract.Input, len(downloads))
-	for i, d := range downloads {
-		body, _ := os.ReadFile(rawFile(r.dir, d.Hit)) // one that has gone reads as an empty page
-		inputs[i] = extract.Input{URL: d.URL, ContentType: d.ContentType, Body: body}
+// readDownload parses a download. A page that needs the browser is read again through it, and d.URL becomes
+// the address that the browser ended at. Where that fails, the first reading stands.
+func (r *researcher) readDownload(ctx context.Context, d *download) (extract.Page, error) {
+	body, _ := os.ReadFile(rawFile(r.dir, d.Hit)) // one that has gone reads as an empty page
+	page, err := r.parser.Parse(ctx, extract.Input{URL: d.URL, ContentType: d.ContentType, Body: body})
+	needsBrowser := r.settings.Browser == "auto" && page.NeedsScript || r.settings.Browser == "always" && strings.Contains(d.ContentType, "html")
+	if err != nil || !needsBrowser {
+		return page, err
 	}
-	pages, err := r.parser.Parse(ctx, inputs)
-	if err != nil {
-		return nil, &home.ToolError{Err: err}
+	r.progress(phrase.HermesOpeningBrowser.With(d.URL))
+	doc, err := r.fetcher.Render(ctx, d.URL)
+	switch {
+	case errors.Is(err, fetch.ErrNoBrowser):
+		r.addNote(phrase.HermesNoBrowser.With())
+		return page, nil
+	case err != nil:
+		r.log.Warn("the browser could not read a page", "component", "BROWSER", "url", d.URL, "reason", err.Error())
+		return page, nil
 	}
-	return pages, nil
-}
-
-// render reads again, through the browser, the pages that need it. Where that fails, the page stays
-// as it was.
-func (r *researcher) render(ctx context.Context, pages []extract.Page) error {
-	rendered, errs := make([]download, len(pages)), make([]error, len(pages))
-	var all sync.WaitGroup
-	for i, d := range r.Downloads {
-		if r.settings.Browser == "auto" && pages[i].NeedsScript || r.settings.Browser == "always" && strings.Contains(d.ContentType, "html") {
-			all.Go(func() {
-				r.progress(phrase.HermesOpeningBrowser.With(d.URL))
-				doc, err := r.fetcher.Render(ctx, d.URL)
-				if err == nil {
-					rendered[i], err = r.saveDownload("rendered "+d.Hit, d.Title, doc)
-				}
-				errs[i] = err
-			})
-		}
+	rendered, err := r.parser.Parse(ctx, extract.Input{URL: doc.URL, ContentType: doc.ContentType, Body: doc.Body})
+	if err != nil || rendered.Text == "" {
+		return page, err
 	}
-	all.Wait()
-	var again []download
-	var places []int
-	for i, err := range errs {
-		switch {
-		case errors.Is(err, fetch.ErrNoBrowser):
-			r.addNote(phrase.HermesNoBrowser.With())
-		case err != nil:
-			r.log.Warn("the browser could not read a page", "component", "BROWSER", "url", r.Downloads[i].URL, "reason", err.Error())
-		case rendered[i].Hit != "":
-			again = append(again, rendered[i])
-			places = append(places, i)
-		}
-	}
-	if again == nil {
-		return nil
-	}
-	better, err := r.parse(ctx, again)
-	for i, page := range better {
-		if page.Err == "" && page.Text != "" {
-			pages[places[i]] = page
-			r.Downloads[places[i]].URL = again[i].URL
-		}
-	}
-	return err
+	d.URL = doc.URL
+	return rendered, nil
 }
 
 // addSource stores a parsed page as a source, unless it is one already under another address. For a page that

@@ -47,12 +47,13 @@ type researcher struct {
 	log      *slog.Logger
 	prompts  *prompts
 
-	model      *llm.Model
-	used       api.Usage
-	searcher   *search.Searcher
-	fetcher    *fetch.Fetcher
-	parser     *extract.Parser
-	progressMu sync.Mutex
+	model    *llm.Model
+	used     api.Usage
+	searcher *search.Searcher
+	fetcher  *fetch.Fetcher
+	parser   *extract.Parser
+
+	mu sync.Mutex // serialises Progress, and guards Notes while pages are read
 }
 
 // step names what is to be done next. The names are stored, and are the phases in the log.
@@ -126,15 +127,18 @@ func (r *researcher) setUp(ctx context.Context) (err error) {
 
 // progress shows the user a step. It may be called from any goroutine.
 func (r *researcher) progress(message phrase.Phrase) {
-	r.progressMu.Lock()
-	defer r.progressMu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.Progress(text.Line(message.In(r.settings.Language), 300), r.used)
 }
 
-// addNote records a problem that does not stop the run. It goes to the report, the log and the user.
+// addNote records a problem that does not stop the run. It goes to the report, the log and the user. It
+// may be called from any goroutine.
 func (r *researcher) addNote(message phrase.Phrase) {
 	line := message.In(r.settings.Language)
+	r.mu.Lock()
 	r.Notes = appendNew(r.Notes, line)
+	r.mu.Unlock()
 	r.log.Warn(line)
 	r.progress(message)
 }
