@@ -124,12 +124,7 @@ func (w *worker) openRun(h home.Home, settings home.Settings, o *research.Option
 	}
 	settings.Language, settings.Strategy = earlier.Language, earlier.Strategy
 	if w.job.Again && earlier.Status != home.Done {
-		run, err := h.Resume(earlier.ID)
-		if err != nil {
-			return nil, err
-		}
-		run.Settings = settings
-		return run, run.Save()
+		return h.Resume(earlier.ID, settings)
 	}
 	o.Earlier = h.RunDir(earlier.ID)
 	if w.job.Again {

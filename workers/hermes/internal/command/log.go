@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/wait"
 )
 
 const (
@@ -67,24 +68,20 @@ func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
 		s = a.settings
 	}
 	dir, _ := a.home.LogDirs(s)
-	tail, shown := home.NewTail(dir, m.CreatedAt), false
+	tail := home.NewTail(dir, m.CreatedAt, func(line home.Line) bool { return line.TaskID == m.ID })
+	shown := false
 	for {
 		// Asked before the read, so that the run's last lines are not missed.
 		more := follow && a.home.IsRunning(m.ID)
-		var writeErr error
-		err := tail.Read(func(line home.Line) {
-			if line.TaskID == m.ID && writeErr == nil {
-				shown = true
-				writeErr = a.printResult(line, line.Text)
-			}
-		})
-		if err = errors.Join(err, writeErr); err != nil {
+		lines, err := tail.Read()
+		if err = errors.Join(err, a.printLines(lines)); err != nil {
 			return err
 		}
+		shown = shown || len(lines) > 0
 		if !more {
 			break
 		}
-		if err := waitForPoll(ctx); err != nil {
+		if err := wait.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -92,15 +89,6 @@ func (a *app) showLog(ctx context.Context, m home.Meta, follow bool) error {
 		fmt.Fprintln(a.errOut, a.translate(phrase.HermesLogEmpty, m.ID, a.commandLine("debug --task-id "+m.ID)))
 	}
 	return nil
-}
-
-func waitForPoll(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Canceled
-	case <-time.After(pollInterval):
-		return nil
-	}
 }
 
 func (a *app) debugCommand() *cobra.Command {
@@ -146,9 +134,9 @@ func (a *app) debugCommand() *cobra.Command {
 // is read.
 func (a *app) showAll(ctx context.Context, n int, follow bool, keep func(home.Line) bool) error {
 	dir, debugDir := a.home.LogDirs(a.settings)
-	tail, debugTail := home.NewTail(dir, time.Now()), home.NewTail(debugDir, time.Now())
-	ordinary, err := tail.Recent(n, keep)
-	debug, debugErr := debugTail.Recent(n, keep)
+	tail, debugTail := home.NewTail(dir, time.Now(), keep), home.NewTail(debugDir, time.Now(), keep)
+	ordinary, err := tail.Recent(n)
+	debug, debugErr := debugTail.Recent(n)
 	var duplicates duplicateFilter
 	for first := true; ; first = false {
 		if err := errors.Join(err, debugErr); err != nil {
@@ -158,29 +146,24 @@ func (a *app) showAll(ctx context.Context, n int, follow bool, keep func(home.Li
 		if first {
 			lines = lines[max(0, len(lines)-n):]
 		}
-		for _, line := range lines {
-			if err := a.printResult(line, line.Text); err != nil {
-				return err
-			}
-		}
-		if !follow {
-			return nil
-		}
-		if err := waitForPoll(ctx); err != nil {
+		if err := a.printLines(lines); err != nil || !follow {
 			return err
 		}
-		ordinary, err = readNew(tail, keep)
-		debug, debugErr = readNew(debugTail, keep)
+		if err := wait.Sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+		ordinary, err = tail.Read()
+		debug, debugErr = debugTail.Read()
 	}
 }
 
-func readNew(tail *home.Tail, keep func(home.Line) bool) (lines []home.Line, err error) {
-	err = tail.Read(func(line home.Line) {
-		if keep(line) {
-			lines = append(lines, line)
+func (a *app) printLines(lines []home.Line) error {
+	for _, line := range lines {
+		if err := a.printResult(line, line.Text); err != nil {
+			return err
 		}
-	})
-	return lines, err
+	}
+	return nil
 }
 
 // duplicateFilter drops the ordinary log's copies of debug lines. It counts, for the last two reads, the debug

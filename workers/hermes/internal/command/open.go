@@ -66,13 +66,5 @@ func (a *app) resume(m home.Meta, f *runFlags) (*home.Run, error) {
 	if s.Strategy != saved.Strategy || s.Language != saved.Language {
 		return nil, home.BadInput(phrase.HermesStrategyChanged, m.ID, saved.Strategy, saved.Language)
 	}
-	run, err := a.home.Resume(m.ID)
-	if err != nil {
-		return nil, err
-	}
-	run.Settings = s
-	if err := run.Save(); err != nil {
-		return nil, errors.Join(err, run.Fail(err))
-	}
-	return run, nil
+	return a.home.Resume(m.ID, s)
 }

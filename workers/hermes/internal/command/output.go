@@ -31,8 +31,7 @@ func (a *app) warn(message string) {
 // program's name and the --home flag.
 func (a *app) errorMessage(err error) string {
 	message := err.Error()
-	var input *home.InputError
-	if errors.As(err, &input) {
+	if input, ok := errors.AsType[*home.InputError](err); ok {
 		message = strings.Replace(message, input.Error(), input.Message.In(a.language), 1)
 	}
 	for _, command := range []string{"run ", "task ", "history"} {

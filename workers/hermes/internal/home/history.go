@@ -134,13 +134,7 @@ func (h Home) History() (runs []Meta, problems []error) {
 	if err != nil {
 		return nil, []error{err}
 	}
-	for _, id := range ids {
-		if m, err := h.Meta(id); err == nil {
-			runs = append(runs, m)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
-	}
+	runs, problems = readEach(ids, h.Meta)
 	slices.SortStableFunc(runs, func(a, b Meta) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(len(a.ID), len(b.ID)))
 	})

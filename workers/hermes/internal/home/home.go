@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,10 +31,7 @@ type Home string
 
 // Locate returns the folder that flag names, or else .hermes in the user's own.
 func Locate(flag string, env []string) (Home, error) {
-	if flag == "" {
-		flag = defaultHome
-	}
-	path, err := Expand(flag, env)
+	path, err := Expand(cmp.Or(flag, defaultHome), env)
 	if err != nil {
 		return "", err
 	}

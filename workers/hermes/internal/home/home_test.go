@@ -79,12 +79,12 @@ func TestNoTextForgesALogLine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tail := NewTail(h.path("log"), time.Now())
+	tail := NewTail(h.path("log"), time.Now(), func(Line) bool { return true })
 	rapid.Check(t, func(t *rapid.T) {
 		s := awkwardText().Draw(t, "text")
 		log.With("task_id", "other", "component", s).Warn(s, s, s)
-		var lines []Line
-		if err := tail.Read(func(l Line) { lines = append(lines, l) }); err != nil {
+		lines, err := tail.Read()
+		if err != nil {
 			t.Fatal(err)
 		}
 		if len(lines) != 1 || lines[0].TaskID != "mine" || lines[0].LevelName != "WARNING" || strings.ContainsAny(lines[0].Text, "\r\x1b\u2028\u0085") {
@@ -95,28 +95,53 @@ func TestNoTextForgesALogLine(t *testing.T) {
 
 func TestResumeGivesTheLastSettingsWithoutPasswords(t *testing.T) {
 	h := Home(t.TempDir())
-	run, err := h.StartRun("q", Defaults())
+	s := Defaults()
+	s.APIBase = "http://me:hunter2@localhost:1234/v1"
+	run, err := h.StartRun("q", s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := h.Resume(run.ID); !errors.As(err, new(*InputError)) {
+	if _, err := h.Resume(run.ID, s); !errors.As(err, new(*InputError)) {
 		t.Fatalf("reopening a live run: %v", err)
 	}
-	run.Settings.APIBase = "http://me:hunter2@localhost:1234/v1"
 	if err := run.Fail(context.Canceled); err != nil {
 		t.Fatal(err)
 	}
-	if run, err = h.Resume(run.ID); err != nil || run.Prompt != "q" || run.Settings.APIBase != "http://localhost:1234/v1" {
+	if s, err = h.SettingsToResume(run.ID, Defaults()); err != nil {
+		t.Fatal(err)
+	}
+	if run, err = h.Resume(run.ID, s); err != nil || run.Prompt != "q" || run.Settings.APIBase != "http://localhost:1234/v1" {
 		t.Fatalf("got %+v, %v", run, err)
 	}
 	if err := errors.Join(run.Finish(Outcome{Report: "text"}), run.Fail(errors.New("late"))); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := h.Resume(run.ID); err == nil || !strings.Contains(err.Error(), "is finished") {
+	if _, err := h.Resume(run.ID, s); err == nil || !strings.Contains(err.Error(), "is finished") {
 		t.Fatalf("reopening a finished run: %v", err)
 	}
 	if dir := h.RunDir("/../../x"); filepath.Dir(dir) != h.path("history") {
 		t.Fatalf("%s is outside the history", dir)
+	}
+}
+
+func TestAResumedRunLogsWhereItsSavedSettingsSay(t *testing.T) {
+	h, s := Home(t.TempDir()), Defaults()
+	run, err := h.StartRun("q", s)
+	if err != nil || run.Fail(context.Canceled) != nil {
+		t.Fatal("cannot interrupt a run", err)
+	}
+	s.LogDir = "moved"
+	if run, err = h.Resume(run.ID, s); err != nil || run.Fail(context.Canceled) != nil {
+		t.Fatal("cannot resume the run", err)
+	}
+	saved, err := h.SettingsToResume(run.ID, Defaults())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, _ := h.LogDirs(saved)
+	lines, err := NewTail(dir, time.Now(), func(l Line) bool { return strings.Contains(l.Text, "resumed") }).Read()
+	if err != nil || len(lines) != 1 || dir != h.path("moved") {
+		t.Fatalf("got %+v, %v in %s", lines, err, dir)
 	}
 }
 

@@ -30,7 +30,7 @@ const (
 type logHandler struct {
 	id, dir, debugDir string
 	level             slog.Level // the least that is written to dir; debugDir gets everything
-	component, group  string
+	component         string
 	pairs             []byte
 }
 
@@ -39,31 +39,17 @@ func (h Home) logger(id string, s Settings) (*slog.Logger, error) {
 	if err := errors.Join(os.MkdirAll(dir, dirMode), os.MkdirAll(debugDir, dirMode)); err != nil {
 		return nil, fmt.Errorf("cannot make the log folders: check logging.log_dir and debug_log_dir in %s: %w", h.Config(), err)
 	}
-	return slog.New(logHandler{id: id, dir: dir, debugDir: debugDir, level: parseLevel(s.LogLevel), component: "RUN"}), nil
+	return slog.New(logHandler{id: id, dir: dir, debugDir: debugDir, level: levels[s.LogLevel], component: "RUN"}), nil
 }
 
-func parseLevel(name string) slog.Level {
-	switch name {
-	case "DEBUG":
-		return slog.LevelDebug
-	case "WARNING":
-		return slog.LevelWarn
-	case "ERROR":
-		return slog.LevelError
-	}
-	return slog.LevelInfo
-}
+// levels are the names of logging.level, and of the levels in a log. Any other name reads as INFO.
+var levels = map[string]slog.Level{"DEBUG": slog.LevelDebug, "INFO": slog.LevelInfo, "WARNING": slog.LevelWarn, "ERROR": slog.LevelError}
 
 func levelName(level slog.Level) string {
-	switch {
-	case level >= slog.LevelError:
-		return "ERROR"
-	case level >= slog.LevelWarn:
+	if level == slog.LevelWarn {
 		return "WARNING"
-	case level >= slog.LevelInfo:
-		return "INFO"
 	}
-	return "DEBUG"
+	return level.String()
 }
 
 func (logHandler) Enabled(context.Context, slog.Level) bool { return true }
@@ -71,36 +57,27 @@ func (logHandler) Enabled(context.Context, slog.Level) bool { return true }
 func (l logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	l.pairs = slices.Clip(l.pairs)
 	for _, a := range attrs {
-		l.add(l.group, a)
+		l.add(a)
 	}
 	return l
 }
 
-func (l logHandler) WithGroup(name string) slog.Handler {
-	l.group += name + "."
-	return l
-}
+// WithGroup ignores the group, since Hermes logs none.
+func (l logHandler) WithGroup(string) slog.Handler { return l }
 
-func (l *logHandler) add(group string, a slog.Attr) {
-	switch value := a.Value.Resolve(); {
-	case value.Kind() == slog.KindGroup:
-		if a.Key != "" {
-			group += a.Key + "."
-		}
-		for _, member := range value.Group() {
-			l.add(group, member)
-		}
+func (l *logHandler) add(a slog.Attr) {
+	switch {
 	case a.Key == "component":
-		l.component = strings.ToUpper(logWord(value.String()))
-	case a.Key != "" && group+a.Key != "task_id" && len(l.pairs) < maxLogLine:
-		l.pairs = fmt.Appendf(l.pairs, " %s=%s", logWord(group+a.Key), logText(value.String(), true))
+		l.component = strings.ToUpper(logWord(a.Value.String()))
+	case a.Key != "" && a.Key != "task_id" && len(l.pairs) < maxLogLine:
+		l.pairs = fmt.Appendf(l.pairs, " %s=%s", logWord(a.Key), logText(a.Value.String(), true))
 	}
 }
 
 func (l logHandler) Handle(_ context.Context, r slog.Record) error {
 	l.pairs = slices.Clip(l.pairs)
 	r.Attrs(func(a slog.Attr) bool {
-		l.add(l.group, a)
+		l.add(a)
 		return true
 	})
 	line := fmt.Appendf(nil, "%s [%s] [%s] ", r.Time.Format(logTime), levelName(r.Level), l.component)
@@ -163,7 +140,7 @@ func parseLine(s string) Line {
 	if parts := strings.SplitN(s, " ", 4); len(parts) == 4 {
 		line.Time, _ = time.Parse(time.RFC3339, parts[0])
 		line.LevelName, line.Component = strings.Trim(parts[1], "[]"), strings.Trim(parts[2], "[]")
-		line.Level = parseLevel(line.LevelName)
+		line.Level = levels[line.LevelName]
 		_, rest, _ := strings.Cut(parts[3], "task_id=")
 		line.TaskID, _, _ = strings.Cut(rest, " ")
 	}

@@ -36,6 +36,19 @@ func readTime(n yamlfile.Node, path string) time.Time {
 	return time.Time{}
 }
 
+// readEach returns the records that can be read, and an error for each of the others. One that has been
+// deleted meanwhile is left out.
+func readEach[T any](ids []string, read func(id string) (T, error)) (records []T, problems []error) {
+	for _, id := range ids {
+		if record, err := read(id); err == nil {
+			records = append(records, record)
+		} else if !errors.Is(err, os.ErrNotExist) {
+			problems = append(problems, err)
+		}
+	}
+	return records, problems
+}
+
 // marshal writes v, by its JSON tags, as YAML. It quotes every text, so
 // that none can be read back as anything else.
 func marshal(v any) ([]byte, error) {

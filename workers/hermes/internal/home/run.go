@@ -18,17 +18,14 @@ import (
 
 const maxErrorSize = 2000 // bytes of an error kept in the history
 
-var errEnded = errors.New("the run has ended")
-
 // Run is a piece of research in progress. It holds its id's lock until Finish or Fail.
 type Run struct {
 	ID, Prompt string
 	Dir        string   // Home.RunDir(ID), which exists
-	Settings   Settings // after changing them, call Save
+	Settings   Settings // as they were saved when the run was opened
 	Log        *slog.Logger
 
 	home    Home
-	config  Settings // config.yaml when the run was opened
 	created time.Time
 	lock    *flock.Flock // nil once the run has ended
 }
@@ -45,29 +42,24 @@ func (h Home) StartRun(prompt string, s Settings) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.open(id, "started", func(r *Run) error {
-		r.Prompt, r.Settings = prompt, s
-		return nil
-	})
+	return h.StartTask(Task{ID: id, Prompt: prompt}, s)
 }
 
 // StartTask starts the first run of a task, under the task's id.
 func (h Home) StartTask(t Task, s Settings) (*Run, error) {
-	return h.open(t.ID, "started", func(r *Run) error {
+	return h.open(t.ID, "started", s, func(r *Run) error {
 		if exists(h.metaPath(t.ID)) || exists(h.ReportPath(t.ID)) {
 			return BadInput(phrase.HermesAlreadyRun, t.ID)
 		}
-		r.Prompt, r.Settings = t.Prompt, s
+		r.Prompt = t.Prompt
 		return nil
 	})
 }
 
-// Resume reopens a failed or interrupted run, with the prompt and settings that it had.
-func (h Home) Resume(id string) (*Run, error) {
-	if _, err := h.readMeta(id); err != nil {
-		return nil, err
-	}
-	return h.open(id, "resumed", func(r *Run) error {
+// Resume reopens a failed or interrupted run with the prompt that it had, and with s as its settings from
+// now on. It refuses a run whose saved settings are missing or damaged.
+func (h Home) Resume(id string, s Settings) (*Run, error) {
+	return h.open(id, "resumed", s, func(r *Run) error {
 		m, err := h.readMeta(id)
 		if err != nil {
 			return err
@@ -76,15 +68,14 @@ func (h Home) Resume(id string) (*Run, error) {
 			return BadInput(phrase.HermesFinishedMeanwhile, id)
 		}
 		r.Prompt, r.created = m.Prompt, m.CreatedAt
-		saved, err := h.readSaved(id)
-		r.Settings = saved.Run
+		_, err = h.readSaved(id)
 		return err
 	})
 }
 
-// open locks an id, calls fill to set the run's prompt and settings, and records the start. Since fill runs
-// under the lock, what it checks stays true.
-func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
+// open locks an id, calls fill to set the run's prompt, and records the start. Since fill runs under the
+// lock, what it checks stays true.
+func (h Home) open(id, event string, s Settings, fill func(*Run) error) (*Run, error) {
 	if err := checkID(id); err != nil {
 		return nil, err
 	}
@@ -92,12 +83,10 @@ func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{ID: id, Dir: h.RunDir(id), home: h, config: h.settingsOrDefaults(), created: time.Now().Truncate(time.Second), lock: lock}
-	if err = fill(r); err == nil {
-		r.Log, err = h.logger(id, r.Settings)
-	}
+	r := &Run{ID: id, Dir: h.RunDir(id), Settings: s, home: h, created: time.Now().Truncate(time.Second), lock: lock}
+	err = fill(r)
 	if err == nil {
-		err = r.Save()
+		err = r.begin()
 	}
 	if err != nil {
 		_ = lock.Unlock()
@@ -108,10 +97,11 @@ func (h Home) open(id, event string, fill func(*Run) error) (*Run, error) {
 	return r, nil
 }
 
-// Save records the run's present Settings, so that it resumes with them even if it is killed.
-func (r *Run) Save() error {
-	if r.lock == nil {
-		return errEnded
+// begin opens the run's log, and records its settings and that it is running, so that it can be resumed even
+// if it is killed.
+func (r *Run) begin() (err error) {
+	if r.Log, err = r.home.logger(r.ID, r.Settings); err != nil {
+		return err
 	}
 	if err := r.saveSettings(); err != nil {
 		return err
@@ -138,12 +128,9 @@ func (r *Run) updateTask(status string) {
 	}
 }
 
-// Finish stores the report and ends the run. If the report cannot be stored, the run fails, and
-// can be resumed.
+// Finish stores the report and ends the run, which must not have ended. If the report cannot be stored,
+// the run fails, and can be resumed.
 func (r *Run) Finish(o Outcome) error {
-	if r.lock == nil {
-		return errEnded
-	}
 	path := r.home.ReportPath(r.ID)
 	if err := WriteFile(path, []byte(o.Report), fileMode); err != nil {
 		return errors.Join(err, r.Fail(err))
@@ -167,9 +154,6 @@ func (r *Run) Fail(cause error) error {
 	}
 	m.Error = text.Clip(text.Plain(fmt.Sprint(cause)), maxErrorSize)
 	r.Log.Log(context.Background(), level, "", "status", m.Status, "reason", m.Error)
-	if err := r.saveSettings(); err != nil {
-		r.Log.Warn("the settings were not saved", "reason", err)
-	}
 	return r.end(m, failed)
 }
 

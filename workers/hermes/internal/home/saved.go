@@ -16,7 +16,7 @@ type saved struct{ Run, Config Settings }
 func (r *Run) saveSettings() error {
 	s := r.Settings
 	s.APIBase, s.SearchURL = withoutPassword(s.APIBase), withoutPassword(s.SearchURL)
-	data, err := json.MarshalIndent(saved{Run: s, Config: r.config}, "", "  ")
+	data, err := json.MarshalIndent(saved{Run: s, Config: r.home.settingsOrDefaults()}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -14,38 +14,37 @@ import (
 // Tail reads a folder of daily logs as they grow.
 type Tail struct {
 	dir, since string
+	keep       func(Line) bool
 	offsets    map[string]int64
 }
 
-// NewTail starts at the day of since, or the day before, which a writer in another time zone may
-// have been in.
-func NewTail(dir string, since time.Time) *Tail {
-	return &Tail{dir: dir, since: since.AddDate(0, 0, -1).Format(logDay), offsets: map[string]int64{}}
+// NewTail returns a Tail for the lines that keep accepts. It starts at the day of since, or the day before,
+// which a writer in another time zone may have been in.
+func NewTail(dir string, since time.Time, keep func(Line) bool) *Tail {
+	return &Tail{dir: dir, since: since.AddDate(0, 0, -1).Format(logDay), keep: keep, offsets: map[string]int64{}}
 }
 
-// Read passes on each whole line that it has not passed on before, oldest file first.
-func (t *Tail) Read(each func(Line)) error {
+// Read returns the whole lines that it has not returned before, oldest file first.
+func (t *Tail) Read() (lines []Line, err error) {
 	days, err := namesIn(t.dir, logPrefix, logSuffix)
 	for _, day := range days {
 		if day >= t.since && err == nil {
-			err = t.readDay(day, each)
+			err = t.readDay(day, func(line Line) { lines = append(lines, line) })
 		}
 	}
-	return err
+	return lines, err
 }
 
-// Recent is Read for only the last n lines that keep accepts. It goes back no more days than it
-// needs to, and later reads go on from the end.
-func (t *Tail) Recent(n int, keep func(Line) bool) ([]Line, error) {
+// Recent is Read for only the last n lines. It goes back no more days than it needs to, and later reads go
+// on from the end.
+func (t *Tail) Recent(n int) ([]Line, error) {
 	days, err := namesIn(t.dir, logPrefix, logSuffix)
 	var recent []Line
 	for i := len(days) - 1; i >= 0 && err == nil && (len(recent) < n || days[i] >= t.since); i-- {
 		var lines []Line
 		err = t.readDay(days[i], func(line Line) {
-			if keep(line) {
-				lines = append(lines, line)
-				lines = lines[max(0, len(lines)-n):]
-			}
+			lines = append(lines, line)
+			lines = lines[max(0, len(lines)-n):]
 		})
 		recent = append(lines, recent...)
 	}
@@ -82,6 +81,8 @@ func (t *Tail) readDay(day string, each func(Line)) error {
 			return err
 		}
 		t.offsets[day] += int64(len(raw))
-		each(parseLine(strings.TrimRight(string(raw), "\r\n")))
+		if line := parseLine(strings.TrimRight(string(raw), "\r\n")); t.keep(line) {
+			each(line)
+		}
 	}
 }

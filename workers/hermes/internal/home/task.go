@@ -205,14 +205,7 @@ func (h Home) Tasks() (tasks []Task, problems []error) {
 			ids = append(ids, strings.TrimSuffix(name, ext))
 		}
 	}
-	for _, id := range slices.Compact(ids) {
-		if t, err := h.Task(id); err == nil {
-			tasks = append(tasks, t)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
-	}
-	return tasks, problems
+	return readEach(slices.Compact(ids), h.Task)
 }
 
 // DeleteTask removes a task's file, even a broken one, and keeps any report. It refuses one that
