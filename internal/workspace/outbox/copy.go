@@ -16,24 +16,24 @@ import (
 	"oyakata/internal/text"
 )
 
-// Copy puts the files in out into the project, and returns them as List did before. It refuses with an
-// api.Conflict, changing nothing, if a different file in the project was modified after since, if an
-// entry is neither a regular file nor a folder, or if a path leads into .git or out of the project.
+// Copy puts the files in out into the project. It refuses with an api.Conflict, changing nothing, if a
+// different file in the project was modified after since, if an entry is neither a regular file nor a
+// folder, or if a path leads into .git or out of the project.
 // If seen is not empty it is a hash from Diff, and anything but what that showed is refused too.
 //
 // Each replaced file is kept at its path under backup, which is made on demand; a different one
 // that is there already becomes PATH.~1~, and so on. After an error the project is as it was. After
 // a crash each file is old or new, and a second call finishes the job. Calls must not overlap.
-func Copy(out, root, backup string, since time.Time, seen string) ([]File, error) {
+func Copy(out, root, backup string, since time.Time, seen string) error {
 	box, err := open(out, root)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer box.close()
 	if err := box.check(since); err != nil {
-		return nil, err
+		return err
 	}
-	c := newCopier(box)
+	c := &copier{outbox: box}
 	defer c.close()
 	err = c.prepare(backup)
 	if err == nil && seen != "" {
@@ -43,22 +43,17 @@ func Copy(out, root, backup string, since time.Time, seen string) ([]File, error
 		err = c.commit()
 	}
 	if err != nil {
-		return nil, errors.Join(err, c.undo())
+		return errors.Join(err, c.undo())
 	}
-	return box.files(), nil
+	return nil
 }
 
 // copier is one call of Copy. All that is likely to fail happens before the first file is replaced.
 type copier struct {
 	*outbox
-	todo    []*item
-	done    int      // how many of todo are in place
+	done    int      // how many of the changes are in place
 	folders []string // that it made, outermost first
 	backup  *os.Root
-}
-
-func newCopier(box *outbox) *copier {
-	return &copier{outbox: box, todo: slices.DeleteFunc(slices.Clone(box.items), func(it *item) bool { return !it.changes() })}
 }
 
 func (c *copier) close() {
@@ -76,20 +71,20 @@ func tempFor(path string) string {
 
 // prepare makes the backups, and writes each new file beside its target.
 func (c *copier) prepare(backup string) error {
-	for _, it := range c.todo {
+	for _, it := range c.changes {
 		if it.replaces {
 			if err := c.backUp(backup, it); err != nil {
-				return fmt.Errorf("back up %s: %w", text.Line(it.Path, 200), err)
+				return fmt.Errorf("back up %s: %w", text.Line(it.path, 200), err)
 			}
 		}
 	}
-	for _, it := range c.todo {
+	for _, it := range c.changes {
 		err := c.makeFolder(filepath.Dir(it.target))
 		if err == nil {
-			it.sum, err = stage(c.out, it.Path, c.project, it.target, it.newPerm(), it.old)
+			it.sum, err = stage(c.out, it.path, c.project, it.target, it.newPerm(), it.old)
 		}
 		if err != nil {
-			return fmt.Errorf("copy %s: %w", text.Line(it.Path, 200), err)
+			return fmt.Errorf("copy %s: %w", text.Line(it.path, 200), err)
 		}
 	}
 	return nil
@@ -112,7 +107,7 @@ func (it *item) newPerm() fs.FileMode {
 	return 0o666
 }
 
-// backUp copies the project's file that it will replace into the backup folder.
+// backUp copies the project's file that an item will replace into the backup folder.
 func (c *copier) backUp(backup string, it *item) (err error) {
 	if c.backup == nil {
 		if err := os.MkdirAll(backup, 0o700); err != nil {
@@ -122,22 +117,22 @@ func (c *copier) backUp(backup string, it *item) (err error) {
 			return err
 		}
 	}
-	if err := c.backup.MkdirAll(filepath.Dir(it.Path), 0o700); err != nil {
+	if err := c.backup.MkdirAll(filepath.Dir(it.path), 0o700); err != nil {
 		return err
 	}
-	if same, err := sameContent(c.backup, it.Path, c.project, it.target); same {
+	if same, _ := sameContent(c.backup, it.path, c.project, it.target); same { // there is usually no backup yet
+		return nil
+	}
+	if err := c.setAside(it.path); err != nil {
 		return err
 	}
-	if err := c.setAside(it.Path); err != nil {
+	if _, err := stage(c.project, it.target, c.backup, it.path, 0o600, it.old); err != nil {
 		return err
 	}
-	if _, err := stage(c.project, it.target, c.backup, it.Path, 0o600, it.old); err != nil {
+	if err := c.backup.Rename(tempFor(it.path), it.path); err != nil {
 		return err
 	}
-	if err := c.backup.Rename(tempFor(it.Path), it.Path); err != nil {
-		return err
-	}
-	syncFolders(c.backup, []string{it.Path})
+	syncFolders(c.backup, []string{it.path})
 	return nil
 }
 
@@ -199,9 +194,9 @@ func stage(from *os.Root, path string, to *os.Root, target string, perm fs.FileM
 
 func (c *copier) commit() error {
 	var targets []string
-	for _, it := range c.todo {
+	for _, it := range c.changes {
 		if !c.untouched(it) {
-			return api.Errorf(api.Conflict, "%s changed in the project during the copy: release again", text.Line(it.Path, 200))
+			return api.Errorf(api.Conflict, "%s changed in the project during the copy: release again", text.Line(it.path, 200))
 		}
 		if err := c.project.Rename(tempFor(it.target), it.target); err != nil {
 			return err
@@ -224,10 +219,10 @@ func (c *copier) untouched(it *item) bool {
 
 func (c *copier) undo() error {
 	var failed error
-	for i, it := range c.todo {
+	for i, it := range c.changes {
 		if i < c.done {
 			if err := c.restore(it); err != nil {
-				failed = errors.Join(failed, fmt.Errorf("undo the copy of %s: %w", text.Line(it.Path, 200), err))
+				failed = errors.Join(failed, fmt.Errorf("undo the copy of %s: %w", text.Line(it.path, 200), err))
 			}
 		}
 		_ = c.project.Remove(tempFor(it.target))
@@ -242,7 +237,7 @@ func (c *copier) restore(it *item) error {
 	if it.old == nil {
 		return c.project.Remove(it.target)
 	}
-	if _, err := stage(c.backup, it.Path, c.project, it.target, 0, it.old); err != nil {
+	if _, err := stage(c.backup, it.path, c.project, it.target, 0, it.old); err != nil {
 		return err
 	}
 	// With a new time, the next Copy would take it for the operator's edit.

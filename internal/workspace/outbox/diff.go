@@ -24,12 +24,9 @@ func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err 
 		return "", err
 	}
 	defer box.close()
-	for _, it := range box.items {
+	for _, it := range box.changes {
 		if err := ctx.Err(); err != nil {
 			return "", err
-		}
-		if !it.changes() {
-			continue
 		}
 		patch, err := box.patch(it)
 		if err != nil {
@@ -44,7 +41,7 @@ func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err 
 
 func (box *outbox) patch(it *item) (string, error) {
 	if it.refusal != "" {
-		return fmt.Sprintf("Cannot copy %s: %s\n", quote(it.Path), it.refusal), nil
+		return fmt.Sprintf("Cannot copy %s: %s\n", quote(it.path), it.refusal), nil
 	}
 	from, to := quote("a/"+it.target), quote("b/"+it.target)
 	head := fmt.Sprintf("diff --git %s %s\n", from, to)
@@ -56,7 +53,7 @@ func (box *outbox) patch(it *item) (string, error) {
 		return head + fmt.Sprintf("Files %s and %s differ, and are too large to show\n", from, to), nil
 	}
 	var old []byte
-	next, err := readFile(box.out, it.Path)
+	next, err := readFile(box.out, it.path)
 	if err == nil && it.old != nil {
 		old, err = readFile(box.project, it.target)
 	}

@@ -11,22 +11,19 @@ import (
 // read then, so a file that changes meanwhile cannot pass for the one that was shown.
 func (box *outbox) hash() (string, error) {
 	all := sha256.New()
-	for _, it := range box.items {
-		if !it.changes() {
-			continue
-		}
+	for _, it := range box.changes {
 		if it.sum == nil && it.refusal == "" {
 			if err := box.readSum(it); err != nil {
 				return "", err
 			}
 		}
-		fmt.Fprintf(all, "%q %q %q %t %o %x\n", it.Path, it.target, it.refusal, it.replaces, it.newPerm(), it.sum)
+		fmt.Fprintf(all, "%q %q %q %t %o %x\n", it.path, it.target, it.refusal, it.replaces, it.newPerm(), it.sum)
 	}
 	return fmt.Sprintf("%x", all.Sum(nil)), nil
 }
 
 func (box *outbox) readSum(it *item) error {
-	f, err := openFile(box.out, it.Path)
+	f, err := openFile(box.out, it.path)
 	if err != nil {
 		return err
 	}

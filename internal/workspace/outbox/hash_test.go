@@ -32,12 +32,11 @@ func TestCopyTakesOnlyWhatTheDiffCovered(t *testing.T) {
 			f := setup(t, project, files{"text": "good\n", "binary": "\x00good", "large": large + "good", "same": "same\n"})
 			seen := f.diff(io.Discard)
 			change(f)
-			if _, err := Copy(f.out, f.root, f.backup, f.since, seen); !api.IsStale(err) {
+			if err := Copy(f.out, f.root, f.backup, f.since, seen); !api.IsStale(err) {
 				t.Errorf("got %v", err)
 			}
 			f.has(f.root, project)
-			_, err := Copy(f.out, f.root, f.backup, f.since, f.diff(io.Discard))
-			f.must(err)
+			f.must(Copy(f.out, f.root, f.backup, f.since, f.diff(io.Discard)))
 		})
 	}
 }

@@ -25,41 +25,37 @@ const (
 	maxNamed   = 20 // files in one error
 )
 
-// File is one file that a task wrote.
-type File struct {
-	Path     string // with slashes
-	size     int64
-	replaces bool // the project has a different file there
-}
-
-// item is a File and what copying it would take.
+// item is one file that a task wrote, and what copying it would take.
 type item struct {
-	File
-	mode    fs.FileMode
-	target  string      // its place in the project, with no links in it
-	old     fs.FileInfo // the file that is there, or nil
-	refusal string      // why it cannot be copied, or ""
-	sum     []byte      // the SHA-256 of its content, once that has been read
+	path     string // with slashes
+	size     int64
+	mode     fs.FileMode
+	target   string      // its place in the project, with no links in it
+	old      fs.FileInfo // the file that is there, or nil
+	replaces bool        // that file is different
+	refusal  string      // why it cannot be copied, or ""
+	sum      []byte      // the SHA-256 of its content, once that has been read
 }
-
-// changes reports whether copying the file would change the project.
-func (it *item) changes() bool { return it.old == nil || it.replaces }
 
 // outbox is a task's private folder, read and compared with the project.
 type outbox struct {
 	out, project *os.Root // nil if there is no such folder
 	items        []*item
+	changes      []*item // the items that the project does not already have as they are
 }
 
-// List returns the files in out, sorted, including any that Copy would refuse. A missing
+// List names the files in out, sorted, including any that Copy would refuse. A missing
 // out has none. More than 1,000 are an api.Conflict.
-func List(out, root string) ([]File, error) {
+func List(out, root string) (paths []string, err error) {
 	box, err := open(out, root)
 	if err != nil {
 		return nil, err
 	}
 	defer box.close()
-	return box.files(), nil
+	for _, it := range box.items {
+		paths = append(paths, it.path)
+	}
+	return paths, nil
 }
 
 // Check returns the error with which Copy would refuse. It changes nothing.
@@ -105,14 +101,6 @@ func (box *outbox) close() {
 	}
 }
 
-func (box *outbox) files() []File {
-	var files []File
-	for _, it := range box.items {
-		files = append(files, it.File)
-	}
-	return files
-}
-
 // read lists the files, and compares each with the project.
 func (box *outbox) read() error {
 	// Not fs.WalkDir, which refuses names that are not UTF-8.
@@ -127,7 +115,7 @@ func (box *outbox) read() error {
 			if info.IsDir() {
 				folders = append(folders, path)
 			} else {
-				box.items = append(box.items, &item{File: File{Path: path, size: info.Size()}, mode: info.Mode()})
+				box.items = append(box.items, &item{path: path, size: info.Size(), mode: info.Mode()})
 			}
 		}
 		if len(box.items) > maxFiles || len(folders) > maxFolders {
@@ -135,16 +123,19 @@ func (box *outbox) read() error {
 				maxFiles, maxFolders, box.out.Name())
 		}
 	}
-	slices.SortFunc(box.items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(box.items, func(a, b *item) int { return strings.Compare(a.path, b.path) })
 	taken := map[string]bool{}
 	for _, it := range box.items {
 		if err := box.compare(it); err != nil {
-			return fmt.Errorf("compare %s with the project: %w", text.Line(it.Path, 200), err)
+			return fmt.Errorf("compare %s with the project: %w", text.Line(it.path, 200), err)
 		}
 		if it.refusal == "" && taken[it.target] {
 			it.refusal = "a link in the project leads to the same place as another of the task's files"
 		}
 		taken[it.target] = true
+		if it.old == nil || it.replaces {
+			box.changes = append(box.changes, it)
+		}
 	}
 	return nil
 }
@@ -168,7 +159,7 @@ func (box *outbox) compare(it *item) error {
 		it.refusal = "not a regular file"
 		return nil
 	}
-	if it.target, it.refusal = box.resolve(it.Path); it.refusal != "" {
+	if it.target, it.refusal = box.resolve(it.path); it.refusal != "" {
 		return nil
 	}
 	old, err := box.project.Lstat(it.target)
@@ -188,7 +179,7 @@ func (box *outbox) compare(it *item) error {
 	if old.Size() != it.size {
 		return nil
 	}
-	same, err := sameContent(box.out, it.Path, box.project, it.target)
+	same, err := sameContent(box.out, it.path, box.project, it.target)
 	it.replaces = !same
 	return err
 }
@@ -220,29 +211,24 @@ func (box *outbox) resolve(path string) (target, refusal string) {
 
 // check returns an error that names the files which cannot be copied, if there are any.
 func (box *outbox) check(since time.Time) error {
-	var named []string
-	refused := 0
+	var refused []string
 	for _, it := range box.items {
 		why := it.refusal
 		if why == "" && it.replaces && it.old.ModTime().After(since) {
 			why = "changed in the project since the task began"
 		}
-		if why == "" {
-			continue
-		}
-		refused++
-		if refused <= maxNamed {
-			named = append(named, text.Line(it.Path, 200)+" ("+why+")")
+		if why != "" {
+			refused = append(refused, text.Line(it.path, 200)+" ("+why+")")
 		}
 	}
-	if refused == 0 {
+	if len(refused) == 0 {
 		return nil
 	}
-	if refused > maxNamed {
-		named = append(named, fmt.Sprintf("and %d more", refused-maxNamed))
+	if more := len(refused) - maxNamed; more > 0 {
+		refused = append(refused[:maxNamed], fmt.Sprintf("and %d more", more))
 	}
 	return api.Errorf(api.Conflict, "cannot copy %s: move the project's file away, or delete the task's from %s, and release again",
-		strings.Join(named, ", "), box.out.Name())
+		strings.Join(refused, ", "), box.out.Name())
 }
 
 // openFile opens a regular file for reading. It refuses anything else, and does not block on a FIFO.

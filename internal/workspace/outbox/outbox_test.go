@@ -72,11 +72,9 @@ func (f *fixture) has(dir string, want files) {
 	}
 }
 
-func (f *fixture) copy() []File {
+func (f *fixture) copy() {
 	f.Helper()
-	copied, err := Copy(f.out, f.root, f.backup, f.since, "")
-	f.must(err)
-	return copied
+	f.must(Copy(f.out, f.root, f.backup, f.since, ""))
 }
 
 func (f *fixture) perm(name string) fs.FileMode {
@@ -89,12 +87,22 @@ func TestCopyKeepsPermissionsAndBackupsAndCanBeRepeated(t *testing.T) {
 	f := setup(t, files{"a": "old", "same": "s", "link": "-> real", "real/r": "r"},
 		files{"a": "#!new", "same": "s", "d/e/run": "#!", "d.txt": "", "link/r": "R"})
 	f.must(os.Chmod(f.root+"/a", 0o660))
-	want := []File{{"a", 5, true}, {"d.txt", 0, false}, {"d/e/run", 2, false}, {"link/r", 1, true}, {"same", 1, false}}
 	listed, err := List(f.out, f.root)
 	f.must(err)
-	if copied := f.copy(); !slices.Equal(listed, want) || !slices.Equal(copied, want) {
-		t.Errorf("listed %v, copied %v", listed, copied)
+	if !slices.Equal(listed, []string{"a", "d.txt", "d/e/run", "link/r", "same"}) {
+		t.Errorf("listed %q", listed)
 	}
+	box, err := open(f.out, f.root)
+	f.must(err)
+	defer box.close()
+	var compared []string
+	for _, it := range box.items {
+		compared = append(compared, fmt.Sprint(it.size, it.replaces))
+	}
+	if !slices.Equal(compared, []string{"5 true", "0 false", "2 false", "1 true", "1 false"}) {
+		t.Errorf("compared %q", compared)
+	}
+	f.copy()
 	f.since = time.Time{} // every file is newer, and none differs
 	f.copy()
 	f.has(f.root, files{"a": "#!new", "same": "s", "d/e/run": "#!", "d.txt": "", "link": "-> real", "real/r": "R"})
@@ -116,7 +124,7 @@ func TestARefusalNamesTheFilesAndChangesNothing(t *testing.T) {
 	f.write(f.out, files{"fine": "x", "folder/g": "x"})
 	f.must(syscall.Mkfifo(f.out+"/pipe", 0o600))
 	f.since = time.Now().Add(-time.Hour)
-	_, refused := Copy(f.out, f.root, f.backup, f.since, "")
+	refused := Copy(f.out, f.root, f.backup, f.since, "")
 	for _, err := range []error{refused, Check(f.out, f.root, f.since)} {
 		if api.CodeOf(err) != api.Conflict || strings.Contains(err.Error(), "fine (") {
 			t.Fatal(err)
@@ -135,7 +143,7 @@ func TestAnInterruptedCopyIsUndoneOrFinished(t *testing.T) {
 		f := setup(t, files{"a": "old", "z": "old"}, files{"a": "new", "d/b": "new", "z": "new"})
 		b, err := open(f.out, f.root)
 		f.must(err)
-		c := newCopier(b)
+		c := &copier{outbox: b}
 		f.must(c.prepare(f.backup))
 		f.write(f.root, files{"z": "edited"})
 		if err := c.commit(); api.CodeOf(err) != api.Conflict || c.done != 2 {
@@ -176,9 +184,10 @@ func TestGitAppliesTheDiff(t *testing.T) {
 
 func TestNoFolderHasNoFilesAndTooManyAreRefused(t *testing.T) {
 	f := setup(t, nil, nil)
-	if copied, err := Copy(f.out+"/missing", f.root, f.backup, f.since, ""); copied != nil || err != nil {
-		t.Error(copied, err)
+	if listed, err := List(f.out+"/missing", f.root); listed != nil || err != nil {
+		t.Error(listed, err)
 	}
+	f.must(Copy(f.out+"/missing", f.root, f.backup, f.since, ""))
 	for i := range maxFiles + 1 {
 		f.must(os.WriteFile(fmt.Sprint(f.out, "/", i), nil, 0o600))
 	}
