@@ -61,7 +61,7 @@ func (o Output) Land(ctx context.Context, approval Approval) error {
 		}
 	}
 	replaced := filepath.Join(filepath.Dir(o.Dir), fmt.Sprint("replaced-", o.Attempt))
-	if _, err := outbox.Copy(o.Dir, o.Root, replaced, o.Since, fingerprint); err != nil {
+	if err := outbox.Copy(o.Dir, o.Root, replaced, o.Since, fingerprint); err != nil {
 		return err
 	}
 	return o.setAside(fmt.Sprint("-released-", o.Attempt))
@@ -71,13 +71,7 @@ func (o Output) Land(ctx context.Context, approval Approval) error {
 func (Output) Discard(context.Context) error { return nil }
 
 // Files names the files that Land would copy.
-func (o Output) Files() (names []string, err error) {
-	files, err := outbox.List(o.Dir, o.Root)
-	for _, f := range files {
-		names = append(names, f.Path)
-	}
-	return names, err
-}
+func (o Output) Files() ([]string, error) { return outbox.List(o.Dir, o.Root) }
 
 // IsEmpty reports whether the task has written nothing.
 func (o Output) IsEmpty() bool {
