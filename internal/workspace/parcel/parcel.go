@@ -56,10 +56,7 @@ func Open(dir string, env []string) (*Repo, error) {
 		return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG")
 	})}
 	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err == nil {
-		locks, _ := filepath.Glob(filepath.Join(dir, "index-*.lock"))
-		for _, lock := range locks { // left by a git that was killed
-			_ = os.Remove(lock)
-		}
+		_ = r.removeFiles("index-*.lock") // left by a git that was killed
 		return r, nil
 	}
 	return r, initialise(dir)
@@ -71,6 +68,15 @@ func initialise(dir string) (err error) {
 	}
 	for _, name := range []string{"config", "info/attributes", "HEAD"} {
 		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), []byte(initialFiles[name]), 0o600))
+	}
+	return err
+}
+
+// removeFiles removes the repository's files that match a pattern.
+func (r *Repo) removeFiles(pattern string) (err error) {
+	names, _ := fs.Glob(os.DirFS(r.dir), pattern)
+	for _, name := range names {
+		err = errors.Join(err, os.Remove(filepath.Join(r.dir, name)))
 	}
 	return err
 }
@@ -166,11 +172,8 @@ func (r *Repo) Prune(ctx context.Context, wanted func(name string, age time.Dura
 	r.indexMu.Lock()
 	defer r.indexMu.Unlock()
 	// git does not know of these indexes, so they would go on naming what it removes.
-	indexes, _ := fs.Glob(os.DirFS(r.dir), "index-*")
-	for _, index := range indexes {
-		if err := os.Remove(filepath.Join(r.dir, index)); err != nil {
-			return err
-		}
+	if err := r.removeFiles("index-*"); err != nil {
+		return err
 	}
 	_, err = r.git(ctx, call{}, "gc", "--quiet")
 	return errors.Join(err, os.WriteFile(stamp, nil, 0o600))

@@ -141,3 +141,14 @@ func TestPruningFreesWhatIsUnwantedAndBreaksNothing(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOpeningClearsTheLockOfAGitThatWasKilled(t *testing.T) {
+	dir, f := filepath.Join(t.TempDir(), "state [1]"), Folder{Dir: t.TempDir(), KeepIndex: true}
+	index, done := must(Open(dir, nil)).index(f)
+	done()
+	must(0, os.WriteFile(index+".lock", nil, 0o600))
+	sh(t, f.Dir, "touch a")
+	if _, err := must(Open(dir, nil)).Snapshot(t.Context(), f); err != nil {
+		t.Error(err)
+	}
+}
