@@ -97,7 +97,6 @@ func (w *fileWatch) run(ctx context.Context, root string, exclude []string, read
 func (w *fileWatch) follow(ctx context.Context, tree *fileTree, lost <-chan error) {
 	timer := time.NewTimer(w.longest)
 	timer.Stop()
-	defer timer.Stop()
 	var due time.Time // zero while idle
 	wait := func() {
 		if due.IsZero() {

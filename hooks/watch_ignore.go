@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -114,10 +115,7 @@ func globalIgnoreRules(dir string) *ignoreRules {
 
 // globalIgnoreFile is the default of git's core.excludesFile.
 func globalIgnoreFile() string {
-	config := os.Getenv("XDG_CONFIG_HOME")
-	if config == "" {
-		config = filepath.Join(os.Getenv("HOME"), ".config")
-	}
+	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
 	return filepath.Join(config, "git", "ignore")
 }
 

@@ -166,7 +166,7 @@ func pathDepth(rel string) int {
 	if rel == "." {
 		return 0
 	}
-	return 1 + strings.Count(strings.TrimSuffix(rel, "/"), "/")
+	return 1 + strings.Count(rel, "/")
 }
 
 func (t *fileTree) readInherited() {

@@ -26,9 +26,10 @@ func (r Rules) FollowLinks() Rules {
 			if hasGlob(pattern) {
 				base, rest = doublestar.SplitPattern(pattern)
 			}
-			if target := r.linkTarget(base); target != "" && rest == "**" {
-				c.linkTargets = append(c.linkTargets, target)
-			} else if target != "" {
+			if rest == "**" { // a folder already stands for all that is in it
+				rest = ""
+			}
+			if target := r.linkTarget(base); target != "" {
 				c.linkTargets = append(c.linkTargets, filepath.Join(target, rest))
 			}
 			r.followsLinks = true

@@ -64,6 +64,4 @@ func (r Rules) OfCloudMaster() (set string) {
 }
 
 // Classified reports whether a path belongs to any class but Public.
-func (r Rules) Classified(path string) bool {
-	return slices.ContainsFunc(r.Classes, func(c Class) bool { return c.Name != Public && r.holds(c, path) })
-}
+func (r Rules) Classified(path string) bool { return r.Hides("", path) }

@@ -84,14 +84,14 @@ func under(dir, name string) (string, bool) {
 
 func hasGlob(s string) bool { return strings.ContainsAny(s, `*?[{\`) }
 
-// expandBraces returns the alternatives of a glob. Braces that would give more than limit are left as they are.
-func expandBraces(glob string, limit int) []string {
+// expandBraces returns the alternatives of a glob. Braces that would give more than maxBraces are left as they are.
+func expandBraces(glob string) []string {
 	all := []string{glob}
 	for i := 0; i < len(all); {
 		s := all[i]
 		end := strings.IndexByte(s, '}')
 		start := strings.LastIndexByte(s[:max(end, 0)], '{')
-		if start < 0 || byteAt(s, start-1) == '\\' || len(all)+strings.Count(s[start:end], ",") > limit {
+		if start < 0 || byteAt(s, start-1) == '\\' || len(all)+strings.Count(s[start:end], ",") > maxBraces {
 			i++
 			continue
 		}

@@ -33,7 +33,7 @@ func (p baseDirs) mentions(pattern, text string) bool {
 	s.joined = make([]bool, len(s.text))
 	s.join(s.root)
 	s.join(s.home)
-	for _, one := range expandBraces(normalise(pattern), maxBraces) {
+	for _, one := range expandBraces(normalise(pattern)) {
 		base, glob := s.split(one)
 		needle := ""
 		for _, piece := range strings.FieldsFunc(literalParts(glob), func(r rune) bool { return r == '/' }) {
@@ -253,7 +253,7 @@ func (s *pathSearch) tryPath(word string) bool {
 	if word == "" {
 		return false
 	}
-	for _, one := range expandBraces(word, maxBraces) {
+	for _, one := range expandBraces(word) {
 		name := s.absolute(one)
 		for _, t := range s.targets {
 			s.steps += 2 + len(word)/16
