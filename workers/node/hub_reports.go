@@ -3,8 +3,6 @@ package node
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -15,40 +13,6 @@ import (
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
 )
-
-// runName is how a hub and a node name a run: TASK-TRACE-ATTEMPT, followed by -PHASE for any phase
-// but the work. The start of the trace id tells the task from one that had its id on an earlier board.
-type runName struct {
-	task    int64
-	trace   string
-	attempt int
-	phase   string
-}
-
-func nameOf(run workers.Run) runName {
-	return runName{run.Task, run.Trace[:min(len(run.Trace), 8)], run.Attempt, run.Phase.Name}
-}
-
-func parseRunName(s string) (name runName, ok bool) {
-	parts := append(strings.SplitN(s, "-", 4), workers.PhaseWork)
-	if len(parts) < 4 {
-		return name, false
-	}
-	task, taskErr := strconv.ParseInt(parts[0], 10, 64)
-	attempt, attemptErr := strconv.Atoi(parts[2])
-	return runName{task, parts[1], attempt, parts[3]}, taskErr == nil && attemptErr == nil
-}
-
-// taskFolder names the folder on the node that all of the task's runs share.
-func (n runName) taskFolder() string { return strconv.FormatInt(n.task, 10) + "-" + n.trace }
-
-func (n runName) String() string {
-	name := n.taskFolder() + "-" + strconv.Itoa(n.attempt)
-	if n.phase != workers.PhaseWork {
-		name += "-" + n.phase
-	}
-	return name
-}
 
 // findRun returns the folder of a run that a node has named, if the run was given to that node.
 func (h *Hub) findRun(node, run string) (*runFolder, bool) {

@@ -58,9 +58,8 @@ type node struct {
 	dialError  atomic.Pointer[error]
 	goroutines sync.WaitGroup
 
-	mu    sync.Mutex
-	runs  map[string]*localRun // those whose endings it has yet to send
-	tasks map[string]*taskLock // the tasks of those runs
+	mu   sync.Mutex
+	runs map[string]*localRun // those whose endings it has yet to send
 }
 
 // Join takes work from the hub until ctx ends, or the hub refuses the node. In the first case its
@@ -70,7 +69,7 @@ func Join(ctx context.Context, opts Options) error {
 		return api.Errorf(api.MissingTool, "%v", err)
 	}
 	in := opts.Invitation
-	n := &node{Options: opts, channel: newChannel(in.Project, in.Name, in.Secret), admitted: make(chan struct{}), runs: map[string]*localRun{}, tasks: map[string]*taskLock{}}
+	n := &node{Options: opts, channel: newChannel(in.Project, in.Name, in.Secret), admitted: make(chan struct{}), runs: map[string]*localRun{}}
 	if err := errors.Join(os.MkdirAll(n.path(runsFolder), 0o700), os.MkdirAll(n.path(basesFolder), 0o700)); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -43,12 +44,6 @@ type storedOrder struct {
 	Boot string
 }
 
-// taskLock lets one of a task's runs at a time use the task's folder.
-type taskLock struct {
-	sync.Mutex
-	users int // guarded by node.mu
-}
-
 // recoverRuns carries on with the runs that an earlier process of this node had not reported.
 func (n *node) recoverRuns(ctx context.Context) error {
 	entries, err := os.ReadDir(n.path(runsFolder))
@@ -62,7 +57,7 @@ func (n *node) recoverRuns(ctx context.Context) error {
 			continue
 		}
 		// Protocol 1 had no permits. Without one, a run that never started would be reported as lost.
-		if stored.Assignment != nil && stored.Assignment.outdated {
+		if stored.Assignment != nil && stored.Assignment.Outdated {
 			if err := n.permitOnce(stored.Run); err != nil {
 				return err
 			}
@@ -127,29 +122,26 @@ func (n *node) startRun(ctx context.Context, stored storedOrder) {
 	if n.runs[stored.Run] != nil {
 		return
 	}
-	r := &localRun{storedOrder: stored, node: n, dir: n.path(runsFolder, stored.Run), sentLog: map[int64]int64{}}
+	r := &localRun{storedOrder: stored, node: n, dir: n.path(runsFolder, stored.Run), taskMu: new(sync.Mutex), sentLog: map[int64]int64{}}
 	var superseded []string
 	for _, other := range n.runs {
-		if other.Task == r.Task && other.attempt() < r.attempt() {
+		if other.Task != r.Task {
+			continue
+		}
+		r.taskMu = other.taskMu
+		if other.attempt() < r.attempt() {
 			superseded = append(superseded, other.dir)
 		}
 	}
-	task := cmp.Or(n.tasks[r.Task], &taskLock{})
-	task.users++
-	n.tasks[r.Task] = task
 	n.runs[r.Run] = r
 	n.goroutines.Go(func() {
 		for _, dir := range superseded {
 			_ = n.runner.Stop(dir, "superseded")
 		}
-		r.runAndReport(ctx, task)
+		r.runAndReport(ctx)
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		delete(n.runs, r.Run)
-		task.users--
-		if task.users == 0 {
-			delete(n.tasks, r.Task)
-		}
 	})
 }
 
@@ -187,7 +179,8 @@ func (n *node) pruneFolder(folder string, most int) {
 		}
 		trash := n.path(folder, name+".old")
 		n.mu.Lock()
-		renamed := n.tasks[name] == nil && n.runs[name] == nil && os.Rename(n.path(folder, name), trash) == nil
+		inUse := slices.ContainsFunc(slices.Collect(maps.Values(n.runs)), func(r *localRun) bool { return r.Run == name || r.Task == name })
+		renamed := !inUse && os.Rename(n.path(folder, name), trash) == nil
 		n.mu.Unlock()
 		if renamed {
 			_ = os.RemoveAll(trash)

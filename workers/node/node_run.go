@@ -30,6 +30,8 @@ type localRun struct {
 	storedOrder
 	node *node
 	dir  string
+	// taskMu is shared by the runs of one task, so that one at a time uses the task's folder.
+	taskMu *sync.Mutex
 
 	progress     atomic.Pointer[workers.Progress]
 	sentProgress workers.Progress
@@ -57,13 +59,13 @@ func retry(ctx context.Context, try func() error) error {
 
 // runAndReport takes the run from wherever it is until JetStream has its ending, or ctx ends. Every
 // step can be repeated, so a later process of the node can carry on.
-func (r *localRun) runAndReport(ctx context.Context, task *taskLock) {
+func (r *localRun) runAndReport(ctx context.Context) {
 	n := r.node
 	var e ending
 	for load(r.path(endingFile), &e) != nil {
-		task.Lock()
+		r.taskMu.Lock()
 		err := r.runToEnding(ctx)
-		task.Unlock()
+		r.taskMu.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
@@ -163,7 +165,7 @@ func (r *localRun) prepare(ctx context.Context, a *assignment) error {
 	switch {
 	case workers.Begun(r.dir):
 		return nil
-	case a.outdated:
+	case a.Outdated:
 		return failed(phrase.NodeOrderTooOld, n.Invitation.Name)
 	case exists(r.path(preparedFile)):
 		return nil

@@ -14,6 +14,8 @@ package node
 import (
 	"encoding/json"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"oyakata/internal/api"
@@ -64,6 +66,40 @@ type Offer struct {
 	Workers     []workers.Worker
 }
 
+// runName is how a hub and a node name a run: TASK-TRACE-ATTEMPT, followed by -PHASE for any phase
+// but the work. The start of the trace id tells the task from one that had its id on an earlier board.
+type runName struct {
+	task    int64
+	trace   string
+	attempt int
+	phase   string
+}
+
+func nameOf(run workers.Run) runName {
+	return runName{run.Task, run.Trace[:min(len(run.Trace), 8)], run.Attempt, run.Phase.Name}
+}
+
+func parseRunName(s string) (name runName, ok bool) {
+	parts := append(strings.SplitN(s, "-", 4), workers.PhaseWork)
+	if len(parts) < 4 {
+		return name, false
+	}
+	task, taskErr := strconv.ParseInt(parts[0], 10, 64)
+	attempt, attemptErr := strconv.Atoi(parts[2])
+	return runName{task, parts[1], attempt, parts[3]}, taskErr == nil && attemptErr == nil
+}
+
+// taskFolder names the folder on the node that all of the task's runs share.
+func (n runName) taskFolder() string { return strconv.FormatInt(n.task, 10) + "-" + n.trace }
+
+func (n runName) String() string {
+	name := n.taskFolder() + "-" + strconv.Itoa(n.attempt)
+	if n.phase != workers.PhaseWork {
+		name += "-" + n.phase
+	}
+	return name
+}
+
 // order is what the hub now wants of a run.
 type order struct {
 	Run        string
@@ -80,38 +116,29 @@ type assignment struct {
 	Phase   workers.Phase
 	Folders []shipment
 
-	// outdated marks an assignment of protocol 1. It holds enough to follow a run that has started and
-	// to collect its changes, but not enough to start one.
-	outdated bool
+	// Outdated marks an assignment that was made under protocol 1. It holds enough to follow a run that
+	// has started and to collect its changes, but not enough to start one.
+	Outdated bool `json:",omitempty"`
 }
 
 // UnmarshalJSON also reads an assignment of protocol 1, which may wait in a node's state folder or in
 // JetStream across an upgrade.
 func (a *assignment) UnmarshalJSON(data []byte) error {
-	var version struct{ Phase *workers.Phase }
-	if err := json.Unmarshal(data, &version); err != nil {
+	type current assignment // without this method
+	read := struct {
+		*current
+		// Protocol 1 had these in place of Delegation and Phase.
+		Worker string
+		Check  bool
+	}{current: (*current)(a)}
+	if err := json.Unmarshal(data, &read); err != nil || a.Phase.Name != "" {
 		return err
 	}
-	if version.Phase != nil {
-		type current assignment // without this method
-		return json.Unmarshal(data, (*current)(a))
-	}
-	var old struct {
-		Worker, Kind string
-		Check        bool
-		Prompt       string // of a check, its script
-		Earlier      api.Usage
-		Confine      struct{ Own []string }
-		Folders      []shipment
-	}
-	if err := json.Unmarshal(data, &old); err != nil {
-		return err
-	}
-	*a = assignment{Phase: workers.Phase{Name: workers.PhaseWork}, Folders: old.Folders, outdated: true}
-	a.Delegation.Worker, a.Kind, a.Earlier = old.Worker, old.Kind, old.Earlier
-	a.Confine = &workers.Confinement{Own: old.Confine.Own}
-	if old.Check {
-		a.Phase = workers.Phase{Name: workers.PhaseCheck, Script: old.Prompt}
+	a.Outdated = true
+	a.Delegation.Worker = read.Worker
+	a.Phase = workers.Phase{Name: workers.PhaseWork}
+	if read.Check {
+		a.Phase = workers.Phase{Name: workers.PhaseCheck, Script: a.Prompt}
 	}
 	return nil
 }

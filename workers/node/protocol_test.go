@@ -27,7 +27,7 @@ func TestAReleasedOrderSaysHowToFollowItsRun(t *testing.T) {
 		var stored storedOrder
 		must(0, json.Unmarshal(fmt.Appendf(nil, releasedOrder, "boot", check, "make"), &stored))
 		a := stored.Assignment
-		if !a.outdated || a.Phase != want || a.Delegation.Worker != "job" || a.Kind != "shell" || a.Earlier.InputTokens != 3 ||
+		if !a.Outdated || a.Phase != want || a.Delegation.Worker != "job" || a.Kind != "shell" || a.Earlier.InputTokens != 3 ||
 			len(a.Folders) != 1 || a.Folders[0].Commit != "c" || stored.Boot != "boot" {
 			t.Errorf("got %+v", a)
 		}
@@ -41,7 +41,7 @@ func TestAReleasedOrderSaysHowToFollowItsRun(t *testing.T) {
 func TestAReleasedOrderThatHasNotStartedFailsWithoutRunning(t *testing.T) {
 	for _, check := range []bool{false, true} {
 		options := Options{Dir: t.TempDir(), Log: zerolog.Nop(), Invitation: Invitation{Name: "a"}}
-		n := &node{Options: options, runs: map[string]*localRun{}, tasks: map[string]*taskLock{}}
+		n := &node{Options: options, runs: map[string]*localRun{}}
 		dir := n.path(runsFolder, "7-0123abcd-1")
 		must(0, os.MkdirAll(dir, 0o700))
 		must(0, os.WriteFile(filepath.Join(dir, orderFile), fmt.Appendf(nil, releasedOrder, workers.BootID(), check, "true"), 0o600))
@@ -57,13 +57,24 @@ func TestAReleasedOrderThatHasNotStartedFailsWithoutRunning(t *testing.T) {
 	}
 }
 
+func TestAReleasedOrderIsStillOutdatedOnceTheNodeHasStoredIt(t *testing.T) {
+	var received, stored storedOrder
+	must(0, json.Unmarshal(fmt.Appendf(nil, releasedOrder, "boot", false, "make"), &received))
+	file := filepath.Join(t.TempDir(), orderFile)
+	must(0, save(file, received))
+	must(0, load(file, &stored))
+	if !stored.Assignment.Outdated {
+		t.Error("a node that restarts would start it")
+	}
+}
+
 func TestACurrentOrderArrivesUnchanged(t *testing.T) {
 	sent := assignment{Phase: workers.Phase{Name: workers.PhaseCheck, Script: "make"}, Folders: []shipment{{Folder: workFolder}}}
 	sent.Delegation = api.Delegation{Worker: "job", Options: map[string]string{"depth": "2"}}
 	data := must(json.Marshal(sent))
 	var got assignment
 	must(0, json.Unmarshal(data, &got))
-	if again := must(json.Marshal(got)); got.outdated || string(again) != string(data) {
+	if again := must(json.Marshal(got)); got.Outdated || string(again) != string(data) {
 		t.Errorf("sent %s, and got %s", data, again)
 	}
 }
