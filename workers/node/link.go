@@ -32,7 +32,8 @@ type link struct {
 	largeUpload chan struct{} // held by the one large upload that is under way
 }
 
-// dial returns at once, and goes on trying for as long as the link is open.
+// dial returns at once, and goes on trying for as long as the link is open. A request to JetStream
+// whose context has no deadline is given requestTimeout.
 func dial(urls string, options ...nats.Option) (*link, error) {
 	conn, err := nats.Connect(urls, append([]nats.Option{
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond), nats.ReconnectJitter(0, 100*time.Millisecond),
@@ -43,7 +44,7 @@ func dial(urls string, options ...nats.Option) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn)
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	return &link{conn, js, make(chan struct{}, 1)}, err
 }
 
@@ -104,8 +105,6 @@ func (l *link) publish(ctx context.Context, c channel, topic, run string, v any)
 		}
 		m.Header, m.Data = nats.Header{objectHeader: {name}}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	_, err := l.js.PublishMsg(ctx, m)
 	return err
 }

@@ -21,16 +21,21 @@ import (
 
 const idleTimeout = 20 * time.Second
 
-// withIdleTimeout returns a context for a transfer, which ends if progress is not called for idleTimeout.
-func withIdleTimeout(ctx context.Context) (_ context.Context, progress, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	timer := time.AfterFunc(idleTimeout, cancel)
-	progress = func() { timer.Reset(idleTimeout) }
-	stop = func() {
-		timer.Stop()
-		cancel()
+// transfer calls move with a node's bucket. move's context ends if it does not call progress for idleTimeout.
+func (l *link) transfer(ctx context.Context, c channel, move func(ctx context.Context, store jetstream.ObjectStore, progress func()) error) error {
+	if !l.IsConnected() {
+		return nats.ErrDisconnected
 	}
-	return movingDeadline{ctx}, progress, stop
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	idle := time.AfterFunc(idleTimeout, cancel)
+	defer idle.Stop()
+	ctx = movingDeadline{ctx}
+	store, err := l.js.ObjectStore(ctx, c.bucket())
+	if err != nil {
+		return err
+	}
+	return move(ctx, store, func() { idle.Reset(idleTimeout) })
 }
 
 // movingDeadline is a context whose deadline is always just ahead. The NATS library needs both: given
@@ -57,29 +62,22 @@ func (r watchedReader) Read(p []byte) (int, error) {
 // put encrypts an object and stores it. The object need not be authenticated: it is either a message,
 // which is authenticated already, or a bundle, whose commit an authenticated message names.
 func (l *link) put(ctx context.Context, c channel, name string, content io.Reader) error {
-	if !l.IsConnected() {
-		return nats.ErrDisconnected
-	}
-	ctx, progress, stop := withIdleTimeout(ctx)
-	defer stop()
-	store, err := l.js.ObjectStore(ctx, c.bucket())
-	if err != nil {
+	return l.transfer(ctx, c, func(ctx context.Context, store jetstream.ObjectStore, progress func()) error {
+		iv := make([]byte, aes.BlockSize)
+		_, _ = rand.Read(iv)
+		encrypted := io.MultiReader(bytes.NewReader(iv), cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: content})
+		paced := &pacedReader{Reader: watchedReader{encrypted, progress}, link: l, ctx: ctx, stream: "OBJ_" + c.bucket(), progress: progress}
+		defer paced.close()
+		_, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, paced)
 		return err
-	}
-	iv := make([]byte, aes.BlockSize)
-	_, _ = rand.Read(iv)
-	encrypted := io.MultiReader(bytes.NewReader(iv), cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: content})
-	paced := &pacedReader{Reader: watchedReader{encrypted, progress}, link: l, ctx: ctx, stream: "OBJ_" + c.bucket(), progress: progress}
-	defer paced.close()
-	_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name}, paced)
-	return err
+	})
 }
 
 // batch is how many of an object's chunks, of 128 KiB, are sent before the server has to catch up.
 const batch = 32
 
 // pacedReader holds an upload to the speed at which it is stored. The library sends without waiting, and
-// the server drops what it has no room to queue. Large uploads take turns, so that each can announceNodes how
+// the server drops what it has no room to queue. Large uploads take turns, so that each can tell how
 // far it has come from the stream's count.
 type pacedReader struct {
 	io.Reader
@@ -126,32 +124,23 @@ func (r *pacedReader) close() {
 
 // get decrypts up to limit bytes of an object.
 func (l *link) get(ctx context.Context, c channel, name string, into io.Writer, limit int64) error {
-	if !l.IsConnected() {
-		return nats.ErrDisconnected
-	}
-	ctx, progress, stop := withIdleTimeout(ctx)
-	defer stop()
-	store, err := l.js.ObjectStore(ctx, c.bucket())
-	if err != nil {
+	return l.transfer(ctx, c, func(ctx context.Context, store jetstream.ObjectStore, progress func()) error {
+		object, err := store.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = object.Close() }()
+		iv := make([]byte, aes.BlockSize)
+		if _, err := io.ReadFull(object, iv); err != nil {
+			return err
+		}
+		_, err = io.Copy(into, cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: watchedReader{io.LimitReader(object, limit), progress}})
 		return err
-	}
-	object, err := store.Get(ctx, name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = object.Close() }()
-	iv := make([]byte, aes.BlockSize)
-	if _, err := io.ReadFull(object, iv); err != nil {
-		return err
-	}
-	_, err = io.Copy(into, cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: watchedReader{io.LimitReader(object, limit), progress}})
-	return err
+	})
 }
 
 // age returns how old an object is, or retention if there is none.
 func (l *link) age(ctx context.Context, c channel, name string) time.Duration {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
 		if info, err := store.GetInfo(ctx, name); err == nil {
 			return time.Since(info.ModTime)
@@ -162,8 +151,6 @@ func (l *link) age(ctx context.Context, c channel, name string) time.Duration {
 
 // remove deletes an object. A failure is harmless, since objects expire.
 func (l *link) remove(ctx context.Context, c channel, name string) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	if store, err := l.js.ObjectStore(ctx, c.bucket()); err == nil {
 		_ = store.Delete(ctx, name)
 	}

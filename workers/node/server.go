@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -45,14 +46,14 @@ func createCertificate(file string) error {
 	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname()
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: serverName}, NotBefore: time.Now().AddDate(-1, 0, 0), NotAfter: time.Now().AddDate(50, 0, 0),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		// The other names are for NATS's own tools, which check the one that they dial.
 		DNSNames: []string{serverName, "localhost"}, IPAddresses: append(addresses(), net.IPv4(127, 0, 0, 1), net.IPv6loopback),
 	}
-	if validHost(host) {
+	unprintable := func(r rune) bool { return r <= ' ' || r > '~' }
+	if host, _ := os.Hostname(); host != "" && !strings.ContainsFunc(host, unprintable) {
 		template.DNSNames = append(template.DNSNames, host)
 	}
 	public, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
@@ -66,15 +67,6 @@ func createCertificate(file string) error {
 	data := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public})
 	data = append(data, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 	return atomicfile.Write(file, data, atomicfile.Synced)
-}
-
-func validHost(host string) bool {
-	for _, r := range host {
-		if r <= ' ' || r > '~' {
-			return false
-		}
-	}
-	return host != ""
 }
 
 // addresses returns those at which another machine might reach this one.
