@@ -71,13 +71,13 @@ func (h *Hub) member(name string) (member, bool) {
 func (h *Hub) Remove(name string) error {
 	h.configMu.Lock()
 	defer h.configMu.Unlock()
-	m, ok := h.member(strings.ToLower(name))
-	if !ok {
+	h.mu.Lock()
+	m := h.roster.Members[strings.ToLower(name)]
+	delete(h.roster.Members, strings.ToLower(name)) // after this, no greeting can set m.stopEndings
+	h.mu.Unlock()
+	if m == nil {
 		return api.Errorf(api.NotFound, "unknown node %s", text.Choose(name, slices.Sorted(maps.Keys(h.roster.Members))))
 	}
-	h.mu.Lock()
-	delete(h.roster.Members, m.node)
-	h.mu.Unlock()
 	if m.stopEndings != nil {
 		m.stopEndings()
 	}

@@ -131,28 +131,32 @@ func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusBadRequest, api.Invalid, "the request is too long to pass to the hub")
 		return
 	}
+	unreachable := func() {
+		writeError(w, http.StatusServiceUnavailable, api.Unavailable, "this node cannot reach the hub at present: try again")
+	}
 	inbox := n.NewInbox()
 	frames, err := n.SubscribeSync(inbox)
-	if err == nil {
-		defer func() {
-			_ = frames.Unsubscribe()
-			_ = n.Publish(n.subject(hangUps), []byte(inbox))
-		}()
+	if err != nil {
+		unreachable()
+		return
 	}
-	if err == nil && n.welcomed.Load() {
-		err = n.PublishRequest(n.subject(calls), inbox, n.encrypt(inbox, call{r.Method, r.URL.RequestURI(), r.Header, body}))
+	defer func() {
+		_ = frames.Unsubscribe()
+		_ = n.Publish(n.subject(hangUps), []byte(inbox))
+	}()
+	request := n.encrypt(inbox, call{r.Method, r.URL.RequestURI(), r.Header, body})
+	if !n.welcomed.Load() || n.PublishRequest(n.subject(calls), inbox, request) != nil {
+		unreachable()
+		return
 	}
 	for next := 0; ; next++ {
-		var msg *nats.Msg
+		ctx, cancel := context.WithTimeout(r.Context(), 2*offlineAfter)
+		msg, err := frames.NextMsgWithContext(ctx)
+		cancel()
 		var f frame
-		if err == nil && (next > 0 || n.welcomed.Load()) {
-			ctx, cancel := context.WithTimeout(r.Context(), 2*offlineAfter)
-			msg, err = frames.NextMsgWithContext(ctx)
-			cancel()
-		}
 		switch {
-		case next == 0 && msg == nil && !errors.Is(err, context.DeadlineExceeded):
-			writeError(w, http.StatusServiceUnavailable, api.Unavailable, "this node cannot reach the hub at present: try again")
+		case next == 0 && err != nil && !errors.Is(err, context.DeadlineExceeded):
+			unreachable()
 			return
 		case err != nil || n.decrypt(inbox, msg.Data, &f) != nil || f.N != next:
 			panic(http.ErrAbortHandler) // as when a hub dies: the call may or may not have been acted on
