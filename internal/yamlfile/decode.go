@@ -1,7 +1,7 @@
 package yamlfile
 
 import (
-	"errors"
+	"fmt"
 	"strings"
 
 	"oyakata/internal/text"
@@ -9,20 +9,15 @@ import (
 
 var newlines = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
-// Decode returns the text of a file that is UTF-8, or what its byte-order mark says, with "\n" line
-// ends. Anything else gives an *Error without a file name.
-func Decode(raw []byte) (string, error) {
-	content, problem := decode(raw)
-	if problem != nil {
-		return "", &Error{Problems: []Problem{*problem}}
-	}
-	return content, nil
-}
+// encodingAdvice follows the cause of a *text.DecodeError.
+const encodingAdvice = "save the file as UTF-8"
 
-func decode(raw []byte) (string, *Problem) {
+// Decode returns the text of a file that is UTF-8, or what its byte-order mark says, with "\n" line
+// ends. For anything else, the error wraps a *text.DecodeError.
+func Decode(raw []byte) (string, error) {
 	content, err := text.Decode(raw, text.UTF8)
-	if bad, ok := errors.AsType[*text.DecodeError](err); ok {
-		return "", &Problem{bad.Line, bad.Cause + ": save the file as UTF-8"}
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, encodingAdvice)
 	}
 	// Joining files leaves marks at the start of later lines, and DOS tools end a file with Ctrl+Z.
 	content = strings.ReplaceAll(newlines.Replace(content), "\n\ufeff", "\n")

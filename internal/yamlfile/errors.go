@@ -24,26 +24,17 @@ type Problem struct {
 type Error struct {
 	File     string
 	Problems []Problem
-	More     int // mistakes beyond those listed
 }
 
 // Error gives one "file:line: message" line for each mistake.
 func (e *Error) Error() string {
 	var lines []string
 	for _, p := range e.Problems {
-		switch {
-		case e.File != "" && p.Line > 0:
-			lines = append(lines, fmt.Sprintf("%s:%d: %s", e.File, p.Line, p.Message))
-		case e.File != "":
-			lines = append(lines, e.File+": "+p.Message)
-		case p.Line > 0:
-			lines = append(lines, fmt.Sprintf("line %d: %s", p.Line, p.Message))
-		default:
-			lines = append(lines, p.Message)
+		place := e.File
+		if p.Line > 0 {
+			place += ":" + strconv.Itoa(p.Line)
 		}
-	}
-	if e.More > 0 {
-		lines = append(lines, fmt.Sprintf("%s: and %d more", e.File, e.More))
+		lines = append(lines, place+": "+p.Message)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -18,6 +18,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"oyakata/internal/text"
 )
 
 // aliasAllowance is how much reading a file may cause beyond its own size. It stops aliases and
@@ -37,8 +39,7 @@ type File struct {
 // Read returns the bytes of a regular file of at most limit bytes. Its error is an *Error.
 func Read(path string, limit int) ([]byte, error) {
 	raw, err := readRegular(path, limit)
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
@@ -60,7 +61,7 @@ func readRegular(path string, limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }()
+	defer f.Close()
 	raw, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if len(raw) > limit {
 		return nil, fmt.Errorf("it is larger than %s: shorten it", FormatSize(int64(limit)))
@@ -79,11 +80,11 @@ func Parse(name string, raw []byte) *File {
 // open returns a File that is not yet parsed, and the decoded lines.
 func open(name string, raw []byte) (*File, []string) {
 	f := &File{name: name, seen: map[Problem]bool{}, budget: len(raw) + aliasAllowance}
-	text, problem := decode(raw)
-	if problem != nil {
-		f.add(*problem)
+	content, err := Decode(raw)
+	if bad, ok := errors.AsType[*text.DecodeError](err); ok {
+		f.Errorf(bad.Line, "%s: %s", bad.Cause, encodingAdvice)
 	}
-	return f, strings.Split(text, "\n")
+	return f, strings.Split(content, "\n")
 }
 
 // Root is the document's top node. It is absent when the file is empty or has only comments.
@@ -116,8 +117,10 @@ func (f *File) Err() error {
 	}
 	problems := slices.Clone(f.problems)
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	shown := min(len(problems), maxProblems)
-	return &Error{File: f.name, Problems: problems[:shown], More: len(problems) - shown}
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems], Problem{Message: fmt.Sprintf("and %d more", more)})
+	}
+	return &Error{File: f.name, Problems: problems}
 }
 
 // spend charges one reading of n to the budget, and reports whether the budget covers it.

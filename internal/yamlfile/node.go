@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,8 +30,8 @@ type Entry struct {
 
 // Mapping is a node whose keys have been checked against those that the caller knows.
 type Mapping struct {
-	node    Node
-	entries map[string]Entry
+	node   Node
+	values map[string]Node
 }
 
 func (f *File) node(y *yaml.Node, name string, line int) Node {
@@ -137,10 +138,7 @@ func (n Node) entries(identity func(string) string, depth int) []Entry {
 		return nil
 	}
 	if !n.IsMapping() {
-		advice := punctuationAdvice(n.yaml.Value)
-		if advice == "" {
-			advice = `write "key: value" lines`
-		}
+		advice := cmp.Or(punctuationAdvice(n.yaml.Value), `write "key: value" lines`)
 		n.Errorf("expected keys and values, not %s: %s", n.shape(), advice)
 		return nil
 	}
@@ -201,19 +199,16 @@ func quoteKey(key string) string {
 // Letter case, width, and a dash or space for an underscore do not count. A key that starts
 // with "x-" and only holds an anchor is allowed as well.
 func (n Node) Mapping(known ...string) Mapping {
-	m := Mapping{node: n, entries: map[string]Entry{}}
+	m := Mapping{node: n, values: map[string]Node{}}
 	for _, e := range n.Entries(foldKey) {
 		key := foldKey(e.Key)
 		switch {
 		case slices.Contains(known, key):
 			e.Value.name = n.childName(key)
-			m.entries[key] = e
+			m.values[key] = e.Value
 		case strings.HasPrefix(key, "x_") && e.Value.Present() && e.Value.yaml.Anchor != "":
 		default:
-			advice := punctuationAdvice(e.Key)
-			if advice == "" {
-				advice = Advice(e.Key, known)
-			}
+			advice := cmp.Or(punctuationAdvice(e.Key), Advice(e.Key, known))
 			n.ErrorAt(e.Line, "unknown key %s: %s", quoteKey(e.Key), advice)
 		}
 	}
@@ -222,15 +217,15 @@ func (n Node) Mapping(known ...string) Mapping {
 
 // Get returns a key's value, which is absent if the key is.
 func (m Mapping) Get(key string) Node {
-	if e, ok := m.entries[key]; ok {
-		return e.Value
+	if value, ok := m.values[key]; ok {
+		return value
 	}
 	return Node{file: m.node.file, name: m.node.childName(key), line: m.node.line}
 }
 
 // Has reports whether the key is written, even without a value.
 func (m Mapping) Has(key string) bool {
-	_, ok := m.entries[key]
+	_, ok := m.values[key]
 	return ok
 }
 

@@ -78,6 +78,36 @@ func parseQuantity(s string, table map[string]float64, bare float64) (float64, b
 	}
 }
 
+func parseWhole(s string) (float64, bool) {
+	v, ok := parseNumber(s)
+	return v, ok && v == math.Trunc(v) && !dotGrouped().MatchString(s)
+}
+
+func parseDuration(s string) (float64, bool) {
+	return parseQuantity(s, timeUnits, float64(time.Second))
+}
+
+func parseSize(s string) (float64, bool) { return parseQuantity(s, sizeUnits, 1) }
+
+// readNumber reads a value from low to high. expected completes the message for one that parse refuses,
+// and format writes the bounds for one that is out of range.
+func readNumber[T ~int64 | ~float64](n Node, fallback, low, high T, parse func(string) (float64, bool), format func(T) string, expected string) float64 {
+	typed, ok := n.scalar()
+	if !ok {
+		return float64(fallback)
+	}
+	v, ok := parse(Fold(typed))
+	switch {
+	case !ok:
+		n.Errorf("%s is not %s", Quote(typed), expected)
+	case v < float64(low) || v > float64(high):
+		n.Errorf("%s is out of range: use %s to %s", Quote(typed), format(low), format(high))
+	default:
+		return v
+	}
+	return float64(fallback)
+}
+
 // Int reads a whole number from low to high, in decimal, such as 4 or 1,000,000.
 func (n Node) Int(fallback, low, high int) int {
 	return int(n.Int64(int64(fallback), int64(low), int64(high)))
@@ -85,80 +115,30 @@ func (n Node) Int(fallback, low, high int) int {
 
 // Int64 is Int for large counts. They are exact up to 2^53.
 func (n Node) Int64(fallback, low, high int64) int64 {
-	text, ok := n.scalar()
-	if !ok {
-		return fallback
-	}
-	v, ok := parseNumber(Fold(text))
-	switch {
-	case !ok || v != math.Trunc(v) || dotGrouped().MatchString(Fold(text)):
-		n.Errorf("%s is not a whole number: write digits only", Quote(text))
-	case v < float64(low) || v > float64(high):
-		n.outOfRange(text, low, high)
-	default:
-		return int64(v)
-	}
-	return fallback
+	return int64(readNumber(n, fallback, low, high, parseWhole, formatWhole, "a whole number: write digits only"))
 }
 
 // Float reads a number from low to high.
 func (n Node) Float(fallback, low, high float64) float64 {
-	text, ok := n.scalar()
-	if !ok {
-		return fallback
-	}
-	v, ok := parseNumber(Fold(text))
-	switch {
-	case !ok:
-		n.Errorf("%s is not a number: write it like 2.5", Quote(text))
-	case v < low || v > high:
-		n.outOfRange(text, strconv.FormatFloat(low, 'f', -1, 64), strconv.FormatFloat(high, 'f', -1, 64))
-	default:
-		return v
-	}
-	return fallback
+	return readNumber(n, fallback, low, high, parseNumber, FormatFloat, "a number: write it like 2.5")
 }
 
 // Duration reads a time from low to high: 30m, 1h30m, 30 min, 30分, or 1800 for seconds.
 func (n Node) Duration(fallback, low, high time.Duration) time.Duration {
-	text, ok := n.scalar()
-	if !ok {
-		return fallback
-	}
-	v, ok := parseQuantity(Fold(text), timeUnits, float64(time.Second))
-	switch {
-	case !ok:
-		n.Errorf("%s is not a duration: write it like 90s, 30m or 1h30m", Quote(text))
-	case v < float64(low) || v > float64(high):
-		n.outOfRange(text, FormatDuration(low), FormatDuration(high))
-	default:
-		return time.Duration(math.Round(v))
-	}
-	return fallback
+	v := readNumber(n, fallback, low, high, parseDuration, FormatDuration, "a duration: write it like 90s, 30m or 1h30m")
+	return time.Duration(math.Round(v))
 }
 
 // Size reads a number of bytes from low to high: 8GiB, 8 GB, 512M, or 4096. Every unit is a
 // power of 1024.
 func (n Node) Size(fallback, low, high int64) int64 {
-	text, ok := n.scalar()
-	if !ok {
-		return fallback
-	}
-	v, ok := parseQuantity(Fold(text), sizeUnits, 1)
-	switch {
-	case !ok:
-		n.Errorf("%s is not a size: write it like 512MiB or 8GiB", Quote(text))
-	case v < float64(low) || v > float64(high):
-		n.outOfRange(text, FormatSize(low), FormatSize(high))
-	default:
-		return int64(v)
-	}
-	return fallback
+	return int64(readNumber(n, fallback, low, high, parseSize, FormatSize, "a size: write it like 512MiB or 8GiB"))
 }
 
-func (n Node) outOfRange(text string, low, high any) {
-	n.Errorf("%s is out of range: use %v to %v", Quote(text), low, high)
-}
+func formatWhole(v int64) string { return strconv.FormatInt(v, 10) }
+
+// FormatFloat writes v exactly, and without an exponent.
+func FormatFloat(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // FormatDuration writes d as people would: 30m, not 30m0s.
 func FormatDuration(d time.Duration) string {

@@ -37,7 +37,7 @@ var hostAndPort = text.Regexp(`^[\w.\[\]:-]+:[0-9]+(/\S*)?$`)
 // print their addresses so.
 func (n Node) ServerURL() string {
 	if n.Present() && !n.IsList() && !n.IsMapping() && hostAndPort().MatchString(n.Text()) {
-		n = n.Alias(map[string]string{Fold(n.Text()): "http://" + n.Text()})
+		n = n.withValue("http://" + n.Text())
 	}
 	return n.URL("http", "https")
 }
@@ -61,7 +61,7 @@ func (n Node) Command() []string {
 		}
 		return strings.Fields(line)
 	}
-	args := n.Args()
+	args := n.args()
 	if len(args) == 0 || strings.TrimSpace(args[0]) == "" {
 		n.Errorf("the program is missing: write [program, argument]")
 	}

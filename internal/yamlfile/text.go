@@ -107,11 +107,8 @@ func (n Node) Codes() []Node {
 	return items
 }
 
-// Args returns a list's items as a program's arguments. None is dropped: null and ~ are text.
-func (n Node) Args() []string {
-	if !n.IsList() {
-		return nil
-	}
+// args returns the items of n, which is a list, as a program's arguments. None is dropped: null and ~ are text.
+func (n Node) args() []string {
 	var args []string
 	for i, item := range n.items() {
 		if y := n.yaml.Content[i]; isNull(y) {
