@@ -80,11 +80,10 @@ func (c *Client) Bridge(ctx context.Context, token string, in io.Reader, out io.
 		// An open event stream keeps the hub running for as long as the bridge does.
 		keepAlive.Go(func() { c.Follow(ctx, status.Seq, nil, func(api.Event) {}) })
 	}
-	for next := range readLines(ctx, in) {
-		line, tooLong := next.data, next.tooLong
+	for line := range readLines(ctx, in) {
 		var m message
 		switch {
-		case tooLong:
+		case len(line) > api.MaxBody:
 			b.fail(nil, mcp.INVALID_REQUEST, "the message is over 8 MiB, and a prompt is limited to 1 MiB: put the material in a file")
 		case len(bytes.TrimSpace(line)) == 0:
 		case !json.Valid(line):
@@ -106,48 +105,29 @@ func (c *Client) Bridge(ctx context.Context, token string, in io.Reader, out io.
 	return nil
 }
 
-type inputLine struct {
-	data    []byte
-	tooLong bool
-}
-
-// readLines yields lines until in or ctx ends. A read of stdin cannot be interrupted, so the goroutine
-// that reads may last as long as the process.
-func readLines(ctx context.Context, in io.Reader) iter.Seq[inputLine] {
-	lines := make(chan inputLine)
+// readLines yields lines until in or ctx ends. A line that is longer than api.MaxBody is cut, but stays longer.
+func readLines(ctx context.Context, in io.Reader) iter.Seq[[]byte] {
+	// A read of stdin cannot be interrupted, but that of a pipe can. The copy may last as long as the process.
+	pipe, feed := io.Pipe()
 	go func() {
-		defer close(lines)
-		var line inputLine
-		for r := bufio.NewReaderSize(in, 64<<10); ; {
+		_, err := io.Copy(feed, in)
+		_ = feed.CloseWithError(err)
+	}()
+	context.AfterFunc(ctx, func() { _ = pipe.Close() })
+	return func(yield func([]byte) bool) {
+		var line []byte
+		for r := bufio.NewReaderSize(pipe, 64<<10); ; {
 			piece, err := r.ReadSlice('\n')
-			line.tooLong = line.tooLong || len(line.data)+len(piece) > api.MaxBody
-			if !line.tooLong {
-				line.data = append(line.data, piece...)
+			if len(line) <= api.MaxBody {
+				line = append(line, piece...)
 			}
 			if errors.Is(err, bufio.ErrBufferFull) {
 				continue
 			}
-			select {
-			case lines <- line:
-			case <-ctx.Done():
+			if ctx.Err() != nil || !yield(line) || err != nil {
 				return
 			}
-			if err != nil {
-				return
-			}
-			line = inputLine{}
-		}
-	}()
-	return func(yield func(inputLine) bool) {
-		for {
-			select {
-			case line, ok := <-lines:
-				if !ok || !yield(line) {
-					return
-				}
-			case <-ctx.Done():
-				return
-			}
+			line = nil
 		}
 	}
 }

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -133,4 +134,24 @@ func TestTheBridgeAnswersBadLinesAndGoesOn(t *testing.T) {
 	s.send("  ")
 	s.send(toolCall(1, "get_tasks"))
 	s.expect(result)
+}
+
+func TestTheBridgeEndsWithItsContextAndDropsAHalfReadLine(t *testing.T) {
+	c := newClient(t, client.Options{URL: serve(t, http.NotFound).URL, Token: "unused"})
+	bridgeIn, in := io.Pipe()
+	defer func() { must(t, in.Close()) }()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var out strings.Builder
+	ended := make(chan error)
+	go func() { ended <- c.Bridge(ctx, "master", bridgeIn, &out) }()
+	for _, piece := range []string{`{"id":`, `1,`} { // the second write returns only once the bridge has read the first
+		_, err := io.WriteString(in, piece)
+		must(t, err)
+	}
+	cancel()
+	must(t, <-ended)
+	if out.Len() > 0 {
+		t.Errorf("the bridge answered %q", out.String())
+	}
 }
