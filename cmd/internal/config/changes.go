@@ -139,18 +139,10 @@ func (s settings) addDriverSettings(prefix string, own any) {
 		panic(fmt.Sprintf("config: the settings %T are not a JSON object: %v", own, err))
 	}
 	for name, value := range fields {
-		switch value := value.(type) {
-		case nil:
-		case map[string]any:
-			s.addDriverSettings(prefix+show(name)+".", value)
-		case float64:
-			if value != 0 {
-				s.set(prefix+show(name), strconv.FormatFloat(value, 'f', -1, 64))
-			}
-		default:
-			if value != "" {
-				s.set(prefix+show(name), value)
-			}
+		if nested, ok := value.(map[string]any); ok {
+			s.addDriverSettings(prefix+show(name)+".", nested)
+		} else if value != nil && value != "" && value != 0.0 {
+			s.set(prefix+show(name), value)
 		}
 	}
 }
@@ -162,7 +154,7 @@ func (s settings) addLimits(l Limits) {
 	s.set("limits.processes", l.Processes)
 	s.set("limits.log_size", yamlfile.FormatSize(l.LogSize))
 	s.set("limits.daily_budget_tokens", l.DailyBudgetTokens)
-	s.set("limits.daily_budget_usd", strconv.FormatFloat(l.DailyBudgetUSD, 'f', -1, 64))
+	s.set("limits.daily_budget_usd", l.DailyBudgetUSD)
 }
 
 func (s settings) addRecovery(r Recovery) {
@@ -200,6 +192,8 @@ func show(value any) string {
 		return showList(v)
 	case []any:
 		return showList(v)
+	case float64:
+		return yamlfile.FormatFloat(v)
 	case time.Duration:
 		return yamlfile.FormatDuration(v)
 	}

@@ -1,7 +1,11 @@
 // Package config reads AGENT.yaml.
 package config
 
-import "time"
+import (
+	"time"
+
+	"oyakata/hooks"
+)
 
 // Config is a validated AGENT.yaml with its defaults filled in. Names (workers, kinds, checks,
 // classes, enumerations) are in lower case.
@@ -18,7 +22,7 @@ type Config struct {
 	Workspace        string // shared or worktree
 	Checks           map[string]string
 	Recovery         Recovery
-	Hooks            []Hook
+	Hooks            []hooks.Command
 	Cluster          *Cluster
 	MenuKey          string // such as ctrl+c
 	Language         string // en or ja; empty means the locale's
@@ -68,13 +72,6 @@ type Recovery struct {
 	Retries         int
 	Backoff         time.Duration // before the first retry
 	QuestionTimeout time.Duration // until an unanswered question goes to the operator
-}
-
-// Hook is a command of the operator's that runs on events.
-type Hook struct {
-	On      []string // event types, or patterns such as task.*
-	Run     string
-	Timeout time.Duration
 }
 
 // Cluster opens the hub to worker nodes.

@@ -100,28 +100,24 @@ func nearMisses(dir string) []string {
 		if isMarkdown(name) && !hasFrontMatter(content) {
 			continue
 		}
-		if strings.HasPrefix(name, "AGENT.") || mentionsKey(content) {
+		if strings.HasPrefix(name, "AGENT.") || hasKey(content, func(key string) bool { return topKeyLike(key) != "" }) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// ownKeys are the top-level keys that no other tool's file would have.
-var ownKeys = []string{"master_agent", "available_workers", "project_goal", "security_policy"}
+// isOwnKey reports whether key is a top-level key that no other tool's file would have.
+func isOwnKey(key string) bool {
+	return slices.Contains([]string{"master_agent", "available_workers", "project_goal", "security_policy"}, key)
+}
 
 // Strays lists the files in dir that hold settings of ours, under a name that Find does not take.
 func Strays(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows none
 	for _, e := range entries {
-		if !strayName().MatchString(e.Name()) {
-			continue
-		}
-		for line := range strings.Lines(peek(filepath.Join(dir, e.Name()))) {
-			if slices.Contains(ownKeys, yamlfile.LineKey(line)) {
-				names = append(names, e.Name())
-				break
-			}
+		if strayName().MatchString(e.Name()) && hasKey(peek(filepath.Join(dir, e.Name())), isOwnKey) {
+			names = append(names, e.Name())
 		}
 	}
 	return names
@@ -158,9 +154,10 @@ func peek(path string) string {
 
 func isMarkdown(path string) bool { return strings.EqualFold(filepath.Ext(path), ".md") }
 
-func mentionsKey(content string) bool {
+// hasKey reports whether match is true for the key of any unindented line.
+func hasKey(content string, match func(key string) bool) bool {
 	for line := range strings.Lines(content) {
-		if topKeyLike(yamlfile.LineKey(line)) != "" {
+		if match(yamlfile.LineKey(line)) {
 			return true
 		}
 	}

@@ -3,9 +3,11 @@ package config
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"oyakata/hooks"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -138,21 +140,32 @@ var events = []string{
 	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 
-func readHooks(n yamlfile.Node) []Hook {
-	var hooks []Hook
+func readHooks(n yamlfile.Node) []hooks.Command {
+	var commands []hooks.Command
 	for _, item := range n.List() {
 		m := item.Mapping("on", "run", "timeout")
 		on := m.Require("on", "task.done")
 		if on.Present() && len(on.Words()) == 0 {
 			on.Errorf("name at least one event, such as task.done")
 		}
-		hooks = append(hooks, Hook{
+		commands = append(commands, hooks.Command{
 			On:      readSet(on, nil, events),
 			Run:     m.Require("run", "./scripts/notify").Code(),
 			Timeout: m.Get("timeout").Duration(30*time.Second, minTimeout, 24*time.Hour),
 		})
 	}
-	return hooks
+	return commands
+}
+
+// readSet reads a list of choices, in order and without repeats.
+func readSet(n yamlfile.Node, aliases map[string]string, choices []string) []string {
+	var set []string
+	for _, word := range n.Words() {
+		if choice := word.Alias(aliases).Enum("", choices...); choice != "" && !slices.Contains(set, choice) {
+			set = append(set, choice)
+		}
+	}
+	return set
 }
 
 var controlKey = text.Regexp(`^(?:(?:ctrl|control|c) *[-+ ] *|\^)([a-z\[\\\]^_])$`)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"oyakata/cmd/internal/config"
+	"oyakata/hooks"
 	"oyakata/internal/yamlfile"
 )
 
@@ -103,7 +104,7 @@ func TestEveryKey(t *testing.T) {
 			},
 			Backoff: time.Second, QuestionTimeout: 2 * time.Minute,
 		},
-		Hooks: []config.Hook{
+		Hooks: []hooks.Command{
 			{On: []string{"task.needs_review"}, Run: "./scripts/page-me", Timeout: 30 * time.Second},
 			{On: []string{"task.*", "*"}, Run: "cat", Timeout: 5 * time.Second},
 		},

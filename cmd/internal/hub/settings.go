@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"oyakata/cmd/internal/config"
-	"oyakata/hooks"
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
 	"oyakata/internal/llm"
@@ -47,19 +46,15 @@ func Survey(cfg *config.Config, env []string, root string) []api.WorkerInfo {
 
 // settings translates AGENT.yaml for the orchestrator.
 func settings(cfg *config.Config, env []string, root string) orchestrator.Settings {
-	s := orchestrator.Settings{
+	return orchestrator.Settings{
 		Workers: allWorkers(cfg, env, root), Env: env, Goal: cfg.Goal, Notes: cfg.Notes, Language: Language(cfg, env),
 		Concurrency:  cfg.Limits.Concurrency,
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
-		Workspace: cfg.Workspace, Checks: cfg.Checks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
+		Workspace: cfg.Workspace, Checks: cfg.Checks, Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
 		Audit: orchestrator.Audit{Level: cfg.Security.LogLevel, Retention: time.Duration(cfg.Security.RetentionDays) * 24 * time.Hour, Source: cfg.Source},
 	}
-	for _, hook := range cfg.Hooks {
-		s.Hooks = append(s.Hooks, hooks.Command(hook))
-	}
-	return s
 }
 
 // allWorkers returns, by name, the workers in AGENT.yaml and the one that each kind has without it.
