@@ -26,7 +26,7 @@ func agentVariables() string {
 }
 
 // advise adds a likely cause to an error from the hub, where the cause lies in this process's environment.
-func (a *app) advise(err error) error {
+func advise(err error) error {
 	rejected := api.CodeOf(err) == api.Unauthorized || errors.Is(err, client.ErrNoHub)
 	if rejected && agentVariables() != "" && os.Getenv(api.EnvTaskID) == "" {
 		return fmt.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents) //nolint:staticcheck // sentences

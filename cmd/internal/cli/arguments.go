@@ -24,7 +24,7 @@ func (a *app) onHub(use, short string, args cobra.PositionalArgs, run func(conte
 		if err != nil {
 			return err
 		}
-		return a.advise(run(ctx, c, args))
+		return advise(run(ctx, c, args))
 	}))
 }
 

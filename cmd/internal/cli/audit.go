@@ -57,8 +57,8 @@ A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), 
 	flags.StringVar(&q.Class, "class", "", "only rows about this `CLASS` of data")
 	flags.StringVar(&q.Worker, "worker", "", "only rows about this `WORKER`")
 	flags.StringVar(&q.Who, "who", "", "only what this `ROLE` did, such as operator, master, task or oyakata")
-	flags.Var(timeFlag{at: &q.Since}, "since", "only rows from this `TIME` on")
-	flags.Var(timeFlag{at: &q.Until, endOfDay: true}, "until", "only rows before this `TIME`; a date includes that day")
+	flags.Func("since", "only rows from this `TIME` on", setTime(&q.Since, false))
+	flags.Func("until", "only rows before this `TIME`; a date includes that day", setTime(&q.Until, true))
 	flags.IntVar(&q.Limit, "limit", 0, "only the latest `N` rows")
 	flags.BoolVar(&all, "all", false, "every row")
 	flags.BoolVar(&asCSV, "csv", false, "print CSV that is safe to open in a spreadsheet")
@@ -133,20 +133,13 @@ func (a *app) verifyAudit(ctx context.Context, c *client.Client) error {
 	return exit(exitFailure)
 }
 
-// timeFlag is a flag for a point in time.
-type timeFlag struct {
-	at       *time.Time
-	endOfDay bool // a date means the midnight that ends it
+// setTime returns the parser of a flag for a point in time. With endOfDay, a date means the midnight that ends it.
+func setTime(at *time.Time, endOfDay bool) func(string) error {
+	return func(s string) (err error) {
+		*at, err = parseTime(s, time.Now(), endOfDay)
+		return err
+	}
 }
-
-func (m timeFlag) Set(s string) (err error) {
-	*m.at, err = parseTime(s, time.Now(), m.endOfDay)
-	return err
-}
-
-func (timeFlag) String() string { return "" }
-
-func (timeFlag) Type() string { return "time" }
 
 // parseTime reads times without an offset in now's zone.
 func parseTime(s string, now time.Time, endOfDay bool) (time.Time, error) {

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"oyakata/cmd/internal/client"
-	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 	"oyakata/internal/shim"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
+	"oyakata/workers/node"
 )
 
 // cancelTimeout is how long an emergency stop waits for a hub that may be hung.
@@ -67,7 +67,7 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	hubCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	status, statusErr := c.Status(hubCtx)                            // outcome.Recorded already tells of a hung hub
-	unreported, err := hub.StopRunsOnNodes(runs, shim.StopEmergency) // also those of an earlier board
+	unreported, err := node.StopUnreported(runs, shim.StopEmergency) // also those of an earlier board
 	if err != nil {
 		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
 	}

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,20 @@ type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// exitCodeOf returns the exit code of a command that fails with err.
+func exitCodeOf(err error) int { return cmp.Or(exitCodes[api.CodeOf(err)], exitFailure) }
+
+// app is one run of the program.
+type app struct {
+	in, out, err *os.File
+	dir          string
+	json         bool
+	running      bool // past the parsing of the command line
+
+	changesHandled bool // changes to AGENT.yaml need no further notice
+	changesShown   bool // the operator has just read and confirmed them
+}
+
 // Main runs the oyakata program with its command line, and returns its exit code.
 func Main(commandLine []string) int {
 	args := arguments(commandLine)
@@ -46,25 +61,21 @@ func Main(commandLine []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process
 	a := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
-	defer a.close()
 	root := a.commands()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, silent := errors.AsType[exit](err); silent || err == nil {
 		return int(code)
 	}
-	switch code, known := exitCodes[api.CodeOf(err)]; {
+	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
 	case !a.running:
 		a.note("%v\nSee `%s --help`.", err, cmd.CommandPath())
 		return exitUsage
-	case known:
-		a.note("%v", err)
-		return code
 	}
 	a.note("%v", err)
-	return exitFailure
+	return exitCodeOf(err)
 }
 
 // arguments returns the command line without the program's name. Under the name start_master the

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 )
 
@@ -31,7 +33,7 @@ func (c *checkup) fail(check string, code exit, problem any) {
 
 // failWith takes the exit code that a command would end with on err.
 func (c *checkup) failWith(check string, err error) {
-	c.fail(check, exit(max(exitFailure, exitCodes[api.CodeOf(err)])), err)
+	c.fail(check, exit(exitCodeOf(err)), err)
 }
 
 // working adds something that is there, with a warning if it has caveats.
@@ -53,17 +55,19 @@ func (a *app) doctorCommand() *cobra.Command {
 		var c checkup
 		running := a.queryHub(ctx)
 		cfg := c.config(p)
+		var here []api.WorkerInfo
 		if cfg != nil {
-			c.agents(ctx, p, cfg, running.Nodes)
+			here = hub.Survey(cfg, os.Environ(), p.root)
+			c.agents(ctx, p, cfg, here, running.Nodes)
 			c.commands(p, cfg)
-			c.policy(ctx, p, cfg)
+			c.policy(ctx, p, cfg, here)
 		}
 		c.tools(ctx, p, cfg)
 		c.installation(ctx)
 		c.environment(running)
 		c.state(p)
 		c.board(p, running)
-		c.hub(p, cfg, running)
+		c.hub(here, running)
 		c.nodes(cfg, running.Status)
 		if ctx.Err() != nil {
 			return ctx.Err()

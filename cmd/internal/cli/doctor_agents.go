@@ -15,8 +15,7 @@ import (
 )
 
 // agents examines the master and every worker, all at once since each may take seconds.
-func (c *checkup) agents(ctx context.Context, p project, cfg *config.Config, nodes []api.Node) {
-	here := hub.Survey(cfg, os.Environ(), p.root)
+func (c *checkup) agents(ctx context.Context, p project, cfg *config.Config, here []api.WorkerInfo, nodes []api.Node) {
 	onNodes := func(name string) bool {
 		return slices.ContainsFunc(nodes, func(n api.Node) bool { return slices.Contains(n.Workers, name) })
 	}

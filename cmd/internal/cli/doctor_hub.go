@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"oyakata/cmd/internal/config"
-	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/orchestrator"
 )
 
 // hubReport is what a running hub says of itself.
@@ -50,15 +50,15 @@ func (c *checkup) board(p project, v hubReport) {
 		}
 		return
 	}
-	if err := hub.VerifyBoard(p.state); err != nil {
+	if err := orchestrator.VerifyBoard(p.state); err != nil {
 		c.fail("board", exitFailure, err)
 		return
 	}
 	c.add("board", "ok", "%s is whole", path)
 }
 
-// hub checks that a running hub is up to date. cfg may be nil.
-func (c *checkup) hub(p project, cfg *config.Config, v hubReport) {
+// hub checks that a running hub is up to date, and finds the workers that are found here.
+func (c *checkup) hub(here []api.WorkerInfo, v hubReport) {
 	switch {
 	case v.misdirected(): // the check of the environment reports this
 		return
@@ -71,10 +71,7 @@ func (c *checkup) hub(p project, cfg *config.Config, v hubReport) {
 	default:
 		c.add("hub", "ok", "pid %d at %s", v.PID, v.URL)
 	}
-	if !v.Running || cfg == nil {
-		return
-	}
-	for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+	for _, w := range here {
 		if w.Problem == "" && slices.ContainsFunc(v.workers, func(there api.WorkerInfo) bool { return there.Name == w.Name && there.Problem != "" }) {
 			c.add("hub", "warn", "worker %s is on this shell's PATH, but not on the hub's: run `oyakata reload`", w.Name)
 		}

@@ -16,6 +16,7 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 )
 
 // tools checks git and bubblewrap. cfg may be nil.
@@ -33,7 +34,7 @@ func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
 	if isAgent() { // it may be in a sandbox already
 		return
 	}
-	if err := hub.CanSandbox(os.Environ()); err != nil {
+	if err := sandbox.Available(os.Environ()); err != nil {
 		c.add("sandbox", "note", "%v\nOnly gemma and a security_policy use it.", err)
 	} else {
 		c.add("sandbox", "ok", "bubblewrap works")

@@ -10,6 +10,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
+	"oyakata/internal/api"
 	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 )
@@ -73,7 +74,7 @@ func (c *checkup) commands(p project, cfg *config.Config) {
 	}
 }
 
-func (c *checkup) policy(ctx context.Context, p project, cfg *config.Config) {
+func (c *checkup) policy(ctx context.Context, p project, cfg *config.Config, here []api.WorkerInfo) {
 	if len(cfg.Security.Classes) == 0 {
 		return
 	}
@@ -87,8 +88,8 @@ func (c *checkup) policy(ctx context.Context, p project, cfg *config.Config) {
 	case cfg.Security.Isolation == "off":
 		c.add("policy", "note", "isolation is off: tasks are routed, withheld and recorded, but no file is hidden")
 	}
-	notes := isolation.Notes(hub.Survey(cfg, os.Environ(), p.root), hub.MasterLocality(cfg.Master))
-	for _, warning := range append(isolation.Inspect(ctx, p.state), notes...) {
+	notes := isolation.Notes(here, hub.MasterLocality(cfg.Master))
+	for _, warning := range append(isolation.Inspect(ctx), notes...) {
 		c.add("policy", "warn", "%s", warning)
 	}
 }

@@ -34,13 +34,10 @@ func (a *app) tasksCommand() *cobra.Command {
 			q.Latest = latestShown
 		}
 		tasks, err := c.Tasks(ctx, q)
-		if err == nil && len(ids) > 0 {
-			err = a.completeResults(ctx, c, tasks)
-		}
 		if err != nil {
 			return err
 		}
-		return a.printTasks(tasks)
+		return a.printListing(ctx, c, ids, tasks)
 	})
 	cmd.Long = "List tasks, newest first: by default all that is unfinished or needs something, and the latest of the rest. The master also gets all that it has not read."
 	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
@@ -50,27 +47,26 @@ func (a *app) tasksCommand() *cobra.Command {
 	return cmd
 }
 
-// completeResults fetches the results that a listing cut, if they will be printed.
-func (a *app) completeResults(ctx context.Context, c *client.Client, tasks []api.Task) (err error) {
-	for i := 0; i < len(tasks) && err == nil && a.json; i++ {
-		if tasks[i].ResultCut {
-			tasks[i], err = c.Task(ctx, tasks[i].ID)
+// printListing prints the tasks that ids selected. In JSON, tasks that were named have their whole results.
+func (a *app) printListing(ctx context.Context, c *client.Client, ids []int64, tasks []api.Task) (err error) {
+	for i, t := range tasks {
+		if a.json && len(ids) > 0 && t.ResultCut {
+			if tasks[i], err = c.Task(ctx, t.ID); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return a.printTasks(tasks)
 }
 
 func (a *app) waitCommand() *cobra.Command {
 	var timeout duration
 	cmd := a.onTasks("wait [ID...]", "Wait until tasks end or need help; exit 0 if all are done", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
 		list, err := c.Wait(ctx, ids, timeout.orForever())
-		if err == nil && len(ids) > 0 {
-			err = a.completeResults(ctx, c, list.Tasks)
-		}
-		if err == nil {
-			err = a.printTasks(list.Tasks)
-		}
 		if err != nil {
+			return err
+		}
+		if err := a.printListing(ctx, c, ids, list.Tasks); err != nil {
 			return err
 		}
 		if list.TimedOut {
@@ -155,12 +151,13 @@ func (a *app) logCommand() *cobra.Command {
 func (a *app) diffCommand() *cobra.Command {
 	return a.onTasks("diff ID", "Print the changes that accepting a task brings", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		page, err := c.Diff(ctx, ids[0])
-		if err == nil && a.json {
+		if err != nil {
+			return err
+		}
+		if a.json {
 			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(page.Raw), "attempt": page.Attempt, "changes_hash": page.ChangesHash})
 		}
-		if err == nil {
-			_, err = a.out.WriteString(a.safe(string(page.Raw)))
-		}
+		_, err = a.out.WriteString(a.safe(string(page.Raw)))
 		return err
 	})
 }

@@ -20,10 +20,11 @@ import (
 func (a *app) gemmaCommand() *cobra.Command {
 	var given api.AgentJob
 	cmd := a.withJSON(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
-		if err := operatorOnly("run the agent outside a task"); err != nil {
+		p, err := a.operatorProject("run the agent outside a task")
+		if err != nil {
 			return err
 		}
-		job, env, err := a.gemmaJob(given)
+		job, env, err := a.gemmaJob(p, given)
 		if err != nil {
 			return err
 		}
@@ -56,16 +57,12 @@ func (a *app) gemmaCommand() *cobra.Command {
 }
 
 // gemmaJob is the project's gemma worker, with what the command line has changed.
-func (a *app) gemmaJob(given api.AgentJob) (job api.AgentJob, env []string, err error) {
+func (a *app) gemmaJob(p project, given api.AgentJob) (job api.AgentJob, env []string, err error) {
 	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
 		return job, nil, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
 	}
 	if _, err := text.LookupEncoding(given.Encoding); err != nil {
 		return job, nil, api.Errorf(api.Invalid, "%v", err)
-	}
-	p, err := a.project()
-	if err != nil {
-		return job, nil, err
 	}
 	if err := p.approveFirst(); err != nil {
 		return job, nil, err

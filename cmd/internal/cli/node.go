@@ -87,14 +87,11 @@ func (a *app) inviteCommand() *cobra.Command {
 
 func (a *app) joinCommand() *cobra.Command {
 	cmd := a.command("join FILE", "Take tasks from a hub, with the workers of the AGENT.yaml here", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-		if err := operatorOnly("run a node"); err != nil {
-			return err
-		}
-		invitation, err := a.readSmall(args[0])
+		p, err := a.operatorProject("run a node")
 		if err != nil {
 			return err
 		}
-		p, err := a.project()
+		invitation, err := a.readSmall(args[0])
 		if err != nil {
 			return err
 		}

@@ -11,24 +11,6 @@ import (
 	"oyakata/internal/statedir"
 )
 
-// app is one run of the program.
-type app struct {
-	in, out, err *os.File
-	dir          string
-	json         bool
-	running      bool // past the parsing of the command line
-	clients      []*client.Client
-
-	changesHandled bool // changes to AGENT.yaml need no further notice
-	changesShown   bool // the operator has just read and confirmed them
-}
-
-func (a *app) close() {
-	for _, c := range a.clients {
-		c.Close()
-	}
-}
-
 // project is where a command was run.
 type project struct {
 	root   string
@@ -78,6 +60,14 @@ func operatorOnly(verb string) error {
 	return nil
 }
 
+// operatorProject is project for a command that operatorOnly guards.
+func (a *app) operatorProject(verb string) (project, error) {
+	if err := operatorOnly(verb); err != nil {
+		return project{}, err
+	}
+	return a.project()
+}
+
 // connect returns a client of the hub. It starts one when there is none, on the approved
 // configuration; options can change that.
 func (a *app) connect(options ...func(*client.Options)) (*client.Client, error) {
@@ -99,9 +89,7 @@ func (a *app) connect(options ...func(*client.Options)) (*client.Client, error) 
 	for _, f := range options {
 		f(&opts)
 	}
-	c := client.New(opts)
-	a.clients = append(a.clients, c)
-	return c, nil
+	return client.New(opts), nil
 }
 
 // noStart is an option of connect for commands that must not start a hub.

@@ -2,42 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
-	"oyakata/internal/text"
 )
-
-func (a *app) stopCommand() *cobra.Command {
-	return a.command("stop", "Stop the hub; workers carry on", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		if isAgent() {
-			return operatorOnly("stop the hub")
-		}
-		s, err := a.probe(ctx)
-		if err != nil {
-			return err
-		}
-		if !s.Running {
-			return a.print("No hub is running.")
-		}
-		c, err := a.connect(noStart)
-		if err != nil {
-			return err
-		}
-		if err := c.Stop(ctx); err != nil && !errors.Is(err, client.ErrNoHub) {
-			return err
-		}
-		if n := s.Counts[api.Running] + s.Counts[api.Waiting]; n > 0 {
-			return a.print(fmt.Sprintf("Stopped the hub. Still running: %s, for the next hub to record; `oyakata cancel --all` stops work.", text.Count(n, "task")))
-		}
-		return a.print("Stopped the hub.")
-	})
-}
 
 // approve hands AGENT.yaml and this environment to the hub, starting one if need be. With a nil file,
 // the hub keeps the approved copy.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/text"
 )
 
 // takeoverTries allows for a client restarting the hub in the instant that there is none.
@@ -25,10 +27,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var opts hub.Options
 	var approved bool
 	cmd := a.command("serve", "Run the hub in the foreground, without a master", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		if err := operatorOnly("run a hub"); err != nil {
-			return err
-		}
-		p, err := a.project()
+		p, err := a.operatorProject("run a hub")
 		if err != nil {
 			return err
 		}
@@ -71,6 +70,32 @@ func (a *app) stopOnDemandHub(ctx context.Context) bool {
 		return c.Stop(ctx) == nil
 	}
 	return errors.Is(err, client.ErrNoHub)
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.command("stop", "Stop the hub; workers carry on", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if isAgent() {
+			return operatorOnly("stop the hub")
+		}
+		s, err := a.probe(ctx)
+		if err != nil {
+			return err
+		}
+		if !s.Running {
+			return a.print("No hub is running.")
+		}
+		c, err := a.connect(noStart)
+		if err != nil {
+			return err
+		}
+		if err := c.Stop(ctx); err != nil && !errors.Is(err, client.ErrNoHub) {
+			return err
+		}
+		if n := s.Counts[api.Running] + s.Counts[api.Waiting]; n > 0 {
+			return a.print(fmt.Sprintf("Stopped the hub. Still running: %s, for the next hub to record; `oyakata cancel --all` stops work.", text.Count(n, "task")))
+		}
+		return a.print("Stopped the hub.")
+	})
 }
 
 // hubCommand is what a client runs when it finds no hub.

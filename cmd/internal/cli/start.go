@@ -43,10 +43,7 @@ func findMaster(m config.Master, root string) (terminal.Master, error) {
 }
 
 func (a *app) start(ctx context.Context, name string, args []string) error {
-	if err := operatorOnly("start a master"); err != nil {
-		return err
-	}
-	p, err := a.project()
+	p, err := a.operatorProject("start a master")
 	if err != nil {
 		return err
 	}
@@ -103,7 +100,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
 	}
 	if locality == api.Cloud {
-		if session.Sandbox, err = isolation.MasterSandbox(p.state); err != nil {
+		if session.Sandbox, err = isolation.MasterSandbox(); err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,7 @@ func (a *app) statusCommand() *cobra.Command {
 		s, err := a.probe(ctx)
 		switch {
 		case err != nil && !s.Running:
-			return a.advise(err)
+			return advise(err)
 		case !s.Running && os.Getenv(api.EnvURL) != "":
 			return a.report(s, "No hub answers at %s, and while that is set no command starts one.\nProject: %s\nState:   %s", api.EnvURL, s.Project, s.StateDir)
 		case !s.Running:

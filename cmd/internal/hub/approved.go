@@ -1,16 +1,19 @@
 package hub
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/statedir"
+	"oyakata/orchestrator"
 )
 
 // Approved returns the configuration that the operator last approved, or nil if there is none.
@@ -47,4 +50,65 @@ const OwnStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
 // NotServed is the error for a project, at root, whose state folder belongs to the project at owner.
 func NotServed(state statedir.Dir, owner, root string) error {
 	return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", state, owner, root, OwnStateFolder)
+}
+
+// approve makes r's configuration the approved one, and returns the settings that follow.
+func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) {
+	changes := api.Changes{Changes: []string{}, Warnings: []string{}}
+	old, err := Approved(h.opts.State)
+	cfg := old
+	switch {
+	case r.Config != nil && r.Config.Root != h.opts.Root:
+		err = NotServed(h.opts.State, h.opts.Root, r.Config.Root)
+	case r.Config != nil:
+		cfg, err = parseConfig(*r.Config)
+	case old == nil && err == nil:
+		cfg, err = LoadConfig("")
+	}
+	env := make([]string, len(r.Env))
+	for i, pair := range r.Env {
+		env[i] = string(pair)
+	}
+	var isolation Isolation
+	if err == nil {
+		isolation, err = Isolate(context.Background(), cfg, env, h.opts.Root, h.opts.State)
+	}
+	if err != nil {
+		return orchestrator.Settings{}, changes, err
+	}
+	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
+		if err := Approve(h.opts.State, r.Config); err != nil {
+			return orchestrator.Settings{}, changes, err
+		}
+		if old != nil {
+			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
+		}
+		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
+	}
+	changes.Warnings = append(changes.Warnings, isolation.Warnings...)
+	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
+		changes.Warnings = append(changes.Warnings, StaleMaster)
+	}
+	s := settings(cfg, env, h.opts.Root)
+	s.Isolated = isolation.On
+	s.Audit.Changes = changes.Changes
+	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
+	h.env = r.Env
+	return s, changes, nil
+}
+
+func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
+	if err := h.o.Administer(c, "reload the configuration"); err != nil {
+		return api.Changes{}, err
+	}
+	h.reloading.Lock()
+	defer h.reloading.Unlock()
+	settings, changes, err := h.approve(r)
+	if err == nil {
+		err = h.o.Configure(settings)
+	}
+	if err == nil {
+		changes.Warnings = append(changes.Warnings, h.openCluster()...)
+	}
+	return changes, err
 }

@@ -2,16 +2,24 @@ package hub
 
 import (
 	"context"
+	"errors"
+	"runtime/debug"
+	"slices"
 
-	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/worktree"
 )
+
+// CheckBuild fails for a program that can run no hub. Go turns cgo off by itself where it finds no C
+// compiler, and the build succeeds.
+func CheckBuild() error {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
+		return errors.New("oyakata was built without cgo, so it has no SQLite and can run no hub: install a C compiler, and build it again with CGO_ENABLED=1")
+	}
+	return nil
+}
 
 // CanUseWorktrees returns an error that says what to do if the project's tasks cannot have worktrees.
 func CanUseWorktrees(ctx context.Context, env []string, root string, state statedir.Dir) error {
 	return worktree.Open(root, state.Merge(), func() []string { return env }).Ready(ctx)
 }
-
-// CanSandbox returns an error that says what to do if bubblewrap cannot confine a task here.
-func CanSandbox(env []string) error { return sandbox.Available(env) }

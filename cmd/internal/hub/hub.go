@@ -11,14 +11,12 @@ import (
 	"log"
 	"net/http"
 	"os"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
 	"oyakata/mcpserver"
@@ -171,7 +169,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 	}
 	h.cluster.Start(h.o, server.Handler)
 	defer h.cluster.Close()
-	changes.Warnings = append(changes.Warnings, h.openCluster(h.clusterConfig)...)
+	changes.Warnings = append(changes.Warnings, h.openCluster()...)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
@@ -186,67 +184,6 @@ func (h *hub) run(ctx context.Context) (err error) {
 	_ = tools.Close(closing)
 	h.log.Info().Msg("hub stopped")
 	return err
-}
-
-// approve makes r's configuration the approved one, and returns the settings that follow.
-func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) {
-	changes := api.Changes{Changes: []string{}, Warnings: []string{}}
-	old, err := Approved(h.opts.State)
-	cfg := old
-	switch {
-	case r.Config != nil && r.Config.Root != h.opts.Root:
-		err = NotServed(h.opts.State, h.opts.Root, r.Config.Root)
-	case r.Config != nil:
-		cfg, err = parseConfig(*r.Config)
-	case old == nil && err == nil:
-		cfg, err = LoadConfig("")
-	}
-	env := make([]string, len(r.Env))
-	for i, pair := range r.Env {
-		env[i] = string(pair)
-	}
-	var isolation Isolation
-	if err == nil {
-		isolation, err = Isolate(context.Background(), cfg, env, h.opts.Root, h.opts.State)
-	}
-	if err != nil {
-		return orchestrator.Settings{}, changes, err
-	}
-	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
-		if err := Approve(h.opts.State, r.Config); err != nil {
-			return orchestrator.Settings{}, changes, err
-		}
-		if old != nil {
-			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
-		}
-		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
-	}
-	changes.Warnings = append(changes.Warnings, isolation.Warnings...)
-	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
-		changes.Warnings = append(changes.Warnings, StaleMaster)
-	}
-	s := settings(cfg, env, h.opts.Root)
-	s.Isolated = isolation.On
-	s.Audit.Changes = changes.Changes
-	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
-	h.env = r.Env
-	return s, changes, nil
-}
-
-func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
-	if err := h.o.Administer(c, "reload the configuration"); err != nil {
-		return api.Changes{}, err
-	}
-	h.reloading.Lock()
-	defer h.reloading.Unlock()
-	settings, changes, err := h.approve(r)
-	if err == nil {
-		err = h.o.Configure(settings)
-	}
-	if err == nil {
-		changes.Warnings = append(changes.Warnings, h.openCluster(h.clusterConfig)...)
-	}
-	return changes, err
 }
 
 func (h *hub) Stop(c api.Caller) error {

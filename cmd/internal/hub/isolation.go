@@ -42,6 +42,7 @@ type Isolation struct {
 
 	rules        policy.Rules
 	env          []string
+	state        statedir.Dir
 	paths        []string // every classified pattern
 	indexWarning string   // the one of Warnings that is about git's index
 }
@@ -49,7 +50,7 @@ type Isolation struct {
 // Isolate works out how far classified data can be hidden. Its error says why `isolation: required` cannot be met.
 func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
 	r := rules(cfg, env, root)
-	i := Isolation{rules: r, env: env, paths: r.Confine("").Hide}
+	i := Isolation{rules: r, env: env, state: state, paths: r.Confine("").Hide}
 	if r.Withholds() && inside(string(state), root) {
 		i.Warnings = append(i.Warnings, "security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside")
 	}
@@ -77,7 +78,7 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 	if len(inexact) > 0 {
 		warn(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
 	}
-	if held, err := i.classifiedInGit(ctx, state, cfg.Security.Isolation == "required"); err != nil {
+	if held, err := i.classifiedInGit(ctx, cfg.Security.Isolation == "required"); err != nil {
 		warn(api.MissingTool, "git could not say whether it holds classified files: %v", err)
 	} else if len(held) > 0 {
 		warn(api.Invalid, "%s", heldByGit(held))
@@ -98,9 +99,9 @@ func inside(folder, root string) bool {
 
 // Inspect returns Warnings, and what is too slow or too uncertain to say at every start: classified
 // files in git's history, and paths that match nothing.
-func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
+func (i Isolation) Inspect(ctx context.Context) []string {
 	warnings := slices.Clone(i.Warnings)
-	if held, _ := i.classifiedInGit(ctx, state, true); len(held) > 0 { // Isolate reports a git that fails
+	if held, _ := i.classifiedInGit(ctx, true); len(held) > 0 { // Isolate reports a git that fails
 		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.indexWarning })
 		warnings = append(warnings, "in its history or its index, "+heldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
 	}
@@ -113,11 +114,11 @@ func (i Isolation) Inspect(ctx context.Context, state statedir.Dir) []string {
 }
 
 // classifiedInGit returns the classified files that git tracks, and with history those that it ever did.
-func (i Isolation) classifiedInGit(ctx context.Context, state statedir.Dir, history bool) ([]string, error) {
+func (i Isolation) classifiedInGit(ctx context.Context, history bool) ([]string, error) {
 	if len(i.paths) == 0 {
 		return nil, nil
 	}
-	git := worktree.Open(i.rules.Root, state.Merge(), func() []string { return i.env })
+	git := worktree.Open(i.rules.Root, i.state.Merge(), func() []string { return i.env })
 	git.Exclude(i.rules.Classified)
 	return git.Held(ctx, history)
 }
@@ -151,10 +152,10 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []str
 }
 
 // MasterSandbox returns what confines a cloud master, or nil if nothing is to.
-func (i Isolation) MasterSandbox(state statedir.Dir) (*sandbox.Profile, error) {
+func (i Isolation) MasterSandbox() (*sandbox.Profile, error) {
 	if !i.On || len(i.paths) == 0 {
 		return nil, nil
 	}
 	hide, _, err := sandbox.Expand(i.rules.Root, i.rules.Confine(i.rules.OfCloudMaster()).Hide, i.env, true)
-	return &sandbox.Profile{Base: sandbox.Writable, Network: true, Hide: append(hide, string(state))}, err
+	return &sandbox.Profile{Base: sandbox.Writable, Network: true, Hide: append(hide, string(i.state))}, err
 }

@@ -35,8 +35,8 @@ func clusterSettings(cfg *config.Config) orchestrator.Cluster {
 }
 
 // openCluster returns a warning if nodes cannot reach the hub, which then works alone.
-func (h *hub) openCluster(c node.Config) []string {
-	if err := h.cluster.Configure(c); err != nil {
+func (h *hub) openCluster() []string {
+	if err := h.cluster.Configure(h.clusterConfig); err != nil {
 		h.log.Error().Err(err).Msg("no node can join")
 		return []string{"cluster: no node can join: " + err.Error()}
 	}
