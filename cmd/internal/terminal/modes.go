@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 const (
@@ -26,9 +28,9 @@ var privateModes = map[int]bool{
 	1006: false, 1015: false, 1016: false, modeBracketedPaste: false, 2026: false, 2027: false, 2031: false, 2048: false, 9001: false,
 }
 
-// modes is how the master has set the terminal up. The zero value is a terminal as a shell leaves it.
+// modes is how the master has set the terminal up.
 type modes struct {
-	changed map[int]bool // the private modes that differ from the usual
+	private map[int]bool // the present value of each of privateModes
 	alt     bool
 	// keyboards holds the kitty protocol's flags, a stack for each screen, above what was there.
 	keyboards map[bool][]string
@@ -41,21 +43,25 @@ type modes struct {
 	switches  int             // counts changes between the main and the alternate screen
 }
 
-func (m *modes) escape(final byte) {
-	switch final {
+// usualModes are those of a terminal as a shell leaves it.
+func usualModes() modes {
+	return modes{private: maps.Clone(privateModes), keyboards: map[bool][]string{}, colours: map[string]bool{}}
+}
+
+func (m *modes) escape(cmd ansi.Cmd) {
+	switch cmd {
 	case '=', '>':
-		m.keypad = final == '='
-	case 'c':
-		*m = modes{switches: m.switches + 1}
+		m.keypad = cmd == '='
+	case 'c': // a full reset
+		switches := m.switches
+		*m = usualModes()
+		m.switches = switches + 1
 	}
 }
 
 func (m *modes) osc(body []byte) {
 	for _, colour := range []string{"10", "11", "12"} {
 		if value, ok := bytes.CutPrefix(body, []byte(colour+";")); ok && !bytes.HasPrefix(value, []byte("?")) {
-			if m.colours == nil {
-				m.colours = map[string]bool{}
-			}
 			m.colours["1"+colour] = true
 		}
 	}
@@ -105,20 +111,12 @@ func (m *modes) set(n int, on bool) {
 		m.alt = on
 		m.switches++
 	}
-	if usual, tracked := privateModes[n]; tracked && on == usual {
-		delete(m.changed, n)
-	} else if tracked {
-		if m.changed == nil {
-			m.changed = map[int]bool{}
-		}
-		m.changed[n] = true
+	if _, tracked := m.private[n]; tracked {
+		m.private[n] = on
 	}
 }
 
 func (m *modes) keyboard(operation byte, params string) {
-	if m.keyboards == nil {
-		m.keyboards = map[bool][]string{}
-	}
 	// Each entry is the sequence that made it, and any that then changed it.
 	stack, sequence := m.keyboards[m.alt], "\x1b["+string(operation)+params+"u"
 	n, _ := strconv.Atoi(params)
@@ -151,9 +149,7 @@ func popKeyboards(stack []string) string {
 // leave returns what takes the terminal from these modes to the usual ones.
 func (m *modes) leave() string { return m.toggles(false) + m.screens(false) }
 
-// enter is the opposite of leave. On the alternate screen, the caller must then paint it.
-func (m *modes) enter() string { return m.screens(true) + m.toggles(true) }
-
+// screens returns what selects the master's screen and keyboard flags, or without enter what undoes that.
 func (m *modes) screens(enter bool) string {
 	main, alt := m.keyboards[false], m.keyboards[true]
 	switch {
@@ -167,6 +163,7 @@ func (m *modes) screens(enter bool) string {
 	return popKeyboards(main)
 }
 
+// toggles returns what sets the other modes, or without enter what undoes them.
 func (m *modes) toggles(enter bool) string {
 	var out strings.Builder
 	either := func(set bool, entering, leaving string) {
@@ -176,10 +173,10 @@ func (m *modes) toggles(enter bool) string {
 			out.WriteString(leaving)
 		}
 	}
-	for _, n := range slices.Sorted(maps.Keys(m.changed)) {
+	for _, n := range slices.Sorted(maps.Keys(m.private)) {
 		on, off := fmt.Sprintf("\x1b[?%dh", n), fmt.Sprintf("\x1b[?%dl", n)
-		either(!privateModes[n], on, off)
-		either(privateModes[n], off, on)
+		either(m.private[n] && !privateModes[n], on, off)
+		either(!m.private[n] && privateModes[n], off, on)
 	}
 	either(m.otherKeys != "", "\x1b[>4;"+m.otherKeys+"m", "\x1b[>4m")
 	either(m.keypad, "\x1b=", "\x1b>")

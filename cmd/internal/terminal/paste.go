@@ -46,7 +46,7 @@ func (r *relay) beginPaste(request pasteRequest) {
 	safe := r.menu == nil && r.paste == nil && r.endReason == byItself &&
 		!r.drafting && time.Since(r.lastKey) > keyboardIdle && len(r.keys.pending) == 0 && !r.keys.inPaste &&
 		r.companion.Activity() == agentcli.Idle &&
-		r.screen.checkModes(func(m *modes) bool { return m.changed[modeBracketedPaste] }) &&
+		r.screen.checkModes(func(m *modes) bool { return m.private[modeBracketedPaste] }) &&
 		r.companion.PromptIsEmpty(r.shadow.lines())
 	if !safe {
 		request.submitted <- false

@@ -3,6 +3,9 @@ package terminal
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/ansi/parser"
 )
 
 const (
@@ -12,25 +15,29 @@ const (
 	maxSequence = 2048
 )
 
-type scanState int
-
-const (
-	ground scanState = iota
-	afterEscape
-	inControl // CSI
-	inString  // OSC, DCS, APC, PM or SOS
-	afterStringEscape
-)
-
 // scanner follows the master's output without changing it, however writes split it.
 type scanner struct {
-	modes modes
-	osc   func(body string)
+	modes  modes
+	parser *ansi.Parser
+	params []byte // of the present control sequence, as the master wrote them
+	tail   []byte // the last bytes, to tell whether a character is complete
+}
 
-	state scanState
-	kind  byte // the byte after ESC, in a string
-	body  []byte
-	tail  []byte // the last bytes, to tell whether a character is complete
+// newScanner calls osc with the body of each OSC.
+func newScanner(osc func(body string)) *scanner {
+	s := &scanner{modes: usualModes(), parser: ansi.NewParser()}
+	s.parser.SetDataSize(maxSequence)
+	s.parser.SetHandler(ansi.Handler{
+		HandleEsc: s.modes.escape,
+		HandleCsi: func(cmd ansi.Cmd, _ ansi.Params) { s.modes.control(s.params, cmd.Final()) },
+		HandleOsc: func(_ int, body []byte) {
+			if len(body) < maxSequence {
+				s.modes.osc(body)
+				osc(string(body))
+			}
+		},
+	})
+	return s
 }
 
 // atBoundary reports whether something else can be written to the terminal now.
@@ -40,63 +47,29 @@ func (s *scanner) atBoundary() bool {
 			return false
 		}
 	}
-	return s.state == ground
+	return s.parser.State() == parser.GroundState
 }
 
+// scan gives the parser only the escape sequences. Skipping the text is quicker, and keeps bytes that
+// are not UTF-8 from being taken for 8-bit controls.
 func (s *scanner) scan(data []byte) {
 	s.tail = append(s.tail, data[max(0, len(data)-utf8.UTFMax+1):]...)
 	s.tail = s.tail[:copy(s.tail, s.tail[max(0, len(s.tail)-utf8.UTFMax+1):])]
 	for i := 0; i < len(data); i++ {
-		if s.state == ground {
+		if s.parser.State() == parser.GroundState {
 			skip := bytes.IndexByte(data[i:], esc)
 			if skip < 0 {
 				return
 			}
 			i += skip
 		}
-		s.step(data[i])
-	}
-}
-
-func (s *scanner) step(c byte) {
-	switch {
-	case c == 0x18 || c == 0x1a: // CAN and SUB abandon any sequence
-		s.state = ground
-	case s.state == inString && c == esc:
-		s.state = afterStringEscape
-	case s.state == inString && c == bel && s.kind == ']', s.state == afterStringEscape && c == '\\':
-		s.state = ground
-		if s.kind == ']' && len(s.body) < maxSequence {
-			s.modes.osc(s.body)
-			s.osc(string(s.body))
+		switch s.parser.Advance(data[i]) {
+		case parser.ClearAction:
+			s.params = s.params[:0]
+		case parser.PrefixAction, parser.ParamAction, parser.CollectAction:
+			if len(s.params) < maxSequence {
+				s.params = append(s.params, data[i])
+			}
 		}
-	case s.state == inString:
-		s.keep(c)
-	case c == esc:
-		s.state, s.body = afterEscape, s.body[:0]
-	case s.state == afterStringEscape:
-		s.state, s.body = afterEscape, s.body[:0]
-		s.step(c)
-	case c < ' ':
-	case s.state == inControl && c >= '@':
-		s.state = ground
-		s.modes.control(s.body, c)
-	case s.state == inControl || c < '0':
-		s.keep(c)
-	case len(s.body) > 0: // such as ESC ( B
-		s.state = ground
-	case c == '[':
-		s.state = inControl
-	case bytes.IndexByte([]byte("]P_^X"), c) >= 0:
-		s.state, s.kind = inString, c
-	default:
-		s.state = ground
-		s.modes.escape(c)
-	}
-}
-
-func (s *scanner) keep(c byte) {
-	if len(s.body) < maxSequence {
-		s.body = append(s.body, c)
 	}
 }

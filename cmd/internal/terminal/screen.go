@@ -27,7 +27,7 @@ type screen struct {
 
 	mu      sync.Mutex
 	resumed sync.Cond
-	scanner scanner
+	scanner *scanner
 	pausing chan struct{} // closed once a requested pause has begun
 	paused  bool
 	held    []byte
@@ -42,7 +42,7 @@ type screen struct {
 func newScreen(out io.Writer, shadow *shadow, name string, osc func(string)) *screen {
 	s := &screen{out: out, shadow: shadow, name: name}
 	s.resumed.L = &s.mu
-	s.scanner.osc = func(body string) {
+	s.scanner = newScanner(func(body string) {
 		if kind, title, _ := strings.Cut(body, ";"); kind == "0" || kind == "2" {
 			s.title = title
 			if s.count > 0 {
@@ -50,7 +50,7 @@ func newScreen(out io.Writer, shadow *shadow, name string, osc func(string)) *sc
 			}
 		}
 		osc(body)
-	}
+	})
 	return s
 }
 
@@ -128,11 +128,11 @@ func (s *screen) pause() {
 func (s *screen) resume() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if m := &s.scanner.modes; m.alt {
-		s.writeLocked(m.screens(true) + s.shadow.paint() + m.toggles(true))
-	} else {
-		s.writeLocked(m.enter())
+	m, content := &s.scanner.modes, ""
+	if m.alt {
+		content = s.shadow.paint()
 	}
+	s.writeLocked(m.screens(true) + content + m.toggles(true))
 	held := s.held
 	s.paused, s.held = false, nil
 	s.flushLocked()
