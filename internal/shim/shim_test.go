@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -152,22 +151,6 @@ func TestLeavingDoesNotDisturbTheRun(t *testing.T) {
 	}
 	if exit, err := run(t.Context(), dir, Spec{}); err != nil || !succeeded(exit) || logOf(dir) != "finished" || timesRun(work) != 1 {
 		t.Errorf("got %+v, %v and the log %q", exit, err, logOf(dir))
-	}
-}
-
-func TestOutputPastItsDeadlineIsNotCutShort(t *testing.T) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	defer w.Close() // held open throughout, as by a process outside the tree
-	want := strings.Repeat("x", 4000)
-	if _, err := w.WriteString(want); err != nil || r.SetReadDeadline(time.Now().Add(-time.Second)) != nil {
-		t.Fatal(err)
-	}
-	if got, err := io.ReadAll(&output{pipe: r}); err != nil || string(got) != want {
-		t.Errorf("read %d bytes: %v", len(got), err)
 	}
 }
 

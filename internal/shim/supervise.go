@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/drain"
 	"oyakata/internal/runlog"
 )
 
@@ -17,6 +18,10 @@ const (
 	sampleEvery = 200 * time.Millisecond
 	// maxRecorded bounds the processes in the started file.
 	maxRecorded = 20000
+	// drainTimeout bounds waiting on a pipe that something outside the tree still holds open.
+	drainTimeout = 2 * time.Second
+	// maxInPipe is the most that an unprivileged process can make a pipe hold.
+	maxInPipe = 1 << 20
 )
 
 // tree is the running worker and all its descendants.
@@ -37,7 +42,7 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 		return Exit{Stop: StopEmergency}
 	}
 	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), recorded: map[process]bool{}}
-	drain, err := t.start(spec, log)
+	awaitOutput, err := t.start(spec, log)
 	launched()
 	if err != nil {
 		return Exit{Error: err.Error()}
@@ -68,12 +73,12 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 			exit.Code, exit.Signal = new(128+int(status.Signal())), status.Signal().String()
 		}
 	}
-	drain()
+	awaitOutput()
 	return exit
 }
 
-// start launches the leader in a session of its own. drain waits for the last of its output.
-func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
+// start launches the leader in a session of its own. awaitOutput waits for the last of its output.
+func (t *tree) start(spec Spec, log *runlog.Writer) (awaitOutput func(), err error) {
 	var ours, theirs [3]*os.File
 	for i := range ours {
 		if ours[i], theirs[i], err = os.Pipe(); err != nil {
@@ -100,7 +105,7 @@ func (t *tree) start(spec Spec, log *runlog.Writer) (drain func(), err error) {
 	var copying sync.WaitGroup
 	for i, pipe := range ours[1:] {
 		copying.Go(func() {
-			copyRedacted(&output{pipe: pipe}, spec.Secrets, func(data []byte) {
+			copyRedacted(&drain.Reader{File: pipe, Late: maxInPipe}, spec.Secrets, func(data []byte) {
 				log.Write(i == 1, data)
 				t.claimed.announceOutput()
 			})

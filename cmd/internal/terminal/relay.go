@@ -14,6 +14,7 @@ import (
 
 	"oyakata/cmd/internal/terminal/menu"
 	"oyakata/internal/api"
+	"oyakata/internal/drain"
 	"oyakata/workers/agentcli"
 )
 
@@ -29,6 +30,8 @@ const (
 	passThroughWindow = time.Second
 	// drainTimeout bounds the wait for output from processes that outlive the master on its terminal.
 	drainTimeout = 500 * time.Millisecond
+	// maxInPTY is more than the kernel holds of the master's output.
+	maxInPTY = 256 << 10
 )
 
 // relay joins the operator's terminal to the master's. Its fields belong to loop's goroutine.
@@ -75,7 +78,7 @@ func (r *relay) loop() {
 	defer signal.Stop(signals)
 	var copying sync.WaitGroup
 	done := make(chan struct{})
-	copying.Go(r.readOutput)
+	copying.Go(func() { _, _ = io.Copy(r.screen, &drain.Reader{File: r.process.pty, Late: maxInPTY}) })
 	copying.Go(func() { r.writeInput(done) })
 	defer func() {
 		r.closeMenu()
@@ -113,24 +116,6 @@ func (r *relay) loop() {
 		case <-r.process.exited:
 			return
 		}
-	}
-}
-
-// readOutput copies the master's output. Once the master has gone, a slow terminal still gets what
-// the kernel holds, however long ago the deadline passed.
-func (r *relay) readOutput() {
-	const kernelHolds = 256 << 10
-	if _, err := io.Copy(r.screen, r.process.pty); !os.IsTimeout(err) {
-		return
-	}
-	if raw, err := r.process.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			buf := make([]byte, 32<<10)
-			for left, n := kernelHolds, 1; left > 0 && n > 0; left -= n {
-				n, _ = syscall.Read(int(fd), buf)
-				_, _ = r.screen.Write(buf[:max(n, 0)])
-			}
-		})
 	}
 }
 
