@@ -68,10 +68,13 @@ func lead(command []string) int {
 
 func exitCode(status syscall.WaitStatus) int {
 	if status.Signaled() {
-		return 128 + int(status.Signal())
+		return signalCode(status.Signal())
 	}
 	return status.ExitStatus()
 }
+
+// signalCode is the exit code that a shell reports for a process that sig has ended.
+func signalCode(sig syscall.Signal) int { return 128 + int(sig) }
 
 // process is the master, running in a PTY under a session leader of ours.
 type process struct {
@@ -141,19 +144,13 @@ func startProcess(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *pr
 
 // atPrompt reports whether a shell is waiting for a command. One with a line editor puts the terminal
 // back in line mode while it runs even a builtin.
-func (p *process) atPrompt(shell string) (waiting bool) {
+func (p *process) atPrompt(shell string) bool {
 	edits := slices.Contains([]string{"bash", "zsh", "fish"}, filepath.Base(shell))
-	if raw, err := p.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			group, _ := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP)
-			settings, err := termios.GetTermios(int(fd))
-			waiting = int(int32(group)) == p.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
-		})
-	}
-	return waiting
+	fd := int(p.pty.Fd()) // which stays non-blocking, because it was so before os.NewFile
+	group, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	settings, err := termios.GetTermios(fd)
+	return int(int32(group)) == p.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
 }
-
-func (p *process) hangUp() { _ = p.leader.Process.Signal(syscall.SIGHUP) }
 
 // exitCode is the master's exit code, once exited is closed.
 func (p *process) exitCode() int { return exitCode(p.leader.ProcessState.Sys().(syscall.WaitStatus)) }

@@ -43,7 +43,7 @@ func (p *paste) due() <-chan time.Time {
 
 // beginPaste types nothing unless every sign says that the prompt is empty and unattended.
 func (r *relay) beginPaste(request pasteRequest) {
-	safe := r.menu == nil && r.paste == nil && r.endReason == byItself &&
+	safe := r.menu == nil && r.paste == nil && r.endCode == nil &&
 		!r.drafting && time.Since(r.lastKey) > keyboardIdle && len(r.keys.pending) == 0 && !r.keys.inPaste &&
 		r.companion.Activity() == agentcli.Idle &&
 		r.screen.checkModes(func(m *modes) bool { return m.private[modeBracketedPaste] }) &&

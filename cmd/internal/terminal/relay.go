@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/signal"
@@ -58,18 +59,9 @@ type relay struct {
 	opened      time.Time
 	passed      time.Time // when an interrupt was last passed on
 	dropRelease bool      // drop the next key release, since the master never saw that key pressed
-	endReason   endReason
-	signaled    syscall.Signal
+
+	endCode *int // the session's exit code, once the master has been told to end
 }
-
-// endReason is why the master was told to end, if it was.
-type endReason int
-
-const (
-	byItself endReason = iota
-	byMenu
-	bySignal
-)
 
 // loop handles keys, signals and wake-ups. It returns when the master has ended and all of its output has been shown.
 func (r *relay) loop() {
@@ -93,7 +85,7 @@ func (r *relay) loop() {
 		case data, open := <-r.input:
 			if !open {
 				r.input = nil
-				r.end(bySignal, syscall.SIGHUP)
+				r.end(signalCode(syscall.SIGHUP))
 			}
 			r.route(r.keys.read(data))
 			incomplete = r.flushTimer()
@@ -103,7 +95,7 @@ func (r *relay) loop() {
 			if sig == syscall.SIGWINCH {
 				r.resize()
 			} else {
-				r.end(bySignal, sig.(syscall.Signal))
+				r.end(signalCode(sig.(syscall.Signal)))
 			}
 		case <-r.menu.Done():
 			r.closeMenu()
@@ -201,11 +193,10 @@ func (r *relay) resize() {
 	r.menu.Resize(cols, rows)
 }
 
-func (r *relay) end(why endReason, sig syscall.Signal) {
-	if r.endReason == byItself {
-		r.endReason, r.signaled = why, sig
-	}
-	r.process.hangUp()
+// end hangs up on the master. The first call's code becomes the session's.
+func (r *relay) end(code int) {
+	r.endCode = cmp.Or(r.endCode, &code)
+	_ = r.process.leader.Process.Signal(syscall.SIGHUP)
 }
 
 // suspend stops this job as the master has stopped, and returns when the shell continues it. Where

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"syscall"
 	"time"
 
 	"oyakata/cmd/internal/terminal/menu"
@@ -15,7 +14,7 @@ func (r *relay) wantsMenu() bool {
 		r.passed = time.Now()
 		return false
 	}
-	return r.endReason == byItself && (!r.Master.IsShell() || r.keys.menu != 'c' || r.process.atPrompt(r.Master.Program))
+	return r.endCode == nil && (!r.Master.IsShell() || r.keys.menu != 'c' || r.process.atPrompt(r.Master.Program))
 }
 
 func (r *relay) openMenu(opener string) {
@@ -62,6 +61,6 @@ func (r *relay) closeMenu() {
 	r.menu = nil
 	r.screen.resume()
 	if quit {
-		r.end(byMenu, syscall.SIGHUP)
+		r.end(0)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -98,11 +99,8 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 	r.input = readInput(s.In)
 	r.run(context.WithoutCancel(ctx))
 
-	switch r.endReason {
-	case bySignal:
-		return 128 + int(r.signaled), nil
-	case byMenu:
-		return 0, nil
+	if r.endCode != nil {
+		return *r.endCode, nil
 	}
 	return r.process.exitCode(), r.askAboutWork(ctx)
 }
@@ -147,7 +145,7 @@ func readInput(in *os.File) <-chan []byte {
 			if err != nil {
 				return
 			}
-			input <- append([]byte(nil), buf[:n]...)
+			input <- slices.Clone(buf[:n])
 		}
 	}()
 	return input

@@ -8,20 +8,14 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	uv "github.com/charmbracelet/ultraviolet"
+	"golang.org/x/text/width"
 
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 )
 
 // Fold returns a key in lower case and half-width, so that it also works through a Japanese input method.
-func Fold(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'ａ' && r <= 'ｚ' {
-			return r - 'ａ' + 'a'
-		}
-		return r
-	}, strings.ToLower(key))
-}
+func Fold(key string) string { return width.Fold.String(strings.ToLower(key)) }
 
 // replyPrompts say what a reply does to a task that has not ended.
 var replyPrompts = map[api.State]phrase.Code{
@@ -43,9 +37,9 @@ func (m *model) key(k uv.Key) tea.Cmd {
 	case m.editing != nil:
 		return m.edit(name, k)
 	case m.reading != nil && m.reading.release != nil && m.reading.arrived && name == "y":
-		id, seen, hub := m.reading.id, *m.reading.release, m.Hub
+		id, seen := m.reading.id, *m.reading.release
 		m.reading = nil
-		return m.perform(doneMsg{words: m.say(phrase.MenuReleased, id)}, func(ctx context.Context) error { _, err := hub.Release(ctx, id, seen); return err })
+		return m.perform(doneMsg{words: m.say(phrase.MenuReleased, id)}, func(ctx context.Context) error { return errorOf(m.Hub.Release(ctx, id, seen)) })
 	case m.reading != nil:
 		m.scroll(name)
 	default:
@@ -81,9 +75,8 @@ func (m *model) command(name string) tea.Cmd {
 		return m.read(&reader{id: api.MasterLog, title: m.say(phrase.MenuMasterLog)})
 	case "w":
 		m.working++
-		hub, ctx := m.Hub, m.ctx
 		return func() tea.Msg {
-			link, err := hub.SignIn(ctx)
+			link, err := m.Hub.SignIn(m.ctx)
 			return doneMsg{words: m.say(phrase.MenuDashboardLink) + "\n" + link.URL, err: err}
 		}
 	case "s":
@@ -97,7 +90,7 @@ func (m *model) command(name string) tea.Cmd {
 		return nil
 	}
 	m.selected = m.tasks[max(0, min(m.row()+m.step(name, len(m.tasks)), len(m.tasks)-1))].ID
-	t, hub := m.tasks[m.row()], m.Hub
+	t := m.tasks[m.row()]
 	switch name {
 	case "enter", "l":
 		return m.read(&reader{id: t.ID, title: m.say(phrase.MenuLog, t.ID) + "  " + t.Title})
@@ -115,30 +108,34 @@ func (m *model) command(name string) tea.Cmd {
 			prompt = replyPrompts[t.State]
 		}
 		m.editing = &editor{task: t.ID, prompt: m.say(prompt, t.ID), send: func(ctx context.Context, words string) error {
-			_, err := hub.Reply(ctx, t.ID, api.ReplyTo(t, words)) // t is the task as it was at this key
-			return err
+			return errorOf(m.Hub.Reply(ctx, t.ID, api.ReplyTo(t, words))) // t is the task as it was at this key
 		}}
 		m.editing.insert(m.unsent[t.ID])
 		delete(m.unsent, t.ID)
 	case "i":
 		m.editing = &editor{task: t.ID, prompt: m.say(phrase.MenuInstructPrompt, t.ID), send: func(ctx context.Context, words string) error {
-			_, err := hub.Post(ctx, api.Post{Text: words, To: api.Recipient(t.ID), Kind: api.KindInstruction})
-			return err
+			return errorOf(m.Hub.Post(ctx, api.Post{Text: words, To: api.Recipient(t.ID), Kind: api.KindInstruction}))
 		}}
 	// Each is confirmed, because someone who meant to interrupt the master may still be typing to it.
 	case "t":
-		m.confirm(m.say(phrase.MenuAskRetry, t.ID), m.say(phrase.MenuRetried, t.ID), func(ctx context.Context) error { _, err := hub.Retry(ctx, t.ID, api.Retry{}); return err })
+		m.confirm(m.say(phrase.MenuAskRetry, t.ID), m.say(phrase.MenuRetried, t.ID), func(ctx context.Context) error {
+			return errorOf(m.Hub.Retry(ctx, t.ID, api.Retry{}))
+		})
 	case "a":
 		seen := cmp.Or(m.seen[t.ID], api.Acceptance{Attempt: &t.Attempts})
-		m.confirm(m.say(phrase.MenuAskAccept, t.ID), m.say(phrase.MenuAccepted, t.ID), func(ctx context.Context) error { _, err := hub.Accept(ctx, t.ID, seen); return err })
+		m.confirm(m.say(phrase.MenuAskAccept, t.ID), m.say(phrase.MenuAccepted, t.ID), func(ctx context.Context) error {
+			return errorOf(m.Hub.Accept(ctx, t.ID, seen))
+		})
 	case "c":
 		m.confirm(m.say(phrase.MenuAskCancel, t.ID), m.say(phrase.MenuTaskStopped, t.ID), func(ctx context.Context) error {
-			_, err := hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}})
-			return err
+			return errorOf(m.Hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}}))
 		})
 	}
 	return nil
 }
+
+// errorOf drops the result of an operation. The menu shows its effect when it loads the tasks again.
+func errorOf[T any](_ T, err error) error { return err }
 
 func (m *model) read(r *reader) tea.Cmd {
 	m.reading = r

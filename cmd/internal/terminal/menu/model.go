@@ -112,7 +112,7 @@ func (m *model) load() tea.Cmd {
 	}
 	m.loading, m.stale = true, false
 	hub, ctx, r := m.Hub, m.ctx, m.reading
-	var want reader
+	var want reader // a copy, because the command runs on another goroutine
 	if r != nil {
 		want = *r
 	}
@@ -197,7 +197,7 @@ func (m *model) show(msg loadedMsg) tea.Cmd {
 		slices.SortStableFunc(m.tasks, func(a, b api.Task) int { return cmp.Compare(urgency(a), urgency(b)) })
 	}
 	// The selection stays on its task for as long as that is listed, however the rows move.
-	if len(m.tasks) > 0 && (m.selected == 0 || !slices.ContainsFunc(m.tasks, func(t api.Task) bool { return t.ID == m.selected })) {
+	if len(m.tasks) > 0 && m.row() < 0 {
 		m.selected = m.tasks[0].ID
 	}
 	if r := msg.reader; r != nil && r == m.reading {
@@ -232,6 +232,7 @@ func urgency(t api.Task) int {
 	return map[api.State]int{api.Waiting: 0, api.NeedsReview: 1, api.Running: 3, api.Queued: 4, api.Done: 5, api.Cancelled: 5}[t.State]
 }
 
+// row returns the index of the selected task, or -1 if it is not listed.
 func (m *model) row() int {
 	return slices.IndexFunc(m.tasks, func(t api.Task) bool { return t.ID == m.selected })
 }
