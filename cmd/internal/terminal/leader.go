@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"oyakata/workers/agentcli"
 )
 
 // leaderCommand is the hidden command that runs lead.
@@ -28,6 +31,17 @@ const (
 	hangupGrace = 5 * time.Second
 	reportFD    = 3
 )
+
+// RunHidden runs one of the commands that a master's terminal starts for its own use, if args name one.
+func RunHidden(args []string) (code int, ok bool) {
+	switch {
+	case len(args) > 1 && args[0] == leaderCommand:
+		return lead(args[1:]), true
+	case len(args) > 0 && args[0] == agentcli.HelperCommand:
+		return agentcli.RunHelper(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr), true
+	}
+	return 0, false
+}
 
 // lead runs a command as the foreground job of the terminal whose session this process leads, and
 // returns its exit code. The kernel ignores Ctrl+Z for a session's leader, and some CLIs then hang.

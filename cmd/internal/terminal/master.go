@@ -8,13 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"oyakata/internal/api"
-	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
-	"oyakata/workers"
 	"oyakata/workers/agentcli"
 )
 
@@ -164,93 +161,3 @@ func (m Master) Examine(ctx context.Context, root string) (version string, cavea
 
 // IsShell reports whether the operator is the master.
 func (m Master) IsShell() bool { return m.Name == shellMaster }
-
-// connection is what a master is told about its hub.
-type connection struct{ url, token, brief string }
-
-// command prepares the master's process. Whatever happens, the launch must be given to cleanUp.
-func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch, err error) {
-	m := s.Master
-	launch.Companion = noCompanion{}
-	cmd = exec.Command(m.Program)
-	cmd.Dir = s.Root
-	cmd.Env = append(os.Environ(), "PATH="+s.State.Bin()+":"+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "PWD="+s.Root)
-	if m.IsShell() {
-		cmd.Args = append(cmd.Args, s.Args...)
-		return cmd, launch, nil
-	}
-	dir := s.launchFolder()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, launch, err
-	}
-	cmd.Env = append(cmd.Env, workers.BypassProxy(cmd.Env)...)
-	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
-	if m.cli == nil {
-		brief := filepath.Join(dir, "brief.md")
-		cmd.Args = slices.Concat(cmd.Args, m.Command[1:], s.Args)
-		cmd.Env = append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
-		return cmd, launch, os.WriteFile(brief, []byte(hub.brief), 0o600)
-	}
-	launch, err = m.cli.Master(agentcli.MasterOptions{
-		Session: agentcli.Session{Dir: dir, WorkDir: s.Root, Env: cmd.Environ(), MCPURL: hub.url + "/mcp", Model: m.Model, BaseURL: m.BaseURL},
-		Brief:   hub.brief, Args: s.Args, Self: filepath.Join(s.State.Bin(), "oyakata"),
-	})
-	cmd.Args, cmd.Env = append(cmd.Args, launch.Args...), append(cmd.Env, launch.Env...)
-	return cmd, launch, err
-}
-
-func (s *Session) launchFolder() string { return filepath.Join(s.State.Master(), s.Master.Name) }
-
-// confine puts the master in its sandbox, if it has one. Its hooks' socket is in its launch folder.
-func (s *Session) confine(cmd *exec.Cmd) error {
-	if s.Sandbox == nil {
-		return nil
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	profile := *s.Sandbox
-	profile.Show = append(slices.Clone(profile.Show), sandbox.Bind{From: s.State.Bin()})
-	if !s.Master.IsShell() {
-		profile.Show = append(profile.Show, sandbox.Bind{From: s.launchFolder(), Writable: true})
-	}
-	profile.Supervisor, profile.Dir, profile.Env = self, cmd.Dir, cmd.Env
-	confined, err := profile.Command(context.Background(), cmd.Args...)
-	if err != nil {
-		return err
-	}
-	cmd.Args = confined.Args
-	return nil
-}
-
-// cleanUp removes and restores what a launch wrote.
-func cleanUp(launch agentcli.Launch) error {
-	for _, path := range launch.Remove {
-		_ = os.Remove(path)
-	}
-	if launch.Finish == nil {
-		return nil
-	}
-	return launch.Finish()
-}
-
-// noCompanion is the companion of a master about which nothing is known. Nothing is ever typed into it.
-type noCompanion struct{}
-
-func (noCompanion) Observe(string) string                       { return "" }
-func (noCompanion) Activity() agentcli.Activity                 { return agentcli.Unknown }
-func (noCompanion) Pending(string)                              {}
-func (noCompanion) Wake(context.Context, agentcli.Wakeup) error { return agentcli.ErrNoChannel }
-func (noCompanion) PromptIsEmpty([]string) bool                 { return false }
-
-// RunHidden runs one of the commands that a master's terminal starts for its own use, if args name one.
-func RunHidden(args []string) (code int, ok bool) {
-	switch {
-	case len(args) > 1 && args[0] == leaderCommand:
-		return lead(args[1:]), true
-	case len(args) > 0 && args[0] == agentcli.HelperCommand:
-		return agentcli.RunHelper(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr), true
-	}
-	return 0, false
-}

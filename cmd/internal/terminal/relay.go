@@ -2,9 +2,12 @@ package terminal
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,6 +19,7 @@ import (
 	"oyakata/cmd/internal/terminal/menu"
 	"oyakata/internal/api"
 	"oyakata/internal/drain"
+	"oyakata/internal/phrase"
 	"oyakata/workers/agentcli"
 )
 
@@ -61,6 +65,65 @@ type relay struct {
 	dropRelease bool      // drop the next key release, since the master never saw that key pressed
 
 	endCode *int // the session's exit code, once the master has been told to end
+}
+
+// readInput reads the terminal for the rest of the process's life: that read cannot be interrupted
+// without changing a descriptor that the shell shares.
+func readInput(in *os.File) <-chan []byte {
+	input := make(chan []byte)
+	go func() {
+		defer close(input)
+		for buf := make([]byte, 4096); ; {
+			n, err := in.Read(buf)
+			if err != nil {
+				return
+			}
+			input <- slices.Clone(buf[:n])
+		}
+	}()
+	return input
+}
+
+// run relays the terminal until the master ends. Beside that it follows the master's notices, wakes
+// the master, and reports its activity and transcript to the hub.
+func (r *relay) run(ctx context.Context) {
+	r.shadow = newShadow(r.size())
+	defer r.shadow.close()
+	activityChanged := make(chan struct{}, 1)
+	watcher := &activityWatcher{activity: r.companion.Activity, changed: func(now agentcli.Activity) {
+		r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
+		notify(activityChanged)
+	}}
+	defer watcher.stop()
+	r.screen = newScreen(r.Out, r.shadow, filepath.Base(r.Root), func(osc string) {
+		if reply := r.companion.Observe(osc); reply != "" {
+			select {
+			case r.toMaster <- reply:
+			default: // the master is not reading its input
+			}
+		}
+		watcher.check()
+	})
+	defer r.screen.close()
+
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	w := &waker{activity: r.companion.Activity, wake: r.wake, pending: r.companion.Pending, alert: func(count int, ring bool) {
+		r.screen.showCount(count)
+		if ring {
+			r.screen.ring(phrase.TerminalAttention.In(r.Language, count))
+		}
+	}}
+	if r.Master.cli != nil {
+		w.grace = startupGrace
+	}
+	updates := make(chan api.Notices)
+	background.Go(func() { r.followNotices(ctx, updates) })
+	background.Go(func() { w.run(ctx, updates, activityChanged) })
+	background.Go(func() { r.reports.run(ctx, r.shadow) })
+	r.loop()
 }
 
 // loop handles keys, signals and wake-ups. It returns when the master has ended and all of its output has been shown.

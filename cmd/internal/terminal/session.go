@@ -1,14 +1,15 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -18,11 +19,9 @@ import (
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
+	"oyakata/workers"
 	"oyakata/workers/agentcli"
 )
-
-// wakeTimeout bounds one try at waking the master.
-const wakeTimeout = 20 * time.Second
 
 // Session is one run of a master in the operator's terminal.
 type Session struct {
@@ -134,108 +133,81 @@ func (s *Session) size() (cols, rows int) {
 	return 80, 24
 }
 
-// readInput reads the terminal for the rest of the process's life: that read cannot be interrupted
-// without changing a descriptor that the shell shares.
-func readInput(in *os.File) <-chan []byte {
-	input := make(chan []byte)
-	go func() {
-		defer close(input)
-		for buf := make([]byte, 4096); ; {
-			n, err := in.Read(buf)
-			if err != nil {
-				return
-			}
-			input <- slices.Clone(buf[:n])
-		}
-	}()
-	return input
-}
+// connection is what a master is told about its hub.
+type connection struct{ url, token, brief string }
 
-// run relays the terminal until the master ends. Beside that it follows the master's notices, wakes
-// the master, and reports its activity and transcript to the hub.
-func (r *relay) run(ctx context.Context) {
-	r.shadow = newShadow(r.size())
-	defer r.shadow.close()
-	activityChanged := make(chan struct{}, 1)
-	watcher := &activityWatcher{activity: r.companion.Activity, changed: func(now agentcli.Activity) {
-		r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
-		notify(activityChanged)
-	}}
-	defer watcher.stop()
-	r.screen = newScreen(r.Out, r.shadow, filepath.Base(r.Root), func(osc string) {
-		if reply := r.companion.Observe(osc); reply != "" {
-			select {
-			case r.toMaster <- reply:
-			default: // the master is not reading its input
-			}
-		}
-		watcher.check()
+// command prepares the master's process. Whatever happens, the launch must be given to cleanUp.
+func (s *Session) command(hub connection) (cmd *exec.Cmd, launch agentcli.Launch, err error) {
+	m := s.Master
+	launch.Companion = noCompanion{}
+	cmd = exec.Command(m.Program)
+	cmd.Dir = s.Root
+	cmd.Env = append(os.Environ(), "PATH="+s.State.Bin()+":"+cmp.Or(os.Getenv("PATH"), "/usr/bin:/bin"), "PWD="+s.Root)
+	if m.IsShell() {
+		cmd.Args = append(cmd.Args, s.Args...)
+		return cmd, launch, nil
+	}
+	dir := s.launchFolder()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, launch, err
+	}
+	cmd.Env = append(cmd.Env, workers.BypassProxy(cmd.Env)...)
+	cmd.Env = append(cmd.Env, api.EnvURL+"="+hub.url, api.EnvToken+"="+hub.token)
+	if m.cli == nil {
+		brief := filepath.Join(dir, "brief.md")
+		cmd.Args = slices.Concat(cmd.Args, m.Command[1:], s.Args)
+		cmd.Env = append(cmd.Env, "OYAKATA_BRIEF_FILE="+brief)
+		return cmd, launch, os.WriteFile(brief, []byte(hub.brief), 0o600)
+	}
+	launch, err = m.cli.Master(agentcli.MasterOptions{
+		Session: agentcli.Session{Dir: dir, WorkDir: s.Root, Env: cmd.Environ(), MCPURL: hub.url + "/mcp", Model: m.Model, BaseURL: m.BaseURL},
+		Brief:   hub.brief, Args: s.Args, Self: filepath.Join(s.State.Bin(), "oyakata"),
 	})
-	defer r.screen.close()
-
-	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
-	w := &waker{activity: r.companion.Activity, wake: r.wake, pending: r.companion.Pending, alert: func(count int, ring bool) {
-		r.screen.showCount(count)
-		if ring {
-			r.screen.ring(phrase.TerminalAttention.In(r.Language, count))
-		}
-	}}
-	if r.Master.cli != nil {
-		w.grace = startupGrace
-	}
-	updates := make(chan api.Notices)
-	background.Go(func() { r.followNotices(ctx, updates) })
-	background.Go(func() { w.run(ctx, updates, activityChanged) })
-	background.Go(func() { r.reports.run(ctx, r.shadow) })
-	r.loop()
+	cmd.Args, cmd.Env = append(cmd.Args, launch.Args...), append(cmd.Env, launch.Env...)
+	return cmd, launch, err
 }
 
-// followNotices always has a request open, which keeps the hub alive, and restarts it if it dies.
-func (s *Session) followNotices(ctx context.Context, updates chan<- api.Notices) {
-	for version := ""; ctx.Err() == nil; {
-		n, err := s.Hub.Notices(ctx, version)
-		if err == nil && !n.Attached {
-			// A hub that another command restarted has that command's environment.
-			if _, err = s.Hub.Reload(ctx, nil); err == nil {
-				err = s.attach(ctx)
-			}
-		}
-		var pause <-chan time.Time
-		send := updates
-		version = n.Version
-		if err != nil {
-			send, pause = nil, time.After(2*time.Second)
-		}
-		select {
-		case send <- n:
-		case <-pause:
-		case <-ctx.Done():
-		}
+func (s *Session) launchFolder() string { return filepath.Join(s.State.Master(), s.Master.Name) }
+
+// confine puts the master in its sandbox, if it has one. Its hooks' socket is in its launch folder.
+func (s *Session) confine(cmd *exec.Cmd) error {
+	if s.Sandbox == nil {
+		return nil
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	profile := *s.Sandbox
+	profile.Show = append(slices.Clone(profile.Show), sandbox.Bind{From: s.State.Bin()})
+	if !s.Master.IsShell() {
+		profile.Show = append(profile.Show, sandbox.Bind{From: s.launchFolder(), Writable: true})
+	}
+	profile.Supervisor, profile.Dir, profile.Env = self, cmd.Dir, cmd.Env
+	confined, err := profile.Command(context.Background(), cmd.Args...)
+	if err != nil {
+		return err
+	}
+	cmd.Args = confined.Args
+	return nil
 }
 
-// wake uses the CLI's own channel, and asks the relay to type only where there is none.
-func (r *relay) wake(ctx context.Context, text string) (woken bool) {
-	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
-	defer cancel()
-	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.process.pid})
-	woken = err == nil
-	if errors.Is(err, agentcli.ErrNoChannel) {
-		request := pasteRequest{text, make(chan bool, 1)}
-		select {
-		case r.pastes <- request:
-			select {
-			case woken = <-request.submitted:
-			case <-ctx.Done():
-			}
-		case <-ctx.Done():
-		}
+// cleanUp removes and restores what a launch wrote.
+func cleanUp(launch agentcli.Launch) error {
+	for _, path := range launch.Remove {
+		_ = os.Remove(path)
 	}
-	if woken {
-		r.reports.add(api.MasterReport{Wakeup: strings.TrimPrefix(text, wakePrefix+" "), TurnEnded: true})
+	if launch.Finish == nil {
+		return nil
 	}
-	return woken
+	return launch.Finish()
 }
+
+// noCompanion is the companion of a master about which nothing is known. Nothing is ever typed into it.
+type noCompanion struct{}
+
+func (noCompanion) Observe(string) string                       { return "" }
+func (noCompanion) Activity() agentcli.Activity                 { return agentcli.Unknown }
+func (noCompanion) Pending(string)                              {}
+func (noCompanion) Wake(context.Context, agentcli.Wakeup) error { return agentcli.ErrNoChannel }
+func (noCompanion) PromptIsEmpty([]string) bool                 { return false }

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ const (
 	// Notices make one wake-up if they come within batchWindow of each other, for at most maxBatchWindow.
 	batchWindow    = 400 * time.Millisecond
 	maxBatchWindow = 3 * time.Second
+	// wakeTimeout bounds one try at waking the master.
+	wakeTimeout = 20 * time.Second
 	// wakeSpacing is the least time between two wake-ups.
 	wakeSpacing = 3 * time.Second
 	// A wake-up that is ignored for repeatAfter is sent again, up to maxWakes times in all.
@@ -189,6 +192,53 @@ func (w *waker) count() int {
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// followNotices always has a request open, which keeps the hub alive, and restarts it if it dies.
+func (s *Session) followNotices(ctx context.Context, updates chan<- api.Notices) {
+	for version := ""; ctx.Err() == nil; {
+		n, err := s.Hub.Notices(ctx, version)
+		if err == nil && !n.Attached {
+			// A hub that another command restarted has that command's environment.
+			if _, err = s.Hub.Reload(ctx, nil); err == nil {
+				err = s.attach(ctx)
+			}
+		}
+		var pause <-chan time.Time
+		send := updates
+		version = n.Version
+		if err != nil {
+			send, pause = nil, time.After(2*time.Second)
+		}
+		select {
+		case send <- n:
+		case <-pause:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// wake uses the CLI's own channel, and asks the relay to type only where there is none.
+func (r *relay) wake(ctx context.Context, text string) (woken bool) {
+	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
+	defer cancel()
+	err := r.companion.Wake(ctx, agentcli.Wakeup{Text: text, PID: r.process.pid})
+	woken = err == nil
+	if errors.Is(err, agentcli.ErrNoChannel) {
+		request := pasteRequest{text, make(chan bool, 1)}
+		select {
+		case r.pastes <- request:
+			select {
+			case woken = <-request.submitted:
+			case <-ctx.Done():
+			}
+		case <-ctx.Done():
+		}
+	}
+	if woken {
+		r.reports.add(api.MasterReport{Wakeup: strings.TrimPrefix(text, wakePrefix+" "), TurnEnded: true})
+	}
+	return woken
+}
 
 // wakeText is fixed words and task ids, never anybody's text. It has nothing that a shell or a CLI
 // would act on.
