@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -29,6 +30,15 @@ func Write(path string, data []byte, durability Durability) error {
 		_, err := w.Write(data)
 		return err
 	})
+}
+
+// WriteJSON is Write for a value, as compact JSON.
+func WriteJSON(path string, value any, durability Durability) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Write(path, data, durability)
 }
 
 // Fill is Write for content that fill streams. If fill fails, the old file stays.

@@ -8,6 +8,7 @@ package runlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -32,10 +33,10 @@ type Writer struct {
 	size int64
 
 	mu     sync.Mutex
-	file   *os.File
-	offset int64   // of the next byte
-	room   int64   // left in file
-	kept   []int64 // the files after the first, oldest first
+	file   *os.File // nil if none is open, and then writing to it fails
+	offset int64    // of the next byte
+	room   int64    // left in file
+	kept   []int64  // the files after the first, oldest first
 	buf    []byte
 	split  [2][]byte // for stdout and stderr, the first bytes of a character whose rest has not arrived
 	err    error
@@ -144,9 +145,7 @@ func (w *Writer) flush() {
 		return
 	}
 	w.room -= int64(len(w.buf))
-	if w.file == nil {
-		w.room = 0
-	} else if _, err := w.file.Write(w.buf); err != nil {
+	if _, err := w.file.Write(w.buf); err != nil {
 		w.fail(err)
 		w.room = 0
 	}
@@ -156,17 +155,13 @@ func (w *Writer) flush() {
 
 // fail gives up on the current file. The next write tries a new one.
 func (w *Writer) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
+	w.err = cmp.Or(w.err, err)
 	w.closeFile()
 }
 
 func (w *Writer) closeFile() {
-	if w.file != nil {
-		_ = w.file.Close()
-		w.file = nil
-	}
+	_ = w.file.Close()
+	w.file = nil
 }
 
 // rotate starts a new file, and removes the oldest but for the first, so that the log keeps its size.

@@ -24,7 +24,6 @@ const (
 type child struct {
 	in, out *os.File
 	specs   *gob.Encoder
-	sending *bufio.Writer
 	replies *bufio.Reader
 	freed   time.Time
 	reaped  atomic.Bool
@@ -54,8 +53,7 @@ func spawn() (*child, error) {
 		return nil, errors.Join(err, in.Close())
 	}
 	defer stdout.Close()
-	c := &child{in: in, out: out, sending: bufio.NewWriter(in), replies: bufio.NewReader(out)}
-	c.specs = gob.NewEncoder(c.sending)
+	c := &child{in: in, out: out, specs: gob.NewEncoder(in), replies: bufio.NewReader(out)}
 	process, err := os.StartProcess(self, []string{"oyakata", argument}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE")}, // GOGC keeps the heap at 1 MB rather than 4
@@ -78,10 +76,7 @@ func (c *child) reap(p *os.Process) {
 }
 
 // send ignores errors, because they mean that the shim has died, and reading its reply shows that.
-func (c *child) send(spec Spec) {
-	_ = c.specs.Encode(spec)
-	_ = c.sending.Flush()
-}
+func (c *child) send(spec Spec) { _ = c.specs.Encode(spec) }
 
 // assign gives the shim a run, and reports whether it has claimed it. The error is the reason that the
 // shim gave. It is nil if the shim died, or if another had claimed the run first.

@@ -132,11 +132,7 @@ func send(dir, command string) bool {
 }
 
 func writeExit(dir string, exit Exit) error {
-	data, err := json.Marshal(exit)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(filepath.Join(dir, exitFile), data, atomicfile.Synced)
+	return atomicfile.WriteJSON(filepath.Join(dir, exitFile), exit, atomicfile.Synced)
 }
 
 // Live reports whether dir is a run that has begun and has no recorded ending.

@@ -29,9 +29,10 @@ type tree struct {
 	claimed  *claimed
 	limits   Limits
 	leader   int
-	status   chan syscall.WaitStatus // the leader's
-	empty    chan struct{}           // closed when no descendant is left
-	recorded map[process]bool        // those in the started file
+	exited   chan struct{}      // closed when the leader has been reaped
+	status   syscall.WaitStatus // the leader's, once exited is closed
+	empty    chan struct{}      // closed when no descendant is left
+	recorded map[process]bool   // those in the started file
 }
 
 // supervise runs spec to its end, and returns once nothing of it is left. It calls launched once the
@@ -41,7 +42,7 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 		launched()
 		return Exit{Stop: StopEmergency}
 	}
-	t := &tree{claimed: c, limits: spec.Limits, status: make(chan syscall.WaitStatus, 1), empty: make(chan struct{}), recorded: map[process]bool{}}
+	t := &tree{claimed: c, limits: spec.Limits, exited: make(chan struct{}), empty: make(chan struct{}), recorded: map[process]bool{}}
 	awaitOutput, err := t.start(spec, log)
 	launched()
 	if err != nil {
@@ -49,7 +50,7 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 	}
 	go t.reap()
 
-	exit, status := t.watch(signals)
+	exit := t.watch(signals)
 	grace := Grace
 	if exit.Stop == StopMemory || exit.Stop == StopProcesses {
 		grace = 0 // a runaway would only grow
@@ -60,17 +61,10 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 	if left := t.end(grace); left > 0 {
 		exit.Error = fmt.Sprintf("%d of its processes could not be killed: they run as another user, or are stuck in the kernel", left)
 	}
-	if status == nil {
-		select {
-		case s := <-t.status:
-			status = &s
-		default:
-		}
-	}
-	if status != nil {
-		exit.Code = new(status.ExitStatus())
-		if status.Signaled() {
-			exit.Code, exit.Signal = new(128+int(status.Signal())), status.Signal().String()
+	if t.leaderExited() {
+		exit.Code = new(t.status.ExitStatus())
+		if t.status.Signaled() {
+			exit.Code, exit.Signal = new(128+int(t.status.Signal())), t.status.Signal().String()
 		}
 	}
 	awaitOutput()
@@ -143,22 +137,31 @@ func (t *tree) reap() {
 		case err != nil:
 			awaitGroup(t.leader)
 			return
-		case pid == t.leader:
-			t.status <- status
+		case pid == t.leader && !t.leaderExited(): // a later orphan may be given the same pid
+			t.status = status
+			close(t.exited)
 		}
 	}
 }
 
-// watch returns when the leader has exited, with its status, or when the tree must be stopped.
-func (t *tree) watch(signals <-chan os.Signal) (Exit, *syscall.WaitStatus) {
+func (t *tree) leaderExited() bool {
+	select {
+	case <-t.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// watch returns why the tree must be stopped, or the zero Exit once the leader has exited by itself.
+func (t *tree) watch(signals <-chan os.Signal) Exit {
 	clock := newClock(t.limits.Timeout)
 	sample := time.NewTicker(sampleEvery)
 	defer sample.Stop()
-	for {
-		var exit Exit
+	var exit Exit
+	for exit.Stop == "" {
 		select {
-		case status := <-t.status:
-			return Exit{}, &status
+		case <-t.exited:
 		case <-clock.expired():
 			exit = Exit{Stop: StopTimeout, Detail: t.limits.Timeout.String()}
 		case s := <-signals:
@@ -172,16 +175,11 @@ func (t *tree) watch(signals <-chan os.Signal) (Exit, *syscall.WaitStatus) {
 				clock.pause(command == "pause")
 			}
 		}
-		if exit.Stop == "" {
-			continue
-		}
-		select {
-		case status := <-t.status: // it had finished by itself
-			return Exit{}, &status
-		default:
-			return exit, nil
+		if t.leaderExited() { // then a stop came too late to count
+			return Exit{}
 		}
 	}
+	return exit
 }
 
 // sample records new processes, for a sweep should the shim be killed, and checks the limits. It ends

@@ -104,10 +104,10 @@ func TestAStateFolderWithNoRecordIsFoundByItsPath(t *testing.T) {
 	base, state := usedProject(t)
 	root := filepath.Join(base, "app")
 	info, _ := json.Marshal(HubInfo{Project: root})
-	if err := os.WriteFile(state.HubInfo(), info, 0o600); err != nil {
+	if err := os.WriteFile(state.hubFile(), info, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, record := range []string{state.Project(), state.HubInfo()} {
+	for _, record := range []string{state.projectFile(), state.hubFile()} {
 		if err := os.Remove(record); err != nil {
 			t.Fatal(err)
 		}

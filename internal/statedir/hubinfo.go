@@ -17,7 +17,7 @@ type HubInfo struct {
 // ReadHubInfo returns what the latest hub wrote, or the zero value.
 func (d Dir) ReadHubInfo() HubInfo {
 	var info HubInfo
-	if data, err := os.ReadFile(d.HubInfo()); err != nil || json.Unmarshal(data, &info) != nil {
+	if data, err := os.ReadFile(d.hubFile()); err != nil || json.Unmarshal(data, &info) != nil {
 		return HubInfo{}
 	}
 	return info
@@ -25,9 +25,5 @@ func (d Dir) ReadHubInfo() HubInfo {
 
 // WriteHubInfo records a hub that is ready.
 func (d Dir) WriteHubInfo(info HubInfo) error {
-	data, err := json.Marshal(info)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(d.HubInfo(), data, atomicfile.Synced)
+	return atomicfile.WriteJSON(d.hubFile(), info, atomicfile.Synced)
 }

@@ -99,7 +99,7 @@ func oldestFiles(root string) (files []oldFile) {
 // project.json, only the path is known, from hub.json.
 func (d Dir) readProject() project {
 	var stored storedProject
-	data, err := os.ReadFile(d.Project())
+	data, err := os.ReadFile(d.projectFile())
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		return project{Root: d.ReadHubInfo().Project}
 	}
@@ -119,10 +119,10 @@ func (d Dir) RecordProject(root string) error {
 	if err != nil {
 		return err
 	}
-	if old, _ := os.ReadFile(d.Project()); bytes.Equal(old, data) {
+	if old, _ := os.ReadFile(d.projectFile()); bytes.Equal(old, data) {
 		return nil
 	}
-	return atomicfile.Write(d.Project(), data, atomicfile.Synced)
+	return atomicfile.Write(d.projectFile(), data, atomicfile.Synced)
 }
 
 // Owner returns the path of the project whose tasks and policy d holds, for a command that was run in

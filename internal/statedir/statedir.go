@@ -53,11 +53,11 @@ func (d Dir) join(name ...string) string { return filepath.Join(string(d), filep
 func (d Dir) HubLock() string { return d.join("hub.lock") }
 
 // HubStartLock is held by a hub from before it takes HubLock until it has recorded its address.
-// Meanwhile HubInfo still has the address of the hub before it.
+// Meanwhile ReadHubInfo still returns the address of the hub before it.
 func (d Dir) HubStartLock() string { return d.join("hub-start.lock") }
 
-// HubInfo says where the latest hub listens, or listened.
-func (d Dir) HubInfo() string { return d.join("hub.json") }
+// hubFile says where the latest hub listens, or listened.
+func (d Dir) hubFile() string { return d.join("hub.json") }
 
 // HubLog is the central log.
 func (d Dir) HubLog() string { return d.join("hub.log") }
@@ -74,8 +74,8 @@ func (d Dir) Board() string { return d.join("board.db") }
 // Approved is the configuration that the operator last approved.
 func (d Dir) Approved() string { return d.join("approved.json") }
 
-// Project records which folder this is the state of.
-func (d Dir) Project() string { return d.join("project.json") }
+// projectFile records which folder this is the state of.
+func (d Dir) projectFile() string { return d.join("project.json") }
 
 // EmergencyStop exists from an emergency stop until a hub has recorded it.
 func (d Dir) EmergencyStop() string { return d.join("stop-all") }
