@@ -9,6 +9,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
+	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
 	"oyakata/internal/runnable"
 	"oyakata/workers"
@@ -38,7 +39,7 @@ func (c *checkup) agents(ctx context.Context, p project, cfg *config.Config, nod
 }
 
 func (c *checkup) master(ctx context.Context, p project, cfg *config.Config) {
-	master, err := findMaster(cfg.Master, p.root)
+	master, err := terminal.Find(cfg.Master, p.root)
 	if err != nil {
 		c.failWith("master", err)
 		return

@@ -40,7 +40,7 @@ func (a *app) initCommand() *cobra.Command {
 			found = []string{"none"}
 		}
 		summary := fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
-		master, err := findMaster(config.Master{Name: "auto"}, here)
+		master, err := terminal.Find(config.Master{Name: "auto"}, here)
 		if err != nil {
 			return err
 		}

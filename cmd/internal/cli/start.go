@@ -38,10 +38,6 @@ func chosenMaster(cfg *config.Config, name string) config.Master {
 	return config.Master{Name: name}
 }
 
-func findMaster(m config.Master, root string) (terminal.Master, error) {
-	return terminal.Find(terminal.Choice{Name: m.Name, Command: m.Command, BaseURL: m.BaseURL, Model: m.Model}, root)
-}
-
 func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err := operatorOnly("start a master"); err != nil {
 		return err
@@ -55,7 +51,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		return err
 	}
 	chosen := chosenMaster(cfg, name)
-	master, err := findMaster(chosen, p.root)
+	master, err := terminal.Find(chosen, p.root)
 	if err != nil {
 		return err
 	}

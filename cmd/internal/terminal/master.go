@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
@@ -22,17 +23,9 @@ const (
 	autoMaster    = "auto"
 )
 
-// Choice is the master that the operator asked for.
-type Choice struct {
-	Name    string // any spelling of a vendor's CLI, shell, auto, or command
-	Command []string
-	BaseURL string
-	Model   string
-}
-
 // Master is a master whose program has been found.
 type Master struct {
-	Choice
+	config.Master
 	Title   string
 	Program string
 	// Fallback says that this is the shell because auto found no agent.
@@ -78,10 +71,10 @@ func CanonicalName(name string) string {
 	return cmp.Or(agentcli.Names()[name], name)
 }
 
-// Find resolves a choice, for the project at root. A master that is not installed is an
-// api.MissingTool.
-func Find(c Choice, root string) (Master, error) {
-	m := Master{Choice: c}
+// Find resolves the master that the operator asked for, in any spelling, for the project at root. A
+// master that is not installed is an api.MissingTool.
+func Find(c config.Master, root string) (Master, error) {
+	m := Master{Master: c}
 	m.Name = CanonicalName(c.Name)
 	if m.Name == autoMaster {
 		m.Name, m.LoginWarning = autoChoice(root)
