@@ -112,11 +112,19 @@ func Decode(raw []byte, declared Encoding) (string, error) {
 	replacement, _ := e.Encode('\ufffd')
 	for character, source := range e.Characters(raw) {
 		if strings.Contains(character, "\ufffd") && !bytes.Equal(source, replacement) {
-			return "", &DecodeError{Line: lastLine(checked.String()), Cause: "this line is not valid " + e.Name}
+			return "", &DecodeError{Line: lastLine(checked.String()), Cause: e.whyUnreadable(source)}
 		}
 		checked.WriteString(character)
 	}
-	return checked.String(), nil
+	return decoded, nil
+}
+
+// whyUnreadable names the fault of a line that has these bytes, for which the library has no character.
+func (e Encoding) whyUnreadable(code []byte) string {
+	if e.codec == japanese.ShiftJIS && len(code) == 2 && code[0] >= 0xf0 && code[0] <= 0xf9 {
+		return "this line has a user-defined character (gaiji), which cannot be read as " + e.Name
+	}
+	return "this line is not valid " + e.Name
 }
 
 // lastLine returns the number of the line on which s ends, whichever line ends it has.
@@ -133,11 +141,7 @@ func (e Encoding) Characters(raw []byte) iter.Seq2[string, []byte] {
 			for offered := 1; size == 0; offered++ {
 				written, size, _ = decoder.Transform(buffer, rest[:offered], offered == len(rest))
 			}
-			character := string(buffer[:written])
-			if e.codec == japanese.ShiftJIS {
-				character = cmp.Or(userDefinedCP932(rest[:size]), character)
-			}
-			if !yield(character, rest[:size]) {
+			if !yield(string(buffer[:written]), rest[:size]) {
 				return
 			}
 			rest = rest[size:]
@@ -148,11 +152,5 @@ func (e Encoding) Characters(raw []byte) iter.Seq2[string, []byte] {
 // Encode returns the bytes of a character, or false if the encoding cannot hold it.
 func (e Encoding) Encode(r rune) ([]byte, bool) {
 	data, err := e.codec.NewEncoder().Bytes(utf8.AppendRune(nil, r))
-	if err != nil {
-		return nil, false
-	}
-	if e.codec == japanese.ShiftJIS {
-		data = asWindowsWritesCP932(r, data)
-	}
-	return data, true
+	return data, err == nil
 }

@@ -13,8 +13,8 @@ import (
 	"oyakata/internal/text"
 )
 
-// As Excel saves it: 名前,額 / 髙,"1\n2" / ≒ twice in its two spellings, 表 and a user-defined character.
-const excelCSV = "\x96\xbc\x91\x4f,\x8a\x7a\r\n\xee\xe0,\"1\n2\"\r\n\x87\x90\x81\xe0,\x95\x5c\xf0\x40\r\n"
+// As Excel saves it: 名前,額 / 髙,"1\n2" / ≒ twice in its two spellings, and 表.
+const excelCSV = "\x96\xbc\x91\x4f,\x8a\x7a\r\n\xee\xe0,\"1\n2\"\r\n\x87\x90\x81\xe0,\x95\x5c\r\n"
 
 func encodingNamed(t *testing.T, name string) text.Encoding {
 	t.Helper()
@@ -34,7 +34,8 @@ func TestEditsKeepTheBytesAroundThem(t *testing.T) {
 		{"UTF-16LE", "\xff\xfea\x00\r\x00\n\x00", "a", "😀\nb", "\xff\xfe\x3d\xd8\x00\xde\r\x00\n\x00b\x00\r\x00\n\x00"},
 		{"UTF-16BE", "\xfe\xff\x00a", "a", "あ", "\xfe\xff\x30\x42"},
 		{"CP932", excelCSV, "髙,\"1", "髙,\"①", strings.Replace(excelCSV, "1", "\x87\x40", 1)},
-		{"IBM kanji", "\x8a\x7a", "額", "髙", "\xfb\xfc"},
+		{"a new IBM kanji", "\x8a\x7a", "額", "髙", "\xee\xe0"},
+		{"an IBM kanji that the file has", "\x8a\x7a\xfb\xfc", "額", "髙", "\xfb\xfc\xfb\xfc"},
 		{"final newline", "a\nb\n", "b\n", "c", "a\nc\n"},
 		{"no final newline", "a\nb", "b\n", "c\n", "a\nc"},
 	} {
@@ -52,12 +53,20 @@ func TestEditsKeepTheBytesAroundThem(t *testing.T) {
 
 func TestAnExcelCSVSurvivesARewrite(t *testing.T) {
 	k := newKit(t, Options{Access: "edit", Encoding: encodingNamed(t, "CP932")}, "a.csv", excelCSV)
-	const seen = "名前,額\n髙,\"1\n2\"\n≒≒,表\ue000\n"
+	const seen = "名前,額\n髙,\"1\n2\"\n≒≒,表\n"
 	k.gives(seen, "read_file", "path", "a.csv")
 	k.gives("a.csv:1:名前,額\n", "grep", "pattern", "名前")
 	k.fails("CP932, which cannot hold '😀'", "edit_file", "path", "a.csv", "old", "表", "new", "😀")
 	k.ok("write_file", "path", "a.csv", "content", "x\n"+seen+"y\n")
 	k.holds("a.csv", "x\r\n"+excelCSV+"y\r\n")
+}
+
+func TestAFileWithAUserDefinedCharacterIsNeverRewritten(t *testing.T) {
+	const content = excelCSV + "\xf0\x40\r\n"
+	k := newKit(t, Options{Access: "edit", Encoding: encodingNamed(t, "CP932")}, "a.csv", content)
+	k.fails("line 5: this line has a user-defined character", "edit_file", "path", "a.csv", "old", "表", "new", "x")
+	k.fails("save it as UTF-8", "write_file", "path", "a.csv", "content", "x")
+	k.holds("a.csv", content)
 }
 
 // These Windows-1252 bytes, "opção não", are also valid Shift_JIS.
