@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"oyakata/workers/agentcli"
 )
 
 // leaderCommand is the hidden command that runs lead.
@@ -28,6 +31,17 @@ const (
 	hangupGrace = 5 * time.Second
 	reportFD    = 3
 )
+
+// RunHidden runs one of the commands that a master's terminal starts for its own use, if args name one.
+func RunHidden(args []string) (code int, ok bool) {
+	switch {
+	case len(args) > 1 && args[0] == leaderCommand:
+		return lead(args[1:]), true
+	case len(args) > 0 && args[0] == agentcli.HelperCommand:
+		return agentcli.RunHelper(context.Background(), args[1:], os.Stdin, os.Stdout, os.Stderr), true
+	}
+	return 0, false
+}
 
 // lead runs a command as the foreground job of the terminal whose session this process leads, and
 // returns its exit code. The kernel ignores Ctrl+Z for a session's leader, and some CLIs then hang.
@@ -68,10 +82,13 @@ func lead(command []string) int {
 
 func exitCode(status syscall.WaitStatus) int {
 	if status.Signaled() {
-		return 128 + int(status.Signal())
+		return signalCode(status.Signal())
 	}
 	return status.ExitStatus()
 }
+
+// signalCode is the exit code that a shell reports for a process that sig has ended.
+func signalCode(sig syscall.Signal) int { return 128 + int(sig) }
 
 // process is the master, running in a PTY under a session leader of ours.
 type process struct {
@@ -141,19 +158,13 @@ func startProcess(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *pr
 
 // atPrompt reports whether a shell is waiting for a command. One with a line editor puts the terminal
 // back in line mode while it runs even a builtin.
-func (p *process) atPrompt(shell string) (waiting bool) {
+func (p *process) atPrompt(shell string) bool {
 	edits := slices.Contains([]string{"bash", "zsh", "fish"}, filepath.Base(shell))
-	if raw, err := p.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			group, _ := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP)
-			settings, err := termios.GetTermios(int(fd))
-			waiting = int(int32(group)) == p.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
-		})
-	}
-	return waiting
+	fd := int(p.pty.Fd()) // which stays non-blocking, because it was so before os.NewFile
+	group, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	settings, err := termios.GetTermios(fd)
+	return int(int32(group)) == p.pid && (!edits || err != nil || settings.Lflag&unix.ICANON == 0)
 }
-
-func (p *process) hangUp() { _ = p.leader.Process.Signal(syscall.SIGHUP) }
 
 // exitCode is the master's exit code, once exited is closed.
 func (p *process) exitCode() int { return exitCode(p.leader.ProcessState.Sys().(syscall.WaitStatus)) }

@@ -1,9 +1,13 @@
 package terminal
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -14,6 +18,8 @@ import (
 
 	"oyakata/cmd/internal/terminal/menu"
 	"oyakata/internal/api"
+	"oyakata/internal/drain"
+	"oyakata/internal/phrase"
 	"oyakata/workers/agentcli"
 )
 
@@ -29,6 +35,8 @@ const (
 	passThroughWindow = time.Second
 	// drainTimeout bounds the wait for output from processes that outlive the master on its terminal.
 	drainTimeout = 500 * time.Millisecond
+	// maxInPTY is more than the kernel holds of the master's output.
+	maxInPTY = 256 << 10
 )
 
 // relay joins the operator's terminal to the master's. Its fields belong to loop's goroutine.
@@ -55,18 +63,68 @@ type relay struct {
 	opened      time.Time
 	passed      time.Time // when an interrupt was last passed on
 	dropRelease bool      // drop the next key release, since the master never saw that key pressed
-	endReason   endReason
-	signaled    syscall.Signal
+
+	endCode *int // the session's exit code, once the master has been told to end
 }
 
-// endReason is why the master was told to end, if it was.
-type endReason int
+// readInput reads the terminal for the rest of the process's life: that read cannot be interrupted
+// without changing a descriptor that the shell shares.
+func readInput(in *os.File) <-chan []byte {
+	input := make(chan []byte)
+	go func() {
+		defer close(input)
+		for buf := make([]byte, 4096); ; {
+			n, err := in.Read(buf)
+			if err != nil {
+				return
+			}
+			input <- slices.Clone(buf[:n])
+		}
+	}()
+	return input
+}
 
-const (
-	byItself endReason = iota
-	byMenu
-	bySignal
-)
+// run relays the terminal until the master ends. Beside that it follows the master's notices, wakes
+// the master, and reports its activity and transcript to the hub.
+func (r *relay) run(ctx context.Context) {
+	r.shadow = newShadow(r.size())
+	defer r.shadow.close()
+	activityChanged := make(chan struct{}, 1)
+	watcher := &activityWatcher{activity: r.companion.Activity, changed: func(now agentcli.Activity) {
+		r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
+		notify(activityChanged)
+	}}
+	defer watcher.stop()
+	r.screen = newScreen(r.Out, r.shadow, filepath.Base(r.Root), func(osc string) {
+		if reply := r.companion.Observe(osc); reply != "" {
+			select {
+			case r.toMaster <- reply:
+			default: // the master is not reading its input
+			}
+		}
+		watcher.check()
+	})
+	defer r.screen.close()
+
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	w := &waker{activity: r.companion.Activity, wake: r.wake, pending: r.companion.Pending, alert: func(count int, ring bool) {
+		r.screen.showCount(count)
+		if ring {
+			r.screen.ring(phrase.TerminalAttention.In(r.Language, count))
+		}
+	}}
+	if r.Master.cli != nil {
+		w.grace = startupGrace
+	}
+	updates := make(chan api.Notices)
+	background.Go(func() { r.followNotices(ctx, updates) })
+	background.Go(func() { w.run(ctx, updates, activityChanged) })
+	background.Go(func() { r.reports.run(ctx, r.shadow) })
+	r.loop()
+}
 
 // loop handles keys, signals and wake-ups. It returns when the master has ended and all of its output has been shown.
 func (r *relay) loop() {
@@ -75,7 +133,7 @@ func (r *relay) loop() {
 	defer signal.Stop(signals)
 	var copying sync.WaitGroup
 	done := make(chan struct{})
-	copying.Go(r.readOutput)
+	copying.Go(func() { _, _ = io.Copy(r.screen, &drain.Reader{File: r.process.pty, Late: maxInPTY}) })
 	copying.Go(func() { r.writeInput(done) })
 	defer func() {
 		r.closeMenu()
@@ -90,7 +148,7 @@ func (r *relay) loop() {
 		case data, open := <-r.input:
 			if !open {
 				r.input = nil
-				r.end(bySignal, syscall.SIGHUP)
+				r.end(signalCode(syscall.SIGHUP))
 			}
 			r.route(r.keys.read(data))
 			incomplete = r.flushTimer()
@@ -100,7 +158,7 @@ func (r *relay) loop() {
 			if sig == syscall.SIGWINCH {
 				r.resize()
 			} else {
-				r.end(bySignal, sig.(syscall.Signal))
+				r.end(signalCode(sig.(syscall.Signal)))
 			}
 		case <-r.menu.Done():
 			r.closeMenu()
@@ -113,24 +171,6 @@ func (r *relay) loop() {
 		case <-r.process.exited:
 			return
 		}
-	}
-}
-
-// readOutput copies the master's output. Once the master has gone, a slow terminal still gets what
-// the kernel holds, however long ago the deadline passed.
-func (r *relay) readOutput() {
-	const kernelHolds = 256 << 10
-	if _, err := io.Copy(r.screen, r.process.pty); !os.IsTimeout(err) {
-		return
-	}
-	if raw, err := r.process.pty.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			buf := make([]byte, 32<<10)
-			for left, n := kernelHolds, 1; left > 0 && n > 0; left -= n {
-				n, _ = syscall.Read(int(fd), buf)
-				_, _ = r.screen.Write(buf[:max(n, 0)])
-			}
-		})
 	}
 }
 
@@ -216,11 +256,10 @@ func (r *relay) resize() {
 	r.menu.Resize(cols, rows)
 }
 
-func (r *relay) end(why endReason, sig syscall.Signal) {
-	if r.endReason == byItself {
-		r.endReason, r.signaled = why, sig
-	}
-	r.process.hangUp()
+// end hangs up on the master. The first call's code becomes the session's.
+func (r *relay) end(code int) {
+	r.endCode = cmp.Or(r.endCode, &code)
+	_ = r.process.leader.Process.Signal(syscall.SIGHUP)
 }
 
 // suspend stops this job as the master has stopped, and returns when the shell continues it. Where
