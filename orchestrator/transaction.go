@@ -12,6 +12,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/wait"
 	"oyakata/policy"
 )
 
@@ -154,10 +155,8 @@ func (o *Orchestrator) retryTemporary(what string, taskID int64, step func() err
 			return err
 		}
 		o.opts.Log.Error().Err(err).Int64("task_id", taskID).Msg("cannot " + what + "; will try again")
-		select {
-		case <-time.After(pause):
-		case <-o.ctx.Done():
-			return o.ctx.Err()
+		if err := wait.Sleep(o.ctx, pause); err != nil {
+			return err
 		}
 	}
 }

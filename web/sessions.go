@@ -118,11 +118,7 @@ func (s *Sessions) revoke(secret string) error {
 // saveLocked writes sessions to disk, and only then replaces those in memory.
 func (s *Sessions) saveLocked(sessions expiries) error {
 	sessions.dropExpired()
-	data, err := json.Marshal(sessions)
-	if err == nil {
-		err = atomicfile.Write(s.file, data, atomicfile.Synced)
-	}
-	if err != nil {
+	if err := atomicfile.WriteJSON(s.file, sessions, atomicfile.Synced); err != nil {
 		return fmt.Errorf("cannot record who is signed in (make the state folder writable, then try again): %w", err)
 	}
 	s.sessions = sessions

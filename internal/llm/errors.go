@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"oyakata/internal/text"
 )
@@ -95,14 +93,4 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind, e.retryable = Outage, true
 	}
 	return e
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if when, err := http.ParseTime(header); err == nil {
-		return time.Until(when)
-	}
-	return 0
 }

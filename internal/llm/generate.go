@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"oyakata/internal/text"
+	"oyakata/internal/wait"
 )
 
 const (
@@ -51,8 +52,8 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		if ctx.Err() != nil {
 			return Response{}, interrupted(ctx)
 		}
-		wait := max(e.retryAfter, firstBackoff<<retries)
-		waited += wait
+		pause := max(e.retryAfter, firstBackoff<<retries)
+		waited += pause
 		if !e.retryable || g.options.Once || retries == maxRetries || waited > maxRetryWait {
 			if e.retryAfter >= time.Second {
 				e.Message += "; it asks for a wait of " + text.Span(e.retryAfter)
@@ -62,10 +63,8 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		if request.OnRetry != nil {
 			request.OnRetry(e)
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, pause) != nil {
 			return Response{}, interrupted(ctx)
-		case <-time.After(wait):
 		}
 	}
 }

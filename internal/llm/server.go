@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"oyakata/internal/wait"
 )
 
 // maxReply bounds what is kept of a reply, and maxStream what is read, with its framing.
@@ -86,7 +88,7 @@ func (s *server) open(ctx context.Context, target string, body any) (io.ReadClos
 	defer response.Body.Close()
 	raw, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is enough without it
 	e := s.classify(response.StatusCode, raw)
-	e.retryAfter = retryAfter(response.Header.Get("Retry-After"))
+	e.retryAfter, _ = wait.RetryAfter(response.Header, time.Now())
 	return nil, e
 }
 

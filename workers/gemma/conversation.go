@@ -84,11 +84,7 @@ func (c *conversation) save() error {
 	if c.path == "" {
 		return nil
 	}
-	data, err := json.Marshal(c)
-	if err == nil {
-		err = atomicfile.Write(c.path, data, atomicfile.Synced)
-	}
-	if err != nil {
+	if err := atomicfile.WriteJSON(c.path, c, atomicfile.Synced); err != nil {
 		return fmt.Errorf("cannot save the conversation: %w", err)
 	}
 	c.saved = true

@@ -215,13 +215,7 @@ type logPiece struct {
 	Progress workers.Progress
 }
 
-func save(path string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data, atomicfile.Synced)
-}
+func save(path string, v any) error { return atomicfile.WriteJSON(path, v, atomicfile.Synced) }
 
 func load(path string, v any) error {
 	data, err := os.ReadFile(path)

@@ -17,6 +17,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/wait"
 )
 
 const (
@@ -100,18 +101,9 @@ func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) 
 		if time.Since(outageBegan) > hubTimeout || c.opts.NoStart && c.opts.URL != "" {
 			return fmt.Errorf("%w at %s: the operator starts it with any oyakata command (%w)", ErrNoHub, hub.url, err)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

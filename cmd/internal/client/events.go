@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"oyakata/internal/api"
+	"oyakata/internal/wait"
 )
 
 // Events calls each for every event after seq, with no gap or repeat, until ctx ends. It keeps the
@@ -52,6 +53,6 @@ func (c *Client) Follow(ctx context.Context, seq int64, connected func(), each f
 			seq = event.Seq
 			each(event)
 		})
-		_ = sleep(ctx, 2*time.Second)
+		_ = wait.Sleep(ctx, 2*time.Second)
 	}
 }

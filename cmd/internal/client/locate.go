@@ -16,6 +16,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/wait"
 )
 
 // restartDelay lets systemd, or `serve`, put a hub back before a client does.
@@ -55,7 +56,7 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 			}
 			continue
 		}
-		if err := sleep(ctx, 10*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return endpoint{}, err
 		}
 	}
@@ -115,7 +116,7 @@ func (c *Client) startLocked(ctx context.Context) (err error) {
 	go func() { _ = cmd.Wait() }() // reaps the hub if it exits before this process does
 	switch {
 	case err != nil: // killed while starting; locate bounds the tries
-		return sleep(ctx, 100*time.Millisecond)
+		return wait.Sleep(ctx, 100*time.Millisecond)
 	case started.Error != nil && started.Error.Code != api.Conflict:
 		return started.Error
 	case started.Error == nil && start.Config != nil && c.opts.Approved != nil:
@@ -145,7 +146,7 @@ func (c *Client) Stop(ctx context.Context) error {
 		if running, err := statedir.Locked(c.opts.State.HubLock()); !running || c.opts.State.ReadHubInfo() != before {
 			return err
 		}
-		if err := sleep(ctx, 5*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -34,11 +34,7 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 
 // Approve keeps file as the approved configuration. A hub that is running does not notice.
 func Approve(state statedir.Dir, file *api.ConfigFile) error {
-	data, err := json.Marshal(file)
-	if err == nil {
-		err = atomicfile.Write(state.Approved(), data, atomicfile.Synced)
-	}
-	if err != nil {
+	if err := atomicfile.WriteJSON(state.Approved(), file, atomicfile.Synced); err != nil {
 		return fmt.Errorf("cannot keep the approved configuration: %w", err)
 	}
 	return nil

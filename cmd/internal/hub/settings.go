@@ -24,6 +24,9 @@ import (
 func LoadConfig(path string) (*config.Config, error) { return checked(config.Load(path)) }
 
 func parseConfig(file api.ConfigFile) (*config.Config, error) {
+	if file.Path == "" && len(file.Source) > 0 {
+		return nil, api.Errorf(api.Invalid, "the configuration has a source but no path: give the path of the file that it came from")
+	}
 	if file.Path == "" {
 		return LoadConfig("")
 	}

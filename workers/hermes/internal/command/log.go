@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"oyakata/internal/phrase"
+	"oyakata/internal/wait"
 	"oyakata/workers/hermes/internal/home"
-	"oyakata/workers/hermes/internal/wait"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
-	"oyakata/workers/hermes/internal/wait"
+	"oyakata/internal/wait"
 )
 
 // visit is a request and the redirects that follow from it.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/wait"
+	"oyakata/internal/wait"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/wait"
+	"oyakata/internal/wait"
 )
 
 const (

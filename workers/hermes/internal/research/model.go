@@ -11,8 +11,8 @@ import (
 	"oyakata/internal/llm"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/wait"
 	"oyakata/workers/hermes/internal/home"
-	"oyakata/workers/hermes/internal/wait"
 )
 
 const (

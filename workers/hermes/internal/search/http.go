@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"oyakata/internal/text"
+	"oyakata/internal/wait"
 	"oyakata/workers/hermes/internal/fetch"
-	"oyakata/workers/hermes/internal/wait"
 )
 
 const (

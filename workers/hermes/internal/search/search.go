@@ -12,7 +12,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/wait"
+	"oyakata/internal/wait"
 )
 
 // services lists the back ends, the default first. Each is described wholly in its own file.
