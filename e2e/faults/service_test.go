@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -21,8 +22,13 @@ func TestServiceUnit(t *testing.T) {
 		t.Errorf("two projects in folders of the same name share the unit %q", name)
 	}
 
-	// In a shell master, `oyakata` can be a link to start_master, which acts by its name.
+	// `go install` makes start_master a file of its own, which acts by its name. In a shell master,
+	// `oyakata` can be a link to that.
 	linked := p.Program("start_master", "service")
+	linked.Path = filepath.Join(t.TempDir(), "start_master")
+	if err := os.Link(filepath.Join(product.Bin(), "oyakata"), linked.Path); err != nil {
+		t.Fatal(err)
+	}
 	linked.Args[0] = "oyakata"
 	product.Contains(t, product.Finish(linked).Out, `ExecStart="@`, `/start_master" oyakata -C `)
 }

@@ -185,19 +185,12 @@ func (term *Terminal) Submit(line string) {
 func (term *Terminal) MoveDownInDialog() {
 	term.t.Helper()
 	moved := regexp.MustCompile(`[●❯›>] *[2-9]\. `)
-	var pressed time.Time
-	for began := time.Now(); !moved.MatchString(term.Screen()); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > term.Timeout {
-			term.t.Fatal("no dialog answered the Down key")
-		}
-		if time.Since(pressed) > time.Second {
-			term.Type("\x1b[B")
-			pressed = time.Now()
-		}
-	}
+	term.typeUntil("\x1b[B", "a dialog to answer the Down key", moved.MatchString)
 }
 
-// Foreground types fg at a shell, and waits until start_master has taken the terminal back.
+// Foreground types fg at a shell, and waits until start_master has taken the terminal back and its CLI
+// reads keys. Codex drops those that come before it has learnt where the cursor is. The proof that it
+// reads is a word, which stays in its prompt.
 func (term *Terminal) Foreground() {
 	term.t.Helper()
 	shown := len(term.Output())
@@ -206,6 +199,22 @@ func (term *Terminal) Foreground() {
 		_, resumed, _ := strings.Cut(term.Output()[shown:], "start_master")
 		return strings.Contains(resumed, "\x1b[?2004h")
 	})
+	term.typeUntil("ahem ", "the CLI to read keys", func(screen string) bool { return strings.Contains(screen, "ahem") })
+}
+
+// typeUntil types keys once a second, until the screen is as wanted.
+func (term *Terminal) typeUntil(keys, what string, wanted func(screen string) bool) {
+	term.t.Helper()
+	var typed time.Time
+	for began := time.Now(); !wanted(term.Screen()); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > term.Timeout {
+			term.t.Fatalf("timed out waiting for %s", what)
+		}
+		if time.Since(typed) > time.Second {
+			term.Type(keys)
+			typed = time.Now()
+		}
+	}
 }
 
 // Screen returns the text that is visible now.
