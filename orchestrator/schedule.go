@@ -122,7 +122,7 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 	tx.o.jobs.Go(func() {
 		defer close(prepared)
 		if w.Node == "" {
-			workers.PrepareFolder(dir)
+			workers.PrepareFolders(dir, tx.o.opts.State.Task(t.ID))
 		}
 	})
 	attempt, err := tx.Begin(t, workers.BootID(), tx.Checks[t.Check])

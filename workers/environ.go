@@ -73,7 +73,6 @@ func inheritedBy(kind string, operator []string) []string {
 			own = variables
 		}
 	}
-	settings, _ := os.ReadFile(own.SettingsFile) // a missing or unreadable file names no key
 	return withoutVariables(env, func(name string) bool {
 		switch {
 		case MatchesAny(markers, name):
@@ -81,6 +80,7 @@ func inheritedBy(kind string, operator []string) []string {
 		case !MatchesAny(keys, name), MatchesAny(own.Keys, name) && !MatchesAny(own.Foreign, name):
 			return false
 		}
+		settings, _ := os.ReadFile(own.SettingsFile) // a missing or unreadable file names no key
 		named, _ := regexp.Match(`\b`+regexp.QuoteMeta(name)+`\b`, settings)
 		return !named
 	})

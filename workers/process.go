@@ -28,9 +28,13 @@ func (l Launch) invocation(run Run) Invocation {
 		Launch:   l,
 		Environ:  environ.Set(env, l.Vars...),
 		RunDir:   run.Dir,
-		InputDir: filepath.Join(l.Private, "input-"+filepath.Base(run.Dir)),
+		InputDir: inputDir(l.Private, run.Dir),
 		KindDir:  filepath.Join(l.Private, l.Worker.Kind),
 	}
+}
+
+func inputDir(private, runDir string) string {
+	return filepath.Join(private, "input-"+filepath.Base(runDir))
 }
 
 // spec describes a run to its shim: the driver's process, in a sandbox if the job is isolated.

@@ -3,6 +3,7 @@ package workers
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"time"
 
@@ -161,5 +162,8 @@ func Live(dir string) bool { return shim.Live(dir) }
 // Used reports whether dir holds anything of a run, here or on a node.
 func Used(dir string) bool { return shim.Used(dir) }
 
-// PrepareFolder makes a run in dir quicker to start. It begins nothing.
-func PrepareFolder(dir string) { shim.PrepareFolder(dir) }
+// PrepareFolders makes the run in dir quicker to start, given its Host.Private. It begins nothing.
+func PrepareFolders(dir, private string) {
+	shim.PrepareFolder(dir)
+	_ = os.Mkdir(inputDir(private, dir), 0o700) // a driver that needs it tries again
+}

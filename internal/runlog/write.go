@@ -44,7 +44,7 @@ type Writer struct {
 
 // NewWriter continues, or starts, the log in dir, which will take at most size bytes.
 func NewWriter(dir string, size int64) *Writer {
-	w := &Writer{dir: dir, size: max(size, minSize)}
+	w := Begin(dir, size)
 	for _, s := range segments(dir) {
 		if s.start > 0 {
 			w.kept = append(w.kept, s.start)
@@ -54,6 +54,9 @@ func NewWriter(dir string, size int64) *Writer {
 	w.reopen()
 	return w
 }
+
+// Begin is NewWriter for a folder that has no log yet. It reads nothing.
+func Begin(dir string, size int64) *Writer { return &Writer{dir: dir, size: max(size, minSize)} }
 
 // reopen continues the last file if that ends with a whole record. A log that several writers write in
 // turn is then cut no sooner than a log with one writer.

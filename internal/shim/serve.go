@@ -46,15 +46,15 @@ func serve() int {
 
 	specs := gob.NewDecoder(os.Stdin)
 	for {
+		streams := openStreams() // now, while no run is waiting
 		var spec Spec
-		if err := specs.Decode(&spec); err != nil {
-			return 0 // dismissed, or its hub has gone
-		}
-		if spec.Dir == "" {
-			continue // the empty Spec that spawn sends
+		for spec.Dir == "" { // spawn sends an empty Spec first
+			if err := specs.Decode(&spec); err != nil {
+				return 0 // dismissed, or its hub has gone
+			}
 		}
 		busy.Lock()
-		clean := serveRun(spec, signals)
+		clean := serveRun(spec, streams, signals)
 		if !clean || !reusable || len(signals) > 0 {
 			return 0
 		}
@@ -65,7 +65,7 @@ func serve() int {
 
 // serveRun claims, supervises and records one run. It reports whether the run ended by itself and left
 // nothing behind, so that this process can take another.
-func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
+func serveRun(spec Spec, streams streams, signals <-chan os.Signal) (clean bool) {
 	c, err := claim(spec.Dir)
 	if err != nil {
 		if !claimedByOther(err) { // losing the race for a run is no error
@@ -73,8 +73,8 @@ func serveRun(spec Spec, signals <-chan os.Signal) (clean bool) {
 		}
 		return false
 	}
-	log := runlog.NewWriter(spec.Dir, spec.Limits.LogSize)
-	exit := supervise(spec, c, log, signals, func() { fmt.Print(replyClaimed) })
+	log := runlog.Begin(spec.Dir, spec.Limits.LogSize)
+	exit := supervise(spec, streams, c, log, signals, func() { fmt.Print(replyClaimed) })
 	for _, path := range spec.Remove {
 		_ = os.Remove(path)
 	}

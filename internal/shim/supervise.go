@@ -37,13 +37,13 @@ type tree struct {
 
 // supervise runs spec to its end, and returns once nothing of it is left. It calls launched once the
 // worker is under way or never will be.
-func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Signal, launched func()) Exit {
+func supervise(spec Spec, streams streams, c *claimed, log *runlog.Writer, signals <-chan os.Signal, launched func()) Exit {
 	if _, err := os.Stat(spec.EmergencyStop); err == nil {
 		launched()
 		return Exit{Stop: StopEmergency}
 	}
 	t := &tree{claimed: c, limits: spec.Limits, exited: make(chan struct{}), empty: make(chan struct{}), recorded: map[process]bool{}}
-	awaitOutput, err := t.start(spec, log)
+	awaitOutput, err := t.start(spec, streams, log)
 	launched()
 	if err != nil {
 		return Exit{Error: err.Error()}
@@ -71,15 +71,28 @@ func supervise(spec Spec, c *claimed, log *runlog.Writer, signals <-chan os.Sign
 	return exit
 }
 
-// start launches the leader in a session of its own. awaitOutput waits for the last of its output.
-func (t *tree) start(spec Spec, log *runlog.Writer) (awaitOutput func(), err error) {
-	var ours, theirs [3]*os.File
-	for i := range ours {
-		if ours[i], theirs[i], err = os.Pipe(); err != nil {
-			return nil, err
+// streams are the pipes for a leader's stdin, stdout and stderr, or the reason why there are none.
+type streams struct {
+	ours, theirs [3]*os.File
+	err          error
+}
+
+func openStreams() (s streams) {
+	for i := range s.ours {
+		if s.ours[i], s.theirs[i], s.err = os.Pipe(); s.err != nil {
+			return s
 		}
 	}
-	ours[0], theirs[0] = theirs[0], ours[0]
+	s.ours[0], s.theirs[0] = s.theirs[0], s.ours[0]
+	return s
+}
+
+// start launches the leader in a session of its own. awaitOutput waits for the last of its output.
+func (t *tree) start(spec Spec, streams streams, log *runlog.Writer) (awaitOutput func(), err error) {
+	if streams.err != nil {
+		return nil, streams.err
+	}
+	ours, theirs := streams.ours, streams.theirs
 	t.leader, err = syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
 		Dir:   spec.WorkDir,
 		Env:   append(spec.Env, runVariable+"="+t.claimed.runID),
