@@ -116,25 +116,13 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 	if err != nil { // failing the commit would block every other task for good
 		return tx.failToStart(t, err)
 	}
-
-	// The run's folder is prepared while the commit waits for the disk.
-	prepared, dir := make(chan struct{}), tx.o.opts.State.Attempt(t.ID, t.Attempts+1)
-	tx.o.jobs.Go(func() {
-		defer close(prepared)
-		if w.Node == "" {
-			workers.PrepareFolders(dir, tx.o.opts.State.Task(t.ID))
-		}
-	})
 	attempt, err := tx.Begin(t, workers.BootID(), tx.Checks[t.Check])
 	if err != nil {
 		return err
 	}
 	e := tx.o.executionOf(attempt)
 	e.task, e.delegation = t, delegation
-	tx.spawnAfterCommit(func() {
-		<-prepared
-		e.runToEnd()
-	})
+	tx.spawnAfterCommit(e.runToEnd)
 	return tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: tx.runDetail(t, attempt.N)})
 }
 

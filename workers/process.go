@@ -28,13 +28,9 @@ func (l Launch) invocation(run Run) Invocation {
 		Launch:   l,
 		Environ:  environ.Set(env, l.Vars...),
 		RunDir:   run.Dir,
-		InputDir: inputDir(l.Private, run.Dir),
+		InputDir: filepath.Join(l.Private, "input-"+filepath.Base(run.Dir)),
 		KindDir:  filepath.Join(l.Private, l.Worker.Kind),
 	}
-}
-
-func inputDir(private, runDir string) string {
-	return filepath.Join(private, "input-"+filepath.Base(runDir))
 }
 
 // spec describes a run to its shim: the driver's process, in a sandbox if the job is isolated.

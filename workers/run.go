@@ -3,7 +3,6 @@ package workers
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
@@ -161,9 +160,3 @@ func Live(dir string) bool { return shim.Live(dir) }
 
 // Used reports whether dir holds anything of a run, here or on a node.
 func Used(dir string) bool { return shim.Used(dir) }
-
-// PrepareFolders makes the run in dir quicker to start, given its Host.Private. It begins nothing.
-func PrepareFolders(dir, private string) {
-	shim.PrepareFolder(dir)
-	_ = os.Mkdir(inputDir(private, dir), 0o700) // a driver that needs it tries again
-}

@@ -39,19 +39,6 @@ type claimed struct {
 	finished chan struct{} // closed by finish
 }
 
-// PrepareFolder creates ahead of time the files that a shim needs to claim the permitted run in dir, so
-// that the claim is quick. It is optional and claims nothing: the shim creates whatever is missing.
-func PrepareFolder(dir string) {
-	for _, name := range []string{feedFile, controlFile} {
-		_ = syscall.Mkfifo(filepath.Join(dir, name), 0o600)
-	}
-	for _, name := range []string{lockFile, draftFile} {
-		if f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			_ = f.Close()
-		}
-	}
-}
-
 // claim takes the run in dir for this shim, and starts reading its commands.
 func claim(dir string) (c *claimed, err error) {
 	c = &claimed{dir: dir, commands: make(chan string), finished: make(chan struct{})}
@@ -143,10 +130,8 @@ func (c *claimed) intact() bool {
 
 // makeFIFO opens both ends, so that the shim neither blocks nor gets end-of-file when nobody else has it open.
 func makeFIFO(path string, flag int) (int, error) {
-	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
-		if err := syscall.Mkfifo(path, 0o600); err != nil {
-			return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %w", path, err)
-		}
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %w", path, err)
 	}
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
 }

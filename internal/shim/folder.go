@@ -101,7 +101,6 @@ func endUnstarted(dir string, exit Exit) error {
 	if err != nil {
 		return err
 	}
-	removeFIFOs(dir)
 	return errors.Join(writeExit(dir, exit), started.Close(), lock.Close())
 }
 

@@ -26,11 +26,11 @@ func Permitted(dir string) bool {
 	return err == nil && !begun(dir)
 }
 
-// Used reports whether dir holds anything other than what Permit and PrepareFolder create.
+// Used reports whether dir holds anything other than a permit and its lock.
 func Used(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return !slices.Contains([]string{permitFile, lockFile, controlFile, feedFile, draftFile}, entry.Name())
+		return entry.Name() != permitFile && entry.Name() != lockFile
 	})
 }
 

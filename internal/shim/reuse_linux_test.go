@@ -111,8 +111,7 @@ func TestADraftedEndingStandsUnlessTheMachineRestarted(t *testing.T) {
 		{"an earlier boot", `{"code":0}`, StopLost},
 	} {
 		dir := t.TempDir()
-		PrepareFolder(dir)
-		for name, data := range map[string]string{startedFile: `{"boot":"` + c.boot + `","run":"none"}`, draftFile: c.draft} {
+		for name, data := range map[string]string{lockFile: "", startedFile: `{"boot":"` + c.boot + `","run":"none"}`, draftFile: c.draft} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(data), 0o600); err != nil {
 				t.Fatal(err)
 			}
@@ -123,17 +122,13 @@ func TestADraftedEndingStandsUnlessTheMachineRestarted(t *testing.T) {
 	}
 }
 
-func TestPreparingAFolderBeginsNothing(t *testing.T) {
+func TestAPermitBeginsNothing(t *testing.T) {
 	dir := permitted(t)
-	PrepareFolder(dir)
 	if begun(dir) || Live(dir) {
 		t.Error("it has begun")
 	}
 	if err := Stop(dir, "enough"); err != nil {
 		t.Fatal(err)
-	}
-	if _, err := os.Stat(filepath.Join(dir, feedFile)); err == nil {
-		t.Error("a FIFO is left")
 	}
 	if exit, err := run(t.Context(), dir, script(dir, "")); err != nil || exit.Stop != "enough" {
 		t.Errorf("got %+v, %v", exit, err)
