@@ -29,9 +29,13 @@ run: build ## start the master; without a terminal, run the example plan
 		echo 'There is no terminal for a master, so this runs docs/example-plan.yaml.'; \
 		bin/oyakata run docs/example-plan.yaml; fi
 
-# The start of a command that runs tests. It links oyakata once, with the race detector, for all their packages.
-WITH_PROGRAM = dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
-	$(GO) build -race -ldflags='-s -w' -o "$$dir/" ./cmd/oyakata && OYAKATA_TEST_PROGRAM="$$dir/oyakata"
+# Builds with the race detector leave out debugging data and optimise SQLite less, to compile sooner.
+RACE_ENV   := CGO_CFLAGS=-O1
+RACE_FLAGS := -race -gcflags=all=-dwarf=false -ldflags='-s -w'
+
+# The start of a command that runs tests. It links the programs once, with the race detector, for all their packages.
+WITH_PROGRAMS = dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	$(RACE_ENV) $(GO) build $(RACE_FLAGS) -o "$$dir/" ./cmd/oyakata ./cmd/hermes && OYAKATA_TEST_PROGRAMS="$$dir"
 
 # The tests in files with the build tag e2e, and their packages. Those of e2e/bench are benchmarks.
 E2E_FILES    = $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules --exclude-dir=bench '^//go:build.*e2e' *)
@@ -39,12 +43,12 @@ E2E_PACKAGES = $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|' -)
 
 test: ## needs only Go, a C compiler and git; vet is left to lint
-	$(WITH_PROGRAM) GORACE=atexit_sleep_ms=0 $(GO) test -race -vet=off -count=1 ./...
+	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 ./...
 
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/conda.sh ollama
-	@$(WITH_PROGRAM) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
+	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
 
 bench: ## ratios beside peers, in about 20 minutes; needs what e2e does, and Debian's task-spooler and tmux
 	e2e/tools/install.sh

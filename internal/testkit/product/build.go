@@ -14,9 +14,9 @@ import (
 const (
 	// binVariable names the folder of programs that a test binary built before it re-executed itself.
 	binVariable = "PRODUCT_BIN"
-	// prebuiltVariable names an oyakata that was built with the race detector. Make sets it, so that
-	// the program is linked once for all packages.
-	prebuiltVariable = "OYAKATA_TEST_PROGRAM"
+	// prebuiltVariable names a folder of programs that were built with the race detector. Make sets it,
+	// so that they are linked once for all packages.
+	prebuiltVariable = "OYAKATA_TEST_PROGRAMS"
 )
 
 // Bin is the folder of the built programs.
@@ -53,22 +53,28 @@ func (b Build) Run(tests func() int) int {
 
 // into puts the programs in dir.
 func (b Build) into(dir string) error {
-	var packages []string
+	programs := []string{"oyakata"}
 	if b.Hermes {
-		packages = append(packages, "oyakata/cmd/hermes")
+		programs = append(programs, "hermes")
 	}
-	if prebuilt := os.Getenv(prebuiltVariable); prebuilt == "" || b.Plain {
-		packages = append(packages, "oyakata/cmd/oyakata")
-	} else if err := copyProgram(prebuilt, filepath.Join(dir, "oyakata")); err != nil {
-		return fmt.Errorf("%s: %w", prebuiltVariable, err)
-	}
-	if len(packages) > 0 {
-		args := []string{"build", fmt.Sprint("-race=", !b.Plain), "-ldflags=-s -w", "-o", dir + "/"}
-		if out, err := exec.Command("go", append(args, packages...)...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, out)
+	for _, name := range programs {
+		if err := b.provide(name, dir); err != nil {
+			return err
 		}
 	}
 	return os.Symlink("oyakata", filepath.Join(dir, "start_master"))
+}
+
+// provide copies one program into dir, or builds it there.
+func (b Build) provide(name, dir string) error {
+	if prebuilt := os.Getenv(prebuiltVariable); prebuilt != "" && !b.Plain {
+		return copyProgram(filepath.Join(prebuilt, name), filepath.Join(dir, name))
+	}
+	build := exec.Command("go", "build", fmt.Sprint("-race=", !b.Plain), "-ldflags=-s -w", "-o", dir+"/", "oyakata/cmd/"+name)
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
 }
 
 func copyProgram(from, to string) error {
