@@ -50,7 +50,7 @@ e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs
 	e2e/tools/conda.sh ollama
 	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
 
-bench: ## ratios beside peers, in about 20 minutes; needs what e2e does, and Debian's task-spooler and tmux
+bench: ## ratios beside peers, in about 22 minutes; needs what e2e does, and Debian's task-spooler and tmux
 	e2e/tools/install.sh
 	e2e/tools/conda.sh pueue
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m ./e2e/bench/peers
