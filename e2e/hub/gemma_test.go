@@ -40,6 +40,16 @@ func TestGemmaHearsTheBoardBetweenTurnsAsksAndIsFollowedUp(t *testing.T) {
 	product.Contains(t, followUp.Last().Body, "write it", "written")
 }
 
+func TestFilesOnTheCommandLineAreFoundFromTheFolderThatCNames(t *testing.T) {
+	p, server := withGemma(t)
+	server.On("hello", model.Say("hi"))
+	p.Write("sub/README", "")
+	p.Run("-C", "sub", "gemma", "--conversation", "talk.json", "hello")
+	product.Contains(t, p.Read("sub/talk.json"), "hello")
+	p.Fails(2, "sub/missing", "-C", "sub", "node", "join", "missing")
+	p.Fails(2, "sub/missing", "-C", "sub", "node", "invite", "a", "--credentials", "missing")
+}
+
 func TestWorkersOnOneEndpointTakeTurns(t *testing.T) {
 	p, server := withGemma(t)
 	server.On("slow", model.Func(func(r *model.Request) model.Step { <-r.Context().Done(); return model.Empty() }))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,14 @@ func (a *app) onTasks(use, short string, args cobra.PositionalArgs, run func(con
 	})
 	cmd.ValidArgsFunction = a.completeTasks
 	return cmd
+}
+
+// filePath resolves a file name from the command line against -C. It leaves "" and "-" as they are.
+func (a *app) filePath(name string) string {
+	if name == "" || name == "-" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.dir, name)
 }
 
 func parseIDs(args []string) ([]int64, error) {

@@ -85,7 +85,7 @@ func (a *app) gemmaJob(p project, given api.AgentJob) (job api.AgentJob, env []s
 	job.Context = cmp.Or(max(given.Context, 0), job.Context)
 	job.Access = cmp.Or(given.Access, job.Access)
 	job.Encoding = cmp.Or(given.Encoding, job.Encoding)
-	job.Conversation = given.Conversation
+	job.Conversation = a.filePath(given.Conversation)
 	if _, err := os.Stat(job.Conversation); err == nil {
 		job.Resume = true
 	}

@@ -101,7 +101,7 @@ func (a *app) joinCommand() *cobra.Command {
 			return err
 		}
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed log pipe must not end the node
-		file, _ := filepath.Abs(args[0])
+		file, _ := filepath.Abs(a.filePath(args[0]))
 		return hub.Join(ctx, invitation, file, cfg, os.Environ(), p.root, p.state, a.err)
 	})
 	cmd.Long = "Take tasks from the hub that printed FILE (- for stdin), with the workers, keys and limits of the AGENT.yaml here. It runs until it is stopped. The hub can run commands on this machine as you."
@@ -114,7 +114,7 @@ func (a *app) readSmall(name string) (string, error) {
 	f := a.in
 	if name != "-" {
 		var err error
-		if f, err = os.Open(name); err != nil {
+		if f, err = os.Open(a.filePath(name)); err != nil {
 			return "", api.Errorf(api.Invalid, "%v", err)
 		}
 		defer f.Close()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -24,10 +23,7 @@ const stepInterval = 2 * time.Second
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := a.onHub("run PLAN.yaml", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
-		path := args[0]
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(a.dir, path)
-		}
+		path := a.filePath(args[0])
 		p, err := plan.Load(path)
 		if err != nil {
 			return api.Errorf(api.Invalid, "%v", err)
