@@ -45,8 +45,9 @@ func (e expiries) dropExpired() {
 	maps.DeleteFunc(e, func(key string, _ time.Time) bool { return !e.has(key) })
 }
 
-// OpenSessions reads a project's sessions. They hold only under the operator's credential that they
-// were made with. If their file is missing or damaged, no browser is signed in.
+// OpenSessions reads a project's sessions. They hold only under the operator's credential, and at the
+// address, that they were made with: a hub moves when another program has taken its port, and a browser
+// may have sent that program its secret. If their file is missing or damaged, no browser is signed in.
 func OpenSessions(state statedir.Dir, hubURL, credential string) *Sessions {
 	s := &Sessions{hubURL: hubURL, file: state.Sessions(), credential: credential, codes: expiries{}}
 	data, err := os.ReadFile(s.file)
@@ -128,6 +129,6 @@ func (s *Sessions) saveLocked(sessions expiries) error {
 // digest stands for a secret in the file, so that reading or writing the file signs nobody in.
 func (s *Sessions) digest(secret string) string {
 	mac := hmac.New(sha256.New, []byte(s.credential))
-	mac.Write([]byte(secret))
+	mac.Write([]byte(s.hubURL + " " + secret))
 	return hex.EncodeToString(mac.Sum(nil))
 }
