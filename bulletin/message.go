@@ -96,9 +96,14 @@ func scanMessage(rows *sql.Rows) (m api.Message, err error) {
 	return m, err
 }
 
-// MarkMessagesRead removes the notices of these messages.
-func (tx *Tx) MarkMessagesRead(ids []int64) error {
-	return tx.exec(`UPDATE messages SET unread = 0 WHERE unread AND id IN (SELECT value FROM json_each(?))`, asJSON(ids))
+// MarkMessagesRead removes the notices of these messages, and returns the ids of those that had one.
+func (tx *Tx) MarkMessagesRead(ids []int64) ([]int64, error) {
+	return collect(tx.View, scanID, `UPDATE messages SET unread = 0 WHERE unread AND id IN (SELECT value FROM json_each(?)) RETURNING id`, asJSON(ids))
+}
+
+// MarkMessagesUnread undoes MarkMessagesRead.
+func (tx *Tx) MarkMessagesUnread(ids []int64) error {
+	return tx.exec(`UPDATE messages SET unread = 1 WHERE id IN (SELECT value FROM json_each(?))`, asJSON(ids))
 }
 
 // Withdraw removes a message.

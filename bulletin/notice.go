@@ -17,10 +17,17 @@ func (tx *Tx) RenewNotice(id int64) error {
 	return tx.exec(`UPDATE tasks SET changed_seq = (SELECT max(seq) FROM events) WHERE id = ?`, id)
 }
 
+// selectUnchanged selects a task's id if the task has not moved on since it was seen.
+const selectUnchanged = `SELECT id FROM tasks WHERE id = ? AND state = ? AND attempts = ? AND released = ?`
+
 // MarkRead removes the notice of a task, unless the task has moved on since it was seen.
 func (tx *Tx) MarkRead(seen api.Task) error {
-	return tx.exec(`DELETE FROM notices WHERE task_id = (SELECT id FROM tasks WHERE id = ? AND state = ? AND attempts = ? AND released = ?)`,
-		seen.ID, seen.State, seen.Attempts, seen.Released)
+	return tx.exec(`DELETE FROM notices WHERE task_id = (`+selectUnchanged+`)`, seen.ID, seen.State, seen.Attempts, seen.Released)
+}
+
+// MarkUnread undoes MarkRead, unless the task has moved on since it was seen.
+func (tx *Tx) MarkUnread(seen api.Task) error {
+	return tx.exec(`INSERT OR IGNORE INTO notices `+selectUnchanged, seen.ID, seen.State, seen.Attempts, seen.Released)
 }
 
 // IsUnread reports whether a task has a notice. It says yes if the board cannot be read.

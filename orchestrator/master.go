@@ -34,10 +34,13 @@ type masterState struct {
 	state statedir.Dir
 	bus   *hooks.Bus
 
+	readings recentReadings
+
 	mu       sync.Mutex
 	attached bool
 	about    api.MasterState // Running is not kept: the master's lock says that
 	turns    turnCount
+	stopping bool           // the operator has interrupted a turn that has not ended yet
 	log      *runlog.Writer // opened on first use
 }
 
@@ -127,12 +130,18 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	if r.Submitted {
 		m.turns.submitted++
 	}
-	if r.TurnEnded {
+	if r.TurnEnded || r.Interrupted {
 		m.turns.turnsEnded++
 	}
+	// A call can also return between the operator's key and the end of the turn.
+	mayHaveDropped := r.Interrupted || m.stopping && r.TurnEnded
+	m.stopping = (m.stopping || r.Interrupted) && !r.TurnEnded
 	m.mu.Unlock()
 	if r.Attach || r.Submitted {
 		m.changed()
+	}
+	if mayHaveDropped {
+		return o.restoreRecentNotices()
 	}
 	return nil
 }

@@ -188,8 +188,10 @@ func (tx *transaction) readAsMasterOrOperator(caller api.Caller, q api.BoardQuer
 	for _, m := range page.Messages {
 		ids = append(ids, m.ID)
 	}
+	ids, err = tx.MarkMessagesRead(ids)
+	tx.o.master.readings.add(nil, ids)
 	tx.afterCommit(tx.o.master.changed)
-	return page, tx.MarkMessagesRead(ids)
+	return page, err
 }
 
 // paginate keeps the first messages that fit in size bytes of JSON, and at least one.

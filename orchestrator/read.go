@@ -100,11 +100,13 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 	if !o.master.is(caller) {
 		return
 	}
-	if !slices.ContainsFunc(tasks, o.board.IsUnread) {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t api.Task) bool { return !o.board.IsUnread(t) })
+	if len(tasks) == 0 {
 		return
 	}
 	// If this is not written, the master is only told twice.
 	_ = o.board.UpdateNoSync(func(tx *bulletin.Tx) (err error) {
+		o.master.readings.add(tasks, nil)
 		for _, t := range tasks {
 			err = errors.Join(err, tx.MarkRead(t))
 		}

@@ -176,6 +176,8 @@ type MasterReport struct {
 	Submitted bool `json:"submitted,omitempty"`
 	// TurnEnded says that the master may no longer be listening to its waits.
 	TurnEnded bool `json:"turn_ended,omitempty"`
+	// Interrupted says that the master has been sent Esc or Ctrl+C, and may drop what it has just been given.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Wakeup and Transcript are for the master's log.
 	Wakeup     string `json:"wakeup,omitempty"`
 	Transcript string `json:"transcript,omitempty"`

@@ -229,11 +229,22 @@ func (r *relay) route(tokens []token) {
 			out.Reset()
 			r.openMenu(t.data)
 		default:
+			if t.kind == dismiss || t.kind == menuKey {
+				r.reportInterrupt()
+			}
 			r.trackDraft(t)
 			out.WriteString(t.data)
 		}
 	}
 	r.send(out.String())
+}
+
+// reportInterrupt tells the hub of a key that may end the master's turn. The CLI itself says so late, or
+// not at all. Under the shell master, what was printed stays on the screen.
+func (r *relay) reportInterrupt() {
+	if !r.Master.IsShell() && r.companion.Activity() != agentcli.Idle {
+		r.reports.add(api.MasterReport{Interrupted: true})
+	}
 }
 
 // trackDraft follows whether the master's prompt may hold a draft.

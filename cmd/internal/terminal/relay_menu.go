@@ -45,6 +45,7 @@ func (r *relay) sendToMenu(t token) {
 // CLI takes a double press as "exit", so it gets both; a busy one is only interrupted.
 func (r *relay) passInterrupt() {
 	double := time.Since(r.opened) < doublePress && r.keys.menu == 'c' && r.companion.Activity() == agentcli.Idle && !r.drafting
+	r.reportInterrupt()
 	r.send(r.opener)
 	if double {
 		time.Sleep(100 * time.Millisecond)

@@ -35,6 +35,7 @@ func (r *reporter) add(more api.MasterReport) {
 	defer r.mu.Unlock()
 	u := &r.unsent
 	u.Submitted, u.TurnEnded = u.Submitted || more.Submitted, u.TurnEnded || more.TurnEnded
+	u.Interrupted = u.Interrupted || more.Interrupted
 	u.Transcript = text.Tail(u.Transcript+more.Transcript, maxUnsent)
 	u.Wakeup, u.Activity = cmp.Or(more.Wakeup, u.Wakeup), cmp.Or(more.Activity, u.Activity)
 	notify(r.ready)

@@ -1770,6 +1770,7 @@ export interface components {
             activity?: string;
             submitted?: boolean;
             turn_ended?: boolean;
+            interrupted?: boolean;
             wakeup?: string;
             transcript?: string;
         };
