@@ -15,6 +15,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/hooks"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/worktree"
 	"oyakata/orchestrator/internal/hookrun"
@@ -45,6 +46,7 @@ type Settings struct {
 	Notes     string
 	Language  string
 	Workspace string // the default
+	Setup     string // the script that runs in each new copy, if any
 	Checks    map[string]string
 	Hooks     []hooks.Command
 
@@ -59,7 +61,13 @@ type Settings struct {
 	// QuestionTimeout is how long the master has before a question goes to the operator.
 	QuestionTimeout time.Duration
 
+	// Support says what this machine can do for a task. Its first call may take a moment.
+	Support func() sandbox.Support
+	Grants  workers.Grants
+
 	Policy policy.Rules
+	// GitHoldsClassified says that the project's history has classified files, so that a task in place must not see it.
+	GitHoldsClassified bool
 	// Isolated says that tasks run in a sandbox that hides what is not theirs.
 	Isolated bool
 	Audit    Audit

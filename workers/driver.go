@@ -96,6 +96,9 @@ type Invocation struct {
 	InputDir string
 	// KindDir is for what this kind keeps between a task's attempts. It may not exist yet.
 	KindDir string
+	// Sandboxed says that the run is in a sandbox of ours that holds it to its access, and so stands in for
+	// any of its own.
+	Sandboxed bool
 	// HiddenPaths and WritablePaths are the real paths that Hide and Confine.Writable match.
 	HiddenPaths, WritablePaths []string
 }
@@ -124,6 +127,38 @@ type SandboxNeeds struct {
 	Home string
 	// Env is set on top of the environment, as NAME=value.
 	Env []string
+
+	// Pass lists, as path.Match patterns, the operator's variables that it keeps beside the usual few.
+	Pass []string
+	// Hosts lists the servers that it needs, beside the hub and Worker.BaseURL. Each is a URL, a host, or
+	// host:port, and a * in a host stands for any text. Those on loopback are reached at the same address.
+	Hosts []string
+	// Quiet lists hosts that it tries by itself and can do without. Their refusal is not reported.
+	Quiet []string
+	// Own lists folders of the task's that stand in for folders of the operator's. They can be written.
+	Own []OwnFolder
+	// Settings lists folders that it reads, and may seem to write: nothing written there is kept. They may
+	// lie inside an OwnFolder. Those that do not exist are left out.
+	Settings []SettingsFolder
+	// Copies lists files that are put in place before the run, and removed after it.
+	Copies []CopiedFile
+}
+
+// OwnFolder is a folder under KindDir, made if need be, that a sandbox shows at another path.
+type OwnFolder struct{ From, At string }
+
+// SettingsFolder is a folder that a sandbox shows at At, or at its own path if At is empty.
+type SettingsFolder struct{ From, At string }
+
+// CopiedFile is a file of the operator's, of which a sandbox gets a copy. If it is missing and there is no
+// Content, there is no copy.
+type CopiedFile struct {
+	From string
+	At   string // directly in the home or in an OwnFolder, as the sandbox names it
+	// Content, if not nil, stands in for what From holds.
+	Content []byte
+	// Login keeps the two files the same for as long as the run lasts, however either is saved.
+	Login bool
 }
 
 // Process is how a driver wants its Program run.

@@ -2,11 +2,14 @@ package workers
 
 import (
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/shim"
+	"oyakata/internal/workspace"
 )
 
 // The names of phases.
 const (
+	PhaseSetup = "setup"
 	PhaseWork  = "work"
 	PhaseCheck = "check"
 )
@@ -44,6 +47,13 @@ type Host struct {
 	State   string // its state folder
 	WorkDir string
 	Private string // a folder that all of the task's attempts share
+	// Scratch is for a sandbox's home and caches. It may not exist yet, and is removed between two
+	// attempts once nothing of the task is pending.
+	Scratch string
+	// View lays the task's private copy at the project's path, where WorkDir then is.
+	View    workspace.View
+	Support sandbox.Support
+	Grants  Grants
 
 	Tree string   // the private copy that holds WorkDir, if there is one
 	Hide []string // the patterns of the files that a confined job must not see
@@ -54,6 +64,9 @@ type Host struct {
 	Limits        Limits // the job's and the worker's own timeouts come before these
 	EmergencyStop string // while this file exists, nothing starts
 }
+
+// Grants are the absolute paths that the operator has added to every sandbox.
+type Grants struct{ Read, Write []string }
 
 // Launch is a Job on its Host.
 type Launch struct {

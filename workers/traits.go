@@ -8,6 +8,8 @@ type Traits struct {
 	Ticket bool
 	// IgnoresAccess says that nothing holds the worker to its task's access.
 	IgnoresAccess bool
+	// InPlace says that by default it works in the operator's own folder, at full access.
+	InPlace bool
 	// ChangesNoFiles says that it leaves the project as it is, at any access.
 	ChangesNoFiles bool
 	// BuiltIn says that it is our own code, whose tools keep to a task's confinement by themselves.

@@ -34,7 +34,8 @@ type Worker struct {
 	BaseURL       string
 	Access        string
 	AllowCommands []string
-	Network       bool
+	Network       bool     // it may reach any host
+	Hosts         []string // what else its sandbox may reach: host, host:port or *.domain
 	Command       []string
 	Env           map[string]string
 	Locality      api.Locality

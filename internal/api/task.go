@@ -52,6 +52,7 @@ func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // The workspaces.
 const (
+	Auto     = "auto"
 	Shared   = "shared"
 	Worktree = "worktree"
 )

@@ -20,8 +20,10 @@ import (
 // Shell is the driver of the kind shell.
 type Shell struct{ base }
 
-func (Shell) Kind() string             { return workers.Shell }
-func (Shell) Traits() workers.Traits   { return workers.Traits{Script: true, IgnoresAccess: true} }
+func (Shell) Kind() string { return workers.Shell }
+func (Shell) Traits() workers.Traits {
+	return workers.Traits{Script: true, InPlace: true, IgnoresAccess: true}
+}
 func (Shell) Free(workers.Worker) bool { return true }
 
 func (Shell) Program(workers.Worker, workers.Machine) (string, error) { return "/bin/sh", nil }
@@ -54,7 +56,7 @@ func (Command) Kind() string   { return workers.Command }
 func (Command) Keys() []string { return workers.ProcessKeys("command", "access", "base_url") }
 
 func (Command) Traits() workers.Traits {
-	return workers.Traits{IgnoresAccess: true, MayBeBuiltLater: true, NeedsCommand: true}
+	return workers.Traits{InPlace: true, IgnoresAccess: true, MayBeBuiltLater: true, NeedsCommand: true}
 }
 
 func (Command) Program(w workers.Worker, m workers.Machine) (string, error) {
