@@ -11,8 +11,16 @@ import (
 
 func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {
 	p, page := open(t, "")
-	p.Shell("seq -f 'line %.0f of a long log' 400000; " + p.Gate("go") + "echo the very end")
+	p.Shell("echo the first words\n" + p.Gate("flood") + "seq -f 'line %.0f of a long log' 400000; echo > flooded\n" + p.Gate("go") + "echo the very end")
 	page.Open(p.Status().URL + "/tasks/1/log")
+	page.See(".lines", "the first words")
+
+	// A reader who follows a flood is sent five pages a second for as long as it lasts. So the flood comes while
+	// the hub is away, and the reader finds itself the whole of it behind, on a machine of any speed.
+	p.KillHub()
+	p.Write("flood", "")
+	p.AwaitFile("flooded")
+	p.Run("tasks")
 	page.See(".lines", "line 400000 of")
 	p.Write("go", "")
 	page.See(".lines", "the very end")
@@ -25,10 +33,10 @@ func TestALongLogIsFollowedSearchedAndScrolledInPieces(t *testing.T) {
 	page.Until(scroll + "(-40000) < 70000")
 	page.Until(scroll + "(40000) > 100000")
 	page.Click("Go to the start")
-	page.See(".lines", "line 1 of")
+	page.See(".lines", "the first words")
 	page.Click("Follow")
 	page.See(".lines", "the very end")
-	if _, _, all := page.Traffic(); all > 5<<20 {
+	if _, _, all := page.Traffic(); all > 4<<20 {
 		t.Errorf("it read %d bytes of a log of 10 MB", all)
 	}
 }
@@ -44,7 +52,7 @@ func TestALogStaysCurrentWhetherOrNotItIsFollowed(t *testing.T) {
 	page.InView(".line", "needle one")
 
 	p.Write("flood", "")
-	page.See(".lines", "19999")
+	page.Until(`document.querySelector(".lines").scrollTop > 0`)
 	page.Wheel(".lines", -30)
 	page.Until(following + `"false"`)
 	p.Write("calm", "")
