@@ -35,10 +35,16 @@ type Home struct {
 func NewHome(t testing.TB, modelURL string) *Home {
 	t.Helper()
 	top := shortTempDir(t)
-	h := &Home{Dir: filepath.Join(top, "home"), Project: filepath.Join(top, "project"), t: t}
-	tmp := filepath.Join(top, "tmp")
+	return NewHomeAt(t, modelURL, filepath.Join(top, "home"), filepath.Join(top, "project"))
+}
+
+// NewHomeAt is NewHome for a home and a project at these paths, which may exist and are not removed.
+func NewHomeAt(t testing.TB, modelURL, home, project string) *Home {
+	t.Helper()
+	h := &Home{Dir: home, Project: project, t: t}
+	tmp := filepath.Join(filepath.Dir(home), "tmp")
 	for _, dir := range []string{h.Dir, h.Project, tmp} {
-		if err := os.Mkdir(dir, 0o700); err != nil {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -55,6 +55,22 @@ func Shell(command string) Step {
 	return Step{func(r *Request) reply { return r.invoke(r.format.shell(command)) }}
 }
 
+// SlowShell is Shell for a command that may take many seconds. Codex would answer after ten with what had been
+// printed by then, so it is asked to wait. It runs the command in a login shell, as it does by default.
+func SlowShell(command string) Step {
+	const waitMillis = 120_000
+	return Step{func(r *Request) reply {
+		if _, isCodex := r.format.(responses); !isCodex {
+			return Shell(command).reply(r)
+		}
+		out := Call("exec_command", Args{"cmd": command, "yield_time_ms": waitMillis}).reply(r)
+		if out.call.input != "" {
+			out.call.input = fmt.Sprintf("// @exec: {\"yield_time_ms\": %d}\n%s", waitMillis, out.call.input)
+		}
+		return out
+	}}
+}
+
 // Write creates a file with the CLI's own tool. The path should be absolute, and the text end in a
 // newline, since Codex adds one otherwise.
 func Write(path, text string) Step {
