@@ -102,8 +102,8 @@ func (tx *transaction) checkAddsNoClass(t *bulletin.Task, words string) error {
 // t's output folder.
 func (s *Settings) confinement(t *bulletin.Task, output string) *workers.Confinement {
 	p := s.Policy.Confine(t.DataClass)
-	c := &workers.Confinement{Isolated: s.Isolated, Own: p.Own, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
-	if !c.Isolated && !c.Offline {
+	c := &workers.Confinement{Isolated: s.Isolated, HideGit: s.GitHoldsClassified, Own: p.Own, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
+	if !c.Isolated && !c.Offline && len(c.Own) == 0 {
 		return nil
 	}
 	if t.WithheldFor != "" {

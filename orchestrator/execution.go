@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/workspace"
 	"oyakata/workers"
 )
@@ -231,6 +233,11 @@ func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.La
 		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: prepared.Dir, Private: state.Task(t.ID),
 		Tree: prepared.Copy, Hide: s.Policy.Confine(t.DataClass).Hide,
 		Env: s.Env, Bin: state.Bin(), HubURL: o.opts.URL, Limits: s.Limits, EmergencyStop: state.EmergencyStop(),
+	}
+	l.Scratch, l.Grants = filepath.Join(state.Task(t.ID), "scratch"), s.Grants
+	l.Support = sandbox.Support{NoSandbox: sandbox.ErrUnavailable, NoOverlay: sandbox.ErrUnavailable}
+	if s.Support != nil && t.Access != "full" {
+		l.Support = s.Support()
 	}
 	l.Job = workers.Job{
 		Delegation: e.delegation, Kind: a.Kind, Phases: e.phases(),

@@ -1,29 +1,23 @@
 package workers
 
 import (
-	"cmp"
-	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/gitrepo"
 	"oyakata/internal/sandbox"
-	"oyakata/internal/shim"
 )
-
-// standInPort is where an offline worker finds a model server whose own address it cannot be given.
-const standInPort = 18434
 
 // Confinement is what the data policy keeps an attempt from. Paths are the classes' patterns.
 type Confinement struct {
-	// Isolated runs it in a sandbox. Without that, only a built-in agent keeps to the rest.
+	// Isolated hides the other classes' files, in a sandbox that it then has at any access. Without that,
+	// only a built-in agent or a run below full access keeps to the rest.
 	Isolated bool
-	Own      []string // the files of its own classes, which a worktree does not hold
+	HideGit  bool     // the project's repository holds classified files
+	Own      []string // the files of its own classes, which a copy does not hold
 	Offline  bool     // it reaches only the hub and its model
 	// Output, if set, is where it must write all that is not under Writable. Its task is withheld.
 	Output   string
@@ -60,117 +54,61 @@ func (in *Invocation) withoutHidden(paths []string) []string {
 	})
 }
 
-// prepareSandbox returns the run's profile, complete but for Env: what the driver needs, narrowed by the
-// data policy. Of the state folder it shows only what is this task's, and not its logs. It makes the
-// folders that it shows, and changes in.Environ and in.Worker.BaseURL to what holds inside.
-func (in *Invocation) prepareSandbox() (sandbox.Profile, error) {
-	profile := sandbox.Profile{Base: sandbox.Writable, Network: true, Dir: in.WorkDir, Hide: append([]string{in.State}, in.HiddenPaths...)}
-	needs, err := in.Worker.Driver().SandboxNeeds(*in)
+// ownPaths returns the real paths of the task's own classes. With create, a missing folder is made.
+func (in *Invocation) ownPaths(create bool) ([]string, error) {
+	own, _, err := sandbox.Expand(in.Root, in.Confine.Own, in.Env, create)
+	return in.withoutHidden(own), err
+}
+
+// applyPolicy narrows the sandbox to what the task's classes allow, and shows it their files.
+func (b *profileBuilder) applyPolicy() error {
+	own, err := b.ownPaths(false)
 	if err != nil {
-		return profile, err
+		return err
 	}
-	if profile.Supervisor, err = shim.Self(); err != nil {
-		return profile, err
+	withheld := b.Confine.Output != ""
+	if withheld && !b.Sandboxed {
+		b.profile.Base = sandbox.ReadOnly
+		b.show(false, append(own, b.Root)...)
 	}
-	in.Environ = environ.Set(in.Environ, needs.Env...)
-	writable := append([]string{in.KindDir}, needs.Write...)
-	if needs.Home != "" {
-		in.Environ = withHome(in.Environ, needs.Home)
-		writable = append(writable, needs.Home)
-	}
-	for _, folder := range append([]string{in.InputDir}, writable...) {
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return profile, err
+	for _, path := range own {
+		if b.Sandboxed && !sandbox.Within(path, b.Root) {
+			b.show(!withheld && b.Delegation.Access == accessEdit, path)
 		}
 	}
-	profile.Show = slices.Concat(
-		readOnly(in.withoutHidden(needs.Read)...),
-		readOnly(in.Bin, in.InputDir),
-		readWrite(slices.Concat(writable, in.WritablePaths, []string{in.Tree, in.Confine.Output})...),
-	)
-	if in.Confine.Offline && !needs.Network {
-		if err := in.cutOffNetwork(&profile); err != nil {
-			return profile, err
+	b.show(b.Delegation.Access != accessRead, b.WritablePaths...)
+	b.show(true, b.Confine.Output)
+	b.profile.Hide = append(b.profile.Hide, b.HiddenPaths...)
+	if !b.Confine.Isolated {
+		return nil
+	}
+	if repo, found := gitrepo.Around(b.Root); found && b.Confine.HideGit {
+		for _, folder := range []string{repo.GitDir, repo.Common} {
+			if !b.hasCopy() || !sandbox.Within(folder, b.View.Top) { // otherwise the copy's own repository covers it
+				b.profile.Hide = append(b.profile.Hide, folder)
+			}
 		}
 	}
-	if in.Confine.Output != "" {
-		own, _, err := sandbox.Expand(in.Root, in.Confine.Own, in.Env, false)
+	return b.hideStrays()
+}
+
+// hideStrays hides the classified files that the run's copy got before they were classified.
+func (b *profileBuilder) hideStrays() error {
+	if !b.hasCopy() {
+		return nil
+	}
+	rel, err := filepath.Rel(b.View.Top, b.WorkDir)
+	if err != nil {
+		return err
+	}
+	for _, layer := range append([]string{b.View.Folder}, b.View.Layers...) {
+		strays, _, err := sandbox.Expand(filepath.Join(layer, rel), b.Hide, b.Env, false)
 		if err != nil {
-			return profile, err
+			return err
 		}
-		profile.Base = sandbox.ReadOnly
-		profile.Show = append(profile.Show, readOnly(append(in.withoutHidden(own), in.Root)...)...)
-	}
-	if in.Tree != "" {
-		err = in.confineWorktree(&profile)
-	}
-	return profile, err
-}
-
-func readOnly(paths ...string) []sandbox.Bind  { return bindExisting(paths, false) }
-func readWrite(paths ...string) []sandbox.Bind { return bindExisting(paths, true) }
-
-func bindExisting(paths []string, writable bool) (binds []sandbox.Bind) {
-	for _, path := range paths {
-		if _, err := os.Stat(path); err == nil {
-			binds = append(binds, sandbox.Bind{From: path, Writable: writable})
-		}
-	}
-	return binds
-}
-
-// cutOffNetwork leaves the worker only the hub and its model server.
-func (in *Invocation) cutOffNetwork(profile *sandbox.Profile) error {
-	profile.Network = false
-	_, err := forward(profile, in.MCPURL())
-	if err == nil && in.Worker.BaseURL != "" {
-		in.Worker.BaseURL, err = forward(profile, in.Worker.BaseURL)
-	}
-	return err
-}
-
-// forward lets a sandbox without a network reach a server, and returns the server's address inside.
-func forward(profile *sandbox.Profile, address string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "", err
-	}
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	rule := sandbox.Forward{To: net.JoinHostPort(u.Hostname(), port)}
-	rule.Port, _ = strconv.Atoi(port)
-	// Inside, only an unprivileged port on loopback can be listened on.
-	if rule.Port < 1024 || !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname()) {
-		if u.Scheme == "https" {
-			return "", fmt.Errorf("a local-only task has no network, and can be given %s only over plain http: use a tunnel on loopback, or the gemma worker", u.Host)
-		}
-		rule.Port = standInPort
-		u.Host = fmt.Sprint("127.0.0.1:", standInPort)
-	}
-	profile.Forward = append(profile.Forward, rule)
-	return u.String(), nil
-}
-
-// confineWorktree shows a task its own classes' files where a worktree would have them, and hides any
-// others that the worktree got before they were classified.
-func (in *Invocation) confineWorktree(profile *sandbox.Profile) error {
-	strays, _, err := sandbox.Expand(in.WorkDir, in.Hide, in.Env, false)
-	if err != nil {
-		return err
-	}
-	own, _, err := sandbox.Expand(in.Root, in.Confine.Own, in.Env, true)
-	if err != nil {
-		return err
-	}
-	profile.Hide = append(profile.Hide, strays...)
-	for _, path := range in.withoutHidden(own) {
-		rel, err := filepath.Rel(in.Root, path)
-		if err != nil || !filepath.IsLocal(rel) {
-			continue
-		}
-		profile.Show = append(profile.Show, sandbox.Bind{From: path, At: filepath.Join(in.WorkDir, rel), Writable: true})
-		for _, hidden := range in.HiddenPaths {
-			if inner, ok := strings.CutPrefix(hidden, path+"/"); ok {
-				profile.Hide = append(profile.Hide, filepath.Join(in.WorkDir, rel, inner))
+		for _, path := range strays {
+			if sandbox.Within(path, layer) { // a link in the copy may lead anywhere
+				b.profile.Hide = append(b.profile.Hide, path)
 			}
 		}
 	}

@@ -78,6 +78,21 @@ func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 	return o
 }
 
+// withNote adds to the result, and to the failure if there is one, what the reader should also know.
+func (o Outcome) withNote(note phrase.Phrase) Outcome {
+	if note.IsZero() {
+		return o
+	}
+	o.Result = strings.TrimLeft(strings.TrimRight(o.Result, "\n")+"\n\n"+note.String(), "\n")
+	switch {
+	case o.Failure.Code == phrase.WorkerFailed: // a failed check is told by this code, and quotes its argument
+		o.Failure = phrase.WorkerFailed.With(phrase.RunWithNote.With(o.Failure.Args[0], note))
+	case o.Reason != "":
+		o.Failure = phrase.RunWithNote.With(o.Failure, note)
+	}
+	return o
+}
+
 // howLost returns the phrase for the Detail that a lost run's shim stored.
 func howLost(exit shim.Exit) phrase.Phrase {
 	switch exit.Detail {

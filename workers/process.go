@@ -3,37 +3,47 @@ package workers
 import (
 	"cmp"
 	"context"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/shim"
+	"oyakata/internal/workspace"
 )
 
 // invocation returns what a driver is given to start a run. A phase that is a script gets the worker's
-// variables and nothing else of it.
+// variables and network, and nothing else of it.
 func (l Launch) invocation(run Run) Invocation {
 	l.Limits.Timeout = cmp.Or(l.Delegation.Timeout(), l.Worker.Timeout, l.Limits.Timeout)
 	if run.Phase.Script != "" {
-		l.Worker = Worker{Kind: Shell, Env: l.Worker.Env}
+		l.Worker = Worker{Kind: Shell, Env: l.Worker.Env, Network: l.Worker.Network, Hosts: l.Worker.Hosts}
 		l.Prompt, l.Context, l.Delegation.Options = run.Phase.Script, "", nil
 	}
 	l.Confine = cmp.Or(l.Confine, &Confinement{})
+	if l.Tree != "" && !l.hasCopy() {
+		l.View = workspace.View{Top: l.Tree, Folder: l.Tree}
+	}
 	env := withBin(l.Worker.Environ(l.Env), l.Bin)
+	if l.hasCopy() {
+		env = withoutVariables(env, func(name string) bool { return slices.Contains(gitLocations, name) })
+	}
 	env = environ.Set(env, BypassProxy(env)...)
 	env = environ.Set(env, "PWD="+l.WorkDir, api.EnvURL+"="+l.HubURL)
 	return Invocation{
-		Launch:   l,
-		Environ:  environ.Set(env, l.Vars...),
-		RunDir:   run.Dir,
-		InputDir: filepath.Join(l.Private, "input-"+filepath.Base(run.Dir)),
-		KindDir:  filepath.Join(l.Private, l.Worker.Kind),
+		Launch:    l,
+		Environ:   environ.Set(env, l.Vars...),
+		RunDir:    run.Dir,
+		InputDir:  filepath.Join(l.Private, "input-"+filepath.Base(run.Dir)),
+		KindDir:   filepath.Join(l.Private, l.Worker.Kind),
+		Sandboxed: l.belowFull() && l.Support.Sandbox() && !l.Worker.Driver().Traits().RunsNoCommands,
 	}
 }
 
-// spec describes a run to its shim: the driver's process, in a sandbox if the job is isolated.
+// spec describes a run to its shim: the driver's process, with its copy mounted, and in a sandbox if it is to have one.
 func (in Invocation) spec() (shim.Spec, error) {
 	driver := in.Worker.Driver()
 	program, err := in.Worker.Program(in.Env, in.Root)
@@ -44,11 +54,12 @@ func (in Invocation) spec() (shim.Spec, error) {
 		return shim.Spec{}, err
 	}
 	var profile sandbox.Profile
-	if in.Confine.Isolated {
-		if profile, err = in.prepareSandbox(); err != nil {
+	if in.needsBubblewrap() {
+		if profile, err = in.buildProfile(program); err != nil {
 			return shim.Spec{}, err
 		}
 	}
+	in.Context += in.surroundings(profile)
 	process, err := driver.Command(in)
 	if err != nil {
 		return shim.Spec{}, err
@@ -64,14 +75,31 @@ func (in Invocation) spec() (shim.Spec, error) {
 		// cannot give a program another name, so there it is run by a link.
 		spec.Args[0] = filepath.Join(in.Bin, "oyakata")
 	}
-	if !in.Confine.Isolated {
-		return spec, nil
+	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir}
+	switch {
+	case in.needsBubblewrap():
+		profile.Env = spec.Env
+		cmd, err = profile.Command(context.Background(), spec.Args...)
+	case len(in.View.Layers) > 0:
+		err = in.mountCopy(cmd)
 	}
-	profile.Env = spec.Env
-	confined, err := profile.Command(context.Background(), spec.Args...)
 	if err != nil {
 		return shim.Spec{}, err
 	}
-	spec.Path, spec.Args = confined.Path, confined.Args
+	spec.Path, spec.Args, spec.Env = cmd.Path, cmd.Args, cmd.Env
 	return spec, nil
+}
+
+// needsBubblewrap reports whether the run is confined, or has a copy that only bubblewrap can put in place.
+func (in Invocation) needsBubblewrap() bool {
+	return in.Sandboxed || in.Confine.Isolated || len(in.View.Layers) == 0 && in.View.Folder != in.View.Top
+}
+
+// mountCopy makes cmd run on the task's copy, and otherwise unconfined.
+func (in Invocation) mountCopy(cmd *exec.Cmd) error {
+	list, err := in.copyMounts()
+	if err != nil {
+		return err
+	}
+	return mounts.Wrap(cmd, list)
 }

@@ -33,10 +33,12 @@ type Run struct {
 	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
 	Unpriced bool
 
+	Worker string // its name
+
 	// The remaining fields identify the run to a node.
-	Node, Worker, Trace string
-	Task                int64
-	Attempt             int
+	Node, Trace string
+	Task        int64
+	Attempt     int
 }
 
 // Progress is how far a run has come.
@@ -83,6 +85,9 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 			if err != nil {
 				return shim.Spec{}, err
 			}
+			if err := l.Worker.CheckAccess(l.Delegation.Access, l.Support); err != nil {
+				return shim.Spec{}, err
+			}
 			return l.invocation(run).spec()
 		}, onOutput)
 	} else {
@@ -93,13 +98,14 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 	if err != nil {
 		return Outcome{}, err
 	}
+	finishSandbox(run.Dir)
 	DriverOf(run.Kind).Finish(run.Dir)
 	parsed, err := out.finish()
 	if err != nil {
 		return Outcome{}, err
 	}
 	parsed.incomplete = !runlog.Spans(run.Dir, exit.Output)
-	return outcomeOf(run, exit, parsed), nil
+	return outcomeOf(run, exit, parsed).withNote(refusedHosts(run)), nil
 }
 
 // awaitAfterReboot returns the ending of a run from before a reboot, and never starts it. It may have run

@@ -1,12 +1,20 @@
 package workers
 
 import (
+	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
 	"oyakata/internal/shim"
 	"oyakata/internal/text"
 )
+
+// shortestSecret is the length below which a value would be found all over ordinary output.
+const shortestSecret = 8
+
+// urlLogin matches the user and the password in a URL.
+var urlLogin = text.Regexp(`://([^:/\s]*):([^/\s]+)@`)
 
 // plainValue matches paths and numbers, which settings such as KEY_FILE and TOKEN_LIMIT hold.
 var plainValue = text.Regexp(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
@@ -24,11 +32,31 @@ func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if len(value) >= 8 && isSecretName(name) && !plainValue().MatchString(value) && !slices.Contains(found, value) {
+		if len(value) >= shortestSecret && isSecretName(name) && !plainValue().MatchString(value) {
 			found = append(found, value)
 		}
+		if strings.Contains(value, "@") {
+			found = append(found, passwordsIn(value)...)
+		}
 	}
-	slices.SortFunc(found, func(a, b string) int { return len(b) - len(a) })
+	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(found)
+}
+
+// passwordsIn returns the passwords of the URLs in value. One that may also be an everyday word, as in
+// postgres:postgres, is returned with the characters that surround it in a URL.
+func passwordsIn(value string) (found []string) {
+	for _, match := range urlLogin().FindAllStringSubmatch(value, -1) {
+		user, password := match[1], match[2]
+		if len(password) < shortestSecret || password == user || password == "password" {
+			found = append(found, ":"+password+"@")
+			continue
+		}
+		found = append(found, password)
+		if decoded, err := url.PathUnescape(password); err == nil && len(decoded) >= shortestSecret {
+			found = append(found, decoded)
+		}
+	}
 	return found
 }
 

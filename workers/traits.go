@@ -8,8 +8,12 @@ type Traits struct {
 	Ticket bool
 	// IgnoresAccess says that nothing holds the worker to its task's access.
 	IgnoresAccess bool
-	// InPlace says that by default it works in the operator's own folder, at full access.
+	// InPlace says that by default it works in the operator's own folder, at full access. It has no
+	// permissions of its own, so only a sandbox can hold it to less.
 	InPlace bool
+	// RunsNoCommands says that it is our own code, and runs nothing that a model wrote. It needs a sandbox
+	// only where the data policy isolates it.
+	RunsNoCommands bool
 	// ChangesNoFiles says that it leaves the project as it is, at any access.
 	ChangesNoFiles bool
 	// BuiltIn says that it is our own code, whose tools keep to a task's confinement by themselves.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"oyakata/internal/sandbox/mounts"
 )
 
 // Command returns argv in the sandbox, ready to start. argv[0] must be absolute. The files are looked
@@ -19,8 +21,8 @@ import (
 // ErrUnavailable. Killing the command, or the end of ctx, ends all that is inside.
 //
 // A supervised command ends as argv does, with the same code or signal, and may also be started from its
-// Args, Env and Dir alone. It does not pass on a signal that is sent to it alone: signal its process
-// group, or each process of its tree.
+// Path, Args, Env and Dir alone, with mounts.Unshare if it has layers. It does not pass on a signal that is
+// sent to it alone: signal its process group, or each process of its tree.
 //
 // Any other command has a process group of its own, and dies with the thread that started it.
 func (p Profile) Command(ctx context.Context, argv ...string) (*exec.Cmd, error) {
@@ -34,10 +36,6 @@ func (p Profile) Command(ctx context.Context, argv ...string) (*exec.Cmd, error)
 	if err != nil {
 		return nil, err
 	}
-	ports, servers, err := p.forwards()
-	if err != nil {
-		return nil, err
-	}
 	v, err := newView(p)
 	if err != nil {
 		return nil, err
@@ -47,26 +45,50 @@ func (p Profile) Command(ctx context.Context, argv ...string) (*exec.Cmd, error)
 		return nil, err
 	}
 	line := slices.Concat([]string{bwrap.path}, p.namespaces(), v.arguments(bwrap))
-	if p.Base == ReadOnly {
+	if p.Base == ReadOnly || p.Base == System {
 		line = append(line, "--setenv", "TMPDIR", "/tmp")
 	}
 	line = append(line, "--chdir", v.dir, "--")
 
-	var cmd *exec.Cmd
 	if p.supervised() {
-		outside := []string{supervisorArgument, strings.Join(servers, " ")}
-		inside := []string{"/proc/self/fd/" + strconv.Itoa(selfFD), initArgument, strings.Join(ports, " "), program}
-		cmd = exec.CommandContext(ctx, p.Supervisor, slices.Concat(outside, line, inside, argv)...)
-		cmd.Dir = p.Dir
-	} else {
-		cmd = exec.CommandContext(ctx, line[0], slices.Concat(line[1:], []string{program}, argv[1:])...)
-		cmd.WaitDelay = time.Second
-		// Until bubblewrap has tied its child's life to its own, only the group reaches both.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		return p.supervisedCommand(ctx, v, line, program, argv)
 	}
+	cmd := exec.CommandContext(ctx, line[0], slices.Concat(line[1:], []string{program}, argv[1:])...)
+	cmd.WaitDelay = time.Second
+	// Until bubblewrap has tied its child's life to its own, only the group reaches both.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.Env = append([]string{}, p.Env...) // nil would pass on this process's environment
 	return cmd, nil
+}
+
+// supervisedCommand returns the supervisor that runs bubblewrap's command line, with init and argv inside.
+func (p Profile) supervisedCommand(ctx context.Context, v *view, bwrap []string, program string, argv []string) (*exec.Cmd, error) {
+	ports, servers, err := p.forwards()
+	if err != nil {
+		return nil, err
+	}
+	todo := plan{Servers: servers, MountPoints: v.mountPoints(), Records: p.Records}
+	if p.Proxy != nil {
+		todo.Proxy = *p.Proxy
+	}
+	if todo.Copies, err = v.copies(); err != nil {
+		return nil, err
+	}
+	variable, err := todo.variable()
+	if err != nil {
+		return nil, err
+	}
+	if p.Network && p.Base == System {
+		ports = []string{scopeSocketsWord}
+	}
+	inside := []string{"/proc/self/fd/" + strconv.Itoa(selfFD), initArgument, strings.Join(ports, " "), program}
+	cmd := exec.CommandContext(ctx, p.Supervisor, slices.Concat([]string{supervisorArgument}, bwrap, inside, argv)...)
+	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.Env), variable)
+	if overlays := v.overlayMounts(); len(overlays) > 0 {
+		err = mounts.Wrap(cmd, overlays)
+	}
+	return cmd, err
 }
 
 // Try runs argv in the sandbox, because many systems that have bubblewrap forbid the namespaces that it
@@ -91,8 +113,12 @@ func (p Profile) validate(argv []string) error {
 		return errors.New("the sandbox needs a working folder")
 	case p.supervised() && p.Base == Empty:
 		return errors.New("an empty sandbox cannot have a supervisor")
-	case !p.supervised() && len(p.Forward) > 0:
+	case !p.supervised() && (len(p.Forward) > 0 || p.Proxy != nil):
 		return errors.New("the sandbox needs a supervisor to forward ports")
+	case !p.supervised() && slices.ContainsFunc(p.Show, func(b Bind) bool { return len(b.Layers) > 0 }):
+		return errors.New("the sandbox needs a supervisor to have layers")
+	case len(p.Copies) > 0 && (!p.supervised() || p.Records == ""):
+		return errors.New("the sandbox needs a supervisor and a folder for its records to have copies")
 	}
 	return nil
 }
@@ -130,10 +156,13 @@ func (p Profile) namespaces() []string {
 	return args
 }
 
-// forwards checks Forward, and returns each port inside with its server at the same index.
+// forwards checks Forward, and returns each port inside with its server at the same index. The proxy's is "".
 func (p Profile) forwards() (ports, servers []string, err error) {
 	if p.Network {
 		return nil, nil, nil
+	}
+	if p.Proxy != nil {
+		ports, servers = []string{strconv.Itoa(ProxyPort)}, []string{""}
 	}
 	for _, f := range p.Forward {
 		port := strconv.Itoa(f.Port)
@@ -143,6 +172,8 @@ func (p Profile) forwards() (ports, servers []string, err error) {
 			continue
 		case f.Port < 1024 || f.Port > 65535:
 			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for %s: use one from 1024 to 65535", f.Port, f.To)
+		case f.Port == ProxyPort || len(ports) == maxForwards:
+			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for %s: it keeps port %d for its proxy, and has at most %d", f.Port, f.To, ProxyPort, maxForwards)
 		case earlier >= 0:
 			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for both %s and %s: move one of them", f.Port, servers[earlier], f.To)
 		case !strings.Contains(f.To, ":") || len(strings.Fields(f.To)) != 1:

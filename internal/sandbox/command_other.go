@@ -21,3 +21,8 @@ func (Profile) Command(context.Context, ...string) (*exec.Cmd, error) { return n
 
 // RunIfAsked does nothing, since no sandbox starts this program here.
 func RunIfAsked() {}
+
+// Probe reports that there is neither a sandbox nor an overlay.
+func Probe([]string, string) Support {
+	return Support{NoSandbox: Available(nil), NoOverlay: Available(nil)}
+}

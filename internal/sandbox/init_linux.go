@@ -6,10 +6,13 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +23,9 @@ const (
 	// signalLag is how long after the command's end a SIGTERM to the whole tree may still be heard:
 	// signals reach a goroutine late, and a sender may come to init last.
 	signalLag = 250 * time.Millisecond
+	// scopeSocketsWord stands in place of the ports, for a sandbox that shares the machine's network but
+	// not its abstract sockets.
+	scopeSocketsWord = "scope-sockets"
 )
 
 // runInit is the sandbox's first process: when it exits, the kernel kills all the others. It opens the
@@ -35,6 +41,10 @@ func runInit(ports []string, program string, argv []string) (int, error) {
 	}
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, append(stopSignals, syscall.SIGCONT)...)
+	if slices.Equal(ports, []string{scopeSocketsWord}) {
+		scopeAbstractSockets()
+		ports = nil
+	}
 	for i, port := range ports {
 		if err := listenForSupervisor("127.0.0.1", port, i); err != nil {
 			return 0, err
@@ -98,6 +108,18 @@ func endStrays(terminated <-chan struct{}, code int) {
 	}
 	time.Sleep(strayGrace)
 	os.Exit(code)
+}
+
+// scopeAbstractSockets keeps what this thread starts from the abstract sockets outside, such as the X
+// server's. They belong to the network, not to the file system. Before Linux 6.12 it does nothing.
+func scopeAbstractSockets() {
+	runtime.LockOSThread()
+	rules := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&rules)), unsafe.Sizeof(rules), 0)
+	if errno == 0 {
+		_, _, _ = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, fd, 0, 0)
+		_ = unix.Close(int(fd))
+	}
 }
 
 // closeOnExec keeps from the command every descriptor but the first three, whoever left it open.

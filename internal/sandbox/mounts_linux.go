@@ -1,27 +1,92 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"oyakata/internal/sandbox/mounts"
 )
 
 // devices are the patterns of what a Writable base has of the machine's /dev. The rest of that includes
 // its disks and the operator's terminals.
 var devices = []string{"shm", "dri", "dxg", "kfd", "nvidia*", "kvm", "fuse", "snd", "video*", "ttyUSB*", "ttyACM*"}
 
+// mounted returns the layers that make a difference, the outermost first.
+func (v *view) mounted() []layer {
+	layers := slices.DeleteFunc(slices.Clone(v.layers), func(l layer) bool {
+		if v.top(l.at) != l {
+			return true
+		}
+		under := v.top(filepath.Dir(l.at))
+		if l.kind == link {
+			return under.kind != private && under.from != v.home
+		}
+		return l.kind == shown && l.showsMachine() && under.kind == shown && under.showsMachine()
+	})
+	slices.SortStableFunc(layers, outerFirst)
+	return layers
+}
+
+// overlayMounts lays each folder that has layers over them, at its own path. Bubblewrap then shows it as any other.
+func (v *view) overlayMounts() (list []mounts.Mount) {
+	for _, l := range v.mounted() {
+		if b, ok := v.overlays[l.from]; ok && l.standsIn() {
+			list = append(list, mounts.Mount{At: l.from, From: l.from, Layers: b.Layers, Optional: b.Optional})
+		}
+	}
+	return list
+}
+
+// mountPoints lists what bubblewrap will make in the task's own folders.
+func (v *view) mountPoints() (points []mountPoint) {
+	for _, l := range v.mounted() {
+		under := v.top(filepath.Dir(l.at))
+		if !under.standsIn() {
+			continue
+		}
+		shape := mounts.Folder
+		if info, err := os.Stat(l.from); l.kind == link {
+			shape = mounts.Nothing
+		} else if l.kind == maskedFile || err == nil && !info.IsDir() {
+			shape = mounts.File
+		}
+		points = append(points, mountPoint{Folder: under.from, Path: filepath.Join(under.from, l.at[len(under.at):]), Shape: shape})
+	}
+	return points
+}
+
+// copies returns where, outside, each of the profile's Copies goes.
+func (v *view) copies() (list []placedCopy, err error) {
+	for _, c := range v.profile.Copies {
+		folder, inStandIn := v.inStandIn(filepath.Dir(c.At))
+		if !inStandIn {
+			if folder, err = resolve(filepath.Dir(c.At)); err != nil {
+				return nil, err
+			}
+		}
+		top := v.top(folder)
+		if _, layered := v.overlays[top.from]; layered || !top.standsIn() || top.at != folder {
+			return nil, fmt.Errorf("the sandbox cannot have a copy at %s, which is not directly in a folder of the task's own", c.At)
+		}
+		list = append(list, placedCopy{From: c.From, Folder: top.from, Name: filepath.Base(c.At), Login: c.Login})
+	}
+	return list, nil
+}
+
 // arguments returns bubblewrap's arguments for the view.
 func (v *view) arguments(bwrap *bubblewrap) []string {
 	var args []string
 	var readOnly []string // folders that become read-only once all is mounted in them
-	if v.profile.Base == Empty {
+	if v.profile.Base == Empty || v.profile.Base == System {
 		readOnly = append(readOnly, "/")
-	} else {
+	}
+	if v.profile.Base != Empty {
 		args = v.baseArguments()
 	}
-	layers := slices.DeleteFunc(slices.Clone(v.layers), func(l layer) bool { return v.top(l.at) != l })
-	slices.SortStableFunc(layers, outerFirst)
+	layers := v.mounted()
 	for i, l := range layers {
 		switch l.kind {
 		case private:
@@ -35,6 +100,9 @@ func (v *view) arguments(bwrap *bubblewrap) []string {
 			args = append(args, "--ro-bind", l.from, l.at)
 		case writable:
 			args = append(args, "--bind", l.from, l.at)
+			if pins := v.pinParentsIn(l); len(pins) > 0 {
+				args = slices.Concat(args, pins, []string{"--bind", l.from, l.at})
+			}
 		case maskedSocket:
 			args = append(args, socketMask(l.at)...)
 		case maskedFile:
@@ -44,7 +112,7 @@ func (v *view) arguments(bwrap *bubblewrap) []string {
 			// name and is refused, so it does not take them for deleted. A folder with something shown
 			// inside it has to let programs through.
 			mode := "0444"
-			if slices.ContainsFunc(layers[i+1:], func(inner layer) bool { return within(inner.at, l.at) }) {
+			if slices.ContainsFunc(layers[i+1:], func(inner layer) bool { return Within(inner.at, l.at) }) {
 				mode = "0555"
 			}
 			args = append(args, bwrap.optional("--perms", mode)...)
@@ -52,19 +120,25 @@ func (v *view) arguments(bwrap *bubblewrap) []string {
 			readOnly = append(readOnly, l.at)
 		}
 	}
+	if passwd, err := realPath("/etc/passwd"); err == nil && v.profile.mapsRoot() {
+		args = append(args, "--perms", "0644", "--ro-bind-data", strconv.Itoa(passwdFD), passwd)
+	}
 	for _, folder := range readOnly {
 		args = append(args, "--remount-ro", folder)
 	}
 	return args
 }
 
-// baseArguments mounts the machine's files, with a /proc and a /dev of the sandbox's own.
+// baseArguments mounts the machine's files, if the base has them all, with a /proc and a /dev of the sandbox's own.
 func (v *view) baseArguments() []string {
-	bind := "--ro-bind"
-	if v.profile.Base == Writable {
-		bind = "--bind"
+	var args []string
+	switch v.profile.Base {
+	case ReadOnly:
+		args = append([]string{"--ro-bind", "/", "/"}, v.pinParents("--ro-bind")...)
+	case Writable:
+		args = append([]string{"--bind", "/", "/"}, v.pinParents("--bind")...)
 	}
-	args := slices.Concat([]string{bind, "/", "/"}, v.pinParents(bind), []string{"--proc", "/proc"})
+	args = append(args, "--proc", "/proc")
 	if v.profile.mapsRoot() {
 		// Parts of root's /proc must be read-only. The kernel then lets an inner sandbox mount its own
 		// /proc only if a whole one is mounted somewhere, so one is buried under /dev.
@@ -80,9 +154,6 @@ func (v *view) baseArguments() []string {
 			}
 		}
 	}
-	if passwd, err := realPath("/etc/passwd"); err == nil && v.profile.mapsRoot() {
-		args = append(args, "--perms", "0644", "--ro-bind-data", strconv.Itoa(passwdFD), passwd)
-	}
 	return args
 }
 
@@ -92,8 +163,8 @@ func (v *view) baseArguments() []string {
 // mounts, so that other renames cross no mount boundary.
 func (v *view) pinParents(bind string) (args []string) {
 	var inner, outer []string
-	for _, path := range v.hidden {
-		for dir := filepath.Dir(path); dir != "/" && !within(dir, "/dev") && !within(dir, "/proc"); dir = filepath.Dir(dir) {
+	for _, path := range v.pinned {
+		for dir := filepath.Dir(path); dir != "/" && !Within(dir, "/dev") && !Within(dir, "/proc"); dir = filepath.Dir(dir) {
 			if filepath.Dir(dir) == "/" {
 				outer = append(outer, dir)
 			} else {
@@ -108,6 +179,25 @@ func (v *view) pinParents(bind string) (args []string) {
 	}
 	for _, dir := range slices.Compact(outer) {
 		args = append(args, bind, dir, dir)
+	}
+	return args
+}
+
+// pinParentsIn is pinParents for a System base, where only a writable folder of the machine's can have
+// anything to pin. The folder must be bound again afterwards.
+func (v *view) pinParentsIn(l layer) (args []string) {
+	if v.profile.Base != System || !l.showsMachine() {
+		return nil
+	}
+	var inner []string
+	for _, path := range v.pinned {
+		for dir := filepath.Dir(path); dir != l.at && Within(dir, l.at); dir = filepath.Dir(dir) {
+			inner = append(inner, dir)
+		}
+	}
+	slices.Sort(inner)
+	for _, dir := range slices.Backward(slices.Compact(inner)) {
+		args = append(args, "--tmpfs", dir)
 	}
 	return args
 }

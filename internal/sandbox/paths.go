@@ -94,7 +94,7 @@ func matching(base, pattern string) (paths []string, err error) {
 	err = doublestar.GlobWalk(tree, pattern, func(name string, _ fs.DirEntry) error {
 		path, err := filepath.EvalSymlinks(filepath.Join(base, name))
 		switch {
-		case missing(err) || err == nil && last != "" && within(path, last):
+		case missing(err) || err == nil && last != "" && Within(path, last):
 			return nil
 		case err == nil && len(paths) == maxMatches:
 			return tooMany
@@ -150,12 +150,46 @@ func resolve(path string) (string, error) {
 	return "", fmt.Errorf("%s: too many links", path)
 }
 
+// Link is a symbolic link, with its target as it is written.
+type Link struct{ At, Target string }
+
+// Trace returns where an absolute path leads, and each link on the way. If a part of it is missing, the
+// error says so, and found is where it would be.
+func Trace(path string) (found string, links []Link, err error) {
+	const separator = string(filepath.Separator)
+	found = separator
+	for rest := strings.Split(path, separator); len(rest) > 0; {
+		next := filepath.Join(found, rest[0])
+		rest = rest[1:]
+		info, err := os.Lstat(next)
+		if err != nil {
+			return filepath.Join(next, filepath.Join(rest...)), links, err
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			found = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			return "", nil, err
+		}
+		if links = append(links, Link{At: next, Target: target}); len(links) > maxLinks {
+			return "", nil, fmt.Errorf("%s: too many links", path)
+		}
+		if filepath.IsAbs(target) {
+			found = separator
+		}
+		rest = append(strings.Split(target, separator), rest...)
+	}
+	return found, links, nil
+}
+
 func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// within reports whether the clean path is folder or lies in it.
-func within(path, folder string) bool {
+// Within reports whether the clean path is folder or lies in it.
+func Within(path, folder string) bool {
 	const separator = string(filepath.Separator)
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
 }

@@ -5,10 +5,17 @@
 // PublicAddress guards an agent's own requests, on any system.
 package sandbox
 
-import "errors"
+import (
+	"errors"
+
+	"oyakata/internal/sandbox/proxy"
+)
 
 // ErrUnavailable means that this machine cannot confine a command.
 var ErrUnavailable = errors.New("the sandbox is unavailable")
+
+// ProxyPort is where a sandbox finds its Proxy, on its own loopback.
+const ProxyPort = 18433
 
 // Profile says what a sandbox lets through. The zero value lets nothing through. In every sandbox the
 // command sees only its own processes, and has no privileges.
@@ -21,22 +28,30 @@ type Profile struct {
 	Private []string
 	// PrivateSize bounds each private folder, in bytes, if bubblewrap is new enough. Zero is no bound.
 	PrivateSize int
-	Show        []Bind
+	// Home, if set, is a folder that is shown writable in place of the user's home.
+	Home string
+	Show []Bind
+	// Copies need a Supervisor and Records. Finish removes them.
+	Copies []Copy
 	// Hide lists folders and files that can be neither read nor written. One that does not exist is
 	// skipped. A file stays hidden only until it is replaced from outside.
 	Hide []string
+	// Pin lists paths in a writable folder that stay where they are: no folder above one can be renamed.
+	// Those of Hide always do.
+	Pin []string
 	// Dir is the working folder. If it would be out of sight in a private folder, it is shown read-only.
 	Dir string
 
 	// Network shares the machine's network. Without it there is only a private loopback, and Forward.
 	Network bool
-	// Forward needs a Supervisor.
+	// Forward and Proxy need a Supervisor. It is for Env to tell the command of the proxy.
 	Forward []Forward
+	Proxy   *proxy.Rules
 	// Sockets leaves the sockets and FIFOs of a ReadOnly base usable. They take data even on a read-only
 	// mount, so by default they are hidden, unless Show names them or they lie in a writable folder.
 	Sockets bool
 
-	// Env is the command's whole environment, apart from PWD and, on a ReadOnly base, TMPDIR.
+	// Env is the command's whole environment, apart from PWD and, on a ReadOnly or System base, TMPDIR.
 	Env []string
 	// HostEnv gives the PATH on which bubblewrap is found, and the user's HOME. If nil, it is Env.
 	HostEnv []string
@@ -47,6 +62,9 @@ type Profile struct {
 	//
 	// Without a Supervisor the command starts sooner, has no terminal, and its end kills all that it started.
 	Supervisor string
+	// Records is a folder, out of the command's reach, in which the supervisor notes its copies and what
+	// its proxy has refused.
+	Records string
 }
 
 // Base is what a sandbox has of the machine's file system before any other rule.
@@ -56,6 +74,9 @@ const (
 	// Empty has only the command's program, which must be a compiled one, and its shared libraries.
 	// It has no devices and no /proc, and so cannot have a Supervisor.
 	Empty Base = iota
+	// System has only the system's own folders, such as /usr and /etc, read-only and without their secrets
+	// and sockets. /tmp, /var/tmp and /run are private. What Show adds comes with the links that lead to it.
+	System
 	// ReadOnly has the machine's files, read-only. /tmp, /var/tmp, /dev/shm and /run are private.
 	ReadOnly
 	// Writable has the machine's files as usual.
@@ -68,6 +89,18 @@ type Bind struct {
 	From     string
 	At       string // From, if empty
 	Writable bool
+	// Layers lie under From, the topmost first, and From takes all writes. They need At and a Supervisor.
+	Layers []string
+	// Optional shows the first layer read-only if the kernel refuses to lay From over it.
+	Optional bool
+}
+
+// Copy is a file of which a sandbox gets a copy, if it exists.
+type Copy struct {
+	From string
+	At   string // directly in Home, or in a folder that is shown writable in place of another
+	// Login keeps the two files the same while the command runs, as far as it only refreshes the tokens.
+	Login bool
 }
 
 // Forward lets a sandbox without a network reach one server. Each connection is dialled afresh.

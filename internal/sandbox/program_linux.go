@@ -15,6 +15,9 @@ import (
 
 // showProgram makes sure that the sandbox can run a program, and returns the path to run it by.
 func (v *view) showProgram(ctx context.Context, program string) (string, error) {
+	if v.profile.Base == System { // Show says what there is to run
+		return program, nil
+	}
 	var supervisor string
 	if v.profile.supervised() {
 		supervisor, _ = realPath(v.profile.Supervisor)
@@ -57,7 +60,7 @@ func (v *view) showIfPrivate(folder string) {
 	if err != nil || v.top(folder).kind != private {
 		return
 	}
-	if !slices.ContainsFunc(v.layers, func(l layer) bool { return l.kind != shown && within(l.at, folder) }) {
+	if !slices.ContainsFunc(v.layers, func(l layer) bool { return l.kind != shown && Within(l.at, folder) }) {
 		v.add(shown, folder, folder)
 	}
 }

@@ -195,7 +195,7 @@ func TestSandboxStartsThoughSocketsGoAway(t *testing.T) {
 	}
 	cmd := confined(t, sandbox.Profile{Base: sandbox.ReadOnly, Network: true}, dir, "/bin/sh", "-c", "echo ran >&2; "+call(dir+"/staying"))
 	outside(t, dir, "rm early")
-	cmd.Args[3] = dir + "/remover" // in bubblewrap's place
+	cmd.Args[2] = dir + "/remover" // in bubblewrap's place
 	// The command fails as bubblewrap does, and is not run again for it.
 	if out, err := cmd.CombinedOutput(); string(out) != "ran\n" || cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("%v: %q", err, out)

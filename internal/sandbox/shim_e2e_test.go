@@ -34,7 +34,7 @@ func supervised(t *testing.T, script string) (dir string, wait func() shim.Exit)
 		var l shim.Launcher
 		defer l.Close()
 		exit, _ := l.Run(t.Context(), dir+"/run", func() (shim.Spec, error) {
-			return shim.Spec{Path: cmd.Path, Args: cmd.Args, Env: testEnv(dir), WorkDir: dir, Limits: shim.Limits{LogSize: 1 << 20}}, nil
+			return shim.Spec{Path: cmd.Path, Args: cmd.Args, Env: cmd.Env, WorkDir: dir, Limits: shim.Limits{LogSize: 1 << 20}}, nil
 		}, func() {})
 		ended <- exit
 	}()

@@ -34,7 +34,7 @@ func boundSockets() (found []string) {
 			continue
 		}
 		path, err := realPath("/" + name)
-		if err != nil || within(path, "/dev") {
+		if err != nil || Within(path, "/dev") {
 			continue
 		}
 		if info, err := os.Lstat(path); err == nil && info.Mode()&socketOrFIFO != 0 {

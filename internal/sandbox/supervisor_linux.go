@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"oyakata/internal/sandbox/mounts"
 )
 
 // A supervised sandbox is a line of four processes: the supervisor, which is this program and stays
@@ -38,6 +40,8 @@ const (
 	// exitBwrapFailed is bubblewrap's exit code when it cannot build the sandbox.
 	exitBwrapFailed = 1
 	maxBwrapErrors  = 64 << 10
+	// maxForwards bounds the ports of one sandbox, whose numbers in a message are one byte.
+	maxForwards = 256
 )
 
 // Each message from init to the supervisor is one of these bytes, and then a number.
@@ -57,6 +61,7 @@ var canSupervise atomic.Bool
 // RunIfAsked does the work of a sandbox's supervisor or init and exits, if this process was started as
 // one. Otherwise it returns. A program that is a Profile's Supervisor must call it before all else.
 func RunIfAsked() {
+	mounts.RunIfAsked()
 	canSupervise.Store(true)
 	if len(os.Args) < 5 {
 		return
@@ -66,7 +71,7 @@ func RunIfAsked() {
 	args := os.Args[2:]
 	switch os.Args[1] {
 	case supervisorArgument:
-		code, err = supervise(strings.Fields(args[0]), args[1:])
+		code, err = supervise(args)
 	case initArgument:
 		code, err = runInit(strings.Fields(args[0]), args[1], args[2:])
 	default:
@@ -79,13 +84,21 @@ func RunIfAsked() {
 	os.Exit(code)
 }
 
-// supervise runs bubblewrap's command line, forwards connections to the servers, and returns the
-// command's exit code. If a signal ended the command, this process dies of the same one.
-func supervise(servers, bwrap []string) (int, error) {
+// supervise runs bubblewrap's command line, follows its plan, and returns the command's exit code. If a
+// signal ended the command, this process dies of the same one.
+func supervise(bwrap []string) (int, error) {
 	runtime.LockOSThread() // bubblewrap dies with the thread that started it
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-sandbox"), 0)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, stopSignals...)
+	todo, err := takePlan()
+	if err != nil {
+		return 0, err
+	}
+	copies, err := todo.prepareFolders()
+	if err != nil {
+		return 0, err
+	}
 	bwrap = withoutGoneSockets(bwrap)
 	for {
 		// Bubblewrap's errors are held back, so that a start which is tried again prints nothing.
@@ -93,7 +106,7 @@ func supervise(servers, bwrap []string) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		code, started, err := runBwrap(servers, bwrap, bwrapErrors, signals)
+		code, started, err := runBwrap(todo, copies, bwrap, bwrapErrors, signals)
 		if err == nil && !started && code == exitBwrapFailed {
 			if shorter := withoutGoneSockets(bwrap); len(shorter) < len(bwrap) {
 				_ = bwrapErrors.Close()
@@ -107,14 +120,16 @@ func supervise(servers, bwrap []string) (int, error) {
 }
 
 // runBwrap runs bubblewrap once, and reports whether it came as far as starting the command.
-func runBwrap(servers, bwrap []string, stderr *os.File, signals <-chan os.Signal) (code int, started bool, err error) {
+func runBwrap(todo plan, copies *placedCopies, bwrap []string, stderr *os.File, signals <-chan os.Signal) (code int, started bool, err error) {
 	process, control, err := startBwrap(bwrap, stderr)
 	if err != nil {
 		return 0, false, err
 	}
 	defer func() { _ = unix.Close(control) }()
 	ctx, stop := context.WithCancel(context.Background())
-	var forwarding sync.WaitGroup
+	var serving sync.WaitGroup
+	serving.Go(func() { copies.keepLoginsSame(ctx) })
+	serve := todo.listenerHandler()
 	var ending syscall.Signal
 	for {
 		message, rights := make([]byte, 2), make([]byte, unix.CmsgSpace(4))
@@ -128,8 +143,8 @@ func runBwrap(servers, bwrap []string, stderr *os.File, signals <-chan os.Signal
 		number := int(message[1])
 		switch message[0] {
 		case messageListening:
-			if listener := attachedListener(rights[:size]); listener != nil && number < len(servers) {
-				forwarding.Go(func() { forward(ctx, listener, servers[number]) })
+			if listener := attachedListener(rights[:size]); listener != nil {
+				serving.Go(func() { serve(ctx, listener, number) })
 			}
 		case messageStarted:
 			started = true
@@ -144,7 +159,7 @@ func runBwrap(servers, bwrap []string, stderr *os.File, signals <-chan os.Signal
 	}
 	state, err := process.Wait()
 	stop()
-	forwarding.Wait()
+	serving.Wait()
 	if err != nil {
 		return 0, started, err
 	}

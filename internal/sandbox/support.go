@@ -14,10 +14,3 @@ func (s Support) Sandbox() bool { return s.NoSandbox == nil }
 
 // Overlay reports whether a private copy can be made of layers.
 func (s Support) Overlay() bool { return s.NoOverlay == nil }
-
-// Probe tries a sandbox with the bubblewrap on the PATH of env, and an overlay whose writes go to a
-// temporary folder in dir.
-func Probe(env []string, dir string) Support {
-	err := Available(env)
-	return Support{NoSandbox: err, NoOverlay: err}
-}

@@ -38,20 +38,43 @@ func (l layer) masks() bool { return l.kind >= maskedFolder }
 // opaque reports whether the machine's own files are out of sight below the layer.
 func (l layer) opaque() bool { return l.masks() || l.kind == private }
 
+// standsIn reports whether the layer shows a writable folder in place of another. Such a folder is the
+// task's own, and may hold anything that an earlier run has left.
+func (l layer) standsIn() bool { return l.kind == writable && l.from != l.at }
+
+// showsMachine reports whether what is below the layer is what the machine has there.
+func (l layer) showsMachine() bool { return l.kind == machine || l.kind != link && l.from == l.at }
+
 func outerFirst(a, b layer) int { return len(a.at) - len(b.at) }
 
 // view is the file system of a Profile, with links resolved and missing paths left out.
 type view struct {
 	profile Profile
 	layers  []layer
-	hidden  []string // the real paths of Hide
+	pinned  []string // the real paths of Hide and Pin
 	dir     string   // the working folder
+	home    string   // the real path of Home
+	// overlays holds each Bind that has Layers, by the real path of its From.
+	overlays map[string]Bind
+	// places holds where each folder that stands in for another is, by the At that it was given.
+	places map[string]string
 }
 
 func newView(p Profile) (*view, error) {
-	v := &view{profile: p}
-	if p.Base == ReadOnly {
+	v := &view{profile: p, pinned: slices.Clone(p.Pin), overlays: map[string]Bind{}, places: map[string]string{}}
+	var secrets []string
+	var err error
+	switch p.Base {
+	case ReadOnly:
 		v.addReadOnlyBase()
+	case System:
+		secrets, err = v.addSystemBase()
+	}
+	if err == nil && p.Home != "" {
+		err = v.addHome(p.Home, environ.Get(p.hostEnv(), "HOME"))
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, path := range p.Private {
 		at, err := resolve(path)
@@ -60,18 +83,20 @@ func newView(p Profile) (*view, error) {
 		}
 		v.add(private, at, "")
 	}
-	for _, b := range p.Show {
+	binds := slices.Clone(p.Show)
+	slices.SortStableFunc(binds, func(a, b Bind) int { return len(cmp.Or(a.At, a.From)) - len(cmp.Or(b.At, b.From)) })
+	for _, b := range binds {
 		if err := v.show(b); err != nil {
 			return nil, err
 		}
 	}
-	if err := v.hide(p.Hide); err != nil {
+	if err := v.hide(append(secrets, p.Hide...)); err != nil {
 		return nil, err
 	}
 	if err := v.setWorkingFolder(p.Dir); err != nil {
 		return nil, err
 	}
-	if p.Base == ReadOnly && !p.Sockets {
+	if p.Base == System || p.Base == ReadOnly && !p.Sockets {
 		v.hideSockets()
 	}
 	return v, nil
@@ -86,11 +111,11 @@ func (v *view) add(kind layerKind, at, from string) {
 
 // top returns the layer that decides what is at path.
 func (v *view) top(path string) (top layer) {
-	if v.profile.Base == Empty {
+	if v.profile.Base == Empty || v.profile.Base == System {
 		top.kind = private
 	}
 	for _, l := range v.layers {
-		if within(path, l.at) && cmp.Or(len(l.at)-len(top.at), int(l.kind-top.kind)) > 0 {
+		if Within(path, l.at) && cmp.Or(len(l.at)-len(top.at), int(l.kind-top.kind)) > 0 {
 			top = l
 		}
 	}
@@ -118,7 +143,7 @@ func linkIntoRun(path string) (string, bool) {
 			break
 		}
 		path = absolute(filepath.Dir(path), target)
-		if dir, err := realPath(filepath.Dir(path)); err == nil && within(dir, "/run") {
+		if dir, err := realPath(filepath.Dir(path)); err == nil && Within(dir, "/run") {
 			return filepath.Join(dir, filepath.Base(path)), true
 		}
 	}
@@ -134,62 +159,133 @@ func (v *view) showUnresolved(path string) {
 }
 
 func (v *view) show(b Bind) error {
-	from, err := realPath(b.From)
-	if errors.Is(err, fs.ErrNotExist) && !b.Writable || b.From == "" {
+	if b.From == "" {
+		return nil
+	}
+	name, err := filepath.Abs(b.From)
+	if err != nil {
+		return err
+	}
+	from, links, err := Trace(name)
+	if (missing(err) || errors.Is(err, fs.ErrPermission)) && !b.Writable {
 		return nil
 	}
 	at := from
-	if err == nil && b.At != "" {
-		at, err = resolve(b.At)
+	if place, inStandIn := v.inStandIn(name); err == nil && b.At != "" {
+		at, err = v.place(b.At)
+	} else if inStandIn {
+		at = place
+	} else {
+		v.addLinks(links)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot show %s in the sandbox: %w", b.From, err)
 	}
-	kind := shown
-	if b.Writable {
-		kind = writable
+	l := layer{kind: shown, at: at, from: from}
+	if b.Writable || len(b.Layers) > 0 {
+		l.kind = writable
 	}
-	v.add(kind, at, from)
+	if len(b.Layers) > 0 {
+		v.overlays[from] = b
+	}
+	if l.standsIn() && b.At != "" {
+		v.places[filepath.Clean(b.At)] = at
+	}
+	v.add(l.kind, at, from)
 	return nil
+}
+
+// place returns where something goes that is to be found at path.
+func (v *view) place(path string) (string, error) {
+	path = filepath.Clean(path)
+	if at, ok := v.inStandIn(path); ok {
+		return at, nil
+	}
+	if v.profile.Base != System {
+		return resolve(path)
+	}
+	folder, links, err := Trace(filepath.Dir(path))
+	if err != nil && !missing(err) {
+		return "", err
+	}
+	v.addLinks(links)
+	return filepath.Join(folder, filepath.Base(path)), nil
+}
+
+// inStandIn returns where path is, if it lies in a folder that stands in for another. The machine's
+// links do not count there.
+func (v *view) inStandIn(path string) (at string, found bool) {
+	var innermost string
+	for name, place := range v.places {
+		if Within(path, name) && len(name) > len(innermost) {
+			innermost, at = name, filepath.Join(place, path[len(name):])
+		}
+	}
+	return at, innermost != ""
+}
+
+// sources returns the folders outside whose files a layer shows, the topmost first.
+func (v *view) sources(l layer) []string {
+	if l.from == "" || l.kind == link {
+		return nil
+	}
+	return append([]string{l.from}, v.overlays[l.from].Layers...)
+}
+
+// lookUp describes what the layer top has at path.
+func (v *view) lookUp(top layer, path string) (fs.FileInfo, error) {
+	if top.from == "" {
+		return os.Lstat(path)
+	}
+	for _, source := range v.sources(top) {
+		info, err := os.Lstat(filepath.Join(source, path[len(top.at):]))
+		if err == nil && info.Mode()&fs.ModeCharDevice != 0 && top.standsIn() {
+			break // an overlay's mark for a file that was removed
+		}
+		if !missing(err) {
+			return info, err
+		}
+	}
+	return nil, &fs.PathError{Op: "lstat", Path: path, Err: fs.ErrNotExist}
 }
 
 // hide masks each path, and its other name under any folder that is shown elsewhere.
 func (v *view) hide(paths []string) error {
-	var masks []layer
+	var names []string
 	for _, path := range paths {
 		at, err := realPath(path)
 		if path == "" || missing(err) {
 			continue
 		}
-		var info fs.FileInfo
-		if err == nil {
-			info, err = os.Stat(at)
-		}
 		if err != nil {
 			return fmt.Errorf("cannot hide %s: %w", path, err)
 		}
-		kind := maskedFile
-		if info.IsDir() {
-			kind = maskedFolder
-		}
-		v.hidden = append(v.hidden, at)
-		masks = append(masks, layer{kind: kind, at: at})
+		v.pinned = append(v.pinned, at)
+		names = append(names, at)
 		for _, l := range v.layers {
-			if l.from != "" && l.from != l.at && l.from != at && within(at, l.from) {
-				masks = append(masks, layer{kind: kind, at: filepath.Join(l.at, at[len(l.from):])})
+			for _, source := range v.sources(l) {
+				if source != l.at && source != at && Within(at, source) {
+					names = append(names, filepath.Join(l.at, at[len(source):]))
+				}
 			}
 		}
 	}
-	slices.SortStableFunc(masks, outerFirst)
-	for _, m := range masks {
-		top := v.top(m.at)
-		if top.from != "" {
-			if _, err := os.Lstat(filepath.Join(top.from, m.at[len(top.at):])); missing(err) {
-				continue // another folder is shown in its place
-			}
+	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) })
+	for _, at := range names {
+		top := v.top(at)
+		outOfSight := v.profile.Base == System && (top.kind == private || top.from == v.home)
+		if top.masks() || outOfSight { // a mask in a mask would give its name away
+			continue
 		}
-		if !top.masks() { // a mask in a mask would give its name away
-			v.layers = append(v.layers, m)
+		info, err := v.lookUp(top, at)
+		switch {
+		case missing(err): // another folder is shown in its place
+		case err != nil:
+			return fmt.Errorf("cannot hide %s: %w", at, err)
+		case info.IsDir():
+			v.add(maskedFolder, at, "")
+		default:
+			v.add(maskedFile, at, "")
 		}
 	}
 	return nil
@@ -204,14 +300,10 @@ func (v *view) setWorkingFolder(dir string) (err error) {
 	if top.masks() {
 		return fmt.Errorf("the working folder lies in %s, which is hidden from this agent: use another", top.at)
 	}
-	if top.at == v.dir {
+	if top.at == v.dir || v.dir == "/" {
 		return nil
 	}
-	outside := v.dir
-	if top.from != "" {
-		outside = filepath.Join(top.from, v.dir[len(top.at):])
-	}
-	if _, err := os.Stat(outside); err != nil {
+	if _, err := v.lookUp(top, v.dir); err != nil {
 		return fmt.Errorf("find the working folder: %w", err)
 	}
 	if top.kind == private {
@@ -223,7 +315,11 @@ func (v *view) setWorkingFolder(dir string) (err error) {
 // hideSockets masks the sockets and FIFOs that are in sight. One that Show names, or that is in a
 // writable folder, is meant to be used.
 func (v *view) hideSockets() {
-	for _, path := range findSockets(v.dir, environ.Get(v.profile.hostEnv(), "HOME")) {
+	var searched []string
+	if v.profile.Base == ReadOnly {
+		searched = []string{v.dir, environ.Get(v.profile.hostEnv(), "HOME")}
+	}
+	for _, path := range findSockets(searched...) {
 		top := v.top(path)
 		if top.kind == machine || top.kind == shown && top.from == top.at && top.at != path {
 			v.add(maskedSocket, path, "")

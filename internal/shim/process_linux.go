@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"oyakata/internal/sandbox/mounts"
 )
 
 // pollFlag puts a FIFO in the runtime's poller, where Close ends a Read.
@@ -36,8 +38,12 @@ func becomeShim() {
 // leaderAttributes make the leader die with its shim, so that it never works on unsupervised. The kernel
 // sends the signal when the forking thread ends. A shim's threads last as long as it does, because none of
 // its goroutines ends while locked to one.
-func leaderAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+func leaderAttributes(spec Spec) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if mounts.Wrapped(spec.Args) {
+		mounts.Unshare(attributes)
+	}
+	return attributes
 }
 
 // awaitGroup has nothing to do: a subreaper with no children has no descendants.

@@ -30,7 +30,7 @@ var BootID = sync.OnceValue(func() string {
 
 func becomeShim() {}
 
-func leaderAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func leaderAttributes(Spec) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func awaitGroup(leader int) {
 	for descendants(leader) != nil {

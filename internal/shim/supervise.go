@@ -97,7 +97,7 @@ func (t *tree) start(spec Spec, streams streams, log *runlog.Writer) (awaitOutpu
 		Dir:   spec.WorkDir,
 		Env:   append(spec.Env, runVariable+"="+t.claimed.runID),
 		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
-		Sys:   leaderAttributes(),
+		Sys:   leaderAttributes(spec),
 	})
 	for _, f := range theirs {
 		_ = f.Close()

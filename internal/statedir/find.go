@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"oyakata/internal/environ"
 )
 
 // Finder finds the state folders of this user's projects. It reads their records once, so it suits
@@ -26,16 +28,23 @@ func NewFinder() (*Finder, error) {
 		f.fixed = Dir(resolveLinks(abs))
 		return f, err
 	}
-	base := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(base) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
-		}
-		base = filepath.Join(home, ".local", "state")
+	if f.base = DefaultParent(os.Environ()); f.base == "" {
+		return nil, errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
 	}
-	f.base = resolveLinks(filepath.Join(base, "oyakata"))
 	return f, nil
+}
+
+// DefaultParent returns the folder that holds the state of every project of the user with this environment,
+// unless OYAKATA_STATE_DIR names another. It is empty if there is none.
+func DefaultParent(env []string) string {
+	base := environ.Get(env, "XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(environ.Get(env, "HOME"), ".local", "state")
+	}
+	if !filepath.IsAbs(base) {
+		return ""
+	}
+	return resolveLinks(filepath.Join(base, "oyakata"))
 }
 
 // For returns the state folder of the project at root, which need not exist yet.

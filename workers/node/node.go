@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
@@ -38,6 +39,8 @@ type Options struct {
 	Offer      Offer
 	Env        []string
 	Limits     workers.Limits
+	Support    sandbox.Support
+	Grants     workers.Grants
 	Log        zerolog.Logger
 }
 

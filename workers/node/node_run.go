@@ -15,6 +15,7 @@ import (
 	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/statedir"
+	"oyakata/internal/workspace"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -131,7 +132,7 @@ func (r *localRun) runToEnding(ctx context.Context) error {
 		}
 		return launch, cannotStart
 	}
-	run := workers.Run{Dir: r.dir, Phase: a.Phase, Kind: a.Kind, Boot: r.Boot, Earlier: a.Earlier, Unpriced: worker.BaseURL != ""}
+	run := workers.Run{Dir: r.dir, Phase: a.Phase, Kind: a.Kind, Worker: a.Delegation.Worker, Boot: r.Boot, Earlier: a.Earlier, Unpriced: worker.BaseURL != ""}
 	stopSendingLog := r.sendLogInBackground(ctx)
 	outcome, err := n.runner.Run(ctx, run, launch, func(p workers.Progress) { r.progress.Store(&p) })
 	stopSendingLog()
@@ -199,10 +200,14 @@ func (r *localRun) launch(worker workers.Worker) (workers.Launch, error) {
 	}
 	launch := workers.Launch{Job: a.Job, Host: workers.Host{
 		Worker: worker, Root: work, State: n.Dir, WorkDir: work, Private: r.taskPath("private"),
+		Scratch: r.taskPath("scratch"), Support: n.Support, Grants: n.Grants,
 		Env: n.Env, Bin: n.Bin, HubURL: "http://" + n.identity.Address, Limits: n.Limits,
 	}}
 	launch.Delegation.Access = policy.Lower(a.Delegation.Access, cmp.Or(worker.Access, a.Delegation.Access))
 	launch.Vars = append(slices.Clone(a.Vars), "OYAKATA_NODE="+name)
+	if a.Confine == nil || a.Confine.Output == "" {
+		launch.View = workspace.View{Top: work, Folder: work}
+	}
 	if a.Confine == nil {
 		return launch, nil
 	}
@@ -214,9 +219,7 @@ func (r *localRun) launch(worker workers.Worker) (workers.Launch, error) {
 	if exists(n.File) {
 		launch.Hide = []string{n.File}
 	}
-	if confine.Output == "" {
-		launch.Tree = work
-	} else {
+	if confine.Output != "" {
 		confine.Output = r.taskPath(outputFolder)
 		launch.Context = strings.ReplaceAll(launch.Context, a.Confine.Output, confine.Output)
 	}

@@ -20,10 +20,9 @@ import (
 // Shell is the driver of the kind shell.
 type Shell struct{ base }
 
-func (Shell) Kind() string { return workers.Shell }
-func (Shell) Traits() workers.Traits {
-	return workers.Traits{Script: true, InPlace: true, IgnoresAccess: true}
-}
+func (Shell) Kind() string             { return workers.Shell }
+func (Shell) Traits() workers.Traits   { return workers.Traits{Script: true, InPlace: true} }
+func (Shell) Keys() []string           { return workers.ProcessKeys("access", "network") }
 func (Shell) Free(workers.Worker) bool { return true }
 
 func (Shell) Program(workers.Worker, workers.Machine) (string, error) { return "/bin/sh", nil }
@@ -32,11 +31,11 @@ func (Shell) Abilities(workers.Worker) string {
 	return "runs the prompt as a sh script, with no model; its stdout is the result"
 }
 
-// SandboxNeeds gives a withheld task a cache that it can write, without which compilers and test
-// runners fail.
+// SandboxNeeds gives a withheld task at full access a cache that it can write, without which compilers
+// and test runners fail.
 func (Shell) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
 	var needs workers.SandboxNeeds
-	if in.Confine.OfflineAndWithheld() {
+	if in.Confine.OfflineAndWithheld() && !in.Sandboxed {
 		needs.Env = []string{"XDG_CACHE_HOME=" + filepath.Join(in.KindDir, "cache")}
 	}
 	return needs, nil
@@ -52,11 +51,13 @@ func (Shell) Command(in workers.Invocation) (workers.Process, error) {
 // Command is the driver of the kind command.
 type Command struct{ base }
 
-func (Command) Kind() string   { return workers.Command }
-func (Command) Keys() []string { return workers.ProcessKeys("command", "access", "base_url") }
+func (Command) Kind() string { return workers.Command }
+func (Command) Keys() []string {
+	return workers.ProcessKeys("command", "access", "base_url", "network")
+}
 
 func (Command) Traits() workers.Traits {
-	return workers.Traits{InPlace: true, IgnoresAccess: true, MayBeBuiltLater: true, NeedsCommand: true}
+	return workers.Traits{InPlace: true, MayBeBuiltLater: true, NeedsCommand: true}
 }
 
 func (Command) Program(w workers.Worker, m workers.Machine) (string, error) {
@@ -78,11 +79,11 @@ func (Command) Abilities(w workers.Worker) string {
 	return "gives the prompt to the operator's program " + filepath.Base(program)
 }
 
-// SandboxNeeds gives a withheld task a home of its own, since the program may be an agent that keeps
-// its conversations there.
+// SandboxNeeds gives a withheld task at full access a home of its own, since the program may be an agent
+// that keeps its conversations there.
 func (Command) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
 	var needs workers.SandboxNeeds
-	if in.Confine.OfflineAndWithheld() {
+	if in.Confine.OfflineAndWithheld() && !in.Sandboxed {
 		needs.Home = filepath.Join(in.KindDir, "home")
 	}
 	return needs, nil

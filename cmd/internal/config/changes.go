@@ -83,6 +83,9 @@ func flatten(c *Config) settings {
 		"master_agent.locality": c.Master.Locality,
 		"project_goal":          c.Goal,
 		"workspace":             c.Workspace,
+		"setup":                 c.Setup,
+		"sandbox.read":          c.Sandbox.Read,
+		"sandbox.write":         c.Sandbox.Write,
 		"menu_key":              c.MenuKey,
 		"language":              c.Language,
 	})
@@ -117,7 +120,7 @@ func (s settings) addWorker(prefix string, w Worker) {
 	s.setNonZero(prefix, map[string]any{
 		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
-		"locality": w.Locality, "command": w.Command,
+		"locality": w.Locality, "command": w.Command, "network": w.Hosts,
 	})
 	s.addDriverSettings(prefix, w.Settings)
 	if w.Network {

@@ -19,7 +19,9 @@ type Config struct {
 	Notes            string
 	Workers          map[string]Worker // only those under workers:
 	Limits           Limits
-	Workspace        string // shared or worktree
+	Workspace        string // auto, shared or worktree; empty when not stated
+	Setup            string // the script that runs in each new copy
+	Sandbox          Sandbox
 	Checks           map[string]string
 	Recovery         Recovery
 	Hooks            []hooks.Command
@@ -45,7 +47,8 @@ type Worker struct {
 	BaseURL       string
 	Access        string // read, edit or full
 	AllowCommands []string
-	Network       bool
+	Network       bool     // network: true
+	Hosts         []string // network, if it is a list
 	Concurrency   int
 	Timeout       time.Duration
 	Locality      string
@@ -54,6 +57,9 @@ type Worker struct {
 	// Settings is what the kind's driver has read of its own keys.
 	Settings any
 }
+
+// Sandbox lists the paths that every sandbox shows beyond its defaults, as the file writes them.
+type Sandbox struct{ Read, Write []string }
 
 // Limits bound every task. A zero budget means none.
 type Limits struct {

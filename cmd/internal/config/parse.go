@@ -20,7 +20,7 @@ const (
 )
 
 var topKeys = []string{
-	"master_agent", "available_workers", "project_goal", "workers", "limits", "workspace", "checks",
+	"master_agent", "available_workers", "project_goal", "workers", "limits", "workspace", "setup", "sandbox", "checks",
 	"recovery", "hooks", "cluster", "menu_key", "language", "security_policy",
 }
 
@@ -60,7 +60,9 @@ func Parse(path string, source []byte) (*Config, error) {
 		Notes:     readNotes(file, notes),
 		Workers:   roster.readWorkers(top.Get("workers")),
 		Limits:    readLimits(top.Get("limits")),
-		Workspace: top.Get("workspace").Enum("shared", "shared", "worktree"),
+		Workspace: top.Get("workspace").Enum("", "auto", "shared", "worktree"),
+		Setup:     top.Get("setup").Code(),
+		Sandbox:   readSandbox(top.Get("sandbox")),
 		Checks:    readChecks(top.Get("checks")),
 		Recovery:  readRecovery(top.Get("recovery")),
 		Hooks:     readHooks(top.Get("hooks")),

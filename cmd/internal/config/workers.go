@@ -134,12 +134,12 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Model:       m.Get("model").Code(),
 		BaseURL:     m.Get("base_url").ServerURL(),
 		Access:      m.Get("access").Enum("", "read", "edit", "full"),
-		Network:     m.Get("network").Bool(false),
 		Concurrency: m.Get("concurrency").Int(0, 1, maxConcurrency),
 		Timeout:     m.Get("timeout").Duration(0, minTimeout, maxTimeout),
 		Locality:    readLocality(m.Get("locality")),
 		Env:         readEnv(m.Get("env")),
 	}
+	w.Network, w.Hosts = readNetwork(m.Get("network"))
 	for _, item := range m.Get("allow_commands").Codes() {
 		w.AllowCommands = append(w.AllowCommands, item.Code())
 	}

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"sync"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
 )
@@ -87,6 +89,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 	}
 	s := settings(cfg, env, h.opts.Root)
 	s.Isolated = isolation.On
+	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, string(h.opts.State)) })
 	s.Audit.Changes = changes.Changes
 	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
 	h.env = r.Env

@@ -63,7 +63,7 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	}
 	s := settings(cfg, env, root)
 	dir := state.Node(in.Project, in.Name)
-	offer := node.Offer{Concurrency: s.Concurrency, Sandbox: sandbox.Available(env) == nil}
+	offer := node.Offer{Concurrency: s.Concurrency}
 	log, flushLog := newLogger("", echo)
 	defer flushLog()
 	var names []string
@@ -92,8 +92,13 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	if err := linkSelf(filepath.Join(bin, "oyakata")); err != nil {
 		return fmt.Errorf("cannot write to the state folder: %w", err)
 	}
+	support := sandbox.Probe(env, dir)
+	offer.Sandbox = support.Sandbox()
 	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
-	err = node.Join(ctx, node.Options{Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log})
+	err = node.Join(ctx, node.Options{
+		Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log,
+		Support: support, Grants: s.Grants,
+	})
 	if err == nil {
 		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
 	}

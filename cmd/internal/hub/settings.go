@@ -55,6 +55,7 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
+		Setup: cfg.Setup, Grants: cfg.Sandbox.Grants(root, environ.Get(env, "HOME")),
 		Workspace: cfg.Workspace, Checks: cfg.Checks, Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
 		Audit: orchestrator.Audit{Level: cfg.Security.LogLevel, Retention: time.Duration(cfg.Security.RetentionDays) * 24 * time.Hour, Source: cfg.Source},
 	}
@@ -100,11 +101,14 @@ func Worker(cfg *config.Config, name string, env []string, root string) workers.
 	c := cfg.Workers[name]
 	w := workers.Worker{
 		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: c.Access,
-		AllowCommands: c.AllowCommands, Network: c.Network, Command: c.Command, Env: c.Env,
+		AllowCommands: c.AllowCommands, Network: c.Network, Hosts: c.Hosts, Command: c.Command, Env: c.Env,
 		Locality: api.Locality(c.Locality), Concurrency: c.Concurrency, Timeout: c.Timeout,
 		Language: cfg.Language, Settings: c.Settings,
 	}
 	w.Driver().Configure(&w, workers.Machine{Env: env, Root: root})
+	if w.Driver().Traits().InPlace {
+		w.Access = cmp.Or(w.Access, "full")
+	}
 	w.Access = cmp.Or(w.Access, "edit")
 	switch {
 	case w.Driver().Traits().Ticket:

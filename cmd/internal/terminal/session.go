@@ -188,7 +188,7 @@ func (s *Session) confine(cmd *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	cmd.Args = confined.Args
+	cmd.Args, cmd.Env = confined.Args, confined.Env
 	return nil
 }
 

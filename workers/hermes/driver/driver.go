@@ -36,7 +36,7 @@ func (Driver) Kind() string               { return kind }
 func (Driver) Free(w workers.Worker) bool { return w.OwnModel }
 
 func (Driver) Traits() workers.Traits {
-	return workers.Traits{BuiltIn: true, ChangesNoFiles: true, SearchesWeb: true}
+	return workers.Traits{BuiltIn: true, RunsNoCommands: true, ChangesNoFiles: true, SearchesWeb: true}
 }
 
 func (Driver) Keys() []string {

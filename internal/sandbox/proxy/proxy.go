@@ -1,0 +1,135 @@
+// Package proxy is the HTTP proxy through which a sandbox reaches the servers on its list. It runs
+// outside the sandbox, and does not look into what it carries.
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	// maxConnections bounds the connections that one listener has open. More wait their turn.
+	maxConnections = 512
+)
+
+// Rules say which servers a sandbox may reach.
+type Rules struct {
+	// Needed are the servers that the run cannot work without, and Listed those that the operator added.
+	Needed, Listed []Host
+	// Quiet are refused like any other, but not recorded.
+	Quiet []Host
+	// LocalOnly says that the operator cannot add any.
+	LocalOnly bool
+	Upstream  Upstream
+}
+
+// Proxy serves one sandbox.
+type Proxy struct {
+	rules   Rules
+	records string
+	plain   *httputil.ReverseProxy
+
+	mu      sync.Mutex
+	refused []Host
+}
+
+// New returns a proxy that records what it refuses in the folder records, unless that is empty.
+func New(rules Rules, records string) *Proxy {
+	return &Proxy{rules: rules, records: records, plain: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport: &http.Transport{
+			Proxy: rules.Upstream.forRequest, DialContext: dialer.DialContext, DisableCompression: true, IdleConnTimeout: time.Minute,
+		},
+		FlushInterval: -1,
+		ErrorLog:      silent(),
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { unreachable(w, err) },
+	}}
+}
+
+// silent returns a log that keeps the proxy's troubles out of the command's output.
+func silent() *log.Logger { return log.New(io.Discard, "", 0) }
+
+// Serve answers the listener's connections until ctx ends. A tunnel lasts until one of its ends closes.
+func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
+	server := &http.Server{
+		Handler: p, ErrorLog: silent(), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	_ = server.Serve(netutil.LimitListener(listener, maxConnections))
+}
+
+// ServeHTTP answers a CONNECT, or a request for an absolute URL.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	target := r.URL.Host
+	if r.Method != http.MethodConnect {
+		target = r.URL.Scheme + "://" + target
+	}
+	server, err := ParseHost(target)
+	switch {
+	case err != nil || server.Port == 0 || strings.Contains(server.Name, "*"):
+		http.Error(w, "this is the proxy of oyakata's sandbox: ask it for a host and a port", http.StatusBadRequest)
+	case !p.admit(server):
+		http.Error(w, fmt.Sprintf("oyakata's sandbox does not let this task reach %s", server), http.StatusForbidden)
+	case r.Method == http.MethodConnect:
+		p.tunnel(w, r, server)
+	default:
+		p.plain.ServeHTTP(w, r)
+	}
+}
+
+// admit decides whether a connection to server is made, and records it if not.
+func (p *Proxy) admit(server Host) bool {
+	covers := func(entry Host) bool { return entry.covers(server) }
+	if slices.ContainsFunc(p.rules.Needed, covers) || slices.ContainsFunc(p.rules.Listed, covers) {
+		return true
+	}
+	if !slices.ContainsFunc(p.rules.Quiet, covers) {
+		p.recordRefusal(server)
+	}
+	return false
+}
+
+func unreachable(w http.ResponseWriter, err error) {
+	http.Error(w, "oyakata's sandbox allows this host, but cannot reach it: "+err.Error(), http.StatusBadGateway)
+}
+
+// tunnel joins the client to server. It closes the client's connection when the server has no more to say.
+func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, server Host) {
+	// The request's own context would also end when the client has only finished sending.
+	outer, err := p.rules.Upstream.dial(context.WithoutCancel(r.Context()), server.String())
+	if err != nil {
+		unreachable(w, err)
+		return
+	}
+	defer func() { _ = outer.Close() }()
+	inner, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer func() { _ = inner.Close() }()
+	_, _ = io.WriteString(inner, "HTTP/1.1 200 Connection established\r\n\r\n")
+	sending.Go(func() {
+		_, err := io.Copy(outer, buffered.Reader)
+		if half, ok := outer.(interface{ CloseWrite() error }); ok && err == nil {
+			_ = half.CloseWrite()
+		} else {
+			_ = outer.Close()
+		}
+	})
+	_, _ = io.Copy(inner, outer)
+}

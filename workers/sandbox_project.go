@@ -1,0 +1,114 @@
+package workers
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"oyakata/internal/gitrepo"
+	"oyakata/internal/sandbox"
+	"oyakata/internal/sandbox/mounts"
+)
+
+// commandSettings are the names, in a project, of the settings from which git, an agent CLI, an editor
+// or a shell runs commands. A task in place cannot write them, since those would run unconfined.
+var commandSettings = []string{".git", ".claude", ".gemini", ".qwen", ".codex", ".mcp.json", ".vscode", ".envrc", ".husky"}
+
+// gitLocations are the variables that would lead git from a copy back to the operator's repository.
+var gitLocations = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+	"GIT_CONFIG", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE", "GIT_PREFIX",
+}
+
+// hasCopy reports whether the run works on a private copy.
+func (h Host) hasCopy() bool { return h.View.Top != "" }
+
+// top is the outermost folder of the files that the run works on.
+func (h Host) top() string { return cmp.Or(h.View.Top, h.Root) }
+
+// copyMounts returns what lays the run's copy at the project's path, in order.
+func (in *Invocation) copyMounts() (list []mounts.Mount, err error) {
+	view := in.View
+	if !in.hasCopy() {
+		return nil, nil
+	}
+	for _, borrowed := range view.Borrowed {
+		list = append(list, mounts.Mount{At: borrowed.At, From: borrowed.From, ReadOnly: true})
+	}
+	list = append(list, mounts.Mount{At: view.Top, From: view.Folder, Layers: view.Layers})
+	for _, large := range view.Large {
+		if _, err := os.Stat(large.Path); err != nil { // the operator has removed it since
+			continue
+		}
+		m := mounts.Mount{At: large.Path, From: large.Path, ReadOnly: true, Inside: view.Top}
+		if in.Support.Overlay() {
+			m = mounts.Mount{At: large.Path, From: large.Folder, Layers: []string{large.Path}, Optional: true, Inside: view.Top}
+			if err := os.MkdirAll(large.Folder, 0o700); err != nil {
+				return nil, err
+			}
+		}
+		list = append(list, m)
+	}
+	own, err := in.ownPaths(true)
+	for _, path := range own {
+		if rel, err := filepath.Rel(in.Root, path); err == nil && filepath.IsLocal(rel) {
+			readOnly := in.Delegation.Access == accessRead
+			list = append(list, mounts.Mount{At: filepath.Join(in.WorkDir, rel), From: path, ReadOnly: readOnly, Inside: view.Top})
+		}
+	}
+	return list, err
+}
+
+// showCopy lays the run's copy, if it has one, at the project's path.
+func (b *profileBuilder) showCopy() error {
+	list, err := b.copyMounts()
+	for _, m := range list {
+		b.profile.Show = append(b.profile.Show, sandbox.Bind{From: m.From, At: m.At, Writable: !m.ReadOnly, Layers: m.Layers, Optional: m.Optional})
+	}
+	return err
+}
+
+// showProjectInPlace shows the operator's own files, as the task's access allows.
+func (b *profileBuilder) showProjectInPlace() error {
+	b.show(false, b.repositoryOutside()...)
+	switch {
+	case b.Confine.Output != "":
+		b.show(false, b.Root)
+	case b.Delegation.Access == accessRead:
+		return b.showThrowaway(b.Root, b.Root)
+	default:
+		b.show(true, b.Root)
+		for _, name := range commandSettings {
+			// A link that leads out of the project may be a worker's, and must show nothing.
+			if found, _, err := sandbox.Trace(filepath.Join(b.Root, name)); err == nil && found != b.Root && sandbox.Within(found, b.Root) {
+				b.profile.Show = append(b.profile.Show, sandbox.Bind{From: found})
+				b.profile.Pin = append(b.profile.Pin, found)
+			}
+		}
+	}
+	return nil
+}
+
+// repositoryOutside returns the folders outside the project that git needs in order to work in it. A worker
+// can write a .git that names any repository, so only one that knows this project counts.
+func (b *profileBuilder) repositoryOutside() (folders []string) {
+	repo, found := gitrepo.Around(b.Root)
+	if !found || sandbox.Within(b.home, repo.Top) {
+		return nil
+	}
+	if repo.Top != b.Root {
+		folders = append(folders, repo.Top)
+	}
+	if b.workerControls(repo.GitDir) {
+		return folders
+	}
+	named, _ := os.ReadFile(filepath.Join(repo.GitDir, "gitdir")) // only a linked work tree has one
+	isLinked := strings.TrimSpace(string(named)) == filepath.Join(repo.Top, ".git")
+	outer, inOuter := gitrepo.Around(filepath.Dir(repo.Top))
+	isSubmodule := inOuter && sandbox.Within(repo.GitDir, filepath.Join(outer.GitDir, "modules"))
+	if isLinked || isSubmodule {
+		folders = append(folders, repo.GitDir, repo.Common)
+	}
+	return folders
+}
