@@ -7,6 +7,7 @@ ignore ./web/ui/node_modules
 require (
 	charm.land/bubbletea/v2 v2.4.1
 	codeberg.org/readeck/go-readability/v2 v2.1.3
+	github.com/BurntSushi/toml v1.6.0
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/andybalholm/cascadia v1.3.5
 	github.com/bmatcuk/doublestar/v4 v4.10.7

@@ -50,6 +50,8 @@ type Worker struct {
 	Absent    bool   // it could not run here, so a node's worker of its name takes its place
 	// Endpoint names its model server. Workers with the same one, and no Concurrency, take turns.
 	Endpoint string
+	// HasSandbox says that its machine can confine it, so that below full it runs in a sandbox.
+	HasSandbox bool
 	// OwnModel says that its model runs on this machine, even if it sends other things elsewhere.
 	OwnModel bool
 }
@@ -65,6 +67,21 @@ func (w Worker) Destination() string { return w.Driver().Destination(w) }
 
 // Abilities says in a phrase what w can do at its configured access.
 func (w Worker) Abilities() string { return w.Driver().Abilities(w) }
+
+// SandboxedAbilities is for a driver's Abilities. It says what an agent can do in a sandbox at w's access.
+func (w Worker) SandboxedAbilities() string {
+	abilities := "reads files and runs any command, in a sandbox that keeps no changes"
+	if w.Access == "edit" {
+		abilities = "reads and edits files and runs any command, in a sandbox"
+	}
+	switch {
+	case w.Network:
+		return abilities + "; can use the network"
+	case len(w.Hosts) > 0:
+		return abilities + "; of the network it reaches only " + strings.Join(w.Hosts, ", ")
+	}
+	return abilities + "; cannot use the network"
+}
 
 // Program returns the file that runs w, given the operator's environment and the project's folder,
 // or an api.MissingTool that says how to get it. It returns "" for a node's worker, since a node

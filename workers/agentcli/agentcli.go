@@ -3,6 +3,8 @@
 package agentcli
 
 import (
+	"context"
+
 	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
@@ -14,7 +16,9 @@ type CLI interface {
 	Worker(WorkerOptions) (Launch, error)
 	// Master prepares an interactive session.
 	Master(MasterOptions) (Launch, error)
-	// Abilities says in a phrase, for the master's brief, what a worker can do at a permission.
+	// Setup says what a worker needs of the user's set-up in our sandbox.
+	Setup(SetupOptions) (Setup, error)
+	// Abilities says in a phrase, for the master's brief, what a worker can do outside our sandbox.
 	Abilities(Permission) string
 	// NewParser returns a reader of one headless run's output.
 	NewParser() workers.Parser
@@ -22,6 +26,12 @@ type CLI interface {
 	Variables(env []string) workers.Variables
 	// Login says where a login or a key would be found.
 	Login(env []string, workDir string) Login
+}
+
+// SelfSandboxing is a CLI that, outside our sandbox, keeps to its access by a sandbox of its own.
+type SelfSandboxing interface {
+	// CheckOwnSandbox returns an error that says what to do if that sandbox cannot start. program is the CLI's.
+	CheckOwnSandbox(ctx context.Context, program string, s Session) error
 }
 
 // Info names a CLI and its needs.
@@ -40,17 +50,10 @@ type Info struct {
 	PersonalSignIn bool
 }
 
-// Permission is what a worker may do.
-type Permission struct {
-	Access        string // read, edit or full; anything else is read
-	AllowCommands []string
-	Network       bool
-}
-
 // Session is what masters and workers are both launched with.
 type Session struct {
-	// Dir is a private folder for launch files. It exists, and is the same for every run of one
-	// task, and for every master of one project.
+	// Dir is a private folder for launch files. It exists, and a sandboxed worker cannot write it. Otherwise
+	// it is the same for every run of one task, and for every master of one project.
 	Dir     string
 	WorkDir string
 	// Env is the environment that the CLI will get, as NAME=value. It has OYAKATA_TOKEN.
@@ -67,10 +70,10 @@ type WorkerOptions struct {
 	Permission
 	// Resume is the conversation to continue, from an earlier Report. Empty starts a new one.
 	Resume string
-	// Output is a folder outside the workspace that edit access must reach. With Sandboxed, the CLI is
+	// Output is a folder outside the workspace that edit access must reach. With Isolated, the CLI is
 	// in a sandbox of ours in which the workspace is then read-only.
-	Output    string
-	Sandboxed bool
+	Output   string
+	Isolated bool
 	// FreshHome says that HOME is a folder of the task's own, which has none of the user's settings.
 	FreshHome bool
 }

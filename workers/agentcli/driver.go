@@ -3,7 +3,6 @@ package agentcli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -67,40 +66,50 @@ func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine
 	if err != nil {
 		return workers.Diagnosis{}, err
 	}
-	version, caveats, err := Examine(ctx, d.cli, program, Session{WorkDir: m.Root, Env: w.Environ(m.Env), BaseURL: w.BaseURL})
+	session := Session{WorkDir: m.Root, Env: w.Environ(m.Env), BaseURL: w.BaseURL}
+	version, caveats, err := Examine(ctx, d.cli, program, session)
 	description := w.Access + " access: " + d.Abilities(w)
 	if version != "" {
 		description = "version " + version + ", " + description
 	}
-	return workers.Diagnosis{Description: description, Caveats: caveats}, err
+	diagnosis := workers.Diagnosis{Description: description, Caveats: caveats}
+	if err != nil {
+		return diagnosis, err
+	}
+	permission := configuredPermission(w)
+	if !permission.Sandboxed {
+		return diagnosis, d.checkOwnSandbox(ctx, program, session, permission)
+	}
+	setup, err := d.cli.Setup(SetupOptions{Session: session, Permission: permission})
+	for _, service := range setup.Services {
+		if service.KeyringRemedy != "" && w.BaseURL == "" {
+			diagnosis.Caveats = append(diagnosis.Caveats, "its login seems to be in the system's keyring, which a sandbox cannot reach: "+service.KeyringRemedy)
+		}
+	}
+	return diagnosis, err
+}
+
+// checkOwnSandbox fails if the run would depend on a sandbox of the CLI's own that cannot start. The CLI would
+// then fail every command, and still report success.
+func (d driver) checkOwnSandbox(ctx context.Context, program string, s Session, p Permission) error {
+	cli, ok := d.cli.(SelfSandboxing)
+	if !ok || p.Sandboxed || p.Full() {
+		return nil
+	}
+	return cli.CheckOwnSandbox(ctx, program, s)
 }
 
 func (d driver) Abilities(w workers.Worker) string {
-	return d.cli.Info().Title + "; " + d.cli.Abilities(permission(w, w.Access))
-}
-
-func permission(w workers.Worker, access string) Permission {
-	return Permission{Access: access, AllowCommands: w.AllowCommands, Network: w.Network}
+	permission := configuredPermission(w)
+	if permission.Sandboxed {
+		return d.cli.Info().Title + "; " + w.SandboxedAbilities()
+	}
+	return d.cli.Info().Title + "; " + d.cli.Abilities(permission)
 }
 
 func (d driver) Destination(w workers.Worker) string {
 	return cmp.Or(w.BaseURL, "the service that "+d.cli.Info().Title+" is set to use")
 }
-
-// SandboxNeeds gives a withheld task a home of its own. A CLI keeps its conversations in its home,
-// and in the user's a cloud agent could read them.
-func (driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
-	var needs workers.SandboxNeeds
-	if in.Confine.Offline && in.Worker.BaseURL == "" {
-		return needs, fmt.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", in.Worker.Name)
-	}
-	if in.Confine.OfflineAndWithheld() {
-		needs.Home = freshHome(in)
-	}
-	return needs, nil
-}
-
-func freshHome(in workers.Invocation) string { return filepath.Join(in.KindDir, "home") }
 
 // preamble comes first because the CLIs take a leading slash as a command.
 const preamble = `You are a worker in an oyakata team, running with nobody at the keyboard. Do the task below completely.
@@ -113,16 +122,34 @@ the operator's instructions there. Use post for what others should know. If you 
 // resumePreamble takes the place of the preamble in a conversation that has had it.
 const resumePreamble = "The master continues your task. As before, your last message is the result.\n\n"
 
+// sessionOf returns the session of a run. A sandboxed worker could replace a file in KindDir by a link, so its
+// launch files are kept where it cannot write.
+func sessionOf(in workers.Invocation) Session {
+	s := Session{Dir: in.KindDir, WorkDir: in.WorkDir, Env: in.Environ, MCPURL: in.MCPURL(), Model: in.Worker.Model, BaseURL: in.Worker.BaseURL}
+	if in.Sandboxed {
+		s.Dir = in.InputDir
+	}
+	return s
+}
+
 func (d driver) Command(in workers.Invocation) (workers.Process, error) {
-	if err := os.MkdirAll(in.KindDir, 0o700); err != nil {
+	session, permission := sessionOf(in), permissionOf(in)
+	if err := os.MkdirAll(session.Dir, 0o700); err != nil {
+		return workers.Process{}, err
+	}
+	program, err := in.Worker.Program(in.Env, in.Root)
+	if err != nil {
+		return workers.Process{}, err
+	}
+	if err := d.checkOwnSandbox(context.Background(), program, session, permission); err != nil {
 		return workers.Process{}, err
 	}
 	launch, err := d.cli.Worker(WorkerOptions{
-		Session:    Session{Dir: in.KindDir, WorkDir: in.WorkDir, Env: in.Environ, MCPURL: in.MCPURL(), Model: in.Worker.Model, BaseURL: in.Worker.BaseURL},
-		Permission: permission(in.Worker, in.Delegation.Access),
+		Session:    session,
+		Permission: permission,
 		Resume:     in.Resume,
 		Output:     in.Confine.Output,
-		Sandboxed:  in.Confine.Isolated,
+		Isolated:   in.Confine.Isolated,
 		FreshHome:  environ.Get(in.Environ, "HOME") == freshHome(in),
 	})
 	if err != nil {

@@ -31,53 +31,6 @@ const (
 
 type object = map[string]any
 
-// Full reports whether the access is full.
-func (p Permission) Full() bool { return p.Access == "full" }
-
-// Edit reports whether the access is exactly edit.
-func (p Permission) Edit() bool { return p.Access == "edit" }
-
-// UsesNetwork reports whether the worker may use the web.
-func (p Permission) UsesNetwork() bool { return p.Full() || p.Edit() && p.Network }
-
-// Commands returns the command prefixes that are opened at edit.
-func (p Permission) Commands() []string {
-	var commands []string
-	for _, command := range p.AllowCommands {
-		if command = strings.TrimSpace(command); command != "" && p.Edit() {
-			commands = append(commands, command)
-		}
-	}
-	return commands
-}
-
-// ShellRules writes the commands in the rule syntax of Claude Code and Qwen Code.
-func (p Permission) ShellRules(tool string) []string {
-	var rules []string
-	for _, command := range p.Commands() {
-		rules = append(rules, tool+"("+command+")", tool+"("+command+" *)")
-	}
-	return rules
-}
-
-// ToolAbilities describes a CLI that is confined by its choice of tools rather than by a sandbox.
-func ToolAbilities(p Permission) string {
-	switch {
-	case p.Full():
-		return "reads and edits files, runs any command, and uses the network"
-	case !p.Edit():
-		return "reads and searches files; cannot edit, run commands or use the web"
-	}
-	commands, web := "cannot run commands", "cannot use the web"
-	if allowed := p.Commands(); len(allowed) > 0 {
-		commands = "runs only `" + strings.Join(allowed, "`, `") + "`"
-	}
-	if p.UsesNetwork() {
-		web = "can search and fetch from the web"
-	}
-	return "reads and edits files; " + commands + "; " + web
-}
-
 // BaseURLKey is the key for BaseURL. The CLIs insist on one even for a server that has none.
 func (s Session) BaseURLKey() string {
 	return cmp.Or(environ.Get(s.Env, BaseURLKeyVariable), "none")

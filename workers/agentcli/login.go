@@ -2,7 +2,6 @@ package agentcli
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +10,6 @@ import (
 
 	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
-	"oyakata/internal/text"
 	"oyakata/workers"
 )
 
@@ -86,24 +84,4 @@ func (l Login) found(env []string) bool {
 		}
 	}
 	return slices.ContainsFunc(l.Files, func(file string) bool { _, err := os.Stat(file); return err == nil })
-}
-
-// stringOrComment captures a JSON string, so that a "//" inside one is not taken for a comment.
-var stringOrComment = text.Regexp(`("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/`)
-
-// SelectedAuthType returns the sign-in method named by the first settings file that names one, or
-// "". Gemini CLI and Qwen Code share the format, which is JSON with comments.
-func SelectedAuthType(files ...string) string {
-	for _, file := range files {
-		var settings struct {
-			Security struct{ Auth struct{ SelectedType string } }
-		}
-		// A file that is missing or malformed names no method.
-		data, _ := os.ReadFile(file)
-		_ = json.Unmarshal(stringOrComment().ReplaceAll(data, []byte("$1")), &settings)
-		if method := settings.Security.Auth.SelectedType; method != "" {
-			return method
-		}
-	}
-	return ""
 }

@@ -32,6 +32,13 @@ func (cli) Info() agentcli.Info {
 	}
 }
 
+func userFolder(env []string) string { return agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ".claude") }
+
+// stateFile holds the user's account and MCP servers, beside what Claude remembers of every project.
+func stateFile(env []string) string {
+	return filepath.Join(agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json")
+}
+
 func (cli) Variables(env []string) workers.Variables {
 	return workers.Variables{
 		Keys: []string{"ANTHROPIC_*KEY", "ANTHROPIC_*TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_*TOKEN", "AWS_BEARER_TOKEN_BEDROCK"},
@@ -39,19 +46,19 @@ func (cli) Variables(env []string) workers.Variables {
 			"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SSE_PORT",
 			"CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE",
 		},
-		SettingsFile: filepath.Join(agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
+		SettingsFile: filepath.Join(userFolder(env), "settings.json"),
 		Home:         "CLAUDE_CONFIG_DIR",
 	}
 }
 
 func (cli) Login(env []string, _ string) agentcli.Login {
-	dir := agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+	dir := userFolder(env)
 	return agentcli.Login{
 		Variables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
 		Files:     []string{filepath.Join(dir, ".credentials.json")},
 		Settings: map[string][]string{
-			filepath.Join(dir, "settings.json"):                                          {`"apiKeyHelper"`, `"ANTHROPIC_API_KEY"`, `"ANTHROPIC_AUTH_TOKEN"`, `"CLAUDE_CODE_USE_`},
-			filepath.Join(agentcli.Folder(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json"): {`"oauthAccount"`, `"primaryApiKey"`},
+			filepath.Join(dir, "settings.json"): {`"apiKeyHelper"`, `"ANTHROPIC_API_KEY"`, `"ANTHROPIC_AUTH_TOKEN"`, `"CLAUDE_CODE_USE_`},
+			stateFile(env):                      {`"oauthAccount"`, `"primaryApiKey"`},
 		},
 	}
 }
@@ -61,31 +68,45 @@ func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbiliti
 func (cli) NewParser() workers.Parser { return &agentcli.StreamJSONParser{} }
 
 func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
+	flags, allow, settings := accessOutsideSandbox(o.Permission)
+	if o.Sandboxed {
+		flags, allow, settings = accessInSandbox(o)
+	}
+	launch, err := c.launch(o.Session, allow, settings)
+	if err != nil {
+		return agentcli.Launch{}, err
+	}
+	launch.Args = slices.Concat(launch.Args, flags, agentcli.Flag("--resume", o.Resume),
+		[]string{"--print", "--output-format=stream-json", "--verbose"}, agentcli.Flag("--add-dir", o.EditableOutput()))
+	if o.Sandboxed {
+		launch.Env = append(launch.Env, sandboxEnv...)
+	}
+	return launch, nil
+}
+
+// mainTools are approved by name where Claude may refuse to bypass its permissions.
+var mainTools = []string{"Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"}
+
+// accessOutsideSandbox returns the flags and the allow rules with which Claude itself keeps to a permission.
+func accessOutsideSandbox(p agentcli.Permission) (flags, allow []string, settings object) {
 	// Below full, tools are withheld and not merely left unapproved, which the user's own allow
 	// rules would undo. Sub-agents and plan mode are among those withheld.
-	mode, tools, allow := "dontAsk", []string{"Read", "Glob", "Grep"}, o.ShellRules("Bash")
+	mode, tools, allow := "dontAsk", []string{"Read", "Glob", "Grep"}, p.ShellRules("Bash")
 	switch {
-	case o.Full() && os.Geteuid() != 0:
+	case p.Full() && os.Geteuid() != 0:
 		mode, tools = "bypassPermissions", nil
-	case o.Full(): // Claude refuses bypassPermissions to root
-		mode, tools = "acceptEdits", nil
-		allow = []string{"Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"}
-	case o.Edit():
+	case p.Full(): // Claude refuses bypassPermissions to root
+		mode, tools, allow = "acceptEdits", nil, mainTools
+	case p.Edit():
 		mode, tools = "acceptEdits", append(tools, "Edit", "Write", "NotebookEdit")
 		if len(allow) > 0 {
 			tools = append(tools, "Bash")
 		}
-		if o.UsesNetwork() {
+		if p.UsesNetwork() {
 			tools, allow = append(tools, "WebFetch", "WebSearch"), append(allow, "WebFetch", "WebSearch")
 		}
 	}
-	launch, err := c.launch(o.Session, allow, object{})
-	if err != nil {
-		return agentcli.Launch{}, err
-	}
-	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--tools", strings.Join(tools, ",")), agentcli.Flag("--resume", o.Resume),
-		[]string{"--print", "--output-format=stream-json", "--verbose", "--permission-mode=" + mode}, agentcli.Flag("--add-dir", o.EditableOutput()))
-	return launch, nil
+	return append(agentcli.Flag("--tools", strings.Join(tools, ",")), "--permission-mode="+mode), allow, object{}
 }
 
 func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
@@ -110,7 +131,7 @@ func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
 func (cli) launch(s agentcli.Session, allow []string, settings object) (agentcli.Launch, error) {
 	file := filepath.Join(s.Dir, "claude-settings.json")
 	launch := agentcli.Launch{Args: slices.Concat(agentcli.Flag("--settings", file), agentcli.Flag("--model", s.Model))}
-	settings["permissions"] = object{"allow": append(allow, "mcp__"+agentcli.ServerName)}
+	settings["permissions"] = object{"allow": slices.Concat(allow, []string{"mcp__" + agentcli.ServerName})}
 	if s.BaseURL != "" {
 		root, err := s.ServerRoot()
 		if err != nil {

@@ -28,18 +28,20 @@ func (cli) Info() agentcli.Info {
 	}
 }
 
+func userFolder(env []string) string { return agentcli.Folder(env, "CODEX_HOME", ".codex") }
+
 func (cli) Variables(env []string) workers.Variables {
 	return workers.Variables{
 		Keys:         []string{"OPENAI_*KEY", "AZURE_OPENAI_*KEY", "CODEX_*KEY", "CODEX_*TOKEN"},
 		Markers:      []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX*", "CODEX_MANAGED_*"},
-		SettingsFile: filepath.Join(agentcli.Folder(env, "CODEX_HOME", ".codex"), "config.toml"),
+		SettingsFile: filepath.Join(userFolder(env), "config.toml"),
 		Home:         "CODEX_HOME",
 	}
 }
 
 // Login leaves out OPENAI_API_KEY, which Codex sends only to a provider that names it.
 func (cli) Login(env []string, _ string) agentcli.Login {
-	dir := agentcli.Folder(env, "CODEX_HOME", ".codex")
+	dir := userFolder(env)
 	return agentcli.Login{
 		Variables: []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
 		Files:     []string{filepath.Join(dir, "auth.json"), filepath.Join(dir, ".env")},
@@ -68,14 +70,18 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	}
 	sandbox, reach := "read-only", ""
 	switch {
-	case o.Full(), o.EditableOutput() != "" && o.Sandboxed: // its own sandbox cannot start on a read-only project, and ours is the stricter
+	case o.Full(), o.Sandboxed:
 		sandbox = "danger-full-access"
 	case o.Edit():
 		sandbox, reach = "workspace-write", o.Output
 	}
 	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, agentcli.Flag("--add-dir", reach), launch.Args,
 		configFlags(`approval_policy="never"`, "features.unbounded_connection_retries=false"))
-	if !o.Full() {
+	// A login shell reads /etc/profile, which on many systems replaces PATH, and so loses oyakata.
+	args = append(args, configFlags("allow_login_shell=false")...)
+	if o.Sandboxed {
+		args = append(args, configFlags(sandboxConfig...)...)
+	} else if !o.Full() {
 		// A command that one of the user's rules allows would run outside the sandbox.
 		args = append(args, "--ignore-rules")
 		args = append(args, configFlags(fmt.Sprint("sandbox_workspace_write.network_access=", o.UsesNetwork()))...)

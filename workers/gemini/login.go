@@ -5,10 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"oyakata/internal/environ"
-	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
 )
 
@@ -17,12 +15,20 @@ import (
 // that is how the two are told apart.
 const googleSignIn = "oauth-personal"
 
+// keySignIn is Gemini's name for signing in by API key.
+const keySignIn = "gemini-api-key"
+
+// systemSettingsFile holds the administrator's settings, which outrank all others.
+func systemSettingsFile(env []string) string {
+	return cmp.Or(environ.Get(env, "GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json")
+}
+
 // Login follows Gemini's own choice of a method: its settings decide, and only if they name none does
 // the environment. So a key does not help while the settings say to sign in with Google.
 func (cli) Login(env []string, workDir string) agentcli.Login {
 	env = slices.Concat(dotEnv(env, workDir), env)
 	method := agentcli.SelectedAuthType(
-		cmp.Or(environ.Get(env, "GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json"),
+		systemSettingsFile(env),
 		filepath.Join(workDir, ".gemini", "settings.json"),
 		filepath.Join(userFolder(env), "settings.json"),
 	)
@@ -41,8 +47,6 @@ func (cli) Login(env []string, workDir string) agentcli.Login {
 	return agentcli.Login{Chosen: method != "" || hasKeyOrGateway || usesCloud}
 }
 
-var dotEnvLine = text.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=([^#\n]*)`)
-
 // dotEnv returns the variables of the one .env file that Gemini loads: the nearest at or above
 // workDir, or else the one in its home.
 func dotEnv(env []string, workDir string) []string {
@@ -52,16 +56,9 @@ func dotEnv(env []string, workDir string) []string {
 	}
 	for _, dir := range append(folders, filepath.Dir(userFolder(env))) {
 		for _, file := range []string{filepath.Join(dir, ".gemini", ".env"), filepath.Join(dir, ".env")} {
-			// Reading a named pipe, as secret managers put here, could wait for ever.
-			if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-				continue
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				return agentcli.DotEnv(file)
 			}
-			data, _ := os.ReadFile(file) // an unreadable file sets nothing
-			var variables []string
-			for _, match := range dotEnvLine().FindAllStringSubmatch(string(data), -1) {
-				variables = append(variables, match[1]+"="+strings.Trim(match[2], " \t\r\"'"))
-			}
-			return variables
 		}
 	}
 	return nil

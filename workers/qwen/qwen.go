@@ -48,8 +48,10 @@ func (cli) Info() agentcli.Info {
 	}
 }
 
+func userFolder(env []string) string { return agentcli.Folder(env, "QWEN_HOME", ".qwen") }
+
 func (cli) Variables(env []string) workers.Variables {
-	file := filepath.Join(agentcli.Folder(env, "QWEN_HOME", ".qwen"), "settings.json")
+	file := filepath.Join(userFolder(env), "settings.json")
 	vars := workers.Variables{
 		Keys: []string{"OPENAI_API_KEY", "QWEN_*KEY*", "QWEN_*TOKEN", "DASHSCOPE_*KEY", "BAILIAN_*KEY"},
 		Markers: []string{
@@ -70,7 +72,7 @@ func (cli) Variables(env []string) workers.Variables {
 }
 
 func (cli) Login(env []string, workDir string) agentcli.Login {
-	dir := agentcli.Folder(env, "QWEN_HOME", ".qwen")
+	dir := userFolder(env)
 	l := agentcli.Login{
 		Files:    []string{filepath.Join(dir, ".env"), filepath.Join(workDir, ".qwen", ".env")},
 		Settings: map[string][]string{filepath.Join(dir, "settings.json"): {`"selectedType"`}},
@@ -91,25 +93,9 @@ func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbiliti
 func (cli) NewParser() workers.Parser { return &parser{} }
 
 func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
-	mode, allow, deny := "default", o.ShellRules("run_shell_command"), slices.Clone(indirectTools)
-	if len(allow) == 0 {
-		deny = append(deny, "run_shell_command")
-	}
-	if o.UsesNetwork() {
-		allow = append(allow, "web_fetch", "web_search")
-	} else {
-		deny = append(deny, "web_fetch", "web_search")
-	}
-	switch {
-	case o.Full():
-		mode, deny = "yolo", []string{}
-	case o.Edit():
-		// The auto-edit mode would allow a write anywhere on the machine.
-		allow = append(allow, "edit(./**)", "write_file(./**)", "notebook_edit(./**)")
-		// Settings and hooks written there would run commands for the next worker.
-		deny = append(deny, "edit(./.qwen/**)", "edit(./.git/**)")
-	default:
-		deny = append(deny, "edit", "write_file", "notebook_edit")
+	mode, allow, deny := accessOutsideSandbox(o.Permission)
+	if o.Sandboxed {
+		mode, deny = "yolo", deniedInSandbox(o.Permission)
 	}
 	launch, err := c.launch(o.Session, object{
 		"tools":       object{"visible": []string{"web_fetch"}}, // unless denied
@@ -128,7 +114,35 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	}
 	launch.Env = append(launch.Env, "QWEN_CODE_NO_RELAUNCH=true", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1")
 	launch.Env = append(launch.Env, workers.Override(o.Env, "OPENAI_LOG", "info")...) // for parser
+	if o.Sandboxed {
+		launch.Env = append(launch.Env, sandboxEnv...)
+	}
 	return launch, nil
+}
+
+// accessOutsideSandbox returns the approval mode and the rules with which Qwen itself keeps to a permission.
+func accessOutsideSandbox(p agentcli.Permission) (mode string, allow, deny []string) {
+	mode, allow, deny = "default", p.ShellRules("run_shell_command"), slices.Clone(indirectTools)
+	if len(allow) == 0 {
+		deny = append(deny, "run_shell_command")
+	}
+	if p.UsesNetwork() {
+		allow = append(allow, "web_fetch", "web_search")
+	} else {
+		deny = append(deny, "web_fetch", "web_search")
+	}
+	switch {
+	case p.Full():
+		mode, deny = "yolo", []string{}
+	case p.Edit():
+		// The auto-edit mode would allow a write anywhere on the machine.
+		allow = append(allow, "edit(./**)", "write_file(./**)", "notebook_edit(./**)")
+		// Settings and hooks written there would run commands for the next worker.
+		deny = append(deny, "edit(./.qwen/**)", "edit(./.git/**)")
+	default:
+		deny = append(deny, "edit", "write_file", "notebook_edit")
+	}
+	return mode, allow, deny
 }
 
 // Master leaves the brief to the MCP instructions, which keeps it off the command line.
@@ -174,13 +188,18 @@ func (cli) launch(s agentcli.Session, ours object) (agentcli.Launch, error) {
 	return launch, agentcli.WriteJSON(file, settings)
 }
 
-// systemSettings reads the administrator's settings, whose place ours take.
-func systemSettings(env []string) (object, error) {
+// systemSettingsFile holds the administrator's settings.
+func systemSettingsFile(env []string) string {
 	path := "/etc/qwen-code/settings.json"
 	if runtime.GOOS == "darwin" {
 		path = "/Library/Application Support/QwenCode/settings.json"
 	}
-	path = cmp.Or(environ.Get(workers.UndoOverrides(env), settingsVariable), path)
+	return cmp.Or(environ.Get(workers.UndoOverrides(env), settingsVariable), path)
+}
+
+// systemSettings reads the administrator's settings, whose place ours take.
+func systemSettings(env []string) (object, error) {
+	path := systemSettingsFile(env)
 	settings := object{}
 	data, err := os.ReadFile(path)
 	if err == nil {
