@@ -80,7 +80,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	// A login shell reads /etc/profile, which on many systems replaces PATH, and so loses oyakata.
 	args = append(args, configFlags("allow_login_shell=false")...)
 	if o.Sandboxed {
-		args = append(args, configFlags(sandboxConfig...)...)
+		args = append(args, configFlags(sandboxConfig(o.Env)...)...)
 	} else if !o.Full() {
 		// A command that one of the user's rules allows would run outside the sandbox.
 		args = append(args, "--ignore-rules")

@@ -8,13 +8,32 @@ import (
 	"oyakata/workers/agentcli"
 )
 
-// sandboxConfig is set in our sandbox.
-var sandboxConfig = []string{
-	// The environment is short already, and a command needs the proxy that it names.
-	`shell_environment_policy.inherit="all"`,
-	// The connectors of the user's account act where no sandbox holds them.
-	"features.apps=false",
-	"check_for_update_on_startup=false",
+// sandboxConfig returns the settings that a worker has in our sandbox.
+func sandboxConfig(env []string) []string {
+	config := []string{
+		// The environment is short already, and a command needs the proxy that it names.
+		`shell_environment_policy.inherit="all"`,
+		// The connectors of the user's account act where no sandbox holds them.
+		"features.apps=false",
+		"analytics.enabled=false", "check_for_update_on_startup=false",
+	}
+	if !hasPlugins(env) {
+		config = append(config, "features.plugins=false")
+	}
+	return config
+}
+
+func hasPlugins(env []string) bool {
+	return len(agentcli.FolderNames(filepath.Join(userFolder(env), "plugins", "cache"), nil)) > 0
+}
+
+// quietHosts has GitHub only for a user who has plugins, whose catalogue Codex fetches from there at every start. For
+// other users the feature is off, so that the worker's own calls to GitHub can be reported.
+func quietHosts(env []string) []string {
+	if hasPlugins(env) {
+		return []string{"github.com", "api.github.com"}
+	}
+	return nil
 }
 
 func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
@@ -28,7 +47,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 		User:      slices.Concat(configs, o.ReadAllSettings(folder, "hooks.json", "plugins/cache/*/*/*/.mcp.json")),
 		Project:   o.ReadAllSettings(o.WorkDir, ".codex/config.toml"),
 		Variables: []string{"CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"},
-		Quiet:     []string{"ab.chatgpt.com", "statsigapi.net"},
+		Quiet:     quietHosts(o.Env),
 		Services:  services(configs, slices.Concat(agentcli.DotEnv(filepath.Join(folder, ".env")), o.Env)),
 	}, nil
 }
@@ -47,9 +66,11 @@ func namedFiles(config agentcli.Settings, env []string) []string {
 // services returns OpenAI's own service with the provider that the settings choose, and Bedrock if that is the one.
 func services(configs []agentcli.Settings, env []string) []agentcli.Service {
 	openAI := agentcli.Service{
-		Hosts:  append(agentcli.Origins(env, agentcli.Values(env, "OPENAI_BASE_URL")...), "api.openai.com", "auth.openai.com", "chatgpt.com"),
+		// A workspace that keeps its data in one region is sent to a host under one of these.
+		Hosts:  []string{"api.openai.com", "*.api.openai.com", "chatgpt.com", "*.chatgpt.com", "auth.openai.com"},
 		Logins: []string{"auth.json", ".credentials.json"},
 	}
+	openAI.Hosts = append(openAI.Hosts, agentcli.Origins(env, agentcli.Values(env, "OPENAI_BASE_URL")...)...)
 	var providers []string
 	for _, config := range configs {
 		providers = append(providers, config.Find("model_provider")...)

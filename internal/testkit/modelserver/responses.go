@@ -43,7 +43,7 @@ func (r *Request) addTools(namespace string, tools any) {
 }
 
 func (responses) shell(command string) call {
-	return call{Tool: Tool{Name: "exec_command"}, args: Args{"cmd": command, "login": false}}
+	return call{Tool: Tool{Name: "exec_command"}, args: Args{"cmd": command}}
 }
 
 func (responses) write(path, text string) call {
