@@ -16,16 +16,20 @@ type AgentJob struct {
 	Model     string `json:"model"`
 	Context   int    `json:"context"`
 	LocalOnly bool   `json:"local_only"`
+	// Proxied says that the only way off loopback is a sandbox's proxy, which the environment names.
+	Proxied bool `json:"proxied"`
 
 	WorkDir       string               `json:"work_dir"`
 	Access        string               `json:"access"`
 	Network       bool                 `json:"network"`
 	AllowCommands []string             `json:"allow_commands"`
-	Cache         string               `json:"cache"` // which its sandboxed shell may write
-	Hide          []string             `json:"hide"`  // from that shell
+	Hide          []string             `json:"hide"` // from its file tools and its shell
 	Servers       map[string]MCPServer `json:"servers"`
 	Encoding      string               `json:"encoding,omitempty"` // of files that are not Unicode
 
+	// Sandboxed says that it runs in a sandbox that holds it to its access, so that its shell needs none.
+	// Network then says only that the sandbox lets it reach some host.
+	Sandboxed bool `json:"sandboxed"`
 	// Offline leaves it no way to the network: no fetch tool, no MCP server, and a shell only in a
 	// sandbox. Full access then counts as edit.
 	Offline bool `json:"offline"`

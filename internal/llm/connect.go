@@ -97,6 +97,19 @@ func Answers(ctx context.Context, o Options) bool {
 	return false
 }
 
+// Variables are those of the environment that Connect reads.
+var Variables = []string{"OLLAMA_HOST", "BASE_URL_API_KEY"}
+
+// Addresses returns the URL of each server that Connect may call. It returns none if the options are wrong.
+func Addresses(o Options) []string {
+	servers, _, _ := candidates(o)
+	var urls []string
+	for _, s := range servers {
+		urls = append(urls, s.root)
+	}
+	return urls
+}
+
 // candidates returns the servers to try, and whether they are only the usual addresses rather than the user's
 // choice. The API key is sent only to a URL that was given in the options.
 func candidates(o Options) (servers []*server, guessed bool, e *Error) {
@@ -118,7 +131,7 @@ func candidates(o Options) (servers []*server, guessed bool, e *Error) {
 			shown := url[strings.LastIndex(url, "@")+1:] // without a password
 			return nil, false, newError(Mistake, "%q is not a model server's URL, such as http://127.0.0.1:%s", shown, ollamaPort)
 		}
-		servers = append(servers, newServer(a, key, o.LocalOnly))
+		servers = append(servers, newServer(a, key, o.LocalOnly && !o.Proxied))
 	}
 	return servers, guessed, nil
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oyakata/internal/runnable"
 	"oyakata/workers"
 )
 
@@ -140,7 +141,7 @@ func (n *needs) show(path string) {
 	switch {
 	case info.IsDir():
 		n.Settings = append(n.Settings, workers.SettingsFolder{From: path})
-	case filepath.Dir(path) == n.folder && !isProgram(path): // a copy could not be run
+	case filepath.Dir(path) == n.folder && !runnable.IsProgram(path): // a copy could not be run
 		n.Copies = append(n.Copies, workers.CopiedFile{From: path, At: path})
 	default:
 		n.Read = append(n.Read, path)

@@ -1,21 +1,16 @@
 package agentcli
 
 import (
-	"bytes"
-	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 )
 
 // commandKeys are the settings, of any CLI, whose values are commands or their arguments.
 var commandKeys = []string{"command", "args", "notify", "apiKeyHelper", "headersHelper", "awsAuthRefresh", "awsCredentialExport"}
-
-var scriptExtensions = []string{".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".pl", ".php", ".jar"}
 
 // commandWord matches one word of a shell command, with its quotes.
 var commandWord = text.Regexp(`(?:"[^"]*"|'[^']*'|[^\s"';|&<>()])+`)
@@ -29,7 +24,7 @@ func (s Settings) scripts(env []string) []string {
 		// An argument is one word, even if it has spaces.
 		for _, word := range append(commandWord().FindAllString(command, -1), command) {
 			path := ExpandHome(expand(unquote.Replace(word), env), env)
-			if filepath.IsAbs(path) && isProgram(path) {
+			if filepath.IsAbs(path) && runnable.IsProgram(path) {
 				paths = append(paths, filepath.Clean(path))
 			}
 		}
@@ -43,22 +38,4 @@ func ExpandHome(path string, env []string) string {
 		return filepath.Join(environ.Get(env, "HOME"), rest)
 	}
 	return path
-}
-
-// isProgram goes by a file's name and first bytes. Its mode would not do, since on some file systems every
-// file is executable.
-func isProgram(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	if slices.Contains(scriptExtensions, filepath.Ext(path)) {
-		return true
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 4)) // what cannot be read is no program
-	return bytes.HasPrefix(start, []byte("#!")) || bytes.Equal(start, []byte("\x7fELF"))
 }

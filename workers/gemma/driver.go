@@ -12,6 +12,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/llm"
 	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
@@ -113,37 +114,57 @@ func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) 
 }
 
 func (Driver) Abilities(w workers.Worker) string {
-	abilities := "only reads"
-	switch w.Access {
-	case "edit":
-		abilities = "reads and edits the project's files, and runs commands in a sandbox if there is one"
-		if !w.Network {
-			abilities += ", with no network"
-		}
-	case "full":
+	var abilities string
+	switch {
+	case w.Access == "full":
 		abilities = "reads, edits and runs anything"
+	case w.HasSandbox:
+		abilities = w.SandboxedAbilities()
+	case w.Access != "edit":
+		abilities = "only reads"
+	case len(w.AllowCommands) > 0:
+		abilities = "reads and edits files; runs only `" + strings.Join(w.AllowCommands, "`, `") + "`"
+	default:
+		abilities = "reads and edits files; cannot run commands"
 	}
 	return "the built-in agent, on a small model: give it short, concrete tasks; " + abilities
 }
 
-// sharedCache is the folder in which the shells of all tasks may keep a cache, unless they are local-only.
-func sharedCache(state string) string { return filepath.Join(state, "cache") }
-
-// JobFor returns what the agent is told of w, to work in dir. Its shell sees nothing of the state
-// folder but its workspace and its cache.
+// JobFor returns what the agent is told of w, to work in dir. Its tools see nothing of the state
+// folder but its workspace.
 func JobFor(w workers.Worker, dir, state string) api.AgentJob {
 	s := settingsOf(w)
 	return api.AgentJob{
 		Provider: s.Provider, BaseURL: w.BaseURL, Model: w.Model, Context: s.Context, LocalOnly: w.Locality == api.Local,
 		WorkDir: dir, Access: w.Access, Network: w.Network, AllowCommands: w.AllowCommands, Servers: s.Servers,
-		Cache: sharedCache(state), Hide: []string{state}, Encoding: s.Encoding,
+		Hide: []string{state}, Encoding: s.Encoding,
 	}
 }
 
+// SandboxNeeds lets the agent reach its model server and, unless the task is local-only, its MCP servers.
 func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
-	needs := workers.SandboxNeeds{Network: true}
-	if !in.Confine.Offline {
-		needs.Write = []string{sharedCache(in.State)}
+	needs := workers.SandboxNeeds{
+		Pass:  llm.Variables,
+		Hosts: llm.Addresses(llm.Options{URL: in.Worker.BaseURL, Env: in.Environ}),
+	}
+	if in.Worker.Locality == api.Local {
+		needs.Direct = slices.Clone(needs.Hosts)
+	}
+	if in.Confine.Offline {
+		return needs, nil
+	}
+	for _, server := range settingsOf(in.Worker).Servers {
+		if server.URL != "" {
+			needs.Hosts = append(needs.Hosts, server.URL)
+		}
+		if server.TokenEnv != "" {
+			needs.Pass = append(needs.Pass, server.TokenEnv)
+		}
+		for _, word := range server.Command {
+			if filepath.IsAbs(word) && runnable.IsProgram(word) {
+				needs.Read = append(needs.Read, word)
+			}
+		}
 	}
 	return needs, nil
 }
@@ -163,8 +184,7 @@ func (Driver) Command(in workers.Invocation) (workers.Process, error) {
 	job.Offline, job.Output = in.Confine.Offline, in.Confine.Output
 	job.Writable = in.WritablePaths
 	job.Hide = append(job.Hide, in.HiddenPaths...)
-	if job.Offline { // another task could read the shared cache
-		job.Cache = filepath.Join(in.KindDir, "cache")
-	}
+	job.Sandboxed, job.Proxied = in.Sandboxed, in.Proxied
+	job.Network = job.Network || in.Sandboxed && len(in.Worker.Hosts) > 0
 	return builtin.Process(job, api.GemmaCommand)
 }

@@ -83,7 +83,9 @@ func isModelError(err error, kind llm.Kind) bool {
 }
 
 func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, error) {
-	return llm.Connect(ctx, llm.Options{URL: job.BaseURL, Provider: job.Provider, Model: job.Model, Window: job.Context, LocalOnly: job.LocalOnly, Env: env})
+	return llm.Connect(ctx, llm.Options{
+		URL: job.BaseURL, Provider: job.Provider, Model: job.Model, Window: job.Context, LocalOnly: job.LocalOnly, Proxied: job.Proxied, Env: env,
+	})
 }
 
 // ownTools returns the built-in tools that the job allows, and the caveat about its shell, if any.
@@ -94,7 +96,7 @@ func ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string,
 	}
 	return tools.New(tools.Options{
 		Root: job.WorkDir, Access: job.Access, Network: job.Network, AllowCommands: job.AllowCommands,
-		Cache: job.Cache, Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
+		Sandboxed: job.Sandboxed, Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
 		Offline: job.Offline, Output: job.Output, Writable: job.Writable,
 	})
 }

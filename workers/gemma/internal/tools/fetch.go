@@ -30,7 +30,7 @@ type fetcher struct {
 }
 
 func newFetcher(o Options) fetcher {
-	if o.Access == "full" {
+	if o.Access == "full" || o.Sandboxed {
 		return fetcher{limit: o.Limit}
 	}
 	return fetcher{limit: o.Limit, allow: func(a netip.AddrPort) bool { return sandbox.PublicAddress(a.Addr()) }}

@@ -22,7 +22,7 @@ type shell struct {
 	Options
 	description string
 	timeout     time.Duration
-	sandboxed   bool // false at full, or where there is no sandbox
+	ownSandbox  bool // each command needs a sandbox made for it
 }
 
 // newShell returns nil if no command may run.
@@ -31,8 +31,10 @@ func newShell(o Options) (s *shell, caveat string, err error) {
 	if o.Access == "full" {
 		return s, "", nil
 	}
-	err = trySandbox(o)
-	s.sandboxed = err == nil
+	if !o.Sandboxed {
+		err = trySandbox(o)
+		s.ownSandbox = err == nil
+	}
 	remedy := "it needs `full` access, or bubblewrap installed and working"
 	if o.Offline {
 		remedy = "a local-only task needs bubblewrap installed and working"
@@ -42,7 +44,9 @@ func newShell(o Options) (s *shell, caveat string, err error) {
 		if !o.Network {
 			s.description += " No network."
 		}
-		if o.Output != "" {
+		if o.Access != "edit" {
+			s.description += " No change to a file is kept."
+		} else if o.Output != "" {
 			s.description += " For commands the workspace is read-only: write under $" + outputVariable + ", where the files that you wrote or edited are too."
 		}
 		return s, "", nil
@@ -91,10 +95,10 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 		program = resolved // the link may lie in a folder that the sandbox hides
 	}
 	argv := []string{program, "-c", line}
-	if s.sandboxed {
+	if s.ownSandbox {
 		return sandboxed(s.Options, argv...)
 	}
-	if s.Access != "full" {
+	if s.Access != "full" && !s.Sandboxed {
 		if argv, err = s.allowed(line); err != nil {
 			return nil, err
 		}

@@ -24,15 +24,18 @@ type Options struct {
 	Access        string   // read, edit or full; anything else is read
 	Network       bool     // at edit: the shell's network, and the fetch tool
 	AllowCommands []string // at edit with no sandbox: the only commands that run, by leading words
-	Cache         string   // a private folder that the sandboxed shell may write, made on demand
-	Hide          []string // folders that the sandboxed shell must not see; Root and Cache may lie inside one
+	Hide          []string // folders that the tools must not see; Root may lie inside one
 	Env           []string // the shell's whole environment; bwrap is found on its PATH
 	Limit         int      // the most bytes in one result: at least 500
+
+	// Sandboxed says that this process is in a sandbox that holds it to Access and Network. The shell then runs
+	// any command as it is, also at read, and fetch uses the sandbox's proxy.
+	Sandboxed bool
 
 	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
 	Offline  bool     // no fetch tool, and a shell only in a sandbox with no network; full counts as edit
-	Output   string   // a folder that takes the writes instead of the workspace; implies Offline, and no Cache
+	Output   string   // a folder that takes the writes instead of the workspace; implies Offline
 	Writable []string // with Output: absolute folders and files, in the workspace or not, that are written in place
 }
 
@@ -51,7 +54,6 @@ type Tool struct {
 func New(o Options) (tools []Tool, caveat string, err error) {
 	if o.Output != "" {
 		o.Offline = true
-		o.Cache = "" // other tasks can read the cache
 	}
 	if o.Offline {
 		o.Network, o.AllowCommands = false, nil
@@ -74,16 +76,17 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		readOnlyTool("glob", "Find files by name, like **/*.py", w.glob, pattern),
 		readOnlyTool("grep", "Search inside files by regexp.", w.grep, pattern, folder),
 	}
-	if o.Access != "edit" && !w.full {
+	if o.Access == "edit" || w.full {
+		tools = append(tools,
+			changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
+				Param{Name: "content", Type: "string", Required: true}),
+			changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
+				Param{Name: "old", Type: "string", Required: true},
+				Param{Name: "new", Type: "string", Required: true},
+				Param{Name: "all", Type: "boolean", description: "every match"}))
+	} else if !o.Sandboxed {
 		return tools, "", nil
 	}
-	tools = append(tools,
-		changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
-			Param{Name: "content", Type: "string", Required: true}),
-		changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
-			Param{Name: "old", Type: "string", Required: true},
-			Param{Name: "new", Type: "string", Required: true},
-			Param{Name: "all", Type: "boolean", description: "every match"}))
 	o.Root, o.Output = w.dir, w.output
 	sh, caveat, err := newShell(o)
 	if err != nil {
