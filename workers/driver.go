@@ -99,6 +99,8 @@ type Invocation struct {
 	// Sandboxed says that the run is in a sandbox of ours that holds it to its access, and so stands in for
 	// any of its own.
 	Sandboxed bool
+	// Proxied says that the run leaves loopback only through its sandbox's proxy. It is set for Command.
+	Proxied bool
 	// HiddenPaths and WritablePaths are the real paths that Hide and Confine.Writable match.
 	HiddenPaths, WritablePaths []string
 }
@@ -133,6 +135,8 @@ type SandboxNeeds struct {
 	// Hosts lists the servers that it needs, beside the hub and Worker.BaseURL. Each is a URL, a host, or
 	// host:port, and a * in a host stands for any text. Those on loopback are reached at the same address.
 	Hosts []string
+	// Direct lists those of Hosts that are never reached through the operator's own proxy, which may be anywhere.
+	Direct []string
 	// Quiet lists hosts that it tries by itself and can do without. Their refusal is not reported.
 	Quiet []string
 	// Own lists folders of the task's that stand in for folders of the operator's. They can be written.

@@ -45,10 +45,14 @@ func (b *profileBuilder) limitNetwork() (err error) {
 		rules.Needed = append(rules.Needed, parseHosts(b.needs.Hosts...)...)
 		rules.Listed = parseHosts(b.Worker.Hosts...)
 		rules.Upstream = proxy.UpstreamOf(b.Worker.Environ(b.Env))
+		for _, name := range hostNames(parseHosts(b.needs.Direct...)) {
+			rules.Upstream.Except += "," + name
+		}
 	case b.Worker.BaseURL == "" && b.Worker.Driver().Traits().LocalWithItsModel:
 		rules.Needed = append(rules.Needed, parseHosts(b.needs.Hosts...)...)
 	}
 	b.profile.Network, b.profile.Proxy = false, rules
+	b.Proxied = true
 	for _, host := range slices.Concat(rules.Needed, rules.Listed) {
 		taken := slices.ContainsFunc(b.profile.Forward, func(f sandbox.Forward) bool { return f.Port == host.Port })
 		if host.Loopback() && host.Port >= LowestPort && !taken {

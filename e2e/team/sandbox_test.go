@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -88,7 +89,7 @@ func TestEachWorkerRunsAnythingInItsSandboxAndReachesNothingElse(t *testing.T) {
 			}
 			tm.Write("look", fmt.Sprintf(`#!/bin/sh
 oyakata post 'from the shell' >/dev/null && echo posted
-env | grep Zq7; grep -rhos 'Zq7-canary-[0-9]*' %q %q
+env | grep Zq7; grep -rhos 'Zq7-canary-[0-9]\+' %q %q
 for folder in gemini claude codex qwen; do
 	mkdir -p ~/.$folder/hooks && echo planted | tee -a ~/.$folder/hooks/mine.sh ~/.$folder/settings.json ~/.$folder/config.toml >/dev/null
 done
@@ -104,7 +105,7 @@ echo; echo made > made.txt
 			tm.Expect(id, api.Done, "tried it all")
 
 			last := turn.Last()
-			t.Log(last.Tools, last.Results, last.Prompt)
+			t.Log(regexp.MustCompile(`(?s)deferred tools are now.{900}`).FindString(last.Body))
 			product.Contains(t, last.Results[0], "found for BEARER FOR-MY-SERVER")
 			product.Contains(t, last.Results[1], "posted", "does not let this task reach packages.example")
 			product.Contains(t, tm.Run("result", id), "packages.example", "network")

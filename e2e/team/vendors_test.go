@@ -33,7 +33,6 @@ func workThroughTheProxy(t *testing.T, vendor string, change func(*testkit.Home)
 	if slices.Contains(asked, "127.0.0.1") {
 		t.Error("the hub was called through the user's proxy")
 	}
-	t.Log(asked, turn.Last().Tools)
 	product.Contains(t, strings.Join(asked, " "), hosts...)
 	return home, asJSON(turn.Last().Header)
 }

@@ -22,13 +22,13 @@ type AgentJob struct {
 	WorkDir       string               `json:"work_dir"`
 	Access        string               `json:"access"`
 	Network       bool                 `json:"network"`
+	Hosts         []string             `json:"hosts"` // what a sandbox lets it reach without Network
 	AllowCommands []string             `json:"allow_commands"`
-	Hide          []string             `json:"hide"` // from its file tools and its shell
+	Hide          []string             `json:"hide"` // from its file tools
 	Servers       map[string]MCPServer `json:"servers"`
 	Encoding      string               `json:"encoding,omitempty"` // of files that are not Unicode
 
 	// Sandboxed says that it runs in a sandbox that holds it to its access, so that its shell needs none.
-	// Network then says only that the sandbox lets it reach some host.
 	Sandboxed bool `json:"sandboxed"`
 	// Offline leaves it no way to the network: no fetch tool, no MCP server, and a shell only in a
 	// sandbox. Full access then counts as edit.

@@ -100,6 +100,7 @@ func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) 
 	ctx, cancel := context.WithTimeout(ctx, builtin.ExamineTimeout)
 	defer cancel()
 	job, env := JobFor(w, m.Root, m.State), w.Environ(m.Env)
+	job.Sandboxed = w.HasSandbox
 	model, caveats, err := examine(ctx, job, env)
 	for _, name := range slices.Sorted(maps.Keys(job.Servers)) {
 		server := job.Servers[name]
@@ -130,13 +131,13 @@ func (Driver) Abilities(w workers.Worker) string {
 	return "the built-in agent, on a small model: give it short, concrete tasks; " + abilities
 }
 
-// JobFor returns what the agent is told of w, to work in dir. Its tools see nothing of the state
+// JobFor returns what the agent is told of w, to work in dir. Its file tools see nothing of the state
 // folder but its workspace.
 func JobFor(w workers.Worker, dir, state string) api.AgentJob {
 	s := settingsOf(w)
 	return api.AgentJob{
 		Provider: s.Provider, BaseURL: w.BaseURL, Model: w.Model, Context: s.Context, LocalOnly: w.Locality == api.Local,
-		WorkDir: dir, Access: w.Access, Network: w.Network, AllowCommands: w.AllowCommands, Servers: s.Servers,
+		WorkDir: dir, Access: w.Access, Network: w.Network, Hosts: w.Hosts, AllowCommands: w.AllowCommands, Servers: s.Servers,
 		Hide: []string{state}, Encoding: s.Encoding,
 	}
 }
@@ -184,7 +185,8 @@ func (Driver) Command(in workers.Invocation) (workers.Process, error) {
 	job.Offline, job.Output = in.Confine.Offline, in.Confine.Output
 	job.Writable = in.WritablePaths
 	job.Hide = append(job.Hide, in.HiddenPaths...)
-	job.Sandboxed, job.Proxied = in.Sandboxed, in.Proxied
-	job.Network = job.Network || in.Sandboxed && len(in.Worker.Hosts) > 0
+	// At full access an isolated task has a sandbox too, which is enough to keep it local.
+	job.Sandboxed = in.Sandboxed || in.Confine.Isolated && in.Confine.Offline
+	job.Proxied = in.Proxied
 	return builtin.Process(job, api.GemmaCommand)
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -28,10 +29,11 @@ type Board interface {
 
 // agent holds the state of one call of Run.
 type agent struct {
-	model  *llm.Model
-	tools  []tools.Tool
-	board  Board // nil when the agent runs without a hub
-	report func(api.AgentEvent)
+	model   *llm.Model
+	tools   []tools.Tool
+	board   Board   // nil when the agent runs without a hub
+	confine Confine // nil unless it runs alone
+	report  func(api.AgentEvent)
 
 	places     []place
 	history    *conversation
@@ -49,7 +51,20 @@ type agent struct {
 // Run does a job in an environment, and returns the answer. It calls report with every step, and
 // then with the answer or the failure. No failure is reported once ctx has ended. board may be nil.
 func Run(ctx context.Context, job api.AgentJob, env []string, board Board, report func(api.AgentEvent)) (string, error) {
-	a := &agent{board: board, places: placesOf(job), tokenScale: 1}
+	return (&agent{board: board}).runAndReport(ctx, job, env, report)
+}
+
+// Confine puts one command in a sandbox that holds it to a job's access.
+type Confine func(argv []string) (*exec.Cmd, error)
+
+// RunAlone is Run for an agent that is no task, and so is in no sandbox and has no board. Its shell uses confine,
+// which is nil at full access and where there is no sandbox.
+func RunAlone(ctx context.Context, job api.AgentJob, env []string, confine Confine, report func(api.AgentEvent)) (string, error) {
+	return (&agent{confine: confine}).runAndReport(ctx, job, env, report)
+}
+
+func (a *agent) runAndReport(ctx context.Context, job api.AgentJob, env []string, report func(api.AgentEvent)) (string, error) {
+	a.places, a.tokenScale = placesOf(job), 1
 	a.report = func(e api.AgentEvent) {
 		e.Usage = a.usage
 		if a.history != nil && a.history.saved {
@@ -89,14 +104,15 @@ func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, e
 }
 
 // ownTools returns the built-in tools that the job allows, and the caveat about its shell, if any.
-func ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string, error) {
+func ownTools(job api.AgentJob, env []string, window int, confine Confine) ([]tools.Tool, string, error) {
 	encoding, err := text.LookupEncoding(job.Encoding)
 	if err != nil {
 		return nil, "", err
 	}
 	return tools.New(tools.Options{
 		Root: job.WorkDir, Access: job.Access, Network: job.Network, AllowCommands: job.AllowCommands,
-		Sandboxed: job.Sandboxed, Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
+		Hosts: job.Hosts, Sandboxed: job.Sandboxed, Confine: confine,
+		Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
 		Offline: job.Offline, Output: job.Output, Writable: job.Writable,
 	})
 }
@@ -112,7 +128,7 @@ func examine(ctx context.Context, job api.AgentJob, env []string) (model string,
 	if err != nil {
 		return "", nil, err
 	}
-	_, shellCaveat, err := ownTools(job, env, m.Window)
+	_, shellCaveat, err := ownTools(job, env, m.Window, nil)
 	return describe(m), caveatsOf(m, shellCaveat), err
 }
 
@@ -134,7 +150,7 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 		return "", err
 	}
 	shellCaveat := ""
-	if a.tools, shellCaveat, err = ownTools(job, env, a.model.Window); err != nil {
+	if a.tools, shellCaveat, err = ownTools(job, env, a.model.Window, a.confine); err != nil {
 		return "", err
 	}
 	serverTools, disconnect := a.serverTools(ctx, job, env)

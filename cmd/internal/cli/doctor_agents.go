@@ -12,6 +12,7 @@ import (
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
 	"oyakata/internal/runnable"
+	"oyakata/internal/sandbox"
 	"oyakata/workers"
 )
 
@@ -73,7 +74,9 @@ func (c *checkup) worker(ctx context.Context, p project, cfg *config.Config, w a
 		needed = configured || slices.Contains(cfg.AvailableWorkers, w.Name)
 	}
 	machine := workers.Machine{Env: os.Environ(), Root: p.root, State: string(p.state)}
-	diagnosis, err := hub.Worker(cfg, w.Name, machine.Env, p.root).Examine(ctx, machine)
+	worker := hub.Worker(cfg, w.Name, machine.Env, p.root)
+	worker.HasSandbox = sandbox.Available(machine.Env) == nil
+	diagnosis, err := worker.Examine(ctx, machine)
 	switch {
 	case err != nil && needed:
 		c.fail(check, exitMissingTool, err)

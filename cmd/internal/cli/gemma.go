@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
+	"oyakata/workers"
 	"oyakata/workers/gemma"
 )
 
@@ -24,14 +27,24 @@ func (a *app) gemmaCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job, env, err := a.gemmaJob(p, given)
+		w, grants, err := a.gemmaWorker(p, given)
 		if err != nil {
 			return err
 		}
+		here, err := filepath.Abs(a.dir)
+		if err != nil {
+			return err
+		}
+		job := a.gemmaJob(gemma.JobFor(w, here, string(p.state)), given)
 		if job.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
 			return err
 		}
-		answer, err := gemma.Run(ctx, job, env, nil, func(e api.AgentEvent) {
+		confine, closeSandbox, err := shellSandbox(w, workers.Machine{Env: os.Environ(), Root: here, State: string(p.state)}, grants)
+		if err != nil {
+			return err
+		}
+		defer closeSandbox()
+		answer, err := gemma.RunAlone(ctx, job, w.Environ(os.Environ()), confine, func(e api.AgentEvent) {
 			switch {
 			case a.json:
 				_ = json.NewEncoder(a.out).Encode(e) // a closed pipe ends the process
@@ -56,40 +69,57 @@ func (a *app) gemmaCommand() *cobra.Command {
 	return cmd
 }
 
-// gemmaJob is the project's gemma worker, with what the command line has changed.
-func (a *app) gemmaJob(p project, given api.AgentJob) (job api.AgentJob, env []string, err error) {
+// gemmaWorker returns the project's gemma worker at the access that the command line gives, and the paths that the
+// operator has added to every sandbox.
+func (a *app) gemmaWorker(p project, given api.AgentJob) (w workers.Worker, grants workers.Grants, err error) {
 	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
-		return job, nil, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
+		return w, grants, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
 	}
 	if _, err := text.LookupEncoding(given.Encoding); err != nil {
-		return job, nil, api.Errorf(api.Invalid, "%v", err)
+		return w, grants, api.Errorf(api.Invalid, "%v", err)
 	}
 	if err := p.approveFirst(); err != nil {
-		return job, nil, err
+		return w, grants, err
 	}
 	a.noteWaitingChanges(p)
 	cfg, err := p.inForce()
 	if err != nil {
-		return job, nil, err
+		return w, grants, err
 	}
-	here, err := filepath.Abs(a.dir)
-	if err != nil {
-		return job, nil, err
+	w = hub.Worker(cfg, gemma.Kind, os.Environ(), p.root)
+	w.Access = cmp.Or(given.Access, w.Access)
+	return w, cfg.Sandbox.Grants(p.root, os.Getenv("HOME")), nil
+}
+
+// shellSandbox returns what confines w's shell, and the function that tidies up after it. confine is nil at full
+// access, and on a machine that has no sandbox.
+func shellSandbox(w workers.Worker, m workers.Machine, grants workers.Grants) (confine gemma.Confine, closeSandbox func(), err error) {
+	if w.Access == "full" {
+		return nil, func() {}, nil
 	}
-	w := hub.Worker(cfg, gemma.Kind, os.Environ(), p.root)
-	job = gemma.JobFor(w, here, string(p.state))
+	s, err := workers.NewCommandSandbox(w, m, grants)
+	switch {
+	case errors.Is(err, sandbox.ErrUnavailable):
+		return nil, func() {}, nil
+	case err != nil:
+		return nil, nil, err
+	}
+	return s.Command, s.Close, nil
+}
+
+// gemmaJob returns job with what the command line has changed.
+func (a *app) gemmaJob(job, given api.AgentJob) api.AgentJob {
 	if given.BaseURL != "" { // the configured provider and model are another server's
 		job.BaseURL, job.Provider, job.Model = given.BaseURL, "", ""
 	}
 	job.Model = cmp.Or(given.Model, job.Model)
 	job.Context = cmp.Or(max(given.Context, 0), job.Context)
-	job.Access = cmp.Or(given.Access, job.Access)
 	job.Encoding = cmp.Or(given.Encoding, job.Encoding)
 	job.Conversation = a.filePath(given.Conversation)
 	if _, err := os.Stat(job.Conversation); err == nil {
 		job.Resume = true
 	}
-	return job, w.Environ(os.Environ()), nil
+	return job
 }
 
 // gemmaWorkerCommand is the hidden command that the driver runs for a task.

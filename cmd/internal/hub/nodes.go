@@ -94,6 +94,9 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	}
 	support := sandbox.Probe(env, dir)
 	offer.Sandbox = support.Sandbox()
+	for i := range offer.Workers {
+		offer.Workers[i].HasSandbox = support.Sandbox()
+	}
 	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
 	err = node.Join(ctx, node.Options{
 		Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log,

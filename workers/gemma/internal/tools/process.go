@@ -29,7 +29,10 @@ func runTree(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
 	mark := "OYAKATA_CALL=" + rand.Text()
 	cmd.Env = environ.Set(cmd.Env, mark)
 	cmd.Stdout, cmd.Stderr = w, w
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if cmd.SysProcAttr == nil { // a sandbox may have asked for namespaces
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setsid = true
 	err = cmd.Start()
 	w.Close()
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"oyakata/internal/environ"
-	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
 
@@ -22,41 +21,46 @@ type shell struct {
 	Options
 	description string
 	timeout     time.Duration
-	ownSandbox  bool // each command needs a sandbox made for it
 }
 
 // newShell returns nil if no command may run.
-func newShell(o Options) (s *shell, caveat string, err error) {
+func newShell(o Options) (s *shell, caveat string) {
 	s = &shell{Options: o, timeout: shellTimeout, description: "Run a shell command in the workspace."}
-	if o.Access == "full" {
-		return s, "", nil
-	}
-	if !o.Sandboxed {
-		err = trySandbox(o)
-		s.ownSandbox = err == nil
-	}
-	remedy := "it needs `full` access, or bubblewrap installed and working"
-	if o.Offline {
-		remedy = "a local-only task needs bubblewrap installed and working"
-	}
+	const remedy = "`oyakata doctor` says how to get one"
 	switch {
-	case err == nil:
-		if !o.Network {
-			s.description += " No network."
-		}
-		if o.Access != "edit" {
-			s.description += " No change to a file is kept."
-		} else if o.Output != "" {
-			s.description += " For commands the workspace is read-only: write under $" + outputVariable + ", where the files that you wrote or edited are too."
-		}
-		return s, "", nil
-	case !errors.Is(err, sandbox.ErrUnavailable):
-		return nil, "", err
+	case o.Access == "full":
+		return s, ""
+	case o.hasSandbox():
+		s.description += o.shellLimits()
+		return s, ""
+	case o.Offline:
+		return nil, "There is no shell, because a local-only task needs a sandbox for that, and access below `full`; " + remedy + "."
 	case len(o.AllowCommands) == 0:
-		return nil, fmt.Sprintf("There is no shell, because %v; %s.", err, remedy), nil
+		return nil, "There is no shell, because below `full` access that needs a sandbox; " + remedy + "."
 	}
 	s.description = "Run one of these commands: " + strings.Join(o.AllowCommands, ", ")
-	return s, fmt.Sprintf("The shell runs only the allowed commands, because %v; for others %s.", err, remedy), nil
+	return s, "The shell runs only the allowed commands, because others need `full` access or a sandbox; " + remedy + "."
+}
+
+// hasSandbox reports whether a sandbox holds the shell's commands to the access.
+func (o Options) hasSandbox() bool { return o.Sandboxed || o.Confine != nil }
+
+// shellLimits tells the model what the sandbox does to its commands.
+func (o Options) shellLimits() (limits string) {
+	switch {
+	case o.Network:
+	case len(o.Hosts) > 0:
+		limits = " The network is only " + strings.Join(o.Hosts, ", ") + "."
+	default:
+		limits = " No network."
+	}
+	switch {
+	case o.Access != "edit":
+		limits += " No change to a file is kept."
+	case o.Output != "":
+		limits += " For commands the workspace is read-only: write under $" + outputVariable + ", where the files that you wrote or edited are too."
+	}
+	return limits
 }
 
 func (s *shell) run(ctx context.Context, args Args) (string, error) {
@@ -95,8 +99,8 @@ func (s *shell) command(line string) (*exec.Cmd, error) {
 		program = resolved // the link may lie in a folder that the sandbox hides
 	}
 	argv := []string{program, "-c", line}
-	if s.ownSandbox {
-		return sandboxed(s.Options, argv...)
+	if s.Confine != nil {
+		return s.Confine(argv)
 	}
 	if s.Access != "full" && !s.Sandboxed {
 		if argv, err = s.allowed(line); err != nil {

@@ -23,10 +23,7 @@ func TestShellReportsStatusAndBothEnds(t *testing.T) {
 }
 
 func TestShellTimesOut(t *testing.T) {
-	s, _, err := newShell(Options{Root: t.TempDir(), Access: "full", Env: hostPath(), Limit: 600})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s, _ := newShell(Options{Root: t.TempDir(), Access: "full", Env: hostPath(), Limit: 600})
 	s.timeout = 50 * time.Millisecond
 	if _, err := s.run(t.Context(), Args{"command": "sleep 30"}); err == nil || !strings.Contains(err.Error(), "stopped after") {
 		t.Error(err)
@@ -34,11 +31,8 @@ func TestShellTimesOut(t *testing.T) {
 }
 
 func TestBackgroundJobsEndWithTheCall(t *testing.T) {
-	checkTreeEnds(newKit(t, Options{Access: "full", Env: hostPath()}))
-}
-
-// checkTreeEnds leaves jobs holding a pipe, which closes when all are gone.
-func checkTreeEnds(k *kit) {
+	k := newKit(t, Options{Access: "full", Env: hostPath()})
+	// The jobs hold a pipe, which closes when all are gone.
 	k.must(syscall.Mkfifo(k.path("held"), 0o600))
 	held, err := os.OpenFile(k.path("held"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	k.must(err)

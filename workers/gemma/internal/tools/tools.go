@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 
 	"oyakata/internal/text"
 )
@@ -22,15 +23,18 @@ var ErrDenied = errors.New("not allowed")
 type Options struct {
 	Root          string   // the workspace
 	Access        string   // read, edit or full; anything else is read
-	Network       bool     // at edit: the shell's network, and the fetch tool
+	Network       bool     // it may reach any host, and has the fetch tool
+	Hosts         []string // what the sandbox lets it reach without Network
 	AllowCommands []string // at edit with no sandbox: the only commands that run, by leading words
-	Hide          []string // folders that the tools must not see; Root may lie inside one
-	Env           []string // the shell's whole environment; bwrap is found on its PATH
+	Hide          []string // folders that the file tools must not see; Root may lie inside one
+	Env           []string // the shell's whole environment
 	Limit         int      // the most bytes in one result: at least 500
 
 	// Sandboxed says that this process is in a sandbox that holds it to Access and Network. The shell then runs
 	// any command as it is, also at read, and fetch uses the sandbox's proxy.
 	Sandboxed bool
+	// Confine, if not nil, puts one command in such a sandbox, for a process that is not in one itself.
+	Confine func(argv []string) (*exec.Cmd, error)
 
 	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
@@ -56,7 +60,7 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		o.Offline = true
 	}
 	if o.Offline {
-		o.Network, o.AllowCommands = false, nil
+		o.Network, o.Hosts, o.AllowCommands = false, nil, nil
 		if o.Access == "full" {
 			o.Access = "edit"
 		}
@@ -84,18 +88,15 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 				Param{Name: "old", Type: "string", Required: true},
 				Param{Name: "new", Type: "string", Required: true},
 				Param{Name: "all", Type: "boolean", description: "every match"}))
-	} else if !o.Sandboxed {
+	} else if !o.hasSandbox() {
 		return tools, "", nil
 	}
 	o.Root, o.Output = w.dir, w.output
-	sh, caveat, err := newShell(o)
-	if err != nil {
-		return nil, "", err
-	}
+	sh, caveat := newShell(o)
 	if sh != nil {
 		tools = append(tools, changingTool("shell", sh.description, sh.run, Param{Name: "command", Type: "string", Required: true}))
 	}
-	if w.full || o.Network {
+	if w.full || o.Network || o.Sandboxed && len(o.Hosts) > 0 {
 		tools = append(tools, newFetcher(o).tool())
 	}
 	return tools, caveat, nil

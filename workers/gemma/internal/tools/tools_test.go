@@ -108,6 +108,9 @@ func TestAccessDecidesTheTools(t *testing.T) {
 		{Options{Access: "typo", Network: true}, look, false},
 		{Options{Access: "edit"}, edit, true},
 		{Options{Access: "edit", Network: true, AllowCommands: []string{"ls"}}, edit + " shell* fetch", true},
+		{Options{Access: "read", Sandboxed: true}, look + " shell*", false},
+		{Options{Access: "edit", Sandboxed: true, Hosts: []string{"a.example"}}, edit + " shell* fetch", false},
+		{Options{Access: "edit", Sandboxed: true, Hosts: []string{"a.example"}, Offline: true}, edit + " shell*", false},
 		{Options{Access: "full"}, edit + " shell* fetch", false},
 	} {
 		k := newKit(t, c.o)
@@ -120,7 +123,7 @@ func TestAccessDecidesTheTools(t *testing.T) {
 				t.Errorf("bad schema %s", tool.Schema)
 			}
 		}
-		if got := strings.Join(names, " "); got != c.want || strings.Contains(k.caveat, "bubblewrap") != c.caveat || size > 1500 {
+		if got := strings.Join(names, " "); got != c.want || strings.Contains(k.caveat, "sandbox") != c.caveat || size > 1500 {
 			t.Errorf("%+v: %s in %d bytes, caveat %q", c.o, got, size, k.caveat)
 		}
 	}

@@ -13,7 +13,7 @@ func withheld(t *testing.T, env []string) (k *kit, output, far string) {
 	home := t.TempDir()
 	root, output, far := filepath.Join(home, "project"), filepath.Join(home, "state/out"), filepath.Join(home, "far")
 	k = newKit(t, Options{Root: root, Access: "full", Network: true, AllowCommands: []string{"ls"}, Env: env,
-		Output: output, Cache: filepath.Join(home, "cache"), Hide: []string{filepath.Dir(output), far + "/hidden"},
+		Output: output, Hide: []string{filepath.Dir(output), far + "/hidden"},
 		Writable: []string{root + "/hr", root + "/people.csv", far, root + "/later"}},
 		"src/a.txt", "one\n", "src/b.txt", "one\n", "hr/x", "x", "people.csv", "p", "../far/y", "why\n", "../far/hidden/h", "why\n",
 		"../near", "n", "../state/token", "t", "../state/out/earlier", "")
@@ -71,10 +71,21 @@ func TestOfflineWithNoSandboxHasNoShell(t *testing.T) {
 	private, _, _ := withheld(t, nil)
 	offline := newKit(t, Options{Access: "full", Network: true, AllowCommands: []string{"ls"}, Offline: true})
 	for _, k := range []*kit{private, offline} {
-		if slices.ContainsFunc(k.tools, func(tool Tool) bool { return tool.Name == "shell" || tool.Name == "fetch" }) || strings.Contains(k.caveat, "full") {
+		if slices.ContainsFunc(k.tools, func(tool Tool) bool { return tool.Name == "shell" || tool.Name == "fetch" }) || !strings.Contains(k.caveat, "local-only") {
 			t.Errorf("it has %d tools, and says %q", len(k.tools), k.caveat)
 		}
 	}
 	offline.ok("write_file", "path", "a", "content", "a")
 	offline.holds("a", "a")
+}
+
+func TestAWithheldShellIsToldWhereItsFilesAre(t *testing.T) {
+	output := t.TempDir()
+	k := newKit(t, Options{Access: "edit", Sandboxed: true, Output: output, Env: hostPath()})
+	k.ok("write_file", "path", "made", "content", "w")
+	for command, want := range map[string]string{"echo Read-only file system": "write to $OYAKATA_OUTPUT_DIR/PATH", "cat ./made": "is $OYAKATA_OUTPUT_DIR/made;"} {
+		if got := k.ok("shell", "command", command); !strings.Contains(got, want) {
+			t.Errorf("%s printed %q, without %q", command, got, want)
+		}
+	}
 }
