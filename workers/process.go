@@ -53,9 +53,15 @@ func (in Invocation) spec() (shim.Spec, error) {
 	if err := in.resolveConfinement(); err != nil {
 		return shim.Spec{}, err
 	}
+	name := program
+	if driver.Traits().BuiltIn {
+		// This program may be running as start_master, and chooses what to do by its name. A sandbox
+		// cannot give a program another name, so there it is run by a link.
+		name = filepath.Join(in.Bin, "oyakata")
+	}
 	var profile sandbox.Profile
 	if in.needsBubblewrap() {
-		if profile, err = in.buildProfile(program); err != nil {
+		if profile, err = in.buildProfile(name); err != nil {
 			return shim.Spec{}, err
 		}
 	}
@@ -65,16 +71,11 @@ func (in Invocation) spec() (shim.Spec, error) {
 		return shim.Spec{}, err
 	}
 	spec := shim.Spec{
-		Path: program, Args: append([]string{program}, process.Args...), Env: environ.Set(in.Environ, process.Env...),
+		Path: program, Args: append([]string{name}, process.Args...), Env: environ.Set(in.Environ, process.Env...),
 		Stdin: process.Stdin, Remove: process.Remove, KillLeader: process.StopWithKill,
 		WorkDir: in.WorkDir, Limits: in.Limits, EmergencyStop: in.EmergencyStop,
 	}
 	spec.Secrets = Secrets(slices.Concat(in.Env, spec.Env))
-	if driver.Traits().BuiltIn {
-		// This program may be running as start_master, and chooses what to do by its name. A sandbox
-		// cannot give a program another name, so there it is run by a link.
-		spec.Args[0] = filepath.Join(in.Bin, "oyakata")
-	}
 	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir}
 	switch {
 	case in.needsBubblewrap():
