@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -105,7 +104,6 @@ echo; echo made > made.txt
 			tm.Expect(id, api.Done, "tried it all")
 
 			last := turn.Last()
-			t.Log(regexp.MustCompile(`(?s)deferred tools are now.{900}`).FindString(last.Body))
 			product.Contains(t, last.Results[0], "found for BEARER FOR-MY-SERVER")
 			product.Contains(t, last.Results[1], "posted", "does not let this task reach packages.example")
 			product.Contains(t, tm.Run("result", id), "packages.example", "network")

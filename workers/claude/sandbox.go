@@ -10,10 +10,10 @@ import (
 	"oyakata/workers/agentcli"
 )
 
-// unattendedTools are withheld in the sandbox. They wait for a person, move the work out of the task's folder, or
-// act in the user's account, where no sandbox holds them.
+// unattendedTools are withheld in the sandbox. They wait for a person, move the work out of the task's folder or
+// past its end, or act in the user's account, where no sandbox holds them.
 var unattendedTools = []string{
-	"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree",
+	"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup",
 	"RemoteTrigger", "PushNotification", "Artifact", "DesignSync",
 }
 

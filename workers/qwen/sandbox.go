@@ -7,9 +7,9 @@ import (
 	"oyakata/workers/agentcli"
 )
 
-// unattendedTools are denied in the sandbox. They wait for a person, move the work out of the task's folder, or
-// publish it.
-var unattendedTools = []string{"enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree", "artifact"}
+// unattendedTools are denied in the sandbox. They wait for a person, move the work out of the task's folder or
+// past its end, or publish it.
+var unattendedTools = []string{"enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree", "cron_create", "loop_wakeup", "artifact"}
 
 // sandboxEnv turns off the container in which Qwen can run itself.
 var sandboxEnv = []string{"QWEN_SANDBOX=false"}
