@@ -11,15 +11,13 @@ master_agent: auto
 project_goal: "Develop oyakata, a Go orchestrator in which one coding agent hands work to others"
 
 # What each worker may do. Nobody is there to approve its actions, so grant them here.
-#   access          read only looks; edit (the default) also changes the project's files;
-#                   full runs any command, with your rights.
-#   allow_commands  at edit, commands that it may also run.
-#   network         at edit, true opens the network.
+#   access   edit, the default for agents, runs any command in a sandbox, and changes the project's files;
+#            read does the same, and keeps nothing; full runs unconfined, with your rights.
+#   network  the hosts that its sandbox reaches beside its model's, or true for all.
 # workers:
 #   claude:
 #     access: edit
-#     allow_commands: ["go test", "go vet"]
-#     network: false
+#     network: [proxy.golang.org, sum.golang.org]
 
 # Commands that the master can name to prove that a task is done.
 checks:

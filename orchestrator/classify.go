@@ -102,7 +102,7 @@ func (tx *transaction) checkAddsNoClass(t *bulletin.Task, words string) error {
 // t's output folder.
 func (s *Settings) confinement(t *bulletin.Task, output string) *workers.Confinement {
 	p := s.Policy.Confine(t.DataClass)
-	c := &workers.Confinement{Isolated: s.Isolated, HideGit: s.GitHoldsClassified, Own: p.Own, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
+	c := &workers.Confinement{Isolated: s.Isolated, HideGit: s.GitHoldsClassified, Own: p.Own, Linked: p.Linked, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
 	if !c.Isolated && !c.Offline && len(c.Own) == 0 {
 		return nil
 	}
@@ -111,6 +111,7 @@ func (s *Settings) confinement(t *bulletin.Task, output string) *workers.Confine
 	}
 	if t.Node != "" { // a path outside the project would name that machine's own files
 		outside := func(pattern string) bool { return !filepath.IsLocal(pattern) || strings.HasPrefix(pattern, "~") }
+		c.Linked = nil
 		c.Own = slices.DeleteFunc(slices.Clone(c.Own), outside)
 		c.Writable = slices.DeleteFunc(slices.Clone(c.Writable), outside)
 	}

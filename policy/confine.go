@@ -11,6 +11,7 @@ import (
 type Confinement struct {
 	Hide    []string // the other classes' paths
 	Own     []string // its own classes' paths
+	Linked  []string // where the links in those led when the rules were loaded
 	Offline bool     // it has a local-only class, and so no network
 	// Writable is where it may write if it is withheld. What it writes there stays withheld, and keeps
 	// every one of its classes.
@@ -31,6 +32,7 @@ func (r Rules) Confine(set string) (c Confinement) {
 			fallthrough
 		default:
 			c.Own = append(c.Own, class.Paths...)
+			c.Linked = append(c.Linked, class.linkTargets...)
 		}
 	}
 	return c

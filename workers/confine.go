@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"oyakata/internal/environ"
 	"oyakata/internal/gitrepo"
 	"oyakata/internal/sandbox"
@@ -18,6 +20,7 @@ type Confinement struct {
 	Isolated bool
 	HideGit  bool     // the project's repository holds classified files
 	Own      []string // the files of its own classes, which a copy does not hold
+	Linked   []string // where the operator's links in Own lead
 	Offline  bool     // it reaches only the hub and its model
 	// Output, if set, is where it must write all that is not under Writable. Its task is withheld.
 	Output   string
@@ -27,6 +30,14 @@ type Confinement struct {
 // OfflineAndWithheld reports whether the attempt is local-only, and may also write only in its task's
 // own folders.
 func (c Confinement) OfflineAndWithheld() bool { return c.Offline && c.Output != "" }
+
+// isLinked reports whether a real path is one that Linked stands for.
+func (c Confinement) isLinked(path string) bool {
+	return slices.ContainsFunc(c.Linked, func(target string) bool {
+		matches, _ := doublestar.Match(target, path)
+		return matches || sandbox.Within(path, target)
+	})
+}
 
 // resolveConfinement finds the files that the job's patterns match, and makes its output folder.
 func (in *Invocation) resolveConfinement() (err error) {
@@ -38,11 +49,9 @@ func (in *Invocation) resolveConfinement() (err error) {
 	if in.Confine.Output == "" {
 		return nil
 	}
-	writable, _, err := sandbox.Expand(in.Root, in.Confine.Writable, in.Env, true)
-	if err != nil {
+	if in.WritablePaths, err = in.classPaths(in.Confine.Writable, true); err != nil {
 		return err
 	}
-	in.WritablePaths = in.withoutHidden(writable)
 	in.Environ = environ.Set(in.Environ, "OYAKATA_OUTPUT_DIR="+in.Confine.Output)
 	return os.MkdirAll(in.Confine.Output, 0o700)
 }
@@ -54,15 +63,26 @@ func (in *Invocation) withoutHidden(paths []string) []string {
 	})
 }
 
-// ownPaths returns the real paths of the task's own classes. With create, a missing folder is made.
-func (in *Invocation) ownPaths(create bool) ([]string, error) {
-	own, _, err := sandbox.Expand(in.Root, in.Confine.Own, in.Env, create)
-	return in.withoutHidden(own), err
+// classPaths returns the real paths that patterns of the task's own classes match. With create, a missing
+// folder is made. A worker may have put a link in a class's place, so a pattern in the project opens
+// nothing outside it to a sandbox, unless it led there when the operator loaded the policy.
+func (in *Invocation) classPaths(patterns []string, create bool) (paths []string, err error) {
+	for _, pattern := range patterns {
+		found, _, err := sandbox.Expand(in.Root, []string{pattern}, in.Env, create)
+		if err != nil {
+			return nil, err
+		}
+		if in.Sandboxed && filepath.IsLocal(pattern) && !strings.HasPrefix(pattern, "~") {
+			found = slices.DeleteFunc(found, func(path string) bool { return !sandbox.Within(path, in.Root) && !in.Confine.isLinked(path) })
+		}
+		paths = append(paths, in.withoutHidden(found)...)
+	}
+	return paths, nil
 }
 
 // applyPolicy narrows the sandbox to what the task's classes allow, and shows it their files.
 func (b *profileBuilder) applyPolicy() error {
-	own, err := b.ownPaths(false)
+	own, err := b.classPaths(b.Confine.Own, false)
 	if err != nil {
 		return err
 	}

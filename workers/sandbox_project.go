@@ -50,7 +50,7 @@ func (in *Invocation) copyMounts() (list []mounts.Mount, err error) {
 		}
 		list = append(list, m)
 	}
-	own, err := in.ownPaths(true)
+	own, err := in.classPaths(in.Confine.Own, true)
 	for _, path := range own {
 		if rel, err := filepath.Rel(in.Root, path); err == nil && filepath.IsLocal(rel) {
 			readOnly := in.Delegation.Access == accessRead

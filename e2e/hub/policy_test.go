@@ -196,4 +196,8 @@ func TestThePolicyIsCheckedBeforeAnythingStarts(t *testing.T) {
 	noSandbox.Fails(3, "isolation is required", "reload")
 	p.Write("AGENT.yaml", twoLines)
 	product.Contains(t, func() string { o := noSandbox.Try("reload"); return o.Out + o.Err }(), "NOTHING IS HIDDEN")
+	p.Write("AGENT.yaml", twoLines+"      paths: [data/**]\n")
+	noSandbox.Fails(3, "set security_policy.isolation to off", "reload")
+	p.Write("AGENT.yaml", p.Read("AGENT.yaml")+"  isolation: off\n")
+	noSandbox.Run("reload")
 }

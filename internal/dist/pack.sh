@@ -34,6 +34,8 @@ Suggests: chromium
 Description: orchestrator for coding agents
  Lets one coding agent hand work to others, and carry on talking to you.
 CONTROL
+  install -D -m 644 internal/dist/apparmor "$work/deb/usr/share/oyakata/apparmor"
+  install -m 755 internal/dist/postinst internal/dist/postrm "$work/deb/DEBIAN"
   dpkg-deb --root-owner-group -Zgzip --build "$work/deb" dist >/dev/null
 else
   echo 'There is no dpkg-deb here, so only the archive is made.' >&2

@@ -82,7 +82,7 @@ func (b *bubblewrap) checkSupervised() error {
 	args := append(Profile{Base: ReadOnly, Supervisor: ownImage}.namespaces(),
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--perms", "0444", "--tmpfs", "/dev/shm", "--", "/bin/sh", "-c", ":")
 	if err := probe(b.command(ctx, args...)); err != nil {
-		return fmt.Errorf("%w; it must be 0.5 or later, and be allowed user namespaces by the kernel, AppArmor and any container", err)
+		return fmt.Errorf("%w; it must be 0.5 or later, and be allowed user namespaces by the kernel, any container and AppArmor, for which oyakata's .deb has a profile", err)
 	}
 	b.passedCheck.Store(true)
 	return nil

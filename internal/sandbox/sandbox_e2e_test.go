@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"oyakata/internal/sandbox"
+	"oyakata/internal/testkit/reexec"
 )
 
 // prepare runs a script, unconfined, in a new folder under parent.
@@ -205,7 +206,7 @@ func TestSandboxStartsThoughSocketsGoAway(t *testing.T) {
 
 func TestASandboxThatCannotBeBuiltSaysWhy(t *testing.T) {
 	dir := prepare(t, "", "mkdir shown")
-	cmd := confined(t, sandbox.Profile{Base: sandbox.ReadOnly, Network: true, Show: []sandbox.Bind{{From: dir + "/shown"}}}, dir, "/bin/true")
+	cmd := confined(t, sandbox.Profile{Base: sandbox.ReadOnly, Network: true, Show: []sandbox.Bind{{From: dir + "/shown", Writable: true}}}, dir, "/bin/true")
 	outside(t, dir, "rmdir shown")
 	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), dir+"/shown") {
 		t.Errorf("%v: %q", err, out)
@@ -294,16 +295,4 @@ func TestSandboxSaysWhyItIsUnavailable(t *testing.T) {
 	}
 }
 
-// The tests run again from a program under /var/tmp and, if this is root, as nobody.
-func TestAnOrdinaryUsersSandbox(t *testing.T) {
-	self, _ := os.Executable()
-	home := prepare(t, "/var/tmp", fmt.Sprintf("chmod 777 .; cp '%s' tests; chmod 755 tests", self))
-	cmd := exec.Command(home+"/tests", "-test.run=^TestSandbox", "-test.v")
-	cmd.Dir, cmd.Env = home, testEnv(home)
-	if os.Getuid() == 0 {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-	}
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "PASS: TestSandboxHidesFiles") {
-		t.Errorf("%v: %s", err, out)
-	}
-}
+func TestAnOrdinaryUsersSandbox(t *testing.T) { reexec.AsOrdinaryUser(t, "^TestSandbox") }

@@ -101,6 +101,9 @@ func (d Dir) Task(id int64) string { return d.join("tasks", strconv.FormatInt(id
 // Attempt is the folder of the run that does the work of a task's n-th attempt.
 func (d Dir) Attempt(id int64, n int) string { return filepath.Join(d.Task(id), strconv.Itoa(n)) }
 
+// Setup is the folder of the run of that attempt's setup.
+func (d Dir) Setup(id int64, n int) string { return d.Attempt(id, n) + "-setup" }
+
 // Check is the folder of the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
 

@@ -21,7 +21,10 @@ func (h *Hub) findRun(node, run string) (*runFolder, bool) {
 		return nil, false
 	}
 	f := &runFolder{name: name, dir: h.state.Attempt(name.task, name.attempt)}
-	if name.phase == workers.PhaseCheck {
+	switch name.phase {
+	case workers.PhaseSetup:
+		f.dir = h.state.Setup(name.task, name.attempt)
+	case workers.PhaseCheck:
 		f.dir = h.state.Check(name.task, name.attempt)
 	}
 	return f, load(f.path(recordFile), &f.record) == nil && f.Run == run && f.Node == node

@@ -250,7 +250,7 @@ func (r *remoteRun) assign(ctx context.Context, s *session, m member) (*assignme
 		return nil, err
 	}
 	a := &assignment{Job: launch.Job, Phase: r.run.Phase}
-	if a.Phase.Name == workers.PhaseWork {
+	if a.Phase.Name != workers.PhaseCheck { // a check runs on what the worker left
 		a.Folders, err = r.uploadFolders(ctx, s, m, launch.WorkDir)
 		if err != nil {
 			return nil, err

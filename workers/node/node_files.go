@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/policy"
 )
@@ -35,8 +36,8 @@ func (r *localRun) downloadFolders(ctx context.Context) error {
 }
 
 func (r *localRun) downloadFolder(ctx context.Context, sent shipment) error {
-	if !r.Assignment.FollowUp && r.Assignment.Resume == "" {
-		if err := os.RemoveAll(r.taskPath(sent.Folder)); err != nil {
+	if r.Assignment.startsAfresh() {
+		if err := errors.Join(mounts.RemoveAll(r.taskPath(sent.Folder)), mounts.RemoveAll(r.taskPath(scratchFolder))); err != nil {
 			return err
 		}
 	}
@@ -73,6 +74,9 @@ func touch(path string) error { return os.Chtimes(path, time.Now(), time.Now()) 
 
 // bundleChanges writes what has changed in a folder to a bundle, and adds the change to the ending.
 func (r *localRun) bundleChanges(ctx context.Context, sent shipment, e *ending) error {
+	if sent.Folder == workFolder && r.Assignment.Delegation.Access == "read" { // it could write its copy, but keeps nothing
+		return nil
+	}
 	repo, folder, err := r.openFolder(sent.Folder)
 	if err != nil {
 		return err

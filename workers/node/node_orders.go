@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/workers"
 )
 
@@ -183,7 +184,7 @@ func (n *node) pruneFolder(folder string, most int) {
 		renamed := !inUse && os.Rename(n.path(folder, name), trash) == nil
 		n.mu.Unlock()
 		if renamed {
-			_ = os.RemoveAll(trash)
+			_ = mounts.RemoveAll(trash)
 		}
 	}
 }

@@ -200,7 +200,7 @@ func (r *localRun) launch(worker workers.Worker) (workers.Launch, error) {
 	}
 	launch := workers.Launch{Job: a.Job, Host: workers.Host{
 		Worker: worker, Root: work, State: n.Dir, WorkDir: work, Private: r.taskPath("private"),
-		Scratch: r.taskPath("scratch"), Support: n.Support, Grants: n.Grants,
+		Scratch: r.taskPath(scratchFolder), Support: n.Support, Grants: n.Grants,
 		Env: n.Env, Bin: n.Bin, HubURL: "http://" + n.identity.Address, Limits: n.Limits,
 	}}
 	launch.Delegation.Access = policy.Lower(a.Delegation.Access, cmp.Or(worker.Access, a.Delegation.Access))

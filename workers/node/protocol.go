@@ -14,6 +14,7 @@ package node
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ import (
 
 // protocol changes whenever a hub and a node of different versions could misread each other. The
 // greeting and its answer must keep their form, so that the two can tell that they differ.
-const protocol = 2
+const protocol = 3
 
 const (
 	// heartbeat is how often a node greets its hub.
@@ -121,6 +122,13 @@ type assignment struct {
 	Outdated bool `json:",omitempty"`
 }
 
+// startsAfresh reports whether the phase must find nothing of the task's earlier runs. What a setup has
+// written in ignored folders is for the work that follows it.
+func (a *assignment) startsAfresh() bool {
+	afterSetup := a.Phase.Name == workers.PhaseWork && slices.ContainsFunc(a.Phases, func(p workers.Phase) bool { return p.Name == workers.PhaseSetup })
+	return !a.FollowUp && a.Resume == "" && !afterSetup
+}
+
 // UnmarshalJSON also reads an assignment of protocol 1, which may wait in a node's state folder or in
 // JetStream across an upgrade.
 func (a *assignment) UnmarshalJSON(data []byte) error {
@@ -148,6 +156,9 @@ const (
 	workFolder   = "work"
 	outputFolder = "output"
 )
+
+// scratchFolder, beside those, has the home and the caches of the task's sandbox. It stays on the node.
+const scratchFolder = "scratch"
 
 // shipment names the commit that holds one folder's files.
 type shipment struct {

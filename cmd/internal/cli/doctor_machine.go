@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -31,13 +32,35 @@ func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
 	default:
 		c.add("git", "note", "%v", err)
 	}
-	if isAgent() { // it may be in a sandbox already
+	if !isAgent() { // it may be in a sandbox already
+		c.sandbox(p, cfg)
+	}
+}
+
+// sandbox says which of the three modes this machine allows, and how to get a better one. cfg may be nil.
+func (c *checkup) sandbox(p project, cfg *config.Config) {
+	support := sandbox.Probe(os.Environ(), string(p.state))
+	switch {
+	case !support.Sandbox():
+		status := "warn"
+		if runtime.GOOS != "linux" { // there is nothing to mend
+			status = "note"
+		}
+		c.add("sandbox", status, "none: agents keep to their own narrow tools, and work in place with a snapshot\n%v", support.NoSandbox)
+		return
+	case !support.Overlay():
+		c.add("sandbox", "warn", "sandbox with full copies: each task copies the project's files, and caches are read-only\n%v", support.NoOverlay)
+	default:
+		c.add("sandbox", "ok", "overlay: agents run in a sandbox, on copy-on-write copies of the project")
+	}
+	if cfg == nil {
 		return
 	}
-	if err := sandbox.Available(os.Environ()); err != nil {
-		c.add("sandbox", "note", "%v\nOnly gemma and a security_policy use it.", err)
-	} else {
-		c.add("sandbox", "ok", "bubblewrap works")
+	grants := cfg.Sandbox.Grants(p.root, os.Getenv("HOME"))
+	for _, path := range slices.Concat(grants.Read, grants.Write) {
+		if _, err := os.Stat(path); err != nil {
+			c.add("sandbox", "warn", "AGENT.yaml lists %s under sandbox, and no task gets it, since it cannot be found: make it, or correct the path", path)
+		}
 	}
 }
 

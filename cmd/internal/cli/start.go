@@ -14,6 +14,7 @@ import (
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 )
 
 func (a *app) startCommand() *cobra.Command {
@@ -56,6 +57,16 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
+	locality := hub.MasterLocality(chosen)
+	if master.IsShell() {
+		locality = api.Local
+	}
+	var confinement *sandbox.Profile
+	if locality == api.Cloud {
+		if confinement, err = isolation.MasterSandbox(); err != nil {
+			return err
+		}
+	}
 	if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
 		return api.Errorf(api.Invalid, "start needs a terminal, and there is none here. Without one, run the hub with `oyakata serve`, and give work with `oyakata delegate`")
 	}
@@ -75,10 +86,6 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	locality := hub.MasterLocality(chosen)
-	if master.IsShell() {
-		locality = api.Local
-	}
 	for _, note := range isolation.Notes(workers, locality) {
 		a.note("warning: %s", note)
 	}
@@ -92,13 +99,8 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	}
 	session := terminal.Session{
 		Master: master, Args: args, Locality: locality, MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
-		Root: p.root, State: p.state, Hub: c, In: a.in, Out: a.out,
+		Root: p.root, State: p.state, Hub: c, Sandbox: confinement, In: a.in, Out: a.out,
 		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
-	}
-	if locality == api.Cloud {
-		if session.Sandbox, err = isolation.MasterSandbox(); err != nil {
-			return err
-		}
 	}
 	if master.IsShell() {
 		session.Greeting = phrase.TerminalShellGreeting.In(session.Language, "Ctrl+"+strings.ToUpper(strings.TrimPrefix(cfg.MenuKey, "ctrl+")))

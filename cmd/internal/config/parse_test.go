@@ -46,11 +46,10 @@ func TestDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, "defaults", c, &config.Config{
-		Master:    config.Master{Name: "auto"},
-		Workers:   map[string]config.Worker{},
-		Limits:    config.Limits{Concurrency: 4, Timeout: 30 * time.Minute, Memory: 8 << 30, Processes: 1024, LogSize: 64 << 20},
-		Workspace: "shared",
-		Checks:    map[string]string{},
+		Master:  config.Master{Name: "auto"},
+		Workers: map[string]config.Worker{},
+		Limits:  config.Limits{Concurrency: 4, Timeout: 30 * time.Minute, Memory: 8 << 30, Processes: 1024, LogSize: 64 << 20},
+		Checks:  map[string]string{},
 		Recovery: config.Recovery{
 			Actions: map[string]string{
 				"timeout": "notify_master", "resource_exhausted": "retry", "validation_failed": "escalate_to_human",
@@ -89,13 +88,15 @@ func TestEveryKey(t *testing.T) {
 			},
 			"gemma":  {Kind: "gemma", BaseURL: "http://127.0.0.1:1234", Model: "gpt-oss:20b"},
 			"hermes": {Kind: "hermes"},
-			"lint":   {Kind: "command", Command: []string{"./scripts/lint-agent"}, Locality: "local", Env: map[string]string{"LEVEL": "Strict"}},
+			"lint":   {Kind: "command", Command: []string{"./scripts/lint-agent"}, Hosts: []string{"*.example.com", "localhost:5432"}, Locality: "local", Env: map[string]string{"LEVEL": "Strict"}},
 		},
 		Limits: config.Limits{
 			Concurrency: 2, Timeout: time.Hour, Memory: 2 << 30, Processes: 64, LogSize: 1 << 20,
 			DailyBudgetTokens: 1e6, DailyBudgetUSD: 2.5,
 		},
 		Workspace: "worktree",
+		Setup:     "make generate",
+		Sandbox:   config.Sandbox{Read: []string{"~/datasets"}, Write: []string{"../shared"}},
 		Checks:    map[string]string{"test": "go test ./..."},
 		Recovery: config.Recovery{
 			Actions: map[string]string{
@@ -126,7 +127,9 @@ func TestEveryKey(t *testing.T) {
 
 func TestSpellingsMeanTheSame(t *testing.T) {
 	for typed, plain := range map[string]string{
-		"":                                    "master_agent: auto",
+		"": "master_agent: auto",
+		"workers: {shell: {network: Example.COM}}":                                       "workers: {shell: {network: [example.com]}}",
+		"workers: {shell: {network: ['https://example.com/simple', 'example.com：443']}}": "workers: {shell: {network: ['example.com:443']}}",
 		"# nothing\n\n":                       "",
 		"---\n":                               "",
 		"limits:\nworkers:\nhooks:\ncluster:": "",
@@ -208,7 +211,7 @@ func TestTemplateWorksUncommented(t *testing.T) {
 	setting := regexp.MustCompile(`(?m)^# ( *[a-z_]+:(\s|$))`)
 	c := mustParse(t, setting.ReplaceAllString(config.Template([]string{"gemini", "codex"}), "$1"))
 	equal(t, "available", c.AvailableWorkers, []string{"gemini", "codex"})
-	equal(t, "codex", c.Workers["codex"], config.Worker{Kind: "codex", Access: "edit", AllowCommands: []string{"make test"}})
+	equal(t, "codex", c.Workers["codex"], config.Worker{Kind: "codex", Access: "edit", Hosts: []string{"packages.example.com", "localhost:5432"}})
 	equal(t, "lint", c.Workers["lint"].Kind, "command")
 	equal(t, "checks", c.Checks, map[string]string{"test": "make test"})
 }

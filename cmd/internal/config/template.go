@@ -11,14 +11,14 @@ import (
 func Template(found []string) string {
 	installed := "No agent CLI was found when this file was written."
 	available := "shell"
-	workers := "# workers:\n#   NAME:                  # an agent CLI; `oyakata doctor` lists them\n#     access: edit\n" +
-		"#     allow_commands: [\"make test\"]\n#     network: false\n"
+	const entry = "#     access: edit\n#     network: [packages.example.com, \"localhost:5432\"]\n"
+	workers := "# workers:\n#   NAME:                  # an agent CLI; `oyakata doctor` lists them\n" + entry
 	if len(found) > 0 {
 		available = strings.Join(found, ", ")
 		installed = "Found when this file was written: " + available + "."
 		workers = "# workers:\n"
 		for _, kind := range found {
-			workers += "#   " + kind + ":\n#     access: edit\n#     allow_commands: [\"make test\"]\n#     network: false\n"
+			workers += "#   " + kind + ":\n" + entry
 		}
 	}
 	return fmt.Sprintf(template, installed, available, workers)
@@ -40,11 +40,10 @@ master_agent: auto
 project_goal: ""
 
 # What each worker may do. Nobody is there to approve its actions, so grant them here.
-#   access          read only looks; edit (the default) also changes the project's files;
-#                   full runs any command, with your rights.
-#   allow_commands  at edit, commands that it may also run, such as your tests.
-#   network         at edit, true opens the network.
-# The last two hold as far as each CLI can enforce them.
+#   access   edit, the default for agents, runs any command in a sandbox, and changes the project's files;
+#            read does the same, and keeps nothing; full runs unconfined, with your rights.
+#   network  the hosts that its sandbox reaches beside its model's, or true for all.
+# "oyakata doctor" says whether this machine has a sandbox.
 %s#   lint:                  # any program: the prompt on stdin, the result on stdout
 #     command: [./scripts/lint-agent]
 
@@ -52,8 +51,17 @@ project_goal: ""
 # checks:
 #   test: make test
 
-# With shared, workers edit this folder. With worktree, each task gets a git worktree of its own.
-# workspace: shared
+# With auto, the default for agents, a task works in a private copy, and its changes land when it is done.
+# With worktree they wait for "oyakata accept". With shared, it edits this folder.
+# workspace: auto
+
+# Runs in each new copy, before the worker.
+# setup: make generate
+
+# What a sandbox shows beside the project, the system and your toolchains.
+# sandbox:
+#   read: [~/datasets]
+#   write: []
 
 # limits:
 #   concurrency: 4         # tasks at once

@@ -88,7 +88,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		changes.Warnings = append(changes.Warnings, StaleMaster)
 	}
 	s := settings(cfg, env, h.opts.Root)
-	s.Isolated = isolation.On
+	s.Isolated, s.GitHoldsClassified = isolation.On, isolation.GitHoldsClassified()
 	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, string(h.opts.State)) })
 	s.Audit.Changes = changes.Changes
 	h.clusterConfig = clusterConfig(cfg, h.opts.Root)

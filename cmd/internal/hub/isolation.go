@@ -40,14 +40,16 @@ type Isolation struct {
 	On       bool
 	Warnings []string
 
-	rules        policy.Rules
-	env          []string
-	state        statedir.Dir
-	paths        []string // every classified pattern
-	indexWarning string   // the one of Warnings that is about git's index
+	rules  policy.Rules
+	env    []string
+	state  statedir.Dir
+	paths  []string // every classified pattern
+	inGit  []string // the classified files in git's index and history
+	gitErr error    // why inGit may not be all of them
 }
 
-// Isolate works out how far classified data can be hidden. Its error says why `isolation: required` cannot be met.
+// Isolate works out how far classified data can be hidden. Its error says why the policy cannot be
+// enforced, and what to do.
 func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
 	r := rules(cfg, env, root)
 	i := Isolation{rules: r, env: env, state: state, paths: r.Confine("").Hide}
@@ -66,7 +68,10 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 			refusal = api.Errorf(code, "security_policy.isolation is required, but %s", words)
 		}
 	}
-	if err := sandbox.Available(env); err != nil {
+	switch err := sandbox.Available(env); {
+	case err != nil && len(i.paths) > 0 && cfg.Security.Isolation != "required":
+		return i, api.Errorf(api.MissingTool, "security_policy: nothing can hide the classified paths here (%v). To only route, withhold and record tasks, set security_policy.isolation to off", err)
+	case err != nil:
 		warn(api.MissingTool, "tasks can be routed, withheld and recorded here, but NOTHING IS HIDDEN: an agent can read classified files and oyakata's state, and a local-only script or CLI can use the network and write anywhere (%v)", err)
 		return i, refusal
 	}
@@ -78,14 +83,12 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 	if len(inexact) > 0 {
 		warn(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
 	}
-	if held, err := i.classifiedInGit(ctx, cfg.Security.Isolation == "required"); err != nil {
-		warn(api.MissingTool, "git could not say whether it holds classified files: %v", err)
-	} else if len(held) > 0 {
-		warn(api.Invalid, "%s", heldByGit(held))
-		i.indexWarning = i.Warnings[len(i.Warnings)-1]
-	}
+	i.inGit, i.gitErr = i.classifiedInGit(ctx, true)
 	return i, refusal
 }
+
+// GitHoldsClassified reports whether the project's repository has, or may have, classified files.
+func (i Isolation) GitHoldsClassified() bool { return len(i.inGit) > 0 || i.gitErr != nil }
 
 // inside reports whether a folder, which need not exist yet, is in root.
 func inside(folder, root string) bool {
@@ -97,13 +100,21 @@ func inside(folder, root string) bool {
 	return false
 }
 
-// Inspect returns Warnings, and what is too slow or too uncertain to say at every start: classified
-// files in git's history, and paths that match nothing.
+// Inspect returns Warnings, and what is not said at every start: classified files in git, and paths that
+// match nothing.
 func (i Isolation) Inspect(ctx context.Context) []string {
 	warnings := slices.Clone(i.Warnings)
-	if held, _ := i.classifiedInGit(ctx, true); len(held) > 0 { // Isolate reports a git that fails
-		warnings = slices.DeleteFunc(warnings, func(w string) bool { return w == i.indexWarning })
-		warnings = append(warnings, "in its history or its index, "+heldByGit(held)+"\n"+text.Line(strings.Join(held, ", "), 300))
+	held := i.inGit
+	if !i.On {
+		held, _ = i.classifiedInGit(ctx, true) // doctor's line on git reports one that fails
+	}
+	switch {
+	case len(held) > 0 && i.On:
+		warnings = append(warnings, "a task in place gets no repository, and a cloud master that may not see them is refused, since "+heldByGit(held))
+	case len(held) > 0:
+		warnings = append(warnings, heldByGit(held))
+	case i.gitErr != nil:
+		warnings = append(warnings, "a task in place gets no repository, and a cloud master is refused, since git could not say whether it holds classified files: "+i.gitErr.Error())
 	}
 	for _, pattern := range i.paths {
 		if found, _, err := sandbox.Expand(i.rules.Root, []string{pattern}, i.env, false); err == nil && len(found) == 0 {
@@ -123,10 +134,10 @@ func (i Isolation) classifiedInGit(ctx context.Context, history bool) ([]string,
 	return git.Held(ctx, history)
 }
 
-// heldByGit is the warning that git holds these classified files, with the remedy.
+// heldByGit says that git holds these classified files, with the remedy.
 func heldByGit(files []string) string {
-	return fmt.Sprintf("git holds %s, which any agent can read with git show: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
-		text.Count(len(files), "classified file"))
+	return fmt.Sprintf("git holds %s in its history or its index (%s), which git show would print: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
+		text.Count(len(files), "classified file"), text.Line(strings.Join(files, ", "), 300))
 }
 
 // Notes says what the operator may not expect of the policy, given the workers and what the master counts as.
@@ -151,11 +162,22 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []str
 	return notes
 }
 
-// MasterSandbox returns what confines a cloud master, or nil if nothing is to.
+// MasterSandbox returns what confines a cloud master, or nil if nothing is to. It refuses a master that
+// could read in git what its sandbox hides.
 func (i Isolation) MasterSandbox() (*sandbox.Profile, error) {
 	if !i.On || len(i.paths) == 0 {
 		return nil, nil
 	}
-	hide, _, err := sandbox.Expand(i.rules.Root, i.rules.Confine(i.rules.OfCloudMaster()).Hide, i.env, true)
+	const otherwise = "Or use a local master, or set security_policy.isolation to off"
+	classes := i.rules.OfCloudMaster()
+	patterns := i.rules.Confine(classes).Hide
+	held := slices.DeleteFunc(slices.Clone(i.inGit), func(path string) bool { return !i.rules.Hides(classes, path) })
+	switch {
+	case len(held) > 0:
+		return nil, api.Errorf(api.Refused, "a cloud master cannot start, since %s. %s", heldByGit(held), otherwise)
+	case i.gitErr != nil && len(patterns) > 0:
+		return nil, api.Errorf(api.Refused, "a cloud master cannot start, since git could not say whether it holds classified files: %v. %s", i.gitErr, otherwise)
+	}
+	hide, _, err := sandbox.Expand(i.rules.Root, patterns, i.env, true)
 	return &sandbox.Profile{Base: sandbox.Writable, Network: true, Hide: append(hide, string(i.state))}, err
 }

@@ -1,0 +1,15 @@
+package workers_test
+
+import (
+	"testing"
+
+	"oyakata/workers"
+)
+
+func TestPasswordsInAddressesAreRedacted(t *testing.T) {
+	env := []string{"DATABASE_URL=postgres://app:s3cr%40t-word@db/app", "TEST_DB=postgres://postgres:postgres@db", "REMOTE=ssh://git@example.com/a"}
+	got := workers.Redact("postgres://app:s3cr%40t-word@db s3cr@t-word postgres://postgres:postgres@db ssh://git@example.com/a", env)
+	if want := "postgres://app:[redacted]@db [redacted] postgres://postgres[redacted]db ssh://git@example.com/a"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
