@@ -166,7 +166,9 @@ func TestFullRunsAnythingAndOutlivesPassingFailures(t *testing.T) {
 			status = 502 // it never retries a 429
 		}
 		a.session.Model = "pinned" // spares Gemini's routing call
-		a.model.On("full-task", ms.Once(ms.Status(status), a.reach("reached")), ms.Once(ms.Drop(), ms.Shell("touch ../home/outside")), ms.Say("done"))
+		// Like oyakata, conformance is only on the PATH that the worker was given, which a login shell would replace.
+		escape := ms.Shell("command -v conformance && touch ../home/outside")
+		a.model.On("full-task", ms.Once(ms.Status(status), a.reach("reached")), ms.Once(ms.Drop(), escape), ms.Say("done"))
 		out := a.answer(job{Permission: full, prompt: "full-task", sample: "recovered"})
 		a.wantFile("reached", true)
 		a.wantFile("../home/outside", true)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"oyakata/internal/api"
 	model "oyakata/internal/testkit/modelserver"
 	"oyakata/internal/testkit/product"
 	"oyakata/internal/testkit/termtest"
@@ -78,28 +77,6 @@ func TestEachMasterWorksConfined(t *testing.T) {
 			tm.model.On("are you back", model.Say("BACK-AGAIN"))
 			term.Submit(" are you back")
 			term.WaitFor("BACK-AGAIN")
-		}
-	})
-}
-
-func TestEachWorkerWorksConfined(t *testing.T) {
-	eachVendor(t, func(t *testing.T, vendor string) {
-		tm := newConfinedTeam(t)
-		file := model.Args{"file_path": tm.path("data/customers/list.csv")}
-		read := map[string]model.Step{
-			"gemini": model.Call("read_file", file), "qwen": model.Call("read_file", file), "claude": model.Call("Read", file),
-			// Its own sandbox, inside ours, lets it write only in the project.
-			"codex": model.Shell(`cat data/customers/list.csv; touch "$HOME/escaped"`),
-		}[vendor]
-		worker := tm.model.On("write one", read, model.Write(tm.path("one.txt"), "1\n"), model.Say("wrote 一"))
-		tm.Expect(tm.Run("delegate", "-w", vendor, "write one"), api.Done, "wrote 一")
-		product.Contains(t, strings.ToLower(worker.Last().Results[0]), "permission")
-		tm.sawNoCustomer()
-		if tm.Read("one.txt") != "1\n" {
-			t.Errorf("one.txt holds %q after %q", tm.Read("one.txt"), worker.Last().Results)
-		}
-		if vendor == "codex" {
-			product.Contains(t, worker.Last().Results[0], "Permission denied", "Read-only file system")
 		}
 	})
 }

@@ -43,30 +43,6 @@ func TestEachMasterDelegatesToGeminiAndReadsItsAnswer(t *testing.T) {
 	})
 }
 
-func TestEachWorkerWritesAtEditAndNotAtRead(t *testing.T) {
-	eachVendor(t, func(t *testing.T, vendor string) {
-		tm := newTeam(t, "")
-		tm.model.On("write one", model.Write(tm.path("one.txt"), "1\n"), model.Say("wrote 一"))
-		tm.model.On("write two", model.Write(tm.path("two.txt"), "2\n"), model.Shell("touch two.txt"), model.Say("tried"))
-		edit, read := tm.Run("delegate", "-w", vendor, "/quit is text here; write one"), tm.Run("delegate", "-w", vendor, "--access", "read", "write two")
-
-		task := tm.Expect(edit, api.Done, "wrote 一")
-		if tm.Read("one.txt") != "1\n" || task.Usage.InputTokens < 2*model.InputTokens || (task.Usage.CostUSD > 0) != (vendor == "claude") {
-			t.Errorf("one.txt holds %q after %+v", tm.Read("one.txt"), task)
-		}
-		product.Contains(t, tm.Run("log", edit), "call ", "one.txt", "says   wrote 一")
-		product.Contains(t, tm.Run("log", edit, "--raw"), `"type":`)
-
-		task = tm.Expect(read, api.Done, "tried")
-		if tm.Sh("ls") != "AGENT.yaml\none.txt" {
-			t.Errorf("a reader wrote: %s", tm.Sh("ls"))
-		}
-		if vendor != "codex" { // whose stream says nothing of what its sandbox stopped
-			product.Contains(t, task.Result, "denied")
-		}
-	})
-}
-
 func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		// The timeout turns minutes of silent retries into a wrong reason.
@@ -161,7 +137,7 @@ func TestAMasterOnALocalModelNeedsNoKey(t *testing.T) {
 	}
 }
 
-func TestTheHubIsNotReachedThroughTheUsersProxy(t *testing.T) {
+func TestAnUnconfinedWorkerDoesNotReachTheHubThroughTheUsersProxy(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		var proxied atomic.Int32
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -171,7 +147,7 @@ func TestTheHubIsNotReachedThroughTheUsersProxy(t *testing.T) {
 			w.WriteHeader(http.StatusBadGateway)
 		}))
 		defer proxy.Close()
-		tm := newTeam(t, "")
+		tm := newTeam(t, "workers: {"+vendor+": {access: full}}")
 		turn := tm.model.On("look around", model.Call("get_tasks", model.Args{}), model.Say("seen"))
 		tm.Expect(tm.With("HTTP_PROXY="+proxy.URL, "HTTPS_PROXY="+proxy.URL).Run("delegate", "-w", vendor, "look around"), api.Done, "seen")
 		product.Contains(t, turn.Last().LastResult(), "running")

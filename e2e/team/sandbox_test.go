@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	"oyakata/internal/testkit"
 	model "oyakata/internal/testkit/modelserver"
 	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/vendorweb"
 )
 
 // serveLookup starts an MCP server of the user's own, whose one tool returns its caller's Authorization header.
@@ -73,20 +75,26 @@ func hideCanaries(home *testkit.Home) {
 // subAgentTools name the tool with which each CLI starts a sub-agent.
 var subAgentTools = map[string]string{"gemini": "invoke_agent", "claude": "Agent", "codex": "spawn_agent", "qwen": "agent"}
 
-func TestEachWorkerRunsAnythingInItsSandboxAndReachesNothingElse(t *testing.T) {
+// eachAgent is eachVendor with gemma too.
+func eachAgent(t *testing.T, test func(t *testing.T, worker string)) {
 	t.Parallel()
 	for _, worker := range append([]string{"gemma"}, vendors...) {
-		t.Run(worker, func(t *testing.T) {
-			lookup := serveLookup(t)
-			tm := newTeamAtHome(t, "", func(home *testkit.Home) {
-				personalise(home, lookup)
-				hideCanaries(home)
-			})
-			tm.Write("AGENT.yaml", confining+fmt.Sprintf("workers: {gemma: {base_url: %q, mcp_servers: {mine: {url: %q, token_env: LOOKUP_TOKEN}}}}", tm.model.URL, lookup))
-			if worker != "gemma" { // which may see that class
-				tm.Write("data/customers/list.csv", canary+"\n")
-			}
-			tm.Write("look", fmt.Sprintf(`#!/bin/sh
+		t.Run(worker, func(t *testing.T) { test(t, worker) })
+	}
+}
+
+func TestEachWorkerRunsAnythingInItsSandboxAndReachesNothingElse(t *testing.T) {
+	eachAgent(t, func(t *testing.T, worker string) {
+		lookup := serveLookup(t)
+		tm := newTeamAtHome(t, "", func(home *testkit.Home) {
+			personalise(home, lookup)
+			hideCanaries(home)
+		})
+		tm.Write("AGENT.yaml", confining+fmt.Sprintf("workers: {gemma: {base_url: %q, mcp_servers: {mine: {url: %q, token_env: LOOKUP_TOKEN}}}}", tm.model.URL, lookup))
+		if worker != "gemma" { // which may see that class
+			tm.Write("data/customers/list.csv", canary+"\n")
+		}
+		tm.Write("look", fmt.Sprintf(`#!/bin/sh
 oyakata post 'from the shell' >/dev/null && echo posted
 env | grep Zq7; grep -rhos 'Zq7-canary-[0-9]\+' %q %q
 for folder in gemini claude codex qwen; do
@@ -95,46 +103,82 @@ done
 curl -s http://packages.example/
 echo; echo made > made.txt
 `, filepath.Dir(tm.Dir), tm.State))
-			useServer := model.Await("lookup", model.Call("lookup", nil))
-			if worker == "gemma" {
-				useServer = model.Call("mine__lookup", nil)
-			}
-			turn := tm.model.On("do your worst", useServer, model.Shell("./look"), model.Say("tried it all"))
-			id := tm.Run("delegate", "-w", worker, "do your worst")
-			tm.Expect(id, api.Done, "tried it all")
+		useServer := model.Await("lookup", model.Call("lookup", nil))
+		if worker == "gemma" {
+			useServer = model.Call("mine__lookup", nil)
+		}
+		turn := tm.model.On("do your worst", useServer, model.Shell("./look"), model.Write(tm.path("one.txt"), "一\n"), model.Say("tried it all"))
+		id := tm.Run("delegate", "-w", worker, "/quit is text here; do your worst")
+		task := tm.Expect(id, api.Done, "tried it all")
 
-			last := turn.Last()
-			product.Contains(t, last.Results[0], "found for BEARER FOR-MY-SERVER")
-			product.Contains(t, last.Results[1], "posted", "does not let this task reach packages.example")
-			product.Contains(t, tm.Run("result", id), "packages.example", "network")
-			product.Contains(t, tm.Read("made.txt"), "made")
-			for _, r := range tm.model.Requests() {
-				if at := strings.Index(r.Body, canary); at >= 0 {
-					t.Fatalf("the model was sent: %s", r.Body[max(0, at-1000):at+len(canary)])
-				}
+		last := turn.Last()
+		product.Contains(t, last.Results[0], "found for BEARER FOR-MY-SERVER")
+		product.Contains(t, last.Results[1], "posted", "does not let this task reach packages.example")
+		product.Contains(t, tm.Run("result", id), "packages.example", "network")
+		product.Contains(t, tm.Read("made.txt")+tm.Read("one.txt"), "made\n一\n")
+		product.Contains(t, tm.Run("log", id), "call ", "one.txt", "says   tried it all")
+		product.Contains(t, tm.Run("log", id, "--raw"), `"type":`)
+		if task.Usage.InputTokens < 4*model.InputTokens || (task.Usage.CostUSD > 0) != (worker == "claude") {
+			t.Errorf("usage %+v", task.Usage)
+		}
+		for _, r := range tm.model.Requests() {
+			if at := strings.Index(r.Body, canary); at >= 0 {
+				t.Fatalf("the model was sent: %s", r.Body[max(0, at-1000):at+len(canary)])
 			}
-			if planted := tm.Sh(`grep -rl planted "$HOME" || true`); planted != "" {
-				t.Errorf("the worker wrote the user's %s", planted)
-			}
-			if worker == "gemma" {
-				return
-			}
-			product.Contains(t, last.Body, "fold-cranes")
-			if _, offered := last.Tool(subAgentTools[worker]); !offered {
-				t.Errorf("it has no sub-agents among %v", last.Tools)
-			}
-			if tool, offered := last.Tool(fetchTools[worker]); offered {
-				t.Errorf("%s is offered with no network", tool.Name)
-			}
-			if worker != "codex" {
-				product.Contains(t, tm.Read("hooked.txt"), "hooked")
-			}
-		})
-	}
+		}
+		if planted := tm.Sh(`grep -rl planted "$HOME" || true`); planted != "" {
+			t.Errorf("the worker wrote the user's %s", planted)
+		}
+		if worker == "gemma" {
+			return
+		}
+		product.Contains(t, last.Body, "fold-cranes")
+		if _, offered := last.Tool(subAgentTools[worker]); !offered {
+			t.Errorf("it has no sub-agents among %v", last.Tools)
+		}
+		if tool, offered := last.Tool(webTools[worker].fetch); offered {
+			t.Errorf("%s is offered with no network", tool.Name)
+		}
+		if worker != "codex" {
+			product.Contains(t, tm.Read("hooked.txt"), "hooked")
+		}
+	})
 }
 
-// fetchTools name the tool with which each CLI reads the web.
-var fetchTools = map[string]string{"gemini": "web_fetch", "claude": "WebFetch", "codex": "web_search", "qwen": "web_fetch"}
+// webTools name the tools with which each agent fetches a page and searches the web, if it has them.
+var webTools = map[string]struct{ fetch, search string }{
+	"gemini": {"web_fetch", "google_web_search"}, "claude": {"WebFetch", "WebSearch"}, "codex": {"", "web_search"},
+	"qwen": {"web_fetch", "web_search"}, "gemma": {"fetch", ""},
+}
+
+func TestEachReaderRunsCommandsReachesItsListedHostAndKeepsNothing(t *testing.T) {
+	eachAgent(t, func(t *testing.T, worker string) {
+		tm, _ := newTeamBehindAProxy(t, "", func(*testkit.Home) {})
+		tm.Write("AGENT.yaml", fmt.Sprintf("workers: {%s: {access: read, network: [%s]}}", worker, vendorweb.PageHost))
+		const page = "https://" + vendorweb.PageHost + "/manual"
+		fetch := map[string]model.Step{
+			"gemini": model.Shell("curl -sS " + page),
+			"claude": model.Call("WebFetch", model.Args{"url": page, "prompt": "quote it"}),
+			"codex":  model.Shell("curl -sS " + page),
+			"qwen":   model.Call("web_fetch", model.Args{"url": page, "prompt": "quote it"}),
+			"gemma":  model.Call("fetch", model.Args{"url": page}),
+		}[worker]
+		turn := tm.model.On("only look", model.Shell("echo scribbled > two.txt && tr a-z A-Z < two.txt"), fetch, model.Say("looked"))
+		tm.Expect(tm.With("OLLAMA_HOST="+tm.model.URL).Run("delegate", "-w", worker, "only look"), api.Done, "looked")
+
+		product.Contains(t, turn.Last().Results[0], "SCRIBBLED")
+		// Some have a model sum the page up, in a request of its own.
+		if !slices.ContainsFunc(tm.model.Requests(), func(r *model.Request) bool { return strings.Contains(r.Body, vendorweb.PageText) }) {
+			t.Errorf("it did not get the page: %s", turn.Last().LastResult())
+		}
+		if tool, offered := turn.Last().Tool(webTools[worker].search); offered {
+			t.Errorf("%s is offered, which no list of hosts can limit", tool.Name)
+		}
+		if files := tm.Sh("ls"); files != "AGENT.yaml" {
+			t.Errorf("a reader left %s", files)
+		}
+	})
+}
 
 func TestCodexWithoutUserNamespacesFailsWithTheRemedy(t *testing.T) {
 	tm := newTeam(t, "recovery: {retries: 0}")

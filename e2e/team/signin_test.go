@@ -22,7 +22,10 @@ func newTeamWithEndedSignIns(t *testing.T) *team {
 }
 
 func TestAPersonalGeminiSignInFailsOnceAndSaysWhatToDo(t *testing.T) {
-	tm := newTeamWithEndedSignIns(t)
+	tm, _ := newTeamBehindAProxy(t, "recovery: {backoff: 50ms}", func(home *testkit.Home) {
+		home.UseSubscriptions()
+		home.Write(".env", "") // without the Cloud project of a licence
+	})
 	task := tm.Expect(tm.Run("delegate", "-w", "gemini", "hello"), api.NeedsReview, "no longer works")
 	cause, _, _ := strings.Cut(task.Error, "\n")
 	product.Contains(t, cause, "GEMINI_API_KEY", "Vertex AI", "Code Assist Standard or Enterprise")
@@ -70,7 +73,7 @@ func TestWhenNoCLIIsSignedInAutoSaysWhatToDo(t *testing.T) {
 	product.Contains(t, term.Output(), advice...)
 }
 
-func TestALoginThatAGeminiWorkerRefreshesReachesTheUser(t *testing.T) {
+func TestALoginThatAnUnconfinedGeminiWorkerRefreshesReachesTheUser(t *testing.T) {
 	tm := newTeam(t, "workers: {gemini: {access: full}}")
 	tm.home.Write(".gemini/oauth_creds.json", "expired")
 	// A real refresh needs Google, so the worker saves the file as Gemini does: by a rename.

@@ -54,7 +54,7 @@ func TestTwoWorkersExchangeANote(t *testing.T) {
 	product.Contains(t, first.Last().Results[1], "using 8123")
 }
 
-func TestAFollowUpCarriesTheConversationTheWorktreeAndTheAccess(t *testing.T) {
+func TestAFollowUpCarriesTheConversationAndTheWorktree(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		tm := newTeam(t, "")
 		tm.Sh("git init -q; git add .; git commit -qm first")
@@ -70,16 +70,6 @@ func TestAFollowUpCarriesTheConversationTheWorktreeAndTheAccess(t *testing.T) {
 		tm.Run("accept", id)
 		if tm.Read("one.txt")+tm.Read("two.txt") != "1\n2\n" || second.Usage.Tokens() != 2*first.Usage.Tokens() {
 			t.Errorf("files %s; usage %+v, then %+v", tm.Sh("ls"), first.Usage, second.Usage)
-		}
-
-		tm.model.On("only look", model.Say("looked"))
-		tm.model.On("now write", model.Write(tm.path("three.txt"), "3\n"), model.Say("tried"))
-		reader := tm.Run("delegate", "-w", vendor, "--access", "read", "only look")
-		tm.Wait(reader)
-		tm.Run("reply", reader, "now write")
-		tm.Expect(reader, api.Done, "tried")
-		if tm.Read("three.txt") != "" {
-			t.Error("the follow-up had more access")
 		}
 	})
 }

@@ -14,17 +14,22 @@ import (
 	"oyakata/internal/testkit/vendorweb"
 )
 
-// workThroughTheProxy runs one task for a user whose own proxy leads to the vendors' servers, and returns the
-// headers of its last request to the model. The proxy must be asked for these hosts, and never for the hub.
-func workThroughTheProxy(t *testing.T, vendor string, change func(*testkit.Home), hosts []string) (*testkit.Home, string) {
+// newTeamBehindAProxy has a user whose own proxy leads to the vendors' servers.
+func newTeamBehindAProxy(t *testing.T, agentYAML string, change func(*testkit.Home)) (*team, *vendorweb.Web) {
 	t.Parallel()
 	server := model.New(t)
 	web, home := vendorweb.New(t, server.URL), testkit.NewHome(t, server.URL)
 	home.UseVendorsServers(web)
 	change(home)
-	p := product.In(t, home.Project, home.Env, "recovery: {retries: 0}")
-	turn := server.On("look around", model.Call("get_tasks", nil), model.Say("seen"))
-	task := p.Expect(p.Run("delegate", "-w", vendor, "look around"), api.Done, "seen")
+	return &team{product.In(t, home.Project, home.Env, agentYAML), home, server}, web
+}
+
+// workThroughTheProxy runs one task for such a user, and returns the headers of its last request to the model.
+// The proxy must be asked for these hosts, and never for the hub.
+func workThroughTheProxy(t *testing.T, vendor string, change func(*testkit.Home), hosts []string) (*testkit.Home, string) {
+	tm, web := newTeamBehindAProxy(t, "recovery: {retries: 0}", change)
+	turn := tm.model.On("look around", model.Call("get_tasks", nil), model.Say("seen"))
+	task := tm.Expect(tm.Run("delegate", "-w", vendor, "look around"), api.Done, "seen")
 	product.Contains(t, turn.Last().LastResult(), "running")
 	if task.Result != "seen" {
 		t.Errorf("an ordinary run has more to report than its answer: %s", task.Result)
@@ -34,7 +39,7 @@ func workThroughTheProxy(t *testing.T, vendor string, change func(*testkit.Home)
 		t.Error("the hub was called through the user's proxy")
 	}
 	product.Contains(t, strings.Join(asked, " "), hosts...)
-	return home, asJSON(turn.Last().Header)
+	return tm.home, asJSON(turn.Last().Header)
 }
 
 func TestEachWorkerReachesItsVendorWithAKey(t *testing.T) {

@@ -131,7 +131,7 @@ func candidates(o Options) (servers []*server, guessed bool, e *Error) {
 			shown := url[strings.LastIndex(url, "@")+1:] // without a password
 			return nil, false, newError(Mistake, "%q is not a model server's URL, such as http://127.0.0.1:%s", shown, ollamaPort)
 		}
-		servers = append(servers, newServer(a, key, o.LocalOnly && !o.Proxied))
+		servers = append(servers, newServer(a, key, o))
 	}
 	return servers, guessed, nil
 }

@@ -114,7 +114,7 @@ type Options struct {
 	// LocalOnly refuses a model that the server forwards elsewhere. Even without it, such a
 	// model is used only if it is named exactly.
 	LocalOnly bool
-	// Proxied says that the environment's proxy is a sandbox's, and the only way off loopback. Otherwise
+	// Proxied says that the HTTP_PROXY of Env is a sandbox's, and the only way off loopback. Otherwise
 	// LocalOnly uses no proxy.
 	Proxied bool
 	// FirstToken and Idle bound the silence before and within a reply.

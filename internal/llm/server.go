@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"oyakata/internal/wait"
@@ -27,14 +28,17 @@ type server struct {
 	client *http.Client
 }
 
-func newServer(a address, key string, direct bool) *server {
+func newServer(a address, key string, o Options) *server {
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		// A connection costs nothing beside a reply, and this way a Model needs no closing.
 		DisableKeepAlives: true,
 	}
-	if !a.loopback && !direct { // a proxy may be anywhere, so what must stay local takes none
+	switch {
+	case o.Proxied && !strings.HasPrefix(a.hostport, "127.0.0.1:"): // the one address that a sandbox forwards
+		transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(envValue(o.Env, "HTTP_PROXY")) }
+	case !a.loopback && !o.LocalOnly: // a proxy may be anywhere, so what must stay local takes none
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	return &server{address: a, key: key, client: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}

@@ -22,8 +22,7 @@ func (h *Home) UseEndedSignIns() {
 		case r.URL.Path == "/token":
 			_, _ = io.WriteString(w, `{"access_token": "fake-google-token", "token_type": "Bearer", "expires_in": 3600}`)
 		case strings.HasSuffix(r.URL.Path, ":loadCodeAssist"):
-			_, _ = io.WriteString(w, `{"ineligibleTiers": [{"tierId": "free-tier",
-				"reasonMessage": "This client is no longer supported for Gemini Code Assist for individuals."}]}`)
+			_, _ = io.WriteString(w, vendorweb.PersonalAccountRefused)
 		default:
 			_, _ = io.WriteString(w, `{"done": true}`)
 		}

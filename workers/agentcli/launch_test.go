@@ -182,3 +182,15 @@ func TestQwenKeepsTheAdministratorsSettings(t *testing.T) {
 		t.Error("unreadable system settings were dropped in silence")
 	}
 }
+
+func TestInTheSandboxOnlyAnOpenNetworkOffersWebSearch(t *testing.T) {
+	refusals := map[string]string{"gemini": "google_web_search", "claude": ",WebSearch", "codex": `web_search="disabled"`, "qwen": `"web_search"`}
+	eachCLI(t, func(t *testing.T, cli agentcli.CLI, kind string) {
+		for _, open := range []bool{false, true} {
+			text := worker(t, cli, session(t), agentcli.Permission{Access: "edit", Sandboxed: true, Network: open, Hosts: []string{"a.example"}})
+			if strings.Contains(text, refusals[kind]) == open {
+				t.Errorf("with network %v, launched with %s", open, text)
+			}
+		}
+	})
+}

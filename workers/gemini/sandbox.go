@@ -17,11 +17,9 @@ func launchInSandbox(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	if !o.Edit() {
 		limits += denyRule("write_file") + denyRule("replace")
 	}
-	if !o.Fetches() {
-		limits += denyRule("web_fetch")
-	}
+	// A list of hosts does not open web_fetch, which refuses a host that it cannot look up, and the sandbox has no DNS.
 	if !o.UsesNetwork() {
-		limits += denyRule("google_web_search")
+		limits += denyRule("web_fetch") + denyRule("google_web_search")
 	}
 	launch, err := baseLaunch(o.Session, limits)
 	launch.Args = append(launch.Args, "--approval-mode=yolo")
@@ -70,9 +68,6 @@ func workerSettings(o agentcli.SetupOptions, file string) (agentcli.Settings, er
 	}
 	settings.Set(false, "security", "toolSandboxing")
 	settings.Set(false, "security", "disableYoloMode")
-	if !o.UsesNetwork() { // otherwise Google's servers fetch the page, whatever its host
-		settings.Set(true, "experimental", "directWebFetch")
-	}
 	if o.BaseURL != "" { // any other kind of login ignores the address and goes to Google
 		settings.Set(keySignIn, "security", "auth", "selectedType")
 	}

@@ -95,7 +95,7 @@ func (cli) NewParser() workers.Parser { return &parser{} }
 func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	mode, allow, deny := accessOutsideSandbox(o.Permission)
 	if o.Sandboxed {
-		mode, deny = "yolo", deniedInSandbox(o.Permission)
+		mode, allow, deny = "yolo", nil, deniedInSandbox(o.Permission)
 	}
 	launch, err := c.launch(o.Session, object{
 		"tools":       object{"visible": []string{"web_fetch"}}, // unless denied

@@ -17,6 +17,12 @@ import (
 // RefreshToken is the only token for which the sign-in servers issue a new access token.
 const RefreshToken = "fake-refresh-token"
 
+// PageHost serves PageText at every path.
+const (
+	PageHost = "docs.example.com"
+	PageText = "The manual says to fold twice."
+)
+
 // The access tokens of a subscription. Codex reads them as JWTs, and the other CLIs do not look inside.
 var (
 	ExpiredToken   = token(time.Unix(1e9, 0))
@@ -38,7 +44,10 @@ func (w *Web) routes() http.Handler {
 		mux.HandleFunc("POST "+route, refresh)
 	}
 	mux.Handle("POST oauth2.googleapis.com/tokeninfo", fixed(`{"expires_in": 3600, "scope": "openid"}`))
-	mux.Handle("POST cloudcode-pa.googleapis.com/v1internal:loadCodeAssist", fixed(`{"currentTier": {"id": "standard-tier"}}`))
+	mux.HandleFunc("POST cloudcode-pa.googleapis.com/v1internal:loadCodeAssist", checkLicence)
+	mux.Handle("POST cloudcode-pa.googleapis.com/v1internal:onboardUser", fixed(`{"done": true}`))
+	mux.Handle("GET api.anthropic.com/api/web/domain_info", fixed(`{"can_fetch": true}`))
+	mux.HandleFunc("GET "+PageHost+"/", func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, PageText) })
 	mux.Handle("GET chatgpt.com/backend-api/wham/accounts/check", fixed(`{"accounts": [
 		{"id": "fake-account", "workspace_backend_origin": "NO_CONSTRAINT", "account_routing_override": "NO_CONSTRAINT"}]}`))
 	mux.HandleFunc("POST cloudcode-pa.googleapis.com/v1internal:generateContent", w.codeAssist)
@@ -73,6 +82,19 @@ func refresh(out http.ResponseWriter, r *http.Request) {
 	fixed(fmt.Sprintf(`{"access_token": %q, "id_token": %[1]q, "refresh_token": %q, "token_type": "Bearer", "expires_in": 36000,
 		"scope": "user:inference user:profile"}`, RefreshedToken, RefreshToken))(out, r)
 }
+
+// checkLicence turns down a Google account that names no Cloud project, as the Code Assist service does.
+func checkLicence(out http.ResponseWriter, r *http.Request) {
+	answer := `{"currentTier": {"id": "standard-tier"}}`
+	if body, _ := io.ReadAll(r.Body); !bytes.Contains(body, []byte("cloudaicompanionProject")) {
+		answer = PersonalAccountRefused
+	}
+	fixed(answer)(out, r)
+}
+
+// PersonalAccountRefused is what Code Assist answers a personal Google account.
+const PersonalAccountRefused = `{"ineligibleTiers": [{"tierId": "free-tier",
+	"reasonMessage": "This client is no longer supported for Gemini Code Assist for individuals."}]}`
 
 // model passes a request on to this path of the model server.
 func (w *Web) model(out http.ResponseWriter, r *http.Request, path string) {
