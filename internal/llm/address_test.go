@@ -48,7 +48,7 @@ func TestForwarded(t *testing.T) {
 func TestLoopbackHasNoProxy(t *testing.T) {
 	for url, want := range map[string]bool{"0.0.0.0": false, "LocalHost": false, "box.example": true} {
 		a, _ := parseAddress(url)
-		if got := newServer(a, "", false).client.Transport.(*http.Transport).Proxy != nil; got != want {
+		if got := newServer(a, "", Options{}).client.Transport.(*http.Transport).Proxy != nil; got != want {
 			t.Errorf("%s: may use a proxy: %v", url, got)
 		}
 	}

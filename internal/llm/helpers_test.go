@@ -107,9 +107,9 @@ func chatting(t *testing.T, o Options, answer any) (*Model, *fake) {
 	f := serve(t, routes{"/api/chat": answer, "/v1/chat/completions": answer})
 	a, _ := parseAddress(f.URL)
 	if o.Provider == providerOpenAI {
-		return compatibleModel(newServer(a, "", false), modelInfo{id: "m"}, o), f
+		return compatibleModel(newServer(a, "", Options{}), modelInfo{id: "m"}, o), f
 	}
-	return ollamaModel(newServer(a, "", false), modelInfo{id: "m"}, o), f
+	return ollamaModel(newServer(a, "", Options{}), modelInfo{id: "m"}, o), f
 }
 
 func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }

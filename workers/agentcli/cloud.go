@@ -20,7 +20,7 @@ var (
 // Bedrock is Amazon Bedrock, in these regions and in those of the user's variables and profiles. The hosts name
 // each region, since a wildcard under amazonaws.com would also match anybody's bucket.
 func Bedrock(env []string, regions ...string) Service {
-	folder := Folder(env, "", ".aws")
+	folder := filepath.Join(environ.Get(env, "HOME"), ".aws")
 	s := Service{
 		Hosts:     append(Origins(env, Values(env, "AWS_ENDPOINT_URL*")...), "sts.amazonaws.com"),
 		Variables: []string{"AWS_*"},

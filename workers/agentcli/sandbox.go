@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"oyakata/internal/runnable"
+	"oyakata/internal/sandbox"
 	"oyakata/workers"
 )
 
@@ -26,6 +27,10 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 	setup, err := d.cli.Setup(o)
 	if err != nil {
 		return workers.SandboxNeeds{}, err
+	}
+	if sandbox.Within(setup.Folder, in.Root) {
+		return workers.SandboxNeeds{}, fmt.Errorf("%s keeps its settings in %s, inside the project, where a worker could change what the next one is shown: "+
+			"move that folder, or start oyakata in a folder that does not hold it, or give the task full access", d.cli.Info().Title, setup.Folder)
 	}
 	variables := d.cli.Variables(in.Environ)
 	n := needs{root: in.Root, env: in.Environ, folder: setup.Folder}
@@ -134,8 +139,9 @@ func (n *needs) addDotEnv(shared string, wanted []string) {
 // show adds a file or a folder at its own path, unless the worker has it already. What is in the project is
 // left out, since there the worker must see its own copy.
 func (n *needs) show(path string) {
+	path = filepath.Clean(path)
 	info, err := os.Stat(path)
-	if err != nil || !filepath.IsAbs(path) || within(n.root, path) && !within(n.root, n.folder) || n.has(path) {
+	if err != nil || !filepath.IsAbs(path) || sandbox.Within(path, n.root) || n.has(path) {
 		return
 	}
 	switch {
@@ -160,8 +166,9 @@ func (n *needs) showLinkedEntries(dir string) {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
-		if !within(target, n.folder) && !within(target, n.root) { // which would show the whole home
-			n.show(filepath.Clean(target))
+		target = filepath.Clean(target)
+		if !sandbox.Within(n.folder, target) && !sandbox.Within(n.root, target) { // which would show the whole home
+			n.show(target)
 		}
 	}
 }
@@ -169,11 +176,5 @@ func (n *needs) showLinkedEntries(dir string) {
 func (n *needs) has(path string) bool {
 	return slices.Contains(n.Read, path) ||
 		slices.ContainsFunc(n.Copies, func(c workers.CopiedFile) bool { return c.At == path }) ||
-		slices.ContainsFunc(n.Settings, func(s workers.SettingsFolder) bool { return within(s.From, path) })
-}
-
-// within reports whether path is dir or lies inside it.
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+		slices.ContainsFunc(n.Settings, func(s workers.SettingsFolder) bool { return sandbox.Within(path, s.From) })
 }

@@ -140,6 +140,13 @@ func TestSettingsThatMustBeRewrittenAreNotDroppedInSilence(t *testing.T) {
 	}
 }
 
+func TestACLIsFolderInsideTheProjectIsRefused(t *testing.T) {
+	in := sandboxedRun(t, "codex", "CODEX_HOME=~/work/.codex", nil)
+	if _, err := in.Worker.Driver().SandboxNeeds(in); err == nil || !strings.Contains(err.Error(), "move that folder") {
+		t.Errorf("error %v", err)
+	}
+}
+
 func TestAbilitiesFollowTheSandbox(t *testing.T) {
 	for want, w := range map[string]workers.Worker{
 		"cannot run commands":       {Access: "edit"},

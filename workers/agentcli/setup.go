@@ -16,7 +16,7 @@ type Setup struct {
 	Folder string
 	// Entries are the files and folders of settings in Folder, as path.Match patterns.
 	Entries []string
-	// Shown lists files and folders of settings that lie outside Folder.
+	// Shown lists further files and folders of settings. As in Entries, the links directly in a folder are followed.
 	Shown []string
 	// Rewritten holds, by path, the JSON files that the worker gets in place of the user's.
 	Rewritten map[string]Settings
@@ -86,6 +86,12 @@ func (o SetupOptions) SettingsToRewrite(file string) (Settings, error) {
 		return Settings{}, nil
 	}
 	return ReadSettings(file)
+}
+
+// SharedAgentFolders are for Setup.Shown: the folder in a home that several CLIs share, and the skills in it,
+// which are named apart so that their links are followed.
+func SharedAgentFolders(home string) []string {
+	return []string{filepath.Join(home, ".agents"), filepath.Join(home, ".agents", "skills")}
 }
 
 // Values returns the values of the variables of env whose names match one of these patterns.

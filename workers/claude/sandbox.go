@@ -57,7 +57,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 			"settings.json", "remote-settings.json", "policy-limits.json", "*.md",
 			"agents", "commands", "hooks", "output-styles", "plugins", "rules", "skills",
 		},
-		Shown:     agentcli.Values(env, "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "NODE_EXTRA_CA_CERTS"),
+		Shown:     agentcli.Values(env, "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"),
 		Rewritten: map[string]agentcli.Settings{stateFile(o.Env): state},
 		User:      append(user, pluginServers(o, folder)...),
 		Project:   o.ReadAllSettings(o.WorkDir, ".mcp.json"),

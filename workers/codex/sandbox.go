@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/environ"
 	"oyakata/workers/agentcli"
 )
 
@@ -43,7 +44,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 	return agentcli.Setup{
 		Folder:    folder,
 		Entries:   []string{"config.toml", "*.config.toml", "hooks.json", "*.md", "agents", "hooks", "plugins", "prompts", "rules", "skills"},
-		Shown:     slices.Concat(namedFiles(config, o.Env), agentcli.Values(o.Env, "CODEX_CA_CERTIFICATE"), []string{agentcli.Folder(o.Env, "", ".agents")}),
+		Shown:     slices.Concat(namedFiles(config, o.Env), agentcli.Values(o.Env, "CODEX_CA_CERTIFICATE"), agentcli.SharedAgentFolders(environ.Get(o.Env, "HOME"))),
 		User:      slices.Concat(configs, o.ReadAllSettings(folder, "hooks.json", "plugins/cache/*/*/*/.mcp.json")),
 		Project:   o.ReadAllSettings(o.WorkDir, ".codex/config.toml"),
 		Variables: []string{"CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"},

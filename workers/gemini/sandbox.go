@@ -43,7 +43,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 			"*.md", "installation_id", "mcp-server-enablement.json", "trusted_hooks.json", "extension_integrity.json", "integrity.key",
 			"acknowledgments", "agents", "commands", "extensions", "hooks", "policies", "skills",
 		},
-		Shown:        append(agentcli.Values(o.Env, "GEMINI_SYSTEM_MD", "GEMINI_CLI_SYSTEM_*_PATH"), filepath.Join(home, ".agents")),
+		Shown:        append(agentcli.Values(o.Env, "GEMINI_SYSTEM_MD", "GEMINI_CLI_SYSTEM_*_PATH"), agentcli.SharedAgentFolders(home)...),
 		Rewritten:    map[string]agentcli.Settings{file: settings},
 		SharedDotEnv: sharedDotEnv,
 		User:         append(user, o.ReadAllSettings(folder, "extensions/*/gemini-extension.json")...),

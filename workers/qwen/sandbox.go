@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oyakata/internal/environ"
 	"oyakata/workers/agentcli"
 )
 
@@ -37,7 +38,8 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 	// No other setting can turn this sandbox off, and in it Qwen has no MCP servers, hooks or skills.
 	delete(settings.Section("tools"), "executionSandbox")
 	user := []agentcli.Settings{settings, o.ReadSettings(systemSettingsFile(o.Env))}
-	sharedDotEnv := agentcli.Folder(o.Env, "", ".env")
+	home := environ.Get(o.Env, "HOME")
+	sharedDotEnv := filepath.Join(home, ".env")
 	env := slices.Concat(settings.Environ(), agentcli.DotEnv(sharedDotEnv, filepath.Join(folder, ".env")), o.Env)
 	return agentcli.Setup{
 		Folder: folder,
@@ -45,7 +47,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 			"*.md", "installation_id", "trustedFolders.json", "mcpApprovals.json",
 			"agents", "commands", "extensions", "hooks", "output-styles", "rules", "skills",
 		},
-		Shown:        append(agentcli.Values(o.Env, "QWEN_SYSTEM_MD", "QWEN_CODE_SYSTEM_DEFAULTS_PATH"), agentcli.Folder(o.Env, "", ".agents")),
+		Shown:        append(agentcli.Values(o.Env, "QWEN_SYSTEM_MD", "QWEN_CODE_SYSTEM_DEFAULTS_PATH"), agentcli.SharedAgentFolders(home)...),
 		Rewritten:    map[string]agentcli.Settings{file: settings},
 		SharedDotEnv: sharedDotEnv,
 		User:         append(user, o.ReadAllSettings(folder, "extensions/*/qwen-extension.json")...),
@@ -78,10 +80,10 @@ func services(user []agentcli.Settings, env []string) []agentcli.Service {
 	for _, settings := range user {
 		providers.Hosts = append(providers.Hosts, agentcli.Origins(env, settings.Find("baseUrl")...)...)
 		method := settings.Section("security", "auth").Text("selectedType")
-		switch {
-		case method == "vertex-ai":
+		switch method {
+		case "vertex-ai":
 			clouds = append(clouds, agentcli.Vertex(env))
-		case method == "anthropic":
+		case "anthropic":
 			providers.Hosts = append(providers.Hosts, agentcli.Origins(env, agentcli.Values(env, "ANTHROPIC_BASE_URL")...)...)
 		}
 		providers.Hosts = append(providers.Hosts, defaultHosts[method]...)
