@@ -25,19 +25,25 @@ type Attempt struct {
 	Late     string     // how it ended, if that was heard after it was lost
 	Ending   string     // done, or a reason
 
-	Check    string // the command that must pass afterwards
+	Scripts
 	FollowUp string // what it is told instead of the prompt
 	Briefed  int64  // the last message that its brief covers
 }
 
+// Scripts are what an attempt runs besides its worker. Either may be empty.
+type Scripts struct {
+	Setup string // runs first, in a new copy
+	Check string // must pass afterwards
+}
+
 // Begin makes t running, as a new attempt.
-func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
+func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 	t.Attempts++
 	t.Step, t.Failure, t.ExitCode, t.NotBefore = "", phrase.Phrase{}, nil, time.Time{}
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}
-	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Node: t.Node, Boot: boot, Resume: t.Session, Check: check, FollowUp: t.FollowUp}
+	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Node: t.Node, Boot: boot, Resume: t.Session, Scripts: scripts, FollowUp: t.FollowUp}
 	if err := tx.queryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
 		return a, err
 	}
@@ -45,9 +51,9 @@ func (tx *Tx) Begin(t *Task, boot, check string) (Attempt, error) {
 	if err := tx.Move(t, api.Running); err != nil {
 		return a, err
 	}
-	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, check_command, follow_up, briefed, node)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Check, a.FollowUp, a.Briefed, a.Node)
+	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, setup_command, check_command, follow_up, briefed, node)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Setup, a.Check, a.FollowUp, a.Briefed, a.Node)
 }
 
 // SetLate records how a lost attempt ended after all.
@@ -112,12 +118,12 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 	return s, err
 }
 
-const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, check_command, follow_up, briefed,
+const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, setup_command, check_command, follow_up, briefed,
 	input_tokens, output_tokens, cached_tokens, cost_usd, started_at, finished_at, ending, node, late FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
-	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Check, &a.FollowUp, &a.Briefed,
+	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Setup, &a.Check, &a.FollowUp, &a.Briefed,
 		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending, &a.Node, &a.Late)
 	a.Started, a.Finished = fromMillis(started), optionalFromMillis(finished)
 	return a, err

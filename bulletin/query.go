@@ -12,9 +12,9 @@ import (
 // In this package a limit is written +?, because SQLite compiles a statement afresh for each plain ?
 // there. A column is written +state to keep SQLite from choosing that column's index.
 
-// awaitsDecision is true of a task whose changes wait to be accepted or released. A worktree's do not
+// awaitsDecision is true of a task whose changes wait to be accepted or released. A copy's do not
 // until the task is done.
-const awaitsDecision = `changes = 'pending' AND (workspace != 'worktree' OR +state = 'done')`
+const awaitsDecision = `changes = 'pending' AND (workspace = 'shared' OR +state = 'done')`
 
 // groups gives the condition for each of api.Groups.
 var groups = map[string]string{
@@ -77,7 +77,12 @@ func (v View) QueuedDependants(id int64) ([]int64, error) {
 // UnmergedAncestors returns the tasks with changes to accept that this one depends on, directly or not.
 func (v View) UnmergedAncestors(id int64) ([]Task, error) {
 	return collect(v, scanTask, `WITH RECURSIVE above(ancestor) AS (SELECT ?1 UNION SELECT needs FROM dependencies, above WHERE task_id = ancestor) `+
-		selectTasks+`WHERE id IN above AND id != ?1 AND changes = 'pending' AND workspace = 'worktree' ORDER BY id`, id)
+		selectTasks+`WHERE id IN above AND id != ?1 AND changes = 'pending' AND workspace != 'shared' ORDER BY id`, id)
+}
+
+// TasksWithCopies returns the tasks that have had a private copy, oldest first.
+func (v View) TasksWithCopies() ([]Task, error) {
+	return collect(v, scanTask, selectTasks+`WHERE tree > 0 ORDER BY id`)
 }
 
 // deliveredSeq is SQL for the last event that every consumer has had.

@@ -14,7 +14,7 @@ import (
 // in the shared workspace, their changes are there.
 const setReady = `UPDATE tasks SET ready = NOT EXISTS (
 	SELECT 1 FROM dependencies JOIN tasks AS needed ON needed.id = needs WHERE task_id = tasks.id AND (needed.state != 'done'
-	OR needed.changes = 'pending' AND needed.workspace = 'worktree' AND tasks.workspace = 'shared' AND tasks.kind != 'master')) `
+	OR needed.changes = 'pending' AND needed.workspace != 'shared' AND tasks.workspace = 'shared' AND tasks.kind != 'master')) `
 
 func (tx *Tx) updateReady(id int64) error { return tx.exec(setReady+`WHERE id = ?`, id) }
 

@@ -54,10 +54,11 @@ type Task struct {
 
 	Workspace string
 	Changes   workspace.State
+	Summary   workspace.Summary
 	Conflict  phrase.Phrase // why its changes could not land at the last try
-	Tree      int           // the number of its present worktree; 0 before the first
-	Ref       string        // where git keeps its saved changes
-	// BuiltOn is the unaccepted work that its worktree began with. It is nil until that is made.
+	Tree      int           // the number of its present copy; 0 before the first
+	Ref       string        // where the store keeps its saved changes
+	// BuiltOn is the unaccepted work that its copy began with. It is nil until that is made.
 	BuiltOn []Run
 
 	BoardSeen  int64 // the last message that it has been given
@@ -65,16 +66,19 @@ type Task struct {
 	Overdue    bool  // that question has gone to the operator
 }
 
-// Unmerged reports whether t has changes in a worktree that have not been accepted.
-func (t *Task) Unmerged() bool { return t.Changes == workspace.Pending && t.Workspace == api.Worktree }
+// HasCopy reports whether t works in a private copy.
+func (t *Task) HasCopy() bool { return t.Workspace == api.Auto || t.Workspace == api.Worktree }
 
-// Merged reports whether the changes in t's worktree are in the operator's files.
-func (t *Task) Merged() bool { return t.Changes == workspace.Landed && t.Workspace == api.Worktree }
+// Unmerged reports whether t has changes in a copy that have not landed.
+func (t *Task) Unmerged() bool { return t.Changes == workspace.Pending && t.HasCopy() }
+
+// Merged reports whether the changes in t's copy are in the operator's files.
+func (t *Task) Merged() bool { return t.Changes == workspace.Landed && t.HasCopy() }
 
 // ToRelease reports whether t is withheld and waits for the operator's decision.
-func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && t.Workspace != api.Worktree }
+func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && !t.HasCopy() }
 
-// Run names one attempt of a task, and the worktree that it ran in.
+// Run names one attempt of a task, and the copy that it ran in.
 type Run struct {
 	Task    int64 `json:"task"`
 	Tree    int   `json:"tree"`
@@ -180,13 +184,13 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		reason = ?, failure = ?, exit_code = ?, step = ?, attempts = ?, retries = ?, not_before = ?, session = ?, follow_up = ?,
 		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
-		workspace = ?, changes = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
+		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
 		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
-		t.Workspace, t.Changes, asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
+		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
 		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:
@@ -217,26 +221,26 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	state, reason, failure, exit_code, step, input_tokens, output_tokens, cached_tokens, cost_usd,
 	attempts, retries, not_before, session, follow_up, escalated, accepted_by, started_at, finished_at,
 	data_class, class_rule, withheld_for, released,
-	workspace, changes, conflict, tree, ref, built_on,
+	workspace, changes, summary, conflict, tree, ref, built_on,
 	board_seen, question, overdue,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
 	var created, notBefore, started, finished int64
-	var failure, conflict, builtOn, needs []byte
+	var failure, summary, conflict, builtOn, needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.Check, &t.Writer, &created,
 		&t.Author, &t.Worker, &t.Kind, &t.Pin, &t.Node, &t.Locality, &t.Access,
 		&t.State, &t.Reason, &failure, &t.ExitCode, &t.Step, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
 		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
-		&t.Workspace, &t.Changes, &conflict, &t.Tree, &t.Ref, &builtOn,
+		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
 		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
 	if err != nil {
 		return t, err
 	}
 	t.CreatedAt, t.NotBefore = fromMillis(created), fromMillis(notBefore)
 	t.StartedAt, t.FinishedAt = optionalFromMillis(started), optionalFromMillis(finished)
-	err = errors.Join(json.Unmarshal(failure, &t.Failure), json.Unmarshal(conflict, &t.Conflict),
+	err = errors.Join(json.Unmarshal(failure, &t.Failure), json.Unmarshal(summary, &t.Summary), json.Unmarshal(conflict, &t.Conflict),
 		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
 	return t, err
 }

@@ -64,9 +64,27 @@ func shortened(tasks []api.Task, n int) []api.Task {
 		t.Error = text.Clip(t.Error, max(n, minShown))
 		t.Question = text.Clip(t.Question, max(n, minShown))
 		t.DependsOn = t.DependsOn[:min(len(t.DependsOn), idsInCursor)]
+		t.Held = text.Clip(t.Held, minShown)
+		if t.Changes != nil {
+			c := *t.Changes
+			c.Files, c.LeftOut, c.Reverts = firstNames(c.Files), firstNames(c.LeftOut), firstNames(c.Reverts)
+			c.MoreFiles += len(t.Changes.Files) - len(c.Files)
+			t.Changes = &c
+		}
 		short[i] = t
 	}
 	return short
+}
+
+// firstNames returns as many of the names as take up minShown bytes.
+func firstNames(names []string) []string {
+	room := minShown
+	for i, name := range names {
+		if room -= len(name) + len(`"",`); room < 0 {
+			return names[:i]
+		}
+	}
+	return names
 }
 
 // fit returns the first of the tasks that fit in one result, at least one, with their results cut as

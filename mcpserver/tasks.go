@@ -43,6 +43,10 @@ func (s *Server) accept(c call, a acceptArguments) (result, error) {
 	return oneTask(s.o.Accept(c.caller, int64(a.TaskID), seen))
 }
 
+func (s *Server) undo(c call, a taskArgument) (result, error) {
+	return oneTask(s.o.Undo(c.caller, int64(a.TaskID)))
+}
+
 func (s *Server) cancel(c call, a taskArgument) (result, error) {
 	tasks, err := s.o.Cancel(c.ctx, c.caller, api.Cancellation{IDs: []int64{int64(a.TaskID)}})
 	if err != nil {

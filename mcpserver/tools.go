@@ -43,7 +43,7 @@ func (s *Server) tools() []tool {
 		newTool("get_log", reads, monitors, s.getLog,
 			"What a worker said and did, from the start. Task 0 is the master."),
 		newTool("get_diff", reads, monitors, s.getDiff,
-			"The changes that a worktree task made, which accept would merge."),
+			"The changes that a task has made, whether or not they have landed."),
 		newTool("read_board", reads, everyone, s.readBoard,
 			"The team's bulletin board: notes, progress, instructions, cautions and changed files. Without arguments: what is new for you."),
 		newTool("post", writes, posters, s.post,
@@ -57,7 +57,9 @@ func (s *Server) tools() []tool {
 		newTool("retry", writes, directors, s.retry,
 			"Run an ended task again from the start."),
 		newTool("accept", writes, directors, s.accept,
-			"Take a task's work: merge its worktree into the project (all or nothing), close a master ticket, or override needs_review."),
+			"Take a task's work: merge its pending changes into the project (all or nothing), close a master ticket, or override needs_review."),
+		newTool("undo", writes, directors, s.undo,
+			"Take a task's landed changes out of the project again, keeping later edits. accept brings them back."),
 	}
 }
 

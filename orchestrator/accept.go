@@ -3,17 +3,19 @@ package orchestrator
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
-	"oyakata/internal/workspace/worktree"
+	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
 )
 
-// Accept takes a task's work. It lands a worktree's changes in the operator's files, all or nothing. It
-// closes a ticket. It makes a task that needs review done, and records by whom. It refuses work other
+// Accept takes a task's work. It lands a copy's changes in the operator's files, all or nothing, also after an
+// undo. It closes a ticket. It makes a task that needs review done, and records by whom. It refuses work other
 // than that which seen names.
 func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (api.Task, error) {
 	if err := o.authorize(caller, policy.Direct, "accept tasks"); err != nil {
@@ -39,12 +41,12 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 			return api.Task{}, err
 		}
 	}
-	var landed []int64
+	var landed map[int64]workspace.Saved
 	approval := o.approvalOf(t, seen.ChangesHash, "accept")
 	if t.Unmerged() {
-		landed, err = o.landWorktree(t, approval)
-	} else {
-		_, err = approval.Verify(o.ctx, o.workspaceOf(t), false)
+		landed, err = o.landCopy(t, approval)
+	} else if _, err = approval.Verify(o.ctx, o.workspaceOf(t), false); err == nil && t.Changes == workspace.Undone {
+		landed, err = o.redo(t)
 	}
 	if err != nil {
 		return api.Task{}, err
@@ -56,9 +58,13 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 
 func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bulletin.Task) error {
 	switch {
-	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && t.Unmerged(), t.State == api.Running && isTicket(t.Kind):
+	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && (t.Unmerged() || t.Changes == workspace.Undone),
+		t.State == api.Running && isTicket(t.Kind):
 		if err := policy.Accept(caller, summaryOf(t), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
 			return err
+		}
+		if caller.Role != api.Operator && needsOperator(t) {
+			return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, phrase.Files(t.Summary.Unconfined))
 		}
 		return checkBuiltOn(board, t)
 	case t.State == api.Queued && isTicket(t.Kind):
@@ -82,7 +88,7 @@ func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
 			return err
 		}
 		sameTree := now.Tree == used.Tree
-		if sameTree && (now.Attempts == used.Attempt || now.Merged()) {
+		if sameTree && (now.Attempts == used.Attempt || now.Merged() || now.Changes == workspace.Undone) {
 			continue
 		}
 		remedy := fmt.Sprintf("retry task %d", t.ID)
@@ -94,52 +100,80 @@ func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
 	return nil
 }
 
-// landWorktree lands t's changes. It returns the ids of the tasks whose changes have now landed: t, and
-// the dependencies that it brought along.
-func (o *Orchestrator) landWorktree(t *bulletin.Task, approval workspace.Approval) ([]int64, error) {
-	err := o.worktreeOf(t).Land(o.ctx, approval)
-	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
-		if err := o.commit(func(tx *transaction) error { return tx.recordConflict(t.ID, conflict.Files) }); err != nil {
-			return nil, err
-		}
-		how := "to have its worker resolve that"
-		if isScript(t.Kind) {
-			how = "with a script that resolves the markers"
-		}
-		return nil, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how)
+// landCopy lands t's changes. It returns, by id, what has come of them and of those of the dependencies
+// that they brought along.
+func (o *Orchestrator) landCopy(t *bulletin.Task, approval workspace.Approval) (map[int64]workspace.Saved, error) {
+	saved, err := o.copyOf(t).Land(o.ctx, copies.Landing{Approval: approval})
+	conflict, isConflict := errors.AsType[*copies.ConflictError](err)
+	if isConflict || errors.Is(err, copies.ErrHeld) {
+		return nil, o.recordNotLanded(t, saved, conflict)
 	}
 	if err != nil {
 		return nil, err
 	}
-	landed := []int64{t.ID}
+	landed := map[int64]workspace.Saved{t.ID: saved}
+	o.freeScratch(t.ID)
 	ancestors, err := o.board.UnmergedAncestors(t.ID)
 	for _, needed := range ancestors {
-		if needed.State.Ended() && o.worktreeOf(&needed).FreeIfLanded(o.ctx) {
-			landed = append(landed, needed.ID)
+		if !needed.State.Ended() {
+			continue
+		}
+		if saved, err := o.copyOf(&needed).Refresh(o.ctx); err == nil && saved.State != workspace.Pending { // in doubt, it has not landed
+			landed[needed.ID] = saved
+			o.freeScratch(needed.ID)
 		}
 	}
-	o.worktreeOf(t).FreeIfLanded(o.ctx)
 	return landed, err
 }
 
-func (tx *transaction) recordConflict(id int64, files []string) error {
-	t, err := tx.Task(id)
-	if err != nil {
+// recordNotLanded stores why an accept has changed nothing, and returns that as an error. With no conflict,
+// the changes would revert the operator's work.
+func (o *Orchestrator) recordNotLanded(t *bulletin.Task, saved workspace.Saved, conflict *copies.ConflictError) error {
+	err := o.commit(func(tx *transaction) error {
+		t, err := tx.Task(t.ID)
+		if err != nil {
+			return err
+		}
+		t.Summary = saved.Summary
+		if conflict != nil {
+			t.Conflict = conflict.Phrase()
+		}
+		return tx.Save(t)
+	})
+	switch {
+	case err != nil:
 		return err
+	case conflict == nil:
+		return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: conflict in %s: it would undo or delete your uncommitted work there.\n"+
+			"Read `oyakata diff %[1]d`. If that is what you want, accept it again; otherwise reply to it, or retry it.", t.ID, phrase.Files(saved.Reverts))
+	case conflict.Why == phrase.InTheWay || conflict.Why == phrase.KeepsChanging:
+		return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v", t.ID, conflict)
 	}
-	t.Conflict = phrase.ConflictIn.With(phrase.Names(files))
-	return tx.Save(t)
+	how := "to have its worker resolve that"
+	if isScript(t.Kind) {
+		how = "with a script that resolves that"
+	}
+	return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how)
+}
+
+// redo lands again the changes that were undone.
+func (o *Orchestrator) redo(t *bulletin.Task) (map[int64]workspace.Saved, error) {
+	saved, err := o.filesOf(t).Redo(o.ctx)
+	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
+		return nil, api.Errorf(api.Conflict, "task %d's changes were not brought back, and nothing was changed: %v\nRetry the task to have them made again.", t.ID, conflict)
+	}
+	return map[int64]workspace.Saved{t.ID: saved}, err
 }
 
 // recordAccept makes a task done, and marks the tasks whose changes have landed with it. A cancelled task
 // stays cancelled, although its changes were taken.
-func (tx *transaction) recordAccept(caller api.Caller, id int64, landed []int64) error {
-	for _, id := range landed {
+func (tx *transaction) recordAccept(caller api.Caller, id int64, landed map[int64]workspace.Saved) error {
+	for _, id := range slices.Sorted(maps.Keys(landed)) {
 		t, err := tx.Task(id)
 		if err != nil {
 			return err
 		}
-		t.Changes, t.Conflict, t.BuiltOn = workspace.Landed, phrase.Phrase{}, []bulletin.Run{}
+		recordSaved(t, landed[id])
 		if err := tx.Save(t); err != nil {
 			return err
 		}
@@ -158,6 +192,9 @@ func (tx *transaction) recordAccept(caller api.Caller, id int64, landed []int64)
 		return err
 	}
 	t.AcceptedBy, t.Escalated = string(caller.Role), false
+	if t.Reason == api.ReasonConflict { // that is now in the past
+		t.Failure = phrase.Phrase{}
+	}
 	if t.State == api.Done || t.State == api.Cancelled {
 		if keepsWithheld {
 			t.Changes = workspace.Rejected

@@ -159,13 +159,13 @@ func (c *capacity) isSettled(t *bulletin.Task) bool {
 	return true
 }
 
-// whyHeld says why no worker is working on a queued task or an open ticket. Of any other, it says nothing.
+// whyHeld says why no worker is working on a queued task or an open ticket, or why a task's changes wait.
 func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	if t.State == api.Running && isTicket(t.Kind) {
 		return phrase.OpenTicket.With()
 	}
 	if t.State != api.Queued {
-		return phrase.Phrase{}
+		return whyPending(t)
 	}
 	if unmet := c.unmetDependencies(t); len(unmet) > 0 {
 		return waitingFor(unmet)

@@ -70,8 +70,8 @@ func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) 
 	case w.Locality != api.Local:
 		return policy.Refuse(label, w.Name, "this would give worker %s, which is not local, what was withheld as %s: delegate a new task", w.Name, withheld)
 	case t.Tree > 0:
-		return policy.Refuse(label, w.Name, "task %d has a worktree, which cloud agents can read, so it cannot take %s data (rule: %s): delegate a new task", t.ID, withheld, label.Rule)
-	default: // its output folder stands in for a worktree
+		return policy.Refuse(label, w.Name, "task %d has a private copy, whose changes cloud agents can read, so it cannot take %s data (rule: %s): delegate a new task", t.ID, withheld, label.Rule)
+	default: // its output folder stands in for a copy
 		t.Workspace = api.Shared
 	}
 	t.DataClass, t.ClassRule, t.WithheldFor = label.Classes, label.Rule, withheld

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -83,20 +81,6 @@ func inStep(step api.Step, err error) error {
 	return err
 }
 
-// checkGit refuses a plan that needs worktrees where there can be none. It runs git, so it must come
-// before the transaction.
-func (o *Orchestrator) checkGit(plan api.Plan) error {
-	for _, step := range plan.Steps {
-		if strings.EqualFold(cmp.Or(step.Workspace, o.settings.Load().Workspace), api.Worktree) && workerName(step.Worker) != api.Ticket {
-			if rel, err := filepath.Rel(o.opts.Root, string(o.opts.State)); err == nil && filepath.IsLocal(rel) {
-				return inStep(step, api.Errorf(api.Invalid, "worktrees are kept in the state folder, which is inside the project: set OYAKATA_STATE_DIR to a folder outside it"))
-			}
-			return inStep(step, o.git.Ready(o.ctx))
-		}
-	}
-	return nil
-}
-
 // addStep queues one step of a plan. named gives the ids of the steps before it.
 func (tx *transaction) addStep(caller api.Caller, step api.Step, named map[string]int64) (*bulletin.Task, error) {
 	d := step.Delegation
@@ -157,50 +141,6 @@ func newTask(caller api.Caller, d api.Delegation, env []string) *bulletin.Task {
 func workerName(written string) string {
 	name, _ := splitWorker(written)
 	return name
-}
-
-// chooseWorkspace checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
-// a dependency into a worktree, since only there can it see changes that are not yet accepted.
-func (tx *transaction) chooseWorkspace(t *bulletin.Task, asked string) error {
-	if choices := []string{api.Shared, api.Worktree}; asked != "" && !slices.Contains(choices, asked) {
-		return api.Errorf(api.Invalid, "unknown workspace %s", text.Choose(asked, choices))
-	}
-	t.Workspace = cmp.Or(asked, tx.Workspace, api.Shared)
-	for _, id := range t.DependsOn {
-		needed, err := tx.Task(id)
-		if err != nil {
-			return err
-		}
-		if needed.State == api.Cancelled {
-			return api.Errorf(api.Conflict, "task %d is cancelled, so this would never start: retry it first, or leave it out", id)
-		}
-		if asked == "" && tx.bringsChanges(needed, map[int64]bool{}) {
-			t.Workspace = api.Worktree
-		}
-	}
-	if t.WithheldFor != "" { // a worktree's files would be in git, where cloud agents can read them
-		t.Workspace = api.Shared
-	}
-	if isTicket(t.Kind) {
-		t.Workspace = api.Shared
-		if asked == api.Worktree || t.Check != "" {
-			return api.Errorf(api.Invalid, "a master ticket runs nothing, so it takes no worktree and no check")
-		}
-	}
-	return nil
-}
-
-// bringsChanges reports whether t has, or may come to have, changes that are not yet accepted. A
-// ticket passes on those of the tasks before it.
-func (tx *transaction) bringsChanges(t *bulletin.Task, seen map[int64]bool) bool {
-	seen[t.ID] = true
-	if !isTicket(t.Kind) {
-		return t.Workspace == api.Worktree && (t.Unmerged() || t.State != api.Done)
-	}
-	return slices.ContainsFunc(t.DependsOn, func(id int64) bool {
-		needed, err := tx.Task(id)
-		return err == nil && !seen[id] && tx.bringsChanges(needed, seen)
-	})
 }
 
 func checkDelegation(d api.Delegation) error {

@@ -44,7 +44,7 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	}
 	all := patch.kept.String()
 	if patch.room < 0 {
-		all += "\n[… cut at " + text.Size(maxDiff) + "; git show " + t.Ref + " has the rest …]\n"
+		all += "\n[… cut at " + text.Size(maxDiff) + "; the files are under `oyakata path " + strconv.FormatInt(id, 10) + "` …]\n"
 	}
 	size := cmp.Or(q.Size, 2*maxDiff)
 	if q.Tail > 0 {

@@ -32,18 +32,25 @@ const (
 type ending struct {
 	workers.Outcome
 	saved *workspace.Saved // nil if the workspace keeps nothing
+
+	offered  bool          // the changes have had their chance to land by themselves
+	landed   bool          // and they did
+	conflict phrase.Phrase // or this is why they could not
+}
+
+// fail makes e a failure, if it is not one already, and adds a cause.
+func (e *ending) fail(cause error) {
+	e.Reason = cmp.Or(e.Reason, api.ReasonError)
+	e.Failure = phrase.Paragraphs(phrase.Of(cause), e.Failure)
 }
 
 // recordChanges tells t what its workspace has saved.
 func (e ending) recordChanges(t *bulletin.Task) {
-	if e.saved == nil {
-		return
+	if e.saved != nil {
+		recordSaved(t, *e.saved)
 	}
-	t.Ref = cmp.Or(e.saved.Ref, t.Ref)
-	if e.saved.Changed {
-		t.Changes = workspace.Pending
-	} else if t.Changes == workspace.Pending {
-		t.Changes = workspace.None
+	if !e.conflict.IsZero() {
+		t.Conflict = e.conflict
 	}
 }
 
@@ -76,6 +83,11 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 	if err := tx.closeAttempt(t, a, e); err != nil {
 		return err
 	}
+	if e.landed {
+		if err := tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref}); err != nil {
+			return err
+		}
+	}
 	switch {
 	case a.Stop == stopInterrupt && e.Reason != api.ReasonLost:
 		if e.Reason != "" && (a.Resume == "" || e.Session == "") { // it may not have heard its own follow-up
@@ -83,6 +95,9 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		}
 		return tx.requeueAtFront(t)
 	case e.Reason == "" && (unread == "" || a.Stop != ""): // finished work stands, even if a cancel crossed it
+		if t.Workspace == api.Auto && t.Unmerged() && !e.offered {
+			return errLandFirst
+		}
 		t.Escalated, t.FollowUp = false, ""
 		if err := tx.markDone(t); err != nil {
 			return err

@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strconv"
-	"strings"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
-	"oyakata/internal/sandbox"
 	"oyakata/internal/workspace"
 	"oyakata/workers"
 )
@@ -46,6 +41,7 @@ type execution struct {
 	// These are read from the board, unless the scheduler has just handed them over.
 	task       *bulletin.Task
 	delegation api.Delegation
+	workspace  workspace.Workspace
 }
 
 func (o *Orchestrator) executionOf(a bulletin.Attempt) *execution {
@@ -56,17 +52,31 @@ func (o *Orchestrator) executionOf(a bulletin.Attempt) *execution {
 	return e
 }
 
-// phases lists the attempt's phases in order.
-func (e *execution) phases() []workers.Phase {
-	phases := []workers.Phase{{Name: workers.PhaseWork}}
-	if e.attempt.Check != "" {
-		phases = append(phases, workers.Phase{Name: workers.PhaseCheck, Script: e.attempt.Check})
+// phases lists the attempt's phases in order. The setup runs only in a copy that is new.
+func (e *execution) phases() (phases []workers.Phase) {
+	for _, name := range []string{workers.PhaseSetup, workers.PhaseWork, workers.PhaseCheck} {
+		if phase := e.phase(name); name == workers.PhaseWork || phase.Script != "" {
+			phases = append(phases, phase)
+		}
 	}
 	return phases
 }
 
+func (e *execution) phase(name string) workers.Phase {
+	switch name {
+	case workers.PhaseSetup:
+		return workers.Phase{Name: name, Script: e.attempt.Setup}
+	case workers.PhaseCheck:
+		return workers.Phase{Name: name, Script: e.attempt.Check}
+	}
+	return workers.Phase{Name: name}
+}
+
 func (e *execution) runDir(phase string) string {
-	if phase == workers.PhaseCheck {
+	switch phase {
+	case workers.PhaseSetup:
+		return e.o.opts.State.Setup(e.attempt.TaskID, e.attempt.N)
+	case workers.PhaseCheck:
 		return e.o.opts.State.Check(e.attempt.TaskID, e.attempt.N)
 	}
 	return e.o.opts.State.Attempt(e.attempt.TaskID, e.attempt.N)
@@ -106,160 +116,39 @@ func (e *execution) runToEnd() {
 		return err
 	})
 	if err == nil {
-		if end.Reason == api.ReasonLost && a.Node == "" && workers.Live(e.runDir(workers.PhaseCheck)) {
-			e.kill() // the worker's records were removed while its check ran
-		}
-		err = o.commitWithRetry("record an ending", a.TaskID, func(tx *transaction) error { return tx.endAttempt(a.TaskID, end) })
+		err = o.retryTemporary("record an ending", a.TaskID, func() error { return e.recordEnding(&end) })
 	}
 	if err != nil && o.ctx.Err() == nil {
 		e.abandon(err)
 	}
 }
 
-// runPhases runs each phase until one fails.
-func (e *execution) runPhases() (end ending, err error) {
-	if err := e.load(); err != nil {
-		return end, err
+// recordEnding commits the attempt's ending. Only the board can say that the task is done, and its changes
+// must land before anyone hears that. So the first commit may be a trial.
+func (e *execution) recordEnding(end *ending) error {
+	record := func(tx *transaction) error { return tx.endAttempt(e.attempt.TaskID, *end) }
+	if err := e.o.commit(record); !errors.Is(err, errLandFirst) {
+		return err
 	}
-	for _, phase := range e.phases() {
-		if phase.Name == workers.PhaseCheck {
-			err = e.runCheck(phase, &end)
-		} else {
-			err = e.runWorker(phase, &end)
-		}
-		if err != nil || end.Reason != "" {
-			break
-		}
+	if err := e.land(end); err != nil {
+		return err
 	}
-	return end, cmp.Or(err, e.o.ctx.Err())
+	return e.o.commit(record)
 }
 
 func (e *execution) load() error {
-	if e.task != nil {
-		return nil
-	}
-	task, err := e.o.board.Task(e.attempt.TaskID)
-	if err != nil {
-		return err
-	}
-	e.delegation, err = e.o.board.Delegation(task.ID)
-	if err == nil {
+	if e.task == nil {
+		task, err := e.o.board.Task(e.attempt.TaskID)
+		if err != nil {
+			return err
+		}
+		if e.delegation, err = e.o.board.Delegation(task.ID); err != nil {
+			return err
+		}
 		e.task = task
 	}
-	return err
-}
-
-// runWorker runs the worker, and saves its work however it ends.
-func (e *execution) runWorker(phase workers.Phase, end *ending) (err error) {
-	end.Outcome, err = e.run(phase, e.recordProgress)
-	if err == nil {
-		e.saveWork(end)
-	}
-	return err
-}
-
-func (e *execution) saveWork(end *ending) {
-	var err error
-	end.saved, err = e.o.workspaceOf(e.task).Save(e.o.ctx, e.attempt.N)
-	if err != nil {
-		end.Reason = cmp.Or(end.Reason, api.ReasonError)
-		end.Failure = phrase.Paragraphs(phrase.Of(err), end.Failure)
-	}
-}
-
-// runCheck runs the task's check, and makes end a failure if that does not pass.
-func (e *execution) runCheck(phase workers.Phase, end *ending) error {
-	step := "check " + e.task.Check
-	e.recordProgress(workers.Progress{Step: step, Usage: end.Usage})
-	checked, err := e.run(phase, func(p workers.Progress) { e.recordProgress(workers.Progress{Step: step + ": " + p.Step}) })
-	if err != nil {
-		return err
-	}
-	if err := e.o.workspaceOf(e.task).Revert(e.o.ctx); err != nil { // at worst, a follow-up sees a stray file
-		e.o.opts.Log.Warn().Err(err).Int64("task_id", e.task.ID).Msg("cannot remove what the check wrote")
-	}
-	end.Finished = checked.Finished
-	if checked.Reason == "" {
-		return nil
-	}
-	end.Reason, end.Stopped = checked.Reason, checked.Stopped
-	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
-		end.Reason = api.ReasonValidation
-	}
-	end.Failure = phrase.InCheck.With(e.task.Check, checked.Failure)
-	if checked.Failure.Code == phrase.WorkerFailed && len(checked.Failure.Args) == 1 {
-		end.Failure = phrase.CheckFailed.With(e.task.Check, checked.Failure.Args[0])
-	}
+	e.workspace = e.o.workspaceOf(e.task)
 	return nil
-}
-
-// run sees one phase through, starting it if it has not begun.
-func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (workers.Outcome, error) {
-	a := e.attempt
-	earlier, err := e.o.board.UsageBefore(a)
-	if err != nil {
-		return workers.Outcome{}, err
-	}
-	run := workers.Run{
-		Dir: e.runDir(phase.Name), Phase: phase, Kind: a.Kind, Boot: a.Boot, Earlier: earlier,
-		Unpriced: e.o.settings.Load().workerAt(a.Worker, a.Node).BaseURL != "",
-		Node:     a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N,
-	}
-	out, err := e.runner.Run(e.o.ctx, run, func() (workers.Launch, error) { return e.launch(phase, earlier) }, report)
-	// If the project has moved meanwhile, the next Orchestrator must save the work and start the next phase.
-	return out, cmp.Or(err, e.o.checkOpen())
-}
-
-// launch prepares the workspace, and returns all that a phase needs in order to start.
-func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
-	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
-	w := s.workerAt(a.Worker, a.Node)
-	isWork := phase.Name == workers.PhaseWork
-	var needs workspace.Attempt
-	switch {
-	case isWork && w.Kind != a.Kind:
-		return l, phrase.Error{Phrase: phrase.WorkerChanged.With(a.Worker)}
-	case isWork && w.Locality != t.Locality:
-		return l, phrase.Error{Phrase: phrase.LocalityChanged.With(a.Worker, t.Locality)}
-	case isWork:
-		needs = workspace.Attempt{Number: a.N, Fresh: a.N > 1 && a.FollowUp == "" && a.Resume == "", Resolve: !t.Conflict.IsZero() && a.FollowUp != ""}
-	}
-	prepared, err := o.workspaceOf(t).Prepare(o.ctx, needs)
-	if err != nil {
-		return l, err
-	}
-	state := o.opts.State
-	l.Host = workers.Host{
-		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: prepared.Dir, Private: state.Task(t.ID),
-		Tree: prepared.Copy, Hide: s.Policy.Confine(t.DataClass).Hide,
-		Env: s.Env, Bin: state.Bin(), HubURL: o.opts.URL, Limits: s.Limits, EmergencyStop: state.EmergencyStop(),
-	}
-	l.Scratch, l.Grants = filepath.Join(state.Task(t.ID), "scratch"), s.Grants
-	l.Support = sandbox.Support{NoSandbox: sandbox.ErrUnavailable, NoOverlay: sandbox.ErrUnavailable}
-	if s.Support != nil && t.Access != "full" {
-		l.Support = s.Support()
-	}
-	l.Job = workers.Job{
-		Delegation: e.delegation, Kind: a.Kind, Phases: e.phases(),
-		FollowUp: a.FollowUp != "", Resume: a.Resume, Earlier: earlier, Confine: s.confinement(t, state.Output(t.ID)),
-		Vars: []string{
-			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
-			api.EnvTraceID + "=" + t.TraceID,
-			api.EnvToken + "=" + o.tokens.Sign(api.Caller{Role: api.Worker, Locality: w.Locality, TaskID: t.ID, Attempt: a.N}),
-			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
-		},
-	}
-	l.Delegation.Worker, l.Delegation.Access = a.Worker, t.Access
-	if !isWork {
-		return l, nil
-	}
-	project := s.promptProject(o.board.View)
-	l.Context, err = project.Context(l.Job, t, a, prepared.Conflicts)
-	if err != nil {
-		return l, err
-	}
-	l.Prompt, err = project.Prompt(t, a, e.delegation.Prompt)
-	return l, err
 }
 
 // recordProgress records a step. It does not wait for the disk, and starts nothing: a step that is lost
@@ -297,6 +186,9 @@ func (e *execution) stop() {
 			workers.Kill(dir, a.Stop)
 		}
 	}
+	if cancel, found := o.preparing.Load(a.TaskID); found { // one that begins later finds its runs stopped
+		cancel.(context.CancelFunc)()
+	}
 	// Nobody follows an abandoned attempt, so a stop is the occasion to try to record its ending again.
 	if cause, found := o.unrecorded.LoadAndDelete(a.TaskID); found {
 		e.abandon(cause.(error))
@@ -320,9 +212,11 @@ func (e *execution) abandon(cause error) {
 	o, id := e.o, e.attempt.TaskID
 	e.kill()
 	end := ending{Outcome: workers.Outcome{Failure: phrase.Abandoned.With(phrase.Of(cause))}}
-	e.task, _ = o.board.Task(id) // if it cannot be read, its worktree stays as it is
+	e.task, _ = o.board.Task(id) // if it cannot be read, its copy stays as it is
 	if e.task != nil {
+		e.workspace = o.workspaceOf(e.task)
 		e.saveWork(&end)
+		e.leaveWorkspace(&end)
 	}
 	err := o.commitWithRetry("record an abandoned attempt", id, func(tx *transaction) error { return tx.endAbandonedAttempt(id, end) })
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
 )
 
@@ -46,13 +47,13 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected,
 	if err != nil || r.DryRun {
 		return removed, err
 	}
-	return removed, removeCollectedFolders(o.opts.State, o.board.View)
+	return removed, errors.Join(removeCollectedFolders(o.opts.State, o.board.View), o.copies.Prune(o.ctx))
 }
 
-// discardWorkspace removes a task's worktrees, keeping the refs of any work that was never accepted. It
+// discardWorkspace forgets a task's copies and changes, keeping the refs of any work that was never accepted. It
 // reports false if the task must stay: it is busy, has run again since it was listed, or git failed.
 func (o *Orchestrator) discardWorkspace(listed *bulletin.Task) bool {
-	if listed.Tree == 0 {
+	if !o.filesOf(listed).IsRecorded() {
 		return true
 	}
 	unlock, _ := o.locks.tryLock(listed.ID)
@@ -64,9 +65,9 @@ func (o *Orchestrator) discardWorkspace(listed *bulletin.Task) bool {
 	if err != nil || t.State != listed.State || t.Attempts != listed.Attempts {
 		return false
 	}
-	err = o.workspaceOf(t).Discard(o.ctx)
+	err = o.filesOf(t).Forget(o.ctx)
 	if err != nil {
-		o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a worktree, so its task stays")
+		o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a copy, so its task stays")
 	}
 	return err == nil
 }
@@ -140,9 +141,9 @@ func removeMarkLast(dir string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.Name() != collectedMark && os.RemoveAll(path) != nil {
+		if entry.Name() != collectedMark && copies.RemoveAll(path) != nil {
 			// Again, since a shim that has just ended may have renamed its record meanwhile.
-			err = errors.Join(err, os.RemoveAll(path))
+			err = errors.Join(err, copies.RemoveAll(path))
 		}
 	}
 	if err != nil {

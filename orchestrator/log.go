@@ -89,6 +89,14 @@ func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error)
 		if a.N > 1 && !raw {
 			part.Heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
 		}
+		if dir := o.opts.State.Setup(id, a.N); a.Setup != "" && !raw && workers.HasOutput(dir) {
+			over := part.Over || workers.Used(part.Log.Dir)
+			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: over}, Heading: part.Heading + "── setup ──\n"})
+			part.Heading = "\n── " + a.Worker + " ──\n"
+			if !over {
+				continue
+			}
+		}
 		log = append(log, part)
 		if dir := o.opts.State.Check(id, a.N); a.Check != "" && !raw && workers.HasOutput(dir) {
 			log[len(log)-1].Over = true

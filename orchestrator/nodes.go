@@ -127,7 +127,7 @@ func (o *Orchestrator) Folders(id int64) (workers.Folders, error) {
 	rules := o.settings.Load().Policy
 	p := rules.Confine(t.DataClass)
 	state, _ := filepath.EvalSymlinks(string(o.opts.State))
-	f := workers.Folders{Shared: t.Workspace != api.Worktree, Hidden: strings.Join(p.Hide, "\x00")}
+	f := workers.Folders{Shared: !t.HasCopy(), Hidden: strings.Join(p.Hide, "\x00")}
 	f.Sends = func(path string) bool {
 		return !rules.Hides(t.DataClass, path) && !strings.HasPrefix(filepath.Join(o.opts.Root, path)+"/", state+"/")
 	}

@@ -17,7 +17,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
-	"oyakata/internal/workspace/worktree"
+	"oyakata/internal/workspace/copies"
 	"oyakata/orchestrator/internal/hookrun"
 	"oyakata/orchestrator/internal/prompt"
 	"oyakata/orchestrator/internal/token"
@@ -45,7 +45,7 @@ type Settings struct {
 	Goal      string
 	Notes     string
 	Language  string
-	Workspace string // the default
+	Workspace string // the default; if empty, each kind has its own
 	Setup     string // the script that runs in each new copy, if any
 	Checks    map[string]string
 	Hooks     []hooks.Command
@@ -74,6 +74,16 @@ type Settings struct {
 	Cluster  Cluster
 }
 
+// unsupported describes a machine with no sandbox.
+var unsupported = sandbox.Support{NoSandbox: sandbox.ErrUnavailable, NoOverlay: sandbox.ErrUnavailable}
+
+func (s *Settings) support() sandbox.Support {
+	if s.Support == nil {
+		return unsupported
+	}
+	return s.Support()
+}
+
 func (s *Settings) masterIsLocal() bool { return s.Workers[api.Ticket].Locality == api.Local }
 
 func (s *Settings) promptProject(board bulletin.View) prompt.Project {
@@ -91,7 +101,7 @@ type Orchestrator struct {
 	bus    *hooks.Bus
 	runner workers.Runner
 	master *masterState
-	git    *worktree.Project
+	copies *copies.Project
 	tokens token.Signer
 	locks  taskLocks
 
@@ -100,6 +110,8 @@ type Orchestrator struct {
 	// unrecorded has, by task id, the cause of each abandoned attempt whose ending the board refused.
 	unrecorded  sync.Map
 	recentReads recentReads
+	// preparing has, by task id, the function that stops its workspace from being prepared.
+	preparing sync.Map
 
 	ctx    context.Context // ends when the Orchestrator closes
 	close  context.CancelFunc
@@ -114,8 +126,7 @@ type Orchestrator struct {
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o := &Orchestrator{opts: opts, tokens: token.Signer(opts.Credential), toCluster: make(chan api.Event, eventBacklog), toLog: make(chan api.Event, 256)}
-	o.git = worktree.Open(opts.Root, opts.State.Merge(), func() []string { return o.settings.Load().Env })
-	o.git.Exclude(func(path string) bool { return o.settings.Load().Policy.Classified(path) })
+	o.copies = copies.Open(opts.Root, string(opts.State), opts.State.Merge(), o.copySettings)
 	o.settings.Store(&settings)
 	o.bus, err = hooks.StartBus()
 	if err != nil {
@@ -136,9 +147,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
 	}
-	if err := o.git.Recover(o.ctx); err != nil {
-		o.opts.Log.Error().Err(err).Msg("cannot roll back an accept that was interrupted")
-	}
+	o.recoverCopies(open)
 	if err := o.commit(func(tx *transaction) error { return tx.auditSettings(&settings) }); err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot record the configuration in the audit trail")
 	}

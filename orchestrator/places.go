@@ -171,6 +171,12 @@ func (s *Settings) assignTo(caller api.Caller, t *bulletin.Task, w workers.Worke
 	if t.Kind != "" && isTicket(t.Kind) != isTicket(w.Kind) && (t.Check != "" || t.Workspace == api.Worktree) {
 		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
 	}
+	if isTicket(w.Kind) {
+		t.Workspace = api.Shared
+	}
+	if w.Node == "" && workers.TraitsOf(w.Kind).InPlace && access != "full" && !s.support().Sandbox() {
+		return api.Errorf(api.Refused, "only a sandbox can hold worker %s to %s access, and %v", w.Name, access, s.support().NoSandbox)
+	}
 	if t.Worker != w.Name || t.Kind != w.Kind {
 		t.Session = ""
 	}
@@ -188,8 +194,10 @@ func (s *Settings) checkNode(t *bulletin.Task, w workers.Worker, access string) 
 		return api.Errorf(api.Refused, "node %s limits worker %s to %s access: ask for that, or change the node's AGENT.yaml", w.Node, w.Name, w.Access)
 	case s.Isolated && !s.node(w.Node).Sandbox && (p.Offline || t.WithheldFor != "" || len(p.Own) > 0):
 		return policy.Refuse(labelOf(t), w.Name, "node %s has no sandbox for %s data: install bubblewrap there, and join again", w.Node, t.DataClass)
-	case len(p.Own) > 0 && t.Workspace == api.Worktree:
-		return api.Errorf(api.Conflict, "a worktree holds no %s files, so they cannot be sent to node %s: use the shared workspace", t.DataClass, w.Node)
+	case len(p.Own) > 0 && t.Workspace == api.Auto && t.Tree == 0: // a copy would lack the files that it is for
+		t.Workspace = api.Shared
+	case len(p.Own) > 0 && t.HasCopy():
+		return api.Errorf(api.Conflict, "a private copy holds no %s files, so they cannot be sent to node %s: use the shared workspace", t.DataClass, w.Node)
 	}
 	return nil
 }

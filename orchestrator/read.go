@@ -166,7 +166,7 @@ func (s *Settings) Describe(root string) []api.WorkerInfo {
 		places := s.places(name)
 		w := places[0]
 		if w.Node == "" { // a node says it of its own workers
-			w.HasSandbox = s.Support != nil && s.Support().Sandbox()
+			w.HasSandbox = s.support().Sandbox()
 		}
 		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Abilities: w.Abilities(), ForMaster: w.ForMaster}
 		for _, at := range places {

@@ -93,12 +93,12 @@ func (tx *transaction) loseLaterAttempts(id int64) error {
 	for _, n := range runs {
 		t.Attempts = max(t.Attempts, int(n))
 	}
-	for _, dir := range []string{state.Attempt(id, t.Attempts), state.Check(id, t.Attempts)} {
+	for _, dir := range state.RunsOf(id, t.Attempts) {
 		if workers.Live(dir) {
 			workers.Kill(dir, stopRestored)
 		}
 	}
-	if t.Workspace == api.Worktree {
+	if t.HasCopy() {
 		if err := findLatestTree(state, t); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (tx *transaction) loseLaterAttempts(id int64) error {
 	return errors.Join(tx.End(id, string(api.ReasonLost), ""), tx.sendToReview(t))
 }
 
-// findLatestTree points t at the worktree that its later attempts left. If they left none, their work
+// findLatestTree points t at the copy that its later attempts left. If they left none, their work
 // was accepted, and t gets a number that they have not used.
 func findLatestTree(state statedir.Dir, t *bulletin.Task) error {
 	trees, err := numberedEntries(state.Task(t.ID), "tree-")

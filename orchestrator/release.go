@@ -33,8 +33,8 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 		return o.viewOf(caller, id)
 	}
 	approval := o.approvalOf(t, r.ChangesHash, "release")
-	if t.Workspace == api.Worktree { // its class was withheld after it ran; its changes are for accept to land
-		_, err = approval.Verify(o.ctx, o.worktreeOf(t), t.Unmerged())
+	if t.HasCopy() { // its class was withheld after it ran; its changes are for accept to land
+		_, err = approval.Verify(o.ctx, o.copyOf(t), t.Unmerged())
 	} else {
 		// The audit row is on disk before any file is let out.
 		approval.Record = func(files int) error {

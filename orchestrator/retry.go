@@ -13,7 +13,7 @@ import (
 )
 
 // Retry queues an ended task again, on its own worker or on another. It starts over, with a new
-// conversation and a new worktree.
+// conversation and a new copy.
 func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
 	return o.editTaskToRequeue(caller, "retry tasks", id, func(tx *transaction, t *bulletin.Task) error {
 		if !t.State.Ended() {
@@ -24,6 +24,7 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 			access = policy.Lower(t.Access, cmp.Or(tx.highestAccess(r.Worker), access))
 		}
 		t.Session, t.FollowUp = "", ""
+		kind := t.Kind
 		w, err := tx.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), access)
 		if err != nil {
 			return err
@@ -35,9 +36,17 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if err := tx.checkRunnable(w, delegation.Options); err != nil {
 			return err
 		}
-		if t.Tree > 0 { // the last worktree's changes stay under their ref
+		if t.Kind != kind && !t.HasCopy() && delegation.Workspace == "" { // an agent does not inherit a script's place
+			if err := tx.chooseWorkspace(t, ""); err != nil {
+				return err
+			}
+		}
+		if t.Tree > 0 { // the last copy's changes stay under their ref
 			t.Tree++
-			t.BuiltOn, t.Changes, t.Conflict = nil, workspace.None, phrase.Phrase{}
+			t.BuiltOn, t.Conflict = nil, phrase.Phrase{}
+			if t.Unmerged() {
+				t.Changes, t.Summary = workspace.None, workspace.Summary{}
+			}
 		}
 		row := api.AuditRow{Action: api.AuditRetry, PromptHash: hash(delegation.Prompt)}
 		return errors.Join(tx.SetResult(id, ""), tx.audit(caller, t, row), tx.requeue(caller, t))
@@ -51,7 +60,7 @@ func (tx *transaction) requeue(caller api.Caller, t *bulletin.Task) error {
 	t.Retries, t.Failure, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, phrase.Phrase{}, nil, "", nil
 	// The operator has not read what the task will produce next.
 	t.Released = false
-	if t.Workspace != api.Worktree {
+	if !t.HasCopy() && t.WithheldFor != "" {
 		t.Changes = workspace.None
 	}
 	return tx.Move(t, api.Queued)
@@ -59,15 +68,13 @@ func (tx *transaction) requeue(caller api.Caller, t *bulletin.Task) error {
 
 // accessAfterHandover returns the access at which w may run a task that was written for another kind
 // of worker, as after `retry -w` or a change of AGENT.yaml. It refuses, whoever asks, if w would run
-// the prompt as a script or could do more than the task was allowed.
+// the prompt as a script.
 func accessAfterHandover(t *bulletin.Task, w workers.Worker, access string) (string, error) {
 	from, to := workers.TraitsOf(t.Kind), workers.TraitsOf(w.Kind)
 	switch {
 	case t.Kind == "" || t.Kind == w.Kind:
 	case to.Script:
 		return "", api.Errorf(api.Refused, "task %d was last given to worker %s, and worker %s would run its prompt as a script: delegate a script as a new task", t.ID, t.Worker, w.Name)
-	case to.IgnoresAccess && !from.IgnoresAccess && t.Access != "full":
-		return "", api.Errorf(api.Refused, "task %d has %s access, and nothing holds worker %s to that: choose an agent, or delegate a new task", t.ID, t.Access, w.Name)
 	case from.ChangesNoFiles:
 		return "read", nil
 	}

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"oyakata/bulletin"
@@ -101,7 +102,7 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 		return nil
 	}
 	t.Node = w.Node
-	if t.Workspace == api.Worktree && t.BuiltOn == nil {
+	if t.HasCopy() && t.BuiltOn == nil {
 		if err := tx.recordBuiltOn(t); err != nil {
 			return err
 		}
@@ -116,7 +117,7 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 	if err != nil { // failing the commit would block every other task for good
 		return tx.failToStart(t, err)
 	}
-	attempt, err := tx.Begin(t, workers.BootID(), tx.Checks[t.Check])
+	attempt, err := tx.Begin(t, workers.BootID(), tx.scriptsOf(t))
 	if err != nil {
 		return err
 	}
@@ -124,6 +125,15 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 	e.task, e.delegation = t, delegation
 	tx.spawnAfterCommit(e.runToEnd)
 	return tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: tx.runDetail(t, attempt.N)})
+}
+
+// scriptsOf returns what an attempt of t runs besides its worker.
+func (s *Settings) scriptsOf(t *bulletin.Task) bulletin.Scripts {
+	scripts := bulletin.Scripts{Check: s.Checks[t.Check]}
+	if t.HasCopy() {
+		scripts.Setup = s.Setup
+	}
+	return scripts
 }
 
 // failToStart sends a queued task to review.
@@ -138,7 +148,7 @@ func (tx *transaction) failToStart(t *bulletin.Task, cause error) error {
 	return tx.sendToReview(t)
 }
 
-// recordBuiltOn notes which unaccepted work t's new worktree will begin with.
+// recordBuiltOn notes which unaccepted work t's new copy will begin with.
 func (tx *transaction) recordBuiltOn(t *bulletin.Task) error {
 	ancestors, err := tx.UnmergedAncestors(t.ID)
 	t.Tree, t.BuiltOn = max(t.Tree, 1), []bulletin.Run{}
@@ -152,13 +162,13 @@ func (tx *transaction) recordBuiltOn(t *bulletin.Task) error {
 // again, so an open attempt that has neither a permit nor records is known to be lost.
 func (tx *transaction) permitRuns(t *bulletin.Task) error {
 	state := tx.o.opts.State
-	for workers.Used(state.Attempt(t.ID, t.Attempts+1)) || workers.Used(state.Check(t.ID, t.Attempts+1)) {
+	for slices.ContainsFunc(state.RunsOf(t.ID, t.Attempts+1), workers.Used) {
 		t.Attempts++ // that number is an earlier board's
 	}
 	if t.Node != "" {
 		return nil // the node keeps its own permits
 	}
-	next := tx.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts + 1, Check: tx.Checks[t.Check]})
+	next := tx.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts + 1, Scripts: tx.scriptsOf(t)})
 	for _, dir := range next.runDirs() {
 		if err := workers.Permit(dir); err != nil {
 			return fmt.Errorf("cannot write to the state folder's disk: %w", err)

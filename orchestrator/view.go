@@ -8,6 +8,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
 )
 
 // How many bytes of a task's result a view carries.
@@ -26,6 +27,11 @@ func summaryOf(t *bulletin.Task) api.Task {
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
 		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
+	}
+	if s := t.Summary; t.Changes != workspace.None || len(s.LeftOut) > 0 || t.HasCopy() {
+		view.Changes = &api.TaskChanges{
+			State: string(t.Changes), Files: append([]string{}, s.Files...), MoreFiles: s.MoreFiles, LeftOut: append([]string{}, s.LeftOut...), Reverts: s.Reverts,
+		}
 	}
 	if !strings.HasPrefix(t.Key, api.AutoKey) {
 		view.Key = t.Key
@@ -89,6 +95,8 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 			held = phrase.ResultWithheld.With(withheldFor, t.ID)
 		} else if view.Screened && t.State == api.Waiting {
 			held = phrase.QuestionWithheld.With()
+		} else if view.Screened && t.State.Ended() { // the reason would name its files
+			held = phrase.Phrase{}
 		}
 		view.Held = held.String()
 		views[i] = view

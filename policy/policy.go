@@ -96,7 +96,7 @@ func Accept(c api.Caller, t api.Task, checksEscalate bool) error {
 	case c.Role == api.Operator:
 	case t.Escalated:
 		return api.Errorf(api.Refused, "task %d was escalated, so only the operator can accept it: tell them, or have it run again", t.ID)
-	case checksEscalate && t.Check != "" && t.State != api.Done:
+	case checksEscalate && t.Check != "" && t.State != api.Done && t.Reason != api.ReasonConflict:
 		return api.Errorf(api.Refused, "task %d has not passed its check, so only the operator can accept it: tell them, or have it run again", t.ID)
 	}
 	return nil

@@ -45,6 +45,9 @@ func (s server) monitoring() []route {
 			q := r.pageQuery()
 			return func() (api.DiffPage, error) { return s.o.Diff(r.Context(), r.caller, r.id, q) }
 		}),
+		get("tasks/{id}/path", "Find the folder that holds a task's files", func(r *request) func() (api.Text, error) {
+			return func() (api.Text, error) { return asText(s.o.Path(r.Context(), r.caller, r.id)) }
+		}),
 		get("tasks/{id}/log", "Read a page of a task's log; task 0 is the master", func(r *request) func() (api.LogPage, error) {
 			q := r.pageQuery()
 			q.Before, q.Follow = r.text("before"), r.seconds("follow_sec", 0)
@@ -84,6 +87,7 @@ func (s server) operations() []route {
 		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
 		post("tasks/{id}/release", "Let a withheld result out", toTask(s.o.Release)),
 		post("tasks/{id}/accept", "Take a task's work", toTask(s.o.Accept)),
+		post("tasks/{id}/undo", "Take a task's landed changes out again", func(r *request, _ none) (api.Task, error) { return s.o.Undo(r.caller, r.id) }),
 		post("tasks/{id}/cancel", "Stop a task", func(r *request, _ none) (api.Task, error) {
 			tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{r.id}})
 			if err != nil {

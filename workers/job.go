@@ -55,8 +55,9 @@ type Host struct {
 	Support sandbox.Support
 	Grants  Grants
 
-	Tree string   // the private copy that holds WorkDir, if there is one
-	Hide []string // the patterns of the files that a confined job must not see
+	// Redirect, if set, leads an environment to a copy that has no View, and away from the operator's files.
+	Redirect func(env []string) []string
+	Hide     []string // the patterns of the files that a confined job must not see
 
 	Env           []string // the operator's
 	Bin           string   // put first on PATH

@@ -12,7 +12,7 @@ import (
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/shim"
-	"oyakata/internal/workspace"
+	"oyakata/internal/workspace/gitcmd"
 )
 
 // invocation returns what a driver is given to start a run. A phase that is a script gets the worker's
@@ -24,12 +24,12 @@ func (l Launch) invocation(run Run) Invocation {
 		l.Prompt, l.Context, l.Delegation.Options = run.Phase.Script, "", nil
 	}
 	l.Confine = cmp.Or(l.Confine, &Confinement{})
-	if l.Tree != "" && !l.hasCopy() {
-		l.View = workspace.View{Top: l.Tree, Folder: l.Tree}
-	}
 	env := withBin(l.Worker.Environ(l.Env), l.Bin)
 	if l.hasCopy() {
-		env = withoutVariables(env, func(name string) bool { return slices.Contains(gitLocations, name) })
+		env = gitcmd.WithoutRepository(env)
+	}
+	if l.Redirect != nil {
+		env = l.Redirect(env)
 	}
 	env = environ.Set(env, BypassProxy(env)...)
 	env = environ.Set(env, "PWD="+l.WorkDir, api.EnvURL+"="+l.HubURL)

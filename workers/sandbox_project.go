@@ -15,12 +15,6 @@ import (
 // or a shell runs commands. A task in place cannot write them, since those would run unconfined.
 var commandSettings = []string{".git", ".claude", ".gemini", ".qwen", ".codex", ".mcp.json", ".vscode", ".envrc", ".husky"}
 
-// gitLocations are the variables that would lead git from a copy back to the operator's repository.
-var gitLocations = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-	"GIT_CONFIG", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE", "GIT_PREFIX",
-}
-
 // hasCopy reports whether the run works on a private copy.
 func (h Host) hasCopy() bool { return h.View.Top != "" }
 

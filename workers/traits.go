@@ -6,8 +6,6 @@ type Traits struct {
 	Script bool
 	// Ticket says that nothing runs: the master does the task itself.
 	Ticket bool
-	// IgnoresAccess says that nothing holds the worker to its task's access.
-	IgnoresAccess bool
 	// InPlace says that by default it works in the operator's own folder, at full access. It has no
 	// permissions of its own, so only a sandbox can hold it to less.
 	InPlace bool

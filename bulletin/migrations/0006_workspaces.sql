@@ -1,6 +1,7 @@
 -- One state says what has become of a task's changes.
 ALTER TABLE tasks ADD COLUMN changes  TEXT NOT NULL DEFAULT 'none';
 ALTER TABLE tasks ADD COLUMN conflict TEXT NOT NULL DEFAULT '""'; -- a phrase, as JSON: why they could not land
+ALTER TABLE tasks ADD COLUMN summary  TEXT NOT NULL DEFAULT '{}'; -- JSON: the names of the changed files
 UPDATE tasks SET changes = 'pending' WHERE unmerged OR to_release AND workspace != 'worktree';
 UPDATE tasks SET changes = 'landed' WHERE changes = 'none' AND (merged OR released AND workspace != 'worktree');
 UPDATE tasks SET conflict = '"conflict"' WHERE conflicted;
@@ -11,6 +12,11 @@ ALTER TABLE tasks DROP COLUMN merged;
 ALTER TABLE tasks DROP COLUMN conflicted;
 ALTER TABLE tasks DROP COLUMN to_release;
 CREATE INDEX pending_changes ON tasks (id) WHERE changes = 'pending';
+
+ALTER TABLE attempts ADD COLUMN setup_command TEXT NOT NULL DEFAULT '';
+
+-- Access now binds scripts too. These tasks ran with full access, whatever was recorded.
+UPDATE tasks SET access = 'full' WHERE kind IN ('shell', 'command') AND access = 'edit';
 
 -- A failure is a phrase, as JSON. Prose is a phrase too, as a string.
 ALTER TABLE tasks RENAME COLUMN error TO failure;

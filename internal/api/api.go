@@ -88,6 +88,7 @@ type Event struct {
 const (
 	EventStep      = "task.step"
 	EventAccepted  = "task.accepted"
+	EventUndone    = "task.undone"
 	EventReleased  = "task.released"
 	EventEscalated = "task.escalated"
 	EventPosted    = "board.posted"

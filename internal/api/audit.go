@@ -11,6 +11,7 @@ const (
 	AuditFinish   = "finish" // an attempt ends; the row names the model that it used
 	AuditCancel   = "cancel"
 	AuditMerge    = "merge"
+	AuditUndo     = "undo"
 	AuditRead     = "read" // a local agent reads what is withheld from cloud callers
 	AuditWithheld = "withheld_read"
 	AuditRefusal  = "refusal"
@@ -22,7 +23,7 @@ const (
 
 // AuditActions lists every action.
 var AuditActions = []string{
-	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditRead,
+	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditUndo, AuditRead,
 	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
 }
 

@@ -37,6 +37,7 @@ const (
 	ReasonLimit      Reason = "limit_exceeded"
 	ReasonLost       Reason = "lost"
 	ReasonPolicy     Reason = "policy"
+	ReasonConflict   Reason = "conflict"
 )
 
 // Usage is what models consumed. InputTokens includes CachedTokens.
@@ -52,10 +53,25 @@ func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // The workspaces.
 const (
-	Auto     = "auto"
-	Shared   = "shared"
-	Worktree = "worktree"
+	Auto     = "auto"     // a private copy, whose changes land when the task is done
+	Worktree = "worktree" // a private copy, whose changes wait for accept
+	Shared   = "shared"   // the operator's own folder
 )
+
+// Workspaces lists every workspace.
+var Workspaces = []string{Auto, Worktree, Shared}
+
+// TaskChanges is what a task has done to the project's files. Each list has the first 200 names.
+type TaskChanges struct {
+	State string   `json:"state" enum:"none,pending,landed,rejected,undone"`
+	Files []string `json:"files"`
+	// MoreFiles counts the changed files beyond those in Files.
+	MoreFiles int `json:"more_files,omitempty"`
+	// LeftOut is what it wrote that never lands: ignored files and folders, and its setup's output.
+	LeftOut []string `json:"left_out"`
+	// Reverts are the files in which pending changes would undo or delete the operator's uncommitted work.
+	Reverts []string `json:"reverts,omitempty"`
+}
 
 // Ticket is the kind of a task that the master does itself.
 const Ticket = "master"
@@ -82,10 +98,10 @@ type Task struct {
 	ResultCut bool   `json:"result_cut,omitempty"`
 	Prompt    string `json:"prompt,omitempty"`   // only when one task is fetched
 	Step      string `json:"step,omitempty"`     // the latest thing that the worker did
-	Held      string `json:"held,omitempty"`     // why a queued task has not started
+	Held      string `json:"held,omitempty"`     // why a queued task has not started, or why its changes wait
 	Question  string `json:"question,omitempty"` // what a waiting task asks
-	Unmerged  bool   `json:"unmerged,omitempty"` // its worktree has changes to accept
-	Ref       string `json:"ref,omitempty"`      // where git keeps them
+	Unmerged  bool   `json:"unmerged,omitempty"` // its copy has changes to accept
+	Ref       string `json:"ref,omitempty"`      // where the state folder's repository keeps them
 	Escalated bool   `json:"escalated,omitempty"`
 	Repeated  bool   `json:"repeated,omitempty"` // the delegation's key had been used: nothing was started
 	// Withheld says that cloud callers are not shown its result, and Released that the operator has let that out.
@@ -94,7 +110,8 @@ type Task struct {
 	ToRelease bool `json:"to_release,omitempty"` // it waits for the operator to release it, or to accept it as it is
 	Screened  bool `json:"screened,omitempty"`   // some of it is withheld from this caller
 	// QuestionID identifies Question, for a reply that is to answer no other.
-	QuestionID int64 `json:"question_id,omitempty"`
+	QuestionID int64        `json:"question_id,omitempty"`
+	Changes    *TaskChanges `json:"changes,omitempty"`
 	// Outputs are the files that release would copy into the project; only when one task is fetched.
 	Outputs []string `json:"outputs,omitempty"`
 
@@ -141,7 +158,7 @@ type Delegation struct {
 	DataClass  string            `json:"data_class,omitempty" jsonschema:"The class of the data, if the project has classes"`
 	Files      []string          `json:"files,omitempty" jsonschema:"Paths that the task concerns"`
 	DependsOn  []ID              `json:"depends_on,omitempty" jsonschema:"It starts when these tasks are done, and sees their results and changes"`
-	Workspace  string            `json:"workspace,omitempty" enum:"shared,worktree" jsonschema:"worktree: its own copy of the project, merged only by accept"`
+	Workspace  string            `json:"workspace,omitempty" enum:"auto,worktree,shared" jsonschema:"auto: a private copy that lands when done. worktree: one that waits for accept. shared: in place"`
 	Access     string            `json:"access,omitempty" enum:"read,edit,full" jsonschema:"At most the worker's own, which is the default"`
 	Check      string            `json:"check,omitempty" jsonschema:"The name of a check from your brief, which must pass for the task to be done"`
 	TimeoutSec float64           `json:"timeout_sec,omitempty"`

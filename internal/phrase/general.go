@@ -1,5 +1,7 @@
 package phrase
 
+import "oyakata/internal/text"
+
 // Joining phrases.
 var (
 	comma   = define("comma", "%s, %s", "%s、%s")
@@ -30,6 +32,15 @@ func Names(names []string) Phrase {
 		items[i] = Text(name)
 	}
 	return List(items)
+}
+
+// Files is Names for the paths of files that a worker may have named. Each is cut to one short line.
+func Files(paths []string) Phrase {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = text.Line(path, 200)
+	}
+	return Names(names)
 }
 
 // Paragraphs puts phrases on lines of their own, leaving out those that say nothing.

@@ -2,12 +2,17 @@ package phrase
 
 // Why a task failed, where that is not how a run ended.
 var (
-	CheckFailed = define("check_failed", "check %s failed%s", "チェック %s が失敗しました%s")
-	InCheck     = define("in_check", "check %s: %s", "チェック %s: %s")
-	AfterTries  = define("after_tries", "after %s tries: %s", "%s 回試しました: %s")
-	NotStarted  = define("not_started", "it could not be started: %s", "開始できませんでした: %s")
-	Abandoned   = define("abandoned", "the hub could not see it through, and stopped it: %s", "ハブが最後まで見届けられないため、停止しました: %s")
-	NotSaved    = define("not_saved", "its work could not be saved under a ref, and is still in %s: %s", "作業を ref に保存できませんでした。ファイルは %s に残っています: %s")
+	CheckFailed       = define("check_failed", "check %s failed%s", "チェック %s が失敗しました%s")
+	InCheck           = define("in_check", "check %s: %s", "チェック %s: %s")
+	SetupFailed       = define("setup_failed", "the setup failed%s", "セットアップが失敗しました%s")
+	InSetup           = define("in_setup", "the setup: %s", "セットアップ: %s")
+	PreparingTimedOut = define("preparing_timed_out",
+		"its workspace was still being prepared after %s: give the task a longer timeout, or list large folders in .gitignore",
+		"%s 経ってもワークスペースの準備が終わりませんでした。制限時間を延ばすか、大きなフォルダーを .gitignore に加えてください")
+	AfterTries = define("after_tries", "after %s tries: %s", "%s 回試しました: %s")
+	NotStarted = define("not_started", "it could not be started: %s", "開始できませんでした: %s")
+	Abandoned  = define("abandoned", "the hub could not see it through, and stopped it: %s", "ハブが最後まで見届けられないため、停止しました: %s")
+	NotSaved   = define("not_saved", "its work could not be saved, and is still in %s: %s", "作業を保存できませんでした。ファイルは %s に残っています: %s")
 
 	WorkerChanged = define("worker_changed",
 		"worker %s was changed in AGENT.yaml as the task was starting: retry it",
@@ -21,7 +26,6 @@ var (
 	DependenciesConflict = define("dependencies_conflict",
 		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one",
 		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を取り込み、返信で競合を解消してから、このタスクを再実行してください")
-	ConflictIn = define("conflict_in", "conflict in %s", "%s で競合しています")
 	Unanswered = define("unanswered",
 		"it ended before its question was answered; reply to go on. It asked: %s",
 		"質問への回答を待たずに終了しました。続けるには返信してください。質問: %s")

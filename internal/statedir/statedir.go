@@ -107,6 +107,11 @@ func (d Dir) Setup(id int64, n int) string { return d.Attempt(id, n) + "-setup" 
 // Check is the folder of the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
 
+// RunsOf lists the folder of each run that an attempt may have.
+func (d Dir) RunsOf(id int64, n int) []string {
+	return []string{d.Setup(id, n), d.Attempt(id, n), d.Check(id, n)}
+}
+
 // Cluster holds the hub's nodes, its certificate, JetStream, and the files that it has sent.
 func (d Dir) Cluster() string { return d.join("cluster") }
 
@@ -116,10 +121,10 @@ func (d Dir) Node(project, name string) string { return d.join("node-" + project
 // Output is where a withheld task writes what is meant for the project.
 func (d Dir) Output(id int64) string { return filepath.Join(d.Task(id), "output") }
 
-// Tree is a task's n-th worktree.
-func (d Dir) Tree(id int64, n int) string { return filepath.Join(d.Task(id), "tree-"+strconv.Itoa(n)) }
+// Scratch holds the home and the caches of a task's sandbox.
+func (d Dir) Scratch(id int64) string { return filepath.Join(d.Task(id), "scratch") }
 
-// Merge holds the journal of an accept, and git's temporary files.
+// Merge holds the stored versions of the project's files, what private copies share, and the journal of a landing.
 func (d Dir) Merge() string { return d.join("merge") }
 
 // Hooks holds the runs of the operator's hook commands.

@@ -14,7 +14,7 @@ import (
 )
 
 // Output is the workspace of a withheld task. The task reads the project in place, and writes in a
-// folder that is laid out like it. A worktree would put its files in git, where cloud agents can read.
+// folder that is laid out like it. A private copy would put its files in the store, which all tasks share.
 type Output struct {
 	Root    string
 	Dir     string    // the output folder
@@ -23,26 +23,40 @@ type Output struct {
 }
 
 // Prepare implements Workspace.
-func (o Output) Prepare(_ context.Context, a Attempt) (prepared Prepared, err error) {
+func (o Output) Prepare(_ context.Context, a Attempt) (needsSetup bool, err error) {
 	if a.Fresh {
 		err = o.setAside(fmt.Sprint("-before-", a.Number))
 	}
-	return Prepared{Dir: o.Root}, err
+	return false, err
 }
+
+// Enter implements Workspace.
+func (o Output) Enter(context.Context, bool) (Place, error) { return Place{Dir: o.Root}, nil }
+
+// EndSetup implements Workspace.
+func (Output) EndSetup(context.Context, bool) error { return nil }
 
 // Save implements Workspace. The folder is the only copy, and stays as it is.
 func (Output) Save(context.Context, int) (*Saved, error) { return nil, nil }
 
-// Revert implements Workspace. It removes nothing, since there is no saved copy to go back to.
-func (Output) Revert(context.Context) error { return nil }
+// EndAttempt implements Workspace.
+func (Output) EndAttempt(context.Context) error { return nil }
+
+// Path implements Workspace. Once the files are released, they are in the project.
+func (o Output) Path(context.Context, bool) (string, error) {
+	if _, err := os.Stat(o.Dir); errors.Is(err, fs.ErrNotExist) {
+		return o.Root, nil
+	}
+	return o.Dir, nil
+}
 
 // Diff implements Workspace.
 func (o Output) Diff(ctx context.Context, _ bool, w io.Writer) (string, error) {
 	return outbox.Diff(ctx, o.Dir, o.Root, w)
 }
 
-// Land implements Workspace. The files that it replaces are kept beside the output folder. If it fails
-// half way, a second call finishes it.
+// Land copies the files into the project, and keeps those that it replaces beside the output folder. If it
+// fails half way, a second call finishes it.
 func (o Output) Land(ctx context.Context, approval Approval) error {
 	fingerprint, err := approval.Verify(ctx, o, false)
 	if err != nil {
@@ -66,9 +80,6 @@ func (o Output) Land(ctx context.Context, approval Approval) error {
 	}
 	return o.setAside(fmt.Sprint("-released-", o.Attempt))
 }
-
-// Discard implements Workspace.
-func (Output) Discard(context.Context) error { return nil }
 
 // Files names the files that Land would copy.
 func (o Output) Files() ([]string, error) { return outbox.List(o.Dir, o.Root) }

@@ -72,14 +72,14 @@ func (a *app) delegateCommand() *cobra.Command {
 	flags.StringVar(&d.DataClass, "class", "", "the class of the data, from security_policy")
 	flags.StringArrayVar(&d.Files, "file", nil, "a `PATH` that the task concerns; may be repeated")
 	flags.StringSliceVar(&after, "after", nil, "start when the task with this `ID` is done; may be repeated")
-	flags.StringVar(&d.Workspace, "workspace", "", "shared, or worktree for a copy of the project that accept merges")
+	flags.StringVar(&d.Workspace, "workspace", "", "auto: a private copy that lands when done; worktree: one that waits for accept; shared: in place")
 	flags.StringVar(&d.Check, "check", "", "the `NAME` of a check in AGENT.yaml that must pass")
 	flags.StringVar(&d.Access, "access", "", "read, edit or full (default: the worker's)")
 	flags.Var(&timeout, "timeout", "the limit on its running time, such as 20m")
 	flags.StringVar(&d.Key, "key", "", "a repeated key starts nothing, and prints the first task's id")
 	flags.StringArrayVar(&options, "option", nil, "`K=V` for that kind of worker; may be repeated")
 	flags.BoolVar(&wait, "wait", false, "then wait, print the result, and exit 0 only if it is done")
-	completeFlag(cmd, "workspace", api.Shared, api.Worktree)
+	completeFlag(cmd, "workspace", api.Workspaces...)
 	completeFlag(cmd, "access", "read", "edit", "full")
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	return cmd
@@ -137,31 +137,4 @@ func (a *app) retryCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&r.Worker, "worker", "w", "", "run it on another worker")
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	return cmd
-}
-
-func (a *app) acceptCommand() *cobra.Command {
-	var attempt positiveFlag
-	var changes hashFlag
-	cmd := a.onTasks("accept ID", "Take a task's work, merging its worktree", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
-		seen := api.Acceptance{ChangesHash: string(changes)}
-		if attempt != 0 {
-			seen.Attempt = new(int(attempt))
-		}
-		return a.reportTask(c.Accept(ctx, ids[0], seen))
-	})
-	addSeenFlags(cmd, &changes, &attempt)
-	return cmd
-}
-
-func (a *app) reportTask(t api.Task, err error) error {
-	if err != nil {
-		return err
-	}
-	if t.Withheld && t.State == api.Done {
-		return a.report(t, "task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
-	}
-	if t.Merged && t.State.Ended() {
-		return a.report(t, "task %d is %s, and its changes are in your files", t.ID, t.State)
-	}
-	return a.report(t, "task %d is %s", t.ID, t.State)
 }

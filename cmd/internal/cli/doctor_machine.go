@@ -22,9 +22,9 @@ import (
 
 // tools checks git and bubblewrap. cfg may be nil.
 func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
-	switch err := hub.CanUseWorktrees(ctx, os.Environ(), p.root, p.state); {
+	switch err := hub.CanUseCopies(ctx, os.Environ(), p.root, p.state); {
 	case err == nil:
-		c.add("git", "ok", "tasks can have worktrees")
+		c.add("git", "ok", "tasks can have private copies")
 	case cfg != nil && cfg.Workspace == api.Worktree:
 		c.failWith("git", err)
 	case api.CodeOf(err) == api.MissingTool:

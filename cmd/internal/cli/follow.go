@@ -101,6 +101,7 @@ func (a *app) printResult(ctx context.Context, c *client.Client, id int64) error
 	case len(t.Outputs) > 0 && !a.json:
 		a.note("its files are not in the project until you run `oyakata release %d`%s", t.ID, indentedList(":", t.Outputs))
 	}
+	a.noteChanges(t)
 	return a.requireDone(t)
 }
 

@@ -28,7 +28,7 @@ func (a *app) gcCommand() *cobra.Command {
 		}
 		kept := ""
 		for _, ref := range removed.Refs {
-			kept += "\nWork that was never accepted stays at " + ref
+			kept += "\nWork that was never accepted stays at " + ref + ", in the state folder's merge/store.git"
 		}
 		return a.report(removed, "%s %s, %s.%s", verb, text.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes), kept)
 	})

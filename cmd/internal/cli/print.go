@@ -94,6 +94,8 @@ func stateOf(t api.Task) string {
 		state += " (for you)"
 	} else if t.Unmerged && t.State.Ended() {
 		state += " (to accept)"
+	} else if t.Changes != nil && t.Changes.State == "undone" {
+		state += " (undone)"
 	} else if t.ToRelease && !t.Screened {
 		state += " (to release)"
 	} else if t.Withheld {

@@ -194,6 +194,17 @@ func (c *Client) Accept(ctx context.Context, id int64, seen api.Acceptance) (api
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: seen, repeatable: true, blocks: longPoll})
 }
 
+// Undo takes a task's landed changes out again.
+func (c *Client) Undo(ctx context.Context, id int64) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/undo"), body: struct{}{}, repeatable: true, blocks: longPoll})
+}
+
+// Path returns the folder that holds a task's files.
+func (c *Client) Path(ctx context.Context, id int64) (string, error) {
+	folder, err := do[api.Text](ctx, c, call{path: taskPath(id, "/path"), repeatable: true, blocks: longPoll})
+	return folder.Text, err
+}
+
 // SignIn returns a one-time link to the dashboard.
 func (c *Client) SignIn(ctx context.Context) (api.SignIn, error) {
 	return do[api.SignIn](ctx, c, call{path: "dashboard", body: struct{}{}, repeatable: true})

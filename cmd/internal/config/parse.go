@@ -138,7 +138,7 @@ func readRecovery(n yamlfile.Node) Recovery {
 
 var events = []string{
 	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.released", "task.escalated", "task.late", "nodes.changed",
+	"task.step", "task.accepted", "task.undone", "task.released", "task.escalated", "task.late", "nodes.changed",
 	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 

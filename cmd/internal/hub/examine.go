@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"oyakata/internal/statedir"
-	"oyakata/internal/workspace/worktree"
+	"oyakata/internal/workspace/copies"
 )
 
 // CheckBuild fails for a program that can run no hub. Go turns cgo off by itself where it finds no C
@@ -19,7 +19,7 @@ func CheckBuild() error {
 	return nil
 }
 
-// CanUseWorktrees returns an error that says what to do if the project's tasks cannot have worktrees.
-func CanUseWorktrees(ctx context.Context, env []string, root string, state statedir.Dir) error {
-	return worktree.Open(root, state.Merge(), func() []string { return env }).Ready(ctx)
+// CanUseCopies returns an error that says what to do if the project's tasks cannot have private copies.
+func CanUseCopies(ctx context.Context, env []string, root string, state statedir.Dir) error {
+	return copies.Open(root, string(state), state.Merge(), func() copies.Settings { return copies.Settings{Env: env} }).Ready(ctx)
 }

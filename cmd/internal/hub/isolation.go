@@ -14,7 +14,7 @@ import (
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
-	"oyakata/internal/workspace/worktree"
+	"oyakata/internal/workspace/userrepo"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -129,9 +129,7 @@ func (i Isolation) classifiedInGit(ctx context.Context, history bool) ([]string,
 	if len(i.paths) == 0 {
 		return nil, nil
 	}
-	git := worktree.Open(i.rules.Root, i.state.Merge(), func() []string { return i.env })
-	git.Exclude(i.rules.Classified)
-	return git.Held(ctx, history)
+	return userrepo.Held(ctx, i.rules.Root, i.env, i.rules.Classified, history)
 }
 
 // heldByGit says that git holds these classified files, with the remedy.

@@ -81,7 +81,7 @@ func readShared(m yamlfile.Mapping, d api.Delegation) api.Delegation {
 			*field = yamlfile.Fold(m.Get(key).Code())
 		}
 	}
-	d.Workspace = m.Get("workspace").Enum(d.Workspace, api.Shared, api.Worktree)
+	d.Workspace = m.Get("workspace").Enum(d.Workspace, api.Workspaces...)
 	d.Access = m.Get("access").Enum(d.Access, "read", "edit", "full")
 	if timeout := m.Get("timeout").Duration(0, time.Millisecond, api.MaxTimeout); timeout > 0 {
 		d.TimeoutSec = timeout.Seconds()

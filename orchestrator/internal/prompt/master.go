@@ -22,7 +22,8 @@ workers: headless agents that run in the background, reached through the oyakata
 - After delegating, tell the operator what is under way, then end your turn rather than block. A line that begins
   "[oyakata]" wakes you when there is news; it comes from the system, not the operator. Do not poll. Call wait only when the
   operator wants the result in this turn. When a tool's result has unread above 0, call get_tasks and read_board.
-- Order tasks with depends_on. Give tasks that edit in parallel workspace "worktree": read get_diff, then accept to merge.
+- Order tasks with depends_on. In workspace "auto" a task has a private copy, whose changes land when it is done; undo takes
+  them out. In "worktree", or if a done task is unmerged, they wait: read held and get_diff, then accept.
   Put a step of your own in the list with worker "master", and close it with accept.
 - A waiting task has asked you something: answer with reply. reply also corrects a running agent, and continues a finished
   one in the same conversation. post tells workers things: a caution reaches every new worker, an instruction must be read.
@@ -70,7 +71,7 @@ func (p Project) Master(team Team, unread api.Notices) (string, error) {
 	if len(team.Checks) > 0 {
 		fmt.Fprintf(&b, "Checks that a task can be made to pass (set check): %s.\n", strings.Join(team.Checks, ", "))
 	}
-	fmt.Fprintf(&b, "The default workspace is %s.\n", team.Workspace)
+	fmt.Fprintf(&b, "An agent's default workspace is %s.\n", team.Workspace)
 	b.WriteString(p.dataRules())
 	open, err := p.openWork(unread)
 	return strings.TrimSpace(b.String()+"\n"+p.goalAndNotes()+open) + "\n", err

@@ -9,6 +9,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/internal/workspace"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -35,9 +36,9 @@ func JoinFollowUps(earlier, later string) string {
 	return earlier + "\n\n" + later
 }
 
-// Context returns what the worker of job must know beside its prompt. conflicts are the files in which
-// it is to resolve markers.
-func (p Project) Context(job workers.Job, t *bulletin.Task, a bulletin.Attempt, conflicts []string) (string, error) {
+// Context returns what the worker of job must know beside its prompt. conflicts are what it is to
+// resolve.
+func (p Project) Context(job workers.Job, t *bulletin.Task, a bulletin.Attempt, conflicts workspace.Conflicts) (string, error) {
 	var context string
 	if a.Resume == "" { // otherwise the conversation has these already
 		results, err := p.dependencyResults(t)
@@ -59,10 +60,23 @@ func (p Project) Context(job workers.Job, t *bulletin.Task, a bulletin.Attempt, 
 		context += section("Confidential data", bounds+" Write files for it under "+c.Output+
 			" ($OYAKATA_OUTPUT_DIR), laid out as in the project; the operator copies them in. You may also write under: "+cmp.Or(strings.Join(c.Writable, ", "), "nothing else")+".")
 	}
-	if len(conflicts) > 0 {
-		context += section("Conflicts", "The project has changed under your work. These files now hold conflict markers; resolve them, keeping the intent of both sides:\n"+bullets(conflicts))
+	return context + conflictSection(conflicts), nil
+}
+
+func conflictSection(c workspace.Conflicts) string {
+	var body string
+	if len(c.Marked) > 0 {
+		body += "These files now hold conflict markers; resolve them, keeping the intent of both sides:\n" + bullets(c.Marked) + "\n"
 	}
-	return context, nil
+	if len(c.Aside) > 0 {
+		body += "Each file below holds one of two versions that could not be merged, and the other has its name up to the ~. One that ends in " +
+			"_work is yours, and is empty if you had deleted the file. Leave the right content under the plain name, keeping the operator's " +
+			"changes, and delete the file below:\n" + bullets(c.Aside)
+	}
+	if body == "" {
+		return ""
+	}
+	return section("Conflicts", "The project has changed under your work. "+body)
 }
 
 // standingMessages quotes the cautions and instructions for t, up to the message with the id last.

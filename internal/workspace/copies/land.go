@@ -1,0 +1,273 @@
+package copies
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
+	"oyakata/internal/workspace/journal"
+	"oyakata/internal/workspace/store"
+)
+
+// landingTries bounds how often a landing starts again because a file changed under it.
+const landingTries = 3
+
+// ErrHeld means that nothing was changed, because the changes need a person's word. The Summary says why.
+var ErrHeld = errors.New("the changes wait for accept")
+
+// ErrNothingLanded means that there is no record of any change that a task made to the operator's files.
+var ErrNothingLanded = errors.New("none of the task's changes has landed")
+
+// Landing says on whose word changes land.
+type Landing struct {
+	workspace.Approval
+	// Unasked says that nobody has looked at them.
+	Unasked bool
+	// Confined says that the task ran in a sandbox, which its changes must not get it out of unasked.
+	Confined bool
+}
+
+// Land merges the task's pending changes into the operator's files, all or nothing, with any edits made in
+// its folder since the last Save. Their index, HEAD and stash are untouched. After a *ConflictError or
+// ErrHeld nothing has changed.
+//
+// Changes that revert the operator's uncommitted work never land at the first call, which names them in
+// the result. They land at the next that is not Unasked.
+func (c Copy) Land(ctx context.Context, l Landing) (saved workspace.Saved, err error) {
+	err = c.modify(ctx, func(t *openTask) error {
+		if err := errors.Join(c.checkKnown(t), t.checkTop(), t.checkGit(ctx)); err != nil {
+			return err
+		}
+		err := t.land(ctx, l)
+		saved = t.Saved
+		return err
+	})
+	return saved, err
+}
+
+func (t *openTask) land(ctx context.Context, l Landing) error {
+	if !l.Unasked { // otherwise it has just been saved
+		if err := t.saveFolder(ctx); err != nil {
+			return err
+		}
+	}
+	change, err := t.pending(ctx, t.Work)
+	if err != nil {
+		return err
+	}
+	if l.Check != nil {
+		shown, _ := t.current(change)
+		fingerprint, err := t.writePatch(ctx, shown, io.Discard)
+		if err == nil {
+			err = l.Check(fingerprint)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if change.From == change.To {
+		return t.settleIfLanded(ctx)
+	}
+	if !l.Unasked {
+		if err := t.summarize(ctx, change); err != nil {
+			return err
+		}
+	}
+	if err := t.checkResolved(ctx, change); err != nil {
+		return err
+	}
+	if len(t.Saved.Reverts) > 0 && (l.Unasked || t.Named != t.Work.Tree) || len(t.Saved.Unconfined) > 0 && l.Unasked && l.Confined {
+		t.Named = t.Work.Tree
+		return errors.Join(t.write(), ErrHeld)
+	}
+	written, err := t.changeOperator(ctx, func() (store.Version, error) {
+		return t.mergeCleanly(ctx, landingSubject+t.Name, t.chain, t.Work)
+	})
+	if err != nil {
+		return err
+	}
+	if change.From != t.Begin.Tree { // it brought other tasks' work too, which is theirs to undo
+		written = treeChange{t.Begin.Tree, t.Work.Tree}
+	}
+	return t.settle(context.WithoutCancel(ctx), written)
+}
+
+// settle records that the task's work has landed as a change, and frees its copy.
+func (t *openTask) settle(ctx context.Context, landed treeChange) error {
+	if t.Work.Tree != t.Begin.Tree || landed.From != landed.To {
+		t.Landed, t.Undone = append(t.Landed, landed), nil
+	}
+	t.Settled = true
+	if err := t.summarize(ctx, treeChange{}); err != nil {
+		return err
+	}
+	_ = t.free(ctx) // only to free the disk; gc tries again
+	return nil
+}
+
+// settleIfLanded settles a task whose work the chain has: a dependant has brought it, or the landing was
+// interrupted just after it had taken effect.
+func (t *openTask) settleIfLanded(ctx context.Context) error {
+	change, err := t.pending(ctx, t.Work)
+	if err != nil || t.Settled || t.Work.Commit == "" || change.From != change.To {
+		return err
+	}
+	return t.settle(ctx, treeChange{t.Begin.Tree, t.Work.Tree})
+}
+
+// Refresh returns what has come of the task's changes, which may have landed with a dependant's.
+func (c Copy) Refresh(ctx context.Context) (saved workspace.Saved, err error) {
+	err = c.modify(ctx, func(t *openTask) error {
+		err := errors.Join(c.checkKnown(t), t.saveFolder(ctx))
+		if err == nil {
+			err = t.settleIfLanded(ctx)
+		}
+		saved = t.Saved
+		return err
+	})
+	return saved, err
+}
+
+// changeOperator takes a snapshot, asks next for the commit that follows it, and makes the operator's files
+// agree with that, all or nothing.
+func (op *operation) changeOperator(ctx context.Context, next func() (store.Version, error)) (change treeChange, err error) {
+	for try := 1; ; try++ {
+		if err := op.snapshot(ctx); err != nil {
+			return change, err
+		}
+		result, err := next()
+		if err != nil {
+			return change, err
+		}
+		change = treeChange{op.chain.Tree, result.Tree}
+		err = op.writeOperator(ctx, result)
+		edited, ok := errors.AsType[*journal.EditedError](err)
+		if !ok {
+			return change, err
+		}
+		if try == landingTries {
+			return change, &ConflictError{Files: []string{edited.Path}, Why: phrase.KeepsChanging}
+		}
+	}
+}
+
+func (op *operation) writeOperator(ctx context.Context, result store.Version) error {
+	changes, err := op.store.Changes(ctx, op.chain.Tree, result.Tree, "--find-renames")
+	if err != nil {
+		return err
+	}
+	j, err := journal.Write(op.journalDir(), journal.Plan{Top: op.top, Project: op.prefix, Changes: changes, Objects: op.objects, Result: result.Commit})
+	if blocked, ok := errors.AsType[*journal.BlockedError](err); ok {
+		return op.inTheWay(blocked.Paths)
+	}
+	if err == nil {
+		err = j.Apply(ctx, op.beforeStep)
+	}
+	if err == nil {
+		if err = op.setChain(result); err == nil { // this is the moment at which it has landed
+			_ = op.recover() // if this fails, the next operation discards the journal
+			return nil
+		}
+	}
+	if undo := op.recover(); undo != nil {
+		return fmt.Errorf("writing your files failed (%s), and then: %w", err.Error(), undo)
+	}
+	return fmt.Errorf("your files were put back: %w", err)
+}
+
+// inTheWay names files that no snapshot has. Whoever lands may not see even a classified file's name, so
+// its folder is named instead.
+func (op *operation) inTheWay(names []string) error {
+	for i, name := range names {
+		for ; op.classified(name) && path.Dir(name) != "."; name = path.Dir(name) {
+			names[i] = path.Dir(name)
+		}
+	}
+	return &ConflictError{Files: sorted(names), Why: phrase.InTheWay}
+}
+
+// Undo takes all of the task's landed changes out of the operator's files, keeping later edits. After a
+// *ConflictError nothing has changed.
+func (t Task) Undo(ctx context.Context) (workspace.Saved, error) {
+	return t.move(ctx, "Undo ", func(r *record) (apply []treeChange) {
+		for _, change := range slices.Backward(r.Landed) {
+			apply = append(apply, treeChange{change.To, change.From})
+		}
+		if apply != nil {
+			r.Landed, r.Undone = nil, r.Landed
+		}
+		return apply
+	})
+}
+
+// Redo lands again what Undo took out.
+func (t Task) Redo(ctx context.Context) (workspace.Saved, error) {
+	return t.move(ctx, "Redo ", func(r *record) []treeChange {
+		apply := r.Undone
+		r.Landed, r.Undone = append(r.Landed, apply...), nil
+		return apply
+	})
+}
+
+// move applies the changes that choose returns, and then writes the record as choose has left it. If it is
+// interrupted between the two, a second call finds the changes already made.
+func (t Task) move(ctx context.Context, verb string, choose func(*record) []treeChange) (saved workspace.Saved, err error) {
+	if !t.IsRecorded() {
+		return saved, ErrNothingLanded
+	}
+	err = t.modify(ctx, func(t *openTask) error {
+		if err := errors.Join(t.checkTop(), t.checkGit(ctx)); err != nil {
+			return err
+		}
+		if len(t.Landed)+len(t.Undone) == 0 {
+			return ErrNothingLanded
+		}
+		changes := choose(&t.record)
+		_, err := t.changeOperator(ctx, func() (store.Version, error) {
+			tree, err := t.applied(ctx, t.chain.Tree, changes)
+			if err != nil {
+				return store.Version{}, err
+			}
+			return t.store.Advance(ctx, landingSubject+verb+t.Name, tree, t.chain)
+		})
+		if err != nil {
+			return err
+		}
+		ctx := context.WithoutCancel(ctx)
+		pending, err := t.pending(ctx, t.Work)
+		if err == nil {
+			err = t.summarize(ctx, pending)
+		}
+		saved = t.Saved
+		return err
+	})
+	return saved, err
+}
+
+// applied returns a tree with changes merged into it, in order.
+func (op *operation) applied(ctx context.Context, tree string, changes []treeChange) (string, error) {
+	for _, change := range changes {
+		to, err := op.visible(ctx, change.From, change.To)
+		if err != nil {
+			return "", err
+		}
+		base, err := op.store.Commit(ctx, "Base", change.From)
+		if err != nil {
+			return "", err
+		}
+		ours, oursErr := op.store.Commit(ctx, "Ours", tree, base.Commit)
+		theirs, theirsErr := op.store.Commit(ctx, "Theirs", to, base.Commit)
+		if err := errors.Join(oursErr, theirsErr); err != nil {
+			return "", err
+		}
+		if tree, err = op.mergeTrees(ctx, ours.Commit, theirs.Commit); err != nil {
+			return "", err
+		}
+	}
+	return tree, nil
+}

@@ -1,0 +1,127 @@
+package orchestrator
+
+import (
+	"errors"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
+	"oyakata/internal/workspace/copies"
+	"oyakata/policy"
+)
+
+// errLandFirst says that a task is about to be done, and that its changes must be given their chance to land.
+var errLandFirst = errors.New("the changes have yet to land")
+
+// land brings the changes of a task in the workspace auto into the operator's files. They stay pending if
+// they need someone's word, and a conflict makes end a failure.
+func (e *execution) land(end *ending) error {
+	o, t := e.o, e.task
+	end.offered = true
+	ancestors, err := o.board.UnmergedAncestors(t.ID)
+	if err != nil {
+		return err
+	}
+	pending := *t
+	pending.Changes = workspace.Pending
+	if len(ancestors) > 0 || checkBuiltOn(o.board.View, &pending) != nil {
+		return nil // landing would bring those tasks' changes too
+	}
+	saved, err := o.copyOf(t).Land(o.ctx, copies.Landing{Unasked: true, Confined: t.Access != "full"})
+	conflict, isConflict := errors.AsType[*copies.ConflictError](err)
+	switch {
+	case err == nil:
+		end.saved, end.landed = &saved, true
+		o.freeScratch(t.ID)
+	case errors.Is(err, copies.ErrHeld):
+	case isConflict:
+		end.Reason, end.conflict = api.ReasonConflict, conflict.Phrase()
+		end.Failure = phrase.NotLanded.With(end.conflict)
+	default:
+		end.Reason, end.Failure = api.ReasonError, phrase.NotLanded.With(phrase.Of(err))
+	}
+	return o.checkOpen()
+}
+
+// whyPending says why the changes of a task that is done need more than a routine accept, if they do.
+func whyPending(t *bulletin.Task) (why phrase.Phrase) {
+	if t.State != api.Done || !t.Unmerged() {
+		return why
+	}
+	if len(t.Summary.Reverts) > 0 {
+		why = phrase.HeldForReverts.With(phrase.Files(t.Summary.Reverts))
+	}
+	if needsOperator(t) {
+		why = phrase.Paragraphs(why, phrase.HeldForUnconfined.With(phrase.Files(t.Summary.Unconfined)))
+	}
+	if why.IsZero() && t.Workspace == api.Auto {
+		why = phrase.HeldForDependency.With()
+	}
+	return why
+}
+
+// needsOperator reports whether landing t's changes would give a confined worker a way out of its sandbox.
+func needsOperator(t *bulletin.Task) bool {
+	return t.Unmerged() && t.Access != "full" && len(t.Summary.Unconfined) > 0
+}
+
+// recordSaved tells t what has come of its changes.
+func recordSaved(t *bulletin.Task, saved workspace.Saved) {
+	t.Changes, t.Summary = saved.State, saved.Summary
+	if saved.Ref != "" {
+		t.Ref = saved.Ref
+	}
+	if saved.State != workspace.Pending {
+		t.Conflict = phrase.Phrase{}
+	}
+	if saved.State != workspace.Pending && t.HasCopy() {
+		t.BuiltOn = nil // a follow-up begins from a new snapshot
+	}
+}
+
+// Undo takes the changes that an ended task has landed out of the operator's files, all or nothing. Later
+// edits stay. Accept brings the changes back.
+func (o *Orchestrator) Undo(caller api.Caller, id int64) (api.Task, error) {
+	const verb = "undo tasks"
+	if err := o.authorize(caller, policy.Direct, verb); err != nil {
+		return api.Task{}, err
+	}
+	unlock := o.locks.lock(id)
+	defer unlock()
+	t, err := o.board.Task(id)
+	switch {
+	case err != nil:
+		return api.Task{}, err
+	case !t.State.Ended():
+		return api.Task{}, api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
+	case t.Changes == workspace.Undone:
+		return o.viewOf(caller, id)
+	}
+	saved, err := o.filesOf(t).Undo(o.ctx)
+	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
+		return api.Task{}, api.Errorf(api.Conflict, "task %d was not undone, and nothing was changed: %v\nUndo the later tasks or edits in those files first, or take its lines out by hand: `oyakata diff %[1]d` shows them.", id, conflict)
+	}
+	if errors.Is(err, copies.ErrNothingLanded) {
+		return api.Task{}, nothingToUndo(t)
+	}
+	if err != nil {
+		return api.Task{}, err
+	}
+	return o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
+		recordSaved(t, saved)
+		return errors.Join(tx.Save(t), tx.audit(caller, t, api.AuditRow{Action: api.AuditUndo, Detail: t.Ref}), tx.Emit(api.EventUndone, t))
+	})
+}
+
+func nothingToUndo(t *bulletin.Task) error {
+	switch {
+	case t.Unmerged():
+		return api.Errorf(api.Conflict, "task %d's changes have not landed, so there is nothing to undo", t.ID)
+	case t.WithheldFor != "":
+		return api.Errorf(api.Conflict, "task %d was withheld, and a release cannot be undone: the files that it replaced are in the task's folder", t.ID)
+	case !t.HasCopy() && isScript(t.Kind):
+		return api.Errorf(api.Conflict, "task %d is a script that ran in your own folder, with no snapshot to go back to: next time give it the workspace auto", t.ID)
+	}
+	return api.Errorf(api.Conflict, "there is no record of any change that task %d made to your files, so there is nothing to undo", t.ID)
+}

@@ -1,0 +1,207 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/text"
+	"oyakata/internal/workspace"
+	"oyakata/internal/workspace/copies"
+	"oyakata/workers"
+)
+
+// runPhases prepares the workspace, and runs each phase until one fails. It saves the work however that ends.
+func (e *execution) runPhases() (end ending, err error) {
+	if err := e.load(); err != nil {
+		return end, err
+	}
+	needsSetup, err := e.prepare(&end)
+	if err == nil && end.Reason == "" && needsSetup {
+		err = e.runSetup(&end)
+	}
+	if err == nil && end.Reason == "" {
+		end.Outcome, err = e.run(e.phase(workers.PhaseWork), e.recordProgress)
+	}
+	if err == nil {
+		e.saveWork(&end)
+	}
+	if err == nil && end.Reason == "" && e.attempt.Check != "" {
+		err = e.runCheck(&end)
+	}
+	if err == nil {
+		e.leaveWorkspace(&end)
+	}
+	return end, cmp.Or(err, e.o.ctx.Err())
+}
+
+// prepare makes the workspace ready, unless the worker has started or been stopped. It obeys the task's
+// timeout and a request to stop. If the hub dies meanwhile, the next one prepares again.
+func (e *execution) prepare(end *ending) (needsSetup bool, err error) {
+	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
+	timeout := cmp.Or(e.delegation.Timeout(), s.workerAt(a.Worker, a.Node).Timeout, s.Limits.Timeout, api.MaxTimeout)
+	ctx, cancel := context.WithTimeout(o.ctx, timeout)
+	defer cancel()
+	o.preparing.Store(t.ID, cancel)
+	defer o.preparing.Delete(t.ID)
+	if workers.Used(e.runDir(workers.PhaseWork)) {
+		return false, nil
+	}
+	needs := workspace.Attempt{
+		Number: a.N, Layout: workspace.Apart, Setup: a.Setup != "", ReadOnly: t.Access == "read",
+		Fresh: a.N > 1 && a.FollowUp == "" && a.Resume == "", Resolve: !t.Conflict.IsZero() && a.FollowUp != "",
+	}
+	switch {
+	case !t.HasCopy() || a.Node != "": // a node is sent the files of a whole copy
+	case s.support().Overlay():
+		needs.Layout = workspace.Layered
+	case s.support().Sandbox():
+		needs.Layout = workspace.Mounted
+	}
+	needsSetup, err = e.workspace.Prepare(ctx, needs)
+	switch {
+	case err == nil || o.checkOpen() != nil:
+		return needsSetup, o.checkOpen()
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		end.Reason, end.Failure = api.ReasonTimeout, phrase.PreparingTimedOut.With(text.Span(timeout))
+	case ctx.Err() != nil:
+		end.Reason, end.Stopped, end.Failure = api.ReasonError, true, phrase.RunStopped.With()
+	default:
+		end.Reason, end.Failure = api.ReasonError, phrase.NotStarted.With(phrase.Of(err))
+	}
+	return false, nil
+}
+
+// runSetup runs the project's setup, and makes end a failure if that does not succeed.
+func (e *execution) runSetup(end *ending) error {
+	e.recordProgress(workers.Progress{Step: "setup"})
+	out, err := e.run(e.phase(workers.PhaseSetup), func(p workers.Progress) { e.recordProgress(workers.Progress{Step: "setup: " + p.Step}) })
+	if err != nil {
+		return err
+	}
+	if out.Reason != "" {
+		end.Reason, end.Stopped, end.Finished, end.Failure = out.Reason, out.Stopped, out.Finished, phrase.InSetup.With(out.Failure)
+		if out.Failure.Code == phrase.WorkerFailed && len(out.Failure.Args) == 1 {
+			end.Failure = phrase.SetupFailed.With(out.Failure.Args[0])
+		}
+	}
+	if err := e.workspace.EndSetup(e.o.ctx, out.Reason == ""); err != nil {
+		end.fail(err)
+	}
+	return e.o.checkOpen()
+}
+
+func (e *execution) saveWork(end *ending) {
+	var err error
+	if end.saved, err = e.workspace.Save(e.o.ctx, e.attempt.N); err != nil {
+		end.fail(err)
+	}
+}
+
+// runCheck runs the task's check, and makes end a failure if that does not pass.
+func (e *execution) runCheck(end *ending) error {
+	step := "check " + e.task.Check
+	e.recordProgress(workers.Progress{Step: step, Usage: end.Usage})
+	checked, err := e.run(e.phase(workers.PhaseCheck), func(p workers.Progress) { e.recordProgress(workers.Progress{Step: step + ": " + p.Step}) })
+	if err != nil {
+		return err
+	}
+	end.Finished = checked.Finished
+	if checked.Reason == "" {
+		return nil
+	}
+	end.Reason, end.Stopped = checked.Reason, checked.Stopped
+	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
+		end.Reason = api.ReasonValidation
+	}
+	end.Failure = phrase.InCheck.With(e.task.Check, checked.Failure)
+	if checked.Failure.Code == phrase.WorkerFailed && len(checked.Failure.Args) == 1 {
+		end.Failure = phrase.CheckFailed.With(e.task.Check, checked.Failure.Args[0])
+	}
+	return nil
+}
+
+// leaveWorkspace frees what the attempt's runs needed. A failure only wastes room, until gc.
+func (e *execution) leaveWorkspace(end *ending) {
+	if end.Reason == api.ReasonLost && e.attempt.Node == "" && workers.Live(e.runDir(workers.PhaseCheck)) {
+		e.kill() // the worker's records were removed while its check ran
+	}
+	if err := e.workspace.EndAttempt(e.o.ctx); err != nil && e.o.ctx.Err() == nil {
+		e.o.opts.Log.Warn().Err(err).Int64("task_id", e.task.ID).Msg("cannot tidy the workspace")
+	}
+	if end.saved == nil || end.saved.State != workspace.Pending {
+		e.o.freeScratch(e.task.ID)
+	}
+}
+
+// freeScratch removes the home and the caches of a task's sandbox. If that fails, gc tries again.
+func (o *Orchestrator) freeScratch(id int64) { _ = copies.RemoveAll(o.opts.State.Scratch(id)) }
+
+// run sees one phase through, starting it if it has not begun.
+func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (workers.Outcome, error) {
+	a := e.attempt
+	earlier, err := e.o.board.UsageBefore(a)
+	if err != nil {
+		return workers.Outcome{}, err
+	}
+	run := workers.Run{
+		Dir: e.runDir(phase.Name), Phase: phase, Kind: a.Kind, Boot: a.Boot, Earlier: earlier,
+		Unpriced: e.o.settings.Load().workerAt(a.Worker, a.Node).BaseURL != "",
+		Node:     a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N,
+	}
+	out, err := e.runner.Run(e.o.ctx, run, func() (workers.Launch, error) { return e.launch(phase, earlier) }, report)
+	// If the project has moved meanwhile, the next Orchestrator must save the work and start the next phase.
+	return out, cmp.Or(err, e.o.checkOpen())
+}
+
+// launch returns all that a phase needs in order to start.
+func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
+	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
+	w := s.workerAt(a.Worker, a.Node)
+	isWork := phase.Name == workers.PhaseWork
+	switch {
+	case isWork && w.Kind != a.Kind:
+		return l, phrase.Error{Phrase: phrase.WorkerChanged.With(a.Worker)}
+	case isWork && w.Locality != t.Locality:
+		return l, phrase.Error{Phrase: phrase.LocalityChanged.With(a.Worker, t.Locality)}
+	}
+	place, err := e.workspace.Enter(o.ctx, phase.Name == workers.PhaseCheck)
+	if err != nil {
+		return l, err
+	}
+	state := o.opts.State
+	l.Host = workers.Host{
+		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: place.Dir, Private: state.Task(t.ID), Scratch: state.Scratch(t.ID),
+		View: place.View, Redirect: place.Redirect, Support: unsupported, Grants: s.Grants, Hide: s.Policy.Confine(t.DataClass).Hide,
+		Env: s.Env, Bin: state.Bin(), HubURL: o.opts.URL, Limits: s.Limits, EmergencyStop: state.EmergencyStop(),
+	}
+	if t.Access != "full" || t.HasCopy() { // otherwise the task is spared the probe
+		l.Support = s.support()
+	}
+	l.Job = workers.Job{
+		Delegation: e.delegation, Kind: a.Kind, Phases: e.phases(),
+		FollowUp: a.FollowUp != "", Resume: a.Resume, Earlier: earlier, Confine: s.confinement(t, state.Output(t.ID)),
+		Vars: []string{
+			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
+			api.EnvTraceID + "=" + t.TraceID,
+			api.EnvToken + "=" + o.tokens.Sign(api.Caller{Role: api.Worker, Locality: w.Locality, TaskID: t.ID, Attempt: a.N}),
+			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
+		},
+	}
+	l.Delegation.Worker, l.Delegation.Access = a.Worker, t.Access
+	if !isWork {
+		return l, nil
+	}
+	project := s.promptProject(o.board.View)
+	l.Context, err = project.Context(l.Job, t, a, place.Conflicts)
+	if err != nil {
+		return l, err
+	}
+	l.Prompt, err = project.Prompt(t, a, e.delegation.Prompt)
+	return l, err
+}
