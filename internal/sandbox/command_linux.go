@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/sandbox/mounts"
+	"oyakata/internal/sandbox/pid1"
 )
 
 // Command returns argv in the sandbox, ready to start. argv[0] must be absolute. The files are looked
@@ -80,9 +81,9 @@ func (p Profile) supervisedCommand(ctx context.Context, v *view, bwrap []string,
 		return nil, err
 	}
 	if p.Network && p.Base == System {
-		ports = []string{scopeSocketsWord}
+		ports = []string{pid1.ScopeSockets}
 	}
-	inside := []string{"/proc/self/fd/" + strconv.Itoa(selfFD), initArgument, strings.Join(ports, " "), program}
+	inside := []string{"/proc/self/fd/" + strconv.Itoa(pid1.SelfFD), pid1.Argument, strings.Join(ports, " "), program}
 	cmd := exec.CommandContext(ctx, p.Supervisor, slices.Concat([]string{supervisorArgument}, bwrap, inside, argv)...)
 	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.Env), variable)
 	if overlays := v.overlayMounts(); len(overlays) > 0 {

@@ -17,42 +17,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"oyakata/internal/sandbox/mounts"
+	"oyakata/internal/sandbox/pid1"
 )
 
 // A supervised sandbox is a line of four processes: the supervisor, which is this program and stays
 // outside; bubblewrap; init, which is this program again, as pid 1 inside; and the command.
 const (
 	supervisorArgument = "__sandbox"
-	initArgument       = "__sandbox-init"
-
-	// The descriptors that the supervisor hands down.
-	selfFD    = 3 // this program, which need not be visible inside
-	controlFD = 4 // a socket between the supervisor and init
-	stderrFD  = 5 // the command's; bubblewrap has one of its own
-	passwdFD  = 6
+	// passwdFD follows the descriptors that init gets.
+	passwdFD = pid1.StderrFD + 1
 
 	// rootStandIn is root's user id inside. Under 0, the command could not make a sandbox of its own.
 	rootStandIn = "60999"
 	ownImage    = "/proc/self/exe"
 
-	// exitNotStarted is the exit code when the command could not be started, as it is in a shell.
-	exitNotStarted = 126
 	// exitBwrapFailed is bubblewrap's exit code when it cannot build the sandbox.
 	exitBwrapFailed = 1
 	maxBwrapErrors  = 64 << 10
 	// maxForwards bounds the ports of one sandbox, whose numbers in a message are one byte.
 	maxForwards = 256
 )
-
-// Each message from init to the supervisor is one of these bytes, and then a number.
-const (
-	messageListening = iota // the attached socket takes connections for the server of that number
-	messageStarted
-	messageSignaled // the signal of that number ended the command
-)
-
-// stopSignals ask a command to end, and must not end its sandbox first.
-var stopSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
 
 // canSupervise says that this program has called RunIfAsked. One that has not would take a supervisor's
 // arguments for its own.
@@ -62,26 +46,11 @@ var canSupervise atomic.Bool
 // one. Otherwise it returns. A program that is a Profile's Supervisor must call it before all else.
 func RunIfAsked() {
 	mounts.RunIfAsked()
+	pid1.RunIfAsked()
 	canSupervise.Store(true)
-	if len(os.Args) < 5 {
-		return
+	if len(os.Args) > 2 && os.Args[1] == supervisorArgument {
+		pid1.Exit(supervise(os.Args[2:]))
 	}
-	var code int
-	var err error
-	args := os.Args[2:]
-	switch os.Args[1] {
-	case supervisorArgument:
-		code, err = supervise(args)
-	case initArgument:
-		code, err = runInit(strings.Fields(args[0]), args[1], args[2:])
-	default:
-		return
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "oyakata: the sandbox could not start its command:", err)
-		code = exitNotStarted
-	}
-	os.Exit(code)
 }
 
 // supervise runs bubblewrap's command line, follows its plan, and returns the command's exit code. If a
@@ -90,7 +59,7 @@ func supervise(bwrap []string) (int, error) {
 	runtime.LockOSThread() // bubblewrap dies with the thread that started it
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-sandbox"), 0)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, stopSignals...)
+	signal.Notify(signals, pid1.StopSignals...)
 	todo, err := takePlan()
 	if err != nil {
 		return 0, err
@@ -142,18 +111,18 @@ func runBwrap(todo plan, copies *placedCopies, bwrap []string, stderr *os.File, 
 		}
 		number := int(message[1])
 		switch message[0] {
-		case messageListening:
+		case pid1.MessageListening:
 			if listener := attachedListener(rights[:size]); listener != nil {
 				serving.Go(func() { serve(ctx, listener, number) })
 			}
-		case messageStarted:
+		case pid1.MessageStarted:
 			started = true
 			select {
 			case sig := <-signals: // it may have come before the command was there to get it
 				_, _ = unix.Write(control, []byte{byte(sig.(syscall.Signal))})
 			default:
 			}
-		case messageSignaled:
+		case pid1.MessageSignaled:
 			ending = syscall.Signal(number)
 		}
 	}
@@ -166,7 +135,7 @@ func runBwrap(todo plan, copies *placedCopies, bwrap []string, stderr *os.File, 
 	if ending != 0 {
 		dieOf(ending)
 	}
-	return exitCode(state.Sys().(syscall.WaitStatus)), started, nil
+	return pid1.ExitCode(state.Sys().(syscall.WaitStatus)), started, nil
 }
 
 func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err error) {
@@ -181,7 +150,7 @@ func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
-	files := []*os.File{os.Stdin, os.Stdout, stderr, selfFD: self, controlFD: theirs, stderrFD: os.Stderr}
+	files := []*os.File{os.Stdin, os.Stdout, stderr, pid1.SelfFD: self, pid1.ControlFD: theirs, pid1.StderrFD: os.Stderr}
 	if os.Getuid() == 0 {
 		passwd, err := standInPasswd()
 		if err != nil {
@@ -192,7 +161,7 @@ func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err
 	}
 	// Bubblewrap inherits this mask. Init's Go runtime lifts it again.
 	var blocked, before unix.Sigset_t
-	for _, sig := range stopSignals {
+	for _, sig := range pid1.StopSignals {
 		blocked.Val[0] |= 1 << (sig.(syscall.Signal) - 1)
 	}
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before)
@@ -234,11 +203,4 @@ func dieOf(sig syscall.Signal) {
 	var byDefault [8]uint64 // a struct sigaction, of any architecture
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), sig)
-}
-
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
 }

@@ -1,5 +1,5 @@
-// Package sandbox takes over a process that was started as a sandbox's supervisor or init, before the
-// rest of the program is initialised. Only main packages import it.
+// Package sandbox takes over a process that was started as a sandbox's supervisor, before the rest
+// of the program is initialised. Only main packages import it.
 package sandbox
 
 import "oyakata/internal/sandbox"

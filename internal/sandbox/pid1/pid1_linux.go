@@ -1,14 +1,14 @@
-package sandbox
+package pid1
 
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -23,33 +23,61 @@ const (
 	// signalLag is how long after the command's end a SIGTERM to the whole tree may still be heard:
 	// signals reach a goroutine late, and a sender may come to init last.
 	signalLag = 250 * time.Millisecond
-	// scopeSocketsWord stands in place of the ports, for a sandbox that shares the machine's network but
-	// not its abstract sockets.
-	scopeSocketsWord = "scope-sockets"
 )
 
-// runInit is the sandbox's first process: when it exits, the kernel kills all the others. It opens the
+// StopSignals ask a command to end, and must not end its sandbox first.
+var StopSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+
+// RunIfAsked does init's work and exits, if this process was started for that. Otherwise it returns.
+func RunIfAsked() {
+	if len(os.Args) >= 5 && os.Args[1] == Argument {
+		Exit(run(strings.Fields(os.Args[2]), os.Args[3], os.Args[4:]))
+	}
+}
+
+// Exit ends init or its supervisor, with the command's exit code or with the reason why it did not start.
+func Exit(code int, err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "oyakata: the sandbox could not start its command:", err)
+		code = ExitNotStarted
+	}
+	os.Exit(code)
+}
+
+// ExitCode returns a process's ending as a shell gives it.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// run is the sandbox's first process: when it exits, the kernel kills all the others. It opens the
 // ports, runs the command, reaps orphans and returns the command's exit code. Its goroutines end with it.
-func runInit(ports []string, program string, argv []string) (int, error) {
+func run(ports []string, program string, argv []string) (int, error) {
 	if os.Getpid() != 1 {
-		return 0, errors.New(initArgument + " runs only inside one")
+		return 0, errors.New(Argument + " runs only inside one")
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("oyakata-init"), 0)
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // keeps its descriptors from the command
-	if err := errors.Join(unix.Dup2(stderrFD, 2), closeOnExec()); err != nil {
+	if err := errors.Join(unix.Dup2(StderrFD, 2), closeOnExec()); err != nil {
 		return 0, err
 	}
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, append(stopSignals, syscall.SIGCONT)...)
-	if slices.Equal(ports, []string{scopeSocketsWord}) {
+	signal.Notify(signals, append(StopSignals, syscall.SIGCONT)...)
+	if slices.Equal(ports, []string{ScopeSockets}) {
 		scopeAbstractSockets()
 		ports = nil
 	}
-	for i, port := range ports {
-		if err := listenForSupervisor("127.0.0.1", port, i); err != nil {
-			return 0, err
+	for i, word := range ports {
+		port, err := strconv.Atoi(word)
+		if err == nil {
+			err = listenForSupervisor(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}, i)
 		}
-		_ = listenForSupervisor("::1", port, i) // the machine may have no IPv6
+		if err != nil {
+			return 0, fmt.Errorf("listen on port %s: %w", word, err)
+		}
+		_ = listenForSupervisor(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port}, i) // the machine may have no IPv6
 	}
 	// On a terminal the command gets a process group of its own, because job control needs a group
 	// that has an id in this pid namespace.
@@ -61,7 +89,7 @@ func runInit(ports []string, program string, argv []string) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", argv[0], err)
 	}
-	_, _ = unix.Write(controlFD, []byte{messageStarted, 0})
+	_, _ = unix.Write(ControlFD, []byte{MessageStarted, 0})
 	go followSupervisor()
 	terminated := make(chan struct{})
 	noteTerminated := sync.OnceFunc(func() { close(terminated) })
@@ -74,7 +102,7 @@ func runInit(ports []string, program string, argv []string) (int, error) {
 			}
 		}
 	}()
-	code := exitNotStarted
+	code := ExitNotStarted
 	for {
 		var status syscall.WaitStatus
 		reaped, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
@@ -88,9 +116,9 @@ func runInit(ports []string, program string, argv []string) (int, error) {
 				_ = syscall.Kill(0, syscall.SIGTSTP) // the supervisor is in this group
 			}
 		default:
-			code = exitCode(status)
+			code = ExitCode(status)
 			if status.Signaled() {
-				_, _ = unix.Write(controlFD, []byte{messageSignaled, byte(status.Signal())})
+				_, _ = unix.Write(ControlFD, []byte{MessageSignaled, byte(status.Signal())})
 			}
 			go endStrays(terminated, code)
 		}
@@ -134,37 +162,30 @@ func closeOnExec() error {
 }
 
 // listenForSupervisor listens inside the sandbox, and hands the socket to the supervisor.
-func listenForSupervisor(host, port string, server int) error {
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+func listenForSupervisor(family int, address unix.Sockaddr, index int) error {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	file, err := listener.(*net.TCPListener).File()
-	if err != nil {
+	defer func() { _ = unix.Close(fd) }()
+	if err := unix.Bind(fd, address); err != nil {
 		return err
 	}
-	defer file.Close()
-	raw, err := file.SyscallConn() // Fd would make the socket block, for the supervisor too
-	if err != nil {
+	if err := unix.Listen(fd, unix.SOMAXCONN); err != nil {
 		return err
 	}
-	var sendErr error
-	err = raw.Control(func(fd uintptr) {
-		sendErr = unix.Sendmsg(controlFD, []byte{messageListening, byte(server)}, unix.UnixRights(int(fd)), nil, 0)
-	})
-	return errors.Join(err, sendErr)
+	return unix.Sendmsg(ControlFD, []byte{MessageListening, byte(index)}, unix.UnixRights(fd), nil, 0)
 }
 
 // followSupervisor passes on a signal that came during the start, and ends the sandbox if the supervisor dies.
 func followSupervisor() {
 	sig := make([]byte, 1)
 	for {
-		n, err := unix.Read(controlFD, sig)
+		n, err := unix.Read(ControlFD, sig)
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case n <= 0:
-			os.Exit(exitNotStarted)
+			os.Exit(ExitNotStarted)
 		default:
 			_ = syscall.Kill(-1, syscall.Signal(sig[0]))
 		}
