@@ -13,6 +13,9 @@ func (in *Invocation) surroundings(profile sandbox.Profile) string {
 	if traits.Script || traits.RunsNoCommands || in.Resume != "" {
 		return ""
 	}
+	if traits.InPlace && in.Context == "" && !in.Sandboxed { // the operator's program may expect the bare prompt
+		return ""
+	}
 	var lines []string
 	if in.hasCopy() {
 		lines = append(lines, "You work in a private copy of the project, which nobody else changes.")

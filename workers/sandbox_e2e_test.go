@@ -165,6 +165,19 @@ func TestSandboxedOrNotACopyIsAtTheProjectsPath(t *testing.T) {
 	}
 }
 
+func TestSandboxedOrNotACopyMayCoverTheStateFolder(t *testing.T) {
+	for _, access := range []string{"edit", "full"} {
+		t.Run(access, func(t *testing.T) {
+			k := newTask(t, access)
+			k.outside("mv state project")
+			k.State = k.Root + "/state"
+			k.Private, k.Scratch, k.Bin = k.State+"/task", k.State+"/task/scratch", k.State+"/bin"
+			k.inCopy().check("grep copy file; ls state/bin state/objects/one; echo task > file")
+			k.outside("grep task project/state/upper/file; grep operator project/file")
+		})
+	}
+}
+
 func TestSandboxWithoutOverlaysBindsAWholeCopy(t *testing.T) {
 	for _, access := range []string{"edit", "full"} {
 		t.Run(access, func(t *testing.T) {

@@ -31,6 +31,9 @@ func (in *Invocation) copyMounts() (list []mounts.Mount, err error) {
 		list = append(list, mounts.Mount{At: borrowed.At, From: borrowed.From, ReadOnly: true})
 	}
 	list = append(list, mounts.Mount{At: view.Top, From: view.Folder, Layers: view.Layers})
+	if sandbox.Within(in.State, view.Top) && !in.Sandboxed && !in.Confine.Isolated { // the run needs its input and its tools
+		list = append(list, mounts.Mount{At: in.State, From: in.State, Inside: view.Top})
+	}
 	for _, large := range view.Large {
 		if _, err := os.Stat(large.Path); err != nil { // the operator has removed it since
 			continue

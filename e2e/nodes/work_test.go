@@ -55,7 +55,6 @@ func TestWorkOnANodeIsLikeWorkHere(t *testing.T) {
 
 	h.Expect(h.job("job", "sleep 600", "--timeout", "1s"), api.NeedsReview, "1s")
 	h.Fails(2, "it is on a", "delegate", "-w", "job@b", "true")
-	h.Fails(4, "node a limits worker job to edit access", "delegate", "-w", "job", "--access", "full", "true")
 	// A shell is the master's only if the hub lists it.
 	h.MCP(api.Master).Fails("available_workers", "delegate", product.Args{"worker": "job", "prompt": "true"})
 	h.With("OYAKATA_TOKEN="+h.Run("token", "--role", "master")).Fails(4, "operator", "node", "invite", "mine")

@@ -93,6 +93,7 @@ func (c *placedCopies) keepLoginsSame(ctx context.Context) {
 		case <-tick.C:
 			c.syncLogins()
 		case <-ctx.Done():
+			c.syncLogins() // there may be no hub to call Finish for a long time
 			return
 		}
 	}
