@@ -58,9 +58,9 @@ func TestAFollowUpCarriesTheConversationAndTheWorktree(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		tm := newTeam(t, "")
 		tm.Sh("git init -q; git add .; git commit -qm first")
-		inTree := tm.State + "/tasks/1/tree-1/"
-		tm.model.On("remember pineapple", model.Write(inTree+"one.txt", "1\n"), model.Say("noted the fruit"))
-		next := tm.model.On("and another", model.Write(inTree+"two.txt", "2\n"), model.Say("added another"))
+
+		tm.model.On("remember pineapple", model.Write(tm.path("one.txt"), "1\n"), model.Say("noted the fruit"))
+		next := tm.model.On("and another", model.Write(tm.path("two.txt"), "2\n"), model.Say("added another"))
 		id := tm.Run("delegate", "-w", vendor, "--workspace", "worktree", "remember pineapple")
 		first := tm.Expect(id, api.Done, "noted the fruit")
 		tm.Run("accept", id)
