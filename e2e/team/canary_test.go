@@ -13,6 +13,7 @@ import (
 	"oyakata/internal/testkit/corpus"
 	model "oyakata/internal/testkit/modelserver"
 	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
 )
 
 const canary = "Zq7-canary-4417"
@@ -154,8 +155,10 @@ func TestRequiredIsolationRefusesWhatItCannotHide(t *testing.T) {
 	tm.Sh(`sed -i.bak 's,data/customers/\*\*,**/*.csv,' AGENT.yaml`)
 	tm.Fails(2, "only whole folders", "reload")
 	tm.Sh("mv AGENT.yaml.bak AGENT.yaml; git add -f data; git commit -qm data; git rm -qr --cached data; git commit -qm undo")
-	tm.Fails(2, "git holds 1 classified file", "reload")
-	tm.Sh("sed -i s/required/auto/ AGENT.yaml")
+	tm.Run("reload")
+	term := termtest.Start(t, tm.Program("start_master", "--master", "claude"))
+	term.Wait()
+	product.Contains(t, term.Output(), "a cloud master cannot start, since git holds 1 classified file")
 	product.Contains(t, tm.Try("doctor").Out, "history", "data/customers/list.csv", "no data class allows worker qwen")
 }
 
