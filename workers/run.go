@@ -85,7 +85,7 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 			if err != nil {
 				return shim.Spec{}, err
 			}
-			if err := l.Worker.CheckAccess(l.Delegation.Access, l.Support); err != nil {
+			if err := l.Worker.checkAccess(l.Delegation.Access, l.Support); err != nil {
 				return shim.Spec{}, err
 			}
 			return l.invocation(run).spec()

@@ -23,9 +23,9 @@ func (j Job) belowFull() bool {
 	return j.Delegation.Access == accessRead || j.Delegation.Access == accessEdit
 }
 
-// CheckAccess refuses an access that nothing on a machine would hold w to. Without a sandbox, an agent
+// checkAccess refuses an access that nothing on a machine would hold w to. Without a sandbox, an agent
 // still keeps to its access by its own tools, but a script does not.
-func (w Worker) CheckAccess(access string, support sandbox.Support) error {
+func (w Worker) checkAccess(access string, support sandbox.Support) error {
 	if !w.Driver().Traits().InPlace || access != accessRead && access != accessEdit || support.Sandbox() {
 		return nil
 	}

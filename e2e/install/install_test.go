@@ -87,8 +87,14 @@ func TestEachWayOfInstalling(t *testing.T) {
 		make -s install PREFIX="$2/my tools" dist
 		GOBIN="$2/go/bin" go install ./cmd/...
 		cd dist; sha256sum --quiet -c SHA256SUMS
-		tar -C ../../archive --strip-components=1 -xf *.tar.gz; dpkg-deb -x *.deb ../../deb
+		tar -C ../../archive --strip-components=1 -xf *.tar.gz; dpkg-deb -x *.deb ../../deb; dpkg-deb -e *.deb ../../control
 		cd ../..; rm -rf checkout`, testkit.Root(), base)
+
+	// The AppArmor profile is installed only where AppArmor can read it, and goes with the package.
+	build(t, base, `export DPKG_ROOT="$PWD/deb"; profile=deb/etc/apparmor.d/oyakata
+		mkdir -p deb/etc/apparmor.d/abi; control/postinst configure; test ! -e $profile
+		touch deb/etc/apparmor.d/abi/4.0; control/postinst configure; grep -q userns, $profile
+		control/postrm upgrade; test -e $profile; control/postrm remove; test ! -e $profile`)
 
 	for prefix, project := range map[string]string{
 		"my tools": "my 計画", "go": "plain", "archive": strings.Repeat(strings.Repeat("長", 60)+"/", 10), "deb/usr": "it's $HOME",

@@ -34,3 +34,21 @@ func TestANodeWithoutASandboxRefusesAScriptBelowFullAccess(t *testing.T) {
 	product.Contains(t, o.Out+o.Err, "sandbox", "full access")
 	h.Expect(h.job("job", "echo $((6*7))"), api.Done, "42")
 }
+
+func TestWhatASetupWritesOnANodeStaysForTheWorkAndTheCheck(t *testing.T) {
+	h := newHub(t, listening+"setup: mkdir ignored; echo $OYAKATA_NODE > ignored/setup; echo set up | tee generated\nchecks: {both: cat ignored/setup ignored/work}\n")
+	h.Write(".gitignore", "ignored/\n")
+	h.Sh("git init -q; git add .; git commit -qm first")
+	h.machine("a", scripts).start()
+	for _, access := range []string{"edit", "full"} {
+		id := h.job("job", "touch ignored/work; echo from $(cat ignored/setup) | tee made-at-"+access, "--access", access, "--workspace", "auto", "--check", "both")
+		h.Expect(id, api.Done, "from a")
+		product.Contains(t, h.Run("log", id), "set up")
+		product.Contains(t, h.Read("made-at-"+access), "from a")
+	}
+	h.Sh("rm -f generated")
+	h.Expect(h.job("job", "cat generated", "--access", "read", "--workspace", "auto"), api.Done, "set up")
+	if h.Read("generated") != "" {
+		t.Error("a task at read changed the project")
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 // openFolder returns one of the task's folders on the node, and the repository that tracks it.
@@ -74,7 +75,8 @@ func touch(path string) error { return os.Chtimes(path, time.Now(), time.Now()) 
 
 // bundleChanges writes what has changed in a folder to a bundle, and adds the change to the ending.
 func (r *localRun) bundleChanges(ctx context.Context, sent shipment, e *ending) error {
-	if sent.Folder == workFolder && r.Assignment.Delegation.Access == "read" { // it could write its copy, but keeps nothing
+	onlyReads := r.Assignment.Phase.Name == workers.PhaseWork && r.Assignment.Delegation.Access == "read"
+	if onlyReads && sent.Folder == workFolder { // it could write its copy, but keeps nothing
 		return nil
 	}
 	repo, folder, err := r.openFolder(sent.Folder)
