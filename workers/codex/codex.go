@@ -77,8 +77,6 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	}
 	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, agentcli.Flag("--add-dir", reach), launch.Args,
 		configFlags(`approval_policy="never"`, "features.unbounded_connection_retries=false"))
-	// A login shell reads /etc/profile, which on many systems replaces PATH, and so loses oyakata.
-	args = append(args, configFlags("allow_login_shell=false")...)
 	if o.Sandboxed {
 		args = append(args, configFlags(sandboxConfig(o.Env)...)...)
 	} else if !o.Full() {
@@ -111,6 +109,8 @@ func (c cli) Master(o agentcli.MasterOptions) (agentcli.Launch, error) {
 
 func (cli) launch(s agentcli.Session, needsHub bool) (agentcli.Launch, error) {
 	launch := agentcli.Launch{Args: agentcli.Flag("--model", s.Model)}
+	// A login shell reads /etc/profile, which on many systems replaces PATH, and so loses oyakata.
+	launch.Args = append(launch.Args, configFlags("allow_login_shell=false")...)
 	if s.MCPURL != "" {
 		const server = "mcp_servers." + agentcli.ServerName + "."
 		launch.Args = append(launch.Args, configFlags(

@@ -56,7 +56,7 @@ func Shell(command string) Step {
 }
 
 // SlowShell is Shell for a command that may take many seconds. Codex would answer after ten with what had been
-// printed by then, so it is asked to wait. It runs the command in a login shell, as it does by default.
+// printed by then, so it is asked to wait.
 func SlowShell(command string) Step {
 	const waitMillis = 120_000
 	return Step{func(r *Request) reply {
