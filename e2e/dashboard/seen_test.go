@@ -3,16 +3,15 @@
 package dashboard_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"oyakata/internal/api"
 	"oyakata/internal/testkit/product"
 )
 
-// rewrite replaces a file in a folder of task 1's, such as tree-1/made. content is a format of printf.
-func rewrite(p *product.Project, path, content string) {
-	p.Sh(`printf '` + content + `' > '` + filepath.Join(p.Status().StateDir, "tasks/1", path) + `'`)
+// rewrite replaces one of task 1's files. content is a format of printf.
+func rewrite(p *product.Project, name, content string) {
+	p.Sh(`printf '` + content + `' > "$(oyakata path 1)/` + name + `"`)
 }
 
 func TestADraftStaysWithTheQuestionThatItWasBegunFor(t *testing.T) {
@@ -64,7 +63,7 @@ func TestADiffThatRefreshesByItselfIsNotApproved(t *testing.T) {
 
 	// An edit makes no event, so here only the hub can tell.
 	page.Until(`!document.querySelector(".outdated, [role=alert]")`)
-	rewrite(p, "tree-1/made", "third")
+	rewrite(p, "made", "third")
 	page.Click("Accept and merge")
 	page.See("[role=alert]", "not the ones that you saw")
 	page.See(".change.add", "third")
@@ -86,7 +85,7 @@ security_policy: {isolation: off, data_classification: [{type: secret, allowed_w
 	page.Open(p.Status().URL + "/tasks/1")
 	page.Click("Release…")
 	page.See("dialog", "+first")
-	rewrite(p, "output/report", "second")
+	rewrite(p, "report", "second")
 	for range 2 { // a refusal refreshes the page, but not what the dialog stands for
 		page.Click("Release")
 		page.See("dialog [role=alert]", "not the ones that you saw")

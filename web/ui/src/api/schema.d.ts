@@ -1324,6 +1324,45 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tasks/{id}/path": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the folder that holds a task's files */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Text"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tasks/{id}/release": {
         parameters: {
             query?: never;
@@ -1434,6 +1473,45 @@ export interface paths {
                     "application/json": components["schemas"]["Retry"];
                 };
             };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Task"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tasks/{id}/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take a task's landed changes out again */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
             responses: {
                 /** @description Success */
                 200: {
@@ -1684,10 +1762,10 @@ export interface components {
             /** @description It starts when these tasks are done, and sees their results and changes */
             depends_on?: number[];
             /**
-             * @description worktree: its own copy of the project, merged only by accept
+             * @description auto: a private copy that lands when done. worktree: one that waits for accept. shared: in place
              * @enum {string}
              */
-            workspace?: "shared" | "worktree";
+            workspace?: "auto" | "worktree" | "shared";
             /**
              * @description At most the worker's own, which is the default
              * @enum {string}
@@ -1915,10 +1993,10 @@ export interface components {
             /** @description It starts when these tasks are done, and sees their results and changes */
             depends_on?: number[];
             /**
-             * @description worktree: its own copy of the project, merged only by accept
+             * @description auto: a private copy that lands when done. worktree: one that waits for accept. shared: in place
              * @enum {string}
              */
-            workspace?: "shared" | "worktree";
+            workspace?: "auto" | "worktree" | "shared";
             /**
              * @description At most the worker's own, which is the default
              * @enum {string}
@@ -1968,6 +2046,7 @@ export interface components {
             to_release?: boolean;
             screened?: boolean;
             question_id?: number;
+            changes?: components["schemas"]["TaskChanges"];
             outputs?: string[];
             data_class: string;
             depends_on: number[];
@@ -1979,6 +2058,14 @@ export interface components {
             created_at: string;
             started_at: string | null;
             finished_at: string | null;
+        };
+        TaskChanges: {
+            /** @enum {string} */
+            state: "none" | "pending" | "landed" | "rejected" | "undone";
+            files: string[];
+            more_files?: number;
+            left_out: string[];
+            reverts?: string[];
         };
         TaskList: {
             tasks: components["schemas"]["Task"][];
@@ -2074,6 +2161,7 @@ export type Spend = components['schemas']['Spend'];
 export type Status = components['schemas']['Status'];
 export type Step = components['schemas']['Step'];
 export type Task = components['schemas']['Task'];
+export type TaskChanges = components['schemas']['TaskChanges'];
 export type TaskList = components['schemas']['TaskList'];
 export type Text = components['schemas']['Text'];
 export type TokenRequest = components['schemas']['TokenRequest'];

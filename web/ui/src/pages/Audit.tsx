@@ -11,7 +11,7 @@ import { optionLabel } from "../parts/Delegate";
 import { WorkerChip } from "../parts/marks";
 import { named, useWords } from "../words";
 
-const tones: Partial<Record<string, string>> = { refusal: "needs_review", withheld_read: "release", release: "waiting", merge: "accept", delegate: "running" };
+const tones: Partial<Record<string, string>> = { refusal: "needs_review", withheld_read: "release", release: "waiting", merge: "accept", undo: "accept", delegate: "running" };
 
 export function Audit() {
   const w = useWords();

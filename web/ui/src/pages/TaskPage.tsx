@@ -32,7 +32,8 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
   if (!task) return error ? <Problem error={error} /> : <Loading />;
   const standing = standingOf(task);
   const current = tabs.find((name) => name === tab) ?? "summary";
-  const hasDiff = task.workspace === "worktree" || task.withheld || task.released;
+  // A script or a ticket that works in place has no snapshot to compare with.
+  const hasDiff = task.workspace !== "shared" || !["shell", "master"].includes(task.kind) || task.withheld || task.released;
 
   return (
     <>
@@ -94,7 +95,9 @@ function Situation({ task }: { task: Task }) {
       </div>
     );
   }
+  if (standing === "accept" && task.held) return <Callout task={task} text={task.held} />;
   if (standing === "accept" || standing === "release") return <p className={`callout ${standing}`}>{w.task[`${standing}Hint`]}</p>;
+  if (standing === "done" && task.changes?.state === "undone") return <p className="callout cancelled">{w.task.undoneHint}</p>;
   return standing !== "done" && <Callout task={task} text={task.held || task.error} />;
 }
 

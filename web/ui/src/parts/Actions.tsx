@@ -13,13 +13,14 @@ import { hasEnded } from "./marks";
 export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
   // The task as it was when its dialog opened: what is confirmed is what was read.
-  const [asking, ask] = useState<{ about: "cancel" | "retry" | "release"; task: Task }>();
+  const [asking, ask] = useState<{ about: "cancel" | "retry" | "release" | "undo"; task: Task }>();
   const [seen] = useSeenChanges(task);
   // What a click would accept. An error is shown only while that stays the same, since it says nothing of other work.
   const subject = `${task.attempts} ${JSON.stringify(seen)}`;
   const accept = useMutation<Task, Error, string>({ mutationFn: () => post("/tasks/{id}/accept", seen ?? { attempt: task.attempts }, task.id) });
   const ended = hasEnded(task);
-  const acceptable = (ended && task.unmerged) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
+  const canLand = task.unmerged || task.changes?.state === "undone";
+  const acceptable = (ended && canLand) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
   const onClose = () => ask(undefined);
 
   return (
@@ -31,9 +32,10 @@ export function Actions({ task }: { task: Task }) {
           </button>
         )}
         {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
+        {ended && task.changes?.state === "landed" && !task.released && <button onClick={() => ask({ about: "undo", task })}>{w.undo}</button>}
         {acceptable && (
           <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(subject)}>
-            {task.to_release ? w.keep : task.unmerged ? w.merge : w.accept}
+            {task.to_release ? w.keep : canLand ? w.merge : w.accept}
           </button>
         )}
         {ended && (task.withheld || task.to_release) && (
@@ -45,6 +47,7 @@ export function Actions({ task }: { task: Task }) {
       {accept.variables === subject && <Problem error={accept.error} />}
       {asking?.about === "cancel" && <Cancel task={asking.task} onClose={onClose} />}
       {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
+      {asking?.about === "undo" && <Undo task={asking.task} onClose={onClose} />}
       {asking?.about === "release" && <Release task={asking.task} onClose={onClose} />}
     </div>
   );
@@ -68,6 +71,17 @@ function Retry({ task, onClose }: { task: Task; onClose: () => void }) {
     <Dialog title={w.actions.retryTitle(task.id)} confirm={w.actions.retry} act={() => post("/tasks/{id}/retry", { worker: worker === task.worker ? "" : worker }, task.id)} onClose={onClose}>
       <p>{w.actions.retryHint}</p>
       <Select label={w.form.worker} labelled value={worker} onChange={setWorker} options={[...new Set([task.worker, ...usable])]} />
+    </Dialog>
+  );
+}
+
+function Undo({ task, onClose }: { task: Task; onClose: () => void }) {
+  const w = useWords().actions;
+  const { files = [], more_files } = task.changes ?? {};
+  return (
+    <Dialog title={w.undoTitle(task.id)} confirm={w.undoNow} danger act={() => post("/tasks/{id}/undo", undefined, task.id)} onClose={onClose}>
+      <p>{w.undoHint}</p>
+      <Output text={(more_files ? [...files, "…"] : files).join("\n")} />
     </Dialog>
   );
 }

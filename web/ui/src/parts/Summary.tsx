@@ -5,7 +5,7 @@ import type { Task } from "../api/schema";
 import { count, dollars, plain, when } from "../format";
 import { useReplyDraft } from "../seen";
 import { named, useWords } from "../words";
-import { Loading, Output, Problem } from "./basics";
+import { Hint, Loading, Output, Problem } from "./basics";
 import { optionLabel } from "./Delegate";
 import { hasEnded } from "./marks";
 import { Reply } from "./Reply";
@@ -63,9 +63,24 @@ export function Summary({ task: latest }: { task: Task }) {
   );
 }
 
+/** What a task wrote that does not land, such as ignored files. */
+function LeftOut({ names, id }: { names: string[]; id: number }) {
+  const w = useWords();
+  const shown = names.length > 10 ? [...names.slice(0, 10), "…"] : names;
+  return (
+    <>
+      <p>{plain(shown.join(", "))}</p>
+      <p className="faint">
+        <Hint text={w.task.leftOutHint(id)} />
+      </p>
+    </>
+  );
+}
+
 function Details({ task }: { task: Task }) {
   const w = useWords();
   const { input_tokens, output_tokens, cost_usd } = task.usage;
+  const leftOut = task.changes?.left_out ?? [];
   const facts: [string, ReactNode][] = [
     [w.task.created, when(task.created_at, w.locale)],
     [optionLabel(w, "access"), task.access],
@@ -74,6 +89,7 @@ function Details({ task }: { task: Task }) {
     [w.task.after, task.depends_on.length > 0 && task.depends_on.map((id) => <Link key={id} href={`/tasks/${id}`}>{`#${id}`}</Link>)],
     [w.task.usage, input_tokens + output_tokens > 0 && w.task.inOut(count(input_tokens), count(output_tokens)) + (cost_usd ? ` · ${dollars(cost_usd)}` : "")],
     [w.task.outputs, task.outputs && <Link href={`/tasks/${task.id}/changes`}>{plain(task.outputs.slice(0, 10).join(", "))}</Link>],
+    [w.task.leftOut, leftOut.length > 0 && <LeftOut names={leftOut} id={task.id} />],
     [w.task.acceptedBy, named(w.board.parties, task.accepted_by)],
     [w.task.trace, <code>{task.trace_id}</code>],
   ];

@@ -13,7 +13,7 @@ export function TaskRow({ task }: { task: Task }) {
   const answering = useReplyDraft(task).target.state === "waiting";
   const urgent = ["waiting", "needs_review", "accept", "release"].includes(standing);
   const hints: Partial<Record<string, string>> = { accept: w.task.acceptHint, release: w.task.releaseHint };
-  const latest = task.state === "done" ? hints[standing] : task.held || task.step || task.error.split("\n")[0];
+  const latest = task.state === "done" ? task.held || hints[standing] : task.held || task.step || task.error.split("\n")[0];
   return (
     <div className="task-row" role="listitem" data-task={task.id}>
       <StateIcon standing={standing} />

@@ -23,7 +23,7 @@ export const english = {
   back: "Back",
   tokens: "tokens",
   states: { queued: "Queued", running: "Running", waiting: "Question", needs_review: "Needs review", done: "Done", cancelled: "Cancelled", accept: "To accept", release: "To release", interrupted: "Interrupted" },
-  reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Rate limited", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy" },
+  reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Rate limited", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy", conflict: "Conflict" },
   localities: { local: "local", cloud: "cloud" },
   nodes: {
     title: "Nodes", states: { online: "Online", offline: "Offline", invited: "Invited", refused: "Refused" },
@@ -47,6 +47,7 @@ export const english = {
     cancelTitle: (id: number) => `Cancel task ${id}?`, cancelHint: "Its processes are stopped, and queued tasks that depend on it are cancelled too.",
     dismissTitle: (id: number) => `Dismiss task ${id}?`, dismissHint: "It is marked as cancelled, and so are queued tasks that depend on it. You can still retry it.",
     retryTitle: (id: number) => `Run task ${id} again?`, retryHint: "It starts from the beginning, and its present result is discarded.",
+    undo: "Undo…", undoTitle: (id: number) => `Undo task ${id}?`, undoHint: "Its changes are taken out of these files. Later edits stay.", undoNow: "Undo",
     stopTitle: "Stop everything?", stopHint: "Every running and queued task is cancelled. The master goes on.", stopAll: "Stop everything",
     releaseTitle: (id: number) => `Release task ${id}?`, releaseHint: "Cloud models may then read this result. That cannot be undone. Its log stays withheld.",
     releaseFiles: "These files are copied into the project:", releaseNow: "Release",
@@ -65,7 +66,9 @@ export const english = {
     prompt: "Prompt", result: "Result", raw: "Plain text", noResult: "There is no result yet.", emptyResult: "It gave no result.", details: "Details",
     state: "State", created: "Created", after: "Depends on", usage: "Usage", acceptedBy: "Accepted by", trace: "Trace id", outputs: "Files to release",
     inOut: (input: string, output: string) => `${input} in, ${output} out`,
-    releaseHint: "Only you and local models can read this result. Release it to let the master go on with it.", acceptHint: "Its changes are in a worktree, and reach your files when you accept them.",
+    releaseHint: "Only you and local models can read this result. Release it to let the master go on with it.", acceptHint: "Its changes are in a private copy, and reach your files when you accept them.",
+    undoneHint: "Its changes were taken out of your files. Accept it to bring them back.",
+    leftOut: "Left out", leftOutHint: (id: number) => `See \`oyakata path ${id}\`.`,
     attempt: (n: number) => `Attempt ${n}`, followUp: "Follow-up", checkOutput: "Check output", noAttempts: "It has not run yet.",
     noChanges: "There are no changes.", shared: "This task works in your own files, so its changes cannot be told from others'. Use `git diff`.",
     changed: (files: number) => (files === 1 ? "1 file changed" : `${files} files changed`), cut: "Only the first 4 MiB are shown. `oyakata diff` prints it all.", image: "image",
@@ -93,6 +96,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

@@ -24,7 +24,7 @@ export const japanese: typeof english = {
   back: "戻る",
   tokens: "トークン",
   states: { queued: "待機中", running: "実行中", waiting: "質問あり", needs_review: "要確認", done: "完了", cancelled: "中止", accept: "取り込み待ち", release: "開示待ち", interrupted: "中断" },
-  reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "レート制限", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否" },
+  reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "レート制限", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否", conflict: "競合" },
   localities: { local: "ローカル", cloud: "クラウド" },
   nodes: {
     title: "ノード", states: { online: "接続中", offline: "未接続", invited: "招待済み", refused: "接続拒否" },
@@ -48,6 +48,7 @@ export const japanese: typeof english = {
     cancelTitle: (id) => `タスク ${id} を中止しますか？`, cancelHint: "プロセスを止め、これに依存する待機中のタスクも中止します。",
     dismissTitle: (id) => `タスク ${id} を却下しますか？`, dismissHint: "このタスクと、これに依存する待機中のタスクを中止扱いにします。あとから再実行できます。",
     retryTitle: (id) => `タスク ${id} を再実行しますか？`, retryHint: "最初からやり直します。いまの結果は破棄されます。",
+    undo: "元に戻す…", undoTitle: (id) => `タスク ${id} の変更を元に戻しますか？`, undoHint: "次のファイルから、このタスクの変更を取り除きます。その後の編集は残ります。", undoNow: "元に戻す",
     stopTitle: "すべて停止しますか？", stopHint: "実行中と待機中のタスクをすべて中止します。親方は止まりません。", stopAll: "すべて停止する",
     releaseTitle: (id) => `タスク ${id} を開示しますか？`, releaseHint: "この結果をクラウドのモデルが読めるようになります。取り消しはできません。ログは非開示のままです。",
     releaseFiles: "次のファイルをプロジェクトにコピーします。", releaseNow: "開示する",
@@ -66,7 +67,9 @@ export const japanese: typeof english = {
     prompt: "依頼内容", result: "結果", raw: "テキスト表示", noResult: "結果はまだありません。", emptyResult: "結果はありませんでした。", details: "詳細",
     state: "状態", created: "作成", after: "依存先", usage: "使用量", acceptedBy: "承認者", trace: "トレース ID", outputs: "開示するファイル",
     inOut: (input, output) => `入力 ${input}、出力 ${output}`,
-    releaseHint: "この結果を読めるのは、あなたとローカルのモデルだけです。開示すると、親方が続きを進められます。", acceptHint: "変更は worktree にあります。承認すると手元のファイルに取り込まれます。",
+    releaseHint: "この結果を読めるのは、あなたとローカルのモデルだけです。開示すると、親方が続きを進められます。", acceptHint: "変更は専用のコピーにあります。承認すると手元のファイルに取り込まれます。",
+    undoneHint: "変更は手元のファイルから取り除かれました。承認すると、もう一度取り込まれます。",
+    leftOut: "取り込み対象外", leftOutHint: (id) => `\`oyakata path ${id}\` の場所にあります。`,
     attempt: (n) => `${n} 回目`, followUp: "追加の依頼", checkOutput: "チェックの出力", noAttempts: "まだ実行されていません。",
     noChanges: "変更はありません。", shared: "このタスクは手元のファイルを直接編集するため、ほかの変更と区別できません。`git diff` を使ってください。",
     changed: (files) => `${files} ファイルを変更`, cut: "先頭の 4 MiB だけを表示しています。全体は `oyakata diff` で見られます。", image: "画像",
@@ -94,6 +97,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };
