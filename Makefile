@@ -11,7 +11,7 @@ UI  := web/ui/node_modules/.installed
 
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build install dist run test e2e chaos bench bench-quick eval ui lint clean
+.PHONY: build install dist run test e2e chaos bench bench-copies bench-quick eval ui lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/oyakata ./cmd/hermes
@@ -45,16 +45,21 @@ E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES
 test: ## needs only Go, a C compiler and git; vet is left to lint
 	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 ./...
 
-e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, micromamba and the packages in .ci/run
+e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, rustup, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
+	e2e/tools/projects.sh
 	e2e/tools/conda.sh ollama
 	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
 
-bench: ## ratios beside peers, in about 22 minutes; needs what e2e does, and Debian's task-spooler and tmux
+bench: bench-copies ## ratios beside peers, in about half an hour; needs what e2e does, and Debian's task-spooler and tmux
 	e2e/tools/install.sh
 	e2e/tools/conda.sh pueue
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 60m ./e2e/bench/peers
 	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 7x -timeout 30m ./e2e/bench
+
+bench-copies: ## only private copies, beside git worktree add; needs npm, bubblewrap and 3 GB of disk
+	e2e/tools/install.sh
+	$(GO) test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 30m ./e2e/bench/copies
 
 bench-quick: ## only the start beside tmux, and submitting behind a backlog; needs tmux
 	$(GO) test -tags e2e -run '^$$' -bench 'BesideTmux|Backlog' -benchtime 1x -timeout 20m ./e2e/bench/peers
@@ -63,8 +68,8 @@ eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes
 	$(if $(URL),,e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)
 	$(GO) test -tags eval -count=1 -timeout 4h -v ./e2e/eval -run '$(ONLY)' -url '$(URL)' -model '$(MODEL)'
 
-chaos: ## the chaos test at full length
-	$(GO) test -count=1 -timeout 60m -v -run TestChaos ./e2e/faults -kills 1000
+chaos: ## the chaos test at full length, with tasks in place and in private copies; needs bubblewrap
+	$(GO) test -tags e2e -count=1 -timeout 60m -v -run TestChaosWithCopies ./e2e/faults -kills 1000
 
 ui: $(UI) ## rebuild web/openapi.json from the routes, and the dashboard's bundle from its source
 	$(GO) test ./web -run OpenAPI -update

@@ -1,0 +1,3 @@
+const ms = require("ms");
+
+exports.answer = () => ms(6 * 7);

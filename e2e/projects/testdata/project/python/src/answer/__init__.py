@@ -1,0 +1,5 @@
+import six
+
+
+def answer():
+    return six.text_type(6 * 7)
