@@ -44,7 +44,7 @@ func (v View) Unread(limit int) ([]api.Notice, error) {
 // Escalated returns up to limit tasks that wait for the operator.
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
-		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE changes = 'pending' AND workspace != 'worktree')
+		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE changes = 'pending' AND workspace = 'shared')
 		ORDER BY id LIMIT +?`, limit)
 }
 

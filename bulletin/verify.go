@@ -10,7 +10,7 @@ import (
 
 // repairAdvice is what to do about a damaged board.
 const repairAdvice = "run `oyakata stop`, then move board.db away together with any board.db-wal and board.db-shm, and put a backup in its place or start afresh. " +
-	"The tasks' logs and worktrees stay in the tasks folder beside it"
+	"The tasks' logs and copies stay in the tasks folder beside it"
 
 var (
 	errDamaged      = errors.New("the board is damaged")

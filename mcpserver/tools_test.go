@@ -61,7 +61,7 @@ func TestEveryFieldOfADelegationIsInBothSchemas(t *testing.T) {
 func TestToolsAreFewAndSmallAndSuitEveryCLI(t *testing.T) {
 	required := map[string]string{
 		"delegate": "worker prompt", "get_log": "task_id", "get_diff": "task_id", "post": "text", "ask_master": "text",
-		"reply": "task_id text", "cancel": "task_id", "retry": "task_id", "accept": "task_id",
+		"reply": "task_id text", "cancel": "task_id", "retry": "task_id", "accept": "task_id", "undo": "task_id",
 	}
 	var listed []mcp.Tool
 	for _, tool := range new(Server).tools() {

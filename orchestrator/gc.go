@@ -11,8 +11,8 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/statedir"
-	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
 )
 
@@ -141,9 +141,9 @@ func removeMarkLast(dir string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.Name() != collectedMark && copies.RemoveAll(path) != nil {
+		if entry.Name() != collectedMark && mounts.RemoveAll(path) != nil {
 			// Again, since a shim that has just ended may have renamed its record meanwhile.
-			err = errors.Join(err, copies.RemoveAll(path))
+			err = errors.Join(err, mounts.RemoveAll(path))
 		}
 	}
 	if err != nil {

@@ -80,7 +80,7 @@ type world struct {
 func (w *world) open(t *rapid.T) {
 	s := Settings{Workers: map[string]workers.Worker{}, Env: os.Environ(), Concurrency: slotsInAll, Limits: workers.Limits{LogSize: 1 << 20}}
 	for name, limit := range limits {
-		s.Workers[name] = workers.Worker{Name: name, Kind: workers.Shell, Access: "edit", Concurrency: limit}
+		s.Workers[name] = workers.Worker{Name: name, Kind: workers.Shell, Access: "full", Concurrency: limit}
 	}
 	var err error
 	if w.Orchestrator, err = Open(Options{Root: w.root, State: statedir.Dir(w.root), Credential: "c", Log: zerolog.Nop()}, s); err != nil {

@@ -10,9 +10,9 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace"
-	"oyakata/internal/workspace/copies"
 	"oyakata/workers"
 )
 
@@ -140,7 +140,7 @@ func (e *execution) leaveWorkspace(end *ending) {
 }
 
 // freeScratch removes the home and the caches of a task's sandbox. If that fails, gc tries again.
-func (o *Orchestrator) freeScratch(id int64) { _ = copies.RemoveAll(o.opts.State.Scratch(id)) }
+func (o *Orchestrator) freeScratch(id int64) { _ = mounts.RemoveAll(o.opts.State.Scratch(id)) }
 
 // run sees one phase through, starting it if it has not begun.
 func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (workers.Outcome, error) {

@@ -150,7 +150,7 @@ func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
 // Choices returns what a delegation may name.
 func (o *Orchestrator) Choices(caller api.Caller) (api.Choices, error) {
 	s := o.settings.Load()
-	c := api.Choices{Classes: []string{}, Checks: append([]string{}, slices.Sorted(maps.Keys(s.Checks))...), Workspace: s.Workspace}
+	c := api.Choices{Classes: []string{}, Checks: append([]string{}, slices.Sorted(maps.Keys(s.Checks))...), Workspace: s.agentWorkspace("")}
 	for _, class := range s.Policy.Classes {
 		c.Classes = append(c.Classes, class.Name)
 	}

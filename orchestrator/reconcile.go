@@ -22,7 +22,7 @@ const stopRestored = "restored"
 func VerifyBoard(state statedir.Dir) error { return bulletin.Verify(state.Board()) }
 
 // reconcile brings the board in line with the task folders, which know more than it does if it was
-// deleted, emptied or restored from a backup. Folders, worktrees, tokens and a node's records are all
+// deleted, emptied or restored from a backup. Folders, copies, tokens and a node's records are all
 // named by a task's id and an attempt's number, so it is enough that neither is given out again.
 // It must run before anything is scheduled.
 func (o *Orchestrator) reconcile() error {

@@ -31,7 +31,7 @@ f=code.$OYAKATA_TASK_ID; until [ -s $f ]; do sleep 0.01; done; read code < $f; r
 func secretive(root string, withhold bool) Settings {
 	s := Settings{Workers: map[string]workers.Worker{}, Env: []string{"PATH=" + os.Getenv("PATH")}, Concurrency: 8, Limits: workers.Limits{LogSize: 1 << 20}, QuestionTimeout: time.Hour}
 	for name, locality := range map[string]api.Locality{"vault": api.Local, "local": api.Local, "cloud": api.Cloud} {
-		s.Workers[name] = workers.Worker{Name: name, Kind: workers.Command, Command: []string{"/bin/sh", "-c", talker}, Access: "edit", Locality: locality, ForMaster: true}
+		s.Workers[name] = workers.Worker{Name: name, Kind: workers.Command, Command: []string{"/bin/sh", "-c", talker}, Access: "full", Locality: locality, ForMaster: true}
 	}
 	vault := s.Workers["vault"]
 	vault.Command = []string{"/bin/sh", "-c", `[ -z "$OYAKATA_OUTPUT_DIR" ] || SECRET=` + canary + "\n" + talker}

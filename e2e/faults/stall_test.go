@@ -55,7 +55,7 @@ func TestOnlyItsOwnTaskWaitsForASlowGit(t *testing.T) {
 	for _, slow := range []string{"accept", "gc"} {
 		t.Run(slow, func(t *testing.T) {
 			t.Parallel()
-			p := newRepository(t, "")
+			p, git := withSlowGit(newRepository(t, ""))
 			work := p.Shell("echo work > work; exit 1", "--workspace", "worktree")
 			p.Expect(work, api.NeedsReview, "")
 			failed := p.Shell("test -e again")
@@ -67,15 +67,10 @@ func TestOnlyItsOwnTaskWaitsForASlowGit(t *testing.T) {
 				p.Run("cancel", work)
 				args = []string{"gc", "--older-than", "0s"}
 			}
-			// git gives the changed file to its filter, which holds it until it is told to go on.
-			signals := &product.Project{T: t, Dir: t.TempDir()}
-			signals.Write("filter", "#!/bin/sh\necho > '"+signals.Dir+"/held'\n"+signals.Gate("go")+"cat\n")
-			defer signals.Write("go", "")
-			p.Write(".git/info/attributes", "work filter=slow\n")
-			p.Sh(`git config filter.slow.clean "'` + signals.Dir + `/filter'"`)
-			inState(p, "echo more >> tasks/"+work+"/tree-1/work")
+			git.Write("hold", "merge-tree\nrepack\n")
+			defer git.Write("go", "")
 			busy := startClient(p, args...)
-			signals.AwaitFile("held")
+			git.AwaitFile("held")
 
 			p.Run("reply", asking, "this one")
 			p.Expect(asking, api.Done, "this one")
@@ -85,9 +80,47 @@ func TestOnlyItsOwnTaskWaitsForASlowGit(t *testing.T) {
 			p.Run("reply", failed, "echo once more")
 			p.Expect(failed, api.Done, "once more")
 
-			signals.Write("go", "")
+			git.Write("go", "")
 			busy.finish(p)
 			p.Expect(failed, api.Done, "once more")
 		})
+	}
+}
+
+// withSlowGit returns the project with a git that stops at the commands listed in the file hold of the second
+// result. It then writes held there, and waits for go.
+func withSlowGit(p *product.Project) (_, git *product.Project) {
+	git = &product.Project{T: p.T, Dir: p.T.TempDir()}
+	git.Write("hold", "")
+	git.Write("git", "#!/bin/sh\nif printf '%s\\n' \"$@\" | grep -qxFf '"+git.Dir+"/hold'; then\necho > '"+git.Dir+"/held'\n"+git.Gate("go")+
+		"fi\nexec '"+p.Sh("command -v git")+"' \"$@\"\n")
+	return p.With("PATH=" + git.Dir + ":" + p.Sh("echo $PATH")), git
+}
+
+func TestPreparingObeysTimeoutAndCancelAndSurvivesTheHub(t *testing.T) {
+	t.Parallel()
+	p, git := withSlowGit(newRepository(t, "workspace: worktree"))
+	git.Write("hold", "ls-files\n")
+	defer git.Write("go", "")
+	if task := p.Expect(p.Shell("true", "--timeout", "1s"), api.NeedsReview, "still being prepared"); task.Reason != api.ReasonTimeout {
+		t.Errorf("it ended as %s", task.Reason)
+	}
+	prepare := func() string {
+		git.Write("held", "")
+		id := p.Shell(`echo ran >> "$HOME/runs"; echo work > work`)
+		git.AwaitFile("held")
+		return id
+	}
+	cancelled := prepare()
+	p.Run("cancel", cancelled)
+	p.Expect(cancelled, api.Cancelled, "")
+
+	id := prepare()
+	p.KillHub()
+	git.Write("go", "")
+	p.Expect(id, api.Done, "")
+	p.Run("accept", id)
+	if got := p.Read("../runs") + p.Read("work"); got != "ran\nwork\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -182,7 +182,7 @@ func TestTheMastersToolsAreFewAndSmall(t *testing.T) {
 	p.Serve()
 	_, body := post(p, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, nil)
 	var list struct{ Result mcp.ListToolsResult }
-	if err := json.Unmarshal([]byte(body), &list); err != nil || len(list.Result.Tools) != 11 || len(body) > 8000 {
+	if err := json.Unmarshal([]byte(body), &list); err != nil || len(list.Result.Tools) != 12 || len(body) > 8000 {
 		t.Errorf("%d tools in %d bytes, %v", len(list.Result.Tools), len(body), err)
 	}
 	t.Logf("%d bytes", len(body))

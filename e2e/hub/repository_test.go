@@ -2,7 +2,6 @@ package hub_test
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"oyakata/internal/api"
@@ -11,7 +10,7 @@ import (
 
 const cloneAgain = `git clone -q --no-local . ../origin; here=$PWD; cd ..; rm -rf "$here"; git clone -q origin "$here"`
 
-// deleteTaskFolders deletes every worktree of the project's tasks.
+// deleteTaskFolders deletes every copy of the project's tasks.
 const deleteTaskFolders = `rm -rf "$OYAKATA_STATE_DIR"/tasks/*/tree-*`
 
 func TestWorkOutlivesTheRepository(t *testing.T) {
@@ -19,9 +18,7 @@ func TestWorkOutlivesTheRepository(t *testing.T) {
 	for name, loss := range map[string]string{
 		"cloned again":      cloneAgain,
 		"initialised again": "rm -rf .git; git init -q; git add .; git commit -qm again",
-		"refs pruned":       "git for-each-ref --format='delete %(refname)' refs/oyakata | git update-ref --stdin; git gc -q --prune=now",
-		"snapshots deleted": "git for-each-ref --format='delete %(refname)' 'refs/oyakata/operator-*' | git update-ref --stdin",
-		"folders deleted":   deleteTaskFolders + "; git worktree prune",
+		"folders deleted":   deleteTaskFolders,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -58,16 +55,17 @@ func TestWorkOutlivesTheRepository(t *testing.T) {
 	}
 }
 
-func TestWorkOnAFileThatWasLostWithTheProjectIsAConflict(t *testing.T) {
+func TestWorkOnAFileWhoseEditsWereLostWithTheProjectStillLands(t *testing.T) {
 	t.Parallel()
 	p := editedProject(t)
 	id := p.Shell("sed -i s/^10$/theirs/ file")
 	p.Expect(id, api.Done, "")
 	p.Run("stop")
 	p.Sh(cloneAgain)
-	p.Fails(1, "conflict in file", "accept", id)
-	acceptOrResolve(t, p, id)
-	product.Contains(t, p.Read("file"), "theirs\n")
+	p.Run("accept", id)
+	if got := p.Sh("grep '[a-z]' file"); got != "theirs" {
+		t.Errorf("the file has %q", got)
+	}
 }
 
 func TestUncommittedWorkStaysWhenTheRepositoryIsReplaced(t *testing.T) {
@@ -83,22 +81,19 @@ func TestUncommittedWorkStaysWhenTheRepositoryIsReplaced(t *testing.T) {
 func TestWorkThatCannotBeMergedIsNeverCalledMerged(t *testing.T) {
 	t.Parallel()
 	p := committedProject(t)
-	id := p.Shell("echo work > result; pwd")
-	folder := strings.TrimSpace(p.Expect(id, api.Done, "").Result)
-	p.Sh("rm -rf .git")
-	p.Fails(2, folder, "accept", id)
-	p.Sh("git init -q")
-	p.Fails(1, folder, "accept", id)
-	p.Run("gc", "--older-than", "0")
-	p.Sh("grep work '" + folder + "/result'; git add .; git commit -qm again; " + deleteTaskFolders)
+	id := p.Shell("echo work > result")
+	p.Expect(id, api.Done, "")
+	folder := p.Run("path", id)
+	p.Sh(`rm -rf "$OYAKATA_STATE_DIR/merge"`)
 
-	p.Fails(1, "work is gone", "accept", id)
-	p.Fails(1, "work is gone", "diff", id)
-	p.Expect(p.Shell("true", "--after", id), api.NeedsReview, "work is gone")
+	p.Fails(1, folder, "accept", id)
+	p.Fails(1, folder, "diff", id)
+	p.Expect(p.Shell("true", "--after", id), api.NeedsReview, "no record of the changes")
 	p.Run("reply", id, "true")
-	if task := p.Expect(id, api.NeedsReview, "work is gone"); task.Merged {
+	if task := p.Expect(id, api.NeedsReview, folder); task.Merged {
 		t.Errorf("got %+v", task)
 	}
+	p.Sh("grep work '" + folder + "/result'")
 	p.Run("retry", id)
 	p.Wait(id)
 	p.Run("accept", id)

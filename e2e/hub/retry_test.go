@@ -22,7 +22,12 @@ func TestARetryRunsNoProseAndGainsNoAccess(t *testing.T) {
 		for _, id := range []string{onAgent, onCommand, onTicket} {
 			caller.Fails(4, "would run its prompt as a script", "retry", id, "-w", "shell")
 		}
-		caller.Fails(4, "has read access", "retry", onAgent, "-w", "cat")
+	}
+	// A program is held to the task's access by a sandbox, or else is refused.
+	if retried := p.Try("retry", onAgent, "-w", "cat"); retried.Code != 0 {
+		product.Contains(t, retried.Err, "only a sandbox can hold worker cat to read access")
+	} else if task := p.Wait(onAgent); task.Access != "read" {
+		t.Errorf("the task was retried at %s access", task.Access)
 	}
 	p.Sh("test ! -e wording")
 

@@ -35,7 +35,7 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 		}
 		for i, task := range then {
 			for field, was := range task {
-				if string(now[i][field]) != string(was) {
+				if string(now[i][field]) != migrated(task, field) {
 					t.Errorf("%s: %s of task %s is %s, not %s", dir, field, task["id"], now[i][field], was)
 				}
 			}
@@ -51,4 +51,13 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 			t.Errorf("%s: a used key and a new task got the ids %s", dir, id)
 		}
 	}
+}
+
+// migrated returns what a field of a task that a release listed is now. Scripts ran with full access,
+// although the release recorded edit.
+func migrated(task map[string]json.RawMessage, field string) string {
+	if kind := string(task["kind"]); field == "access" && string(task[field]) == `"edit"` && (kind == `"shell"` || kind == `"command"`) {
+		return `"full"`
+	}
+	return string(task[field])
 }

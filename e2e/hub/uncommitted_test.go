@@ -28,8 +28,9 @@ func editedProject(t *testing.T) *product.Project {
 	return p
 }
 
-// keepBothSides is a follow-up that resolves every conflict by deleting only the markers.
-const keepBothSides = `grep -rlE '^<{7} ' . | xargs -r sed -i -E '/^(<{7} |={7}$|>{7} )/d'; rm -f ./*~refs_oyakata_*`
+// keepBothSides is a follow-up that resolves every conflict by deleting only the markers, and its own
+// version where there are none.
+const keepBothSides = `grep -rlE '^<{7} ' . | xargs -r sed -i -E '/^(<{7} |={7}$|>{7} )/d'; find . -name '*~refs_oyakata_*' -delete`
 
 // acceptOrResolve accepts a task. A refusal must be a conflict that changes nothing, and that one
 // follow-up resolves. The diff must show what the accept then does.
@@ -65,8 +66,10 @@ func TestAWorkerOnAnotherBranchLosesNoUncommittedWork(t *testing.T) {
 	p := editedProject(t)
 	id := p.Shell("git switch -c fix main && echo appended >> file && echo theirs > NOTES.md && git add . && git commit -m fix")
 	p.Expect(id, api.Done, "")
-	p.Fails(1, "NOTES.md, file", "accept", id)
-	acceptOrResolve(t, p, id)
+	p.Fails(1, "conflict in NOTES.md: it would undo", "accept", id)
+	p.Run("reply", id, keepBothSides)
+	p.Expect(id, api.Done, "")
+	p.Run("accept", id)
 	p.Run("gc", "--older-than", "0")
 	product.Contains(t, p.Read("file"), "mine 1\n", "mine 50\n", "mine 100\n", "appended\n")
 	product.Contains(t, p.Read("NOTES.md"), "my notes\n", "theirs\n")
@@ -75,27 +78,22 @@ func TestAWorkerOnAnotherBranchLosesNoUncommittedWork(t *testing.T) {
 func TestAWorkerCanChangeUncommittedWorkOnPurpose(t *testing.T) {
 	t.Parallel()
 	p := editedProject(t)
-	for _, step := range []struct{ script, holds string }{
-		{"sed -i 's/mine 50/rewritten/' file; git commit -qam edit", "grep rewritten file; ! grep 'mine 50' file"},
-		{"git status; sed -i 's/my notes/my better notes/' NOTES.md", `test "$(cat NOTES.md)" = 'my better notes'`},
-		{"echo replaced > NOTES.md", `test "$(cat NOTES.md)" = replaced`},
-		{"git mv NOTES.md TODO.md", "grep replaced TODO.md; test ! -e NOTES.md"},
-		{"rm TODO.md", "test ! -e TODO.md"},
+	for _, step := range []struct{ script, names, holds string }{
+		{"sed -i 's/mine 50/rewritten/' file; git commit -qam edit", "", "grep rewritten file; ! grep 'mine 50' file"},
+		{"sed -i 's/my notes/my better notes/' NOTES.md", "", `test "$(cat NOTES.md)" = 'my better notes'`},
+		{"mv NOTES.md TODO.md", "", "grep better TODO.md; test ! -e NOTES.md"},
+		// These look just like git's doing, so the first accept only names them.
+		{"rm TODO.md", "TODO.md", "test ! -e TODO.md"},
+		{"seq 100 > file", "file", "git diff --exit-code"},
 	} {
 		id := p.Shell(step.script)
-		p.Expect(id, api.Done, "")
+		p.Expect(id, api.Done, step.names)
+		if step.names != "" {
+			p.Fails(1, "conflict in "+step.names+": it would undo or delete your uncommitted work", "accept", id)
+		}
 		p.Run("accept", id)
 		p.Sh(step.holds)
 	}
-
-	// Taking every edit back looks just like git's doing, so it lands once a follow-up has confirmed it.
-	id := p.Shell("seq 100 > file")
-	p.Expect(id, api.Done, "")
-	p.Fails(1, "uncommitted", "accept", id)
-	p.Run("reply", id, "seq 100 > file")
-	p.Expect(id, api.Done, "")
-	p.Run("accept", id)
-	p.Sh("git diff --exit-code")
 }
 
 // Each of the operator's edits writes the word that it is given, which is in no commit.
@@ -122,6 +120,8 @@ var workerCommands = []string{
 	"git restore --source main .",
 	"git restore --source other file",
 	"git show main:file > copy; mv copy file",
+	"git checkout -- .; git clean -fd",
+	"git stash -u",
 	"git reset --hard main",
 	"git reset --hard HEAD~",
 	"git reset main; git stash -u",

@@ -91,7 +91,7 @@ func TestWorkUnderWayInTheReleaseCarriesOnAfterAnUpgrade(t *testing.T) {
 			continue
 		}
 		for field, was := range task {
-			if now := listed[id][field]; string(now) != string(was) {
+			if now := listed[id][field]; string(now) != migrated(task, field) {
 				t.Errorf("%s of task %s is %s, not %s", field, id, now, was)
 			}
 		}
@@ -136,4 +136,10 @@ func TestWorkUnderWayInTheReleaseCarriesOnAfterAnUpgrade(t *testing.T) {
 		}
 	}
 	product.Contains(t, p.Run("audit", "--verify"), "intact")
+
+	p.Run("undo", conflicted)
+	p.Run("gc", "--older-than", "0")
+	if left := p.Sh("git for-each-ref refs/oyakata; git worktree list | sed 1d; cat contested.txt"); left != "mine" {
+		t.Errorf("the release's refs and worktrees should be gone, and the last task undone: %s", left)
+	}
 }

@@ -97,15 +97,15 @@ func TestNoEndingLosesUnacceptedWork(t *testing.T) {
 	t.Parallel()
 	p := dirtyRepository(t, "workspace: worktree")
 	begin := func(name, then string) string {
-		id := p.Shell("echo " + name + " > work; echo $PPID > '" + filepath.Join(p.Dir, name) + "'; " + then)
-		p.AwaitFile(name)
+		id := p.Shell("echo " + name + " > work; echo $PPID > \"$HOME/" + name + "\"; " + then)
+		p.AwaitFile("../" + name)
 		return id
 	}
 	cancelled, crashed, retried, done := begin("cancelled", "sleep 60"), begin("crashed", "sleep 60"), begin("retried", "false"), begin("done", "true")
 	product.Contains(t, p.Run("diff", cancelled), "+cancelled")
 	p.Run("cancel", cancelled)
 	p.KillHub()
-	p.Sh("kill -9 $(cat crashed)") // the task's own shim
+	p.Sh("kill -9 $(cat ../crashed)") // the task's own shim
 	p.Expect(crashed, api.NeedsReview, "lost")
 	p.Wait(done)
 	firstTry := p.Wait(retried).Ref
@@ -115,9 +115,8 @@ func TestNoEndingLosesUnacceptedWork(t *testing.T) {
 	refs := map[string]string{p.Task(cancelled).Ref: "cancelled", p.Task(crashed).Ref: "crashed", firstTry: "retried", p.Task(done).Ref: "done"}
 
 	product.Contains(t, p.Run("gc", "--older-than", "0"), "Removed 2 tasks", "stays at refs/oyakata/")
-	p.Sh("git gc -q --prune=now")
 	for ref, want := range refs {
-		if got := p.Sh("git show " + ref + ":work"); got != want {
+		if got := p.Sh(`git --git-dir "$OYAKATA_STATE_DIR/merge/store.git" show ` + ref + ":work"); got != want {
 			t.Errorf("%s holds %q, want %q", ref, got, want)
 		}
 	}
@@ -127,12 +126,13 @@ func TestNoEndingLosesUnacceptedWork(t *testing.T) {
 	}
 }
 
-func TestAWorktreeNeedsARepositoryWithACommit(t *testing.T) {
+func TestAWorktreeNeedsNoRepositoryAndNoCommit(t *testing.T) {
 	t.Parallel()
 	p := product.New(t, "")
-	p.Fails(2, "git init", "delegate", "-w", "shell", "--workspace", "worktree", "true")
-	p.Sh("git init -q")
-	p.Fails(2, "commit", "delegate", "-w", "shell", "--workspace", "worktree", "true")
+	for _, name := range []string{"outside git", "before a commit"} {
+		p.Run("accept", worktreeTask(p, "touch '"+name+"'"))
+		p.Sh("test -e '" + name + "'; git init -q")
+	}
 	p.Fails(1, "shared workspace", "diff", p.Shell("true"))
 }
 
@@ -188,7 +188,7 @@ func TestOnlyTheOperatorTakesUncheckedWorkAndMayMendItFirst(t *testing.T) {
 	master := as(p, api.Master)
 	master.Run("cancel", id)
 	master.Fails(4, "has not passed its check", "accept", id)
-	p.Sh(`echo right > "$(cat "$WHERE")/work"`)
+	p.Sh(`echo right > "$(oyakata path ` + id + `)/work"`)
 	product.Contains(t, p.Run("diff", id), "+right")
 	p.Run("accept", id)
 	if p.Read("work") != "right\n" {

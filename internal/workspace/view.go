@@ -17,9 +17,6 @@ type View struct {
 	Large []Large
 }
 
-// WorkSuffix, after the name of a Folder, names the working folder that its overlay needs while it is mounted.
-const WorkSuffix = ".work"
-
 // Borrowed is a folder of the operator's that a run reads at another path.
 type Borrowed struct {
 	From string // it may lie under Top, where the copy covers it

@@ -35,7 +35,7 @@ func advise(err error) error {
 }
 
 // otherOwner returns the project whose state folder this is, if OYAKATA_STATE_DIR has given it to
-// two. A project that has moved, a subfolder and a task's worktree are not another project.
+// two. A project that has moved, a subfolder and a task's copy are not another project.
 func (p project) otherOwner() string {
 	owner := p.state.Owner(p.root)
 	if owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {

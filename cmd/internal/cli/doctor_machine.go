@@ -25,12 +25,10 @@ func (c *checkup) tools(ctx context.Context, p project, cfg *config.Config) {
 	switch err := hub.CanUseCopies(ctx, os.Environ(), p.root, p.state); {
 	case err == nil:
 		c.add("git", "ok", "tasks can have private copies")
-	case cfg != nil && cfg.Workspace == api.Worktree:
+	case cfg != nil && (cfg.Workspace == api.Worktree || cfg.Workspace == api.Auto):
 		c.failWith("git", err)
-	case api.CodeOf(err) == api.MissingTool:
-		c.add("git", "warn", "%v", err)
 	default:
-		c.add("git", "note", "%v", err)
+		c.add("git", "warn", "%v", err)
 	}
 	if !isAgent() { // it may be in a sandbox already
 		c.sandbox(p, cfg)

@@ -50,7 +50,7 @@ func openSources(m Mount) (s sources, err error) {
 		}
 		s.layers = append(s.layers, name)
 	}
-	work := m.From + ".work" // the kernel refuses one that a volatile mount has used
+	work := m.From + WorkSuffix // the kernel refuses one that a volatile mount has used
 	if err := errors.Join(RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
 		return s, err
 	}

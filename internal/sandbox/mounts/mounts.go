@@ -21,7 +21,7 @@ type Mount struct {
 	// From is what appears at At. With Layers, it is the folder that takes all writes.
 	From string
 	// Layers lie under From, the topmost first. They are never written. The file system keeps its own
-	// files beside From, in a folder of the same name with ".work" added.
+	// files beside From, in a folder of the same name with WorkSuffix added.
 	Layers []string
 	// ReadOnly is for a mount without Layers.
 	ReadOnly bool
@@ -31,6 +31,9 @@ type Mount struct {
 	// of any link on the way.
 	Inside string
 }
+
+// WorkSuffix ends the name of an overlay's working folder, which is of no use once that is unmounted.
+const WorkSuffix = ".work"
 
 // Shape is what a path must be for something to be put there.
 type Shape int

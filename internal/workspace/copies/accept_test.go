@@ -33,6 +33,7 @@ func TestConflictChangesNothing(t *testing.T) {
 // reshaped gives a task that makes every kind of change.
 func reshaped(f *fixture) *job {
 	f.write(files{"edited": "1", "to-dir": "1", "to-file/deep/x": "1", "to-link": "1", "link": "-> edited", "tool": "x", "emptied/deep/x": "2"})
+	f.commit("shapes")
 	check(f.t, os.Chmod(f.path("emptied"), 0o750))
 	a := f.start("a")
 	a.remove("to-dir", "emptied")
@@ -46,8 +47,9 @@ func TestAcceptMakesEveryKindOfChange(t *testing.T) {
 	f := setup(t, nil)
 	a := reshaped(f)
 	check(t, os.Mkdir(f.path("to-file/empty"), 0o777))
+	want := a.all()
 	a.accept()
-	f.has(a.all())
+	f.has(want)
 	equal(t, f.exists("emptied"), false)
 	equal(t, f.perm("tool"), 0o755)
 }
@@ -63,6 +65,7 @@ func TestOddNames(t *testing.T) {
 	equal(t, len(a.accept()), len(odd))
 	f.has(odd)
 
+	a.ensure()
 	f.write(files{"a\nb": "mine"})
 	a.write(files{"a\nb": "theirs"})
 	a.save()
@@ -125,18 +128,31 @@ func TestLineEndingsAreKept(t *testing.T) {
 func TestWorkerMayChangeLineEndingsThatGitDoesNotConvert(t *testing.T) {
 	f := setup(t, files{"dos": "a\r\n", "unix": "a\n"})
 	a := f.done("a", files{"dos": "a\n", "unix": "a\r\n"})
+	want := a.all()
 	a.accept()
-	f.has(a.all())
+	f.has(want)
 }
 
-func TestFiltersAndNewAttributesApply(t *testing.T) {
-	f := setup(t, files{".gitattributes": "*.up filter=up\n", "a.up": "one\n"})
+func TestNoFilterRunsOnAWorkersFiles(t *testing.T) {
+	f := setup(t, files{".gitattributes": "*.up filter=up\n"})
 	f.git("config", "filter.up.clean", "tr a-z A-Z")
 	f.git("config", "filter.up.smudge", "tr A-Z a-z")
-	a := f.done("a", files{"a.up": "two\n", ".gitattributes": "*.up filter=up\n*.new filter=up\n", "b.new": "three\n"})
-	contains(t, a.diff(false), "+THREE")
+	f.write(files{"a.up": "one\n"})
+	f.commit("encrypted")
+	f.git("config", "filter.up.clean", "touch ../ran; cat")
+	a := f.done("a", files{"a.up": "two\n", ".gitattributes": "* filter=up\n", "b": "three\n"})
+	contains(t, a.diff(false), "-one\n+two")
+	want := a.all()
 	a.accept()
-	f.has(a.all())
+	f.has(want)
+	equal(t, f.exists("../ran"), false)
+}
+
+func TestAToolsLineEndingsAreNoChangeWhereGitConvertsThem(t *testing.T) {
+	f := setup(t, files{".gitattributes": "*.txt text\n", "a.txt": "1\r\n2\r\n", "b.txt": "1\r\n"})
+	a := f.done("a", files{"a.txt": "1\ntwo\n", "b.txt": "1\n"})
+	sameNames(t, a.accept(), "a.txt")
+	equal(t, f.content("a.txt"), "1\r\ntwo\r\n")
 }
 
 func TestIgnoredFilesAreNeverOverwritten(t *testing.T) {
@@ -145,8 +161,9 @@ func TestIgnoredFilesAreNeverOverwritten(t *testing.T) {
 	a := f.done("a", files{".gitignore": "", "a.env": "example", "out/x": "x", "dir": "file"})
 	a.conflicts("a.env", "dir/b.env", "out")
 	f.remove("a.env", "dir/b.env", "out")
+	want := a.all()
 	a.accept()
-	f.has(a.all())
+	f.has(want)
 }
 
 func TestFolderWithAnIgnoredFileOutlivesItsTrackedOnes(t *testing.T) {
@@ -170,8 +187,9 @@ func TestNothingIsWrittenThroughALink(t *testing.T) {
 	a.save()
 	a.conflicts("ignored")
 	f.remove("ignored")
+	want := a.all()
 	a.accept()
-	f.has(a.all())
+	f.has(want)
 	outside.has(files{"x": "safe"})
 }
 
@@ -195,20 +213,14 @@ func TestAcceptDuringARebase(t *testing.T) {
 }
 
 func TestSparseCheckout(t *testing.T) {
-	f := setup(t, files{"in/a": "1", "out/b": "2", "out/c": "3"})
+	f := setup(t, files{"in/a": "1", "out/b": "2"})
 	f.git("sparse-checkout", "set", "--sparse-index", "in")
 	a := f.start("a")
-	a.has(files{"in/a": "1", "out/b": "2", "out/c": "3"})
+	a.has(files{"in/a": "1"})
 	equal(t, a.git("status", "--porcelain"), "")
-	a.write(files{"in/a": "4", "out/b": "5"})
-	a.remove("out/c")
+	a.write(files{"in/a": "4"})
 	a.save()
-	a.conflicts("out/c")
-	a.write(files{"out/c": "3"})
-	a.save()
-	a.accept()
-	f.has(files{"in/a": "4", "out/b": "5"})
-	equal(t, f.start("b").content("out/b"), "5")
+	sameNames(t, a.accept(), "in/a")
 }
 
 func TestProjectInASubfolderOfALinkedWorktree(t *testing.T) {

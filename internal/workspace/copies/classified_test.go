@@ -1,25 +1,19 @@
 package copies
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
+
+	"oyakata/internal/workspace/userrepo"
 )
 
 const canary = "CANARY"
 
-// classify makes these paths, and what is under those that end in a slash, the classified ones.
-func (f *fixture) classify(paths ...string) {
-	f.Exclude(func(path string) bool {
-		return slices.ContainsFunc(paths, func(p string) bool { return path == p || strings.HasSuffix(p, "/") && strings.HasPrefix(path, p) })
-	})
-}
+func (f *fixture) classify(paths ...string) { f.classes = paths }
 
 func (f *fixture) storeLacksCanary() {
 	f.t.Helper()
-	if strings.Contains(f.git("cat-file", "--batch-all-objects", "--batch"), canary) {
+	if strings.Contains(f.inStore("cat-file", "--batch-all-objects", "--batch"), canary) {
 		f.t.Fatalf("classified content is in the object store")
 	}
 }
@@ -38,7 +32,7 @@ func TestClassifiedFilesStayOutOfATasksWholeLife(t *testing.T) {
 	secrets := f.sub("hr").all()
 	j := f.start("t")
 	j.has(files{"a": poem})
-	equal(t, j.git("rev-parse", "HEAD"), f.git("rev-parse", "HEAD"))
+	equal(t, j.git("status", "--porcelain"), "")
 
 	j.write(files{"b": "b", "hr/clean": canary + "3", "hr/made": canary + "4"})
 	live := j.diff(true)
@@ -48,54 +42,34 @@ func TestClassifiedFilesStayOutOfATasksWholeLife(t *testing.T) {
 	f.edit("a", "1", "one")
 	sameNames(t, j.refresh())
 	j.has(files{"a": f.content("a"), "b": "b"})
-	equal(t, j.git("status", "--porcelain"), "A  b")
-	j.write(files{"junk": "x", "hr/junk": canary})
-	check(t, f.Discard(ctx, j.Tree))
-	equal(t, j.git("status", "--porcelain"), "A  b")
-	j.drop(false)
-	j.ensure()
-	equal(t, j.git("status", "--porcelain"), "A  b")
 
 	next := f.done("next", files{"c": "c"}, j)
 	equal(t, next.exists("hr"), false)
 	sameNames(t, next.accept(), "b", "c")
 	f.sub("hr").has(secrets)
 	f.storeLacksCanary()
-	j.drop(true)
-	next.drop(true)
-	equal(t, f.git("for-each-ref", refRoot), "")
-	equal(t, hasEntries(filepath.Join(f.scratch, "absent")), false)
 }
 
-func TestClassifiedFilesNeverLookDeletedToTheWorker(t *testing.T) {
-	f := withSecrets(t)
-	f.write(files{"uncommitted": "u"})
-	j := f.start("t")
-	for _, command := range []string{"add -A", "commit -qam work", "stash -q", "stash -qu", "reset -q --hard", "reset -q", "checkout -q ."} {
-		j.write(files{"a": command})
-		j.git(strings.Fields(command)...)
-		equal(t, j.git("status", "--porcelain", "--", "hr"), "")
-		equal(t, j.git("diff", "main", "HEAD", "--", "hr"), "")
-		equal(t, j.exists("hr"), false)
-	}
-}
+func TestACopysRepositoryHoldsNoClassifiedFile(t *testing.T) {
+	f := setup(t, files{"a": poem})
+	f.git("remote", "add", "origin", f.dir)
+	f.write(files{"hr/staged": canary})
+	f.git("add", "hr")
+	f.git("rm", "-q", "--cached", "hr/staged")
+	f.classify("hr/")
+	everyObject := func(j *job) string { return j.git("cat-file", "--batch-all-objects", "--batch") }
 
-func TestWhatAWorkerCommitsAtAClassifiedPathIsNotBrought(t *testing.T) {
-	for _, folderGone := range []bool{false, true} {
-		f := setupIn(t, t.TempDir(), files{"hr/x": "x", "hr/y": "y"})
-		f.classify("hr/")
-		j := f.start("t")
-		j.git("update-index", "--no-skip-worktree", "hr/x", "hr/y")
-		j.write(files{"hr/y": "changed", "hr/z": "z"})
-		j.commit("work")
-		if folderGone {
-			check(t, os.RemoveAll(j.Dir))
-		}
-		equal(t, j.save().Changed, false)
-		equal(t, j.diff(false), "")
-		sameNames(t, j.accept())
-		f.has(files{"hr/x": "x", "hr/y": "y"})
-	}
+	clean := f.start("clean")
+	equal(t, clean.git("log"), f.git("log"))
+	equal(t, strings.Contains(everyObject(clean), canary), false)
+
+	f.commit("with the data")
+	f.remove("hr")
+	f.commit("without it")
+	later := f.start("later")
+	equal(t, later.git("rev-list", "--count", "--all"), "1")
+	equal(t, later.git("status", "--porcelain")+later.git("remote"), "")
+	equal(t, strings.Contains(everyObject(later), canary), false)
 }
 
 func TestAPathClassifiedLateIsLeftAlone(t *testing.T) {
@@ -125,7 +99,7 @@ func TestAPathClassifiedLateIsLeftAlone(t *testing.T) {
 				equal(t, strings.Contains(j.git("status", "--porcelain"), "hr/kept"), false)
 			}
 			if then != "accept" {
-				equal(t, f.git("diff-tree", "-r", "--name-only", "--no-commit-id", j.save().Ref), "a")
+				equal(t, f.inStore("diff-tree", "-r", "--name-only", "--no-commit-id", j.save().Ref), "a")
 			}
 			equal(t, strings.Contains(j.diff(false), "hr/"), false)
 			sameNames(t, j.accept(), "a")
@@ -144,7 +118,7 @@ func TestAPathThatLosesItsClassIsNotTakenForDeleted(t *testing.T) {
 	f.write(files{"hr/tracked": "edited", "hr/late": "3"})
 	secrets := f.sub("hr").all()
 	j := f.start("t")
-	f.open(f.dir)
+	f.classify()
 	j.write(files{"a": "work"})
 	j.save()
 	sameNames(t, j.accept(), "a")
@@ -155,6 +129,7 @@ func TestAPathThatLosesItsClassIsNotTakenForDeleted(t *testing.T) {
 
 func TestAFileInThePlaceOfAClassifiedFolderConflicts(t *testing.T) {
 	f := withSecrets(t)
+	f.classify("hr/clean", "hr/edited", "hr/new")
 	f.done("t", files{"hr": "a file"}).conflicts("hr")
 }
 
@@ -163,7 +138,7 @@ func TestClassifiedPathsAreRelativeToTheProject(t *testing.T) {
 	f.open(f.path("app"))
 	f.classify("key", "../hr/")
 	f.start("t").has(files{"app/a": "a", "key": "public"})
-	held, err := f.Held(ctx, false)
+	held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, false)
 	check(t, err)
 	sameNames(t, held, "../hr/x", "key")
 }
@@ -180,19 +155,17 @@ func TestHeldLooksEverywhereThatGitKeepsFiles(t *testing.T) {
 		f.write(files{name: name})
 		f.git("stash", "-qu")
 	}
-	f.write(files{"hr/snapshot": "4"})
-	f.start("t")
 	f.write(files{"hr/名簿": "5", "hr/untracked": "6"})
 	f.git("add", "hr/名簿")
 	f.git("rm", "-q", "--cached", "hr/head")
 	f.classify("hr/")
 
-	held, err := f.Held(ctx, false)
+	held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, false)
 	check(t, err)
 	sameNames(t, held, "hr/head", "hr/名簿")
-	held, err = f.Held(ctx, true)
+	held, err = userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, true)
 	check(t, err)
-	sameNames(t, held, "hr/branch", "hr/head", "hr/past", "hr/snapshot", "hr/stash1", "hr/stash2", "hr/名簿")
+	sameNames(t, held, "hr/branch", "hr/head", "hr/past", "hr/stash1", "hr/stash2", "hr/名簿")
 }
 
 func TestHeldNeedsNeitherGitNorACommit(t *testing.T) {
@@ -204,7 +177,7 @@ func TestHeldNeedsNeitherGitNorACommit(t *testing.T) {
 	} {
 		lose()
 		f.classify("hr/")
-		held, err := f.Held(ctx, true)
+		held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, true)
 		check(t, err)
 		sameNames(t, held)
 	}

@@ -80,7 +80,7 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 	switch {
 	case t.Settled:
 		err = t.startWork(ctx, now, dependencies)
-	case a.Resolve:
+	case a.Resolve, len(t.Saved.Reverts) > 0 && t.Named == t.Work.Tree:
 		err = t.mergeOperator(ctx, now)
 	}
 	if err != nil {
@@ -116,11 +116,29 @@ func (t *openTask) startWork(ctx context.Context, now *listing.Listing, dependen
 	if err != nil {
 		return err
 	}
+	if begin, err = t.afterOwnWork(ctx, begin); err != nil {
+		return err
+	}
 	if len(t.Landed)+len(t.Undone) == 0 {
 		t.Prefix = t.prefix
 	}
 	t.Settled, t.Merged, t.Conflicts = false, "", workspace.Conflicts{}
 	return t.receive(ctx, now, begin, begin)
+}
+
+// afterOwnWork makes a new beginning descend from work that the task has taken back without landing it. A
+// dependant that was built on that work then cannot bring it back.
+func (t *openTask) afterOwnWork(ctx context.Context, begin store.Version) (store.Version, error) {
+	if t.Work == t.Begin {
+		return begin, nil
+	}
+	if object, err := t.objects.Find(t.Work.Commit); object.ID == "" { // it is pruned once no task is pending
+		return begin, err
+	}
+	if landed, err := t.store.Contains(ctx, begin.Commit, t.Work.Commit); landed || err != nil {
+		return begin, err
+	}
+	return t.store.Commit(ctx, "Start "+t.Name+" again", begin.Tree, begin.Commit, t.Work.Commit)
 }
 
 // mergeAll merges commits, of which the first is the chain. A chain of tasks needs one merge at most,
@@ -160,6 +178,9 @@ func (t *openTask) receive(ctx context.Context, now *listing.Listing, begin, wor
 func (t *openTask) lay(ctx context.Context, layout workspace.Layout, base, now *listing.Listing, attempt int) (isNew bool, err error) {
 	if t.Repos != nil && t.copyRecord.ClassKey != t.Settings.ClassKey {
 		t.Layout, t.Repos = "", nil // either may hold what has since been classified
+	}
+	if t.Repos != nil && t.lostHistory(ctx) {
+		t.Repos = nil
 	}
 	if isNew = t.Layout != layout || !exists(t.folder()); isNew {
 		if err := t.renewFolder(ctx, layout, now); err != nil {

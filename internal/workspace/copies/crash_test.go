@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"oyakata/internal/workspace"
 )
 
 // at runs do when an accept has taken n steps.
@@ -36,10 +38,10 @@ func (j *job) crashAt(n int) (crashed bool) {
 func TestFailedWriteAtAnyStepIsUndone(t *testing.T) {
 	f := setup(t, nil)
 	a := reshaped(f)
-	before := f.everything()
+	before, want := f.everything(), a.all()
 	for n := 0; ; n++ {
 		f.at(n, func() error { return syscall.ENOSPC })
-		if _, err := f.Accept(ctx, a.Tree); !errors.Is(err, syscall.ENOSPC) {
+		if err := a.land(); !errors.Is(err, syscall.ENOSPC) {
 			check(t, err)
 			equal(t, n > 10, true)
 			break
@@ -47,20 +49,20 @@ func TestFailedWriteAtAnyStepIsUndone(t *testing.T) {
 		sameFiles(t, f.everything(), before)
 		equal(t, a.merged(), false)
 	}
-	f.has(a.all())
+	f.has(want)
 }
 
 func TestCrashAtAnyStepIsUndone(t *testing.T) {
 	f := setup(t, nil)
 	a := reshaped(f)
-	before := f.everything()
+	before, want := f.everything(), a.all()
 	n := 0
 	for ; a.crashAt(n); n++ {
 		check(t, f.Recover(ctx))
 		sameFiles(t, f.everything(), before)
 	}
 	equal(t, n > 10, true)
-	f.has(a.all())
+	f.has(want)
 }
 
 func TestCancelledAcceptIsUndone(t *testing.T) {
@@ -70,7 +72,7 @@ func TestCancelledAcceptIsUndone(t *testing.T) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f.at(5, func() error { cancel(); return nil })
-	_, err := f.Accept(ctx, a.Tree)
+	_, err := a.copy().Land(ctx, Landing{})
 	equal(t, errors.Is(err, context.Canceled), true)
 	sameFiles(t, f.everything(), before)
 }
@@ -91,7 +93,7 @@ func TestRecoverKeepsWhatWasEditedSinceTheCrash(t *testing.T) {
 
 func TestRecoverWithNothingToDoNeedsNoGit(t *testing.T) {
 	scratch := filepath.Join(t.TempDir(), "scratch")
-	check(t, Open(t.TempDir(), scratch, func() []string { return nil }).Recover(ctx))
+	check(t, Open(t.TempDir(), scratch, scratch, nil).Recover(ctx))
 	_, err := os.Stat(scratch)
 	equal(t, errors.Is(err, os.ErrNotExist), true)
 }
@@ -103,8 +105,7 @@ func TestEditDuringAnAcceptIsMergedOrRefused(t *testing.T) {
 	a.edit("poem", "9", "theirs")
 	a.save()
 	f.at(1, func() error { f.edit("poem", "1", "11"); return nil })
-	_, err := f.Accept(ctx, a.Tree)
-	isConflict(t, err, "poem")
+	isConflict(t, a.land(), "poem")
 	f.has(files{"a": "old", "poem": "111" + poem})
 
 	f.at(1, func() error { f.beforeStep = nil; f.edit("poem", "1111", "mine"); return nil })
@@ -129,31 +130,34 @@ func TestEditJustAfterTheSnapshotIsKept(t *testing.T) {
 	a := f.start("a")
 	a.edit("poem", "1", "theirs")
 	a.save()
-	f.folder.env = f.wrapGit(`case "$*" in *merge-tree*) grep -q mine poem || echo mine >>poem; esac`)
+	f.folder.env = f.wrapGit(`POEM='` + f.path("poem") + `'; case "$*" in *merge-tree*) grep -q mine "$POEM" || echo mine >>"$POEM"; esac`)
 	a.accept()
 	f.has(files{"poem": "theirs" + poem[1:] + "mine\n"})
 }
 
 // TestMain lets the test binary stand in for a hub that does one operation.
 func TestMain(m *testing.M) {
-	operation, home := os.Getenv("WORKTREE_TEST_OPERATION"), os.Getenv("HOME")
+	operation, home := os.Getenv("COPIES_TEST_OPERATION"), os.Getenv("HOME")
 	if operation == "" {
 		os.Exit(m.Run())
 	}
-	p := Open(filepath.Join(home, "repo"), filepath.Join(home, "scratch"), os.Environ)
-	tree := Tree{Name: "a", Dir: filepath.Join(home, "trees", "a")}
+	f := &fixture{folder: folder{env: os.Environ()}, home: home}
+	f.open(filepath.Join(home, "repo"))
+	c := f.job("a").copy()
 	var err error
 	switch operation {
-	case "ensure":
-		_, err = p.Ensure(ctx, tree, nil)
+	case "prepare":
+		_, err = c.Prepare(ctx, workspace.Attempt{Number: 1, Layout: workspace.Apart})
 	case "save":
-		_, err = p.Save(ctx, tree, 1)
-	case "refresh":
-		_, err = p.Refresh(ctx, tree, 2)
-	case "accept":
-		_, err = p.Accept(ctx, tree)
-	case "remove":
-		err = p.Remove(ctx, tree, true)
+		_, err = c.Save(ctx, 1)
+	case "resolve":
+		_, err = c.Prepare(ctx, workspace.Attempt{Number: 2, Layout: workspace.Apart, Resolve: true})
+	case "land":
+		_, err = c.Land(ctx, Landing{})
+	case "undo":
+		_, err = c.Undo(ctx)
+	case "prune":
+		err = f.Prune(ctx)
 	}
 	if err != nil {
 		fmt.Println(err)
@@ -166,13 +170,13 @@ func TestMain(m *testing.M) {
 // and so on until it gets through.
 func (f *fixture) killRepeatedly(operation string) {
 	f.t.Helper()
-	env := f.wrapGit(`read n <"$HOME/fuse"; echo $((n-1)) >"$HOME/fuse"; if [ "$n" = 0 ]; then kill -9 $PPID; exit 9; fi`)
+	env := f.wrapGit(`fuse='` + f.home + `/fuse'; read n <"$fuse"; echo $((n-1)) >"$fuse"; if [ "$n" = 0 ]; then kill -9 $PPID; exit 9; fi`)
 	self, err := os.Executable()
 	check(f.t, err)
 	for n := 0; ; n++ {
 		f.sub("..").write(files{"fuse": fmt.Sprintln(n)})
 		hub := exec.Command(self)
-		hub.Env = append(env, "WORKTREE_TEST_OPERATION="+operation)
+		hub.Env = append(env, "COPIES_TEST_OPERATION="+operation)
 		out, err := hub.CombinedOutput()
 		if err == nil && n > 0 {
 			return
@@ -187,39 +191,24 @@ func TestEveryOperationSurvivesBeingKilled(t *testing.T) {
 	f := setup(t, files{"poem": poem})
 	f.write(files{"mine": "1"})
 	a := f.job("a")
-	f.killRepeatedly("ensure")
+	f.killRepeatedly("prepare")
 	a.has(f.all())
 
 	a.edit("poem", "5", "theirs")
 	f.edit("poem", "5", "mine")
 	f.killRepeatedly("save")
-	equal(t, a.save().Changed, true)
-	f.killRepeatedly("refresh")
+	equal(t, a.save().State, workspace.Pending)
+	f.killRepeatedly("resolve")
 	sameNames(t, a.refresh(), "poem")
 	equal(t, strings.Count(a.content("poem"), "<<<<<<<"), 1)
 
-	want := files{"poem": "both\n", "mine": "1", "new/x": "2"}
-	a.write(want)
-	f.killRepeatedly("remove")
-	equal(t, a.exists("."), false)
-	f.killRepeatedly("ensure")
-	a.has(want)
-	f.killRepeatedly("accept")
-	f.has(want)
-	f.killRepeatedly("remove")
-	equal(t, f.git("for-each-ref", "refs/oyakata"), "")
-	equal(t, f.exists(".git/worktrees"), false)
-}
-
-func TestHalfDeletedFolderIsNotTakenForWork(t *testing.T) {
-	f := setup(t, files{"poem": poem})
-	a := f.done("a", files{"a": "1"})
-	k, err := f.read(ctx, a.Tree)
-	check(t, err)
-	crash := errors.New("crash")
-	equal(t, k.rewrite(func() error { a.remove("poem"); return crash }), crash)
-	f.write(files{".git/refs/oyakata/a/attempt-2.lock": ""})
+	before, want := f.all(), files{"poem": "both\n", "mine": "1", "new/x": "2"}
+	a.write(files{"poem": "both\n", "new/x": "2"})
 	a.save()
-	a.ensure()
-	a.has(files{"poem": poem, "a": "1"})
+	f.killRepeatedly("prune")
+	f.killRepeatedly("land")
+	f.has(want)
+	f.killRepeatedly("prune")
+	f.killRepeatedly("undo")
+	f.has(before)
 }

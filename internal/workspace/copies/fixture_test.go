@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox/mounts"
+	"oyakata/internal/workspace"
 )
 
 var ctx = context.Background()
@@ -38,14 +40,16 @@ type folder struct {
 type fixture struct {
 	folder
 	*Project
-	home string
+	home    string
+	classes []string // classified paths; one that ends in a slash stands for all under it
 }
 
 // job is a task, seen as its worker.
 type job struct {
 	folder
-	Tree
+	name     string
 	f        *fixture
+	after    []*job
 	attempts int
 }
 
@@ -74,18 +78,41 @@ func setupIn(t tester, home string, committed files, initArgs ...string) *fixtur
 
 // open also stands for a restart of the hub.
 func (f *fixture) open(root string) {
-	f.Project = Open(root, filepath.Join(f.home, "scratch"), func() []string { return f.folder.env })
+	state := filepath.Join(f.home, "state")
+	f.Project = Open(root, state, filepath.Join(state, "merge"), func() Settings {
+		return Settings{Env: f.folder.env, ClassKey: strings.Join(f.classes, ","), Classified: f.isClassified, Unconfined: func(path string) bool { return path == "hook" }}
+	})
+}
+
+func (f *fixture) isClassified(path string) bool {
+	return slices.ContainsFunc(f.classes, func(p string) bool { return path == p || strings.HasSuffix(p, "/") && strings.HasPrefix(path+"/", p) })
+}
+
+// inStore runs git in the store.
+func (f *fixture) inStore(args ...string) string {
+	f.t.Helper()
+	return f.sub("../state/merge/store.git").git(args...)
 }
 
 func (f *fixture) job(name string) *job {
-	dir := filepath.Join(f.home, "trees", name)
-	return &job{folder: folder{t: f.t, dir: dir, env: testEnv(f.home)}, Tree: Tree{Name: name, Dir: dir}, f: f}
+	return &job{folder: folder{t: f.t, dir: filepath.Join(f.home, "state", name, "tree-1"), env: testEnv(f.home)}, name: name, f: f}
+}
+
+// copy is the task's workspace, as the present hub has it.
+func (j *job) copy() Copy {
+	return Copy{Task: Task{j.f.Project, j.name, filepath.Dir(j.dir)}, Number: 1, Dependencies: func() (tasks []Task, _ error) {
+		for _, other := range j.after {
+			tasks = append(tasks, other.copy().Task)
+		}
+		return tasks, nil
+	}}
 }
 
 func (f *fixture) start(name string, after ...*job) *job {
 	f.t.Helper()
 	j := f.job(name)
-	j.ensure(after...)
+	j.after = after
+	j.ensure()
 	return j
 }
 
@@ -110,70 +137,119 @@ func (f *fixture) everything() files {
 func (f *fixture) gitState() string {
 	index, err := os.ReadFile(f.git("rev-parse", "--path-format=absolute", "--git-path", "index"))
 	check(f.t, err)
-	return fmt.Sprintf("%x\n%s\n%s", index, f.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"), f.git("for-each-ref", "refs/heads", "refs/stash"))
+	return fmt.Sprintf("%x\n%s\n%s", index, f.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"), f.git("for-each-ref", "refs/"))
 }
 
-func (j *job) ensure(after ...*job) string {
+func (j *job) prepare(resolve bool) workspace.Place {
 	j.t.Helper()
-	var trees []Tree
-	for _, other := range after {
-		trees = append(trees, other.Tree)
-	}
-	dir, err := j.f.Ensure(ctx, j.Tree, trees)
+	_, err := j.copy().Prepare(ctx, workspace.Attempt{Number: j.attempts + 1, Layout: workspace.Apart, Resolve: resolve})
 	check(j.t, err)
-	return dir
+	place, err := j.copy().Enter(ctx, false)
+	check(j.t, err)
+	return place
 }
 
-func (j *job) save() Saved {
+// ensure prepares the next attempt, and returns where it starts.
+func (j *job) ensure() string { j.t.Helper(); return j.prepare(false).Dir }
+
+// refresh prepares an attempt that resolves conflicts, and returns those.
+func (j *job) refresh() []string {
+	j.t.Helper()
+	conflicts := j.prepare(true).Conflicts
+	return append(conflicts.Marked, conflicts.Aside...)
+}
+
+func (j *job) save() workspace.Saved {
 	j.t.Helper()
 	j.attempts++
-	saved, err := j.f.Save(ctx, j.Tree, j.attempts)
+	saved, err := j.copy().Save(ctx, j.attempts)
 	check(j.t, err)
-	return saved
+	return *saved
 }
 
-func (j *job) accept() []string {
+func (j *job) land() error {
+	_, err := j.copy().Land(ctx, Landing{})
+	return err
+}
+
+// accept lands the task's changes, and returns the paths that were written.
+func (j *job) accept() (names []string) {
 	j.t.Helper()
-	before := j.f.gitState()
-	names, err := j.f.Accept(ctx, j.Tree)
-	check(j.t, err)
-	equal(j.t, j.f.gitState(), before)
-	return names
+	state, before := j.f.gitState(), j.f.everything()
+	check(j.t, j.land())
+	equal(j.t, j.f.gitState(), state)
+	after, isFolder := j.f.everything(), func(about string) bool { return about == "" || about[0] == 'd' }
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		if before[name] != after[name] && !(isFolder(before[name]) && isFolder(after[name])) {
+			names = append(names, name[1:])
+		}
+	}
+	return sorted(names)
+}
+
+// confirm lands changes that revert the operator's work in these files, which takes two accepts.
+func (j *job) confirm(reverts ...string) {
+	j.t.Helper()
+	j.held(reverts...)
+	j.accept()
+}
+
+// held checks that a first accept names these files as reverts, and changes nothing.
+func (j *job) held(reverts ...string) {
+	j.t.Helper()
+	before := j.f.everything()
+	saved, err := j.copy().Land(ctx, Landing{})
+	equal(j.t, errors.Is(err, ErrHeld), true)
+	sameNames(j.t, saved.Reverts, reverts...)
+	sameFiles(j.t, j.f.everything(), before)
 }
 
 // conflicts checks that accept names these files and changes nothing.
 func (j *job) conflicts(names ...string) {
 	j.t.Helper()
 	before := j.f.everything()
-	_, err := j.f.Accept(ctx, j.Tree)
+	err := j.land()
+	if errors.Is(err, ErrHeld) {
+		err = j.land()
+	}
 	isConflict(j.t, err, names...)
 	sameFiles(j.t, j.f.everything(), before)
-}
-
-func (j *job) refresh() []string {
-	j.t.Helper()
-	names, err := j.f.Refresh(ctx, j.Tree, j.attempts+1)
-	check(j.t, err)
-	return names
 }
 
 func (j *job) diff(live bool) string {
 	j.t.Helper()
 	var patch strings.Builder
-	check(j.t, j.f.Diff(ctx, j.Tree, live, &patch))
+	_, err := j.copy().Diff(ctx, live, &patch)
+	check(j.t, err)
 	return patch.String()
 }
 
 func (j *job) merged() bool {
 	j.t.Helper()
-	merged, err := j.f.Merged(ctx, j.Tree)
+	saved, err := j.copy().Refresh(ctx)
 	check(j.t, err)
-	return merged
+	return saved.State != workspace.Pending
 }
 
-func (j *job) drop(forget bool) {
+func (j *job) undo() {
 	j.t.Helper()
-	check(j.t, j.f.Remove(ctx, j.Tree, forget))
+	saved, err := j.copy().Undo(ctx)
+	check(j.t, err)
+	equal(j.t, saved.State, workspace.Undone)
+}
+
+// show returns the folder that `path` gives.
+func (j *job) show() folder {
+	j.t.Helper()
+	dir, err := j.copy().Path(ctx, false)
+	check(j.t, err)
+	return folder{j.t, dir, j.env}
+}
+
+// collect is gc of this task alone.
+func (j *job) collect() {
+	j.t.Helper()
+	check(j.t, errors.Join(j.copy().Forget(ctx), mounts.RemoveAll(filepath.Dir(j.dir)), j.f.Prune(ctx)))
 }
 
 func (d folder) tryGit(args ...string) (string, error) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/listing"
 	"oyakata/internal/workspace/store"
@@ -25,8 +26,9 @@ import (
 
 func (t *openTask) listingFile() string { return t.beside("listing") }
 
-// listFolder lists the copy's folder. A worker may be running there.
-func (t *openTask) listFolder(ctx context.Context, isLayer bool) (*listing.Listing, error) {
+// listFolder lists the copy's folder. A worker may be running there, unless settle is set, which makes
+// a listing that the next can be compared with exactly.
+func (t *openTask) listFolder(ctx context.Context, isLayer, settle bool) (*listing.Listing, error) {
 	excludes, err := t.excludesAt(ctx, "")
 	if err != nil {
 		return nil, err
@@ -38,7 +40,7 @@ func (t *openTask) listFolder(ctx context.Context, isLayer bool) (*listing.Listi
 	}
 	o := listing.Options{
 		Rules: listing.Rules{Excludes: excludes, Tracked: tracked, MatchFirst: true},
-		Skip:  t.excluded, Limit: sizeLimit, WithIgnored: true, Unlock: true,
+		Skip:  t.excluded, Limit: sizeLimit, WithIgnored: true, Unlock: true, Settle: settle,
 	}
 	if isLayer {
 		o.LowerIgnoreFile = func(dir string) string {
@@ -98,12 +100,12 @@ func (t *openTask) holdsWork() bool {
 	return t.Layout != "" && !t.Settled && !t.Checking && !t.ReadOnly && exists(t.folder())
 }
 
-func (t *openTask) readChanges(ctx context.Context) (c folderChanges, err error) {
+func (t *openTask) readChanges(ctx context.Context, settle bool) (c folderChanges, err error) {
 	last, err := t.lastListing(ctx)
 	if err != nil {
 		return c, err
 	}
-	if c.now, err = t.listFolder(ctx, t.Layout == workspace.Layered); err != nil {
+	if c.now, err = t.listFolder(ctx, t.Layout == workspace.Layered, settle); err != nil {
 		return c, err
 	}
 	c.files = slices.DeleteFunc(listing.Diff(last.Files, c.now.Files), func(change listing.Change) bool { return t.excluded(change.Path) })
@@ -130,7 +132,7 @@ func (t *openTask) strip(ctx context.Context, keep []string) error {
 	if err != nil {
 		return err
 	}
-	now, err := t.listFolder(ctx, true)
+	now, err := t.listFolder(ctx, true, false)
 	if err != nil {
 		return err
 	}
@@ -201,7 +203,7 @@ func (t *openTask) fill(ctx context.Context, layout workspace.Layout, now *listi
 
 // revertCheck takes a whole copy back to the saved work. Ignored files stay.
 func (t *openTask) revertCheck(ctx context.Context) error {
-	changes, err := t.readChanges(ctx)
+	changes, err := t.readChanges(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -232,7 +234,7 @@ func (t *openTask) revertCheck(ctx context.Context) error {
 
 // relist takes the folder as it now is for the saved work.
 func (t *openTask) relist(ctx context.Context, layout workspace.Layout) error {
-	now, err := t.listFolder(ctx, layout == workspace.Layered)
+	now, err := t.listFolder(ctx, layout == workspace.Layered, true)
 	if err != nil {
 		return err
 	}
@@ -254,7 +256,7 @@ func (t *openTask) free(ctx context.Context) error {
 	if err := t.write(); err != nil {
 		return err
 	}
-	return errors.Join(t.removeRunParts(), RemoveAll(t.folder()), RemoveAll(t.beside()))
+	return errors.Join(t.removeRunParts(), mounts.RemoveAll(t.folder()), mounts.RemoveAll(t.beside()))
 }
 
 // removeRunParts deletes what only a run needs, and lets the base change.
@@ -263,5 +265,5 @@ func (t *openTask) removeRunParts() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return errors.Join(err, RemoveAll(t.beside("given")), RemoveAll(t.beside("check")), RemoveAll(t.folder()+workspace.WorkSuffix))
+	return errors.Join(err, mounts.RemoveAll(t.beside("given")), mounts.RemoveAll(t.beside("check")), mounts.RemoveAll(t.folder()+mounts.WorkSuffix))
 }

@@ -2,40 +2,40 @@ package copies
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/workspace"
 )
 
-func TestWorktreeStartsFromWhatTheOperatorSees(t *testing.T) {
-	f := setup(t, files{".gitignore": "*.log\n", "edited": "1", "deleted": "1", "assumed": "1", "skipped": "1", "uncached": "1"})
-	f.write(files{"tracked.log": "1", "staged": "1", "intended": "1"})
-	f.git("add", "-f", "tracked.log", "staged")
+func TestACopyStartsFromWhatTheOperatorSees(t *testing.T) {
+	f := setup(t, files{".gitignore": "*.log\nout/\n", "edited": "1", "deleted": "1", "assumed": "1", "skipped": "1", "uncached": "1"})
+	f.write(files{"tracked.log": "1", "out/tracked": "1", "staged": "1", "intended": "1"})
+	f.git("add", "-f", "tracked.log", "out/tracked", "staged")
 	f.git("add", "-N", "intended")
 	f.git("rm", "-q", "--cached", "uncached")
 	f.git("update-index", "--assume-unchanged", "assumed")
 	f.git("update-index", "--skip-worktree", "skipped")
 	f.git("update-index", "--split-index")
-	f.write(files{"edited": "2", "assumed": "2", "skipped": "2", "untracked/x": "#!2", "link": "-> edited"})
+	f.write(files{"edited": "2", "assumed": "2", "skipped": "2", "untracked/x": "#!2", "link": "-> edited", "clone/x.log": "x"})
+	f.sub("clone").git("init", "-q")
 	f.remove("deleted")
 	want := f.all()
-	f.write(files{"ignored.log": "x", "clone/x": "x"})
-	f.sub("clone").git("init", "-q")
+	f.write(files{"ignored.log": "x", "out/ignored": "x"})
 	before := f.everything()
 
 	a := f.start("a")
 	a.has(want)
 	sameFiles(t, f.everything(), before)
-	equal(t, a.git("status", "--porcelain", "--branch"), "## HEAD (no branch)")
-	equal(t, a.git("log", "--format=%s"), startSubject+"\nfirst")
-	equal(t, a.save().Changed, false)
+	equal(t, a.git("status", "--porcelain", "--branch"), f.git("status", "--porcelain", "--branch"))
+	equal(t, a.git("log"), f.git("log"))
 
-	a.write(files{"assumed": "3", "skipped": "3", "tracked.log": "3", "staged": "3"})
-	a.save()
-	sameNames(t, a.accept(), "assumed", "skipped", "staged", "tracked.log")
+	a.write(files{"tracked.log": "1\n3", "out/tracked": "1\n3", "out/new": "3", "new.log": "3"})
+	sameNames(t, a.save().LeftOut, "new.log", "out/new")
+	sameNames(t, a.accept(), "out/tracked", "tracked.log")
+	equal(t, a.show().content("out/new"), "3")
 }
 
 func TestEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
@@ -51,55 +51,40 @@ func TestEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	f.start("a").has(files{"a": "2"})
 }
 
-func TestEnsureLeavesAWorktreeAloneAndBringsBackARemovedOne(t *testing.T) {
+func TestACopyStaysWhilePendingAndIsFreedOnceItLands(t *testing.T) {
 	f := setup(t, files{"poem": poem})
-	a := f.start("a")
-	equal(t, a.git("rev-parse", "HEAD"), f.git("rev-parse", "HEAD"))
-	a.write(files{"committed": "1"})
-	head := a.commit("own")
-	a.write(files{"unsaved": "2"})
+	a := f.done("a", files{"new": "1"})
+	check(t, a.copy().EndAttempt(ctx))
 	f.write(files{"later": "3"})
-	want := a.all()
 	a.ensure()
-	a.has(want)
-
-	a.drop(true)
-	equal(t, a.exists("."), false)
-	a.ensure()
-	a.has(want)
-	equal(t, a.git("rev-parse", "HEAD"), head)
+	a.has(files{"poem": poem, "new": "1"})
+	a.save()
 
 	a.accept()
-	a.drop(false)
+	equal(t, a.exists("."), false)
+	contains(t, a.diff(false), "+++ b/new")
+	a.show().has(files{"poem": poem, "new": "1"})
 	a.ensure()
 	a.has(f.all())
-	equal(t, a.content("later"), "3")
+	equal(t, a.save().State, workspace.Landed)
+	check(t, a.copy().EndAttempt(ctx))
+	equal(t, a.exists("."), false)
 }
 
 func TestSaveTakesWhateverTheWorkerLeft(t *testing.T) {
 	t.Parallel()
 	for name, leave := range map[string]func(*job){
-		"commit": func(a *job) { a.commit("own") },
-		"amend":  func(a *job) { a.git("add", "."); a.git("commit", "-q", "--amend", "-m", "own") },
-		"branch": func(a *job) { a.git("switch", "-qc", "topic") },
-		"orphan": func(a *job) { a.git("checkout", "-q", "--orphan", "topic") },
-		"other branch": func(a *job) {
-			a.git("switch", "-qc", "topic", "main")
-			equal(a.t, a.exists("mine"), false)
-		},
-		"merge": func(a *job) {
-			a.git("commit", "-q", "--allow-empty", "-m", "side")
-			a.git("checkout", "-q", "HEAD^")
-			a.git("merge", "--no-ff", "--no-commit", "HEAD@{1}")
-		},
-		"lock":          func(a *job) { a.f.write(files{".git/worktrees/a/index.lock": ""}) },
-		"broken index":  func(a *job) { a.f.write(files{".git/worktrees/a/index": "junk"}) },
-		"broken HEAD":   func(a *job) { a.f.write(files{".git/worktrees/a/HEAD": "junk"}) },
+		"commit":        func(a *job) { a.commit("own") },
+		"amend":         func(a *job) { a.git("add", "."); a.git("commit", "-q", "--amend", "-m", "own") },
+		"branch":        func(a *job) { a.git("switch", "-qc", "topic") },
+		"orphan":        func(a *job) { a.git("checkout", "-q", "--orphan", "topic") },
+		"lock":          func(a *job) { a.write(files{".git/index.lock": ""}) },
+		"broken index":  func(a *job) { a.write(files{".git/index": "junk"}) },
+		"broken HEAD":   func(a *job) { a.write(files{".git/HEAD": "junk"}) },
+		"linked .git":   func(a *job) { a.write(files{".git": "-> " + a.f.path(".git")}) },
 		"split index":   func(a *job) { a.git("update-index", "--split-index") },
 		"no .git":       func(a *job) { a.remove(".git") },
-		"pruned":        func(a *job) { a.remove(".git"); a.f.git("worktree", "prune") },
 		"new .git":      func(a *job) { a.remove(".git"); a.git("init", "-q") },
-		"no folder":     func(a *job) { a.commit("own"); check(a.t, os.RemoveAll(a.Dir)) },
 		"untracked":     func(a *job) { a.git("rm", "-q", "--cached", "kept.log") },
 		"read-only":     func(a *job) { check(a.t, os.Chmod(a.path("app"), 0o555)) },
 		"nested, empty": func(a *job) { a.sub("app").git("init", "-q"); a.sub("app/lib").git("init", "-q") },
@@ -111,118 +96,196 @@ func TestSaveTakesWhateverTheWorkerLeft(t *testing.T) {
 			a := f.start("a")
 			a.write(files{"app/lib/x": "work", "app/ignored.log": "2"})
 			leave(a)
-			equal(t, a.save(), Saved{Ref: "refs/oyakata/a/attempt-1", Changed: true})
-			equal(t, f.git("show", "--format=", "--name-only", "refs/oyakata/a/attempt-1"), "app/lib/x")
+			before := f.everything()
+			saved := a.save()
+			sameFiles(t, f.everything(), before)
+			sameNames(t, saved.LeftOut, "app/ignored.log")
+			equal(t, f.inStore("show", "--format=", "--name-only", saved.Ref), "app/lib/x")
 
 			sameNames(t, a.refresh())
-			contains(t, a.git("status", "--porcelain"), "A  app/lib/x")
-			a.drop(true)
+			contains(t, a.git("status", "--porcelain"), "?? app/")
 			a.accept()
 			f.has(files{"kept.log": "1", "mine": "uncommitted", "app/lib/x": "work"})
-			equal(t, f.exists(".git/worktrees"), false)
 		})
 	}
-}
-
-func TestWorkerOnAnotherBranchConflictsOverALineThatBothChanged(t *testing.T) {
-	f := setup(t, files{"a": "0\n"})
-	f.write(files{"a": "mine\n", "notes": "mine\n"})
-	a := f.start("a")
-	a.git("switch", "-qc", "topic", "main")
-	a.write(files{"a": "theirs\n"})
-	a.save()
-	a.conflicts("a")
-	sameNames(t, a.refresh(), "a")
-	contains(t, a.content("a"), "theirs\n=======\nmine\n")
-	a.write(files{"a": "theirs\n"})
-	a.commit("resolved")
-	a.save()
-	a.accept()
-	f.has(files{"a": "theirs\n", "notes": "mine\n"})
 }
 
 func TestDeletedFolderKeepsTheEarlierWork(t *testing.T) {
 	f := setup(t, files{"poem": poem})
 	a := f.done("a", files{"a": "1"})
-	a.remove("a", "poem", ".git")
-	equal(t, a.save().Changed, true)
+	check(t, os.RemoveAll(a.dir))
+	equal(t, a.save().State, workspace.Pending)
 	a.ensure()
 	a.has(files{"poem": poem, "a": "1"})
 }
 
-func TestWorkersCommitsOutliveTheWorktree(t *testing.T) {
+func TestAWorkersCommitsOutliveItsCopyButItsHooksDoNot(t *testing.T) {
 	f := setup(t, nil)
 	a := f.start("a")
-	a.write(files{"a": "1"})
-	abandoned := a.commit("abandoned")
-	a.git("reset", "-q", "--hard", "HEAD^")
 	a.write(files{"b": "2"})
 	last := a.commit("last")
-	a.drop(true)
-	f.git("gc", "-q", "--prune=now")
-	equal(t, f.git("show", abandoned+":a", last+":b"), "12")
+	trap := "#!/bin/sh\ntouch \"$HOME/ran\"\n"
+	a.write(files{".git/hooks/post-index-change": trap, ".git/trap": trap})
+	a.git("config", "core.fsmonitor", a.path(".git/trap"))
+	a.save()
+	a.accept()
+	equal(t, a.show().git("show", last+":b"), "2")
+	a.git("status")
+	a.git("add", ".")
+	equal(t, f.exists("../ran"), false)
 }
 
 func TestSecondSaveOfAnAttemptGivesTheFirst(t *testing.T) {
 	f := setup(t, nil)
-	a := f.start("a")
-	a.write(files{"a": "1"})
-	first := a.save()
-	a.accept()
+	a := f.done("a", files{"a": "1"})
 	a.write(files{"b": "2"})
-	again, err := f.Save(ctx, a.Tree, 1)
+	again, err := a.copy().Save(ctx, 1)
 	check(t, err)
-	equal(t, again, first)
-	equal(t, f.git("ls-tree", "--name-only", again.Ref), "a")
+	sameNames(t, again.Files, "a")
 }
 
-func TestSubmodulesAreLeftAloneButTheirEditsAreKept(t *testing.T) {
+func TestSubmodulesAreInTheCopyAndTheirEditsLand(t *testing.T) {
 	f := setup(t, files{"poem": poem})
 	lib := f.sub("../lib")
-	lib.write(files{"x": "1"})
+	lib.write(files{"x": poem, "y": "1", ".gitignore": "*.o\n"})
 	lib.git("init", "-q")
 	lib.commit("lib")
 	f.git("submodule", "add", "-q", lib.dir, "deps/lib")
 	f.commit("submodule")
-	f.write(files{"deps/lib/x": "mine"})
+	f.edit("deps/lib/x", "1", "mine")
 
-	reader, writer := f.start("reader"), f.start("writer")
-	reader.git("submodule", "update", "-q", "--init")
-	equal(t, reader.save().Changed, false)
-	reader.drop(true)
-	equal(t, f.git("for-each-ref", "refs/oyakata/reader"), "")
+	a := f.start("a")
+	equal(t, a.git("status", "--porcelain"), " M deps/lib")
+	equal(t, a.sub("deps/lib").git("status", "--porcelain"), " M x")
+	a.edit("deps/lib/x", "9", "theirs")
+	a.write(files{"deps/lib/y": "2", "deps/lib/x.o": "built"})
+	a.sub("deps/lib").commit("inner")
+	a.commit("outer")
+	sameNames(t, a.save().LeftOut, "deps/lib/x.o")
+	sameNames(t, a.accept(), "deps/lib/x", "deps/lib/y")
+	equal(t, f.sub("deps/lib").git("status", "--porcelain"), " M x\n M y")
 
-	writer.git("submodule", "update", "-q", "--init")
-	writer.write(files{"deps/lib/x": "theirs", "poem": "new"})
-	writer.sub("deps/lib").commit("inner")
-	writer.commit("outer")
-	writer.save()
-	sameNames(t, writer.accept(), "poem")
-	equal(t, f.content("deps/lib/x"), "mine")
-	writer.drop(true)
-	equal(t, f.git("show", "refs/oyakata/writer/submodules:deps/lib/x"), "theirs")
+	b := f.start("b")
+	b.sub("deps/lib").git("checkout", ".")
+	b.save()
+	b.held("deps/lib/x", "deps/lib/y")
 }
 
-func TestRemoveTouchesNothingElse(t *testing.T) {
-	f := setup(t, files{"poem": poem})
-	f.git("worktree", "add", "-q", "--detach", "../unplugged/a")
-	f.remove("../unplugged")
-	a, b := f.start("a"), f.done("ab", files{"b": "1"})
-	a.drop(true)
-	a.drop(true)
-	equal(t, strings.Count(f.git("worktree", "list"), "\n"), 2)
-	equal(t, f.git("for-each-ref", "refs/oyakata/a"), "")
-	sameNames(t, b.accept(), "b")
+func TestAWorkersGitNeverActsOnTheOperatorsRepository(t *testing.T) {
+	outer := setup(t, nil)
+	lib := outer.sub("../lib")
+	lib.write(files{"x": "1"})
+	lib.git("init", "-q")
+	lib.commit("lib")
+	outer.git("submodule", "add", "-q", lib.dir, "project")
+	f := &fixture{folder: outer.sub("project"), home: outer.home}
+	f.git("config", "extensions.worktreeConfig", "true")
+	f.git("remote", "set-url", "origin", "https://user:token@example.com/lib")
+	f.write(files{"key": "untracked"})
+	f.open(f.dir)
+	before := f.everything()
 
-	a.write(files{"precious": "1"})
-	equal(t, api.CodeOf(f.Remove(ctx, a.Tree, true)), api.Conflict)
-	for _, tree := range []Tree{
-		{Name: "ab", Dir: f.dir}, {Name: "ab", Dir: f.home}, {Name: "ab", Dir: f.path("x")}, {Name: "ab", Dir: "relative"},
-		{Name: "", Dir: b.Dir}, {Name: "../heads", Dir: b.Dir},
-	} {
-		equal(t, api.CodeOf(f.Remove(ctx, tree, true)), api.Invalid)
+	a := f.start("a")
+	equal(t, a.git("remote", "get-url", "origin"), "https://example.com/lib")
+	a.write(files{"y": "2"})
+	a.git("add", "y")
+	a.git("commit", "-qm", "one file")
+	equal(t, a.git("ls-tree", "--name-only", "HEAD"), "x\ny")
+	for _, command := range []string{"clean -ffdx", "stash", "tag mine", "checkout -qb other", "config core.bare true", "gc -q --prune=now"} {
+		a.git(strings.Fields(command)...)
 	}
-	a.has(files{"precious": "1"})
+	sameFiles(t, f.everything(), before)
+	f.git("fsck", "--no-dangling")
+}
+
+func TestAProjectNeedsNoRepository(t *testing.T) {
+	f := setup(t, nil)
+	f.remove(".git")
+	f.write(files{"poem": poem, "other": "1", "node_modules/x": "x"})
+	a := f.start("a")
+	a.has(files{"poem": poem, "other": "1"})
+	a.write(files{"poem": "new\n"})
+	sameNames(t, a.save().Reverts)
+	check(t, a.land())
+	equal(t, f.content("poem"), "new\n")
+	a.undo()
+	equal(t, f.content("poem"), poem)
+
+	b := f.start("b")
+	b.remove("other")
+	sameNames(t, b.save().Reverts, "other")
+}
+
+func TestARepositoryThatHoldsTheHomeOrIgnoresTheProjectIsNotCopied(t *testing.T) {
+	f := setup(t, files{".gitignore": "ignored\n", ".ssh/key": "secret", "app/x": "1"})
+	f.write(files{"ignored/y": "2"})
+	f.open(f.path("ignored"))
+	f.start("a").has(files{"y": "2"})
+	f.folder.env = append(f.folder.env, "HOME="+f.dir)
+	f.open(f.path("app"))
+	f.start("b").has(files{"x": "1"})
+}
+
+func TestTheStateFolderInsideTheProjectIsNotCopied(t *testing.T) {
+	f := setup(t, files{"poem": poem})
+	state := f.path("state")
+	f.Project = Open(f.dir, state, state+"/merge", func() Settings { return Settings{Env: f.folder.env} })
+	a := f.job("a")
+	a.dir = state + "/a/tree-1"
+	a.ensure()
+	a.has(files{"poem": poem})
+}
+
+func TestACopyApartIsLedAwayFromTheOperatorsFiles(t *testing.T) {
+	f := setup(t, files{".gitignore": ".venv\n.env\ncache\n", ".worktreeinclude": ".venv\n.env\n", "pyproject.toml": "", "src/x.py": ""})
+	f.write(files{".venv/lib/x.pth": f.path("src") + "\n", ".venv/bin/tool": "#!" + f.path(".venv/bin/python"), ".venv/src": "-> " + f.path("src"), ".env": "A=1", "cache": "x"})
+	a := f.job("a")
+	place := a.prepare(false)
+	equal(t, a.content(".env"), "A=1")
+	equal(t, a.exists("cache"), false)
+	a.sub(".venv").has(files{"lib/x.pth": a.path("src") + "\n", "bin/tool": "#!" + a.path(".venv/bin/python"), "src": "-> " + a.path("src")})
+	sameNames(t, place.Redirect([]string{"PATH=" + f.path(".venv/bin") + ":/bin", "GIT_DIR=" + f.path(".git"), "OTHER=" + f.dir + "2"}),
+		"PATH="+a.path(".venv/bin")+":/bin", "OTHER="+f.dir+"2", "PYTHONPATH="+a.path("src"))
+	sameNames(t, a.save().LeftOut)
+}
+
+func TestWhatASetupOrACheckWritesNeverLands(t *testing.T) {
+	f := setup(t, files{"poem": poem})
+	a := f.job("a")
+	attempt := workspace.Attempt{Number: 1, Layout: workspace.Apart, Setup: true}
+	needsSetup, err := a.copy().Prepare(ctx, attempt)
+	check(t, err)
+	equal(t, needsSetup, true)
+	a.write(files{"generated": "1", "edited later": "1"})
+	check(t, a.copy().EndSetup(ctx, true))
+	a.write(files{"edited later": "2"})
+	sameNames(t, a.save().LeftOut, "generated")
+
+	_, err = a.copy().Enter(ctx, true)
+	check(t, err)
+	a.write(files{"poem": "by the check", "report/x": "x"})
+	equal(t, strings.Count(a.diff(true), "diff --git"), 1)
+	check(t, a.copy().EndAttempt(ctx))
+	a.has(files{"poem": poem, "generated": "1", "edited later": "2"})
+
+	attempt.Number = 2
+	needsSetup, err = a.copy().Prepare(ctx, attempt)
+	check(t, err)
+	equal(t, needsSetup, false)
+	sameNames(t, a.accept(), "edited later")
+	equal(t, a.show().content("generated"), "1")
+}
+
+func TestAnAttemptThatOnlyReadsKeepsNothing(t *testing.T) {
+	f := setup(t, files{"poem": poem})
+	a := f.job("a")
+	_, err := a.copy().Prepare(ctx, workspace.Attempt{Number: 1, Layout: workspace.Apart, ReadOnly: true})
+	check(t, err)
+	a.write(files{"poem": "x"})
+	equal(t, a.save().State, workspace.None)
+	check(t, a.copy().EndAttempt(ctx))
+	equal(t, a.exists("."), false)
+	sameNames(t, a.accept())
 }
 
 func TestUsersConfigurationHasNoEffect(t *testing.T) {
@@ -241,9 +304,7 @@ func TestUsersConfigurationHasNoEffect(t *testing.T) {
 	a := f.done("a", files{"詩": "1\n\nthree\n"})
 	contains(t, a.diff(false), "--- a/詩\n+++ b/詩\n@@ -1,3 +1,3 @@\n 1\n \n-3\n+three\n")
 	a.refresh()
-	_, err := f.Accept(ctx, a.Tree)
-	check(t, err)
-	a.drop(true)
+	check(t, a.land())
 	equal(t, f.content("詩"), "1\n\nthree\n")
 	equal(t, f.exists("../ran"), false)
 }
@@ -252,10 +313,10 @@ func TestLiveDiffDisturbsNothingAndApplies(t *testing.T) {
 	f := setup(t, files{"poem": poem})
 	a := f.start("a")
 	a.write(files{"new": "\x00binary", "poem": "changed\n"})
-	index, refs := f.content(".git/worktrees/a/index"), f.git("for-each-ref")
+	index, refs := a.content(".git/index"), f.git("for-each-ref")
 	patch := a.diff(true)
 	equal(t, a.diff(false), "")
-	equal(t, f.content(".git/worktrees/a/index"), index)
+	equal(t, a.content(".git/index"), index)
 	equal(t, f.git("for-each-ref"), refs)
 	f.write(files{"../patch": patch})
 	f.git("apply", "../patch")
@@ -263,24 +324,14 @@ func TestLiveDiffDisturbsNothingAndApplies(t *testing.T) {
 }
 
 func TestReadySaysWhatToDo(t *testing.T) {
-	f := setup(t, files{".gitignore": "ignored\n", "ignored/x": ""})
+	f := setup(t, nil)
 	check(t, f.Ready(ctx))
-	refuses := func(root string, code api.Code, advice string) {
-		t.Helper()
-		f.open(filepath.Join(f.home, root))
-		_, err := f.Ensure(ctx, f.job("a").Tree, nil)
+	for advice, env := range map[string][]string{"2.38": f.wrapGit("echo git version 2.37.9; exit"), "install git": {"PATH=" + f.home}} {
+		f.folder.env = env
+		_, err := f.job("a").copy().Prepare(ctx, workspace.Attempt{Number: 1, Layout: workspace.Apart})
 		for _, err := range []error{err, f.Ready(ctx)} {
-			equal(t, api.CodeOf(err), code)
+			equal(t, api.CodeOf(err), api.MissingTool)
 			contains(t, err.Error(), advice)
 		}
 	}
-	refuses("repo/ignored", api.Invalid, "ignores the project")
-	f.write(files{"../plain/x": ""})
-	refuses("plain", api.Invalid, "git init")
-	f.sub("../plain").git("init", "-q")
-	refuses("plain", api.Invalid, "git commit")
-	f.folder.env = f.wrapGit("echo git version 2.37.9; exit")
-	refuses("repo", api.MissingTool, "2.38")
-	f.folder.env = []string{"PATH=" + f.home}
-	refuses("repo", api.MissingTool, "install git")
 }

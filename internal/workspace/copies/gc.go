@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/listing"
 )
 
@@ -29,17 +30,17 @@ func (t Task) Forget(ctx context.Context) error {
 // KeepBaseFor lets the base change, unless one of these tasks uses it. It is for the start of a hub, which
 // knows whose attempts are open.
 func (p *Project) KeepBaseFor(open []Task) {
-	users, _ := os.ReadDir(p.path("base.users")) // there may never have been any
+	users, _ := os.ReadDir(p.file("base.users")) // there may never have been any
 	for _, user := range users {
 		if !slices.ContainsFunc(open, func(t Task) bool { return t.Name == user.Name() }) {
-			_ = os.Remove(p.path("base.users", user.Name())) // at worst, new copies take a little longer
+			_ = os.Remove(p.file("base.users", user.Name())) // at worst, new copies take a little longer
 		}
 	}
 }
 
 // Prune frees the stored files that no task needs. If no task is left, it also frees the base.
 func (p *Project) Prune(ctx context.Context) error {
-	if !exists(p.path("chain.json")) {
+	if !exists(p.file("chain.json")) {
 		return nil
 	}
 	return p.modify(ctx, func(op *operation) error {
@@ -50,7 +51,8 @@ func (p *Project) Prune(ctx context.Context) error {
 			return err
 		}
 		// Only pending work needs the snapshots before the last.
-		if !slices.ContainsFunc(records, func(r record) bool { return !r.Settled }) {
+		anyPending := slices.ContainsFunc(records, func(r record) bool { return !r.Settled })
+		if !anyPending {
 			alone, err := op.store.Commit(ctx, snapshotSubject, op.chain.Tree)
 			if err == nil {
 				err = op.setChain(alone)
@@ -59,43 +61,43 @@ func (p *Project) Prune(ctx context.Context) error {
 				return err
 			}
 		}
-		last, _ := listing.Load(op.path("snapshot.listing"))
+		last, _ := listing.Load(op.file("snapshot.listing"))
 		keep := []string{op.chain.Commit, last.Label}
 		var extracted []string
 		for _, r := range records {
 			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged)
-			if !r.Settled {
-				keep = append(keep, r.Work.Commit)
+			if object, _ := op.objects.Find(r.Work.Commit); anyPending { // an earlier prune may have taken it
+				keep = append(keep, object.ID)
 			}
 			for _, change := range slices.Concat(r.Landed, r.Undone) {
-				keep = append(keep, change.From, change.To)
+				keep = append(keep, change.From, change.To, change.Shown.From, change.Shown.To)
 			}
 			for _, repo := range r.Repos {
 				extracted = append(extracted, repo.Extracted)
 			}
 		}
 		err = op.store.Prune(ctx, keep)
-		folders, _ := os.ReadDir(op.path("extracted")) // most projects have none
+		folders, _ := os.ReadDir(op.file("extracted")) // most projects have none
 		for _, folder := range folders {
 			if !slices.Contains(extracted, folder.Name()) {
-				err = errors.Join(err, RemoveAll(op.path("extracted", folder.Name())))
+				err = errors.Join(err, mounts.RemoveAll(op.file("extracted", folder.Name())))
 			}
 		}
 		if len(records) == 0 {
-			err = errors.Join(err, os.RemoveAll(op.path("base.listing")), RemoveAll(op.baseDir()))
+			err = errors.Join(err, os.RemoveAll(op.file("base.listing")), mounts.RemoveAll(op.baseDir()))
 		}
 		return err
 	})
 }
 
 func (op *operation) records() (all []record, err error) {
-	files, _ := os.ReadDir(op.path("tasks")) // there may never have been any
+	files, _ := os.ReadDir(op.file("tasks")) // there may never have been any
 	for _, file := range files {
 		if !strings.HasSuffix(file.Name(), ".json") {
 			continue
 		}
 		var r record
-		if err := readJSON(op.path("tasks", file.Name()), &r); err != nil {
+		if err := readJSON(op.file("tasks", file.Name()), &r); err != nil {
 			return nil, err
 		}
 		all = append(all, r)

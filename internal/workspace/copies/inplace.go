@@ -72,7 +72,7 @@ func (p InPlace) Save(ctx context.Context, attempt int) (saved *workspace.Saved,
 			return err
 		}
 		if t.Snapshot.Tree != t.chain.Tree {
-			t.Landed, t.Undone = append(t.Landed, treeChange{t.Snapshot.Tree, t.chain.Tree}), nil
+			t.Landed, t.Undone = append(t.Landed, asShown(treeChange{t.Snapshot.Tree, t.chain.Tree})), nil
 		}
 		t.SavedFor = attempt
 		return t.summarize(ctx, treeChange{})
@@ -89,7 +89,7 @@ func (InPlace) EndAttempt(context.Context) error { return nil }
 // Diff implements workspace.Workspace.
 func (p InPlace) Diff(ctx context.Context, live bool, w io.Writer) (fingerprint string, err error) {
 	if !p.IsRecorded() {
-		return "", api.Errorf(api.Conflict, "the task works in your own folder, and has no snapshot to compare that with: use git diff, or delegate with workspace auto")
+		return "", api.Errorf(api.Conflict, "the task works in the shared workspace, and has no snapshot to compare that with: use git diff, or delegate with workspace auto")
 	}
 	err = p.read(ctx, func(t *openTask) error {
 		changes, _ := t.current(treeChange{})
@@ -102,7 +102,7 @@ func (p InPlace) Diff(ctx context.Context, live bool, w io.Writer) (fingerprint 
 			if err != nil {
 				return err
 			}
-			changes = append(t.Landed, treeChange{t.Snapshot.Tree, tree})
+			changes = append(t.Landed, asShown(treeChange{t.Snapshot.Tree, tree}))
 		}
 		fingerprint, err = t.writePatch(ctx, changes, w)
 		return err

@@ -81,12 +81,14 @@ func (t *openTask) land(ctx context.Context, l Landing) error {
 	if err := t.checkResolved(ctx, change); err != nil {
 		return err
 	}
-	if len(t.Saved.Reverts) > 0 && (l.Unasked || t.Named != t.Work.Tree) || len(t.Saved.Unconfined) > 0 && l.Unasked && l.Confined {
-		t.Named = t.Work.Tree
-		return errors.Join(t.write(), ErrHeld)
-	}
+	held := len(t.Saved.Reverts) > 0 && (l.Unasked || t.Named != t.Work.Tree) || len(t.Saved.Unconfined) > 0 && l.Unasked && l.Confined
 	written, err := t.changeOperator(ctx, func() (store.Version, error) {
-		return t.mergeCleanly(ctx, landingSubject+t.Name, t.chain, t.Work)
+		merged, err := t.mergeCleanly(ctx, landingSubject+t.Name, t.chain, t.Work)
+		if err == nil && held { // a conflict comes first, since no accept could get past that
+			t.Named = t.Work.Tree
+			err = errors.Join(t.write(), ErrHeld)
+		}
+		return merged, err
 	})
 	if err != nil {
 		return err
@@ -94,11 +96,11 @@ func (t *openTask) land(ctx context.Context, l Landing) error {
 	if change.From != t.Begin.Tree { // it brought other tasks' work too, which is theirs to undo
 		written = treeChange{t.Begin.Tree, t.Work.Tree}
 	}
-	return t.settle(context.WithoutCancel(ctx), written)
+	return t.settle(context.WithoutCancel(ctx), landedChange{written, change})
 }
 
 // settle records that the task's work has landed as a change, and frees its copy.
-func (t *openTask) settle(ctx context.Context, landed treeChange) error {
+func (t *openTask) settle(ctx context.Context, landed landedChange) error {
 	if t.Work.Tree != t.Begin.Tree || landed.From != landed.To {
 		t.Landed, t.Undone = append(t.Landed, landed), nil
 	}
@@ -117,7 +119,7 @@ func (t *openTask) settleIfLanded(ctx context.Context) error {
 	if err != nil || t.Settled || t.Work.Commit == "" || change.From != change.To {
 		return err
 	}
-	return t.settle(ctx, treeChange{t.Begin.Tree, t.Work.Tree})
+	return t.settle(ctx, asShown(treeChange{t.Begin.Tree, t.Work.Tree}))
 }
 
 // Refresh returns what has come of the task's changes, which may have landed with a dependant's.
@@ -207,9 +209,11 @@ func (t Task) Undo(ctx context.Context) (workspace.Saved, error) {
 
 // Redo lands again what Undo took out.
 func (t Task) Redo(ctx context.Context) (workspace.Saved, error) {
-	return t.move(ctx, "Redo ", func(r *record) []treeChange {
-		apply := r.Undone
-		r.Landed, r.Undone = append(r.Landed, apply...), nil
+	return t.move(ctx, "Redo ", func(r *record) (apply []treeChange) {
+		for _, change := range r.Undone {
+			apply = append(apply, change.treeChange)
+		}
+		r.Landed, r.Undone = append(r.Landed, r.Undone...), nil
 		return apply
 	})
 }

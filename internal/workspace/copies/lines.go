@@ -12,19 +12,18 @@ import (
 	"oyakata/internal/workspace/gitcmd"
 )
 
-// restoresPart reports whether the text worker has some change from committed to given back exactly as it
-// was committed. Merging that change into it then alters it.
-func (op *operation) restoresPart(ctx context.Context, worker, committed, given string) (bool, error) {
-	dir, err := os.MkdirTemp(op.dir, "merging-")
+// mergeTexts merges the changes from base to theirs into ours. Options are those of git merge-file.
+func (op *operation) mergeTexts(ctx context.Context, ours, base, theirs string, options ...string) (string, error) {
+	dir, err := os.MkdirTemp(op.own, "merging-")
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	args := []string{"merge-file", "--stdout", "--ours"}
-	for i, content := range []string{worker, committed, given} {
+	args := append([]string{"merge-file", "--stdout"}, options...)
+	for i, content := range []string{ours, base, theirs} {
 		args = append(args, filepath.Join(dir, strconv.Itoa(i)))
 		if err := os.WriteFile(args[len(args)-1], []byte(content), 0o600); err != nil {
-			return false, err
+			return "", err
 		}
 	}
 	var merged strings.Builder
@@ -32,7 +31,7 @@ func (op *operation) restoresPart(ctx context.Context, worker, committed, given 
 	if conflicts := gitcmd.ExitCode(err); conflicts > 0 && conflicts < 128 {
 		err = nil
 	}
-	return merged.String() != worker, err
+	return merged.String(), err
 }
 
 // ownLines returns the lines of text that other lacks. Lines with no letter or digit are left out,

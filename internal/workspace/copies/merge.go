@@ -89,7 +89,8 @@ var (
 // maxText bounds a file whose lines are looked at. A larger one counts as binary.
 const maxText = 32 << 20
 
-// mergeOperator merges the operator's listed files into the task's work, for its worker to resolve.
+// mergeOperator merges the operator's listed files into the task's work, for its worker to resolve. A file
+// in which the work reverts the operator's counts as a conflict, since the worker no longer has their side.
 func (t *openTask) mergeOperator(ctx context.Context, now *listing.Listing) error {
 	if err := t.checkTop(); err != nil {
 		return err
@@ -106,7 +107,10 @@ func (t *openTask) mergeOperator(ctx context.Context, now *listing.Listing) erro
 	if err := errors.Join(err, t.store.DeleteRefs(workRef), t.store.DeleteRefs(operatorRef)); err != nil {
 		return err
 	}
-	if tree, err = t.setAside(ctx, tree, work.Tree, conflicts, "~"+strings.ReplaceAll(workRef, "/", "_")); err != nil {
+	if tree, err = t.markReverts(ctx, tree, conflicts, workRef); err != nil {
+		return err
+	}
+	if tree, err = t.setAside(ctx, tree, work.Tree, append(conflicts, t.Saved.Reverts...), "~"+strings.ReplaceAll(workRef, "/", "_")); err != nil {
 		return err
 	}
 	merged, err := t.store.Commit(ctx, "Merge the operator's files into "+t.Name, tree, work.Commit, t.chain.Commit)
@@ -118,6 +122,28 @@ func (t *openTask) mergeOperator(ctx context.Context, now *listing.Listing) erro
 	}
 	t.Merged = tree
 	return t.receive(ctx, now, t.chain, merged)
+}
+
+// markReverts returns a merged tree with conflict markers around each difference from the operator's text
+// in the files whose work it reverts, unless they are among the conflicts already.
+func (t *openTask) markReverts(ctx context.Context, merged string, conflicts []string, workRef string) (string, error) {
+	changes, err := t.store.Changes(ctx, t.chain.Tree, merged, "--diff-filter=M")
+	for _, c := range changes {
+		if err != nil || !slices.Contains(t.Saved.Reverts, c.Path) || slices.Contains(conflicts, c.Path) || c.New.Mode == store.ModeLink {
+			continue
+		}
+		operator, operatorIsText, operatorErr := t.objects.Text(c.Old.ID, maxCompared)
+		worker, workerIsText, workerErr := t.objects.Text(c.New.ID, maxCompared)
+		if err = errors.Join(operatorErr, workerErr); err != nil || !operatorIsText || !workerIsText {
+			continue
+		}
+		const unlikeEither = "\x01\n"
+		var marked string
+		if marked, err = t.mergeTexts(ctx, worker, unlikeEither, operator, "-L", workRef, "-L", "base", "-L", operatorRef); err == nil {
+			merged, err = t.store.Edit(ctx, merged, func(e *store.Editor) { e.Write(c.Path, c.New.Mode, []byte(marked)) })
+		}
+	}
+	return merged, err
 }
 
 // setAside returns a merged tree in which each conflict that has no markers shows both sides. The

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/shim"
 	"oyakata/internal/workspace/listing"
 	"oyakata/internal/workspace/store"
@@ -28,28 +29,28 @@ import (
 // files of a snapshot, and hard links to the ignored ones. So `rm -rf node_modules` works as it would not
 // on a mount point, and an install or a build of the operator's does not disturb a running task.
 
-func (op *operation) baseDir() string { return op.path("base") }
+func (op *operation) baseDir() string { return op.file("base") }
 
 // baseListing describes the base. The base is never synced, so it counts only within one boot.
 func (op *operation) baseListing() *listing.Listing {
-	if l, _ := listing.Load(op.path("base.listing")); l.Label == shim.BootID() {
+	if l, _ := listing.Load(op.file("base.listing")); l.Label == shim.BootID() {
 		return l
 	}
 	return &listing.Listing{}
 }
 
-func (t *openTask) baseUserFile() string { return t.path("base.users", t.Name) }
+func (t *openTask) baseUserFile() string { return t.file("base.users", t.Name) }
 
 // othersUseBase reports whether another copy may be mounted. The kernel forbids changing a layer then.
 func (t *openTask) othersUseBase() bool {
-	users, _ := os.ReadDir(t.path("base.users")) // there may never have been any
+	users, _ := os.ReadDir(t.file("base.users")) // there may never have been any
 	return slices.ContainsFunc(users, func(user os.DirEntry) bool { return user.Name() != t.Name })
 }
 
 // layUnder makes the layers under the copy's folder show the saved work. now lists the operator's files,
 // which the chain ends with.
 func (t *openTask) layUnder(ctx context.Context, base, now *listing.Listing) error {
-	if err := errors.Join(RemoveAll(t.beside("given")), os.MkdirAll(t.path("base.users"), 0o700)); err != nil {
+	if err := errors.Join(mounts.RemoveAll(t.beside("given")), os.MkdirAll(t.file("base.users"), 0o700)); err != nil {
 		return err
 	}
 	given, err := newWriter(ctx, t.beside("given"), true)
@@ -75,11 +76,11 @@ func (op *operation) updateBase(ctx context.Context, base, now *listing.Listing)
 	if base.Label != "" && base.Same(now) {
 		return nil
 	}
-	if err := os.RemoveAll(op.path("base.listing")); err != nil {
+	if err := os.RemoveAll(op.file("base.listing")); err != nil {
 		return err
 	}
 	if base.Label == "" {
-		if err := RemoveAll(op.baseDir()); err != nil {
+		if err := mounts.RemoveAll(op.baseDir()); err != nil {
 			return err
 		}
 	}
@@ -91,7 +92,7 @@ func (op *operation) updateBase(ctx context.Context, base, now *listing.Listing)
 		return err
 	}
 	now.Label = shim.BootID()
-	return now.Save(op.path("base.listing"), atomicfile.Unsynced)
+	return now.Save(op.file("base.listing"), atomicfile.Unsynced)
 }
 
 // putIgnored writes one of the operator's ignored files, or leaves it out. from is the top.

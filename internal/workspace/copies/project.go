@@ -46,7 +46,7 @@ type Settings struct {
 type Project struct {
 	root     string
 	state    string // the state folder, which is never copied
-	dir      string // this package's folder in it
+	own      string // this package's folder in it
 	settings func() Settings
 
 	lock        chan struct{} // held while the chain, a record, the base or the operator's files change
@@ -60,10 +60,10 @@ type Project struct {
 // Open returns the project in the folder root. dir is a folder inside state, made on demand. Open does
 // no I/O.
 func Open(root, state, dir string, settings func() Settings) *Project {
-	return &Project{root: root, state: state, dir: dir, settings: settings, lock: make(chan struct{}, 1)}
+	return &Project{root: root, state: state, own: dir, settings: settings, lock: make(chan struct{}, 1)}
 }
 
-func (p *Project) path(names ...string) string { return filepath.Join(p.dir, filepath.Join(names...)) }
+func (p *Project) file(names ...string) string { return filepath.Join(p.own, filepath.Join(names...)) }
 
 // operation is the project as one call finds it.
 type operation struct {
@@ -89,7 +89,7 @@ func (p *Project) begin(ctx context.Context) (*operation, error) {
 	if err != nil {
 		return nil, api.Errorf(api.MissingTool, "keeping a task's changes needs git, which is not on PATH: install git 2.38 or newer")
 	}
-	op.store = store.Open(program, p.path("store.git"))
+	op.store = store.Open(program, p.file("store.git"))
 	op.objects = op.store.Objects(ctx)
 	repo, inGit, err := userrepo.Around(ctx, program, op.Env, p.root)
 	if err != nil {
@@ -99,7 +99,7 @@ func (p *Project) begin(ctx context.Context) (*operation, error) {
 		op.top = repo.Top
 	}
 	op.prefix, op.stateInside = relative(op.top, p.root), relative(op.top, p.state)
-	return op, readJSON(p.path("chain.json"), &op.chain)
+	return op, readJSON(p.file("chain.json"), &op.chain)
 }
 
 // relative returns path from dir, or "" if it is dir or lies outside it.
@@ -142,7 +142,7 @@ func (p *Project) modify(ctx context.Context, do func(*operation) error) error {
 	return do(op)
 }
 
-func (op *operation) journalDir() string { return op.path("accept") }
+func (op *operation) journalDir() string { return op.file("accept") }
 
 func (op *operation) recover() error {
 	return journal.Recover(op.journalDir(), op.top, op.chain.Commit)
@@ -151,7 +151,7 @@ func (op *operation) recover() error {
 // Recover undoes a landing that was interrupted, except in files that have been edited since. It costs one
 // stat if there was none.
 func (p *Project) Recover(ctx context.Context) error {
-	if _, err := os.Stat(p.path("accept")); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(p.file("accept")); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return p.modify(ctx, func(*operation) error { return nil })

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -52,7 +51,7 @@ func TestAnyPlanMergesInAnyOrder(t *testing.T) {
 			return render(lines)
 		}
 		for step := range 14 {
-			action := rapid.SampledFrom([]string{"start", "start", "accept", "accept", "edit", "commit", "refresh", "remove"}).Draw(rt, "action")
+			action := rapid.SampledFrom([]string{"start", "start", "accept", "accept", "edit", "commit", "refresh", "prune"}).Draw(rt, "action")
 			if n := len(jobs); n == 0 || action == "start" && n < most {
 				need := map[int]bool{}
 				var after []*job
@@ -88,13 +87,17 @@ func TestAnyPlanMergesInAnyOrder(t *testing.T) {
 			case "commit":
 				f.commit("mine")
 			case "refresh":
-				sameNames(rt, jobs[i].refresh())
-				jobs[i].save()
-			case "remove":
-				jobs[i].drop(true)
+				if !accepted[i] {
+					sameNames(rt, jobs[i].refresh())
+					jobs[i].save()
+				}
+			case "prune":
+				check(rt, f.Prune(ctx))
 			}
 			f.has(files{"shared": want(accepted)})
-			equal(rt, jobs[i].merged(), accepted[i])
+			for i, j := range jobs {
+				equal(rt, j.merged(), accepted[i])
+			}
 		}
 	})
 }
@@ -107,35 +110,4 @@ func TestKeepEndingsChangesOnlyEndings(t *testing.T) {
 		equal(t, unix(string(keepEndings([]byte(old), []byte(next)))), unix(next))
 		equal(t, string(keepEndings([]byte(old), []byte(unix(old)))), old)
 	})
-}
-
-func BenchmarkTaskOn50000Files(b *testing.B) {
-	all := files{}
-	for i := range 50000 {
-		all[fmt.Sprintf("d%d/f%d", i%500, i)] = fmt.Sprint(i, poem)
-	}
-	home := b.TempDir()
-	check(b, os.WriteFile(home+"/.gitconfig", []byte("[gc]\nauto = 0\n"), 0o600))
-	f := setupIn(b, home, all)
-	f.git("gc", "-q")
-	spent := map[string]float64{}
-	timed := func(name string, do func()) {
-		start := b.Elapsed()
-		do()
-		spent[name] += (b.Elapsed() - start).Seconds()
-	}
-	for i := 0; b.Loop(); i++ {
-		j := f.job(fmt.Sprint("t", i))
-		timed("ensure", func() { j.ensure() })
-		for n := range 10 {
-			j.write(files{fmt.Sprintf("d%d/f%d", n, n): j.Name})
-		}
-		timed("save", func() { j.save() })
-		timed("diff", func() { j.diff(false) })
-		timed("accept", func() { _, err := f.Accept(ctx, j.Tree); check(b, err) })
-		timed("remove", func() { j.drop(true) })
-	}
-	for name, seconds := range spent {
-		b.ReportMetric(seconds/float64(b.N), "s/"+name)
-	}
 }

@@ -26,7 +26,7 @@ type Task struct {
 type record struct {
 	// Landed lists the task's changes that are in the operator's files, oldest first, and Undone those
 	// that were taken out again.
-	Landed, Undone []treeChange
+	Landed, Undone []landedChange
 	Prefix         string // the project's folder under the top when they were made
 
 	Prepared int  // the last attempt that was prepared
@@ -41,6 +41,15 @@ type record struct {
 
 // treeChange is a change between two trees.
 type treeChange struct{ From, To string }
+
+// landedChange is what one landing changed in the operator's files, leaving out other tasks' work.
+type landedChange struct {
+	treeChange
+	// Shown is the change as diff showed it before, and goes on showing it.
+	Shown treeChange
+}
+
+func asShown(change treeChange) landedChange { return landedChange{change, change} }
 
 // copyRecord describes the task's present copy. A retry starts it again.
 type copyRecord struct {
@@ -82,7 +91,7 @@ type openTask struct {
 	record
 }
 
-func (p *Project) recordFile(name string) string { return p.path("tasks", name+".json") }
+func (p *Project) recordFile(name string) string { return p.file("tasks", name+".json") }
 
 func (op *operation) open(t Task) (*openTask, error) {
 	opened := &openTask{operation: op, Task: t}

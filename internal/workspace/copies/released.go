@@ -18,7 +18,7 @@ import (
 // Migrate brings the work of tasks from format 5 into the store, unless the store has a chain. list
 // returns every task that has had a copy. A task whose refs are gone gets no record.
 func (p *Project) Migrate(ctx context.Context, list func() ([]Copy, error)) error {
-	if exists(p.path("chain.json")) || !exists(p.dir) {
+	if exists(p.file("chain.json")) || !exists(p.own) {
 		return nil
 	}
 	all, err := list()
@@ -113,14 +113,14 @@ func (t *openTask) describeMigrated(ctx context.Context, r *operatorRepo, chain 
 			if err := errors.Join(beforeErr, afterErr); err != nil {
 				return err
 			}
-			t.Landed = []treeChange{{before.Tree, after.Tree}}
+			t.Landed = []landedChange{asShown(treeChange{before.Tree, after.Tree})}
 		}
 	}
 	if t.Begin, err = t.store.Base(ctx, chain.Commit, t.Work.Commit); err != nil {
 		return err
 	}
 	t.Snapshot, t.Settled = t.Begin, t.Begin.Tree == t.Work.Tree && !exists(t.folder())
-	if exists(t.path("rewriting", filepath.Base(t.refs()))) { // the folder was being made or deleted
+	if exists(t.file("rewriting", filepath.Base(t.refs()))) { // the folder was being made or deleted
 		t.Layout = ""
 	}
 	return t.write()
@@ -132,7 +132,7 @@ func (op *operation) fetch(ctx context.Context, r *operatorRepo, commit, known s
 	if known != "" {
 		revisions += "^" + known + "\n"
 	}
-	pack, err := os.CreateTemp(op.dir, "migrating-")
+	pack, err := os.CreateTemp(op.own, "migrating-")
 	if err != nil {
 		return store.Version{}, err
 	}

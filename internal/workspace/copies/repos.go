@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/listing"
 	"oyakata/internal/workspace/userrepo"
@@ -35,7 +36,7 @@ func (t *openTask) makeRepos(ctx context.Context, dirs []string, attempt int) er
 	if err != nil {
 		return err
 	}
-	if err := RemoveAll(t.beside("index")); err != nil {
+	if err := mounts.RemoveAll(t.beside("index")); err != nil {
 		return err
 	}
 	indexes, err := newWriter(ctx, t.beside("index"), false)
@@ -120,7 +121,7 @@ func (t *openTask) seedOf(ctx context.Context, r *operatorRepo, dir string) (rec
 	if t.Settings.ClassKey == "" {
 		seed, err = r.Seed(ctx, settings)
 	} else if record.Extracted, err = t.extract(ctx, r, dir); err == nil {
-		seed, err = r.ExtractedSeed(ctx, settings, t.path("extracted", record.Extracted))
+		seed, err = r.ExtractedSeed(ctx, settings, t.file("extracted", record.Extracted))
 	}
 	record.Config = seed.Files["config"]
 	return record, seed, err
@@ -134,11 +135,11 @@ func (op *operation) extract(ctx context.Context, r *operatorRepo, dir string) (
 		return "", err
 	}
 	name := fmt.Sprintf("%.12x", sha256.Sum256([]byte(dir+"\x00"+head+"\x00"+op.ClassKey)))
-	folder, draft := op.path("extracted", name), op.path("extracted", "draft")
+	folder, draft := op.file("extracted", name), op.file("extracted", "draft")
 	if exists(folder) {
 		return name, nil
 	}
-	if err := RemoveAll(draft); err != nil {
+	if err := mounts.RemoveAll(draft); err != nil {
 		return "", err
 	}
 	if err := r.Extract(ctx, draft, head, func(file string) bool { return op.classified(path.Join(dir, file)) }); err != nil {
@@ -169,6 +170,15 @@ func (t *openTask) recordHeads(ctx context.Context, dirs []string) (err error) {
 	return nil
 }
 
+// lostHistory reports whether a repository of the operator's no longer has the commit that the copy began
+// from, as after it was made anew.
+func (t *openTask) lostHistory(ctx context.Context) bool {
+	return slices.ContainsFunc(t.Repos, func(repo repoRecord) bool {
+		r, head := t.repoAt(ctx, repo.Dir), t.Heads[repo.Dir]
+		return repo.Extracted == "" && r != nil && head != "" && r.Run(ctx, "cat-file", "-e", head) != nil
+	})
+}
+
 // repoOf returns the folder of the operator's innermost repository that held a path.
 func (t *openTask) repoOf(name string) (dir string, ok bool) {
 	for _, dir := range slices.Backward(append([]string{""}, listing.Parents(name)...)) {
@@ -186,7 +196,7 @@ func (t *openTask) borrowed(ctx context.Context) map[string][]workspace.Borrowed
 	for _, repo := range t.Repos {
 		var folders []string
 		if repo.Extracted != "" {
-			folders = []string{t.path("extracted", repo.Extracted, "objects")}
+			folders = []string{t.file("extracted", repo.Extracted, "objects")}
 		} else if r := t.repoAt(ctx, repo.Dir); r != nil {
 			folders = userrepo.ObjectFolders(r.Repo.Repo)
 		}

@@ -123,7 +123,9 @@ func (j *revertJudge) dropsLines(path, committed, operator, given, worker string
 	if 2*len(lost) > len(own) && !keepsMostWords(lost, ownLines(worker, given+"\n"+committed)) {
 		return true, nil
 	}
-	return j.restoresPart(j.ctx, worker, committed, given)
+	// If an edit is back as it was committed, merging the edits in again alters the worker's text.
+	merged, err := j.mergeTexts(j.ctx, worker, committed, given, "--ours")
+	return merged != worker, err
 }
 
 // committedVersion returns a file as the operator's HEAD had it when the task began. One that cannot be
@@ -136,6 +138,9 @@ func (j *revertJudge) committedVersion(dir string, c store.Change) (version, err
 	}
 	if j.committed[dir] == nil {
 		j.committed[dir] = r.Objects(j.ctx)
+	}
+	if commit, _ := j.committed[dir].Find(head); commit.ID == "" { // the repository has been made anew
+		head = "HEAD"
 	}
 	object, err := j.committed[dir].Find(head + ":" + name)
 	if err != nil || object.Type != "blob" {
@@ -163,7 +168,7 @@ func (j *revertJudge) operatorsVersion(path string) (version, error) {
 
 // landedItself reports whether one of the task's own landings changed a file.
 func (j *revertJudge) landedItself(path string) bool {
-	return slices.ContainsFunc(j.Landed, func(change treeChange) bool {
+	return slices.ContainsFunc(j.Landed, func(change landedChange) bool {
 		before, _ := j.objects.Find(change.From + ":" + path) // if the store fails, so does the landing
 		after, _ := j.objects.Find(change.To + ":" + path)
 		return before.ID != after.ID

@@ -3,7 +3,6 @@ package copies
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,7 +16,7 @@ import (
 // EndSetup implements workspace.Workspace.
 func (c Copy) EndSetup(ctx context.Context, succeeded bool) error {
 	return c.modify(ctx, func(t *openTask) error {
-		changes, err := t.readChanges(ctx)
+		changes, err := t.readChanges(ctx, true)
 		if err != nil {
 			return err
 		}
@@ -93,7 +92,7 @@ func (t *openTask) saveFolder(ctx context.Context) error {
 	if !t.holdsWork() {
 		return nil
 	}
-	changes, err := t.readChanges(ctx)
+	changes, err := t.readChanges(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -145,10 +144,10 @@ func (t *openTask) pending(ctx context.Context, work store.Version) (change tree
 
 // current returns the changes that the task stands for: what is pending, or else what has landed, or else
 // what was undone.
-func (t *openTask) current(pending treeChange) ([]treeChange, workspace.State) {
+func (t *openTask) current(pending treeChange) ([]landedChange, workspace.State) {
 	switch {
 	case pending.From != pending.To && !t.Settled:
-		return []treeChange{pending}, workspace.Pending
+		return []landedChange{asShown(pending)}, workspace.Pending
 	case len(t.Landed) > 0:
 		return t.Landed, workspace.Landed
 	case len(t.Undone) > 0:
@@ -213,13 +212,13 @@ func (c Copy) Diff(ctx context.Context, live bool, w io.Writer) (fingerprint str
 		if t.Number != c.Number {
 			work = store.Version{}
 		} else if live && t.holdsWork() && !t.NeedsSetup {
-			changes, err := t.readChanges(ctx)
+			changes, err := t.readChanges(ctx, false)
 			if err == nil {
 				work, err = t.workWith(ctx, changes.files)
 			}
 			// If the folder was being freed or made again, what was read is not the worker's doing.
 			if again, reopenErr := t.open(c.Task); reopenErr == nil && (again.Layout != t.Layout || again.Work != t.Work) {
-				t, work, err = again, again.Work, readJSON(t.path("chain.json"), &t.chain)
+				t, work, err = again, again.Work, readJSON(t.file("chain.json"), &t.chain)
 			}
 			if err != nil {
 				return err
@@ -236,20 +235,22 @@ func (c Copy) Diff(ctx context.Context, live bool, w io.Writer) (fingerprint str
 	return fingerprint, err
 }
 
-// writePatch writes changes one after the other, and returns their fingerprint. The trees stand for every
-// byte, so nothing is read for a caller who wants only that.
-func (op *operation) writePatch(ctx context.Context, changes []treeChange, w io.Writer) (string, error) {
+// writePatch writes changes one after the other. It returns the fingerprint of the last, since the others
+// can no longer change. The trees stand for every byte, so nothing is read for a caller who wants only that.
+func (op *operation) writePatch(ctx context.Context, changes []landedChange, w io.Writer) (string, error) {
 	sum := sha256.New()
 	for _, change := range changes {
-		to, err := op.visible(ctx, change.From, change.To)
+		sum.Reset()
+		from := change.Shown.From
+		to, err := op.visible(ctx, from, change.Shown.To)
 		if err == nil {
-			err = op.store.Stream(ctx, sum, "diff-tree", "-r", "-z", change.From, to, "--")
+			err = op.store.Stream(ctx, sum, "diff-tree", "-r", "-z", from, to, "--")
 		}
 		if err == nil && w != io.Discard {
-			err = op.store.Patch(ctx, change.From, to, w)
+			err = op.store.Patch(ctx, from, to, w)
 		}
 		if err != nil {
-			return "", errors.Join(ctx.Err(), err)
+			return "", err
 		}
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), nil

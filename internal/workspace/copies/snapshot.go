@@ -84,7 +84,7 @@ func (op *operation) listOperator(ctx context.Context, base *listing.Listing) (*
 	}
 	if base != nil {
 		o.WithIgnored, o.KnownLarge, o.IgnoredLimit.Files = true, base.Large, maxMirroredFiles
-		if deviceOf(op.top) != deviceOf(op.dir) {
+		if deviceOf(op.top) != deviceOf(op.own) {
 			o.IgnoredLimit.Bytes = maxCopiedBytes
 		}
 	}
@@ -120,7 +120,7 @@ func tooLarge(err error, what string) error {
 // storeOperator returns the tree of the operator's listed files. It reads only those whose status has
 // changed since it last remembered a listing.
 func (op *operation) storeOperator(ctx context.Context, now *listing.Listing, remember bool) (string, error) {
-	file := op.path("snapshot.listing")
+	file := op.file("snapshot.listing")
 	last, _ := listing.Load(file)
 	changes := listing.Diff(last.Files, now.Files)
 	tree, err := op.store.Import(ctx, last.Label, store.Folder{Dir: op.top}, changes)
@@ -156,7 +156,7 @@ func (op *operation) setChain(v store.Version) error {
 	if v == op.chain {
 		return nil
 	}
-	if err := writeJSON(op.path("chain.json"), v); err != nil {
+	if err := writeJSON(op.file("chain.json"), v); err != nil {
 		return err
 	}
 	op.chain = v

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/listing"
 )
 
@@ -95,7 +96,7 @@ func (w *writer) erase(name string) error {
 	if w.folders[name] {
 		w.folders = map[string]bool{"": true}
 	}
-	return RemoveAll(w.at(name))
+	return mounts.RemoveAll(w.at(name))
 }
 
 // remove makes name missing, also from the layers below.
@@ -152,19 +153,4 @@ func (w *writer) file(name string, e listing.Entry, content io.Reader) error {
 // link makes name a hard link to a file, and reports whether it could.
 func (w *writer) link(name, from string) bool {
 	return w.create(name, func(path string) error { return os.Link(from, path) }) == nil
-}
-
-// RemoveAll is os.RemoveAll that also deletes folders that cannot be written, such as Go's module cache
-// and an overlay's working folder have.
-func RemoveAll(dir string) error {
-	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -43,6 +43,8 @@ type Options struct {
 	// LowerIgnoreFile is set for the upper layer of an overlay. It returns the .gitignore that the layers
 	// below have in a folder.
 	LowerIgnoreFile func(dir string) string
+	// Settle waits for files that have only just changed. Without it, they differ from every later listing.
+	Settle bool
 	// Unlock makes unreadable folders readable. Without it they are listed as empty.
 	Unlock bool
 }
@@ -283,13 +285,16 @@ func (w *walker) stat(dirFD int, name string) Entry {
 	default:
 		return Entry{}
 	}
-	// A file that has only just changed may change again with no change to its times. It gets a value
-	// that no later listing has.
+	// A file that has only just changed may change again with no change to its times.
 	tick := 20 * time.Millisecond
 	if s.Ctim.Nsec == 0 { // the file system may keep only every other second
 		tick = 2 * time.Second
 	}
-	if e.Changed > w.began-int64(tick) {
+	switch young := time.Duration(e.Changed-w.began) + tick; {
+	case young <= 0:
+	case w.Settle:
+		time.Sleep(min(time.Until(time.Unix(0, e.Changed).Add(tick)), tick))
+	default:
 		e.Changed = -w.began
 	}
 	return e

@@ -36,7 +36,7 @@ func (s Store) Edit(ctx context.Context, tree string, edit func(*Editor)) (strin
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
-		e.printf("commit refs/edit\nmark :1\ncommitter oyakata <oyakata@localhost> 0 +0000\ndata 0\n")
+		e.printf("commit refs/edit\nmark :1\ncommitter oyakata <oyakata@localhost> 0 +0000\ndata 0\n\n")
 		if tree != "" {
 			e.printf("M %s %s \"\"\n", ModeFolder, tree)
 		}
