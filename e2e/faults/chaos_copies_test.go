@@ -42,10 +42,10 @@ func TestChaosWithCopies(t *testing.T) {
 
 	c.give = c.giveInAnyWorkspace
 	hubs := func(now census) []process { return now.hubs }
-	// A task's folder is made as its attempt begins, and only a landing writes the ledgers.
+	// A task's folder is made just before its copy is prepared, and only a landing writes the ledgers.
 	c.deck = append(c.deck,
-		victim{name: "hub, preparing", among: hubs, when: c.atNextChangeIn(filepath.Join(c.p.State, "tasks"))},
-		victim{name: "hub, landing", among: hubs, when: c.atNextChangeIn(filepath.Join(c.p.Dir, "ledgers"))},
+		victim{name: "hub, preparing", among: hubs, when: c.atNextChangeIn(filepath.Join(c.p.State, "tasks"), 50*time.Millisecond)},
+		victim{name: "hub, landing", among: hubs, when: c.atNextChangeIn(filepath.Join(c.p.Dir, "ledgers"), 0)},
 	)
 	c.checkLedgers(c.run())
 
@@ -84,8 +84,8 @@ func (c *copyChaos) accept(id string) {
 	}
 }
 
-// atNextChangeIn times a kill for the moment at which an entry of a folder is made or written.
-func (c *copyChaos) atNextChangeIn(dir string) func(kill func()) {
+// atNextChangeIn times a kill for a random moment, at most spread after an entry of a folder is made or written.
+func (c *copyChaos) atNextChangeIn(dir string, spread time.Duration) func(kill func()) {
 	return func(kill func()) {
 		watcher, err := fsnotify.NewWatcher()
 		if err != nil {
@@ -95,6 +95,7 @@ func (c *copyChaos) atNextChangeIn(dir string) func(kill func()) {
 		product.Eventually(c.p.T, dir, func() bool { return watcher.Add(dir) == nil })
 		select {
 		case <-watcher.Events:
+			time.Sleep(rand.N(spread + 1))
 			kill()
 		case <-time.After(product.Timeout):
 			c.p.T.Fatalf("nothing has changed in %s", dir)
