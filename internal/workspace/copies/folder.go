@@ -109,7 +109,9 @@ func (t *openTask) readChanges(ctx context.Context, settle bool) (c folderChange
 		return c, err
 	}
 	c.files = slices.DeleteFunc(listing.Diff(last.Files, c.now.Files), func(change listing.Change) bool { return t.excluded(change.Path) })
-	for _, change := range listing.Diff(last.Ignored, c.now.Ignored) {
+	ignored := listing.Diff(last.Ignored, c.now.Ignored)
+	c.files = t.withoutGivenIgnored(c.files, ignored)
+	for _, change := range ignored {
 		if change.New.Kind.IsLeaf() {
 			c.ignored = append(c.ignored, c.now.IgnoredRoot(change.Path))
 		}
@@ -120,6 +122,11 @@ func (t *openTask) readChanges(ctx context.Context, settle bool) (c folderChange
 		}
 	}
 	return c, nil
+}
+
+// isLeftOut reports whether a path is, or lies in, an ignored file or folder that the task wrote.
+func (t *openTask) isLeftOut(name string) bool {
+	return slices.ContainsFunc(t.LeftOut, func(left string) bool { return listing.Within(name, strings.TrimSuffix(left, "/")) })
 }
 
 // largeFolder takes what runs write in an ignored folder that is not mirrored.
@@ -138,11 +145,8 @@ func (t *openTask) strip(ctx context.Context, keep []string) error {
 	}
 	unwanted := now.Skipped
 	var folders []string
-	isLeftOut := func(name string) bool {
-		return slices.ContainsFunc(t.LeftOut, func(left string) bool { return listing.Within(name, strings.TrimSuffix(left, "/")) })
-	}
 	for _, c := range listing.Diff(nil, now.Ignored) {
-		if c.New.Kind == listing.Whiteout || now.IgnoredRoot(c.Path) == c.Path && !isLeftOut(c.Path) {
+		if c.New.Kind == listing.Whiteout || now.IgnoredRoot(c.Path) == c.Path && !t.isLeftOut(c.Path) {
 			unwanted = append(unwanted, c.Path)
 		}
 	}

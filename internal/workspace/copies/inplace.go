@@ -71,8 +71,12 @@ func (p InPlace) Save(ctx context.Context, attempt int) (saved *workspace.Saved,
 		if err := t.snapshot(ctx); err != nil {
 			return err
 		}
-		if t.Snapshot.Tree != t.chain.Tree {
-			t.Landed, t.Undone = append(t.Landed, asShown(treeChange{t.Snapshot.Tree, t.chain.Tree})), nil
+		change, err := t.changeInPlace(ctx, t.Snapshot.Tree, t.chain.Tree)
+		if err != nil {
+			return err
+		}
+		if change.From != change.To {
+			t.Landed, t.Undone = append(t.Landed, asShown(change)), nil
 		}
 		t.SavedFor = attempt
 		return t.summarize(ctx, treeChange{})
@@ -102,7 +106,11 @@ func (p InPlace) Diff(ctx context.Context, live bool, w io.Writer) (fingerprint 
 			if err != nil {
 				return err
 			}
-			changes = append(t.Landed, asShown(treeChange{t.Snapshot.Tree, tree}))
+			change, err := t.changeInPlace(ctx, t.Snapshot.Tree, tree)
+			if err != nil {
+				return err
+			}
+			changes = append(t.Landed, asShown(change))
 		}
 		fingerprint, err = t.writePatch(ctx, changes, w)
 		return err

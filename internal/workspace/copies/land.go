@@ -232,6 +232,9 @@ func (t Task) move(ctx context.Context, verb string, choose func(*record) []tree
 			return ErrNothingLanded
 		}
 		changes := choose(&t.record)
+		if err := t.trackChangedFiles(ctx, changes); err != nil {
+			return err
+		}
 		_, err := t.changeOperator(ctx, func() (store.Version, error) {
 			tree, err := t.applied(ctx, t.chain.Tree, changes)
 			if err != nil {

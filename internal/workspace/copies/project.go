@@ -77,6 +77,8 @@ type operation struct {
 	// stateInside is the state folder's path if that lies under top, or "".
 	stateInside string
 	chain       store.Version // the newest snapshot or landing
+	// alsoTracked lists, sorted, files that this operation's snapshots have even if git ignores them.
+	alsoTracked []string
 
 	reposMu sync.Mutex
 	repos   map[string]*operatorRepo

@@ -70,6 +70,8 @@ func (op *operation) excludesAt(ctx context.Context, dir string) (*listing.Patte
 func (op *operation) listOperator(ctx context.Context, base *listing.Listing) (*listing.Listing, error) {
 	o := listing.Options{Skip: op.excluded, Limit: sizeLimit}
 	o.Rules.Excludes = o.Rules.Excludes.With("", ignoredOutsideGit)
+	alsoTracked := listing.Among(op.alsoTracked)
+	o.Rules.Tracked = alsoTracked
 	o.RulesAt = func(dir string) (rules listing.Rules, ok bool, err error) {
 		r := op.repoAt(ctx, dir)
 		if r == nil {
@@ -79,7 +81,7 @@ func (op *operation) listOperator(ctx context.Context, base *listing.Listing) (*
 			return rules, false, err
 		}
 		tracked, err := r.Tracked(ctx)
-		rules.Tracked = func(name string) bool { return tracked(under(dir, name)) }
+		rules.Tracked = func(name string) bool { return tracked(under(dir, name)) || alsoTracked(name) }
 		return rules, true, err
 	}
 	if base != nil {
