@@ -64,8 +64,14 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 		return err
 	}
 	if t.Number != number {
-		if err := t.free(ctx); err != nil { // its changes stay under their ref
+		if err := t.keepPending(ctx); err != nil {
 			return err
+		}
+		if err := t.free(ctx); err != nil {
+			return err
+		}
+		if t.Settled && t.Number > 0 {
+			t.SettledCopies = append(t.SettledCopies, t.Number)
 		}
 		t.copyRecord = copyRecord{Number: number, Settled: true}
 	}
@@ -289,6 +295,7 @@ func (t *openTask) endAttempt(ctx context.Context) error {
 	switch {
 	case t.Layout == "" || t.Layout == shown && !t.Checking:
 	case t.Settled, t.ReadOnly:
+		t.ReadOnly = false // so that edits by hand count again
 		return t.free(ctx)
 	case t.Checking:
 		if err := t.revertCheck(ctx); err != nil {

@@ -51,6 +51,7 @@ type job struct {
 	f        *fixture
 	after    []*job
 	attempts int
+	retries  int
 }
 
 const poem = "1\n2\n3\n4\n5\n6\n7\n8\n9\n"
@@ -100,7 +101,7 @@ func (f *fixture) job(name string) *job {
 
 // copy is the task's workspace, as the present hub has it.
 func (j *job) copy() Copy {
-	return Copy{Task: Task{j.f.Project, j.name, filepath.Dir(j.dir)}, Number: 1, Dependencies: func() (tasks []Task, _ error) {
+	return Copy{Task: Task{j.f.Project, j.name, filepath.Dir(j.dir)}, Number: 1 + j.retries, Dependencies: func() (tasks []Task, _ error) {
 		for _, other := range j.after {
 			tasks = append(tasks, other.copy().Task)
 		}
@@ -151,6 +152,13 @@ func (j *job) prepare(resolve bool) workspace.Place {
 
 // ensure prepares the next attempt, and returns where it starts.
 func (j *job) ensure() string { j.t.Helper(); return j.prepare(false).Dir }
+
+// retry prepares an attempt in a new copy.
+func (j *job) retry() {
+	j.t.Helper()
+	j.retries++
+	j.dir = j.ensure()
+}
 
 // refresh prepares an attempt that resolves conflicts, and returns those.
 func (j *job) refresh() []string {

@@ -335,3 +335,33 @@ func TestReadySaysWhatToDo(t *testing.T) {
 		}
 	}
 }
+
+func TestAFollowUpThatOnlyReadsKeepsThePendingWork(t *testing.T) {
+	f := setup(t, files{"a": "a"})
+	j := f.done("a", files{"work": "w"})
+	_, err := j.copy().Prepare(ctx, workspace.Attempt{Number: 2, Layout: workspace.Apart, ReadOnly: true})
+	check(t, err)
+	j.write(files{"scratch": "s"})
+	equal(t, j.save().State, workspace.Pending)
+	check(t, j.copy().EndAttempt(ctx))
+	j.show().write(files{"by hand": "h"})
+	sameNames(t, j.accept(), "by hand", "work")
+}
+
+func TestGCKeepsTheRefsOfAllWorkThatNeverLandedAndNoOthers(t *testing.T) {
+	f := setup(t, files{"a": "a"})
+	j := f.done("a", files{"landed": "l"})
+	j.accept()
+	j.retry()
+	j.write(files{"retried": "r"})
+	retried := j.save().Ref
+	j.show().write(files{"by hand": "h"})
+	j.retry()
+	j.write(files{"cancelled": "c"})
+	cancelled := j.save().Ref
+	j.show().write(files{"by hand too": "h"})
+	j.collect()
+	equal(t, f.inStore("for-each-ref", "--format=%(refname)", refRoot), retried+"\n"+cancelled)
+	equal(t, f.inStore("diff", "--name-only", retried+"^", retried), "by hand\nretried")
+	equal(t, f.inStore("diff", "--name-only", cancelled+"^", cancelled), "by hand too\ncancelled")
+}

@@ -17,6 +17,12 @@ func (t Task) Forget(ctx context.Context) error {
 		return nil
 	}
 	return t.modify(ctx, func(t *openTask) error {
+		_ = t.keepPending(ctx) // a folder that cannot be saved must still be removable
+		for _, number := range t.SettledCopies {
+			if err := t.store.DeleteRefs(t.refsOfCopy(number)); err != nil {
+				return err
+			}
+		}
 		if t.Settled {
 			if err := errors.Join(t.store.DeleteRefs(t.refs()), t.deleteReleasedRefs(ctx)); err != nil {
 				return err

@@ -34,6 +34,9 @@ type record struct {
 	SavedFor int  // the attempt that Saved is about
 	Saved    workspace.Saved
 
+	// SettledCopies numbers the earlier copies that had nothing pending when a retry replaced them.
+	SettledCopies []int
+
 	// Snapshot is the operator's files as the task last received them.
 	Snapshot store.Version
 	copyRecord
@@ -146,7 +149,9 @@ func (t *openTask) beside(names ...string) string {
 }
 
 // refs names the folder of the copy's refs in the store.
-func (t *openTask) refs() string { return fmt.Sprint(refRoot, t.Name, "-", t.Number) }
+func (t *openTask) refs() string { return t.refsOfCopy(t.Number) }
+
+func (t Task) refsOfCopy(number int) string { return fmt.Sprint(refRoot, t.Name, "-", number) }
 
 const refRoot = "refs/oyakata/"
 

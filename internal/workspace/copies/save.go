@@ -68,23 +68,42 @@ func (t *openTask) saveAttempt(ctx context.Context, attempt int) error {
 	if err != nil {
 		return err
 	}
-	t.SavedFor, t.Settled = attempt, change.From == change.To || t.ReadOnly
+	// An attempt that only reads adds nothing, but may follow one whose work is pending.
+	hasOnlyRead := t.ReadOnly && t.Work.Tree == t.Begin.Tree
+	t.SavedFor, t.Settled = attempt, change.From == change.To || hasOnlyRead
 	if !t.Settled {
-		// The ref leads to no snapshot but this one, so that keeping it keeps little.
-		from, err := t.store.Commit(ctx, "Before "+t.Name, change.From)
-		if err != nil {
-			return err
-		}
-		to, err := t.store.Commit(ctx, fmt.Sprintf("Work of %s, attempt %d", t.Name, attempt), change.To, from.Commit)
-		if err != nil {
-			return err
-		}
-		t.Saved.Ref = fmt.Sprint(t.refs(), "/attempt-", attempt)
-		if err := t.store.SetRef(t.Saved.Ref, to.Commit); err != nil {
+		if err := t.keepUnderRef(ctx, change); err != nil {
 			return err
 		}
 	}
 	return t.summarize(ctx, change)
+}
+
+// keepUnderRef makes a change the commit of the last saved attempt's ref. That leads to no snapshot but the
+// change's own, so that keeping it keeps little.
+func (t *openTask) keepUnderRef(ctx context.Context, change treeChange) error {
+	from, err := t.store.Commit(ctx, "Before "+t.Name, change.From)
+	if err != nil {
+		return err
+	}
+	to, err := t.store.Commit(ctx, fmt.Sprintf("Work of %s, attempt %d", t.Name, t.SavedFor), change.To, from.Commit)
+	if err != nil {
+		return err
+	}
+	t.Saved.Ref = fmt.Sprint(t.refs(), "/attempt-", t.SavedFor)
+	return t.store.SetRef(t.Saved.Ref, to.Commit)
+}
+
+// keepPending brings the ref up to date with edits made by hand, before the copy is given up.
+func (t *openTask) keepPending(ctx context.Context) error {
+	if err := t.saveFolder(ctx); err != nil || t.SavedFor == 0 {
+		return err
+	}
+	change, err := t.pending(ctx, t.Work)
+	if err != nil || change.From == change.To {
+		return err
+	}
+	return t.keepUnderRef(ctx, change)
 }
 
 // saveFolder brings the saved work up to date with the folder.
