@@ -199,7 +199,13 @@ func (t *openTask) lay(ctx context.Context, layout workspace.Layout, base, now *
 		}
 	}
 	if hasView(layout) {
+		if err := t.gatherLarge(ctx); err != nil {
+			return false, err
+		}
 		t.Large = now.Large
+		if err := t.separateLarge(ctx); err != nil {
+			return false, err
+		}
 	}
 	if t.Repos == nil {
 		if err := t.makeRepos(ctx, now.Repos, attempt); err != nil {

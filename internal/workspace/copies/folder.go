@@ -182,6 +182,31 @@ func (t *openTask) gatherLarge(ctx context.Context) error {
 	return err
 }
 
+// separateLarge is the reverse of gatherLarge, for the next run. A mount would otherwise hide what the
+// task has written in those folders, and the next gatherLarge would replace it.
+func (t *openTask) separateLarge(ctx context.Context) error {
+	w, err := newWriter(ctx, t.folder(), false)
+	if err != nil {
+		return err
+	}
+	for _, name := range t.Large {
+		info, missing := os.Lstat(w.at(name))
+		if !slices.Contains(t.LeftOut, name+"/") || missing != nil || !info.IsDir() || w.blocked(name) {
+			continue
+		}
+		if err := os.MkdirAll(t.beside("large"), 0o755); err != nil {
+			return err
+		}
+		if err := os.Rename(w.at(name), t.largeFolder(name)); err != nil {
+			return err
+		}
+		if err := w.folder(name, info.Mode().Perm()); err != nil { // the mount needs a folder
+			return err
+		}
+	}
+	return nil
+}
+
 // fill writes the saved work into a folder that has been stripped, with the ignored files that its layout has.
 func (t *openTask) fill(ctx context.Context, layout workspace.Layout, now *listing.Listing) error {
 	w, err := newWriter(ctx, t.folder(), false)

@@ -1,9 +1,13 @@
 package copies
 
 import (
+	"os"
 	"testing"
 
+	"oyakata/internal/atomicfile"
+	"oyakata/internal/shim"
 	"oyakata/internal/workspace"
+	"oyakata/internal/workspace/listing"
 )
 
 func TestUndoCoversLandedFilesThatGitIgnores(t *testing.T) {
@@ -49,4 +53,31 @@ func TestIgnoredFilesOfTheOperatorsAreNeverTakenForTheWorkers(t *testing.T) {
 	j.write(files{".gitignore": "\n"})
 	sameNames(t, j.save().Files, ".gitignore", "out/made", "work")
 	sameNames(t, j.accept(), ".gitignore", "out/made", "work")
+}
+
+func TestWhatATaskWritesInAMountedFolderOutlivesItsFollowUps(t *testing.T) {
+	f := setup(t, files{".gitignore": "huge/\n"})
+	f.write(files{"huge/given": "g"})
+	// A folder that was too large once is not counted again.
+	known := listing.Listing{Large: []string{"huge"}, Label: shim.BootID()}
+	check(t, os.MkdirAll(f.file(), 0o700))
+	check(t, known.Save(f.file("base.listing"), atomicfile.Unsynced))
+	j, written := f.job("a"), files{}
+	for _, name := range []string{"first", "second", "third"} {
+		_, err := j.copy().Prepare(ctx, workspace.Attempt{Number: j.attempts + 1, Layout: workspace.Mounted})
+		check(t, err)
+		place, err := j.copy().Enter(ctx, false)
+		check(t, err)
+		upper := folder{t: t, dir: place.View.Large[0].Folder}
+		upper.has(written)
+		written[name] = name
+		upper.write(files{name: name})
+		if name != "first" { // the first leaves nothing pending, so its copy is freed
+			j.write(files{name: name})
+		}
+		sameNames(t, j.save().LeftOut, "huge/")
+		check(t, j.copy().EndAttempt(ctx))
+	}
+	j.accept()
+	j.show().sub("huge").has(written)
 }
