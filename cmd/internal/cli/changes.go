@@ -53,7 +53,7 @@ func (a *app) noteChanges(t api.Task) {
 		a.note("task %d: %s\nNext: oyakata diff %[1]d, then accept, reply or retry.", t.ID, t.Held)
 	}
 	if left := t.Changes.LeftOut; len(left) > 0 {
-		a.note("left out, as ignored by git or made by the setup, and kept under `oyakata path %d`: %s", t.ID, phrase.Files(left))
+		a.note("left out, as ignored by git, made by the setup, stashed or on another branch, and kept under `oyakata path %d`: %s", t.ID, phrase.Files(left))
 	}
 }
 

@@ -365,3 +365,20 @@ func TestGCKeepsTheRefsOfAllWorkThatNeverLandedAndNoOthers(t *testing.T) {
 	equal(t, f.inStore("diff", "--name-only", retried+"^", retried), "by hand\nretried")
 	equal(t, f.inStore("diff", "--name-only", cancelled+"^", cancelled), "by hand too\ncancelled")
 }
+
+func TestWorkInAStashOrOnAnotherBranchIsNamed(t *testing.T) {
+	f := setup(t, files{"a": "a"})
+	j := f.start("a")
+	j.git("checkout", "-qb", "fix/one")
+	j.write(files{"fix": "f"})
+	j.commit("fix")
+	j.git("checkout", "-q", "main")
+	j.git("branch", "unused")
+	j.write(files{"work": "w"})
+	j.commit("work")
+	j.write(files{"a": "stashed"})
+	j.git("stash", "-q")
+	sameNames(t, j.save().LeftOut, ".git/refs/heads/fix/one", ".git/refs/stash")
+	sameNames(t, j.accept(), "work")
+	equal(t, j.show().git("show", "fix/one:fix", "stash:a"), "fstashed")
+}

@@ -5,11 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace"
@@ -284,6 +287,51 @@ func (t *openTask) workerHasCommitted() bool {
 	return len(earlier) > 0 || slices.ContainsFunc(t.Repos, func(r repoRecord) bool {
 		return exists(filepath.Join(t.folder(), r.Dir, ".git", "logs"))
 	})
+}
+
+// refsSetAside names the refs at which the worker may have put work that is not in its files: a stash, and
+// each branch that it committed on and then left. It reads git's logs, and runs nothing in those repositories.
+func (t *openTask) refsSetAside() (names []string) {
+	root, err := os.OpenRoot(t.folder())
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = root.Close() }()
+	for _, repo := range t.Repos {
+		git := path.Join(repo.Dir, ".git")
+		logs := path.Join(git, "logs")
+		if info, err := root.Lstat(path.Join(logs, "refs")); err != nil || !info.IsDir() {
+			continue
+		}
+		head := readStart(root, path.Join(git, "HEAD"))
+		_ = fs.WalkDir(root.FS(), path.Join(logs, "refs"), func(file string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return nil //nolint:nilerr // a log that cannot be read names nothing
+			}
+			ref, log := under(logs, file), readStart(root, file)
+			isStash := ref == "refs/stash" && log != ""
+			wasLeft := strings.Contains(log, "\tcommit") && head != "ref: "+ref+"\n"
+			if isStash || wasLeft {
+				names = append(names, path.Join(git, ref))
+			}
+			return nil
+		})
+	}
+	return names
+}
+
+// readStart returns the start of a file that a worker controls, or "" if that cannot be read at once.
+func readStart(root *os.Root, name string) string {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	return string(data)
 }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

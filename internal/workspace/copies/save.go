@@ -179,7 +179,7 @@ func (t *openTask) current(pending treeChange) ([]landedChange, workspace.State)
 func (t *openTask) summarize(ctx context.Context, pending treeChange) error {
 	all, state := t.current(pending)
 	var files []string
-	s := workspace.Summary{LeftOut: firstNames(slices.Concat(t.LeftOut, t.SetupFiles))}
+	s := workspace.Summary{LeftOut: firstNames(slices.Concat(t.LeftOut, t.SetupFiles, t.refsSetAside()))}
 	for _, change := range all {
 		changes, err := t.store.Changes(ctx, change.From, change.To, "--find-renames")
 		if err != nil {
