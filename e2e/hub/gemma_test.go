@@ -38,6 +38,16 @@ func TestGemmaHearsTheBoardBetweenTurnsAsksAndIsFollowedUp(t *testing.T) {
 	p.Run("reply", id, "once more")
 	p.Expect(id, api.Done, "again")
 	product.Contains(t, followUp.Last().Body, "write it", "written")
+
+	afterUndo := server.On("another way", model.Say("redone"))
+	p.Run("undo", id)
+	p.Run("reply", id, "another way")
+	p.Expect(id, api.Done, "redone")
+	const undone = "Your earlier changes were undone"
+	product.Contains(t, afterUndo.Last().Body, undone)
+	if strings.Contains(followUp.Last().Body, undone) {
+		t.Error("a follow-up was told of an undo that had not happened")
+	}
 }
 
 func TestFilesOnTheCommandLineAreFoundFromTheFolderThatCNames(t *testing.T) {

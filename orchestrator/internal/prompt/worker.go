@@ -60,6 +60,9 @@ func (p Project) Context(job workers.Job, t *bulletin.Task, a bulletin.Attempt, 
 		context += section("Confidential data", bounds+" Write files for it under "+c.Output+
 			" ($OYAKATA_OUTPUT_DIR), laid out as in the project; the operator copies them in. You may also write under: "+cmp.Or(strings.Join(c.Writable, ", "), "nothing else")+".")
 	}
+	if t.Changes == workspace.Undone && a.FollowUp != "" { // the conversation says that they are there
+		context += section("Undone", "Your earlier changes were undone, and are no longer in the files. Make again only what the follow-up needs.")
+	}
 	return context + conflictSection(conflicts), nil
 }
 
