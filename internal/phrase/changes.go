@@ -10,8 +10,8 @@ var (
 		"conflict in %s: both versions are still there. Delete this one, or move it over the other",
 		"%s で競合しています。両方の版が残っています。この版を削除するか、もう一方に上書きしてください")
 	InTheWay = define("in_the_way",
-		"conflict in %s: that is in the way, but ignored by git or classified. Move it away, and try again",
-		"%s で競合しています。git が無視するファイルか機密ファイルが同じ場所にあります。移動してから、もう一度実行してください")
+		"conflict in %s: that is in the way, but ignored by git, classified or unreadable. Move it away, and try again",
+		"%s で競合しています。git が無視するファイル、機密ファイル、または読めないファイルが同じ場所にあります。移動してから、もう一度実行してください")
 	KeepsChanging = define("keeps_changing",
 		"conflict in %s: something keeps writing to it. Stop that, and try again",
 		"%s で競合しています。何かが書き込みを続けています。それを止めてから、もう一度実行してください")

@@ -179,7 +179,7 @@ func (op *operation) writeOperator(ctx context.Context, result store.Version) er
 	if undo := op.recover(); undo != nil {
 		return fmt.Errorf("writing your files failed (%s), and then: %w", err.Error(), undo)
 	}
-	return fmt.Errorf("your files were put back: %w", err)
+	return fmt.Errorf("a file could not be written, so the others were put back: %w", err)
 }
 
 // inTheWay names files that no snapshot has. Whoever lands may not see even a classified file's name, so
