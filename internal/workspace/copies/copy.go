@@ -261,8 +261,7 @@ func (c Copy) Enter(ctx context.Context, check bool) (place workspace.Place, err
 			place.View.Folder = t.beside("check", "files")
 			return os.MkdirAll(place.View.Folder, 0o755)
 		default:
-			t.Checking = true
-			return t.write()
+			return t.beginCheck(ctx)
 		}
 		return nil
 	})

@@ -230,7 +230,31 @@ func (t *openTask) fill(ctx context.Context, layout workspace.Layout, now *listi
 	return t.writeWork(w, now)
 }
 
-// revertCheck takes a whole copy back to the saved work. Ignored files stay.
+// beginCheck records that a check may write in a whole copy. It stores the setup's files, which are no part
+// of the saved work, since the setup does not run again for a follow-up.
+func (t *openTask) beginCheck(ctx context.Context) error {
+	if t.Checking {
+		return nil
+	}
+	last, err := t.lastListing(ctx)
+	if err != nil {
+		return err
+	}
+	var bySetup []listing.Change
+	if len(t.SetupFiles) > 0 {
+		bySetup = slices.DeleteFunc(listing.Diff(nil, last.Files), func(c listing.Change) bool {
+			_, found := slices.BinarySearch(t.SetupFiles, c.Path)
+			return !found
+		})
+	}
+	if t.BeforeCheck, err = t.store.Import(ctx, t.Work.Tree, store.Folder{Dir: t.folder(), Unlock: true}, bySetup); err != nil {
+		return err
+	}
+	t.Checking = true
+	return t.write()
+}
+
+// revertCheck takes a whole copy back to what the check was given. Ignored files stay.
 func (t *openTask) revertCheck(ctx context.Context) error {
 	changes, err := t.readChanges(ctx, false)
 	if err != nil {
@@ -249,7 +273,7 @@ func (t *openTask) revertCheck(ctx context.Context) error {
 			return err
 		}
 	}
-	saved, err := t.store.Files(ctx, t.Work.Tree)
+	saved, err := t.store.Files(ctx, t.BeforeCheck)
 	for _, c := range saved {
 		if err == nil && touched[c.Path] {
 			err = t.writeItem(w, c.Path, c.New)

@@ -263,7 +263,7 @@ func TestWhatASetupOrACheckWritesNeverLands(t *testing.T) {
 
 	_, err = a.copy().Enter(ctx, true)
 	check(t, err)
-	a.write(files{"poem": "by the check", "report/x": "x"})
+	a.write(files{"poem": "by the check", "generated": "by the check", "report/x": "x"})
 	equal(t, strings.Count(a.diff(true), "diff --git"), 1)
 	check(t, a.copy().EndAttempt(ctx))
 	a.has(files{"poem": poem, "generated": "1", "edited later": "2"})

@@ -71,7 +71,7 @@ func (p *Project) Prune(ctx context.Context) error {
 		keep := []string{op.chain.Commit, last.Label}
 		var extracted []string
 		for _, r := range records {
-			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged)
+			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged, r.BeforeCheck)
 			if object, _ := op.objects.Find(r.Work.Commit); anyPending { // an earlier prune may have taken it
 				keep = append(keep, object.ID)
 			}

@@ -70,11 +70,13 @@ type copyRecord struct {
 	// Layout says what the folder holds. While it is empty, the folder is not the worker's doing.
 	Layout workspace.Layout
 	// Checking says that a check may have written in the folder.
-	Checking   bool
-	NeedsSetup bool
-	SetupFiles []string // what the setup wrote, other than ignored files
-	LeftOut    []string // the ignored files and folders that the task wrote
-	Large      []string
+	Checking bool
+	// BeforeCheck is the tree of Work with the setup's files, as that check was given them.
+	BeforeCheck string
+	NeedsSetup  bool
+	SetupFiles  []string // what the setup wrote, other than ignored files
+	LeftOut     []string // the ignored files and folders that the task wrote
+	Large       []string
 
 	// Heads has the commit that each of the operator's repositories had checked out, by its folder.
 	Heads map[string]string
