@@ -119,3 +119,17 @@ func TestTheSetupRunsOnceInEachNewCopy(t *testing.T) {
 	p.Write("../broken", "")
 	p.Expect(p.Shell("echo ran", "--workspace", "auto"), api.NeedsReview, "the setup failed (exit status 3)\nLast output:\nno luck")
 }
+
+func TestUndoSaysThatAFollowUpStillWaits(t *testing.T) {
+	t.Parallel()
+	p := dirtyRepository(t, "workspace: auto")
+	id := p.Shell("echo first > first")
+	p.Expect(id, api.Done, "")
+	p.Run("reply", id, "echo second > second; exit 1")
+	p.Expect(id, api.NeedsReview, "exit status 1")
+	product.Contains(t, p.Run("undo", id), "its follow-up's still wait", "lands only those")
+	p.Run("accept", id)
+	if p.Read("first") != "" || p.Read("second") != "second\n" {
+		t.Errorf("after the accept: %s", p.Sh("git status --short"))
+	}
+}

@@ -30,6 +30,9 @@ func (a *app) undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if t.Unmerged {
+			return a.report(t, "task %d's landed changes are out of your files; its follow-up's still wait, and `oyakata accept %[1]d` lands only those", t.ID)
+		}
 		return a.report(t, "task %d's changes are out of your files; `oyakata accept %[1]d` brings them back", t.ID)
 	})
 }
