@@ -157,15 +157,21 @@ func (o *Orchestrator) copySettings() copies.Settings {
 // recoverCopies migrates what an earlier version has left of tasks' changes, and rolls back a landing that
 // was interrupted. A failure is left for the operation that needs those changes to report.
 func (o *Orchestrator) recoverCopies(open []bulletin.Attempt) {
+	var migrated []bulletin.Task
 	err := o.copies.Migrate(o.ctx, func() (all []copies.Copy, err error) {
-		tasks, err := o.board.TasksWithCopies()
-		for _, t := range tasks {
+		migrated, err = o.board.TasksWithCopies()
+		for _, t := range migrated {
 			all = append(all, o.copyOf(&t))
 		}
 		return all, err
 	})
 	if err == nil {
 		err = o.copies.Recover(o.ctx)
+	}
+	for _, t := range migrated {
+		if err == nil && t.State.Ended() && o.filesOf(&t).IsRecorded() {
+			err = o.nameMigratedChanges(&t)
+		}
 	}
 	if err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot recover the tasks' changes")
@@ -177,6 +183,23 @@ func (o *Orchestrator) recoverCopies(open []bulletin.Attempt) {
 		}
 	}
 	o.copies.KeepBaseFor(running)
+}
+
+// nameMigratedChanges gives the board the files that a migrated task has changed. Those also decide who
+// may accept it.
+func (o *Orchestrator) nameMigratedChanges(t *bulletin.Task) error {
+	summary, err := o.copyOf(t).Summarize(o.ctx)
+	if err != nil {
+		return err
+	}
+	return o.commit(func(tx *transaction) error {
+		t, err := tx.Task(t.ID)
+		if err != nil {
+			return err
+		}
+		t.Summary = summary
+		return tx.Save(t)
+	})
 }
 
 // Path returns the folder that holds a task's files.

@@ -99,6 +99,9 @@ func TestWorkUnderWayInTheReleaseCarriesOnAfterAnUpgrade(t *testing.T) {
 	p.Expect(failedInProse, api.NeedsReview, "the worker failed (exit status 3)\nLast output:\nhalf way")
 
 	product.Contains(t, p.Run("diff", toAccept), "+feature")
+	if c := p.Wait(toAccept).Changes; strings.Join(c.Files, " ") != "feature.txt" {
+		t.Errorf("the changes that wait are given as %+v", c)
+	}
 	p.Run("accept", toAccept)
 	p.Expect(afterAccept, api.Done, "feature")
 
@@ -141,5 +144,22 @@ func TestWorkUnderWayInTheReleaseCarriesOnAfterAnUpgrade(t *testing.T) {
 	p.Run("gc", "--older-than", "0")
 	if left := p.Sh("git for-each-ref refs/oyakata; git worktree list | sed 1d; cat contested.txt"); left != "mine" {
 		t.Errorf("the release's refs and worktrees should be gone, and the last task undone: %s", left)
+	}
+}
+
+func TestGCTakesTheReleasesRefsOutOfTheRepositoryAfterARetry(t *testing.T) {
+	t.Parallel()
+	p, _ := releasedProject(t)
+	refs := "git for-each-ref 'refs/oyakata/task-" + toAccept + "-*/*'"
+	if p.Sh(refs) == "" {
+		t.Fatal("the release has left no refs")
+	}
+	p.Run("retry", toAccept)
+	p.Expect(toAccept, api.Done, "")
+	p.Run("accept", toAccept)
+	p.Expect(afterAccept, api.Done, "feature")
+	p.Run("gc", "--older-than", "0")
+	if left := p.Sh(refs); left != "" {
+		t.Errorf("these are left: %s", left)
 	}
 }

@@ -24,9 +24,12 @@ func (t Task) Forget(ctx context.Context) error {
 			}
 		}
 		if t.Settled {
-			if err := errors.Join(t.store.DeleteRefs(t.refs()), t.deleteReleasedRefs(ctx)); err != nil {
+			if err := t.store.DeleteRefs(t.refs()); err != nil {
 				return err
 			}
+		}
+		if err := t.deleteReleasedRefs(ctx); err != nil {
+			return err
 		}
 		t.unregisterReleased(ctx)
 		return errors.Join(t.removeRunParts(), os.Remove(t.recordFile(t.Name)))

@@ -36,6 +36,8 @@ type record struct {
 
 	// SettledCopies numbers the earlier copies that had nothing pending when a retry replaced them.
 	SettledCopies []int
+	// MigratedCopy numbers the copy that has refs in the project's repository too, or is 0.
+	MigratedCopy int
 
 	// Snapshot is the operator's files as the task last received them.
 	Snapshot store.Version

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/store"
 )
 
@@ -50,7 +51,7 @@ func (p *Project) Migrate(ctx context.Context, list func() ([]Copy, error)) erro
 
 // migrate gives one task a record. It sets chain, if that is empty, to the one that the task's work began from.
 func (op *operation) migrate(ctx context.Context, r *operatorRepo, c Copy, chain *store.Version) error {
-	t := &openTask{operation: op, Task: c.Task, record: record{Prefix: op.prefix, copyRecord: copyRecord{Number: c.Number, Layout: shown}}}
+	t := &openTask{operation: op, Task: c.Task, record: record{Prefix: op.prefix, MigratedCopy: c.Number, copyRecord: copyRecord{Number: c.Number, Layout: shown}}}
 	out, err := r.Output(ctx, "for-each-ref", "--format=%(refname) %(objectname)", t.refs()+"/")
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
@@ -126,6 +127,19 @@ func (t *openTask) describeMigrated(ctx context.Context, r *operatorRepo, chain 
 	return t.write()
 }
 
+// Summarize names the saved changes of a task that Migrate has given a record. Format 5 kept no names.
+func (c Copy) Summarize(ctx context.Context) (summary workspace.Summary, err error) {
+	err = c.modify(ctx, func(t *openTask) error {
+		pending, err := t.pending(ctx, t.Work)
+		if err == nil {
+			err = t.summarize(ctx, pending)
+		}
+		summary = t.Saved.Summary
+		return err
+	})
+	return summary, err
+}
+
 // fetch copies a commit from the project's repository to the store, which has the commit known already.
 func (op *operation) fetch(ctx context.Context, r *operatorRepo, commit, known string) (store.Version, error) {
 	revisions := commit + "\n"
@@ -169,10 +183,11 @@ func (t *openTask) unregisterReleased(ctx context.Context) {
 	}
 }
 
-// deleteReleasedRefs deletes the task's refs from the project's repository, and the chain's with the last.
+// deleteReleasedRefs deletes the migrated copy's refs from the project's repository, and the chain's with the
+// last. The store has that copy's attempts.
 func (t *openTask) deleteReleasedRefs(ctx context.Context) error {
 	r := t.repoAt(ctx, "")
-	if r == nil || t.Number == 0 {
+	if r == nil || t.MigratedCopy == 0 {
 		return nil
 	}
 	out, err := r.Output(ctx, "for-each-ref", "--format=%(refname)", refRoot)
@@ -180,7 +195,7 @@ func (t *openTask) deleteReleasedRefs(ctx context.Context) error {
 	others := false
 	for _, name := range strings.Fields(out) {
 		switch {
-		case strings.HasPrefix(name, t.refs()+"/"):
+		case strings.HasPrefix(name, t.refsOfCopy(t.MigratedCopy)+"/"):
 			own = append(own, name)
 		case strings.HasPrefix(name, operatorRef):
 			chains = append(chains, name)
