@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/url"
@@ -36,6 +37,7 @@ func (b *profileBuilder) sharesNetwork() bool {
 // A local-only task has only the first two.
 func (b *profileBuilder) limitNetwork() (err error) {
 	if b.sharesNetwork() {
+		b.keepProxyLoginOutside()
 		return nil
 	}
 	rules := &proxy.Rules{LocalOnly: b.Confine.Offline, Quiet: parseHosts(b.needs.Quiet...)}
@@ -65,6 +67,20 @@ func (b *profileBuilder) limitNetwork() (err error) {
 	b.Environ = environ.Set(b.Environ, "HTTP_PROXY="+address, "http_proxy="+address, "HTTPS_PROXY="+address, "https_proxy="+address,
 		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
 	return b.standInForModel()
+}
+
+// keepProxyLoginOutside sends a sandbox with an open network through our proxy wherever the operator's
+// wants a login. What the task gets in its place is of no use once the run has ended.
+func (b *profileBuilder) keepProxyLoginOutside() {
+	withLogin := slices.DeleteFunc(slices.Clone(proxyVariables), func(name string) bool {
+		return !strings.Contains(environ.Get(b.Environ, name), "@")
+	})
+	if !b.Sandboxed || len(withLogin) == 0 {
+		return
+	}
+	b.profile.Proxy = &proxy.Rules{Pass: rand.Text(), Upstream: proxy.UpstreamOf(b.Environ)}
+	b.profile.ProxyVariables = withLogin
+	b.Environ = withoutVariables(b.Environ, func(name string) bool { return slices.Contains(withLogin, name) })
 }
 
 // standInForModel moves BaseURL to a port of the sandbox's own loopback, if the worker could not reach it

@@ -96,3 +96,11 @@ security_policy: {data_classification: [{type: sealed, allowed_workers: [vault],
 	p.Expect(p.With("http_proxy=http://"+listed).Run("delegate", "-w", "vault", "--class", "sealed", script), api.Done, "a local-only task reaches only the hub and its model")
 	p.Sh("ls ~/sealed/new")
 }
+
+func TestSandboxWithAnOpenNetworkKeepsTheProxysPasswordOutside(t *testing.T) {
+	p, _ := newProject(t, "workers: {shell: {network: true}}")
+	p = p.With("http_proxy=http://user:secret@" + serve(t))
+	task := succeeds(p, "edit", fetch("http://any.invalid")+`; fails grep -qs 'user:s[e]cret' /proc/*/environ /proc/*/cmdline
+		export http_proxy="http://${http_proxy#*@}"; fails `+fetch("http://any.invalid"))
+	product.Contains(t, task.Result, "served any.invalid Basic ", "use its whole address")
+}

@@ -69,7 +69,7 @@ func (p Profile) supervisedCommand(ctx context.Context, v *view, bwrap []string,
 	if err != nil {
 		return nil, err
 	}
-	todo := plan{Servers: servers, MountPoints: v.mountPoints(), Records: p.Records}
+	todo := plan{Servers: servers, ProxyVariables: p.ProxyVariables, MountPoints: v.mountPoints(), Records: p.Records}
 	if p.Proxy != nil {
 		todo.Proxy = *p.Proxy
 	}

@@ -27,11 +27,12 @@ const (
 // plan is what a supervisor does besides running bubblewrap.
 type plan struct {
 	// Servers has, for each port that init opens, the host:port that it leads to, or "" for the proxy.
-	Servers     []string
-	Proxy       proxy.Rules
-	MountPoints []mountPoint
-	Copies      []placedCopy
-	Records     string
+	Servers        []string
+	Proxy          proxy.Rules
+	ProxyVariables []string
+	MountPoints    []mountPoint
+	Copies         []placedCopy
+	Records        string
 }
 
 // mountPoint is a place in a folder of the task's, at which bubblewrap is to put something. Bubblewrap
@@ -65,6 +66,25 @@ func (p plan) prepareFolders() (*placedCopies, error) {
 		}
 	}
 	return placeCopies(p.Records, p.Copies)
+}
+
+// serveProxyOnMachine starts the proxy of a sandbox that shares the machine's network, if it has one, and
+// names it in the environment that the command inherits. It serves until this process ends.
+func (p plan) serveProxyOnMachine() error {
+	if len(p.ProxyVariables) == 0 {
+		return nil
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("start its proxy: %w", err)
+	}
+	go proxy.New(p.Proxy, "").Serve(context.Background(), listener)
+	for _, name := range p.ProxyVariables {
+		if err := os.Setenv(name, p.Proxy.URL(listener.Addr())); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // listenerHandler returns the function that serves the listener of the server of a number, until ctx ends.

@@ -68,6 +68,9 @@ func supervise(bwrap []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := todo.serveProxyOnMachine(); err != nil {
+		return 0, err
+	}
 	bwrap = withoutGoneSockets(bwrap)
 	for {
 		// Bubblewrap's errors are held back, so that a start which is tried again prints nothing.

@@ -19,6 +19,7 @@ var systemSecrets = []string{
 	"/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private", "/etc/pki/tls/private", "/etc/letsencrypt",
 	"/etc/krb5.keytab", "/etc/wireguard", "/etc/NetworkManager/system-connections", "/etc/apt/auth.conf*",
 	"/etc/kubernetes", "/etc/rancher", "/etc/credstore*",
+	"/etc/environment", // where a proxy's password is often kept
 }
 
 // addSystemBase shows the system's folders, and returns the secrets in them that this user could read.

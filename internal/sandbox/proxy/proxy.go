@@ -4,6 +4,8 @@ package proxy
 
 import (
 	"context"
+	"crypto/subtle"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"log"
@@ -22,6 +24,8 @@ const (
 	dialTimeout = 30 * time.Second
 	// maxConnections bounds the connections that one listener has open. More wait their turn.
 	maxConnections = 512
+	// passUser is the user's name that goes with a Pass.
+	passUser = "task"
 )
 
 // Rules say which servers a sandbox may reach.
@@ -32,7 +36,10 @@ type Rules struct {
 	Quiet []Host
 	// LocalOnly says that the operator cannot add any.
 	LocalOnly bool
-	Upstream  Upstream
+	// Pass, if set, opens every server to a client that gives it as its password, and none to any other. It is
+	// for a proxy on the machine's own network, where every user can connect.
+	Pass     string
+	Upstream Upstream
 }
 
 // Proxy serves one sandbox.
@@ -79,6 +86,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	server, err := ParseHost(target)
 	switch {
+	case p.rules.Pass != "" && !p.hasPass(r):
+		w.Header().Set("Proxy-Authenticate", `Basic realm="oyakata"`)
+		http.Error(w, "this is the proxy of oyakata's sandbox: use its whole address, as in HTTPS_PROXY", http.StatusProxyAuthRequired)
 	case err != nil || server.Port == 0 || strings.Contains(server.Name, "*"):
 		http.Error(w, "this is the proxy of oyakata's sandbox: ask it for a host and a port", http.StatusBadRequest)
 	case !p.admit(server):
@@ -90,10 +100,21 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// URL returns how a client names the proxy with this Pass, which listens at address.
+func (r Rules) URL(address net.Addr) string {
+	return "http://" + passUser + ":" + r.Pass + "@" + address.String()
+}
+
+func (p *Proxy) hasPass(r *http.Request) bool {
+	wanted := base64.StdEncoding.EncodeToString([]byte(passUser + ":" + p.rules.Pass))
+	_, given, _ := strings.Cut(r.Header.Get("Proxy-Authorization"), " ")
+	return subtle.ConstantTimeCompare([]byte(given), []byte(wanted)) == 1
+}
+
 // admit decides whether a connection to server is made, and records it if not.
 func (p *Proxy) admit(server Host) bool {
 	covers := func(entry Host) bool { return entry.covers(server) }
-	if slices.ContainsFunc(p.rules.Needed, covers) || slices.ContainsFunc(p.rules.Listed, covers) {
+	if p.rules.Pass != "" || slices.ContainsFunc(p.rules.Needed, covers) || slices.ContainsFunc(p.rules.Listed, covers) {
 		return true
 	}
 	if !slices.ContainsFunc(p.rules.Quiet, covers) {
