@@ -179,6 +179,7 @@ func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.La
 		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: place.Dir, Private: state.Task(t.ID), Scratch: state.Scratch(t.ID),
 		View: place.View, Redirect: place.Redirect, Support: unsupported, Grants: s.Grants, Hide: s.Policy.Confine(t.DataClass).Hide,
 		Env: s.Env, Bin: state.Bin(), HubURL: o.opts.URL, Limits: s.Limits, EmergencyStop: state.EmergencyStop(),
+		UnconfinedCommands: s.unconfinedCommands(),
 	}
 	if t.Access != "full" || t.HasCopy() { // otherwise the task is spared the probe
 		l.Support = s.support()

@@ -9,6 +9,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/copies"
@@ -139,7 +140,15 @@ func (o *Orchestrator) copyOf(t *bulletin.Task) copies.Copy {
 // copySettings returns what the present settings say of private copies.
 func (o *Orchestrator) copySettings() copies.Settings {
 	s := o.settings.Load()
-	var commands []string
+	commands := s.unconfinedCommands()
+	return copies.Settings{
+		Env: s.Env, Classified: s.Policy.Classified, ClassKey: strings.Join(s.Policy.Confine("").Hide, "\n"),
+		Unconfined: func(path string) bool { return sandbox.RunsUnconfined(path, o.opts.Root, commands) },
+	}
+}
+
+// unconfinedCommands returns the operator's own commands, which run outside any sandbox.
+func (s *Settings) unconfinedCommands() (commands []string) {
 	for _, hook := range s.Hooks {
 		commands = append(commands, hook.Run)
 	}
@@ -148,10 +157,7 @@ func (o *Orchestrator) copySettings() copies.Settings {
 			commands = append(commands, w.Command...)
 		}
 	}
-	return copies.Settings{
-		Env: s.Env, Classified: s.Policy.Classified, ClassKey: strings.Join(s.Policy.Confine("").Hide, "\n"),
-		Unconfined: func(path string) bool { return policy.RunsUnconfined(path, o.opts.Root, commands) },
-	}
+	return commands
 }
 
 // recoverCopies migrates what an earlier version has left of tasks' changes, and rolls back a landing that

@@ -54,6 +54,8 @@ type Host struct {
 	View    workspace.View
 	Support sandbox.Support
 	Grants  Grants
+	// UnconfinedCommands are the operator's own, such as hooks. A sandbox keeps the files that they name read-only.
+	UnconfinedCommands []string
 
 	// Redirect, if set, leads an environment to a copy that has no View, and away from the operator's files.
 	Redirect func(env []string) []string

@@ -105,7 +105,7 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 		return Outcome{}, err
 	}
 	parsed.incomplete = !runlog.Spans(run.Dir, exit.Output)
-	return outcomeOf(run, exit, parsed).withNote(refusedHosts(run)), nil
+	return outcomeOf(run, exit, parsed).withNote(refusedHosts(run)).withNote(newSettings(run)), nil
 }
 
 // awaitAfterReboot returns the ending of a run from before a reboot, and never starts it. It may have run

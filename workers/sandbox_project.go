@@ -2,18 +2,21 @@ package workers
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/mounts"
 )
 
-// commandSettings are the names, in a project, of the settings from which git, an agent CLI, an editor
-// or a shell runs commands. A task in place cannot write them, since those would run unconfined.
-var commandSettings = []string{".git", ".claude", ".gemini", ".qwen", ".codex", ".mcp.json", ".vscode", ".envrc", ".husky"}
+// absentSettingsFile, in the folder of a run in place, lists the sandbox.CommandSettings that the project
+// lacked when the run began.
+const absentSettingsFile = "absent-settings.json"
 
 // hasCopy reports whether the run works on a private copy.
 func (h Host) hasCopy() bool { return h.View.Top != "" }
@@ -76,15 +79,60 @@ func (b *profileBuilder) showProjectInPlace() error {
 		return b.showThrowaway(b.Root, b.Root)
 	default:
 		b.show(true, b.Root)
-		for _, name := range commandSettings {
-			// A link that leads out of the project may be a worker's, and must show nothing.
-			if found, _, err := sandbox.Trace(filepath.Join(b.Root, name)); err == nil && found != b.Root && sandbox.Within(found, b.Root) {
-				b.profile.Show = append(b.profile.Show, sandbox.Bind{From: found})
-				b.profile.Pin = append(b.profile.Pin, found)
-			}
-		}
+		return b.guardWhatRunsUnconfined()
 	}
 	return nil
+}
+
+// guardWhatRunsUnconfined makes read-only the settings at the project's top that run commands, and the files
+// that the operator's own commands name. A missing setting could be guarded only by putting something in
+// its place, in the user's folder, so it is recorded for newSettings.
+func (b *profileBuilder) guardWhatRunsUnconfined() error {
+	var absent []string
+	for _, name := range sandbox.CommandSettings {
+		path := filepath.Join(b.Root, name)
+		if _, err := os.Lstat(path); err != nil {
+			absent = append(absent, path)
+		}
+		b.keepReadOnly(path)
+	}
+	for _, name := range sandbox.NamedPaths(b.Root, b.UnconfinedCommands) {
+		path := filepath.Join(b.Root, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			b.keepReadOnly(path)
+		}
+	}
+	if err := os.MkdirAll(b.RunDir, 0o700); err != nil {
+		return err
+	}
+	return atomicfile.WriteJSON(filepath.Join(b.RunDir, absentSettingsFile), absent, atomicfile.Unsynced)
+}
+
+// keepReadOnly guards what a path in the project leads to, if anything. A link that leads out of the
+// project may be a worker's, and must show nothing.
+func (b *profileBuilder) keepReadOnly(path string) {
+	if found, _, err := sandbox.Trace(path); err == nil && found != b.Root && sandbox.Within(found, b.Root) {
+		b.profile.Show = append(b.profile.Show, sandbox.Bind{From: found})
+		b.profile.Pin = append(b.profile.Pin, found)
+	}
+}
+
+// newSettings warns of the settings that run commands and have appeared during a run in place, or says
+// nothing. It leaves them there, since the operator may have made them.
+func newSettings(run Run) phrase.Phrase {
+	var absent, appeared []string
+	if data, err := os.ReadFile(filepath.Join(run.Dir, absentSettingsFile)); err == nil {
+		_ = json.Unmarshal(data, &absent) // a file that a power cut has damaged says nothing
+	}
+	for _, path := range absent {
+		if _, err := os.Lstat(path); err == nil {
+			appeared = append(appeared, filepath.Base(path))
+		}
+	}
+	if len(appeared) == 0 {
+		return phrase.Phrase{}
+	}
+	return phrase.SettingsAppeared.With(strings.Join(appeared, ", "))
 }
 
 // repositoryOutside returns the folders outside the project that git needs in order to work in it. A worker

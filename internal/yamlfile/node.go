@@ -156,7 +156,11 @@ func (n Node) entries(identity func(string) string, depth int) []Entry {
 			continue
 		}
 		if first, ok := lines[identity(key)]; ok {
-			n.ErrorAt(line, "duplicate key %s, first on line %d: keep one", quoteKey(key), first)
+			remedy := "keep one"
+			if pair[1].Kind == yaml.MappingNode {
+				remedy = "move what this one holds under the first"
+			}
+			n.ErrorAt(line, "duplicate key %s, first on line %d: %s", quoteKey(key), first, remedy)
 			continue
 		}
 		lines[identity(key)] = line
