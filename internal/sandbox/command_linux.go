@@ -129,6 +129,11 @@ func (p Profile) supervised() bool { return p.Supervisor != "" }
 // mapsRoot reports whether the command runs under rootStandIn.
 func (p Profile) mapsRoot() bool { return p.supervised() && os.Getuid() == 0 }
 
+// replacesPasswd reports whether the command gets the supervisor's standInPasswd.
+func (p Profile) replacesPasswd() bool {
+	return p.mapsRoot() || p.supervised() && p.Base == System && standInPasswd(p.Env) != ""
+}
+
 func (p Profile) hostEnv() []string {
 	if p.HostEnv == nil {
 		return p.Env

@@ -120,7 +120,7 @@ func (v *view) arguments(bwrap *bubblewrap) []string {
 			readOnly = append(readOnly, l.at)
 		}
 	}
-	if passwd, err := realPath("/etc/passwd"); err == nil && v.profile.mapsRoot() {
+	if passwd, err := realPath("/etc/passwd"); err == nil && v.profile.replacesPasswd() {
 		args = append(args, "--perms", "0644", "--ro-bind-data", strconv.Itoa(passwdFD), passwd)
 	}
 	for _, folder := range readOnly {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/sandbox/pid1"
 )
@@ -154,8 +157,8 @@ func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
 	files := []*os.File{os.Stdin, os.Stdout, stderr, pid1.SelfFD: self, pid1.ControlFD: theirs, pid1.StderrFD: os.Stderr}
-	if os.Getuid() == 0 {
-		passwd, err := standInPasswd()
+	if users := standInPasswd(os.Environ()); users != "" {
+		passwd, err := memoryFile("passwd", users)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -173,18 +176,29 @@ func startBwrap(argv []string, stderr *os.File) (_ *os.Process, control int, err
 	return process, pair[0], err
 }
 
-// standInPasswd returns an /etc/passwd in which rootStandIn has root's name, home and shell.
-func standInPasswd() (*os.File, error) {
+// standInPasswd returns an /etc/passwd that knows the command's user, or "" if the machine's own does.
+// rootStandIn gets root's name, home and shell. A user from a directory, such as LDAP, is described from
+// env, since a sandbox cannot ask that. Node's os.userInfo, for one, fails for an unknown user.
+func standInPasswd(env []string) string {
 	users, _ := os.ReadFile("/etc/passwd")
-	var standIn string
+	uid := strconv.Itoa(os.Getuid())
 	for line := range strings.Lines(string(users)) {
 		fields := strings.Split(strings.TrimSpace(line), ":")
-		if len(fields) > 2 && fields[2] == "0" && standIn == "" {
+		switch {
+		case len(fields) <= 2 || fields[2] != uid:
+		case uid == "0":
 			fields[2] = rootStandIn
-			standIn = strings.Join(fields, ":") + "\n"
+			return strings.Join(fields, ":") + "\n" + string(users)
+		default:
+			return ""
 		}
 	}
-	return memoryFile("passwd", standIn+string(users))
+	if uid == "0" {
+		uid = rootStandIn
+	}
+	name := cmp.Or(environ.Get(env, "USER"), environ.Get(env, "LOGNAME"), "user")
+	shell := cmp.Or(environ.Get(env, "SHELL"), "/bin/sh")
+	return fmt.Sprintf("%s:x:%s:%d::%s:%s\n%s", name, uid, os.Getgid(), environ.Get(env, "HOME"), shell, users)
 }
 
 // memoryFile returns a file that is on no disk, open at its start.
