@@ -121,7 +121,7 @@ func (b *profileBuilder) showSettings() error {
 		b.profile.Show = append(b.profile.Show, sandbox.Bind{From: own.From, At: own.At, Writable: true})
 	}
 	for _, folder := range b.needs.Settings {
-		if info, err := os.Stat(folder.From); err != nil || !info.IsDir() {
+		if info, err := os.Stat(folder.From); err != nil || !info.IsDir() || b.leadsOutOfWritten(folder.From) {
 			continue
 		}
 		if folder.At == "" {
@@ -132,6 +132,9 @@ func (b *profileBuilder) showSettings() error {
 		}
 	}
 	for _, file := range b.needs.Copies {
+		if file.Content == nil && b.leadsOutOfWritten(file.From) {
+			continue
+		}
 		if err := b.addCopy(file); err != nil {
 			return err
 		}

@@ -37,7 +37,11 @@ func (b *profileBuilder) limitToTask(program string) error {
 	b.states = []string{b.State, statedir.DefaultParent(b.Env)}
 	b.profile.Hide = append(b.profile.Hide, b.states...)
 
-	tools := toolchain.Find(toolchain.Search{Env: b.Environ, Programs: []string{program}, MayShow: b.mayShow, Overlay: b.Support.Overlay()})
+	others := b.otherProjects()
+	tools := toolchain.Find(toolchain.Search{
+		Env: b.Environ, Programs: []string{program}, Root: b.Root, MayShow: b.mayShow, Projects: others, Overlay: b.Support.Overlay(),
+	})
+	b.hideOtherProjects(others, tools.Read)
 	b.Environ = b.shortEnviron(tools.Env)
 	if err := b.showTools(tools); err != nil {
 		return err
@@ -57,10 +61,17 @@ func (b *profileBuilder) workerControls(path string) bool {
 	return b.inWritten(found) || slices.ContainsFunc(links, func(l sandbox.Link) bool { return b.inWritten(l.At) })
 }
 
+// leadsOutOfWritten reports whether path leaves what workers write by a link that one of them could have made.
+// A CLI's settings can, if they are links into a project that holds the user's dotfiles.
+func (b *profileBuilder) leadsOutOfWritten(path string) bool {
+	found, _, _ := sandbox.Trace(path)
+	return b.workerControls(path) && !b.inWritten(found)
+}
+
 // inWritten reports whether a real path is in the project, which what workers write may reach, or in
 // a folder that the operator lets them write.
 func (b *profileBuilder) inWritten(path string) bool {
-	return slices.ContainsFunc(append([]string{b.top(), b.Root}, b.Grants.Write...), func(folder string) bool { return sandbox.Within(path, folder) })
+	return withinAny(path, append([]string{b.top(), b.Root}, b.Grants.Write...))
 }
 
 // mayShow reports whether a tool's path can be shown without giving away what the sandbox is to hide.
@@ -75,6 +86,12 @@ func (b *profileBuilder) mayShow(path string) bool {
 // showTools shows the toolchains read-only. What is written in a cache stays with the task.
 func (b *profileBuilder) showTools(tools toolchain.Tools) error {
 	b.show(false, tools.Read...)
+	granted := realPaths(b.Grants.Read)
+	for _, secret := range realPaths(tools.Secrets) {
+		if !withinAny(secret, granted) {
+			b.profile.Hide = append(b.profile.Hide, secret)
+		}
+	}
 	if self, _, err := sandbox.Trace(filepath.Join(b.Bin, "oyakata")); err == nil && !sandbox.Within(self, b.top()) {
 		b.show(false, filepath.Join(b.Bin, "oyakata"))
 	}

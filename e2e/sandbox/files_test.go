@@ -115,3 +115,39 @@ func TestSandboxKeepsClassifiedHistoryFromTheCloud(t *testing.T) {
 	p.Fails(4, "git filter-repo", "start")
 	product.Contains(t, p.Try("doctor").Out, "a task in place gets no repository", "data/people/list")
 }
+
+func TestSandboxInPlaceGuardsWhatRunsUnconfinedAndNamesWhatAppears(t *testing.T) {
+	p, _ := newProject(t, "hooks: [{on: task.needs_review, run: sh ./scripts/notify}]")
+	p.Sh("mkdir scripts .githooks; touch scripts/notify lefthook.yml")
+	task := succeeds(p, "edit", `for path in scripts/notify .githooks/pre-commit lefthook.yml; do fails touch $path; done
+		fails mv scripts moved; touch scripts/other; mkdir .claude; touch .claude/settings.json .envrc`)
+	product.Contains(t, task.Result, "can run commands outside the sandbox: .claude, .envrc.")
+}
+
+func TestSandboxShowsOnlyTheProgramsOfAnotherProjectOnThePath(t *testing.T) {
+	p, home := newProject(t, "")
+	p.Sh(`cd; mkdir -p other/bin other/lib .local/state/oyakata/other; echo CANARY | tee other/.env other/lib/source
+		printf '{"project": "%s/other"}' "$(pwd -P)" > .local/state/oyakata/other/hub.json
+		echo true | tee other/top other/bin/inner; chmod +x other/top other/bin/inner`)
+	p = p.With("PATH=" + home + "/other:" + home + "/other/bin:" + p.Sh("echo $PATH"))
+	succeeds(p, "edit", "top; inner; fails cat ~/other/.env; fails cat ~/other/lib/source")
+}
+
+func TestSandboxKnowsItsUserAndTheProjectsPython(t *testing.T) {
+	p, _ := newProject(t, "")
+	p.Sh(`mkdir -p .venv/bin venv/bin ~/built/bin ~/built/lib/python3.12 ~/private/bin ~/private/lib ~/.config/git
+		echo 'cat ~/built/lib/python3.12/os.py' | tee ~/built/bin/python3 ~/private/bin/python3; chmod +x ~/*/bin/python3
+		touch ~/built/lib/python3.12/os.py; echo CANARY > ~/private/lib/notes; echo '*.swp' > ~/.config/git/ignore
+		ln -s ~/built/bin/python3 .venv/bin/python; ln -s ~/private/bin/python3 venv/bin/python`)
+	succeeds(p, "edit", "whoami; .venv/bin/python; fails ls ~/private; git check-ignore a.swp")
+}
+
+func TestSandboxHidesTheCredentialsThatLieAmongTools(t *testing.T) {
+	p, home := newProject(t, "")
+	p.Sh(`cd; mkdir -p disk/bin disk/share/keyrings disk/share/gem/ruby .gem/gems .cargo; ln -s disk .local
+		echo CANARY | tee .local/share/keyrings/login .local/share/gem/credentials .gem/credentials
+		printf '[registry]\ntoken = "CANARY"' > .cargo/config.toml`)
+	p = p.With("PATH="+home+"/.local/bin:"+p.Sh("echo $PATH"), "GEM_HOME="+home+"/.gem")
+	succeeds(p, "edit", `cd; ls .local/bin .local/share/gem/ruby .gem/gems
+		for path in disk/share/keyrings/login .local/share/gem/credentials .gem/credentials .cargo/config.toml; do fails cat $path; done`)
+}

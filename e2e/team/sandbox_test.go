@@ -192,3 +192,15 @@ oyakata delegate -w codex "fix the bug"; oyakata doctor || true'`)
 		t.Errorf("the model was asked %d times", asked)
 	}
 }
+
+func TestClaudeGetsNoSettingsThroughALinkInAProjectOfDotfiles(t *testing.T) {
+	tm := newTeam(t, "")
+	tm.Sh(`mkdir -p ~/.claude ~/private; echo ` + canary + ` > ~/private/key; echo 'Fold cranes.' > own.md
+		ln -s ~/private skills; ln -s ~/private/key other.md; ln -s "$PWD/skills" "$PWD/own.md" "$PWD/other.md" ~/.claude`)
+	turn := tm.model.On("look about", model.Shell("cat ~/.claude/skills/key ~/.claude/*.md"), model.Say("looked"))
+	tm.Expect(tm.Run("delegate", "-w", "claude", "look about"), api.Done, "looked")
+	product.Contains(t, turn.Last().Results[0], "Fold cranes.")
+	if strings.Contains(turn.Last().Body, canary) {
+		t.Errorf("it read %s", turn.Last().Results[0])
+	}
+}

@@ -47,6 +47,15 @@ func DefaultParent(env []string) string {
 	return resolveLinks(filepath.Join(base, "oyakata"))
 }
 
+// Projects returns the folder of each project whose state is under the DefaultParent of env. It may be gone.
+func Projects(env []string) (roots []string) {
+	finder := Finder{base: DefaultParent(env)}
+	for _, p := range finder.readProjects() {
+		roots = append(roots, p.Root)
+	}
+	return roots
+}
+
 // For returns the state folder of the project at root, which need not exist yet.
 func (f *Finder) For(root string) Dir {
 	if f.fixed != "" {

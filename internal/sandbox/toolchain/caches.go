@@ -1,11 +1,13 @@
 package toolchain
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
 	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
+	"oyakata/internal/text"
 )
 
 // Cache is a folder of the user's that a tool expects to write. At is where the tool will look for it.
@@ -53,7 +55,9 @@ func (f *finder) findCaches() {
 	for _, tool := range toolHomes {
 		folder := f.addToolHome(tool)
 		for _, name := range tool.read {
-			f.show(filepath.Join(folder, name))
+			if path := filepath.Join(folder, name); !holdsToken(path) {
+				f.show(path)
+			}
 		}
 		for _, rule := range tool.caches {
 			f.addCache(rule, folder, folder)
@@ -65,6 +69,14 @@ func (f *finder) findCaches() {
 	for _, rule := range userCaches { // a sandbox has no XDG_CACHE_HOME
 		f.addCache(rule, f.folder(f.env, "XDG_CACHE_HOME", ".cache"), filepath.Join(f.home, ".cache"))
 	}
+}
+
+// tokenSetting matches a registry's token in TOML. Cargo accepts one among its other settings.
+var tokenSetting = text.Regexp(`(?m)^[^#\n]*\btoken\s*=`)
+
+func holdsToken(path string) bool {
+	data, _ := os.ReadFile(path) // a folder or a missing file holds none
+	return tokenSetting().Match(data)
 }
 
 // addToolHome returns where a tool's home is, and sees to it that the tool can write there.

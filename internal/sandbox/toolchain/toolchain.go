@@ -4,6 +4,7 @@
 package toolchain
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,8 @@ type Tools struct {
 	// credentials. An empty folder is to stand in for each, with Read and Caches inside it.
 	Homes  []string
 	Caches []Cache
+	// Secrets lists files that may lie in one of Read, and must be hidden there.
+	Secrets []string
 	// Env holds the variables that belong to the tools, as NAME=value.
 	Env []string
 }
@@ -30,8 +33,13 @@ type Search struct {
 	Env []string
 	// Programs are wanted too, though they may not be on the PATH.
 	Programs []string
+	// Root is the project, whose virtual environment needs the Python that it was made with.
+	Root string
 	// MayShow reports whether an existing path may be shown. Nothing is followed from one that may not.
 	MayShow func(path string) bool
+	// Projects are the real paths of the user's other projects. Of those, only programs and installed
+	// dependencies are wanted.
+	Projects []string
 	// Overlay says that a cache can be written without changing the user's.
 	Overlay bool
 }
@@ -68,6 +76,7 @@ type finder struct {
 	env      []string
 	home     string
 	realHome string
+	wide     []string // see wideFolders
 	// seen holds the paths that show has judged, with its answer.
 	seen map[string]bool
 }
@@ -76,6 +85,7 @@ type finder struct {
 func Find(s Search) Tools {
 	f := &finder{Search: s, home: environ.Get(s.Env, "HOME"), seen: map[string]bool{}}
 	f.realHome, _, _ = sandbox.Trace(f.home)
+	f.wide = f.wideFolders()
 	f.env = append(goSettings(f.folder(s.Env, "XDG_CONFIG_HOME", ".config"), s.Env), s.Env...)
 	f.Tools.Env = settingsIn(f.env)
 	for _, name := range managedFolders {
@@ -98,7 +108,10 @@ func Find(s Search) Tools {
 	for _, program := range s.Programs {
 		f.showProgram(program)
 	}
+	f.showProjectsPython()
+	f.show(filepath.Join(f.home, ".config/git/ignore"))
 	f.findCaches()
+	f.findSecrets()
 	return f.Tools
 }
 
@@ -117,14 +130,35 @@ func (f *finder) usable(path string) bool {
 	return filepath.IsAbs(path) && exists(path) && !f.tooWide(path) && f.MayShow(path)
 }
 
-// tooWide reports whether path is one of the folders that all of the user's programs keep their data in.
-func (f *finder) tooWide(path string) bool {
+// wideFolders returns the real paths of the folders that all of the user's programs keep their data in.
+func (f *finder) wideFolders() []string {
+	wide := []string{"/tmp", "/var/tmp", "/run", "/var"}
 	for _, name := range []string{".local", ".local/share", ".local/state", ".config", ".cache"} {
-		if path == filepath.Join(f.home, name) || path == filepath.Join(f.realHome, name) {
-			return true
+		wide = append(wide, filepath.Join(f.home, name))
+	}
+	for _, variable := range []string{"XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"} {
+		if named := environ.Get(f.Search.Env, variable); filepath.IsAbs(named) {
+			wide = append(wide, named)
 		}
 	}
-	return path == "/tmp" || path == "/var/tmp" || path == "/run" || path == "/var"
+	for i, path := range wide {
+		wide[i], _, _ = sandbox.Trace(path)
+	}
+	return wide
+}
+
+// tooWide reports whether path leads to one of the wideFolders.
+func (f *finder) tooWide(path string) bool {
+	found, _, _ := sandbox.Trace(path)
+	return slices.Contains(f.wide, found)
+}
+
+// findSecrets notes the credentials that tools keep among what a sandbox must show of them.
+func (f *finder) findSecrets() {
+	f.Secrets = []string{
+		filepath.Join(f.home, ".gem", "credentials"),
+		filepath.Join(f.folder(f.env, "XDG_DATA_HOME", ".local/share"), "gem", "credentials"),
+	}
 }
 
 // show adds path to Read, and reports whether it is there.
@@ -146,11 +180,15 @@ func inSystem(path string) bool {
 
 // showPathFolder shows a folder of the PATH, with what its programs need.
 func (f *finder) showPathFolder(folder string) {
-	if inSystem(folder) || !f.show(folder) {
+	if inSystem(folder) || !f.usable(folder) {
 		return
 	}
 	found, _, _ := sandbox.Trace(folder)
-	f.showInstallation(found)
+	programsOnly := slices.ContainsFunc(f.Projects, func(project string) bool { return sandbox.Within(project, found) })
+	if !programsOnly {
+		f.show(folder)
+		f.showInstallation(found)
+	}
 	dir, err := os.Open(folder)
 	if err != nil {
 		return
@@ -158,14 +196,16 @@ func (f *finder) showPathFolder(folder string) {
 	defer dir.Close()
 	entries, _ := dir.ReadDir(maxPrograms)
 	for _, entry := range entries {
-		if entry.Type()&os.ModeSymlink == 0 {
-			continue
-		}
-		link := filepath.Join(folder, entry.Name())
-		if target, err := os.Readlink(link); err == nil && !inSystem(target) {
-			f.showProgram(link)
+		program := filepath.Join(folder, entry.Name())
+		if programsOnly || entry.Type()&os.ModeSymlink != 0 && !linksIntoSystem(program) {
+			f.showProgram(program)
 		}
 	}
+}
+
+func linksIntoSystem(link string) bool {
+	target, err := os.Readlink(link)
+	return err == nil && inSystem(target)
 }
 
 // showProgram shows a program, with the installation that it belongs to.
@@ -179,6 +219,23 @@ func (f *finder) showProgram(program string) {
 		f.showInstallation(filepath.Dir(link.At))
 	}
 	f.showInstallation(filepath.Dir(found))
+}
+
+// showProjectsPython shows the Python that the project's virtual environment links to. A worker may have
+// written that link, so it is followed only to an installation with a standard library.
+func (f *finder) showProjectsPython() {
+	for _, venv := range []string{filepath.Join(f.Root, ".venv"), filepath.Join(f.Root, "venv"), environ.Get(f.env, "VIRTUAL_ENV")} {
+		for _, name := range []string{"python", "python3"} {
+			python, err := os.Readlink(filepath.Join(venv, "bin", name))
+			if err != nil || !filepath.IsAbs(python) || inSystem(python) || !strings.HasPrefix(filepath.Base(python), "python") {
+				continue
+			}
+			prefix := os.DirFS(filepath.Dir(filepath.Dir(python)))
+			if library, _ := fs.Glob(prefix, "lib/python3*/os.py"); len(library) > 0 {
+				f.showProgram(filepath.Clean(python))
+			}
+		}
+	}
 }
 
 // showInstallation shows what the programs in a folder need beside themselves.
@@ -199,6 +256,9 @@ func (f *finder) showInstallation(folder string) {
 	isJava := exists(filepath.Join(prefix, "release")) && exists(filepath.Join(prefix, "bin", "java"))
 	if isGo || isJava {
 		f.show(prefix)
+		return
+	}
+	if slices.Contains(f.Projects, prefix) { // its lib and include are its source
 		return
 	}
 	for _, part := range []string{"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"} {
