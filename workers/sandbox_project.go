@@ -3,8 +3,10 @@ package workers
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"oyakata/internal/atomicfile"
@@ -14,9 +16,21 @@ import (
 	"oyakata/internal/sandbox/mounts"
 )
 
-// absentSettingsFile, in the folder of a run in place, lists the sandbox.CommandSettings that the project
-// lacked when the run began.
-const absentSettingsFile = "absent-settings.json"
+// settingsFile, in the folder of a run in place, has the presence of each of the project's
+// sandbox.CommandSettings when the run began, by its path.
+const settingsFile = "command-settings.json"
+
+// presence says whether anything is at a path, and where it leads if it is a link.
+type presence struct {
+	Exists bool   `json:"exists"`
+	Target string `json:"target"`
+}
+
+func presenceAt(path string) presence {
+	_, err := os.Lstat(path)
+	target, _ := os.Readlink(path) // only a link has one
+	return presence{Exists: err == nil, Target: target}
+}
 
 // hasCopy reports whether the run works on a private copy.
 func (h Host) hasCopy() bool { return h.View.Top != "" }
@@ -86,14 +100,12 @@ func (b *profileBuilder) showProjectInPlace() error {
 
 // guardWhatRunsUnconfined makes read-only the settings at the project's top that run commands, and the files
 // that the operator's own commands name. A missing setting could be guarded only by putting something in
-// its place, in the user's folder, so it is recorded for newSettings.
+// its place, in the user's folder, and nothing can keep a link from being replaced. Those are left to newSettings.
 func (b *profileBuilder) guardWhatRunsUnconfined() error {
-	var absent []string
+	before := map[string]presence{}
 	for _, name := range sandbox.CommandSettings {
 		path := filepath.Join(b.Root, name)
-		if _, err := os.Lstat(path); err != nil {
-			absent = append(absent, path)
-		}
+		before[path] = presenceAt(path)
 		b.keepReadOnly(path)
 	}
 	for _, name := range sandbox.NamedPaths(b.Root, b.UnconfinedCommands) {
@@ -105,7 +117,7 @@ func (b *profileBuilder) guardWhatRunsUnconfined() error {
 	if err := os.MkdirAll(b.RunDir, 0o700); err != nil {
 		return err
 	}
-	return atomicfile.WriteJSON(filepath.Join(b.RunDir, absentSettingsFile), absent, atomicfile.Unsynced)
+	return atomicfile.WriteJSON(filepath.Join(b.RunDir, settingsFile), before, atomicfile.Unsynced)
 }
 
 // keepReadOnly guards what a path in the project leads to, if anything. A link that leads out of the
@@ -120,12 +132,13 @@ func (b *profileBuilder) keepReadOnly(path string) {
 // newSettings warns of the settings that run commands and have appeared during a run in place, or says
 // nothing. It leaves them there, since the operator may have made them.
 func newSettings(run Run) phrase.Phrase {
-	var absent, appeared []string
-	if data, err := os.ReadFile(filepath.Join(run.Dir, absentSettingsFile)); err == nil {
-		_ = json.Unmarshal(data, &absent) // a file that a power cut has damaged says nothing
+	var before map[string]presence
+	if data, err := os.ReadFile(filepath.Join(run.Dir, settingsFile)); err == nil {
+		_ = json.Unmarshal(data, &before) // a file that a power cut has damaged says nothing
 	}
-	for _, path := range absent {
-		if _, err := os.Lstat(path); err == nil {
+	var appeared []string
+	for _, path := range slices.Sorted(maps.Keys(before)) {
+		if now := presenceAt(path); now.Exists && now != before[path] {
 			appeared = append(appeared, filepath.Base(path))
 		}
 	}

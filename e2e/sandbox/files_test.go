@@ -118,9 +118,9 @@ func TestSandboxKeepsClassifiedHistoryFromTheCloud(t *testing.T) {
 
 func TestSandboxInPlaceGuardsWhatRunsUnconfinedAndNamesWhatAppears(t *testing.T) {
 	p, _ := newProject(t, "hooks: [{on: task.needs_review, run: sh ./scripts/notify}]")
-	p.Sh("mkdir scripts .githooks; touch scripts/notify lefthook.yml")
+	p.Sh("mkdir scripts .githooks; touch scripts/notify lefthook.yml; ln -s lefthook.yml .envrc")
 	task := succeeds(p, "edit", `for path in scripts/notify .githooks/pre-commit lefthook.yml; do fails touch $path; done
-		fails mv scripts moved; touch scripts/other; mkdir .claude; touch .claude/settings.json .envrc`)
+		fails mv scripts moved; touch scripts/other; rm .envrc; mkdir .claude; touch .claude/settings.json .envrc`)
 	product.Contains(t, task.Result, "can run commands outside the sandbox: .claude, .envrc.")
 }
 
