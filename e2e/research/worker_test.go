@@ -10,10 +10,10 @@ import (
 	"oyakata/internal/testkit/product"
 )
 
-// asWorker has a user who has never run hermes, and whose HOME is the project's folder "user".
+// asWorker has a user who has never run hermes, and whose HOME is the folder "user" beside the project.
 func asWorker(t *testing.T) *fixture {
 	d := newFixture(t, "")
-	d.Project = d.With("HOME=" + d.Dir + "/user")
+	d.Project = d.With("HOME=" + d.Dir + "/../user")
 	d.Write("AGENT.yaml", fmt.Sprintf("workers:\n  gemma: {base_url: %[1]q}\n  hermes: {base_url: %[1]q, search: searxng, search_url: %q, allow_private_hosts: true}", d.server.URL, d.web.URL))
 	return d
 }
@@ -80,13 +80,13 @@ func TestOptionsAreJudgedAtOnceAndCannotRedirectTheModel(t *testing.T) {
 
 func TestAgentYAMLOverridesConfigYAMLAndAnotherProgramsHomeIsLeftAlone(t *testing.T) {
 	d := asWorker(t)
-	d.Write("user/.hermes/config.yaml", "language: ja\nsearch: {backend: tavily}\nollama: {api_base: '"+d.web.URL+"'}\n")
+	d.Write("../user/.hermes/config.yaml", "language: ja\nsearch: {backend: tavily}\nollama: {api_base: '"+d.web.URL+"'}\n")
 	d.Expect(d.Run("delegate", "-w", "hermes", "pelican"), api.Done, "## 概要")
 
-	d.Sh("rm -r user/.hermes")
-	d.Write("user/.hermes/config.yaml", "model: {default: x}\ntoolsets: [web]\nterminal: {backend: local}\n")
+	d.Sh("rm -r ../user/.hermes")
+	d.Write("../user/.hermes/config.yaml", "model: {default: x}\ntoolsets: [web]\nterminal: {backend: local}\n")
 	d.Expect(d.Run("delegate", "-w", "hermes", "pelican"), api.Done, pouch)
-	if got := d.Sh("ls -A user/.hermes"); got != "config.yaml" {
+	if got := d.Sh("ls -A ../user/.hermes"); got != "config.yaml" {
 		t.Errorf("it holds %q", got)
 	}
 }

@@ -75,7 +75,10 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 		}
 		t.copyRecord = copyRecord{Number: number, Settled: true}
 	}
-	base := t.baseListing()
+	base := &listing.Listing{}
+	if a.Layout == workspace.Layered {
+		base = t.baseListing()
+	}
 	now, err := t.listOperator(ctx, base)
 	if err != nil {
 		return err

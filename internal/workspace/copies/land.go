@@ -82,7 +82,8 @@ func (t *openTask) land(ctx context.Context, l Landing) error {
 		return err
 	}
 	held := len(t.Saved.Reverts) > 0 && (l.Unasked || t.Named != t.Work.Tree) || len(t.Saved.Unconfined) > 0 && l.Unasked && l.Confined
-	written, err := t.changeOperator(ctx, func() (store.Version, error) {
+	// If the work began from the last snapshot, it is enough to find the files that it changes as they were.
+	written, err := t.changeOperator(ctx, !held && change.From == t.chain.Tree, func() (store.Version, error) {
 		merged, err := t.mergeCleanly(ctx, landingSubject+t.Name, t.chain, t.Work)
 		if err == nil && held { // a conflict comes first, since no accept could get past that
 			t.Named = t.Work.Tree
@@ -136,11 +137,14 @@ func (c Copy) Refresh(ctx context.Context) (saved workspace.Saved, err error) {
 }
 
 // changeOperator takes a snapshot, asks next for the commit that follows it, and makes the operator's files
-// agree with that, all or nothing.
-func (op *operation) changeOperator(ctx context.Context, next func() (store.Version, error)) (change treeChange, err error) {
+// agree with that, all or nothing. With trustChain, it first tries with the last snapshot.
+func (op *operation) changeOperator(ctx context.Context, trustChain bool, next func() (store.Version, error)) (change treeChange, err error) {
 	for try := 1; ; try++ {
-		if err := op.snapshot(ctx); err != nil {
-			return change, err
+		trusted := trustChain && try == 1
+		if !trusted {
+			if err := op.snapshot(ctx); err != nil {
+				return change, err
+			}
 		}
 		result, err := next()
 		if err != nil {
@@ -148,6 +152,9 @@ func (op *operation) changeOperator(ctx context.Context, next func() (store.Vers
 		}
 		change = treeChange{op.chain.Tree, result.Tree}
 		err = op.writeOperator(ctx, result)
+		if _, inTheWay := errors.AsType[*ConflictError](err); inTheWay && trusted {
+			continue
+		}
 		edited, ok := errors.AsType[*journal.EditedError](err)
 		if !ok {
 			return change, err
@@ -235,7 +242,7 @@ func (t Task) move(ctx context.Context, verb string, choose func(*record) []tree
 		if err := t.trackChangedFiles(ctx, changes); err != nil {
 			return err
 		}
-		_, err := t.changeOperator(ctx, func() (store.Version, error) {
+		_, err := t.changeOperator(ctx, false, func() (store.Version, error) {
 			tree, err := t.applied(ctx, t.chain.Tree, changes)
 			if err != nil {
 				return store.Version{}, err

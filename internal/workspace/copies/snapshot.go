@@ -88,6 +88,8 @@ func (op *operation) listOperator(ctx context.Context, base *listing.Listing) (*
 		o.WithIgnored, o.KnownLarge, o.IgnoredLimit.Files = true, base.Large, maxMirroredFiles
 		if deviceOf(op.top) != deviceOf(op.own) {
 			o.IgnoredLimit.Bytes = maxCopiedBytes
+		} else if op.ClassKey == "" { // otherwise every name must be tested
+			o.Mirrored = base
 		}
 	}
 	found, err := listing.Read(ctx, op.top, o)

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -53,6 +54,8 @@ type Listing struct {
 	// Files has what git would track. Every folder that is not ignored has a key, and the top's is "".
 	Files   Entries
 	Ignored Entries
+	// Linked has the time of the last change to each ignored folder whose files all have other hard links.
+	Linked  map[string]int64
 	Repos   []string // the folders that have a .git, sorted, other than ignored ones
 	Large   []string // the ignored folders that were too large to list
 	Skipped []string // what Options.Skip left out
@@ -68,7 +71,7 @@ type Change struct {
 
 // Same reports whether two listings have the same entries.
 func (l *Listing) Same(other *Listing) bool {
-	return maps.Equal(l.Files, other.Files) && maps.Equal(l.Ignored, other.Ignored)
+	return maps.Equal(l.Files, other.Files) && maps.Equal(l.Ignored, other.Ignored) && maps.Equal(l.Linked, other.Linked)
 }
 
 // Diff returns what differs, sorted by path. So a folder comes before what is in it.
@@ -88,7 +91,7 @@ func Diff(old, now Entries) (changes []Change) {
 }
 
 func diffFolder(dir, old, now string) (changes []Change) {
-	before := unpack(old)
+	before := maps.Collect(unpack(old))
 	for name, entry := range unpack(now) {
 		if before[name] != entry {
 			changes = append(changes, Change{path.Join(dir, name), before[name], entry})
@@ -162,20 +165,22 @@ func pack(packed []byte, name string, e Entry) []byte {
 	return packed
 }
 
-func unpack(packed string) map[string]Entry {
-	entries := map[string]Entry{}
-	for rest := []byte(packed); len(rest) > 0; {
-		end := slices.Index(rest, 0)
-		name := string(rest[:end])
-		rest = rest[end+1:]
-		var n [packedNumbers]int64
-		for i := range n {
-			value, size := binary.Varint(rest)
-			n[i], rest = value, rest[size:]
+func unpack(packed string) iter.Seq2[string, Entry] {
+	return func(yield func(string, Entry) bool) {
+		for rest := []byte(packed); len(rest) > 0; {
+			start := len(packed) - len(rest)
+			end := slices.Index(rest, 0)
+			rest = rest[end+1:]
+			var n [packedNumbers]int64
+			for i := range n {
+				value, size := binary.Varint(rest)
+				n[i], rest = value, rest[size:]
+			}
+			if !yield(packed[start:start+end], Entry{Kind(n[0]), fs.FileMode(n[1]), n[2], n[3], n[4], n[5]}) {
+				return
+			}
 		}
-		entries[name] = Entry{Kind(n[0]), fs.FileMode(n[1]), n[2], n[3], n[4], n[5]}
 	}
-	return entries
 }
 
 // Save writes the listing to a file.

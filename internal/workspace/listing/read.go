@@ -39,6 +39,9 @@ type Options struct {
 	WithIgnored  bool
 	IgnoredLimit Limit
 	KnownLarge   []string // the folders that were over that limit before, which are not counted again
+	// Mirrored is the listing of a mirror that has hard links to the ignored files, if there is one. What is
+	// written in such a file needs no mirroring, so a folder of them is read again only if it has changed.
+	Mirrored *Listing
 
 	// LowerIgnoreFile is set for the upper layer of an overlay. It returns the .gitignore that the layers
 	// below have in a folder.
@@ -59,12 +62,13 @@ func Read(ctx context.Context, top string, o Options) (*Listing, error) {
 	defer fail(nil)
 	w := &walker{
 		Options: o, ctx: ctx, fail: fail, began: time.Now().UnixNano(), slots: make(chan struct{}, runtime.NumCPU()),
-		found: Listing{Files: Entries{}, Ignored: Entries{}},
+		found: Listing{Files: Entries{}, Ignored: Entries{}, Linked: map[string]int64{}},
 	}
 	w.visit(dir, place{rules: o.Rules, hasLower: o.LowerIgnoreFile != nil})
 	w.others.Wait()
 	for _, large := range w.found.Large {
 		maps.DeleteFunc(w.found.Ignored, func(dir, _ string) bool { return Within(dir, large) })
+		maps.DeleteFunc(w.found.Linked, func(dir string, _ int64) bool { return Within(dir, large) })
 	}
 	slices.Sort(w.found.Repos)
 	slices.Sort(w.found.Large)
@@ -91,6 +95,7 @@ type place struct {
 	hasLower  bool         // the layers below show through
 	inIgnored bool         // the patterns ignore it, and it is listed only for its tracked files
 	ignored   *ignoredTree // set if it is wholly ignored
+	unlinked  *bool        // set once it is found to have a file with no other link
 }
 
 // ignoredTree is an outermost ignored folder.
@@ -120,6 +125,13 @@ func (w *walker) visit(dir *os.File, at place) {
 	if w.ctx.Err() != nil || at.ignored != nil && at.ignored.large.Load() {
 		return
 	}
+	fd := int(dir.Fd())
+	changed := w.changeTime(fd, at)
+	if changed != 0 && w.Mirrored.Linked[at.path] == changed {
+		w.revisit(fd, at, changed)
+		return
+	}
+	at.unlinked = new(bool)
 	names, err := dir.Readdirnames(-1)
 	if err == nil && at.ignored == nil {
 		at.rules, err = w.rulesIn(dir, names, at)
@@ -131,7 +143,7 @@ func (w *walker) visit(dir *os.File, at place) {
 	slices.Sort(names)
 	var files, ignored []byte
 	for _, name := range names {
-		switch e, isIgnored := w.visitEntry(int(dir.Fd()), name, at); {
+		switch e, isIgnored := w.visitEntry(fd, name, at); {
 		case e.Kind == None:
 		case isIgnored:
 			e.Changed = 0
@@ -146,6 +158,37 @@ func (w *walker) visit(dir *os.File, at place) {
 		}
 		if ignored != nil {
 			l.Ignored[at.path] = string(ignored)
+		}
+		if changed != 0 && !*at.unlinked {
+			l.Linked[at.path] = changed
+		}
+	})
+}
+
+// changeTime returns when an ignored folder's entries last changed. It is 0 if that is of no use.
+func (w *walker) changeTime(fd int, at place) int64 {
+	var s unix.Stat_t
+	if at.ignored == nil || w.Mirrored == nil || unix.Fstat(fd, &s) != nil || w.youth(&s) > 0 {
+		return 0
+	}
+	return s.Ctim.Nano()
+}
+
+// revisit takes an ignored folder's entries from the mirror's listing, and looks only into its folders.
+func (w *walker) revisit(fd int, at place, changed int64) {
+	packed := w.Mirrored.Ignored[at.path]
+	for name, e := range unpack(packed) {
+		if !at.ignored.add(e, w.IgnoredLimit) {
+			w.markLarge(at.ignored)
+		}
+		if e.Kind == Folder {
+			w.enter(fd, name, e.Perm, place{path: at.path + "/" + name, ignored: at.ignored})
+		}
+	}
+	w.record(func(l *Listing) {
+		l.Linked[at.path] = changed
+		if packed != "" {
+			l.Ignored[at.path] = packed
 		}
 	})
 }
@@ -200,7 +243,8 @@ func (w *walker) visitEntry(dirFD int, name string, parent place) (e Entry, igno
 		w.record(func(l *Listing) { l.Skipped = append(l.Skipped, at.path) })
 		return Entry{}, false
 	}
-	e = w.stat(dirFD, name)
+	e, linked := w.stat(dirFD, name)
+	*parent.unlinked = *parent.unlinked || e.Kind == File && !linked
 	isFolder := e.Kind == Folder
 	ignored = parent.ignored != nil || e.Kind != Whiteout && at.rules.ignores(at.path, isFolder, at.inIgnored)
 	switch {
@@ -262,40 +306,4 @@ func (w *walker) enter(parentFD int, name string, perm fs.FileMode, at place) Ki
 		w.visit(dir, at)
 	}
 	return kind
-}
-
-// stat gives the Kind None to what has vanished, and to sockets, pipes and devices.
-func (w *walker) stat(dirFD int, name string) Entry {
-	var s unix.Stat_t
-	if unix.Fstatat(dirFD, name, &s, unix.AT_SYMLINK_NOFOLLOW) != nil {
-		return Entry{}
-	}
-	e := Entry{File, fs.FileMode(s.Mode).Perm(), s.Size, s.Mtim.Nano(), s.Ctim.Nano(), int64(s.Ino)}
-	switch s.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-	case unix.S_IFLNK:
-		e.Kind = Link
-	case unix.S_IFDIR:
-		return Entry{Kind: Folder, Perm: e.Perm}
-	case unix.S_IFCHR:
-		if s.Rdev == 0 && w.LowerIgnoreFile != nil {
-			return Entry{Kind: Whiteout}
-		}
-		fallthrough
-	default:
-		return Entry{}
-	}
-	// A file that has only just changed may change again with no change to its times.
-	tick := 20 * time.Millisecond
-	if s.Ctim.Nsec == 0 { // the file system may keep only every other second
-		tick = 2 * time.Second
-	}
-	switch young := time.Duration(e.Changed-w.began) + tick; {
-	case young <= 0:
-	case w.Settle:
-		time.Sleep(min(time.Until(time.Unix(0, e.Changed).Add(tick)), tick))
-	default:
-		e.Changed = -w.began
-	}
-	return e
 }
