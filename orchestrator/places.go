@@ -174,13 +174,25 @@ func (s *Settings) assignTo(caller api.Caller, t *bulletin.Task, w workers.Worke
 	if isTicket(w.Kind) {
 		t.Workspace = api.Shared
 	}
-	if w.Node == "" && workers.TraitsOf(w.Kind).InPlace && access != "full" && !s.support().Sandbox() {
-		return api.Errorf(api.Refused, "only a sandbox can hold worker %s to %s access, and %v", w.Name, access, s.support().NoSandbox)
+	if err := s.checkSandbox(w, access); err != nil {
+		return err
 	}
 	if t.Worker != w.Name || t.Kind != w.Kind {
 		t.Session = ""
 	}
 	t.Author, t.Worker, t.Kind, t.Locality, t.Access = caller.Role, w.Name, w.Kind, w.Locality, access
+	return nil
+}
+
+// checkSandbox refuses at once, and before any file is copied, what this machine could not hold to its access.
+func (s *Settings) checkSandbox(w workers.Worker, access string) error {
+	switch traits := workers.TraitsOf(w.Kind); {
+	case w.Node != "" || access == "full" || traits.Ticket || traits.RunsNoCommands:
+	case s.support().Sandbox():
+		return workers.CheckHomeIsOutside(s.Policy.Root, s.Env)
+	case traits.InPlace:
+		return api.Errorf(api.Refused, "only a sandbox can hold worker %s to %s access, and %v", w.Name, access, s.support().NoSandbox)
+	}
 	return nil
 }
 

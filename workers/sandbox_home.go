@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/api"
 	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/toolchain"
@@ -25,8 +26,8 @@ func (b *profileBuilder) limitToTask(program string) error {
 		b.Environ = environ.Set(b.Environ, "HOME="+spareHome)
 	}
 	b.home, _, _ = sandbox.Trace(environ.Get(b.Environ, "HOME"))
-	if sandbox.Within(b.home, b.top()) {
-		return fmt.Errorf("the project %s holds your home folder, so a sandbox could hide nothing of that: start oyakata in the project's own folder, or give the task full access", b.top())
+	if err := CheckHomeIsOutside(b.top(), b.Environ); err != nil {
+		return err
 	}
 	b.profile.Base = sandbox.System
 	b.profile.HostEnv = b.Environ
@@ -186,4 +187,13 @@ func (b *profileBuilder) shortEnviron(tools []string) []string {
 		return !stated && name != own.Home && !MatchesAny(kept, name)
 	})
 	return environ.Set(tools, short...)
+}
+
+// CheckHomeIsOutside refuses a sandbox to a project that is or holds the home folder of env.
+func CheckHomeIsOutside(project string, env []string) error {
+	home := environ.Get(env, "HOME")
+	if found, _, _ := sandbox.Trace(home); filepath.IsAbs(home) && sandbox.Within(found, project) {
+		return api.Errorf(api.Refused, "the project %s holds your home folder, so a sandbox could hide nothing of that: start oyakata in the project's own folder, or give the task full access", project)
+	}
+	return nil
 }
