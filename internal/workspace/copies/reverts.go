@@ -2,6 +2,7 @@ package copies
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -50,6 +51,9 @@ type revertJudge struct {
 	*openTask
 	ctx       context.Context
 	committed map[string]*gitcmd.Objects // of the operator's repositories, by folder
+	// filterHangs says that one of the operator's filters has timed out. No other file waits for it, since
+	// the project is locked meanwhile.
+	filterHangs bool
 }
 
 // version is one side of a file.
@@ -147,13 +151,14 @@ func (j *revertJudge) committedVersion(dir string, c store.Change) (version, err
 		return missing, j.ctx.Err()
 	}
 	v := version{id: object.ID}
-	if object.ID == c.Old.ID || object.Size > maxCompared {
+	if object.ID == c.Old.ID || object.Size > maxCompared || j.filterHangs {
 		return v, nil
 	}
 	// The store has files as they are on the disk, which the operator's filters and line endings decide.
 	if v.text, err = r.CheckedOut(j.ctx, head, name); err == nil {
 		v.isText = !strings.Contains(v.text, "\x00")
 	}
+	j.filterHangs = errors.Is(err, context.DeadlineExceeded)
 	return v, j.ctx.Err()
 }
 

@@ -138,3 +138,13 @@ func TestOneAcceptNeverLosesUncommittedWork(t *testing.T) {
 		}
 	})
 }
+
+func TestAFilterThatHangsIsWaitedForOnce(t *testing.T) {
+	f := setup(t, files{".gitattributes": "*.enc filter=slow\n", "a.enc": "1\n", "b.enc": "1\n", "c.enc": "1\n"})
+	f.write(files{"a.enc": "mine\n", "b.enc": "mine\n", "c.enc": "mine\n"})
+	f.git("config", "filter.slow.smudge", "echo ran >> ../runs; exec sleep 10")
+	j := f.start("a")
+	j.write(files{"a.enc": "1\n", "b.enc": "1\n", "c.enc": "1\n"})
+	sameNames(t, j.save().Reverts, "a.enc", "b.enc", "c.enc")
+	equal(t, f.content("../runs"), "ran\n")
+}
