@@ -25,8 +25,12 @@ func (e *execution) land(end *ending) error {
 	}
 	pending := *t
 	pending.Changes = workspace.Pending
-	if len(ancestors) > 0 || checkBuiltOn(o.board.View, &pending) != nil {
+	err = checkBuiltOn(o.board.View, &pending)
+	if len(ancestors) > 0 || api.CodeOf(err) == api.Conflict {
 		return nil // landing would bring those tasks' changes too
+	}
+	if err != nil {
+		return err
 	}
 	saved, err := o.copyOf(t).Land(o.ctx, copies.Landing{Unasked: true, Confined: t.Access != "full"})
 	conflict, isConflict := errors.AsType[*copies.ConflictError](err)

@@ -90,7 +90,7 @@ func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error)
 			part.Heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
 		}
 		if dir := o.opts.State.Setup(id, a.N); a.Setup != "" && !raw && workers.HasOutput(dir) {
-			over := part.Over || workers.Used(part.Log.Dir)
+			over := part.Over || workers.Used(part.Dir)
 			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: over}, Heading: part.Heading + "── setup ──\n"})
 			part.Heading = "\n── " + a.Worker + " ──\n"
 			if !over {

@@ -138,7 +138,7 @@ func TestClassifiedPathsAreRelativeToTheProject(t *testing.T) {
 	f.open(f.path("app"))
 	f.classify("key", "../hr/")
 	f.start("t").has(files{"app/a": "a", "key": "public"})
-	held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, false)
+	held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, false)
 	check(t, err)
 	sameNames(t, held, "../hr/x", "key")
 }
@@ -160,10 +160,10 @@ func TestHeldLooksEverywhereThatGitKeepsFiles(t *testing.T) {
 	f.git("rm", "-q", "--cached", "hr/head")
 	f.classify("hr/")
 
-	held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, false)
+	held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, false)
 	check(t, err)
 	sameNames(t, held, "hr/head", "hr/名簿")
-	held, err = userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, true)
+	held, err = userrepo.Held(ctx, f.root, f.env, f.isClassified, true)
 	check(t, err)
 	sameNames(t, held, "hr/branch", "hr/head", "hr/past", "hr/stash1", "hr/stash2", "hr/名簿")
 }
@@ -173,11 +173,11 @@ func TestHeldNeedsNeitherGitNorACommit(t *testing.T) {
 	for _, lose := range []func(){
 		func() { f.remove(".git") },
 		func() { f.git("init", "-q") },
-		func() { f.commit("again"); f.folder.env = nil },
+		func() { f.commit("again"); f.env = nil },
 	} {
 		lose()
 		f.classify("hr/")
-		held, err := userrepo.Held(ctx, f.root, f.folder.env, f.isClassified, true)
+		held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, true)
 		check(t, err)
 		sameNames(t, held)
 	}

@@ -130,7 +130,7 @@ func TestEditJustAfterTheSnapshotIsKept(t *testing.T) {
 	a := f.start("a")
 	a.edit("poem", "1", "theirs")
 	a.save()
-	f.folder.env = f.wrapGit(`POEM='` + f.path("poem") + `'; case "$*" in *merge-tree*) grep -q mine "$POEM" || echo mine >>"$POEM"; esac`)
+	f.env = f.wrapGit(`POEM='` + f.path("poem") + `'; case "$*" in *merge-tree*) grep -q mine "$POEM" || echo mine >>"$POEM"; esac`)
 	a.accept()
 	f.has(files{"poem": "theirs" + poem[1:] + "mine\n"})
 }

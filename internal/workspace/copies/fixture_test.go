@@ -81,7 +81,7 @@ func setupIn(t tester, home string, committed files, initArgs ...string) *fixtur
 func (f *fixture) open(root string) {
 	state := filepath.Join(f.home, "state")
 	f.Project = Open(root, state, filepath.Join(state, "merge"), func() Settings {
-		return Settings{Env: f.folder.env, ClassKey: strings.Join(f.classes, ","), Classified: f.isClassified, Unconfined: func(path string) bool { return path == "hook" }}
+		return Settings{Env: f.env, ClassKey: strings.Join(f.classes, ","), Classified: f.isClassified, Unconfined: func(path string) bool { return path == "hook" }}
 	})
 }
 
@@ -188,7 +188,7 @@ func (j *job) accept() (names []string) {
 	equal(j.t, j.f.gitState(), state)
 	after, isFolder := j.f.everything(), func(about string) bool { return about == "" || about[0] == 'd' }
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-		if before[name] != after[name] && !(isFolder(before[name]) && isFolder(after[name])) {
+		if before[name] != after[name] && (!isFolder(before[name]) || !isFolder(after[name])) {
 			names = append(names, name[1:])
 		}
 	}

@@ -221,7 +221,7 @@ func TestARepositoryThatHoldsTheHomeOrIgnoresTheProjectIsNotCopied(t *testing.T)
 	f.write(files{"ignored/y": "2"})
 	f.open(f.path("ignored"))
 	f.start("a").has(files{"y": "2"})
-	f.folder.env = append(f.folder.env, "HOME="+f.dir)
+	f.env = append(f.env, "HOME="+f.dir)
 	f.open(f.path("app"))
 	f.start("b").has(files{"x": "1"})
 }
@@ -229,7 +229,7 @@ func TestARepositoryThatHoldsTheHomeOrIgnoresTheProjectIsNotCopied(t *testing.T)
 func TestTheStateFolderInsideTheProjectIsNotCopied(t *testing.T) {
 	f := setup(t, files{"poem": poem})
 	state := f.path("state")
-	f.Project = Open(f.dir, state, state+"/merge", func() Settings { return Settings{Env: f.folder.env} })
+	f.Project = Open(f.dir, state, state+"/merge", func() Settings { return Settings{Env: f.env} })
 	a := f.job("a")
 	a.dir = state + "/a/tree-1"
 	a.ensure()
@@ -300,7 +300,7 @@ func TestUsersConfigurationHasNoEffect(t *testing.T) {
 	} {
 		f.git("config", key, value)
 	}
-	f.folder.env = append(f.folder.env, "GIT_DIR="+f.path("no"), "GIT_INDEX_FILE="+f.path("no"), "GIT_WORK_TREE="+f.home, "GIT_DIFF_OPTS=-u0")
+	f.env = append(f.env, "GIT_DIR="+f.path("no"), "GIT_INDEX_FILE="+f.path("no"), "GIT_WORK_TREE="+f.home, "GIT_DIFF_OPTS=-u0")
 	a := f.done("a", files{"詩": "1\n\nthree\n"})
 	contains(t, a.diff(false), "--- a/詩\n+++ b/詩\n@@ -1,3 +1,3 @@\n 1\n \n-3\n+three\n")
 	a.refresh()
@@ -327,7 +327,7 @@ func TestReadySaysWhatToDo(t *testing.T) {
 	f := setup(t, nil)
 	check(t, f.Ready(ctx))
 	for advice, env := range map[string][]string{"2.38": f.wrapGit("echo git version 2.37.9; exit"), "install git": {"PATH=" + f.home}} {
-		f.folder.env = env
+		f.env = env
 		_, err := f.job("a").copy().Prepare(ctx, workspace.Attempt{Number: 1, Layout: workspace.Apart})
 		for _, err := range []error{err, f.Ready(ctx)} {
 			equal(t, api.CodeOf(err), api.MissingTool)

@@ -208,7 +208,7 @@ func (t *openTask) summarize(ctx context.Context, pending treeChange) error {
 }
 
 func (t *openTask) runsUnconfined(name string) bool {
-	return t.selects(t.Settings.Unconfined, name) || t.HooksPath != "" && listing.Within(name, t.HooksPath)
+	return t.selects(t.Unconfined, name) || t.HooksPath != "" && listing.Within(name, t.HooksPath)
 }
 
 func sorted(names []string) []string {
