@@ -49,6 +49,9 @@ func (e ending) recordChanges(t *bulletin.Task) {
 	if e.saved != nil {
 		recordSaved(t, *e.saved)
 	}
+	if len(e.LeftOut) > 0 {
+		t.Summary.LeftOut = e.LeftOut
+	}
 	if !e.conflict.IsZero() {
 		t.Conflict = e.conflict
 	}

@@ -29,6 +29,8 @@ type Outcome struct {
 	Stopped bool
 	// NoSession says that the conversation to resume no longer exists.
 	NoSession bool
+	// LeftOut names the ignored files and folders that a run on a node has left there.
+	LeftOut []string `json:",omitempty"`
 }
 
 // outcomeOf decides how a run ended. If it was stopped, the reason for stopping it is the cause, whatever

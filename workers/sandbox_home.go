@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"oyakata/internal/atomicfile"
 	"oyakata/internal/api"
+	"oyakata/internal/atomicfile"
 	"oyakata/internal/environ"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/toolchain"

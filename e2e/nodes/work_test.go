@@ -5,6 +5,7 @@ package nodes_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,6 +82,25 @@ func TestARemoteWorktreeIsAcceptedAtTheHub(t *testing.T) {
 	h.Run("accept", second)
 	if got := h.Sh("cat list.txt where.txt; ./run"); got != "ONE\ntwo\nTHREE\nfour\nFIVE\nb\nhi" || h.Read("data.bin") != "\x00\xff" {
 		t.Errorf("after the accept: %q and %q", got, h.Read("data.bin"))
+	}
+}
+
+func TestIgnoredFilesThatStayOnANodeAreNamed(t *testing.T) {
+	for _, workspace := range []string{"shared", "auto"} {
+		t.Run(workspace, func(t *testing.T) {
+			h := newHub(t, listening+"workspace: "+workspace+"\n")
+			h.Write(".gitignore", "dist/\n*.log\n")
+			h.Sh("git init -q; git add .; git commit -qm first; mkdir -p .git/info; echo mine.txt >> .git/info/exclude")
+			h.machine("a", scripts).start()
+
+			id := h.job("job@a", "mkdir dist docs; touch dist/app.js docs/run.log docs/kept.md mine.txt")
+			got := h.Expect(id, api.Done, "")
+			if want := []string{"dist/", "docs/run.log", "mine.txt"}; got.Changes == nil || !slices.Equal(got.Changes.LeftOut, want) {
+				t.Errorf("got %+v, want %q left out", got.Changes, want)
+			}
+			product.Contains(t, h.Try("result", id).Err, "on node a", "docs/run.log")
+			h.Sh("test -e docs/kept.md && test ! -e dist && test ! -e mine.txt")
+		})
 	}
 }
 

@@ -167,15 +167,16 @@ func (h *Hub) uploadBase(ctx context.Context, s *session, c channel, repo *parce
 }
 
 // applyChanges merges a run's changes into the task's folders. Changes that are late, or that cannot
-// be merged, are kept as a patch. It returns what became of any that it did not merge.
-func (h *Hub) applyChanges(ctx context.Context, f *runFolder, e ending, late bool) (problems phrase.Phrase) {
+// be merged, are kept as a patch. It returns what became of any that it did not merge, and adds to
+// the outcome the names of files that only this machine ignores.
+func (h *Hub) applyChanges(ctx context.Context, f *runFolder, e *ending, late bool) (problems phrase.Phrase) {
 	for _, c := range e.Changes {
-		problems = phrase.Paragraphs(problems, h.applyChange(ctx, f, c, late))
+		problems = phrase.Paragraphs(problems, h.applyChange(ctx, f, c, &e.Outcome, late))
 	}
 	return problems
 }
 
-func (h *Hub) applyChange(ctx context.Context, f *runFolder, c change, late bool) (problem phrase.Phrase) {
+func (h *Hub) applyChange(ctx context.Context, f *runFolder, c change, out *workers.Outcome, late bool) (problem phrase.Phrase) {
 	unreadable := func(err error) phrase.Phrase { return phrase.NodeChangesUnreadable.With(phrase.Of(err), f.Node) }
 	repo, err := h.repo()
 	if err != nil {
@@ -189,10 +190,11 @@ func (h *Hub) applyChange(ctx context.Context, f *runFolder, c change, late bool
 		return unreadable(err)
 	}
 	folder, takes := h.taskFolder(c.Folder, f.WorkDir, folders)
-	allowed, err := repo.Filter(ctx, folder, c.From, c.To, takes)
+	allowed, ignored, err := repo.Filter(ctx, folder, c.From, c.To, takes)
 	if err != nil {
 		return unreadable(err)
 	}
+	out.LeftOut = boundNames(append(out.LeftOut, ignored...))
 	patch := f.path(c.Folder + ".patch")
 	problem = phrase.NodeChangesLate.With(patch)
 	if !late {

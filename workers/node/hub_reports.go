@@ -55,6 +55,7 @@ func (h *Hub) handleEnding(ctx context.Context, s *session, c channel, e ending)
 	}
 	e.Outcome.Progress = boundProgress(e.Outcome.Progress)
 	e.Outcome.Result = text.Clip(e.Outcome.Result, api.MaxResult)
+	e.Outcome.LeftOut = boundNames(e.Outcome.LeftOut)
 	e.Changes = slices.DeleteFunc(e.Changes[:min(len(e.Changes), 2)], func(c change) bool {
 		knownFolder := c.Folder == workFolder || c.Folder == outputFolder
 		return !knownFolder || !parcel.IsID(c.To) || !slices.Contains(f.Objects, sentObject(c.From, f.Run))
@@ -69,7 +70,8 @@ func (h *Hub) handleEnding(ctx context.Context, s *session, c channel, e ending)
 		h.wakeWatcher(f.dir)
 		return err
 	}
-	e.Outcome.Failure = phrase.Paragraphs(e.Outcome.Failure, h.applyChanges(ctx, f, e, true))
+	problems := h.applyChanges(ctx, f, &e, true)
+	e.Outcome.Failure = phrase.Paragraphs(e.Outcome.Failure, problems)
 	if err := h.owner.Late(f.name.task, f.name.attempt, e.Outcome); err != nil {
 		return err
 	}

@@ -271,9 +271,9 @@ func (r *remoteRun) finish(ctx context.Context) (out workers.Outcome, over bool,
 	if err := load(r.path(endingFile), &e); err != nil {
 		return out, false, err
 	}
+	problems := r.hub.applyChanges(ctx, &r.runFolder, &e, false)
 	out = e.Outcome
 	out.Finished = time.Time{} // the node's clock is not the hub's
-	problems := r.hub.applyChanges(ctx, &r.runFolder, e, false)
 	if ctx.Err() != nil {
 		return out, false, ctx.Err()
 	}

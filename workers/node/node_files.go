@@ -73,7 +73,8 @@ func (r *localRun) downloadFolder(ctx context.Context, sent shipment) error {
 // touch marks a file as just used, so that prune keeps it.
 func touch(path string) error { return os.Chtimes(path, time.Now(), time.Now()) }
 
-// bundleChanges writes what has changed in a folder to a bundle, and adds the change to the ending.
+// bundleChanges writes what has changed in a folder to a bundle, and adds the change to the ending,
+// with the names of what stays here.
 func (r *localRun) bundleChanges(ctx context.Context, sent shipment, e *ending) error {
 	onlyReads := r.Assignment.Phase.Name == workers.PhaseWork && r.Assignment.Delegation.Access == "read"
 	if onlyReads && sent.Folder == workFolder { // it could write its copy, but keeps nothing
@@ -84,8 +85,18 @@ func (r *localRun) bundleChanges(ctx context.Context, sent shipment, e *ending) 
 		return err
 	}
 	tree, err := repo.Snapshot(ctx, folder)
-	if err != nil || tree == sent.Tree {
+	if err != nil {
 		return err
+	}
+	if sent.Folder == workFolder {
+		ignored, err := repo.Ignored(ctx, folder)
+		if err != nil {
+			return err
+		}
+		e.Outcome.LeftOut = boundNames(ignored)
+	}
+	if tree == sent.Tree {
+		return nil
 	}
 	commit, err := repo.Commit(ctx, tree, sent.Commit)
 	if err != nil {

@@ -22,6 +22,8 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/phrase"
+	"oyakata/internal/text"
+	"oyakata/internal/workspace"
 	"oyakata/workers"
 )
 
@@ -182,6 +184,16 @@ type ending struct {
 	Run     string
 	Outcome workers.Outcome
 	Changes []change
+}
+
+// boundNames sorts the names of files, and cuts the list and each name to a size that a message can hold.
+func boundNames(names []string) []string {
+	slices.Sort(names)
+	names = names[:min(len(names), workspace.MaxNames)]
+	for i, name := range names {
+		names[i] = text.Line(name, 300)
+	}
+	return names
 }
 
 // UnmarshalJSON bounds the failure while it reads it, since an ending comes from another machine.

@@ -55,7 +55,10 @@ func (a *app) noteChanges(t api.Task) {
 	if t.Unmerged && t.Held != "" {
 		a.note("task %d: %s\nNext: oyakata diff %[1]d, then accept, reply or retry.", t.ID, t.Held)
 	}
-	if left := t.Changes.LeftOut; len(left) > 0 {
+	switch left := t.Changes.LeftOut; {
+	case len(left) > 0 && t.Node != "":
+		a.note("left out, as ignored by git, and kept in the task's folder on node %s: %s", t.Node, phrase.Files(left))
+	case len(left) > 0:
 		a.note("left out, as ignored by git, made by the setup, stashed or on another branch, and kept under `oyakata path %d`: %s", t.ID, phrase.Files(left))
 	}
 }

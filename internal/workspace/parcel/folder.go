@@ -99,6 +99,14 @@ func (r *Repo) Snapshot(ctx context.Context, f Folder) (string, error) {
 	return r.scan(ctx, f, index)
 }
 
+// Ignored returns the files and folders that the last Snapshot of f, which must have KeepIndex, left out as ignored.
+func (r *Repo) Ignored(ctx context.Context, f Folder) ([]string, error) {
+	index, done := r.index(f)
+	defer done()
+	out, err := r.git(ctx, call{folder: f.Dir, index: index}, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	return gitcmd.Split(out), err
+}
+
 // CheckOut makes a folder, which must have KeepIndex, hold a commit's files beside any that git ignores.
 // With withRepo the folder also gets a repository of one commit, for a worker's own use. This package
 // never reads that repository.
@@ -131,13 +139,13 @@ func (r *Repo) makeWorkerRepo(ctx context.Context, dir, index, commit string) er
 }
 
 // Filter returns a child of the commit from, with those of the changes up to the commit to that takes
-// allows. It also leaves out new files that git would ignore in f.
-func (r *Repo) Filter(ctx context.Context, f Folder, from, to string, takes func(path string) bool) (string, error) {
+// allows. It also leaves out new files that git would ignore in f, and returns their names.
+func (r *Repo) Filter(ctx context.Context, f Folder, from, to string, takes func(path string) bool) (commit string, leftOut []string, err error) {
 	index, done := r.index(Folder{})
 	defer done()
 	out, err := r.git(ctx, call{}, "diff-tree", "-r", "-z", "--no-renames", from, to)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	var added, entries []string
 	for change := range slices.Chunk(gitcmd.Split(out), 2) {
@@ -147,7 +155,7 @@ func (r *Repo) Filter(ctx context.Context, f Folder, from, to string, takes func
 	}
 	ignored, err := r.ignoredOnlyHere(ctx, f, added)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	for change := range slices.Chunk(gitcmd.Split(out), 2) {
 		// ":OLDMODE NEWMODE OLD NEW STATUS", then the path. Mode 160000 is a submodule, which has no content to write.
@@ -158,10 +166,11 @@ func (r *Repo) Filter(ctx context.Context, f Folder, from, to string, takes func
 	c := call{index: index, input: gitcmd.Join(entries)}
 	for _, step := range [][]string{{"read-tree", from}, {"update-index", "-z", "--index-info"}, {"write-tree"}} {
 		if out, err = r.git(ctx, c, step...); err != nil {
-			return "", err
+			return "", nil, err
 		}
 	}
-	return r.Commit(ctx, out, from)
+	commit, err = r.Commit(ctx, out, from)
+	return commit, slices.DeleteFunc(added, func(path string) bool { return !ignored[path] }), err
 }
 
 // Apply merges into a folder the changes of a commit whose parent is from. On a conflict with what

@@ -73,7 +73,7 @@ func behindLink(root, path string, known map[string]bool) bool {
 // have: one in a folder above, in .git/info/exclude or in the user's settings.
 func (r *Repo) ignoredOnlyHere(ctx context.Context, f Folder, paths []string) (map[string]bool, error) {
 	linked := map[string]bool{}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return f.Also != nil && f.Also(path) || behindLink(f.Dir, path, linked) })
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return f.Also != nil && f.Also(path) || behindLink(f.Dir, path, linked) })
 	if !f.Project || len(paths) == 0 {
 		return nil, nil
 	}

@@ -49,7 +49,10 @@ func trip(t *testing.T, setUp, there, meanwhile string) (dir, seen string, err e
 	must(0, node.SetRef("back", back))
 	must(0, node.Bundle(ctx, bundle, "back", sent))
 	must(0, hub.Unbundle(ctx, bundle))
-	back = must(hub.Filter(ctx, here, sent, back, open))
+	back, _, err = hub.Filter(ctx, here, sent, back, open)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if err = hub.Apply(ctx, here, sent, back); err == nil {
 		err = hub.Apply(ctx, here, sent, back)
 	}

@@ -64,14 +64,14 @@ export function Summary({ task: latest }: { task: Task }) {
 }
 
 /** What a task wrote that does not land, such as ignored files. */
-function LeftOut({ names, id }: { names: string[]; id: number }) {
+function LeftOut({ names, task }: { names: string[]; task: Task }) {
   const w = useWords();
   const shown = names.length > 10 ? [...names.slice(0, 10), "…"] : names;
   return (
     <>
       <p>{plain(shown.join(", "))}</p>
       <p className="faint">
-        <Hint text={w.task.leftOutHint(id)} />
+        <Hint text={task.node ? w.task.leftOnNode(task.node) : w.task.leftOutHint(task.id)} />
       </p>
     </>
   );
@@ -89,7 +89,7 @@ function Details({ task }: { task: Task }) {
     [w.task.after, task.depends_on.length > 0 && task.depends_on.map((id) => <Link key={id} href={`/tasks/${id}`}>{`#${id}`}</Link>)],
     [w.task.usage, input_tokens + output_tokens > 0 && w.task.inOut(count(input_tokens), count(output_tokens)) + (cost_usd ? ` · ${dollars(cost_usd)}` : "")],
     [w.task.outputs, task.outputs && <Link href={`/tasks/${task.id}/changes`}>{plain(task.outputs.slice(0, 10).join(", "))}</Link>],
-    [w.task.leftOut, leftOut.length > 0 && <LeftOut names={leftOut} id={task.id} />],
+    [w.task.leftOut, leftOut.length > 0 && <LeftOut names={leftOut} task={task} />],
     [w.task.acceptedBy, named(w.board.parties, task.accepted_by)],
     [w.task.trace, <code>{task.trace_id}</code>],
   ];

@@ -69,6 +69,7 @@ export const english = {
     releaseHint: "Only you and local models can read this result. Release it to let the master go on with it.", acceptHint: "Its changes are in a private copy, and reach your files when you accept them.",
     undoneHint: "Its changes were taken out of your files. Accept it to bring them back.",
     leftOut: "Left out", leftOutHint: (id: number) => `See \`oyakata path ${id}\`.`,
+    leftOnNode: (node: string) => `They are in the task's folder on node ${node}.`,
     attempt: (n: number) => `Attempt ${n}`, followUp: "Follow-up", checkOutput: "Check output", noAttempts: "It has not run yet.",
     noChanges: "There are no changes.", shared: "This task works in your own files, so its changes cannot be told from others'. Use `git diff`.",
     changed: (files: number) => (files === 1 ? "1 file changed" : `${files} files changed`), cut: "Only the first 4 MiB are shown. `oyakata diff` prints it all.", image: "image",

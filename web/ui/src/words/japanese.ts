@@ -70,6 +70,7 @@ export const japanese: typeof english = {
     releaseHint: "この結果を読めるのは、あなたとローカルのモデルだけです。開示すると、親方が続きを進められます。", acceptHint: "変更は専用のコピーにあります。承認すると手元のファイルに取り込まれます。",
     undoneHint: "変更は手元のファイルから取り除かれました。承認すると、もう一度取り込まれます。",
     leftOut: "取り込み対象外", leftOutHint: (id) => `\`oyakata path ${id}\` の場所にあります。`,
+    leftOnNode: (node) => `ノード ${node} のタスクのフォルダーにあります。`,
     attempt: (n) => `${n} 回目`, followUp: "追加の依頼", checkOutput: "チェックの出力", noAttempts: "まだ実行されていません。",
     noChanges: "変更はありません。", shared: "このタスクは手元のファイルを直接編集するため、ほかの変更と区別できません。`git diff` を使ってください。",
     changed: (files) => `${files} ファイルを変更`, cut: "先頭の 4 MiB だけを表示しています。全体は `oyakata diff` で見られます。", image: "画像",
