@@ -75,9 +75,9 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 		}
 		t.copyRecord = copyRecord{Number: number, Settled: true}
 	}
-	base := &listing.Listing{}
-	if a.Layout == workspace.Layered {
-		base = t.baseListing()
+	base := t.baseListing()
+	if a.Layout != workspace.Layered { // a whole copy has no links, so it needs every file's entry afresh
+		base = &listing.Listing{Large: base.Large}
 	}
 	now, err := t.listOperator(ctx, base)
 	if err != nil {
