@@ -41,6 +41,13 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 			return api.Task{}, err
 		}
 	}
+	if t.Unmerged() || t.Changes == workspace.Undone {
+		done, err := o.noteLanding(caller, t, false)
+		if err != nil {
+			return api.Task{}, err
+		}
+		defer done()
+	}
 	var landed map[int64]workspace.Saved
 	approval := o.approvalOf(t, seen.ChangesHash, "accept")
 	if t.Unmerged() {

@@ -102,6 +102,11 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (api.Task, error) {
 	case t.Changes == workspace.Undone:
 		return o.viewOf(caller, id)
 	}
+	done, err := o.noteLanding(caller, t, true)
+	if err != nil {
+		return api.Task{}, err
+	}
+	defer done()
 	saved, err := o.filesOf(t).Undo(o.ctx)
 	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
 		return api.Task{}, api.Errorf(api.Conflict, "task %d was not undone, and nothing was changed: %v\nUndo the later tasks or edits in those files first, or take its lines out by hand: `oyakata diff %[1]d` shows them.", id, conflict)

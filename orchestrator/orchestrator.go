@@ -159,6 +159,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	for _, attempt := range open {
 		o.executionOf(attempt).takeOver()
 	}
+	o.finishLandings()
 	o.schedule()
 	return o, nil
 }
