@@ -17,7 +17,7 @@ import (
 // Accept takes a task's work. It lands a copy's changes in the operator's files, all or nothing, also after an
 // undo. It closes a ticket. It makes a task that needs review done, and records by whom. It refuses work other
 // than that which seen names.
-func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (api.Task, error) {
+func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (_ api.Task, err error) {
 	if err := o.authorize(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
@@ -42,11 +42,11 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 		}
 	}
 	if t.Unmerged() || t.Changes == workspace.Undone {
-		done, err := o.noteLanding(caller, t, false)
-		if err != nil {
-			return api.Task{}, err
+		done, noteErr := o.noteLanding(caller, t, false)
+		if noteErr != nil {
+			return api.Task{}, noteErr
 		}
-		defer done()
+		defer func() { done(err) }()
 	}
 	var landed map[int64]workspace.Saved
 	approval := o.approvalOf(t, seen.ChangesHash, "accept")

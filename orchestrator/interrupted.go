@@ -24,15 +24,15 @@ type landingNote struct {
 	Caller   api.Caller
 }
 
-// noteLanding stores a note for t. The caller holds t's lock, and calls done once it has tried to tell the board.
-func (o *Orchestrator) noteLanding(caller api.Caller, t *bulletin.Task, undo bool) (done func(), err error) {
+// noteLanding stores a note for t. The caller holds t's lock, and calls done with the operation's error.
+func (o *Orchestrator) noteLanding(caller api.Caller, t *bulletin.Task, undo bool) (done func(error), err error) {
 	dir := o.opts.State.Landings()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	file := filepath.Join(dir, strconv.FormatInt(t.ID, 10)+".json")
-	done = func() {
-		if o.ctx.Err() == nil { // a hub that is closing may have stopped between the two
+	done = func(outcome error) {
+		if o.ctx.Err() == nil && !bulletin.Temporary(outcome) { // otherwise it may have stopped between the two
 			_ = os.Remove(file) // a note that stays is found to need nothing
 		}
 	}

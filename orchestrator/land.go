@@ -86,7 +86,7 @@ func recordSaved(t *bulletin.Task, saved workspace.Saved) {
 
 // Undo takes the changes that an ended task has landed out of the operator's files, all or nothing. Later
 // edits stay. Accept brings the changes back.
-func (o *Orchestrator) Undo(caller api.Caller, id int64) (api.Task, error) {
+func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error) {
 	const verb = "undo tasks"
 	if err := o.authorize(caller, policy.Direct, verb); err != nil {
 		return api.Task{}, err
@@ -106,7 +106,7 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	defer done()
+	defer func() { done(err) }()
 	saved, err := o.filesOf(t).Undo(o.ctx)
 	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
 		return api.Task{}, api.Errorf(api.Conflict, "task %d was not undone, and nothing was changed: %v\nUndo the later tasks or edits in those files first, or take its lines out by hand: `oyakata diff %[1]d` shows them.", id, conflict)

@@ -3,6 +3,7 @@ package faults
 import (
 	"database/sql"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"oyakata/internal/api"
@@ -30,11 +31,12 @@ func TestTheBoardAgreesWithTheFilesAfterAnInterruptedAcceptOrUndo(t *testing.T) 
 	product.Contains(t, p.Run("audit"), "merge", "undo")
 }
 
-// killBeforeTheBoardHears runs a command while the board cannot be written. Once the only task's changes
-// are in the given state on disk, it kills the client and the hub.
-func killBeforeTheBoardHears(p *product.Project, state string, args ...string) {
+// killBeforeTheBoardHears calls a tool while the board cannot be written. Once the only task's changes
+// are in the given state on disk, it kills the hub. Nobody makes the call again.
+func killBeforeTheBoardHears(p *product.Project, state, tool, id string) {
 	t := p.T
-	p.Run("status")
+	p.Serve()
+	master := p.MCP(api.Master)
 	board, err := sql.Open("sqlite3", filepath.Join(p.State, "board.db")+"?_txlock=immediate")
 	if err != nil {
 		t.Fatal(err)
@@ -46,14 +48,11 @@ func killBeforeTheBoardHears(p *product.Project, state string, args ...string) {
 	}
 	defer func() { _ = lock.Rollback() }()
 
-	client := p.Command(args...)
-	if err := client.Start(); err != nil {
-		t.Fatal(err)
-	}
+	var call sync.WaitGroup
+	defer call.Wait()
+	call.Go(func() { _, _ = master.Try(t.Context(), tool, product.Args{"task_id": id}) })
 	product.Eventually(t, "the changes to be "+state, func() bool {
-		return product.Finish(p.Program("sh", "-c", `grep -q "\"$1\"" "$2"/merge/tasks/*.json`, "sh", state, p.State)).Code == 0
+		return product.Finish(p.Program("/bin/sh", "-c", `grep -q "\"$1\"" "$2"/merge/tasks/*.json`, "sh", state, p.State)).Code == 0
 	})
-	_ = client.Process.Kill()
-	_ = client.Wait()
 	p.KillHub()
 }
