@@ -2,9 +2,6 @@ GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X oyakata/internal/api.version=$(VERSION)
 
-# SQLite's own option, which its driver leaves out. Without it each commit also waits for the file's times to be written.
-export CGO_CPPFLAGS += -DHAVE_FDATASYNC
-
 LINT_VERSION := v2.15.0
 LINT         := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
