@@ -111,7 +111,8 @@ type Orchestrator struct {
 	unrecorded  sync.Map
 	recentReads recentReads
 	// preparing has, by task id, the function that stops its workspace from being prepared.
-	preparing sync.Map
+	preparing      sync.Map
+	hasSpareFolder atomic.Bool
 
 	ctx    context.Context // ends when the Orchestrator closes
 	close  context.CancelFunc
@@ -156,6 +157,7 @@ func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o.jobs.Go(o.watchFiles)
 	o.jobs.Go(o.forwardEvents)
 	o.runner.Warm()
+	o.jobs.Go(o.makeSpareFolder)
 	for _, attempt := range open {
 		o.executionOf(attempt).takeOver()
 	}

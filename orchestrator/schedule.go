@@ -168,6 +168,9 @@ func (tx *transaction) permitRuns(t *bulletin.Task) error {
 	if t.Node != "" {
 		return nil // the node keeps its own permits
 	}
+	if t.Attempts == 0 {
+		tx.o.useSpareFolder(t.ID)
+	}
 	next := tx.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts + 1, Scripts: tx.scriptsOf(t)})
 	for _, dir := range next.runDirs() {
 		if err := workers.Permit(dir); err != nil {

@@ -37,10 +37,15 @@ func (l Launch) invocation(run Run) Invocation {
 		Launch:    l,
 		Environ:   environ.Set(env, l.Vars...),
 		RunDir:    run.Dir,
-		InputDir:  filepath.Join(l.Private, "input-"+filepath.Base(run.Dir)),
+		InputDir:  inputDir(l.Private, run.Dir),
 		KindDir:   filepath.Join(l.Private, l.Worker.Kind),
 		Sandboxed: l.belowFull() && l.Support.Sandbox() && !l.Worker.Driver().Traits().RunsNoCommands,
 	}
+}
+
+// inputDir names the folder, in a task's own, of the files that are handed to a run.
+func inputDir(taskDir, runDir string) string {
+	return filepath.Join(taskDir, "input-"+filepath.Base(runDir))
 }
 
 // spec describes a run to its shim: the driver's process, with its copy mounted, and in a sandbox if it is to have one.

@@ -3,6 +3,8 @@ package workers
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -154,6 +156,11 @@ func Kill(dir, why string) { shim.Kill(dir, why) }
 
 // Permit lets the run in dir start once. The caller must know, from a record outside dir, that it is new.
 func Permit(dir string) error { return shim.Permit(dir) }
+
+// PermitAhead is Permit for a folder that is made ahead of need. It also makes what the run would make as it starts.
+func PermitAhead(dir string) error {
+	return errors.Join(shim.PermitAhead(dir), os.MkdirAll(inputDir(filepath.Dir(dir), dir), 0o700))
+}
 
 // PredatesPermits reports whether the run in dir was started by a version that gave its check no permit.
 func PredatesPermits(dir string) bool { return shim.PredatesPermits(dir) }

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,17 +21,23 @@ func Permit(dir string) error {
 	return os.WriteFile(filepath.Join(dir, permitFile), nil, 0o600)
 }
 
+// PermitAhead is Permit for a folder that is made ahead of need. It also makes the plain files that a shim
+// would otherwise make as it claims the run.
+func PermitAhead(dir string) error {
+	return errors.Join(Permit(dir), os.WriteFile(filepath.Join(dir, lockFile), nil, 0o600), os.WriteFile(filepath.Join(dir, draftFile), nil, 0o600))
+}
+
 // Permitted reports whether the run in dir has yet to start, and still may.
 func Permitted(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, permitFile))
 	return err == nil && !begun(dir)
 }
 
-// Used reports whether dir holds anything other than a permit and its lock.
+// Used reports whether dir holds anything that PermitAhead would not have put there.
 func Used(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return entry.Name() != permitFile && entry.Name() != lockFile
+		return !slices.Contains([]string{permitFile, lockFile, draftFile}, entry.Name())
 	})
 }
 

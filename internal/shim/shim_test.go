@@ -57,6 +57,25 @@ func timesRun(work string) int {
 	return strings.Count(string(data), "\n")
 }
 
+func TestAFolderMadeAheadIsUnusedAndRunsOnceAtItsNewPath(t *testing.T) {
+	work := t.TempDir()
+	spare, dir := filepath.Join(work, "spare"), filepath.Join(work, "run")
+	if err := errors.Join(PermitAhead(spare), os.Rename(spare, dir), Permit(dir)); err != nil {
+		t.Fatal(err)
+	}
+	if Used(dir) || !Permitted(dir) {
+		t.Fatalf("used %v, permitted %v", Used(dir), Permitted(dir))
+	}
+	for range 2 {
+		if exit, err := run(t.Context(), dir, script(work, "echo >>runs")); err != nil || !succeeded(exit) {
+			t.Fatal(exit, err)
+		}
+	}
+	if timesRun(work) != 1 || !Used(dir) {
+		t.Errorf("it ran %d times; used %v", timesRun(work), Used(dir))
+	}
+}
+
 func TestAtMostOnceUnderRacingStartsAndStops(t *testing.T) {
 	parent := t.TempDir()
 	rapid.Check(t, func(r *rapid.T) {

@@ -127,6 +127,9 @@ func (d Dir) Scratch(id int64) string { return filepath.Join(d.Task(id), "scratc
 // Merge holds the stored versions of the project's files, what private copies share, and the journal of a landing.
 func (d Dir) Merge() string { return d.join("merge") }
 
+// SpareTask is the folder of a task that has yet to be given.
+func (d Dir) SpareTask() string { return d.join("spare") }
+
 // Landings holds a note of each accept or undo that is under way.
 func (d Dir) Landings() string { return d.join("landings") }
 

@@ -1,0 +1,32 @@
+package orchestrator
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"oyakata/internal/wait"
+	"oyakata/workers"
+)
+
+// Making a task's folders and files can take a quarter of the time in which it starts. So one task's are
+// made ahead of need, as one shim is. Nothing depends on this: whatever is missing is made as usual.
+
+// spareDelay keeps the next spare folder from competing with the start of a task.
+const spareDelay = 20 * time.Millisecond
+
+func (o *Orchestrator) makeSpareFolder() {
+	state := o.opts.State
+	if wait.Sleep(o.ctx, spareDelay) == nil {
+		firstRun := filepath.Join(state.SpareTask(), filepath.Base(state.Attempt(0, 1)))
+		o.hasSpareFolder.Store(workers.PermitAhead(firstRun) == nil)
+	}
+}
+
+// useSpareFolder makes the spare folder, if it is ready, that of a task which has none.
+func (o *Orchestrator) useSpareFolder(id int64) {
+	if o.hasSpareFolder.Swap(false) {
+		_ = os.Rename(o.opts.State.SpareTask(), o.opts.State.Task(id))
+		o.jobs.Go(o.makeSpareFolder)
+	}
+}
