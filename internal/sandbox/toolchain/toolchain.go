@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/gitrepo"
 	"oyakata/internal/sandbox"
 )
 
@@ -184,7 +185,7 @@ func (f *finder) showPathFolder(folder string) {
 		return
 	}
 	found, _, _ := sandbox.Trace(folder)
-	programsOnly := slices.ContainsFunc(f.Projects, func(project string) bool { return sandbox.Within(project, found) })
+	programsOnly := f.isProject(found) || slices.ContainsFunc(f.Projects, func(project string) bool { return sandbox.Within(project, found) })
 	if !programsOnly {
 		f.show(folder)
 		f.showInstallation(found)
@@ -201,6 +202,13 @@ func (f *finder) showPathFolder(folder string) {
 			f.showProgram(program)
 		}
 	}
+}
+
+// isProject reports whether a real path is the top of one of the user's other projects. Any git clone
+// counts, except in the home's hidden folders, where installers put theirs.
+func (f *finder) isProject(folder string) bool {
+	_, isClone := gitrepo.At(folder)
+	return slices.Contains(f.Projects, folder) || isClone && !strings.HasPrefix(folder, f.realHome+"/.")
 }
 
 func linksIntoSystem(link string) bool {
@@ -258,7 +266,7 @@ func (f *finder) showInstallation(folder string) {
 		f.show(prefix)
 		return
 	}
-	if slices.Contains(f.Projects, prefix) { // its lib and include are its source
+	if f.isProject(prefix) { // its lib and include are its source
 		return
 	}
 	for _, part := range []string{"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"} {

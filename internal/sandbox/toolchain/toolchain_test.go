@@ -42,6 +42,19 @@ func TestToolsAreShownWithoutWhatLiesBesideThem(t *testing.T) {
 	home, tools := find(t, strings.ReplaceAll(wanted+" "+unwanted, "\n", " "),
 		`ln -s "$PWD/npm/lib/node_modules/tool/cli.js" "$PWD/venv/bin/lint" "$PWD/notes" .local/bin; ln -s "$PWD/python/bin/python3" venv/bin/python`,
 		true, "PATH=~/.local/bin:~/bin:~/go1/bin:~:.:/usr/bin", "SSL_CERT_FILE=~/certificates/ca.pem")
+	expectShown(t, home, tools, wanted, unwanted)
+}
+
+func TestOfACloneOnThePathOnlyTheProgramsAreShown(t *testing.T) {
+	const wanted = "app/bin/run scripts/deploy .manager/bin/pick .manager/libexec/pick"
+	const unwanted = "app/lib/source.rb app/share/notes scripts/.env scripts/private/key"
+	home, tools := find(t, wanted+" "+unwanted, "chmod -x scripts/.env; for d in app scripts .manager; do git init -q $d; done",
+		true, "PATH=~/app/bin:~/scripts:~/.manager/bin")
+	expectShown(t, home, tools, wanted, unwanted)
+}
+
+func expectShown(t *testing.T, home string, tools toolchain.Tools, wanted, unwanted string) {
+	t.Helper()
 	for i, shown := range tools.Read {
 		tools.Read[i], _, _ = sandbox.Trace(shown)
 	}
