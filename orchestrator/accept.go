@@ -141,7 +141,7 @@ func (o *Orchestrator) recordNotLanded(t *bulletin.Task, saved workspace.Saved, 
 		if err != nil {
 			return err
 		}
-		t.Summary = saved.Summary
+		recordSummary(t, saved.Summary)
 		if conflict != nil {
 			t.Conflict = conflict.Phrase()
 		}

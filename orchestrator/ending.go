@@ -47,6 +47,7 @@ func (e *ending) fail(cause error) {
 // recordChanges tells t what its workspace has saved.
 func (e ending) recordChanges(t *bulletin.Task) {
 	if e.saved != nil {
+		t.Summary = workspace.Summary{} // it was the last attempt's
 		recordSaved(t, *e.saved)
 	}
 	if len(e.LeftOut) > 0 {

@@ -72,7 +72,8 @@ func needsOperator(t *bulletin.Task) bool {
 
 // recordSaved tells t what has come of its changes.
 func recordSaved(t *bulletin.Task, saved workspace.Saved) {
-	t.Changes, t.Summary = saved.State, saved.Summary
+	t.Changes = saved.State
+	recordSummary(t, saved.Summary)
 	if saved.Ref != "" {
 		t.Ref = saved.Ref
 	}
@@ -82,6 +83,15 @@ func recordSaved(t *bulletin.Task, saved workspace.Saved) {
 	if saved.State != workspace.Pending && t.HasCopy() {
 		t.BuiltOn = nil // a follow-up begins from a new snapshot
 	}
+}
+
+// recordSummary replaces t's summary. It keeps the names of what a run left out on its node, which the
+// workspace here does not know.
+func recordSummary(t *bulletin.Task, summary workspace.Summary) {
+	if t.Node != "" && len(t.Summary.LeftOut) > 0 {
+		summary.LeftOut = t.Summary.LeftOut
+	}
+	t.Summary = summary
 }
 
 // Undo takes the changes that an ended task has landed out of the operator's files, all or nothing. Later

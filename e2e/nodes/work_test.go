@@ -86,7 +86,7 @@ func TestARemoteWorktreeIsAcceptedAtTheHub(t *testing.T) {
 }
 
 func TestIgnoredFilesThatStayOnANodeAreNamed(t *testing.T) {
-	for _, workspace := range []string{"shared", "auto"} {
+	for _, workspace := range []string{"shared", "auto", "worktree"} {
 		t.Run(workspace, func(t *testing.T) {
 			h := newHub(t, listening+"workspace: "+workspace+"\n")
 			h.Write(".gitignore", "dist/\n*.log\n")
@@ -94,7 +94,8 @@ func TestIgnoredFilesThatStayOnANodeAreNamed(t *testing.T) {
 			h.machine("a", scripts).start()
 
 			id := h.job("job@a", "mkdir dist docs; touch dist/app.js docs/run.log docs/kept.md mine.txt")
-			got := h.Expect(id, api.Done, "")
+			h.Expect(id, api.Done, "")
+			got := product.JSON[api.Task](h.Project, "accept", id)
 			if want := []string{"dist/", "docs/run.log", "mine.txt"}; got.Changes == nil || !slices.Equal(got.Changes.LeftOut, want) {
 				t.Errorf("got %+v, want %q left out", got.Changes, want)
 			}

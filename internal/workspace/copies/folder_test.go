@@ -38,6 +38,16 @@ func TestACopyStartsFromWhatTheOperatorSees(t *testing.T) {
 	equal(t, a.show().content("out/new"), "3")
 }
 
+func TestOtherSpellingsOfGitsFolderAreNamedAndNeverLand(t *testing.T) {
+	f := setup(t, files{"poem": poem})
+	a := f.start("a")
+	a.write(files{".GIT/config": "x", "sub/.Git": "x", "sub/kept": "1"})
+	sameNames(t, a.save().LeftOut, ".GIT/", "sub/.Git")
+	sameNames(t, a.accept(), "sub/kept")
+	equal(t, f.exists(".GIT") || f.exists("sub/.Git"), false)
+	equal(t, a.show().content("sub/.Git"), "x")
+}
+
 func TestEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 	f := setup(t, nil)
 	f.git("config", "core.trustctime", "false")

@@ -236,7 +236,7 @@ func readIgnoreFile(dirFD int) string {
 func (w *walker) visitEntry(dirFD int, name string, parent place) (e Entry, ignored bool) {
 	at := parent
 	at.path = strings.TrimPrefix(parent.path+"/"+name, "/")
-	if parent.ignored == nil && strings.EqualFold(name, ".git") {
+	if parent.ignored == nil && name == ".git" {
 		return Entry{}, false
 	}
 	if w.Skip != nil && w.Skip(at.path) {
@@ -246,7 +246,8 @@ func (w *walker) visitEntry(dirFD int, name string, parent place) (e Entry, igno
 	e, linked := w.stat(dirFD, name)
 	*parent.unlinked = *parent.unlinked || e.Kind == File && !linked
 	isFolder := e.Kind == Folder
-	ignored = parent.ignored != nil || e.Kind != Whiteout && at.rules.ignores(at.path, isFolder, at.inIgnored)
+	mayPassForGit := strings.EqualFold(name, ".git") // git refuses to store such a name
+	ignored = parent.ignored != nil || mayPassForGit || e.Kind != Whiteout && at.rules.ignores(at.path, isFolder, at.inIgnored)
 	switch {
 	case e.Kind == None, ignored && !w.WithIgnored:
 		return Entry{}, false
