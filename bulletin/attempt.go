@@ -39,7 +39,7 @@ type Scripts struct {
 // Begin makes t running, as a new attempt.
 func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 	t.Attempts++
-	t.Step, t.Failure, t.ExitCode, t.NotBefore = "", phrase.Phrase{}, nil, time.Time{}
+	t.Step, t.Failure, t.ExitCode, t.NotBefore, t.CheckResult = "", phrase.Phrase{}, nil, time.Time{}, ""
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}

@@ -27,9 +27,9 @@ func TestOnlyTheDesignedMovesAreLegal(t *testing.T) {
 		api.Queued:      "running needs_review cancelled",
 		api.Running:     "queued waiting needs_review done cancelled",
 		api.Waiting:     "queued running needs_review done cancelled",
-		api.NeedsReview: "queued done cancelled",
-		api.Done:        "queued",
-		api.Cancelled:   "queued",
+		api.NeedsReview: "queued needs_review done cancelled",
+		api.Done:        "queued needs_review cancelled",
+		api.Cancelled:   "queued needs_review done",
 	}
 	b := open(t, filepath.Join(t.TempDir(), "a b?c#日本%.db"), new([]api.Event))
 	for _, from := range api.States {

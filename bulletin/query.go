@@ -74,10 +74,26 @@ func (v View) QueuedDependants(id int64) ([]int64, error) {
 	return collect(v, scanID, `SELECT id FROM dependencies JOIN tasks ON id = task_id WHERE needs = ? AND +state = 'queued'`, id)
 }
 
-// UnmergedAncestors returns the tasks with changes to accept that this one depends on, directly or not.
+// Dependants returns the tasks that depend directly on this one, oldest first.
+func (v View) Dependants(id int64) ([]Task, error) {
+	return collect(v, scanTask, selectTasks+`WHERE id IN (SELECT task_id FROM dependencies WHERE needs = ?) ORDER BY id`, id)
+}
+
+// Candidates returns the tasks of a race, oldest first.
+func (v View) Candidates(race int64) ([]Task, error) {
+	return collect(v, scanTask, selectTasks+`WHERE race = ? AND race != 0 ORDER BY id`, race)
+}
+
+// ToAccept returns the ids of the tasks that are done and whose changes wait for accept, oldest first.
+func (v View) ToAccept() ([]int64, error) {
+	return collect(v, scanID, `SELECT id FROM tasks WHERE changes = 'pending' AND workspace != 'shared' AND +state = 'done' ORDER BY id`)
+}
+
+// UnmergedAncestors returns the tasks that this one depends on, directly or not, whose changes are kept out
+// of the operator's files.
 func (v View) UnmergedAncestors(id int64) ([]Task, error) {
 	return collect(v, scanTask, `WITH RECURSIVE above(ancestor) AS (SELECT ?1 UNION SELECT needs FROM dependencies, above WHERE task_id = ancestor) `+
-		selectTasks+`WHERE id IN above AND id != ?1 AND changes = 'pending' AND workspace != 'shared' ORDER BY id`, id)
+		selectTasks+`WHERE id IN above AND id != ?1 AND changes IN ('pending', 'rejected', 'branch') AND workspace != 'shared' ORDER BY id`, id)
 }
 
 // TasksWithCopies returns the tasks that have had a private copy, oldest first.

@@ -11,10 +11,12 @@ import (
 // No query here reads more of the queue than it returns, so a long queue slows nothing down.
 
 // setReady works out whether a queued task's dependencies let it start: they are done and, for a task
-// in the shared workspace, their changes are there.
+// in the shared workspace, their changes are there. One that follows a race waits until a single candidate is left.
 const setReady = `UPDATE tasks SET ready = NOT EXISTS (
 	SELECT 1 FROM dependencies JOIN tasks AS needed ON needed.id = needs WHERE task_id = tasks.id AND (needed.state != 'done'
-	OR needed.changes = 'pending' AND needed.workspace != 'shared' AND tasks.workspace = 'shared' AND tasks.kind != 'master')) `
+	OR needed.changes IN ('pending', 'branch') AND needed.workspace != 'shared' AND tasks.workspace = 'shared' AND tasks.kind != 'master'
+	OR needed.race != 0 AND EXISTS (SELECT 1 FROM dependencies AS other JOIN tasks AS rival ON rival.id = other.needs
+		WHERE other.task_id = tasks.id AND rival.race = needed.race AND rival.id != needed.id))) `
 
 func (tx *Tx) updateReady(id int64) error { return tx.exec(setReady+`WHERE id = ?`, id) }
 
@@ -99,7 +101,8 @@ func (tx *Tx) QueueIsFull() (bool, error) {
 // Slot is a worker on a node, or with no Node on the hub's machine.
 type Slot struct{ Worker, Node string }
 
-// Load returns how many running tasks each worker has on each machine. Tickets do not count.
+// Load returns how many running tasks each worker has on each machine. Tickets do not count, nor do
+// tasks that wait for their review.
 func (v View) Load() (map[Slot]int, error) {
 	load := map[Slot]int{}
 	_, err := collect(v, func(rows *sql.Rows) (s Slot, err error) {
@@ -107,6 +110,7 @@ func (v View) Load() (map[Slot]int, error) {
 		err = rows.Scan(&s.Worker, &s.Node, &n)
 		load[s] = n
 		return s, err
-	}, `SELECT worker, node, count(*) FROM tasks WHERE state = 'running' AND kind != 'master' GROUP BY worker, node`)
+	}, `SELECT worker, node, count(*) FROM tasks WHERE state = 'running' AND kind != 'master' 
+		AND (review ->> 'verdict', review ->> 'attempt') IS NOT ('pending', attempts) GROUP BY worker, node`)
 	return load, err
 }

@@ -30,6 +30,7 @@ type Task struct {
 	Node     string // where it runs or last ran; empty for the hub's machine
 	Locality api.Locality
 	Access   string
+	Model    string // the one chosen among its worker's, if any
 
 	State      api.State
 	Reason     api.Reason
@@ -47,6 +48,14 @@ type Task struct {
 	StartedAt  *time.Time
 	FinishedAt *time.Time
 
+	CheckResult string // api.CheckPassed or api.CheckFailed, once its check has run on its present work
+	FailedCheck string // the name of the folder of its check's last run, if that failed
+	Fixes       int    // rounds of mending, since someone last asked for a run
+	Review      *Review
+	ReviewOf    int64 // the task whose changes it reviews
+	Race        int64 // the id of the first candidate of its race
+	Unreported  bool  // it has ended, and the master is told when the rest of its race has
+
 	DataClass   string
 	ClassRule   string // what gave it its DataClass
 	WithheldFor string // the classes for which its text is withheld
@@ -60,6 +69,8 @@ type Task struct {
 	Ref       string        // where the store keeps its saved changes
 	// BuiltOn is the unaccepted work that its copy began with. It is nil until that is made.
 	BuiltOn []Run
+	Commit  string // the last that an accept made of its changes
+	Branch  string // where that is
 
 	BoardSeen  int64 // the last message that it has been given
 	QuestionID int64 // its question, while that is open or the task has not read the answer
@@ -72,11 +83,36 @@ func (t *Task) HasCopy() bool { return t.Workspace == api.Auto || t.Workspace ==
 // Unmerged reports whether t has changes in a copy that have not landed.
 func (t *Task) Unmerged() bool { return t.Changes == workspace.Pending && t.HasCopy() }
 
+// KeptOut reports whether t's copy has changes that are not in the operator's files, and that an accept would bring.
+func (t *Task) KeptOut() bool {
+	return t.HasCopy() && (t.Changes == workspace.Pending || t.Changes == workspace.Rejected || t.Changes == workspace.OnBranch)
+}
+
+// Rejected reports whether the changes in t's copy have been turned down.
+func (t *Task) Rejected() bool { return t.Changes == workspace.Rejected && t.HasCopy() }
+
+// Verdict returns that of the review of t's present work, or "" if there has been none.
+func (t *Task) Verdict() string {
+	if t.Review == nil || t.Review.Attempt != t.Attempts {
+		return ""
+	}
+	return t.Review.Verdict
+}
+
 // Merged reports whether the changes in t's copy are in the operator's files.
 func (t *Task) Merged() bool { return t.Changes == workspace.Landed && t.HasCopy() }
 
 // ToRelease reports whether t is withheld and waits for the operator's decision.
 func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && !t.HasCopy() }
+
+// Review is a task's reviewer, and its latest review.
+type Review struct {
+	api.Review
+	Attempt int       `json:"attempt,omitempty"` // whose work it is about
+	Text    string    `json:"text,omitempty"`    // the reviewer's answer, or why there is none
+	Earlier string    `json:"earlier,omitempty"` // the answer of the review before, if that was a rejection
+	Usage   api.Usage `json:"usage,omitzero"`    // of all of the task's reviews
+}
 
 // Run names one attempt of a task, and the copy that it ran in.
 type Run struct {
@@ -87,12 +123,13 @@ type Run struct {
 
 // legalMoves gives the states that may follow each state.
 var legalMoves = map[api.State][]api.State{
-	api.Queued:      {api.Running, api.NeedsReview, api.Cancelled},
-	api.Running:     {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
-	api.Waiting:     {api.Running, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
-	api.NeedsReview: {api.Done, api.Queued, api.Cancelled},
-	api.Done:        {api.Queued},
-	api.Cancelled:   {api.Queued},
+	api.Queued:  {api.Running, api.NeedsReview, api.Cancelled},
+	api.Running: {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	api.Waiting: {api.Running, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	// Work that has ended can be rejected, or fail its check when it is to land. Accept takes a rejection back.
+	api.NeedsReview: {api.Done, api.Queued, api.NeedsReview, api.Cancelled},
+	api.Done:        {api.Queued, api.NeedsReview, api.Cancelled},
+	api.Cancelled:   {api.Queued, api.Done, api.NeedsReview},
 }
 
 // Add queues a new task, and gives t its id. The delegation is stored whole.
@@ -185,12 +222,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
 		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
+		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, commit_id = ?, branch = ?,
 		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
+		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.Commit, t.Branch,
 		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:
@@ -201,6 +240,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		return tx.updateReadyDependants(t.ID)
 	}
 	return nil
+}
+
+// RemoveDependency lets a queued task go on without another.
+func (tx *Tx) RemoveDependency(id, needs int64) error {
+	if err := tx.exec(`DELETE FROM dependencies WHERE task_id = ? AND needs = ?`, id, needs); err != nil {
+		return err
+	}
+	return tx.updateReady(id)
 }
 
 // Remove deletes tasks, with all that belongs to them.
@@ -222,18 +269,20 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	attempts, retries, not_before, session, follow_up, escalated, accepted_by, started_at, finished_at,
 	data_class, class_rule, withheld_for, released,
 	workspace, changes, summary, conflict, tree, ref, built_on,
+	model, check_result, failed_check, fixes, review, review_of, race, unreported, commit_id, branch,
 	board_seen, question, overdue,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
 	var created, notBefore, started, finished int64
-	var failure, summary, conflict, builtOn, needs []byte
+	var failure, summary, conflict, builtOn, review, needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.Check, &t.Writer, &created,
 		&t.Author, &t.Worker, &t.Kind, &t.Pin, &t.Node, &t.Locality, &t.Access,
 		&t.State, &t.Reason, &failure, &t.ExitCode, &t.Step, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
 		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
+		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.Commit, &t.Branch,
 		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
 	if err != nil {
 		return t, err
@@ -241,7 +290,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 	t.CreatedAt, t.NotBefore = fromMillis(created), fromMillis(notBefore)
 	t.StartedAt, t.FinishedAt = optionalFromMillis(started), optionalFromMillis(finished)
 	err = errors.Join(json.Unmarshal(failure, &t.Failure), json.Unmarshal(summary, &t.Summary), json.Unmarshal(conflict, &t.Conflict),
-		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(needs, &t.DependsOn))
+		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(review, &t.Review), json.Unmarshal(needs, &t.DependsOn))
 	return t, err
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	latestListed = 10
+	latestListed = 4
 	tasksPerPage = 40
 	defaultWait  = 2 * time.Minute
 	// maxWait is under the five minutes after which the CLIs drop a call.
@@ -47,7 +47,7 @@ func (s *Server) getTasks(c call, a listArguments) (result, error) {
 	switch {
 	case a.Cursor == "":
 	case scanCursor(a.Cursor, resultCursor, &id, &offset):
-		return s.resultPage(c, id, offset)
+		return s.resultPage(c, id, offset, withoutPrompts)
 	case scanCursor(a.Cursor, listCursor, &q.Before, &q.State):
 		if q.State == "any" {
 			q.State = ""
@@ -69,9 +69,16 @@ func (s *Server) getTasks(c call, a listArguments) (result, error) {
 		return nil, err
 	}
 	if len(q.IDs) > 0 {
-		return s.namedTasks(c, list.Tasks)
+		return s.namedTasks(c, list.Tasks, withPrompts)
 	}
-	r, shown := s.deliver(c, list.Tasks)
+	var r result
+	var shown []api.Task
+	if q.State == "" {
+		r, shown = overview(list.Tasks)
+		s.acknowledge(c, shown)
+	} else {
+		r, shown = s.deliver(c, list.Tasks)
+	}
 	if len(shown) < len(list.Tasks) || list.Before != 0 {
 		r["cursor"] = fmt.Sprintf(listCursor, shown[len(shown)-1].ID, cmp.Or(q.State, "any"))
 	}
@@ -88,24 +95,42 @@ func badCursor(cursor string) error {
 	return api.Errorf(api.Invalid, "%.40q is not a cursor of get_tasks: pass the one from the last result, or none to start again", cursor)
 }
 
+// acknowledge marks tasks as read, unless the caller may have stopped listening.
+func (s *Server) acknowledge(c call, tasks []api.Task) {
+	if c.ctx.Err() == nil && !c.unheard {
+		s.o.Acknowledge(c.caller, tasks)
+	}
+}
+
 // deliver returns a result with as many of the tasks as fit, and those tasks as it has them. It marks them as read.
 func (s *Server) deliver(c call, tasks []api.Task) (result, []api.Task) {
 	shown := fit(tasks)
-	if c.ctx.Err() == nil && !c.unheard {
-		s.o.Acknowledge(c.caller, shown)
-	}
-	r := result{"tasks": shown}
+	s.acknowledge(c, shown)
+	r := withRaces(result{"tasks": shown}, tasks[:len(shown)])
 	if len(tasks) > 1 && slices.ContainsFunc(shown, func(t api.Task) bool { return t.ResultCut }) {
 		r["note"] = "Where result_cut is set, call get_tasks with that one id to read on."
 	}
 	return r, shown
 }
 
+// Whether tasks come with their prompts. They do only if they were asked for by id.
+const (
+	withPrompts    = true
+	withoutPrompts = false
+)
+
 // namedTasks delivers tasks that were chosen by id or by a wait. Its cursor lists the ids of those
 // that did not fit.
-func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
+func (s *Server) namedTasks(c call, tasks []api.Task, prompts bool) (result, error) {
 	if len(tasks) == 1 {
-		return s.resultPage(c, tasks[0].ID, 0)
+		return s.resultPage(c, tasks[0].ID, 0, prompts)
+	}
+	for i := 0; prompts && i < min(len(tasks), tasksPerPage); i++ {
+		whole, err := s.o.Task(c.caller, tasks[i].ID)
+		if err != nil {
+			return nil, err
+		}
+		tasks[i].Prompt = text.Clip(whole.Prompt, maxContent)
 	}
 	r, shown := s.deliver(c, tasks)
 	if rest := tasks[len(shown):]; len(rest) > 0 {
@@ -119,7 +144,7 @@ func (s *Server) namedTasks(c call, tasks []api.Task) (result, error) {
 	return r, nil
 }
 
-func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
+func (s *Server) resultPage(c call, id int64, offset int, prompt bool) (result, error) {
 	t, err := s.o.Task(c.caller, id)
 	if err != nil {
 		return nil, err
@@ -128,6 +153,9 @@ func (s *Server) resultPage(c call, id int64, offset int) (result, error) {
 		return nil, badCursor(fmt.Sprintf(resultCursor, id, offset))
 	}
 	t.Result = t.Result[offset:]
+	if !prompt {
+		t.Prompt = ""
+	}
 	r, shown := s.deliver(c, []api.Task{t})
 	if shown[0].ResultCut {
 		r["cursor"] = fmt.Sprintf(resultCursor, id, offset+len(shown[0].Result))
@@ -153,7 +181,7 @@ func (s *Server) wait(c call, a waitArguments) (result, error) {
 		return nil, err
 	}
 	c.unheard = list.Unheard
-	r, err := s.namedTasks(c, list.Tasks)
+	r, err := s.namedTasks(c, list.Tasks, withoutPrompts)
 	if err == nil && list.TimedOut {
 		r["timed_out"] = true
 	}
@@ -222,9 +250,14 @@ func (s *Server) getLog(c call, a logArguments) (result, error) {
 	})
 }
 
-func (s *Server) getDiff(c call, a logArguments) (result, error) {
-	return readPage(a, func(id int64, q api.LogQuery) (result, error) {
-		page, err := s.o.Diff(c.ctx, c.caller, id, q)
+type diffArguments struct {
+	logArguments
+	Paths []string `json:"paths,omitempty" jsonschema:"Only these files or folders"`
+}
+
+func (s *Server) getDiff(c call, a diffArguments) (result, error) {
+	return readPage(a.logArguments, func(id int64, q api.LogQuery) (result, error) {
+		page, err := s.o.Diff(c.ctx, c.caller, id, api.DiffQuery{LogQuery: q, Paths: a.Paths, Folded: true})
 		r := result{"task_id": id, "diff": page.Diff}
 		if page.ChangesHash != "" {
 			r["changes_hash"] = page.ChangesHash

@@ -54,12 +54,20 @@ func largestFitting[T any](limit int, build func(n int) T) int {
 	return max(0, sort.Search(limit, func(n int) bool { return size(build(n)) > maxContent })-1)
 }
 
-// shortened returns tasks with at most n bytes each of result and error.
+// shortened returns tasks with at most n bytes each of result and error, and less of the rest.
 func shortened(tasks []api.Task, n int) []api.Task {
 	short := make([]api.Task, len(tasks))
 	for i, t := range tasks {
 		t.ResultCut = t.ResultCut || len(t.Result) > n
-		t.Prompt = ""
+		t.Prompt = text.Clip(t.Prompt, max(n/2, minShown/2))
+		if t.Race != nil { // one table stands for all of its tasks
+			t.Race = &api.Race{ID: t.Race.ID}
+		}
+		if t.Review != nil {
+			review := *t.Review
+			review.Findings = review.Findings[:min(len(review.Findings), n/minShown)]
+			t.Review = &review
+		}
 		t.Result = text.Head(t.Result, n)
 		t.Error = text.Clip(t.Error, max(n, minShown))
 		t.Question = text.Clip(t.Question, max(n, minShown))
@@ -67,7 +75,8 @@ func shortened(tasks []api.Task, n int) []api.Task {
 		t.Held = text.Clip(t.Held, minShown)
 		if t.Changes != nil {
 			c := *t.Changes
-			c.Files, c.LeftOut, c.Reverts = firstNames(c.Files), firstNames(c.LeftOut), firstNames(c.Reverts)
+			c.Files, c.LeftOut, c.Reverts = firstNames(c.Files, minShown), firstNames(c.LeftOut, minShown), firstNames(c.Reverts, minShown)
+			c.Includes = c.Includes[:min(len(c.Includes), idsInCursor)]
 			c.MoreFiles += len(t.Changes.Files) - len(c.Files)
 			t.Changes = &c
 		}
@@ -76,9 +85,8 @@ func shortened(tasks []api.Task, n int) []api.Task {
 	return short
 }
 
-// firstNames returns as many of the names as take up minShown bytes.
-func firstNames(names []string) []string {
-	room := minShown
+// firstNames returns as many of the names as take up room bytes.
+func firstNames(names []string, room int) []string {
 	for i, name := range names {
 		if room -= len(name) + len(`"",`); room < 0 {
 			return names[:i]
@@ -90,14 +98,18 @@ func firstNames(names []string) []string {
 // fit returns the first of the tasks that fit in one result, at least one, with their results cut as
 // little as possible.
 func fit(tasks []api.Task) []api.Task {
-	count := largestFitting(min(len(tasks), tasksPerPage), func(n int) []api.Task { return shortened(tasks[:n], minShown) })
+	count := largestFitting(min(len(tasks), tasksPerPage), func(n int) result { return listOf(tasks[:n], minShown) })
 	tasks = tasks[:min(max(count, 1), len(tasks))]
-	return shortened(tasks, largestFitting(3*maxContent, func(n int) []api.Task { return shortened(tasks, n) }))
+	return shortened(tasks, largestFitting(3*maxContent, func(n int) result { return listOf(tasks, n) }))
+}
+
+func listOf(tasks []api.Task, n int) result {
+	return withRaces(result{"tasks": shortened(tasks, n)}, tasks)
 }
 
 func oneTask(t api.Task, err error) (result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return objectOf(fit([]api.Task{t})[0]), nil
+	return withRaces(objectOf(fit([]api.Task{t})[0]), []api.Task{t}), nil
 }

@@ -33,14 +33,25 @@ type acceptArguments struct {
 	taskArgument
 	ChangesHash string `json:"changes_hash,omitempty" jsonschema:"From get_diff's first page; other changes are refused"`
 	Attempt     api.ID `json:"attempt,omitempty" jsonschema:"The task's attempts as you read it; a later run is refused"`
+	api.Committing
 }
 
 func (s *Server) accept(c call, a acceptArguments) (result, error) {
-	seen := api.Acceptance{ChangesHash: a.ChangesHash}
+	seen := api.Acceptance{ChangesHash: a.ChangesHash, Committing: a.Committing}
 	if a.Attempt != 0 { // models fill an argument that they do not need with 0
 		seen.Attempt = new(int(a.Attempt))
 	}
-	return oneTask(s.o.Accept(c.caller, int64(a.TaskID), seen))
+	defer c.showProgress("landing")()
+	t, finished, err := s.o.AcceptWithin(c.ctx, maxWait, c.caller, int64(a.TaskID), seen)
+	r, err := oneTask(t, err)
+	switch {
+	case err != nil:
+	case !finished:
+		r["note"] = "It has not landed yet, and the accept goes on. End your turn: the board will tell you how it ends."
+	case t.Changes != nil && len(t.Changes.Includes) > 0:
+		r["note"] = "It was built on the tasks in changes.includes, whose changes have landed with it."
+	}
+	return r, err
 }
 
 func (s *Server) undo(c call, a taskArgument) (result, error) {
@@ -48,9 +59,17 @@ func (s *Server) undo(c call, a taskArgument) (result, error) {
 }
 
 func (s *Server) cancel(c call, a taskArgument) (result, error) {
-	tasks, err := s.o.Cancel(c.ctx, c.caller, api.Cancellation{IDs: []int64{int64(a.TaskID)}})
+	ended, err := s.o.CancelOrReject(c.ctx, c.caller, int64(a.TaskID))
 	if err != nil {
 		return nil, err
 	}
-	return oneTask(tasks[0], nil)
+	r, err := oneTask(ended.Tasks[0], nil)
+	var dependants []int64
+	for _, t := range ended.Dependants[:min(len(ended.Dependants), idsInCursor)] {
+		dependants = append(dependants, t.ID)
+	}
+	if dependants != nil {
+		r["cancelled_dependants"] = dependants
+	}
+	return r, err
 }

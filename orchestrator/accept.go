@@ -1,27 +1,50 @@
 package orchestrator
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
 )
 
-// Accept takes a task's work. It lands a copy's changes in the operator's files, all or nothing, also after an
-// undo. It closes a ticket. It makes a task that needs review done, and records by whom. It refuses work other
-// than that which seen names.
-func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) (_ api.Task, err error) {
+// acceptance is one accept of a task, whose lock it holds.
+type acceptance struct {
+	landing
+	api.Acceptance
+	caller   api.Caller
+	approval workspace.Approval
+	brought  []bulletin.Task // the tasks whose changes its own are built on
+
+	// These say what has been done, by task id, for the board to be told.
+	landed    map[int64]workspace.Saved
+	committed map[int64]copies.Committed
+}
+
+// Accept takes a task's work. It lands a copy's changes in the operator's files, all or nothing, also after a
+// reject or an undo, and commits them if it is asked to. It closes a ticket. It makes a task that needs
+// review done, and records by whom. It refuses work other than that which the request names.
+func (o *Orchestrator) Accept(caller api.Caller, id int64, request api.Acceptance) (_ api.Task, err error) {
 	if err := o.authorize(caller, policy.Direct, "accept tasks"); err != nil {
 		return api.Task{}, err
 	}
-	unlock, err := o.locks.lockWithAncestors(o.board.View, id)
+	if err := errors.Join(checkState(request.State), checkCommitting(request.Committing)); err != nil {
+		return api.Task{}, err
+	}
+	if t, err := o.board.Task(id); err == nil && request.State == "" { // another accept may change it while this one waits
+		request.State, request.Reason = t.State, t.Reason
+	}
+	unlock, err := o.locks.lockWithRelatives(o.board.View, id)
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -30,95 +53,134 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, seen api.Acceptance) 
 	if err != nil {
 		return api.Task{}, err
 	}
-	if err := o.settings.Load().checkAcceptable(o.board.View, caller, t); err != nil {
-		return api.Task{}, o.auditRefusal(caller, id, "", err)
+	if err := o.checkAcceptance(caller, t, request); err != nil {
+		return api.Task{}, err
 	}
-	if seen.Attempt != nil && *seen.Attempt != t.Attempts {
-		return api.Task{}, api.Stalef("task %d has run again since you saw it, so nothing was done: read its new result and diff, then accept it", id)
+	ctx, free := o.interruptible(id)
+	defer free()
+	defer o.landingSteps.Delete(id)
+	a := &acceptance{
+		landing:    landing{o: o, t: t, ctx: ctx, report: func(step string) { o.landingSteps.Store(id, step) }},
+		Acceptance: request, caller: caller, approval: o.approvalOf(t, request.ChangesHash, "accept"),
 	}
-	if seen.ChangesHash != "" { // or guessing at hashes would tell a caller what is withheld from it
-		if err := o.checkReadable(caller, id, "diff"); err != nil {
-			return api.Task{}, err
-		}
-	}
-	if t.Unmerged() || t.Changes == workspace.Undone {
-		done, noteErr := o.noteLanding(caller, t, false)
+	if t.KeptOut() || t.Changes == workspace.Undone || request.Commits() {
+		done, noteErr := o.noteLanding(landingNote{Task: id, Attempts: t.Attempts, Caller: caller, Committing: request.Committing})
 		if noteErr != nil {
 			return api.Task{}, noteErr
 		}
 		defer func() { done(err) }()
+		err = a.explain(a.land())
+	} else {
+		_, err = a.approval.Verify(o.ctx, o.workspaceOf(t), false)
 	}
-	var landed map[int64]workspace.Saved
-	approval := o.approvalOf(t, seen.ChangesHash, "accept")
-	if t.Unmerged() {
-		landed, err = o.landCopy(t, approval)
-	} else if _, err = approval.Verify(o.ctx, o.workspaceOf(t), false); err == nil && t.Changes == workspace.Undone {
-		landed, err = o.redo(t)
+	if err != nil && a.landed == nil {
+		return api.Task{}, o.auditRefusal(caller, id, "", err)
 	}
-	if err != nil {
-		return api.Task{}, err
+	o.landingSteps.Delete(id)
+	view, recordErr := o.editTask(caller, "accept tasks", id, func(tx *transaction, _ *bulletin.Task) error { return a.record(tx) })
+	if view.Changes != nil {
+		view.Changes.Includes = slices.DeleteFunc(slices.Sorted(maps.Keys(a.landed)), func(other int64) bool { return other == id })
 	}
-	return o.editTask(caller, "accept tasks", id, func(tx *transaction, _ *bulletin.Task) error {
-		return tx.recordAccept(caller, id, landed)
+	return view, cmp.Or(recordErr, err)
+}
+
+// AcceptWithin is Accept for a caller who cannot wait long. If a check or a hook takes longer than that, it
+// returns the task as it is, with finished false, and the master is later sent the outcome.
+func (o *Orchestrator) AcceptWithin(ctx context.Context, limit time.Duration, caller api.Caller, id int64, request api.Acceptance) (_ api.Task, finished bool, _ error) {
+	type outcome struct {
+		task api.Task
+		err  error
+	}
+	waiting, stopWaiting := context.WithTimeout(ctx, limit)
+	defer stopWaiting()
+	outcomes := make(chan outcome)
+	o.spawn(func() {
+		task, err := o.Accept(caller, id, request)
+		select {
+		case outcomes <- outcome{task, err}:
+		case <-waiting.Done():
+			o.tellMasterOfAccept(caller, id, err)
+		}
 	})
+	select {
+	case done := <-outcomes:
+		return done.task, true, done.err
+	case <-waiting.Done():
+		task, err := o.viewOf(caller, id)
+		return task, false, err
+	}
 }
 
-func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bulletin.Task) error {
-	switch {
-	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Cancelled && (t.Unmerged() || t.Changes == workspace.Undone),
-		t.State == api.Running && isTicket(t.Kind):
-		if err := policy.Accept(caller, summaryOf(t), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
-			return err
-		}
-		if caller.Role != api.Operator && needsOperator(t) {
-			return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, phrase.Files(t.Summary.Unconfined))
-		}
-		return checkBuiltOn(board, t)
-	case t.State == api.Queued && isTicket(t.Kind):
-		return api.Errorf(api.Conflict, "task %d still waits for the tasks that it depends on: finish those first, or cancel it", t.ID)
+// tellMasterOfAccept posts how an accept of the master's has ended.
+func (o *Orchestrator) tellMasterOfAccept(caller api.Caller, id int64, outcome error) {
+	if !o.master.is(caller) {
+		return
 	}
-	return api.Errorf(api.Conflict, "task %d is %s, and has no work to accept", t.ID, t.State)
-}
-
-// checkBuiltOn refuses work that carries changes which a dependency has since taken back or redone. Once
-// that dependency's later work has landed, git can tell the two apart, and t may be accepted.
-func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
-	if !t.Unmerged() {
-		return nil
+	words := fmt.Sprintf("Your accept of task %d has succeeded.", id)
+	if outcome != nil {
+		words = fmt.Sprintf("Your accept of task %d has failed: %s", id, text.Clip(outcome.Error(), api.MaxMessage/2))
 	}
-	for _, used := range t.BuiltOn {
-		now, err := board.Task(used.Task)
-		if api.CodeOf(err) == api.NotFound {
-			continue
-		}
+	_ = o.commit(func(tx *transaction) error { // the task itself says the same
+		t, err := tx.Task(id)
 		if err != nil {
 			return err
 		}
-		sameTree := now.Tree == used.Tree
-		if sameTree && (now.Attempts == used.Attempt || now.Merged() || now.Changes == workspace.Undone) {
-			continue
-		}
-		remedy := fmt.Sprintf("retry task %d", t.ID)
-		if sameTree && now.Unmerged() {
-			remedy = fmt.Sprintf("accept task %d first, or %s", now.ID, remedy)
-		}
-		return api.Errorf(api.Conflict, "task %d was built on an earlier run of task %d, and would bring that back: %s", t.ID, now.ID, remedy)
-	}
-	return nil
+		return tx.Post(&api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: tx.sanitize(words), WithheldFor: tx.withheldFor(t)}, t, true)
+	})
 }
 
-// landCopy lands t's changes. It returns, by id, what has come of them and of those of the dependencies
-// that they brought along.
-func (o *Orchestrator) landCopy(t *bulletin.Task, approval workspace.Approval) (map[int64]workspace.Saved, error) {
-	saved, err := o.copyOf(t).Land(o.ctx, copies.Landing{Approval: approval})
-	conflict, isConflict := errors.AsType[*copies.ConflictError](err)
-	if isConflict || errors.Is(err, copies.ErrHeld) {
-		return nil, o.recordNotLanded(t, saved, conflict)
+// land takes the task's turn, and brings its changes to where they were asked for. After an error, a.landed
+// says whether the operator's files have changed.
+func (a *acceptance) land() (err error) {
+	if a.brought, err = broughtBy(a.o.board.View, a.t); err != nil {
+		return err
 	}
+	if err := a.chooseChecks(a.brought); err != nil {
+		return err
+	}
+	done, err := a.takeTurn()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	landed := map[int64]workspace.Saved{t.ID: saved}
+	defer done()
+	if a.Commits() {
+		return a.commit()
+	}
+	return a.landFiles(false)
+}
+
+// broughtBy returns the tasks, oldest first, whose changes would land with t's.
+func broughtBy(board bulletin.View, t *bulletin.Task) ([]bulletin.Task, error) {
+	if !t.KeptOut() || len(t.BuiltOn) == 0 {
+		return nil, nil
+	}
+	ancestors, err := board.UnmergedAncestors(t.ID)
+	return slices.DeleteFunc(ancestors, func(ancestor bulletin.Task) bool {
+		return !slices.ContainsFunc(t.BuiltOn, func(used bulletin.Run) bool { return used.Task == ancestor.ID })
+	}), err
+}
+
+// landFiles brings the changes into the operator's files, unless they are there. A dry run of that changes nothing.
+func (a *acceptance) landFiles(dryRun bool) error {
+	o, t := a.o, a.t
+	if !t.KeptOut() {
+		if _, err := a.approval.Verify(o.ctx, o.workspaceOf(t), false); err != nil || t.Changes != workspace.Undone || dryRun {
+			return err
+		}
+		return a.redo()
+	}
+	var saved workspace.Saved
+	err := a.untilChecked(func() (err error) {
+		saved, err = o.copyOf(t).Land(o.ctx, copies.Landing{Approval: a.approval, MustBeChecked: len(a.checks) > 0, Checked: a.checked, DryRun: dryRun})
+		return err
+	})
+	if conflict, isConflict := errors.AsType[*copies.ConflictError](err); isConflict || errors.Is(err, copies.ErrHeld) {
+		return o.recordNotLanded(t, saved, conflict)
+	}
+	if err != nil || dryRun {
+		return err
+	}
+	a.landed = map[int64]workspace.Saved{t.ID: saved}
 	o.freeScratch(t.ID)
 	ancestors, err := o.board.UnmergedAncestors(t.ID)
 	for _, needed := range ancestors {
@@ -126,11 +188,55 @@ func (o *Orchestrator) landCopy(t *bulletin.Task, approval workspace.Approval) (
 			continue
 		}
 		if saved, err := o.copyOf(&needed).Refresh(o.ctx); err == nil && saved.State != workspace.Pending { // in doubt, it has not landed
-			landed[needed.ID] = saved
+			a.landed[needed.ID] = saved
 			o.freeScratch(needed.ID)
 		}
 	}
-	return landed, err
+	return err
+}
+
+// redo lands again the changes that were undone.
+func (a *acceptance) redo() error {
+	saved, err := a.o.filesOf(a.t).Redo(a.o.ctx)
+	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
+		return api.Errorf(api.Conflict, "task %d's changes were not brought back, and nothing was changed: %v\nRetry the task to have them made again.", a.t.ID, conflict)
+	}
+	if err == nil {
+		a.landed = map[int64]workspace.Saved{a.t.ID: saved}
+	}
+	return err
+}
+
+// explain returns what the caller is told of an error. It records a check that has failed on the merged files.
+func (a *acceptance) explain(err error) error {
+	id := a.t.ID
+	if errors.Is(err, errInterrupted) {
+		return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: its landing was stopped", id)
+	}
+	failed, ok := errors.AsType[*failedRecheck](err)
+	if !ok {
+		return err
+	}
+	next := "Reply to have that mended. A second accept would land it as it is."
+	err = a.o.commit(func(tx *transaction) error {
+		t, err := tx.Task(id)
+		if err != nil {
+			return err
+		}
+		t.FailedCheck = failed.run
+		if a.Branch != "" { // the fault may be the branch's, so the task stays as it is
+			next = "The branch has none of your uncommitted edits, nor other tasks' changes unless they were accepted onto it. Bring it what it lacks, or reply to the task."
+			return tx.Save(t)
+		}
+		t.CheckResult, t.Conflict, t.Changes = api.CheckFailed, failed.why, workspace.Pending
+		t.Reason, t.Failure = api.ReasonValidation, failed.why
+		if mending, err := tx.sendBackToMend(t); mending || err != nil {
+			next = "It has gone back to its worker to be mended: accept it when it is done again."
+			return err
+		}
+		return tx.sendToReview(t)
+	})
+	return cmp.Or(err, api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\n%s", id, failed, next))
 }
 
 // recordNotLanded stores why an accept has changed nothing, and returns that as an error. With no conflict,
@@ -163,58 +269,72 @@ func (o *Orchestrator) recordNotLanded(t *bulletin.Task, saved workspace.Saved, 
 	return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v\nReply to the task %s, then accept it again.", t.ID, conflict, how)
 }
 
-// redo lands again the changes that were undone.
-func (o *Orchestrator) redo(t *bulletin.Task) (map[int64]workspace.Saved, error) {
-	saved, err := o.filesOf(t).Redo(o.ctx)
-	if conflict, ok := errors.AsType[*copies.ConflictError](err); ok {
-		return nil, api.Errorf(api.Conflict, "task %d's changes were not brought back, and nothing was changed: %v\nRetry the task to have them made again.", t.ID, conflict)
+// record makes the task done, and marks the tasks whose changes have landed with it. A task that was
+// stopped stays cancelled, although its changes were taken.
+func (a *acceptance) record(tx *transaction) error {
+	if err := a.recordChanges(tx); err != nil {
+		return err
 	}
-	return map[int64]workspace.Saved{t.ID: saved}, err
+	t, err := tx.Task(a.t.ID)
+	if err != nil {
+		return err
+	}
+	keepsWithheld := t.ToRelease() && a.caller.Role == api.Operator
+	isNewCommit := t.Commit != a.t.Commit
+	switch {
+	case a.landed != nil || isNewCommit:
+		detail := t.Ref
+		if isNewCommit {
+			detail = "commit " + t.Commit + " on " + cmp.Or(t.Branch, "HEAD")
+		}
+		if err := tx.audit(a.caller, t, api.AuditRow{Action: api.AuditMerge, Detail: detail}); err != nil {
+			return err
+		}
+	case t.State == api.Done && !keepsWithheld && (t.Race == 0 || t.AcceptedBy != ""):
+		return nil // there is nothing to accept
+	}
+	t.AcceptedBy, t.Escalated, t.Unreported = string(a.caller.Role), false, false
+	if t.Reason == api.ReasonConflict || a.t.Rejected() { // that is now in the past
+		t.Failure = phrase.Phrase{}
+	}
+	if keepsWithheld && t.State != api.NeedsReview {
+		t.Changes = workspace.Rejected
+	}
+	if t.State == api.Done || t.State == api.Cancelled && !a.t.Rejected() {
+		err = tx.Save(t)
+	} else if err = tx.markDone(t); err == nil && !tx.o.master.is(a.caller) {
+		err = tx.notifyMaster(t)
+	}
+	if err := errors.Join(err, tx.Emit(api.EventAccepted, t)); err != nil {
+		return err
+	}
+	return tx.rejectRivals(a.caller, t)
 }
 
-// recordAccept makes a task done, and marks the tasks whose changes have landed with it. A cancelled task
-// stays cancelled, although its changes were taken.
-func (tx *transaction) recordAccept(caller api.Caller, id int64, landed map[int64]workspace.Saved) error {
-	for _, id := range slices.Sorted(maps.Keys(landed)) {
+// recordChanges tells each task what has come of its changes. One that was brought along has won its race too.
+func (a *acceptance) recordChanges(tx *transaction) error {
+	ids := slices.Concat(slices.Collect(maps.Keys(a.landed)), slices.Collect(maps.Keys(a.committed)))
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
 		t, err := tx.Task(id)
 		if err != nil {
 			return err
 		}
-		recordSaved(t, landed[id])
-		if err := tx.Save(t); err != nil {
+		if saved, ok := a.landed[id]; ok {
+			recordSaved(t, saved)
+		}
+		if made := a.committed[id]; made.Commit != "" {
+			t.Commit, t.Branch = made.Commit, made.Branch
+		}
+		if id != a.t.ID && t.Race != 0 {
+			t.AcceptedBy = string(a.caller.Role)
+			err = errors.Join(tx.Save(t), tx.rejectRivals(a.caller, t))
+		} else {
+			err = tx.Save(t)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	t, err := tx.Task(id)
-	if err != nil {
-		return err
-	}
-	keepsWithheld := t.ToRelease() && caller.Role == api.Operator
-	if landed != nil {
-		err = tx.audit(caller, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref})
-	} else if t.State == api.Done && !keepsWithheld {
-		return nil // there is nothing to accept
-	}
-	if err != nil {
-		return err
-	}
-	t.AcceptedBy, t.Escalated = string(caller.Role), false
-	if t.Reason == api.ReasonConflict { // that is now in the past
-		t.Failure = phrase.Phrase{}
-	}
-	if t.State == api.Done || t.State == api.Cancelled {
-		if keepsWithheld {
-			t.Changes = workspace.Rejected
-		}
-		return errors.Join(tx.Save(t), tx.Emit(api.EventAccepted, t))
-	}
-	if err := tx.markDone(t); err != nil {
-		return err
-	}
-	if !tx.o.master.is(caller) {
-		if err := tx.notifyMaster(t); err != nil {
-			return err
-		}
-	}
-	return tx.Emit(api.EventAccepted, t)
+	return nil
 }

@@ -93,6 +93,9 @@ func (tx *transaction) audit(caller api.Caller, t *bulletin.Task, row api.AuditR
 		row.Class, row.Rule = cmp.Or(row.Class, t.DataClass), cmp.Or(row.Rule, t.ClassRule)
 	}
 	if w := tx.auditedWorker(t, row); w.Name != "" {
+		if t != nil && row.Worker == t.Worker {
+			w.Model = cmp.Or(t.Model, w.Model)
+		}
 		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
 		if w.Node != "" {
 			row.Endpoint = strings.TrimSuffix("node "+w.Node+": "+row.Endpoint, ": ")
@@ -139,7 +142,7 @@ func (tx *transaction) auditSettings(s *Settings) error {
 // rest: a goal or a command is text, and a pattern may be the secret itself.
 func summarizeChanges(changes []string) string {
 	plain := []string{
-		"master_agent", "available_workers", "kind", "model", "base_url", "locality", "access", "network", "allowed_workers",
+		"master_agent", "available_workers", "kind", "model", "models", "base_url", "locality", "access", "network", "allowed_workers",
 		"paths", "detect", "local_only", "withhold", "isolation", "retention_days", "log_level",
 	}
 	var kept []string

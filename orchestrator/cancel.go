@@ -2,12 +2,14 @@ package orchestrator
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/workspace"
 	"oyakata/policy"
 )
 
@@ -31,17 +33,22 @@ func (o *Orchestrator) Cancel(ctx context.Context, caller api.Caller, r api.Canc
 	if err != nil || len(ids) == 0 {
 		return []api.Task{}, err
 	}
+	if err := o.awaitStops(ctx, ids); err != nil {
+		return nil, err
+	}
+	return o.viewsByID(caller, ids, previewSize)
+}
+
+// awaitStops returns once none of these tasks has an attempt that is being stopped.
+func (o *Orchestrator) awaitStops(ctx context.Context, ids []int64) error {
 	stopped, err := o.waitFor(ctx, cancelTimeout, eventsOf(ids), func() (bool, error) {
 		open, err := o.board.OpenAttempts()
 		return !slices.ContainsFunc(open, func(a bulletin.Attempt) bool { return a.Stop != "" && slices.Contains(ids, a.TaskID) }), err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && !stopped {
+		return api.Errorf(api.Conflict, "the cancel is recorded, but the processes have not gone yet: look at the task again shortly")
 	}
-	if !stopped {
-		return nil, api.Errorf(api.Conflict, "the cancel is recorded, but the processes have not gone yet: look at the task again shortly")
-	}
-	return o.viewsByID(caller, ids, previewSize)
+	return err
 }
 
 // cancelTasks cancels the tasks that r names, and returns their ids.
@@ -64,6 +71,9 @@ func (tx *transaction) cancel(caller api.Caller, id int64) error {
 	t, err := tx.Task(id)
 	if err != nil || t.State == api.Cancelled {
 		return err
+	}
+	if t.State == api.Done && t.Unmerged() {
+		return api.Errorf(api.Conflict, "task %d is already done, so there is nothing to cancel: `oyakata reject %[1]d` turns its changes down", id)
 	}
 	if t.State == api.Done {
 		return api.Errorf(api.Conflict, "task %d is already done, so there is nothing to cancel", id)
@@ -89,25 +99,31 @@ func (tx *transaction) cancel(caller api.Caller, id int64) error {
 func (tx *transaction) askToStop(a *bulletin.Attempt, why string) error {
 	a.Stop = why
 	tx.spawnAfterCommit(tx.o.executionOf(*a).stop)
-	return tx.AskToStop(a.TaskID, why)
+	return errors.Join(tx.AskToStop(a.TaskID, why), tx.cancelReview(a.TaskID))
 }
 
 // markCancelled ends t, and with it the queued tasks that depend on it.
 func (tx *transaction) markCancelled(t *bulletin.Task, notifyMaster bool) error {
+	winner, err := winnerOver(tx.View, t)
+	if winner != nil && t.Unmerged() {
+		t.Changes = workspace.Rejected
+	}
 	t.NotBefore = time.Time{}
-	if err := tx.Move(t, api.Cancelled); err != nil {
+	if err := errors.Join(err, tx.Move(t, api.Cancelled), tx.releaseFollowers(t)); err != nil {
 		return err
 	}
-	if notifyMaster {
-		if err := tx.notifyMaster(t); err != nil {
-			return err
-		}
+	if err := tx.announceEnding(t, notifyMaster); err != nil {
+		return err
+	}
+	why := phrase.DependencyCancelled
+	if t.Rejected() {
+		why = phrase.DependencyRejected
 	}
 	ids, err := tx.QueuedDependants(t.ID)
 	for _, id := range ids {
 		dependant, err := tx.Task(id)
 		if err == nil && dependant.State == api.Queued { // another of its dependencies may have cancelled it
-			dependant.Failure = phrase.DependencyCancelled.With(t.ID)
+			dependant.Failure = why.With(t.ID)
 			err = tx.markCancelled(dependant, notifyMaster)
 		}
 		if err != nil {

@@ -33,6 +33,10 @@ type dependency struct {
 	isSettled func() bool
 }
 
+func (d dependency) racesWith(other dependency) bool {
+	return d.Task != nil && d.Race != 0 && d.Race == other.Race && d.ID != other.ID
+}
+
 func (s *Settings) capacityAt(board bulletin.View, now time.Time) (*capacity, error) {
 	load, err := board.Load()
 	if err != nil {
@@ -149,10 +153,17 @@ func (c *capacity) likeliestPlace(t *bulletin.Task) workers.Worker {
 func (c *capacity) isSettled(t *bulletin.Task) bool {
 	switch t.State {
 	case api.Running:
+		if t.Verdict() == api.VerdictPending {
+			reviewer := c.dependency(t.Review.Task)
+			return reviewer.Task != nil && !reviewer.State.Ended() && reviewer.isSettled()
+		}
 		return isTicket(t.Kind)
 	case api.Queued:
 		if unmet := c.unmetDependencies(t); len(unmet) > 0 {
-			return slices.ContainsFunc(unmet, func(d dependency) bool { return d.isSettled() })
+			return slices.ContainsFunc(unmet, func(d dependency) bool {
+				rivalGoesOn := func(other dependency) bool { return other.racesWith(d) && !other.isSettled() }
+				return d.isSettled() && (d.Race == 0 || !slices.ContainsFunc(unmet, rivalGoesOn))
+			})
 		}
 		return c.overBudget(c.likeliestPlace(t))
 	}
@@ -188,6 +199,8 @@ func waitingFor(unmet []dependency) phrase.Phrase {
 	var stuck, others []phrase.Phrase
 	for _, d := range unmet {
 		switch {
+		case d.State == api.Done && slices.ContainsFunc(unmet, func(other dependency) bool { return other.racesWith(d) }):
+			stuck = append(stuck, phrase.TaskInRace.With(d.ID))
 		case d.State == api.Done:
 			stuck = append(stuck, phrase.TaskNotAccepted.With(d.ID))
 		case len(unmet) > 1 && d.isSettled(): // one alone has no order, so the chain before it is not read
@@ -199,11 +212,14 @@ func waitingFor(unmet []dependency) phrase.Phrase {
 	return phrase.WaitingForTasks.With(phrase.List(slices.Concat(stuck, others)))
 }
 
-// unmetDependencies returns the dependencies that are not done, or whose changes t cannot see yet.
+// unmetDependencies returns the dependencies that are not done, whose changes t cannot see yet, or that
+// still race with each other.
 func (c *capacity) unmetDependencies(t *bulletin.Task) (unmet []dependency) {
 	needsLanded := t.Workspace == api.Shared && !isTicket(t.Kind)
 	for _, id := range t.DependsOn {
-		if d := c.dependency(id); d.Task != nil && (d.State != api.Done || needsLanded && d.Unmerged()) {
+		d := c.dependency(id)
+		isRival := func(other int64) bool { return c.dependency(other).racesWith(d) }
+		if d.Task != nil && (d.State != api.Done || needsLanded && d.KeptOut() || d.Race != 0 && slices.ContainsFunc(t.DependsOn, isRival)) {
 			unmet = append(unmet, d)
 		}
 	}

@@ -17,14 +17,15 @@ import (
 
 const titleFromPrompt = 80
 
-// Delegate creates a task. With a key that has been used, it returns that task and creates nothing.
+// Delegate creates a task, or the tasks of a race, and returns the first. With a key that has been used, it
+// returns that task and creates nothing.
 func (o *Orchestrator) Delegate(caller api.Caller, d api.Delegation) (api.Task, error) {
 	list, err := o.Submit(caller, api.Plan{Steps: []api.Step{{Delegation: d}}})
 	return only(list.Tasks, err)
 }
 
-// Submit creates all of a plan's tasks or none, and returns them in its order. An error names the
-// step that it is about.
+// Submit creates all of a plan's tasks or none, and returns them in its order: one for each step, or
+// for each worker of a race. An error names the step that it is about.
 func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskList, err error) {
 	if err := o.authorize(caller, policy.Direct, "delegate"); err != nil {
 		return list, err
@@ -38,20 +39,20 @@ func (o *Orchestrator) Submit(caller api.Caller, plan api.Plan) (list api.TaskLi
 	var ids []int64
 	repeated, prompt := map[int64]bool{}, ""
 	err = o.commit(func(tx *transaction) error {
-		named := map[string]int64{}
+		named := map[string][]int64{}
 		for _, step := range plan.Steps {
-			t, err := tx.TaskByKey(step.Key)
 			prompt = step.Prompt
-			if t != nil {
-				repeated[t.ID] = !strings.HasPrefix(step.Key, api.AutoKey)
-			} else if err == nil {
-				t, err = tx.addStep(caller, step, named)
+			added, err := tx.tasksWithKey(step.Key)
+			for _, id := range added {
+				repeated[id] = !strings.HasPrefix(step.Key, api.AutoKey)
+			}
+			if added == nil && err == nil {
+				added, err = tx.addStep(caller, step, named)
 			}
 			if err != nil {
 				return inStep(step, err)
 			}
-			ids = append(ids, t.ID)
-			named[step.Name] = t.ID
+			ids, named[step.Name] = append(ids, added...), added
 		}
 		return nil
 	})
@@ -81,20 +82,56 @@ func inStep(step api.Step, err error) error {
 	return err
 }
 
-// addStep queues one step of a plan. named gives the ids of the steps before it.
-func (tx *transaction) addStep(caller api.Caller, step api.Step, named map[string]int64) (*bulletin.Task, error) {
+// tasksWithKey returns the ids of the tasks that a delegation with this key has made, if there was one.
+func (tx *transaction) tasksWithKey(key string) ([]int64, error) {
+	t, err := tx.TaskByKey(key)
+	if t == nil {
+		return nil, err
+	}
+	ids := []int64{t.ID}
+	rivals, err := rivalsOf(tx.View, t)
+	for _, rival := range rivals {
+		ids = append(ids, rival.ID)
+	}
+	return ids, err
+}
+
+// addStep queues the tasks of one step of a plan, and returns their ids. named gives those of the steps before it.
+func (tx *transaction) addStep(caller api.Caller, step api.Step, named map[string][]int64) ([]int64, error) {
 	d := step.Delegation
 	for _, name := range step.After {
-		id, known := named[name]
+		ids, known := named[name]
 		if !known {
 			return nil, api.Errorf(api.Invalid, "it comes after %.60q, which is not the name of an earlier step", name)
 		}
-		d.DependsOn = append(d.DependsOn, api.ID(id))
+		for _, id := range ids {
+			d.DependsOn = append(d.DependsOn, api.ID(id))
+		}
 	}
+	workerNames := api.SplitWorkers(d.Worker)
+	if len(workerNames) > 1 {
+		return tx.addRace(caller, d, workerNames)
+	}
+	if d.First {
+		return nil, api.Errorf(api.Invalid, "first is for a race: name several workers, with commas between them")
+	}
+	d.Worker = workerNames[0]
+	t, err := tx.addTask(caller, d)
+	if err != nil {
+		return nil, err
+	}
+	return []int64{t.ID}, nil
+}
+
+// addTask queues one task. If it returns an api.Error, it has written nothing.
+func (tx *transaction) addTask(caller api.Caller, d api.Delegation) (*bulletin.Task, error) {
 	if err := checkDelegation(d); err != nil {
 		return nil, err
 	}
 	t := newTask(caller, d, tx.Env)
+	if _, isName := tx.Checks[t.Check]; t.Check == api.NoCheck && !isName {
+		t.Check = ""
+	}
 	if err := tx.classify(t, d); err != nil {
 		return nil, err
 	}
@@ -105,7 +142,14 @@ func (tx *transaction) addStep(caller api.Caller, step api.Step, named map[strin
 	if err := tx.checkRunnable(w, d.Options); err != nil {
 		return nil, err
 	}
-	if err := tx.chooseWorkspace(t, strings.ToLower(d.Workspace)); err != nil {
+	if err := tx.chooseWorkspace(t, strings.ToLower(d.Workspace), d.Review != ""); err != nil {
+		return nil, err
+	}
+	tx.chooseCheck(t, d.Check)
+	if err := tx.chooseReviewer(caller, t, d.Review); err != nil {
+		return nil, err
+	}
+	if err := checkFix(t, d.Fix); err != nil {
 		return nil, err
 	}
 	full, err := tx.QueueIsFull()
@@ -134,7 +178,7 @@ func newTask(caller api.Caller, d api.Delegation, env []string) *bulletin.Task {
 	return &bulletin.Task{
 		Key: d.Key, TraceID: hex.EncodeToString(trace), Check: strings.ToLower(d.Check), Writer: policy.Writer(caller),
 		Title:  cmp.Or(text.Line(d.Title, api.MaxTitle), text.Line(workers.Redact(firstLine, env), titleFromPrompt)),
-		Worker: workerName(d.Worker), DataClass: label.Classes, ClassRule: label.Rule, DependsOn: api.Integers(d.DependsOn),
+		Worker: workerName(d.Worker), Model: strings.TrimSpace(d.Model), DataClass: label.Classes, ClassRule: label.Rule, DependsOn: api.Integers(d.DependsOn),
 	}
 }
 

@@ -33,6 +33,9 @@ type ending struct {
 	workers.Outcome
 	saved *workspace.Saved // nil if the workspace keeps nothing
 
+	checkResult string // api.CheckPassed or api.CheckFailed, if the check has run to its end
+	failedCheck string // the name of the folder of the run that failed
+
 	offered  bool          // the changes have had their chance to land by themselves
 	landed   bool          // and they did
 	conflict phrase.Phrase // or this is why they could not
@@ -44,8 +47,21 @@ func (e *ending) fail(cause error) {
 	e.Failure = phrase.Paragraphs(phrase.Of(cause), e.Failure)
 }
 
-// recordChanges tells t what its workspace has saved.
+// stop makes e the ending of an attempt that was stopped between two runs.
+func (e *ending) stop() {
+	e.Reason, e.Stopped, e.Failure = api.ReasonError, true, phrase.RunStopped.With()
+}
+
+// failCheck makes e a failure of the check, whose run has a folder of this name.
+func (e *ending) failCheck(run string) {
+	e.Reason, e.checkResult, e.failedCheck = api.ReasonValidation, api.CheckFailed, run
+}
+
+// recordChanges tells t what its workspace has saved, and what its check has said of that.
 func (e ending) recordChanges(t *bulletin.Task) {
+	if t.CheckResult = e.checkResult; e.checkResult != "" || e.Reason == "" {
+		t.FailedCheck = e.failedCheck
+	}
 	if e.saved != nil {
 		t.Summary = workspace.Summary{} // it was the last attempt's
 		recordSaved(t, *e.saved)
@@ -98,6 +114,9 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 			t.FollowUp = prompt.JoinFollowUps(a.FollowUp, t.FollowUp)
 		}
 		return tx.requeueAtFront(t)
+	case isCancelled(a) && (t.Race != 0 || e.Reason != ""), e.Stopped: // a race has been decided without it
+		t.Failure = phrase.Phrase{}
+		return tx.markCancelled(t, a.Stop != stopCancelByMaster)
 	case e.Reason == "" && (unread == "" || a.Stop != ""): // finished work stands, even if a cancel crossed it
 		if t.Workspace == api.Auto && t.Unmerged() && !e.offered {
 			return errLandFirst
@@ -106,20 +125,29 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		if err := tx.markDone(t); err != nil {
 			return err
 		}
-		return tx.notifyMaster(t)
+		return tx.announceEnding(t, true)
 	case e.Reason == "":
 		t.FollowUp = "You finished without reading these messages. Act on them now, then report on the whole task again.\n" + unread
 		return tx.requeueAtFront(t)
-	case isCancelled(a) || e.Stopped:
-		t.Failure = phrase.Phrase{}
-		return tx.markCancelled(t, a.Stop != stopCancelByMaster)
 	case e.NoSession && a.Resume != "": // nothing was run, so this costs no retry
 		t.Session, t.FollowUp = "", a.FollowUp
 		return tx.requeueAtFront(t)
-	case tx.Recovery[string(e.Reason)] == actionRetry && t.Retries < tx.Retries:
+	}
+	return tx.recoverFromFailure(t, a)
+}
+
+// recoverFromFailure has a task mend its work or try again, or else sends it to review.
+func (tx *transaction) recoverFromFailure(t *bulletin.Task, a *bulletin.Attempt) error {
+	if sent, err := tx.sendBackToMend(t); sent || err != nil {
+		return err
+	}
+	if tx.Recovery[string(t.Reason)] == actionRetry && t.Retries < tx.Retries {
 		t.NotBefore, t.FollowUp = tx.Now.Add(backoff(tx.Backoff, t.Retries)), a.FollowUp
 		t.Retries++
 		return tx.Move(t, api.Queued)
+	}
+	if t.Fixes > 0 && t.Reason == api.ReasonValidation {
+		t.Failure = phrase.AfterFixes.With(t.Fixes, t.Failure)
 	}
 	if t.Retries > 0 {
 		t.Failure = phrase.AfterTries.With(t.Retries+1, t.Failure)
@@ -218,9 +246,12 @@ func (tx *transaction) requeueAtFront(t *bulletin.Task) error {
 }
 
 // sendToReview ends t as needs_review, for t.Reason. It tells the master, and also the operator if the
-// recovery policy says so.
+// recovery policy says so. A reviewer's task is cancelled instead, since its author's carries the failure.
 func (tx *transaction) sendToReview(t *bulletin.Task) error {
-	escalate := tx.Recovery[string(t.Reason)] == actionEscalate
+	if tx.authorAwaiting(t) != nil {
+		return tx.markCancelled(t, false)
+	}
+	escalate := tx.Recovery[string(t.Reason)] == actionEscalate && t.Race == 0 // reportRace decides for a candidate
 	t.Escalated, t.NotBefore = t.Escalated || escalate, time.Time{}
 	if err := tx.Move(t, api.NeedsReview); err != nil {
 		return err
@@ -230,7 +261,21 @@ func (tx *transaction) sendToReview(t *bulletin.Task) error {
 			return err
 		}
 	}
-	return tx.notifyMaster(t)
+	return tx.announceEnding(t, true)
+}
+
+// announceEnding tells whoever waits for a task that has just ended: the author whose work it reviews, its
+// race, or else the master.
+func (tx *transaction) announceEnding(t *bulletin.Task, notifyMaster bool) error {
+	switch author := tx.authorAwaiting(t); {
+	case author != nil:
+		return tx.recordVerdict(author, t)
+	case t.Race != 0:
+		return tx.candidateEnded(t, notifyMaster)
+	case notifyMaster:
+		return tx.notifyMaster(t)
+	}
+	return nil
 }
 
 // backoff returns the wait before a retry. It doubles each time, give or take a quarter, so that tasks

@@ -186,9 +186,7 @@ func (e *execution) stop() {
 			workers.Kill(dir, a.Stop)
 		}
 	}
-	if cancel, found := o.preparing.Load(a.TaskID); found { // one that begins later finds its runs stopped
-		cancel.(context.CancelFunc)()
-	}
+	o.interrupt(a.TaskID) // what begins later finds its runs stopped, or the request on the board
 	// Nobody follows an abandoned attempt, so a stop is the occasion to try to record its ending again.
 	if cause, found := o.unrecorded.LoadAndDelete(a.TaskID); found {
 		e.abandon(cause.(error))
@@ -197,6 +195,9 @@ func (e *execution) stop() {
 
 // kill stops the runs without relying on their folders. A node can only be told to.
 func (e *execution) kill() {
+	for _, dir := range e.o.opts.State.Rechecks(e.attempt.TaskID, e.attempt.N) {
+		workers.Kill(dir, stopAbandoned)
+	}
 	for _, dir := range e.runDirs() {
 		if e.attempt.Node == "" {
 			workers.Kill(dir, stopAbandoned)

@@ -50,7 +50,7 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected,
 	return removed, errors.Join(removeCollectedFolders(o.opts.State, o.board.View), o.copies.Prune(o.ctx))
 }
 
-// discardWorkspace forgets a task's copies and changes, keeping the refs of any work that was never accepted. It
+// discardWorkspace forgets a task's copies and changes, keeping the refs of any work that nobody has decided on. It
 // reports false if the task must stay: it is busy, has run again since it was listed, or git failed.
 func (o *Orchestrator) discardWorkspace(listed *bulletin.Task) bool {
 	if !o.filesOf(listed).IsRecorded() {
@@ -65,7 +65,7 @@ func (o *Orchestrator) discardWorkspace(listed *bulletin.Task) bool {
 	if err != nil || t.State != listed.State || t.Attempts != listed.Attempts {
 		return false
 	}
-	err = o.filesOf(t).Forget(o.ctx)
+	err = o.filesOf(t).Forget(o.ctx, t.KeptOut() && !t.Unmerged())
 	if err != nil {
 		o.opts.Log.Error().Err(err).Int64("task_id", t.ID).Msg("cannot remove a copy, so its task stays")
 	}

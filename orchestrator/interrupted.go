@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"oyakata/bulletin"
@@ -22,61 +23,127 @@ type landingNote struct {
 	Attempts int // the task's, so that a note never applies to later work
 	Undo     bool
 	Caller   api.Caller
+	api.Committing
 }
 
-// noteLanding stores a note for t. The caller holds t's lock, and calls done with the operation's error.
-func (o *Orchestrator) noteLanding(caller api.Caller, t *bulletin.Task, undo bool) (done func(error), err error) {
-	dir := o.opts.State.Landings()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func (o *Orchestrator) noteFile(id int64) string {
+	return filepath.Join(o.opts.State.Landings(), strconv.FormatInt(id, 10)+".json")
+}
+
+// noteLanding stores a note. The caller holds its task's lock, and calls done with the operation's error.
+func (o *Orchestrator) noteLanding(note landingNote) (done func(error), err error) {
+	if err := os.MkdirAll(o.opts.State.Landings(), 0o700); err != nil {
 		return nil, err
 	}
-	file := filepath.Join(dir, strconv.FormatInt(t.ID, 10)+".json")
 	done = func(outcome error) {
 		if o.ctx.Err() == nil && !bulletin.Temporary(outcome) { // otherwise it may have stopped between the two
-			_ = os.Remove(file) // a note that stays is found to need nothing
+			_ = os.Remove(o.noteFile(note.Task)) // a note that stays is found to need nothing
 		}
 	}
-	return done, atomicfile.WriteJSON(file, landingNote{t.ID, t.Attempts, undo, caller}, atomicfile.Synced)
+	return done, atomicfile.WriteJSON(o.noteFile(note.Task), note, atomicfile.Synced)
 }
 
-// finishLandings settles the notes that the last hub left.
-func (o *Orchestrator) finishLandings() {
+// landingNotes returns the notes that the last hub left, and removes any other file that is among them.
+func (o *Orchestrator) landingNotes() (notes []landingNote) {
 	entries, _ := os.ReadDir(o.opts.State.Landings())
 	for _, entry := range entries {
+		var note landingNote
 		file := filepath.Join(o.opts.State.Landings(), entry.Name())
-		if filepath.Ext(file) == ".json" {
-			if err := o.finishLanding(file); err != nil {
-				o.opts.Log.Error().Err(err).Str("note", file).Msg("cannot finish an interrupted accept or undo")
+		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &note) == nil && file == o.noteFile(note.Task) {
+			notes = append(notes, note)
+		} else {
+			_ = os.Remove(file)
+		}
+	}
+	return notes
+}
+
+// finishLandings settles the notes that the last hub left. What may wait for a check or a hook goes on in
+// the background, so that the hub can start.
+func (o *Orchestrator) finishLandings() {
+	for _, note := range o.landingNotes() {
+		finish := func() {
+			if err := o.finishLanding(note); err != nil && o.ctx.Err() == nil {
+				o.opts.Log.Error().Err(err).Int64("task_id", note.Task).Msg("cannot finish an interrupted accept or undo")
+			}
+			if unlock, _ := o.locks.tryLock(note.Task); unlock != nil { // otherwise the note is that of a new accept
+				defer unlock()
+				if o.ctx.Err() == nil {
+					_ = os.Remove(o.noteFile(note.Task))
+				}
 			}
 		}
-		_ = os.Remove(file)
+		rechecks := o.opts.State.Rechecks(note.Task, note.Attempts)
+		if !note.Commits() && len(rechecks) == 0 && !o.anyCheckIsOpen() {
+			finish()
+			continue
+		}
+		unlock := o.locks.lock(note.Task) // nothing else may use its copy while a check runs there
+		o.spawn(func() {
+			o.awaitRechecks(note.Task)
+			unlock()
+			finish()
+		})
 	}
 }
 
-// finishLanding repeats an undo, or an accept of undone changes. Pending changes are accepted only if they
-// have landed already, since a second accept would also pass reverts that nobody has been told of.
-func (o *Orchestrator) finishLanding(file string) error {
-	var note landingNote
-	data, err := os.ReadFile(file)
-	if err := errors.Join(err, json.Unmarshal(data, &note)); err != nil {
-		return err
+// anyCheckIsOpen reports whether an attempt may be holding up the landings with its check.
+func (o *Orchestrator) anyCheckIsOpen() bool {
+	open, _ := o.board.OpenAttempts() // Open has just read them
+	return slices.ContainsFunc(open, func(a bulletin.Attempt) bool { return a.Check != "" })
+}
+
+// awaitRechecks waits for the checks that an interrupted accept has left running. The next accept finds their results.
+func (o *Orchestrator) awaitRechecks(id int64) {
+	t, err := o.board.Task(id)
+	if err != nil || !t.State.Ended() || len(o.opts.State.Rechecks(id, t.Attempts)) == 0 {
+		return
 	}
+	ctx, free := o.interruptible(id)
+	defer free()
+	defer o.landingSteps.Delete(id)
+	l := &landing{o: o, t: t, ctx: ctx, report: func(step string) { o.landingSteps.Store(id, step) }}
+	if l.awaitEarlierRuns() == nil {
+		l.tidy()
+	}
+}
+
+// finishLanding repeats an undo, or an accept of undone changes. Any other accept is repeated only if it has
+// taken effect in part, since a second one would also pass reverts that nobody has been told of.
+func (o *Orchestrator) finishLanding(note landingNote) error {
 	t, err := o.board.Task(note.Task)
 	if err != nil || t.Attempts != note.Attempts {
 		return err
 	}
-	switch {
-	case note.Undo:
+	if note.Undo {
 		_, err = o.Undo(note.Caller, t.ID)
 		return err
-	case t.Unmerged():
-		saved, err := o.copyOf(t).Refresh(o.ctx)
-		if err != nil || saved.State == workspace.Pending {
-			return err
-		}
-	case t.Changes != workspace.Undone:
-		return nil
 	}
-	_, err = o.Accept(note.Caller, t.ID, api.Acceptance{})
+	begun, err := o.hasTakenEffect(note, t)
+	if err != nil {
+		return err
+	}
+	if begun {
+		_, err = o.Accept(note.Caller, t.ID, api.Acceptance{Committing: note.Committing})
+	} else if t.KeptOut() && t.State == api.Done {
+		o.tellMasterOfAccept(note.Caller, t.ID, errors.New("the hub restarted, and nothing was changed: accept it again"))
+	}
 	return err
+}
+
+// hasTakenEffect reports whether an accept has changed, or may have changed, the operator's files or branches.
+func (o *Orchestrator) hasTakenEffect(note landingNote, t *bulletin.Task) (bool, error) {
+	if note.Commits() {
+		made, err := o.filesOf(t).CommittedOn(o.ctx, note.Branch)
+		if isNew := made.Commit != "" && made.Commit != t.Commit; isNew || err != nil || note.Branch != "" {
+			return isNew, err
+		}
+	}
+	if !t.KeptOut() {
+		return t.Changes == workspace.Undone, nil
+	}
+	unlock := o.locks.lock(t.ID)
+	defer unlock()
+	saved, err := o.copyOf(t).Refresh(o.ctx)
+	return saved.State != workspace.Pending, err
 }

@@ -2,6 +2,8 @@ package orchestrator
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -9,6 +11,7 @@ import (
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 // errLandFirst says that a task is about to be done, and that its changes must be given their chance to land.
@@ -26,15 +29,36 @@ func (e *execution) land(end *ending) error {
 	pending := *t
 	pending.Changes = workspace.Pending
 	err = checkBuiltOn(o.board.View, &pending)
-	if len(ancestors) > 0 || api.CodeOf(err) == api.Conflict {
+	waits := func(ancestor bulletin.Task) bool { return ancestor.State != api.Cancelled }
+	if slices.ContainsFunc(ancestors, waits) || api.CodeOf(err) == api.Conflict {
 		return nil // landing would bring those tasks' changes too
 	}
 	if err != nil {
 		return err
 	}
-	saved, err := o.copyOf(t).Land(o.ctx, copies.Landing{Unasked: true, Confined: t.Access != "full"})
+	var saved workspace.Saved
+	err = e.withLanding(end, func(l *landing) error {
+		if err := l.chooseChecks(nil); err != nil {
+			return err
+		}
+		done, err := l.takeTurn()
+		if err != nil {
+			return err
+		}
+		defer done()
+		return l.untilChecked(func() (err error) {
+			saved, err = o.copyOf(t).Land(o.ctx, copies.Landing{Unasked: true, Confined: t.Access != "full", MustBeChecked: len(l.checks) > 0, Checked: l.checked})
+			return err
+		})
+	})
 	conflict, isConflict := errors.AsType[*copies.ConflictError](err)
+	failed, hasFailed := errors.AsType[*failedRecheck](err)
 	switch {
+	case errors.Is(err, errInterrupted):
+		end.stop()
+	case hasFailed: // a follow-up needs the merged files, as it does for a conflict
+		end.failCheck(failed.run)
+		end.Failure, end.conflict = failed.why, failed.why
 	case err == nil:
 		end.saved, end.landed = &saved, true
 		o.freeScratch(t.ID)
@@ -46,6 +70,25 @@ func (e *execution) land(end *ending) error {
 		end.Reason, end.Failure = api.ReasonError, phrase.NotLanded.With(phrase.Of(err))
 	}
 	return o.checkOpen()
+}
+
+// withLanding runs part of the landing of the attempt's changes. A request to stop the attempt interrupts it.
+func (e *execution) withLanding(end *ending, do func(*landing) error) error {
+	t := *e.task
+	t.CheckResult = end.checkResult
+	ctx, free := e.o.interruptible(t.ID)
+	defer free()
+	a, err := e.o.board.OpenAttempt(t.ID)
+	if err != nil {
+		return err
+	}
+	if a != nil && a.Stop != "" {
+		e.o.interrupt(t.ID)
+	}
+	return do(&landing{o: e.o, t: &t, ctx: ctx, report: func(step string) {
+		end.Finished = time.Time{} // the task goes on after its last run
+		e.recordProgress(workers.Progress{Step: step, Usage: end.Usage})
+	}})
 }
 
 // whyPending says why the changes of a task that is done need more than a routine accept, if they do.
@@ -67,7 +110,7 @@ func whyPending(t *bulletin.Task) (why phrase.Phrase) {
 
 // needsOperator reports whether landing t's changes would give a confined worker a way out of its sandbox.
 func needsOperator(t *bulletin.Task) bool {
-	return t.Unmerged() && t.Access != "full" && len(t.Summary.Unconfined) > 0
+	return t.KeptOut() && t.Access != "full" && len(t.Summary.Unconfined) > 0
 }
 
 // recordSaved tells t what has come of its changes.
@@ -80,7 +123,7 @@ func recordSaved(t *bulletin.Task, saved workspace.Saved) {
 	if saved.State != workspace.Pending {
 		t.Conflict = phrase.Phrase{}
 	}
-	if saved.State != workspace.Pending && t.HasCopy() {
+	if !t.KeptOut() && t.HasCopy() {
 		t.BuiltOn = nil // a follow-up begins from a new snapshot
 	}
 }
@@ -112,7 +155,7 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error)
 	case t.Changes == workspace.Undone:
 		return o.viewOf(caller, id)
 	}
-	done, err := o.noteLanding(caller, t, true)
+	done, err := o.noteLanding(landingNote{Task: id, Attempts: t.Attempts, Caller: caller, Undo: true})
 	if err != nil {
 		return api.Task{}, err
 	}
@@ -128,6 +171,9 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error)
 		return api.Task{}, err
 	}
 	return o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
+		if saved.State == workspace.Pending && t.KeptOut() { // a follow-up's changes stay as they were decided
+			saved.State = t.Changes
+		}
 		recordSaved(t, saved)
 		return errors.Join(tx.Save(t), tx.audit(caller, t, api.AuditRow{Action: api.AuditUndo, Detail: t.Ref}), tx.Emit(api.EventUndone, t))
 	})
@@ -135,7 +181,9 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error)
 
 func nothingToUndo(t *bulletin.Task) error {
 	switch {
-	case t.Unmerged():
+	case t.Changes == workspace.OnBranch:
+		return api.Errorf(api.Conflict, "task %d's changes are on branch %s, and not in your files: delete that, or revert them there", t.ID, t.Branch)
+	case t.KeptOut():
 		return api.Errorf(api.Conflict, "task %d's changes have not landed, so there is nothing to undo", t.ID)
 	case t.WithheldFor != "":
 		return api.Errorf(api.Conflict, "task %d was withheld, and a release cannot be undone: the files that it replaced are in the task's folder", t.ID)

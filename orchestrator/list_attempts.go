@@ -40,7 +40,8 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 			}
 		}
 		if id != 0 {
-			output, _ := workers.Log{Dir: o.opts.State.Check(id, a.N), Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
+			runs := append([]string{o.opts.State.Check(id, a.N)}, o.opts.State.Rechecks(id, a.N)...)
+			output, _ := workers.Log{Dir: runs[len(runs)-1], Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
 			shown.FollowUp, shown.Check, shown.CheckOutput, shown.Late = a.FollowUp, a.Check, output.Text, a.Late
 		}
 		list.Attempts[i] = shown

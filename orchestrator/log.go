@@ -102,6 +102,12 @@ func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error)
 			log[len(log)-1].Over = true
 			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: part.Over}, Heading: "\n── check " + t.Check + " ──\n"})
 		}
+		for _, dir := range o.opts.State.Rechecks(id, a.N) {
+			if !raw && workers.HasOutput(dir) {
+				log[len(log)-1].Over = true
+				log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: !workers.Live(dir)}, Heading: "\n── again, on the merged files ──\n"})
+			}
+		}
 	}
 	return log, t.State, err
 }

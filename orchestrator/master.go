@@ -159,7 +159,7 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 	s := o.settings.Load()
 	team := prompt.Team{
 		Language: s.Language, Concurrency: s.Concurrency, HasNodes: len(s.Cluster.Nodes) > 0,
-		Checks: slices.Sorted(maps.Keys(s.Checks)), Workspace: s.agentWorkspace(""),
+		Checks: slices.Sorted(maps.Keys(s.Checks)), Check: s.Check, Fix: s.Fix, Workspace: s.agentWorkspace(""),
 		Workers: slices.DeleteFunc(s.Describe(o.opts.Root), func(w api.WorkerInfo) bool { return !w.ForMaster || isTicket(w.Kind) }),
 	}
 	return s.promptProject(o.board.View).Master(team, unread)

@@ -48,6 +48,8 @@ type Settings struct {
 	Workspace string // the default; if empty, each kind has its own
 	Setup     string // the script that runs in each new copy, if any
 	Checks    map[string]string
+	Check     string // the name of the one for tasks that change files and name none
+	Fix       int    // rounds of mending, for tasks that state none
 	Hooks     []hooks.Command
 
 	Concurrency  int
@@ -110,8 +112,12 @@ type Orchestrator struct {
 	// unrecorded has, by task id, the cause of each abandoned attempt whose ending the board refused.
 	unrecorded  sync.Map
 	recentReads recentReads
-	// preparing has, by task id, the function that stops its workspace from being prepared.
-	preparing      sync.Map
+	// interrupts has, by task id, the function that interrupt calls.
+	interrupts sync.Map
+	// landingTurn is full while a landing is under way. Go serves those that wait in order.
+	landingTurn chan struct{}
+	// landingSteps has, by task id, what an accept is waiting for.
+	landingSteps   sync.Map
 	hasSpareFolder atomic.Bool
 
 	ctx    context.Context // ends when the Orchestrator closes
@@ -127,6 +133,7 @@ type Orchestrator struct {
 // Open opens the board, takes over the attempts that an earlier hub left, and starts the queue.
 func Open(opts Options, settings Settings) (_ *Orchestrator, err error) {
 	o := &Orchestrator{opts: opts, tokens: token.Signer(opts.Credential), toCluster: make(chan api.Event, eventBacklog), toLog: make(chan api.Event, 256)}
+	o.landingTurn = make(chan struct{}, 1)
 	o.copies = copies.Open(opts.Root, string(opts.State), opts.State.Merge(), o.copySettings)
 	o.settings.Store(&settings)
 	o.bus, err = hooks.StartBus()

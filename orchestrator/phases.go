@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -31,13 +32,36 @@ func (e *execution) runPhases() (end ending, err error) {
 	if err == nil {
 		e.saveWork(&end)
 	}
-	if err == nil && end.Reason == "" && e.attempt.Check != "" {
+	if err == nil && end.Reason == "" && e.needsCheck(end) {
 		err = e.runCheck(&end)
+	}
+	if err == nil && end.checkResult == api.CheckPassed {
+		err = e.withLanding(&end, (*landing).awaitEarlierRuns)
 	}
 	if err == nil {
 		e.leaveWorkspace(&end)
 	}
+	if err == nil && end.Reason == "" && e.task.Review != nil {
+		err = e.runReview(&end)
+	}
 	return end, cmp.Or(err, e.o.ctx.Err())
+}
+
+// needsCheck reports whether the attempt's check is to run. The project's default runs only on changes.
+func (e *execution) needsCheck(end ending) bool {
+	hasChanges := end.saved != nil && (end.saved.State == workspace.Pending || end.saved.State == workspace.Landed && !e.task.HasCopy())
+	return e.attempt.Check != "" && (e.delegation.Check != "" || hasChanges)
+}
+
+// layout is the best that this machine can give a private copy.
+func (s *Settings) layout() workspace.Layout {
+	switch {
+	case s.support().Overlay():
+		return workspace.Layered
+	case s.support().Sandbox():
+		return workspace.Mounted
+	}
+	return workspace.Apart
 }
 
 // prepare makes the workspace ready, unless the worker has started or been stopped. It obeys the task's
@@ -45,23 +69,19 @@ func (e *execution) runPhases() (end ending, err error) {
 func (e *execution) prepare(end *ending) (needsSetup bool, err error) {
 	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
 	timeout := cmp.Or(e.delegation.Timeout(), s.workerAt(a.Worker, a.Node).Timeout, s.Limits.Timeout, api.MaxTimeout)
-	ctx, cancel := context.WithTimeout(o.ctx, timeout)
+	ctx, free := o.interruptible(t.ID)
+	defer free()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	o.preparing.Store(t.ID, cancel)
-	defer o.preparing.Delete(t.ID)
 	if workers.Used(e.runDir(workers.PhaseWork)) {
 		return false, nil
 	}
 	needs := workspace.Attempt{
-		Number: a.N, Layout: workspace.Apart, Setup: a.Setup != "", ReadOnly: t.Access == "read",
+		Number: a.N, Layout: workspace.Apart, Setup: a.Setup != "", ReadOnly: t.Access == "read" || t.ReviewOf != 0,
 		Fresh: a.N > 1 && a.FollowUp == "" && a.Resume == "", Resolve: !t.Conflict.IsZero() && a.FollowUp != "",
 	}
-	switch {
-	case !t.HasCopy() || a.Node != "": // a node is sent the files of a whole copy
-	case s.support().Overlay():
-		needs.Layout = workspace.Layered
-	case s.support().Sandbox():
-		needs.Layout = workspace.Mounted
+	if t.HasCopy() && a.Node == "" { // a node is sent the files of a whole copy
+		needs.Layout = s.layout()
 	}
 	needsSetup, err = e.workspace.Prepare(ctx, needs)
 	switch {
@@ -70,7 +90,7 @@ func (e *execution) prepare(end *ending) (needsSetup bool, err error) {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		end.Reason, end.Failure = api.ReasonTimeout, phrase.PreparingTimedOut.With(text.Span(timeout))
 	case ctx.Err() != nil:
-		end.Reason, end.Stopped, end.Failure = api.ReasonError, true, phrase.RunStopped.With()
+		end.stop()
 	default:
 		end.Reason, end.Failure = api.ReasonError, phrase.NotStarted.With(phrase.Of(err))
 	}
@@ -85,15 +105,19 @@ func (e *execution) runSetup(end *ending) error {
 		return err
 	}
 	if out.Reason != "" {
-		end.Reason, end.Stopped, end.Finished, end.Failure = out.Reason, out.Stopped, out.Finished, phrase.InSetup.With(out.Failure)
-		if out.Failure.Code == phrase.WorkerFailed && len(out.Failure.Args) == 1 {
-			end.Failure = phrase.SetupFailed.With(out.Failure.Args[0])
-		}
+		end.Reason, end.Stopped, end.Finished, end.Failure = out.Reason, out.Stopped, out.Finished, setupFailure(out)
 	}
 	if err := e.workspace.EndSetup(e.o.ctx, out.Reason == ""); err != nil {
 		end.fail(err)
 	}
 	return e.o.checkOpen()
+}
+
+func setupFailure(out workers.Outcome) phrase.Phrase {
+	if out.Failure.Code == phrase.WorkerFailed && len(out.Failure.Args) == 1 {
+		return phrase.SetupFailed.With(out.Failure.Args[0])
+	}
+	return phrase.InSetup.With(out.Failure)
 }
 
 func (e *execution) saveWork(end *ending) {
@@ -113,17 +137,21 @@ func (e *execution) runCheck(end *ending) error {
 	}
 	end.Finished = checked.Finished
 	if checked.Reason == "" {
+		end.checkResult = api.CheckPassed
 		return nil
 	}
-	end.Reason, end.Stopped = checked.Reason, checked.Stopped
+	end.Reason, end.Stopped, end.Failure = checked.Reason, checked.Stopped, checkFailure(e.task.Check, checked)
 	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
-		end.Reason = api.ReasonValidation
-	}
-	end.Failure = phrase.InCheck.With(e.task.Check, checked.Failure)
-	if checked.Failure.Code == phrase.WorkerFailed && len(checked.Failure.Args) == 1 {
-		end.Failure = phrase.CheckFailed.With(e.task.Check, checked.Failure.Args[0])
+		end.failCheck(filepath.Base(e.runDir(workers.PhaseCheck)))
 	}
 	return nil
+}
+
+func checkFailure(name string, out workers.Outcome) phrase.Phrase {
+	if out.Failure.Code == phrase.WorkerFailed && len(out.Failure.Args) == 1 {
+		return phrase.CheckFailed.With(name, out.Failure.Args[0])
+	}
+	return phrase.InCheck.With(name, out.Failure)
 }
 
 // leaveWorkspace frees what the attempt's runs needed. A failure only wastes room, until gc.
@@ -161,8 +189,8 @@ func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (wor
 
 // launch returns all that a phase needs in order to start.
 func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
-	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
-	w := s.workerAt(a.Worker, a.Node)
+	t, a := e.task, e.attempt
+	w := e.o.settings.Load().workerAt(a.Worker, a.Node)
 	isWork := phase.Name == workers.PhaseWork
 	switch {
 	case isWork && w.Kind != a.Kind:
@@ -170,11 +198,17 @@ func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.La
 	case isWork && w.Locality != t.Locality:
 		return l, phrase.Error{Phrase: phrase.LocalityChanged.With(a.Worker, t.Locality)}
 	}
-	place, err := e.workspace.Enter(o.ctx, phase.Name == workers.PhaseCheck)
+	place, err := e.workspace.Enter(e.o.ctx, phase.Name == workers.PhaseCheck)
 	if err != nil {
 		return l, err
 	}
-	state := o.opts.State
+	return e.launchAt(place, phase, earlier)
+}
+
+// launchAt is launch for a place that has been entered.
+func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
+	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
+	w, state := s.workerAt(a.Worker, a.Node), o.opts.State
 	l.Host = workers.Host{
 		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: place.Dir, Private: state.Task(t.ID), Scratch: state.Scratch(t.ID),
 		View: place.View, Redirect: place.Redirect, Support: unsupported, Grants: s.Grants, Hide: s.Policy.Confine(t.DataClass).Hide,
@@ -194,11 +228,12 @@ func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.La
 			"OYAKATA_DEPENDS_ON=" + strings.Trim(fmt.Sprint(t.DependsOn), "[]"),
 		},
 	}
-	l.Delegation.Worker, l.Delegation.Access = a.Worker, t.Access
-	if !isWork {
+	l.Delegation.Worker, l.Delegation.Access, l.Delegation.Model = a.Worker, t.Access, t.Model
+	if phase.Name != workers.PhaseWork {
 		return l, nil
 	}
 	project := s.promptProject(o.board.View)
+	project.Sanitize, project.Diff, project.TaskDir = s.sanitize, o.diffForBrief, state.Task(t.ID)
 	l.Context, err = project.Context(l.Job, t, a, place.Conflicts)
 	if err != nil {
 		return l, err

@@ -165,10 +165,16 @@ func (s *Settings) assignTo(caller api.Caller, t *bulletin.Task, w workers.Worke
 	if err := s.checkNode(t, w, access); err != nil {
 		return err
 	}
+	if t.Worker != w.Name && w.CheckModel(t.Model) != nil { // it was chosen for another worker
+		t.Model = ""
+	}
+	if err := w.CheckModel(t.Model); err != nil {
+		return err
+	}
 	if _, known := s.Checks[t.Check]; t.Check != "" && !known {
 		return api.Errorf(api.Invalid, "unknown check %s (a check is named under checks: in AGENT.yaml)", text.Choose(t.Check, slices.Sorted(maps.Keys(s.Checks))))
 	}
-	if t.Kind != "" && isTicket(t.Kind) != isTicket(w.Kind) && (t.Check != "" || t.Workspace == api.Worktree) {
+	if t.Kind != "" && isTicket(t.Kind) != isTicket(w.Kind) && (t.Check != "" || t.Review != nil || t.Workspace == api.Worktree) {
 		return api.Errorf(api.Conflict, "task %d has a worktree or a check, so it cannot become a master ticket: delegate a new one", t.ID)
 	}
 	if isTicket(w.Kind) {

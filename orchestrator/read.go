@@ -53,6 +53,9 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 		size = 0
 	}
 	list.Tasks, err = o.viewsOf(caller, tasks, size)
+	for i, t := range list.Tasks {
+		list.Tasks[i].Unread = q.Unread && o.board.IsUnread(t)
+	}
 	return list, err
 }
 
@@ -168,7 +171,7 @@ func (s *Settings) Describe(root string) []api.WorkerInfo {
 		if w.Node == "" { // a node says it of its own workers
 			w.HasSandbox = s.support().Sandbox()
 		}
-		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Abilities: w.Abilities(), ForMaster: w.ForMaster}
+		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Models: w.Models, Abilities: w.Abilities(), ForMaster: w.ForMaster}
 		for _, at := range places {
 			info.ForMaster = info.ForMaster || at.ForMaster
 			if at.Node != "" {

@@ -34,7 +34,7 @@ func (o *Orchestrator) Release(caller api.Caller, id int64, r api.Release) (api.
 	}
 	approval := o.approvalOf(t, r.ChangesHash, "release")
 	if t.HasCopy() { // its class was withheld after it ran; its changes are for accept to land
-		_, err = approval.Verify(o.ctx, o.copyOf(t), t.Unmerged())
+		_, err = approval.Verify(o.ctx, o.copyOf(t), t.KeptOut())
 	} else {
 		// The audit row is on disk before any file is let out.
 		approval.Record = func(files int) error {

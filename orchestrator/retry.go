@@ -23,7 +23,10 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if workerName(r.Worker) != t.Worker {
 			access = policy.Lower(t.Access, cmp.Or(tx.highestAccess(r.Worker), access))
 		}
-		t.Session, t.FollowUp = "", ""
+		t.Session, t.FollowUp, t.FailedCheck = "", "", ""
+		if t.Review != nil {
+			t.Review = &bulletin.Review{Review: api.Review{Worker: t.Review.Worker}, Usage: t.Review.Usage}
+		}
 		kind := t.Kind
 		w, err := tx.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), access)
 		if err != nil {
@@ -37,15 +40,15 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 			return err
 		}
 		if t.Kind != kind && !t.HasCopy() && delegation.Workspace == "" { // an agent does not inherit a script's place
-			if err := tx.chooseWorkspace(t, ""); err != nil {
+			if err := tx.chooseWorkspace(t, "", t.Review != nil); err != nil {
 				return err
 			}
 		}
 		if t.Tree > 0 { // the last copy's changes stay under their ref
 			t.Tree++
 			t.BuiltOn, t.Conflict = nil, phrase.Phrase{}
-			if t.Unmerged() {
-				t.Changes, t.Summary = workspace.None, workspace.Summary{}
+			if t.KeptOut() {
+				t.Changes, t.Summary, t.Commit, t.Branch = workspace.None, workspace.Summary{}, "", ""
 			}
 		}
 		row := api.AuditRow{Action: api.AuditRetry, PromptHash: hash(delegation.Prompt)}
@@ -58,6 +61,10 @@ func (tx *transaction) requeue(caller api.Caller, t *bulletin.Task) error {
 	// Only the operator lifts an escalation, or the master could do so by making the task fail in another way.
 	t.Escalated = t.Escalated && caller.Role != api.Operator
 	t.Retries, t.Failure, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, phrase.Phrase{}, nil, "", nil
+	t.Fixes, t.Unreported = 0, false
+	if t.KeptOut() { // a follow-up goes on from them
+		t.Changes = workspace.Pending
+	}
 	// The operator has not read what the task will produce next.
 	t.Released = false
 	if !t.HasCopy() && t.WithheldFor != "" {

@@ -153,7 +153,9 @@ func (tx *transaction) recordBuiltOn(t *bulletin.Task) error {
 	ancestors, err := tx.UnmergedAncestors(t.ID)
 	t.Tree, t.BuiltOn = max(t.Tree, 1), []bulletin.Run{}
 	for _, needed := range ancestors {
-		t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
+		if needed.State != api.Cancelled {
+			t.BuiltOn = append(t.BuiltOn, bulletin.Run{Task: needed.ID, Tree: needed.Tree, Attempt: needed.Attempts})
+		}
 	}
 	return err
 }

@@ -55,21 +55,35 @@ func (l *taskLocks) tryLock(ids ...int64) (unlock func(), freed <-chan struct{})
 	}, nil
 }
 
-// lockWithAncestors locks a task and the unmerged tasks that it depends on, since accepting it merges
-// their changes too.
-func (l *taskLocks) lockWithAncestors(board bulletin.View, id int64) (unlock func(), err error) {
+// relativesOf returns the unmerged tasks that a task depends on, since accepting it merges their changes too,
+// and its rivals and theirs, since it rejects those.
+func relativesOf(board bulletin.View, id int64) ([]bulletin.Task, error) {
+	t, err := board.Task(id)
+	if err != nil {
+		return nil, err
+	}
+	relatives, err := board.UnmergedAncestors(id)
+	for _, candidate := range append(slices.Clone(relatives), *t) {
+		rivals, rivalsErr := rivalsOf(board, &candidate)
+		relatives, err = append(relatives, rivals...), errors.Join(err, rivalsErr)
+	}
+	return relatives, err
+}
+
+// lockWithRelatives locks a task and relativesOf it.
+func (l *taskLocks) lockWithRelatives(board bulletin.View, id int64) (unlock func(), err error) {
 	ids := []int64{id}
 	for {
 		unlock = l.lock(ids...)
-		ancestors, err := board.UnmergedAncestors(id)
+		relatives, err := relativesOf(board, id)
 		if err != nil {
 			unlock()
 			return nil, err
 		}
 		locked := len(ids)
-		for _, ancestor := range ancestors {
-			if !slices.Contains(ids[:locked], ancestor.ID) {
-				ids = append(ids, ancestor.ID)
+		for _, relative := range relatives {
+			if !slices.Contains(ids[:locked], relative.ID) {
+				ids = append(ids, relative.ID)
 			}
 		}
 		if len(ids) == locked {
@@ -93,7 +107,18 @@ func (o *Orchestrator) editTaskToRequeue(caller api.Caller, verb string, id int6
 	if !errors.Is(err, errNeedsLock) {
 		return task, err
 	}
-	unlock := o.locks.lock(id)
+	unlock := o.lockEnded(id)
 	defer unlock()
 	return o.editTask(caller, verb, id, edit)
+}
+
+// lockEnded locks tasks for a decision that replaces an accept. So it interrupts one that is waiting for its
+// turn, its check or its hooks.
+func (o *Orchestrator) lockEnded(ids ...int64) (unlock func()) {
+	for _, id := range ids {
+		if t, err := o.board.Task(id); err == nil && t.State.Ended() { // the caller reports an error
+			o.interrupt(id)
+		}
+	}
+	return o.locks.lock(ids...)
 }

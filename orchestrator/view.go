@@ -26,17 +26,27 @@ func summaryOf(t *bulletin.Task) api.Task {
 		State: t.State, Reason: t.Reason, Error: t.Failure.String(), ExitCode: t.ExitCode, Step: t.Step, Attempts: t.Attempts, Usage: t.Usage,
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
+		Model: t.Model, CheckResult: t.CheckResult, Fixes: t.Fixes, Review: reviewView(t), ReviewOf: t.ReviewOf,
 		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
 	}
 	if s := t.Summary; t.Changes != workspace.None || len(s.LeftOut) > 0 || t.HasCopy() {
 		view.Changes = &api.TaskChanges{
-			State: string(t.Changes), Files: append([]string{}, s.Files...), MoreFiles: s.MoreFiles, LeftOut: append([]string{}, s.LeftOut...), Reverts: s.Reverts,
+			State: changesState(t), Files: append([]string{}, s.Files...), MoreFiles: s.MoreFiles, LeftOut: append([]string{}, s.LeftOut...), Reverts: s.Reverts,
+			Commit: t.Commit, Branch: t.Branch, OnlyOnBranch: t.Changes == workspace.OnBranch,
 		}
 	}
 	if !strings.HasPrefix(t.Key, api.AutoKey) {
 		view.Key = t.Key
 	}
 	return view
+}
+
+// changesState is the state of t's changes, as callers are told it.
+func changesState(t *bulletin.Task) string {
+	if t.Changes == workspace.OnBranch {
+		return string(workspace.Landed)
+	}
+	return string(t.Changes)
 }
 
 // viewOf returns one task as the caller may see it, with the beginning of its result.
@@ -74,6 +84,7 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 	}
 	reader := readerOf(o.board.View, caller)
 	views := make([]api.Task, len(tasks))
+	races := map[int64]*api.Race{}
 	var reads []read
 	for i := range tasks {
 		t := &tasks[i]
@@ -81,6 +92,17 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 		view.Result, view.ResultCut = results[t.ID].Text, results[t.ID].Cut
 		if err := o.addDetails(&view, t, resultSize == wholeResultSize); err != nil {
 			return nil, err
+		}
+		if t.Race != 0 && races[t.Race] == nil {
+			if races[t.Race], err = capacity.raceView(o.board.View, t.Race); err != nil {
+				return nil, err
+			}
+		}
+		view.Race = races[t.Race]
+		for _, used := range t.BuiltOn {
+			if t.KeptOut() && capacity.dependency(used.Task).Task != nil && capacity.dependency(used.Task).KeptOut() {
+				view.Changes.Includes = append(view.Changes.Includes, used.Task)
+			}
 		}
 		withheldFor := capacity.withheldFor(t)
 		if t.Released && !reader.Sees(withheldFor) {
@@ -110,8 +132,11 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 	return views, nil
 }
 
-// addDetails gives a view its task's open question and, if whole, its prompt and its output files.
+// addDetails gives a view what its accept is doing, its open question and, if whole, its prompt and its output files.
 func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, whole bool) error {
+	if step, isLanding := o.landingSteps.Load(t.ID); isLanding {
+		view.Step = step.(string)
+	}
 	if t.State == api.Waiting {
 		question, err := o.board.Message(bulletin.MessageFilter{ID: t.QuestionID})
 		if err != nil {

@@ -39,7 +39,8 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 	}
 	var settled, pending []bulletin.Task
 	outdated := false // those two were not read again at the last look
-	// While one of the tasks is queued, every event matters: any task may be its dependency, or use up the budget.
+	// While one of the tasks is queued or may be under review, every event matters: any task may be its
+	// dependency or its reviewer, or use up the budget.
 	var anyQueued, newQuestion atomic.Bool
 	matters := func(e api.Event) bool {
 		if e.Type == "task."+string(api.Waiting) {
@@ -54,8 +55,12 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		if !outdated {
 			settled, pending, err = o.splitSettled(ids)
 		}
-		anyQueued.Store(anyInState(pending, api.Queued))
-		over := len(pending) == 0 || len(settled) > 0 && !w.All
+		anyQueued.Store(slices.ContainsFunc(pending, func(t bulletin.Task) bool { return t.State == api.Queued || t.Review != nil }))
+		// A candidate is news only with the rest of its race, and a reviewer only through its author.
+		isNews := func(t bulletin.Task) bool {
+			return !t.State.Ended() || !t.Unreported && (t.ReviewOf == 0 || len(w.IDs) > 0)
+		}
+		over := len(pending) == 0 || !w.All && slices.ContainsFunc(settled, isNews)
 		if over || err != nil || caller.Role != api.Master {
 			return over, err
 		}

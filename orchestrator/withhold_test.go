@@ -70,7 +70,7 @@ func seenBy(o *Orchestrator, caller api.Caller, tasks int64) string {
 		keep(o.Task(caller, id))
 		if caller.Role != api.Worker {
 			keep(o.Log(ctx, caller, id, api.LogQuery{}))
-			keep(o.Diff(ctx, caller, id, api.LogQuery{}))
+			keep(o.Diff(ctx, caller, id, api.DiffQuery{}))
 		}
 	}
 	data, _ := json.Marshal(all)

@@ -18,12 +18,16 @@ import (
 )
 
 // chooseWorkspace checks t's dependencies and chooses its workspace. Unless told otherwise, a task follows
-// a dependency into a worktree, since its own changes could not land without that task's.
-func (tx *transaction) chooseWorkspace(t *bulletin.Task, asked string) error {
+// a dependency into a worktree, since its own changes could not land without that task's. One that is to be
+// reviewed gets a copy wherever it can have one.
+func (tx *transaction) chooseWorkspace(t *bulletin.Task, asked string, reviewed bool) error {
 	if asked != "" && !slices.Contains(api.Workspaces, asked) {
 		return api.Errorf(api.Invalid, "unknown workspace %s", text.Choose(asked, api.Workspaces))
 	}
 	t.Workspace = tx.workspaceFor(t.Kind, asked)
+	if reviewed && t.Workspace == api.Shared && asked != api.Shared {
+		t.Workspace = api.Auto
+	}
 	for _, id := range t.DependsOn {
 		needed, err := tx.Task(id)
 		if err != nil {
@@ -69,12 +73,15 @@ func (s *Settings) agentWorkspace(asked string) string {
 	return chosen
 }
 
-// awaitsAccept reports whether t has, or may come to have, changes that land only by accept. A ticket
-// passes on those of the tasks before it.
+// awaitsAccept reports whether t has, or may come to have, changes that land only by accept. A ticket, or a task
+// that has changed nothing, passes on those of the tasks before it.
 func (tx *transaction) awaitsAccept(t *bulletin.Task, seen map[int64]bool) bool {
 	seen[t.ID] = true
-	if !isTicket(t.Kind) {
-		return t.Workspace == api.Worktree && (t.Unmerged() || t.State != api.Done)
+	if t.Workspace == api.Worktree && (t.KeptOut() || t.State != api.Done) || t.Changes == workspace.OnBranch {
+		return true
+	}
+	if !isTicket(t.Kind) && (t.State != api.Done || t.Changes != workspace.None || !t.HasCopy()) {
+		return false
 	}
 	return slices.ContainsFunc(t.DependsOn, func(id int64) bool {
 		needed, err := tx.Task(id)
@@ -88,7 +95,8 @@ func (o *Orchestrator) checkGit(plan api.Plan) error {
 	s := o.settings.Load()
 	for _, step := range plan.Steps {
 		places := s.places(workerName(step.Worker))
-		if len(places) > 0 && !isTicket(places[0].Kind) && s.workspaceFor(places[0].Kind, strings.ToLower(step.Workspace)) != api.Shared {
+		hasCopy := len(places) > 0 && !isTicket(places[0].Kind) && s.workspaceFor(places[0].Kind, strings.ToLower(step.Workspace)) != api.Shared
+		if hasCopy || step.Review != "" || len(api.SplitWorkers(step.Worker)) > 1 {
 			return inStep(step, o.copies.Ready(o.ctx))
 		}
 	}
@@ -126,7 +134,14 @@ func (o *Orchestrator) filesOf(t *bulletin.Task) copies.Task {
 }
 
 func (o *Orchestrator) copyOf(t *bulletin.Task) copies.Copy {
-	return copies.Copy{Task: o.filesOf(t), Number: t.Tree, Pending: t.Unmerged(), Dependencies: func() (tasks []copies.Task, err error) {
+	return copies.Copy{Task: o.filesOf(t), Number: t.Tree, Pending: t.KeptOut(), Reviews: t.ReviewOf != 0, Dependencies: func() (tasks []copies.Task, err error) {
+		if t.ReviewOf != 0 {
+			author, err := o.board.Task(t.ReviewOf)
+			if err != nil {
+				return nil, err
+			}
+			return []copies.Task{o.filesOf(author)}, nil
+		}
 		ancestors, err := o.board.UnmergedAncestors(t.ID)
 		for _, needed := range ancestors {
 			if needed.State == api.Done {
@@ -188,6 +203,12 @@ func (o *Orchestrator) recoverCopies(open []bulletin.Attempt) {
 			running = append(running, o.filesOf(t))
 		}
 	}
+	for _, note := range o.landingNotes() { // a check may be running on its merged files
+		if t, err := o.board.Task(note.Task); err == nil {
+			running = append(running, o.filesOf(t))
+		}
+	}
+	o.copies.DiscardUnpublished()
 	o.copies.KeepBaseFor(running)
 }
 

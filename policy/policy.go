@@ -90,14 +90,17 @@ func Lower(a, b string) string {
 }
 
 // Accept decides whether c may accept a task that has ended badly. checksEscalate says that a failed
-// check goes to the operator. A task whose check never finished is then the operator's too.
+// check or review goes to the operator. A task whose check or review never finished is then the operator's too.
 func Accept(c api.Caller, t api.Task, checksEscalate bool) error {
 	switch {
 	case c.Role == api.Operator:
 	case t.Escalated:
 		return api.Errorf(api.Refused, "task %d was escalated, so only the operator can accept it: tell them, or have it run again", t.ID)
-	case checksEscalate && t.Check != "" && t.State != api.Done && t.Reason != api.ReasonConflict:
+	case !checksEscalate || t.State == api.Done:
+	case t.Check != "" && t.CheckResult != api.CheckPassed:
 		return api.Errorf(api.Refused, "task %d has not passed its check, so only the operator can accept it: tell them, or have it run again", t.ID)
+	case t.Review != nil && t.Review.Verdict != api.VerdictApprove:
+		return api.Errorf(api.Refused, "task %d has not been approved by its reviewer, so only the operator can accept it: tell them, or have it run again", t.ID)
 	}
 	return nil
 }

@@ -48,6 +48,14 @@ func (r *request) parameter(name, kind string) string {
 
 func (r *request) text(name string) string { return r.parameter(name, "string") }
 
+// texts returns every value of a parameter that may be repeated.
+func (r *request) texts(name string) []string {
+	if r.text(name) == "" {
+		return nil
+	}
+	return r.URL.Query()[name]
+}
+
 func (r *request) integer(name string, fallback int64) int64 {
 	if value := r.parameter(name, "integer"); value != "" {
 		return r.parseInt(name, value)

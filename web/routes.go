@@ -42,7 +42,7 @@ func (s server) monitoring() []route {
 			}
 		}),
 		get("tasks/{id}/diff", "Read what accepting or releasing a task brings", func(r *request) func() (api.DiffPage, error) {
-			q := r.pageQuery()
+			q := api.DiffQuery{LogQuery: r.pageQuery(), Paths: r.texts("path"), Stat: r.flag("stat"), Folded: r.flag("folded")}
 			return func() (api.DiffPage, error) { return s.o.Diff(r.Context(), r.caller, r.id, q) }
 		}),
 		get("tasks/{id}/path", "Find the folder that holds a task's files", func(r *request) func() (api.Text, error) {
@@ -87,6 +87,16 @@ func (s server) operations() []route {
 		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
 		post("tasks/{id}/release", "Let a withheld result out", toTask(s.o.Release)),
 		post("tasks/{id}/accept", "Take a task's work", toTask(s.o.Accept)),
+		post("tasks/{id}/reject", "Turn a task's work down", func(r *request, _ none) (api.Task, error) {
+			rejected, err := s.o.Reject(r.Context(), r.caller, api.Rejection{IDs: []int64{r.id}})
+			if err != nil {
+				return api.Task{}, err
+			}
+			return rejected.Tasks[0], nil
+		}),
+		post("reject", "Turn several tasks' work down, and list the dependants that go with it", func(r *request, in api.Rejection) (api.Rejected, error) {
+			return s.o.Reject(r.Context(), r.caller, in)
+		}),
 		post("tasks/{id}/undo", "Take a task's landed changes out again", func(r *request, _ none) (api.Task, error) { return s.o.Undo(r.caller, r.id) }),
 		post("tasks/{id}/cancel", "Stop a task", func(r *request, _ none) (api.Task, error) {
 			tasks, err := s.o.Cancel(r.Context(), r.caller, api.Cancellation{IDs: []int64{r.id}})

@@ -62,7 +62,7 @@ type Driver interface {
 
 // SharedKeys are the keys of AGENT.yaml that have a field of their own in Worker. A driver lists those
 // that apply to it, and need not read them.
-var SharedKeys = []string{"model", "base_url", "access", "allow_commands", "network", "concurrency", "timeout", "locality", "env", "command"}
+var SharedKeys = []string{"model", "models", "base_url", "access", "allow_commands", "network", "concurrency", "timeout", "locality", "env", "command"}
 
 // ProcessKeys returns the keys that apply to every kind that runs a process, and more.
 func ProcessKeys(more ...string) []string {

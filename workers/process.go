@@ -19,6 +19,7 @@ import (
 // variables and network, and nothing else of it.
 func (l Launch) invocation(run Run) Invocation {
 	l.Limits.Timeout = cmp.Or(l.Delegation.Timeout(), l.Worker.Timeout, l.Limits.Timeout)
+	l.Worker.Model = cmp.Or(l.Delegation.Model, l.Worker.Model)
 	if run.Phase.Script != "" {
 		l.Worker = Worker{Kind: Shell, Env: l.Worker.Env, Network: l.Worker.Network, Hosts: l.Worker.Hosts}
 		l.Prompt, l.Context, l.Delegation.Options = run.Phase.Script, "", nil

@@ -90,6 +90,9 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 			if err := l.Worker.checkAccess(l.Delegation.Access, l.Support); err != nil {
 				return shim.Spec{}, err
 			}
+			if err := l.Worker.CheckModel(l.Delegation.Model); err != nil && run.Phase.Script == "" {
+				return shim.Spec{}, err
+			}
 			return l.invocation(run).spec()
 		}, onOutput)
 	} else {

@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/text"
 )
 
 // The kinds that are named outside their drivers.
@@ -31,6 +32,7 @@ type Worker struct {
 	Name          string
 	Kind          string
 	Model         string
+	Models        []string // that a task may choose in its place
 	BaseURL       string
 	Access        string
 	AllowCommands []string
@@ -116,6 +118,19 @@ func (w Worker) CheckOptions(options map[string]string) error {
 		return api.Errorf(api.Invalid, "there are %d options; the limit is %d", len(options), maxOptions)
 	}
 	return w.Driver().CheckOptions(w, options)
+}
+
+// CheckModel refuses a model that the operator has not listed for w. "" is w's own.
+func (w Worker) CheckModel(model string) error {
+	switch {
+	case model == "" || model == w.Model || slices.Contains(w.Models, model):
+		return nil
+	case !slices.Contains(w.Driver().Keys(), "models"):
+		return api.Errorf(api.Invalid, "worker %s has no model to choose: leave the model out", w.Name)
+	case len(w.Models) == 0:
+		return api.Errorf(api.Invalid, "worker %s lists no models to choose among: the operator adds them in AGENT.yaml, as workers.%[1]s.models", w.Name)
+	}
+	return api.Errorf(api.Invalid, "worker %s has no model %s", w.Name, text.Choose(model, w.Models))
 }
 
 // Examine finds out for doctor whether w could run on this machine. Its error says what to do if not.

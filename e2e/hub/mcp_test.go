@@ -172,7 +172,7 @@ func TestOnlyTheMastersListingHasAllThatIsUnread(t *testing.T) {
 		m.Call("delegate", product.Args{"worker": "shell", "prompt": "true"})
 	}
 	p.Run("wait")
-	if rows := strings.Count(p.Run("tasks"), "\n"); rows != 20 || len(p.MCP(api.Observer).Call("get_tasks", nil).Tasks) != 10 {
+	if rows := strings.Count(p.Run("tasks"), "\n"); rows != 20 || len(p.MCP(api.Observer).Call("get_tasks", nil).Tasks) != 4 {
 		t.Errorf("the operator got %d rows, or the observer more than the latest", rows)
 	}
 	seen := map[int64]bool{}

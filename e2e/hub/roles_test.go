@@ -102,7 +102,7 @@ func TestAWorkersTokenCannotDelegateAndDiesWithTheAttempt(t *testing.T) {
 	worker := p.With("OYAKATA_TOKEN="+token, "OYAKATA_URL="+p.Status().URL)
 	worker.Run("tasks")
 	worker.Fails(4, "worker role may not delegate", "delegate", "-w", "shell", "true")
-	if got := toolNames(t, p.MCPWith(token, "2025-06-18")); got != "ask_master get_tasks post read_board" {
+	if got := toolNames(t, p.MCPWith(token, "2025-06-18")); got != "ask_master get_diff get_tasks post read_board" {
 		t.Errorf("a worker's tools: %s", got)
 	}
 	p.Write("go", "")

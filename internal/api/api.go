@@ -88,6 +88,7 @@ type Event struct {
 const (
 	EventStep      = "task.step"
 	EventAccepted  = "task.accepted"
+	EventRejected  = "task.rejected"
 	EventUndone    = "task.undone"
 	EventReleased  = "task.released"
 	EventEscalated = "task.escalated"
@@ -184,6 +185,7 @@ type WorkerInfo struct {
 	Locality  Locality `json:"locality"`
 	Access    string   `json:"access"`
 	Model     string   `json:"model,omitempty"`
+	Models    []string `json:"models,omitempty"` // that a delegation may choose
 	Abilities string   `json:"abilities"`
 	ForMaster bool     `json:"for_master"`
 	Problem   string   `json:"problem,omitempty"` // why it cannot run now

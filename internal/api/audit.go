@@ -11,6 +11,7 @@ const (
 	AuditFinish   = "finish" // an attempt ends; the row names the model that it used
 	AuditCancel   = "cancel"
 	AuditMerge    = "merge"
+	AuditReject   = "reject"
 	AuditUndo     = "undo"
 	AuditRead     = "read" // a local agent reads what is withheld from cloud callers
 	AuditWithheld = "withheld_read"
@@ -23,7 +24,7 @@ const (
 
 // AuditActions lists every action.
 var AuditActions = []string{
-	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditUndo, AuditRead,
+	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
 	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
 }
 

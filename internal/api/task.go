@@ -51,6 +51,11 @@ type Usage struct {
 // Tokens is what counts against the budget.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
+// Plus returns the sum of two.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CachedTokens + more.CachedTokens, u.CostUSD + more.CostUSD}
+}
+
 // The workspaces.
 const (
 	Auto     = "auto"     // a private copy, whose changes land when the task is done
@@ -71,6 +76,13 @@ type TaskChanges struct {
 	LeftOut []string `json:"left_out"`
 	// Reverts are the files in which pending changes would undo or delete the operator's uncommitted work.
 	Reverts []string `json:"reverts,omitempty"`
+	// Includes are the other tasks whose changes an accept brings along. In its answer, they are those that it has brought.
+	Includes []int64 `json:"includes,omitempty"`
+	// Commit is the last commit that an accept made of them, and Branch is where it put that.
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// OnlyOnBranch says that they have landed there, and are not in the operator's files.
+	OnlyOnBranch bool `json:"only_on_branch,omitempty"`
 }
 
 // Ticket is the kind of a task that the master does itself.
@@ -94,6 +106,15 @@ type Task struct {
 	Key       string   `json:"key,omitempty"`
 	Workspace string   `json:"workspace"`
 	Check     string   `json:"check,omitempty"`
+	// CheckResult is empty until the check has run on the task's present work.
+	CheckResult string  `json:"check_result,omitempty" enum:"passed,failed"`
+	Fixes       int     `json:"fixes,omitempty"` // the rounds of mending since someone last asked for a run
+	Model       string  `json:"model,omitempty"` // if one was chosen for it
+	Review      *Review `json:"review,omitempty"`
+	ReviewOf    int64   `json:"review_of,omitempty"` // the task whose changes it reviews
+	Race        *Race   `json:"race,omitempty"`
+	// Unread says that the caller is the master, and has a notice of it.
+	Unread bool `json:"-"`
 	// ResultCut says that Result is only the beginning, as it is in listings.
 	ResultCut bool   `json:"result_cut,omitempty"`
 	Prompt    string `json:"prompt,omitempty"`   // only when one task is fetched
@@ -152,7 +173,7 @@ const AutoKey = "auto:"
 // Delegation asks for a new task. The schemas of the delegate tool and of the REST route come from
 // its fields and their tags, as package schema describes.
 type Delegation struct {
-	Worker     string            `json:"worker" jsonschema:"A name from your brief"`
+	Worker     string            `json:"worker" jsonschema:"A name from your brief. Several, with commas, race: accept one"`
 	Prompt     string            `json:"prompt" jsonschema:"Self-contained: the worker sees nothing of this conversation. At most 1 MiB"`
 	Title      string            `json:"title,omitempty" jsonschema:"A few words, for lists"`
 	DataClass  string            `json:"data_class,omitempty" jsonschema:"The class of the data, if the project has classes"`
@@ -161,6 +182,10 @@ type Delegation struct {
 	Workspace  string            `json:"workspace,omitempty" enum:"auto,worktree,shared" jsonschema:"auto: a private copy that lands when done. worktree: one that waits for accept. shared: in place"`
 	Access     string            `json:"access,omitempty" enum:"read,edit,full" jsonschema:"At most the worker's own, which is the default"`
 	Check      string            `json:"check,omitempty" jsonschema:"The name of a check from your brief, which must pass for the task to be done"`
+	Review     string            `json:"review,omitempty" jsonschema:"A worker who must approve the changes"`
+	Fix        *int              `json:"fix,omitempty" jsonschema:"How often a failed check or review goes back to the worker, 0 to 10"`
+	First      bool              `json:"first,omitempty" jsonschema:"In a race, cancel the rest once one passes"`
+	Model      string            `json:"model,omitempty" jsonschema:"One of the worker's models in your brief"`
 	TimeoutSec float64           `json:"timeout_sec,omitempty"`
 	Key        string            `json:"key,omitempty" jsonschema:"A repeated key returns the first task and starts nothing"`
 	Options    map[string]string `json:"options,omitempty" jsonschema:"Strings for that kind of worker"`
@@ -313,12 +338,36 @@ type LogMatch struct {
 	Line   string `json:"line"`
 }
 
+// DiffQuery selects part of a task's changes.
+type DiffQuery struct {
+	LogQuery
+	// Paths, if any, are the files and folders to show. Each is from the project's folder, and may have wildcards.
+	Paths []string
+	// Stat asks for the list of the files in place of the patch.
+	Stat bool
+	// Folded asks for a patch to read, not to apply. It opens with the list of the files, and leaves out the
+	// content of binary files, and of lock files unless Paths names them.
+	Folded bool
+}
+
+// FileStat says how one file is changed.
+type FileStat struct {
+	Path    string `json:"path"`
+	OldPath string `json:"old_path,omitempty"` // of a file that is renamed
+	Status  string `json:"status" enum:"added,deleted,modified,renamed"`
+	Added   int    `json:"added"` // lines
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
 // DiffPage is part of a task's changes.
 type DiffPage struct {
-	Diff   string `json:"diff"`
-	Raw    []byte `json:"raw,omitempty"` // instead of Diff, if asked for: a file need not be UTF-8
-	Cursor string `json:"cursor"`
-	More   bool   `json:"more"`
+	// Files is given if Stat was asked for. Diff then has the same list as text.
+	Files  []FileStat `json:"files,omitempty"`
+	Diff   string     `json:"diff"`
+	Raw    []byte     `json:"raw,omitempty"` // instead of Diff, if asked for: a file need not be UTF-8
+	Cursor string     `json:"cursor"`
+	More   bool       `json:"more"`
 	// Attempt is the task's latest as the page was read.
 	Attempt int `json:"attempt"`
 	// ChangesHash identifies all of the changes, however little of them the page has, and a withheld
@@ -347,11 +396,36 @@ func ReplyTo(t Task, text string) Reply {
 	return r
 }
 
-// Acceptance says what was seen of the work that is accepted. Each field is optional. If one no
-// longer holds, the accept is refused as stale.
+// Acceptance says what was seen of the work that is accepted, and where it is to land. Each field is
+// optional. If what was seen no longer holds, the accept is refused as stale.
 type Acceptance struct {
+	// State and Reason keep an accept from overriding a check that has failed, or a reject that was made, since.
+	State       State  `json:"state,omitempty"`
+	Reason      Reason `json:"reason,omitempty"`
 	Attempt     *int   `json:"attempt,omitempty"`      // the task's attempts; 0 is before it has run
 	ChangesHash string `json:"changes_hash,omitempty"` // from its DiffPage
+	Committing
+}
+
+// Committing asks for accepted changes to become commits.
+type Committing struct {
+	Commit  bool   `json:"commit,omitempty" jsonschema:"Also commit the task's changes, and nothing else"`
+	Branch  string `json:"branch,omitempty" jsonschema:"Instead, commit them on this new branch, leaving the files alone. Later accepts may add to it"`
+	Message string `json:"message,omitempty" jsonschema:"Make one commit with this message"`
+}
+
+// Commits reports whether c asks for anything.
+func (c Committing) Commits() bool { return c.Commit || c.Branch != "" }
+
+// Rejection names the tasks whose work is turned down.
+type Rejection struct {
+	IDs []int64 `json:"ids"`
+}
+
+// Rejected is the tasks that were turned down, and the dependants that were cancelled with them.
+type Rejected struct {
+	Tasks      []Task `json:"tasks"`
+	Dependants []Task `json:"dependants"`
 }
 
 // Cancellation names the tasks to stop, or all that are unfinished.

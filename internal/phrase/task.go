@@ -23,6 +23,26 @@ var (
 	DependencyCancelled = define("dependency_cancelled",
 		"it depends on task %s, which was cancelled",
 		"依存先のタスク %s が中止されました")
+	DependencyRejected = define("dependency_rejected",
+		"it depends on task %s, which was rejected",
+		"依存先のタスク %s が却下されました")
+	RivalAccepted = define("rival_accepted", "task %s was accepted instead", "代わりにタスク %s が取り込まれました")
+	AfterFixes    = define("after_fixes", "rounds of mending used: %s. Still, %s", "手直しを %s 回行いましたが、%s")
+	OnMergedFiles = define("on_merged_files",
+		"the project has changed since its check, and on the merged files %s",
+		"チェックの後にプロジェクトが変更され、マージ後のファイルでは %s")
+	ReviewRejects = define("review_rejects",
+		"the review by %s (task %s) rejects it:\n%s",
+		"%s のレビュー (タスク %s) で却下されました:\n%s")
+	ReviewUnreadable = define("review_unreadable",
+		"the review by %s (task %s) gives no clear verdict, which is no approval:\n%s",
+		"%s のレビュー (タスク %s) に明確な判定がないため、承認とは見なしません:\n%s")
+	ReviewFailed = define("review_failed",
+		"the review by %s did not finish, so nothing is approved: %s",
+		"%s のレビューが完了しなかったため、承認されていません: %s")
+	ReviewNeedsCopy = define("review_needs_copy",
+		"it could not be reviewed, since its data allows no private copy",
+		"データの区分により専用コピーを作れないため、レビューできませんでした")
 	DependenciesConflict = define("dependencies_conflict",
 		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one",
 		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を取り込み、返信で競合を解消してから、このタスクを再実行してください")
@@ -50,6 +70,7 @@ var (
 	TaskNotAccepted = define("task_not_accepted",
 		"task %s (done, but not yet accepted into the shared workspace)",
 		"タスク %s (完了済みですが、共有ワークスペースへの取り込みがまだです)")
+	TaskInRace     = define("task_in_race", "task %s (done; accept one task of its race)", "タスク %s (完了済みです。競争中のタスクを 1 つ取り込んでください)")
 	WaitingForSlot = define("waiting_for_slot", "waiting for a slot", "空きを待っています")
 	WorkerIsFull   = define("worker_is_full", "waiting for a slot: %s runs %s at a time", "空きを待っています: %s の同時実行数は %s です")
 	NodeIsFull     = define("node_is_full", "waiting for a slot: node %s runs %s at a time", "空きを待っています: ノード %s の同時実行数は %s です")

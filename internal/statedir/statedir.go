@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // Dir is one project's state folder.
@@ -106,6 +107,22 @@ func (d Dir) Setup(id int64, n int) string { return d.Attempt(id, n) + "-setup" 
 
 // Check is the folder of the run of that attempt's check.
 func (d Dir) Check(id int64, n int) string { return d.Attempt(id, n) + "-check" }
+
+// Recheck is the folder of the k-th script that has run on that attempt's merged files. key says on which.
+func (d Dir) Recheck(id int64, n, k int, key string) string {
+	return fmt.Sprintf("%s-recheck-%04d-%s", d.Attempt(id, n), k, key)
+}
+
+// Rechecks lists those folders, in order.
+func (d Dir) Rechecks(id int64, n int) (runs []string) {
+	entries, _ := os.ReadDir(d.Task(id)) // a task that has not run has no folder
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), strconv.Itoa(n)+"-recheck-") {
+			runs = append(runs, filepath.Join(d.Task(id), entry.Name()))
+		}
+	}
+	return runs
+}
 
 // RunsOf lists the folder of each run that an attempt may have.
 func (d Dir) RunsOf(id int64, n int) []string {

@@ -17,6 +17,8 @@ const (
 	Landed   State = "landed"   // they are in the operator's files
 	Rejected State = "rejected" // the operator has chosen not to land them
 	Undone   State = "undone"   // they landed, and were taken out again
+	// OnBranch is for changes that were committed on a branch, and are not in the operator's files.
+	OnBranch State = "branch"
 )
 
 // Workspace is one task's place of work. An attempt calls the first five methods in their order. Every
@@ -95,6 +97,9 @@ type Summary struct {
 	Files []string `json:"files,omitempty"`
 	// MoreFiles counts the changed files beyond those in Files.
 	MoreFiles int `json:"more_files,omitempty"`
+	// Added and Deleted count lines.
+	Added   int `json:"added,omitempty"`
+	Deleted int `json:"deleted,omitempty"`
 	// LeftOut is what the task wrote that never lands: ignored files and folders, and its setup's output.
 	LeftOut []string `json:"left_out,omitempty"`
 	// Reverts are the files in which the changes would undo or delete the operator's uncommitted work.

@@ -53,7 +53,7 @@ func (d driver) Kind() string                             { return d.cli.Info().
 func (d driver) Variables(env []string) workers.Variables { return d.cli.Variables(env) }
 
 func (driver) Keys() []string {
-	return workers.ProcessKeys("model", "base_url", "access", "allow_commands", "network")
+	return workers.ProcessKeys("model", "models", "base_url", "access", "allow_commands", "network")
 }
 
 func (d driver) Program(w workers.Worker, m workers.Machine) (string, error) {
@@ -114,8 +114,8 @@ func (d driver) Destination(w workers.Worker) string {
 // preamble comes first because the CLIs take a leading slash as a command.
 const preamble = `You are a worker in an oyakata team, running with nobody at the keyboard. Do the task below completely.
 Your last message is the result that the master reads: say what you did and found, and say plainly what you could not do.
-Call the oyakata tool read_board before you start, after each major step and before you finish, and follow the master's and
-the operator's instructions there. Use post for what others should know. If you need a decision, call ask_master rather than guess.
+Of the oyakata tools, use post for what others should know, and if you need a decision, call ask_master rather than guess.
+Instructions from the master and the operator are brought to you, so there is no need to look for them.
 
 `
 

@@ -10,17 +10,30 @@ import (
 	"oyakata/internal/phrase"
 )
 
-func (a *app) acceptCommand() *cobra.Command {
-	var attempt positiveFlag
-	var changes hashFlag
-	cmd := a.onTasks("accept ID", "Take a task's work, merging its changes", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
-		seen := api.Acceptance{ChangesHash: string(changes)}
-		if attempt != 0 {
-			seen.Attempt = new(int(attempt))
+func (a *app) diffCommand() *cobra.Command {
+	var q api.DiffQuery
+	cmd := a.onHub("diff ID [--stat] [-- PATH...]", "Print the changes that accepting a task brings", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+		ids, err := parseIDs(args[:1])
+		if err != nil {
+			return err
 		}
-		return a.reportTask(c.Accept(ctx, ids[0], seen))
+		q.Paths = a.fromRoot(args[1:])
+		page, err := c.DiffOf(ctx, ids[0], q)
+		if err != nil {
+			return err
+		}
+		if !a.json {
+			_, err = a.out.WriteString(a.safe(string(page.Raw)))
+			return err
+		}
+		shown := map[string]any{"task_id": ids[0], "diff": string(page.Raw), "attempt": page.Attempt, "changes_hash": page.ChangesHash}
+		if q.Stat {
+			shown["files"] = append([]api.FileStat{}, page.Files...)
+		}
+		return a.printJSON(shown)
 	})
-	addSeenFlags(cmd, &changes, &attempt)
+	cmd.Flags().BoolVar(&q.Stat, "stat", false, "only list the files, with the lines that each gains and loses")
+	cmd.ValidArgsFunction = a.completeTasks
 	return cmd
 }
 
@@ -29,6 +42,9 @@ func (a *app) undoCommand() *cobra.Command {
 		t, err := c.Undo(ctx, ids[0])
 		if err != nil {
 			return err
+		}
+		if t.Changes != nil && t.Changes.Commit != "" && !a.json {
+			a.note("commit %.12s still has them, so git now shows an uncommitted edit that takes them out", t.Changes.Commit)
 		}
 		if t.Unmerged {
 			return a.report(t, "task %d's landed changes are out of your files; its follow-up's still wait, and `oyakata accept %[1]d` lands only those", t.ID)
@@ -53,7 +69,7 @@ func (a *app) noteChanges(t api.Task) {
 		return
 	}
 	if t.Unmerged && t.Held != "" {
-		a.note("task %d: %s\nNext: oyakata diff %[1]d, then accept, reply or retry.", t.ID, t.Held)
+		a.note("task %d: %s\nNext: oyakata diff %[1]d, then accept, reject or reply.", t.ID, t.Held)
 	}
 	switch left := t.Changes.LeftOut; {
 	case len(left) > 0 && t.Node != "":
@@ -66,13 +82,6 @@ func (a *app) noteChanges(t api.Task) {
 func (a *app) reportTask(t api.Task, err error) error {
 	if err != nil {
 		return err
-	}
-	if t.Withheld && t.State == api.Done {
-		return a.report(t, "task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
-	}
-	if t.Merged && t.State.Ended() {
-		a.noteChanges(t)
-		return a.report(t, "task %d is %s, and its changes are in your files", t.ID, t.State)
 	}
 	return a.report(t, "task %d is %s", t.ID, t.State)
 }

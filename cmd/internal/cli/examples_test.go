@@ -38,7 +38,7 @@ func TestDocumentedExamplesLoad(t *testing.T) {
 				t.Fatal(err)
 			}
 			cfg, notConfig := hub.LoadConfig(file)
-			_, notPlan := plan.Load(file)
+			_, notPlan := plan.Load(file, plan.Options{IsScript: func(worker string) bool { return worker == "shell" }})
 			switch {
 			case notPlan == nil:
 				plans++

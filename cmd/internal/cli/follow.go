@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,9 @@ func (a *app) waitCommand() *cobra.Command {
 		if list.TimedOut {
 			a.note("timed out after %s; the tasks go on", timeout.Duration)
 		}
-		return a.requireDone(list.Tasks...)
+		// A reviewer that has failed shows in its author's task.
+		isReviewer := func(t api.Task) bool { return t.ReviewOf != 0 && len(ids) == 0 }
+		return a.requireDone(slices.DeleteFunc(withoutLosers(list.Tasks), isReviewer)...)
 	})
 	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 10m")
 	return cmd
@@ -147,20 +150,6 @@ func (a *app) logCommand() *cobra.Command {
 	cmd.Flags().IntVarP(&q.Tail, "tail", "n", 0, "only the last `N` lines")
 	cmd.Flags().BoolVar(&q.Raw, "raw", false, "the worker's own stdout, such as its event stream")
 	return cmd
-}
-
-func (a *app) diffCommand() *cobra.Command {
-	return a.onTasks("diff ID", "Print the changes that accepting a task brings", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
-		page, err := c.Diff(ctx, ids[0])
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.printJSON(map[string]any{"task_id": ids[0], "diff": string(page.Raw), "attempt": page.Attempt, "changes_hash": page.ChangesHash})
-		}
-		_, err = a.out.WriteString(a.safe(string(page.Raw)))
-		return err
-	})
 }
 
 func (a *app) watchCommand() *cobra.Command {

@@ -28,11 +28,12 @@ func (a *app) initCommand() *cobra.Command {
 			return fmt.Errorf("%s exists already, and was left as it is: edit it, or move it away first", p.config)
 		}
 		path, found := filepath.Join(here, config.FileName), terminal.Installed()
+		testCommand := config.TestCommand(here)
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return err
 		}
-		_, err = f.WriteString(config.Template(found))
+		_, err = f.WriteString(config.Template(found, testCommand))
 		if err = errors.Join(err, f.Close()); err != nil {
 			return errors.Join(err, os.Remove(path))
 		}
@@ -40,6 +41,11 @@ func (a *app) initCommand() *cobra.Command {
 			found = []string{"none"}
 		}
 		summary := fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
+		if testCommand == "" {
+			summary += "No test command was found: add yours under checks, so that work is tested before it lands.\n"
+		} else {
+			summary += "Every task that changes files must pass `" + testCommand + "`.\n"
+		}
 		master, err := terminal.Find(config.Master{Name: "auto"}, here)
 		if err != nil {
 			return err

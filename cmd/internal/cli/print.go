@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,7 +83,28 @@ func (a *app) printTasks(tasks []api.Task) error {
 		}
 		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Place(), text.Span(t.Elapsed(time.Now())), title})
 	}
-	return a.print(a.table(rows))
+	tables, shown := a.table(rows), map[int64]bool{}
+	for _, t := range tasks {
+		if t.Race != nil && !shown[t.Race.ID] && t.Unmerged && t.State == api.Done {
+			tables += "\nA race, of which one is to be accepted:\n" + a.table(t.Race.Table())
+			shown[t.Race.ID] = true
+		}
+	}
+	return a.print(tables)
+}
+
+// withoutLosers returns tasks with one for each race among them: the first that is done, or else the first.
+func withoutLosers(tasks []api.Task) (kept []api.Task) {
+	for _, t := range tasks {
+		i := slices.IndexFunc(kept, func(other api.Task) bool { return t.Race != nil && other.Race != nil && other.Race.ID == t.Race.ID })
+		switch {
+		case i < 0:
+			kept = append(kept, t)
+		case kept[i].State != api.Done && t.State == api.Done, !kept[i].Unmerged && t.Unmerged && t.State == api.Done:
+			kept[i] = t
+		}
+	}
+	return kept
 }
 
 func stateOf(t api.Task) string {
@@ -90,15 +112,18 @@ func stateOf(t api.Task) string {
 	if t.Reason != "" {
 		state += "/" + string(t.Reason)
 	}
-	if t.Escalated {
+	switch changes := cmp.Or(t.Changes, &api.TaskChanges{}); {
+	case t.Escalated:
 		state += " (for you)"
-	} else if t.Unmerged && t.State.Ended() {
+	case t.Unmerged && t.State.Ended() && t.State != api.Cancelled:
 		state += " (to accept)"
-	} else if t.Changes != nil && t.Changes.State == "undone" {
-		state += " (undone)"
-	} else if t.ToRelease && !t.Screened {
+	case changes.State == "undone", changes.State == "rejected" && !t.Withheld:
+		state += " (" + changes.State + ")"
+	case changes.OnlyOnBranch:
+		state += " (on " + text.Line(changes.Branch, 30) + ")"
+	case t.ToRelease && !t.Screened:
 		state += " (to release)"
-	} else if t.Withheld {
+	case t.Withheld:
 		state += " (withheld)"
 	}
 	return state
@@ -113,7 +138,7 @@ func (a *app) explain(t api.Task) {
 	switch t.State {
 	case api.Done:
 	case api.NeedsReview:
-		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then reply, retry, accept or cancel.", t.ID, t.Reason, t.Error)
+		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then reply, retry, accept or reject.", t.ID, t.Reason, t.Error)
 	case api.Waiting:
 		a.note("task %d asks: %s\nNext: oyakata reply %[1]d ANSWER --question %[3]d", t.ID, t.Question, t.QuestionID)
 	default:

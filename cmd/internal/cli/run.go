@@ -16,17 +16,18 @@ import (
 	"oyakata/cmd/internal/plan"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/workers"
 )
 
 // stepInterval keeps a chatty step from flooding the progress lines.
 const stepInterval = 2 * time.Second
 
 func (a *app) runCommand() *cobra.Command {
-	cmd := a.onHub("run PLAN.yaml", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
-		path := a.filePath(args[0])
-		p, err := plan.Load(path)
+	var pairs []string
+	cmd := a.onHub("run PLAN.yaml|- [--var K=V]", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+		path, p, err := a.readPlan(ctx, c, args[0], pairs)
 		if err != nil {
-			return api.Errorf(api.Invalid, "%v", err)
+			return err
 		}
 		if err := a.checkOwnHub(); err != nil {
 			return err
@@ -39,9 +40,13 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		}
 		run := &planRun{app: a, hub: c, names: map[int64]string{}, shown: map[int64]shownState{}}
+		step := -1
 		for i, t := range tasks {
+			if i == 0 || t.Race == nil || tasks[i-1].Race == nil || t.Race.ID != tasks[i-1].Race.ID {
+				step++
+			}
 			run.ids = append(run.ids, t.ID)
-			run.names[t.ID] = p.Steps[i].Name
+			run.names[t.ID] = p.Steps[min(step, len(p.Steps)-1)].Name
 		}
 		if tasks, err = run.follow(ctx); err != nil {
 			a.note("the plan goes on; `oyakata cancel %s` stops it", strings.Trim(fmt.Sprint(run.ids), "[]"))
@@ -49,8 +54,44 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		return run.summarise(tasks)
 	})
+	cmd.Flags().StringArrayVar(&pairs, "var", nil, "`K=V` fills {{K}} in the plan; may be repeated")
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	return cmd
+}
+
+// readPlan reads a plan from a file, or for "-" from stdin, and returns it with its name for messages.
+func (a *app) readPlan(ctx context.Context, c *client.Client, file string, pairs []string) (name string, p plan.Plan, err error) {
+	if err := checkUTF8(pairs...); err != nil {
+		return "", p, err
+	}
+	var options plan.Options
+	if options.Variables, err = parsePairs("--var", pairs); err != nil {
+		return "", p, err
+	}
+	known, err := c.Workers(ctx)
+	if err != nil {
+		return "", p, err
+	}
+	options.IsScript = func(worker string) bool {
+		worker, _, _ = strings.Cut(worker, "@")
+		return slices.ContainsFunc(known, func(w api.WorkerInfo) bool {
+			return w.Name == strings.TrimSpace(worker) && workers.TraitsOf(w.Kind).Script
+		})
+	}
+	if name = a.filePath(file); name == "-" {
+		var source string
+		if source, err = a.readText("plan", []string{"-"}, plan.MaxSize); err != nil {
+			return "", p, err
+		}
+		name = "stdin"
+		p, err = plan.Parse(name, []byte(source), options)
+	} else {
+		p, err = plan.Load(name, options)
+	}
+	if err != nil {
+		return "", p, api.Errorf(api.Invalid, "%v", err)
+	}
+	return name, p, nil
 }
 
 // planRun follows a plan's tasks.
@@ -144,22 +185,25 @@ func progressOf(t api.Task) string {
 }
 
 func (r *planRun) summarise(tasks []api.Task) error {
-	done := 0
+	steps, done := withoutLosers(tasks), 0
 	var toAccept []string
-	for _, t := range tasks {
+	for _, t := range steps {
 		if t.State != api.Done {
 			continue
 		}
 		done++
-		// Accepting a task brings its dependencies' changes too.
-		if t.Unmerged && !slices.ContainsFunc(tasks, func(later api.Task) bool {
-			return later.State == api.Done && later.Unmerged && slices.Contains(later.DependsOn, t.ID)
-		}) {
+		bringsIt := func(later api.Task) bool {
+			return later.State == api.Done && later.Unmerged && later.Changes != nil && slices.Contains(later.Changes.Includes, t.ID)
+		}
+		switch {
+		case t.Race != nil && t.Unmerged:
+			toAccept = append(toAccept, fmt.Sprintf("\n%s was a race: accept one of its tasks.\n%s", r.names[t.ID], strings.TrimSuffix(r.table(t.Race.Table()), "\n")))
+		case t.Unmerged && !slices.ContainsFunc(tasks, bringsIt):
 			toAccept = append(toAccept, fmt.Sprintf("\nTo merge %s: oyakata diff %d, then oyakata accept %[2]d", r.names[t.ID], t.ID))
 		}
 	}
-	if err := r.report(tasks, "%d of %s done.%s", done, text.Count(len(tasks), "step"), strings.Join(toAccept, "")); err != nil {
+	if err := r.report(tasks, "%d of %s done.%s", done, text.Count(len(steps), "step"), strings.Join(toAccept, "")); err != nil {
 		return err
 	}
-	return r.requireDone(tasks...)
+	return r.requireDone(steps...)
 }

@@ -140,7 +140,13 @@ func (c *Client) Log(ctx context.Context, id int64, q api.LogQuery) (api.LogPage
 
 // Diff returns a task's whole patch, in Raw.
 func (c *Client) Diff(ctx context.Context, id int64) (api.DiffPage, error) {
-	return do[api.DiffPage](ctx, c, call{path: taskPath(id, "/diff?raw=true"), blocks: longPoll})
+	return c.DiffOf(ctx, id, api.DiffQuery{})
+}
+
+// DiffOf is Diff for the paths, or the list of files, that q asks for.
+func (c *Client) DiffOf(ctx context.Context, id int64, q api.DiffQuery) (api.DiffPage, error) {
+	values := url.Values{"raw": {"true"}, "stat": {strconv.FormatBool(q.Stat)}, "path": q.Paths}
+	return do[api.DiffPage](ctx, c, call{path: taskPath(id, "/diff?"+values.Encode()), blocks: longPoll})
 }
 
 // Reply answers, corrects or continues a task.
@@ -189,9 +195,14 @@ func (c *Client) Retry(ctx context.Context, id int64, r api.Retry) (api.Task, er
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/retry"), body: r})
 }
 
-// Accept takes a task's work.
+// Accept takes a task's work. That may wait for other landings, a check and git's hooks.
 func (c *Client) Accept(ctx context.Context, id int64, seen api.Acceptance) (api.Task, error) {
-	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: seen, repeatable: true, blocks: longPoll})
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: seen, repeatable: true, blocks: api.MaxTimeout})
+}
+
+// Reject turns tasks' work down.
+func (c *Client) Reject(ctx context.Context, ids []int64) (api.Rejected, error) {
+	return do[api.Rejected](ctx, c, call{path: "reject", body: api.Rejection{IDs: ids}, repeatable: true, blocks: longPoll})
 }
 
 // Undo takes a task's landed changes out again.

@@ -84,6 +84,8 @@ func flatten(c *Config) settings {
 		"project_goal":          c.Goal,
 		"workspace":             c.Workspace,
 		"setup":                 c.Setup,
+		"check":                 c.Check,
+		"fix":                   c.Fix,
 		"sandbox.read":          c.Sandbox.Read,
 		"sandbox.write":         c.Sandbox.Write,
 		"menu_key":              c.MenuKey,
@@ -118,7 +120,7 @@ func flatten(c *Config) settings {
 
 func (s settings) addWorker(prefix string, w Worker) {
 	s.setNonZero(prefix, map[string]any{
-		"kind": w.Kind, "model": w.Model, "base_url": w.BaseURL, "access": w.Access,
+		"kind": w.Kind, "model": w.Model, "models": w.Models, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
 		"locality": w.Locality, "command": w.Command, "network": w.Hosts,
 	})

@@ -23,6 +23,8 @@ type Config struct {
 	Setup            string // the script that runs in each new copy
 	Sandbox          Sandbox
 	Checks           map[string]string
+	Check            string // the name of the one for tasks that change files and name none
+	Fix              int    // rounds of mending, for tasks that state none
 	Recovery         Recovery
 	Hooks            []hooks.Command
 	Cluster          *Cluster
@@ -44,6 +46,7 @@ type Master struct {
 type Worker struct {
 	Kind          string // always set
 	Model         string
+	Models        []string // that a task may choose
 	BaseURL       string
 	Access        string // read, edit or full
 	AllowCommands []string

@@ -13,7 +13,7 @@ func TestGrants(t *testing.T) {
 	}
 	for source, want := range map[string]bool{
 		"# a comment":                                  false,
-		config.Template([]string{"codex"}):             false,
+		config.Template([]string{"codex"}, ""):         false,
 		"project_goal: x\nlanguage: ja\n---\nNotes":    false,
 		"limits: {concurrency: 9, timeout: 1h}":        false,
 		"recovery: {retries: 9}":                       false,

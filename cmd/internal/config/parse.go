@@ -2,12 +2,14 @@ package config
 
 import (
 	"bytes"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"oyakata/hooks"
+	"oyakata/internal/api"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -20,7 +22,7 @@ const (
 )
 
 var topKeys = []string{
-	"master_agent", "available_workers", "project_goal", "workers", "limits", "workspace", "setup", "sandbox", "checks",
+	"master_agent", "available_workers", "project_goal", "workers", "limits", "workspace", "setup", "sandbox", "checks", "check", "fix",
 	"recovery", "hooks", "cluster", "menu_key", "language", "security_policy",
 }
 
@@ -64,12 +66,14 @@ func Parse(path string, source []byte) (*Config, error) {
 		Setup:     top.Get("setup").Code(),
 		Sandbox:   readSandbox(top.Get("sandbox")),
 		Checks:    readChecks(top.Get("checks")),
+		Fix:       top.Get("fix").Int(0, 0, api.MaxFixes),
 		Recovery:  readRecovery(top.Get("recovery")),
 		Hooks:     readHooks(top.Get("hooks")),
 		Cluster:   readCluster(top.Get("cluster")),
 		MenuKey:   readMenuKey(top.Get("menu_key")),
 		Language:  readLanguage(top.Get("language")),
 	}
+	c.Check = readDefaultCheck(top.Get("check"), c.Checks)
 	// These two settings name workers, so they are read once the workers and the cluster are known.
 	roster.cluster = c.Cluster
 	c.AvailableWorkers = roster.readAvailable(top)
@@ -114,6 +118,25 @@ func readChecks(n yamlfile.Node) map[string]string {
 	return checks
 }
 
+func readDefaultCheck(n yamlfile.Node, checks map[string]string) string {
+	if n.IsMapping() {
+		n.Errorf("this is the name of one check: commands and their names belong under checks")
+		return ""
+	}
+	name := yamlfile.Fold(n.Code())
+	_, known := checks[name]
+	switch {
+	case known:
+		return name
+	case name == "" || name == api.NoCheck:
+	case len(checks) > 0 && yamlfile.ValidName(name):
+		n.Errorf("unknown check %s", text.Choose(name, slices.Sorted(maps.Keys(checks))))
+	default:
+		n.Errorf(`this is the name of a check, and none has it: write "check: test", and under checks, "test: COMMAND"`)
+	}
+	return ""
+}
+
 func readRecovery(n yamlfile.Node) Recovery {
 	const notify, retry, escalate = "notify_master", "retry", "escalate_to_human"
 	m := n.Mapping("timeout", "resource_exhausted", "validation_failed", "error", "limit_exceeded", "lost",
@@ -138,7 +161,7 @@ func readRecovery(n yamlfile.Node) Recovery {
 
 var events = []string{
 	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.undone", "task.released", "task.escalated", "task.late", "nodes.changed",
+	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.late", "nodes.changed",
 	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 

@@ -203,13 +203,13 @@ func TestOwnFileLoads(t *testing.T) {
 
 func TestTemplateStatesOnlyDefaults(t *testing.T) {
 	for _, found := range [][]string{nil, {"claude"}, {"gemini", "codex"}} {
-		equal(t, "changes", config.Changes(nil, mustParse(t, config.Template(found))), nil)
+		equal(t, "changes", config.Changes(nil, mustParse(t, config.Template(found, ""))), nil)
 	}
 }
 
 func TestTemplateWorksUncommented(t *testing.T) {
 	setting := regexp.MustCompile(`(?m)^# ( *[a-z_]+:(\s|$))`)
-	c := mustParse(t, setting.ReplaceAllString(config.Template([]string{"gemini", "codex"}), "$1"))
+	c := mustParse(t, setting.ReplaceAllString(config.Template([]string{"gemini", "codex"}, ""), "$1"))
 	equal(t, "available", c.AvailableWorkers, []string{"gemini", "codex"})
 	equal(t, "codex", c.Workers["codex"], config.Worker{Kind: "codex", Access: "edit", Hosts: []string{"packages.example.com", "localhost:5432"}})
 	equal(t, "lint", c.Workers["lint"].Kind, "command")
@@ -218,7 +218,7 @@ func TestTemplateWorksUncommented(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		mustRead(f, "testdata/full.yaml"), config.Template(nil), "\xff\xfea\x00", "\x83\x41: \x83\x41",
+		mustRead(f, "testdata/full.yaml"), config.Template(nil, ""), "\xff\xfea\x00", "\x83\x41: \x83\x41",
 		"workers: &w {a: *w, <<: *w}", "hooks: &h [*h]", "? [a]\n: b", "a：\n\t-　|\n　x\n---\n", "- - -",
 	} {
 		f.Add([]byte(seed))

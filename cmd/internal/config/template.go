@@ -6,9 +6,13 @@ import (
 )
 
 // Template returns the commented AGENT.yaml that `oyakata init` writes, given the kinds of the
-// vendors' CLIs that are installed. It states only defaults, and leaves available_workers
-// commented out, so that the file also works on a machine with other CLIs.
-func Template(found []string) string {
+// vendors' CLIs that are installed, and the project's test command if one was found. It otherwise states only
+// defaults, and leaves available_workers commented out, so that the file also works on a machine with other CLIs.
+func Template(found []string, testCommand string) string {
+	checks := "# checks:\n#   test: make test\n# check: test\n"
+	if testCommand != "" {
+		checks = "checks:\n  test: " + testCommand + "\ncheck: test\n"
+	}
 	installed := "No agent CLI was found when this file was written."
 	available := "shell"
 	const entry = "#     access: edit\n#     network: [packages.example.com, \"localhost:5432\"]\n"
@@ -21,7 +25,7 @@ func Template(found []string) string {
 			workers += "#   " + kind + ":\n" + entry
 		}
 	}
-	return fmt.Sprintf(template, installed, available, workers)
+	return fmt.Sprintf(template, installed, available, workers, checks)
 }
 
 const template = `# oyakata's settings for this project. Every key is optional.
@@ -48,8 +52,10 @@ project_goal: ""
 #     command: [./scripts/lint-agent]
 
 # Commands that prove that a task is done. The master names one, or you do with --check.
-# checks:
-#   test: make test
+# check is the one for every task that changes files and names none.
+%s
+# How often a failed check or review goes back to the worker before you are asked.
+# fix: 0
 
 # With auto, the default for agents, a task works in a private copy, and its changes land when it is done.
 # With worktree they wait for "oyakata accept". With shared, it edits this folder.

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
+	"oyakata/internal/llm"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 	"oyakata/workers"
@@ -139,6 +141,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Locality:    readLocality(m.Get("locality")),
 		Env:         readEnv(m.Get("env")),
 	}
+	w.Models = readModels(m.Get("models"), w.Model)
 	w.Network, w.Hosts = readNetwork(m.Get("network"))
 	for _, item := range m.Get("allow_commands").Codes() {
 		w.AllowCommands = append(w.AllowCommands, item.Code())
@@ -157,6 +160,20 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		}
 	}
 	return w
+}
+
+// readModels reads the models that a task may choose. A worker has one locality, so none may leave the
+// machine unless its usual model does.
+func readModels(n yamlfile.Node, usual string) (models []string) {
+	for _, item := range n.Codes() {
+		for _, model := range strings.FieldsFunc(item.Code(), func(c rune) bool { return strings.ContainsRune(",、，", c) || unicode.IsSpace(c) }) {
+			if llm.Forwarded(model) && !llm.Forwarded(usual) {
+				item.Errorf("%s runs in the cloud, and this worker's own model does not: give it a worker of its own", yamlfile.Quote(model))
+			}
+			models = appendNew(models, model)
+		}
+	}
+	return models
 }
 
 // readKind returns "" after a mistake.

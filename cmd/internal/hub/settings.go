@@ -56,7 +56,8 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
 		Setup: cfg.Setup, Grants: cfg.Sandbox.Grants(root, environ.Get(env, "HOME")),
-		Workspace: cfg.Workspace, Checks: cfg.Checks, Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
+		Workspace: cfg.Workspace, Checks: cfg.Checks, Check: cfg.Check, Fix: cfg.Fix,
+		Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
 		Audit: orchestrator.Audit{Level: cfg.Security.LogLevel, Retention: time.Duration(cfg.Security.RetentionDays) * 24 * time.Hour, Source: cfg.Source},
 	}
 }
@@ -100,7 +101,7 @@ func allWorkers(cfg *config.Config, env []string, root string) map[string]worker
 func Worker(cfg *config.Config, name string, env []string, root string) workers.Worker {
 	c := cfg.Workers[name]
 	w := workers.Worker{
-		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, BaseURL: c.BaseURL, Access: c.Access,
+		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, Models: c.Models, BaseURL: c.BaseURL, Access: c.Access,
 		AllowCommands: c.AllowCommands, Network: c.Network, Hosts: c.Hosts, Command: c.Command, Env: c.Env,
 		Locality: api.Locality(c.Locality), Concurrency: c.Concurrency, Timeout: c.Timeout,
 		Language: cfg.Language, Settings: c.Settings,

@@ -8,13 +8,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+var noVariables = Options{IsScript: func(worker string) bool { return worker == "shell" }}
+
 func TestEveryFormReadsTheSame(t *testing.T) {
 	const list = "worker: Shell\ntimeout: 90\nsteps:\n  - name: 検査\n    prompt: b\n    depends_on: [Build it, lint]\n  - {name: Build it, prompt: a}\n  - {name: lint, prompt: c}\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(list, "\n", "\r\n"))
 	for _, source := range []string{list, utf16,
 		"tasks:\n  検査: {prompt: b, after: [build it, LINT], worker: shell, timeout: 1m30s}\n  Build it: &a {prompt: a, worker: shell, timeout: 90s}\n  lint: {<<: *a, prompt: c}",
 	} {
-		p, err := parse("plan.yaml", []byte(source))
+		p, err := Parse("plan.yaml", []byte(source), noVariables)
 		got := ""
 		for _, s := range p.Steps {
 			got += fmt.Sprintf("%s %s %s %v %q; ", s.Name, s.Worker, s.Prompt, s.TimeoutSec, s.After)
@@ -36,7 +38,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"- {name: a, prompt: x}\n- {name: b, prompt: x, after: a, depends_on: a}": {":4:", "only one"},
 		"": {"plan.yaml:", "between 1 and"},
 	} {
-		if _, err := parse("plan.yaml", []byte("worker: shell\nsteps:\n"+steps)); err == nil || !strings.Contains(err.Error(), want[0]) || !strings.Contains(err.Error(), want[1]) {
+		if _, err := Parse("plan.yaml", []byte("worker: shell\nsteps:\n"+steps), noVariables); err == nil || !strings.Contains(err.Error(), want[0]) || !strings.Contains(err.Error(), want[1]) {
 			t.Errorf("%q: got %v, want %q", steps, err, want)
 		}
 	}

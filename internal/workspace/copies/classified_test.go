@@ -99,6 +99,7 @@ func TestAPathClassifiedLateIsLeftAlone(t *testing.T) {
 				equal(t, strings.Contains(j.git("status", "--porcelain"), "hr/kept"), false)
 			}
 			if then != "accept" {
+				j.write(files{"a": "more work"})
 				equal(t, f.inStore("diff-tree", "-r", "--name-only", "--no-commit-id", j.save().Ref), "a")
 			}
 			equal(t, strings.Contains(j.diff(false), "hr/"), false)

@@ -23,6 +23,8 @@ type Copy struct {
 	Pending bool
 	// Dependencies names the tasks whose pending changes a new copy begins with.
 	Dependencies func() ([]Task, error)
+	// Reviews says that it begins with the files of its one dependency as they are, and none of the operator's later edits.
+	Reviews bool
 }
 
 // Prepare implements workspace.Workspace. A new copy holds what the operator sees now, with the pending
@@ -37,7 +39,7 @@ func (c Copy) Prepare(ctx context.Context, a workspace.Attempt) (needsSetup bool
 			if err := errors.Join(t.checkGit(ctx), c.checkKnown(t)); err != nil {
 				return err
 			}
-			if err := t.prepare(ctx, c.Number, a, dependencies); err != nil {
+			if err := t.prepare(ctx, c, a, dependencies); err != nil {
 				return err
 			}
 		}
@@ -56,14 +58,14 @@ func (c Copy) checkKnown(t *openTask) error {
 	return api.Errorf(api.Conflict, "the state folder has no record of this task's changes: take what you need from %s, if that is there, or retry the task", t.folder())
 }
 
-func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt, dependencies []Task) error {
+func (t *openTask) prepare(ctx context.Context, c Copy, a workspace.Attempt, dependencies []Task) error {
 	if err := t.endAttempt(ctx); err != nil {
 		return err
 	}
 	if err := t.saveFolder(ctx); err != nil {
 		return err
 	}
-	if t.Number != number {
+	if t.Number != c.Number {
 		if err := t.keepPending(ctx); err != nil {
 			return err
 		}
@@ -73,22 +75,15 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 		if t.Settled && t.Number > 0 {
 			t.SettledCopies = append(t.SettledCopies, t.Number)
 		}
-		t.copyRecord = copyRecord{Number: number, Settled: true}
+		t.copyRecord = copyRecord{Number: c.Number, Settled: true}
 	}
-	base := t.baseListing()
-	if a.Layout != workspace.Layered { // a whole copy has no links, so it needs every file's entry afresh
-		base = &listing.Listing{Large: base.Large}
-	}
-	now, err := t.listOperator(ctx, base)
+	base, now, err := t.snapshotFor(ctx, a.Layout)
 	if err != nil {
-		return err
-	}
-	if err := t.snapshotOf(ctx, now); err != nil {
 		return err
 	}
 	switch {
 	case t.Settled:
-		err = t.startWork(ctx, now, dependencies)
+		err = t.startWork(ctx, now, dependencies, c.Reviews)
 	case a.Resolve, len(t.Saved.Reverts) > 0 && t.Named == t.Work.Tree:
 		err = t.mergeOperator(ctx, now)
 	}
@@ -99,12 +94,25 @@ func (t *openTask) prepare(ctx context.Context, number int, a workspace.Attempt,
 	if err != nil {
 		return err
 	}
-	t.Prepared, t.ReadOnly, t.NeedsSetup = a.Number, a.ReadOnly, a.Setup && (isNew || t.NeedsSetup)
+	t.Prepared, t.ReadOnly, t.NeedsSetup = a.Number, a.ReadOnly, a.Setup && (isNew || t.NeedsSetup || t.MissedSetup)
+	t.MissedSetup = false
 	return t.write()
 }
 
+// snapshotFor takes a snapshot, and returns the listings that lay needs for a layout.
+func (op *operation) snapshotFor(ctx context.Context, layout workspace.Layout) (base, now *listing.Listing, err error) {
+	base = op.baseListing()
+	if layout != workspace.Layered { // a whole copy has no links, so it needs every file's entry afresh
+		base = &listing.Listing{Large: base.Large}
+	}
+	if now, err = op.listOperator(ctx, base); err != nil {
+		return nil, nil, err
+	}
+	return base, now, op.snapshotOf(ctx, now)
+}
+
 // startWork makes the task's work the operator's files, merged with the work of its dependencies.
-func (t *openTask) startWork(ctx context.Context, now *listing.Listing, dependencies []Task) error {
+func (t *openTask) startWork(ctx context.Context, now *listing.Listing, dependencies []Task, reviews bool) error {
 	tips := []string{t.chain.Commit}
 	for _, task := range dependencies {
 		dependency, err := t.open(task)
@@ -117,6 +125,9 @@ func (t *openTask) startWork(ctx context.Context, now *listing.Listing, dependen
 		if !dependency.Settled {
 			tips = append(tips, dependency.Work.Commit)
 		}
+	}
+	if reviews {
+		tips = tips[len(tips)-1:]
 	}
 	begin, err := t.mergeAll(ctx, tips)
 	if conflict, ok := errors.AsType[*ConflictError](err); ok {
@@ -131,7 +142,7 @@ func (t *openTask) startWork(ctx context.Context, now *listing.Listing, dependen
 	if len(t.Landed)+len(t.Undone) == 0 {
 		t.Prefix = t.prefix
 	}
-	t.Settled, t.Merged, t.Conflicts = false, "", workspace.Conflicts{}
+	t.Settled, t.Merged, t.Conflicts, t.Commits = false, "", workspace.Conflicts{}, nil
 	return t.receive(ctx, now, begin, begin)
 }
 
@@ -153,7 +164,7 @@ func (t *openTask) afterOwnWork(ctx context.Context, begin store.Version) (store
 // mergeAll merges commits, of which the first is the chain. A chain of tasks needs one merge at most,
 // since each task's work descends from that of the one before.
 func (t *openTask) mergeAll(ctx context.Context, commits []string) (merged store.Version, err error) {
-	if len(commits) == 1 {
+	if len(commits) == 1 && commits[0] == t.chain.Commit {
 		return t.chain, nil
 	}
 	newest, err := t.store.Newest(ctx, commits)
@@ -268,10 +279,14 @@ func (c Copy) Enter(ctx context.Context, check bool) (place workspace.Place, err
 		}
 		return nil
 	})
+	return place, errors.Join(err, makeLargeFolders(place))
+}
+
+func makeLargeFolders(place workspace.Place) (err error) {
 	for _, large := range place.View.Large {
 		err = errors.Join(err, os.MkdirAll(large.Folder, 0o755))
 	}
-	return place, err
+	return err
 }
 
 func (t *openTask) place(ctx context.Context) workspace.Place {
@@ -300,6 +315,12 @@ func (c Copy) EndAttempt(ctx context.Context) error {
 }
 
 func (t *openTask) endAttempt(ctx context.Context) error {
+	if t.Showing != "" {
+		t.Showing = ""
+		if err := t.write(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case t.Layout == "" || t.Layout == shown && !t.Checking:
 	case t.Settled, t.ReadOnly:

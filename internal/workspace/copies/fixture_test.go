@@ -257,7 +257,7 @@ func (j *job) show() folder {
 // collect is gc of this task alone.
 func (j *job) collect() {
 	j.t.Helper()
-	check(j.t, errors.Join(j.copy().Forget(ctx), mounts.RemoveAll(filepath.Dir(j.dir)), j.f.Prune(ctx)))
+	check(j.t, errors.Join(j.copy().Forget(ctx, false), mounts.RemoveAll(filepath.Dir(j.dir)), j.f.Prune(ctx)))
 }
 
 func (d folder) tryGit(args ...string) (string, error) {

@@ -227,7 +227,7 @@ func (t *openTask) fill(ctx context.Context, layout workspace.Layout, now *listi
 	if err != nil {
 		return err
 	}
-	return t.writeWork(w, now)
+	return t.writeChanges(w, t.chain.Tree, t.Work.Tree, now)
 }
 
 // beginCheck records that a check may write in a whole copy. It stores the setup's files, which are no part

@@ -11,8 +11,9 @@ import (
 	"oyakata/internal/workspace/listing"
 )
 
-// Forget deletes all that is kept of a task outside its own folder. The refs of work that never landed stay.
-func (t Task) Forget(ctx context.Context) error {
+// Forget deletes all that is kept of a task outside its own folder. The refs of work that never landed stay,
+// unless it is unwanted: that is only said of the task's last copy.
+func (t Task) Forget(ctx context.Context, unwanted bool) error {
 	if !t.IsRecorded() {
 		return nil
 	}
@@ -23,7 +24,7 @@ func (t Task) Forget(ctx context.Context) error {
 				return err
 			}
 		}
-		if t.Settled {
+		if t.Settled || unwanted {
 			if err := t.store.DeleteRefs(t.refs()); err != nil {
 				return err
 			}
@@ -74,12 +75,20 @@ func (p *Project) Prune(ctx context.Context) error {
 		keep := []string{op.chain.Commit, last.Label}
 		var extracted []string
 		for _, r := range records {
-			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged, r.BeforeCheck)
+			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged, r.BeforeCheck, r.Checked, r.Unchecked, r.RepoBegan.Tree)
 			if object, _ := op.objects.Find(r.Work.Commit); anyPending { // an earlier prune may have taken it
 				keep = append(keep, object.ID)
 			}
+			commits := r.Commits
 			for _, change := range slices.Concat(r.Landed, r.Undone) {
-				keep = append(keep, change.From, change.To, change.Shown.From, change.Shown.To)
+				keep = append(keep, change.From, change.To, change.Shown.From, change.Shown.To, change.Own.From, change.Own.To)
+				commits = slices.Concat(commits, change.Commits)
+			}
+			for _, commit := range commits {
+				keep = append(keep, commit.From, commit.To)
+			}
+			for _, made := range r.Made {
+				keep = append(keep, made.To)
 			}
 			for _, repo := range r.Repos {
 				extracted = append(extracted, repo.Extracted)

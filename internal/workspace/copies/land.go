@@ -30,7 +30,16 @@ type Landing struct {
 	Unasked bool
 	// Confined says that the task ran in a sandbox, which its changes must not get it out of unasked.
 	Confined bool
+	// MustBeChecked lets them land only if the result is the files that the task's check was given, or else
+	// the tree Checked. Otherwise the error is an *UncheckedError.
+	MustBeChecked bool
+	Checked       string
+	// DryRun stops where the operator's files would be written.
+	DryRun bool
 }
+
+// errDryRun ends a landing that is only tried.
+var errDryRun = errors.New("the landing was only tried")
 
 // Land merges the task's pending changes into the operator's files, all or nothing, with any edits made in
 // its folder since the last Save. Their index, HEAD and stash are untouched. After a *ConflictError or
@@ -47,18 +56,35 @@ func (c Copy) Land(ctx context.Context, l Landing) (saved workspace.Saved, err e
 		saved = t.Saved
 		return err
 	})
+	if errors.Is(err, errDryRun) {
+		err = nil
+	}
 	return saved, err
 }
 
-func (t *openTask) land(ctx context.Context, l Landing) error {
-	if !l.Unasked { // otherwise it has just been saved
-		if err := t.saveFolder(ctx); err != nil {
+// Examine does all of a landing that does not concern the operator's files. It saves edits made in the
+// task's folder, asks for approval, and returns a *ConflictError for conflicts that were left unresolved.
+func (c Copy) Examine(ctx context.Context, approval workspace.Approval) (saved workspace.Saved, err error) {
+	err = c.modify(ctx, func(t *openTask) error {
+		if err := errors.Join(c.checkKnown(t), t.checkTop(), t.checkGit(ctx)); err != nil {
 			return err
 		}
-	}
-	change, err := t.pending(ctx, t.Work)
-	if err != nil {
+		_, err := t.examine(ctx, Landing{Approval: approval})
+		saved = t.Saved
 		return err
+	})
+	return saved, err
+}
+
+// examine returns the change that is to land.
+func (t *openTask) examine(ctx context.Context, l Landing) (change treeChange, err error) {
+	if !l.Unasked { // otherwise it has just been saved
+		if err := t.saveFolder(ctx); err != nil {
+			return change, err
+		}
+	}
+	if change, err = t.pending(ctx, t.Work); err != nil {
+		return change, err
 	}
 	if l.Check != nil {
 		shown, _ := t.current(change)
@@ -67,27 +93,42 @@ func (t *openTask) land(ctx context.Context, l Landing) error {
 			err = l.Check(fingerprint)
 		}
 		if err != nil {
-			return err
+			return change, err
 		}
+	}
+	if change.From == change.To {
+		return change, nil
+	}
+	if !l.Unasked {
+		if err := t.summarize(ctx, change); err != nil {
+			return change, err
+		}
+	}
+	return change, t.checkResolved(ctx, change)
+}
+
+func (t *openTask) land(ctx context.Context, l Landing) error {
+	change, err := t.examine(ctx, l)
+	if err != nil {
+		return err
 	}
 	if change.From == change.To {
 		return t.settleIfLanded(ctx)
 	}
-	if !l.Unasked {
-		if err := t.summarize(ctx, change); err != nil {
-			return err
-		}
-	}
-	if err := t.checkResolved(ctx, change); err != nil {
-		return err
-	}
 	held := len(t.Saved.Reverts) > 0 && (l.Unasked || t.Named != t.Work.Tree) || len(t.Saved.Unconfined) > 0 && l.Unasked && l.Confined
 	// If the work began from the last snapshot, it is enough to find the files that it changes as they were.
-	written, err := t.changeOperator(ctx, !held && change.From == t.chain.Tree, func() (store.Version, error) {
+	trustChain := !held && !l.MustBeChecked && !l.DryRun && change.From == t.chain.Tree
+	written, err := t.changeOperator(ctx, trustChain, func() (store.Version, error) {
 		merged, err := t.mergeCleanly(ctx, landingSubject+t.Name, t.chain, t.Work)
 		if err == nil && held { // a conflict comes first, since no accept could get past that
 			t.Named = t.Work.Tree
 			err = errors.Join(t.write(), ErrHeld)
+		}
+		if err == nil && l.MustBeChecked {
+			err = t.requireChecked(ctx, merged.Tree, l.Checked)
+		}
+		if err == nil && l.DryRun {
+			err = errDryRun
 		}
 		return merged, err
 	})
@@ -97,12 +138,13 @@ func (t *openTask) land(ctx context.Context, l Landing) error {
 	if change.From != t.Begin.Tree { // it brought other tasks' work too, which is theirs to undo
 		written = treeChange{t.Begin.Tree, t.Work.Tree}
 	}
-	return t.settle(context.WithoutCancel(ctx), landedChange{written, change})
+	return t.settle(context.WithoutCancel(ctx), landedChange{treeChange: written, Shown: change})
 }
 
 // settle records that the task's work has landed as a change, and frees its copy.
 func (t *openTask) settle(ctx context.Context, landed landedChange) error {
 	if t.Work.Tree != t.Begin.Tree || landed.From != landed.To {
+		landed.Own, landed.Commits = treeChange{t.Begin.Tree, t.Work.Tree}, t.Commits
 		t.Landed, t.Undone = append(t.Landed, landed), nil
 	}
 	t.Settled = true
@@ -238,18 +280,7 @@ func (t Task) move(ctx context.Context, verb string, choose func(*record) []tree
 		if len(t.Landed)+len(t.Undone) == 0 {
 			return ErrNothingLanded
 		}
-		changes := choose(&t.record)
-		if err := t.trackChangedFiles(ctx, changes); err != nil {
-			return err
-		}
-		_, err := t.changeOperator(ctx, false, func() (store.Version, error) {
-			tree, err := t.applied(ctx, t.chain.Tree, changes)
-			if err != nil {
-				return store.Version{}, err
-			}
-			return t.store.Advance(ctx, landingSubject+verb+t.Name, tree, t.chain)
-		})
-		if err != nil {
+		if _, err := t.applyToOperator(ctx, verb, choose(&t.record)); err != nil {
 			return err
 		}
 		ctx := context.WithoutCancel(ctx)
@@ -261,6 +292,20 @@ func (t Task) move(ctx context.Context, verb string, choose func(*record) []tree
 		return err
 	})
 	return saved, err
+}
+
+// applyToOperator merges changes into the operator's files, all or nothing, and returns what that has changed.
+func (t *openTask) applyToOperator(ctx context.Context, verb string, changes []treeChange) (treeChange, error) {
+	if err := t.trackChangedFiles(ctx, changes); err != nil {
+		return treeChange{}, err
+	}
+	return t.changeOperator(ctx, false, func() (store.Version, error) {
+		tree, err := t.applied(ctx, t.chain.Tree, changes)
+		if err != nil {
+			return store.Version{}, err
+		}
+		return t.store.Advance(ctx, landingSubject+verb+t.Name, tree, t.chain)
+	})
 }
 
 // applied returns a tree with changes merged into it, in order.

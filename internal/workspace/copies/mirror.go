@@ -68,7 +68,7 @@ func (t *openTask) layUnder(ctx context.Context, base, now *listing.Listing) err
 	if err := os.WriteFile(t.baseUserFile(), nil, 0o600); err != nil {
 		return err
 	}
-	return t.writeWork(given, now)
+	return t.writeChanges(given, t.chain.Tree, t.Work.Tree, now)
 }
 
 // updateBase brings the base up to date. It has no listing meanwhile, so after a crash it is made again.
@@ -197,9 +197,9 @@ func copyIgnored(w *writer, from *os.Root, name string, e listing.Entry) error {
 	return w.file(name, e, file)
 }
 
-// writeWork takes a folder from the chain's files to the saved work.
-func (t *openTask) writeWork(w *writer, now *listing.Listing) error {
-	changes, err := t.store.Changes(w.ctx, t.chain.Tree, t.Work.Tree, "-t")
+// writeChanges takes a folder from one tree to another. now lists the operator's files.
+func (op *operation) writeChanges(w *writer, from, to string, now *listing.Listing) error {
+	changes, err := op.store.Changes(w.ctx, from, to, "-t")
 	if err != nil {
 		return err
 	}
@@ -216,8 +216,8 @@ func (t *openTask) writeWork(w *writer, now *listing.Listing) error {
 		}
 	}
 	for _, c := range changes {
-		if c.New.Exists() && c.New.Mode != store.ModeFolder && !t.excluded(c.Path) {
-			if err := t.writeItem(w, c.Path, c.New); err != nil {
+		if c.New.Exists() && c.New.Mode != store.ModeFolder && !op.excluded(c.Path) {
+			if err := op.writeItem(w, c.Path, c.New); err != nil {
 				return err
 			}
 		}

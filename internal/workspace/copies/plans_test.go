@@ -48,7 +48,8 @@ func TestDependantBringsOnlyWhatIsNotYetAccepted(t *testing.T) {
 	a := f.done("a", files{"a": "a\n"})
 	f.write(files{"mine": "mine\n"})
 	idle := f.start("idle", a)
-	equal(t, idle.save().State, workspace.Pending)
+	equal(t, idle.save().State, workspace.None)
+	sameNames(t, idle.accept())
 	b := f.done("b", files{"b": "b\n"}, a)
 	contains(t, b.diff(false), "+++ b/a")
 

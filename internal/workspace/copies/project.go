@@ -1,6 +1,6 @@
 // Package copies gives each task a private copy of the project, keeps what its worker leaves, and brings
 // that into the operator's files or takes it out again, all or nothing. It keeps everything in the state
-// folder, and only reads the operator's repositories.
+// folder, and writes in the operator's repositories only when it is asked for commits.
 //
 // Snapshots of the operator's files form a chain of commits in the store. A landing is one more, with the
 // task's work as its second parent. A task's work descends from a snapshot and from its dependencies'
@@ -157,6 +157,15 @@ func (p *Project) Recover(ctx context.Context) error {
 		return nil
 	}
 	return p.modify(ctx, func(*operation) error { return nil })
+}
+
+// Prefix returns the project's folder under the top, or "" if it is the top.
+func (p *Project) Prefix(ctx context.Context) (prefix string, err error) {
+	err = p.read(ctx, func(op *operation) error {
+		prefix = op.prefix
+		return nil
+	})
+	return prefix, err
 }
 
 // Ready says what to do if the project's tasks cannot have private copies.

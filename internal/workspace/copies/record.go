@@ -39,6 +39,9 @@ type record struct {
 	// MigratedCopy numbers the copy that has refs in the project's repository too, or is 0.
 	MigratedCopy int
 
+	// Made lists the commits that were made of its changes, oldest first. One counts only where a branch has it.
+	Made []madeCommit
+
 	// Snapshot is the operator's files as the task last received them.
 	Snapshot store.Version
 	copyRecord
@@ -52,9 +55,12 @@ type landedChange struct {
 	treeChange
 	// Shown is the change as diff showed it before, and goes on showing it.
 	Shown treeChange
+	// Own is the change as the task made it, and Commits are its worker's. Both are empty for work in place.
+	Own     treeChange
+	Commits []workerCommit
 }
 
-func asShown(change treeChange) landedChange { return landedChange{change, change} }
+func asShown(change treeChange) landedChange { return landedChange{treeChange: change, Shown: change} }
 
 // copyRecord describes the task's present copy. A retry starts it again.
 type copyRecord struct {
@@ -68,6 +74,10 @@ type copyRecord struct {
 	Conflicts workspace.Conflicts
 	// Named is the last tree of Work whose reverts were named in place of a landing.
 	Named string
+	// Checked is the tree that the last attempt's check was given. Unchecked is the last that a landing has
+	// stopped at, and Showing is set while the copy shows such a tree in place of Work.
+	Checked, Unchecked, Showing string
+	Commits                     []workerCommit
 
 	// Layout says what the folder holds. While it is empty, the folder is not the worker's doing.
 	Layout workspace.Layout
@@ -76,6 +86,7 @@ type copyRecord struct {
 	// BeforeCheck is the tree of Work with the setup's files, as that check was given them.
 	BeforeCheck string
 	NeedsSetup  bool
+	MissedSetup bool     // the folder was made anew between two attempts
 	SetupFiles  []string // what the setup wrote, other than ignored files
 	LeftOut     []string // the ignored files and folders that the task wrote
 	Large       []string
@@ -84,8 +95,9 @@ type copyRecord struct {
 	Heads map[string]string
 	// Repos describes the copy's repositories. It is nil if they have yet to be made.
 	Repos     []repoRecord
-	ClassKey  string // the one that Repos were made under
-	HooksPath string // the folder of the operator's git hooks, if that is among their files
+	RepoBegan store.Version // the work that they were made for
+	ClassKey  string        // the one that Repos were made under
+	HooksPath string        // the folder of the operator's git hooks, if that is among their files
 }
 
 // shown is the layout of a whole copy with none of the operator's ignored files, which Path makes.

@@ -120,6 +120,7 @@ func (t *openTask) describeMigrated(ctx context.Context, r *operatorRepo, chain 
 	if t.Begin, err = t.store.Base(ctx, chain.Commit, t.Work.Commit); err != nil {
 		return err
 	}
+	t.Checked = t.Work.Tree
 	t.Snapshot, t.Settled = t.Begin, t.Begin.Tree == t.Work.Tree && !exists(t.folder())
 	if exists(t.file("rewriting", filepath.Base(t.refs()))) { // the folder was being made or deleted
 		t.Layout = ""

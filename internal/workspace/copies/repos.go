@@ -71,7 +71,7 @@ func (t *openTask) makeRepos(ctx context.Context, dirs []string, attempt int) er
 		}
 		made = append(made, record)
 	}
-	t.Repos, t.copyRecord.ClassKey = made, t.Settings.ClassKey
+	t.Repos, t.RepoBegan, t.copyRecord.ClassKey = made, t.Work, t.Settings.ClassKey
 	return nil
 }
 

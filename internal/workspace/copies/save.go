@@ -68,10 +68,10 @@ func (t *openTask) saveAttempt(ctx context.Context, attempt int) error {
 	if err != nil {
 		return err
 	}
-	// An attempt that only reads adds nothing, but may follow one whose work is pending.
-	hasOnlyRead := t.ReadOnly && t.Work.Tree == t.Begin.Tree
-	t.SavedFor, t.Settled = attempt, change.From == change.To || hasOnlyRead
+	// A task that has changed nothing has nothing to land, although its files have its dependencies' changes.
+	t.SavedFor, t.Settled, t.Checked = attempt, change.From == change.To || t.Work.Tree == t.Begin.Tree, t.Work.Tree
 	if !t.Settled {
+		t.saveWorkerCommits(ctx)
 		if err := t.keepUnderRef(ctx, change); err != nil {
 			return err
 		}
@@ -187,6 +187,11 @@ func (t *openTask) summarize(ctx context.Context, pending treeChange) error {
 		}
 		changes = slices.DeleteFunc(changes, func(c store.Change) bool { return t.classified(c.Path) })
 		files = append(files, store.Paths(changes)...)
+		added, deleted, err := t.store.CountLines(ctx, change.From, change.To)
+		if err != nil {
+			return err
+		}
+		s.Added, s.Deleted = s.Added+added, s.Deleted+deleted
 		if state == workspace.Pending {
 			reverts, err := t.reverts(ctx, changes)
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -85,6 +86,15 @@ func (g Git) Stream(ctx context.Context, stdout io.Writer, args ...string) error
 		return ctx.Err()
 	}
 	return fmt.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
+}
+
+// RunLogged runs a command with all of its output in a file. If ctx ends it, that also ends what it has started.
+func (g Git) RunLogged(ctx context.Context, log *os.File, args ...string) error {
+	cmd := g.command(ctx, args...)
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = time.Second
+	return cmd.Run()
 }
 
 // Output runs a command, and returns what it printed less the last newline, even if it failed.

@@ -65,6 +65,17 @@ func (s Store) Changes(ctx context.Context, from, to string, options ...string) 
 	return all, err
 }
 
+// CountLines returns how many lines the change between two trees adds and deletes.
+func (s Store) CountLines(ctx context.Context, from, to string) (added, deleted int, err error) {
+	out, err := s.Output(ctx, "diff-tree", "-r", "--numstat", "--find-renames", "-l1000", from, to, "--")
+	for line := range strings.Lines(out) {
+		var more, fewer int
+		_, _ = fmt.Sscanf(line, "%d\t%d", &more, &fewer) // a binary file has dashes
+		added, deleted = added+more, deleted+fewer
+	}
+	return added, deleted, err
+}
+
 // Files returns every file of a tree, as the change that adds it.
 func (s Store) Files(ctx context.Context, tree string) (all []Change, err error) {
 	records, err := s.List(ctx, "ls-tree", "-r", "-z", tree)

@@ -84,10 +84,11 @@ func (e *Editor) Set(path string, item Item) {
 
 // Write puts a file at a path.
 func (e *Editor) Write(path, mode string, content []byte) {
-	e.stream(path, mode, int64(len(content)), bytes.NewReader(content))
+	e.Stream(path, mode, int64(len(content)), bytes.NewReader(content))
 }
 
-func (e *Editor) stream(path, mode string, size int64, content io.Reader) {
+// Stream is Write for content that may be large.
+func (e *Editor) Stream(path, mode string, size int64, content io.Reader) {
 	e.printf("M %s inline %s\ndata %d\n", mode, quote(path), size)
 	if e.err == nil {
 		_, e.err = io.CopyN(e.w, content, size)
@@ -192,7 +193,7 @@ func (e *Editor) readFile(root *os.Root, path string) error {
 		mode = ModeExecutable
 	}
 	if info.Size() > streamedSize {
-		e.stream(path, mode, info.Size(), file)
+		e.Stream(path, mode, info.Size(), file)
 		return nil
 	}
 	content := make([]byte, info.Size())

@@ -25,8 +25,7 @@ func (r Repo) Extract(ctx context.Context, dir, head string, classified func(nam
 		return os.WriteFile(filepath.Join(dir, "head"), nil, 0o600)
 	}
 	// What git writes goes to a scratch folder, which borrows from the operator's.
-	git := r.WithEnv("GIT_INDEX_FILE="+filepath.Join(dir, "index"), "GIT_OBJECT_DIRECTORY="+scratch,
-		`GIT_ALTERNATE_OBJECT_DIRECTORIES="`+configEscapes.Replace(filepath.Join(r.Common, "objects"))+`"`,
+	git := r.Borrowing(filepath.Join(r.Common, "objects")).WithEnv("GIT_INDEX_FILE="+filepath.Join(dir, "index"), "GIT_OBJECT_DIRECTORY="+scratch,
 		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost")
 	git.Config = append(slices.Clone(git.Config), "core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")
 	if err := git.Run(ctx, "read-tree", head); err != nil {
@@ -70,7 +69,7 @@ func (r Repo) ExtractedSeed(ctx context.Context, s Settings, dir string) (Seed, 
 		return Seed{}, err
 	}
 	// A remote would let the history be fetched again.
-	s = slices.DeleteFunc(slices.Clone(s), func(one setting) bool { return strings.HasPrefix(one.name, "remote.") })
+	s = s.Without("remote.")
 	seed := Seed{Head: string(head), Files: map[string]string{"config": s.Config(), "info/exclude": r.Excludes(s)}}
 	seed.Files["HEAD"], err = r.symbolicHead(ctx)
 	if seed.Head != "" {

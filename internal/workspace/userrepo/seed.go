@@ -34,18 +34,52 @@ var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 func (s Settings) Config() string {
 	// The copy's files have other inodes and another owner than those that the index describes.
 	config := "[core]\n\trepositoryformatversion = 1\n\tcheckstat = minimal\n\ttrustctime = false\n[gc]\n\tauto = 0\n"
+	var copied Settings
 	for _, one := range s {
-		section, rest, _ := strings.Cut(one.name, ".")
-		header, pattern, key := section, one.name, rest
-		if dot := strings.LastIndex(rest, "."); dot >= 0 {
-			key = rest[dot+1:]
-			header, pattern = section+` "`+configEscapes.Replace(rest[:dot])+`"`, section+".*."+key
+		pattern := one.name
+		if section, subsection, key := one.parts(); subsection != "" {
+			pattern = section + ".*." + key
 		}
 		if slices.Contains(copiedSettings, pattern) {
-			config += fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", header, key, configEscapes.Replace(withoutCredentials(one.value)))
+			copied = copied.With(one.name, withoutCredentials(one.value))
 		}
 	}
-	return config
+	return config + copied.Text()
+}
+
+func (one setting) parts() (section, subsection, key string) {
+	section, rest, _ := strings.Cut(one.name, ".")
+	dot := strings.LastIndex(rest, ".")
+	return section, rest[:max(dot, 0)], rest[dot+1:]
+}
+
+// Text returns s as a file of git's.
+func (s Settings) Text() string {
+	var text strings.Builder
+	for _, one := range s {
+		header, subsection, key := one.parts()
+		if subsection != "" {
+			header += ` "` + configEscapes.Replace(subsection) + `"`
+		}
+		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", header, key, configEscapes.Replace(one.value))
+	}
+	return text.String()
+}
+
+// With returns s with more names and values, which override its own.
+func (s Settings) With(pairs ...string) Settings {
+	s = slices.Clip(s)
+	for pair := range slices.Chunk(pairs, 2) {
+		s = append(s, setting{pair[0], pair[1]})
+	}
+	return s
+}
+
+// Without returns s less the settings whose names have one of these beginnings.
+func (s Settings) Without(beginnings ...string) Settings {
+	return slices.DeleteFunc(slices.Clone(s), func(one setting) bool {
+		return slices.ContainsFunc(beginnings, func(beginning string) bool { return strings.HasPrefix(one.name, beginning) })
+	})
 }
 
 // withoutCredentials returns a web address without its user and password, either of which may be a token.

@@ -14,6 +14,12 @@ type Project struct {
 	Notes  string
 	Policy policy.Rules
 	Board  bulletin.View
+
+	// The rest is needed only for a worker's Context.
+	Sanitize func(string) string // takes secrets out
+	// Diff returns about size bytes of a task's changes, to be read, or "".
+	Diff    func(t *bulletin.Task, size int) string
+	TaskDir string // holds the folders of the task's runs
 }
 
 func (p Project) goalAndNotes() string {
@@ -27,6 +33,15 @@ func section(title, body string) string {
 		return ""
 	}
 	return "# " + title + "\n\n" + body + "\n\n"
+}
+
+// fenced returns text as a block of code, which nothing in it can end.
+func fenced(body string) string {
+	fence := "```"
+	for strings.Contains(body, fence) {
+		fence += fence
+	}
+	return fence + "\n" + strings.TrimRight(body, "\n") + "\n" + fence + "\n\n"
 }
 
 func bullets(items []string) string {

@@ -123,6 +123,7 @@ func (m *model) command(name string) tea.Cmd {
 		})
 	case "a":
 		seen := cmp.Or(m.seen[t.ID], api.Acceptance{Attempt: &t.Attempts})
+		seen.State, seen.Reason = t.State, t.Reason
 		m.confirm(m.say(phrase.MenuAskAccept, t.ID), m.say(phrase.MenuAccepted, t.ID), func(ctx context.Context) error {
 			return errorOf(m.Hub.Accept(ctx, t.ID, seen))
 		})

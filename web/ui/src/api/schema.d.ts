@@ -805,6 +805,47 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/reject": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Turn several tasks' work down, and list the dependants that go with it */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Rejection"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Rejected"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/reload": {
         parameters: {
             query?: never;
@@ -1205,8 +1246,11 @@ export interface paths {
             parameters: {
                 query?: {
                     cursor?: string;
+                    folded?: boolean;
+                    path?: string;
                     raw?: boolean;
                     size?: number;
+                    stat?: boolean;
                     tail?: number;
                 };
                 header?: never;
@@ -1357,6 +1401,45 @@ export interface paths {
         };
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tasks/{id}/reject": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Turn a task's work down */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Task"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
         delete?: never;
         options?: never;
         head?: never;
@@ -1655,8 +1738,17 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         Acceptance: {
+            /** @enum {string} */
+            state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
+            reason?: string;
             attempt?: number;
             changes_hash?: string;
+            /** @description Also commit the task's changes, and nothing else */
+            commit?: boolean;
+            /** @description Instead, commit them on this new branch, leaving the files alone. Later accepts may add to it */
+            branch?: string;
+            /** @description Make one commit with this message */
+            message?: string;
         };
         Answer: {
             id: number;
@@ -1724,6 +1816,23 @@ export interface components {
             ids?: number[];
             all?: boolean;
         };
+        Candidate: {
+            task: number;
+            worker: string;
+            /** @enum {string} */
+            state: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
+            /** @enum {string} */
+            changes: "none" | "pending" | "landed" | "rejected" | "undone";
+            /** @enum {string} */
+            check?: "passed" | "failed";
+            review?: string;
+            files: number;
+            added: number;
+            deleted: number;
+            seconds: number;
+            tokens: number;
+            cost_usd: number;
+        };
         Changes: {
             changes: string[];
             warnings: string[];
@@ -1749,7 +1858,7 @@ export interface components {
             source: string;
         };
         Delegation: {
-            /** @description A name from your brief */
+            /** @description A name from your brief. Several, with commas, race: accept one */
             worker: string;
             /** @description Self-contained: the worker sees nothing of this conversation. At most 1 MiB */
             prompt: string;
@@ -1773,6 +1882,14 @@ export interface components {
             access?: "read" | "edit" | "full";
             /** @description The name of a check from your brief, which must pass for the task to be done */
             check?: string;
+            /** @description A worker who must approve the changes */
+            review?: string;
+            /** @description How often a failed check or review goes back to the worker, 0 to 10 */
+            fix?: number;
+            /** @description In a race, cancel the rest once one passes */
+            first?: boolean;
+            /** @description One of the worker's models in your brief */
+            model?: string;
             timeout_sec?: number;
             /** @description A repeated key returns the first task and starts nothing */
             key?: string;
@@ -1782,6 +1899,7 @@ export interface components {
             };
         };
         DiffPage: {
+            files?: components["schemas"]["FileStat"][];
             diff: string;
             raw?: string;
             cursor: string;
@@ -1817,6 +1935,20 @@ export interface components {
         FileMove: {
             from: string;
             to: string;
+        };
+        FileStat: {
+            path: string;
+            old_path?: string;
+            /** @enum {string} */
+            status: "added" | "deleted" | "modified" | "renamed";
+            added: number;
+            deleted: number;
+            binary?: boolean;
+        };
+        Finding: {
+            file: string;
+            line: number;
+            text: string;
         };
         Invite: {
             name: string;
@@ -1922,6 +2054,17 @@ export interface components {
             id?: number;
             timeout_sec?: number;
         };
+        Race: {
+            id: number;
+            candidates?: components["schemas"]["Candidate"][];
+        };
+        Rejected: {
+            tasks: components["schemas"]["Task"][];
+            dependants: components["schemas"]["Task"][];
+        };
+        Rejection: {
+            ids: number[];
+        };
         Release: {
             attempt?: number;
             changes_hash?: string;
@@ -1940,6 +2083,13 @@ export interface components {
         Retry: {
             /** @description Another worker to use */
             worker?: string;
+        };
+        Review: {
+            worker: string;
+            task?: number;
+            /** @enum {string} */
+            verdict?: "pending" | "approve" | "reject" | "unreadable" | "failed";
+            findings?: components["schemas"]["Finding"][];
         };
         Session: {
             token: string;
@@ -1980,7 +2130,7 @@ export interface components {
             cluster_problem?: string;
         };
         Step: {
-            /** @description A name from your brief */
+            /** @description A name from your brief. Several, with commas, race: accept one */
             worker: string;
             /** @description Self-contained: the worker sees nothing of this conversation. At most 1 MiB */
             prompt: string;
@@ -2004,6 +2154,14 @@ export interface components {
             access?: "read" | "edit" | "full";
             /** @description The name of a check from your brief, which must pass for the task to be done */
             check?: string;
+            /** @description A worker who must approve the changes */
+            review?: string;
+            /** @description How often a failed check or review goes back to the worker, 0 to 10 */
+            fix?: number;
+            /** @description In a race, cancel the rest once one passes */
+            first?: boolean;
+            /** @description One of the worker's models in your brief */
+            model?: string;
             timeout_sec?: number;
             /** @description A repeated key returns the first task and starts nothing */
             key?: string;
@@ -2032,6 +2190,13 @@ export interface components {
             key?: string;
             workspace: string;
             check?: string;
+            /** @enum {string} */
+            check_result?: "passed" | "failed";
+            fixes?: number;
+            model?: string;
+            review?: components["schemas"]["Review"];
+            review_of?: number;
+            race?: components["schemas"]["Race"];
             result_cut?: boolean;
             prompt?: string;
             step?: string;
@@ -2066,6 +2231,10 @@ export interface components {
             more_files?: number;
             left_out: string[];
             reverts?: string[];
+            includes?: number[];
+            commit?: string;
+            branch?: string;
+            only_on_branch?: boolean;
         };
         TaskList: {
             tasks: components["schemas"]["Task"][];
@@ -2093,6 +2262,7 @@ export interface components {
             locality: string;
             access: string;
             model?: string;
+            models?: string[];
             abilities: string;
             for_master: boolean;
             problem?: string;
@@ -2124,6 +2294,7 @@ export type AuditRow = components['schemas']['AuditRow'];
 export type AuditVerdict = components['schemas']['AuditVerdict'];
 export type BoardPage = components['schemas']['BoardPage'];
 export type Cancellation = components['schemas']['Cancellation'];
+export type Candidate = components['schemas']['Candidate'];
 export type Changes = components['schemas']['Changes'];
 export type Choices = components['schemas']['Choices'];
 export type Collect = components['schemas']['Collect'];
@@ -2135,6 +2306,8 @@ export type Error = components['schemas']['Error'];
 export type Event = components['schemas']['Event'];
 export type FileChanges = components['schemas']['FileChanges'];
 export type FileMove = components['schemas']['FileMove'];
+export type FileStat = components['schemas']['FileStat'];
+export type Finding = components['schemas']['Finding'];
 export type Invite = components['schemas']['Invite'];
 export type LogMatch = components['schemas']['LogMatch'];
 export type LogMatches = components['schemas']['LogMatches'];
@@ -2150,10 +2323,14 @@ export type Plan = components['schemas']['Plan'];
 export type Post = components['schemas']['Post'];
 export type Posted = components['schemas']['Posted'];
 export type Question = components['schemas']['Question'];
+export type Race = components['schemas']['Race'];
+export type Rejected = components['schemas']['Rejected'];
+export type Rejection = components['schemas']['Rejection'];
 export type Release = components['schemas']['Release'];
 export type Reload = components['schemas']['Reload'];
 export type Reply = components['schemas']['Reply'];
 export type Retry = components['schemas']['Retry'];
+export type Review = components['schemas']['Review'];
 export type Session = components['schemas']['Session'];
 export type SignIn = components['schemas']['SignIn'];
 export type SignInCode = components['schemas']['SignInCode'];

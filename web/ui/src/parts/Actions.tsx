@@ -13,13 +13,14 @@ import { hasEnded } from "./marks";
 export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
   // The task as it was when its dialog opened: what is confirmed is what was read.
-  const [asking, ask] = useState<{ about: "cancel" | "retry" | "release" | "undo"; task: Task }>();
+  const [asking, ask] = useState<{ about: "cancel" | "reject" | "retry" | "release" | "undo"; task: Task }>();
   const [seen] = useSeenChanges(task);
   // What a click would accept. An error is shown only while that stays the same, since it says nothing of other work.
   const subject = `${task.attempts} ${JSON.stringify(seen)}`;
-  const accept = useMutation<Task, Error, string>({ mutationFn: () => post("/tasks/{id}/accept", seen ?? { attempt: task.attempts }, task.id) });
+  const accept = useMutation<Task, Error, string>({ mutationFn: () => post("/tasks/{id}/accept", { ...(seen ?? { attempt: task.attempts }), state: task.state, reason: task.reason }, task.id) });
   const ended = hasEnded(task);
-  const canLand = task.unmerged || task.changes?.state === "undone";
+  const isRejected = task.changes?.state === "rejected" && !task.withheld;
+  const canLand = task.unmerged || isRejected || task.changes?.state === "undone" || task.changes?.only_on_branch;
   const acceptable = (ended && canLand) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
   const onClose = () => ask(undefined);
 
@@ -31,10 +32,15 @@ export function Actions({ task }: { task: Task }) {
             {ended ? w.dismiss : w.cancel}
           </button>
         )}
+        {task.state === "done" && task.unmerged && (
+          <button className="wary" onClick={() => ask({ about: "reject", task })}>
+            {w.reject}
+          </button>
+        )}
         {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
-        {ended && task.changes?.state === "landed" && !task.released && <button onClick={() => ask({ about: "undo", task })}>{w.undo}</button>}
+        {ended && task.changes?.state === "landed" && !canLand && !task.released && <button onClick={() => ask({ about: "undo", task })}>{w.undo}</button>}
         {acceptable && (
-          <button className={task.unmerged ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(subject)}>
+          <button className={task.unmerged && task.state !== "cancelled" ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(subject)}>
             {task.to_release ? w.keep : canLand ? w.merge : w.accept}
           </button>
         )}
@@ -46,6 +52,7 @@ export function Actions({ task }: { task: Task }) {
       </div>
       {accept.variables === subject && <Problem error={accept.error} />}
       {asking?.about === "cancel" && <Cancel task={asking.task} onClose={onClose} />}
+      {asking?.about === "reject" && <Reject task={asking.task} onClose={onClose} />}
       {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
       {asking?.about === "undo" && <Undo task={asking.task} onClose={onClose} />}
       {asking?.about === "release" && <Release task={asking.task} onClose={onClose} />}
@@ -59,6 +66,15 @@ function Cancel({ task, onClose }: { task: Task; onClose: () => void }) {
   return (
     <Dialog title={title(task.id)} confirm={confirm} danger act={() => post("/tasks/{id}/cancel", undefined, task.id)} onClose={onClose}>
       <p>{hint}</p>
+    </Dialog>
+  );
+}
+
+function Reject({ task, onClose }: { task: Task; onClose: () => void }) {
+  const w = useWords().actions;
+  return (
+    <Dialog title={w.rejectTitle(task.id)} confirm={w.rejectNow} danger act={() => post("/tasks/{id}/reject", undefined, task.id)} onClose={onClose}>
+      <p>{w.rejectHint}</p>
     </Dialog>
   );
 }

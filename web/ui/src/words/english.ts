@@ -47,6 +47,8 @@ export const english = {
     cancelTitle: (id: number) => `Cancel task ${id}?`, cancelHint: "Its processes are stopped, and queued tasks that depend on it are cancelled too.",
     dismissTitle: (id: number) => `Dismiss task ${id}?`, dismissHint: "It is marked as cancelled, and so are queued tasks that depend on it. You can still retry it.",
     retryTitle: (id: number) => `Run task ${id} again?`, retryHint: "It starts from the beginning, and its present result is discarded.",
+    reject: "Reject…", rejectTitle: (id: number) => `Reject task ${id}?`, rejectNow: "Reject",
+    rejectHint: "Its changes do not land, and the tasks that need them are cancelled. You can still accept it, until old tasks are removed.",
     undo: "Undo…", undoTitle: (id: number) => `Undo task ${id}?`, undoHint: "Its changes are taken out of these files. Later edits stay.", undoNow: "Undo",
     stopTitle: "Stop everything?", stopHint: "Every running and queued task is cancelled. The master goes on.", stopAll: "Stop everything",
     releaseTitle: (id: number) => `Release task ${id}?`, releaseHint: "Cloud models may then read this result. That cannot be undone. Its log stays withheld.",
@@ -97,6 +99,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

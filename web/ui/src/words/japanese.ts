@@ -48,6 +48,8 @@ export const japanese: typeof english = {
     cancelTitle: (id) => `タスク ${id} を中止しますか？`, cancelHint: "プロセスを止め、これに依存する待機中のタスクも中止します。",
     dismissTitle: (id) => `タスク ${id} を却下しますか？`, dismissHint: "このタスクと、これに依存する待機中のタスクを中止扱いにします。あとから再実行できます。",
     retryTitle: (id) => `タスク ${id} を再実行しますか？`, retryHint: "最初からやり直します。いまの結果は破棄されます。",
+    reject: "却下…", rejectTitle: (id) => `タスク ${id} の変更を却下しますか？`, rejectNow: "却下",
+    rejectHint: "変更は取り込まれず、それを必要とするタスクは中止されます。古いタスクが削除されるまでは、あとから承認できます。",
     undo: "元に戻す…", undoTitle: (id) => `タスク ${id} の変更を元に戻しますか？`, undoHint: "次のファイルから、このタスクの変更を取り除きます。その後の編集は残ります。", undoNow: "元に戻す",
     stopTitle: "すべて停止しますか？", stopHint: "実行中と待機中のタスクをすべて中止します。親方は止まりません。", stopAll: "すべて停止する",
     releaseTitle: (id) => `タスク ${id} を開示しますか？`, releaseHint: "この結果をクラウドのモデルが読めるようになります。取り消しはできません。ログは非開示のままです。",
@@ -98,6 +100,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };

@@ -1,0 +1,176 @@
+package orchestrator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"oyakata/bulletin"
+	"oyakata/internal/api"
+	"oyakata/internal/phrase"
+	"oyakata/internal/text"
+	"oyakata/internal/workspace"
+	"oyakata/orchestrator/internal/verdict"
+	"oyakata/workers"
+)
+
+// A review is a task of its own, so that it is queued, confined, logged and paid for like any other. The
+// author's attempt stays open meanwhile, and takes no slot. The reviewer's ending writes the verdict on the
+// author's task, and the master hears only of that.
+
+// maxReviewText bounds what is kept of a review on the author's task.
+const maxReviewText = 12 << 10
+
+// chooseReviewer refuses at once a review of t that could not be run.
+func (tx *transaction) chooseReviewer(caller api.Caller, t *bulletin.Task, reviewer string) error {
+	if reviewer == "" {
+		return nil
+	}
+	if !t.HasCopy() {
+		return api.Errorf(api.Invalid, "a review comes before changes land, so it needs a private copy, which this task would not have: leave the review out, or do not ask for the shared workspace")
+	}
+	trial := &bulletin.Task{DataClass: t.DataClass, ClassRule: t.ClassRule, Workspace: api.Worktree}
+	w, err := tx.assign(caller, trial, reviewer, "")
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		refusal.Message = "for the review: " + refusal.Message
+	}
+	if err != nil {
+		return err
+	}
+	if traits := workers.TraitsOf(w.Kind); traits.Script || traits.Ticket || traits.ChangesNoFiles {
+		return api.Errorf(api.Invalid, "worker %s cannot review code: name a coding agent", w.Name)
+	}
+	t.Review = &bulletin.Review{Review: api.Review{Worker: addressOf(trial)}}
+	return tx.checkRunnable(w, nil)
+}
+
+// runReview has the attempt's changes reviewed, and makes end a failure unless they are approved.
+func (e *execution) runReview(end *ending) error {
+	o, id := e.o, e.task.ID
+	if !e.task.HasCopy() { // its data has been classified since it was given
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewNeedsCopy.With()
+		return nil
+	}
+	if end.saved == nil || end.saved.State != workspace.Pending {
+		return nil
+	}
+	if err := o.commit(func(tx *transaction) error { return tx.beginReview(id, *end) }); err != nil {
+		return err
+	}
+	var t *bulletin.Task
+	for over := false; !over; {
+		var err error
+		over, err = o.waitFor(o.ctx, time.Hour, eventsOf([]int64{id}), func() (_ bool, err error) {
+			t, err = o.board.Task(id)
+			return err == nil && t.Verdict() != api.VerdictPending, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	end.Finished = time.Time{}
+	r := t.Review
+	switch t.Verdict() {
+	case api.VerdictApprove:
+	case api.VerdictReject:
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewRejects.With(r.Worker, r.Task, text.Clip(r.Text, quotedSize))
+	case api.VerdictUnreadable:
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewUnreadable.With(r.Worker, r.Task, text.Clip(r.Text, quotedSize))
+	case api.VerdictFailed:
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewFailed.With(r.Worker, text.Clip(r.Text, quotedSize))
+	default:
+		end.stop()
+	}
+	return nil
+}
+
+// beginReview queues the review of a task's open attempt, unless it has one or is being stopped.
+func (tx *transaction) beginReview(id int64, end ending) error {
+	t, a, err := tx.runningTask(id)
+	if err != nil || t.Verdict() != "" || a.Stop != "" {
+		return err
+	}
+	delegation, err := tx.Delegation(id)
+	if err != nil {
+		return err
+	}
+	request := api.Delegation{
+		Worker: t.Review.Worker, Prompt: verdict.Request, Title: text.Line(fmt.Sprintf("Review of task %d: %s", id, t.Title), api.MaxTitle-1),
+		DataClass: t.DataClass, Workspace: api.Worktree, Check: api.NoCheck, TimeoutSec: delegation.TimeoutSec,
+	}
+	last := t.Review
+	t.Review = &bulletin.Review{Review: api.Review{Worker: last.Worker, Verdict: api.VerdictPending}, Attempt: a.N, Usage: last.Usage}
+	if last.Verdict == api.VerdictReject {
+		t.Review.Earlier = last.Text
+	}
+	reviewer, err := tx.addTask(api.Caller{Role: t.Author}, request)
+	if _, refused := errors.AsType[*api.Error](err); refused {
+		t.Review.Verdict, t.Review.Text = api.VerdictFailed, err.Error()
+		return tx.Save(t)
+	}
+	if err != nil {
+		return err
+	}
+	reviewer.ReviewOf, t.Review.Task = id, reviewer.ID
+	t.Step = fmt.Sprintf("review by %s (task %d)", t.Review.Worker, reviewer.ID)
+	end.recordChanges(t)
+	// The reviewer is told the author's result.
+	return errors.Join(tx.Save(reviewer), tx.SetResult(id, end.Result), tx.Save(t), tx.EmitStep(t))
+}
+
+// authorAwaiting returns the task that waits for t's verdict, or nil.
+func (tx *transaction) authorAwaiting(t *bulletin.Task) *bulletin.Task {
+	if t.ReviewOf == 0 {
+		return nil
+	}
+	author, err := tx.Task(t.ReviewOf)
+	if err != nil || author.Verdict() != api.VerdictPending || author.Review.Task != t.ID { // gc may have removed it
+		return nil
+	}
+	return author
+}
+
+// recordVerdict gives author what has come of its reviewer's task, which has ended.
+func (tx *transaction) recordVerdict(author, reviewer *bulletin.Task) error {
+	results, err := tx.Results(wholeResultSize, reviewer.ID)
+	if err != nil {
+		return err
+	}
+	stored, err := tx.Task(reviewer.ID) // which has its last usage
+	if err != nil {
+		return err
+	}
+	r, answer := author.Review, text.Plain(results[reviewer.ID].Text)
+	switch {
+	case tx.withheldFor(reviewer) != "":
+		r.Verdict, r.Text = api.VerdictFailed, "its words are withheld"
+	case reviewer.State == api.Done:
+		r.Verdict, r.Findings = verdict.Read(answer)
+		r.Text = text.Clip(answer, maxReviewText)
+	default:
+		r.Verdict, r.Text = api.VerdictFailed, fmt.Sprintf("task %d: %s", reviewer.ID, cmp.Or(reviewer.Failure.String(), "it was cancelled"))
+	}
+	r.Usage = r.Usage.Plus(stored.Usage)
+	return errors.Join(tx.Save(author), tx.EmitStep(author))
+}
+
+// cancelReview stops the review that a task waits for, if there is one.
+func (tx *transaction) cancelReview(id int64) error {
+	t, err := tx.Task(id)
+	if err != nil || t.Verdict() != api.VerdictPending {
+		return err
+	}
+	return tx.cancel(api.Caller{}, t.Review.Task)
+}
+
+// reviewView returns the review of t's present work.
+func reviewView(t *bulletin.Task) *api.Review {
+	switch {
+	case t.Review == nil:
+		return nil
+	case t.Verdict() == "":
+		return &api.Review{Worker: t.Review.Worker}
+	}
+	return &t.Review.Review
+}
