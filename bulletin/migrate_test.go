@@ -26,6 +26,9 @@ func TestFormatFivesFlagsProseAndRequestsAreCarriedOver(t *testing.T) {
 			('needs_review', 'shared', 0, 0, 0, 0, 0, '{"code":"lines"} 失敗' || char(10) || '100%'),
 			('queued', 'shared', 0, 0, 0, 0, 0, ''), ('queued', 'worktree', 0, 0, 0, 0, 0, ''));
 		INSERT INTO dependencies VALUES (7, 1), (8, 1);
+		UPDATE tasks SET attempts = 2 WHERE id IN (1, 2, 6);
+		INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, finished_at, check_command, ending) SELECT column1, column2, '', '', '', '', 1, 2, column3, column4 FROM (VALUES
+			(1, 1, 'make', 'validation_failed'), (1, 2, 'make', 'done'), (2, 2, '', 'done'), (6, 2, 'make', 'validation_failed'));
 		INSERT INTO requests VALUES (7, 'the prompt', '["a b"]', '{"k":"v"}'), (8, '', 'null', 'null');`)
 	if err != nil || db.Close() != nil {
 		t.Fatal(err)
@@ -39,6 +42,11 @@ func TestFormatFivesFlagsProseAndRequestsAreCarriedOver(t *testing.T) {
 	}
 	if task, _ := b.Task(6); task.Failure.In("ja") != "{\"code\":\"lines\"} 失敗\n100%" {
 		t.Errorf("the failure is %q", task.Failure)
+	}
+	for id, want := range map[int64]string{1: "passed ", 2: " ", 6: "failed 2-check"} {
+		if task, _ := b.Task(id); task.CheckResult+" "+task.FailedCheck != want || task.Review != nil {
+			t.Errorf("task %d: got %+v, want the check %q", id, task, want)
+		}
 	}
 	d, err := b.Delegation(7)
 	want := api.Delegation{Prompt: "the prompt", Files: []string{"a b"}, Options: map[string]string{"k": "v"}, DependsOn: []api.ID{1}, Workspace: api.Shared, TimeoutSec: 1.5}

@@ -43,7 +43,7 @@ func (s *Server) accept(c call, a acceptArguments) (result, error) {
 	}
 	defer c.showProgress("landing")()
 	t, finished, err := s.o.AcceptWithin(c.ctx, maxWait, c.caller, int64(a.TaskID), seen)
-	r, err := oneTask(t, err)
+	r, err := oneTask(shortened([]api.Task{t}, minShown)[0], err) // the caller has read the result
 	switch {
 	case err != nil:
 	case !finished:

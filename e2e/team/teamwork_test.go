@@ -32,7 +32,7 @@ func TestAWorkerAsksAndTheMasterAnswers(t *testing.T) {
 		term.WaitFor("All reported.")
 		product.Contains(t, master.Last().Results[1], "waiting", "どのDB？")
 		product.Contains(t, master.Last().Results[3], "used SQLite")
-		product.Contains(t, worker.Last().Prompt, "read_board before you start")
+		product.Contains(t, worker.Last().Prompt, "call ask_master rather than guess")
 	})
 }
 

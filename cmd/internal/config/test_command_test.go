@@ -46,7 +46,7 @@ func TestTheProjectsTestCommandIsFoundAndWrittenAsItsCheck(t *testing.T) {
 }
 
 func TestTheDefaultCheckTheRoundsAndTheModels(t *testing.T) {
-	c := mustParse(t, "check: Ｔｅｓｔ\nchecks: {test: make test}\nfix: ２\nworkers:\n  qwen:\n    models: Qwen/Qwen3-8B、 qwen3:4b\n")
+	c := mustParse(t, "check: Ｔｅｓｔ\nchecks: {test: make test}\nfix: ２\nworkers:\n  qwen:\n    models: [Qwen/Qwen3-8B, qwen3:4b]\n")
 	equal(t, "settings", []any{c.Check, c.Fix, c.Workers["qwen"].Models}, []any{"test", 2, []string{"Qwen/Qwen3-8B", "qwen3:4b"}})
 	for source, want := range map[string]string{
 		"check: tset\nchecks: {test: x}": "did you mean test",

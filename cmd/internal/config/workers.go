@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"oyakata/internal/llm"
 	"oyakata/internal/text"
@@ -166,7 +165,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 // machine unless its usual model does.
 func readModels(n yamlfile.Node, usual string) (models []string) {
 	for _, item := range n.Codes() {
-		for _, model := range strings.FieldsFunc(item.Code(), func(c rune) bool { return strings.ContainsRune(",、，", c) || unicode.IsSpace(c) }) {
+		for _, model := range strings.Fields(strings.ReplaceAll(item.Code(), ",", " ")) {
 			if llm.Forwarded(model) && !llm.Forwarded(usual) {
 				item.Errorf("%s runs in the cloud, and this worker's own model does not: give it a worker of its own", yamlfile.Quote(model))
 			}

@@ -31,7 +31,7 @@ func TestAWholeCopyShowsTheMergedFilesAndThenItsOwnAgain(t *testing.T) {
 
 	_, err = j.copy().EnterMerged(ctx, unchecked.Tree, workspace.Apart)
 	check(t, err)
-	j.has(files{"poem": "1\ntask\n3\n4\n5\n6\n7\noperator\n9\n", "new/name": "x\n", "ignored": "installed\n"})
+	j.has(files{"poem": "1\ntask\n3\n4\n5\n6\n7\noperator\n9\n", "new/name": "x\n", "ignored": "installed\n", ".gitignore": "ignored\n"})
 	equal(t, exists(j.dir+"/old"), false)
 	j.write(files{"artefact": "by the check\n"})
 	equal(t, j.diff(true), patch)
@@ -41,5 +41,5 @@ func TestAWholeCopyShowsTheMergedFilesAndThenItsOwnAgain(t *testing.T) {
 
 	_, err = j.copy().Land(ctx, Landing{MustBeChecked: true, Checked: unchecked.Tree})
 	check(t, err)
-	f.has(files{"poem": "1\ntask\n3\n4\n5\n6\n7\noperator\n9\n"})
+	f.has(files{"poem": "1\ntask\n3\n4\n5\n6\n7\noperator\n9\n", "new/name": "x\n", ".gitignore": "ignored\n"})
 }
