@@ -38,6 +38,9 @@ func (o *Orchestrator) runHooks() {
 	}
 }
 
+// hookBacklog lists the hooks that have events yet to finish.
+func (o *Orchestrator) hookBacklog() ([]api.HookBacklog, error) { return nil, nil }
+
 // hookPayload is an event with its message, and with its task as that is now. Nothing withheld is in it.
 func (o *Orchestrator) hookPayload(event api.Event) ([]byte, error) {
 	payload := struct {

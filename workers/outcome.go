@@ -27,6 +27,10 @@ type Outcome struct {
 	Failure phrase.Phrase `json:"Error"` // a node's stored endings have that name
 	// Stopped says that Stop, or the emergency stop, ended it.
 	Stopped bool
+	// Obstacle is set if the failure is the account's, and would meet any other task. ResetAt is when the
+	// vendor says that it passes, or zero.
+	Obstacle api.Obstacle `json:",omitempty"`
+	ResetAt  time.Time    `json:",omitzero"`
 	// NoSession says that the conversation to resume no longer exists.
 	NoSession bool
 	// LeftOut names the ignored files and folders that a run on a node has left there.
@@ -41,6 +45,8 @@ func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 	switch {
 	case exit.Stop == shim.StopTimeout:
 		o.Reason, cause = api.ReasonTimeout, phrase.RunTimedOut.With(exit.Detail)
+	case exit.Stop == shim.StopStalled:
+		o.Reason, cause = api.ReasonStalled, phrase.RunStalled.With(exit.Detail)
 	case exit.Stop == shim.StopMemory:
 		o.Reason, cause = api.ReasonLimit, phrase.RunOverMemory.With(exit.Detail)
 	case exit.Stop == shim.StopProcesses:

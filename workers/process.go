@@ -24,6 +24,9 @@ func (l Launch) invocation(run Run) Invocation {
 		l.Worker = Worker{Kind: Shell, Env: l.Worker.Env, Network: l.Worker.Network, Hosts: l.Worker.Hosts}
 		l.Prompt, l.Context, l.Delegation.Options = run.Phase.Script, "", nil
 	}
+	if l.Worker.Driver().Traits().InPlace { // a script or a program of the operator's may be silent for as long as it likes
+		l.Limits.Stall = 0
+	}
 	l.Confine = cmp.Or(l.Confine, &Confinement{})
 	env := withBin(l.Worker.Environ(l.Env), l.Bin)
 	if l.hasCopy() {

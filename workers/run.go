@@ -49,6 +49,10 @@ type Progress struct {
 	Session string
 	Model   string // as the worker reports it
 	Usage   api.Usage
+	// Answered says that the model has answered in this run.
+	Answered bool `json:",omitempty"`
+	// Repeating is the latest call that has failed over and over, if any has.
+	Repeating string `json:",omitempty"`
 }
 
 // BootID differs after every restart of the machine.

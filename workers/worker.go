@@ -33,6 +33,8 @@ type Worker struct {
 	Kind          string
 	Model         string
 	Models        []string // that a task may choose in its place
+	Price         *Price   // nil if the operator states none
+	Fallback      []string // the workers that take its tasks while it is held
 	BaseURL       string
 	Access        string
 	AllowCommands []string

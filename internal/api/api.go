@@ -133,6 +133,9 @@ type Status struct {
 	Seq      int64         `json:"seq"` // of the latest event
 	Master   MasterState   `json:"master"`
 	Nodes    []Node        `json:"nodes,omitempty"`
+	Holds    []Hold        `json:"holds,omitempty"`
+	// HookBacklog lists the hooks that have events yet to finish.
+	HookBacklog []HookBacklog `json:"hook_backlog,omitempty"`
 	// ClusterProblem says why no node can reach the hub.
 	ClusterProblem string `json:"cluster_problem,omitempty"`
 }

@@ -37,6 +37,7 @@ const (
 	ReasonLimit      Reason = "limit_exceeded"
 	ReasonLost       Reason = "lost"
 	ReasonPolicy     Reason = "policy"
+	ReasonStalled    Reason = "stalled"
 	ReasonConflict   Reason = "conflict"
 )
 
@@ -46,14 +47,19 @@ type Usage struct {
 	OutputTokens int64   `json:"output_tokens"`
 	CachedTokens int64   `json:"cached_tokens"`
 	CostUSD      float64 `json:"cost_usd"`
+	// CostKnown is false if some of the tokens have no price, so that CostUSD is too low.
+	CostKnown bool `json:"cost_known"`
 }
+
+// IsPriced reports whether CostUSD is all that was spent.
+func (u Usage) IsPriced() bool { return u.CostKnown || u.Tokens() == 0 }
 
 // Tokens is what counts against the budget.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // Plus returns the sum of two.
 func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CachedTokens + more.CachedTokens, u.CostUSD + more.CostUSD}
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CachedTokens + more.CachedTokens, u.CostUSD + more.CostUSD, u.IsPriced() && more.IsPriced()}
 }
 
 // The workspaces.

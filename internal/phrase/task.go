@@ -9,6 +9,9 @@ var (
 	PreparingTimedOut = define("preparing_timed_out",
 		"its workspace was still being prepared after %s: give the task a longer timeout, or list large folders in .gitignore",
 		"%s 経ってもワークスペースの準備が終わりませんでした。制限時間を延ばすか、大きなフォルダーを .gitignore に加えてください")
+	RunStalled = define("run_stalled",
+		"stalled: for %s it printed nothing, used no CPU and heard nothing from its model",
+		"停滞: %s の間、出力も CPU の使用もモデルからの応答もありませんでした")
 	AfterTries = define("after_tries", "after %s tries: %s", "%s 回試しました: %s")
 	NotStarted = define("not_started", "it could not be started: %s", "開始できませんでした: %s")
 	Abandoned  = define("abandoned", "the hub could not see it through, and stopped it: %s", "ハブが最後まで見届けられないため、停止しました: %s")

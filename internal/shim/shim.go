@@ -62,6 +62,7 @@ type Spec struct {
 // Limits bound a tree. Zero means none, except for LogSize.
 type Limits struct {
 	Timeout   time.Duration
+	Stall     time.Duration // without any activity
 	Memory    int64
 	Processes int
 	LogSize   int64
@@ -71,6 +72,7 @@ type Limits struct {
 // Callers of Stop may give words of their own.
 const (
 	StopTimeout   = "timeout"
+	StopStalled   = "stalled"
 	StopMemory    = "memory"
 	StopProcesses = "processes"
 	StopEmergency = "brake"
