@@ -179,8 +179,8 @@ func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (wor
 	}
 	run := workers.Run{
 		Dir: e.runDir(phase.Name), Phase: phase, Kind: a.Kind, Boot: a.Boot, Earlier: earlier,
-		Unpriced: e.o.settings.Load().workerAt(a.Worker, a.Node).BaseURL != "",
-		Node:     a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N,
+		Pricing: e.o.settings.Load().workerAt(a.Worker, a.Node).Pricing(e.task.Model),
+		Node:    a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N,
 	}
 	out, err := e.runner.Run(e.o.ctx, run, func() (workers.Launch, error) { return e.launch(phase, earlier) }, report)
 	// If the project has moved meanwhile, the next Orchestrator must save the work and start the next phase.

@@ -151,7 +151,7 @@ func (e *eventReader) updateStep(steps []Step) {
 
 func (e *eventReader) progress(r Report) Progress {
 	usage := r.UsageAfter(e.run.Earlier)
-	if e.run.Unpriced {
+	if e.run.Pricing.notTheVendors {
 		usage.CostUSD = 0
 	}
 	return Progress{Step: text.Line(e.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}

@@ -32,8 +32,7 @@ type Run struct {
 	Boot  string // the BootID under which it was committed
 	// Earlier is what its conversation had used before, which some CLIs count again.
 	Earlier api.Usage
-	// Unpriced says that the model is not the vendor's, so that a reported cost is invented.
-	Unpriced bool
+	Pricing Pricing
 
 	Worker string // its name
 

@@ -132,7 +132,7 @@ func (r *localRun) runToEnding(ctx context.Context) error {
 		}
 		return launch, cannotStart
 	}
-	run := workers.Run{Dir: r.dir, Phase: a.Phase, Kind: a.Kind, Worker: a.Delegation.Worker, Boot: r.Boot, Earlier: a.Earlier, Unpriced: worker.BaseURL != ""}
+	run := workers.Run{Dir: r.dir, Phase: a.Phase, Kind: a.Kind, Worker: a.Delegation.Worker, Boot: r.Boot, Earlier: a.Earlier, Pricing: worker.Pricing(a.Delegation.Model)}
 	stopSendingLog := r.sendLogInBackground(ctx)
 	outcome, err := n.runner.Run(ctx, run, launch, func(p workers.Progress) { r.progress.Store(&p) })
 	stopSendingLog()
