@@ -75,6 +75,7 @@ func (tx *Tx) End(id int64, ending, session string) error {
 // RecordUsage sets what a has used so far, and adds the difference to its task and, unless it is
 // free, to today.
 func (tx *Tx) RecordUsage(a *Attempt, total api.Usage, free bool) error {
+	total.CostKnown = free || total.IsPriced()
 	if total == a.Usage {
 		return nil
 	}
@@ -93,12 +94,40 @@ func (tx *Tx) RecordUsage(a *Attempt, total api.Usage, free bool) error {
 	if err := tx.exec(`UPDATE attempts`+add+`task_id = ? AND n = ?`, append(args, a.N)...); err != nil {
 		return err
 	}
+	if total.CostKnown != a.Usage.IsPriced() {
+		if err := tx.exec(`UPDATE attempts SET unpriced = ? WHERE task_id = ? AND n = ?`, !total.CostKnown, a.TaskID, a.N); err != nil {
+			return err
+		}
+	}
+	unpriced := unpricedTokens(total) - unpricedTokens(a.Usage)
 	a.Usage = total
 	if free {
 		return nil
 	}
-	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3`,
-		tx.Now.Format(time.DateOnly), more.Tokens(), more.CostUSD)
+	return tx.exec(`INSERT INTO spend VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET tokens = tokens + ?2, usd = usd + ?3, unpriced_tokens = unpriced_tokens + ?4`,
+		tx.Now.Format(time.DateOnly), more.Tokens(), more.CostUSD, unpriced)
+}
+
+func unpricedTokens(u api.Usage) int64 {
+	if u.IsPriced() {
+		return 0
+	}
+	return u.Tokens()
+}
+
+// HasRunUnpriced reports whether a worker has done a task since t whose cost is not known.
+func (v View) HasRunUnpriced(worker, model string, t time.Time) (bool, error) {
+	return scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM attempts INDEXED BY unpriced_attempts
+		WHERE unpriced AND worker = ? AND ending = 'done' AND finished_at >= ? AND (SELECT model FROM tasks WHERE id = task_id) = ?)`, worker, millis(t), model)
+}
+
+// UsageByWorker sums, by the worker's name, the attempts that were running at or after t.
+func (v View) UsageByWorker(t time.Time) ([]api.WorkerUsage, error) {
+	return collect(v, func(rows *sql.Rows) (w api.WorkerUsage, err error) {
+		err = rows.Scan(&w.Worker, &w.Attempts, &w.Usage.InputTokens, &w.Usage.OutputTokens, &w.Usage.CachedTokens, &w.Usage.CostUSD, &w.Usage.CostKnown)
+		return w, err
+	}, `SELECT worker, count(*), sum(input_tokens), sum(output_tokens), sum(cached_tokens), total(cost_usd), NOT max(unpriced)
+		FROM attempts WHERE finished_at = 0 OR finished_at >= ? GROUP BY worker ORDER BY worker`, millis(t))
 }
 
 // UsageBefore returns what the conversation that a continues had used in earlier attempts.
@@ -113,18 +142,18 @@ func (v View) UsageBefore(a Attempt) (u api.Usage, err error) {
 
 // Spend returns what was used on the local day of t.
 func (v View) Spend(t time.Time) (s api.Spend, err error) {
-	err = v.queryRow(`SELECT coalesce(sum(tokens), 0), coalesce(sum(usd), 0) FROM spend WHERE day = ?`,
-		t.Format(time.DateOnly)).Scan(&s.Tokens, &s.USD)
+	err = v.queryRow(`SELECT coalesce(sum(tokens), 0), coalesce(sum(usd), 0), total(unpriced_tokens) <= 0 FROM spend WHERE day = ?`,
+		t.Format(time.DateOnly)).Scan(&s.Tokens, &s.USD, &s.CostKnown)
 	return s, err
 }
 
 const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, setup_command, check_command, follow_up, briefed,
-	input_tokens, output_tokens, cached_tokens, cost_usd, started_at, finished_at, ending, node, late FROM attempts `
+	input_tokens, output_tokens, cached_tokens, cost_usd, NOT unpriced, started_at, finished_at, ending, node, late FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Setup, &a.Check, &a.FollowUp, &a.Briefed,
-		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &started, &finished, &a.Ending, &a.Node, &a.Late)
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &a.Usage.CostKnown, &started, &finished, &a.Ending, &a.Node, &a.Late)
 	a.Started, a.Finished = fromMillis(started), optionalFromMillis(finished)
 	return a, err
 }

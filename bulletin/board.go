@@ -14,6 +14,7 @@ import (
 	_ "github.com/mattn/go-sqlite3" // the driver
 
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 )
 
 const readers = 4
@@ -112,7 +113,7 @@ func (b *Board) update(synchronous string, change func(*Tx) error) error {
 	if err := tx.exec(`BEGIN IMMEDIATE`); err != nil {
 		return writeError(err)
 	}
-	tx.Now = time.Now().Truncate(time.Millisecond)
+	tx.Now = clock.Now().Truncate(time.Millisecond)
 	if err := change(tx); err != nil {
 		return writeError(err)
 	}

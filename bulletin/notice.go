@@ -41,11 +41,12 @@ func (v View) Unread(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM notices JOIN tasks ON id = task_id ORDER BY task_id LIMIT +?`, limit)
 }
 
-// Escalated returns up to limit tasks that wait for the operator.
+// Escalated returns up to limit tasks that wait for the operator. The task that began a hold stands for all that it holds.
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
 		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE changes = 'pending' AND workspace = 'shared')
-		ORDER BY id LIMIT +?`, limit)
+		UNION ALL SELECT task_id, 'queued', -id FROM holds WHERE ended_at = 0 AND cause != 'usage_limit'
+		ORDER BY 1 LIMIT +?`, limit)
 }
 
 func scanNotice(rows *sql.Rows) (n api.Notice, err error) {

@@ -29,6 +29,7 @@ func selection(q api.TaskQuery) conditions {
 	where := conditions{sql: cmp.Or(groups[q.Group], `true`)}
 	where.and(len(q.IDs) > 0, `id IN (SELECT value FROM json_each(?))`, asJSON(q.IDs))
 	where.and(q.State != "", `state = ?`, q.State)
+	where.and(!q.Since.IsZero(), `(finished_at = 0 OR finished_at >= ? OR id IN (SELECT task_id FROM events WHERE type = 'task.accepted' AND time >= ?))`, millis(q.Since), millis(q.Since))
 	where.and(q.Worker != "", `worker = ?`, q.Worker)
 	where.and(q.Class != "", `instr(',' || data_class || ',', ?)`, ","+q.Class+",")
 	for word := range strings.FieldsSeq(q.Search) {

@@ -39,10 +39,12 @@ type Task struct {
 	Step       string
 	Usage      api.Usage
 	Attempts   int
-	Retries    int       // automatic ones, since someone last asked for a run
-	NotBefore  time.Time // when a retry is due or, for a waiting task, when its question goes to the operator
-	Session    string    // the worker's conversation
-	FollowUp   string    // what the next attempt is told instead of the prompt
+	Retries    int        // automatic ones, since someone last asked for a run
+	RetriedFor api.Reason // the reason for the last of those
+	Stalls     int        // since someone last asked for a run
+	NotBefore  time.Time  // when a retry is due or, for a waiting task, when its question goes to the operator
+	Session    string     // the worker's conversation
+	FollowUp   string     // what the next attempt is told instead of the prompt
 	Escalated  bool
 	AcceptedBy string
 	StartedAt  *time.Time
@@ -222,14 +224,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
 		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
-		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, commit_id = ?, branch = ?,
+		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
 		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
-		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.Commit, t.Branch,
+		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
 		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:
@@ -269,7 +271,8 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	attempts, retries, not_before, session, follow_up, escalated, accepted_by, started_at, finished_at,
 	data_class, class_rule, withheld_for, released,
 	workspace, changes, summary, conflict, tree, ref, built_on,
-	model, check_result, failed_check, fixes, review, review_of, race, unreported, commit_id, branch,
+	model, check_result, failed_check, fixes, review, review_of, race, unreported, commit_id, branch, stalls, retried_for,
+	NOT EXISTS (SELECT 1 FROM attempts INDEXED BY unpriced_attempts WHERE task_id = tasks.id AND unpriced),
 	board_seen, question, overdue,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
@@ -282,7 +285,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
-		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.Commit, &t.Branch,
+		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.Commit, &t.Branch, &t.Stalls, &t.RetriedFor, &t.Usage.CostKnown,
 		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
 	if err != nil {
 		return t, err

@@ -14,10 +14,11 @@ type replyArguments struct {
 	taskArgument
 	Text       string `json:"text"`
 	QuestionID api.ID `json:"question_id,omitempty" jsonschema:"The waiting task's; the reply is refused if that question is no longer open"`
+	Worker     string `json:"worker,omitempty" jsonschema:"Another worker, to go on from the work so far"`
 }
 
 func (s *Server) reply(c call, a replyArguments) (result, error) {
-	return oneTask(s.o.Reply(c.caller, int64(a.TaskID), api.Reply{Text: a.Text, QuestionID: int64(a.QuestionID)}))
+	return oneTask(s.o.Reply(c.caller, int64(a.TaskID), api.Reply{Text: a.Text, Worker: a.Worker, QuestionID: int64(a.QuestionID)}))
 }
 
 type retryArguments struct {

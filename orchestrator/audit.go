@@ -142,7 +142,7 @@ func (tx *transaction) auditSettings(s *Settings) error {
 // rest: a goal or a command is text, and a pattern may be the secret itself.
 func summarizeChanges(changes []string) string {
 	plain := []string{
-		"master_agent", "available_workers", "kind", "model", "models", "base_url", "locality", "access", "network", "allowed_workers",
+		"master_agent", "available_workers", "kind", "model", "models", "fallback", "base_url", "locality", "access", "network", "allowed_workers",
 		"paths", "detect", "local_only", "withhold", "isolation", "retention_days", "log_level",
 	}
 	var kept []string

@@ -20,8 +20,9 @@ type capacity struct {
 	board       bulletin.View
 	now         time.Time
 	load        map[bulletin.Slot]int
-	running     map[string]int // by node; "" is this machine
-	spentBudget phrase.Phrase  // says which budget is used up, if one is
+	running     map[string]int  // by node; "" is this machine
+	holds       []bulletin.Hold // that are open
+	spentBudget phrase.Phrase   // says which budget is used up, if one is
 
 	dependencies map[int64]dependency // as far as they have been read
 }
@@ -46,8 +47,8 @@ func (s *Settings) capacityAt(board bulletin.View, now time.Time) (*capacity, er
 	for slot, n := range load {
 		c.take(slot, n)
 	}
-	if s.BudgetTokens == 0 && s.BudgetUSD == 0 {
-		return c, nil
+	if c.holds, err = board.OpenHolds(); err != nil || s.BudgetTokens == 0 && s.BudgetUSD == 0 {
+		return c, err
 	}
 	spend, err := board.Spend(now)
 	switch {
@@ -89,6 +90,8 @@ func (c *capacity) whyFull(w workers.Worker) phrase.Phrase {
 	switch {
 	case c.overBudget(w):
 		return c.spentBudget
+	case c.holdOn(w) != nil:
+		return whyHold(c.holdOn(w), w)
 	case w.Node != "" && !node.Online:
 		return phrase.WaitingForNode.With(w.Node)
 	case most > 0 && running >= most:
@@ -123,7 +126,7 @@ func (c *capacity) sortByRoom(places []workers.Worker) {
 		switch {
 		case c.overBudget(w):
 			return overBudget
-		case w.Node != "" && !node.Online:
+		case w.Node != "" && !node.Online, c.holdOn(w) != nil:
 			return offline
 		case !c.whyFull(w).IsZero():
 			return full
@@ -165,9 +168,27 @@ func (c *capacity) isSettled(t *bulletin.Task) bool {
 				return d.isSettled() && (d.Race == 0 || !slices.ContainsFunc(unmet, rivalGoesOn))
 			})
 		}
-		return c.overBudget(c.likeliestPlace(t))
+		return c.overBudget(c.likeliestPlace(t)) || c.needsOperatorToStart(t)
 	}
 	return true
+}
+
+// needsOperatorToStart reports whether t is queued for a hold that only the operator can end.
+func (c *capacity) needsOperatorToStart(t *bulletin.Task) bool {
+	hold := c.holdOver(t)
+	return hold != nil && hold.Cause.NeedsOperator() && hold.Probe.Task == 0 && len(c.Workers[t.Worker].Fallback) == 0
+}
+
+// resumeAt returns when a queued task that waits for a time is next tried, or nil.
+func (c *capacity) resumeAt(t *bulletin.Task) *time.Time {
+	at := t.NotBefore
+	if hold := c.holdOver(t); hold != nil && hold.ResumeAt.After(at) {
+		at = hold.ResumeAt
+	}
+	if t.State != api.Queued || !at.After(c.now) {
+		return nil
+	}
+	return &at
 }
 
 // whyHeld says why no worker is working on a queued task or an open ticket, or why a task's changes wait.
@@ -186,8 +207,8 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	switch {
 	case c.overBudget(w):
 		return c.spentBudget
-	case t.NotBefore.After(c.now):
-		return phrase.RetryAt.With(t.Retries, c.Retries, t.NotBefore.Local().Format(time.TimeOnly))
+	case t.NotBefore.After(c.now) && c.holdOn(w) == nil:
+		return phrase.RetryAt.With(t.Retries, c.retriesAfter(t.RetriedFor), t.NotBefore.Local().Format(time.TimeOnly))
 	case full.IsZero():
 		return phrase.WaitingForSlot.With()
 	}

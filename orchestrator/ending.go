@@ -100,6 +100,9 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 			return err
 		}
 	}
+	if err := tx.updateHold(t, a, e.Outcome); err != nil {
+		return err
+	}
 	if err := tx.closeAttempt(t, a, e); err != nil {
 		return err
 	}
@@ -132,6 +135,12 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 	case e.NoSession && a.Resume != "": // nothing was run, so this costs no retry
 		t.Session, t.FollowUp = "", a.FollowUp
 		return tx.requeueAtFront(t)
+	case e.Obstacle != "" && tx.Recovery[string(api.ReasonExhausted)] == actionRetry: // it waits for the hold, which costs none either
+		t.FollowUp = a.FollowUp
+		if err := tx.requeueAtFront(t); err != nil || t.Race == 0 {
+			return err
+		}
+		return tx.reportRace(t.Race)
 	}
 	return tx.recoverFromFailure(t, a)
 }
@@ -141,7 +150,11 @@ func (tx *transaction) recoverFromFailure(t *bulletin.Task, a *bulletin.Attempt)
 	if sent, err := tx.sendBackToMend(t); sent || err != nil {
 		return err
 	}
-	if tx.Recovery[string(t.Reason)] == actionRetry && t.Retries < tx.Retries {
+	if resumed, err := tx.resumeAfterStall(t, a); resumed || err != nil {
+		return err
+	}
+	if tx.Recovery[string(t.Reason)] == actionRetry && t.Retries < tx.retriesAfter(t.Reason) {
+		t.RetriedFor = t.Reason
 		t.NotBefore, t.FollowUp = tx.Now.Add(backoff(tx.Backoff, t.Retries)), a.FollowUp
 		t.Retries++
 		return tx.Move(t, api.Queued)
@@ -276,6 +289,14 @@ func (tx *transaction) announceEnding(t *bulletin.Task, notifyMaster bool) error
 		return tx.notifyMaster(t)
 	}
 	return nil
+}
+
+// retriesAfter returns how many automatic retries a task may have had, and still have one for this reason.
+func (s *Settings) retriesAfter(reason api.Reason) int {
+	if reason == api.ReasonExhausted {
+		return max(s.Retries, s.OutageRetries)
+	}
+	return s.Retries
 }
 
 // backoff returns the wait before a retry. It doubles each time, give or take a quarter, so that tasks

@@ -42,6 +42,10 @@ type execution struct {
 	task       *bulletin.Task
 	delegation api.Delegation
 	workspace  workspace.Workspace
+
+	// These say what followWork has acted on.
+	answered  bool
+	repeating string
 }
 
 func (o *Orchestrator) executionOf(a bulletin.Attempt) *execution {
@@ -168,6 +172,24 @@ func (e *execution) recordProgress(p workers.Progress) {
 		t.Step, t.Session = p.Step, cmp.Or(p.Session, t.Session)
 		return errors.Join(tx.Save(t), tx.EmitStep(t))
 	})
+}
+
+// followWork is recordProgress for the worker itself. It also ends the hold that the attempt probes, and
+// reports a loop. If either is not recorded, the next step brings another try.
+func (e *execution) followWork(p workers.Progress) {
+	e.recordProgress(p)
+	if p.Answered && !e.answered {
+		hold, err := holdProbedBy(e.o.board.View, &e.attempt)
+		if hold != nil {
+			err = e.o.commit(func(tx *transaction) error { return tx.endHoldProbedBy(&e.attempt) })
+		}
+		e.answered = err == nil
+	}
+	if p.Repeating != "" && p.Repeating != e.repeating {
+		if e.o.commit(func(tx *transaction) error { return tx.reportLoop(e.attempt.TaskID, p.Repeating) }) == nil {
+			e.repeating = p.Repeating
+		}
+	}
 }
 
 // pause stops or restarts the clocks of the attempt's runs.

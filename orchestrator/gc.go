@@ -11,6 +11,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/statedir"
 	"oyakata/policy"
@@ -31,7 +32,7 @@ func (o *Orchestrator) Collect(caller api.Caller, r api.Collect) (api.Collected,
 	}
 	const century = 100 * 365 * 24 * 3600
 	age := time.Duration(min(r.OlderThanSec, century) * float64(time.Second))
-	before := time.Now().Add(-age)
+	before := clock.Now().Add(-age)
 	old, err := o.board.Removable(before)
 	if err != nil {
 		return api.Collected{}, err
@@ -108,7 +109,7 @@ func (o *Orchestrator) removeFromBoard(sizes map[int64]int64, before time.Time, 
 		for _, id := range removed.Tasks {
 			_ = os.WriteFile(filepath.Join(o.opts.State.Task(id), collectedMark), nil, 0o600) // a task that never ran has no folder
 		}
-		return errors.Join(tx.Remove(removed.Tasks), tx.Prune(before))
+		return errors.Join(tx.Remove(removed.Tasks), tx.Prune(before), tx.PruneHolds(before))
 	})
 	if err != nil {
 		for _, id := range removed.Tasks {

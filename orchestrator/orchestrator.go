@@ -59,7 +59,9 @@ type Settings struct {
 
 	Recovery map[string]string // a reason's action: notify_master, retry or escalate_to_human
 	Retries  int
-	Backoff  time.Duration
+	// OutageRetries takes its place after resource_exhausted, if it is more.
+	OutageRetries int
+	Backoff       time.Duration
 	// QuestionTimeout is how long the master has before a question goes to the operator.
 	QuestionTimeout time.Duration
 
@@ -205,7 +207,12 @@ func (o *Orchestrator) Configure(settings Settings) error {
 	o.settings.Store(&settings)
 	o.configuring.Unlock()
 	o.applySettings()
-	o.schedule()
+	// The operator reloads once they have signed in again, or bought credits.
+	if o.commit(func(tx *transaction) error {
+		return tx.probeNow(func(h bulletin.Hold) bool { return h.Cause.NeedsOperator() })
+	}) != nil {
+		o.schedule() // which tries again if the board cannot be written for a while
+	}
 	return nil
 }
 

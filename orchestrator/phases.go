@@ -27,7 +27,7 @@ func (e *execution) runPhases() (end ending, err error) {
 		err = e.runSetup(&end)
 	}
 	if err == nil && end.Reason == "" {
-		end.Outcome, err = e.run(e.phase(workers.PhaseWork), e.recordProgress)
+		end.Outcome, err = e.run(e.phase(workers.PhaseWork), e.followWork)
 	}
 	if err == nil {
 		e.saveWork(&end)
@@ -233,7 +233,7 @@ func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier
 		return l, nil
 	}
 	project := s.promptProject(o.board.View)
-	project.Sanitize, project.Diff, project.TaskDir = s.sanitize, o.diffForBrief, state.Task(t.ID)
+	project.Sanitize, project.Diff, project.State = s.sanitize, o.diffForBrief, state
 	l.Context, err = project.Context(l.Job, t, a, place.Conflicts)
 	if err != nil {
 		return l, err

@@ -135,6 +135,9 @@ func (tx *transaction) assign(caller api.Caller, t *bulletin.Task, address, acce
 		trial := *t
 		err := tx.assignTo(caller, &trial, w, access)
 		if err == nil {
+			err = tx.checkBudgetHolds(w, trial.Model)
+		}
+		if err == nil {
 			*t = trial
 			_, t.Pin = splitWorker(address)
 			return w, nil
@@ -142,6 +145,19 @@ func (tx *transaction) assign(caller api.Caller, t *bulletin.Task, address, acce
 		refusal = cmp.Or(refusal, err)
 	}
 	return workers.Worker{}, refusal
+}
+
+// checkBudgetHolds refuses a worker whose cost could not be counted against a dollar budget.
+func (tx *transaction) checkBudgetHolds(w workers.Worker, model string) error {
+	if traits := workers.TraitsOf(w.Kind); tx.BudgetUSD == 0 || w.Free() || w.Price != nil || traits.InPlace || traits.Ticket {
+		return nil
+	}
+	ranUnpriced, err := tx.HasRunUnpriced(w.Name, model, startOfDay(tx.Now))
+	if err != nil || w.CanPrice(model) && !ranUnpriced {
+		return err
+	}
+	return api.Errorf(api.Invalid, "limits.daily_budget_usd cannot be kept, since the price of worker %s's model is not known: "+
+		"set workers.%[1]s.price to {input: DOLLARS, output: DOLLARS} for a million tokens, or use limits.daily_budget_tokens instead", w.Name)
 }
 
 // assignTo gives t to one place, or says why that may not take it. After an error t may have changed, so

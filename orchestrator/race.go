@@ -8,6 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 )
@@ -97,7 +98,7 @@ func (tx *transaction) reportRace(race int64) error {
 	}
 	capacity, err := tx.capacityAt(tx.View, tx.Now)
 	goesOn := func(t bulletin.Task) bool {
-		return !t.State.Ended() && (t.State != api.Queued || !capacity.isSettled(&t))
+		return !t.State.Ended() && (t.State != api.Queued || !capacity.isSettled(&t) && capacity.holdOver(&t) == nil)
 	}
 	if err != nil || slices.ContainsFunc(candidates, goesOn) {
 		return err
@@ -167,10 +168,10 @@ func (s *Settings) raceView(board bulletin.View, race int64) (*api.Race, error) 
 		}
 		c := api.Candidate{
 			Task: t.ID, Worker: t.Worker, State: t.State, Changes: changesState(&t), Check: t.CheckResult, Review: t.Verdict(),
-			Tokens: usage.Tokens(), CostUSD: usage.CostUSD,
+			Tokens: usage.Tokens(), CostUSD: usage.CostUSD, CostKnown: usage.IsPriced(),
 		}
 		if t.StartedAt != nil {
-			c.Seconds = summaryOf(&t).Elapsed(time.Now()).Round(time.Millisecond).Seconds()
+			c.Seconds = summaryOf(&t).Elapsed(clock.Now()).Round(time.Millisecond).Seconds()
 		}
 		if s.withheldFor(&t) == "" {
 			c.Files, c.Added, c.Deleted = len(t.Summary.Files)+t.Summary.MoreFiles, t.Summary.Added, t.Summary.Deleted

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/internal/text"
 	"oyakata/policy"
 )
@@ -137,7 +137,19 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 	if status.Nodes, err = s.describeNodes(o.board.View); err != nil {
 		return status, err
 	}
-	status.Spend, err = o.board.Spend(time.Now())
+	holds, err := o.board.OpenHolds()
+	if err != nil {
+		return status, err
+	}
+	for _, h := range holds {
+		if view := s.holdView(h, clock.Now()); view.Until == nil {
+			status.Holds = append(status.Holds, view)
+		}
+	}
+	if status.HookBacklog, err = o.hookBacklog(); err != nil {
+		return status, err
+	}
+	status.Spend, err = o.board.Spend(clock.Now())
 	status.Spend.BudgetTokens, status.Spend.BudgetUSD = s.BudgetTokens, s.BudgetUSD
 	return status, err
 }

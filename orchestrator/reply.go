@@ -13,7 +13,7 @@ import (
 
 // Reply says something to a task, in the way that fits its state: it answers a waiting one, corrects
 // a running agent by interrupting and resuming it, adds to a queued one's brief, and continues an
-// ended one as a new attempt. It refuses a reply that was written for another question or state.
+// ended one as a new attempt, on another worker if it names one. It refuses a reply that was written for another question or state.
 func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Reply) (api.Task, error) {
 	return o.editTaskToRequeue(caller, "reply to tasks", id, func(tx *transaction, t *bulletin.Task) error {
 		if err := tx.reply(caller, t, r); err != nil {
@@ -30,6 +30,9 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 	}
 	if err := checkReply(t, r); err != nil {
 		return err
+	}
+	if r.Worker != "" && strings.ToLower(r.Worker) != addressOf(t) {
+		return tx.replyOnAnotherWorker(caller, t, r)
 	}
 	a, err := tx.OpenAttempt(id)
 	if a != nil { // that attempt's confinement is fixed
@@ -69,6 +72,25 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 		return tx.post(caller, &api.Message{Kind: api.KindInstruction, To: api.Recipient(id), Text: r.Text}, t)
 	}
 	return tx.followUp(caller, t, a, r.Text)
+}
+
+// replyOnAnotherWorker hands over a task that is queued or has ended.
+func (tx *transaction) replyOnAnotherWorker(caller api.Caller, t *bulletin.Task, r api.Reply) error {
+	switch {
+	case isTicket(t.Kind):
+		return api.Errorf(api.Conflict, "task %d is the master's own: cancel it, then retry it on that worker", t.ID)
+	case t.State == api.Running, t.State == api.Waiting:
+		return api.Errorf(api.Conflict, "task %d is %s on %s: cancel it, which keeps its work, and then reply on the other worker", t.ID, t.State, t.Worker)
+	}
+	from := t.Worker
+	if _, err := tx.handOver(caller, t, r.Worker, r.Text); err != nil {
+		return err
+	}
+	t.NotBefore = time.Time{}
+	if err := tx.auditHandover(caller, t, from, "by a reply"); err != nil {
+		return err
+	}
+	return tx.followUp(caller, t, nil, r.Text)
 }
 
 // justAnswered reports whether someone else has just answered t's question. The caller's words are

@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
+	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -13,10 +14,19 @@ import (
 )
 
 // Retry queues an ended task again, on its own worker or on another. It starts over, with a new
-// conversation and a new copy.
+// conversation and a new copy. A task whose worker is held is instead tried at once, as it is.
 func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
 	return o.editTaskToRequeue(caller, "retry tasks", id, func(tx *transaction, t *bulletin.Task) error {
-		if !t.State.Ended() {
+		hold, err := tx.holdOverQueued(t)
+		switch {
+		case err != nil:
+			return err
+		case hold != nil && r.Worker == "":
+			t.NotBefore = time.Time{}
+			return errors.Join(tx.Save(t), tx.MoveToFront(id), tx.probeNow(func(h bulletin.Hold) bool { return h.ID == hold.ID }))
+		case hold != nil:
+			return api.Errorf(api.Conflict, "task %d is held, and has its work so far: give it to another worker with reply, which keeps that", id)
+		case !t.State.Ended():
 			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
 		}
 		access := tx.accessFor(caller, t)
@@ -61,7 +71,7 @@ func (tx *transaction) requeue(caller api.Caller, t *bulletin.Task) error {
 	// Only the operator lifts an escalation, or the master could do so by making the task fail in another way.
 	t.Escalated = t.Escalated && caller.Role != api.Operator
 	t.Retries, t.Failure, t.ExitCode, t.AcceptedBy, t.StartedAt = 0, phrase.Phrase{}, nil, "", nil
-	t.Fixes, t.Unreported = 0, false
+	t.Fixes, t.Stalls, t.Unreported = 0, 0, false
 	if t.KeptOut() { // a follow-up goes on from them
 		t.Changes = workspace.Pending
 	}

@@ -7,6 +7,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
@@ -21,7 +22,7 @@ func (o *Orchestrator) schedule() {
 	defer o.mu.Unlock()
 	if isTemporary(err) {
 		o.opts.Log.Error().Err(err).Msg("cannot schedule; will try again")
-		o.scheduleAtLocked(time.Now().Add(2 * time.Second))
+		o.scheduleAtLocked(clock.Now().Add(2 * time.Second))
 		return
 	}
 	o.opts.Log.Error().Err(err).Msg("cannot schedule; will try again at the next change")
@@ -36,7 +37,7 @@ func (o *Orchestrator) scheduleAtLocked(due time.Time) {
 	}
 	if !due.IsZero() && o.ctx.Err() == nil {
 		// Timers stand still while a laptop sleeps, so a long wait is taken a minute at a time.
-		o.timer = time.AfterFunc(min(time.Until(due)+time.Millisecond, time.Minute), o.schedule)
+		o.timer = time.AfterFunc(min(due.Sub(clock.Now())+time.Millisecond, time.Minute), o.schedule)
 	}
 }
 
@@ -54,7 +55,9 @@ func (tx *transaction) startQueued() (due time.Time, err error) {
 		return due, err
 	}
 	stalled := map[bulletin.Lane]bool{}
-	skip := func(lane bulletin.Lane) bool { return stalled[lane] || tx.capacity.isFull(lane.Worker) }
+	skip := func(lane bulletin.Lane) bool {
+		return stalled[lane] || tx.capacity.isFull(lane.Worker) && !tx.capacity.mayFallBack(lane.Worker)
+	}
 	for tx.capacity.anyFree() {
 		t, lane, err := tx.NextQueued(skip)
 		if err != nil {
@@ -74,20 +77,32 @@ func (tx *transaction) startQueued() (due time.Time, err error) {
 	return tx.nextDue()
 }
 
-// nextDue returns when the next retry or question is due. If tasks may be waiting for the daily budget,
+// nextDue returns when the next retry, question or hold is due. If tasks may be waiting for the daily budget,
 // that is midnight at the latest.
 func (tx *transaction) nextDue() (time.Time, error) {
 	due, err := tx.NextDue()
-	if err != nil || tx.capacity.spentBudget.IsZero() {
+	var forQueued []time.Time
+	if !tx.capacity.spentBudget.IsZero() {
+		forQueued = append(forQueued, startOfDay(tx.Now).AddDate(0, 0, 1))
+	}
+	for _, hold := range tx.capacity.holds {
+		if hold.ResumeAt.After(tx.Now) {
+			forQueued = append(forQueued, hold.ResumeAt)
+		}
+	}
+	if err != nil || forQueued == nil {
 		return due, err
 	}
 	anyQueued, err := tx.AnyQueued()
-	year, month, day := tx.Now.Date()
-	midnight := time.Date(year, month, day+1, 0, 0, 0, 0, time.Local)
-	if anyQueued && (due.IsZero() || midnight.Before(due)) {
-		return midnight, err
+	if first := slices.MinFunc(forQueued, time.Time.Compare); anyQueued && (due.IsZero() || first.Before(due)) {
+		return first, err
 	}
 	return due, err
+}
+
+func startOfDay(t time.Time) time.Time {
+	year, month, day := t.Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 }
 
 // startAttempt makes t running. It first checks t against the settings, which may have changed while t
@@ -99,7 +114,11 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 		return tx.failToStart(t, refusal)
 	}
 	if !tx.capacity.whyFull(w).IsZero() {
-		return nil
+		fallback, moved, err := tx.fallBack(t, w)
+		if !moved || err != nil {
+			return err
+		}
+		w = fallback
 	}
 	t.Node = w.Node
 	if t.HasCopy() && t.BuiltOn == nil {
@@ -118,6 +137,9 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 		return tx.failToStart(t, err)
 	}
 	attempt, err := tx.Begin(t, workers.BootID(), tx.scriptsOf(t))
+	if err == nil {
+		err = tx.noteProbe(w, attempt)
+	}
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,10 @@ package orchestrator
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 )
@@ -74,7 +74,7 @@ func (o *Orchestrator) viewsByID(caller api.Caller, ids []int64, resultSize int)
 // viewsOf returns tasks as the caller may see them, with up to resultSize bytes of each result. It is
 // the only way in which tasks leave this package, and so the one place that withholds them.
 func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultSize int) ([]api.Task, error) {
-	capacity, err := o.settings.Load().capacityAt(o.board.View, time.Now())
+	capacity, err := o.settings.Load().capacityAt(o.board.View, clock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,8 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 				return nil, err
 			}
 		}
-		view.Race = races[t.Race]
+		view.Race, view.ResumeAt, view.LastActivityAt = races[t.Race], capacity.resumeAt(t), o.lastActivity(t)
+		view.Escalated = view.Escalated || capacity.needsOperatorToStart(t)
 		for _, used := range t.BuiltOn {
 			if t.KeptOut() && capacity.dependency(used.Task).Task != nil && capacity.dependency(used.Task).KeptOut() {
 				view.Changes.Includes = append(view.Changes.Includes, used.Task)

@@ -8,6 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/clock"
 	"oyakata/policy"
 )
 
@@ -115,7 +116,7 @@ func (o *Orchestrator) splitSettled(ids []int64) (settled, pending []bulletin.Ta
 	if err != nil {
 		return nil, nil, err
 	}
-	capacity, err := o.settings.Load().capacityAt(o.board.View, time.Now())
+	capacity, err := o.settings.Load().capacityAt(o.board.View, clock.Now())
 	if err != nil {
 		return nil, nil, err
 	}

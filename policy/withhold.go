@@ -57,7 +57,7 @@ func (r Reader) Withhold(t api.Task, withheldFor, writer string) api.Task {
 		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind, Node: t.Node,
 		Locality: t.Locality, Access: t.Access, Workspace: t.Workspace, Check: t.Check, CheckResult: t.CheckResult, Held: t.Held, Escalated: t.Escalated,
 		DataClass: t.DataClass, DependsOn: t.DependsOn, AcceptedBy: t.AcceptedBy, TraceID: t.TraceID, Usage: t.Usage,
-		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
+		ResumeAt: t.ResumeAt, CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
 		Withheld: t.Withheld, Released: t.Released, ToRelease: t.ToRelease, Screened: true,
 	}
 	if writer == Writer(r.Caller) {

@@ -26,7 +26,7 @@ func (s server) monitoring() []route {
 			q := api.TaskQuery{
 				IDs: r.ids(), State: api.State(r.text("state")), All: r.flag("all"),
 				Before: r.integer("before", 0), Limit: int(r.integer("limit", 0)), Latest: int(r.integer("latest", 0)),
-				Group: r.text("group"), Worker: r.text("worker"), Class: r.text("class"), Search: r.text("search"), Brief: r.flag("brief"),
+				Group: r.text("group"), Worker: r.text("worker"), Class: r.text("class"), Search: r.text("search"), Brief: r.flag("brief"), Since: r.time("since"),
 			}
 			return s.markingRead(r, !q.Brief, func() (api.TaskList, error) { return s.o.Tasks(r.caller, q) })
 		}),
@@ -60,6 +60,10 @@ func (s server) monitoring() []route {
 		get("attempts", "List one task's attempts, or all since a time", func(r *request) func() (api.AttemptList, error) {
 			id, since := r.integer("task_id", 0), r.time("since")
 			return func() (api.AttemptList, error) { return s.o.Attempts(r.caller, id, since) }
+		}),
+		get("report", "Say what has happened since a time, and what needs the operator", func(r *request) func() (api.Report, error) {
+			since := r.time("since")
+			return func() (api.Report, error) { return s.o.Report(r.caller, since) }
 		}),
 		get("notices", "Follow what the master has not read; for its terminal", func(r *request) func() (api.Notices, error) {
 			after, timeout := r.text("after"), r.seconds("timeout_sec", 0)

@@ -95,6 +95,8 @@ const (
 	EventPosted    = "board.posted"
 	EventWithdrawn = "board.withdrawn"
 	EventFiles     = "files.changed"
+	EventHeld      = "worker.held"
+	EventResumed   = "worker.resumed"
 	EventLate      = "task.late"
 	EventNodes     = "nodes.changed"
 	EventRefused   = "policy.refused"
@@ -175,8 +177,10 @@ type Session struct {
 
 // Spend is today's use against the daily budget. A zero budget means none.
 type Spend struct {
-	Tokens       int64   `json:"tokens"`
-	USD          float64 `json:"usd"`
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd"`
+	// CostKnown is false if some of the tokens have no price, so that USD is too low.
+	CostKnown    bool    `json:"cost_known"`
 	BudgetTokens int64   `json:"budget_tokens"`
 	BudgetUSD    float64 `json:"budget_usd"`
 }

@@ -7,8 +7,9 @@ const (
 	AuditDelegate = "delegate"
 	AuditRetry    = "retry"
 	AuditReply    = "reply"
-	AuditRun      = "run"    // an attempt begins
-	AuditFinish   = "finish" // an attempt ends; the row names the model that it used
+	AuditHandover = "handover" // a task goes on with another worker
+	AuditRun      = "run"      // an attempt begins
+	AuditFinish   = "finish"   // an attempt ends; the row names the model that it used
 	AuditCancel   = "cancel"
 	AuditMerge    = "merge"
 	AuditReject   = "reject"
@@ -24,7 +25,7 @@ const (
 
 // AuditActions lists every action.
 var AuditActions = []string{
-	AuditDelegate, AuditRetry, AuditReply, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
+	AuditDelegate, AuditRetry, AuditReply, AuditHandover, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
 	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
 }
 

@@ -30,9 +30,10 @@ type Candidate struct {
 	Added   int    `json:"added"` // lines
 	Deleted int    `json:"deleted"`
 	// The time, the tokens and the cost include those of its reviews.
-	Seconds float64 `json:"seconds"`
-	Tokens  int64   `json:"tokens"`
-	CostUSD float64 `json:"cost_usd"`
+	Seconds   float64 `json:"seconds"`
+	Tokens    int64   `json:"tokens"`
+	CostUSD   float64 `json:"cost_usd"`
+	CostKnown bool    `json:"cost_known"`
 }
 
 // Table returns a heading, and a row for each candidate.
@@ -47,7 +48,7 @@ func (r Race) Table() [][]string {
 			diff = fmt.Sprintf("%s +%d -%d", text.Count(c.Files, "file"), c.Added, c.Deleted)
 		}
 		switch {
-		case c.CostUSD > 0:
+		case c.CostUSD > 0 && c.CostKnown:
 			cost = fmt.Sprintf("$%.4f", c.CostUSD)
 		case c.Tokens > 0:
 			cost = text.Count(int(c.Tokens), "token")

@@ -119,6 +119,10 @@ type Task struct {
 	Review      *Review `json:"review,omitempty"`
 	ReviewOf    int64   `json:"review_of,omitempty"` // the task whose changes it reviews
 	Race        *Race   `json:"race,omitempty"`
+	// ResumeAt is when a queued task is next tried, if it waits for a hold or for an automatic retry.
+	ResumeAt *time.Time `json:"resume_at,omitempty"`
+	// LastActivityAt is when a running task last printed anything, or was seen to work.
+	LastActivityAt *time.Time `json:"last_activity_at,omitempty"`
 	// Unread says that the caller is the master, and has a notice of it.
 	Unread bool `json:"-"`
 	// ResultCut says that Result is only the beginning, as it is in listings.
@@ -247,7 +251,8 @@ type TaskQuery struct {
 	Latest int  // how many of the rest; 0 is 200
 	Unread bool // with those that the master has not read
 
-	Group  string // one of Groups
+	Since  time.Time // only those that are unfinished, or have ended or been accepted since then
+	Group  string    // one of Groups
 	Worker string
 	Class  string
 	Search string // words of the title or the prompt, or an id
@@ -382,10 +387,11 @@ type DiffPage struct {
 	ChangesHash string `json:"changes_hash,omitempty"`
 }
 
-// Reply is what someone says to a task. The fields after Text say what they saw as they wrote it,
+// Reply is what someone says to a task. The fields after Worker say what they saw as they wrote it,
 // and each is optional. If one no longer holds, the reply is refused as stale.
 type Reply struct {
 	Text       string `json:"text"`
+	Worker     string `json:"worker,omitempty"` // who is to go on with it, in place of its own
 	QuestionID int64  `json:"question_id,omitempty"`
 	// State is the state that the sender saw. Queued and running count as one state, and so do
 	// all the ended states, because a reply means the same in each of them.

@@ -87,9 +87,17 @@ var (
 	DollarBudgetSpent = define("dollar_budget_spent",
 		"today's dollar budget is used up ($%s of $%s): it starts after midnight, or when the operator raises limits.daily_budget_usd and reloads",
 		"本日の金額の予算を使い切りました ($%s / $%s)。日付が変わるか、limits.daily_budget_usd を増やして reload すると開始します")
-	RetryAt        = define("retry_at", "automatic retry %s of %s at %s", "自動再試行 %[1]s/%[2]s 回目を %[3]s に行います")
-	OpenTicket     = define("open_ticket", "the master's own step: accept closes it", "親方自身の作業です。accept で完了します")
-	ResultWithheld = define("result_withheld",
+	HeldForLimit   = define("held_for_limit", "%s is at its usage limit: it resumes at %s", "%s は利用上限に達しています。%s に再開します")
+	HeldForCredits = define("held_for_credits",
+		"%s is out of credits: add some, then run `oyakata reload`. It is next tried at %s",
+		"%s のクレジットがなくなりました。追加してから `oyakata reload` を実行してください。次の試行は %s です")
+	HeldForLogin = define("held_for_login",
+		"the login of %s has expired: sign in again, then run `oyakata reload`. It is next tried at %s",
+		"%s のログインの有効期限が切れました。サインインし直してから `oyakata reload` を実行してください。次の試行は %s です")
+	WaitingForProbe = define("waiting_for_probe", "waiting for task %s to show that %s works again", "タスク %s で %s の復旧を確認しています")
+	RetryAt         = define("retry_at", "automatic retry %s of %s at %s", "自動再試行 %[1]s/%[2]s 回目を %[3]s に行います")
+	OpenTicket      = define("open_ticket", "the master's own step: accept closes it", "親方自身の作業です。accept で完了します")
+	ResultWithheld  = define("result_withheld",
 		"its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %s`",
 		"結果は %s のデータとして非開示です。オペレーターは内容を確認し、`oyakata release %s` で開示できます")
 	QuestionWithheld = define("question_withheld",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -81,7 +82,9 @@ func readMember(pid int) (member, bool) {
 	number := func(i int) int { n, _ := strconv.Atoi(f[i]); return n }
 	start, _ := strconv.ParseUint(f[19], 10, 64)
 	resident := int64(number(21)) * int64(os.Getpagesize())
-	return member{process: process{pid, start}, parent: number(1), session: number(3), resident: resident}, true
+	const tick = 10 * time.Millisecond // on every architecture that Go has
+	cpu := tick * time.Duration(number(11)+number(12)+number(13)+number(14))
+	return member{process: process{pid, start}, parent: number(1), session: number(3), resident: resident, cpu: cpu}, true
 }
 
 func numberedEntries(dir string) []int {

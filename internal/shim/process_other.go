@@ -12,7 +12,7 @@ import (
 )
 
 // Without /proc and subreapers, the tree is the leader's process group, taken as one member. Memory
-// and process limits are not enforced, and a lost tree cannot be identified.
+// and process limits are not enforced, no stall is seen, and a lost tree cannot be identified.
 
 // pollFlag is unset because kqueue does not report a FIFO's end.
 const pollFlag = 0
@@ -50,6 +50,8 @@ func (p process) signal(signals ...syscall.Signal) {
 		_ = syscall.Kill(-p.PID, sig)
 	}
 }
+
+func effortOf(int, []member) (_ effort, known bool) { return effort{}, false }
 
 func allProcesses() []member { return nil }
 

@@ -8,6 +8,7 @@
 //	control    a FIFO that takes commands
 //	feed       a FIFO that gets a byte after new output or a draft of exit.json, and closes with the run
 //	output.*   the log (see runlog)
+//	active     written whenever the tree is seen to work
 //	exit.json  how it ended; written last, by renaming its draft
 //
 // A shim claims a run by taking the lock and the permit. The leader is the process that the shim starts,
@@ -22,6 +23,7 @@ const (
 	startedFile = "started"
 	controlFile = "control"
 	feedFile    = "feed"
+	activeFile  = "active"
 	exitFile    = "exit.json"
 	draftFile   = exitFile + ".tmp"
 

@@ -28,6 +28,7 @@ const (
 type tree struct {
 	claimed  *claimed
 	limits   Limits
+	activity *activity
 	leader   int
 	exited   chan struct{}      // closed when the leader has been reaped
 	status   syscall.WaitStatus // the leader's, once exited is closed
@@ -43,6 +44,7 @@ func supervise(spec Spec, streams streams, c *claimed, log *runlog.Writer, signa
 		return Exit{Stop: StopEmergency}
 	}
 	t := &tree{claimed: c, limits: spec.Limits, exited: make(chan struct{}), empty: make(chan struct{}), recorded: map[process]bool{}}
+	t.activity = newActivity(spec.Dir, spec.Limits.Stall)
 	awaitOutput, err := t.start(spec, streams, log)
 	launched()
 	if err != nil {
@@ -114,6 +116,7 @@ func (t *tree) start(spec Spec, streams streams, log *runlog.Writer) (awaitOutpu
 		copying.Go(func() {
 			copyRedacted(&drain.Reader{File: pipe, Late: maxInPipe}, spec.Secrets, func(data []byte) {
 				log.Write(i == 1, data)
+				t.activity.printed.Store(true)
 				t.claimed.announceOutput()
 			})
 		})
@@ -185,7 +188,8 @@ func (t *tree) watch(signals <-chan os.Signal) Exit {
 			if why, ok := strings.CutPrefix(command, "stop "); ok {
 				exit = Exit{Stop: why}
 			} else {
-				clock.pause(command == "pause")
+				t.activity.paused = command == "pause"
+				clock.pause(t.activity.paused)
 			}
 		}
 		if t.leaderExited() { // then a stop came too late to count
@@ -224,6 +228,9 @@ func (t *tree) sample() Exit {
 		if used := proportionalMemory(descendants(t.leader)); used > t.limits.Memory {
 			return Exit{Stop: StopMemory, Detail: fmt.Sprintf("%d MiB; the limit is %d MiB", used>>20, t.limits.Memory>>20)}
 		}
+	}
+	if t.activity.hasStalled(t.leader, members) {
+		return Exit{Stop: StopStalled, Detail: t.limits.Stall.String()}
 	}
 	return Exit{}
 }
@@ -304,4 +311,5 @@ type member struct {
 	parent   int
 	session  int
 	resident int64
+	cpu      time.Duration // with that of the children that it has waited for
 }

@@ -44,6 +44,7 @@ func (a *app) tasksCommand() *cobra.Command {
 	cmd.Flags().StringVar((*string)(&q.State), "state", "", "only tasks in this state")
 	cmd.Flags().IntVar(&q.Limit, "limit", 0, "the latest `N` tasks")
 	cmd.Flags().BoolVar(&q.All, "all", false, "every task on the board")
+	cmd.Flags().Func("since", "all that are unfinished, or have ended within this long, such as 12h, or since this `TIME`", setTime(&q.Since, false))
 	completeFlag(cmd, "state", api.States...)
 	return cmd
 }

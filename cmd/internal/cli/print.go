@@ -78,6 +78,9 @@ func (a *app) printTasks(tasks []api.Task) error {
 	rows := [][]string{{"ID", "STATE", "WORKER", "TIME", "TITLE"}}
 	for _, t := range tasks {
 		title := t.Title
+		if at := t.LastActivityAt; at != nil && time.Since(*at) > time.Minute {
+			t.Step = strings.TrimSuffix("quiet for "+text.Span(time.Since(*at))+" · "+t.Step, " · ")
+		}
 		if news := cmp.Or(text.Line(t.Question, 200), t.Held, t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}

@@ -12,6 +12,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/text"
 )
 
 // statusTimeout is how long a hub may take to describe itself before it counts as hung.
@@ -58,20 +59,26 @@ func (a *app) statusCommand() *cobra.Command {
 		for _, state := range api.States {
 			counts = append(counts, fmt.Sprintf("%d %s", s.Counts[state], state))
 		}
-		nodes := ""
+		more := ""
 		if s.ClusterProblem != "" {
-			nodes = "\nNodes:   " + s.ClusterProblem
+			more = "\nNodes:   " + s.ClusterProblem
 		}
 		for _, n := range s.Nodes {
-			nodes += "\nNode:    " + n.Name + ": " + describeNode(n)
+			more += "\nNode:    " + n.Name + ": " + describeNode(n)
+		}
+		for _, h := range s.Holds {
+			more += "\nHeld:    " + describeHold(h)
+		}
+		for _, b := range s.HookBacklog {
+			more += fmt.Sprintf("\nHook:    hooks[%d] has %s to finish, the oldest from %s ago", b.Hook, text.Count(b.Events, "event"), text.Span(time.Since(b.Since)))
 		}
 		return errors.Join(err, a.report(s, "Hub:     pid %d at %s, version %s\nProject: %s\nState:   %s\nTasks:   %s\nToday:   %s%s",
-			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend), nodes))
+			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend), more))
 	}))
 }
 
 func describeSpend(s api.Spend) string {
-	tokens, usd := fmt.Sprint(s.Tokens), fmt.Sprintf("$%.2f", s.USD)
+	tokens, usd := fmt.Sprint(s.Tokens), api.Usage{InputTokens: s.Tokens, CostUSD: s.USD, CostKnown: s.CostKnown}.Cost()
 	if s.BudgetTokens > 0 {
 		tokens += fmt.Sprintf(" of %d", s.BudgetTokens)
 	}

@@ -20,6 +20,11 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return get[api.Status](ctx, c, "status")
 }
 
+// Report says what has happened since a time, or in the last day if that is zero.
+func (c *Client) Report(ctx context.Context, since time.Time) (api.Report, error) {
+	return get[api.Report](ctx, c, "report?"+query("since", timestamp(since)))
+}
+
 // Brief returns the master's brief.
 func (c *Client) Brief(ctx context.Context) (string, error) {
 	brief, err := get[api.Text](ctx, c, "brief")
@@ -84,7 +89,7 @@ func (c *Client) Tasks(ctx context.Context, q api.TaskQuery) ([]api.Task, error)
 	all := []api.Task{}
 	for {
 		page, err := do[api.TaskList](ctx, c, call{capacity: cmp.Or(len(q.IDs), api.MaxList), path: "tasks?" + query(
-			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest)})
+			"ids", joinIDs(q.IDs), "state", q.State, "all", q.All, "before", q.Before, "limit", max(q.Limit-len(all), 0), "latest", q.Latest, "since", timestamp(q.Since))})
 		q.Before = page.Before
 		if len(all) == 0 && page.Tasks != nil {
 			all = page.Tasks

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -120,11 +121,16 @@ func flatten(c *Config) settings {
 
 func (s settings) addWorker(prefix string, w Worker) {
 	s.setNonZero(prefix, map[string]any{
-		"kind": w.Kind, "model": w.Model, "models": w.Models, "base_url": w.BaseURL, "access": w.Access,
+		"kind": w.Kind, "model": w.Model, "models": w.Models, "fallback": w.Fallback, "base_url": w.BaseURL, "access": w.Access,
 		"allow_commands": w.AllowCommands, "concurrency": w.Concurrency, "timeout": w.Timeout,
 		"locality": w.Locality, "command": w.Command, "network": w.Hosts,
 	})
 	s.addDriverSettings(prefix, w.Settings)
+	if p := w.Price; p != nil {
+		s.set(prefix+"price.input", p.Input)
+		s.set(prefix+"price.output", p.Output)
+		s.set(prefix+"price.cached", *cmp.Or(p.Cached, &p.Input))
+	}
 	if w.Network {
 		s.set(prefix+"network", true)
 	}
@@ -155,6 +161,7 @@ func (s settings) addDriverSettings(prefix string, own any) {
 func (s settings) addLimits(l Limits) {
 	s.set("limits.concurrency", l.Concurrency)
 	s.set("limits.timeout", l.Timeout)
+	s.set("limits.stall", l.Stall)
 	s.set("limits.memory", yamlfile.FormatSize(l.Memory))
 	s.set("limits.processes", l.Processes)
 	s.set("limits.log_size", yamlfile.FormatSize(l.LogSize))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"oyakata/hooks"
+	"oyakata/workers"
 )
 
 // Config is a validated AGENT.yaml with its defaults filled in. Names (workers, kinds, checks,
@@ -47,6 +48,8 @@ type Worker struct {
 	Kind          string // always set
 	Model         string
 	Models        []string // that a task may choose
+	Price         *workers.Price
+	Fallback      []string
 	BaseURL       string
 	Access        string // read, edit or full
 	AllowCommands []string
@@ -68,6 +71,7 @@ type Sandbox struct{ Read, Write []string }
 type Limits struct {
 	Concurrency       int
 	Timeout           time.Duration
+	Stall             time.Duration // 0 turns the watch for stalls off
 	Memory            int64
 	Processes         int
 	LogSize           int64
@@ -79,6 +83,7 @@ type Limits struct {
 type Recovery struct {
 	Actions         map[string]string // by reason; has every reason that can be configured
 	Retries         int
+	OutageRetries   int           // after resource_exhausted
 	Backoff         time.Duration // before the first retry
 	QuestionTimeout time.Duration // until an unanswered question goes to the operator
 }

@@ -74,8 +74,9 @@ func Parse(path string, source []byte) (*Config, error) {
 		Language:  readLanguage(top.Get("language")),
 	}
 	c.Check = readDefaultCheck(top.Get("check"), c.Checks)
-	// These two settings name workers, so they are read once the workers and the cluster are known.
+	// These settings name workers, so they are read once the workers and the cluster are known.
 	roster.cluster = c.Cluster
+	roster.readFallbacks()
 	c.AvailableWorkers = roster.readAvailable(top)
 	c.Security = roster.readSecurity(top.Get("security_policy"))
 	if err := file.Err(); err != nil {
@@ -95,10 +96,11 @@ func splitNotes(name string, source []byte) (*yamlfile.File, yamlfile.Notes) {
 }
 
 func readLimits(n yamlfile.Node) Limits {
-	m := n.Mapping("concurrency", "timeout", "memory", "processes", "log_size", "daily_budget_tokens", "daily_budget_usd")
+	m := n.Mapping("concurrency", "timeout", "stall", "memory", "processes", "log_size", "daily_budget_tokens", "daily_budget_usd")
 	return Limits{
 		Concurrency:       m.Get("concurrency").Int(4, 1, maxConcurrency),
 		Timeout:           m.Get("timeout").Duration(30*time.Minute, minTimeout, maxTimeout),
+		Stall:             m.Get("stall").Duration(10*time.Minute, 0, maxTimeout),
 		Memory:            m.Get("memory").Size(8<<30, 1<<20, 64<<40),
 		Processes:         m.Get("processes").Int(1024, 1, 1_000_000),
 		LogSize:           m.Get("log_size").Size(64<<20, 1<<10, 1<<40),
@@ -139,11 +141,11 @@ func readDefaultCheck(n yamlfile.Node, checks map[string]string) string {
 
 func readRecovery(n yamlfile.Node) Recovery {
 	const notify, retry, escalate = "notify_master", "retry", "escalate_to_human"
-	m := n.Mapping("timeout", "resource_exhausted", "validation_failed", "error", "limit_exceeded", "lost",
+	m := n.Mapping("timeout", "resource_exhausted", "validation_failed", "error", "limit_exceeded", "lost", "stalled",
 		"retries", "backoff", "question_timeout")
 	actions := map[string]string{
 		"timeout": notify, "resource_exhausted": retry, "validation_failed": escalate,
-		"error": notify, "limit_exceeded": notify, "lost": notify,
+		"error": notify, "limit_exceeded": notify, "lost": notify, "stalled": notify,
 	}
 	for reason, fallback := range actions {
 		actions[reason] = m.Get(reason).Enum(fallback, notify, retry, escalate)
@@ -154,6 +156,7 @@ func readRecovery(n yamlfile.Node) Recovery {
 	return Recovery{
 		Actions:         actions,
 		Retries:         m.Get("retries").Int(3, 0, 100),
+		OutageRetries:   m.Get("retries").Int(12, 0, 100), // with the default backoff, about an hour
 		Backoff:         m.Get("backoff").Duration(5*time.Second, 0, 24*time.Hour),
 		QuestionTimeout: m.Get("question_timeout").Duration(10*time.Minute, minTimeout, maxTimeout),
 	}
@@ -161,7 +164,7 @@ func readRecovery(n yamlfile.Node) Recovery {
 
 var events = []string{
 	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.late", "nodes.changed",
+	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.late", "worker.held", "worker.resumed", "nodes.changed",
 	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 

@@ -72,6 +72,7 @@ project_goal: ""
 # limits:
 #   concurrency: 4         # tasks at once
 #   timeout: 30m           # for each task
+#   stall: 10m             # with no sign of work, until an agent is interrupted
 #   daily_budget_usd: 0    # 0: no budget
 
 # For longer notes to the agents, end the settings with a line of three dashes and write

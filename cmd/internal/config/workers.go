@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -25,7 +26,9 @@ type roster struct {
 
 	custom  []string // the names of the file's own workers; filled by readWorkers, as is workers
 	workers map[string]Worker
-	cluster *Cluster // whose nodes have workers of their own
+	// fallbacks has each worker's, by its name, until all names are known.
+	fallbacks map[string]yamlfile.Node
+	cluster   *Cluster // whose nodes have workers of their own
 }
 
 func newRoster() *roster {
@@ -109,7 +112,7 @@ func (r *roster) masterName(n yamlfile.Node, fallback string) string {
 }
 
 func (r *roster) readWorkers(n yamlfile.Node) map[string]Worker {
-	r.workers = map[string]Worker{}
+	r.workers, r.fallbacks = map[string]Worker{}, map[string]yamlfile.Node{}
 	if n.IsList() {
 		n.Errorf(`expected "name: {settings}" lines, not a list: a list of names belongs under available_workers`)
 		return r.workers
@@ -141,6 +144,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Env:         readEnv(m.Get("env")),
 	}
 	w.Models = readModels(m.Get("models"), w.Model)
+	w.Price, r.fallbacks[name] = readPrice(m.Get("price")), m.Get("fallback")
 	w.Network, w.Hosts = readNetwork(m.Get("network"))
 	for _, item := range m.Get("allow_commands").Codes() {
 		w.AllowCommands = append(w.AllowCommands, item.Code())
@@ -173,6 +177,36 @@ func readModels(n yamlfile.Node, usual string) (models []string) {
 		}
 	}
 	return models
+}
+
+// readPrice reads dollars for a million tokens.
+func readPrice(n yamlfile.Node) *workers.Price {
+	if !n.Present() {
+		return nil
+	}
+	const most = 1e6
+	m := n.Mapping("input", "output", "cached")
+	price := &workers.Price{Input: m.Require("input", "0.3").Float(0, 0, most), Output: m.Require("output", "2.5").Float(0, 0, most)}
+	if m.Get("cached").Present() {
+		price.Cached = new(m.Get("cached").Float(0, 0, most))
+	}
+	return price
+}
+
+func (r *roster) readFallbacks() {
+	for _, name := range slices.Sorted(maps.Keys(r.fallbacks)) {
+		n, w := r.fallbacks[name], r.workers[name]
+		if !n.Present() {
+			continue
+		}
+		w.Fallback = r.readNames(n)
+		for _, other := range w.Fallback {
+			if traits := workers.TraitsOf(cmp.Or(r.workers[other].Kind, other)); other == name || traits.Script || traits.Ticket {
+				n.Errorf("%s cannot take over the tasks of %s: name another agent", other, name)
+			}
+		}
+		r.workers[name] = w
+	}
 }
 
 // readKind returns "" after a mistake.

@@ -52,9 +52,10 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 	return orchestrator.Settings{
 		Workers: allWorkers(cfg, env, root), Env: env, Goal: cfg.Goal, Notes: cfg.Notes, Language: Language(cfg, env),
 		Concurrency:  cfg.Limits.Concurrency,
-		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
+		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Stall: cfg.Limits.Stall, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
-		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
+		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, OutageRetries: cfg.Recovery.OutageRetries,
+		Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
 		Setup: cfg.Setup, Grants: cfg.Sandbox.Grants(root, environ.Get(env, "HOME")),
 		Workspace: cfg.Workspace, Checks: cfg.Checks, Check: cfg.Check, Fix: cfg.Fix,
 		Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),
@@ -101,7 +102,7 @@ func allWorkers(cfg *config.Config, env []string, root string) map[string]worker
 func Worker(cfg *config.Config, name string, env []string, root string) workers.Worker {
 	c := cfg.Workers[name]
 	w := workers.Worker{
-		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, Models: c.Models, BaseURL: c.BaseURL, Access: c.Access,
+		Name: name, Kind: cmp.Or(c.Kind, name), Model: c.Model, Models: c.Models, Price: c.Price, Fallback: c.Fallback, BaseURL: c.BaseURL, Access: c.Access,
 		AllowCommands: c.AllowCommands, Network: c.Network, Hosts: c.Hosts, Command: c.Command, Env: c.Env,
 		Locality: api.Locality(c.Locality), Concurrency: c.Concurrency, Timeout: c.Timeout,
 		Language: cfg.Language, Settings: c.Settings,

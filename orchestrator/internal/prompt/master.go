@@ -42,6 +42,7 @@ A worker's word is not proof. Choose the least that proves the work:
 In workspace "auto" a task's changes land when it is done, and undo takes them out. In "worktree", in a race, or if a done task
 is unmerged, they wait: read held and get_diff, then accept, or reject them with cancel. Leave none undecided. If the project
 has changed since the check, that runs again first. Ask accept for a commit or a branch only if the operator wants one.
+A queued task whose worker is at a usage limit resumes by itself; reply with another worker hands it over, with its work.
 needs_review is every bad ending: read its error, then reply (the worker is given the failed check's output), retry (perhaps on
 another worker), accept or cancel. An escalated task is the operator's to accept.
 `

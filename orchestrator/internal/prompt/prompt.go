@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"oyakata/bulletin"
+	"oyakata/internal/statedir"
 	"oyakata/policy"
 )
 
@@ -18,8 +19,8 @@ type Project struct {
 	// The rest is needed only for a worker's Context.
 	Sanitize func(string) string // takes secrets out
 	// Diff returns about size bytes of a task's changes, to be read, or "".
-	Diff    func(t *bulletin.Task, size int) string
-	TaskDir string // holds the folders of the task's runs
+	Diff  func(t *bulletin.Task, size int) string
+	State statedir.Dir
 }
 
 func (p Project) goalAndNotes() string {

@@ -69,6 +69,11 @@ func (p Project) Context(job workers.Job, t *bulletin.Task, a bulletin.Attempt, 
 	if a.FollowUp != "" || a.Resume != "" {
 		context += p.faults(t, a)
 	}
+	history, err := p.history(t, a)
+	if err != nil {
+		return "", err
+	}
+	context += history
 	return context + conflictSection(conflicts), nil
 }
 

@@ -23,7 +23,7 @@ export const english = {
   back: "Back",
   tokens: "tokens",
   states: { queued: "Queued", running: "Running", waiting: "Question", needs_review: "Needs review", done: "Done", cancelled: "Cancelled", accept: "To accept", release: "To release", interrupted: "Interrupted" },
-  reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Rate limited", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy", conflict: "Conflict" },
+  reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Limit or outage", stalled: "Stalled", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy", conflict: "Conflict" },
   localities: { local: "local", cloud: "cloud" },
   nodes: {
     title: "Nodes", states: { online: "Online", offline: "Offline", invited: "Invited", refused: "Refused" },
@@ -99,6 +99,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

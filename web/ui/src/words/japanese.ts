@@ -24,7 +24,7 @@ export const japanese: typeof english = {
   back: "戻る",
   tokens: "トークン",
   states: { queued: "待機中", running: "実行中", waiting: "質問あり", needs_review: "要確認", done: "完了", cancelled: "中止", accept: "取り込み待ち", release: "開示待ち", interrupted: "中断" },
-  reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "レート制限", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否", conflict: "競合" },
+  reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "上限または障害", stalled: "停滞", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否", conflict: "競合" },
   localities: { local: "ローカル", cloud: "クラウド" },
   nodes: {
     title: "ノード", states: { online: "接続中", offline: "未接続", invited: "招待済み", refused: "接続拒否" },
@@ -100,6 +100,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };

@@ -1,0 +1,165 @@
+package orchestrator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"oyakata/internal/api"
+	"oyakata/internal/clock"
+	"oyakata/internal/phrase"
+	"oyakata/internal/text"
+	"oyakata/policy"
+)
+
+// defaultReport is how far back a report looks unless it is told.
+const defaultReport = 24 * time.Hour
+
+// Report says what has happened since a time, or in the last day if that is zero.
+func (o *Orchestrator) Report(caller api.Caller, since time.Time) (r api.Report, err error) {
+	if err := o.authorize(caller, policy.Monitor, "read the report"); err != nil {
+		return r, err
+	}
+	now := clock.Now()
+	r = api.Report{
+		Since:    cmp.Or(since, now.Add(-defaultReport)).UTC().Truncate(time.Millisecond),
+		NeedsYou: []api.ReportItem{}, Landed: []api.ReportItem{}, Failed: []api.ReportItem{}, Holds: []api.Hold{}, Counts: map[api.State]int{},
+	}
+	if err := o.reportHolds(&r, now); err != nil {
+		return r, err
+	}
+	waiting, err := o.allTasks(caller, api.TaskQuery{Group: api.GroupAttention})
+	if err != nil {
+		return r, err
+	}
+	recent, err := o.allTasks(caller, api.TaskQuery{Since: r.Since})
+	if err != nil {
+		return r, err
+	}
+	r.NeedsYou = append(r.NeedsYou, needsOperatorNow(waiting, recent)...)
+	for _, t := range recent {
+		r.Counts[t.State]++
+		switch {
+		case t.Changes != nil && t.Changes.State == "landed" && t.State.Ended():
+			r.Landed = append(r.Landed, itemOf(t, describeLanded(t.Changes), ""))
+		case t.State == api.NeedsReview:
+			r.Failed = append(r.Failed, itemOf(t, describeFailure(t), ""))
+		}
+	}
+	r.Workers, err = o.board.UsageByWorker(r.Since)
+	r.Usage.CostKnown = true
+	for _, w := range r.Workers {
+		r.Usage = r.Usage.Plus(w.Usage)
+	}
+	return r, err
+}
+
+// allTasks returns every task that q selects, oldest first and without results.
+func (o *Orchestrator) allTasks(caller api.Caller, q api.TaskQuery) (all []api.Task, err error) {
+	for q.Limit = api.MaxList; ; q.Before = all[len(all)-1].ID {
+		tasks, err := o.board.Tasks(q)
+		if err != nil {
+			return nil, err
+		}
+		views, err := o.viewsOf(caller, tasks, 0)
+		if all = append(all, views...); err != nil || len(tasks) < q.Limit {
+			slices.Reverse(all)
+			return all, err
+		}
+	}
+}
+
+// reportHolds adds the holds, and the time that they cover. Time in which two overlap counts once.
+func (o *Orchestrator) reportHolds(r *api.Report, now time.Time) error {
+	holds, err := o.board.HoldsSince(r.Since)
+	counted := r.Since
+	for _, h := range holds {
+		view := o.settings.Load().holdView(h, now)
+		from, until := h.Since, *cmp.Or(view.Until, &now)
+		if until.Before(r.Since) {
+			continue
+		}
+		r.Holds = append(r.Holds, view)
+		if from.Before(counted) {
+			from = counted
+		}
+		if until.After(from) {
+			r.LostSec, counted = r.LostSec+until.Sub(from).Round(time.Second).Seconds(), until
+		}
+		if view.Until == nil && h.Cause.NeedsOperator() {
+			title := map[api.Obstacle]string{api.NoCredits: "out of credits", api.ExpiredLogin: "its login has expired"}[h.Cause]
+			r.NeedsYou = append(r.NeedsYou, api.ReportItem{Title: title, Worker: strings.Join(view.Workers, ", "), Detail: view.Error, Command: "oyakata reload"})
+		}
+	}
+	return err
+}
+
+func itemOf(t api.Task, detail, command string) api.ReportItem {
+	return api.ReportItem{TaskID: t.ID, Title: t.Title, Worker: t.Worker, Detail: detail, Command: strings.ReplaceAll(command, "ID", fmt.Sprint(t.ID))}
+}
+
+// needsOperatorNow returns what waits, with the command for each: questions first, and work to accept last.
+// unfinished has the tickets, and the tasks that the budget holds.
+func needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
+	var questions, failures, decisions []api.ReportItem
+	races := map[int64]bool{}
+	for _, t := range waiting {
+		hasRivalDone := t.Race != nil && slices.ContainsFunc(t.Race.Candidates, func(c api.Candidate) bool { return c.State == api.Done })
+		switch {
+		case t.State == api.Waiting:
+			questions = append(questions, itemOf(t, "asks: "+cmp.Or(t.Question, t.Held), fmt.Sprintf("oyakata reply ID ANSWER --question %d", t.QuestionID)))
+		case hasRivalDone && !races[t.Race.ID]:
+			races[t.Race.ID] = true
+			ids := ""
+			for _, c := range t.Race.Candidates {
+				ids += fmt.Sprint(" ", c.Task)
+			}
+			decisions = append(decisions, itemOf(t, "a race: accept one of its tasks", "oyakata tasks"+ids))
+		case hasRivalDone:
+		case t.State == api.NeedsReview:
+			failures = append(failures, itemOf(t, describeFailure(t), commandAfterFailure(t)))
+		case t.ToRelease:
+			decisions = append(decisions, itemOf(t, "withheld", "oyakata release ID"))
+		default:
+			decisions = append(decisions, itemOf(t, cmp.Or(t.Held, "done: "+describeFiles(t.Changes)), "oyakata diff ID; oyakata accept ID"))
+		}
+	}
+	for _, t := range unfinished {
+		if t.State == api.Running && isTicket(t.Kind) {
+			decisions = append(decisions, itemOf(t, "the master's own step", "oyakata accept ID"))
+		}
+	}
+	return slices.Concat(questions, failures, decisions)
+}
+
+func commandAfterFailure(t api.Task) string {
+	switch {
+	case isScript(t.Kind), t.Reason == api.ReasonPolicy, t.Attempts == 0:
+		return "oyakata log ID; oyakata retry ID"
+	case t.Reason == api.ReasonValidation:
+		return "oyakata reply ID 'mend it'"
+	case t.Reason == api.ReasonConflict:
+		return "oyakata reply ID 'resolve the conflicts'"
+	}
+	return "oyakata log ID; oyakata reply ID 'go on'"
+}
+
+func describeFailure(t api.Task) string {
+	return strings.TrimSuffix(string(t.Reason)+": "+text.Line(t.Error, 300), ": ")
+}
+
+func describeFiles(c *api.TaskChanges) string {
+	if c == nil { // they are withheld
+		return "changes"
+	}
+	return text.Count(len(c.Files)+c.MoreFiles, "file") + " (" + phrase.Files(c.Files).String() + ")"
+}
+
+func describeLanded(c *api.TaskChanges) string {
+	if c.Commit == "" {
+		return describeFiles(c)
+	}
+	return fmt.Sprintf("commit %.12s on %s: %s", c.Commit, cmp.Or(c.Branch, "HEAD"), describeFiles(c))
+}
