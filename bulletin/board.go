@@ -62,7 +62,7 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	}
 	// There is one writer, because with more, transactions that read and then write wait far longer.
 	write := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
-	if err := migrate(write); err != nil {
+	if err := prepareWriter(write); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, readError(err)), write.Close())
 	}
 	// A reader's cache is emptied by every commit, so a larger one would only hold memory.
@@ -72,6 +72,17 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 		return nil, errors.Join(err, read.Close(), write.Close())
 	}
 	return &Board{View: View{read}, read: read, write: write, writer: writer, publish: publish, queuedAtMost: api.MaxQueued}, nil
+}
+
+// prepareWriter sets up the one connection of the writer's pool, and brings the board up to date.
+func prepareWriter(write *sql.DB) error {
+	// On macOS, fsync leaves a commit in the drive's cache, where a power cut loses it. With fullfsync,
+	// SQLite has the drive empty that cache, for commits and for checkpoints. Other systems ignore the
+	// setting. The driver has no option for it.
+	if _, err := write.Exec(`PRAGMA fullfsync = ON`); err != nil {
+		return err
+	}
+	return migrate(write)
 }
 
 // connect returns a pool that opens the file on first use, so that is where a fault shows.

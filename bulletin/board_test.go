@@ -70,6 +70,27 @@ func TestAChangeAndItsEventsCommitTogetherOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestTheWriterKeepsFullfsyncThroughBothKindsOfUpdate(t *testing.T) {
+	b := open(t, filepath.Join(t.TempDir(), "board.db"), new([]api.Event))
+	const normal, full = 1, 2
+	for _, c := range []struct {
+		update      func(func(*Tx) error) error
+		synchronous int
+	}{{b.Update, full}, {b.UpdateNoSync, normal}, {b.Update, full}} {
+		err := c.update(func(tx *Tx) error {
+			fullfsync, err := scalar[bool](tx.View, `PRAGMA fullfsync`)
+			synchronous, otherErr := scalar[int](tx.View, `PRAGMA synchronous`)
+			if !fullfsync || synchronous != c.synchronous {
+				t.Errorf("fullfsync is %v, and synchronous is %d where %d is wanted", fullfsync, synchronous, c.synchronous)
+			}
+			return errors.Join(err, otherErr)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestABoardThatCannotBeUnderstoodIsRefusedUntouched(t *testing.T) {
 	newer := filepath.Join(t.TempDir(), "board.db")
 	b := open(t, newer, new([]api.Event))
