@@ -35,6 +35,22 @@ func TestNoSourcesIsAFailureAndNeverAReport(t *testing.T) {
 	}
 }
 
+func TestAReportSaysWhatToDoAboutSearXNGsLimiter(t *testing.T) {
+	d := newFixture(t, "")
+	d.web.Refuse(func(query string) int {
+		if query == "pelican" {
+			return 0
+		}
+		return http.StatusTooManyRequests
+	})
+	d.model.Next(model.AskQueries, queries("pelican"))
+	report := d.research("pelican", "--strategy", "iterative", "--loops", "3")
+	product.Contains(t, report, pouch, "four JSON searches an hour", "limiter.toml")
+	if searches := d.web.Searches(); len(searches) != 2 {
+		t.Errorf("after the refusal it searched again: %q", searches)
+	}
+}
+
 func TestARunThatFoundNothingSearchesAgainWhenResumed(t *testing.T) {
 	d := newFixture(t, "")
 	d.must(1, "run", "--prompt", "heron")

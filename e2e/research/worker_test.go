@@ -2,6 +2,7 @@ package research_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -41,6 +42,16 @@ func TestTheWorkerReportsIsFollowedUpAndIsInTheHistory(t *testing.T) {
 	}
 	for _, run := range history {
 		d.Run("hermes", "verify", run.ID)
+	}
+}
+
+func TestTheWorkerIsNotRetriedIntoSearXNGsLimiter(t *testing.T) {
+	d := asWorker(t)
+	d.web.Refuse(func(string) int { return http.StatusTooManyRequests })
+	task := d.Expect(d.Run("delegate", "-w", "hermes", "--option", "strategy=iterative", "pelican"), api.NeedsReview, "")
+	product.Contains(t, task.Error, "pass_ip", "server.limiter")
+	if task.Attempts != 1 || len(d.web.Searches()) != 1 {
+		t.Errorf("%d attempts searched for %q", task.Attempts, d.web.Searches())
 	}
 }
 

@@ -40,6 +40,7 @@ func newClient(env []string) *http.Client {
 type reply struct {
 	status     int
 	retryAfter time.Duration
+	location   string // where a redirect leads
 	body       []byte
 }
 
@@ -81,7 +82,7 @@ func (b *backend) send(ctx context.Context, method string, address *url.URL, hea
 		return reply{}, badReply("it is over " + text.Size(maxReply))
 	}
 	after, _ := wait.RetryAfter(resp.Header, b.now())
-	return reply{resp.StatusCode, after, data}, nil
+	return reply{resp.StatusCode, after, resp.Header.Get("Location"), data}, nil
 }
 
 func unreachable(address *url.URL, err error) *failure {

@@ -35,6 +35,13 @@ func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 		return nil, &failure{cause: r.describe("the server wants a valid user and password"), advice: "set " + b.userVariable + " and " + b.passwordVariable + whereKeysGo, cooldown: refusedCooldown}
 	case r.status == http.StatusForbidden:
 		return nil, &failure{cause: r.describe("JSON replies are probably turned off"), advice: "add json to search.formats in the server's settings.yml", cooldown: refusedCooldown}
+	case refusedByLimiter(r, address):
+		// The limiter counts the requests of the last hour, refused ones too, so another try only prolongs the wait.
+		return nil, &failure{
+			cause:   r.describe("the server's limiter allows four JSON searches an hour"),
+			advice:  "add this machine's address to botdetection.ip_lists.pass_ip in its limiter.toml, or set server.limiter to false in its settings.yml, or " + tryAnother,
+			blocked: true, cooldown: time.Hour,
+		}
 	case r.status != http.StatusOK:
 		return nil, r.failure(r.field("error"))
 	}
@@ -43,6 +50,16 @@ func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 		return hits, f
 	}
 	return nil, unresponsiveEngines(r)
+}
+
+// refusedByLimiter reports whether r comes from SearXNG's limiter. That answers 429 with no Retry-After,
+// which tells it from a proxy that names a wait. On a public instance it may instead redirect to the front page.
+func refusedByLimiter(r reply, search *url.URL) bool {
+	if r.status == http.StatusFound && r.location != "" {
+		target, err := search.Parse(r.location)
+		return err == nil && target.Host == search.Host && target.RawQuery == "" && path.Clean(target.Path) == path.Dir(path.Clean(search.Path))
+	}
+	return r.status == http.StatusTooManyRequests && r.retryAfter == 0
 }
 
 // unresponsiveEngines returns nil if every engine answered. The server suspends those that fail, so

@@ -80,7 +80,7 @@ func TestServicesErrors(t *testing.T) {
 		{"searxng", 403, "<h1>Forbidden</h1>", false, "search.formats", 1, 0},
 		{"searxng", 401, "", false, "SEARXNG_PASSWORD", 1, 0},
 		{"searxng", 400, `{"error":"No query"}`, false, "No query", 1, 1},
-		{"searxng", 429, "Too Many Requests", true, "rate limited", 3, 0},
+		{"searxng", 429, "Too Many Requests", true, "pass_ip", 1, 0},
 		{"searxng", 200, `{"results":[],"unresponsive_engines":[["bing","timeout"]]}`, false, "bing: timeout", 1, 1},
 		{"searxng", 200, `{"results":[],"unresponsive_engines":[["google","Suspended: CAPTCHA"]]}`, true, "google", 1, 1},
 		{"searxng", 200, "<html>Sign in</html>", false, "search.url", 1, 1},
@@ -111,6 +111,19 @@ func TestServicesErrors(t *testing.T) {
 			same(t, "requests for the next query", len(v.requests())-tc.first, tc.again)
 		})
 	}
+}
+
+func TestSearXNGsLimiterIsToldFromAProxy(t *testing.T) {
+	for location, limiter := range map[string]bool{"/": true, "/login": false, "/?next=search": false, "https://elsewhere.example/": false} {
+		s, _ := searcher(t, "searxng", serve(t, answer{status: 302, header: []string{"Location", location}}))
+		if limiter {
+			wantError(t, s, true, "pass_ip")
+		} else {
+			wantError(t, s, false, "the final address")
+		}
+	}
+	s, _ := searcher(t, "searxng", serve(t, answer{status: 429, header: []string{"Retry-After", "3"}}, ok(oneResult)))
+	wantHits(t, s, "go", "en", theHit)
 }
 
 func TestDuckDuckGoUnwrapsLinksAndDropsAdverts(t *testing.T) {
