@@ -65,7 +65,8 @@ func withCreds() natsUsers {
 		scope := jwt.NewUserScope()
 		scope.Key, scope.Template.Pub, scope.Template.Sub = sure(scoped.PublicKey()), listed.Publish, listed.Subscribe
 		claims := jwt.NewAccountClaims(accountID)
-		claims.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: -1, Streams: -1, Consumer: -1}
+		// The account is like a hosted one: it has limits for each number of replicas, and requires max_bytes.
+		claims.Limits.JetStreamTieredLimits = jwt.JetStreamTieredLimits{"R1": {DiskStorage: 256 << 20, Streams: 10, Consumer: -1, MaxBytesRequired: true}}
 		claims.SigningKeys.AddScopedSigner(scope)
 		return fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload {%[2]s: %q, %s: %q}",
 			sure(jwt.NewOperatorClaims(sure(operator.PublicKey())).Encode(operator)),

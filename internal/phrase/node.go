@@ -27,6 +27,9 @@ var (
 	NodeFilesTooLarge  = define("node_files_too_large",
 		"the files come to %s, and the limit is %s: add what is large to .gitignore",
 		"ファイルの合計が %s で、上限の %s を超えています。大きなファイルを .gitignore に追加してください")
+	NodeBucketFull = define("node_bucket_full",
+		"the files come to %s, and the NATS stream %s has %s free of %s: raise that stream's max_bytes, or add what is large to .gitignore",
+		"ファイルの合計は %[1]s ですが、NATS のストリーム %[2]s の空きは %[4]s のうち %[3]s です。ストリームの max_bytes を増やすか、大きなファイルを .gitignore に追加してください")
 	NodeFilesGone = define("node_files_gone", "the files are no longer in the object store", "ファイルはオブジェクトストアに残っていません")
 	NodeNeedsGit  = define("node_needs_git",
 		"work on a node needs git 2.38 or newer, on the hub and on the node: install it",

@@ -71,30 +71,6 @@ func authenticate(credentials string) (nats.Option, error) {
 	return nats.Token(credentials), nil
 }
 
-// createStreams makes a node's streams and its bucket, if they are missing.
-func (l *link) createStreams(ctx context.Context, c channel) error {
-	for _, topic := range []string{orders, endings} {
-		stream, err := l.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-			Name: c.stream(topic), Subjects: []string{c.subject(topic + ".*")}, Retention: jetstream.WorkQueuePolicy, MaxAge: retention,
-		})
-		if err == nil {
-			_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: consumer, AckWait: requestTimeout})
-		}
-		if err != nil {
-			return fmt.Errorf("cannot make the stream %s (is JetStream enabled for this account?): %w", c.stream(topic), err)
-		}
-	}
-	_, err := l.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: c.bucket(), TTL: retention})
-	return err
-}
-
-// deleteStreams undoes createStreams. Whatever it fails to delete expires after retention.
-func (l *link) deleteStreams(ctx context.Context, c channel) {
-	_ = l.js.DeleteStream(ctx, c.stream(orders))
-	_ = l.js.DeleteStream(ctx, c.stream(endings))
-	_ = l.js.DeleteObjectStore(ctx, c.bucket())
-}
-
 // publish returns once JetStream has an order or an ending.
 func (l *link) publish(ctx context.Context, c channel, topic, run string, v any) error {
 	m := &nats.Msg{Subject: c.subject(topic + "." + run), Data: c.encrypt(topic, v)}

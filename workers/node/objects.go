@@ -66,7 +66,7 @@ func (l *link) put(ctx context.Context, c channel, name string, content io.Reade
 		iv := make([]byte, aes.BlockSize)
 		_, _ = rand.Read(iv)
 		encrypted := io.MultiReader(bytes.NewReader(iv), cipher.StreamReader{S: cipher.NewCTR(c.block(), iv), R: content})
-		paced := &pacedReader{Reader: watchedReader{encrypted, progress}, link: l, ctx: ctx, stream: "OBJ_" + c.bucket(), progress: progress}
+		paced := &pacedReader{Reader: watchedReader{encrypted, progress}, link: l, ctx: ctx, stream: c.bucketStream(), progress: progress}
 		defer paced.close()
 		_, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, paced)
 		return err
@@ -171,11 +171,40 @@ func (l *link) upload(ctx context.Context, c channel, name, file string) error {
 		return err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > maxBundleSize {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() > maxBundleSize {
 		return failed(phrase.NodeFilesTooLarge, text.Size(info.Size()), text.Size(maxBundleSize))
+	}
+	if err := l.checkRoom(ctx, c, info.Size()); err != nil {
+		return err
 	}
 	if err := l.put(ctx, c, name, f); err != nil {
 		return transient{err}
+	}
+	return nil
+}
+
+// checkRoom fails if a node's bucket has a max_bytes that leaves no room for an object. The server would
+// refuse the object only part of the way through, and at every try. A failure of the network is transient.
+func (l *link) checkRoom(ctx context.Context, c channel, size int64) error {
+	if !l.IsConnected() {
+		return transient{nats.ErrDisconnected}
+	}
+	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
+	defer cancel()
+	stream, err := l.js.Stream(ctx, c.bucketStream())
+	if err != nil {
+		return transient{err}
+	}
+	info := stream.CachedInfo()
+	limit := info.Config.MaxBytes
+	free := max(limit-int64(info.State.Bytes), 0)
+	overhead := size/500 + 1024 // the server also counts each chunk's subject, and the object's description
+	if limit > 0 && size+overhead > free {
+		return failed(phrase.NodeBucketFull, text.Size(size), c.bucketStream(), text.Size(free), text.Size(limit))
 	}
 	return nil
 }

@@ -117,7 +117,7 @@ func permissions(c channel, listener bool) *server.Permissions {
 	if listener {
 		return &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{">"}}, Subscribe: &server.SubjectPermission{Allow: []string{eventSubject(c.project, ">")}}}
 	}
-	stream, objects := c.stream(orders), "OBJ_"+c.bucket()
+	stream, objects := c.stream(orders), c.bucketStream()
 	return &server.Permissions{
 		Subscribe: &server.SubjectPermission{Allow: []string{c.inbox() + ".>"}},
 		Publish: &server.SubjectPermission{Allow: []string{
