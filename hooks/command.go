@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
+	"oyakata/internal/api"
 	"oyakata/internal/runlog"
 	"oyakata/internal/shim"
 	"oyakata/internal/text"
@@ -27,14 +27,8 @@ type Command struct {
 	Timeout time.Duration
 }
 
-// Matches reports whether c runs on events of this type. Steps come several a second, so only their
-// own name matches them.
-func (c Command) Matches(eventType string) bool {
-	return slices.ContainsFunc(c.On, func(pattern string) bool {
-		prefix, wildcard := strings.CutSuffix(pattern, "*")
-		return pattern == eventType || wildcard && strings.HasPrefix(eventType, prefix) && eventType != "task.step"
-	})
-}
+// WantsSteps reports whether c runs on task.step, which no wildcard matches.
+func (c Command) WantsSteps() bool { return slices.Contains(c.On, api.EventStep) }
 
 // Delivery is one event for one command.
 type Delivery struct {

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"oyakata/hooks"
@@ -11,35 +12,66 @@ import (
 
 // runHooks runs the operator's hook commands until the Orchestrator closes.
 func (o *Orchestrator) runHooks() {
-	runner := hookrun.Runner{
+	runner := &hookrun.Runner{
 		Board: o.board, Root: o.opts.Root, State: o.opts.State, HubURL: o.opts.URL, Log: o.opts.Log, Payload: o.hookPayload,
 		Settings: func() ([]hooks.Command, []string) {
 			s := o.settings.Load()
 			return s.Hooks, s.Env
 		},
 	}
-	hasHooks := func(api.Event) bool { return len(o.settings.Load().Hooks) > 0 }
-	deliver := func() (more bool, _ error) {
+	published, unsubscribe, err := o.bus.Subscribe(o.concernsHooks)
+	if err != nil {
+		o.opts.Log.Error().Err(err).Msg("cannot wait for events, so no hooks run until the hub restarts")
+		return
+	}
+	defer unsubscribe()
+	finished := make(chan struct{}, 1)
+	for o.ctx.Err() == nil {
 		// After a permanent error, which is logged, the next event brings the next try.
-		err := o.retryTemporary("run hooks", 0, func() (err error) {
-			o.active.Add(1)
-			defer o.active.Add(-1)
-			more, err = runner.DeliverBatch(o.ctx)
+		_ = o.retryTemporary("run hooks", 0, func() error {
+			runs, err := runner.ClaimRuns()
+			for _, run := range runs {
+				o.spawn(func() { o.runHook(runner, run, finished) })
+			}
 			return err
 		})
-		return more && err == nil, o.ctx.Err()
-	}
-	for o.ctx.Err() == nil {
-		_, err := o.waitFor(o.ctx, time.Hour, hasHooks, deliver)
-		if err != nil && o.ctx.Err() == nil {
-			o.opts.Log.Error().Err(err).Msg("cannot wait for events, so no more hooks run until the hub restarts")
-			return
+		select {
+		case <-published:
+		case <-finished:
+		case <-time.After(time.Hour):
+		case <-o.ctx.Done():
 		}
 	}
 }
 
-// hookBacklog lists the hooks that have events yet to finish.
-func (o *Orchestrator) hookBacklog() ([]api.HookBacklog, error) { return nil, nil }
+// concernsHooks reports whether an event is one that some hook must get or move past. Moving past a
+// step can wait for the next event of another type.
+func (o *Orchestrator) concernsHooks(event api.Event) bool {
+	commands := o.settings.Load().Hooks
+	if event.Type == api.EventStep {
+		return slices.ContainsFunc(commands, hooks.Command.WantsSteps)
+	}
+	return len(commands) > 0
+}
+
+// runHook sees a run through, and then signals finished. After a permanent error it does not signal, since
+// the same run would be claimed again at once.
+func (o *Orchestrator) runHook(runner *hookrun.Runner, run hookrun.Run, finished chan<- struct{}) {
+	err := o.retryTemporary("run a hook", 0, func() error { return runner.Deliver(o.ctx, run) })
+	runner.Release(run)
+	if err != nil {
+		return
+	}
+	select {
+	case finished <- struct{}{}:
+	default:
+	}
+}
+
+// hookBacklog lists the hooks that have events yet to finish. An event whose run is under way counts.
+func (o *Orchestrator) hookBacklog() ([]api.HookBacklog, error) {
+	return hookrun.Backlog(o.board.View, o.settings.Load().Hooks)
+}
 
 // hookPayload is an event with its message, and with its task as that is now. Nothing withheld is in it.
 func (o *Orchestrator) hookPayload(event api.Event) ([]byte, error) {

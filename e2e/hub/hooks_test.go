@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,59 @@ limits: {concurrency: 1}
 	if want := "task.done 2 $(touch injected)|task.needs_review 3 |board.posted 0 `touch injected`"; strings.Join(got, "|") != want || p.Sh("ls") != "AGENT.yaml\nevents" {
 		t.Errorf("got %q", got)
 	}
-	product.Contains(t, hubLog(p), "exit status 3: no such pager", "timeout: 200ms")
+	product.Eventually(t, "both failures in the log", func() bool {
+		return strings.Contains(hubLog(p), "exit status 3: no such pager") && strings.Contains(hubLog(p), "timeout: 200ms")
+	})
+}
+
+// awaitHeard waits for a hook to have written as many events to a file as there are ids, and checks that
+// they are of those tasks, in that order.
+func awaitHeard(p *product.Project, file string, ids ...int64) {
+	p.T.Helper()
+	product.Eventually(p.T, "the events in "+file, func() bool { return strings.Count(p.Read(file), "\n") >= len(ids) })
+	var got []int64
+	for line := range strings.Lines(p.Read(file)) {
+		var e api.Event
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			p.T.Fatal(err)
+		}
+		got = append(got, e.TaskID)
+	}
+	if !slices.Equal(got, ids) {
+		p.T.Errorf("%s has the events of tasks %v, want %v", file, got, ids)
+	}
+}
+
+func TestASlowHookDelaysNoOtherThroughAReloadAndACrash(t *testing.T) {
+	t.Parallel()
+	const slow = `{on: task.done, run: 'cat >> slow; until [ -e go ]; do sleep 0.02; done', timeout: 5m}`
+	const quick = `{on: task.done, run: 'cat >> quick'}`
+	p := product.New(t, "hooks: ["+slow+", "+quick+"]")
+	p.Wait(p.Shell("true"))
+	p.Wait(p.Shell("true"))
+	awaitHeard(p, "quick", 1, 2)
+	p.Write("AGENT.yaml", "hooks: [{on: task.done, run: 'cat >> added'}, "+quick+", "+slow+"]")
+	p.Run("reload")
+	p.KillHub()
+	p.Wait(p.Shell("true"))
+	awaitHeard(p, "quick", 1, 2, 3)
+	awaitHeard(p, "added", 3)
+	awaitHeard(p, "slow", 1)
+	p.Write("go", "")
+	awaitHeard(p, "slow", 1, 2, 3)
+}
+
+func TestAMendedHookGetsWhatTheBrokenOneHadNotFinished(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, `hooks: [{on: task.done, run: 'cat >> broken; until [ -e go ]; do sleep 0.02; done; exit 1', timeout: 5m}]`)
+	p.Wait(p.Shell("true"))
+	p.Wait(p.Shell("true"))
+	awaitHeard(p, "broken", 1)
+	p.Write("AGENT.yaml", `hooks: [{on: task.done, run: 'cat >> mended'}]`)
+	p.Run("reload")
+	p.Write("go", "")
+	awaitHeard(p, "mended", 1, 2)
+	awaitHeard(p, "broken", 1)
 }
 
 func TestAHookRunsAtLeastOnceWhateverIsKilled(t *testing.T) {
@@ -62,6 +115,14 @@ func TestAHookRunsAtLeastOnceWhateverIsKilled(t *testing.T) {
 	if events := p.Read("events"); strings.Count(events, "\n") != 2 || strings.Index(events, `"task_id":1`) > strings.Index(events, `"task_id":2`) {
 		t.Errorf("got %s", events)
 	}
+}
+
+func TestAHubWhoseHooksHaveCaughtUpLeaves(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, `hooks: [{on: task.done, run: 'cat >> events'}, {on: task.late, run: 'true'}]`)
+	p.Shell("true")
+	product.Eventually(t, "the hub to leave", func() bool { return strings.Contains(hubLog(p), "hub stopped") })
+	awaitHeard(p, "events", 1)
 }
 
 func TestAHookActsAsTheOperator(t *testing.T) {
