@@ -220,7 +220,7 @@ func (o *Orchestrator) Configure(settings Settings) error {
 func (o *Orchestrator) applySettings() {
 	err := o.commit(func(tx *transaction) error {
 		o.auditPruned = time.Time{}
-		return hookrun.SetStart(tx.Tx, len(tx.Hooks) > 0)
+		return hookrun.SetStart(tx.Tx, tx.Hooks)
 	})
 	if err != nil {
 		o.opts.Log.Error().Err(err).Msg("cannot record where the hooks begin")
