@@ -70,9 +70,10 @@ type Task struct {
 	Tree      int           // the number of its present copy; 0 before the first
 	Ref       string        // where the store keeps its saved changes
 	// BuiltOn is the unaccepted work that its copy began with. It is nil until that is made.
-	BuiltOn []Run
-	Commit  string // the last that an accept made of its changes
-	Branch  string // where that is
+	BuiltOn    []Run
+	RejectedBy api.Role // who last turned its changes down
+	Commit     string   // the last that an accept made of its changes
+	Branch     string   // where that is
 
 	BoardSeen  int64 // the last message that it has been given
 	QuestionID int64 // its question, while that is open or the task has not read the answer
@@ -111,6 +112,7 @@ func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && !t.Ha
 type Review struct {
 	api.Review
 	Attempt int       `json:"attempt,omitempty"` // whose work it is about
+	Tree    string    `json:"tree,omitempty"`    // the files that it is about
 	Text    string    `json:"text,omitempty"`    // the reviewer's answer, or why there is none
 	Earlier string    `json:"earlier,omitempty"` // the answer of the review before, if that was a rejection
 	Usage   api.Usage `json:"usage,omitzero"`    // of all of the task's reviews
@@ -224,14 +226,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
 		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
-		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
+		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, rejected_by = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
 		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
-		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
+		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.RejectedBy, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
 		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:
@@ -271,7 +273,7 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	attempts, retries, not_before, session, follow_up, escalated, accepted_by, started_at, finished_at,
 	data_class, class_rule, withheld_for, released,
 	workspace, changes, summary, conflict, tree, ref, built_on,
-	model, check_result, failed_check, fixes, review, review_of, race, unreported, commit_id, branch, stalls, retried_for,
+	model, check_result, failed_check, fixes, review, review_of, race, unreported, rejected_by, commit_id, branch, stalls, retried_for,
 	NOT EXISTS (SELECT 1 FROM attempts INDEXED BY unpriced_attempts WHERE task_id = tasks.id AND unpriced),
 	board_seen, question, overdue,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
@@ -285,7 +287,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
-		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.Commit, &t.Branch, &t.Stalls, &t.RetriedFor, &t.Usage.CostKnown,
+		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.RejectedBy, &t.Commit, &t.Branch, &t.Stalls, &t.RetriedFor, &t.Usage.CostKnown,
 		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
 	if err != nil {
 		return t, err

@@ -100,6 +100,9 @@ func overview(tasks []api.Task) (result, []api.Task) {
 		if toAccept != nil {
 			r["to_accept"] = toAccept
 		}
+		if !anyUnread {
+			news = slices.DeleteFunc(slices.Clone(tasks), func(t api.Task) bool { return !t.AwaitsChoice() })
+		}
 		return withRaces(r, news)
 	}
 	count := largestFitting(len(tasks), func(n int) result { return build(tasks[:n], 0) })
@@ -116,7 +119,7 @@ func overview(tasks []api.Task) (result, []api.Task) {
 func withRaces(r result, tasks []api.Task) result {
 	var tables []string
 	for _, t := range tasks {
-		if t.Race == nil {
+		if t.Race == nil || t.Race.Candidates == nil {
 			continue
 		}
 		var rows []string

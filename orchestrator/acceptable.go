@@ -41,12 +41,19 @@ func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bu
 	if err := policy.Accept(caller, summaryOf(t), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
 		return err
 	}
+	if err := checkNotOverruled(caller, t); err != nil {
+		return err
+	}
 	if caller.Role != api.Operator && needsOperator(t) {
 		return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, phrase.Files(t.Summary.Unconfined))
 	}
 	winner, err := winnerOver(board, t)
 	if winner != nil && !hasWon(*t) {
-		return api.Errorf(api.Conflict, "task %d raced with task %d, which has been accepted: undo that first, or delegate the work again", t.ID, winner.ID)
+		takeBack := "undo"
+		if !winner.Merged() {
+			takeBack = "reject"
+		}
+		return api.Errorf(api.Conflict, "task %d raced with task %d, which has been accepted: %s that first, or delegate the work again", t.ID, winner.ID, takeBack)
 	}
 	if err != nil {
 		return err

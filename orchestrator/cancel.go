@@ -106,7 +106,7 @@ func (tx *transaction) askToStop(a *bulletin.Attempt, why string) error {
 func (tx *transaction) markCancelled(t *bulletin.Task, notifyMaster bool) error {
 	winner, err := winnerOver(tx.View, t)
 	if winner != nil && t.Unmerged() {
-		t.Changes = workspace.Rejected
+		t.Changes, t.RejectedBy = workspace.Rejected, api.Role(winner.AcceptedBy)
 	}
 	t.NotBefore = time.Time{}
 	if err := errors.Join(err, tx.Move(t, api.Cancelled), tx.releaseFollowers(t)); err != nil {

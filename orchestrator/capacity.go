@@ -196,6 +196,9 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	if t.State == api.Running && isTicket(t.Kind) {
 		return phrase.OpenTicket.With()
 	}
+	if t.State == api.Running && t.Verdict() == api.VerdictPending {
+		return c.whyReviewWaits(t)
+	}
 	if t.State != api.Queued {
 		return whyPending(t)
 	}

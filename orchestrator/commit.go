@@ -57,7 +57,8 @@ func (a *acceptance) commit() error {
 		return err
 	}
 	a.report("committing")
-	if err := plan.Make(a.ctx, o.settings.Load().sanitize); err != nil {
+	s := o.settings.Load()
+	if err := plan.Make(a.ctx, s.sanitize, s.support().Overlay()); err != nil {
 		if a.ctx.Err() != nil {
 			return cmp.Or(o.checkOpen(), errInterrupted)
 		}
@@ -168,10 +169,11 @@ func (a *acceptance) findCommits(tasks []bulletin.Task, saved workspace.Saved) e
 			if a.landed == nil {
 				a.landed = map[int64]workspace.Saved{}
 			}
+			onBranch := workspace.Saved{State: workspace.OnBranch, Summary: t.Summary}
 			if t.ID == a.t.ID {
-				t.Summary = saved.Summary
+				onBranch.Summary, onBranch.Tree = saved.Summary, saved.Tree
 			}
-			a.landed[t.ID] = workspace.Saved{State: workspace.OnBranch, Summary: t.Summary}
+			a.landed[t.ID] = onBranch
 		}
 	}
 	return nil

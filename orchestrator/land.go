@@ -120,6 +120,9 @@ func recordSaved(t *bulletin.Task, saved workspace.Saved) {
 	if saved.Ref != "" {
 		t.Ref = saved.Ref
 	}
+	if t.Verdict() != "" && t.Review.Tree != "" && saved.Tree != "" {
+		t.Review.Outdated = saved.Tree != t.Review.Tree
+	}
 	if saved.State != workspace.Pending {
 		t.Conflict = phrase.Phrase{}
 	}
@@ -182,7 +185,7 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error)
 func nothingToUndo(t *bulletin.Task) error {
 	switch {
 	case t.Changes == workspace.OnBranch:
-		return api.Errorf(api.Conflict, "task %d's changes are on branch %s, and not in your files: delete that, or revert them there", t.ID, t.Branch)
+		return api.Errorf(api.Conflict, "task %d's changes are on branch %s, and not in your files: `oyakata reject %[1]d` turns them down, and git deletes the branch or reverts them there", t.ID, t.Branch)
 	case t.KeptOut():
 		return api.Errorf(api.Conflict, "task %d's changes have not landed, so there is nothing to undo", t.ID)
 	case t.WithheldFor != "":

@@ -32,6 +32,9 @@ func (tx *transaction) addRace(caller api.Caller, d api.Delegation, workerNames 
 		if first == nil {
 			first, d.Key = t, ""
 		}
+		if t.WithheldFor != "" {
+			return nil, needsCopy("a race", t)
+		}
 		if isScript(t.Kind) != isScript(first.Kind) {
 			return nil, api.Errorf(api.Invalid, "%s and %s cannot race, since one would run the prompt as a script", first.Worker, t.Worker)
 		}
@@ -44,10 +47,8 @@ func (tx *transaction) addRace(caller api.Caller, d api.Delegation, workerNames 
 	return ids, nil
 }
 
-// hasWon reports whether t is the candidate that has been accepted.
-func hasWon(t bulletin.Task) bool {
-	return t.Merged() || t.AcceptedBy != "" && t.Changes != workspace.Undone && t.Changes != workspace.Rejected
-}
+// hasWon reports whether t is the candidate whose changes have been accepted. One that changed nothing is in nobody's way.
+func hasWon(t bulletin.Task) bool { return t.Merged() || t.Changes == workspace.OnBranch }
 
 // winnerOver returns the rival of t's that has been accepted, or nil.
 func winnerOver(board bulletin.View, t *bulletin.Task) (*bulletin.Task, error) {
@@ -73,13 +74,15 @@ func (tx *transaction) candidateEnded(t *bulletin.Task, notifyMaster bool) error
 	if err := errors.Join(err, tx.Save(t)); err != nil {
 		return err
 	}
-	// One that has done nothing has not passed, unless it could only read.
-	passed := t.State == api.Done && (t.Unmerged() || t.CheckResult == api.CheckPassed || t.Access == "read")
-	if delegation.First && passed {
+	if delegation.First && hasPassed(t) {
 		rivals, err := rivalsOf(tx.View, t)
 		for _, rival := range rivals {
-			if err == nil && rival.State != api.Done {
+			switch {
+			case err != nil:
+			case rival.State != api.Done:
 				err = tx.cancel(api.Caller{}, rival.ID)
+			case !hasPassed(&rival):
+				err = tx.releaseFollowers(&rival)
 			}
 		}
 		if err != nil {
@@ -87,6 +90,12 @@ func (tx *transaction) candidateEnded(t *bulletin.Task, notifyMaster bool) error
 		}
 	}
 	return tx.reportRace(t.Race)
+}
+
+// hasPassed reports whether a candidate may win a race for the first. One that has done nothing may not,
+// unless it could only read.
+func hasPassed(t *bulletin.Task) bool {
+	return t.State == api.Done && (t.Unmerged() || t.CheckResult == api.CheckPassed || t.Access == "read")
 }
 
 // reportRace tells the master of all of a race's endings at once, when no candidate can go on. Failures go
@@ -169,6 +178,9 @@ func (s *Settings) raceView(board bulletin.View, race int64) (*api.Race, error) 
 		c := api.Candidate{
 			Task: t.ID, Worker: t.Worker, State: t.State, Changes: changesState(&t), Check: t.CheckResult, Review: t.Verdict(),
 			Tokens: usage.Tokens(), CostUSD: usage.CostUSD, CostKnown: usage.IsPriced(),
+		}
+		if t.State == api.Cancelled && c.Review == api.VerdictFailed { // it was stopped with its author
+			c.Review = ""
 		}
 		if t.StartedAt != nil {
 			c.Seconds = summaryOf(&t).Elapsed(clock.Now()).Round(time.Millisecond).Seconds()

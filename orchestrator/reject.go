@@ -75,10 +75,11 @@ func (tx *transaction) reject(caller api.Caller, id int64) ([]int64, error) {
 		return nil, errors.Join(tx.Save(t), tx.audit(caller, t, api.AuditRow{Action: api.AuditReject}), tx.Emit(api.EventRejected, t))
 	case t.Changes == workspace.Landed:
 		return nil, api.Errorf(api.Conflict, "task %d's changes have landed already: `oyakata undo %[1]d` takes them out again", id)
-	case t.Changes == workspace.OnBranch:
-		return nil, api.Errorf(api.Conflict, "task %d's changes have been committed on branch %s: delete that, or revert them there", id, t.Branch)
-	case t.Unmerged() || t.State == api.NeedsReview:
+	case t.Unmerged() || t.Changes == workspace.OnBranch || t.State == api.NeedsReview:
 		return tx.turnDown(caller, t, t.Failure, !tx.o.master.is(caller))
+	case t.Rejected() && caller.Role == api.Operator:
+		t.RejectedBy = caller.Role
+		return nil, tx.Save(t)
 	case t.State == api.Cancelled || t.Changes == workspace.Rejected:
 		return nil, nil
 	}
@@ -119,8 +120,8 @@ func (tx *transaction) turnDown(caller api.Caller, t *bulletin.Task, why phrase.
 
 func (tx *transaction) markRejected(caller api.Caller, t *bulletin.Task, why phrase.Phrase, notifyMaster bool) (err error) {
 	t.Failure = why
-	if t.Unmerged() {
-		t.Changes = workspace.Rejected
+	if t.KeptOut() {
+		t.Changes, t.RejectedBy = workspace.Rejected, caller.Role
 	}
 	if t.State == api.Cancelled {
 		err = tx.Save(t)
@@ -128,6 +129,14 @@ func (tx *transaction) markRejected(caller api.Caller, t *bulletin.Task, why phr
 		err = tx.markCancelled(t, notifyMaster)
 	}
 	return errors.Join(err, tx.audit(caller, t, api.AuditRow{Action: api.AuditReject, Detail: t.Ref}), tx.Emit(api.EventRejected, t))
+}
+
+// checkNotOverruled refuses to let anyone else take up changes that the operator has turned down.
+func checkNotOverruled(caller api.Caller, t *bulletin.Task) error {
+	if t.Rejected() && t.RejectedBy == api.Operator && caller.Role != api.Operator {
+		return api.Errorf(api.Refused, "the operator has rejected task %d's changes, so only they can take those up again: ask them, or delegate the work anew", t.ID)
+	}
+	return nil
 }
 
 // dependantsNeeding returns, oldest first, the tasks after this one that have yet to start, or whose own

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -28,7 +29,7 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 	if err := api.CheckText("reply", r.Text, api.MaxReply); err != nil {
 		return err
 	}
-	if err := checkReply(t, r); err != nil {
+	if err := cmp.Or(checkReply(t, r), checkNotOverruled(caller, t)); err != nil {
 		return err
 	}
 	if r.Worker != "" && strings.ToLower(r.Worker) != addressOf(t) {

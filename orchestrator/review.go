@@ -28,7 +28,7 @@ func (tx *transaction) chooseReviewer(caller api.Caller, t *bulletin.Task, revie
 		return nil
 	}
 	if !t.HasCopy() {
-		return api.Errorf(api.Invalid, "a review comes before changes land, so it needs a private copy, which this task would not have: leave the review out, or do not ask for the shared workspace")
+		return needsCopy("a review", t)
 	}
 	trial := &bulletin.Task{DataClass: t.DataClass, ClassRule: t.ClassRule, Workspace: api.Worktree}
 	w, err := tx.assign(caller, trial, reviewer, "")
@@ -43,6 +43,31 @@ func (tx *transaction) chooseReviewer(caller api.Caller, t *bulletin.Task, revie
 	}
 	t.Review = &bulletin.Review{Review: api.Review{Worker: addressOf(trial)}}
 	return tx.checkRunnable(w, nil)
+}
+
+// needsCopy refuses something, such as a review, for a task that would work in place.
+func needsCopy(what string, t *bulletin.Task) error {
+	if t.WithheldFor != "" {
+		return api.Errorf(api.Invalid, "%s needs a private copy, and work on %s data has none: do without it", what, t.WithheldFor)
+	}
+	return api.Errorf(api.Invalid, "%s needs a private copy, and this task would work in your own folder: do without it, or ask for the workspace worktree", what)
+}
+
+// whyReviewWaits says what keeps the review of t from going on, if anything does.
+func (c *capacity) whyReviewWaits(t *bulletin.Task) phrase.Phrase {
+	reviewer := c.dependency(t.Review.Task).Task
+	switch {
+	case reviewer == nil:
+	case reviewer.State == api.Queued:
+		return phrase.ReviewHeld.With(reviewer.ID, c.whyHeld(reviewer))
+	case reviewer.State == api.Waiting && c.withheldFor(reviewer) != "":
+		return phrase.ReviewHeld.With(reviewer.ID, phrase.QuestionWithheld.With())
+	case reviewer.State == api.Waiting:
+		if question, _ := c.board.Message(bulletin.MessageFilter{ID: reviewer.QuestionID}); question != nil { // the reviewer's own view reports an error
+			return phrase.ReviewerAsks.With(reviewer.ID, text.Clip(question.Text, quotedSize))
+		}
+	}
+	return phrase.Phrase{}
 }
 
 // runReview has the attempt's changes reviewed, and makes end a failure unless they are approved.
@@ -100,7 +125,7 @@ func (tx *transaction) beginReview(id int64, end ending) error {
 		DataClass: t.DataClass, Workspace: api.Worktree, Check: api.NoCheck, TimeoutSec: delegation.TimeoutSec,
 	}
 	last := t.Review
-	t.Review = &bulletin.Review{Review: api.Review{Worker: last.Worker, Verdict: api.VerdictPending}, Attempt: a.N, Usage: last.Usage}
+	t.Review = &bulletin.Review{Review: api.Review{Worker: last.Worker, Verdict: api.VerdictPending}, Attempt: a.N, Tree: end.saved.Tree, Usage: last.Usage}
 	if last.Verdict == api.VerdictReject {
 		t.Review.Earlier = last.Text
 	}

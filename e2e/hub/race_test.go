@@ -92,3 +92,43 @@ func TestARaceThatNobodyPassesGoesToTheOperator(t *testing.T) {
 	p.Fails(2, "unknown worker", "delegate", "-w", "author,nobody", "x")
 	equal(t, len(product.JSON[[]api.Task](p, "tasks")), 2)
 }
+
+func TestAWinnerThatIsNotInTheFilesCanBeReplaced(t *testing.T) {
+	p := cleanRepository(t, agents)
+	p.Write("../author", "true")
+	p.Write("../rival", "echo rival > answer")
+	p.Write("../third", "echo third > answer")
+	p.Run("delegate", "-w", "author,rival,third", "--wait", "answer")
+	p.Fails(2, "name only one", "accept", "2", "3")
+	p.Run("accept", "1") // which has changed nothing
+	p.Run("accept", "2", "--branch", "b")
+	p.Fails(1, "reject that first", "accept", "3")
+	p.Fails(1, "`oyakata reject 2`", "undo", "2")
+	product.Contains(t, p.Run("reject", "2"), "stays in git")
+	p.Run("accept", "3")
+	equal(t, p.Read("answer"), "third\n")
+
+	p.Run("reply", "2", "again")
+	p.Expect("2", api.Done, "")
+	lacks(t, p.Run("tasks"), "is to be accepted")
+}
+
+func TestAStepAfterARaceForTheFirstDoesNotWaitForAnIdleCandidate(t *testing.T) {
+	p := cleanRepository(t, agents)
+	p.Write("plan.yaml", "steps:\n  solve: {worker: [author, rival], first: true, prompt: answer}\n  copy: {worker: shell, after: solve, prompt: cp answer copy}\n")
+	p.Write("../author", "true")
+	p.Write("../rival", `until oyakata tasks 1 | grep -q done; do sleep 0.05; done; echo good > answer`)
+	product.Contains(t, p.Run("run", "plan.yaml"), "2 of 2 steps done")
+}
+
+func TestTheMasterIsShownARaceUntilItIsDecided(t *testing.T) {
+	p := cleanRepository(t, agents)
+	p.Write("../author", "echo author > answer")
+	p.Write("../rival", "echo rival > answer")
+	p.Run("delegate", "-w", "author,rival", "--wait", "answer")
+	p.Serve()
+	m := p.MCP(api.Master)
+	m.Call("get_tasks", nil)
+	product.Contains(t, m.Call("get_tasks", nil).Text, "2 | rival | done")
+	lacks(t, m.Call("accept", product.Args{"task_id": 1}).Text+m.Call("get_tasks", nil).Text, "TASK |")
+}

@@ -122,3 +122,17 @@ func TestAcceptSaysWhoseWorkItBringsAndBringsNoneThroughAnIdleTask(t *testing.T)
 	product.Contains(t, p.Run("accept", tests), "with those of task 1")
 	equal(t, p.Read("code")+p.Read("tests"), "code\ncode\n")
 }
+
+func TestTheMasterCannotTakeUpWhatTheOperatorHasRejected(t *testing.T) {
+	p := cleanRepository(t, shellForMaster)
+	theirs, its := finished(p, "touch theirs"), finished(p, "touch its")
+	p.Run("reject", theirs)
+	p.Serve()
+	m := p.MCP(api.Master)
+	m.Fails("the operator has rejected", "accept", product.Args{"task_id": theirs})
+	m.Fails("the operator has rejected", "reply", product.Args{"task_id": theirs, "text": "true"})
+	m.Call("cancel", product.Args{"task_id": its})
+	m.Call("accept", product.Args{"task_id": its})
+	p.Run("accept", theirs)
+	equal(t, p.Sh("ls its theirs"), "its\ntheirs")
+}

@@ -99,3 +99,17 @@ func TestAReviewThatCouldNotRunIsRefusedAtOnce(t *testing.T) {
 	p.Fails(2, "needs a private copy", "delegate", "-w", "author", "--review", "critic", "--workspace", "shared", "x")
 	equal(t, p.Run("tasks"), "No tasks.")
 }
+
+func TestWhoeverWaitsForAnAuthorIsShownItsReviewersQuestion(t *testing.T) {
+	p := cleanRepository(t, agents)
+	p.Write("../author", "echo good > answer")
+	p.Write("../critic", "oyakata ask 'which standard?'; "+approves)
+	id := p.Run("delegate", "-w", "author", "--review", "critic", "--workspace", "worktree", "answer")
+	p.Fails(1, "`oyakata reply 2 ANSWER` answers: which standard?", "wait", id)
+	p.Run("reply", "2", "any")
+	p.Expect(id, api.Done, "")
+
+	p.Sh("echo more > " + p.Run("path", id) + "/unseen")
+	product.Contains(t, p.Run("accept", id), "It was edited after its review")
+	equal(t, p.Task(id).Review.Outdated, true)
+}

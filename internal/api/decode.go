@@ -98,7 +98,7 @@ func CheckText(name, s string, limit int) error {
 	case len(s) > limit:
 		return Errorf(Invalid, "the %s is too long, over the limit of %s: put the material in a file and name the file instead", name, text.Size(int64(limit)))
 	case strings.TrimSpace(strings.TrimPrefix(s, "\uFEFF")) == "":
-		return Errorf(Invalid, "the %s is empty: write what the reader should know or do", name)
+		return Errorf(Invalid, "the %s is empty: write what is to be known or done", name)
 	case !utf8.ValidString(s) || strings.ContainsRune(s, 0):
 		return Errorf(Invalid, "the %s is not valid UTF-8 text: convert it, or put it in a file and name the file instead", name)
 	}

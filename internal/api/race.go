@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,4 +70,10 @@ func SplitWorkers(written string) []string {
 		names[i] = strings.TrimSpace(name)
 	}
 	return names
+}
+
+// AwaitsChoice reports whether t is a finished candidate of a race that no other has won.
+func (t Task) AwaitsChoice() bool {
+	hasWon := func(c Candidate) bool { return c.Changes == "landed" }
+	return t.Race != nil && t.Unmerged && t.State == Done && !slices.ContainsFunc(t.Race.Candidates, hasWon)
 }

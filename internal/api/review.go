@@ -29,6 +29,8 @@ type Review struct {
 	Task     int64     `json:"task,omitempty"`
 	Verdict  string    `json:"verdict,omitempty" enum:"pending,approve,reject,unreadable,failed"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Outdated says that the work was edited by hand after the review, and then accepted.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // Finding is one remark of a reviewer's.

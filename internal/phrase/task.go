@@ -47,8 +47,8 @@ var (
 		"it could not be reviewed, since its data allows no private copy",
 		"データの区分により専用コピーを作れないため、レビューできませんでした")
 	DependenciesConflict = define("dependencies_conflict",
-		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one",
-		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を取り込み、返信で競合を解消してから、このタスクを再実行してください")
+		"the changes of the tasks that it depends on conflict, with each other or with the project, in %s: accept those tasks, resolve the conflict with a reply, then retry this one. If you have merged their branch, delegate this again without them",
+		"依存先のタスクの変更が、互いに、またはプロジェクトと %s で競合しています。依存先を取り込み、返信で競合を解消してから、このタスクを再実行してください。依存先のブランチをマージ済みなら、依存なしで依頼し直してください")
 	Unanswered = define("unanswered",
 		"it ended before its question was answered; reply to go on. It asked: %s",
 		"質問への回答を待たずに終了しました。続けるには返信してください。質問: %s")
@@ -97,7 +97,11 @@ var (
 	WaitingForProbe = define("waiting_for_probe", "waiting for task %s to show that %s works again", "タスク %s で %s の復旧を確認しています")
 	RetryAt         = define("retry_at", "automatic retry %s of %s at %s", "自動再試行 %[1]s/%[2]s 回目を %[3]s に行います")
 	OpenTicket      = define("open_ticket", "the master's own step: accept closes it", "親方自身の作業です。accept で完了します")
-	ResultWithheld  = define("result_withheld",
+	ReviewHeld      = define("review_held", "its review, task %s, is held: %s", "レビュー (タスク %s) が止まっています: %s")
+	ReviewerAsks    = define("reviewer_asks",
+		"its reviewer has a question, which `oyakata reply %s ANSWER` answers: %s",
+		"レビュー担当から質問があります (`oyakata reply %s 回答` で答えます): %s")
+	ResultWithheld = define("result_withheld",
 		"its result is withheld, as %s data: the operator can read it, and let it out with `oyakata release %s`",
 		"結果は %s のデータとして非開示です。オペレーターは内容を確認し、`oyakata release %s` で開示できます")
 	QuestionWithheld = define("question_withheld",

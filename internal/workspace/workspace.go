@@ -89,6 +89,7 @@ type Conflicts struct {
 type Saved struct {
 	State State
 	Ref   string // where the store keeps the last attempt's changes
+	Tree  string // names the files of a copy, and differs after any edit
 	Summary
 }
 

@@ -50,6 +50,9 @@ func (a *app) acceptInOrder(ctx context.Context, c *client.Client, ids []int64, 
 	if err != nil {
 		return err
 	}
+	if kept := withoutLosers(seen); len(kept) < len(seen) {
+		return api.Errorf(api.Invalid, "some of these tasks are rivals in a race, and accepting one rejects the others: name only one of them")
+	}
 	var accepted []api.Task
 	for i, id := range ids {
 		before := seen[slices.IndexFunc(seen, func(t api.Task) bool { return t.ID == id })]
@@ -124,6 +127,9 @@ func describeAccepted(before, t api.Task, asked api.Committing) string {
 	if r := before.Review; r != nil && r.Verdict != api.VerdictApprove && r.Verdict != "" {
 		words += "\nIts reviewer had not approved it."
 	}
+	if t.Review != nil && t.Review.Outdated {
+		words += "\nIt was edited after its review, so the reviewer has not seen all of it."
+	}
 	if losers := newLosers(before, t); losers != nil {
 		words += "\nRejected, as the rest of its race: " + taskList(losers) + "."
 	}
@@ -166,6 +172,9 @@ func (a *app) rejectCommand() *cobra.Command {
 				line = fmt.Sprintf("task %d is rejected, and stays withheld; until gc removes it, `oyakata release %[1]d` can still let it out", t.ID)
 			case t.Changes != nil && t.Changes.State == "rejected":
 				line = fmt.Sprintf("task %d is rejected; until gc removes it, `oyakata accept %[1]d` can still take its work", t.ID)
+				if t.Changes.Commit != "" {
+					line += fmt.Sprintf("\nIts commit %.12s stays in git: delete its branch, or revert it there.", t.Changes.Commit)
+				}
 			}
 			lines = append(lines, line)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,7 @@ func (a *app) undoCommand() *cobra.Command {
 			return err
 		}
 		if t.Changes != nil && t.Changes.Commit != "" && !a.json {
-			a.note("commit %.12s still has them, so git now shows an uncommitted edit that takes them out", t.Changes.Commit)
+			a.note("commit %.12s, made on %s, still has them: undo changes files, and never a commit", t.Changes.Commit, cmp.Or(t.Changes.Branch, "a detached HEAD"))
 		}
 		if t.Unmerged {
 			return a.report(t, "task %d's landed changes are out of your files; its follow-up's still wait, and `oyakata accept %[1]d` lands only those", t.ID)

@@ -88,7 +88,7 @@ func (a *app) printTasks(tasks []api.Task) error {
 	}
 	tables, shown := a.table(rows), map[int64]bool{}
 	for _, t := range tasks {
-		if t.Race != nil && !shown[t.Race.ID] && t.Unmerged && t.State == api.Done {
+		if t.AwaitsChoice() && !shown[t.Race.ID] {
 			tables += "\nA race, of which one is to be accepted:\n" + a.table(t.Race.Table())
 			shown[t.Race.ID] = true
 		}

@@ -18,15 +18,31 @@ import (
 	"oyakata/internal/workspace/gitcmd"
 )
 
-// publishScript changes the index, whose new entries are on its stdin, and then the ref. If the ref cannot
-// be moved, it puts back the entries on descriptor 3. It is one process, which a kill of the hub does not
-// stop half way. After a power cut the changes are only staged, and a second Publish finishes the job.
+// publishScript changes the index, and then the ref. If the ref cannot be moved, it changes the index back.
+// Each change is read from three descriptors: the entries, and the paths that get each mark of an indexChange.
+// It is one process, which a kill of the hub does not stop half way. After a power cut the changes are only
+// staged, and a second Publish finishes the job.
 //
 // Editors run git in the background, so the index may be locked for a moment.
-const publishScript = `git=$1 lock=$2; shift 2
+const publishScript = `program=$1 lock=$2; shift 2
+run() { "$program" -c core.hooksPath=/dev/null "$@"; }
+change() {
+	run update-index -z --index-info <&"$1" || return
+	run update-index --skip-worktree -z --stdin <&"$2"
+	run update-index --assume-unchanged -z --stdin <&"$3"
+	return 0
+}
 for try in 1 2 3; do [ -e "$lock" ] && sleep 1; done
-"$git" -c core.hooksPath=/dev/null update-index -z --index-info || exit
-"$git" -c core.hooksPath=/dev/null update-ref "$@" || { "$git" -c core.hooksPath=/dev/null update-index -z --index-info <&3; exit 1; }`
+change 3 4 5 || exit
+run update-ref "$@" || { change 6 7 8; exit 1; }`
+
+// indexChange is what brings the operator's index to the commits.
+type indexChange struct {
+	// next is the input of `git update-index --index-info` that does so, and before is what undoes that.
+	next, before []string
+	// skipped and assumed are the changed paths that are marked skip-worktree and assume-unchanged.
+	skipped, assumed []string
+}
 
 // Publish moves the target to the last commit, unless someone else has moved it. What the operator has
 // staged stays staged.
@@ -42,22 +58,21 @@ func (s *Scratch) Publish(ctx context.Context) error {
 	if !s.CheckedOut {
 		return s.Repo.Run(context.WithoutCancel(ctx), append([]string{"update-ref"}, update...)...)
 	}
-	next, before, err := s.indexEntries(ctx)
+	c, err := s.indexChange(ctx)
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", publishScript, "sh", s.Repo.Program, s.indexLock()}, update)...) //nolint:noctx // it must finish
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.Repo.Top, s.Repo.Env, &syscall.SysProcAttr{Setpgid: true}
-	for i, entries := range []string{next, before} {
-		file, err := s.fileOf(fmt.Sprint("oyakata-entries-", i), entries)
+	for i, records := range [][]string{c.next, c.skipped, c.assumed, c.before, c.skipped, c.assumed} {
+		file, err := s.fileOf(fmt.Sprint("oyakata-entries-", i), gitcmd.Join(records))
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 	}
-	cmd.Stdin, cmd.ExtraFiles = cmd.ExtraFiles[0], cmd.ExtraFiles[1:]
-	err = s.logging(context.WithoutCancel(ctx), "moving your branch", func(log *os.File) error {
+	_, err = s.logging(context.WithoutCancel(ctx), "moving your branch", func(log *os.File) error {
 		cmd.Stderr = log
 		return cmd.Run()
 	})
@@ -74,7 +89,8 @@ func (s *Scratch) fileOf(name, content string) (*os.File, error) {
 	return os.Open(s.inGit(name))
 }
 
-// CheckIndex refuses commits that cannot be told from what the operator has staged.
+// CheckIndex refuses commits that cannot be told from what the operator has staged, or that were made for
+// a HEAD which they have since left.
 func (s *Scratch) CheckIndex(ctx context.Context) error {
 	if !s.CheckedOut {
 		return nil
@@ -82,17 +98,23 @@ func (s *Scratch) CheckIndex(ctx context.Context) error {
 	if !s.lockGoes(ctx) {
 		return api.Errorf(api.Conflict, "another git is using the project's index: wait for it to end or, if none is running, delete %s", s.indexLock())
 	}
-	_, _, err := s.indexEntries(ctx)
+	_, err := s.indexChange(ctx)
 	return err
 }
 
-// indexEntries returns, in the form of `git update-index -z --index-info`, what merges the commits into
-// the operator's index, and what takes them out again.
-func (s *Scratch) indexEntries(ctx context.Context) (next, before string, err error) {
+// indexChange merges the commits into the operator's index, and changes nothing.
+func (s *Scratch) indexChange(ctx context.Context) (c indexChange, err error) {
+	now, err := Head(ctx, s.Repo)
+	if err != nil {
+		return c, err
+	}
+	if now.Branch != s.Branch || now.Tip != s.Tip {
+		return c, api.Errorf(api.Conflict, "you have switched branch or committed meanwhile: accept it again")
+	}
 	git := s.git.WithEnv("GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost")
 	staged, err := s.stagedTree(ctx)
 	if err != nil {
-		return "", "", err
+		return c, err
 	}
 	commit := []string{"commit-tree", "--no-gpg-sign", "-m", "Staged", staged}
 	if s.Tip != "" {
@@ -100,22 +122,36 @@ func (s *Scratch) indexEntries(ctx context.Context) (next, before string, err er
 	}
 	stagedCommit, err := git.Output(ctx, commit...)
 	if err != nil {
-		return "", "", err
+		return c, err
 	}
 	merged, err := git.List(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", stagedCommit, s.Last)
 	if gitcmd.ExitCode(err) == 1 && len(merged) > 1 {
-		return "", "", api.Errorf(api.Conflict, "it cannot be told from what you have staged in %s: commit or unstage that first", phrase.Files(merged[1:]))
+		return c, api.Errorf(api.Conflict, "it cannot be told from what you have staged in %s: commit or unstage that first", phrase.Files(merged[1:]))
 	}
 	if err != nil {
-		return "", "", err
+		return c, err
 	}
 	records, err := git.List(ctx, "diff-tree", "-r", "-z", "--raw", staged, merged[0], "--")
-	var added, removed []string
+	if err != nil {
+		return c, err
+	}
+	isModified := map[string]bool{}
 	for pair := range slices.Chunk(records, 2) {
 		f := strings.Fields(strings.TrimPrefix(pair[0], ":")) // "OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS"
-		added, removed = append(added, f[1]+" "+f[3]+"\t"+pair[1]), append(removed, f[0]+" "+f[2]+"\t"+pair[1])
+		c.next, c.before = append(c.next, f[1]+" "+f[3]+"\t"+pair[1]), append(c.before, f[0]+" "+f[2]+"\t"+pair[1])
+		isModified[pair[1]] = f[4] != "A" && f[4] != "D"
 	}
-	return gitcmd.Join(added), gitcmd.Join(removed), err
+	entries, err := s.Repo.List(ctx, "ls-files", "-z", "-v")
+	for _, entry := range entries {
+		mark, name, _ := strings.Cut(entry, " ")
+		if isModified[name] && strings.EqualFold(mark, "S") {
+			c.skipped = append(c.skipped, name)
+		}
+		if isModified[name] && mark != strings.ToUpper(mark) {
+			c.assumed = append(c.assumed, name)
+		}
+	}
+	return c, err
 }
 
 // stagedTree returns the tree of the operator's index. It works on a copy, since git would write in theirs.
@@ -132,17 +168,6 @@ func (s *Scratch) stagedTree(ctx context.Context) (string, error) {
 		return "", api.Errorf(api.Conflict, "your index cannot be committed over: resolve its conflicts first (%v)", err)
 	}
 	return tree, err
-}
-
-// RunHookAfter runs the operator's post-commit hook, once the commits are published. As in git, its failure
-// changes nothing.
-func (s *Scratch) RunHookAfter(ctx context.Context) {
-	git := s.git
-	if s.CheckedOut {
-		git = s.Repo.Git
-	}
-	git.Config = []string{"core.hooksPath=" + s.hooks}
-	_ = s.runLong(ctx, git, "hook", "run", "--ignore-missing", hookAfter)
 }
 
 func (s *Scratch) indexLock() string { return filepath.Join(s.Repo.GitDir, "index.lock") }

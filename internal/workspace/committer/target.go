@@ -30,7 +30,7 @@ type Target struct {
 const branchPrefix = "refs/heads/"
 
 func (t Target) ref() string {
-	if t.CheckedOut {
+	if t.Branch == "" {
 		return "HEAD"
 	}
 	return branchPrefix + t.Branch

@@ -40,7 +40,7 @@ func (plan *CommitPlan) RequireChecked(ctx context.Context, checked string) erro
 
 // Make makes the commits, and leaves the operator's refs, index and files as they are. clean is applied to
 // each message. Hooks may take long, so it holds no lock. The caller calls Close afterwards.
-func (plan *CommitPlan) Make(ctx context.Context, clean func(string) string) error {
+func (plan *CommitPlan) Make(ctx context.Context, clean func(string) string, canOverlay bool) error {
 	if plan.IsEmpty() {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (plan *CommitPlan) Make(ctx context.Context, clean func(string) string) err
 	if plan.dir, err = os.MkdirTemp(op.commitsDir(), ""); err != nil {
 		return err
 	}
-	if plan.scratch, err = committer.NewScratch(ctx, plan.dir, plan.target); err != nil {
+	if plan.scratch, err = committer.NewScratch(ctx, plan.dir, plan.target, canOverlay); err != nil {
 		return err
 	}
 	plan.made = map[string][]madeCommit{}
@@ -67,7 +67,7 @@ func (plan *CommitPlan) Make(ctx context.Context, clean func(string) string) err
 		}
 		from, byHooks = d.tree, append(byHooks, rewritten...)
 		for _, made := range d.completes {
-			made.Commit, made.Branch, made.IsOwnBranch = plan.scratch.Last, plan.target.Branch, !plan.target.CheckedOut
+			made.Commit, made.Branch = plan.scratch.Last, plan.target.Branch
 			plan.made[d.task.Name] = append(plan.made[d.task.Name], made)
 		}
 	}
@@ -150,12 +150,38 @@ func (plan *CommitPlan) Publish(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := plan.recordOwnBranch(ctx); err != nil {
+		return err
+	}
 	if err := plan.scratch.Publish(ctx); err != nil {
 		return err
 	}
 	plan.landHookChanges(ctx)
 	plan.scratch.RunHookAfter(ctx)
 	return nil
+}
+
+// ownBranches gives, for each branch that was made for tasks' commits, where it was before and after the last
+// of them. It outlives the tasks.
+type ownBranches map[string][]string
+
+func (p *Project) ownBranchesFile() string { return p.file("branches.json") }
+
+func (plan *CommitPlan) recordOwnBranch(ctx context.Context) error {
+	if plan.target.CheckedOut {
+		return nil
+	}
+	return plan.project.modify(ctx, func(op *operation) error {
+		own := ownBranches{}
+		if err := readJSON(op.ownBranchesFile(), &own); err != nil {
+			return err
+		}
+		own[plan.target.Branch] = []string{plan.scratch.Last}
+		if plan.target.Exists { // Publish may yet fail
+			own[plan.target.Branch] = []string{plan.target.Tip, plan.scratch.Last}
+		}
+		return writeJSON(op.ownBranchesFile(), own)
+	})
 }
 
 // landHookChanges makes the operator's files agree with what hooks have made of the commits. If that cannot

@@ -28,8 +28,6 @@ type Contribution struct {
 type madeCommit struct {
 	treeChange
 	Commit, Branch string
-	// IsOwnBranch says that the branch was made for tasks' commits.
-	IsOwnBranch bool
 	// WorkerCommits counts those of the worker's commits that it covers.
 	WorkerCommits int
 }
@@ -111,9 +109,8 @@ func (op *operation) commitTarget(ctx context.Context, branch string) (target co
 	if target, err = committer.Branch(ctx, r.Repo, branch); err != nil || !target.Exists {
 		return target, err
 	}
-	records, err := op.records()
-	isTip := func(m madeCommit) bool { return m.IsOwnBranch && m.Branch == branch && m.Commit == target.Tip }
-	if err != nil || slices.ContainsFunc(records, func(r record) bool { return slices.ContainsFunc(r.Made, isTip) }) {
+	var own ownBranches
+	if err := readJSON(op.ownBranchesFile(), &own); err != nil || slices.Contains(own[branch], target.Tip) {
 		return target, err
 	}
 	return target, api.Errorf(api.Conflict, "branch %s exists already, and its last commit is not a task's: name a new branch", branch)

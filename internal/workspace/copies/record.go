@@ -98,6 +98,9 @@ type copyRecord struct {
 	RepoBegan store.Version // the work that they were made for
 	ClassKey  string        // the one that Repos were made under
 	HooksPath string        // the folder of the operator's git hooks, if that is among their files
+	// GitCommands are the commands that the operator's git runs by itself, and HasFilter says that one is a filter.
+	GitCommands []string
+	HasFilter   bool
 }
 
 // shown is the layout of a whole copy with none of the operator's ignored files, which Path makes.

@@ -168,6 +168,7 @@ func (t *openTask) recordHeads(ctx context.Context, dirs []string) (err error) {
 				hooks = filepath.Join(t.top, hooks)
 			}
 			t.HooksPath = relative(t.top, hooks)
+			t.GitCommands, t.HasFilter = settings.Commands()
 		}
 	}
 	return nil

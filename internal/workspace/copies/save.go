@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/listing"
 	"oyakata/internal/workspace/store"
@@ -208,12 +210,14 @@ func (t *openTask) summarize(ctx context.Context, pending treeChange) error {
 		_, lands := slices.BinarySearch(files, name)
 		return lands
 	})
-	t.Saved.State, t.Saved.Summary = state, s
+	t.Saved.State, t.Saved.Summary, t.Saved.Tree = state, s, t.Work.Tree
 	return t.write()
 }
 
 func (t *openTask) runsUnconfined(name string) bool {
-	return t.selects(t.Unconfined, name) || t.HooksPath != "" && listing.Within(name, t.HooksPath)
+	isHook := t.HooksPath != "" && listing.Within(name, t.HooksPath)
+	choosesFilters := t.HasFilter && path.Base(name) == ".gitattributes"
+	return t.selects(t.Unconfined, name) || isHook || choosesFilters || slices.Contains(sandbox.NamedPaths(t.top, t.GitCommands), name)
 }
 
 func sorted(names []string) []string {

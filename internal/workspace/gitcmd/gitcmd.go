@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -56,7 +55,8 @@ func (g Git) WithStdin(stdin string) Git {
 	return g
 }
 
-func (g Git) command(ctx context.Context, args ...string) *exec.Cmd {
+// Command returns a command that has not started, and has no input.
+func (g Git) Command(ctx context.Context, args ...string) *exec.Cmd {
 	var argv []string
 	for _, setting := range g.Config {
 		argv = append(argv, "-c", setting)
@@ -72,7 +72,7 @@ func (g Git) command(ctx context.Context, args ...string) *exec.Cmd {
 // Otherwise the error quotes what git said, and wraps that of os/exec.
 func (g Git) Stream(ctx context.Context, stdout io.Writer, args ...string) error {
 	var stderr strings.Builder
-	cmd := g.command(ctx, args...)
+	cmd := g.Command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = g.Input, stdout, &stderr
 	if g.Stdin != "" {
 		cmd.Stdin = strings.NewReader(g.Stdin)
@@ -86,15 +86,6 @@ func (g Git) Stream(ctx context.Context, stdout io.Writer, args ...string) error
 		return ctx.Err()
 	}
 	return fmt.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
-}
-
-// RunLogged runs a command with all of its output in a file. If ctx ends it, that also ends what it has started.
-func (g Git) RunLogged(ctx context.Context, log *os.File, args ...string) error {
-	cmd := g.command(ctx, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = time.Second
-	return cmd.Run()
 }
 
 // Output runs a command, and returns what it printed less the last newline, even if it failed.

@@ -99,7 +99,7 @@ func (o *Objects) ask(command, name string) (object Object, err error) {
 }
 
 func (o *Objects) start() error {
-	cmd := o.git.command(o.ctx, "cat-file", "--batch-command", "-z")
+	cmd := o.git.Command(o.ctx, "cat-file", "--batch-command", "-z")
 	queries, err := cmd.StdinPipe()
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package userrepo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -36,11 +37,7 @@ func (s Settings) Config() string {
 	config := "[core]\n\trepositoryformatversion = 1\n\tcheckstat = minimal\n\ttrustctime = false\n[gc]\n\tauto = 0\n"
 	var copied Settings
 	for _, one := range s {
-		pattern := one.name
-		if section, subsection, key := one.parts(); subsection != "" {
-			pattern = section + ".*." + key
-		}
-		if slices.Contains(copiedSettings, pattern) {
+		if slices.Contains(copiedSettings, one.pattern()) {
 			copied = copied.With(one.name, withoutCredentials(one.value))
 		}
 	}
@@ -51,6 +48,41 @@ func (one setting) parts() (section, subsection, key string) {
 	section, rest, _ := strings.Cut(one.name, ".")
 	dot := strings.LastIndex(rest, ".")
 	return section, rest[:max(dot, 0)], rest[dot+1:]
+}
+
+// pattern returns the name with * in place of any subsection.
+func (one setting) pattern() string {
+	if section, subsection, key := one.parts(); subsection != "" {
+		return section + ".*." + key
+	}
+	return one.name
+}
+
+// Matching returns the names that fit one of the patterns, such as filter.*.clean, with their values in force.
+// It leaves out those that are empty.
+func (s Settings) Matching(patterns ...string) map[string]string {
+	found := map[string]string{}
+	for _, one := range s {
+		if slices.Contains(patterns, one.pattern()) {
+			found[one.name] = one.value
+		}
+	}
+	maps.DeleteFunc(found, func(_, value string) bool { return value == "" })
+	return found
+}
+
+// commandSettings are those whose values git runs in the course of everyday commands.
+var commandSettings = strings.Fields(`filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.command diff.*.textconv merge.*.driver
+	core.fsmonitor core.sshcommand core.askpass core.pager core.editor gpg.program gpg.*.program credential.helper credential.*.helper`)
+
+// Commands returns the commands that git runs by itself. If a filter other than that of LFS is among them,
+// hasFilter is true: which files go through it may then be what keeps a secret out of commits.
+func (s Settings) Commands() (commands []string, hasFilter bool) {
+	for name, command := range s.Matching(commandSettings...) {
+		commands = append(commands, strings.TrimPrefix(command, "!"))
+		hasFilter = hasFilter || strings.HasPrefix(name, "filter.") && !strings.HasPrefix(name, "filter.lfs.")
+	}
+	return commands, hasFilter
 }
 
 // Text returns s as a file of git's.
