@@ -204,6 +204,11 @@ func respond(w http.ResponseWriter, r *Request, researcher *Researcher) {
 	switch {
 	case out.drop:
 		panic(http.ErrAbortHandler)
+	case out.body != nil:
+		for name, value := range out.header {
+			w.Header().Set(name, value)
+		}
+		sendJSON(w, out.status, out.body)
 	case out.status != 0:
 		sendJSON(w, out.status, r.format.failure(out.status, fmt.Sprintf("scripted failure %d", out.status)))
 	default:

@@ -19,6 +19,8 @@ type reply struct {
 	text   string
 	call   *call
 	status int
+	header map[string]string // of a failure
+	body   object            // of a failure, in place of the format's plain one
 	drop   bool
 }
 
@@ -41,6 +43,14 @@ func Status(code int) Step { return fixed(reply{status: code}) }
 
 // Drop closes the connection without answering.
 func Drop() Step { return fixed(reply{drop: true}) }
+
+// Hang accepts the request, and sends nothing until the client goes or the test ends.
+func Hang() Step {
+	return Func(func(r *Request) Step {
+		<-r.Context().Done()
+		return Drop()
+	})
+}
 
 // Call calls a tool, found as Request.Tool finds it. One that was not offered is called anyway.
 func Call(tool string, args Args) Step {

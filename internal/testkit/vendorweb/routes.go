@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -118,9 +119,13 @@ func (w *Web) codeAssist(out http.ResponseWriter, r *http.Request) {
 	}
 	_, method, _ := strings.Cut(r.URL.Path, ":")
 	answer := bytes.TrimSpace(w.ask(out, r, "/v1beta/models/"+envelope.Model+":"+method, envelope.Request))
-	if event, streamed := bytes.CutPrefix(answer, []byte("data:")); streamed {
+	event, streamed := bytes.CutPrefix(answer, []byte("data:"))
+	switch {
+	case streamed:
 		fmt.Fprintf(out, "data: {\"response\": %s}\n\n", event)
-	} else {
+	case bytes.HasPrefix(answer, []byte(`{"error"`)): // a failure has no envelope
+		_, _ = out.Write(answer)
+	default:
 		fmt.Fprintf(out, `{"response": %s}`, answer)
 	}
 }
@@ -140,7 +145,8 @@ func (w *Web) ask(out http.ResponseWriter, r *http.Request, path string, body []
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(response.Body) // a cut answer is the client's to notice
-	out.Header().Set("Content-Type", response.Header.Get("Content-Type"))
+	maps.Copy(out.Header(), response.Header)
+	out.Header().Del("Content-Length") // the caller may wrap the body
 	out.WriteHeader(response.StatusCode)
 	return answer
 }
