@@ -25,6 +25,8 @@ func (Defaults) Destination(w Worker) string                   { return cmp.Or(w
 func (Defaults) Free(Worker) bool                              { return false }
 func (Defaults) SandboxNeeds(Invocation) (SandboxNeeds, error) { return SandboxNeeds{}, nil }
 func (Defaults) NewParser() Parser                             { return nil }
+func (Defaults) PricesUnlisted(string) bool                    { return false }
+func (Defaults) TranscriptFormat() *TranscriptFormat           { return nil }
 func (Defaults) Finish(string)                                 {}
 
 // Examine only describes the worker.

@@ -36,7 +36,7 @@ type Driver interface {
 	// Examine finds out for doctor whether w could run. Its error says what to do if not.
 	Examine(ctx context.Context, w Worker, m Machine) (Diagnosis, error)
 
-	// The next four are also asked about the workers of nodes, whose Settings and Env are not known here.
+	// The next five are also asked about the workers of nodes, whose Settings and Env are not known here.
 
 	// Abilities says in a phrase, for the master, what w can do at its configured access.
 	Abilities(w Worker) string
@@ -44,6 +44,9 @@ type Driver interface {
 	Destination(w Worker) string
 	// Free reports whether w stands outside the daily budget.
 	Free(w Worker) bool
+	// PricesUnlisted reports whether a run on the vendor's server has a known cost though the list prices lack this
+	// model, which may be "". That is so if the name stands for models that they have, or the kind has its own estimate.
+	PricesUnlisted(model string) bool
 	// CheckOptions refuses, with api.Invalid, a task's options that w would not act on.
 	CheckOptions(w Worker, options map[string]string) error
 
@@ -55,6 +58,8 @@ type Driver interface {
 	Command(Invocation) (Process, error)
 	// NewParser returns a reader of one run's events, or nil if stdout is simply the result.
 	NewParser() Parser
+	// TranscriptFormat says how to read Process.Transcripts, or is nil if a run's events have all of its tokens.
+	TranscriptFormat() *TranscriptFormat
 	// Finish tidies up after the run whose records are in runDir. It may be called more than once, and
 	// by a later hub than the one that called Command.
 	Finish(runDir string)
@@ -62,7 +67,9 @@ type Driver interface {
 
 // SharedKeys are the keys of AGENT.yaml that have a field of their own in Worker. A driver lists those
 // that apply to it, and need not read them.
-var SharedKeys = []string{"model", "models", "base_url", "access", "allow_commands", "network", "concurrency", "timeout", "locality", "env", "command"}
+var SharedKeys = []string{
+	"model", "models", "price", "fallback", "base_url", "access", "allow_commands", "network", "concurrency", "timeout", "locality", "env", "command",
+}
 
 // ProcessKeys returns the keys that apply to every kind that runs a process, and more.
 func ProcessKeys(more ...string) []string {
@@ -174,6 +181,10 @@ type Process struct {
 	Remove []string
 	// StopWithKill says that it must be stopped with SIGKILL, because SIGTERM would lose its work.
 	StopWithKill bool
+	// SavedLogin says that the user has signed in before, for a CLI whose words do not tell an expired login from none.
+	SavedLogin bool
+	// Transcripts is where the CLI saves its conversations, for a driver that has a TranscriptFormat.
+	Transcripts Transcripts
 }
 
 // drivers is written only while the program initialises.

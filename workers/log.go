@@ -137,7 +137,7 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 
 var labels = map[StepKind]string{
 	StepNote: "note  ", StepSay: "says  ", StepTool: "call  ",
-	StepOutput: "got   ", StepError: "ERROR ",
+	StepOutput: "got   ", StepError: "ERROR ", StepRetry: "note  ",
 }
 
 // stepWriter lays steps out under their time and kind.

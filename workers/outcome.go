@@ -41,6 +41,7 @@ type Outcome struct {
 // the worker then printed and however it exited.
 func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 	o := Outcome{Progress: out.Progress, Result: out.result, ExitCode: exit.Code, Finished: exit.Finished, Reason: api.ReasonError}
+	o.Usage.CostKnown = o.Usage.CostKnown || run.Pricing.free
 	var cause phrase.Phrase
 	switch {
 	case exit.Stop == shim.StopTimeout:
@@ -58,18 +59,16 @@ func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 	case out.incomplete && exit.Stop == "" && exit.Error == "":
 		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(phrase.RunOutputRemoved)
 	case exit.Stop == stopGaveUp && out.stopCause != nil:
-		o.setCause(out.stopCause.Cause)
-		cause = out.stopCause.Message
+		cause = o.setCause(*out.stopCause, out.resetAt)
 	case exit.Stop == stopGaveUp: // the failures were in a part of the log that has been cut
-		cause = phrase.RunGaveUp.With()
+		o.Reason, cause = api.ReasonExhausted, phrase.RunGaveUp.With()
 	case exit.Stop != "":
 		o.Stopped = true
 		cause = phrase.RunStopped.With()
 	case exit.Error != "":
 		cause = phrase.Text(exit.Error)
 	case out.failure != nil && !out.succeeded:
-		o.setCause(out.failure.Cause)
-		cause = out.failure.Message
+		cause = o.setCause(*out.failure, out.resetAt)
 	case exit.Code == nil || *exit.Code != 0:
 		o.Failure = phrase.WorkerFailed.With(evidence(run, exit))
 		return o
@@ -112,12 +111,20 @@ func howLost(exit shim.Exit) phrase.Phrase {
 	return phrase.Text(exit.Detail)
 }
 
-// setCause records the causes of failure that change what happens to the task next.
-func (o *Outcome) setCause(cause Cause) {
-	if cause == CauseExhausted {
+// setCause records what a failure means for the task and its account, and returns the words for it.
+func (o *Outcome) setCause(f Failure, resetAt time.Time) phrase.Phrase {
+	o.NoSession, o.Obstacle = f.Cause == CauseNoSession, f.Cause.Obstacle()
+	switch {
+	case f.Cause == CauseUsageLimit:
+		o.Reason, o.ResetAt = api.ReasonExhausted, resetAt.UTC()
+		return phrase.AgentWithRemedy.With(f.Message, phrase.WaitForLimit.With())
+	case f.Cause == CauseNoCredits:
+		o.Reason = api.ReasonExhausted
+		return phrase.AgentWithRemedy.With(f.Message, phrase.AddCredits.With())
+	case f.Cause.Transient():
 		o.Reason = api.ReasonExhausted
 	}
-	o.NoSession = cause == CauseNoSession
+	return f.Message
 }
 
 // evidence is what follows the cause of a failure: the exit status and the last lines of output, as

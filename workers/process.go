@@ -68,6 +68,7 @@ func (in Invocation) spec() (shim.Spec, error) {
 		// cannot give a program another name, so there it is run by a link.
 		name = filepath.Join(in.Bin, "oyakata")
 	}
+	address := in.addressToCheck() // before a sandbox replaces the address and the proxy by its own
 	var profile sandbox.Profile
 	if in.needsBubblewrap() {
 		if profile, err = in.buildProfile(name); err != nil {
@@ -77,6 +78,9 @@ func (in Invocation) spec() (shim.Spec, error) {
 	in.Context += in.surroundings(profile)
 	process, err := driver.Command(in)
 	if err != nil {
+		return shim.Spec{}, err
+	}
+	if err := in.saveLaunchNotes(address, process); err != nil {
 		return shim.Spec{}, err
 	}
 	spec := shim.Spec{

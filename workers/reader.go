@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/runlog"
@@ -33,13 +34,15 @@ type parsedOutput struct {
 	failure   *Failure
 	// stopCause is the failure for which the reader last asked to stop the run, if it ever did.
 	stopCause *Failure
+	// resetAt is when the latest usage limit passes, or zero.
+	resetAt time.Time
 	// incomplete says that part of the log has been removed, so that result cannot be trusted.
 	incomplete bool
 }
 
 func newReader(run Run) reader {
 	if parser := DriverOf(run.Kind).NewParser(); parser != nil {
-		return &eventReader{run: run, parser: parser}
+		return &eventReader{run: run, parser: parser, watch: failureWatch{run: run}}
 	}
 	return programReader(run.Dir)
 }
@@ -108,17 +111,17 @@ type eventReader struct {
 	lines     lineJoiner
 	offset    int64
 	step      string
-	streaming bool // step is streamed text that may go on
-
-	// stopCause is the failure at which the parser last began to give up. It is kept apart from the
-	// parser's report, which goes on to take in whatever the CLI prints while it is being stopped.
-	// It comes from the log alone, so a restarted hub finds the same one.
-	stopCause *Failure
+	streaming bool      // step is streamed text that may go on
+	loggedAt  time.Time // of the latest record
+	watch     failureWatch
 }
 
 func (e *eventReader) read() error {
 	return runlog.Read(e.run.Dir, e.offset, func(r runlog.Record) bool {
 		e.offset = r.End
+		if !r.Cut {
+			e.loggedAt = r.Time
+		}
 		if line, whole := e.lines.add(r); whole {
 			e.parse(line, r.Stderr)
 		}
@@ -129,10 +132,7 @@ func (e *eventReader) read() error {
 func (e *eventReader) parse(line []byte, stderr bool) {
 	before := e.parser.Report()
 	e.updateStep(e.parser.Line(line, stderr))
-	after := e.parser.Report()
-	if after.GiveUp && !before.GiveUp {
-		e.stopCause = after.Failure
-	}
+	e.watch.observe(before, e.parser.Report(), e.loggedAt)
 }
 
 // updateStep keeps the latest step that says what the worker is doing.
@@ -150,17 +150,16 @@ func (e *eventReader) updateStep(steps []Step) {
 }
 
 func (e *eventReader) progress(r Report) Progress {
-	usage := r.UsageAfter(e.run.Earlier)
-	if e.run.Pricing.notTheVendors {
-		usage.CostUSD = 0
+	return Progress{
+		Step: text.Line(e.step, StepLength), Session: r.Session, Model: r.Model, Usage: e.run.Pricing.usageOf(r, e.run.Earlier),
+		Answered: r.Answered, Repeating: text.Line(r.Repeating, StepLength),
 	}
-	return Progress{Step: text.Line(e.step, StepLength), Session: r.Session, Model: r.Model, Usage: usage}
 }
 
 func (e *eventReader) catchUp() (Progress, bool) {
 	_ = e.read() // finish reports a log that cannot be read
 	report := e.parser.Report()
-	return e.progress(report), report.GiveUp
+	return e.progress(report), e.watch.shouldStop(report)
 }
 
 func (e *eventReader) finish() (parsedOutput, error) {
@@ -168,7 +167,7 @@ func (e *eventReader) finish() (parsedOutput, error) {
 	if line := e.lines.rest(); len(line) > 0 {
 		e.parse(line, false)
 	}
-	report := e.parser.Report()
+	report := e.parser.Report().withRecorded(e.run)
 	result := report.Answer
 	if len(report.Denied) > 0 {
 		result += "\n\n[These calls were denied at this worker's access, so the work may be incomplete: " +
@@ -178,8 +177,9 @@ func (e *eventReader) finish() (parsedOutput, error) {
 		Progress:  e.progress(report),
 		result:    text.Clip(strings.TrimSpace(result), api.MaxResult-256),
 		succeeded: report.Succeeded,
-		failure:   report.Failure,
-		stopCause: e.stopCause,
+		failure:   e.watch.ending(report),
+		stopCause: e.watch.stopCause,
+		resetAt:   e.watch.resetAt,
 	}, err
 }
 

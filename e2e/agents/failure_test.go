@@ -3,27 +3,29 @@
 package agents_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
+	"time"
 
 	"oyakata/internal/testkit"
 	ms "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/vendorweb"
 	"oyakata/workers"
 )
 
-// wantFailure also wants the run to end after a few tries: the CLIs alone would retry for minutes.
+// wantFailure wants a run to fail, or with untilRetry to be retrying, for this cause.
 func (a *agent) wantFailure(j job, cause workers.Cause, words string) {
 	a.Helper()
 	j.prompt = "failing-task"
 	out := a.work(j)
-	if f := out.Failure; out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message.String(), words) {
+	if f := cmp.Or(out.Failure, out.Retrying); out.Succeeded || f == nil || f.Cause != cause || !strings.Contains(f.Message.String(), words) {
 		a.Errorf("failure %+v, want cause %d with %q", f, cause, words)
 	}
-	const mostTries = 12 // Qwen's three rounds of four
-	if asked := len(a.model.Requests()); asked > mostTries {
-		a.Errorf("it asked the model %d times", asked)
+	if j.untilRetry && out.GiveUp {
+		a.Error("it was not left to retry")
 	}
-	if out.hung {
+	if out.hung && !j.untilRetry {
 		a.Error("it never gave up")
 	}
 }
@@ -38,16 +40,82 @@ func TestRefusedKey(t *testing.T) {
 func TestRateLimit(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		a.model.On("failing-task", ms.Status(429))
-		a.wantFailure(job{sample: "429"}, workers.CauseExhausted, "429")
+		a.wantFailure(job{sample: "429", untilRetry: true}, workers.CauseExhausted, "429")
 	})
 }
 
-// Gemini's line for its last attempt has no status.
-func TestOverloadedServer(t *testing.T) {
+func TestServerError(t *testing.T) {
 	eachCLI(t, func(a *agent) {
-		a.model.On("failing-task", ms.Status(503))
-		a.wantFailure(job{}, workers.CauseExhausted, "HTTP 503")
-	}, "gemini")
+		a.model.On("failing-task", ms.Shell("true"), ms.Status(500))
+		cause, words := workers.CauseOutage, "HTTP 500"
+		if a.kind == "codex" { // which shows no status
+			cause, words = workers.CauseExhausted, "high demand"
+		}
+		a.wantFailure(job{sample: "500", untilRetry: true}, cause, words)
+	})
+}
+
+func TestDroppedConnection(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("failing-task", ms.Shell("true"), ms.Drop())
+		a.wantFailure(job{sample: "dropped", untilRetry: true}, workers.CauseUnreachable, "connection")
+	})
+}
+
+// meetLimit wants a run to end at a usage limit that passes at this time.
+func (a *agent) meetLimit(sample string, reset time.Time) {
+	a.Helper()
+	a.home.Setenv("ANTHROPIC_API_KEY", "")
+	a.home.Setenv("CLAUDE_CODE_OAUTH_TOKEN", "fake-token")
+	a.model.On("failing-task", ms.Shell("true"), ms.UsageLimit(reset))
+	a.wantFailure(job{sample: sample}, workers.CauseUsageLimit, "usage limit")
+}
+
+func TestUsageLimit(t *testing.T) {
+	eachCLI(t, func(a *agent) { a.meetLimit("usage-limit", time.Now().Add(3*time.Hour)) })
+}
+
+func TestUsageLimitUntilAnotherDay(t *testing.T) {
+	eachCLI(t, func(a *agent) { a.meetLimit("usage-limit-week", time.Now().Add(50*time.Hour)) }, "codex")
+}
+
+// Qwen is left out: it retries for minutes before it shows these words.
+func TestUsageLimitWithoutAReset(t *testing.T) {
+	eachCLI(t, func(a *agent) { a.meetLimit("usage-limit-no-reset", time.Time{}) }, "gemini", "claude", "codex")
+}
+
+func TestSpentCredits(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.model.On("failing-task", ms.Shell("true"), ms.OutOfCredits())
+		a.wantFailure(job{sample: "no-credits"}, workers.CauseNoCredits, "out of credits")
+	})
+}
+
+// Qwen is left out: its subscription is a key.
+func TestExpiredLogin(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		a.home.UseVendorsServers(vendorweb.New(a, a.model.URL))
+		a.home.UseSubscriptions()
+		login := testkit.LoginFiles[a.kind]
+		a.home.Write(login, strings.ReplaceAll(a.home.Read(login), vendorweb.RefreshToken, "revoked"))
+		a.model.On("failing-task", ms.Status(401))
+		cause := workers.CauseExpiredLogin
+		if a.kind == "gemini" { // which says the same if it was never signed in
+			cause = workers.CauseSignInWanted
+		}
+		a.wantFailure(job{sample: "expired-login"}, cause, "login")
+	}, "gemini", "claude", "codex")
+}
+
+// Gemini and Qwen are left out: they end a run by themselves before the fifth such call has been made.
+func TestRepeatedFailingCall(t *testing.T) {
+	eachCLI(t, func(a *agent) {
+		fail := ms.Shell("echo oops; exit 3")
+		a.model.On("loop", fail, fail, fail, fail, fail, ms.Say("You've hit your usage limit. Your workspace is out of credits."))
+		if out := a.answer(job{Permission: full, prompt: "loop", sample: "repeating"}); !strings.Contains(out.Repeating, "exit 3") {
+			a.Errorf("repeating %q", out.Repeating)
+		}
+	}, "claude", "codex")
 }
 
 func TestEmptyReply(t *testing.T) {
@@ -63,7 +131,7 @@ func TestRefusedConnection(t *testing.T) {
 		if a.kind == "gemini" { // which tries only three times when it chooses the model itself
 			a.session.Model = "gemini-2.5-flash"
 		}
-		a.wantFailure(job{sample: "refused"}, workers.CauseUnreachable, "connection")
+		a.wantFailure(job{sample: "refused", untilRetry: true}, workers.CauseUnreachable, "connection")
 	})
 }
 

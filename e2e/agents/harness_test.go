@@ -93,7 +93,9 @@ type job struct {
 	agentcli.Permission
 	prompt string
 	resume string
-	sample string // the name under which -capture saves the output
+	// untilRetry ends the run at its second retry, unless it is being captured. The CLI would go on for minutes.
+	untilRetry bool
+	sample     string // the name under which -capture saves the output
 }
 
 type outcome struct {
@@ -115,7 +117,11 @@ func (a *agent) work(j job) outcome {
 	cmd.Stdin = strings.NewReader("Your task:\n" + j.prompt)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = time.Second
-	ctx, stop := context.WithTimeout(a.Context(), 90*time.Second)
+	timeout := 90 * time.Second
+	if *capture && j.untilRetry {
+		timeout = 7 * time.Minute
+	}
+	ctx, stop := context.WithTimeout(a.Context(), timeout)
 	defer stop()
 
 	var (
@@ -130,7 +136,7 @@ func (a *agent) work(j job) outcome {
 			defer mu.Unlock()
 			fmt.Fprintf(&transcript, "%s %s\n", label, line)
 			out.steps = append(out.steps, parser.Line(line, stderr)...)
-			if parser.Report().GiveUp {
+			if r := parser.Report(); r.GiveUp || j.untilRetry && r.Retries >= 2 && !*capture {
 				stop()
 			}
 		}}

@@ -46,16 +46,13 @@ func TestEachMasterDelegatesToGeminiAndReadsItsAnswer(t *testing.T) {
 func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 	eachVendor(t, func(t *testing.T, vendor string) {
 		// The timeout turns minutes of silent retries into a wrong reason.
-		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}\nworkers: {nowhere: {kind: "+vendor+", model: m, base_url: '"+testkit.ClosedURL(t)+"'}}")
+		tm := newTeam(t, "limits: {timeout: 100s}\nrecovery: {retries: 0}")
 		tm.model.On("unauthorised", model.Status(401))
-		tm.model.On("limited", model.Status(429))
 		tm.model.On("speechless", model.Empty())
 		cases := []struct {
 			id, words string
 			reason    api.Reason
 		}{
-			{tm.Run("delegate", "-w", vendor, "limited"), "429", api.ReasonExhausted},
-			{tm.Run("delegate", "-w", "nowhere", "hello"), "connection", api.ReasonError},
 			{tm.Run("delegate", "-w", vendor, "unauthorised"), "401", api.ReasonError},
 			{tm.Run("delegate", "-w", vendor, "speechless"), "empty", api.ReasonError},
 		}
@@ -70,28 +67,8 @@ func TestModelFailuresNeedReviewWithTheirCause(t *testing.T) {
 	})
 }
 
-func TestARateLimitIsRetriedInTheSameConversation(t *testing.T) {
-	eachVendor(t, func(t *testing.T, vendor string) {
-		tm := newTeam(t, "recovery: {backoff: 100ms}")
-		untilResumed := func(step model.Step) model.Step {
-			return model.Func(func(r *model.Request) model.Step {
-				if strings.Contains(r.Body, "last run was cut short") {
-					return model.Say("finished after all")
-				}
-				return step
-			})
-		}
-		resumed := tm.model.On("two steps", untilResumed(model.Write(tm.path("step.txt"), "1\n")), untilResumed(model.Status(429)))
-		task := tm.Expect(tm.Run("delegate", "-w", vendor, "two steps"), api.Done, "finished after all")
-		product.Contains(t, resumed.Last().Body, "step.txt")
-		if task.Attempts != 2 {
-			t.Errorf("%d attempts", task.Attempts)
-		}
-	})
-}
-
 func TestRetriesAreBounded(t *testing.T) {
-	tm := newTeam(t, "recovery: {backoff: 50ms}")
+	tm := newTeam(t, "recovery: {retries: 3, backoff: 50ms}")
 	tm.model.On("limited", model.Status(429))
 	if task := tm.Expect(tm.Run("delegate", "-w", "codex", "limited"), api.NeedsReview, "after 4 tries"); task.Attempts != 4 || task.Reason != api.ReasonExhausted {
 		t.Errorf("got %+v", task)

@@ -100,7 +100,10 @@ const (
 
 // The causes of AgentFailed that decide what happens next.
 const (
-	CauseExhausted      = "exhausted"
+	CauseExhausted      = "exhausted" // a rate limit or an overload
+	CauseOutage         = "outage"    // a server's error, or a lost connection
+	CauseNoServer       = "no_server" // no model server was found
+	CauseNoCredits      = "no_credits"
 	CauseNoConversation = "no_conversation"
 )
 
@@ -113,4 +116,8 @@ type AgentEvent struct {
 	Usage   Usage  `json:"usage,omitzero"`    // of this run, so far
 	Denied  string `json:"denied,omitempty"`  // the call that its access refused
 	Cause   string `json:"cause,omitempty"`
+	// Retry marks a note that a request to the model has failed, and will be sent again.
+	Retry bool `json:"retry,omitempty"`
+	// CommandFailed marks the output of a command that ran, and did not succeed.
+	CommandFailed bool `json:"command_failed,omitempty"`
 }

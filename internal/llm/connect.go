@@ -73,7 +73,9 @@ func Connect(ctx context.Context, o Options) (*Model, error) {
 	case e != nil:
 		return nil, e
 	default:
-		return nil, newError(NoModel, "no model server answers at %s. %s", strings.Join(usualAddresses, ", "), startAdvice(o))
+		e = newError(NoModel, "no model server answers at %s. %s", strings.Join(usualAddresses, ", "), startAdvice(o))
+		e.noServer = true
+		return nil, e
 	}
 }
 
@@ -155,7 +157,7 @@ func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model,
 		return nil, nil
 	case e.unreachable:
 		e = newError(NoModel, "%s. %s", e.Message, startAdvice(o))
-		e.unreachable = true
+		e.unreachable, e.noServer = true, true
 		return nil, e
 	case e.Kind == NoModel && o.Provider == providerOpenAI && o.Model != "":
 		return compatibleModel(s, modelInfo{id: o.Model, tools: true}, o), nil // a gateway need not list its models

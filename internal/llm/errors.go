@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"oyakata/internal/api"
 	"oyakata/internal/text"
 )
 
@@ -25,6 +27,25 @@ func (s *server) outage(format string, args ...any) *Error {
 	e := newError(Outage, "the model server at %s %s", s.root, text.Line(fmt.Sprintf(format, args...), 400))
 	e.retryable = true
 	return e
+}
+
+// CauseOf returns the cause with which an agent reports a failure of its model, or "" if err is no such failure
+// or only the operator can mend it.
+func CauseOf(err error) string {
+	e, ok := errors.AsType[*Error](err)
+	switch {
+	case !ok:
+		return ""
+	case e.Kind == RateLimited:
+		return api.CauseExhausted
+	case e.Kind == NoCredits:
+		return api.CauseNoCredits
+	case e.noServer:
+		return api.CauseNoServer
+	case e.Retryable():
+		return api.CauseOutage
+	}
+	return ""
 }
 
 // hasValue reports whether a JSON field has a value.
@@ -71,10 +92,13 @@ func (s *server) classify(status int, body []byte) *Error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		e.Kind = refused
 		e.Message += "; give its URL, and its key in BASE_URL_API_KEY"
+	case status == http.StatusPaymentRequired, status == http.StatusBadRequest && has("credit balance is too low", "account is in good standing"):
+		e.Kind = NoCredits
 	case status == http.StatusTooManyRequests:
 		e.Kind, e.retryable = RateLimited, true
 	// This one quotes the model, whose words might match any of the others.
-	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error"):
+	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error",
+		"model produced output that does not match"):
 		e.Kind = BadCall
 	case has("does not support tools", "requires --jinja", "--enable-auto-tool-choice"):
 		e.Kind = NoTools

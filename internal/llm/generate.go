@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"oyakata/internal/text"
@@ -36,6 +37,8 @@ type generator struct {
 	options Options
 	// silentDuringCalls is set for a server that says nothing while its model writes a call.
 	silentDuringCalls bool
+	// wasFailing says that the last request failed in a way that passes.
+	wasFailing atomic.Bool
 }
 
 func (g *generator) Generate(ctx context.Context, request Request) (Response, error) {
@@ -46,6 +49,7 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 	for retries := 0; ; retries++ {
 		r := &reply{}
 		e := g.generateOnce(ctx, request, r)
+		g.excuseOneRefusal(e)
 		if e == nil {
 			return r.response(), nil
 		}
@@ -66,6 +70,15 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		if wait.Sleep(ctx, pause) != nil {
 			return Response{}, interrupted(ctx)
 		}
+	}
+}
+
+// excuseOneRefusal takes how each request ended, which is nil for a success. A refusal of the key just after a
+// failure that passes becomes an outage, since a gateway that is recovering may be refreshing its own token.
+func (g *generator) excuseOneRefusal(e *Error) {
+	afterFailure := g.wasFailing.Swap(e != nil && e.Retryable())
+	if afterFailure && e != nil && e.Kind == refused {
+		e.Kind, e.retryable = Outage, true
 	}
 }
 

@@ -80,6 +80,7 @@ const (
 	NoTools                 // the model takes no tools
 	BadCall                 // the server could not parse its own model's call
 	NoModel                 // there is no server, or no such model on it
+	NoCredits               // the account has no money left
 )
 
 // Error is a failure, with words that say what to do.
@@ -90,6 +91,7 @@ type Error struct {
 	cause       error         // the context's error, if that ended the request
 	retryable   bool          // the same request may succeed later
 	unreachable bool          // there was no HTTP response
+	noServer    bool          // Connect found nothing to talk to
 	timedOut    bool          // the model said nothing for too long
 	retryAfter  time.Duration // the wait that the server asked for
 }

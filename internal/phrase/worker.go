@@ -37,6 +37,17 @@ var (
 	AgentEmptyReply  = define("agent_empty_reply", "the model returned an empty reply", "モデルが空の応答を返しました")
 	AgentNoSession   = define("agent_no_session", "the conversation to resume is gone", "再開する会話が残っていません")
 
+	AgentOutage       = define("agent_outage", "the model's server failed", "モデルのサーバーでエラーが発生しました")
+	AgentUsageLimit   = define("agent_usage_limit", "the account has reached its usage limit", "アカウントが利用上限に達しました")
+	AgentNoCredits    = define("agent_no_credits", "the account is out of credits, or has reached its spend cap", "アカウントのクレジットが尽きたか、支出上限に達しました")
+	AgentLoginExpired = define("agent_login_expired", "the login has expired, and could not be refreshed", "ログインの有効期限が切れ、更新できませんでした")
+	AgentSignInWanted = define("agent_sign_in_wanted", "a new login is needed", "ログインし直す必要があります")
+	AgentRefusedOnce  = define("agent_refused_once", "the model's server was failing, and then refused the login once", "モデルのサーバーでエラーが続いたあと、ログインが一度拒否されました")
+	// AgentWrongAddress has as its arguments why the connection failed, and the worker's name.
+	AgentWrongAddress = define("agent_wrong_address",
+		"the connection to the model's server failed: %s. Start that server, or correct workers.%s.base_url in AGENT.yaml and run `oyakata reload`",
+		"モデルのサーバーに接続できませんでした: %s。サーバーを起動するか、AGENT.yaml の workers.%s.base_url を直して `oyakata reload` を実行してください")
+
 	// Each of these adds something to one of the causes above.
 	AgentWithStatus = define("agent_with_status", "%s (HTTP %s)", "%s（HTTP %s）")
 	AgentWithWords  = define("agent_with_words", "%s: %s", "%s: %s")
@@ -55,4 +66,12 @@ var (
 	SignInToQwen = define("sign_in_to_qwen",
 		"Run `qwen` and give it a Coding Plan or API key in /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
 		"`qwen` を実行して /auth で Coding Plan か API キーを登録するか、OPENAI_API_KEY、OPENAI_BASE_URL、OPENAI_MODEL を設定してください")
+)
+
+// What to do about an account that cannot work for now. Each is a sentence without its full stop.
+var (
+	WaitForLimit = define("wait_for_limit", "Wait for the limit to pass, raise it with the vendor, or use another worker",
+		"上限の解除を待つか、提供元で上限を引き上げるか、別の職人を使ってください")
+	AddCredits = define("add_credits", "Add credits or raise the cap with the vendor, or use another worker",
+		"提供元でクレジットを追加するか支出上限を引き上げるか、別の職人を使ってください")
 )

@@ -34,6 +34,11 @@ type SelfSandboxing interface {
 	CheckOwnSandbox(ctx context.Context, program string, s Session) error
 }
 
+// Transcribing is a CLI whose own files have tokens that its events lack. Its Launch says where they are.
+type Transcribing interface {
+	TranscriptFormat() *workers.TranscriptFormat
+}
+
 // Info names a CLI and its needs.
 type Info struct {
 	Kind       string        // the worker kind: gemini
@@ -48,6 +53,10 @@ type Info struct {
 	LocalModel bool          // whether BaseURL can point it at a local model server
 	// PersonalSignIn says that a personal account can sign in, with no key or licence.
 	PersonalSignIn bool
+	// EstimatesCost says that it reports what a run has cost, on any of its vendor's models.
+	EstimatesCost bool
+	// PricedAliases are the names, "" among them, for which it chooses models that have list prices.
+	PricedAliases []string
 }
 
 // Session is what masters and workers are both launched with.
@@ -105,6 +114,11 @@ type Launch struct {
 	StopWithKill bool
 	// Logins lists where a worker may save a refreshed login, for HandBack when it has ended.
 	Logins []SavedFile
+	// SavedLogin is as in workers.Process.
+	SavedLogin bool
+	// Transcripts is where a Transcribing CLI saves a worker's conversation. Its Root is the CLI's folder, as the
+	// CLI names it.
+	Transcripts workers.Transcripts
 	// Finish, if not nil, tidies up after a master has ended. It must be called even if the
 	// master could not be started.
 	Finish func() error

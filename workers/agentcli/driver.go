@@ -5,9 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 	"oyakata/workers"
 )
 
@@ -53,7 +55,19 @@ func (d driver) Kind() string                             { return d.cli.Info().
 func (d driver) Variables(env []string) workers.Variables { return d.cli.Variables(env) }
 
 func (driver) Keys() []string {
-	return workers.ProcessKeys("model", "models", "base_url", "access", "allow_commands", "network")
+	return workers.ProcessKeys("model", "models", "price", "fallback", "base_url", "access", "allow_commands", "network")
+}
+
+func (d driver) PricesUnlisted(model string) bool {
+	info := d.cli.Info()
+	return info.EstimatesCost || slices.Contains(info.PricedAliases, model)
+}
+
+func (d driver) TranscriptFormat() *workers.TranscriptFormat {
+	if cli, ok := d.cli.(Transcribing); ok {
+		return cli.TranscriptFormat()
+	}
+	return nil
 }
 
 func (d driver) Program(w workers.Worker, m workers.Machine) (string, error) {
@@ -159,11 +173,30 @@ func (d driver) Command(in workers.Invocation) (workers.Process, error) {
 	if in.Resume != "" {
 		prompt = resumePreamble + in.Context + in.Prompt
 	}
-	process := workers.Process{Args: launch.Args, Env: launch.Env, Stdin: prompt, Remove: launch.Remove, StopWithKill: launch.StopWithKill}
+	process := workers.Process{
+		Args: launch.Args, Env: launch.Env, Stdin: prompt, Remove: launch.Remove, StopWithKill: launch.StopWithKill,
+		SavedLogin: launch.SavedLogin, Transcripts: transcriptsOutside(in, launch.Transcripts),
+	}
 	if len(launch.Logins) > 0 {
 		err = WriteJSON(filepath.Join(in.RunDir, loginsFile), launch.Logins)
 	}
 	return process, err
+}
+
+// transcriptsOutside returns where a CLI's transcripts are found from outside its sandbox. A confined worker can
+// replace anything in KindDir by a link, so for one of those that is the root.
+func transcriptsOutside(in workers.Invocation, t workers.Transcripts) workers.Transcripts {
+	if t.Root == "" {
+		return t
+	}
+	if in.Sandboxed {
+		t.Root = ownFolder(in)
+	}
+	folder := filepath.Join(t.Root, t.Below)
+	if below, err := filepath.Rel(in.KindDir, folder); err == nil && sandbox.Within(folder, in.KindDir) {
+		return workers.Transcripts{Root: in.KindDir, Below: below}
+	}
+	return workers.Transcripts{Root: folder}
 }
 
 func (d driver) NewParser() workers.Parser {
@@ -178,7 +211,7 @@ type remedyParser struct {
 
 func (p remedyParser) Report() workers.Report {
 	report := p.Parser.Report()
-	if f := report.Failure; f != nil && f.Cause == workers.CauseAuth {
+	if f := report.Failure; f != nil && wantsSignIn(f.Cause) {
 		report.Failure = &workers.Failure{Cause: f.Cause, Message: phrase.AgentWithRemedy.With(f.Message, p.signIn)}
 	}
 	return report

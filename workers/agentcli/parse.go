@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
@@ -23,15 +20,16 @@ const (
 	maxCalls   = 256
 )
 
-// retryTimeout is how long a CLI may spend waiting between consecutive failures.
-const retryTimeout = 12 * time.Second
-
 // BaseParser is the state that every vendor's parser embeds. Its methods that return steps return
 // what to show for the line.
 type BaseParser struct {
-	State  workers.Report
-	calls  map[string]string // unanswered calls by id
-	waited time.Duration     // between the failures since the model last answered
+	State   workers.Report
+	calls   map[string]workers.Call // unanswered calls by id
+	repeats workers.Repeats
+	// Since the model last answered: whether a request has failed in a way that passes, and how many have been
+	// refused in a row.
+	sawTransient bool
+	refusals     int
 }
 
 // Report implements workers.Parser.
@@ -56,30 +54,46 @@ func Steps(kind workers.StepKind, text string) []workers.Step {
 	return []workers.Step{{Kind: kind, Text: text}}
 }
 
-// ClearFailure notes that the model has answered, so whatever went wrong before has passed.
-func (p *BaseParser) ClearFailure() {
-	p.State.Failure, p.State.GiveUp, p.State.Succeeded, p.waited = nil, false, false, 0
+// NoteAnswer records that the model has answered, so whatever went wrong before has passed.
+func (p *BaseParser) NoteAnswer() {
+	p.State.Answered, p.State.Failure, p.State.GiveUp, p.State.Succeeded = true, nil, false, false
+	p.ClearRetries()
+}
+
+// ClearRetries records that a request has got through.
+func (p *BaseParser) ClearRetries() {
+	p.State.Retries, p.State.Retrying, p.sawTransient, p.refusals = 0, nil, false, 0
 }
 
 // StartCall records that the model has called a tool, so that its words so far were not the answer.
 func (p *BaseParser) StartCall(id, name string, arguments json.RawMessage) []workers.Step {
-	text := describeCall(name, arguments)
+	description := describeCall(name, arguments)
 	if p.calls == nil || len(p.calls) >= maxCalls {
-		p.calls = map[string]string{}
+		p.calls = map[string]workers.Call{}
 	}
-	p.calls[Clip(id, MaxMessage)] = Clip(text, MaxMessage)
-	p.State.Answer, p.State.Succeeded = "", false
-	return Steps(workers.StepTool, text)
+	p.calls[Clip(id, MaxMessage)] = workers.NewCall(description, callIdentity(name, arguments))
+	p.NoteAnswer()
+	p.State.Answer = ""
+	return Steps(workers.StepTool, description)
 }
 
-// EndCall forgets a call and returns its description.
-func (p *BaseParser) EndCall(id string) string {
-	text, ok := p.calls[id]
+// callIdentity leaves out the description that a model gives with a command, which it rewords each time.
+func callIdentity(name string, arguments json.RawMessage) string {
+	var fields object
+	_ = json.Unmarshal(arguments, &fields)
+	delete(fields, "description")
+	return fmt.Sprintf("%s %q", name, fields)
+}
+
+// EndCall records how a call ended, and returns its description.
+func (p *BaseParser) EndCall(id string, failed bool) string {
+	call, ok := p.calls[id]
 	if !ok {
 		return "a tool"
 	}
 	delete(p.calls, id)
-	return text
+	p.repeats.Record(call, failed, &p.State)
+	return call.Description
 }
 
 // Deny records a call that the permission refused.
@@ -95,28 +109,40 @@ func (p *BaseParser) Succeed() []workers.Step {
 	if strings.TrimSpace(p.State.Answer) == "" {
 		return p.Fail(workers.Failure{Cause: workers.CauseEmpty, Message: phrase.AgentEmptyReply.With()})
 	}
-	p.ClearFailure()
+	p.NoteAnswer()
 	p.State.Succeeded = true
 	return nil
 }
 
-// Fail records that the run has failed.
+// Fail records that the run has failed. One refusal of the login, just after a failure that passes, is taken
+// for a token that was being refreshed.
 func (p *BaseParser) Fail(f workers.Failure) []workers.Step {
+	if f.Cause == workers.CauseAuth && p.sawTransient && p.refusals <= 1 {
+		f = workers.Failure{Cause: workers.CauseOutage, Message: phrase.AgentWithWords.With(phrase.AgentRefusedOnce.With(), f.Message)}
+	}
 	p.State.Failure, p.State.GiveUp, p.State.Succeeded = &f, false, false
 	return Steps(workers.StepError, f.Message.String())
 }
 
-// Retry notes the attempt-th consecutive failure, after which the CLI will wait for delay. It never
-// gives up on a first failure.
-func (p *BaseParser) Retry(attempt int, delay time.Duration, f workers.Failure) []workers.Step {
-	if attempt <= 1 {
-		p.waited = 0
+// Retry notes a failed request, which the CLI will send again. It gives up only if that cannot help before the
+// account's obstacle has gone.
+func (p *BaseParser) Retry(f workers.Failure) []workers.Step {
+	p.State.Retries++
+	p.State.Retrying = &f
+	p.sawTransient = p.sawTransient || f.Cause.Transient()
+	if f.Cause == workers.CauseAuth {
+		p.refusals++
+	} else {
+		p.refusals = 0
 	}
-	p.waited += max(0, min(delay, time.Hour))
-	if attempt > 1 && (p.waited > retryTimeout || f.Cause == workers.CauseAuth) {
-		p.State.Failure, p.State.GiveUp, p.State.Succeeded = &f, true, false
+	if f.Cause.Obstacle() != "" {
+		p.giveUp(f)
 	}
-	return Steps(workers.StepNote, fmt.Sprintf("attempt %d failed: %s", attempt, f.Message))
+	return Steps(workers.StepRetry, fmt.Sprintf("retrying after failure %d: %s", p.State.Retries, f.Message))
+}
+
+func (p *BaseParser) giveUp(f workers.Failure) {
+	p.State.Failure, p.State.GiveUp, p.State.Succeeded = &f, true, false
 }
 
 // startupFailure matches what the CLIs print when they cannot begin, and so send no final event.
@@ -139,80 +165,6 @@ func (p *BaseParser) Remark(line []byte) []workers.Step {
 		return p.Fail(Classify(0, string(line)))
 	}
 	return Steps(workers.StepNote, string(line))
-}
-
-var causeCodes = map[workers.Cause]phrase.Code{
-	workers.CauseOther:       phrase.AgentFailed,
-	workers.CauseAuth:        phrase.AgentLoginFailed,
-	workers.CauseExhausted:   phrase.AgentExhausted,
-	workers.CauseUnreachable: phrase.AgentUnreachable,
-	workers.CauseEmpty:       phrase.AgentEmptyReply,
-	workers.CauseNoSession:   phrase.AgentNoSession,
-}
-
-var (
-	statusPattern = text.Regexp(`(?i)(?:status|code|error|http)[\\"':( ]+([45]\d\d)\b`)
-	causePatterns = []struct {
-		cause   workers.Cause
-		pattern func() *regexp.Regexp
-	}{
-		{workers.CauseNoSession, text.Regexp(`(?i)` + noSession)},
-		{workers.CauseEmpty, text.Regexp(`(?i)empty response|empty reply|no response text`)},
-		{workers.CauseExhausted, text.Regexp(`(?i)rate.?limit|quota|resource.exhausted|overloaded|high demand|usage limit|hit your limit|capacity|credit balance`)},
-		{workers.CauseAuth, text.Regexp(`(?i)api.?key|auth method|auth type|authenticat|authoriz|not logged in|/login|GOOGLE_CLOUD_PROJECT`)},
-		{workers.CauseUnreachable, text.Regexp(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|fetch failed|connection (error|refused|failed|reset)|unable to connect|error sending request|waiting for network|stream disconnected`)},
-	}
-)
-
-// StatusIn returns the HTTP status that a message names, or 0.
-func StatusIn(words string) int {
-	match := statusPattern().FindStringSubmatch(words)
-	if match == nil {
-		return 0
-	}
-	status, _ := strconv.Atoi(match[1])
-	return status
-}
-
-// Classify names the cause of a failure from its HTTP status, 0 if unknown, and the vendor's words.
-func Classify(status int, words string) workers.Failure {
-	words = Clip(strings.Join(strings.Fields(Clip(words, 8*MaxMessage)), " "), MaxMessage)
-	if endedSignInPattern().MatchString(words) {
-		return newFailure(workers.CauseAuth, phrase.AgentSignInEnded.With(), words)
-	}
-	if status == 0 {
-		status = StatusIn(words)
-	}
-	cause := workers.CauseOther
-	switch status {
-	case 401, 403:
-		cause = workers.CauseAuth
-	case 429, 503, 529:
-		cause = workers.CauseExhausted
-	default:
-		for _, c := range causePatterns {
-			if c.pattern().MatchString(words) {
-				cause = c.cause
-				break
-			}
-		}
-	}
-	message := causeCodes[cause].With()
-	if status != 0 {
-		message = phrase.AgentWithStatus.With(message, status)
-	}
-	return newFailure(cause, message, words)
-}
-
-// newFailure adds the vendor's words, if there are any, to the message.
-func newFailure(cause workers.Cause, message phrase.Phrase, words string) workers.Failure {
-	if cause == workers.CauseAuth {
-		words = strings.TrimSuffix(words, ".") // the remedy will follow, after a full stop of its own
-	}
-	if words != "" {
-		message = phrase.AgentWithWords.With(message, workers.OwnWords(words))
-	}
-	return workers.Failure{Cause: cause, Message: message}
 }
 
 // describeCall shows a call by its most telling argument.

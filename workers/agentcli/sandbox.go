@@ -34,7 +34,7 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 	}
 	variables := d.cli.Variables(in.Environ)
 	n := needs{root: in.Root, env: in.Environ, folder: setup.Folder}
-	n.Own = []workers.OwnFolder{{From: filepath.Join(in.KindDir, "folder"), At: setup.Folder}}
+	n.Own = []workers.OwnFolder{{From: ownFolder(in), At: setup.Folder}}
 	n.Pass = append(setup.Variables, variables.Home, BaseURLKeyVariable)
 	n.Quiet = setup.Quiet
 	if err := n.addRewritten(setup.Rewritten); err != nil {
@@ -63,6 +63,9 @@ func fullAccessNeeds(in workers.Invocation) workers.SandboxNeeds {
 	}
 	return workers.SandboxNeeds{}
 }
+
+// ownFolder stands in for the CLI's folder in a sandbox.
+func ownFolder(in workers.Invocation) string { return filepath.Join(in.KindDir, "folder") }
 
 func freshHome(in workers.Invocation) string { return filepath.Join(in.KindDir, "home") }
 

@@ -32,7 +32,7 @@ func (Driver) Configure(w *workers.Worker, m workers.Machine) {
 
 // Keys returns the keys of AGENT.yaml that apply to every built-in agent, and more.
 func Keys(more ...string) []string {
-	return append(workers.ProcessKeys("model", "models", "base_url", "provider", "context"), more...)
+	return append(workers.ProcessKeys("model", "models", "price", "fallback", "base_url", "provider", "context"), more...)
 }
 
 // ModelSettings is for the settings of a built-in agent to embed.

@@ -28,7 +28,7 @@ func (cli) Info() agentcli.Info {
 		Install: "npm install -g @anthropic-ai/claude-code",
 		SignIn:  phrase.SignInToClaude.With(),
 		Tested:  "2.1.358", Node: 18,
-		LocalModel: true, PersonalSignIn: true,
+		LocalModel: true, PersonalSignIn: true, EstimatesCost: true,
 	}
 }
 

@@ -24,7 +24,7 @@ func (cli) Info() agentcli.Info {
 		Install: "npm install -g @openai/codex",
 		SignIn:  phrase.SignInToCodex.With(),
 		Tested:  "0.177.3", Node: 16,
-		LocalModel: true, PersonalSignIn: true,
+		LocalModel: true, PersonalSignIn: true, PricedAliases: []string{""},
 	}
 }
 
@@ -76,7 +76,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 		sandbox, reach = "workspace-write", o.Output
 	}
 	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, agentcli.Flag("--add-dir", reach), launch.Args,
-		configFlags(`approval_policy="never"`, "features.unbounded_connection_retries=false"))
+		configFlags(`approval_policy="never"`))
 	if o.Sandboxed {
 		args = append(args, configFlags(sandboxConfig(o.Env)...)...)
 	} else if !o.Full() {
@@ -92,6 +92,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 		args = append(args, "resume", "--", o.Resume)
 	}
 	launch.Args = append(args, "-")
+	launch.Transcripts = workers.Transcripts{Root: userFolder(o.Env), Below: "sessions"}
 	return launch, nil
 }
 

@@ -2,9 +2,7 @@ package codex
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
-	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
@@ -22,11 +20,17 @@ type event struct {
 	ThreadID string `json:"thread_id"`
 	Item     eventItem
 	Error    struct{ Message string }
-	Usage    struct {
-		Input  int64 `json:"input_tokens"`
-		Output int64 `json:"output_tokens"`
-		Cached int64 `json:"cached_input_tokens"`
-	}
+	Usage    tokens
+}
+
+type tokens struct {
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+	Cached int64 `json:"cached_input_tokens"`
+}
+
+func (t tokens) usage() api.Usage {
+	return api.Usage{InputTokens: t.Input, OutputTokens: t.Output, CachedTokens: t.Cached}
 }
 
 type eventItem struct {
@@ -42,9 +46,9 @@ type eventItem struct {
 // refusalLine matches the log line that is the only trace of a refused patch or escalation.
 var refusalLine = text.Regexp(`error=(patch rejected.*|approval policy is Never.*)`)
 
-// unreachableRetry matches the one kind of retry that is slow. The others end within seconds, or
-// in a change of transport that may succeed.
-var unreachableRetry = text.Regexp(`^Reconnecting\.\.\. (\d+)/\d+ \((Connection failed: error sending request.*)\)`)
+// retryMessage matches a retry, and captures why the request failed. A refused key is left to Codex, which gives up
+// within seconds, and may first succeed by a change of transport.
+var retryMessage = text.Regexp(`(?s)^Reconnecting\.\.\. [^(]*\((.*)\)`)
 
 func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 	var e event
@@ -63,17 +67,19 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 	case "item.completed":
 		return p.completed(e.Item)
 	case "error": // a retry or a warning: only turn.failed is fatal
-		if match := unreachableRetry().FindStringSubmatch(e.Message); match != nil {
-			attempt, _ := strconv.Atoi(match[1])
-			return p.Retry(attempt, 5*time.Second, agentcli.Classify(0, match[2])) // each is several tries
+		if match := retryMessage().FindStringSubmatch(e.Message); match != nil {
+			if strings.HasPrefix(e.Message, "Reconnecting... 1/") { // not every answer makes an event
+				p.ClearRetries()
+			}
+			return p.Retry(agentcli.ClassifyAnswer(0, match[1]))
 		}
 		return agentcli.Steps(workers.StepNote, e.Message)
 	case "turn.completed":
-		p.State.Usage = api.Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output, CachedTokens: e.Usage.Cached}
+		p.State.Usage = e.Usage.usage()
 		p.State.Cumulative.Tokens = true
 		return p.Succeed()
 	case "turn.failed":
-		return p.Fail(agentcli.Classify(0, e.Error.Message))
+		return p.Fail(agentcli.ClassifyAnswer(0, e.Error.Message))
 	}
 	return nil
 }
@@ -95,35 +101,44 @@ func (p *parser) completed(item eventItem) []workers.Step {
 	}
 	switch item.Type {
 	case "agent_message":
-		p.ClearFailure()
+		p.NoteAnswer()
 		p.State.Answer = agentcli.Clip(item.Text, agentcli.MaxAnswer)
 		return agentcli.Steps(workers.StepSay, item.Text)
 	case "command_execution":
-		call := p.EndCall(item.ID)
+		call := p.EndCall(item.ID, kind == workers.StepError)
 		if item.Status == "declined" || kind == workers.StepError && strings.Contains(item.Output, "Read-only file system") {
 			p.Deny(call)
 		}
 		return agentcli.Steps(kind, item.Output)
 	case "mcp_tool_call":
-		call := p.EndCall(item.ID)
+		call := p.EndCall(item.ID, kind == workers.StepError)
 		if strings.Contains(item.Error.Message, "approval") {
 			p.Deny(call)
 		}
 		return agentcli.Steps(kind, item.Error.Message+agentcli.ContentText(item.Result.Content))
 	case "file_change":
-		var steps []workers.Step
-		for _, change := range item.Changes {
-			steps = append(steps, agentcli.Steps(workers.StepTool, change.Kind+": "+change.Path)...)
-		}
-		if kind == workers.StepError {
-			steps = append(steps, agentcli.Steps(workers.StepError, "the change failed")...)
-		}
-		p.State.Answer, p.State.Succeeded = "", false
-		return steps
+		return p.changed(item)
 	case "web_search":
+		p.NoteAnswer()
 		return agentcli.Steps(workers.StepTool, "web_search: "+item.Query)
-	case "reasoning", "error":
-		return agentcli.Steps(workers.StepNote, item.Text+item.Message)
+	case "reasoning":
+		p.NoteAnswer()
+		return agentcli.Steps(workers.StepNote, item.Text)
+	case "error":
+		return agentcli.Steps(workers.StepNote, item.Message)
 	}
 	return nil
+}
+
+// changed reads a patch, which Codex reports only once it has been applied or has failed.
+func (p *parser) changed(item eventItem) (steps []workers.Step) {
+	failed := item.Status != "completed"
+	for _, change := range item.Changes {
+		steps = append(steps, p.StartCall(item.ID, change.Kind+": "+change.Path, nil)...)
+		p.EndCall(item.ID, failed)
+	}
+	if failed {
+		steps = append(steps, agentcli.Steps(workers.StepError, "the change failed")...)
+	}
+	return steps
 }

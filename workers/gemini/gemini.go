@@ -32,6 +32,7 @@ func (cli) Info() agentcli.Info {
 		Install: "npm install -g @google/gemini-cli",
 		SignIn:  phrase.SignInToGemini.With(),
 		Tested:  "0.72.0", Node: 20,
+		PricedAliases: []string{"", "auto", "auto-gemini-3", "auto-gemini-2.5", "pro", "flash", "flash-lite"},
 	}
 }
 
@@ -66,6 +67,9 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	launch.StopWithKill = true
 	// The launcher process costs a second, and would be killed in Gemini's place.
 	launch.Env = append(launch.Env, "GEMINI_CLI_NO_RELAUNCH=true")
+	_, err = os.Stat(filepath.Join(userFolder(o.Env), "oauth_creds.json"))
+	launch.SavedLogin = err == nil
+	launch.Transcripts = workers.Transcripts{Root: userFolder(o.Env), Below: "tmp"}
 	return launch, nil
 }
 

@@ -3,9 +3,10 @@ package gemini
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/text"
@@ -35,18 +36,25 @@ type event struct {
 	Parameters json.RawMessage
 	Error      struct{ Type, Message string }
 	Stats      struct {
-		Total  int64 `json:"total_tokens"`
-		Input  int64 `json:"input_tokens"`
-		Output int64 `json:"output_tokens"`
-		Cached int64
+		tokens
+		Models map[string]tokens
 	}
 }
 
-// Gemini tells of its retries on stderr alone.
-var (
-	retryLine  = text.Regexp(`^Attempt (\d+) failed`)
-	retryDelay = text.Regexp(`Retrying after (\d+)ms`)
-)
+type tokens struct {
+	Total  int64 `json:"total_tokens"`
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+	Cached int64
+}
+
+// usage goes by the total, which also counts thinking. That is billed as output.
+func (t tokens) usage() api.Usage {
+	return api.Usage{InputTokens: t.Input, OutputTokens: max(t.Output, t.Total-t.Input), CachedTokens: t.Cached}
+}
+
+// retryLine matches a retry, of which Gemini tells on stderr alone.
+var retryLine = text.Regexp(`^Attempt \d+ failed`)
 
 // requestError matches the report on stderr of the request that ended the run.
 var requestError = text.Regexp(`^Error when talking to Gemini API .*?"code\\?": ?([45]\d\d)\b`)
@@ -63,18 +71,18 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 		if e.Role != "assistant" || e.Content == "" {
 			return nil
 		}
-		p.ClearFailure()
+		p.noteAnswer()
 		if room := agentcli.MaxAnswer - p.answer.Len(); room > 0 {
 			p.answer.WriteString(agentcli.Clip(e.Content, room))
 		}
 		p.State.Answer = p.answer.String()
 		return []workers.Step{{Kind: workers.StepSay, Text: e.Content, Fragment: true}}
 	case "tool_use":
-		p.ClearFailure()
+		p.noteAnswer()
 		p.answer.Reset()
 		return p.StartCall(e.ToolID, e.ToolName, e.Parameters)
 	case "tool_result":
-		call := p.EndCall(e.ToolID)
+		call := p.EndCall(e.ToolID, e.Status != "success")
 		if e.Status == "success" {
 			return agentcli.Steps(workers.StepOutput, e.Output)
 		}
@@ -88,20 +96,33 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 		}
 		return agentcli.Steps(workers.StepNote, e.Message)
 	case "result":
-		// The total also counts thinking, which is billed as output.
-		p.State.Usage = api.Usage{InputTokens: e.Stats.Input, OutputTokens: max(e.Stats.Output, e.Stats.Total-e.Stats.Input), CachedTokens: e.Stats.Cached}
+		p.State.Usage, p.State.ByModel = e.Stats.usage(), nil
+		for _, model := range slices.Sorted(maps.Keys(e.Stats.Models)) {
+			if used := e.Stats.Models[model].usage(); used.Tokens() > 0 {
+				p.State.ByModel = workers.AddUsage(p.State.ByModel, model, used)
+			}
+		}
 		if e.Status == "success" {
 			return p.Succeed()
 		}
 		p.failedWords = agentcli.Clip(cmp.Or(e.Error.Message, p.lastError), 8*agentcli.MaxMessage)
-		return p.Fail(agentcli.Classify(p.failedStatus, p.failedWords))
+		return p.Fail(p.failure())
 	}
 	return nil
 }
 
-// ClearFailure also forgets the last failed request.
-func (p *parser) ClearFailure() {
-	p.BaseParser.ClearFailure()
+// failure names the cause of a result that is an error. Only the words of an API error are surely the server's.
+// A rate limit or an overload that has outlasted the retries is reported with no status, so theirs stands.
+func (p *parser) failure() workers.Failure {
+	if !strings.HasPrefix(p.failedWords, "[API Error") {
+		return agentcli.Classify(p.failedStatus, p.failedWords)
+	}
+	return agentcli.ClassifyAnswer(cmp.Or(p.failedStatus, p.retryStatus), p.failedWords)
+}
+
+// noteAnswer is NoteAnswer, and also forgets the last failed request.
+func (p *parser) noteAnswer() {
+	p.NoteAnswer()
 	p.failedWords, p.failedStatus, p.retryStatus = "", 0, 0
 }
 
@@ -110,23 +131,20 @@ func (p *parser) nonEvent(line []byte) []workers.Step {
 	if match := requestError().FindSubmatch(line); match != nil {
 		p.failedStatus, _ = strconv.Atoi(string(match[1]))
 		if p.failedWords != "" {
-			p.Fail(agentcli.Classify(p.failedStatus, p.failedWords)) // its step was shown with the result
+			p.Fail(p.failure()) // its step was shown with the result
 		}
 		return agentcli.Steps(workers.StepNote, string(line))
 	}
-	match := retryLine().FindSubmatch(line)
-	if match == nil {
+	if !retryLine().Match(line) {
 		return p.Remark(line)
 	}
-	attempt, _ := strconv.Atoi(string(match[1]))
-	delay := 5 * time.Second // the least that it waits when it does not say
-	if match := retryDelay().FindSubmatch(line); match != nil {
-		ms, _ := strconv.Atoi(string(match[1]))
-		delay = time.Duration(ms) * time.Millisecond
+	if strings.HasPrefix(string(line), "Attempt 1 ") { // a sub-agent's answers make no events
+		p.ClearRetries()
 	}
 	// The line for the last attempt names no status, so the one before it stands.
 	if !strings.HasSuffix(string(line), "Max attempts reached") {
 		p.retryStatus = agentcli.StatusIn(string(line))
 	}
-	return p.Retry(attempt, delay, agentcli.Classify(p.retryStatus, string(line)))
+	// A tool's errors are on stderr too, so no obstacle is looked for here. Gemini does not retry at one.
+	return p.Retry(agentcli.Classify(p.retryStatus, string(line)))
 }

@@ -77,12 +77,10 @@ func (a *agent) runAndReport(ctx context.Context, job api.AgentJob, env []string
 		a.report(api.AgentEvent{Type: api.AgentDone, Text: answer})
 		return answer, nil
 	}
-	failed := api.AgentEvent{Type: api.AgentFailed, Text: err.Error()}
+	failed := api.AgentEvent{Type: api.AgentFailed, Text: err.Error(), Cause: llm.CauseOf(err)}
 	switch {
 	case errors.Is(err, errNoConversation):
 		failed.Cause = api.CauseNoConversation
-	case isModelError(err, llm.RateLimited):
-		failed.Cause = api.CauseExhausted
 	case isModelError(err, llm.NoModel), isModelError(err, llm.Outage):
 		err = api.Errorf(api.MissingTool, "%v", err)
 	}

@@ -87,7 +87,9 @@ func (a *agent) ask(ctx context.Context) (reply, error) {
 			return reply{}, err
 		}
 		request.Temperature = new(usualTemperature)
-		request.OnRetry = func(err error) { a.note("Trying again: %v", err) }
+		request.OnRetry = func(err error) {
+			a.report(api.AgentEvent{Type: api.AgentNote, Text: "Trying again: " + err.Error(), Retry: true})
+		}
 		if len(a.progress.repeatedTools) > 0 {
 			request.Temperature = new(repeatTemperature)
 		}
@@ -170,7 +172,7 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 	} else {
 		result, err = tool.Run(ctx, call.Arguments)
 	}
-	event := api.AgentEvent{Type: api.AgentOutput}
+	event := api.AgentEvent{Type: api.AgentOutput, CommandFailed: tools.CommandFailed(call.Name, result)}
 	if err != nil {
 		result = "Error: " + err.Error()
 		event.Type = api.AgentFault

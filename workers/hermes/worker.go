@@ -37,10 +37,8 @@ func Work(ctx context.Context, job api.ResearchJob, self, env []string, board Bo
 	report, err := w.research(ctx, engine{self}, env)
 	last := api.AgentEvent{Type: api.AgentDone, Text: report}
 	if err != nil {
-		last = api.AgentEvent{Type: api.AgentFailed, Text: err.Error()}
-		if e, ok := errors.AsType[*llm.Error](err); ok && e.Kind == llm.RateLimited {
-			last.Cause = api.CauseExhausted
-		} else if errors.Is(err, errNoRun) {
+		last = api.AgentEvent{Type: api.AgentFailed, Text: err.Error(), Cause: llm.CauseOf(err)}
+		if errors.Is(err, errNoRun) {
 			last.Cause = api.CauseNoConversation
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
@@ -30,6 +31,7 @@ func (o Offer) validWorkers() []workers.Worker {
 
 func boundProgress(p workers.Progress) workers.Progress {
 	p.Step = text.Line(p.Step, workers.StepLength)
+	p.Repeating = text.Line(p.Repeating, workers.StepLength)
 	p.Session = text.Head(p.Session, maxNameLength)
 	p.Model = text.Head(p.Model, maxNameLength)
 	p.Usage.InputTokens = max(p.Usage.InputTokens, 0)
@@ -37,6 +39,18 @@ func boundProgress(p workers.Progress) workers.Progress {
 	p.Usage.CachedTokens = max(p.Usage.CachedTokens, 0)
 	p.Usage.CostUSD = max(p.Usage.CostUSD, 0)
 	return p
+}
+
+// boundObstacle drops an obstacle that this version does not know, or that comes with a success. It drops a
+// reset that is not a usage limit's, or is further from now than any vendor's.
+func boundObstacle(o workers.Outcome, now time.Time) workers.Outcome {
+	if o.Reason == "" || o.Obstacle != api.UsageLimit && !o.Obstacle.NeedsOperator() {
+		o.Obstacle = ""
+	}
+	if o.Obstacle != api.UsageLimit || o.ResetAt.Sub(now).Abs() > workers.MaxResetDelay {
+		o.ResetAt = time.Time{}
+	}
+	return o
 }
 
 // readFailure decodes a phrase. One that is malformed, too large or too deep becomes clipped text, so

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -53,6 +54,7 @@ func (h *Hub) handleEnding(ctx context.Context, s *session, c channel, e ending)
 	if !ok || f.has(endingFile) {
 		return nil
 	}
+	e.Outcome = boundObstacle(e.Outcome, time.Now())
 	e.Outcome.Progress = boundProgress(e.Outcome.Progress)
 	e.Outcome.Result = text.Clip(e.Outcome.Result, api.MaxResult)
 	e.Outcome.LeftOut = boundNames(e.Outcome.LeftOut)

@@ -2,7 +2,6 @@ package qwen
 
 import (
 	"strconv"
-	"time"
 
 	"oyakata/internal/text"
 	"oyakata/workers"
@@ -12,7 +11,6 @@ import (
 // parser reads Qwen Code's stream, which copies Claude Code's.
 type parser struct {
 	agentcli.StreamJSONParser
-	failures int // consecutive
 }
 
 // Qwen retries for minutes without a word, and has no setting for it. The request log of the OpenAI
@@ -42,9 +40,8 @@ func (p *parser) request(line []byte) []workers.Step {
 	case requestLost().Match(line):
 		failure = agentcli.Classify(0, "connection failed")
 	default:
-		p.failures = 0
+		p.ClearRetries()
 		return nil
 	}
-	p.failures++
-	return p.Retry(p.failures, 1500*time.Millisecond, failure) // about the mean of its first waits
+	return p.Retry(failure)
 }

@@ -100,7 +100,8 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	launch, err := c.launch(o.Session, object{
 		"tools":       object{"visible": []string{"web_fetch"}}, // unless denied
 		"permissions": object{"allow": append(allow, "mcp__"+agentcli.ServerName), "deny": deny},
-		// By default the first retry after a 429 comes a minute later.
+		// Qwen shows why it was given a 429 only when it gives up. With these settings that is after about six minutes
+		// of retries. By default its waits alone would outlast a task's timeout, and hide a plan's usage limit.
 		"model": object{"generationConfig": object{"maxRetries": 3, "retryInitialDelayMs": 1000, "retryMaxDelayMs": 4000}},
 		// These cost a model call after the answer, and write to the user's memory.
 		"memory": object{"enableManagedAutoMemory": false, "enableManagedAutoDream": false},

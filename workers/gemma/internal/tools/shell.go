@@ -81,7 +81,7 @@ func (s *shell) run(ctx context.Context, args Args) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case err == nil:
-		return out.String() + "[exit status 0]" + s.hint(line, out.String()), nil
+		return out.String() + successMark + s.hint(line, out.String()), nil
 	case timed.Err() != nil:
 		return "", fmt.Errorf("%s[stopped after %s; run only commands that end by themselves]", out, text.Span(s.timeout))
 	case exited:
@@ -188,4 +188,13 @@ func (h *headAndTail) String() string {
 		s += "\n"
 	}
 	return s
+}
+
+// successMark follows the output of a command that has succeeded.
+const successMark = "[exit status 0]"
+
+// CommandFailed reports whether a tool's result is that of a command that did not succeed. To the model, that
+// is an ordinary result and no error.
+func CommandFailed(tool, result string) bool {
+	return tool == "shell" && !strings.Contains(result, successMark)
 }
