@@ -2,6 +2,7 @@ package workers
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -168,9 +169,7 @@ func (r Report) withRecorded(run Run) Report {
 	for _, share := range shares {
 		total = total.Plus(share.Usage)
 	}
-	if r.Model == "" {
-		r.Model = shares[len(shares)-1].Model
-	}
+	r.Model = cmp.Or(r.Model, run.Pricing.model, shares[len(shares)-1].Model)
 	subtracted := r.Cumulative.Tokens && run.Earlier.Tokens() > 0
 	if r.Usage.Tokens() == 0 || subtracted && total.Tokens() > r.UsageAfter(run.Earlier).Tokens() {
 		r.Usage, r.ByModel, r.Cumulative.Tokens, r.Answered = total, shares, false, true

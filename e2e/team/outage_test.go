@@ -5,6 +5,7 @@ package team_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -97,6 +98,18 @@ workers:
 			}
 		}
 	}, "gemini", "claude", "codex", "qwen", "gemma")
+}
+
+func TestHermesTellsAnOutageFromAWrongAddress(t *testing.T) {
+	tm := newTeam(t, "")
+	tm.Write("AGENT.yaml", fmt.Sprintf("recovery: {retries: 0}\nworkers: {hermes: {base_url: %q}, nowhere: {kind: hermes, base_url: %q}}",
+		tm.model.URL, testkit.ClosedURL(t)))
+	tm.model.Researcher().Next(model.AskQueries, slices.Repeat([]model.Step{model.Status(500)}, 20)...)
+	for worker, want := range map[string]api.Reason{"hermes": api.ReasonExhausted, "nowhere": api.ReasonError} {
+		if task := tm.Expect(tm.Run("delegate", "-w", worker, "pelicans"), api.NeedsReview, "model server"); task.Reason != want {
+			t.Errorf("%s: %s: %s", worker, task.Reason, task.Error)
+		}
+	}
 }
 
 func TestAStoppedRunIsCountedAndPricedOnce(t *testing.T) {

@@ -78,7 +78,7 @@ func Classify(status int, words string) workers.Failure {
 }
 
 func oneLine(words string) string {
-	return strings.Join(strings.Fields(Clip(words, 8*MaxMessage)), " ")
+	return strings.Join(strings.Fields(text.Plain(Clip(words, 8*MaxMessage))), " ")
 }
 
 func causeOf(status int, words string) workers.Cause {
