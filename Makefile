@@ -34,8 +34,9 @@ RACE_ENV   := CGO_CFLAGS=-O1
 RACE_FLAGS := -race -gcflags=all=-dwarf=false -ldflags='-s -w'
 
 # The start of a command that runs tests. It links the programs once, with the race detector, for all their packages.
+PROGRAMS      = ./cmd/oyakata ./cmd/hermes
 WITH_PROGRAMS = dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
-	$(RACE_ENV) $(GO) build $(RACE_FLAGS) -o "$$dir/" ./cmd/oyakata ./cmd/hermes && OYAKATA_TEST_PROGRAMS="$$dir"
+	$(RACE_ENV) $(GO) build $(RACE_FLAGS) -tags e2e -o "$$dir/" $(PROGRAMS) && OYAKATA_TEST_PROGRAMS="$$dir"
 
 # The tests in files with the build tag e2e, and their packages. Those of e2e/bench are benchmarks.
 E2E_FILES    = $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules --exclude-dir=bench '^//go:build.*e2e' *)
@@ -45,6 +46,7 @@ E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES
 test: ## needs only Go, a C compiler and git; vet is left to lint
 	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 ./...
 
+e2e: PROGRAMS += ./cmd/internal/fakeclock
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, rustup, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/projects.sh

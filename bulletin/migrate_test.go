@@ -29,6 +29,8 @@ func TestFormatFivesFlagsProseAndRequestsAreCarriedOver(t *testing.T) {
 		UPDATE tasks SET attempts = 2 WHERE id IN (1, 2, 6);
 		INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, finished_at, check_command, ending) SELECT column1, column2, '', '', '', '', 1, 2, column3, column4 FROM (VALUES
 			(1, 1, 'make', 'validation_failed'), (1, 2, 'make', 'done'), (2, 2, '', 'done'), (6, 2, 'make', 'validation_failed'));
+		UPDATE attempts SET input_tokens = 10, cost_usd = (task_id = 2) WHERE task_id IN (1, 2);
+		UPDATE tasks SET input_tokens = 10, cost_usd = (id = 2), locality = 'cloud' WHERE id IN (1, 2);
 		INSERT INTO requests VALUES (7, 'the prompt', '["a b"]', '{"k":"v"}'), (8, '', 'null', 'null');`)
 	if err != nil || db.Close() != nil {
 		t.Fatal(err)
@@ -46,6 +48,11 @@ func TestFormatFivesFlagsProseAndRequestsAreCarriedOver(t *testing.T) {
 	for id, want := range map[int64]string{1: "passed ", 2: " ", 6: "failed 2-check"} {
 		if task, _ := b.Task(id); task.CheckResult+" "+task.FailedCheck != want || task.Review != nil {
 			t.Errorf("task %d: got %+v, want the check %q", id, task, want)
+		}
+	}
+	for id, want := range map[int64]bool{1: false, 2: true} {
+		if task, _ := b.Task(id); task.Usage.CostKnown != want {
+			t.Errorf("task %d: got %+v", id, task.Usage)
 		}
 	}
 	d, err := b.Delegation(7)

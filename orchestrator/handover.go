@@ -85,7 +85,7 @@ func (tx *transaction) fallBack(t *bulletin.Task, held workers.Worker) (_ worker
 		if isTemporary(refusal) {
 			return held, false, refusal
 		}
-		if refusal != nil || !tx.capacity.whyFull(w).IsZero() || workers.TraitsOf(w.Kind).ChangesNoFiles != workers.TraitsOf(t.Kind).ChangesNoFiles {
+		if refusal != nil || !tx.capacity.whyFull(w).IsZero() || !canDoTheSame(t, &trial) {
 			continue
 		}
 		*t = trial
@@ -96,4 +96,11 @@ func (tx *transaction) fallBack(t *bulletin.Task, held workers.Worker) (_ worker
 		return w, true, errors.Join(tx.Save(t), tx.auditHandover(api.Caller{}, t, held.Name, "held for "+string(hold.Cause)))
 	}
 	return held, false, nil
+}
+
+// canDoTheSame reports whether a task could still be finished after a handover. A worker that can only read
+// would end it as done, with half of its changes.
+func canDoTheSame(before, after *bulletin.Task) bool {
+	isSameWork := workers.TraitsOf(before.Kind).ChangesNoFiles == workers.TraitsOf(after.Kind).ChangesNoFiles
+	return isSameWork && (after.Access != "read" || before.Access == "read")
 }

@@ -156,8 +156,7 @@ func (tx *transaction) checkBudgetHolds(w workers.Worker, model string) error {
 	if err != nil || w.CanPrice(model) && !ranUnpriced {
 		return err
 	}
-	return api.Errorf(api.Invalid, "limits.daily_budget_usd cannot be kept, since the price of worker %s's model is not known: "+
-		"set workers.%[1]s.price to {input: DOLLARS, output: DOLLARS} for a million tokens, or use limits.daily_budget_tokens instead", w.Name)
+	return api.Errorf(api.Invalid, "%s", w.UnpricedAdvice())
 }
 
 // assignTo gives t to one place, or says why that may not take it. After an error t may have changed, so

@@ -36,8 +36,8 @@ func (o *Orchestrator) scheduleAtLocked(due time.Time) {
 		o.timer = nil
 	}
 	if !due.IsZero() && o.ctx.Err() == nil {
-		// Timers stand still while a laptop sleeps, so a long wait is taken a minute at a time.
-		o.timer = time.AfterFunc(min(due.Sub(clock.Now())+time.Millisecond, time.Minute), o.schedule)
+		// Timers stand still while a laptop sleeps, so a long wait is taken in short ones.
+		o.timer = time.AfterFunc(min(due.Sub(clock.Now())+time.Millisecond, 10*time.Second), o.schedule)
 	}
 }
 

@@ -51,6 +51,12 @@ func (w Worker) CanPrice(model string) bool {
 	return !p.notTheVendors && w.Driver().PricesUnlisted(p.model)
 }
 
+// UnpricedAdvice says why a dollar budget refuses w, if its tokens have no price, and what to do.
+func (w Worker) UnpricedAdvice() string {
+	return "limits.daily_budget_usd cannot be kept, since the price of worker " + w.Name + "'s model is not known: set workers." + w.Name +
+		".price to {input: DOLLARS, output: DOLLARS} for a million tokens, or use limits.daily_budget_tokens instead"
+}
+
 // priceOf returns the price of a model's tokens, if there is one.
 func (p Pricing) priceOf(model string) (price Price, known bool) {
 	switch {

@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	os.Exit(product.Build{Hermes: true}.Run(func() int { return testkit.Run(m.Run) }))
+	os.Exit(product.Build{Hermes: true, FakeClock: true}.Run(func() int { return testkit.Run(m.Run) }))
 }
 
 var vendors = []string{"gemini", "claude", "codex", "qwen"}

@@ -77,6 +77,9 @@ func (c *checkup) worker(ctx context.Context, p project, cfg *config.Config, w a
 	worker := hub.Worker(cfg, w.Name, machine.Env, p.root)
 	worker.HasSandbox = sandbox.Available(machine.Env) == nil
 	diagnosis, err := worker.Examine(ctx, machine)
+	if cfg.Limits.DailyBudgetUSD > 0 && !worker.CanPrice("") {
+		diagnosis.Caveats = append(diagnosis.Caveats, worker.UnpricedAdvice())
+	}
 	switch {
 	case err != nil && needed:
 		c.fail(check, exitMissingTool, err)

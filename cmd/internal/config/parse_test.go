@@ -12,6 +12,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/hooks"
+	"oyakata/workers"
 	"oyakata/internal/yamlfile"
 )
 
@@ -48,14 +49,14 @@ func TestDefaults(t *testing.T) {
 	equal(t, "defaults", c, &config.Config{
 		Master:  config.Master{Name: "auto"},
 		Workers: map[string]config.Worker{},
-		Limits:  config.Limits{Concurrency: 4, Timeout: 30 * time.Minute, Memory: 8 << 30, Processes: 1024, LogSize: 64 << 20},
+		Limits:  config.Limits{Concurrency: 4, Timeout: 30 * time.Minute, Stall: 10 * time.Minute, Memory: 8 << 30, Processes: 1024, LogSize: 64 << 20},
 		Checks:  map[string]string{},
 		Recovery: config.Recovery{
 			Actions: map[string]string{
 				"timeout": "notify_master", "resource_exhausted": "retry", "validation_failed": "escalate_to_human",
-				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "notify_master",
+				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "notify_master", "stalled": "notify_master",
 			},
-			Retries: 3, Backoff: 5 * time.Second, QuestionTimeout: 10 * time.Minute,
+			Retries: 3, OutageRetries: 12, Backoff: 5 * time.Second, QuestionTimeout: 10 * time.Minute,
 		},
 		MenuKey:  "ctrl+c",
 		Security: config.Security{Isolation: "auto", RetentionDays: 90, LogLevel: "info"},
@@ -84,14 +85,14 @@ func TestEveryKey(t *testing.T) {
 		Workers: map[string]config.Worker{
 			"gemini": {
 				Kind: "gemini", Model: "gemini-2.5-flash", Access: "edit", AllowCommands: []string{"go test"},
-				Network: true, Concurrency: 3, Timeout: 20 * time.Minute,
+				Price: &workers.Price{Input: 0.3, Output: 2.5}, Fallback: []string{"gemma"}, Network: true, Concurrency: 3, Timeout: 20 * time.Minute,
 			},
 			"gemma":  {Kind: "gemma", BaseURL: "http://127.0.0.1:1234", Model: "gpt-oss:20b"},
 			"hermes": {Kind: "hermes"},
 			"lint":   {Kind: "command", Command: []string{"./scripts/lint-agent"}, Hosts: []string{"*.example.com", "localhost:5432"}, Locality: "local", Env: map[string]string{"LEVEL": "Strict"}},
 		},
 		Limits: config.Limits{
-			Concurrency: 2, Timeout: time.Hour, Memory: 2 << 30, Processes: 64, LogSize: 1 << 20,
+			Concurrency: 2, Timeout: time.Hour, Stall: 5 * time.Minute, Memory: 2 << 30, Processes: 64, LogSize: 1 << 20,
 			DailyBudgetTokens: 1e6, DailyBudgetUSD: 2.5,
 		},
 		Workspace: "worktree",
@@ -101,7 +102,7 @@ func TestEveryKey(t *testing.T) {
 		Recovery: config.Recovery{
 			Actions: map[string]string{
 				"timeout": "retry", "resource_exhausted": "retry", "validation_failed": "escalate_to_human",
-				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "escalate_to_human",
+				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "escalate_to_human", "stalled": "notify_master",
 			},
 			Backoff: time.Second, QuestionTimeout: 2 * time.Minute,
 		},

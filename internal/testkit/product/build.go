@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 const (
@@ -29,6 +30,8 @@ type Build struct {
 	Plain bool
 	// Hermes builds the hermes program too.
 	Hermes bool
+	// FakeClock builds the program that UseFakeClock needs.
+	FakeClock bool
 }
 
 // Run is Build.Run for the zero Build.
@@ -58,19 +61,25 @@ func (b Build) into(dir string) error {
 		programs = append(programs, "hermes")
 	}
 	for _, name := range programs {
-		if err := b.provide(name, dir); err != nil {
+		if err := b.provide("cmd/"+name, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	if b.FakeClock {
+		folder := filepath.Join(dir, fakeClockFolder)
+		if err := errors.Join(os.Mkdir(folder, 0o755), b.provide("cmd/internal/fakeclock", filepath.Join(folder, "oyakata"))); err != nil {
 			return err
 		}
 	}
 	return os.Symlink("oyakata", filepath.Join(dir, "start_master"))
 }
 
-// provide copies one program into dir, or builds it there.
-func (b Build) provide(name, dir string) error {
+// provide copies the program of a package to a file, or builds it there.
+func (b Build) provide(pkg, file string) error {
 	if prebuilt := os.Getenv(prebuiltVariable); prebuilt != "" && !b.Plain {
-		return copyProgram(filepath.Join(prebuilt, name), filepath.Join(dir, name))
+		return copyProgram(filepath.Join(prebuilt, filepath.Base(pkg)), file)
 	}
-	build := exec.Command("go", "build", fmt.Sprint("-race=", !b.Plain), "-ldflags=-s -w", "-o", dir+"/", "oyakata/cmd/"+name)
+	build := exec.Command("go", "build", fmt.Sprint("-race=", !b.Plain), "-ldflags=-s -w", "-tags=e2e", "-o", file, "oyakata/"+pkg)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
@@ -101,6 +110,21 @@ func NewPlain(t testing.TB, agentYAML string) *Project {
 	p := New(t, agentYAML)
 	p.useBin(dir)
 	return p
+}
+
+const fakeClockFolder = "fakeclock"
+
+// UseFakeClock makes the project run a program whose clock is ahead by the last duration that setAhead was
+// given. It must come before the hub starts.
+func (p *Project) UseFakeClock() (setAhead func(time.Duration)) {
+	file := filepath.Join(p.T.TempDir(), "ahead")
+	p.Env = append(p.Env, "FAKE_CLOCK="+file)
+	p.useBin(filepath.Join(Bin(), fakeClockFolder))
+	return func(ahead time.Duration) {
+		if err := errors.Join(os.WriteFile(file+".new", []byte(ahead.String()), 0o600), os.Rename(file+".new", file)); err != nil {
+			p.T.Error(err)
+		}
+	}
 }
 
 // failOnRaces returns the GORACE variable for a test's processes. When the test ends, it fails if any

@@ -22,10 +22,10 @@ export const count = (n: number) => compact.format(n);
 
 export const dollars = (n: number) => `$${n.toFixed(n > 0 && n < 0.01 ? 4 : 2)}`;
 
-/** The cost where the vendor reports one, and else the tokens. */
+/** The cost where all of it is known, and else the tokens. */
 export function used(usage: Usage, unit: string): string {
   const tokens = usage.input_tokens + usage.output_tokens;
-  return usage.cost_usd > 0 ? dollars(usage.cost_usd) : tokens > 0 ? `${count(tokens)} ${unit}` : "";
+  return usage.cost_known && usage.cost_usd > 0 ? dollars(usage.cost_usd) : tokens > 0 ? `${count(tokens)} ${unit}` : "";
 }
 
 /** The time alone for today, and else with the date. */

@@ -8,13 +8,15 @@ workers:
     access: edit
     allow_commands: ["go test"]
     network: true
+    price: {input: 0.3, output: 2.5}
+    fallback: [gemma]
     concurrency: 3
     timeout: 20m
   gemma: {provider: lmstudio, base_url: "http://127.0.0.1:1234", model: "gpt-oss:20b", context: 32768}
   hermes: {search: searxng, search_url: "http://127.0.0.1:8888"}
   lint: {kind: command, command: [./scripts/lint-agent], locality: local, env: {LEVEL: Strict}, network: ["*.example.com", "localhost:5432"]}
 
-limits: {concurrency: 2, timeout: 1h, memory: 2GiB, processes: 64, log_size: 1MiB,
+limits: {concurrency: 2, timeout: 1h, stall: 5m, memory: 2GiB, processes: 64, log_size: 1MiB,
          daily_budget_tokens: 1000000, daily_budget_usd: 2.5}
 workspace: worktree
 setup: make generate

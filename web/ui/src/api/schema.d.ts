@@ -887,6 +887,45 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Say what has happened since a time, and what needs the operator */
+        get: {
+            parameters: {
+                query?: {
+                    since?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Report"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/signin": {
         parameters: {
             query?: never;
@@ -1059,6 +1098,7 @@ export interface paths {
                     latest?: number;
                     limit?: number;
                     search?: string;
+                    since?: string;
                     state?: string;
                     worker?: string;
                 };
@@ -1832,6 +1872,7 @@ export interface components {
             seconds: number;
             tokens: number;
             cost_usd: number;
+            cost_known: boolean;
         };
         Changes: {
             changes: string[];
@@ -1949,6 +1990,24 @@ export interface components {
             file: string;
             line: number;
             text: string;
+        };
+        Hold: {
+            workers: string[];
+            /** @enum {string} */
+            cause: "usage_limit" | "no_credits" | "expired_login";
+            error?: string;
+            /** Format: date-time */
+            since: string;
+            /** Format: date-time */
+            resume_at?: string;
+            /** Format: date-time */
+            until?: string;
+        };
+        HookBacklog: {
+            hook: number;
+            events: number;
+            /** Format: date-time */
+            since: string;
         };
         Invite: {
             name: string;
@@ -2075,10 +2134,32 @@ export interface components {
         };
         Reply: {
             text: string;
+            worker?: string;
             question_id?: number;
             /** @enum {string} */
             state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
             attempt?: number;
+        };
+        Report: {
+            /** Format: date-time */
+            since: string;
+            needs_you: components["schemas"]["ReportItem"][];
+            landed: components["schemas"]["ReportItem"][];
+            failed: components["schemas"]["ReportItem"][];
+            counts: {
+                [key: string]: number;
+            };
+            holds: components["schemas"]["Hold"][];
+            lost_sec: number;
+            workers: components["schemas"]["WorkerUsage"][];
+            usage: components["schemas"]["Usage"];
+        };
+        ReportItem: {
+            task_id?: number;
+            title: string;
+            worker: string;
+            detail: string;
+            command?: string;
         };
         Retry: {
             /** @description Another worker to use */
@@ -2090,6 +2171,7 @@ export interface components {
             /** @enum {string} */
             verdict?: "pending" | "approve" | "reject" | "unreadable" | "failed";
             findings?: components["schemas"]["Finding"][];
+            outdated?: boolean;
         };
         Session: {
             token: string;
@@ -2107,6 +2189,7 @@ export interface components {
         Spend: {
             tokens: number;
             usd: number;
+            cost_known: boolean;
             budget_tokens: number;
             budget_usd: number;
         };
@@ -2127,6 +2210,8 @@ export interface components {
             seq: number;
             master: components["schemas"]["MasterState"];
             nodes?: components["schemas"]["Node"][];
+            holds?: components["schemas"]["Hold"][];
+            hook_backlog?: components["schemas"]["HookBacklog"][];
             cluster_problem?: string;
         };
         Step: {
@@ -2197,6 +2282,10 @@ export interface components {
             review?: components["schemas"]["Review"];
             review_of?: number;
             race?: components["schemas"]["Race"];
+            /** Format: date-time */
+            resume_at?: string;
+            /** Format: date-time */
+            last_activity_at?: string;
             result_cut?: boolean;
             prompt?: string;
             step?: string;
@@ -2255,6 +2344,7 @@ export interface components {
             output_tokens: number;
             cached_tokens: number;
             cost_usd: number;
+            cost_known: boolean;
         };
         WorkerInfo: {
             name: string;
@@ -2267,6 +2357,11 @@ export interface components {
             for_master: boolean;
             problem?: string;
             nodes?: string[];
+        };
+        WorkerUsage: {
+            worker: string;
+            attempts: number;
+            usage: components["schemas"]["Usage"];
         };
     };
     responses: {
@@ -2308,6 +2403,8 @@ export type FileChanges = components['schemas']['FileChanges'];
 export type FileMove = components['schemas']['FileMove'];
 export type FileStat = components['schemas']['FileStat'];
 export type Finding = components['schemas']['Finding'];
+export type Hold = components['schemas']['Hold'];
+export type HookBacklog = components['schemas']['HookBacklog'];
 export type Invite = components['schemas']['Invite'];
 export type LogMatch = components['schemas']['LogMatch'];
 export type LogMatches = components['schemas']['LogMatches'];
@@ -2329,6 +2426,8 @@ export type Rejection = components['schemas']['Rejection'];
 export type Release = components['schemas']['Release'];
 export type Reload = components['schemas']['Reload'];
 export type Reply = components['schemas']['Reply'];
+export type Report = components['schemas']['Report'];
+export type ReportItem = components['schemas']['ReportItem'];
 export type Retry = components['schemas']['Retry'];
 export type Review = components['schemas']['Review'];
 export type Session = components['schemas']['Session'];
@@ -2344,6 +2443,7 @@ export type Text = components['schemas']['Text'];
 export type TokenRequest = components['schemas']['TokenRequest'];
 export type Usage = components['schemas']['Usage'];
 export type WorkerInfo = components['schemas']['WorkerInfo'];
+export type WorkerUsage = components['schemas']['WorkerUsage'];
 export type ResponseFailure = components['responses']['Failure'];
 export type $defs = Record<string, never>;
 export type operations = Record<string, never>;

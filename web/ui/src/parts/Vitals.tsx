@@ -8,7 +8,7 @@ const order = ["done", "running", "waiting", "needs_review", "queued"];
 
 /** The master, the work and the spend, at a glance. */
 export function Vitals({ status: { master, counts, spend, unread } }: { status: Status }) {
-  const w = useWords().overview;
+  const { overview: w, unknownCost } = useWords();
   const all = order.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
   return (
     <div className="vitals">
@@ -28,19 +28,28 @@ export function Vitals({ status: { master, counts, spend, unread } }: { status: 
         </div>
       </section>
       <Spend title={w.tokens} spent={spend.tokens} budget={spend.budget_tokens} format={count} />
-      <Spend title={w.cost} spent={spend.usd} budget={spend.budget_usd} format={dollars} />
+      <Spend title={w.cost} spent={spend.usd} budget={spend.budget_usd} format={dollars} shown={spend.cost_known ? undefined : unknownCost(spend.usd > 0 ? dollars(spend.usd) : "")} />
     </div>
   );
 }
 
-function Spend({ title, spent, budget, format }: { title: string; spent: number; budget: number; format: (n: number) => string }) {
+interface SpendProps {
+  title: string;
+  spent: number;
+  budget: number;
+  format: (n: number) => string;
+  /** Takes the place of the amount, where that is not wholly known. */
+  shown?: string | undefined;
+}
+
+function Spend({ title, spent, budget, format, shown }: SpendProps) {
   const w = useWords().overview;
   const share = Math.min(spent / budget, 1);
   return (
     <section className="card">
       <h2>{title}</h2>
       <p className="value">
-        {format(spent)} {budget > 0 && <small className="faint">{w.budget(format(budget))}</small>}
+        {shown ?? format(spent)} {budget > 0 && <small className="faint">{w.budget(format(budget))}</small>}
       </p>
       {budget > 0 ? (
         <div className="gauge" aria-hidden>

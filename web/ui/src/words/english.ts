@@ -31,6 +31,7 @@ export const english = {
   },
   withheld: "Withheld from cloud models",
   groups: { attention: "Needs you", running: "Running", queued: "Queued", finished: "Finished" },
+  unknownCost: (least: string) => (least ? `at least ${least}` : "cost unknown"),
   overview: {
     master: "Master", shell: "You, in a shell", noMaster: "Not running", noMasterHint: "Start one with `start_master`",
     activities: { busy: "Working", idle: "Idle", dialog: "Asking for your permission", "": "Running" },

@@ -32,6 +32,7 @@ export const japanese: typeof english = {
   },
   withheld: "クラウドのモデルには非開示",
   groups: { attention: "対応が必要", running: "実行中", queued: "待機中", finished: "終了" },
+  unknownCost: (least) => (least ? `${least} 以上` : "費用は不明"),
   overview: {
     master: "親方", shell: "あなた（シェル）", noMaster: "起動していません", noMasterHint: "`start_master` で起動します",
     activities: { busy: "作業中", idle: "待機中", dialog: "許可を求めています", "": "起動中" },
