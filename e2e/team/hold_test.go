@@ -129,11 +129,11 @@ func TestAHeldTaskMovesToItsFallbackWithItsWork(t *testing.T) {
 func TestAHandoverKeepsToTheDataPolicy(t *testing.T) {
 	tm := newTeam(t, `
 workers: {codex: {fallback: [claude]}}
-security_policy: {data_classification: [{type: private, allowed_workers: [codex, gemini]}]}`)
+security_policy: {data_classification: [{type: private, allowed_workers: [codex, gemini], local_only: false}]}`)
 	tm.model.On("sum the ledger", forCodex(model.UsageLimit(time.Now().Add(3*time.Hour)), model.Say("summed")))
 	id := tm.Run("delegate", "-w", "codex", "--class", "private", "sum the ledger")
 	tm.awaitHeld(id)
-	tm.Fails(3, "private", "reply", id, "-w", "claude", "go on")
+	tm.Fails(4, "private", "reply", id, "-w", "claude", "go on")
 	tm.Run("reply", id, "-w", "gemini", "go on")
 	if task := tm.Expect(id, api.Done, "summed"); task.Worker != "gemini" || tm.requestsOf(claudeFormat) != 0 {
 		t.Errorf("got %+v", task)
