@@ -41,5 +41,5 @@ linters:
           allow: [oyakata/orchestrator$, oyakata/internal/]
           deny: [{pkg: oyakata/, desc: "a face holds no rules, so it goes through the orchestrator"}]
         dispatch:
-          files: ["${base-path}/cmd/internal/**", "!$test"]
+          files: ["${base-path}/cmd/internal/**", "!$test", "!**/fakeclock/main.go"]
           deny: [{pkg: oyakata/cmd/internal/dispatch, desc: "it acts in init, so only a main package may import it"}]

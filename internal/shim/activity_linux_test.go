@@ -19,7 +19,7 @@ func trickle(t *testing.T) int {
 		if err != nil {
 			return
 		}
-		defer connection.Close()
+		defer func() { _ = connection.Close() }()
 		for range 50 {
 			_, _ = connection.Write([]byte{'.'})
 			time.Sleep(100 * time.Millisecond)

@@ -53,7 +53,7 @@ type Command struct{ base }
 
 func (Command) Kind() string { return workers.Command }
 func (Command) Keys() []string {
-	return workers.ProcessKeys("command", "fallback", "access", "base_url", "network")
+	return workers.ProcessKeys("command", "access", "base_url", "network")
 }
 
 func (Command) Traits() workers.Traits {

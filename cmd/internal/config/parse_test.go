@@ -12,8 +12,8 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/hooks"
-	"oyakata/workers"
 	"oyakata/internal/yamlfile"
+	"oyakata/workers"
 )
 
 func mustParse(t *testing.T, source string) *config.Config {
