@@ -35,6 +35,9 @@ type Job struct {
 	FollowUp bool      // Prompt is a reply, not the task again
 	Resume   string    // the conversation to continue
 	Earlier  api.Usage // what that conversation has used so far
+	// Terminal, if set, is the device on which the operator takes that conversation over. The driver's command
+	// then opens it in the kind's own interface, with no prompt, and nothing that it prints is parsed.
+	Terminal string
 
 	Vars    []string     // the task's own variables, as NAME=value
 	Confine *Confinement // nil: none

@@ -22,6 +22,8 @@ type Traits struct {
 	NeedsCommand bool
 	// LocalWithItsModel says that it is local, without being declared so, if its model is on its machine.
 	LocalWithItsModel bool
+	// Attaches says that the operator can open one of its conversations in its own terminal interface.
+	Attaches bool
 	// SearchesWeb says that it sends words from its prompt to a search engine, even on a local-only task.
 	SearchesWeb bool
 }
