@@ -177,6 +177,9 @@ type Process struct {
 	Args  []string // after the program
 	Env   []string // set on top of Invocation.Environ
 	Stdin string
+	// Client, if set, holds the arguments of a hidden command of this program. That is run in place of the
+	// Program, and is given the Program and Args after them.
+	Client []string
 	// Remove lists files that hold a secret, to delete when the process has ended.
 	Remove []string
 	// StopWithKill says that it must be stopped with SIGKILL, because SIGTERM would lose its work.

@@ -88,6 +88,9 @@ func (in Invocation) spec() (shim.Spec, error) {
 		Stdin: process.Stdin, Remove: process.Remove, KillLeader: process.StopWithKill,
 		WorkDir: in.WorkDir, Limits: in.Limits, EmergencyStop: in.EmergencyStop,
 	}
+	if len(process.Client) > 0 {
+		spec.Path, spec.Args = filepath.Join(in.Bin, "oyakata"), slices.Concat([]string{filepath.Join(in.Bin, "oyakata")}, process.Client, spec.Args)
+	}
 	spec.Secrets = Secrets(slices.Concat(in.Env, spec.Env))
 	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir}
 	switch {
