@@ -98,8 +98,10 @@ type Report struct {
 	ByModel []ModelUsage
 	// Cumulative marks the parts of Usage that count the whole conversation, not only this run.
 	Cumulative struct{ Tokens, Cost bool }
-	Answer     string
-	Denied     []string // calls that the permission refused
+	// Uncounted says that the worker reports no tokens, so that their cost is unknown whatever their price.
+	Uncounted bool
+	Answer    string
+	Denied    []string // calls that the permission refused
 	// Succeeded is set once the worker's final event says so, with an answer.
 	Succeeded bool
 	Failure   *Failure

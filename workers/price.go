@@ -81,7 +81,7 @@ func (p Pricing) usageOf(r Report, earlier api.Usage) api.Usage {
 	if len(shares) == 0 {
 		shares = []ModelUsage{{Model: cmp.Or(r.Model, p.model), Usage: usage}}
 	}
-	usage.CostUSD, usage.CostKnown = 0, true
+	usage.CostUSD, usage.CostKnown = 0, !r.Uncounted
 	for _, share := range shares {
 		price, known := p.priceOf(share.Model)
 		usage.CostUSD += price.of(share.Usage)

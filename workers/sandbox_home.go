@@ -32,6 +32,9 @@ func (b *profileBuilder) limitToTask(program string) error {
 	b.profile.Base = sandbox.System
 	b.profile.HostEnv = b.Environ
 	b.profile.Home = filepath.Join(b.Scratch, "home")
+	if TraitsOf(b.Kind).KeepsHome {
+		b.profile.Home = filepath.Join(b.Private, "kept-home")
+	}
 	if err := os.MkdirAll(b.profile.Home, 0o700); err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ type Traits struct {
 	ChangesNoFiles bool
 	// BuiltIn says that it is our own code, whose tools keep to a task's confinement by themselves.
 	BuiltIn bool
+	// KeepsHome says that its conversations may be anywhere in its home, so that a sandbox's home must last as
+	// long as the task.
+	KeepsHome bool
 	// MayBeBuiltLater says that its program need not exist yet, since an earlier task may build it.
 	MayBeBuiltLater bool
 	// NeedsCommand says that no worker has the kind's own name, since each needs a command of the operator's.

@@ -5,7 +5,7 @@ set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
 tools=$(cd "$here/../.." && pwd)/.tools
-programs="node gemini claude codex qwen conformance"
+programs="node gemini claude codex qwen opencode copilot conformance"
 want=$(cat "$here/package-lock.json" "$here/install.sh" | cksum)
 
 current() {
@@ -35,7 +35,8 @@ for program in $programs; do
 	fi
 	ln -sf "../npm/node_modules/.bin/$program" "$tools/bin/$program"
 done
-# What install scripts would have done: Claude Code's native binary, and Qwen Code's ripgrep.
+# What install scripts would have done: the native binaries of Claude Code and OpenCode, and Qwen Code's ripgrep.
 "$tools/bin/node" node_modules/@anthropic-ai/claude-code/install.cjs
+"$tools/bin/node" node_modules/opencode-ai/postinstall.mjs
 chmod +x node_modules/@qwen-code/qwen-code/vendor/ripgrep/*/rg
 echo "$want" >installed

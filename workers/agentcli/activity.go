@@ -21,6 +21,7 @@ const (
 type ActivityTracker struct {
 	launched time.Time
 	alive    chan struct{} // closed at the first sign of life
+	changes  chan struct{}
 
 	mu       sync.Mutex
 	activity Activity
@@ -29,7 +30,7 @@ type ActivityTracker struct {
 
 // NewActivityTracker returns a tracker for a master that is about to start.
 func NewActivityTracker() *ActivityTracker {
-	return &ActivityTracker{launched: time.Now(), alive: make(chan struct{})}
+	return &ActivityTracker{launched: time.Now(), alive: make(chan struct{}), changes: make(chan struct{}, 1)}
 }
 
 // Set records what the master is doing now.
@@ -41,7 +42,14 @@ func (t *ActivityTracker) Set(a Activity) {
 		t.readyAt = time.Now().Add(settleTime)
 		close(t.alive)
 	}
+	select {
+	case t.changes <- struct{}{}:
+	default: // one is waiting already
+	}
 }
+
+// Changes implements Notifier.
+func (t *ActivityTracker) Changes() <-chan struct{} { return t.changes }
 
 // MayBeStarting reports whether the master was launched too recently for its silence to mean anything.
 func (t *ActivityTracker) MayBeStarting() bool { return time.Since(t.launched) < startTimeout }

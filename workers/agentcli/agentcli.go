@@ -85,6 +85,10 @@ type WorkerOptions struct {
 	Isolated bool
 	// FreshHome says that HOME is a folder of the task's own, which has none of the user's settings.
 	FreshHome bool
+	// UnconfinedCommands are the operator's own, such as hooks. The files that they name must not be edited unasked.
+	UnconfinedCommands []string
+	// Interactive asks for the CLI's own interface on the conversation in Resume, with no prompt.
+	Interactive bool
 }
 
 // EditableOutput is Output, if the access is edit.
@@ -107,6 +111,8 @@ type MasterOptions struct {
 type Launch struct {
 	Args []string // after the program
 	Env  []string // set on top of Session.Env
+	// Client is as in workers.Process.
+	Client []string
 	// Remove lists files that hold a secret, to delete when the process has ended.
 	Remove []string
 	// StopWithKill says that a worker must be stopped with SIGKILL, because it would lose its

@@ -38,6 +38,12 @@ type Companion interface {
 	PromptIsEmpty(screen []string) bool
 }
 
+// Notifier is a Companion whose activity can change with no OSC sequence to show it.
+type Notifier interface {
+	// Changes receives after each such change.
+	Changes() <-chan struct{}
+}
+
 // Wakeup is a hint to read the board.
 type Wakeup struct {
 	Text string // one line of fixed words and task ids

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/workers"
@@ -158,23 +157,12 @@ func (d driver) Command(in workers.Invocation) (workers.Process, error) {
 	if err := d.checkOwnSandbox(context.Background(), program, session, permission); err != nil {
 		return workers.Process{}, err
 	}
-	launch, err := d.cli.Worker(WorkerOptions{
-		Session:    session,
-		Permission: permission,
-		Resume:     in.Resume,
-		Output:     in.Confine.Output,
-		Isolated:   in.Confine.Isolated,
-		FreshHome:  environ.Get(in.Environ, "HOME") == freshHome(in),
-	})
+	launch, err := d.cli.Worker(OptionsOf(in))
 	if err != nil {
 		return workers.Process{}, err
 	}
-	prompt := preamble + in.Context + "# Task\n\n" + in.Prompt
-	if in.Resume != "" {
-		prompt = resumePreamble + in.Context + in.Prompt
-	}
 	process := workers.Process{
-		Args: launch.Args, Env: launch.Env, Stdin: prompt, Remove: launch.Remove, StopWithKill: launch.StopWithKill,
+		Args: launch.Args, Env: launch.Env, Client: launch.Client, Stdin: PromptOf(in), Remove: launch.Remove, StopWithKill: launch.StopWithKill,
 		SavedLogin: launch.SavedLogin, Transcripts: transcriptsOutside(in, launch.Transcripts),
 	}
 	if len(launch.Logins) > 0 {

@@ -23,10 +23,11 @@ func RunHelper(ctx context.Context, args []string, stdin io.Reader, stdout, stde
 		return 1
 	}
 	var event struct {
-		Name string `json:"hook_event_name"`
+		Name    string `json:"hook_event_name"`
+		Session string `json:"session_id"`
 	}
 	_ = json.NewDecoder(stdin).Decode(&event)
-	call := hookCall{Verb: args[0]}
+	call := hookCall{Verb: args[0], Session: event.Session}
 	for _, name := range args[2:] {
 		if value := os.Getenv(name); value != "" {
 			call.Env = append(call.Env, name+"="+value)

@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,8 +35,9 @@ const (
 
 // hookCall is a hook's one message. The answer is plain text, up to the end of the connection.
 type hookCall struct {
-	Verb string
-	Env  []string // those of its variables that its command line names
+	Verb    string
+	Env     []string // those of its variables that its command line names
+	Session string   // the conversation that it was run for
 }
 
 // HookSocket is the socket by which a master's hooks reach its Companion. A hook that waits ends
@@ -49,6 +51,7 @@ type HookSocket struct {
 	waiters []net.Conn // oldest first
 	pending string
 	env     []string // of the latest hook that brought any
+	session string   // likewise
 }
 
 // NewHookSocket names the socket. Nothing is held until Listen.
@@ -124,6 +127,7 @@ func (s *HookSocket) serve(conn net.Conn) {
 	if len(call.Env) > 0 {
 		s.env = call.Env
 	}
+	s.session = cmp.Or(call.Session, s.session)
 	pending := s.pending
 	s.mu.Unlock()
 	s.heardOnce.Do(func() { close(s.heard) })
@@ -183,6 +187,13 @@ func (s *HookSocket) HookEnv() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.env
+}
+
+// HookSession returns the conversation that a hook was last run for, or "".
+func (s *HookSocket) HookSession() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.session
 }
 
 // byShortPath calls use with a name for path that fits a socket address: if need be, through a

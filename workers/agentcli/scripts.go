@@ -10,7 +10,7 @@ import (
 )
 
 // commandKeys are the settings, of any CLI, whose values are commands or their arguments.
-var commandKeys = []string{"command", "args", "notify", "apiKeyHelper", "headersHelper", "awsAuthRefresh", "awsCredentialExport"}
+var commandKeys = []string{"command", "bash", "args", "notify", "apiKeyHelper", "headersHelper", "awsAuthRefresh", "awsCredentialExport"}
 
 // commandWord matches one word of a shell command, with its quotes.
 var commandWord = text.Regexp(`(?:"[^"]*"|'[^']*'|[^\s"';|&<>()])+`)

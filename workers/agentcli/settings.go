@@ -155,7 +155,7 @@ func (s Settings) serverURLs() []string {
 	return s.collect(func(path []string) bool {
 		// The path ends in the section, the server's name, and the key.
 		n := len(path)
-		return n >= 3 && containsAny(path[n-3:n-2], "mcpServers", "mcp_servers") && containsAny(path[n-1:], "url", "httpUrl")
+		return n >= 3 && containsAny(path[n-3:n-2], "mcpServers", "mcp_servers", "mcp") && containsAny(path[n-1:], "url", "httpUrl")
 	})
 }
 

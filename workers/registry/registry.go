@@ -3,11 +3,14 @@ package registry
 
 import (
 	"oyakata/workers"
+	"oyakata/workers/acp"
 	"oyakata/workers/claude"
 	"oyakata/workers/codex"
+	"oyakata/workers/copilot"
 	"oyakata/workers/gemini"
 	"oyakata/workers/gemma"
 	hermes "oyakata/workers/hermes/driver"
+	"oyakata/workers/opencode"
 	"oyakata/workers/qwen"
 	"oyakata/workers/script"
 	"oyakata/workers/ticket"
@@ -20,6 +23,9 @@ func init() {
 		claude.Driver(),
 		codex.Driver(),
 		qwen.Driver(),
+		opencode.Driver(),
+		copilot.Driver(),
+		acp.Driver{},
 		gemma.Driver{},
 		hermes.Driver{},
 		script.Shell{},

@@ -120,7 +120,7 @@ func (a *app) commands() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.hubCommand(), a.gemmaWorkerCommand())
+	root.AddCommand(a.hubCommand(), a.gemmaWorkerCommand(), a.acpClientCommand(), a.openCodeTerminalCommand())
 	return root
 }
 

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -36,6 +37,18 @@ func (w *activityWatcher) check() {
 	}
 	if now == agentcli.Unknown && w.recheck != nil {
 		w.recheck.Reset(recheckInterval)
+	}
+}
+
+// follow checks after each of the changes, until ctx ends.
+func (w *activityWatcher) follow(ctx context.Context, changes <-chan struct{}) {
+	for {
+		select {
+		case <-changes:
+			w.check()
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 

@@ -119,6 +119,9 @@ func (r *relay) run(ctx context.Context) {
 	if r.Master.cli != nil {
 		w.grace = startupGrace
 	}
+	if notifier, ok := r.companion.(agentcli.Notifier); ok {
+		background.Go(func() { watcher.follow(ctx, notifier.Changes()) })
+	}
 	updates := make(chan api.Notices)
 	background.Go(func() { r.followNotices(ctx, updates) })
 	background.Go(func() { w.run(ctx, updates, activityChanged) })
