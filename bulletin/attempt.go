@@ -66,8 +66,11 @@ func (tx *Tx) AskToStop(id int64, why string) error {
 	return tx.exec(`UPDATE attempts SET stop = ? WHERE task_id = ? AND finished_at = 0`, why, id)
 }
 
-// End closes a task's open attempt.
+// End closes a task's open attempt, and leaves its pending requests unanswered.
 func (tx *Tx) End(id int64, ending, session string) error {
+	if err := tx.exec(`UPDATE permissions SET state = 'unanswered', expires_at = ? WHERE task_id = ? AND state = 'pending'`, millis(tx.Now), id); err != nil {
+		return err
+	}
 	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ?, session = ? WHERE task_id = ? AND finished_at = 0`,
 		millis(tx.Now), ending, session, id)
 }

@@ -45,6 +45,7 @@ func (v View) Unread(limit int) ([]api.Notice, error) {
 func (v View) Escalated(limit int) ([]api.Notice, error) {
 	return collect(v, scanNotice, `SELECT id, state, changed_seq FROM tasks
 		WHERE state = 'needs_review' AND escalated OR state = 'waiting' AND overdue OR id IN (SELECT id FROM tasks WHERE changes = 'pending' AND workspace = 'shared')
+			OR id IN (SELECT task_id FROM permissions WHERE permissions.state = 'pending')
 		UNION ALL SELECT task_id, 'queued', -id FROM holds WHERE ended_at = 0 AND cause != 'usage_limit'
 		ORDER BY 1 LIMIT +?`, limit)
 }

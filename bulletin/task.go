@@ -78,6 +78,13 @@ type Task struct {
 	BoardSeen  int64 // the last message that it has been given
 	QuestionID int64 // its question, while that is open or the task has not read the answer
 	Overdue    bool  // that question has gone to the operator
+	// PermissionID is the oldest of its permission requests that is pending. It is read, and never saved.
+	PermissionID int64
+}
+
+// AsksQuestion reports whether t waits for an answer in words. Such a question is either overdue, or due at NotBefore.
+func (t *Task) AsksQuestion() bool {
+	return t.State == api.Waiting && (t.Overdue || !t.NotBefore.IsZero())
 }
 
 // HasCopy reports whether t works in a private copy.
@@ -129,7 +136,7 @@ type Run struct {
 var legalMoves = map[api.State][]api.State{
 	api.Queued:  {api.Running, api.NeedsReview, api.Cancelled},
 	api.Running: {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
-	api.Waiting: {api.Running, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	api.Waiting: {api.Running, api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
 	// Work that has ended can be rejected, or fail its check when it is to land. Accept takes a rejection back.
 	api.NeedsReview: {api.Done, api.Queued, api.NeedsReview, api.Cancelled},
 	api.Done:        {api.Queued, api.NeedsReview, api.Cancelled},
@@ -276,6 +283,7 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	model, check_result, failed_check, fixes, review, review_of, race, unreported, rejected_by, commit_id, branch, stalls, retried_for,
 	NOT EXISTS (SELECT 1 FROM attempts INDEXED BY unpriced_attempts WHERE task_id = tasks.id AND unpriced),
 	board_seen, question, overdue,
+	CASE state WHEN 'waiting' THEN (SELECT coalesce(min(id), 0) FROM permissions WHERE task_id = tasks.id AND permissions.state = 'pending') ELSE 0 END,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
@@ -288,7 +296,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
 		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.RejectedBy, &t.Commit, &t.Branch, &t.Stalls, &t.RetriedFor, &t.Usage.CostKnown,
-		&t.BoardSeen, &t.QuestionID, &t.Overdue, &needs)
+		&t.BoardSeen, &t.QuestionID, &t.Overdue, &t.PermissionID, &needs)
 	if err != nil {
 		return t, err
 	}

@@ -23,25 +23,26 @@ const (
 
 // taskLine is a task in an overview. Its fields are those of api.Task.
 type taskLine struct {
-	ID          int64        `json:"id"`
-	Title       string       `json:"title"`
-	Worker      string       `json:"worker"`
-	State       api.State    `json:"state"`
-	Reason      api.Reason   `json:"reason,omitempty"`
-	Result      string       `json:"result,omitempty"`
-	ResultCut   bool         `json:"result_cut,omitempty"`
-	Error       string       `json:"error,omitempty"`
-	CheckResult string       `json:"check_result,omitempty"`
-	Review      *api.Review  `json:"review,omitempty"`
-	Changes     *changesLine `json:"changes,omitempty"`
-	Step        string       `json:"step,omitempty"`
-	Held        string       `json:"held,omitempty"`
-	Question    string       `json:"question,omitempty"`
-	QuestionID  int64        `json:"question_id,omitempty"`
-	Unmerged    bool         `json:"unmerged,omitempty"`
-	Escalated   bool         `json:"escalated,omitempty"`
-	Withheld    bool         `json:"withheld,omitempty"`
-	Released    bool         `json:"released,omitempty"`
+	ID          int64           `json:"id"`
+	Title       string          `json:"title"`
+	Worker      string          `json:"worker"`
+	State       api.State       `json:"state"`
+	Reason      api.Reason      `json:"reason,omitempty"`
+	Result      string          `json:"result,omitempty"`
+	ResultCut   bool            `json:"result_cut,omitempty"`
+	Error       string          `json:"error,omitempty"`
+	CheckResult string          `json:"check_result,omitempty"`
+	Review      *api.Review     `json:"review,omitempty"`
+	Changes     *changesLine    `json:"changes,omitempty"`
+	Step        string          `json:"step,omitempty"`
+	Held        string          `json:"held,omitempty"`
+	Question    string          `json:"question,omitempty"`
+	QuestionID  int64           `json:"question_id,omitempty"`
+	Permission  *api.Permission `json:"permission,omitempty"`
+	Unmerged    bool            `json:"unmerged,omitempty"`
+	Escalated   bool            `json:"escalated,omitempty"`
+	Withheld    bool            `json:"withheld,omitempty"`
+	Released    bool            `json:"released,omitempty"`
 }
 
 type changesLine struct {
@@ -57,6 +58,9 @@ func lineOf(t api.Task, n int) taskLine {
 		ID: t.ID, Title: text.Line(t.Title, overviewTitle), Worker: t.Worker, State: t.State, Reason: t.Reason,
 		Step: text.Line(t.Step, overviewTitle), Question: text.Clip(t.Question, max(n, minShown)), QuestionID: t.QuestionID,
 		Unmerged: t.Unmerged && t.State != api.Cancelled, Escalated: t.Escalated, Withheld: t.Withheld, Released: t.Released,
+	}
+	if t.Permission != nil {
+		line.Permission = &api.Permission{ID: t.Permission.ID, Kind: t.Permission.Kind, Subject: text.Clip(t.Permission.Subject, minShown), ExpiresAt: t.Permission.ExpiresAt}
 	}
 	if n > 0 || !t.State.Ended() {
 		line.Held = text.Clip(t.Held, minShown)

@@ -23,11 +23,11 @@ func (s *Server) reply(c call, a replyArguments) (result, error) {
 
 type retryArguments struct {
 	taskArgument
-	api.Retry
+	Worker string `json:"worker,omitempty" jsonschema:"Another worker to use"`
 }
 
 func (s *Server) retry(c call, a retryArguments) (result, error) {
-	return oneTask(s.o.Retry(c.caller, int64(a.TaskID), a.Retry))
+	return oneTask(s.o.Retry(c.caller, int64(a.TaskID), api.Retry{Worker: a.Worker}))
 }
 
 type acceptArguments struct {

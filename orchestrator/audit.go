@@ -38,7 +38,7 @@ var (
 	// levelOf gives the level of each action that is not at info.
 	levelOf = map[string]string{
 		api.AuditRead: "debug", api.AuditCancel: "debug",
-		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditConfig: "warn", api.AuditNode: "warn", api.AuditRefusal: "error",
+		api.AuditWithheld: "warn", api.AuditRelease: "warn", api.AuditGrant: "warn", api.AuditConfig: "warn", api.AuditNode: "warn", api.AuditRefusal: "error",
 	}
 )
 
@@ -78,7 +78,7 @@ func hash(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) 
 // wants reports whether an action is recorded. A release and a change of configuration are recorded at
 // every level.
 func (a Audit) wants(action string) bool {
-	return action == api.AuditRelease || action == api.AuditConfig ||
+	return action == api.AuditRelease || action == api.AuditGrant || action == api.AuditConfig ||
 		slices.Index(levels, cmp.Or(levelOf[action], "info")) >= slices.Index(levels, cmp.Or(a.Level, "info"))
 }
 

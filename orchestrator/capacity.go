@@ -161,6 +161,8 @@ func (c *capacity) isSettled(t *bulletin.Task) bool {
 			return reviewer.Task != nil && !reviewer.State.Ended() && reviewer.isSettled()
 		}
 		return isTicket(t.Kind)
+	case api.Waiting: // a permission request ends by itself
+		return t.AsksQuestion()
 	case api.Queued:
 		if unmet := c.unmetDependencies(t); len(unmet) > 0 {
 			return slices.ContainsFunc(unmet, func(d dependency) bool {
@@ -195,6 +197,9 @@ func (c *capacity) resumeAt(t *bulletin.Task) *time.Time {
 func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	if t.State == api.Running && isTicket(t.Kind) {
 		return phrase.OpenTicket.With()
+	}
+	if p := shownRequest(c.board, t); p != nil {
+		return phrase.AsksPermission.With(phrase.AskedFor(p.Kind, p.Subject), t.ID, p.ID, p.ExpiresAt.Local().Format(time.TimeOnly))
 	}
 	if t.State == api.Running && t.Verdict() == api.VerdictPending {
 		return c.whyReviewWaits(t)

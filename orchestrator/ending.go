@@ -192,7 +192,7 @@ func (tx *transaction) endAbandonedAttempt(id int64, e ending) error {
 // not read all that it was told. It returns the messages that a follow-up must repeat. Where there can be
 // no follow-up, it makes out a failure.
 func (tx *transaction) checkAllWasRead(t *bulletin.Task, a *bulletin.Attempt, out *workers.Outcome) (string, error) {
-	if t.State == api.Waiting {
+	if t.AsksQuestion() {
 		question, err := tx.Message(bulletin.MessageFilter{ID: t.QuestionID})
 		if question != nil {
 			out.Reason, out.Failure = api.ReasonError, phrase.Unanswered.With(text.Clip(question.Text, quotedSize))

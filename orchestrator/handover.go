@@ -15,11 +15,12 @@ import (
 // takeOverNote is the follow-up of a task that has moved to its fallback, if it has no other.
 const takeOverNote = "Carry on from where the last worker stopped, and finish the task."
 
-// handOver gives t to another worker, with its copy as it is. The worker gets no more access than t had, nor
-// than its own. words are what it is to be told. After an error t is unchanged.
-func (tx *transaction) handOver(caller api.Caller, t *bulletin.Task, worker string, words ...string) (workers.Worker, error) {
+// handOver gives t to another worker, with its copy as it is. Unless an access is named, the worker gets no
+// more than t had, nor than its own. words are what it is to be told. After an error t is unchanged.
+func (tx *transaction) handOver(caller api.Caller, t *bulletin.Task, worker, access string, words ...string) (workers.Worker, error) {
 	trial := *t
-	w, err := tx.reassign(caller, &trial, worker, policy.Lower(t.Access, cmp.Or(tx.highestAccess(worker), t.Access)), words...)
+	access = cmp.Or(access, policy.Lower(t.Access, cmp.Or(tx.highestAccess(worker), t.Access)))
+	w, err := tx.reassign(caller, &trial, worker, access, words...)
 	if err != nil {
 		return w, err
 	}
@@ -81,7 +82,7 @@ func (tx *transaction) fallBack(t *bulletin.Task, held workers.Worker) (_ worker
 	}
 	for _, name := range names {
 		trial := *t
-		w, refusal := tx.handOver(api.Caller{Role: t.Author}, &trial, name)
+		w, refusal := tx.handOver(api.Caller{Role: t.Author}, &trial, name, "")
 		if isTemporary(refusal) {
 			return held, false, refusal
 		}

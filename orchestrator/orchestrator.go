@@ -64,6 +64,8 @@ type Settings struct {
 	Backoff       time.Duration
 	// QuestionTimeout is how long the master has before a question goes to the operator.
 	QuestionTimeout time.Duration
+	// PermissionTimeout is how long a permission request waits. With 0, none is made.
+	PermissionTimeout time.Duration
 
 	// Support says what this machine can do for a task. Its first call may take a moment.
 	Support func() sandbox.Support

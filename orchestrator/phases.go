@@ -216,7 +216,10 @@ func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier
 		UnconfinedCommands: s.unconfinedCommands(),
 	}
 	if t.Access != "full" || t.HasCopy() { // otherwise the task is spared the probe
-		l.Support = s.support()
+		l.Support, l.Asks = s.support(), s.mayAsk(t) && s.PermissionTimeout > 0
+		if l.Granted, err = grantedHosts(o.board.View, t.ID); err != nil {
+			return l, err
+		}
 	}
 	l.Job = workers.Job{
 		Delegation: e.delegation, Kind: a.Kind, Phases: e.phases(),

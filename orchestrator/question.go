@@ -80,23 +80,35 @@ func (tx *transaction) findOrPostQuestion(caller api.Caller, q api.Question) (*a
 	if m.WithheldFor != "" { // due at once, so that this commit sends it to the operator
 		t.NotBefore = tx.Now
 	}
-	if err := tx.Move(t, api.Waiting); err != nil {
+	if err := tx.suspend(t, a); err != nil {
 		return nil, err
 	}
-	tx.afterCommit(func() { tx.o.executionOf(*a).pause(true) })
 	if m.WithheldFor != "" {
 		return m, nil
 	}
 	return m, tx.notifyMaster(t)
 }
 
-// answer answers t's open question, and makes t running again.
+// answer answers t's open question, and makes t running again unless it also waits for a permission.
 func (tx *transaction) answer(caller api.Caller, t *bulletin.Task, a *bulletin.Attempt, words string) error {
 	if err := tx.post(caller, &api.Message{Kind: api.KindAnswer, To: api.Recipient(t.ID), Answers: t.QuestionID, Text: words}, t); err != nil {
 		return err
 	}
-	tx.afterCommit(func() { tx.o.executionOf(*a).pause(false) })
 	t.NotBefore, t.Overdue = time.Time{}, false
+	if t.PermissionID != 0 {
+		return tx.Save(t)
+	}
+	return tx.resume(t, a)
+}
+
+// suspend makes t waiting, also if it is so already, and stops its clock.
+func (tx *transaction) suspend(t *bulletin.Task, a *bulletin.Attempt) error {
+	tx.afterCommit(func() { tx.o.executionOf(*a).pause(true) })
+	return tx.Move(t, api.Waiting)
+}
+
+func (tx *transaction) resume(t *bulletin.Task, a *bulletin.Attempt) error {
+	tx.afterCommit(func() { tx.o.executionOf(*a).pause(false) })
 	return tx.Move(t, api.Running)
 }
 

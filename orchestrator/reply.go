@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -17,10 +18,11 @@ import (
 // ended one as a new attempt, on another worker if it names one. It refuses a reply that was written for another question or state.
 func (o *Orchestrator) Reply(caller api.Caller, id int64, r api.Reply) (api.Task, error) {
 	return o.editTaskToRequeue(caller, "reply to tasks", id, func(tx *transaction, t *bulletin.Task) error {
+		access := t.Access
 		if err := tx.reply(caller, t, r); err != nil {
 			return err
 		}
-		return tx.audit(caller, t, api.AuditRow{Action: api.AuditReply, PromptHash: hash(r.Text)})
+		return errors.Join(tx.audit(caller, t, api.AuditRow{Action: api.AuditReply, PromptHash: hash(r.Text)}), tx.auditRaise(caller, t, access))
 	})
 }
 
@@ -29,7 +31,7 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 	if err := api.CheckText("reply", r.Text, api.MaxReply); err != nil {
 		return err
 	}
-	if err := cmp.Or(checkReply(t, r), checkNotOverruled(caller, t)); err != nil {
+	if err := cmp.Or(checkReply(t, r), checkNotOverruled(caller, t), checkMayChooseAccess(caller, r.Access)); err != nil {
 		return err
 	}
 	if r.Worker != "" && strings.ToLower(r.Worker) != addressOf(t) {
@@ -46,11 +48,13 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 		return api.Errorf(api.Conflict, "task %d is the master's own, with no worker to reply to: close it with accept", id)
 	case a != nil && isCancelled(a):
 		return api.Errorf(api.Conflict, "task %d is being cancelled: reply once it has stopped", id)
-	case t.State == api.Waiting && !readerOf(tx.View, caller).Sees(tx.withheldFor(t)):
+	case t.AsksQuestion() && r.Access != "":
+		return api.Errorf(api.Conflict, "task %d waits for an answer, and its access cannot change under it: answer it, and then reply with the access", id)
+	case t.AsksQuestion() && !readerOf(tx.View, caller).Sees(tx.withheldFor(t)):
 		return policy.Refuse(labelOf(t), t.Worker, "task %d's question is withheld, so only the operator can answer it: they have been told", id)
-	case t.State == api.Waiting:
+	case t.AsksQuestion():
 		return tx.answer(caller, t, a, r.Text)
-	case a != nil && tx.justAnswered(caller, t):
+	case a != nil && r.Access == "" && tx.justAnswered(caller, t):
 		return tx.post(caller, &api.Message{Kind: api.KindInstruction, To: api.Recipient(id), Text: r.Text}, t)
 	case !t.State.Ended() && isScript(t.Kind):
 		return api.Errorf(api.Conflict, "task %d is a script that is %s and has asked nothing: cancel it, post to it, or reply with another script once it has ended", id, t.State)
@@ -60,10 +64,10 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 	if t.State.Ended() {
 		t.FollowUp = r.Text // which binds it to the machine that it ran on
 	}
-	if _, err := tx.reassign(caller, t, addressOf(t), tx.accessFor(caller, t), r.Text); err != nil {
+	if _, err := tx.reassign(caller, t, addressOf(t), cmp.Or(r.Access, tx.accessFor(caller, t)), r.Text); err != nil {
 		return err
 	}
-	if t.Access != access && a != nil {
+	if t.Access != access && a != nil && r.Access == "" {
 		return api.Errorf(api.Refused, "task %d runs at %s access, which only the operator can direct", id, access)
 	}
 	if t.State == api.Queued && t.FollowUp == "" {
@@ -84,7 +88,7 @@ func (tx *transaction) replyOnAnotherWorker(caller api.Caller, t *bulletin.Task,
 		return api.Errorf(api.Conflict, "task %d is %s on %s: cancel it, which keeps its work, and then reply on the other worker", t.ID, t.State, t.Worker)
 	}
 	from := t.Worker
-	if _, err := tx.handOver(caller, t, r.Worker, r.Text); err != nil {
+	if _, err := tx.handOver(caller, t, r.Worker, r.Access, r.Text); err != nil {
 		return err
 	}
 	t.NotBefore = time.Time{}

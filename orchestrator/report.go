@@ -108,6 +108,13 @@ func needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
 	for _, t := range waiting {
 		hasRivalDone := t.Race != nil && slices.ContainsFunc(t.Race.Candidates, func(c api.Candidate) bool { return c.State == api.Done })
 		switch {
+		case t.Permission != nil:
+			asked := fmt.Sprintf("asks for the %s %s", t.Permission.Kind, t.Permission.Subject)
+			command := "oyakata tasks ID --json" // the line may not have room for all of it
+			if t.Permission.Host != "" && len(t.Permission.Host) <= 40 {
+				command = fmt.Sprintf("oyakata allow ID --request %d", t.Permission.ID)
+			}
+			questions = append(questions, itemOf(t, asked, command))
 		case t.State == api.Waiting:
 			questions = append(questions, itemOf(t, "asks: "+cmp.Or(t.Question, t.Held), fmt.Sprintf("oyakata reply ID ANSWER --question %d", t.QuestionID)))
 		case hasRivalDone && !races[t.Race.ID]:

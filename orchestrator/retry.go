@@ -18,14 +18,14 @@ import (
 func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task, error) {
 	return o.editTaskToRequeue(caller, "retry tasks", id, func(tx *transaction, t *bulletin.Task) error {
 		hold, err := tx.holdOverQueued(t)
-		switch {
+		switch err = cmp.Or(err, checkMayChooseAccess(caller, r.Access)); {
 		case err != nil:
 			return err
-		case hold != nil && r.Worker == "":
+		case hold != nil && r == api.Retry{}:
 			t.NotBefore = time.Time{}
 			return errors.Join(tx.Save(t), tx.MoveToFront(id), tx.probeNow(func(h bulletin.Hold) bool { return h.ID == hold.ID }))
 		case hold != nil:
-			return api.Errorf(api.Conflict, "task %d is held, and has its work so far: give it to another worker with reply, which keeps that", id)
+			return api.Errorf(api.Conflict, "task %d is held, and has its work so far: give it another worker or access with reply, which keeps that", id)
 		case !t.State.Ended():
 			return api.Errorf(api.Conflict, "task %d is still %s: wait for it, or cancel it first", id, t.State)
 		}
@@ -37,8 +37,8 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if t.Review != nil {
 			t.Review = &bulletin.Review{Review: api.Review{Worker: t.Review.Worker}, Usage: t.Review.Usage}
 		}
-		kind := t.Kind
-		w, err := tx.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), access)
+		kind, accessBefore := t.Kind, t.Access
+		w, err := tx.reassign(caller, t, cmp.Or(r.Worker, addressOf(t)), cmp.Or(r.Access, access))
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 			}
 		}
 		row := api.AuditRow{Action: api.AuditRetry, PromptHash: hash(delegation.Prompt)}
-		return errors.Join(tx.SetResult(id, ""), tx.audit(caller, t, row), tx.requeue(caller, t))
+		return errors.Join(tx.SetResult(id, ""), tx.audit(caller, t, row), tx.auditRaise(caller, t, accessBefore), tx.requeue(caller, t))
 	})
 }
 

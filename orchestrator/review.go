@@ -58,10 +58,10 @@ func (c *capacity) whyReviewWaits(t *bulletin.Task) phrase.Phrase {
 	reviewer := c.dependency(t.Review.Task).Task
 	switch {
 	case reviewer == nil:
-	case reviewer.State == api.Queued:
-		return phrase.ReviewHeld.With(reviewer.ID, c.whyHeld(reviewer))
 	case reviewer.State == api.Waiting && c.withheldFor(reviewer) != "":
 		return phrase.ReviewHeld.With(reviewer.ID, phrase.QuestionWithheld.With())
+	case reviewer.State == api.Queued, reviewer.PermissionID != 0:
+		return phrase.ReviewHeld.With(reviewer.ID, c.whyHeld(reviewer))
 	case reviewer.State == api.Waiting:
 		if question, _ := c.board.Message(bulletin.MessageFilter{ID: reviewer.QuestionID}); question != nil { // the reviewer's own view reports an error
 			return phrase.ReviewerAsks.With(reviewer.ID, text.Clip(question.Text, quotedSize))

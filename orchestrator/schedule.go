@@ -47,6 +47,10 @@ func (tx *transaction) startQueued() (due time.Time, err error) {
 	if err := tx.escalateQuestions(); err != nil {
 		return due, err
 	}
+	expiry, err := tx.expireRequests()
+	if err != nil {
+		return due, err
+	}
 	if err := tx.openTickets(); err != nil {
 		return due, err
 	}
@@ -74,7 +78,10 @@ func (tx *transaction) startQueued() (due time.Time, err error) {
 			tx.capacity.take(bulletin.Slot{Worker: t.Worker, Node: t.Node}, 1)
 		}
 	}
-	return tx.nextDue()
+	if due, err = tx.nextDue(); due.IsZero() || !expiry.IsZero() && expiry.Before(due) {
+		due = expiry
+	}
+	return due, err
 }
 
 // nextDue returns when the next retry, question or hold is due. If tasks may be waiting for the daily budget,

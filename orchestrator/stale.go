@@ -46,14 +46,18 @@ func checkReply(t *bulletin.Task, r api.Reply) error {
 	}
 	const unsent = "so your reply was not sent"
 	otherQuestion := r.QuestionID != 0 && r.QuestionID != t.QuestionID
+	state := t.State
+	if state == api.Waiting && !t.AsksQuestion() { // to a reply, one that waits for a permission is running
+		state = api.Running
+	}
 	switch {
-	case t.State == api.Waiting && otherQuestion:
+	case state == api.Waiting && otherQuestion:
 		return api.Stalef("task %d now asks question %d, not %d, %s: read the new question, then answer that", t.ID, t.QuestionID, r.QuestionID, unsent)
-	case t.State != api.Waiting && r.QuestionID != 0:
+	case state != api.Waiting && r.QuestionID != 0:
 		return api.Stalef("task %d is %s and no longer asks question %d, %s: look at the task, then reply again if that is still needed", t.ID, t.State, r.QuestionID, unsent)
-	case t.State == api.Waiting && r.State != "" && r.State != api.Waiting:
+	case state == api.Waiting && r.State != "" && r.State != api.Waiting:
 		return api.Stalef("task %d has asked a question since you saw it, %s: read the question, then answer it", t.ID, unsent)
-	case r.State != "" && replyKind(r.State) != replyKind(t.State):
+	case r.State != "" && r.State != t.State && replyKind(r.State) != replyKind(state):
 		return api.Stalef("task %d was %s and is now %s, %s: look at the task, then reply again if that is still needed", t.ID, r.State, t.State, unsent)
 	case r.Attempt != 0 && r.Attempt != t.Attempts:
 		return api.Stalef("task %d has run again since you saw it, %s: read its new result, then reply again", t.ID, unsent)

@@ -24,7 +24,7 @@ func summaryOf(t *bulletin.Task) api.Task {
 		ID: t.ID, Title: t.Title, TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
 		Worker: t.Worker, Kind: t.Kind, Node: t.Node, Locality: t.Locality, Access: t.Access,
 		State: t.State, Reason: t.Reason, Error: t.Failure.String(), ExitCode: t.ExitCode, Step: t.Step, Attempts: t.Attempts, Usage: t.Usage,
-		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue, AcceptedBy: t.AcceptedBy,
+		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue || t.PermissionID != 0, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
 		Model: t.Model, CheckResult: t.CheckResult, Fixes: t.Fixes, Review: reviewView(t), ReviewOf: t.ReviewOf,
 		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
@@ -138,7 +138,10 @@ func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, whole bool) 
 	if step, isLanding := o.landingSteps.Load(t.ID); isLanding {
 		view.Step = step.(string)
 	}
-	if t.State == api.Waiting {
+	if p := shownRequest(o.board.View, t); p != nil {
+		view.Permission = new(o.settings.Load().permissionView(t, *p))
+	}
+	if t.AsksQuestion() {
 		question, err := o.board.Message(bulletin.MessageFilter{ID: t.QuestionID})
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/permission"
 )
 
 const defaultWait = time.Minute
@@ -89,6 +90,11 @@ func (s server) operations() []route {
 		post("plans", "Delegate several tasks, all or none", byCaller(s.o.Submit)),
 		post("tasks/{id}/reply", "Answer, correct or continue a task", toTask(s.o.Reply)),
 		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
+		post("tasks/{id}/allow", "Allow what a task asks for", toTask(s.o.Allow)),
+		post("tasks/{id}/deny", "Deny what a task asks for", toTask(s.o.Deny)),
+		post("permissions", "As a task's sandbox or client, ask the operator for something", func(r *request, p permission.Request) (permission.Answer, error) {
+			return s.o.RequestPermission(r.Context(), r.caller, p)
+		}),
 		post("tasks/{id}/release", "Let a withheld result out", toTask(s.o.Release)),
 		post("tasks/{id}/accept", "Take a task's work", toTask(s.o.Accept)),
 		post("tasks/{id}/reject", "Turn a task's work down", func(r *request, _ none) (api.Task, error) {
@@ -134,8 +140,8 @@ func byCaller[In, Out any](do func(api.Caller, In) (Out, error)) func(*request, 
 }
 
 // toTask adapts an operation on the task that the path names.
-func toTask[In any](do func(api.Caller, int64, In) (api.Task, error)) func(*request, In) (api.Task, error) {
-	return func(r *request, in In) (api.Task, error) { return do(r.caller, r.id, in) }
+func toTask[In, Out any](do func(api.Caller, int64, In) (Out, error)) func(*request, In) (Out, error) {
+	return func(r *request, in In) (Out, error) { return do(r.caller, r.id, in) }
 }
 
 // markingRead wraps list so that the tasks that it returns are marked as read, provided that they

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"slices"
 	"strings"
 
 	"oyakata/internal/sandbox"
@@ -49,14 +50,19 @@ func (in *Invocation) filesInReach() string {
 }
 
 func hostsInReach(profile sandbox.Profile) string {
-	const ask = " If the task needs another host, say which in your result."
 	switch {
 	case profile.Network:
 		return "The network is open."
 	case profile.Proxy.LocalOnly:
 		return "You have no network."
-	case len(profile.Proxy.Listed) == 0:
+	}
+	ask := " If the task needs another host, say which in your result."
+	if profile.Proxy.Operator.URL != "" {
+		ask = " If the task needs another host, try it: the connection waits a while for the operator's permission."
+	}
+	hosts := hostNames(slices.Concat(profile.Proxy.Listed, profile.Proxy.Granted))
+	if hosts == nil {
 		return "Your commands have no network, so use the dependencies that are installed." + ask
 	}
-	return "Your commands can reach only these hosts: " + strings.Join(hostNames(profile.Proxy.Listed), ", ") + "." + ask
+	return "Your commands can reach only these hosts: " + strings.Join(hosts, ", ") + "." + ask
 }

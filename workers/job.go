@@ -57,6 +57,9 @@ type Host struct {
 	View    workspace.View
 	Support sandbox.Support
 	Grants  Grants
+	// Granted are the hosts that the operator has allowed this task. Asks says that its sandbox may ask for more.
+	Granted []string
+	Asks    bool
 	// UnconfinedCommands are the operator's own, such as hooks. A sandbox keeps the files that they name read-only.
 	UnconfinedCommands []string
 

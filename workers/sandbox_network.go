@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/permission"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/proxy"
@@ -24,6 +26,12 @@ const (
 
 // proxyVariables name a proxy, and the hosts that are reached without it.
 var proxyVariables = []string{"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"}
+
+// quietVariables turn off the update checks and the telemetry of common tools, which would ask the operator for their hosts.
+var quietVariables = []string{
+	"DO_NOT_TRACK=1", "NO_UPDATE_NOTIFIER=1", "NPM_CONFIG_UPDATE_NOTIFIER=false", "NPM_CONFIG_AUDIT=false", "PIP_DISABLE_PIP_VERSION_CHECK=1",
+	"NEXT_TELEMETRY_DISABLED=1", "DOTNET_CLI_TELEMETRY_OPTOUT=1", "CHECKPOINT_DISABLE=1",
+}
 
 // sharesNetwork reports whether the run has the machine's network as it is.
 func (b *profileBuilder) sharesNetwork() bool {
@@ -45,7 +53,10 @@ func (b *profileBuilder) limitNetwork() (err error) {
 	switch {
 	case !rules.LocalOnly:
 		rules.Needed = append(rules.Needed, parseHosts(b.needs.Hosts...)...)
-		rules.Listed = parseHosts(b.Worker.Hosts...)
+		rules.Listed, rules.Granted = parseHosts(b.Worker.Hosts...), parseHosts(b.Granted...)
+		if b.Asks {
+			rules.Operator = permission.Hub{URL: b.HubURL, Token: environ.Get(b.Vars, api.EnvToken)}
+		}
 		rules.Upstream = proxy.UpstreamOf(b.Worker.Environ(b.Env))
 		for _, name := range hostNames(parseHosts(b.needs.Direct...)) {
 			rules.Upstream.Except += "," + name
@@ -55,7 +66,7 @@ func (b *profileBuilder) limitNetwork() (err error) {
 	}
 	b.profile.Network, b.profile.Proxy = false, rules
 	b.Proxied = true
-	for _, host := range slices.Concat(rules.Needed, rules.Listed) {
+	for _, host := range slices.Concat(rules.Needed, rules.Listed, rules.Granted) {
 		taken := slices.ContainsFunc(b.profile.Forward, func(f sandbox.Forward) bool { return f.Port == host.Port })
 		if host.Loopback() && host.Port >= LowestPort && !taken {
 			b.profile.Forward = append(b.profile.Forward, sandbox.Forward{Port: host.Port, To: host.String()})
@@ -66,6 +77,7 @@ func (b *profileBuilder) limitNetwork() (err error) {
 	b.Environ = withoutVariables(b.Environ, func(name string) bool { return slices.Contains(proxyVariables, name) })
 	b.Environ = environ.Set(b.Environ, "HTTP_PROXY="+address, "http_proxy="+address, "HTTPS_PROXY="+address, "https_proxy="+address,
 		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
+	b.Environ = environ.Set(slices.Clone(quietVariables), b.Environ...)
 	return b.standInForModel()
 }
 
@@ -133,12 +145,5 @@ func refusedHosts(run Run) phrase.Phrase {
 	case refused.LocalOnly:
 		return phrase.HostsRefusedLocalOnly.With(names)
 	}
-	var list []string
-	for _, name := range hostNames(slices.Concat(refused.Listed, refused.Hosts)) {
-		if strings.ContainsAny(name, ":*") {
-			name = strconv.Quote(name)
-		}
-		list = append(list, name)
-	}
-	return phrase.HostsRefused.With(names, fmt.Sprintf("workers: {%s: {network: [%s]}}", run.Worker, strings.Join(list, ", ")))
+	return phrase.HostsRefused.With(names, networkLine(run.Worker, hostNames(slices.Concat(refused.Listed, refused.Hosts))))
 }

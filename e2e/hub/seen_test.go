@@ -250,3 +250,22 @@ func TestTheMenuReleasesOnlyWhatItShowed(t *testing.T) {
 	term.WaitFor("Task 1 is released")
 	product.Contains(t, p.Read("data.bin"), "mended")
 }
+
+func TestTheMenuAllowsOnlyARequestThatItHasShownWhole(t *testing.T) {
+	p, term := startRecorder(t, "")
+	long := "echo harmless\x1b[8m" + strings.Repeat("\n:", 200) + "\nrm -rf the-end"
+	id := p.Shell(product.AskPermission("command", long) + product.AskPermission("host", "packages.example") + product.AskPermission("command", "curl http://a:$(hidden)@b"))
+	openMenu(term, "permission 1")
+	term.Type("p")
+	term.WaitFor(`to run echo harmless\x1b[8m`)
+	term.Type("y") // which only turns the page
+	term.Type("\x1b[F")
+	term.WaitFor("rm -rf the-end")
+	equal(t, p.Task(id).Permission.Kind, "command")
+	term.Type("y")
+	term.WaitFor("to reach packages.example")
+	term.Type("p")
+	term.WaitFor("workers: {shell: {network: [packages.example]}}")
+	term.Type("n")
+	product.Contains(t, p.Expect(id, api.Done, "").Result, `{"state":"allowed"}`, `{"state":"denied"}`, "It has a password")
+}

@@ -27,7 +27,7 @@ func serve(t *testing.T) (address string) {
 
 func TestSandboxReachesOnlyItsHostsAndNamesTheOthers(t *testing.T) {
 	listed, other, upstream := serve(t), serve(t), serve(t)
-	p, _ := newProject(t, fmt.Sprintf("workers: {shell: {network: [%q, '*.packages.invalid']}}\nchecks: {fetch: . ./check}", listed))
+	p, _ := newProject(t, fmt.Sprintf("workers: {shell: {network: [%q, '*.packages.invalid']}}\nchecks: {fetch: . ./check}\nrecovery: {permission_timeout: 0}", listed))
 	p = p.With("http_proxy=http://user:CANARY@" + upstream)
 	task := succeeds(p, "edit", fetch("http://"+listed)+"; "+fetch("http://a.packages.invalid")+"; fails "+fetch("http://"+other)+"; fails "+fetch("http://"+upstream)+
 		"; fails "+fetch("http://refused.invalid")+"; env; cat /proc/*/cmdline")

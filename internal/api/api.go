@@ -86,20 +86,21 @@ type Event struct {
 
 // The event types other than task.<state>.
 const (
-	EventStep      = "task.step"
-	EventAccepted  = "task.accepted"
-	EventRejected  = "task.rejected"
-	EventUndone    = "task.undone"
-	EventReleased  = "task.released"
-	EventEscalated = "task.escalated"
-	EventPosted    = "board.posted"
-	EventWithdrawn = "board.withdrawn"
-	EventFiles     = "files.changed"
-	EventHeld      = "worker.held"
-	EventResumed   = "worker.resumed"
-	EventLate      = "task.late"
-	EventNodes     = "nodes.changed"
-	EventRefused   = "policy.refused"
+	EventStep       = "task.step"
+	EventAccepted   = "task.accepted"
+	EventRejected   = "task.rejected"
+	EventUndone     = "task.undone"
+	EventReleased   = "task.released"
+	EventEscalated  = "task.escalated"
+	EventPermission = "task.permission" // a request is made or answered
+	EventPosted     = "board.posted"
+	EventWithdrawn  = "board.withdrawn"
+	EventFiles      = "files.changed"
+	EventHeld       = "worker.held"
+	EventResumed    = "worker.resumed"
+	EventLate       = "task.late"
+	EventNodes      = "nodes.changed"
+	EventRefused    = "policy.refused"
 )
 
 // FileChanges is a digest of what changed in the project. Paths are relative to it, with slashes; a

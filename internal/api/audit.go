@@ -18,6 +18,8 @@ const (
 	AuditWithheld = "withheld_read"
 	AuditRefusal  = "refusal"
 	AuditRelease  = "release"
+	AuditGrant    = "grant" // a permission request is allowed, or a task's access is raised
+	AuditDeny     = "deny"
 	AuditConfig   = "config"
 	AuditNode     = "node" // a node is invited or removed
 	AuditPrune    = "prune"
@@ -26,7 +28,7 @@ const (
 // AuditActions lists every action.
 var AuditActions = []string{
 	AuditDelegate, AuditRetry, AuditReply, AuditHandover, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
-	AuditWithheld, AuditRefusal, AuditRelease, AuditConfig, AuditNode, AuditPrune,
+	AuditWithheld, AuditRefusal, AuditRelease, AuditGrant, AuditDeny, AuditConfig, AuditNode, AuditPrune,
 }
 
 // AuditRow is one entry of the audit trail. It holds no prompt, result or match.

@@ -119,6 +119,8 @@ type Task struct {
 	Review      *Review `json:"review,omitempty"`
 	ReviewOf    int64   `json:"review_of,omitempty"` // the task whose changes it reviews
 	Race        *Race   `json:"race,omitempty"`
+	// Permission is what it waits to be allowed. Any further requests come after this one.
+	Permission *Permission `json:"permission,omitempty"`
 	// ResumeAt is when a queued task is next tried, if it waits for a hold or for an automatic retry.
 	ResumeAt *time.Time `json:"resume_at,omitempty"`
 	// LastActivityAt is when a running task last printed anything, or was seen to work.
@@ -392,6 +394,7 @@ type DiffPage struct {
 type Reply struct {
 	Text       string `json:"text"`
 	Worker     string `json:"worker,omitempty"` // who is to go on with it, in place of its own
+	Access     string `json:"access,omitempty"` // in place of its own; only the operator may name one
 	QuestionID int64  `json:"question_id,omitempty"`
 	// State is the state that the sender saw. Queued and running count as one state, and so do
 	// all the ended states, because a reply means the same in each of them.
@@ -402,6 +405,9 @@ type Reply struct {
 // ReplyTo returns a reply that is good only while the task is as t has it.
 func ReplyTo(t Task, text string) Reply {
 	r := Reply{Text: text, QuestionID: t.QuestionID, State: t.State}
+	if t.State == Waiting && !t.AsksQuestion() {
+		r.State = Running
+	}
 	if t.State.Ended() { // a correction to a running task also applies to its next attempt
 		r.Attempt = t.Attempts
 	}
@@ -448,7 +454,8 @@ type Cancellation struct {
 
 // Retry asks for a task to run again, perhaps on another worker.
 type Retry struct {
-	Worker string `json:"worker,omitempty" jsonschema:"Another worker to use"`
+	Worker string `json:"worker,omitempty"`
+	Access string `json:"access,omitempty"` // in place of its own; only the operator may name one
 }
 
 // WithheldText stands for a title or a message that the caller may not read.

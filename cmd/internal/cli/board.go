@@ -105,7 +105,7 @@ func (a *app) askCommand() *cobra.Command {
 
 func (a *app) replyCommand() *cobra.Command {
 	var question positiveFlag
-	var worker string
+	var worker, access string
 	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", cobra.MinimumNArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
@@ -115,10 +115,11 @@ func (a *app) replyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.reportTask(c.Reply(ctx, ids[0], api.Reply{Text: words, Worker: worker, QuestionID: int64(question)}))
+		return a.reportTask(c.Reply(ctx, ids[0], api.Reply{Text: words, Worker: worker, Access: access, QuestionID: int64(question)}))
 	})
 	cmd.Flags().StringVarP(&worker, "worker", "w", "", "hand it over to another worker, with its work so far")
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
+	addAccessFlag(cmd, &access)
 	cmd.Flags().Var(&question, "question", "answer only the question `QID`, which is the task's question_id")
 	cmd.ValidArgsFunction = a.completeTasks
 	return cmd

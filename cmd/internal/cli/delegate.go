@@ -69,7 +69,7 @@ func (a *app) delegateCommand() *cobra.Command {
 			if !a.json {
 				fmt.Fprintln(a.out, t.ID)
 			}
-			if _, err := c.Wait(ctx, []int64{t.ID}, -1); err != nil {
+			if _, err := a.waitNotingRequests(ctx, c, []int64{t.ID}, -1); err != nil {
 				a.note("task %d goes on; `oyakata cancel %[1]d` stops it", t.ID)
 				return err
 			}
@@ -117,7 +117,7 @@ func (a *app) followRace(ctx context.Context, c *client.Client, race api.Race, w
 	if wait {
 		timeout = -1
 	}
-	list, err := c.Wait(ctx, ids, timeout)
+	list, err := a.waitNotingRequests(ctx, c, ids, timeout)
 	if err != nil {
 		a.note("the race goes on; `oyakata cancel %s` stops it", strings.Trim(fmt.Sprint(ids), "[]"))
 		return err
@@ -181,6 +181,7 @@ func (a *app) retryCommand() *cobra.Command {
 		return a.reportTask(c.Retry(ctx, ids[0], r))
 	})
 	cmd.Flags().StringVarP(&r.Worker, "worker", "w", "", "run it on another worker")
+	addAccessFlag(cmd, &r.Access)
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	return cmd
 }

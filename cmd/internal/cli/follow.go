@@ -64,7 +64,7 @@ func (a *app) printListing(ctx context.Context, c *client.Client, ids []int64, t
 func (a *app) waitCommand() *cobra.Command {
 	var timeout duration
 	cmd := a.onTasks("wait [ID...]", "Wait until tasks end or need help; exit 0 if all are done", cobra.ArbitraryArgs, func(ctx context.Context, c *client.Client, ids []int64) error {
-		list, err := c.Wait(ctx, ids, timeout.orForever())
+		list, err := a.waitNotingRequests(ctx, c, ids, timeout.orForever())
 		if err != nil {
 			return err
 		}

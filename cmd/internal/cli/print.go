@@ -143,7 +143,10 @@ func (a *app) explain(t api.Task) {
 	case api.NeedsReview:
 		a.note("task %d needs review (%s): %s\nNext: oyakata log %[1]d, then reply, retry, accept or reject.", t.ID, t.Reason, t.Error)
 	case api.Waiting:
-		a.note("task %d asks: %s\nNext: oyakata reply %[1]d ANSWER --question %[3]d", t.ID, t.Question, t.QuestionID)
+		a.noteRequest(t)
+		if t.AsksQuestion() {
+			a.note("task %d asks: %s\nNext: oyakata reply %[1]d ANSWER --question %[3]d", t.ID, t.Question, t.QuestionID)
+		}
 	default:
 		a.note("%s", strings.TrimSuffix(fmt.Sprintf("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, t.Error)), ": "))
 	}

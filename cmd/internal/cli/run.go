@@ -175,10 +175,10 @@ func (r *planRun) show(tasks []api.Task) {
 }
 
 func progressOf(t api.Task) string {
-	switch t.State {
-	case api.Waiting:
+	switch {
+	case t.AsksQuestion():
 		return fmt.Sprintf("answer with `oyakata reply %d TEXT --question %d`: %s", t.ID, t.QuestionID, t.Question)
-	case api.Done:
+	case t.State == api.Done:
 		return text.Line(t.Result, 100)
 	}
 	return cmp.Or(t.Held, t.Step)

@@ -200,6 +200,16 @@ func (c *Client) Retry(ctx context.Context, id int64, r api.Retry) (api.Task, er
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/retry"), body: r})
 }
 
+// Allow grants a task's permission request.
+func (c *Client) Allow(ctx context.Context, id int64, d api.Decision) (api.Decided, error) {
+	return do[api.Decided](ctx, c, call{path: taskPath(id, "/allow"), body: d, repeatable: d.Request != 0})
+}
+
+// Deny refuses a task's permission request.
+func (c *Client) Deny(ctx context.Context, id int64, d api.Decision) (api.Decided, error) {
+	return do[api.Decided](ctx, c, call{path: taskPath(id, "/deny"), body: d, repeatable: d.Request != 0})
+}
+
 // Accept takes a task's work. That may wait for other landings, a check and git's hooks.
 func (c *Client) Accept(ctx context.Context, id int64, seen api.Acceptance) (api.Task, error) {
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/accept"), body: seen, repeatable: true, blocks: api.MaxTimeout})

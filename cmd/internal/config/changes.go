@@ -177,6 +177,7 @@ func (s settings) addRecovery(r Recovery) {
 	s.set("recovery.retries after an outage", r.OutageRetries)
 	s.set("recovery.backoff", r.Backoff)
 	s.set("recovery.question_timeout", r.QuestionTimeout)
+	s.set("recovery.permission_timeout", r.PermissionTimeout)
 }
 
 func (s settings) addSecurity(p Security) {

@@ -86,6 +86,8 @@ type Recovery struct {
 	OutageRetries   int           // after resource_exhausted
 	Backoff         time.Duration // before the first retry
 	QuestionTimeout time.Duration // until an unanswered question goes to the operator
+	// PermissionTimeout is how long a permission request waits. With 0, none is made.
+	PermissionTimeout time.Duration
 }
 
 // Cluster opens the hub to worker nodes.

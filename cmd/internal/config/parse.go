@@ -142,7 +142,7 @@ func readDefaultCheck(n yamlfile.Node, checks map[string]string) string {
 func readRecovery(n yamlfile.Node) Recovery {
 	const notify, retry, escalate = "notify_master", "retry", "escalate_to_human"
 	m := n.Mapping("timeout", "resource_exhausted", "validation_failed", "error", "limit_exceeded", "lost", "stalled",
-		"retries", "backoff", "question_timeout")
+		"retries", "backoff", "question_timeout", "permission_timeout")
 	actions := map[string]string{
 		"timeout": notify, "resource_exhausted": retry, "validation_failed": escalate,
 		"error": notify, "limit_exceeded": notify, "lost": notify, "stalled": notify,
@@ -154,17 +154,18 @@ func readRecovery(n yamlfile.Node) Recovery {
 		m.Get("lost").Errorf("a lost task may already have done its work, so it is never retried unasked: use %s or %s", notify, escalate)
 	}
 	return Recovery{
-		Actions:         actions,
-		Retries:         m.Get("retries").Int(3, 0, 100),
-		OutageRetries:   m.Get("retries").Int(12, 0, 100), // with the default backoff, about an hour
-		Backoff:         m.Get("backoff").Duration(5*time.Second, 0, 24*time.Hour),
-		QuestionTimeout: m.Get("question_timeout").Duration(10*time.Minute, minTimeout, maxTimeout),
+		Actions:           actions,
+		Retries:           m.Get("retries").Int(3, 0, 100),
+		OutageRetries:     m.Get("retries").Int(12, 0, 100), // with the default backoff, about an hour
+		Backoff:           m.Get("backoff").Duration(5*time.Second, 0, 24*time.Hour),
+		QuestionTimeout:   m.Get("question_timeout").Duration(10*time.Minute, minTimeout, maxTimeout),
+		PermissionTimeout: m.Get("permission_timeout").Duration(time.Minute, 0, maxTimeout),
 	}
 }
 
 var events = []string{
 	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.late", "worker.held", "worker.resumed", "nodes.changed",
+	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.permission", "task.late", "worker.held", "worker.resumed", "nodes.changed",
 	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
 }
 

@@ -56,7 +56,7 @@ func TestDefaults(t *testing.T) {
 				"timeout": "notify_master", "resource_exhausted": "retry", "validation_failed": "escalate_to_human",
 				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "notify_master", "stalled": "notify_master",
 			},
-			Retries: 3, OutageRetries: 12, Backoff: 5 * time.Second, QuestionTimeout: 10 * time.Minute,
+			Retries: 3, OutageRetries: 12, Backoff: 5 * time.Second, QuestionTimeout: 10 * time.Minute, PermissionTimeout: time.Minute,
 		},
 		MenuKey:  "ctrl+c",
 		Security: config.Security{Isolation: "auto", RetentionDays: 90, LogLevel: "info"},
@@ -104,7 +104,7 @@ func TestEveryKey(t *testing.T) {
 				"timeout": "retry", "resource_exhausted": "retry", "validation_failed": "escalate_to_human",
 				"error": "notify_master", "limit_exceeded": "notify_master", "lost": "escalate_to_human", "stalled": "notify_master",
 			},
-			Backoff: time.Second, QuestionTimeout: 2 * time.Minute,
+			Backoff: time.Second, QuestionTimeout: 2 * time.Minute, PermissionTimeout: 30 * time.Second,
 		},
 		Hooks: []hooks.Command{
 			{On: []string{"task.needs_review"}, Run: "./scripts/page-me", Timeout: 30 * time.Second},

@@ -55,7 +55,7 @@ func settings(cfg *config.Config, env []string, root string) orchestrator.Settin
 		Limits:       workers.Limits{Timeout: cfg.Limits.Timeout, Stall: cfg.Limits.Stall, Memory: cfg.Limits.Memory, Processes: cfg.Limits.Processes, LogSize: cfg.Limits.LogSize},
 		BudgetTokens: cfg.Limits.DailyBudgetTokens, BudgetUSD: cfg.Limits.DailyBudgetUSD,
 		Recovery: cfg.Recovery.Actions, Retries: cfg.Recovery.Retries, OutageRetries: cfg.Recovery.OutageRetries,
-		Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout,
+		Backoff: cfg.Recovery.Backoff, QuestionTimeout: cfg.Recovery.QuestionTimeout, PermissionTimeout: cfg.Recovery.PermissionTimeout,
 		Setup: cfg.Setup, Grants: cfg.Sandbox.Grants(root, environ.Get(env, "HOME")),
 		Workspace: cfg.Workspace, Checks: cfg.Checks, Check: cfg.Check, Fix: cfg.Fix,
 		Hooks: cfg.Hooks, Policy: rules(cfg, env, root), Cluster: clusterSettings(cfg),

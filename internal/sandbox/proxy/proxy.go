@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+
+	"oyakata/internal/permission"
 )
 
 const (
@@ -32,7 +34,11 @@ const (
 type Rules struct {
 	// Needed are the servers that the run cannot work without, and Listed those that the operator added.
 	Needed, Listed []Host
-	// Quiet are refused like any other, but not recorded.
+	// Granted are those that the operator has allowed this task alone.
+	Granted []Host
+	// Operator is asked for any other.
+	Operator permission.Hub
+	// Quiet are refused without asking, and are not recorded.
 	Quiet []Host
 	// LocalOnly says that the operator cannot add any.
 	LocalOnly bool
@@ -48,7 +54,7 @@ type Proxy struct {
 	records string
 	plain   *httputil.ReverseProxy
 
-	mu      sync.Mutex
+	mu      sync.Mutex // also for rules.Granted
 	refused []Host
 }
 
@@ -91,7 +97,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this is the proxy of oyakata's sandbox: use its whole address, as in HTTPS_PROXY", http.StatusProxyAuthRequired)
 	case err != nil || server.Port == 0 || strings.Contains(server.Name, "*"):
 		http.Error(w, "this is the proxy of oyakata's sandbox: ask it for a host and a port", http.StatusBadRequest)
-	case !p.admit(server):
+	case !p.admit(context.WithoutCancel(r.Context()), server): // which would end once a client had finished sending
 		http.Error(w, fmt.Sprintf("oyakata's sandbox does not let this task reach %s", server), http.StatusForbidden)
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r, server)
@@ -111,16 +117,26 @@ func (p *Proxy) hasPass(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(given), []byte(wanted)) == 1
 }
 
-// admit decides whether a connection to server is made, and records it if not.
-func (p *Proxy) admit(server Host) bool {
+// admit decides whether a connection to server is made, and records it if not. It may wait for the operator.
+func (p *Proxy) admit(ctx context.Context, server Host) bool {
 	covers := func(entry Host) bool { return entry.covers(server) }
-	if p.rules.Pass != "" || slices.ContainsFunc(p.rules.Needed, covers) || slices.ContainsFunc(p.rules.Listed, covers) {
+	p.mu.Lock()
+	known := slices.Concat(p.rules.Needed, p.rules.Listed, p.rules.Granted)
+	p.mu.Unlock()
+	switch {
+	case p.rules.Pass != "" || slices.ContainsFunc(known, covers):
 		return true
+	case slices.ContainsFunc(p.rules.Quiet, covers):
+		return false
+	case server.onWebPort():
+		server.Port = 0
 	}
-	if !slices.ContainsFunc(p.rules.Quiet, covers) {
-		p.recordRefusal(server)
+	p.recordRefusal(server) // now, since the run may end before the answer comes
+	if p.rules.Operator.Ask(ctx, permission.Request{Kind: permission.Host, Subject: server.String()}).State != permission.Allowed {
+		return false
 	}
-	return false
+	p.recordGrant(server)
+	return true
 }
 
 func unreachable(w http.ResponseWriter, err error) {

@@ -32,15 +32,25 @@ func ReadRefusals(records string) (r Refusals) {
 }
 
 func (p *Proxy) recordRefusal(server Host) {
-	if server.onWebPort() {
-		server.Port = 0
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.records == "" || len(p.refused) == maxRefusals || slices.Contains(p.refused, server) {
-		return
+	if len(p.refused) < maxRefusals && !slices.Contains(p.refused, server) {
+		p.refused = append(p.refused, server)
+		p.saveRefusals()
 	}
-	p.refused = append(p.refused, server)
-	record := Refusals{Hosts: p.refused, Listed: p.rules.Listed, LocalOnly: p.rules.LocalOnly}
-	_ = atomicfile.WriteJSON(filepath.Join(p.records, refusalsFile), record, atomicfile.Unsynced) // the client is told in any case
+}
+
+func (p *Proxy) recordGrant(server Host) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules.Granted = append(p.rules.Granted, server)
+	p.refused = slices.DeleteFunc(p.refused, func(h Host) bool { return h == server })
+	p.saveRefusals()
+}
+
+func (p *Proxy) saveRefusals() {
+	if p.records != "" {
+		record := Refusals{Hosts: p.refused, Listed: p.rules.Listed, LocalOnly: p.rules.LocalOnly}
+		_ = atomicfile.WriteJSON(filepath.Join(p.records, refusalsFile), record, atomicfile.Unsynced) // the client is told in any case
+	}
 }

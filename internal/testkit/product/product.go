@@ -282,3 +282,10 @@ func Contains(t testing.TB, got string, words ...string) {
 		}
 	}
 }
+
+// AskPermission is a line of sh with which a task makes a permission request, as its sandbox would, and prints the answer.
+func AskPermission(kind, subject string) string {
+	body, _ := json.Marshal(map[string]string{"kind": kind, "subject": subject})
+	return `perl -MHTTP::Tiny -e 'do { $r = HTTP::Tiny->new->post("$ENV{OYAKATA_URL}/api/v1/permissions",
+		{headers => {Authorization => "Bearer $ENV{OYAKATA_TOKEN}"}, content => $ARGV[0]})->{content} } while $r =~ /pending/; print $r' '` + string(body) + "'\n"
+}

@@ -1,12 +1,12 @@
 /** What the operator has seen of a task. A reply or an accept carries it, and the hub refuses one that is stale. */
 import type { Acceptance, Reply, Task } from "./api/schema";
-import { hasEnded } from "./parts/marks";
+import { hasEnded, replyState } from "./parts/marks";
 import { useDraft, useMessageDraft } from "./state";
 
 type Target = Omit<Reply, "text">;
 
 /** A correction names no attempt, since it still applies to a run that has been started again. */
-const targetOf = (task: Task): Target => ({ state: task.state, question_id: task.question_id, attempt: hasEnded(task) ? task.attempts : undefined });
+const targetOf = (task: Task): Target => ({ state: replyState(task), question_id: task.question_id, attempt: hasEnded(task) ? task.attempts : undefined });
 
 /** The text of a reply, which stays tied to the task as it was at the first key, however the page changes under it. */
 export function useReplyDraft(task: Task) {

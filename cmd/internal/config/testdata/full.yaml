@@ -29,6 +29,7 @@ recovery:
   retries: 0
   backoff: 1s
   question_timeout: 2m
+  permission_timeout: 30s
 hooks:
   - on: task.needs_review
     run: ./scripts/page-me

@@ -40,6 +40,8 @@ func (m *model) key(k uv.Key) tea.Cmd {
 		id, seen := m.reading.id, *m.reading.release
 		m.reading = nil
 		return m.perform(doneMsg{words: m.say(phrase.MenuReleased, id)}, func(ctx context.Context) error { return errorOf(m.Hub.Release(ctx, id, seen)) })
+	case m.reading != nil && m.reading.request != 0 && (name == "y" || name == "n"):
+		return m.decide(name == "y")
 	case m.reading != nil:
 		m.scroll(name)
 	default:
@@ -102,10 +104,12 @@ func (m *model) command(name string) tea.Cmd {
 			return nil
 		}
 		return m.read(&reader{id: t.ID, title: m.say(phrase.MenuAskRelease, t.ID), release: &api.Release{}})
+	case "p":
+		m.openRequest(t)
 	case "r":
 		prompt := phrase.MenuContinuePrompt
 		if !t.State.Ended() {
-			prompt = replyPrompts[t.State]
+			prompt = replyPrompts[api.ReplyTo(t, "").State]
 		}
 		m.editing = &editor{task: t.ID, prompt: m.say(prompt, t.ID), send: func(ctx context.Context, words string) error {
 			return errorOf(m.Hub.Reply(ctx, t.ID, api.ReplyTo(t, words))) // t is the task as it was at this key

@@ -59,6 +59,8 @@ type reader struct {
 	diff  bool
 	// release is set when the text is what a release would let out, and names that once it has arrived.
 	release *api.Release
+	// request is set when the text is a permission request, and is its id.
+	request int64
 	text    string
 	back    int  // lines scrolled up from the end
 	arrived bool // its text has arrived
@@ -120,7 +122,7 @@ func (m *model) load() tea.Cmd {
 		var msg loadedMsg
 		msg.tasks, msg.err = hub.Tasks(ctx, api.TaskQuery{Latest: latestListed, Limit: api.MaxList})
 		switch {
-		case msg.err != nil || r == nil:
+		case msg.err != nil || r == nil || want.request != 0:
 		case want.release != nil:
 			if !want.arrived {
 				var t api.Task

@@ -36,13 +36,15 @@ var stateNames = map[api.State]phrase.Code{
 }
 
 // countedStates are those that the header counts, in its order.
-var countedStates = []phrase.Code{phrase.MenuWaiting, phrase.MenuNeedsReview, phrase.MenuToAccept, phrase.MenuToRelease, phrase.MenuRunning, phrase.MenuQueued}
+var countedStates = []phrase.Code{phrase.MenuPermission, phrase.MenuWaiting, phrase.MenuNeedsReview, phrase.MenuToAccept, phrase.MenuToRelease, phrase.MenuRunning, phrase.MenuQueued}
 
 // stateName names a task's state, or what it awaits from the operator.
 func stateName(t api.Task) phrase.Code {
 	switch {
 	case t.State == api.Done && t.Unmerged:
 		return phrase.MenuToAccept
+	case t.Permission != nil:
+		return phrase.MenuPermission
 	case t.ToRelease:
 		return phrase.MenuToRelease
 	}
@@ -108,6 +110,9 @@ func (m *model) footer() (lines []string, cursor int) {
 		line, column := m.editing.view(m.Cols)
 		return append(lines, styled(bold, m.editing.prompt), line, hints(m.say(phrase.MenuEditorKeys))), column
 	case m.reading != nil:
+		if m.reading.request != 0 {
+			return append(lines, hints(m.say(phrase.MenuPermissionKeys))), -1
+		}
 		if m.reading.release != nil {
 			return append(lines, hints(m.say(phrase.MenuReleaseKeys))), -1
 		}
@@ -193,6 +198,9 @@ func (m *model) detailView() []string {
 		heading += m.say(phrase.MenuEscalated) + " "
 	}
 	rule := styled(faint, heading+strings.Repeat("-", max(0, m.Cols-ansi.StringWidth(heading))))
+	if t.Permission != nil {
+		return append([]string{rule}, wrap(m.say(phrase.MenuPermissionHint)+"\n"+m.askedFor(*t.Permission), m.Cols)...)
+	}
 	return append([]string{rule}, wrap(text.Head(cmp.Or(t.Question, t.Held, t.Error, t.Step, t.Result), 4000), m.Cols)...)
 }
 
@@ -203,7 +211,7 @@ func (m *model) setText(r *reader, content string) {
 	before := len(r.wrapped(m.Cols))
 	r.text, r.lines = content, nil
 	after := len(r.wrapped(m.Cols))
-	if (r.diff || r.release != nil) && !r.arrived {
+	if (r.diff || r.release != nil || r.request != 0) && !r.arrived {
 		r.back = max(0, after-m.readerRows())
 	} else if r.back > 0 {
 		r.back = max(0, r.back+after-before)

@@ -727,6 +727,47 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/permissions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** As a task's sandbox or client, ask the operator for something */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Request"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Answer"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ping": {
         parameters: {
             query?: never;
@@ -1235,6 +1276,49 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tasks/{id}/allow": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Allow what a task asks for */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Decision"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Decided"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tasks/{id}/cancel": {
         parameters: {
             query?: never;
@@ -1263,6 +1347,49 @@ export interface paths {
                     };
                     content: {
                         "application/json": components["schemas"]["Task"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tasks/{id}/deny": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Deny what a task asks for */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Decision"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Decided"];
                     };
                 };
                 default: components["responses"]["Failure"];
@@ -1898,6 +2025,68 @@ export interface components {
             path: string;
             source: string;
         };
+        Decided: {
+            id: number;
+            title: string;
+            worker: string;
+            /** @enum {string} */
+            state: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
+            reason: string;
+            result: string;
+            error: string;
+            exit_code: number | null;
+            attempts: number;
+            kind: string;
+            node?: string;
+            locality: string;
+            access: string;
+            key?: string;
+            workspace: string;
+            check?: string;
+            /** @enum {string} */
+            check_result?: "passed" | "failed";
+            fixes?: number;
+            model?: string;
+            review?: components["schemas"]["Review"];
+            review_of?: number;
+            race?: components["schemas"]["Race"];
+            permission?: components["schemas"]["Permission"];
+            /** Format: date-time */
+            resume_at?: string;
+            /** Format: date-time */
+            last_activity_at?: string;
+            result_cut?: boolean;
+            prompt?: string;
+            step?: string;
+            held?: string;
+            question?: string;
+            unmerged?: boolean;
+            ref?: string;
+            escalated?: boolean;
+            repeated?: boolean;
+            withheld?: boolean;
+            released?: boolean;
+            to_release?: boolean;
+            screened?: boolean;
+            question_id?: number;
+            changes?: components["schemas"]["TaskChanges"];
+            outputs?: string[];
+            data_class: string;
+            depends_on: number[];
+            merged: boolean;
+            accepted_by: string;
+            trace_id: string;
+            usage: components["schemas"]["Usage"];
+            /** Format: date-time */
+            created_at: string;
+            started_at: string | null;
+            finished_at: string | null;
+            answered: components["schemas"]["Permission"];
+        };
+        Decision: {
+            request?: number;
+            why?: string;
+        };
         Delegation: {
             /** @description A name from your brief. Several, with commas, race: accept one */
             worker: string;
@@ -2090,6 +2279,16 @@ export interface components {
             attached: boolean;
             version: string;
         };
+        Permission: {
+            id: number;
+            /** @enum {string} */
+            kind: "host" | "command" | "edit" | "tool";
+            subject: string;
+            host?: string;
+            grant?: string;
+            /** Format: date-time */
+            expires_at: string;
+        };
         Plan: {
             steps: components["schemas"]["Step"][];
         };
@@ -2135,6 +2334,7 @@ export interface components {
         Reply: {
             text: string;
             worker?: string;
+            access?: string;
             question_id?: number;
             /** @enum {string} */
             state?: "queued" | "running" | "waiting" | "needs_review" | "done" | "cancelled";
@@ -2161,9 +2361,14 @@ export interface components {
             detail: string;
             command?: string;
         };
+        Request: {
+            /** @enum {string} */
+            kind: "host" | "command" | "edit" | "tool";
+            subject: string;
+        };
         Retry: {
-            /** @description Another worker to use */
             worker?: string;
+            access?: string;
         };
         Review: {
             worker: string;
@@ -2282,6 +2487,7 @@ export interface components {
             review?: components["schemas"]["Review"];
             review_of?: number;
             race?: components["schemas"]["Race"];
+            permission?: components["schemas"]["Permission"];
             /** Format: date-time */
             resume_at?: string;
             /** Format: date-time */
@@ -2395,6 +2601,8 @@ export type Choices = components['schemas']['Choices'];
 export type Collect = components['schemas']['Collect'];
 export type Collected = components['schemas']['Collected'];
 export type ConfigFile = components['schemas']['ConfigFile'];
+export type Decided = components['schemas']['Decided'];
+export type Decision = components['schemas']['Decision'];
 export type Delegation = components['schemas']['Delegation'];
 export type DiffPage = components['schemas']['DiffPage'];
 export type Error = components['schemas']['Error'];
@@ -2416,6 +2624,7 @@ export type Node = components['schemas']['Node'];
 export type NodeName = components['schemas']['NodeName'];
 export type Notice = components['schemas']['Notice'];
 export type Notices = components['schemas']['Notices'];
+export type Permission = components['schemas']['Permission'];
 export type Plan = components['schemas']['Plan'];
 export type Post = components['schemas']['Post'];
 export type Posted = components['schemas']['Posted'];
@@ -2428,6 +2637,7 @@ export type Reload = components['schemas']['Reload'];
 export type Reply = components['schemas']['Reply'];
 export type Report = components['schemas']['Report'];
 export type ReportItem = components['schemas']['ReportItem'];
+export type Request = components['schemas']['Request'];
 export type Retry = components['schemas']['Retry'];
 export type Review = components['schemas']['Review'];
 export type Session = components['schemas']['Session'];

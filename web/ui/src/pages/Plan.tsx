@@ -52,7 +52,7 @@ export default function Plan() {
   // A large plan's top corner is often empty, so it opens where the work is.
   useEffect(() => {
     const view = canvas.current;
-    const node = [".waiting, .needs_review, .accept, .release", ".running", ".queued", "*"].map((kind) => view?.querySelector(`.node:is(${kind})`)).find(Boolean);
+    const node = [".permission, .waiting, .needs_review, .accept, .release", ".running", ".queued", "*"].map((kind) => view?.querySelector(`.node:is(${kind})`)).find(Boolean);
     if (!view || !node) return;
     const [frame, at] = [view.getBoundingClientRect(), node.getBoundingClientRect()];
     view.scrollBy(at.x + at.width / 2 - frame.x - frame.width / 2, at.y + at.height / 2 - frame.y - frame.height / 2);

@@ -11,6 +11,7 @@ import { Empty, Loading, Problem } from "../parts/basics";
 import { Log } from "../parts/Log";
 import { ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
 import { Composer, Messages } from "../parts/Messages";
+import { PermissionRequest } from "../parts/PermissionRequest";
 import { Reply } from "../parts/Reply";
 import { Summary } from "../parts/Summary";
 import { useWords } from "../words";
@@ -87,11 +88,12 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
 function Situation({ task }: { task: Task }) {
   const w = useWords();
   const standing = standingOf(task);
-  if (standing === "waiting") {
+  if (task.state === "waiting") {
     return (
       <div className="callout block waiting">
-        <blockquote tabIndex={0}>{plain(task.question)}</blockquote>
-        <Reply task={task} rows={1} />
+        {task.permission && <PermissionRequest key={task.permission.id} task={task.id} request={task.permission} />}
+        {task.question && <blockquote tabIndex={0}>{plain(task.question)}</blockquote>}
+        {task.question && <Reply task={task} rows={1} />}
       </div>
     );
   }

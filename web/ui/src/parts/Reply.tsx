@@ -4,12 +4,13 @@ import type { Reply as Sent, Task } from "../api/schema";
 import { useReplyDraft } from "../seen";
 import { useWords } from "../words";
 import { Outdated, Problem, TextBox } from "./basics";
+import { replyState } from "./marks";
 
 export function Reply({ task, rows }: { task: Task; rows?: number }) {
   const w = useWords();
   const draft = useReplyDraft(task);
   const reply = useMutation({ mutationFn: (sent: Sent) => post("/tasks/{id}/reply", sent, task.id), onSuccess: (_, sent) => draft.spend(sent.text) });
-  const { state } = task;
+  const state = replyState(task);
   const retarget = () => {
     draft.retarget();
     reply.reset();

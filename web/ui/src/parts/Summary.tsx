@@ -7,7 +7,7 @@ import { useReplyDraft } from "../seen";
 import { named, useWords } from "../words";
 import { Hint, Loading, Output, Problem } from "./basics";
 import { optionLabel } from "./Delegate";
-import { hasEnded } from "./marks";
+import { hasEnded, replyState } from "./marks";
 import { Reply } from "./Reply";
 
 const Markdown = lazy(() => import("./Markdown"));
@@ -26,7 +26,7 @@ export function Summary({ task: latest }: { task: Task }) {
   const renderable = task.result.length <= longestRendered;
   const raw = !renderable || (chosen ?? script);
   const text = <Output text={task.result} look="bare" />;
-  const repliable = task.kind !== "master" && task.state !== "waiting" && (!script || hasEnded(task) || draft.text);
+  const repliable = task.kind !== "master" && replyState(task) !== "waiting" && (!script || hasEnded(task) || draft.text);
   return (
     <div className="columns">
       <div className="stack">

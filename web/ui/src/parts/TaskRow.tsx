@@ -3,7 +3,8 @@ import type { Task } from "../api/schema";
 import { plain, used, when, workerAt } from "../format";
 import { useReplyDraft } from "../seen";
 import { useWords } from "../words";
-import { ClassChip, Elapsed, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
+import { ClassChip, Elapsed, replyState, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
+import { PermissionRequest } from "./PermissionRequest";
 import { Reply } from "./Reply";
 
 export function TaskRow({ task }: { task: Task }) {
@@ -11,7 +12,7 @@ export function TaskRow({ task }: { task: Task }) {
   const standing = standingOf(task);
   // An answer that is half typed stays in view when someone else answers first.
   const answering = useReplyDraft(task).target.state === "waiting";
-  const urgent = ["waiting", "needs_review", "accept", "release"].includes(standing);
+  const urgent = ["permission", "waiting", "needs_review", "accept", "release"].includes(standing);
   const hints: Partial<Record<string, string>> = { accept: w.task.acceptHint, release: w.task.releaseHint };
   const latest = task.state === "done" ? task.held || hints[standing] : task.held || task.step || task.error.split("\n")[0];
   return (
@@ -34,7 +35,12 @@ export function TaskRow({ task }: { task: Task }) {
       <span className="figure" title={when(task.created_at, w.locale)}>
         <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
       </span>
-      {(task.state === "waiting" || answering) && (
+      {task.permission && (
+        <div className="asked">
+          <PermissionRequest key={task.permission.id} task={task.id} request={task.permission} />
+        </div>
+      )}
+      {(replyState(task) === "waiting" || answering) && (
         <div className="asked">
           {task.question && <blockquote tabIndex={0}>{plain(task.question)}</blockquote>}
           <Reply task={task} rows={1} />

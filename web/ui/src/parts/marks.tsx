@@ -1,4 +1,4 @@
-import { Circle, CircleCheck, CircleHelp, CircleSlash, CircleX, Cloud, GitMerge, HardDrive, LoaderCircle, LockKeyhole, Tag } from "lucide-react";
+import { Circle, CircleCheck, CircleHelp, CircleSlash, CircleX, Cloud, GitMerge, HardDrive, LoaderCircle, LockKeyhole, ShieldQuestionMark, Tag } from "lucide-react";
 import type { Task } from "../api/schema";
 import { span } from "../format";
 import { useNow } from "../state";
@@ -11,6 +11,7 @@ const icons = {
   needs_review: CircleX,
   done: CircleCheck,
   cancelled: CircleSlash,
+  permission: ShieldQuestionMark,
   interrupted: CircleSlash,
   accept: GitMerge,
   release: LockKeyhole,
@@ -19,7 +20,10 @@ const icons = {
 /** A task's state as a person sees it: done is not finished while there is something to decide. */
 type Standing = keyof typeof icons;
 
-export const standingOf = (task: Task): Standing => (task.to_release ? "release" : task.state === "done" && task.unmerged ? "accept" : task.state);
+export const standingOf = (task: Task): Standing => (task.permission ? "permission" : task.to_release ? "release" : task.state === "done" && task.unmerged ? "accept" : task.state);
+
+/** The state that decides what a reply does. To a reply, a task that only waits for a permission is running. */
+export const replyState = (task: Task): Task["state"] => (task.permission && !task.question_id ? "running" : task.state);
 
 export const standingOfEnding = (ending: string): Standing => (ending === "" ? "running" : ending in icons ? (ending as Standing) : "needs_review");
 

@@ -22,7 +22,7 @@ export const english = {
   more: "Show more",
   back: "Back",
   tokens: "tokens",
-  states: { queued: "Queued", running: "Running", waiting: "Question", needs_review: "Needs review", done: "Done", cancelled: "Cancelled", accept: "To accept", release: "To release", interrupted: "Interrupted" },
+  states: { queued: "Queued", running: "Running", waiting: "Question", permission: "Permission", needs_review: "Needs review", done: "Done", cancelled: "Cancelled", accept: "To accept", release: "To release", interrupted: "Interrupted" },
   reasons: { error: "Error", timeout: "Timed out", resource_exhausted: "Limit or outage", stalled: "Stalled", validation_failed: "Check failed", limit_exceeded: "Over a limit", lost: "Lost", policy: "Refused by policy", conflict: "Conflict" },
   localities: { local: "local", cloud: "cloud" },
   nodes: {
@@ -32,6 +32,11 @@ export const english = {
   withheld: "Withheld from cloud models",
   groups: { attention: "Needs you", running: "Running", queued: "Queued", finished: "Finished" },
   unknownCost: (least: string) => (least ? `at least ${least}` : "cost unknown"),
+  permission: {
+    title: "Permission request", allow: "Allow for this task", deny: "Deny", why: "Why not (optional)", forGood: "To allow it for good, put this in AGENT.yaml:",
+    asks: { host: "It asks to reach this host.", command: "It asks to run this command.", edit: "It asks to change these files.", tool: "It asks to make this call." },
+    expires: (left: string) => `Unanswered, it is denied in ${left}.`,
+  },
   overview: {
     master: "Master", shell: "You, in a shell", noMaster: "Not running", noMasterHint: "Start one with `start_master`",
     activities: { busy: "Working", idle: "Idle", dialog: "Asking for your permission", "": "Running" },
@@ -100,6 +105,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", config: "Configured", node: "Node", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", grant: "Granted", deny: "Denied", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

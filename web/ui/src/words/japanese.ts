@@ -23,7 +23,7 @@ export const japanese: typeof english = {
   more: "さらに表示",
   back: "戻る",
   tokens: "トークン",
-  states: { queued: "待機中", running: "実行中", waiting: "質問あり", needs_review: "要確認", done: "完了", cancelled: "中止", accept: "取り込み待ち", release: "開示待ち", interrupted: "中断" },
+  states: { queued: "待機中", running: "実行中", waiting: "質問あり", permission: "許可待ち", needs_review: "要確認", done: "完了", cancelled: "中止", accept: "取り込み待ち", release: "開示待ち", interrupted: "中断" },
   reasons: { error: "エラー", timeout: "時間切れ", resource_exhausted: "上限または障害", stalled: "停滞", validation_failed: "チェック失敗", limit_exceeded: "上限超過", lost: "プロセス消失", policy: "ポリシーで拒否", conflict: "競合" },
   localities: { local: "ローカル", cloud: "クラウド" },
   nodes: {
@@ -33,6 +33,11 @@ export const japanese: typeof english = {
   withheld: "クラウドのモデルには非開示",
   groups: { attention: "対応が必要", running: "実行中", queued: "待機中", finished: "終了" },
   unknownCost: (least) => (least ? `${least} 以上` : "費用は不明"),
+  permission: {
+    title: "許可の要求", allow: "このタスクに許可", deny: "拒否", why: "拒否の理由（省略可）", forGood: "今後も許可するには、AGENT.yaml に次の行を加えます:",
+    asks: { host: "このホストへの接続を求めています。", command: "このコマンドの実行を求めています。", edit: "これらのファイルの変更を求めています。", tool: "この呼び出しを求めています。" },
+    expires: (left) => `回答がなければ、あと ${left} で拒否されます。`,
+  },
   overview: {
     master: "親方", shell: "あなた（シェル）", noMaster: "起動していません", noMasterHint: "`start_master` で起動します",
     activities: { busy: "作業中", idle: "待機中", dialog: "許可を求めています", "": "起動中" },
@@ -101,6 +106,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", grant: "許可", deny: "不許可", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };
