@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"oyakata/internal/api"
@@ -54,8 +55,11 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 }
 
 // migrated returns what a field of a task that a release listed is now. Scripts ran with full access,
-// although the release recorded edit.
+// although the release recorded edit. None of these tasks used a model, so their cost is known.
 func migrated(task map[string]json.RawMessage, field string) string {
+	if field == "usage" {
+		return strings.Replace(string(task[field]), `"cost_usd": 0`, "\"cost_usd\": 0,\n      \"cost_known\": true", 1)
+	}
 	if kind := string(task["kind"]); field == "access" && string(task[field]) == `"edit"` && (kind == `"shell"` || kind == `"command"`) {
 		return `"full"`
 	}
