@@ -5,13 +5,18 @@ set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
 tools=$(cd "$here/../.." && pwd)/.tools
-programs="node gemini claude codex qwen opencode copilot conformance"
+programs="node gemini claude codex qwen conformance"
+# These go into a folder of their own, so that only the tests that are about them have them on the PATH.
+acp_programs="opencode copilot"
 want=$(cat "$here/package-lock.json" "$here/install.sh" | cksum)
 
 current() {
 	[ "$(cat "$tools/npm/installed" 2>/dev/null)" = "$want" ] || return 1
 	for program in $programs; do
 		[ -x "$tools/bin/$program" ] || return 1
+	done
+	for program in $acp_programs; do
+		[ -x "$tools/acp-bin/$program" ] || return 1
 	done
 }
 current && exit 0
@@ -21,7 +26,7 @@ if ! command -v npm >/dev/null; then
 	exit 1
 fi
 
-mkdir -p "$tools/npm" "$tools/bin"
+mkdir -p "$tools/npm" "$tools/bin" "$tools/acp-bin"
 cd "$tools/npm"
 rm -f installed
 cp "$here/package.json" "$here/package-lock.json" .
@@ -37,6 +42,12 @@ for program in $programs; do
 done
 # What install scripts would have done: the native binaries of Claude Code and OpenCode, and Qwen Code's ripgrep.
 "$tools/bin/node" node_modules/@anthropic-ai/claude-code/install.cjs
-"$tools/bin/node" node_modules/opencode-ai/postinstall.mjs
+env -i HOME="$tools/npm/home" PATH="$tools/bin:/usr/bin:/bin" node node_modules/opencode-ai/postinstall.mjs
 chmod +x node_modules/@qwen-code/qwen-code/vendor/ripgrep/*/rg
+for program in $acp_programs; do
+	ln -sf "../npm/node_modules/.bin/$program" "$tools/acp-bin/$program"
+done
+# Copilot CLI unpacks itself on its first run. Done here, that is not repeated in every test's home.
+rm -rf "$tools/copilot-cache"
+env -i HOME="$tools/npm/home" PATH="$tools/bin" COPILOT_PKG_CACHE_HOME="$tools/copilot-cache" "$tools/acp-bin/copilot" --version >/dev/null 2>&1
 echo "$want" >installed

@@ -27,7 +27,8 @@ type Home struct {
 	// Env is the user's whole environment. None of it is inherited.
 	Env []string
 
-	t testing.TB
+	t        testing.TB
+	modelURL string
 }
 
 // NewHome makes a home whose CLIs use the model server at modelURL, and show no dialog, check for
@@ -41,7 +42,7 @@ func NewHome(t testing.TB, modelURL string) *Home {
 // NewHomeAt is NewHome for a home and a project at these paths, which may exist and are not removed.
 func NewHomeAt(t testing.TB, modelURL, home, project string) *Home {
 	t.Helper()
-	h := &Home{Dir: home, Project: project, t: t}
+	h := &Home{Dir: home, Project: project, t: t, modelURL: modelURL}
 	tmp := filepath.Join(filepath.Dir(home), "tmp")
 	for _, dir := range []string{h.Dir, h.Project, tmp} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

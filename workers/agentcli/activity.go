@@ -41,7 +41,12 @@ func (t *ActivityTracker) Set(a Activity) {
 	if a != Unknown && t.readyAt.IsZero() {
 		t.readyAt = time.Now().Add(settleTime)
 		close(t.alive)
+		time.AfterFunc(settleTime, t.notify)
 	}
+	t.notify()
+}
+
+func (t *ActivityTracker) notify() {
 	select {
 	case t.changes <- struct{}{}:
 	default: // one is waiting already

@@ -33,6 +33,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 	}
 	delete(settings, "sandbox")
 	delete(state, "sandbox")
+	settings["autoUpdate"] = false // its flag for that would also pass over an update that the user has
 	// Copilot unpacks itself into its cache, which takes seconds.
 	shown := []string{filepath.Join(agentcli.Folder(o.Env, "XDG_CACHE_HOME", ".cache"), "copilot", "pkg"), filepath.Join(folder, "pkg")}
 	for _, cache := range agentcli.Values(o.Env, "COPILOT_*CACHE_HOME") {

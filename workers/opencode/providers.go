@@ -31,7 +31,7 @@ var knownProviders = map[string]provider{
 	"deepseek":       {[]string{"DEEPSEEK_API_KEY"}, []string{"api.deepseek.com"}},
 	"groq":           {[]string{"GROQ_API_KEY"}, []string{"api.groq.com"}},
 	"mistral":        {[]string{"MISTRAL_API_KEY"}, []string{"api.mistral.ai"}},
-	"xai":            {[]string{"XAI_API_KEY"}, []string{"api.x.ai", "auth.x.ai"}},
+	"xai":            {[]string{"XAI_API_KEY"}, []string{"api.x.ai"}},
 	"cerebras":       {[]string{"CEREBRAS_API_KEY"}, []string{"api.cerebras.ai"}},
 	"togetherai":     {[]string{"TOGETHER_API_KEY"}, []string{"api.together.xyz"}},
 	"deepinfra":      {[]string{"DEEPINFRA_API_KEY"}, []string{"api.deepinfra.com"}},

@@ -25,6 +25,9 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 		Quiet:     []string{"models.opencode.ai", "models.dev"},
 		Services:  services(o.Session, user),
 	}
+	if o.Withheld || wouldInstallLibrary(o.Env, o.WorkDir) {
+		setup.Quiet = slices.Concat(setup.Quiet, []string{"registry.npmjs.org"}, agentcli.Origins(o.Env, agentcli.Values(o.Env, "npm_config_registry", "NPM_CONFIG_REGISTRY")...))
+	}
 	if o.Withheld {
 		return setup, nil
 	}
@@ -43,9 +46,6 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 	}
 	for _, file := range user.project {
 		setup.Project = append(setup.Project, file.Settings)
-	}
-	if wouldInstallLibrary(o.Env, o.WorkDir) {
-		setup.Quiet = slices.Concat(setup.Quiet, []string{"registry.npmjs.org"}, agentcli.Origins(o.Env, agentcli.Values(o.Env, "npm_config_registry", "NPM_CONFIG_REGISTRY")...))
 	}
 	return setup, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -74,7 +75,8 @@ func (r *Request) Tool(name string) (Tool, bool) {
 		// An MCP tool wins, as Codex has a `wait` of its own.
 		switch {
 		case tool.Name == name && strings.HasPrefix(tool.Namespace, "mcp_"),
-			strings.HasPrefix(tool.Name, "mcp_") && strings.HasSuffix(tool.Name, "_"+name):
+			strings.HasPrefix(tool.Name, "mcp_") && strings.HasSuffix(tool.Name, "_"+name),
+			slices.Contains([]string{"oyakata_" + name, "oyakata-" + name}, tool.Name): // OpenCode's, and Copilot CLI's
 			return tool, true
 		case tool.Name == name:
 			builtIn = tool

@@ -57,7 +57,7 @@ func (responses) answer(w http.ResponseWriter, r *Request, out reply) {
 		"content": []any{object{"type": "output_text", "text": out.text}},
 	}
 	if c := out.call; c != nil {
-		item = object{"call_id": "call_" + r.id, "name": c.Name}
+		item = object{"id": "fc_" + r.id, "call_id": "call_" + r.id, "name": c.Name, "status": "completed"}
 		if c.Namespace != "" {
 			item["namespace"] = c.Namespace
 		}
@@ -68,10 +68,16 @@ func (responses) answer(w http.ResponseWriter, r *Request, out reply) {
 		}
 	}
 	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
-	sendEvents(w,
-		object{"type": "response.created", "response": object{"id": "resp_" + r.id}},
-		object{"type": "response.output_item.done", "item": item},
-		object{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": usage}})
+	events := []any{object{"type": "response.created", "response": object{"id": "resp_" + r.id}}}
+	if strings.Contains(r.Header.Get("User-Agent"), "opencode") { // which, unlike Codex, needs the item to be streamed
+		events = append(events, object{"type": "response.output_item.added", "output_index": 0, "item": item})
+		if out.call == nil {
+			events = append(events, object{"type": "response.output_text.delta", "item_id": item["id"], "delta": out.text})
+		}
+	}
+	sendEvents(w, append(events,
+		object{"type": "response.output_item.done", "output_index": 0, "item": item},
+		object{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": usage}})...)
 }
 
 func (responses) failure(status int, message string) object { return chat{}.failure(status, message) }

@@ -62,7 +62,12 @@ func Call(tool string, args Args) Step {
 
 // Shell runs a command with the CLI's own shell tool.
 func Shell(command string) Step {
-	return Step{func(r *Request) reply { return r.invoke(r.format.shell(command)) }}
+	return Step{func(r *Request) reply {
+		if _, offered := r.Tool("bash"); offered { // by OpenCode or Copilot CLI, in any format
+			return Call("bash", Args{"command": command, "description": "Look around"}).reply(r)
+		}
+		return r.invoke(r.format.shell(command))
+	}}
 }
 
 // SlowShell is Shell for a command that may take many seconds. Codex would answer after ten with what had been
@@ -84,7 +89,15 @@ func SlowShell(command string) Step {
 // Write creates a file with the CLI's own tool. The path should be absolute, and the text end in a
 // newline, since Codex adds one otherwise.
 func Write(path, text string) Step {
-	return Step{func(r *Request) reply { return r.invoke(r.format.write(path, text)) }}
+	return Step{func(r *Request) reply {
+		if _, offered := r.Tool("write"); offered { // by OpenCode
+			return Call("write", Args{"filePath": path, "content": text}).reply(r)
+		}
+		if _, offered := r.Tool("create"); offered { // by Copilot CLI
+			return Call("create", Args{"path": path, "file_text": text}).reply(r)
+		}
+		return r.invoke(r.format.write(path, text))
+	}}
 }
 
 // Func chooses a step from the request. It runs on the server's goroutine and may block.

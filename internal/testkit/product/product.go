@@ -60,7 +60,7 @@ func systemPath(t testing.TB) string {
 	for _, from := range []string{"/usr/bin", "/bin", filepath.Dir(git)} {
 		entries, _ := os.ReadDir(from)
 		for _, entry := range entries {
-			if !slices.Contains([]string{"gemini", "claude", "codex", "qwen", "oyakata"}, entry.Name()) {
+			if !slices.Contains([]string{"gemini", "claude", "codex", "qwen", "opencode", "copilot", "oyakata"}, entry.Name()) {
 				_ = os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(fresh, entry.Name()))
 			}
 		}

@@ -64,6 +64,7 @@ func (w *Web) routes() http.Handler {
 		// On this status Codex gives up its WebSocket at once.
 		mux.HandleFunc("GET "+route, func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(http.StatusUpgradeRequired) })
 	}
+	w.addCopilot(mux)
 	return mux
 }
 
