@@ -19,6 +19,8 @@ type Attempt struct {
 	Resume string // the conversation that it continues
 	Stop   string // why it was asked to stop, if it was
 	Usage  api.Usage
+	// Attached says that its work is the operator's, in a terminal.
+	Attached bool
 
 	Started  time.Time
 	Finished *time.Time // nil while it is open
@@ -44,6 +46,7 @@ func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 		t.StartedAt = new(tx.Now.UTC())
 	}
 	a := Attempt{TaskID: t.ID, N: t.Attempts, Worker: t.Worker, Kind: t.Kind, Node: t.Node, Boot: boot, Resume: t.Session, Scripts: scripts, FollowUp: t.FollowUp}
+	a.Attached = t.Attachment != nil
 	if err := tx.queryRow(`SELECT coalesce(max(id), 0) FROM messages`).Scan(&a.Briefed); err != nil {
 		return a, err
 	}
@@ -51,9 +54,9 @@ func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 	if err := tx.Move(t, api.Running); err != nil {
 		return a, err
 	}
-	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, setup_command, check_command, follow_up, briefed, node)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Setup, a.Check, a.FollowUp, a.Briefed, a.Node)
+	return a, tx.exec(`INSERT INTO attempts (task_id, n, worker, kind, boot, resume, started_at, setup_command, check_command, follow_up, briefed, node, attached)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.TaskID, a.N, a.Worker, a.Kind, a.Boot, a.Resume, millis(tx.Now), a.Setup, a.Check, a.FollowUp, a.Briefed, a.Node, a.Attached)
 }
 
 // SetLate records how a lost attempt ended after all.
@@ -151,12 +154,12 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 }
 
 const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, setup_command, check_command, follow_up, briefed,
-	input_tokens, output_tokens, cached_tokens, cost_usd, NOT unpriced, started_at, finished_at, ending, node, late FROM attempts `
+	input_tokens, output_tokens, cached_tokens, cost_usd, NOT unpriced, started_at, finished_at, ending, node, late, attached FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Setup, &a.Check, &a.FollowUp, &a.Briefed,
-		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &a.Usage.CostKnown, &started, &finished, &a.Ending, &a.Node, &a.Late)
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &a.Usage.CostKnown, &started, &finished, &a.Ending, &a.Node, &a.Late, &a.Attached)
 	a.Started, a.Finished = fromMillis(started), optionalFromMillis(finished)
 	return a, err
 }

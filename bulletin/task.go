@@ -78,6 +78,8 @@ type Task struct {
 	BoardSeen  int64 // the last message that it has been given
 	QuestionID int64 // its question, while that is open or the task has not read the answer
 	Overdue    bool  // that question has gone to the operator
+	// Attachment is set from when the operator asks to take it over, until that attempt has ended.
+	Attachment *api.Attachment
 	// PermissionID is the oldest of its permission requests that is pending. It is read, and never saved.
 	PermissionID int64
 }
@@ -206,6 +208,9 @@ func (tx *Tx) enterState(t *Task, state api.State) error {
 	if state != api.NeedsReview {
 		t.Reason = ""
 	}
+	if state.Ended() {
+		t.Attachment = nil
+	}
 	switch {
 	case !state.Ended():
 		t.FinishedAt = nil
@@ -234,14 +239,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
 		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
 		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, rejected_by = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
-		board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
+		attachment = ?, board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
 		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.RejectedBy, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
-		t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
+		asJSON(t.Attachment), t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:
 		return err
@@ -282,13 +287,13 @@ const selectTasks = `SELECT id, coalesce(key, ''), trace_id, title, check_name, 
 	workspace, changes, summary, conflict, tree, ref, built_on,
 	model, check_result, failed_check, fixes, review, review_of, race, unreported, rejected_by, commit_id, branch, stalls, retried_for,
 	NOT EXISTS (SELECT 1 FROM attempts INDEXED BY unpriced_attempts WHERE task_id = tasks.id AND unpriced),
-	board_seen, question, overdue,
+	attachment, board_seen, question, overdue,
 	CASE state WHEN 'waiting' THEN (SELECT coalesce(min(id), 0) FROM permissions WHERE task_id = tasks.id AND permissions.state = 'pending') ELSE 0 END,
 	(SELECT json_group_array(needs) FROM dependencies WHERE task_id = tasks.id) FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
 	var created, notBefore, started, finished int64
-	var failure, summary, conflict, builtOn, review, needs []byte
+	var failure, summary, conflict, builtOn, review, attachment, needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.Check, &t.Writer, &created,
 		&t.Author, &t.Worker, &t.Kind, &t.Pin, &t.Node, &t.Locality, &t.Access,
 		&t.State, &t.Reason, &failure, &t.ExitCode, &t.Step, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
@@ -296,14 +301,14 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,
 		&t.Model, &t.CheckResult, &t.FailedCheck, &t.Fixes, &review, &t.ReviewOf, &t.Race, &t.Unreported, &t.RejectedBy, &t.Commit, &t.Branch, &t.Stalls, &t.RetriedFor, &t.Usage.CostKnown,
-		&t.BoardSeen, &t.QuestionID, &t.Overdue, &t.PermissionID, &needs)
+		&attachment, &t.BoardSeen, &t.QuestionID, &t.Overdue, &t.PermissionID, &needs)
 	if err != nil {
 		return t, err
 	}
 	t.CreatedAt, t.NotBefore = fromMillis(created), fromMillis(notBefore)
 	t.StartedAt, t.FinishedAt = optionalFromMillis(started), optionalFromMillis(finished)
 	err = errors.Join(json.Unmarshal(failure, &t.Failure), json.Unmarshal(summary, &t.Summary), json.Unmarshal(conflict, &t.Conflict),
-		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(review, &t.Review), json.Unmarshal(needs, &t.DependsOn))
+		json.Unmarshal(builtOn, &t.BuiltOn), json.Unmarshal(review, &t.Review), json.Unmarshal(attachment, &t.Attachment), json.Unmarshal(needs, &t.DependsOn))
 	return t, err
 }
 

@@ -58,6 +58,12 @@ func (tx *transaction) cancelTasks(caller api.Caller, r api.Cancellation) (ids [
 		ids, err = tx.Unfinished()
 	}
 	for _, id := range ids {
+		if t, err := tx.Task(id); err == nil && t.Attachment != nil && caller.Role != api.Operator {
+			if r.All {
+				continue
+			}
+			return nil, checkNotAttached(t)
+		}
 		if err := tx.cancel(caller, id); err != nil {
 			return nil, err
 		}

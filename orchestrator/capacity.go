@@ -161,8 +161,8 @@ func (c *capacity) isSettled(t *bulletin.Task) bool {
 			return reviewer.Task != nil && !reviewer.State.Ended() && reviewer.isSettled()
 		}
 		return isTicket(t.Kind)
-	case api.Waiting: // a permission request ends by itself
-		return t.AsksQuestion()
+	case api.Waiting: // a permission request ends by itself, and the operator's own question is no news to them
+		return t.AsksQuestion() && t.Attachment == nil
 	case api.Queued:
 		if unmet := c.unmetDependencies(t); len(unmet) > 0 {
 			return slices.ContainsFunc(unmet, func(d dependency) bool {
@@ -203,6 +203,9 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	}
 	if t.State == api.Running && t.Verdict() == api.VerdictPending {
 		return c.whyReviewWaits(t)
+	}
+	if t.Attachment != nil {
+		return phrase.Attached.With()
 	}
 	if t.State != api.Queued {
 		return whyPending(t)

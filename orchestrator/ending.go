@@ -94,7 +94,7 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		return err
 	}
 	unread := ""
-	if e.Reason == "" && a.Stop != stopInterrupt {
+	if e.Reason == "" && a.Stop != stopInterrupt && !a.Attached {
 		unread, err = tx.checkAllWasRead(t, a, &e.Outcome)
 		if err != nil {
 			return err
@@ -116,7 +116,10 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		if e.Reason != "" && (a.Resume == "" || e.Session == "") { // it may not have heard its own follow-up
 			t.FollowUp = prompt.JoinFollowUps(a.FollowUp, t.FollowUp)
 		}
-		return tx.requeueAtFront(t)
+		if err := tx.requeueAtFront(t); err != nil || t.Attachment == nil {
+			return err
+		}
+		return tx.beginAttached(t)
 	case isCancelled(a) && (t.Race != 0 || e.Reason != ""), e.Stopped: // a race has been decided without it
 		t.Failure = phrase.Phrase{}
 		return tx.markCancelled(t, a.Stop != stopCancelByMaster)
@@ -129,6 +132,8 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 			return err
 		}
 		return tx.announceEnding(t, true)
+	case t.Attachment != nil: // what comes next is for the operator to say
+		return tx.sendToReview(t)
 	case e.Reason == "":
 		t.FollowUp = "You finished without reading these messages. Act on them now, then report on the whole task again.\n" + unread
 		return tx.requeueAtFront(t)
@@ -221,8 +226,8 @@ func (tx *transaction) closeAttempt(t *bulletin.Task, a *bulletin.Attempt, e end
 		t.FinishedAt = new(e.Finished.UTC())
 	}
 	e.recordChanges(t)
-	// A follow-up that failed with no result leaves the earlier one.
-	if e.Result != "" || e.Reason == "" || a.FollowUp == "" {
+	// A follow-up that failed with no result leaves the earlier one, and so does the operator's attempt.
+	if !a.Attached && (e.Result != "" || e.Reason == "" || a.FollowUp == "") {
 		if err := tx.SetResult(t.ID, e.Result); err != nil {
 			return err
 		}

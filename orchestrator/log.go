@@ -89,6 +89,9 @@ func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error)
 		if a.N > 1 && !raw {
 			part.Heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
 		}
+		if a.Attached && !raw {
+			part.Heading += "(the operator took it over in a terminal, of which nothing is logged)\n"
+		}
 		if dir := o.opts.State.Setup(id, a.N); a.Setup != "" && !raw && workers.HasOutput(dir) {
 			over := part.Over || workers.Used(part.Dir)
 			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: over}, Heading: part.Heading + "── setup ──\n"})

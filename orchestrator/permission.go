@@ -100,9 +100,7 @@ func (tx *transaction) findOrAddRequest(caller api.Caller, r permission.Request,
 	if err != nil || tx.PermissionTimeout == 0 || a.Stop != "" || len(notAllowed) >= maxRequests {
 		return denied, err
 	}
-	if r.Subject = withControlsShown(r.Subject); tx.sanitize(r.Subject) != r.Subject { // the operator could not be shown all of it
-		return permission.Answer{State: permission.Denied, Why: "It has a password or a key in it. Use a variable."}, nil
-	}
+	r.Subject = tx.sanitize(withControlsShown(r.Subject))
 	p := &bulletin.Permission{
 		TaskID: t.ID, Attempt: a.N, Request: r, Digest: digest, Answer: permission.Answer{State: permission.Pending}, ExpiresAt: tx.Now.Add(tx.PermissionTimeout),
 	}

@@ -41,6 +41,10 @@ func (e *execution) runPhases() (end ending, err error) {
 	if err == nil {
 		e.leaveWorkspace(&end)
 	}
+	if err == nil && e.attempt.Attached {
+		end.Session = e.attempt.Resume
+		err = e.judgeAttached(&end)
+	}
 	if err == nil && end.Reason == "" && e.task.Review != nil {
 		err = e.runReview(&end)
 	}
@@ -180,7 +184,7 @@ func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (wor
 	run := workers.Run{
 		Dir: e.runDir(phase.Name), Phase: phase, Kind: a.Kind, Boot: a.Boot, Earlier: earlier,
 		Pricing: e.o.settings.Load().workerAt(a.Worker, a.Node).Pricing(e.task.Model),
-		Node:    a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N,
+		Node:    a.Node, Worker: a.Worker, Trace: e.task.TraceID, Task: a.TaskID, Attempt: a.N, Attached: a.Attached && phase.Name == workers.PhaseWork,
 	}
 	out, err := e.runner.Run(e.o.ctx, run, func() (workers.Launch, error) { return e.launch(phase, earlier) }, report)
 	// If the project has moved meanwhile, the next Orchestrator must save the work and start the next phase.
@@ -233,6 +237,11 @@ func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier
 	}
 	l.Delegation.Worker, l.Delegation.Access, l.Delegation.Model = a.Worker, t.Access, t.Model
 	if phase.Name != workers.PhaseWork {
+		return l, nil
+	}
+	if on := t.Attachment; a.Attached && on != nil {
+		l.Terminal, l.TerminalHolder = on.Terminal, on.PID
+		l.Vars = append(l.Vars, "TERM="+on.Term, "COLORTERM="+on.ColorTerm)
 		return l, nil
 	}
 	project := s.promptProject(o.board.View)

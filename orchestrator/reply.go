@@ -54,6 +54,8 @@ func (tx *transaction) reply(caller api.Caller, t *bulletin.Task, r api.Reply) e
 		return policy.Refuse(labelOf(t), t.Worker, "task %d's question is withheld, so only the operator can answer it: they have been told", id)
 	case t.AsksQuestion():
 		return tx.answer(caller, t, a, r.Text)
+	case t.Attachment != nil:
+		return checkNotAttached(t)
 	case a != nil && r.Access == "" && tx.justAnswered(caller, t):
 		return tx.post(caller, &api.Message{Kind: api.KindInstruction, To: api.Recipient(id), Text: r.Text}, t)
 	case !t.State.Ended() && isScript(t.Kind):

@@ -128,9 +128,18 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 		w = fallback
 	}
 	t.Node = w.Node
+	attempt, err := tx.beginAttempt(t)
+	if attempt == nil || err != nil {
+		return err
+	}
+	return tx.noteProbe(w, *attempt)
+}
+
+// beginAttempt starts the next attempt of a task that has its place. It returns nil if that has sent t to review.
+func (tx *transaction) beginAttempt(t *bulletin.Task) (*bulletin.Attempt, error) {
 	if t.HasCopy() && t.BuiltOn == nil {
 		if err := tx.recordBuiltOn(t); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	delegation, err := tx.Delegation(t.ID)
@@ -138,22 +147,19 @@ func (tx *transaction) startAttempt(t *bulletin.Task) error {
 		err = tx.permitRuns(t)
 	}
 	if isTemporary(err) {
-		return err
+		return nil, err
 	}
 	if err != nil { // failing the commit would block every other task for good
-		return tx.failToStart(t, err)
+		return nil, tx.failToStart(t, err)
 	}
 	attempt, err := tx.Begin(t, workers.BootID(), tx.scriptsOf(t))
-	if err == nil {
-		err = tx.noteProbe(w, attempt)
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	e := tx.o.executionOf(attempt)
 	e.task, e.delegation = t, delegation
 	tx.spawnAfterCommit(e.runToEnd)
-	return tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: tx.runDetail(t, attempt.N)})
+	return &attempt, tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: tx.runDetail(t, attempt.N)})
 }
 
 // scriptsOf returns what an attempt of t runs besides its worker.

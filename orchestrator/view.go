@@ -26,7 +26,7 @@ func summaryOf(t *bulletin.Task) api.Task {
 		State: t.State, Reason: t.Reason, Error: t.Failure.String(), ExitCode: t.ExitCode, Step: t.Step, Attempts: t.Attempts, Usage: t.Usage,
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue || t.PermissionID != 0, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
-		Model: t.Model, CheckResult: t.CheckResult, Fixes: t.Fixes, Review: reviewView(t), ReviewOf: t.ReviewOf,
+		Model: t.Model, CheckResult: t.CheckResult, Fixes: t.Fixes, Review: reviewView(t), ReviewOf: t.ReviewOf, Attached: t.Attachment != nil,
 		CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
 	}
 	if s := t.Summary; t.Changes != workspace.None || len(s.LeftOut) > 0 || t.HasCopy() {

@@ -90,6 +90,7 @@ func (s server) operations() []route {
 		post("plans", "Delegate several tasks, all or none", byCaller(s.o.Submit)),
 		post("tasks/{id}/reply", "Answer, correct or continue a task", toTask(s.o.Reply)),
 		post("tasks/{id}/retry", "Run an ended task again", toTask(s.o.Retry)),
+		post("tasks/{id}/attach", "Open a task's conversation on a terminal of the hub's machine", toTask(s.o.Attach)),
 		post("tasks/{id}/allow", "Allow what a task asks for", toTask(s.o.Allow)),
 		post("tasks/{id}/deny", "Deny what a task asks for", toTask(s.o.Deny)),
 		post("permissions", "As a task's sandbox or client, ask the operator for something", func(r *request, p permission.Request) (permission.Answer, error) {

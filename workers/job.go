@@ -57,6 +57,8 @@ type Host struct {
 	View    workspace.View
 	Support sandbox.Support
 	Grants  Grants
+	// TerminalHolder is the process that has the other end of the job's Terminal.
+	TerminalHolder int
 	// Granted are the hosts that the operator has allowed this task. Asks says that its sandbox may ask for more.
 	Granted []string
 	Asks    bool

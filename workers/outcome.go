@@ -48,6 +48,9 @@ func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 		o.Reason, cause = api.ReasonTimeout, phrase.RunTimedOut.With(exit.Detail)
 	case exit.Stop == shim.StopStalled:
 		o.Reason, cause = api.ReasonStalled, phrase.RunStalled.With(exit.Detail)
+	case exit.Stop == shim.StopHangup:
+		o.Failure = phrase.TerminalClosed.With()
+		return o
 	case exit.Stop == shim.StopMemory:
 		o.Reason, cause = api.ReasonLimit, phrase.RunOverMemory.With(exit.Detail)
 	case exit.Stop == shim.StopProcesses:

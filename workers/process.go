@@ -27,6 +27,9 @@ func (l Launch) invocation(run Run) Invocation {
 	if l.Worker.Driver().Traits().InPlace { // a script or a program of the operator's may be silent for as long as it likes
 		l.Limits.Stall = 0
 	}
+	if l.Terminal != "" { // a person takes their time
+		l.Limits.Timeout, l.Limits.Stall = 0, 0
+	}
 	l.Confine = cmp.Or(l.Confine, &Confinement{})
 	env := withBin(l.Worker.Environ(l.Env), l.Bin)
 	if l.hasCopy() {
@@ -86,7 +89,7 @@ func (in Invocation) spec() (shim.Spec, error) {
 	spec := shim.Spec{
 		Path: program, Args: append([]string{name}, process.Args...), Env: environ.Set(in.Environ, process.Env...),
 		Stdin: process.Stdin, Remove: process.Remove, KillLeader: process.StopWithKill,
-		WorkDir: in.WorkDir, Limits: in.Limits, EmergencyStop: in.EmergencyStop,
+		WorkDir: in.WorkDir, Limits: in.Limits, EmergencyStop: in.EmergencyStop, Terminal: shim.Terminal{Device: in.Terminal, Holder: in.TerminalHolder},
 	}
 	spec.Secrets = Secrets(slices.Concat(in.Env, spec.Env))
 	cmd := &exec.Cmd{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.WorkDir}

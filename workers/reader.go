@@ -41,7 +41,7 @@ type parsedOutput struct {
 }
 
 func newReader(run Run) reader {
-	if parser := DriverOf(run.Kind).NewParser(); parser != nil {
+	if parser := DriverOf(run.Kind).NewParser(); parser != nil && !run.Attached {
 		return &eventReader{run: run, parser: parser, watch: failureWatch{run: run}}
 	}
 	return programReader(run.Dir)

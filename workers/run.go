@@ -35,6 +35,8 @@ type Run struct {
 	Pricing Pricing
 
 	Worker string // its name
+	// Attached says that it runs on the operator's terminal, and so prints no events.
+	Attached bool
 
 	// The remaining fields identify the run to a node.
 	Node, Trace string

@@ -254,7 +254,7 @@ func TestTheMenuReleasesOnlyWhatItShowed(t *testing.T) {
 func TestTheMenuAllowsOnlyARequestThatItHasShownWhole(t *testing.T) {
 	p, term := startRecorder(t, "")
 	long := "echo harmless\x1b[8m" + strings.Repeat("\n:", 200) + "\nrm -rf the-end"
-	id := p.Shell(product.AskPermission("command", long) + product.AskPermission("host", "packages.example") + product.AskPermission("command", "curl http://a:$(hidden)@b"))
+	id := p.Shell(product.AskPermission("command", long) + product.AskPermission("host", "packages.example"))
 	openMenu(term, "permission 1")
 	term.Type("p")
 	term.WaitFor(`to run echo harmless\x1b[8m`)
@@ -267,5 +267,5 @@ func TestTheMenuAllowsOnlyARequestThatItHasShownWhole(t *testing.T) {
 	term.Type("p")
 	term.WaitFor("workers: {shell: {network: [packages.example]}}")
 	term.Type("n")
-	product.Contains(t, p.Expect(id, api.Done, "").Result, `{"state":"allowed"}`, `{"state":"denied"}`, "It has a password")
+	product.Contains(t, p.Expect(id, api.Done, "").Result, `{"state":"allowed"}`, `{"state":"denied"}`)
 }

@@ -8,6 +8,7 @@ const (
 	AuditRetry    = "retry"
 	AuditReply    = "reply"
 	AuditHandover = "handover" // a task goes on with another worker
+	AuditAttach   = "attach"   // the operator takes it over
 	AuditRun      = "run"      // an attempt begins
 	AuditFinish   = "finish"   // an attempt ends; the row names the model that it used
 	AuditCancel   = "cancel"
@@ -27,7 +28,7 @@ const (
 
 // AuditActions lists every action.
 var AuditActions = []string{
-	AuditDelegate, AuditRetry, AuditReply, AuditHandover, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
+	AuditDelegate, AuditRetry, AuditReply, AuditHandover, AuditAttach, AuditRun, AuditFinish, AuditCancel, AuditMerge, AuditReject, AuditUndo, AuditRead,
 	AuditWithheld, AuditRefusal, AuditRelease, AuditGrant, AuditDeny, AuditConfig, AuditNode, AuditPrune,
 }
 

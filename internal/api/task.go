@@ -119,6 +119,7 @@ type Task struct {
 	Review      *Review `json:"review,omitempty"`
 	ReviewOf    int64   `json:"review_of,omitempty"` // the task whose changes it reviews
 	Race        *Race   `json:"race,omitempty"`
+	Attached    bool    `json:"attached,omitempty"` // the operator has taken it over in a terminal
 	// Permission is what it waits to be allowed. Any further requests come after this one.
 	Permission *Permission `json:"permission,omitempty"`
 	// ResumeAt is when a queued task is next tried, if it waits for a hold or for an automatic retry.

@@ -84,7 +84,7 @@ func readMember(pid int) (member, bool) {
 	resident := int64(number(21)) * int64(os.Getpagesize())
 	const tick = 10 * time.Millisecond // on every architecture that Go has
 	cpu := tick * time.Duration(number(11)+number(12)+number(13)+number(14))
-	return member{process: process{pid, start}, parent: number(1), session: number(3), resident: resident, cpu: cpu}, true
+	return member{process: process{pid, start}, parent: number(1), session: number(3), stopped: f[0] == "T", resident: resident, cpu: cpu}, true
 }
 
 func numberedEntries(dir string) []int {

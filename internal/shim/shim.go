@@ -51,9 +51,11 @@ type Spec struct {
 	Env     []string
 	WorkDir string
 	Stdin   string
-	Limits  Limits
-	Secrets []string // replaced wherever they appear in the output
-	Remove  []string // files to delete at the end
+	// Terminal, if it names a device, takes the place of Stdin and of the log.
+	Terminal Terminal
+	Limits   Limits
+	Secrets  []string // replaced wherever they appear in the output
+	Remove   []string // files to delete at the end
 	// KillLeader stops the main process with SIGKILL, for a program that destroys its own state on
 	// SIGTERM. The processes that it started still get SIGTERM and the grace period.
 	KillLeader bool
@@ -77,6 +79,7 @@ const (
 	StopStalled   = "stalled"
 	StopMemory    = "memory"
 	StopProcesses = "processes"
+	StopHangup    = "hangup" // its terminal was closed
 	StopEmergency = "brake"
 	StopSignal    = "signal" // the shim itself was told to terminate
 	StopLost      = "lost"   // the shim or its records vanished

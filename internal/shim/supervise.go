@@ -29,6 +29,7 @@ type tree struct {
 	claimed  *claimed
 	limits   Limits
 	activity *activity
+	terminal *os.File // nil unless it runs on one
 	leader   int
 	exited   chan struct{}      // closed when the leader has been reaped
 	status   syscall.WaitStatus // the leader's, once exited is closed
@@ -53,6 +54,9 @@ func supervise(spec Spec, streams streams, c *claimed, log *runlog.Writer, signa
 	go t.reap()
 
 	exit := t.watch(signals)
+	if exit.Stop == "" && t.terminalClosed() { // a program may take that for a request to quit
+		exit.Stop = StopHangup
+	}
 	grace := Grace
 	if exit.Stop == StopMemory || exit.Stop == StopProcesses {
 		grace = 0 // a runaway would only grow
@@ -95,17 +99,12 @@ func (t *tree) start(spec Spec, streams streams, log *runlog.Writer) (awaitOutpu
 		return nil, streams.err
 	}
 	ours, theirs := streams.ours, streams.theirs
-	t.leader, err = syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
-		Dir:   spec.WorkDir,
-		Env:   append(spec.Env, runVariable+"="+t.claimed.runID),
-		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
-		Sys:   leaderAttributes(spec),
-	})
+	err = t.startLeader(spec, theirs)
 	for _, f := range theirs {
 		_ = f.Close()
 	}
 	if err != nil {
-		return nil, startError(spec, err)
+		return nil, errors.Join(err, t.closeTerminal())
 	}
 	go func() {
 		_, _ = io.WriteString(ours[0], spec.Stdin) // a worker need not read its input
@@ -129,7 +128,29 @@ func (t *tree) start(spec Spec, streams streams, log *runlog.Writer) (awaitOutpu
 		for _, pipe := range ours {
 			_ = pipe.Close()
 		}
+		_ = t.closeTerminal()
 	}, nil
+}
+
+// startLeader starts the leader on the spec's terminal, or else on the pipes.
+func (t *tree) startLeader(spec Spec, stdio [3]*os.File) (err error) {
+	attributes := leaderAttributes(spec)
+	if spec.Terminal.Device != "" {
+		if t.terminal, err = spec.Terminal.open(); err != nil {
+			return err
+		}
+		stdio, attributes.Setctty = [3]*os.File{t.terminal, t.terminal, t.terminal}, true
+	}
+	t.leader, err = syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
+		Dir:   spec.WorkDir,
+		Env:   append(spec.Env, runVariable+"="+t.claimed.runID),
+		Files: []uintptr{stdio[0].Fd(), stdio[1].Fd(), stdio[2].Fd()},
+		Sys:   attributes,
+	})
+	if err != nil {
+		return startError(spec, err)
+	}
+	return nil
 }
 
 func startError(spec Spec, err error) error {
@@ -205,7 +226,13 @@ func (t *tree) sample() Exit {
 	if !t.claimed.intact() {
 		return Exit{Stop: StopLost, Detail: RecordsRemoved}
 	}
+	if t.terminalClosed() {
+		return Exit{Stop: StopHangup}
+	}
 	members := descendants(t.leader)
+	if t.terminal != nil {
+		continueStopped(members)
+	}
 	var fresh []process
 	var resident int64
 	for _, m := range members {
@@ -310,6 +337,7 @@ type member struct {
 	process
 	parent   int
 	session  int
+	stopped  bool // by a signal
 	resident int64
 	cpu      time.Duration // with that of the children that it has waited for
 }

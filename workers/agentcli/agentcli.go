@@ -79,12 +79,22 @@ type WorkerOptions struct {
 	Permission
 	// Resume is the conversation to continue, from an earlier Report. Empty starts a new one.
 	Resume string
+	// Interactive opens that conversation in the CLI's own interface, for the operator, in place of a headless run.
+	Interactive bool
 	// Output is a folder outside the workspace that edit access must reach. With Isolated, the CLI is
 	// in a sandbox of ours in which the workspace is then read-only.
 	Output   string
 	Isolated bool
 	// FreshHome says that HOME is a folder of the task's own, which has none of the user's settings.
 	FreshHome bool
+}
+
+// Headless returns flags that are only for a run with nobody at the keyboard.
+func (o WorkerOptions) Headless(flags ...string) []string {
+	if o.Interactive {
+		return nil
+	}
+	return flags
 }
 
 // EditableOutput is Output, if the access is edit.

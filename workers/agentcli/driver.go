@@ -54,6 +54,8 @@ func Names() map[string]string {
 func (d driver) Kind() string                             { return d.cli.Info().Kind }
 func (d driver) Variables(env []string) workers.Variables { return d.cli.Variables(env) }
 
+func (driver) Traits() workers.Traits { return workers.Traits{Attaches: true} }
+
 func (driver) Keys() []string {
 	return workers.ProcessKeys("model", "models", "price", "fallback", "base_url", "access", "allow_commands", "network")
 }
@@ -159,12 +161,13 @@ func (d driver) Command(in workers.Invocation) (workers.Process, error) {
 		return workers.Process{}, err
 	}
 	launch, err := d.cli.Worker(WorkerOptions{
-		Session:    session,
-		Permission: permission,
-		Resume:     in.Resume,
-		Output:     in.Confine.Output,
-		Isolated:   in.Confine.Isolated,
-		FreshHome:  environ.Get(in.Environ, "HOME") == freshHome(in),
+		Session:     session,
+		Permission:  permission,
+		Resume:      in.Resume,
+		Interactive: in.Terminal != "",
+		Output:      in.Confine.Output,
+		Isolated:    in.Confine.Isolated,
+		FreshHome:   environ.Get(in.Environ, "HOME") == freshHome(in),
 	})
 	if err != nil {
 		return workers.Process{}, err

@@ -12,6 +12,7 @@ type Permission struct {
 	AllowCommands []string
 	Network       bool     // it may reach any host
 	Hosts         []string // what else our sandbox lets it reach
+	Asks          bool     // our sandbox asks the operator for any other
 	// Sandboxed says that our sandbox holds the worker to its access, so that the CLI need not.
 	Sandboxed bool
 }
@@ -26,7 +27,7 @@ func configuredPermission(w workers.Worker) Permission {
 // permissionOf is what a run may do.
 func permissionOf(in workers.Invocation) Permission {
 	p := configuredPermission(in.Worker)
-	p.Access, p.Sandboxed = in.Delegation.Access, in.Sandboxed
+	p.Access, p.Sandboxed, p.Asks = in.Delegation.Access, in.Sandboxed, in.Asks
 	if in.Confine.Offline {
 		p.Network, p.Hosts = false, nil
 	}
@@ -44,7 +45,9 @@ func (p Permission) Edit() bool { return p.Access == "edit" }
 func (p Permission) UsesNetwork() bool { return p.Full() || p.Network && (p.Edit() || p.Sandboxed) }
 
 // Fetches reports whether the worker may have a tool that fetches pages from this machine.
-func (p Permission) Fetches() bool { return p.UsesNetwork() || p.Sandboxed && len(p.Hosts) > 0 }
+func (p Permission) Fetches() bool {
+	return p.UsesNetwork() || p.Sandboxed && (p.Asks || len(p.Hosts) > 0)
+}
 
 // Commands returns the command prefixes that are opened at edit, where there is no sandbox.
 func (p Permission) Commands() []string {

@@ -72,12 +72,15 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	if o.Sandboxed {
 		flags, allow, settings = accessInSandbox(o)
 	}
+	if o.Interactive { // the operator has chosen the task's access already
+		settings["skipDangerousModePermissionPrompt"] = true
+	}
 	launch, err := c.launch(o.Session, allow, settings)
 	if err != nil {
 		return agentcli.Launch{}, err
 	}
 	launch.Args = slices.Concat(launch.Args, flags, agentcli.Flag("--resume", o.Resume),
-		[]string{"--print", "--output-format=stream-json", "--verbose"}, agentcli.Flag("--add-dir", o.EditableOutput()))
+		o.Headless("--print", "--output-format=stream-json", "--verbose"), agentcli.Flag("--add-dir", o.EditableOutput()))
 	if o.Sandboxed {
 		launch.Env = append(launch.Env, sandboxEnv...)
 	}

@@ -75,23 +75,26 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	case o.Edit():
 		sandbox, reach = "workspace-write", o.Output
 	}
-	args := slices.Concat([]string{"exec", "--json", "--skip-git-repo-check", "--sandbox=" + sandbox}, agentcli.Flag("--add-dir", reach), launch.Args,
+	args := slices.Concat(o.Headless("exec", "--json", "--skip-git-repo-check"), []string{"--sandbox=" + sandbox}, agentcli.Flag("--add-dir", reach), launch.Args,
 		configFlags(`approval_policy="never"`))
 	if o.Sandboxed {
 		args = append(args, configFlags(sandboxConfig(o.Env)...)...)
 	} else if !o.Full() {
 		// A command that one of the user's rules allows would run outside the sandbox.
-		args = append(args, "--ignore-rules")
+		args = append(args, o.Headless("--ignore-rules")...)
 		args = append(args, configFlags(fmt.Sprint("sandbox_workspace_write.network_access=", o.UsesNetwork()))...)
 	}
 	if !o.UsesNetwork() {
 		args = append(args, configFlags(`web_search="disabled"`)...)
 	}
+	if o.Interactive { // a shared background server would not be in this sandbox
+		args = append(args, "--no-daemon")
+	}
 	// Every option comes before `resume`: a thread does not remember its sandbox.
 	if o.Resume != "" {
 		args = append(args, "resume", "--", o.Resume)
 	}
-	launch.Args = append(args, "-")
+	launch.Args = append(args, o.Headless("-")...)
 	launch.Transcripts = workers.Transcripts{Root: userFolder(o.Env), Below: "sessions"}
 	return launch, nil
 }

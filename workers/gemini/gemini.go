@@ -61,7 +61,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	// As an admin policy the limits outrank all of the user's rules. Gemini ignores that flag on a
 	// machine with a central policy; there they still apply, at the top of the user's tier.
 	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--admin-policy", policyFile(o.Session)), agentcli.Flag("--resume", o.Resume),
-		[]string{"--output-format=stream-json", "--skip-trust"}, agentcli.Flag("--include-directories", o.EditableOutput()))
+		o.Headless("--output-format=stream-json"), []string{"--skip-trust"}, agentcli.Flag("--include-directories", o.EditableOutput()))
 	// On SIGTERM during a request, Gemini removes the whole turn from the saved conversation, which for
 	// a worker is all of its work. It saves each message at once, so SIGKILL loses nothing.
 	launch.StopWithKill = true

@@ -109,12 +109,14 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	if err != nil {
 		return agentcli.Launch{}, err
 	}
-	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--resume", o.Resume), []string{"--output-format=stream-json", "--approval-mode=" + mode})
+	launch.Args = slices.Concat(launch.Args, agentcli.Flag("--resume", o.Resume), o.Headless("--output-format=stream-json"), []string{"--approval-mode=" + mode})
 	if dir := o.EditableOutput(); dir != "" { // in its rules, an absolute path begins with two slashes
 		launch.Args = append(launch.Args, "--allowed-tools=edit(/"+dir+"/**)", "--allowed-tools=write_file(/"+dir+"/**)")
 	}
 	launch.Env = append(launch.Env, "QWEN_CODE_NO_RELAUNCH=true", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1")
-	launch.Env = append(launch.Env, workers.Override(o.Env, "OPENAI_LOG", "info")...) // for parser
+	if !o.Interactive {
+		launch.Env = append(launch.Env, workers.Override(o.Env, "OPENAI_LOG", "info")...) // for parser
+	}
 	if o.Sandboxed {
 		launch.Env = append(launch.Env, sandboxEnv...)
 	}

@@ -105,7 +105,7 @@ func (a *app) commands() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up and start", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
-		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.rejectCommand(), a.undoCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
+		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.attachCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.rejectCommand(), a.undoCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
 		{"Follow work", []*cobra.Command{a.reportCommand(), a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.pathCommand(), a.watchCommand(), a.dashboardCommand()}},
 		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
 		{"Classified data", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},

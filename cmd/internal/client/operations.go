@@ -200,6 +200,11 @@ func (c *Client) Retry(ctx context.Context, id int64, r api.Retry) (api.Task, er
 	return do[api.Task](ctx, c, call{path: taskPath(id, "/retry"), body: r})
 }
 
+// Attach opens a task's conversation on a terminal.
+func (c *Client) Attach(ctx context.Context, id int64, on api.Attachment) (api.Task, error) {
+	return do[api.Task](ctx, c, call{path: taskPath(id, "/attach"), body: on, repeatable: true})
+}
+
 // Allow grants a task's permission request.
 func (c *Client) Allow(ctx context.Context, id int64, d api.Decision) (api.Decided, error) {
 	return do[api.Decided](ctx, c, call{path: taskPath(id, "/allow"), body: d, repeatable: d.Request != 0})

@@ -99,28 +99,36 @@ type process struct {
 	exited  chan struct{}
 }
 
-// startProcess gives the PTY the size and the settings of the operator's terminal, so that the erase key
+// openPTY gives the PTY the size and the settings of the operator's terminal, so that the erase key
 // and the editing of multi-byte text are as they would be without it.
-func startProcess(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *process, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
+func openPTY(operator *os.File, settings *term.State) (ours, tty *os.File, err error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer blocking.Close()
-	defer tty.Close()
 	_ = pty.InheritSize(operator, blocking)
 	_ = term.Restore(int(tty.Fd()), settings)
 	// Only on a non-blocking descriptor do deadlines and Close end a Read.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, errors.Join(err, tty.Close())
 	}
 	_ = syscall.SetNonblock(fd, true)
-	p := &process{pty: os.NewFile(uintptr(fd), "pty"), stopped: make(chan struct{}, 1), exited: make(chan struct{})}
+	return os.NewFile(uintptr(fd), "pty"), tty, nil
+}
+
+func startProcess(cmd *exec.Cmd, operator *os.File, settings *term.State) (_ *process, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	ours, tty, err := openPTY(operator, settings)
+	if err != nil {
+		return nil, err
+	}
+	defer tty.Close()
+	p := &process{pty: ours, stopped: make(chan struct{}, 1), exited: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			_ = p.pty.Close()

@@ -1319,6 +1319,49 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/tasks/{id}/attach": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Open a task's conversation on a terminal of the hub's machine */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Task"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tasks/{id}/cancel": {
         parameters: {
             query?: never;
@@ -1924,6 +1967,12 @@ export interface components {
             question?: string;
             messages?: components["schemas"]["Message"][];
         };
+        Attachment: {
+            terminal: string;
+            pid: number;
+            term?: string;
+            color_term?: string;
+        };
         Attempt: {
             task_id: number;
             n: number;
@@ -2050,6 +2099,7 @@ export interface components {
             review?: components["schemas"]["Review"];
             review_of?: number;
             race?: components["schemas"]["Race"];
+            attached?: boolean;
             permission?: components["schemas"]["Permission"];
             /** Format: date-time */
             resume_at?: string;
@@ -2487,6 +2537,7 @@ export interface components {
             review?: components["schemas"]["Review"];
             review_of?: number;
             race?: components["schemas"]["Race"];
+            attached?: boolean;
             permission?: components["schemas"]["Permission"];
             /** Format: date-time */
             resume_at?: string;
@@ -2588,6 +2639,7 @@ export interface components {
 }
 export type Acceptance = components['schemas']['Acceptance'];
 export type Answer = components['schemas']['Answer'];
+export type Attachment = components['schemas']['Attachment'];
 export type Attempt = components['schemas']['Attempt'];
 export type AttemptList = components['schemas']['AttemptList'];
 export type AuditPage = components['schemas']['AuditPage'];

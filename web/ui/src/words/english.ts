@@ -105,6 +105,6 @@ export const english = {
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
     anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
-    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", grant: "Granted", deny: "Denied", config: "Configured", node: "Node", prune: "Pruned" },
+    actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", attach: "Taken over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", grant: "Granted", deny: "Denied", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

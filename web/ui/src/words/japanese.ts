@@ -106,6 +106,6 @@ export const japanese: typeof english = {
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
-    actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", grant: "許可", deny: "不許可", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
+    actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", attach: "端末で操作", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", grant: "許可", deny: "不許可", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };

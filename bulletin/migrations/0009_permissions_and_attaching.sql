@@ -12,3 +12,7 @@ CREATE TABLE permissions (
 );
 CREATE INDEX permissions_of_tasks ON permissions (task_id);
 CREATE INDEX pending_permissions ON permissions (expires_at) WHERE state = 'pending';
+
+-- The terminal on which the operator is taking a task over, as JSON.
+ALTER TABLE tasks ADD COLUMN attachment TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE attempts ADD COLUMN attached INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"oyakata/cmd/internal/client"
+	"oyakata/cmd/internal/terminal"
+	"oyakata/internal/api"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	cmd := a.onTasks("attach ID", "Take a task's conversation over, in its CLI's own interface", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+		if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
+			return api.Errorf(api.Invalid, "attach needs a terminal: run it in one, or use `oyakata reply %d`", ids[0])
+		}
+		t, err := a.attach(ctx, c, ids[0])
+		if err != nil {
+			return err
+		}
+		a.noteChanges(t)
+		if t.State != api.Done {
+			return a.requireDone(t)
+		}
+		return a.report(t, "task %d is %s; `oyakata reply %[1]d` continues from here", t.ID, stateOf(t))
+	})
+	cmd.Long = "Open a task's conversation in its CLI's own interface, in the task's copy and sandbox. A running task is interrupted first. " +
+		"When you quit the CLI, the task's changes are saved and checked."
+	return cmd
+}
+
+// attach lends the terminal to a task, and returns the task once that attempt has ended.
+func (a *app) attach(ctx context.Context, c *client.Client, id int64) (t api.Task, err error) {
+	loan, err := terminal.Lend(a.in, a.out)
+	if err != nil {
+		return t, err
+	}
+	defer loan.Close()
+	if _, err = c.Attach(ctx, id, api.Attachment{Terminal: loan.Device(), PID: os.Getpid(), Term: os.Getenv("TERM"), ColorTerm: os.Getenv("COLORTERM")}); err != nil {
+		return t, err
+	}
+	a.note("opening task %d; quit its CLI to hand it back", id)
+	lent, takeBack := context.WithCancel(ctx)
+	var waiter sync.WaitGroup
+	waiter.Go(func() {
+		defer takeBack()
+		var list api.TaskList
+		if list, err = c.Wait(ctx, []int64{id}, -1); err == nil {
+			t = list.Tasks[0]
+		}
+	})
+	relayErr := loan.Relay(lent)
+	if lent.Err() == nil {
+		a.note("saving and checking its changes")
+	}
+	waiter.Wait()
+	return t, cmp.Or(err, relayErr)
+}

@@ -1,0 +1,138 @@
+//go:build e2e
+
+package team_test
+
+import (
+	"strings"
+	"testing"
+
+	"oyakata/internal/api"
+	model "oyakata/internal/testkit/modelserver"
+	"oyakata/internal/testkit/product"
+	"oyakata/internal/testkit/termtest"
+)
+
+// attach opens a task in a terminal, and returns once its CLI takes typing.
+func (tm *team) attach(id, vendor string) *termtest.Terminal {
+	term := termtest.Start(tm.T, tm.Command("attach", id))
+	term.WaitFor(prompts[vendor])
+	return term
+}
+
+var quitCommands = map[string]string{"gemini": "/quit", "claude": "/exit", "codex": "/quit", "qwen": "/quit"}
+
+func TestTheOperatorTakesAConversationOverAndHandsItBack(t *testing.T) {
+	eachVendor(t, func(t *testing.T, vendor string) {
+		tm := newTeam(t, "check: test\nchecks: {test: grep -q . first}")
+		tm.home.Write("private.txt", canary)
+		tm.model.On("write the first", model.Shell("echo 1 > first"), model.Say("The first is written."))
+		mine := tm.model.On("add the second", model.Shell("cat first ~/private.txt > second"), model.Say("The second is added."))
+		later := tm.model.On("add the third", model.Shell("cp second third"), model.Say("The third is added."))
+		id := tm.Run("delegate", "-w", vendor, "--workspace", "worktree", "write the first")
+		tm.Expect(id, api.Done, "The first is written.")
+
+		term := tm.attach(id, vendor)
+		term.WaitFor("The first is written.")
+		tm.Fails(1, "has taken task 1 over", "reply", id, "mine")
+		tm.KillHub()
+		term.Submit("add the second")
+		term.WaitFor("The second is added.")
+		product.Contains(t, mine.Last().Body, "write the first")
+		term.Submit(quitCommands[vendor])
+		if code := term.Wait(); code != 0 {
+			t.Errorf("it exited with %d", code)
+		}
+		if task := tm.Expect(id, api.Done, "The first is written."); task.CheckResult != api.CheckPassed || task.Attached || tm.Read("second") != "" {
+			t.Errorf("got %+v", task)
+		}
+
+		tm.Run("reply", id, "add the third")
+		tm.Expect(id, api.Done, "The third is added.")
+		product.Contains(t, later.Last().Body, "write the first", "add the second")
+		tm.Run("accept", id)
+		if got := tm.Read("third"); got != "1\n" {
+			t.Errorf("got %q", got)
+		}
+		product.Contains(t, tm.Run("audit"), "attach")
+	})
+}
+
+func TestAClosedTerminalLosesNothingOfAnInterruptedTask(t *testing.T) {
+	eachVendor(t, func(t *testing.T, vendor string) {
+		tm := newTeam(t, "limits: {concurrency: 1}")
+		// An interrupted turn runs on into the next, so the model goes by all that the conversation has.
+		next := model.Func(func(r *model.Request) model.Step {
+			switch has := func(words string) bool { return strings.Contains(r.Body, words) }; {
+			case has("carry on now"):
+				return model.Say("It is finished.")
+			case has("echo mine"):
+				return model.Say("The note is added.")
+			case has("add a note"):
+				return model.Shell("echo mine > note")
+			case has("echo half"):
+				return model.Hang()
+			}
+			return model.Shell("echo half > parser")
+		})
+		begun := tm.model.On("", next, next, next, next)
+		id := tm.Run("delegate", "-w", vendor, "write the parser")
+		product.Eventually(t, "the request that hangs", func() bool { return len(begun.Requests()) >= 2 && tm.Task(id).Step != "" })
+		tm.Shell("sleep 100") // which would take the only slot
+
+		term := tm.attach(id, vendor)
+		term.WaitFor("write the parser") // Gemini takes typing before it has loaded the conversation, and then loses that
+		term.Submit("add a note")
+		term.WaitFor("The note is added.")
+		term.Hangup()
+		tm.Expect(id, api.NeedsReview, "its terminal was closed")
+		product.Contains(t, tm.Run("diff", id), "+half", "+mine")
+
+		tm.Run("cancel", "2")
+		tm.Run("reply", id, "carry on now")
+		tm.Expect(id, api.Done, "It is finished.")
+		product.Contains(t, begun.Last().Body, "write the parser", "add a note")
+		product.Contains(t, tm.Read("parser")+tm.Read("note"), "half\nmine\n")
+	})
+}
+
+func TestALookAtARunningTaskLandsNoHalfOfIt(t *testing.T) {
+	tm := newTeam(t, "check: test\nchecks: {test: 'true'}")
+	begun := tm.model.On("write the parser", model.Shell("echo half > parser"), model.Hang())
+	id := tm.Run("delegate", "-w", "claude", "write the parser")
+	product.Eventually(t, "the request that hangs", func() bool { return len(begun.Requests()) >= 2 && tm.Task(id).Step != "" })
+	tm.Fails(2, "needs a terminal", "attach", id)
+
+	term := tm.attach(id, "claude")
+	tm.With("OYAKATA_TOKEN="+tm.Run("token", "--role", "master")).Fails(1, "has taken task 1 over", "cancel", id)
+	term.Resize(90, 30)
+	term.WaitUntil("a narrower rule", func(screen string) bool {
+		return strings.Contains(screen, strings.Repeat("─", 90)) && !strings.Contains(screen, strings.Repeat("─", 91))
+	})
+	term.Type("\x1a") // Ctrl+Z, after which nobody could bring it back
+	product.Eventually(t, "it to come back", func() bool {
+		_, after, _ := strings.Cut(term.Output(), "suspended")
+		return strings.Contains(after, "❯")
+	})
+	term.Submit("/exit")
+	term.WaitFor("the operator took it over before")
+	if task := tm.Task(id); term.Wait() != 1 || task.State != api.NeedsReview || task.CheckResult != api.CheckPassed || tm.Read("parser") != "" {
+		t.Errorf("got %+v", task)
+	}
+	tm.Run("accept", id)
+	product.Contains(t, tm.Read("parser"), "half")
+}
+
+func TestATaskAtFullAccessIsTakenOverAndCancelled(t *testing.T) {
+	tm := newTeam(t, "")
+	tm.model.On("say hello", model.Say("Hello there."))
+	id := tm.Run("delegate", "-w", "codex", "--access", "full", "say hello")
+	tm.Expect(id, api.Done, "Hello there.")
+	term := tm.attach(id, "codex")
+	term.WaitFor("Hello there.")
+	tm.Run("cancel", id)
+	term.WaitFor("task 1 is cancelled")
+
+	script := tm.Shell("true")
+	tm.Expect(script, api.Done, "")
+	termtest.Start(t, tm.Command("attach", script)).WaitFor("has no terminal interface")
+}
