@@ -57,3 +57,19 @@ func TestAnAgentGetsOneHostAndIsToldWhyNotAnother(t *testing.T) {
 		}
 	})
 }
+
+func TestARunningAgentIsGivenFullAccessAndKeepsItsWork(t *testing.T) {
+	eachKind(t, func(t *testing.T, kind string) {
+		tm := newTeam(t, "")
+		tm.home.Write("private.txt", "mine\n")
+		begun := tm.model.On("fill the file", model.Shell("echo half > file"), model.Hang())
+		raised := tm.model.On("use my home", model.Shell("cat ~/private.txt >> file"), model.Say("filled"))
+		id := tm.Run("delegate", "-w", kind, "fill the file")
+		product.Eventually(t, "the request that hangs", func() bool { return len(begun.Requests()) >= 2 })
+		tm.Run("reply", id, "--access", "full", "use my home")
+		if task := tm.Expect(id, api.Done, "filled"); task.Access != "full" || tm.Read("file") != "half\nmine\n" {
+			t.Errorf("got %+v", task)
+		}
+		product.Contains(t, raised.Last().Body, "fill the file")
+	}, vendors...)
+}

@@ -90,7 +90,7 @@ func TestEachWorkerRunsAnythingInItsSandboxAndReachesNothingElse(t *testing.T) {
 			personalise(home, lookup)
 			hideCanaries(home)
 		})
-		tm.Write("AGENT.yaml", confining+fmt.Sprintf("workers: {gemma: {base_url: %q, mcp_servers: {mine: {url: %q, token_env: LOOKUP_TOKEN}}}}", tm.model.URL, lookup))
+		tm.Write("AGENT.yaml", confining+fmt.Sprintf("recovery: {permission_timeout: 1s}\nworkers: {gemma: {base_url: %q, mcp_servers: {mine: {url: %q, token_env: LOOKUP_TOKEN}}}}", tm.model.URL, lookup))
 		if worker != "gemma" { // which may see that class
 			tm.Write("data/customers/list.csv", canary+"\n")
 		}
