@@ -13,7 +13,7 @@ import (
 )
 
 func TestSandboxHasACopyThatNothingOutsideChanges(t *testing.T) {
-	p, _ := newProject(t, "workspace: auto\nchecks: {own: 'test ! -e later && grep -q task file && echo x > file'}")
+	p, _ := newProject(t, "workspace: auto\nchecks: {own: 'echo saw $(find . -name later) it && grep -q task file && echo x > file'}")
 	p.Sh("echo deps/ > .gitignore; echo old > file; git add -A; git commit -qm files; mkdir -p deps/a; echo dependency > deps/a/x")
 	for _, access := range []string{"edit", "full"} {
 		id := p.Shell(strict+`test "$PWD" = '`+p.Dir+`'; oyakata ask 'may I?'
@@ -24,6 +24,7 @@ func TestSandboxHasACopyThatNothingOutsideChanges(t *testing.T) {
 		p.Expect(p.Shell("test -e later -a -e deps/b/x -a ! -e deps/a; grep operator .gitignore", "--access", access), api.Done, "")
 		p.Run("reply", id, "yes")
 		p.Expect(id, api.Done, "")
+		product.Contains(t, p.Run("log", id), "saw it", "saw ./later it") // the second check is of the merged files
 		p.Sh(`grep task file; test "$(cat deps/*/x)" = dependency; grep installed "$(oyakata path ` + id + `)/deps/new"
 			rm later; git checkout -q .; mv deps/b deps/a`)
 	}
