@@ -53,6 +53,8 @@ func Names() map[string]string {
 func (d driver) Kind() string                             { return d.cli.Info().Kind }
 func (d driver) Variables(env []string) workers.Variables { return d.cli.Variables(env) }
 
+func (driver) Traits() workers.Traits { return workers.Traits{Attaches: true} }
+
 func (driver) Keys() []string {
 	return workers.ProcessKeys("model", "models", "price", "fallback", "base_url", "access", "allow_commands", "network")
 }
