@@ -26,6 +26,7 @@ import (
 	"oyakata/internal/testkit"
 	"oyakata/internal/testkit/modelserver"
 	"oyakata/workers"
+	"oyakata/workers/acp"
 	"oyakata/workers/agentcli"
 	_ "oyakata/workers/registry"
 )
@@ -56,7 +57,8 @@ func eachCLI(t *testing.T, test func(a *agent), kinds ...string) {
 	t.Parallel()
 	for _, cli := range agentcli.All() {
 		kind := cli.Info().Kind
-		if len(kinds) > 0 && !slices.Contains(kinds, kind) {
+		// One that speaks ACP needs the built program as its client, so e2e/team tests it.
+		if _, speaksACP := cli.(acp.Speaker); speaksACP || len(kinds) > 0 && !slices.Contains(kinds, kind) {
 			continue
 		}
 		t.Run(kind, func(t *testing.T) {

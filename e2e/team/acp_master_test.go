@@ -3,8 +3,6 @@
 package team_test
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,8 +11,6 @@ import (
 	model "oyakata/internal/testkit/modelserver"
 	"oyakata/internal/testkit/product"
 	"oyakata/internal/testkit/termtest"
-	"oyakata/workers/agentcli"
-	_ "oyakata/workers/registry"
 )
 
 // acpPrompts are what each CLI shows once it takes typing.
@@ -60,6 +56,9 @@ func TestEachACPCLIIsAMasterThatIsWokenAndKeepsItsDraftsAndDialogs(t *testing.T)
 		product.Contains(t, draft.Last().Prompt, "半分だけ typed and the rest")
 		product.Contains(t, draft.Last().Body, "Done: task 3.")
 
+		a.term.WaitUntil("the dialog", func(screen string) bool {
+			return strings.Contains(screen, "1. Yes") || strings.Contains(screen, "Allow once")
+		})
 		rings := strings.Count(a.term.Output(), "]9;oyakata")
 		a.scriptWakeUp()
 		a.Wait(a.Shell("echo FOURTH-WORDS"))
@@ -76,33 +75,32 @@ func TestEachACPCLIIsAMasterThatIsWokenAndKeepsItsDraftsAndDialogs(t *testing.T)
 	}, acpCLIs...)
 }
 
-func TestEachACPCLIOpensAWorkersConversationInItsOwnInterface(t *testing.T) {
+func TestTheOperatorTakesOverTheConversationOfEachACPCLI(t *testing.T) {
 	eachKind(t, func(t *testing.T, vendor string) {
-		tm := newACPTeam(t, "workspace: shared", "access: full")
+		tm := newACPTeam(t, "", "")
+		tm.Write("opencode.json", "{}\n")
 		tm.model.On("remember pineapple", model.Say("noted the fruit"))
 		id := tm.Run("delegate", "-w", vendor, "remember pineapple")
 		tm.Expect(id, api.Done, "noted the fruit")
-		session := regexp.MustCompile(`"session":"([^"]+)"`).FindStringSubmatch(tm.Run("log", id, "--raw"))[1]
 
-		operator := tm.With("OYAKATA_TOKEN=" + tm.Run("token", "--role", "master"))
-		cli, _ := agentcli.Lookup(vendor)
-		launch, err := cli.Worker(agentcli.WorkerOptions{
-			Session:    agentcli.Session{Dir: t.TempDir(), WorkDir: tm.Dir, Env: operator.Env, MCPURL: tm.Status().MCPURL},
-			Permission: agentcli.Permission{Access: "full"}, Resume: session, Interactive: true,
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		argv := slices.Concat(launch.Client, []string{vendor}, launch.Args)
-		if len(launch.Client) > 0 {
-			argv = append([]string{"oyakata"}, argv...)
-		}
-		turn := tm.model.On("which fruit", model.Await("get_tasks", model.Call("get_tasks", nil)), model.Say("STILL-PINEAPPLE"))
-		term := termtest.Start(t, operator.With(launch.Env...).Program("/usr/bin/env", argv...))
+		mine := tm.model.On("which fruit", model.Await("get_tasks", model.Call("get_tasks", nil)), model.Shell("echo 1 > mine.txt"), model.Say("STILL-PINEAPPLE"))
+		term := termtest.Start(t, tm.Command("attach", id))
 		term.WaitFor("noted the fruit")
 		term.Submit("which fruit")
 		term.WaitFor("STILL-PINEAPPLE")
-		product.Contains(t, turn.Last().Body, "remember pineapple")
-		product.Contains(t, turn.Last().LastResult(), "noted the fruit")
+		product.Contains(t, mine.Last().Body, "remember pineapple", `\"worker\":\"`+vendor)
+		term.Submit("/exit")
+		if code := term.Wait(); code != 0 {
+			t.Errorf("it exited with %d", code)
+		}
+		tm.expectNoRequest(tm.Expect(id, api.Done, "noted the fruit"))
+		if tm.Read("mine.txt") != "1\n" || tm.Read("opencode.json") != "{}\n" {
+			t.Errorf("it left %s", tm.Run("diff", id))
+		}
+
+		later := tm.model.On("and another", model.Say("added another"))
+		tm.Run("reply", id, "and another")
+		tm.Expect(id, api.Done, "added another")
+		product.Contains(t, later.Last().Body, "STILL-PINEAPPLE")
 	}, acpCLIs...)
 }

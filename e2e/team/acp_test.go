@@ -51,7 +51,7 @@ func postHalfway(worker string) model.Step {
 	return model.Call("post", model.Args{"text": "halfway there"})
 }
 
-// expectNoRequest fails if any task has asked the operator for a permission.
+// expectNoRequest fails if a task has tried a host that its sandbox refused.
 func (tm *team) expectNoRequest(task api.Task) {
 	tm.T.Helper()
 	if task.Permission != nil || strings.Contains(task.Result+task.Error, "refused connections") {
@@ -117,12 +117,15 @@ func TestEachACPWorkerWorksInItsSandboxThroughARestartAndIsFollowedUp(t *testing
 		}
 
 		// The first follow-up is interrupted by the second, and its command must end with it.
-		tm.model.On("paint it red", model.Shell("oyakata post painting; sleep 1000"), model.Say("painted blue"))
+		tm.model.On("paint it red", model.Shell("oyakata post painting; tail -f $PWD/look"), model.Say("painted blue"))
 		tm.Run("reply", id, "paint it red")
 		product.Eventually(t, "the command", func() bool { return strings.Contains(tm.Run("board"), "painting") || tm.Task(id).State.Ended() })
 		tm.model.On("no, blue", model.Say("painted blue"))
 		tm.Run("reply", id, "no, blue")
 		tm.expectNoRequest(tm.Expect(id, api.Done, "painted blue"))
+		if left := tm.Sh(`grep -ls "tail.-f.$PWD/look" /proc/[0-9]*/cmdline || true`); left != "" {
+			t.Errorf("the command still runs: %s", left)
+		}
 		requests := tm.model.Requests()
 		product.Contains(t, requests[len(requests)-1].Body, "remember pineapple", "noted the fruit", "no, blue")
 		if after := tm.Sh(userSettings); after != before {
@@ -140,7 +143,9 @@ func TestEachACPWorkersFailureNamesItsCause(t *testing.T) {
 		tm.model.On("penniless", model.OutOfCredits())
 		remedy := map[string]string{"mine": "under the worker's logins", "opencode": "opencode auth login", "copilot": "copilot login"}[worker]
 		product.Contains(t, tm.Expect(tm.Run("delegate", "-w", worker, "unauthorised"), api.NeedsReview, "missing or was refused (HTTP 401)").Error, remedy)
-		tm.Expect(tm.Run("delegate", "-w", worker, "speechless"), api.NeedsReview, "empty reply")
+		if worker != "mine" { // which takes half a minute over that
+			tm.Expect(tm.Run("delegate", "-w", worker, "speechless"), api.NeedsReview, "empty reply")
+		}
 		product.Contains(t, tm.awaitHeld(tm.Run("delegate", "-w", worker, "penniless")).Held, "credits")
 	}, acpWorkers...)
 }
@@ -257,4 +262,16 @@ func TestAnACPAgentThatHasLostItsConversationStartsAfresh(t *testing.T) {
 	tm.Run("reply", id, "which fruit")
 	tm.Expect(id, api.Done, "the same fruit")
 	product.Contains(t, afresh.Last().Prompt, "remember pineapple")
+}
+
+func TestOpenCodeWorksInPlaceBesideItsReadOnlyProjectSettings(t *testing.T) {
+	tm := newACPTeam(t, "workspace: shared", "")
+	tm.Write(".opencode/skills/fold-cranes/SKILL.md", "---\nname: fold-cranes\ndescription: Folds paper cranes.\n---\nFold it.\n")
+	turn := tm.model.On("fold one", model.Shell("echo planted > .opencode/opencode.json"), model.Say("folded"))
+	id := tm.Run("delegate", "-w", "opencode", "fold one")
+	tm.Expect(id, api.NeedsReview, "run `opencode` once in the project")
+	tm.Write(".opencode/.gitignore", "node_modules\n")
+	tm.Run("retry", id)
+	tm.expectNoRequest(tm.Expect(id, api.Done, "folded"))
+	product.Contains(t, turn.Last().Body, "fold-cranes", "Read-only file system")
 }

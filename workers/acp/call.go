@@ -28,7 +28,23 @@ type callNews struct {
 	}
 	RawInput  any
 	RawOutput json.RawMessage
-	Meta      struct{ ToolName string } `json:"_meta"`
+	Meta      struct {
+		ToolName string // Qwen Code's
+		Gemini   struct {
+			MCP struct {
+				Server string `json:"server_name"`
+				Tool   string `json:"tool_name"`
+			}
+		} `json:"gemini-cli"`
+	} `json:"_meta"`
+}
+
+// toolName returns the tool's own name, or "".
+func (n callNews) toolName() string {
+	if mcp := n.Meta.Gemini.MCP; mcp.Server != "" {
+		return "mcp__" + mcp.Server + "__" + mcp.Tool
+	}
+	return cmp.Or(n.Name, n.Meta.ToolName)
 }
 
 // rawOutput has the fields in which the agents say how a command ended, or why a call failed.
@@ -82,7 +98,7 @@ func newCall(id string) *call {
 
 func (c *call) add(news callNews) {
 	hadInput := c.hasInput()
-	c.name = cmp.Or(c.name, news.Name, news.Meta.ToolName)
+	c.name = cmp.Or(c.name, news.toolName())
 	c.firstTitle, c.title = cmp.Or(c.firstTitle, news.Title), cmp.Or(news.Title, c.title)
 	c.kind = cmp.Or(c.kind, news.Kind)
 	switch input := news.RawInput.(type) {
@@ -162,12 +178,8 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// hubTool matches what the agents call a tool of the hub's.
-var hubTool = text.Regexp(`^(mcp__` + agentcli.ServerName + `__\w+$|\w+ \(` + agentcli.ServerName + ` MCP Server\))`)
-
-func (c *call) isHubTool() bool {
-	return (c.kind == sdk.ToolKindOther || c.kind == "") && hubTool().MatchString(cmp.Or(c.name, c.firstTitle))
-}
+// isHubTool goes by the name alone, since a title may be the model's own words.
+func (c *call) isHubTool() bool { return strings.HasPrefix(c.name, "mcp__"+agentcli.ServerName+"__") }
 
 // event describes the call for the log. A title may be the model's own words, so it stands in only for what is unknown.
 func (c *call) event() event {

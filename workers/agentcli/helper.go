@@ -18,7 +18,7 @@ const exitRewake = 2
 // RunHelper is HelperCommand, which a master's hooks run as VERB SOCKET [VARIABLE…]. It returns the exit code.
 // With nobody at the socket it says nothing and succeeds, so that the CLI shows no error.
 func RunHelper(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	if len(args) < 2 || !slices.Contains([]string{VerbWait, VerbPrompt, VerbHello}, args[0]) {
+	if len(args) < 2 || !slices.Contains([]string{VerbWait, VerbPrompt, VerbNote, VerbHello}, args[0]) {
 		fmt.Fprintln(stderr, HelperCommand+" is run only by the hooks that `oyakata start` gives its master")
 		return 1
 	}
@@ -39,6 +39,8 @@ func RunHelper(ctx context.Context, args []string, stdin io.Reader, stdout, stde
 	case args[0] == VerbWait:
 		fmt.Fprintln(stderr, answer)
 		return exitRewake
+	case args[0] == VerbNote:
+		_ = json.NewEncoder(stdout).Encode(object{"additionalContext": answer})
 	default:
 		_ = json.NewEncoder(stdout).Encode(object{"hookSpecificOutput": object{"hookEventName": event.Name, "additionalContext": answer}})
 	}

@@ -30,6 +30,7 @@ const (
 const (
 	VerbWait   = "wait"   // the next wake-up, whenever it comes
 	VerbPrompt = "prompt" // what is unread now
+	VerbNote   = "note"   // as VerbPrompt, for Copilot CLI, which wants another form of answer
 	VerbHello  = "hello"  // nothing: it only brings its variables
 )
 
@@ -47,11 +48,12 @@ type HookSocket struct {
 	heard      chan struct{} // closed at the first call
 	heardOnce  sync.Once
 
-	mu      sync.Mutex
-	waiters []net.Conn // oldest first
-	pending string
-	env     []string // of the latest hook that brought any
-	session string   // likewise
+	mu       sync.Mutex
+	waiters  []net.Conn // oldest first
+	pending  string
+	env      []string // of the latest hook that brought any
+	session  string   // likewise
+	calledAt time.Time
 }
 
 // NewHookSocket names the socket. Nothing is held until Listen.
@@ -128,11 +130,12 @@ func (s *HookSocket) serve(conn net.Conn) {
 		s.env = call.Env
 	}
 	s.session = cmp.Or(call.Session, s.session)
+	s.calledAt = time.Now()
 	pending := s.pending
 	s.mu.Unlock()
 	s.heardOnce.Do(func() { close(s.heard) })
 	switch call.Verb {
-	case VerbPrompt:
+	case VerbPrompt, VerbNote:
 		_, _ = io.WriteString(conn, pending)
 	case VerbWait:
 		s.hold(conn)
@@ -189,11 +192,11 @@ func (s *HookSocket) HookEnv() []string {
 	return s.env
 }
 
-// HookSession returns the conversation that a hook was last run for, or "".
-func (s *HookSocket) HookSession() string {
+// LastHook returns the conversation that a hook was last run for, or "", and when that was.
+func (s *HookSocket) LastHook() (session string, at time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.session
+	return s.session, s.calledAt
 }
 
 // byShortPath calls use with a name for path that fits a socket address: if need be, through a

@@ -84,11 +84,12 @@ func TestNamesAndOrder(t *testing.T) {
 	want := map[string]string{
 		"gemini": "gemini", "gemini-cli": "gemini", "claude": "claude", "claude-code": "claude", "claude-code-cli": "claude",
 		"codex": "codex", "codex-cli": "codex", "qwen": "qwen", "qwen-code": "qwen",
+		"opencode": "opencode", "open-code": "opencode", "copilot": "copilot", "copilot-cli": "copilot", "github-copilot": "copilot",
 	}
 	if got := agentcli.Names(); !maps.Equal(got, want) {
 		t.Errorf("names %v", got)
 	}
-	for i, kind := range []string{"gemini", "claude", "codex", "qwen"} {
+	for i, kind := range []string{"gemini", "claude", "codex", "qwen", "opencode", "copilot"} {
 		if cli, ok := agentcli.Lookup(kind); !ok || cli != agentcli.All()[i] {
 			t.Errorf("%s is not number %d", kind, i)
 		}

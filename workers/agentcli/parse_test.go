@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"oyakata/workers"
+	"oyakata/workers/acp"
 	"oyakata/workers/agentcli"
 )
 
@@ -42,8 +43,13 @@ func feed(p workers.Parser, lines ...string) (steps []workers.Step) {
 	return steps
 }
 
+// nativeCLIs are those that print events of their own. The others speak ACP, and e2e/team tests them.
+func nativeCLIs() []agentcli.CLI {
+	return slices.DeleteFunc(agentcli.All(), func(cli agentcli.CLI) bool { _, speaksACP := cli.(acp.Speaker); return speaksACP })
+}
+
 func eachCLI(t *testing.T, test func(t *testing.T, cli agentcli.CLI, kind string)) {
-	for _, cli := range agentcli.All() {
+	for _, cli := range nativeCLIs() {
 		t.Run(cli.Info().Kind, func(t *testing.T) { test(t, cli, cli.Info().Kind) })
 	}
 }
@@ -193,7 +199,7 @@ func corrupt(random *rand.Rand, v any) any {
 
 func TestParsersAcceptAnything(t *testing.T) {
 	var lines []string
-	for _, cli := range agentcli.All() {
+	for _, cli := range nativeCLIs() {
 		lines = append(lines, samples(t, cli.Info().Kind, "*")...)
 	}
 	eachCLI(t, func(t *testing.T, cli agentcli.CLI, _ string) {

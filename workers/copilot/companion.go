@@ -1,11 +1,8 @@
 package copilot
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +13,12 @@ import (
 	"oyakata/workers/agentcli"
 )
 
-// readInterval is how often the conversation's file is looked at.
-const readInterval = 100 * time.Millisecond
+const (
+	// readInterval is how often the conversation's file is looked at.
+	readInterval = 200 * time.Millisecond
+	// saveTimeout is how long a prompt may take to reach that file. One that a hook of the user's blocks never does.
+	saveTimeout = time.Minute
+)
 
 // companion has no way to start a turn. It adds what is unread to the operator's next prompt. A hook names the
 // conversation, and that conversation's file tells the activity, since no hook runs after an interrupt.
@@ -25,7 +26,10 @@ type companion struct {
 	*agentcli.ActivityTracker
 	*agentcli.HookSocket
 	conversations string // the folder that holds them
-	started       sync.Once
+
+	mu         sync.Mutex
+	transcript transcript
+	known      agentcli.Activity // as last Set
 }
 
 func newCompanion(o agentcli.MasterOptions) *companion {
@@ -37,7 +41,7 @@ func newCompanion(o agentcli.MasterOptions) *companion {
 
 // hooks are in the format of Claude Code's, which Copilot also takes.
 func (c *companion) hooks() object {
-	return object{"UserPromptSubmit": c.Hook(nil, agentcli.VerbPrompt)}
+	return object{"UserPromptSubmit": c.Hook(nil, agentcli.VerbNote)}
 }
 
 // start serves the hooks and follows the conversation, until finish is called.
@@ -57,98 +61,46 @@ func (c *companion) start() (finish func() error, err error) {
 }
 
 func (c *companion) follow(ctx context.Context) {
-	var t transcript
 	for wait.Sleep(ctx, readInterval) == nil {
-		session := c.HookSession()
-		if session == "" {
-			continue
-		}
-		if file := filepath.Join(c.conversations, filepath.Base(session), "events.jsonl"); file != t.file {
-			t = transcript{file: file}
-		}
-		if t.read() {
-			c.started.Do(func() {})
-			c.Set(t.activity())
-		}
+		c.refresh()
 	}
 }
 
-// transcript is what a conversation's file has said so far.
-type transcript struct {
-	file   string
-	offset int64
-
-	busy     bool
-	answered bool // the model's last message called no tool
-	dialogs  map[string]bool
+// Activity reads the file first, since a wake-up's Enter must never meet a dialog.
+func (c *companion) Activity() agentcli.Activity {
+	c.refresh()
+	return c.ActivityTracker.Activity()
 }
 
-// read takes in the whole lines that have been added, and reports whether there were any.
-func (t *transcript) read() (more bool) {
-	file, err := os.Open(t.file)
-	if err != nil {
-		return false
+func (c *companion) refresh() {
+	session, prompted := c.LastHook()
+	if session == "" {
+		return
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() < t.offset { // the conversation was rewound
-		*t = transcript{file: t.file}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if file := filepath.Join(c.conversations, filepath.Base(session), "events.jsonl"); file != c.transcript.file {
+		c.transcript = transcript{file: file}
 	}
-	if _, err := file.Seek(t.offset, io.SeekStart); err != nil {
-		return false
+	c.transcript.read()
+	now := c.transcript.activity()
+	// The hook runs before the prompt is saved. The file's times are cut to milliseconds.
+	if now == agentcli.Idle && prompted.Truncate(time.Millisecond).After(c.transcript.prompted) && time.Since(prompted) < saveTimeout {
+		now = agentcli.Busy
 	}
-	for lines := bufio.NewReader(file); ; more = true {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return more
-		}
-		t.offset += int64(len(line))
-		t.take(line)
+	if now != c.known {
+		c.known = now
+		c.Set(now)
 	}
-}
-
-func (t *transcript) take(line []byte) {
-	var e struct {
-		Type, AgentID string
-		Data          struct {
-			RequestID    string
-			ToolRequests []struct{}
-		}
-	}
-	agentcli.DecodeEvent(line, &e)
-	switch {
-	case e.Type == "permission.requested":
-		if t.dialogs == nil {
-			t.dialogs = map[string]bool{}
-		}
-		t.dialogs[e.Data.RequestID] = true
-	case e.Type == "permission.completed":
-		delete(t.dialogs, e.Data.RequestID)
-	case e.AgentID != "": // a sub-agent's
-	case e.Type == "user.message", e.Type == "assistant.turn_start":
-		t.busy, t.answered = true, false
-	case e.Type == "assistant.message":
-		t.answered = len(e.Data.ToolRequests) == 0
-	case e.Type == "assistant.turn_end" && t.answered:
-		t.busy = false
-	case e.Type == "abort", e.Type == "session.error", e.Type == "session.resume":
-		t.busy, t.dialogs = false, nil
-	}
-}
-
-func (t *transcript) activity() agentcli.Activity {
-	switch {
-	case len(t.dialogs) > 0:
-		return agentcli.Dialog
-	case t.busy:
-		return agentcli.Busy
-	}
-	return agentcli.Idle
 }
 
 // Observe takes the first title as the sign that Copilot has started, and has had no turn yet.
 func (c *companion) Observe(osc string) string {
-	if _, ok := agentcli.WindowTitle(osc); ok {
-		c.started.Do(func() { c.Set(agentcli.Idle) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, ok := agentcli.WindowTitle(osc); ok && c.known == agentcli.Unknown {
+		c.known = agentcli.Idle
+		c.Set(c.known)
 	}
 	return ""
 }

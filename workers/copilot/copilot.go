@@ -81,6 +81,9 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 	}
 	if o.Interactive {
 		launch.Args = append(launch.Args, agentcli.Flag("--resume", o.Resume)...)
+		if !acp.MustAsk(o.Permission) { // as the client approves them
+			launch.Args = append(launch.Args, "--allow-all")
+		}
 		return launch, nil
 	}
 	launch.Args = append(launch.Args, "--acp", "--no-ask-user")

@@ -50,7 +50,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 		User:      append(o.ReadAllSettings(folder, "mcp-config.json", "hooks/*.json", "installed-plugins/*/*/.mcp.json"), settings),
 		Project:   o.ReadAllSettings(o.WorkDir, ".mcp.json", ".github/mcp.json"),
 		Variables: []string{"COPILOT_MODEL", "COPILOT_AUTO_*", "COPILOT_OFFLINE", "COPILOT_PROVIDER_MAX_*"},
-		Quiet:     []string{"api.github.com", "*.githubcopilot.com"},
+		Quiet:     []string{"api.github.com", "cafe.github.com", "cafe.*.ghe.com", "*.githubcopilot.com"},
 		Services:  []agentcli.Service{service},
 	}
 	if !o.Withheld {

@@ -39,6 +39,9 @@ type follower struct {
 
 // NewDialect implements acp.Speaker.
 func (cli) NewDialect(job acp.Job, report *acp.Reporter) (acp.Dialect, error) {
+	if err := checkFolders(os.Environ(), job.WorkDir); err != nil {
+		return acp.Dialect{}, err
+	}
 	server, err := newServer(nil)
 	if err != nil {
 		return acp.Dialect{}, err

@@ -98,7 +98,7 @@ func (c cli) Worker(o agentcli.WorkerOptions) (agentcli.Launch, error) {
 		launch.Env = append(launch.Env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1")
 	}
 	if o.Interactive {
-		launch.Client, launch.Args = []string{TerminalCommand}, agentcli.Flag("--session", o.Resume)
+		launch.Client, launch.Args = []string{TerminalCommand}, append(agentcli.Flag("--session", o.Resume), agentcli.Flag("--agent", job.Mode)...)
 		return launch, nil
 	}
 	launch.Args = []string{"acp"}

@@ -2,9 +2,13 @@ package opencode
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"oyakata/internal/environ"
 	"oyakata/workers/agentcli"
@@ -57,14 +61,25 @@ func wouldInstallLibrary(env []string, workDir string) bool {
 		_, err := os.Stat(filepath.Join(folder, "node_modules"))
 		return err != nil || !bytes.Contains(readFile(filepath.Join(folder, "package-lock.json")), []byte(`"@opencode-ai/plugin"`))
 	}
-	folders := userFolders(env)
-	for _, folder := range projectFolders(workDir) {
-		if filepath.Base(folder) == ".opencode" {
-			folders = append(folders, folder)
+	return lacksIt(configFolder(env)) || slices.ContainsFunc(settingsFolders(env, workDir), lacksIt) // it makes the first
+}
+
+// settingsFolders returns those of OpenCode's own folders of settings that exist.
+func settingsFolders(env []string, workDir string) []string {
+	inProject := slices.DeleteFunc(projectFolders(workDir), func(folder string) bool { return filepath.Base(folder) != ".opencode" })
+	return slices.DeleteFunc(append(userFolders(env), inProject...), func(folder string) bool {
+		_, err := os.Stat(folder)
+		return err != nil
+	})
+}
+
+// checkFolders fails if OpenCode would crash as it starts, because a sandbox keeps a folder of settings read-only.
+func checkFolders(env []string, workDir string) error {
+	for _, folder := range settingsFolders(env, workDir) {
+		file := filepath.Join(folder, ".gitignore")
+		if _, err := os.Stat(file); err != nil && errors.Is(unix.Access(folder, unix.W_OK), unix.EROFS) {
+			return fmt.Errorf("OpenCode must write %s, which is read-only for this task: run `opencode` once in the project, then retry", file)
 		}
 	}
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		_, err := os.Stat(folder)
-		return (err == nil || folder == configFolder(env)) && lacksIt(folder) // it makes that one
-	})
+	return nil
 }
