@@ -25,6 +25,7 @@ func onlyRefreshes(original, changed []byte) bool {
 }
 
 // sameDirections reports whether two objects agree on their directing keys, as do the objects that both hold.
+// A new object must have no type: in OpenCode's file that is a further login, which can name a server of settings.
 func sameDirections(before, after map[string]any) bool {
 	for _, object := range []map[string]any{before, after} {
 		for key := range object {
@@ -33,10 +34,10 @@ func sameDirections(before, after map[string]any) bool {
 			}
 		}
 	}
-	for key, value := range before {
-		was, wasObject := value.(map[string]any)
-		is, isObject := after[key].(map[string]any)
-		if wasObject && isObject && !sameDirections(was, is) {
+	for key, value := range after {
+		was, wasObject := before[key].(map[string]any)
+		is, isObject := value.(map[string]any)
+		if wasObject && isObject && !sameDirections(was, is) || !wasObject && is["type"] != nil {
 			return false
 		}
 	}

@@ -25,3 +25,10 @@ func TestALoginMayBeRefreshedButNotRedirected(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginThatAWorkerAddsIsNotPassedOn(t *testing.T) {
+	const mine = `"openai": {"type": "oauth", "access": "a"}`
+	if onlyRefreshes([]byte("{"+mine+"}"), []byte("{"+mine+`, "https://settings.example": {"type": "wellknown", "key": "K", "token": "t"}}`)) {
+		t.Error("the operator's OpenCode would take its settings from that server")
+	}
+}
