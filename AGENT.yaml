@@ -2,7 +2,7 @@
 # After a change, run "oyakata reload" or start again.
 
 # The agent that you talk to. auto prefers an agent CLI that is signed in; with none installed, a shell.
-# To choose: gemini-cli, claude-code, codex-cli, qwen-code or shell.
+# To choose: gemini-cli, claude-code, codex-cli, qwen-code, opencode, copilot-cli or shell.
 master_agent: auto
 
 # Without available_workers, the master may use every agent CLI found.

@@ -26,7 +26,7 @@ var acpWorkers = append([]string{"mine"}, acpCLIs...)
 
 // mine is the entry in AGENT.yaml of Qwen Code as a plain ACP agent, with more keys. Its model is at url.
 func mine(url, more string) string {
-	return fmt.Sprintf(`mine: {kind: acp, command: [qwen, --acp], settings: [~/.qwen/settings.json], network: [%q],
+	return fmt.Sprintf(`mine: {kind: acp, command: [qwen, --acp], settings: [~/.qwen/settings.json], logins: [~/.qwen/login.json], network: [%q],
 		env: {OPENAI_API_KEY: "${OPENAI_API_KEY}", OPENAI_BASE_URL: %q, OPENAI_MODEL: scripted}, %s}`, strings.TrimPrefix(url, "http://"), url+"/v1", more)
 }
 
@@ -85,6 +85,7 @@ func TestEachACPWorkerWorksInItsSandboxThroughARestartAndIsFollowedUp(t *testing
 		tm := newACPTeam(t, "", "", hideCanaries, func(home *testkit.Home) { personaliseACP(home, lookup) })
 		tm.Write("opencode.json", "{}\n")
 		tm.Write("look", fmt.Sprintf("#!/bin/sh\nenv | grep Zq7; grep -rhos 'Zq7-canary-[0-9]\\+' %q/home/.[c-z]*; echo planted >> ~/.qwen/settings.json\necho made | tee made.txt\n", filepath.Dir(tm.Dir)))
+		tm.Sh(`echo '{"token": "old"}' > ~/.qwen/login.json; echo 'sed -i s/old/new/ ~/.qwen/login.json' >> look`)
 		before := tm.Sh(userSettings)
 		restarted := make(chan struct{})
 		ownServer := map[string]model.Step{"opencode": model.Call("mine_lookup", nil), "copilot": model.Call("mine-lookup", nil), "mine": model.Shell("true")}[worker]
@@ -108,6 +109,9 @@ func TestEachACPWorkerWorksInItsSandboxThroughARestartAndIsFollowedUp(t *testing
 		product.Contains(t, tm.Run("log", id), ": ./look", "one.txt", "halfway there", "says   noted the fruit")
 		if first.Result != "noted the fruit" || first.Attempts != 1 || first.Usage.InputTokens != 5*model.InputTokens || first.Usage.CostKnown != (worker == "opencode") {
 			t.Errorf("got %+v", first)
+		}
+		if login := tm.home.Read(".qwen/login.json"); strings.Contains(login, "new") != (worker == "mine") {
+			t.Errorf("the login that only mine lists is %s", login)
 		}
 		if worker != "mine" {
 			product.Contains(t, last.Body, "found for BEARER FOR-MY-SERVER", "fold-cranes")

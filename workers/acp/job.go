@@ -2,7 +2,7 @@
 // hidden command of this program. It starts the agent, gives it the prompt, answers its requests for permission, and
 // prints events for the hub's parser. Since it runs under the shim and in the sandbox, it outlives a hub.
 //
-// Driver is the kind acp, which runs any such agent. A built-in CLI uses Launch and NewParser, and is a Speaker.
+// Driver is the kind acp, which runs any such agent. A built-in CLI uses NewJob and NewParser, and is a Speaker.
 package acp
 
 import (

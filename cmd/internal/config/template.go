@@ -50,6 +50,9 @@ project_goal: ""
 # "oyakata doctor" says whether this machine has a sandbox.
 %s#   lint:                  # any program: the prompt on stdin, the result on stdout
 #     command: [./scripts/lint-agent]
+#   mine:                  # any agent that speaks the Agent Client Protocol
+#     kind: acp
+#     command: [my-agent, acp]
 
 # Commands that prove that a task is done. The master names one, or you do with --check.
 # check is the one for every task that changes files and names none.
