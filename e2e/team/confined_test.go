@@ -63,7 +63,7 @@ func TestEachMasterWorksConfined(t *testing.T) {
 		}
 		tm.Write("go", "")
 		term.WaitFor("NEWS-READ")
-		product.Contains(t, woken.Last().LastResult(), "WORKERS-OWN-WORDS")
+		product.Contains(t, woken.Last().Results[0], "WORKERS-OWN-WORDS")
 		tm.sawNoCustomer()
 
 		if vendor != "qwen" { // which has no Ctrl+Z

@@ -118,7 +118,7 @@ echo; echo made > made.txt
 		product.Contains(t, tm.Read("made.txt")+tm.Read("one.txt"), "made\n一\n")
 		product.Contains(t, tm.Run("log", id), "call ", "one.txt", "says   tried it all")
 		product.Contains(t, tm.Run("log", id, "--raw"), `"type":`)
-		if task.Usage.InputTokens < 4*model.InputTokens || (task.Usage.CostUSD > 0) != (worker == "claude") {
+		if task.Usage.InputTokens < 4*model.InputTokens || (task.Usage.CostUSD > 0) != (worker != "gemma" && worker != "qwen") {
 			t.Errorf("usage %+v", task.Usage)
 		}
 		for _, r := range tm.model.Requests() {

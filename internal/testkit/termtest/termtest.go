@@ -246,7 +246,7 @@ func (term *Terminal) WaitUntil(what string, ok func(screen string) bool) {
 		case <-term.changed:
 		case <-term.drained:
 			if !ok(term.Screen()) {
-				term.t.Fatalf("the terminal closed without showing %q", what)
+				term.t.Fatalf("the terminal closed without showing %q, and the exit code is %d", what, term.Wait())
 			}
 		case <-timeout:
 			term.t.Fatalf("the terminal did not show %q within %v", what, term.Timeout)
