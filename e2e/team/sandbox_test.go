@@ -136,7 +136,7 @@ echo; echo made > made.txt
 		if _, offered := last.Tool(subAgentTools[worker]); !offered {
 			t.Errorf("it has no sub-agents among %v", last.Tools)
 		}
-		if tool, offered := last.Tool(webTools[worker].fetch); offered {
+		if tool, offered := last.Tool(webTools[worker].search); offered {
 			t.Errorf("%s is offered with no network", tool.Name)
 		}
 		if worker != "codex" {
