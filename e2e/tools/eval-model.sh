@@ -66,7 +66,7 @@ download() {
 }
 
 source=
-for name in ${1:-Qwen/Qwen2.5-1.5B-Instruct Qwen/Qwen2.5-0.5B-Instruct HuggingFaceTB/SmolLM2-360M-Instruct HuggingFaceTB/SmolLM2-135M-Instruct}; do
+for name in ${1:-Qwen/Qwen2.5-1.5B-Instruct HuggingFaceTB/SmolLM2-1.7B-Instruct Qwen/Qwen2.5-0.5B-Instruct HuggingFaceTB/SmolLM2-360M-Instruct HuggingFaceTB/SmolLM2-135M-Instruct}; do
 	echo "Downloading $name" >&2
 	if download "$name"; then
 		source=$name

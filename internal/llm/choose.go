@@ -15,6 +15,7 @@ type catalog struct {
 	*server
 	provider string
 	models   []modelInfo
+	isRouter bool
 	// install says how to get the named model, or any if the name is empty.
 	install func(name string) string
 }
@@ -50,6 +51,9 @@ func rank(id string, tools bool) (n int) {
 // open returns the model that the options mean.
 func (c *catalog) open(ctx context.Context, o Options) (*Model, *Error) {
 	m, e := c.choose(ctx, o)
+	if e == nil && c.isRouter {
+		m, e = c.withRoutedDetails(ctx, m)
+	}
 	switch {
 	case e != nil:
 		return nil, e

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 )
@@ -16,6 +17,7 @@ const (
 
 // llamaProps is llama-server's /props.
 type llamaProps struct {
+	Role     string // "router" for one that serves several models, and says nothing of them here
 	Settings struct {
 		Window int `json:"n_ctx"`
 	} `json:"default_generation_settings"`
@@ -70,19 +72,34 @@ func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
 	c := &catalog{server: s, provider: providerOpenAI, install: func(string) string {
 		return "Load one there: in LM Studio, run `lms get gemma`; or run `" + llamaCommand + "`."
 	}}
+	c.isRouter = props.Role == "router"
 	for _, item := range *list.Data {
 		m := modelInfo{id: item.ID, tools: true, window: item.Window, forwarded: Forwarded(item.ID)}
-		if props.Settings.Window > 0 {
-			// llama-server drops tools silently if the template has no place for them.
-			m.window, m.tools = props.Settings.Window, props.Caps.Tools == nil || *props.Caps.Tools
-			m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", largerWindow(m.window))
-		}
+		props.describe(&m)
 		for _, known := range studio.Models {
 			known.describe(&m)
 		}
 		c.models = append(c.models, m)
 	}
 	return c, nil
+}
+
+func (p llamaProps) describe(m *modelInfo) {
+	if p.Settings.Window > 0 {
+		// llama-server drops tools silently if the template has no place for them.
+		m.window, m.tools = p.Settings.Window, p.Caps.Tools == nil || *p.Caps.Tools
+		m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", largerWindow(m.window))
+	}
+}
+
+// withRoutedDetails asks a router about the model that has been chosen. That loads the model, so no other is asked about.
+func (c *catalog) withRoutedDetails(ctx context.Context, m modelInfo) (modelInfo, *Error) {
+	var props llamaProps
+	if e := c.requestJSON(ctx, c.root+"/props?model="+url.QueryEscape(m.id), nil, &props); e != nil {
+		return m, e
+	}
+	props.describe(&m)
+	return m, nil
 }
 
 // describe fills in m if it is this model, or an instance of it.

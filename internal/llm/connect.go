@@ -22,8 +22,9 @@ const (
 )
 
 var (
-	// usualAddresses is where Ollama, LM Studio and llama-server listen, in order of preference.
-	usualAddresses = []string{"127.0.0.1:" + ollamaPort, "127.0.0.1:1234", "127.0.0.1:8080"}
+	// usualAddresses is where Ollama, LM Studio and llama-server listen, in order of preference. The last is
+	// that of older llama-servers.
+	usualAddresses = []string{"127.0.0.1:" + ollamaPort, "127.0.0.1:1234", "127.0.0.1:9931", "127.0.0.1:8080"}
 	answerTimeout  = 300 * time.Millisecond
 )
 

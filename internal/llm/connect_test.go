@@ -108,6 +108,8 @@ func TestWindowsAndCapabilities(t *testing.T) {
 		return serve(t, routes{"/api/tags": unexpected, "/props": unexpected, "/v1/models": listed, "/api/v1/models": `{"models":[{"key":"m",
 			"max_context_length":65536,"capabilities":{"trained_for_tool_use":true},"loaded_instances":[` + instances + `]}]}`})
 	}
+	router := serve(t, routes{"/v1/models": listed, "/props": `{"role":"router","default_generation_settings":{"n_ctx":0}}`,
+		"/props?model=m": `{"default_generation_settings":{"n_ctx":3072},"chat_template_caps":{"supports_tools":false}}`})
 	plain := serve(t, routes{"/v1/models": listed})
 	for _, c := range []struct {
 		server      *fake
@@ -120,6 +122,7 @@ func TestWindowsAndCapabilities(t *testing.T) {
 		{native, 1 << 20, 32768, true, "trained for no more than 32768"},
 		{llama, 9999, 2048, false, "--ctx-size 16384"},
 		{studio(`{"id":"m","config":{"context_length":12000}}`), 9999, 12000, true, "lms load m --context-length 24000"},
+		{router, 0, 3072, false, "--ctx-size 16384"},
 		{studio(""), 0, 4096, true, "lms load m"},
 		{plain, 0, 8192, true, "larger context"},
 		{plain, 9999, 9999, true, "larger context"},

@@ -98,7 +98,8 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind, e.retryable = RateLimited, true
 	// This one quotes the model, whose words might match any of the others.
 	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error",
-		"model produced output that does not match"):
+		"model produced output that does not match"),
+		status == http.StatusOK && has("failed to parse json", "unexpected end of json input"): // Ollama's, in the stream
 		e.Kind = BadCall
 	case has("does not support tools", "requires --jinja", "--enable-auto-tool-choice"):
 		e.Kind = NoTools

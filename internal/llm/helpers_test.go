@@ -37,7 +37,7 @@ func serve(t *testing.T, r routes) *fake {
 	f := &fake{}
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
-		route := request.URL.Path
+		route := request.URL.RequestURI()
 		if show := (struct{ Model string }{}); route == "/api/show" && json.Unmarshal(body, &show) == nil {
 			route += " " + show.Model
 		}

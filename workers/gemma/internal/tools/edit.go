@@ -35,10 +35,14 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 		if bytes.Equal(data, doc.raw) {
 			return rel + " already has this content.", nil
 		}
+		if err := w.checkOverwrite(rel, doc.text, content); err != nil {
+			return "", err
+		}
 	}
 	if err := w.save(rel, data, info); err != nil {
 		return "", err
 	}
+	w.known[rel] = true
 	lines := slices.Collect(strings.Lines(content))
 	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(len(lines), "line")), nil
 }
@@ -51,6 +55,9 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	old, with := unixLines(args.String("old")), unixLines(args.String("new"))
 	if old == "" {
 		return "", errors.New("old is empty. To add text, put a nearby line in old, and that line with the addition in new. To make a file, use write_file")
+	}
+	if err := checkNotAbbreviated(old, with); err != nil {
+		return "", err
 	}
 	doc, info, err := w.load(rel)
 	if err != nil {
