@@ -66,9 +66,9 @@ bench-copies: ## only private copies, beside git worktree add; needs npm, bubble
 bench-quick: ## only the start beside tmux, and submitting behind a backlog; needs tmux
 	$(GO) test -tags e2e -run '^$$' -bench 'BesideTmux|Backlog' -benchtime 1x -timeout 20m ./e2e/bench/peers
 
-eval: ## both built-in agents on a real model, or with ONLY=Gemma or ONLY=Hermes one; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
-	$(if $(URL),,e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)
-	$(GO) test -tags eval -count=1 -timeout 4h -v ./e2e/eval -run '$(ONLY)' -url '$(URL)' -model '$(MODEL)'
+eval: ## both built-in agents on a real model, or one part with ONLY=Gemma, Peer, Structure or Hermes; for your own: make eval URL=127.0.0.1:11434 MODEL=gemma3
+	$(if $(URL),,e2e/tools/install.sh && e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)
+	$(GO) test -tags eval -count=1 -timeout 8h -v ./e2e/eval -run '$(or $(ONLY),$(if $(URL),Gemma|Structure|Hermes))' -url '$(URL)' -model '$(MODEL)'
 
 chaos: ## the chaos test at full length, with tasks in place and in private copies; needs bubblewrap
 	$(GO) test -tags e2e -count=1 -timeout 60m -v -run TestChaosWithCopies ./e2e/faults -kills 1000
