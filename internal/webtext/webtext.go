@@ -1,4 +1,4 @@
-// Package webtext turns the bytes of a web page into text.
+// Package webtext turns the bytes of a web page into text, and reads where a page sends its reader.
 package webtext
 
 import (

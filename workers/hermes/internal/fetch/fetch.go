@@ -82,6 +82,17 @@ func (f *Fetcher) Get(ctx context.Context, url string) (Document, error) {
 	return f.read(ctx, "get", url, f.get)
 }
 
+// Follow is Get for the address that a page sends its reader on to. first is the address that the reader
+// asked for. As after any redirect, a host other than that one is sent no credentials.
+func (f *Fetcher) Follow(ctx context.Context, first, target string) (Document, error) {
+	from, fromErr := parseURL(nil, first)
+	to, toErr := parseURL(nil, target)
+	if fromErr == nil && toErr == nil && from.Host == to.Host {
+		return f.Get(ctx, target)
+	}
+	return f.read(ctx, "follow", target, f.getWithoutCredentials)
+}
+
 // Render reads an HTML page in a headless browser, and returns its DOM in UTF-8 once the scripts
 // have settled.
 func (f *Fetcher) Render(ctx context.Context, url string) (Document, error) {
@@ -100,7 +111,7 @@ func (f *Fetcher) read(ctx context.Context, kind, address string, load func(cont
 	if err != nil {
 		return Document{}, err
 	}
-	if kind == "get" {
+	if kind != "render" {
 		u = withoutFragment(u) // only scripts can see it
 	}
 	key := f.cacheKey(kind, u)

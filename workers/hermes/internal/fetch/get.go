@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"oyakata/internal/wait"
+	"oyakata/internal/webtext"
 )
 
 // visit is a request and the redirects that follow from it.
@@ -53,6 +54,18 @@ func (r *reply) redirects() bool {
 	return false
 }
 
+// redirectTarget returns the address that the answer sends a reader on to, or "".
+func (r *reply) redirectTarget() string {
+	if r.redirects() {
+		return r.header.Get("Location")
+	}
+	refresh := webtext.ParseRefresh(r.header.Get("Refresh"), r.url.String())
+	if r.ok() && refresh.IsPrompt() && strings.Contains(r.contentType, "html") {
+		return refresh.Target
+	}
+	return ""
+}
+
 func (r *reply) err() error {
 	err := statusError(r.status)
 	if name := variableSuffix(r.url.Hostname()); r.status == http.StatusUnauthorized && name != "" {
@@ -62,7 +75,17 @@ func (r *reply) err() error {
 }
 
 func (f *Fetcher) get(ctx context.Context, u *url.URL) (Document, error) {
-	r, err := f.getPage(ctx, newVisit(u), u)
+	return f.getDocument(ctx, newVisit(u), u)
+}
+
+func (f *Fetcher) getWithoutCredentials(ctx context.Context, u *url.URL) (Document, error) {
+	v := newVisit(u)
+	v.credentialHost = ""
+	return f.getDocument(ctx, v, u)
+}
+
+func (f *Fetcher) getDocument(ctx context.Context, v *visit, u *url.URL) (Document, error) {
+	r, err := f.getPage(ctx, v, u)
 	if err != nil {
 		return Document{}, err
 	}
@@ -82,10 +105,14 @@ func (f *Fetcher) getPage(ctx context.Context, v *visit, u *url.URL) (*reply, er
 func (f *Fetcher) followRedirects(ctx context.Context, v *visit, u *url.URL) (*reply, error) {
 	for range maxRedirects + 1 {
 		r, err := f.requestWithRetry(ctx, v, u)
-		if err != nil || !r.redirects() {
-			return r, err
+		if err != nil {
+			return nil, err
 		}
-		if u, err = parseURL(u, r.header.Get("Location")); err != nil {
+		target := r.redirectTarget()
+		if target == "" {
+			return r, nil
+		}
+		if u, err = parseURL(u, target); err != nil {
 			return nil, fmt.Errorf("follow a redirect: %w", err)
 		}
 	}

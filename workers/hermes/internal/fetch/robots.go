@@ -6,11 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/temoto/robotstxt"
 )
 
 const (
@@ -26,7 +22,7 @@ var errRobots = errors.New("the site's robots.txt does not allow this page to be
 type site struct {
 	lock     semaphore
 	until    time.Time
-	rules    *robotstxt.Group
+	rules    robotsRules
 	loopback bool
 	err      error
 }
@@ -60,10 +56,10 @@ func (f *Fetcher) checkRobots(ctx context.Context, u *url.URL) (time.Duration, e
 	if s.err != nil {
 		return 0, s.err
 	}
-	if !s.rules.Test(robotsPath(u.RequestURI())) {
+	if !s.rules.allow(u) {
 		return 0, errRobots
 	}
-	gap := min(s.rules.CrawlDelay, f.limits.crawlDelay)
+	gap := min(s.rules.crawlDelay, f.limits.crawlDelay)
 	if !s.loopback {
 		gap = max(gap, f.limits.pace)
 	}
@@ -100,53 +96,4 @@ func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, erro
 	doc := Document{URL: u.String(), Body: r.body, Fetched: f.cache.now()}
 	f.storeInCache(key, doc)
 	return doc, nil
-}
-
-// parseRobots returns the rules for Hermes. The library rejects a whole file for one bad line, so
-// it is given only the good ones.
-func parseRobots(file []byte) *robotstxt.Group {
-	var clean strings.Builder
-	lines := strings.FieldsFuncSeq(strings.TrimPrefix(string(file), "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' })
-	for line := range lines {
-		line, _, _ = strings.Cut(line, "#")
-		key, value, _ := strings.Cut(line, ":")
-		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
-		switch {
-		case key == "user-agent":
-			value, _, _ = strings.Cut(value, "/")
-			value = strings.ToLower(value)
-			if value != "*" && value != agentName {
-				value = "other"
-			}
-		case clean.Len() == 0:
-			continue
-		case key == "allow" || key == "disallow":
-			value = robotsPath(value)
-			if value == "" {
-				value = "/%00" // matches no page, but makes the group exist
-			}
-		case key == "crawl-delay":
-			seconds, err := strconv.ParseFloat(value, 64)
-			if valid := err == nil && seconds >= 0; !valid {
-				continue
-			}
-			value = strconv.FormatFloat(min(seconds, 3600), 'f', 3, 64)
-		default:
-			continue
-		}
-		fmt.Fprintf(&clean, "%s: %s\n", key, value)
-	}
-	data, err := robotstxt.FromString(clean.String())
-	if err != nil {
-		return &robotstxt.Group{}
-	}
-	return data.FindGroup(agentName)
-}
-
-// robotsPath gives a rule and an address one spelling: "/日", "/%E6%97%A5" and "/%e6%97%a5" are one path.
-func robotsPath(path string) string {
-	if plain, err := url.PathUnescape(strings.NewReplacer("%2F", "%252F", "%2f", "%252F", "%2A", "%252A", "%2a", "%252A", "%23", "%2523", "%24", "%2524").Replace(path)); err == nil {
-		path = plain
-	}
-	return escapeBytes(path)
 }
