@@ -22,8 +22,8 @@ const maxOutput = 4 * maxText
 
 // parseInChild reads one input in a new child. The error is for a child that cannot start.
 func (p *Parser) parseInChild(ctx context.Context, in Input) (Page, error) {
-	if len(in.Body) > maxBody {
-		return Page{Err: "the page is larger than " + text.Size(maxBody)}, nil
+	if len(in.Body) > MaxBody {
+		return Page{Err: "the page is larger than " + text.Size(MaxBody)}, nil
 	}
 	limit := p.pageTimeout
 	if isPDF(in.Body) {

@@ -93,6 +93,13 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 	for !chosen[last] {
 		last--
 	}
+	// A table is kept whole or not at all.
+	for last+1 < len(pieces) && pieces[last].row && pieces[last+1].row {
+		last++
+	}
+	for first > 0 && pieces[first].row && pieces[first-1].row {
+		first--
+	}
 	// Readability drops the title, and code, tables and lists within the article. They are wanted.
 	for i := first - 1; i >= max(0, first-4); i-- {
 		if pieces[i].Heading && !pieces[i].Aside {
@@ -115,7 +122,8 @@ func chooseMain(root *html.Node, pieces []piece, address string) {
 	enough := inside*100 >= total*enoughPercent && headings < manualHeadings
 	for i, p := range pieces {
 		// Where readability keeps too little, only the lists of links around its choice go.
-		if (i < first || i > last) && (enough || p.links == p.size && !p.Heading && !p.inMain) {
+		// It takes a collapsed section for clutter, so one is never dropped on its word.
+		if (i < first || i > last) && (enough && !p.folded || p.links == p.size && !p.Heading && !p.inMain) {
 			pieces[i].Aside = true
 		}
 	}

@@ -16,6 +16,8 @@ type document struct {
 	Title       string
 	Blocks      []block
 	NeedsScript bool
+	Redirect    string
+	Cut         bool
 	Err         string
 }
 
@@ -25,19 +27,22 @@ type block struct {
 	Aside   bool `json:",omitempty"` // visible, but not main content
 }
 
-// limitBlocks returns the blocks that fit the limits, free of controls.
-func limitBlocks(blocks []block) []block {
+// limit keeps the blocks that fit the limits, free of controls, and sets Cut if any text is left out.
+func (d *document) limit() {
 	var kept []block
 	room := maxText
-	for _, b := range blocks[:min(len(blocks), maxBlocks)] {
-		if room <= 0 {
+	for _, b := range d.Blocks {
+		if room <= 0 || len(kept) == maxBlocks {
+			d.Cut = true
 			break
 		}
-		b.Text = text.Head(text.Plain(b.Text), room)
-		room -= len(b.Text)
+		plain := text.Plain(b.Text)
+		b.Text = text.Head(plain, room)
+		d.Cut = d.Cut || len(plain) > room
+		room -= len(plain)
 		kept = append(kept, b)
 	}
-	return kept
+	d.Blocks = kept
 }
 
 func (d document) page() Page {
@@ -45,7 +50,8 @@ func (d document) page() Page {
 		return Page{Err: cmp.Or(text.Line(d.Err, 300), "the parser failed")}
 	}
 	var main, whole []string
-	for _, b := range limitBlocks(d.Blocks) {
+	d.limit()
+	for _, b := range d.Blocks {
 		if b.Heading {
 			b.Text = strings.Join(strings.Fields(b.Text), " ")
 		}
@@ -67,6 +73,8 @@ func (d document) page() Page {
 		Text:        strings.Join(main, "\n\n"),
 		Whole:       strings.Join(whole, "\n\n"),
 		NeedsScript: d.NeedsScript,
+		Redirect:    d.Redirect,
+		Cut:         d.Cut,
 	}
 	if isGarbled(page.Whole) {
 		return Page{Err: "the page's text cannot be decoded: its encoding is not declared, or is declared wrongly"}

@@ -1,4 +1,4 @@
-// Package extract turns untrusted pages (HTML, PDF and plain text) into text.
+// Package extract turns untrusted pages (HTML, PDF, Word, Markdown and plain text) into text.
 // Each page is read by a process of its own, in a container where there is
 // one, so a page can neither stall the others nor put words into them.
 package extract
@@ -18,17 +18,20 @@ import (
 	"oyakata/internal/text"
 )
 
+// MaxBody is the most bytes in one Input.
+const MaxBody = 32 << 20
+
 const (
-	maxBody     = 32 << 20 // bytes of one input
-	maxText     = 4 << 20  // bytes of one page's text; the rest is left out
-	maxTitle    = 300      // characters
-	maxMemory   = 1 << 30  // bytes of one child
+	maxText     = 4 << 20 // bytes of one page's text; the rest is left out
+	maxTitle    = 300     // characters
+	maxMemory   = 1 << 30 // bytes of one child
 	maxChildren = 4
 	pageTimeout = 20 * time.Second
 	pdfTimeout  = 90 * time.Second
 )
 
-// Input is a page as it was fetched. ContentType may be empty or wrong.
+// Input is a page as it was fetched, whose ContentType may be empty or wrong. It may also be a local file, whose
+// URL begins with "file:".
 type Input struct {
 	URL, ContentType string
 	Body             []byte
@@ -45,6 +48,8 @@ type Page struct {
 	// unmarked. Every paragraph of Text occurs in it.
 	Whole       string
 	NeedsScript bool   // an HTML page that is an empty shell without JavaScript
+	Redirect    string // where an HTML page sends its reader on to; it may be set beside Err
+	Cut         bool   // the end was left out, for the limits on text and on a PDF's pages
 	Err         string // why the page could not be read
 }
 

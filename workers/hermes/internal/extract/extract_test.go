@@ -112,7 +112,7 @@ func TestAFailingPageCostsOnlyItself(t *testing.T) { checkFailures(t, "none") }
 
 func checkFailures(t *testing.T, runtime string) {
 	p := newParser(t, runtime, "__faulty")
-	pages := parse(t, p, "crash", "swell", "flood", "garble", strings.Repeat("x", maxBody+1), "fine")
+	pages := parse(t, p, "crash", "swell", "flood", "garble", strings.Repeat("x", MaxBody+1), "fine")
 	// The race detector's own memory meets the kernel's limit first.
 	pages[1].Err = strings.Replace(pages[1].Err, "ThreadSanitizer failed to allocate", "memory", 1)
 	for i, want := range []string{"panic: boom", "memory", "wrote more than", "malformed", "larger than"} {

@@ -2,15 +2,22 @@ package extract
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
+
+	"oyakata/internal/webtext"
 )
 
-// emptyPageSize is the most bytes of content in a page that still counts as empty.
-const emptyPageSize = 200
+const (
+	// emptyPageSize is the most bytes of content in a page that still counts as empty.
+	emptyPageSize = 200
+	// noticeSize is the most bytes of prose in a page that only says that it has moved.
+	noticeSize = 400
+)
 
 func readHTML(source, address string) document {
 	root, err := html.Parse(strings.NewReader(source))
@@ -18,7 +25,7 @@ func readHTML(source, address string) document {
 		return document{Err: "the HTML cannot be parsed: " + err.Error()}
 	}
 	var doc document
-	var social string
+	var social, refresh, base string
 	var scripted, mountPoint bool
 	for n := range root.Descendants() {
 		switch {
@@ -27,14 +34,22 @@ func readHTML(source, address string) document {
 			doc.Title = cmp.Or(doc.Title, strings.TrimSpace(n.FirstChild.Data))
 		case n.Data == "meta" && dom.GetAttribute(n, "property") == "og:title":
 			social = dom.GetAttribute(n, "content")
+		case n.Data == "meta" && strings.EqualFold(dom.GetAttribute(n, "http-equiv"), "refresh"):
+			refresh = cmp.Or(refresh, dom.GetAttribute(n, "content"))
+		case n.Data == "base":
+			base = cmp.Or(base, dom.GetAttribute(n, "href"))
 		case n.Data == "script":
 			scripted = scripted || !strings.Contains(dom.GetAttribute(n, "type"), "json")
 		case n.Data == "app-root" || slices.Contains([]string{"root", "app", "__next", "__nuxt"}, dom.GetAttribute(n, "id")):
 			mountPoint = mountPoint || proseSize(n) == 0
 		}
 	}
-	removeHidden(root)
-	l := layout{isBoilerplate: boilerplateTest(proseSize(root))}
+	if err := prepare(root); err != nil {
+		return document{Err: "the page cannot be read: " + err.Error()}
+	}
+	prose := proseSize(root)
+	doc.Redirect = redirectOf(webtext.ParseRefresh(refresh, baseAddress(address, base)), prose)
+	l := layout{isBoilerplate: boilerplateTest(prose)}
 	l.walk(root, scope{})
 	l.flush()
 	chooseMain(root, l.pieces, address)
@@ -55,48 +70,54 @@ func readHTML(source, address string) document {
 	return doc
 }
 
-// removeHidden leaves only the elements and text that a reader sees.
-func removeHidden(n *html.Node) {
-	for child := n.FirstChild; child != nil; {
-		next := child.NextSibling
-		if child.Type == html.ElementNode && !isHidden(child) {
-			removeHidden(child)
-		} else if child.Type != html.TextNode {
-			n.RemoveChild(child)
-		}
-		child = next
+// readConverted reads HTML that was made from another format. All of it is main content.
+func readConverted(source string) document {
+	root, err := html.Parse(strings.NewReader(source))
+	if err == nil {
+		err = prepare(root)
 	}
+	if err != nil {
+		return document{Err: "the document cannot be read: " + err.Error()}
+	}
+	l := layout{isBoilerplate: func(*html.Node, scope) bool { return false }}
+	l.walk(root, scope{})
+	l.flush()
+	var doc document
+	for _, p := range l.pieces {
+		doc.Blocks = append(doc.Blocks, p.block)
+		if p.Heading {
+			doc.Title = cmp.Or(doc.Title, p.Text)
+		}
+	}
+	return doc
 }
 
-func isHidden(n *html.Node) bool {
-	switch n.Data {
-	case "html", "body":
-		return false // pages hide these until a script has run
-	case "head", "title", "script", "style", "noscript", "template", "rt", "rp", "rtc", "svg", "canvas", "iframe", "object",
-		"audio", "video", "select", "datalist", "textarea", "noembed", "noframes", "annotation", "annotation-xml":
-		return true
-	case "dialog":
-		if !dom.HasAttribute(n, "open") {
-			return true
-		}
-	case "a":
-		// The permalink beside a heading shows only under the pointer.
-		if c := n.FirstChild; c != nil && c == n.LastChild && (c.Data == "¶" || c.Data == "#") {
-			return true
-		}
+// prepare changes a tree so that its text alone says what a reader would understand from the page.
+func prepare(root *html.Node) error {
+	removeUnseen(root)
+	spellOutMarkup(root)
+	return expandSpans(root)
+}
+
+// redirectOf returns the address that a page with a meta refresh sends its reader on to, or "". A page that
+// stays long enough to be read, and has something to read, is no redirect.
+func redirectOf(refresh webtext.Refresh, prose int) string {
+	if refresh.IsPrompt() || prose <= noticeSize {
+		return refresh.Target
 	}
-	if dom.HasAttribute(n, "hidden") && dom.GetAttribute(n, "hidden") != "until-found" || dom.GetAttribute(n, "aria-hidden") == "true" {
-		return true
+	return ""
+}
+
+// baseAddress returns what a page's relative addresses start from, given the href of its base element.
+func baseAddress(address, href string) string {
+	page, err := url.Parse(address)
+	if err == nil {
+		page, err = page.Parse(href)
 	}
-	for rule := range strings.SplitSeq(strings.ToLower(dom.GetAttribute(n, "style")), ";") {
-		switch strings.TrimSuffix(strings.Join(strings.Fields(rule), ""), "!important") {
-		case "display:none", "visibility:hidden", "visibility:collapse":
-			return true
-		}
+	if err != nil {
+		return address
 	}
-	// A class such as "hidden md:block" hides only on small screens.
-	class := dom.GetAttribute(n, "class")
-	return slices.Contains(strings.Fields(class), "hidden") && !strings.Contains(class, ":")
+	return page.String()
 }
 
 // proseSize counts the bytes of text under n that are not in links.

@@ -16,10 +16,12 @@ type piece struct {
 	size, links int          // bytes of text, and those inside links
 	boilerplate bool         // in navigation, a header, a footer, an aside or a form
 	inMain      bool         // in the element that the page calls its main content
+	folded      bool         // in a section that a reader opens with a click
+	row         bool         // a row of a table
 }
 
 // scope is what a node inherits from its ancestors.
-type scope struct{ pre, heading, link, row, boilerplate, inMain, inArticle bool }
+type scope struct{ pre, heading, link, row, boilerplate, inMain, inArticle, folded bool }
 
 // layout sets a page's visible text as blocks, much as a browser would.
 type layout struct {
@@ -29,9 +31,14 @@ type layout struct {
 	buf           []byte
 	gap           string // what separates the next text from buf
 	term          bool   // buf ends in a term, which waits for its definition
+	cells         int    // how many of its row's have begun
 }
 
-const sourceBreak = "source line break" // a gap that is a space, except in Japanese
+// The gaps that are a space only in some places.
+const (
+	sourceBreak = "source line break" // except in Japanese
+	numberBreak = "end of a number"   // between two digits
+)
 
 func isBlock(tag string) bool {
 	switch tag {
@@ -57,10 +64,7 @@ func (l *layout) walk(n *html.Node, s scope) {
 	case tag == "br":
 		l.lineBreak(s)
 	case inRow && (tag == "td" || tag == "th"):
-		if len(l.buf) > 0 && !l.term {
-			l.buf = append(l.buf, " |"...)
-			l.gap = " "
-		}
+		l.startCell()
 	case isBlock(tag):
 		l.boundary(s)
 		s.boilerplate = s.boilerplate || l.isBoilerplate(n, s)
@@ -68,16 +72,24 @@ func (l *layout) walk(n *html.Node, s scope) {
 		s.inArticle = s.inArticle || tag == "article" || tag == "section"
 		s.heading = s.heading || isHeading(tag)
 		s.pre = s.pre || tag == "pre" || tag == "xmp"
-		s.row = s.row || tag == "tr" && isDataRow(n)
-	case tag == "sup":
-		l.markSuperOrSubscript(n, '^')
-	case tag == "sub":
-		l.markSuperOrSubscript(n, '_')
+		s.folded = s.folded || tag == "details" || dom.HasAttribute(n, unfoldedMark)
+		if tag == "tr" && isDataRow(n) {
+			s.row, l.cells = true, 0
+		}
+	case tag == "sup" || tag == "sub":
+		mergeScripts(n)
+		spellOutScript(n, l.touching())
+		l.endNumber()
+	case tag == "math":
+		l.endNumber()
 	case tag == "a":
 		s.link = s.link || dom.GetAttribute(n, "href") != ""
 	}
 	for child := range n.ChildNodes() {
 		l.walk(child, s)
+	}
+	if tag == "sup" || tag == "sub" || tag == "math" {
+		l.endNumber()
 	}
 	if !isBlock(tag) {
 		return
@@ -89,18 +101,45 @@ func (l *layout) walk(n *html.Node, s scope) {
 	l.boundary(s)
 }
 
-// markSuperOrSubscript keeps a raised or lowered number from joining the one before it: 10^6, not 106.
-func (l *layout) markSuperOrSubscript(n *html.Node, mark rune) {
-	if last, _ := utf8.DecodeLastRune(l.buf); l.gap != "" || !unicode.IsDigit(last) {
-		return
+// touching returns the character that the next text would touch, or a space.
+func (l *layout) touching() rune {
+	if len(l.buf) == 0 || l.gap != "" && l.gap != numberBreak {
+		return ' '
 	}
-	for inner := range n.Descendants() {
-		if inner.Type == html.TextNode {
-			if first, _ := utf8.DecodeRuneInString(inner.Data); unicode.IsDigit(first) || strings.ContainsRune("+-−", first) {
-				l.put(mark)
-			}
+	last, _ := utf8.DecodeLastRune(l.buf)
+	return last
+}
+
+// endNumber keeps a digit that follows from joining one that has been written.
+func (l *layout) endNumber() {
+	if l.gap == "" {
+		l.gap = numberBreak
+	}
+}
+
+// startCell parts a cell from the one before it, even if either is empty.
+func (l *layout) startCell() {
+	if l.cells > 0 {
+		l.gap = " "
+		l.put('|')
+		l.gap = " "
+	}
+	l.cells++
+}
+
+// mergeScripts moves into n the content of the elements of its kind that follow it at once. Editors split one
+// exponent into several.
+func mergeScripts(n *html.Node) {
+	for next := n.NextSibling; next != nil && next.Type == html.ElementNode && next.Data == n.Data; next = n.NextSibling {
+		if isLink(next.FirstChild) { // each of these is a footnote of its own
 			return
 		}
+		for next.FirstChild != nil {
+			child := next.FirstChild
+			next.RemoveChild(child)
+			n.AppendChild(child)
+		}
+		n.Parent.RemoveChild(next)
 	}
 }
 
@@ -161,7 +200,7 @@ func (l *layout) write(n *html.Node, s scope) {
 		case r == '\n' && l.gap != "\n":
 			l.gap = sourceBreak
 		case unicode.IsSpace(r) && r != '\u3000':
-			if l.gap == "" {
+			if l.gap == "" || l.gap == numberBreak {
 				l.gap = " "
 			}
 		default:
@@ -174,7 +213,7 @@ func (l *layout) write(n *html.Node, s scope) {
 	}
 	p := &l.open
 	p.Heading = s.heading && (p.size == 0 || p.Heading)
-	p.boilerplate, p.inMain = s.boilerplate, s.inMain
+	p.boilerplate, p.inMain, p.folded, p.row = s.boilerplate, s.inMain, s.folded, s.row
 	l.term = false
 	p.nodes = append(p.nodes, n)
 	p.size += size
@@ -188,6 +227,10 @@ func (l *layout) put(r rune) {
 		last, _ := utf8.DecodeLastRune(l.buf)
 		switch {
 		case last == '\n':
+		case l.gap == numberBreak:
+			if unicode.IsDigit(last) && unicode.IsDigit(r) {
+				l.buf = append(l.buf, ' ')
+			}
 		case l.gap != sourceBreak:
 			l.buf = append(l.buf, l.gap...)
 		case !unspaced(last) || !unspaced(r):

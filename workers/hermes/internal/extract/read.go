@@ -2,7 +2,6 @@ package extract
 
 import (
 	"bytes"
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -12,8 +11,15 @@ import (
 
 // read turns one input into text. Servers often declare the wrong type, so the body's own form counts first.
 func read(in Input) document {
-	if isPDF(in.Body) {
+	switch {
+	case isPDF(in.Body):
 		return readPDF(in.Body)
+	case in.ContentType == DocxType:
+		return readDocx(in.Body)
+	case strings.HasPrefix(in.URL, "file:") && in.ContentType == "application/pdf":
+		return document{Err: "the PDF is damaged or incomplete"}
+	case strings.HasPrefix(in.URL, "file:") && in.ContentType != "text/html":
+		return readTextFile(in)
 	}
 	s, err := webtext.Decode(in.Body, in.ContentType)
 	if err != nil {
@@ -74,25 +80,20 @@ func isHTML(declared, s string) bool {
 	return strings.HasPrefix(head, "<") && htmlTag().MatchString(head)
 }
 
-// readText passes text through. In Markdown it also knows the headings.
+// readText passes plain text through, and renders Markdown.
 func readText(s string, markdown bool) document {
-	s = text.Plain(text.Head(s, maxText))
-	if !markdown {
-		return document{Blocks: []block{{Text: s}}}
+	if markdown {
+		return readMarkdown(s)
 	}
-	var doc document
-	start, end, fenced := 0, 0, false
-	for line := range strings.Lines(s) {
-		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
-			fenced = !fenced
-		}
-		if rest := strings.TrimLeft(line, "#"); !fenced && rest != line && strings.HasPrefix(rest, " ") {
-			doc.Blocks = append(doc.Blocks, block{Text: s[start:end]}, block{Text: rest, Heading: true})
-			doc.Title = cmp.Or(doc.Title, rest)
-			start = end + len(line)
-		}
-		end += len(line)
+	return document{Blocks: []block{{Text: s}}}
+}
+
+// readTextFile reads a file of the user's, which has nowhere to declare an encoding. It refuses the whole file
+// for one bad byte, since the user can mend it.
+func readTextFile(in Input) document {
+	s, err := text.Decode(in.Body, text.UTF8)
+	if err != nil {
+		return document{Err: err.Error() + ": save it as UTF-8 text"}
 	}
-	doc.Blocks = append(doc.Blocks, block{Text: s[start:]})
-	return doc
+	return readText(s, in.ContentType == "text/markdown")
 }

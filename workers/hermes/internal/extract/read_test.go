@@ -21,7 +21,7 @@ func TestHTMLIsLaidOutAsPlainText(t *testing.T) {
 		"<dl><dt>f(x)<dt>g(x)<dd><p>Adds.<p>More.<dt>h<dd><dt>i</dl><p>end":               "f(x)\ng(x)\nAdds.\n\nMore.\n\nh\n\ni\n\nend",
 		"<table><tr><th>k<th>v<tr> <td><p>a</p> <td>1<br>2</table>":                       "k | v\n\na | 1 2",
 		"<table><tr><td><h1>T</h1><p>a<p>b</table>":                                       "# T\n\na\n\nb",
-		"<p>10<sup>6</sup> 10<sup>-3</sup> 11<sub>2</sub> 1<sup>st</sup> H<sub>2</sub>O":  "10^6 10^-3 11_2 1st H2O",
+		"<p>10<sup>6</sup> 10<sup>-3</sup> 11<sub>2</sub> 1<sup>st</sup> H<sub>2</sub>O":  "10^6 10^-3 11_2 1st H₂O",
 		"<div>a<br>\nb<br><br>c</div>":                                                    "a\nb\n\nc",
 		"<form><p>" + strings.Repeat("word ", 60) + "</form><footer>x</footer>":           strings.TrimSpace(strings.Repeat("word ", 60)),
 	} {
@@ -66,7 +66,7 @@ func TestTheBodyOutranksTheDeclaredType(t *testing.T) {
 		{"text/plain", "<p> opens a paragraph\nin HTML", "<p> opens a paragraph\nin HTML", ""},
 		{"text/html", `{"a": "<p>b</p>"}`, `{"a": "<p>b</p>"}`, ""},
 		{"application/xml", "<a><p>b</p></a>", "<a><p>b</p></a>", ""},
-		{"text/markdown", "## T\r\n*a*\n```\n# b\n```", "# T\n\n*a*\n```\n# b\n```", ""},
+		{"text/markdown", "## T\r\n*a*\n```\n# b\n```", "# T\n\na\n\n # b", ""},
 		{"text/html", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00", "", "image/png"},
 		{"text/html", "", "", "no text"},
 	} {

@@ -60,7 +60,8 @@ func serve(read func(Input) document) error {
 	}()
 	go func() {
 		doc := read(in)
-		doc.Title, doc.Blocks = text.Line(doc.Title, maxTitle), limitBlocks(doc.Blocks)
+		doc.Title = text.Line(doc.Title, maxTitle)
+		doc.limit()
 		out := json.NewEncoder(os.Stdout)
 		out.SetEscapeHTML(false)
 		done <- out.Encode(doc)
@@ -88,7 +89,7 @@ func receive(r *bufio.Reader) (Input, error) {
 	if err := json.Unmarshal(line, &req); err != nil {
 		return Input{}, err
 	}
-	if req.Size < 0 || req.Size > maxBody {
+	if req.Size < 0 || req.Size > MaxBody {
 		return Input{}, fmt.Errorf("a body of %d bytes is out of bounds", req.Size)
 	}
 	in := Input{req.URL, req.ContentType, make([]byte, req.Size)}
