@@ -49,7 +49,7 @@ type Page struct {
 	Whole       string
 	NeedsScript bool   // an HTML page that is an empty shell without JavaScript
 	Redirect    string // where an HTML page sends its reader on to; it may be set beside Err
-	Cut         bool   // the end was left out, for the limits on text and on a PDF's pages
+	Cut         bool   // some of it was left out: it is over a limit, or a page of a PDF is damaged
 	Err         string // why the page could not be read
 }
 

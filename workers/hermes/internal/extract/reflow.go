@@ -10,10 +10,15 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// line is a line of a PDF. Lengths are in points, and y grows upwards.
+// line is a line of a PDF, or a fragment of one. Lengths are in points. It is turned so that it reads from left
+// to right, with y growing upwards.
 type line struct {
 	text                 string
 	left, right, y, size float64
+	direction            direction
+	order                int  // its place among its page's fragments, as they are drawn
+	row                  bool // a row of a table, which is a paragraph by itself
+	running              bool // a header or a footer, which is no part of the text around it
 }
 
 // normalizeLetters undoes ligatures, and the radicals that fonts report for
@@ -34,21 +39,17 @@ func normalizeLetters(s string) string {
 	return b.String()
 }
 
-// withoutPageNumber drops a first or last line that is only a number, so that a paragraph can run on from one
-// page to the next.
-func withoutPageNumber(page []line) []line {
-	number := func(l line) bool { return len(l.text) < 12 && strings.Trim(l.text, "0123456789-–/ ") == "" }
-	if n := len(page); n > 0 && number(page[n-1]) {
-		return page[:n-1]
-	}
-	if len(page) > 0 && number(page[0]) {
-		return page[1:]
-	}
-	return page
-}
-
 // reflow joins wrapped lines into paragraphs.
-func reflow(lines []line) []block {
+func reflow(all []line) []block {
+	var lines []line
+	runningBefore := map[int][]block{} // by the index in lines of what follows them
+	for _, l := range all {
+		if l.running {
+			runningBefore[len(lines)] = append(runningBefore[len(lines)], block{Text: l.text})
+		} else {
+			lines = append(lines, l)
+		}
+	}
 	var sizes, pitches []float64
 	words := map[string]bool{}
 	for i, l := range lines {
@@ -66,9 +67,11 @@ func reflow(lines []line) []block {
 	}
 	size, pitch := quantile(sizes, 0.5, 0), quantile(pitches, 0.3, 1.5)
 
-	var blocks []block
+	blocks := runningBefore[0]
+	var waiting []block // headers and footers that interrupt the paragraph in buf
 	var buf []byte
 	for i, l := range lines {
+		waiting = append(waiting, runningBefore[i+1]...)
 		buf = append(buf, l.text...)
 		if i+1 < len(lines) && wraps(lines, i, pitch) {
 			next := lines[i+1].text
@@ -83,8 +86,9 @@ func reflow(lines []line) []block {
 			}
 			continue
 		}
-		blocks = append(blocks, block{Text: string(buf), Heading: l.size > size*1.15 && len(buf) < 200})
-		buf = buf[:0]
+		blocks = append(blocks, block{Text: string(buf), Heading: l.size > size*1.15 && len(buf) < 200 && !l.row})
+		blocks = append(blocks, waiting...)
+		buf, waiting = buf[:0], nil
 	}
 	return blocks
 }
@@ -93,6 +97,9 @@ func reflow(lines []line) []block {
 // pitch is the usual distance between lines, in font sizes.
 func wraps(lines []line, i int, pitch float64) bool {
 	l, next := lines[i], lines[i+1]
+	if l.row || next.row || l.direction != next.direction || !strings.ContainsFunc(l.text, unicode.IsLetter) && !strings.ContainsFunc(next.text, unicode.IsLetter) {
+		return false
+	}
 	first, _ := utf8.DecodeRuneInString(next.text)
 	drop := l.y - next.y
 	sizeSlack, mostDrop := 0.12, pitch*1.2
@@ -106,7 +113,7 @@ func wraps(lines []line, i int, pitch float64) bool {
 	}
 	margin := l.right
 	for _, near := range lines[max(0, i-3):min(len(lines), i+4)] {
-		if math.Abs(near.left-l.left) < 4*l.size {
+		if math.Abs(near.left-l.left) < 4*l.size && !near.row {
 			margin = max(margin, near.right)
 		}
 	}
