@@ -39,6 +39,33 @@ type band struct {
 
 func (b band) isTall() bool { return b.height.to-b.height.from > 1.6*b.fragments[0].size }
 
+// isProse reports whether b is nothing but paragraphs that stand side by side.
+func (b band) isProse() bool {
+	strips := widen(nil, b.fragments)
+	for i, column := range intoStrips(b.fragments, strips) {
+		if !isProse(column, strips[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// sharesEdges reports whether two bands have their strips in the same places.
+func sharesEdges(a, b band) bool {
+	return slices.EqualFunc(widen(nil, a.fragments), widen(nil, b.fragments), func(x, y interval) bool { return math.Abs(x.from-y.from) < 1 })
+}
+
+// intoStrips returns the fragments that lie in each strip.
+func intoStrips(fragments []line, strips []interval) [][]line {
+	columns := make([][]line, len(strips))
+	for _, f := range fragments {
+		i, _ := slices.BinarySearchFunc(strips, f.left, func(s interval, x float64) int { return cmp.Compare(s.to, x) })
+		i = min(i, len(strips)-1)
+		columns[i] = append(columns[i], f)
+	}
+	return columns
+}
+
 func bandsOf(fragments []line) (bands []band) {
 	var starts []int // of each band in fragments
 	for n, f := range fragments {
@@ -78,10 +105,9 @@ func widen(strips []interval, fragments []line) (merged []interval) {
 func arrange(fragments []line, depth int) (lines []line) {
 	for bands := bandsOf(fragments); len(bands) > 0; {
 		n, strips := 1, widen(nil, bands[0].fragments)
-		for ; len(strips) > 1 && n < len(bands); n++ {
+		for ; len(strips) > 1 && n < len(bands) && sameRegion(bands[n-1], bands[n]); n++ {
 			wider := widen(strips, bands[n].fragments)
-			gap := (bands[n-1].height.from - bands[n].height.to) / bands[n].fragments[0].size
-			if len(wider) < 2 || gap > regionGap || gap < -1 {
+			if len(wider) < 2 {
 				break
 			}
 			strips = wider
@@ -96,6 +122,18 @@ func arrange(fragments []line, depth int) (lines []line) {
 	return lines
 }
 
+// sameRegion reports whether lower may go on with the table or the columns that upper is part of.
+func sameRegion(upper, lower band) bool {
+	gap := (upper.height.from - lower.height.to) / lower.fragments[0].size
+	switch {
+	case gap < -1, gap > regionGap:
+		return false
+	case gap > 1 && (upper.isProse() || lower.isProse()):
+		return sharesEdges(upper, lower)
+	}
+	return true
+}
+
 func fragmentsIn(bands []band) (all []line) {
 	for _, b := range bands {
 		all = append(all, b.fragments...)
@@ -105,18 +143,11 @@ func fragmentsIn(bands []band) (all []line) {
 
 // asDrawn keeps the order of fragments, and joins those that follow each other on a baseline.
 func asDrawn(fragments []line) (lines []line) {
-	for len(fragments) > 0 {
-		n := 1
-		for n < len(fragments) && sameBaseline(fragments[0], fragments[n]) && fragments[n].left > fragments[n-1].left {
-			n++
-		}
-		lines = append(lines, joinRow(fragments[:n]))
-		fragments = fragments[n:]
+	for _, row := range drawnLines(fragments) {
+		lines = append(lines, joinRow(row))
 	}
 	return lines
 }
-
-func sameBaseline(a, b line) bool { return math.Abs(a.y-b.y) < 0.35*max(a.size, b.size) }
 
 // joinRow makes one line of fragments that no other line is aligned with. A gap that is too wide for a
 // stretched space becomes a bar, as does one between two numbers.
@@ -125,9 +156,8 @@ func joinRow(fragments []line) line {
 	var words strings.Builder
 	words.WriteString(l.text)
 	for i, f := range fragments[1:] {
-		last, _ := utf8.DecodeLastRuneInString(fragments[i].text)
 		first, _ := utf8.DecodeRuneInString(f.text)
-		if f.left-l.right > 2.5*l.size || unicode.IsDigit(last) && unicode.IsDigit(first) {
+		if f.left-l.right > widestSpace*l.size || endsInDigit(fragments[i].text) && unicode.IsDigit(first) {
 			words.WriteString(" |")
 			l.row = true
 		}
@@ -141,12 +171,7 @@ func joinRow(fragments []line) line {
 // arrangeRegion reads bands whose fragments lie in several strips, with nothing drawn between those.
 func arrangeRegion(bands []band, strips []interval, depth int) (lines []line) {
 	all := fragmentsIn(bands)
-	columns := make([][]line, len(strips))
-	for _, f := range all {
-		i, _ := slices.BinarySearchFunc(strips, f.left, func(s interval, x float64) int { return cmp.Compare(s.to, x) })
-		i = min(i, len(strips)-1)
-		columns[i] = append(columns[i], f)
-	}
+	columns := intoStrips(all, strips)
 	var tall, wide, prose int
 	for _, b := range bands {
 		if len(b.fragments) > 1 {
@@ -193,8 +218,8 @@ func groupColumns(columns [][]line, strips []interval) (groups [][]line) {
 // isProse reports whether the sentences of a column run on from line to line, rather than each line being a cell.
 func isProse(column []line, strip interval) bool {
 	runOn := 0
-	for i, next := range column[1:] {
-		l := column[i]
+	for i := 1; i < len(column); i++ {
+		l, next := column[i-1], column[i]
 		first, _ := utf8.DecodeRuneInString(next.text)
 		last, _ := utf8.DecodeLastRuneInString(l.text)
 		long := strings.Count(l.text, " ") >= 2 || unspaced(last) && utf8.RuneCountInString(l.text) >= 8

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 
@@ -80,7 +81,35 @@ func (p textPage) glyphs() ([]glyph, error) {
 		}
 		all = append(all, placed...)
 	}
+	turnVerticalWriting(all)
 	return all, err
+}
+
+// turnVerticalWriting turns the runs of Japanese characters that stand one under the other. Some programs
+// draw each by itself, and PDFium then sees no line.
+func turnVerticalWriting(glyphs []glyph) {
+	isUnder := func(a, b glyph) bool {
+		drop := (a.y - b.y) / a.size
+		slack := 0.15
+		if strings.ContainsAny(string([]rune{a.char, b.char}), "、。") { // these sit in another corner of their square
+			slack = 0.7
+		}
+		return a.direction == rightwards && b.direction == rightwards && math.Abs(a.left-b.left) < slack*a.size && math.Abs(drop-1) < slack
+	}
+	for len(glyphs) > 0 {
+		n := 1
+		for n < len(glyphs) && isUnder(glyphs[n-1], glyphs[n]) {
+			n++
+		}
+		// Two may be the ends of two lines.
+		if n > 2 && slices.ContainsFunc(glyphs[:n], func(g glyph) bool { return unspaced(g.char) }) {
+			x := glyphs[0].left
+			for i, g := range glyphs[:n] {
+				glyphs[i] = glyph{char: g.char, left: -g.y, right: -g.y + g.size, y: x, size: g.size, direction: downwards}
+			}
+		}
+		glyphs = glyphs[n:]
+	}
 }
 
 // lines returns the page's visible characters, in what PDFium takes for lines.
@@ -137,7 +166,8 @@ func (p textPage) place(chars []pageChar) ([]glyph, error) {
 	}
 	endX, endY := first.direction.turn(end.X, end.Y)
 	switch {
-	case first.direction == rightwards && first.y-endY > math.Abs(endX-first.left)+first.size*0.9: // vertical writing
+	case first.direction == rightwards && first.y-endY > math.Abs(endX-first.left)+first.size*0.9 && unspaced(chars[len(chars)/2].char):
+		// Vertical writing is horizontal writing turned by a quarter.
 		return spread(chars, glyph{left: -first.y, right: -endY + first.size, y: first.left, size: first.size, direction: downwards}), nil
 	case slanted, slices.ContainsFunc(chars, func(c pageChar) bool { return unicode.In(c.char, unicode.Arabic, unicode.Hebrew) }):
 		first.left, first.right = min(first.left, endX), max(first.left, endX)+first.size/2

@@ -100,6 +100,11 @@ func TestAPDFIsReadAsItLooks(t *testing.T) {
 			pages: []string{drawAt(50, 700, "The total is:") + drawAt(50, 660, "42"), drawDown(50, 700, "Counts:", "7", "2")},
 			want:  "The total is:\n\n42\n\nCounts:\n\n7\n\n2",
 		},
+		"cells that nearly touch": {pages: []string{drawRows(700, 28, "2023|1,200", "2024|1,350")}, want: "2023 | 1,200\n\n2024 | 1,350"},
+		"justified text": {
+			pages: []string{drawAt(50, 700, "The drug lowered the rate of") + "q 7 Tw " + drawAt(50, 687, "stroke in adults over the") + "Q " + drawAt(50, 674, "age of sixty, as was hoped.")},
+			want:  "The drug lowered the rate of stroke in adults over the age of sixty, as was hoped.",
+		},
 		"a list": {pages: []string{drawRows(700, 25, "1.|Mix well.", "2.|Bake it for an hour.")}, want: "1. Mix well.\n\n2. Bake it for an hour."},
 	} {
 		t.Run(name, func(t *testing.T) {

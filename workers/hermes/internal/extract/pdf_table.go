@@ -25,16 +25,35 @@ func tableRows(bands []band) (rows []line) {
 	if columns == nil {
 		return asDrawn(fragmentsIn(bands))
 	}
-	for _, b := range bands {
+	for i, b := range joinWrappedBands(bands, columns) {
 		if len(b.fragments) == 1 && b.fragments[0].left < columns[0].to { // a caption, or text after the table
 			rows = append(rows, b.fragments[0])
 			continue
 		}
 		for _, cells := range splitRows(cellsOf(b, columns), len(columns)) {
-			rows = append(rows, rowLine(cells, len(columns)))
+			rows = append(rows, rowLine(cells, len(columns), i == 0))
 		}
 	}
 	return rows
+}
+
+// joinWrappedBands gives back to a row the lines of its first or last cell that reach beyond its other cells.
+func joinWrappedBands(bands []band, columns []interval) (joined []band) {
+	for _, b := range bands {
+		own := slices.Clone(b.fragments)
+		for len(joined) > 0 {
+			above := joined[len(joined)-1].fragments
+			last := above[len(above)-1]
+			endsRow := len(own) == 1 && own[0].left >= columns[0].to && last.right-last.left > 6*last.size
+			beginsRow := len(above) == 1 && len(own) > 2 && wrapsInCell(own[0], own[1]) && own[len(own)-1].y < own[0].y+0.1*last.size && own[len(own)-1].left > last.right
+			if !endsRow && !beginsRow || !wrapsInCell(last, own[0]) {
+				break
+			}
+			own, joined = append(above, own...), joined[:len(joined)-1]
+		}
+		joined = append(joined, band{fragments: own})
+	}
+	return joined
 }
 
 // tableColumns returns a table's columns from left to right, or nil if there are too many. Narrow fragments
@@ -142,6 +161,7 @@ func splitRows(cells []pdfCell, width int) [][]pdfCell {
 	}
 	anchors := slices.MaxFunc(byColumn, func(a, b []pdfCell) int { return cmp.Compare(len(a), len(b)) })
 	slices.SortStableFunc(anchors, func(a, b pdfCell) int { return cmp.Compare(b.y, a.y) })
+	anchors = slices.CompactFunc(anchors, func(a, b pdfCell) bool { return sameBaseline(a.line, b.line) })
 	rows := make([][]pdfCell, len(anchors))
 	for _, c := range cells {
 		distance := func(anchor pdfCell) float64 {
@@ -158,9 +178,13 @@ func splitRows(cells []pdfCell, width int) [][]pdfCell {
 	return rows
 }
 
-func rowLine(cells []pdfCell, width int) line {
+// rowLine writes a row. In a table's first row, a short heading is repeated over each column that it covers.
+func rowLine(cells []pdfCell, width int, isFirst bool) line {
 	texts := make([]string, width)
 	for _, c := range cells {
+		if !isFirst || utf8.RuneCountInString(c.text) > 20 {
+			c.upTo = c.first + 1
+		}
 		for column := c.first; column < c.upTo; column++ {
 			if texts[column] != "" {
 				texts[column] += " | " // two cells that share a column are still two
@@ -169,6 +193,7 @@ func rowLine(cells []pdfCell, width int) line {
 		}
 	}
 	row := cells[0].line
-	row.text, row.row = strings.Join(strings.Fields(strings.Join(texts, " | ")), " "), true
+	row.text = strings.Join(strings.Fields(strings.Join(texts, " | ")), " ")
+	row.row = true
 	return row
 }

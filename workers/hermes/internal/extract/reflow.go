@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"oyakata/internal/text"
 )
 
 // line is a line of a PDF, or a fragment of one. Lengths are in points. It is turned so that it reads from left
@@ -38,6 +40,9 @@ func normalizeLetters(s string) string {
 	}
 	return b.String()
 }
+
+// numberedHeading is a heading that was taken for a row, since a gap follows its number.
+var numberedHeading = text.Regexp(`^([\d.]+) \| (\pL[^|]*)[| ]*$`)
 
 // reflow joins wrapped lines into paragraphs.
 func reflow(all []line) []block {
@@ -86,7 +91,11 @@ func reflow(all []line) []block {
 			}
 			continue
 		}
-		blocks = append(blocks, block{Text: string(buf), Heading: l.size > size*1.15 && len(buf) < 200 && !l.row})
+		b := block{Text: string(buf), Heading: l.size > size*1.15 && len(buf) < 200 && !l.row}
+		if m := numberedHeading().FindStringSubmatch(l.text); m != nil && l.row && l.size > size*1.15 {
+			b = block{Text: m[1] + " " + m[2], Heading: true}
+		}
+		blocks = append(blocks, b)
 		blocks = append(blocks, waiting...)
 		buf, waiting = buf[:0], nil
 	}
