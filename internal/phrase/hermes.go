@@ -218,6 +218,8 @@ var (
 	HermesPageCounts       = define("hermes_page_counts", "Pages read: %s. Cited: %s.", "読んだページは %s 件、引用したページは %s 件です。")
 	HermesUnverifiedCounts = define("hermes_unverified_counts", "Marked unverified in the summary: statements with no citation, %s; citations of no finding, %s; quotations in no page, %s. Links to unread pages removed: %s.",
 		"概要で未検証とした箇所: 根拠のない記述 %s 件、存在しない根拠への参照 %s 件、ページにない引用 %s 件。読んでいないページへのリンク %s 件は削除しました。")
+	HermesUnsupportedValues = define("hermes_unsupported_values", "Claims are marked unverified for these, which are not in what they cite: %s",
+		"次の数値・日付・識別子・引用は根拠にないため、それを含む記述を未検証としました: %s")
 	HermesCheckCaveat = define("hermes_check_caveat", "A quotation that was found shows only that the page has those words. It does not prove the claim, nor that the page is right.",
 		"引用の確認は、その文言がページにあることを示すだけです。主張やページの内容が正しいことの証明にはなりません。")
 )
@@ -228,7 +230,10 @@ var (
 	HermesSourceNeverRead = define("hermes_source_never_read", "this source was never read: %s", "この出典は読まれていません: %s")
 	HermesPageChanged     = define("hermes_page_changed", "the stored copy of %s is missing or has changed", "%s の保存データがないか、変更されています")
 	HermesQuoteNotFound   = define("hermes_quote_not_found", "finding %s has no quotation that is in source %s", "根拠 %s の引用は出典 %s にありません")
-	HermesNoQuotes        = define("hermes_no_quotes", "the report has no quotations", "レポートに引用がありません")
-	HermesUnmarkedProse   = define("hermes_unmarked_prose", "the summary has unsupported parts that are not marked: statements with no citation, %s; citations of no finding, %s; quotations in no page, %s; links to unread pages, %s",
+	HermesUnmarkedClaim   = define("hermes_unmarked_claim", "finding %s is not marked, and claims what its quotation does not have: %s", "根拠 %s には未検証の印がありませんが、引用にない内容を含みます: %s")
+	HermesUnmarkedValues  = define("hermes_unmarked_values", "the summary has numbers, dates or identifiers that are not in what it cites, and are not marked: %s",
+		"概要に、根拠になく未検証の印もない数値・日付・識別子があります: %s")
+	HermesNoQuotes      = define("hermes_no_quotes", "the report has no quotations", "レポートに引用がありません")
+	HermesUnmarkedProse = define("hermes_unmarked_prose", "the summary has unsupported parts that are not marked: statements with no citation, %s; citations of no finding, %s; quotations in no page, %s; links to unread pages, %s",
 		"概要に、未検証の印がない箇所があります: 根拠のない記述 %s 件、存在しない根拠への参照 %s 件、ページにない引用 %s 件、読んでいないページへのリンク %s 件")
 )

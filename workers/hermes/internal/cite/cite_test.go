@@ -108,10 +108,12 @@ func TestWhateverTheModelWritesTheReportVerifiesAndHasNoInventedLink(t *testing.
 	pieces := rapid.SampledFrom([]string{
 		"word", " ", "\n", "\n\n", "[1]", "[9]", "[S1]", "\"", "「", "」", "a long run of words that no page has at all", "> ", "## Findings", "## 根拠",
 		"|", "\n|---|\n", "**", "[1-3]", "[^1]", "<", "  ", "```\n", "`code`", "<img src=x>", " https://invented.example/p ", "[a](https://invented.example)", "- ", "---", ":", "Sources",
+		"10.5", "77", ". ", "。", "Two", "'", "(", "1. ", "in May", "a_name",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		language := rapid.SampledFrom([]string{"en", "ja"}).Draw(t, "language")
 		r := sample(language, strings.Join(rapid.SliceOfN(pieces, 0, 14).Draw(t, "prose"), ""))
+		r.Findings[1].Claim = strings.ReplaceAll(strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "claim"), ""), "<img", "")
 		report := r.Markdown()
 		if quotes, found, problems := Verify(strings.ReplaceAll(report, "\n", "\r\n"), language, r.Sources); quotes != 2 || found != 2 || problems != nil {
 			t.Fatalf("%d of %d, %q:\n%s", found, quotes, problems, report)
@@ -124,11 +126,11 @@ func TestWhateverTheModelWritesTheReportVerifiesAndHasNoInventedLink(t *testing.
 
 func TestEachStatementOfAListOrTableNeedsItsOwnCitation(t *testing.T) {
 	for prose, want := range map[string]string{
-		"**Points:**\n- dives [1]\n- sings":              "**Points:**\n- dives [1]\n- sings [unverified]",
-		"- dives [1]\n  - deep\n- sings\n  loudly":       "- dives [1]\n  - deep\n- sings\n  loudly [unverified]",
-		"Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c":       "Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c [unverified]",
-		"| A | B |\n|---|---|\n| a | 1 [1] |\n| b | 9 |": "| A | B |\n|---|---|\n| a | 1 [1] |\n| b | 9 [unverified] |",
-		"**It holds 900 litres**":                        "**It holds 900 litres** [unverified]",
+		"**Points:**\n- dives [1]\n- sings":                 "**Points:**\n- dives [1]\n- sings [unverified]",
+		"- dives [1]\n  - deep\n- sings\n  loudly":          "- dives [1]\n  - deep\n- sings\n  loudly [unverified]",
+		"Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c":          "Two kinds [1]:\n\n- a\n- b\n\nAlso:\n- c [unverified]",
+		"| A | B |\n|---|---|\n| a | 10.5 [1] |\n| b | 9 |": "| A | B |\n|---|---|\n| a | 10.5 [1] |\n| b | 9 [unverified] |",
+		"**It holds 900 litres**":                           "**It holds 900 litres** [unverified]",
 	} {
 		if got, _ := sample("en", "").checkProse(prose); got != want {
 			t.Errorf("%q:\n got %q\nwant %q", prose, got, want)
@@ -159,8 +161,10 @@ func TestSoundProseIsLeftAlone(t *testing.T) {
 		"For example:\n\n```\na\n```\n\nFor example:\n\n```\nb\n```",
 	} {
 		r := sample("en", prose)
+		r.Findings[0].Quote += " RFC 9110 of 2024 has 3, 5 and 12."
+		r.Sources[1].Page = &Page{Text: r.Findings[0].Quote + r.Findings[1].Quote}
 		r.Topic = "大きなファイルの上限はいくつですか"
-		if got, faults := r.checkProse(prose); got != prose || faults != (proseFaults{}) {
+		if got, faults := r.checkProse(prose); got != prose || faults.anyButValues() || faults.badValues != nil {
 			t.Errorf("%q: got %q, %+v", prose, got, faults)
 		}
 		if _, _, problems := Verify(r.Markdown(), "en", r.Sources); problems != nil {

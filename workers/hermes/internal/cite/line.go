@@ -11,11 +11,7 @@ import (
 	"golang.org/x/text/width"
 
 	"oyakata/internal/phrase"
-	"oyakata/internal/text"
 )
-
-// Below this many bytes, what stands in quotation marks is a term rather than a quotation.
-const minProseQuoteSize = 36
 
 // checkLine checks one line's links, citations and quotations.
 func (c *checker) checkLine(line string) string {
@@ -37,13 +33,14 @@ func (c *checker) checkLine(line string) string {
 		return replaceAround(webAddress(), s, escapeTags, c.checkAddress)
 	})
 	var out strings.Builder
+	cited := c.citedIn(line)
 	code, from := inlineCode().FindAllStringIndex(line, -1), 0
 	for _, at := range quotedText().FindAllStringIndex(line, -1) {
 		quote := line[at[0]:at[1]]
 		inCode := slices.ContainsFunc(code, func(span []int) bool { return span[0] < at[1] && at[1] <= span[1] })
 		out.WriteString(line[from:at[1]])
 		from = at[1]
-		if len(quote) >= minProseQuoteSize && !inCode && !strings.HasPrefix(line[from:], " "+c.unverified) && !c.isQuotable(quote) {
+		if !inCode && !strings.HasPrefix(line[from:], " "+c.unverified) && !c.isQuotable(quote, cited) {
 			out.WriteString(" " + c.unverified)
 			c.badQuotes++
 		}
@@ -140,9 +137,22 @@ func numbersIn(citation string) (numbers []int) {
 	return numbers
 }
 
-// isQuotable reports whether a quotation is a page's words, or the user's own.
-func (c *checker) isQuotable(quote string) bool {
+// isQuotable reports whether a quotation is the user's own words, or those of the page of one of the findings
+// cited. Where none is cited, any page will do.
+func (c *checker) isQuotable(quote string, cited []int) bool {
 	quote = strings.ReplaceAll(quote, "&lt;", "<")
-	topic := &Page{Text: text.Line(c.Topic, maxTitleLength)}
-	return topic.Find(quote) != "" || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Page != nil && s.Page.Find(quote) != "" })
+	bare := writtenCitation().ReplaceAllString(quote, "")
+	if !strings.ContainsFunc(bare, func(r rune) bool { return keepWord(r) >= 0 }) || c.topic.has(bare) {
+		return true
+	}
+	sources := c.Sources
+	if cited != nil {
+		sources = nil
+		for _, finding := range cited {
+			sources = append(sources, c.sourceOf(finding))
+		}
+	}
+	return slices.ContainsFunc(sources, func(s Source) bool {
+		return s.Page.has(quote) || s.Page.has(bare) || (&Page{Text: s.Title}).has(bare)
+	})
 }

@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"oyakata/internal/text"
 )
 
 const (
@@ -31,13 +29,47 @@ type Page struct {
 }
 
 // Find returns the page's own words for a quotation, or "". Spacing, letter case, width, footnote
-// marks and the style of quotation marks and dashes may differ. Nothing else may: no word can be left
-// out, and the quotation cannot begin or end within a word or a number.
+// marks, Markdown's emphasis and the style of quotation marks and dashes may differ. Nothing else may: no
+// word can be left out, and the quotation cannot begin or end within a word or a number.
 func (p *Page) Find(quote string) string {
+	start, end := p.locate(quote, minQuoteSize)
+	return strings.Join(strings.Fields(p.Text[start:end]), " ")
+}
+
+// has reports whether the page has these words, however few they are. A nil Page has none.
+func (p *Page) has(words string) bool {
+	if p == nil {
+		return false
+	}
+	_, end := p.locate(words, 1)
+	return end > 0
+}
+
+// tableHeading returns the first row of the table that a quotation begins in, or "" if it begins in none.
+func (p *Page) tableHeading(quote string) (heading string) {
+	if p == nil || !strings.Contains(quote, "|") {
+		return ""
+	}
+	start, end := p.locate(quote, 1)
+	if end == 0 {
+		return ""
+	}
+	for before := p.Text[:start+strings.IndexByte(p.Text[start:]+"\n", '\n')]; before != ""; {
+		cut := max(strings.LastIndex(before, "\n\n"), 0)
+		if !strings.Contains(before[cut:], "|") {
+			break
+		}
+		heading, before = before[cut:], before[:cut]
+	}
+	return heading
+}
+
+// locate returns where a quotation of at least minSize bytes is in Text, or 0 and 0.
+func (p *Page) locate(quote string, minSize int) (start, end int) {
 	p.once.Do(func() { p.folded, p.offsets = fold(p.Text) })
 	wanted, _ := fold(quote)
-	for _, wanted := range []string{wanted, strings.Trim(wanted, `".。`)} {
-		if len(wanted) < minQuoteSize || len(wanted) > maxQuoteSize {
+	for _, wanted := range []string{wanted, strings.Trim(wanted, `".。,、`)} {
+		if len(wanted) < minSize || len(wanted) > maxQuoteSize {
 			break
 		}
 		for from := 0; ; from++ {
@@ -46,25 +78,25 @@ func (p *Page) Find(quote string) string {
 				break
 			}
 			from += i
-			start, end := int(p.offsets[from]), int(p.offsets[from+len(wanted)-1])
+			start, end = int(p.offsets[from]), int(p.offsets[from+len(wanted)-1])
 			end += norm.NFKC.NextBoundaryInString(p.Text[end:], true)
 			if !withinWord(p.Text, start) && !afterSign(p.Text, start) && !withinWord(p.Text, end) {
-				return strings.Join(strings.Fields(p.Text[start:end]), " ")
+				return start, end
 			}
 		}
 	}
-	return ""
+	return 0, 0
 }
 
 // withinWord keeps "possible to" from being found in "impossible to", and "is 10" in "is 10.5".
 func withinWord(s string, i int) bool {
-	isWordChar := func(r rune) bool { return unicode.IsDigit(r) || unicode.Is(unicode.Latin, r) }
+	isWordChar := func(r rune) bool { return unicode.IsNumber(r) || unicode.Is(unicode.Latin, r) }
 	before, _ := utf8.DecodeLastRuneInString(s[:i])
 	after, _ := utf8.DecodeRuneInString(s[i:])
 	digit := func(i int) bool { return i >= 0 && i < len(s) && '0' <= s[i] && s[i] <= '9' }
-	point := func(i int) bool { return digit(i-1) && digit(i+1) && (s[i] == '.' || s[i] == ',') }
+	point := func(i int) bool { return digit(i-1) && digit(i+1) && strings.IndexByte(".,/_", s[i]) >= 0 }
 	numeral := func(r rune) bool { return strings.ContainsRune("〇一二三四五六七八九十百千万億兆", r) }
-	magnitude := unicode.IsDigit(before) && (numeral(after) || after == '^')
+	magnitude := unicode.IsDigit(before) && (numeral(after) || strings.ContainsRune("^⁻⁺⁄", after)) || strings.ContainsRune("^⁻⁄", before) && unicode.IsNumber(after)
 	return isWordChar(before) && isWordChar(after) || numeral(before) && numeral(after) || magnitude || point(i) || point(i-1)
 }
 
@@ -73,65 +105,11 @@ func afterSign(s string, i int) bool {
 	sign, n := utf8.DecodeLastRuneInString(s[:i])
 	before, _ := utf8.DecodeLastRuneInString(s[:i-n])
 	after, _ := utf8.DecodeRuneInString(s[i:])
+	if sign == '^' {
+		return unicode.IsDigit(before)
+	}
 	if sign == '-' || sign == '−' {
 		return unicode.IsDigit(after) && !unicode.IsDigit(before)
 	}
 	return strings.ContainsRune("不非無未", sign) && unicode.In(after, unicode.Han, unicode.Katakana)
-}
-
-var footnoteMarks = text.Regexp(`^(\[\d+\])+`)
-
-// footnoteAt returns the length of the marks such as [3] that follow punctuation or Japanese at i.
-// After a name, as in argv[3], they are an index.
-func footnoteAt(s string, i int) int {
-	if s[i] != '[' {
-		return 0
-	}
-	before, _ := utf8.DecodeLastRuneInString(s[:i])
-	if !strings.ContainsRune(".,;。、", before) && !unicode.In(before, unicode.Han, unicode.Hiragana, unicode.Katakana) {
-		return 0
-	}
-	return len(footnoteMarks().FindString(s[i:]))
-}
-
-// WithoutFootnotes removes a page's own marks, which a model would copy as the numbers of findings.
-func WithoutFootnotes(s string) string {
-	var b strings.Builder
-	for at := 0; at < len(s); at++ {
-		at += footnoteAt(s, at)
-		if at < len(s) {
-			b.WriteByte(s[at])
-		}
-	}
-	return b.String()
-}
-
-// fold removes the differences that Find allows. It also returns, for each byte of the result, its offset in
-// s.
-func fold(s string) (string, []int32) {
-	var out []byte
-	offsets := make([]int32, 0, len(s))
-	for at := 0; at < len(s); {
-		if n := footnoteAt(s, at); n > 0 {
-			at += n
-			continue
-		}
-		n := max(norm.NFKC.NextBoundaryInString(s[at:], true), 1)
-		for _, r := range norm.NFKC.String(s[at : at+n]) {
-			switch {
-			case unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '`':
-				continue
-			case strings.ContainsRune("'‘’“”„«»「」『』", r):
-				r = '"'
-			case unicode.Is(unicode.Pd, r) || r == '−':
-				r = '-'
-			}
-			out = utf8.AppendRune(out, unicode.ToLower(r))
-		}
-		for len(offsets) < len(out) {
-			offsets = append(offsets, int32(at))
-		}
-		at += n
-	}
-	return string(out), offsets
 }

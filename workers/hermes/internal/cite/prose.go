@@ -1,11 +1,13 @@
 package cite
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/workers/hermes/internal/value"
 )
 
 // proseFaults counts what was wrong with a model's prose.
@@ -14,7 +16,12 @@ type proseFaults struct {
 	badCitations int // of findings that do not exist
 	badQuotes    int // that are in no stored page
 	badLinks     int // to pages that were not read
+	// badValues are the numbers, dates and identifiers that are not in what their sentences cite.
+	badValues []string
 }
+
+// anyButValues reports whether there is a fault of one of the kinds that are only counted.
+func (f proseFaults) anyButValues() bool { return f.uncited+f.badCitations+f.badQuotes+f.badLinks > 0 }
 
 // checker rewrites a model's Markdown so that it can stand in a report. Checking its own output again changes
 // nothing, which Verify relies on.
@@ -23,19 +30,28 @@ type checker struct {
 	proseFaults
 	unverified string // the mark, in the report's language
 	cited      bool   // the statement being checked cites a finding
-	// introduced says that a lead-in cited a finding for the list or table that follows it.
-	introduced bool
+	// introduced are the findings that a lead-in cited for the list or table that follows it.
+	introduced []int
+	topic      *Page
+	evidence   map[int]*value.Evidence // by finding, once it is needed
+}
+
+func (r *Report) newChecker() *checker {
+	return &checker{
+		Report: r, unverified: phrase.HermesUnverified.In(r.Language),
+		topic: &Page{Text: text.Line(r.Topic, maxTitleLength)}, evidence: map[int]*value.Evidence{},
+	}
 }
 
 // checkProse marks what nothing supports, and removes unread addresses, the model's own source
 // lists, repeated paragraphs, images and HTML. No heading is left as high as the report's own.
 func (r *Report) checkProse(prose string) (string, proseFaults) {
-	c := &checker{Report: r, unverified: phrase.HermesUnverified.In(r.Language)}
+	c := r.newChecker()
 	var out, paragraph []string
 	seen := map[string]bool{}
 	flush := func() {
 		if whole := strings.Join(paragraph, "\n"); whole != "" && !seen[whole] {
-			seen[whole] = !isLeadIn(whole) && !boldLabel().MatchString(whole)
+			seen[whole] = !c.isLeadIn(whole) && !boldLabel().MatchString(whole)
 			out = append(out, c.checkParagraph(paragraph))
 		}
 		paragraph = nil
@@ -50,9 +66,9 @@ func (r *Report) checkProse(prose string) (string, proseFaults) {
 			i += sourceListLength(lines[i+1:])
 		case heading:
 			flush()
-			c.introduced = false
+			c.introduced = nil
 			if len(out) > 0 || !r.repeatsTitle(title) {
-				out = append(out, "### "+c.checkLine(title))
+				out = append(out, "### "+c.markValues(c.checkLine(title), nil, false))
 			}
 		case linkDefinition().MatchString(trimmed):
 		case strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~"):
@@ -117,8 +133,9 @@ func keepWord(r rune) rune {
 	return -1
 }
 
-// isLeadIn reports whether s ends in a colon, but for emphasis and citations.
-func isLeadIn(s string) bool {
+// isLeadIn reports whether s ends in a colon, but for emphasis, citations and marks.
+func (c *checker) isLeadIn(s string) bool {
+	s = strings.ReplaceAll(s, c.unverified, "")
 	s = strings.TrimRight(citationMark().ReplaceAllString(s, ""), "*_ ")
 	return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：")
 }
@@ -128,6 +145,7 @@ func isLeadIn(s string) bool {
 func (c *checker) checkParagraph(lines []string) string {
 	var out []string
 	table, parent := false, -1 // parent is the indentation of the cited item that this one is under
+	var parentCites []int
 	for len(lines) > 0 {
 		header := len(lines) > 1 && tableRule().MatchString(lines[1])
 		table = table || header
@@ -137,28 +155,41 @@ func (c *checker) checkParagraph(lines []string) string {
 		}
 		indent := len(lines[0]) - len(strings.TrimLeft(lines[0], " \t"))
 		if indent <= parent {
-			parent = -1
+			parent, parentCites = -1, nil
 		}
 		s := c.checkStatement(lines[:n])
-		switch covered := item && (c.introduced || parent >= 0); {
-		case c.cited && item && parent < 0:
-			parent = indent
-		case c.cited, covered, header, isLeadIn(s), boldLabel().MatchString(s), tableRule().MatchString(s):
+		var inherited []int
+		if item {
+			inherited = slices.Concat(c.introduced, parentCites)
+		}
+		if c.cited && item && parent < 0 {
+			parent, parentCites = indent, c.citedIn(s)
+		}
+		switch {
+		case c.cited, inherited != nil, header, c.isLeadIn(s), boldLabel().MatchString(s), tableRule().MatchString(s):
+			s = c.markValues(s, inherited, table)
 		case !strings.HasSuffix(strings.TrimRight(s, " |.。"), c.unverified):
 			c.uncited++
-			if cells, closed := strings.CutSuffix(s, "|"); table && closed { // text after the last cell is not shown
-				s = strings.TrimRight(cells, " ") + " " + c.unverified + " |"
-			} else {
-				s += " " + c.unverified
-			}
+			s = c.mark(s, table)
 		}
 		if !item {
-			c.introduced = c.cited && isLeadIn(s)
+			c.introduced = nil
+			if c.isLeadIn(s) {
+				c.introduced = c.citedIn(s)
+			}
 		}
 		out = append(out, s)
 		lines = lines[n:]
 	}
 	return strings.Join(out, "\n")
+}
+
+// mark returns s with the mark at its end.
+func (c *checker) mark(s string, isRow bool) string {
+	if cells, closed := strings.CutSuffix(s, "|"); isRow && closed { // text after the last cell is not shown
+		return strings.TrimRight(cells, " ") + " " + c.unverified + " |"
+	}
+	return s + " " + c.unverified
 }
 
 func (c *checker) checkStatement(lines []string) string {
@@ -167,7 +198,7 @@ func (c *checker) checkStatement(lines []string) string {
 	for i, line := range lines {
 		out[i] = c.checkLine(line)
 		if quote, ok := strings.CutPrefix(strings.TrimSpace(line), ">"); ok && quote != "" && !strings.Contains(out[i], c.unverified) &&
-			!quotedText().MatchString(quote) && !c.isQuotable(citationMark().ReplaceAllString(quote, "")) {
+			!quotedText().MatchString(quote) && !c.isQuotable(citationMark().ReplaceAllString(quote, ""), c.citedIn(out[i])) {
 			out[i] += " " + c.unverified
 			c.badQuotes++
 		}

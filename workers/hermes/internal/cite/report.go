@@ -66,7 +66,7 @@ func (r *Report) Markdown() string {
 	fmt.Fprintf(&b, "%s\n\n", cmp.Or(prose, phrase.HermesNoSummary.In(r.Language)))
 
 	heading(phrase.HermesFindingsHeading)
-	cited, excerpts := r.Cited(), 0
+	cited, excerpts, c := r.Cited(), 0, r.newChecker()
 	for i, f := range r.Findings {
 		claim := escapeMarkdown(webAddress().ReplaceAllStringFunc(f.Claim, func(address string) string {
 			if strings.Contains(f.Quote, strings.Trim(address, "<>")) {
@@ -75,6 +75,10 @@ func (r *Report) Markdown() string {
 			faults.badLinks++
 			return phrase.HermesLinkRemoved.In(r.Language)
 		}))
+		if missing := c.checkClaim(unescapeMarkdown(claim), i); missing != nil {
+			claim += " " + c.unverified
+			faults.badValues = append(faults.badValues, missing...)
+		}
 		if claim == "" {
 			claim = phrase.HermesChosenByKeyword.In(r.Language)
 			excerpts++
@@ -95,8 +99,11 @@ func (r *Report) Markdown() string {
 		item(phrase.HermesExcerptCount, excerpts)
 	}
 	item(phrase.HermesPageCounts, len(r.Sources), len(cited))
-	if faults != (proseFaults{}) {
+	if faults.anyButValues() {
 		item(phrase.HermesUnverifiedCounts, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
+	}
+	if faults.badValues != nil {
+		item(phrase.HermesUnsupportedValues, escapeMarkdown(listValues(faults.badValues)))
 	}
 	item(phrase.HermesCheckCaveat)
 	b.WriteString("\n")
@@ -106,6 +113,17 @@ func (r *Report) Markdown() string {
 		fmt.Fprintf(&b, "- %s\n", escapeMarkdown(note))
 	}
 	return b.String()
+}
+
+// listValues writes values on one line, each once.
+func listValues(values []string) string {
+	var list []string
+	for _, v := range values {
+		if v = text.Line(v, 80); !slices.Contains(list, v) {
+			list = append(list, v)
+		}
+	}
+	return strings.Join(list, "; ")
 }
 
 func host(address string) string {

@@ -24,7 +24,7 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 		return 0, 0, problems
 	}
 	list, _, _ = strings.Cut(list, "\n## ")
-	pages := map[string]*Page{}
+	listedAs := map[string]int{} // the index of each source that is intact, by its label
 	entry := regexp.MustCompile(`^- \[(S\d+)\] .*<([^<>\s]+)>[^<>]*$`)
 	for line := range strings.SplitSeq(strings.TrimSpace(list), "\n") {
 		m := entry.FindStringSubmatch(line)
@@ -39,34 +39,50 @@ func Verify(markdown, language string, sources []Source) (quotes, found int, pro
 		case sources[i].Page == nil:
 			fault(phrase.HermesPageChanged, m[2])
 		default:
-			pages[m[1]] = sources[i].Page
+			listedAs[m[1]] = i
 		}
 	}
-	head := regexp.MustCompile(`^\*\*\[(\d+)\]\*\* .*\[(S\d+)\]\s*$`)
-	number, source, quoted := "?", "?", true
+	head := regexp.MustCompile(`^\*\*\[(\d+)\]\*\* (.*)\[(S\d+)\]\s*$`)
+	r := Report{Topic: unescapeMarkdown(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources}
+	c := r.newChecker()
+	number, claim, source, quoted := "?", "", "?", true
 	// The added last line ends the last finding, so that it too is checked for a quotation.
 	for line := range strings.SplitSeq(evidence+"\n**[0]** [S0]", "\n") {
 		if m := head.FindStringSubmatch(line); m != nil {
 			if !quoted {
 				fault(phrase.HermesQuoteNotFound, number, source)
 			}
-			number, source, quoted = m[1], m[2], false
+			number, claim, source, quoted = m[1], strings.TrimSpace(m[2]), m[3], false
 		} else if quote, ok := strings.CutPrefix(line, ">"); ok {
 			quotes++
 			quoted = true
-			if page := pages[source]; page != nil && page.Find(unescapeMarkdown(quote)) != "" {
-				found++
-			} else {
+			f := Finding{Claim: unescapeMarkdown(claim), Quote: unescapeMarkdown(strings.TrimSpace(quote)), Source: -1}
+			if i, intact := listedAs[source]; intact {
+				f.Source = i
+			}
+			r.Findings = append(r.Findings, f)
+			if f.Source < 0 || sources[f.Source].Page.Find(f.Quote) == "" {
 				fault(phrase.HermesQuoteNotFound, number, source)
+				continue
+			}
+			found++
+			if missing := c.checkClaim(f.Claim, len(r.Findings)-1); missing != nil && !strings.HasSuffix(claim, " "+c.unverified) {
+				fault(phrase.HermesUnmarkedClaim, number, listValues(missing))
 			}
 		}
 	}
 	if quotes == 0 {
 		fault(phrase.HermesNoQuotes)
 	}
-	r := Report{Topic: unescapeMarkdown(strings.TrimPrefix(title, "# ")), Language: language, Sources: sources, Findings: make([]Finding, quotes)}
-	if _, faults := r.checkProse(prose); faults != (proseFaults{}) && strings.TrimSpace(prose) != phrase.HermesNoSummary.In(language) {
+	if strings.TrimSpace(prose) == phrase.HermesNoSummary.In(language) {
+		return quotes, found, problems
+	}
+	_, faults := r.checkProse(prose)
+	if faults.anyButValues() {
 		fault(phrase.HermesUnmarkedProse, faults.uncited, faults.badCitations, faults.badQuotes, faults.badLinks)
+	}
+	if faults.badValues != nil {
+		fault(phrase.HermesUnmarkedValues, listValues(faults.badValues))
 	}
 	return quotes, found, problems
 }
