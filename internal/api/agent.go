@@ -56,6 +56,15 @@ type Research struct {
 	AllowPrivate *bool  `json:"allow_private_hosts"`
 }
 
+// ResearchFiles are the local documents of a research task. Every path is absolute.
+type ResearchFiles struct {
+	Paths   []string `json:"paths"`
+	Allowed []string `json:"allowed"` // where they may be
+	Hidden  []string `json:"hidden"`  // what is left out, even there
+	// ModelHere says that the task counts as local only if its model server is on loopback.
+	ModelHere bool `json:"model_here"`
+}
+
 // ResearchJob is one run of the research agent.
 type ResearchJob struct {
 	Research
@@ -69,6 +78,8 @@ type ResearchJob struct {
 	Again   bool   `json:"again"`
 	// SpareHome is used when ~/.hermes is another program's.
 	SpareHome string `json:"spare_home"`
+	// Files, if it has any paths, is what to research in place of the web.
+	Files ResearchFiles `json:"files,omitzero"`
 	// Store, if set, takes all that would be written to the home, for a task that is withheld.
 	Store string `json:"store"`
 
