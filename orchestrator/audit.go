@@ -94,6 +94,7 @@ func (tx *transaction) audit(caller api.Caller, t *bulletin.Task, row api.AuditR
 	}
 	if w := tx.auditedWorker(t, row); w.Name != "" {
 		if t != nil && row.Worker == t.Worker {
+			w = asAssigned(w, t)
 			w.Model = cmp.Or(t.Model, w.Model)
 		}
 		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality

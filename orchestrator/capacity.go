@@ -145,7 +145,7 @@ func (c *capacity) likeliestPlace(t *bulletin.Task) workers.Worker {
 	c.sortByRoom(places)
 	for _, w := range places {
 		trial := *t
-		if len(places) == 1 || c.assignTo(author, &trial, w, c.accessFor(author, t)) == nil {
+		if len(places) == 1 || c.assignTo(author, &trial, asAssigned(w, t), c.accessFor(author, t)) == nil {
 			return w
 		}
 	}

@@ -40,7 +40,7 @@ func (tx *transaction) classify(t *bulletin.Task, d api.Delegation, words ...str
 // configuration, by a dependency, or by the words that it is now to be told.
 func (tx *transaction) reassign(caller api.Caller, t *bulletin.Task, worker, access string, words ...string) (w workers.Worker, err error) {
 	var delegation api.Delegation
-	if tx.Policy.Inspects() {
+	if tx.Policy.Inspects() || slices.ContainsFunc(tx.places(workerName(worker)), func(w workers.Worker) bool { return w.LocalOnFiles }) {
 		if delegation, err = tx.Delegation(t.ID); err != nil {
 			return w, err
 		}
@@ -51,7 +51,7 @@ func (tx *transaction) reassign(caller api.Caller, t *bulletin.Task, worker, acc
 		return w, err
 	}
 	trial.Worker = t.Worker
-	w, err = tx.assign(caller, &trial, worker, access)
+	w, err = tx.assign(caller, &trial, worker, access, delegation.Files...)
 	if err == nil {
 		*t = trial
 	}
@@ -62,7 +62,7 @@ func (tx *transaction) reassign(caller api.Caller, t *bulletin.Task, worker, acc
 func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) error {
 	label, err := s.Policy.Route(labelOf(t), w.Name, w.Locality, isTicket(w.Kind) || caller.Role == api.Operator && isScript(w.Kind))
 	if err != nil {
-		return s.withNodeAdvice(w, err)
+		return s.withNodeAdvice(w, withFilesAdvice(w, err))
 	}
 	withheld := policy.Union(t.WithheldFor, s.Policy.Withheld(label.Classes))
 	switch {
@@ -76,6 +76,14 @@ func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) 
 	}
 	t.DataClass, t.ClassRule, t.WithheldFor = label.Classes, label.Rule, withheld
 	return nil
+}
+
+// withFilesAdvice adds to a refusal that w would be local if the task named files.
+func withFilesAdvice(w workers.Worker, err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && w.LocalOnFiles && w.Locality != api.Local {
+		refusal.Message += fmt.Sprintf(". Worker %s searches the web, unless the task names files: it then reads only those, and is local", w.Name)
+	}
+	return err
 }
 
 // withNodeAdvice adds to a refusal how a node comes to count as local.

@@ -135,7 +135,7 @@ func (tx *transaction) addTask(caller api.Caller, d api.Delegation) (*bulletin.T
 	if err := tx.classify(t, d); err != nil {
 		return nil, err
 	}
-	w, err := tx.assign(caller, t, d.Worker, d.Access)
+	w, err := tx.assign(caller, t, d.Worker, d.Access, d.Files...)
 	if err != nil {
 		return nil, err
 	}

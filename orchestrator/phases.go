@@ -190,7 +190,7 @@ func (e *execution) run(phase workers.Phase, report func(workers.Progress)) (wor
 // launch returns all that a phase needs in order to start.
 func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
 	t, a := e.task, e.attempt
-	w := e.o.settings.Load().workerAt(a.Worker, a.Node)
+	w := e.o.settings.Load().workerAt(a.Worker, a.Node).ForFiles(e.delegation.Files)
 	isWork := phase.Name == workers.PhaseWork
 	switch {
 	case isWork && w.Kind != a.Kind:
@@ -208,7 +208,7 @@ func (e *execution) launch(phase workers.Phase, earlier api.Usage) (l workers.La
 // launchAt is launch for a place that has been entered.
 func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier api.Usage) (l workers.Launch, err error) {
 	o, t, a, s := e.o, e.task, e.attempt, e.o.settings.Load()
-	w, state := s.workerAt(a.Worker, a.Node), o.opts.State
+	w, state := s.workerAt(a.Worker, a.Node).ForFiles(e.delegation.Files), o.opts.State
 	l.Host = workers.Host{
 		Worker: w, Root: o.opts.Root, State: string(state), WorkDir: place.Dir, Private: state.Task(t.ID), Scratch: state.Scratch(t.ID),
 		View: place.View, Redirect: place.Redirect, Support: unsupported, Grants: s.Grants, Hide: s.Policy.Confine(t.DataClass).Hide,

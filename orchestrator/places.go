@@ -28,6 +28,7 @@ func (s *Settings) places(name string) (all []workers.Worker) {
 			if w.Locality != api.Local || s.localityOf(n.Name) != api.Local {
 				w.Locality = api.Cloud
 			}
+			w.LocalOnFiles = w.LocalOnFiles && s.localityOf(n.Name) == api.Local
 			all = append(all, w)
 		}
 	}
@@ -35,6 +36,14 @@ func (s *Settings) places(name string) (all []workers.Worker) {
 		return slices.Insert(all, 0, w)
 	}
 	return all
+}
+
+// asAssigned returns w, which is a place of t's worker, with the locality that t's files gave it.
+func asAssigned(w workers.Worker, t *bulletin.Task) workers.Worker {
+	if w.LocalOnFiles {
+		w.Locality = t.Locality
+	}
+	return w
 }
 
 // workerAt returns a worker on a node, or with no node on this machine. One that has gone is the zero Worker.
@@ -125,13 +134,15 @@ func (s *Settings) candidates(caller api.Caller, t *bulletin.Task, address strin
 }
 
 // assign gives t to a worker at an access level, and returns the first of its places that the caller
-// and the data's class allow, or the first refusal. An empty access is the worker's own.
-func (tx *transaction) assign(caller api.Caller, t *bulletin.Task, address, access string) (workers.Worker, error) {
+// and the data's class allow, or the first refusal. An empty access is the worker's own. files are those
+// that t names.
+func (tx *transaction) assign(caller api.Caller, t *bulletin.Task, address, access string, files ...string) (workers.Worker, error) {
 	all, refusal := tx.candidates(caller, t, address)
 	if tx.capacity != nil {
 		tx.capacity.sortByRoom(all)
 	}
 	for _, w := range all {
+		w = w.ForFiles(files)
 		trial := *t
 		err := tx.assignTo(caller, &trial, w, access)
 		if err == nil {

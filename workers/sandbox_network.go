@@ -50,7 +50,7 @@ func (b *profileBuilder) limitNetwork() (err error) {
 		for _, name := range hostNames(parseHosts(b.needs.Direct...)) {
 			rules.Upstream.Except += "," + name
 		}
-	case b.Worker.BaseURL == "" && b.Worker.Driver().Traits().LocalWithItsModel:
+	case b.Worker.BaseURL == "" && (b.Worker.Driver().Traits().LocalWithItsModel || b.Worker.Driver().Traits().OfflineOnFiles):
 		rules.Needed = append(rules.Needed, parseHosts(b.needs.Hosts...)...)
 	}
 	b.profile.Network, b.profile.Proxy = false, rules

@@ -26,6 +26,8 @@ type Traits struct {
 	Attaches bool
 	// SearchesWeb says that it sends words from its prompt to a search engine, even on a local-only task.
 	SearchesWeb bool
+	// OfflineOnFiles says that on a task that names files it reads only those, and reaches only its model.
+	OfflineOnFiles bool
 }
 
 // TraitsOf returns the traits of a kind. One that is unknown has none.

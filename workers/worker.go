@@ -58,6 +58,16 @@ type Worker struct {
 	HasSandbox bool
 	// OwnModel says that its model runs on this machine, even if it sends other things elsewhere.
 	OwnModel bool
+	// LocalOnFiles says that it is local on a task that names files, though not on others.
+	LocalOnFiles bool
+}
+
+// ForFiles returns w as it counts on a task that names these files.
+func (w Worker) ForFiles(files []string) Worker {
+	if w.LocalOnFiles && len(files) > 0 {
+		w.Locality = api.Local
+	}
+	return w
 }
 
 // Driver returns the driver of w's kind.

@@ -128,7 +128,7 @@ func (r *localRun) runToEnding(ctx context.Context) error {
 	}
 	launch := func() (launch workers.Launch, err error) {
 		if cannotStart == nil {
-			launch, cannotStart = r.launch(worker)
+			launch, cannotStart = r.launch(worker.ForFiles(r.Assignment.Delegation.Files))
 		}
 		return launch, cannotStart
 	}

@@ -88,5 +88,5 @@ func (r *roster) mayBeLocal(name string) bool {
 	if traits.Ticket || w.Locality == "local" {
 		return true
 	}
-	return w.Locality != "cloud" && traits.LocalWithItsModel
+	return w.Locality != "cloud" && (traits.LocalWithItsModel || traits.OfflineOnFiles)
 }

@@ -148,10 +148,12 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []str
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
 		case i.rules.Unlisted(w.Name):
 			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
+		case localOnly && w.Locality != api.Local && traits.OfflineOnFiles:
+			notes = append(notes, fmt.Sprintf("worker %s takes a local-only task only if that names files to research, and its model is on this machine", w.Name))
 		case localOnly && w.Locality != api.Local && w.Nodes == nil:
 			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
 		case localOnly && traits.SearchesWeb:
-			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
+			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task that names no files, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
 		}
 	}
 	if i.On && master == api.Cloud && len(i.paths) == 0 && i.rules.Withholds() {
