@@ -2,8 +2,8 @@ package phrase
 
 // Hermes: help of the command line.
 var (
-	HermesHelp = define("hermes_help", "Research a question on the web with a local model, and write a report whose quotations are checked",
-		"ローカルのモデルで Web を調査し、引用を照合したレポートを作成します")
+	HermesHelp = define("hermes_help", "Research a question on the web or in your documents with a local model, and write a report whose quotations are checked",
+		"ローカルのモデルで Web や手元の文書を調査し、引用を照合したレポートを作成します")
 	HermesExample       = define("hermes_example", `run "How do quantum error correction codes compare?"`, `run "量子計算におけるエラー訂正手法の比較"`)
 	HermesHomeFlag      = define("hermes_home_flag", "keep everything in `DIR` instead of ~/.hermes", "~/.hermes の代わりに `DIR` を使う")
 	HermesLanguageFlag  = define("hermes_language_flag", "the language of reports and messages: `ja|en`", "レポートとメッセージの言語: `ja|en`")
@@ -17,6 +17,7 @@ var (
 	HermesSearchFlag    = define("hermes_search_flag", "the search `BACKEND`: duckduckgo, searxng, tavily, perplexity or brave; several with commas",
 		"検索バックエンド `BACKEND`: duckduckgo, searxng, tavily, perplexity, brave (カンマ区切りで複数)")
 	HermesSearchURLFlag     = define("hermes_search_url_flag", "the search server's `URL`", "検索サーバーの `URL`")
+	HermesSourceFlag        = define("hermes_source_flag", "research the documents in this `DIR` or file, offline, instead of the web; may be repeated", "Web の代わりに、この `DIR` またはファイルの文書をオフラインで調べる (複数指定可)")
 	HermesClearFlag         = define("hermes_clear_flag", "back up config.yaml and restore its defaults", "config.yaml をバックアップして初期状態に戻す")
 	HermesAPIFlag           = define("hermes_api_flag", "the model server's `URL`", "モデルサーバーの `URL`")
 	HermesModelFlag         = define("hermes_model_flag", "the model's `NAME`", "モデル名 `NAME`")
@@ -165,6 +166,36 @@ var (
 	HermesValidating     = define("hermes_validating", "Validating the draft (%s of at most %s)", "下書きを検証しています（%s 回目、最大 %s 回）")
 	HermesLookingForGap  = define("hermes_looking_for_gap", "Looking for a gap, for search %s of %s", "足りない点を探しています（検索 %s/%s）")
 	HermesWritingReport  = define("hermes_writing_report", "Writing the report (findings: %s, sources: %s)", "レポートを作成しています（根拠 %s 件、出典 %s 件）")
+)
+
+// Hermes: local documents.
+var (
+	HermesSourceWithSearch = define("hermes_source_with_search", "a run on local documents searches no web: leave out --search and --search-url",
+		"手元の文書を調べるときは Web を検索しません。--search と --search-url は指定しないでください")
+	HermesSourcesChanged = define("hermes_sources_changed", "a run cannot change between the web and local documents: start a new one", "調査の途中で Web と手元の文書を切り替えることはできません。新しく調査してください")
+	HermesSourceUnusable = define("hermes_source_unusable", "cannot read %s (%s): name a file or a folder of documents", "%s を読めません (%s)。文書のファイルかフォルダを指定してください")
+	HermesSourceOutside  = define("hermes_source_outside", "%s is outside the project, or leads out of it: copy it in, or list its folder under sandbox.read in AGENT.yaml",
+		"%s はプロジェクトの外にあるか、外を指しています。プロジェクト内にコピーするか、AGENT.yaml の sandbox.read にそのフォルダを追加してください")
+	HermesTooManyFiles = define("hermes_too_many_files", "these folders hold more than %s files: name fewer, or the folders within them that have the documents",
+		"フォルダ内のファイルが %s 個を超えています。数を減らすか、文書のある下位のフォルダを指定してください")
+	HermesTooManyDocuments = define("hermes_too_many_documents", "a run reads at most %s documents, and %s in all: name fewer", "1 回の調査で読める文書は %s 件、合計 %s までです。対象を減らしてください")
+	HermesTooMuchText      = define("hermes_too_much_text", "the documents have more than %s of text: name fewer", "文書の本文が合計 %s を超えています。対象を減らしてください")
+	HermesNoDocuments      = define("hermes_no_documents", "no document could be read: name text, Markdown, HTML, PDF or docx files, or a folder of them%s",
+		"読める文書がありません。テキスト、Markdown、HTML、PDF、docx のファイルか、それらのあるフォルダを指定してください%s")
+	HermesNoRelevantDocuments = define("hermes_no_relevant_documents", "no sources, so no report: none of the documents read (%s) bears on the topic. Try the words that they use, or other documents",
+		"情報源がないため、レポートは作成しません。読んだ %s 件の文書のどれもテーマに関係がありません。文書で使われている言葉か、別の文書を試してください")
+	HermesReadingDocuments = define("hermes_reading_documents", "Reading the documents (%s)", "文書 %s 件を読んでいます")
+	HermesLocalMethod      = define("hermes_local_method", "Local documents read: %s. The web was not used.", "手元の文書を %s 件読みました。Web は使っていません。")
+	HermesReadInPart       = define("hermes_read_in_part", "Only part of %s was read: it has over 300 pages or 4 MiB of text, or a damaged page.", "%s は一部だけを読みました。300 ページか本文 4 MiB を超えているか、壊れたページがあります。")
+	HermesSkipped          = define("hermes_skipped", "Skipped %s: %s.", "%s は読みませんでした: %s。")
+	HermesSkippedMore      = define("hermes_skipped_more", "Further files skipped, which the log names: %s.", "ほかに %s 件を読みませんでした。名前はログにあります。")
+	HermesSkippedHidden    = define("hermes_skipped_hidden", "Files or folders left out because this task may not see them: %s.", "このタスクには見せられないため、ファイルまたはフォルダ %s 件を除きました。")
+	HermesSkippedToolFile  = define("hermes_skipped_tool_file", "it is hidden, or a program's own", "隠しファイルか、プログラムが使うものです")
+	HermesSkippedLink      = define("hermes_skipped_link", "it is a link, and links within a folder are not followed", "リンクです。フォルダ内のリンクはたどりません")
+	HermesSkippedKind      = define("hermes_skipped_kind", "it is not a text, Markdown, HTML, PDF or docx file", "テキスト、Markdown、HTML、PDF、docx のファイルではありません")
+	HermesSkippedSize      = define("hermes_skipped_size", "it is larger than %s", "%s を超えています")
+	HermesSkippedEmpty     = define("hermes_skipped_empty", "it has no text", "本文がありません")
+	HermesSkippedCopy      = define("hermes_skipped_copy", "it has the same text as %s", "%s と同じ内容です")
 )
 
 // Hermes: why a run has no report.

@@ -80,6 +80,26 @@ func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home,
 	return h, s, s.Apply(job.Options)
 }
 
+// checkModelIsHere refuses a server on another machine for a job that counts as local only because its model is
+// on this one. The hub judges that by AGENT.yaml, and config.yaml may name another server.
+func checkModelIsHere(job api.ResearchJob, s home.Settings, env []string) error {
+	if endpoint, loopback := llm.Endpoint(s.APIBase, env); job.Files.ModelHere && !loopback {
+		return api.Errorf(api.Refused, "this task's files must stay on this machine, but Hermes's config.yaml names the model server %s: "+
+			"set base_url for this worker in AGENT.yaml, and locality: local if that server is your own", endpoint)
+	}
+	return nil
+}
+
+// ModelServers returns the addresses at which a job may look for its model. It returns none if the job would
+// fail before that, and Work then says why.
+func ModelServers(job api.ResearchJob, env []string) []string {
+	_, s, err := configure(job, env, func(string) {})
+	if err != nil || checkModelIsHere(job, s, env) != nil {
+		return nil
+	}
+	return llm.Addresses(llm.Options{URL: s.APIBase, Provider: s.Provider, Env: env})
+}
+
 // mayChooseModel reports whether another installed model may replace a missing one, which is so if the user
 // has named no model for this server.
 func mayChooseModel(job api.ResearchJob, s home.Settings) bool {

@@ -1,4 +1,4 @@
-// Package hermes is the research agent: it searches the web, reads whole pages, and writes a report
+// Package hermes is the research agent: it searches the web or local documents, and writes a report
 // whose quotations are checked by code. It runs as a command, and as a worker.
 package hermes
 
@@ -13,6 +13,7 @@ import (
 	"oyakata/workers/hermes/internal/command"
 	"oyakata/workers/hermes/internal/extract"
 	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/local"
 	"oyakata/workers/hermes/internal/research"
 )
 
@@ -39,7 +40,7 @@ func (e engine) options(h home.Home, env []string) research.Options {
 	if err != nil {
 		program = os.Args[0]
 	}
-	return research.Options{Env: env, Cache: h.Cache(), Parser: slices.Concat([]string{program}, e.self, []string{parseCommand})}
+	return research.Options{Env: env, Cache: h.Cache(), Bounds: local.Bounds{Own: string(h)}, Parser: slices.Concat([]string{program}, e.self, []string{parseCommand})}
 }
 
 func (e engine) Research(ctx context.Context, h home.Home, run *home.Run, env []string, progress func(string)) (home.Outcome, error) {

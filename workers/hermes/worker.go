@@ -70,9 +70,13 @@ func (w *worker) research(ctx context.Context, e engine, env []string) (string, 
 		return "", err
 	}
 	env = h.Env(env, w.note)
+	if err := checkModelIsHere(w.job, settings, env); err != nil {
+		return "", err
+	}
+	settings.Documents = w.job.Files.Paths
 	if w.job.Store != "" {
 		// Queries reveal the question, and every back end but SearXNG is someone else's service.
-		if !slices.Equal(settings.Backends, []string{"searxng"}) {
+		if settings.Documents == nil && !slices.Equal(settings.Backends, []string{"searxng"}) {
 			return "", api.Errorf(api.Refused, "this task is withheld, so it may search only a SearXNG of your own: set search to searxng, and search_url, for this worker in AGENT.yaml")
 		}
 		// The report and the logs stay in the task's own store, out of the user's home.
@@ -80,6 +84,7 @@ func (w *worker) research(ctx context.Context, e engine, env []string) (string, 
 		settings.LogDir, settings.DebugLogDir = home.Defaults().LogDir, home.Defaults().DebugLogDir
 	}
 	o := e.options(h, env)
+	o.Bounds.Allowed, o.Bounds.Hidden = w.job.Files.Allowed, w.job.Files.Hidden
 	o.AnyModel = mayChooseModel(w.job, settings)
 	o.LocalOnly, o.Background = w.job.LocalOnly, w.job.Background
 	o.Instructions = w.instructions

@@ -36,7 +36,7 @@ func (Driver) Kind() string               { return kind }
 func (Driver) Free(w workers.Worker) bool { return w.OwnModel }
 
 func (Driver) Traits() workers.Traits {
-	return workers.Traits{BuiltIn: true, RunsNoCommands: true, ChangesNoFiles: true, SearchesWeb: true}
+	return workers.Traits{BuiltIn: true, RunsNoCommands: true, ChangesNoFiles: true, SearchesWeb: true, OfflineOnFiles: true}
 }
 
 func (Driver) Keys() []string {
@@ -61,6 +61,7 @@ func (Driver) ReadSettings(m yamlfile.Mapping) any {
 
 func (d Driver) Configure(w *workers.Worker, m workers.Machine) {
 	d.Driver.Configure(w, m)
+	w.LocalOnFiles = w.Locality == "" && w.OwnModel
 	w.Timeout = cmp.Or(w.Timeout, defaultTimeout)
 	s, _ := w.Settings.(settings) // nil if AGENT.yaml does not mention the worker
 	if s.Home != "" && !filepath.IsAbs(s.Home) && !strings.HasPrefix(s.Home, "~") {
@@ -78,7 +79,8 @@ func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) 
 
 func (Driver) Abilities(workers.Worker) string {
 	return "the research agent: give it a question, and it searches the web and returns a report with checked quotations, in minutes. " +
-		"It cannot see the project's files. Options: language (ja, en), strategy (workflow, iterative), queries, loops, sources"
+		"Given files or folders (text, Markdown, HTML, PDF, docx), it researches only those, offline, and is then as local as its model. " +
+		"Options: language (ja, en), strategy (workflow, iterative), queries, loops, sources"
 }
 
 func (Driver) CheckOptions(_ workers.Worker, options map[string]string) error {
@@ -94,26 +96,44 @@ func jobFor(w workers.Worker, state string) api.ResearchJob {
 	}
 }
 
-// SandboxNeeds lets a withheld task only read the agent's homes, since other tasks can read them too.
-// It needs them for its settings.
+// keepsToItself reports whether a run's pages and report must stay out of the agent's homes, which other tasks
+// and the master can read.
+func keepsToItself(in workers.Invocation) bool {
+	return in.Confine.Output != "" || len(in.Delegation.Files) > 0 && len(in.Confine.Own) > 0
+}
+
+// SandboxNeeds keeps the network for a task that searches the web. One with files needs only its model. A task
+// that keeps to itself may only read the agent's homes, which it needs for its settings.
 func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
 	job := jobFor(in.Worker, in.State)
-	if in.Confine.Output == "" {
-		return workers.SandboxNeeds{Network: true, Write: []string{job.SpareHome}}, nil
+	needs := workers.SandboxNeeds{Network: len(in.Delegation.Files) == 0}
+	if !needs.Network {
+		job.Files.ModelHere = in.Worker.LocalOnFiles
+		needs.Hosts = hermes.ModelServers(job, in.Environ)
+	}
+	if !keepsToItself(in) {
+		needs.Write = []string{job.SpareHome}
+		return needs, nil
 	}
 	home := cmp.Or(job.Home, "~/.hermes")
 	if rest, ok := strings.CutPrefix(home, "~/"); ok {
 		home = filepath.Join(environ.Get(in.Environ, "HOME"), rest)
 	}
-	return workers.SandboxNeeds{Network: true, Read: []string{home, job.SpareHome}}, nil
+	needs.Read = []string{home, job.SpareHome}
+	return needs, nil
 }
 
-func (Driver) Command(in workers.Invocation) (workers.Process, error) {
+func (Driver) Command(in workers.Invocation) (process workers.Process, err error) {
 	job := jobFor(in.Worker, in.State)
 	job.Prompt, job.Background, job.Options = in.Prompt, in.Context, in.Delegation.Options
 	job.Earlier, job.Again = in.Resume, !in.FollowUp
-	if in.Confine.Output != "" {
+	if keepsToItself(in) {
 		job.Store = in.KindDir
+	}
+	if len(in.Delegation.Files) > 0 {
+		if job.Files, err = filesOf(in); err != nil {
+			return process, err
+		}
 	}
 	return builtin.Process(job, api.HermesCommand, api.HermesWork)
 }

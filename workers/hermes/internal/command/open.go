@@ -66,5 +66,8 @@ func (a *app) resume(m home.Meta, f *runFlags) (*home.Run, error) {
 	if s.Strategy != saved.Strategy || s.Language != saved.Language {
 		return nil, home.BadInput(phrase.HermesStrategyChanged, m.ID, saved.Strategy, saved.Language)
 	}
+	if (s.Documents == nil) != (saved.Documents == nil) {
+		return nil, home.BadInput(phrase.HermesSourcesChanged)
+	}
 	return a.home.Resume(m.ID, s)
 }

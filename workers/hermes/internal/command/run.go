@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,11 +12,13 @@ import (
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/local"
 )
 
 type runFlags struct {
 	prompt, id, export string
 	search, searchURL  string
+	sources            []string
 	clear              bool
 	options            map[string]string
 }
@@ -24,7 +27,27 @@ func (f *runFlags) apply(s *home.Settings) error {
 	if err := s.Apply(f.options); err != nil {
 		return err
 	}
+	if f.sources != nil {
+		s.Documents = f.sources
+	}
+	if s.Documents != nil && f.search+f.searchURL != "" {
+		return home.BadInput(phrase.HermesSourceWithSearch)
+	}
 	return s.UseSearch(f.search, f.searchURL)
+}
+
+// checkSources makes the paths of --source absolute. It refuses those that a run would, before one is recorded.
+func (a *app) checkSources(paths []string) (err error) {
+	for i, path := range paths {
+		if path == "" {
+			return home.BadInput(phrase.HermesFlagNeedsValue, "source")
+		}
+		if paths[i], err = filepath.Abs(path); err != nil {
+			return err
+		}
+	}
+	_, err = local.List(paths, local.Bounds{Own: string(a.home)})
+	return err
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -41,6 +64,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.export, "export", "", a.translate(phrase.HermesRunExportFlag))
 	flags.StringVar(&f.search, "search", "", a.translate(phrase.HermesSearchFlag))
 	flags.StringVar(&f.searchURL, "search-url", "", a.translate(phrase.HermesSearchURLFlag))
+	flags.StringArrayVar(&f.sources, "source", nil, a.translate(phrase.HermesSourceFlag))
 	flags.BoolVar(&f.clear, "clear", false, a.translate(phrase.HermesClearFlag))
 	options := a.optionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -84,7 +108,7 @@ func (a *app) isKnownID(id string) bool {
 
 func (a *app) run(ctx context.Context, f *runFlags) error {
 	research := f.prompt != "" || f.id != ""
-	hasOptions := len(f.options) > 1 || len(f.options) == 1 && a.languageFlag == "" || f.search != "" || f.searchURL != ""
+	hasOptions := len(f.options) > 1 || len(f.options) == 1 && a.languageFlag == "" || f.search != "" || f.searchURL != "" || f.sources != nil
 	if !research && (hasOptions || !f.clear && f.export == "") {
 		return home.BadInput(phrase.HermesPromptMissing)
 	}
@@ -92,6 +116,9 @@ func (a *app) run(ctx context.Context, f *runFlags) error {
 		if err := a.checkExport(f.export); err != nil {
 			return err
 		}
+	}
+	if err := a.checkSources(f.sources); err != nil {
+		return err
 	}
 	if f.clear {
 		if err := a.resetConfig(!research && f.export == ""); err != nil {

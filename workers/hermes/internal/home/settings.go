@@ -26,6 +26,10 @@ type Settings struct {
 	Queries  int    // research.query_count: the workflow's, in a round
 	Searches int    // research.loops: the iterative strategy's
 
+	// Documents are the absolute paths of the files and folders to research in place of the web. They come from
+	// --source or a task's files, never from config.yaml.
+	Documents []string `json:",omitempty"`
+
 	MinLoops, MaxLoops int // validation.min_loops, max_loops
 
 	MinSources, MaxSources int           // search.min_sources, max_sources: for each query

@@ -126,6 +126,9 @@ func (r *researcher) report() home.Outcome {
 		loops, method = len(r.Queries)-r.Inherited, phrase.HermesIterativeMethod
 	}
 	report.Notes = []string{method.In(r.settings.Language, r.model.Name, loops)}
+	if r.isLocal() {
+		report.Notes = append(report.Notes, phrase.HermesLocalMethod.In(r.settings.Language, len(r.Documents)))
+	}
 	for _, request := range r.Requests {
 		report.Notes = append(report.Notes, phrase.HermesAlsoAsked.In(r.settings.Language, r.clipToWindow(request, 16)))
 	}
@@ -148,7 +151,7 @@ func (r *researcher) describeQuery(q query, pages int) phrase.Phrase {
 		return phrase.HermesQueryNoHits.With(q.Text)
 	case pages == 0:
 		return phrase.HermesQueryUnreadable.With(q.Text, q.Error)
-	case pages < r.settings.MinSources:
+	case pages < r.settings.MinSources && !r.isLocal():
 		return phrase.HermesQueryTooFewPages.With(q.Text, pages, r.settings.MinSources)
 	default:
 		return phrase.HermesQueryRead.With(q.Text, pages)

@@ -3,7 +3,6 @@ package research
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -32,15 +31,16 @@ func passageKey(p passage.Passage) string { return fmt.Sprint(p.Page, ":", p.Ind
 // extractFindings shows the model the passages of a query's pages that bear on it most, and keeps the findings
 // whose quotations are in those pages.
 func (r *researcher) extractFindings(ctx context.Context, q *query) error {
-	var all []passage.Passage
-	for _, source := range r.sourcesOf(*q) {
-		content, err := os.ReadFile(pageFile(r.dir, source, mainText))
-		if err != nil {
-			return err
-		}
-		all = append(all, passage.Split(source, string(content))...)
+	all, err := r.passagesOf(r.sourcesOf(*q))
+	if err != nil {
+		return err
 	}
-	ranked := slices.DeleteFunc(passage.Rank(all, q.Text, r.currentRequest()), func(p passage.Passage) bool { return slices.Contains(r.Shown, passageKey(p)) })
+	ranked := passage.Rank(all, q.Text, r.currentRequest())
+	matched := len(ranked) > 0
+	if !matched && r.isLocal() { // the user chose these documents, so the model may see what no keyword does
+		ranked = all
+	}
+	ranked = slices.DeleteFunc(ranked, func(p passage.Passage) bool { return slices.Contains(r.Shown, passageKey(p)) })
 	if len(ranked) == 0 {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (r *researcher) extractFindings(ctx context.Context, q *query) error {
 	}
 	// Without a usable quotation, the best passages are quoted instead. If the model said that nothing
 	// here helps, they are only kept as spares, in case the run finds nothing else.
-	if found == 0 {
+	if found == 0 && matched {
 		for _, p := range shown[:min(excerptsPerQuery, len(shown))] {
 			f := cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.currentRequest())), Source: p.Page}
 			if !understood || len(offers) > 0 {

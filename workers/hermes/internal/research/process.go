@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,12 +62,17 @@ func (q query) wasAnswered() bool { return q.Outcome == answered || q.Outcome ==
 func (r *researcher) failWithoutSources() error {
 	own := r.Queries[r.Inherited:]
 	err := errors.New(phrase.HermesNoHits.In(r.settings.Language))
-	if len(r.Sources) > 0 {
+	if r.isLocal() {
+		err = errors.New(phrase.HermesNoRelevantDocuments.In(r.settings.Language, len(r.Documents)) + strings.Join(slices.Insert(r.Notes, 0, ""), "\n"))
+	} else if len(r.Sources) > 0 {
 		err = errors.New(phrase.HermesNoRelevantPages.In(r.settings.Language, len(r.Sources)))
 	} else if i := slices.IndexFunc(own, func(q query) bool { return q.Error != "" }); i >= 0 {
 		err = &home.ToolError{Err: errors.New(phrase.HermesNoPagesRead.In(r.settings.Language, r.describeQuery(own[i], 0)))}
 	}
 	r.Next, r.Round, r.Queries, r.Notes = generateQueries, 0, r.Queries[:r.Inherited], nil
+	if r.isLocal() { // the user may have added to them by then
+		r.Next, r.Shown = readDocuments, nil
+	}
 	return errors.Join(err, r.save())
 }
 
@@ -80,11 +86,8 @@ func (r *researcher) parseDownloads(ctx context.Context) error {
 		all.Go(func() { pages[i], errs[i] = r.readDownload(ctx, &r.Downloads[i]) })
 	}
 	all.Wait()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if err := cmp.Or(errs...); err != nil {
-		return &home.ToolError{Err: err}
+	if err := parserError(ctx, errs); err != nil {
+		return err
 	}
 	for i, d := range r.Downloads {
 		if err := r.addSource(d, pages[i]); err != nil {
@@ -95,11 +98,43 @@ func (r *researcher) parseDownloads(ctx context.Context) error {
 	return cmp.Or(r.save(), os.RemoveAll(filepath.Join(r.dir, "raw")))
 }
 
+// parserError returns what stops the run after several calls of the parser, or nil.
+func parserError(ctx context.Context, errs []error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err := cmp.Or(errs...); err != nil {
+		return &home.ToolError{Err: err}
+	}
+	return nil
+}
+
+// maxRefreshes bounds the pages that may send a reader on, one to the next.
+const maxRefreshes = 5
+
+// parseThroughRefreshes parses a download, or the page that its meta refresh leads to, which d then describes.
+func (r *researcher) parseThroughRefreshes(ctx context.Context, d *download) (extract.Page, error) {
+	body, _ := os.ReadFile(rawFile(r.dir, d.Hit)) // one that has gone reads as an empty page
+	reached := *d
+	for range maxRefreshes + 1 {
+		page, err := r.parser.Parse(ctx, extract.Input{URL: reached.URL, ContentType: reached.ContentType, Body: body})
+		if err != nil || page.Redirect == "" {
+			*d = reached
+			return page, err
+		}
+		doc, err := r.fetcher.Follow(ctx, d.Hit, page.Redirect)
+		if err != nil {
+			return extract.Page{Err: "it sends its reader on to another page: " + err.Error()}, nil //nolint:nilerr // only this page is lost
+		}
+		reached.URL, reached.ContentType, reached.Fetched, body = doc.URL, doc.ContentType, doc.Fetched, doc.Body
+	}
+	return extract.Page{Err: fmt.Sprintf("it sends its reader on more than %d times", maxRefreshes)}, nil
+}
+
 // readDownload parses a download. A page that needs the browser is read again through it, and d.URL becomes
 // the address that the browser ended at. Where that fails, the first reading stands.
 func (r *researcher) readDownload(ctx context.Context, d *download) (extract.Page, error) {
-	body, _ := os.ReadFile(rawFile(r.dir, d.Hit)) // one that has gone reads as an empty page
-	page, err := r.parser.Parse(ctx, extract.Input{URL: d.URL, ContentType: d.ContentType, Body: body})
+	page, err := r.parseThroughRefreshes(ctx, d)
 	needsBrowser := r.settings.Browser == "auto" && page.NeedsScript || r.settings.Browser == "always" && strings.Contains(d.ContentType, "html")
 	if err != nil || !needsBrowser {
 		return page, err
@@ -142,9 +177,14 @@ func (r *researcher) addSource(d download, page extract.Page) error {
 		r.Known[d.Hit] = i
 		return nil
 	}
+	r.Known[d.Hit] = len(r.Sources)
+	return r.storeSource(s, page)
+}
+
+// storeSource adds a source, and writes its text to the run's folder.
+func (r *researcher) storeSource(s cite.Source, page extract.Page) error {
 	n := len(r.Sources)
 	r.Sources = append(r.Sources, s)
-	r.Known[d.Hit] = n
 	return errors.Join(home.WriteFile(pageFile(r.dir, n, wholeText), []byte(page.Whole), 0o600), home.WriteFile(pageFile(r.dir, n, mainText), []byte(page.Text), 0o600))
 }
 

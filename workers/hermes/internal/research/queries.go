@@ -31,6 +31,9 @@ func (r *researcher) normalise(context.Context) (step, error) {
 		}
 	}
 	r.Topic = strings.Join(lines, "\n")
+	if r.isLocal() {
+		return readDocuments, nil
+	}
 	return generateQueries, nil
 }
 

@@ -16,14 +16,16 @@ import (
 	"oyakata/workers/hermes/internal/extract"
 	"oyakata/workers/hermes/internal/fetch"
 	"oyakata/workers/hermes/internal/home"
+	"oyakata/workers/hermes/internal/local"
 	"oyakata/workers/hermes/internal/search"
 )
 
 // Options are what a run needs beside its settings.
 type Options struct {
 	Env    []string
-	Cache  string   // for fetched pages
-	Parser []string // the command that reaches extract.Serve
+	Cache  string       // for fetched pages
+	Parser []string     // the command that reaches extract.Serve
+	Bounds local.Bounds // on the documents that the run's settings name
 	// Progress is told of each step, in the run's language, one call at a time.
 	Progress func(line string, used api.Usage)
 
@@ -61,6 +63,7 @@ type step string
 
 const (
 	normalise       step = "prompt_normalization"
+	readDocuments   step = "document_reading"
 	generateQueries step = "query_generation"
 	research        step = "browser_search"
 	process         step = "container_processing"
@@ -80,10 +83,14 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 	if err := r.setUp(ctx); err != nil {
 		return home.Outcome{}, err
 	}
-	defer r.fetcher.Close()
 	steps := map[step]func(context.Context) (step, error){
 		normalise: r.normalise, generateQueries: r.generateQueries, research: r.research, process: r.process,
 		draft: r.draft, decide: r.decide, validate: r.validate, reflect: r.reflect,
+	}
+	if r.isLocal() {
+		steps[readDocuments], steps[research] = r.readDocuments, r.searchDocuments
+	} else {
+		defer r.fetcher.Close()
 	}
 	for r.Next != report {
 		do := steps[r.Next]
@@ -108,12 +115,14 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 	return r.report(), nil
 }
 
-// setUp makes the searcher, the parser and the fetcher, and connects to the model, so that a bad setting fails
-// before any work is done.
+// setUp makes the parser, and for the web the searcher and the fetcher. It connects to the model, so that a bad
+// setting fails before any work is done.
 func (r *researcher) setUp(ctx context.Context) (err error) {
 	s := r.settings
-	if r.searcher, err = search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: r.Env, Log: r.log}); err != nil {
-		return &home.InputError{Message: phrase.Text(err.Error())}
+	if !r.isLocal() {
+		if r.searcher, err = search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: r.Env, Log: r.log}); err != nil {
+			return &home.InputError{Message: phrase.Text(err.Error())}
+		}
 	}
 	if r.parser, err = extract.New(extract.Options{Runtime: s.Container, Self: r.Parser, Env: r.Env, Log: r.log}); err != nil {
 		return &home.ToolError{Err: err}
@@ -121,7 +130,9 @@ func (r *researcher) setUp(ctx context.Context) (err error) {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	r.fetcher = fetch.New(fetch.Options{AllowPrivate: s.AllowPrivate, Cache: r.Cache, CacheFor: s.CacheFor, BrowserPath: s.BrowserPath, Env: r.Env, Log: r.log})
+	if !r.isLocal() {
+		r.fetcher = fetch.New(fetch.Options{AllowPrivate: s.AllowPrivate, Cache: r.Cache, CacheFor: s.CacheFor, BrowserPath: s.BrowserPath, Env: r.Env, Log: r.log})
+	}
 	return nil
 }
 

@@ -18,8 +18,10 @@ import (
 
 const (
 	stateFile = "state.json"
-	// stateVersion is the format of a run's folder. Later releases must go on reading it.
-	stateVersion = 1
+	// The formats of a run's folder, which later releases must go on reading. A run on local documents has one
+	// of its own, so that an older Hermes refuses to resume it, rather than search the web for its question.
+	webVersion   = 1
+	localVersion = 2
 )
 
 // state is all that a run knows. Beside it, the run's folder holds each page as pages/N.txt (the
@@ -42,6 +44,8 @@ type state struct {
 	Sources   []cite.Source  `json:"sources"`
 	Known     map[string]int `json:"known"` // a search hit's address to its source, or -1 if it cannot be read
 	Shown     []string       `json:"shown"` // the passages that the model has seen, as source:index
+	// Documents are the Sources that a run on local documents searches.
+	Documents []int `json:"documents,omitempty"`
 
 	Findings []cite.Finding `json:"findings"`
 	// Spares are passages in which the model saw nothing, for a round that ends with no findings.
@@ -108,7 +112,7 @@ func loadState(dir string) (*state, error) {
 	if err := json.Unmarshal(data, s); err != nil {
 		return nil, fmt.Errorf("%s is damaged, so start a new run: %w", path, err)
 	}
-	if s.Version > stateVersion {
+	if s.Version > localVersion {
 		return nil, fmt.Errorf("%s was written by a newer Hermes: upgrade this one", path)
 	}
 	for i := range s.Sources {
@@ -123,6 +127,9 @@ func loadState(dir string) (*state, error) {
 // run's if this run continues another.
 func (r *researcher) loadOrCreateState(prompt string) (err error) {
 	if r.state, err = loadState(r.dir); err == nil {
+		if (r.Version == localVersion) != r.isLocal() {
+			return home.BadInput(phrase.HermesSourcesChanged)
+		}
 		r.log.Info("resumed", "phase", string(r.Next))
 		r.progress(phrase.HermesResuming.With(len(r.Sources), len(r.Findings)))
 		return nil
@@ -130,7 +137,10 @@ func (r *researcher) loadOrCreateState(prompt string) (err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	r.state = &state{Version: stateVersion, Next: normalise, Topic: prompt, Language: r.settings.Language, Known: map[string]int{}}
+	r.state = &state{Version: webVersion, Next: normalise, Topic: prompt, Language: r.settings.Language, Known: map[string]int{}}
+	if r.isLocal() {
+		r.Version = localVersion
+	}
 	if r.Earlier != "" {
 		if err := r.inherit(); err != nil {
 			return err
@@ -151,6 +161,9 @@ func (r *researcher) inherit() error {
 	}
 	if err != nil {
 		return err
+	}
+	if earlier.Version == localVersion && !r.isLocal() { // its findings would go into web searches
+		return home.BadInput(phrase.HermesSourcesChanged)
 	}
 	r.Topic, r.Requests, r.Sources, r.Known = earlier.Topic, earlier.Requests, earlier.Sources, earlier.Known
 	r.Findings, r.Offered, r.Found, r.Draft, r.Drafted = earlier.Findings, earlier.Offered, earlier.Found, earlier.Draft, earlier.Drafted
