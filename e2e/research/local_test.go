@@ -146,3 +146,29 @@ func TestAMetaRefreshLeadsToThePageThatIsCited(t *testing.T) {
 	product.Contains(t, d.research("pelican", "--search-url", site.URL), pouch, "/page/pelican>", "Pages read: 1.")
 	product.Contains(t, d.Sh("cat home/log/*"), "more than 5 times", "robots.txt does not allow")
 }
+
+func TestARowThatIsTooShortToQuoteIsQuotedWithItsTable(t *testing.T) {
+	d := newFixture(t, "")
+	d.Write("a.md", "| Item | Cost |\n|-|-|\n| tea | 3 |\n| rent | 900 |")
+	d.model.Next(model.AskFindings, findings("rent | 900", "It is 900."))
+	product.Contains(t, d.research("rent", "--source", "a.md"), "> Item | Cost tea | 3 rent | 900")
+}
+
+func TestANodeIsLocalOnFilesOnlyIfTheHubSaysThatTheNodeIs(t *testing.T) {
+	d := asWorker(t)
+	unused := httptest.NewServer(nil)
+	unused.Close()
+	cluster := fmt.Sprintf("cluster:\n  listen: %q\n", unused.Listener.Addr())
+	hub := product.New(t, cluster+"  nodes: {near: {locality: local}}")
+	hub.Write("a.txt", pouch)
+	hub.Invite("near", d.Project).Start()
+	if task := hub.Expect(hub.Run("delegate", "-w", "hermes@near", "--file", "a.txt", "pelican"), api.Done, pouch); task.Locality != api.Local {
+		t.Errorf("got %+v", task)
+	}
+	hub.Write("AGENT.yaml", cluster)
+	hub.Run("reload")
+	if task := hub.Expect(hub.Run("delegate", "-w", "hermes@near", "--file", "a.txt", "pelican"), api.Done, pouch); task.Locality != api.Cloud {
+		t.Errorf("got %+v", task)
+	}
+	d.usedNoWeb()
+}

@@ -86,7 +86,7 @@ func (a *docxArchive) part(name string) *element {
 		a.err = err
 		return nil
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	info, _ := file.Stat() // never fails
 	a.room -= info.Size()
 	if info.Size() < 0 || a.room < 0 {

@@ -144,7 +144,8 @@ func joinRuns(runs []run) line {
 		gap := (r.left - base.right) / base.size
 		before, _ := utf8.DecodeLastRune(out)
 		first, _ := utf8.DecodeRuneInString(r.text)
-		spaced := gap > wordGap && !(unspaced(before) && unspaced(first)) || r.afterSpace && (!script && !afterScript || gap > wordGap/2)
+		inJapanese := unspaced(before) && unspaced(first)
+		spaced := gap > wordGap && !inJapanese || r.afterSpace && (!script && !afterScript || gap > wordGap/2)
 		if i == 0 || spaced || afterScript && !script && unicode.IsDigit(before) && unicode.IsDigit(first) {
 			out, before = append(out, ' '), ' '
 		}

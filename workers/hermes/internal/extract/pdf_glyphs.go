@@ -90,11 +90,11 @@ func (p textPage) glyphs() ([]glyph, error) {
 func turnVerticalWriting(glyphs []glyph) {
 	isUnder := func(a, b glyph) bool {
 		drop := (a.y - b.y) / a.size
-		slack := 0.15
+		aside, slack := 0.3, 0.15
 		if strings.ContainsAny(string([]rune{a.char, b.char}), "、。") { // these sit in another corner of their square
-			slack = 0.7
+			aside, slack = 0.7, 0.7
 		}
-		return a.direction == rightwards && b.direction == rightwards && math.Abs(a.left-b.left) < slack*a.size && math.Abs(drop-1) < slack
+		return a.direction == rightwards && b.direction == rightwards && math.Abs(a.left-b.left) < aside*a.size && math.Abs(drop-1) < slack
 	}
 	for len(glyphs) > 0 {
 		n := 1

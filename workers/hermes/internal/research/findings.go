@@ -1,6 +1,7 @@
 package research
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,7 +81,9 @@ func (r *researcher) extractFindings(ctx context.Context, q *query) error {
 	// here helps, they are only kept as spares, in case the run finds nothing else.
 	if found == 0 && matched {
 		for _, p := range shown[:min(excerptsPerQuery, len(shown))] {
-			f := cite.Finding{Quote: r.Sources[p.Page].Page.Find(p.Best(q.Text, r.currentRequest())), Source: p.Page}
+			page := r.Sources[p.Page].Page
+			// The best paragraph may be too short to quote, as a table's row often is.
+			f := cite.Finding{Quote: cmp.Or(page.Find(p.Best(q.Text, r.currentRequest())), page.Find(p.Text)), Source: p.Page}
 			if !understood || len(offers) > 0 {
 				r.addFinding(f)
 			} else if f.Quote != "" && len(r.Spares) < excerptsPerQuery {

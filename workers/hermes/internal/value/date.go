@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"oyakata/internal/text"
 )
@@ -21,7 +22,7 @@ const (
 )
 
 // eraStarts has the year before the first of each Japanese era.
-var eraStarts = map[string]int{"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
+var eraStarts = map[string]int{"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018, "S": 1925, "H": 1988, "R": 2018}
 
 var (
 	yearFirst    = text.Regexp(`\b(?P<year>[12]\d{3})(?:[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T|\b)|[-/](?P<month>0[1-9]|1[0-2])\b)`)
@@ -30,6 +31,9 @@ var (
 	monthFirst   = text.Regexp(`(?i)\b` + monthName + `(?:\.? (?:the )?` + days + `)?` + yearAfter)
 	japaneseDate = text.Regexp(`(?:(?:` + eraYear + `|(?P<year>\d{4}|[〇一二三四五六七八九十百千]{2,7}) ?年)(?: ?\([^()]{2,8}\))?の? ?)?(?P<month>` + smallCount + `) ?月` +
 		`(?: ?(?P<day>` + smallCount + `) ?日(?: ?(?:から|[-~]) ?(?P<lastDay>` + smallCount + `) ?日)?)?|` + eraYear)
+	shortEraDate   = text.Regexp(`\b(?P<era>[RHS])(?P<year>\d\d?)[./](?P<month>\d\d?)[./](?P<day>\d\d?)\b`)
+	yearRange      = text.Regexp(`\b(?P<year>(?:1[5-9]|20)\d\d)[-/](?P<last>\d\d)\b`)
+	weekday        = text.Regexp(`\b(?:Sun|Mon|Tues|Wednes|Thurs|Fri|Satur)days?\b|(?P<kanji>[日月火水木金土])曜`)
 	goesOnAsNumber = text.Regexp(`^(?:[.,]\d|%|-\d)`)
 )
 
@@ -39,8 +43,13 @@ func (sc *scanner) takeDates() {
 		if startsWithinCode(m.before) || goesOnAsNumber().MatchString(m.after) && m.get("day") == "" {
 			return nil
 		}
-		return readDate(m)
+		values := readDate(m)
+		if next := count(m.get("year")) + 1; values != nil && m.get("day") == "" && next%100 == count(m.get("month")) { // 2011-12 is also a season
+			values[0].offers = append(values[0].offers, anyUnitKey+strconv.Itoa(next))
+		}
+		return values
 	})
+	sc.take(yearRange(), readYearRange)
 	sc.take(yearLast(), readAmbiguousDate)
 	sc.take(dayFirst(), func(m match) []value {
 		if m.get("month") == "may" || endsWithinNumber().MatchString(text.Tail(m.before, 2)) {
@@ -50,6 +59,27 @@ func (sc *scanner) takeDates() {
 	})
 	sc.take(monthFirst(), readMonthFirst)
 	sc.take(japaneseDate(), readDate)
+	sc.take(shortEraDate(), readDate)
+	sc.take(weekday(), func(m match) []value {
+		day := strings.Index("日月火水木金土", m.get("kanji")) / len("日")
+		if m.get("kanji") == "" {
+			day = strings.Index("SuMoTuWeThFrSa", m.all[:2]) / 2
+		}
+		key := weekdayKey(time.Weekday(day))
+		return []value{{offers: []string{key}, needs: needsAny(key)}}
+	})
+}
+
+func weekdayKey(day time.Weekday) string { return "weekday " + day.String() }
+
+// readYearRange reads years such as 2019-21, whose last is shortened.
+func readYearRange(m match) []value {
+	first := count(m.get("year"))
+	last := first - first%100 + count(m.get("last"))
+	if last <= first || startsWithinCode(m.before) || goesOnAsNumber().MatchString(m.after) {
+		return nil
+	}
+	return []value{date(first, 0, 0), date(last, 0, 0)}
 }
 
 var endsWithinNumber = text.Regexp(`\d[.,:]$`)
@@ -120,6 +150,9 @@ func date(year, month, day int) value {
 	}
 	if day > 0 {
 		v.offers = append(v.offers, dayKey+strconv.Itoa(day))
+	}
+	if day > 0 && year > 0 {
+		v.offers = append(v.offers, weekdayKey(time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Weekday()))
 	}
 	if year == 0 {
 		v.offers = append(v.offers, "yearless "+key(0, month, day), "yearless "+key(0, month, 0))

@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	digits       = `(?:\d{1,3}(?:,\d{3})+\b|\d{1,40})(?:\.\d{1,40})?`
+	digits       = `(?:\d{1,3}(?:,\d{3}){1,13}|\d{1,40})(?:\.\d{1,40})?`
 	kanjiFactor  = `[十百千万億兆]`
 	numberWord   = `(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b`
 	factorWord   = `(?:dozen|hundred|thousand|million|billion|trillion)\b`
@@ -37,11 +37,11 @@ var (
 	// unitPower is the exponent of a unit or a variable, or a footnote's mark, which are no values.
 	unitPower = text.Regexp(`(?:[A-Za-z)]|^| )\^-?\d+|\b[kcm]?m[23]\b|\Bm[23]\b|[A-Za-z]\[\d+\]`)
 	// looseWord stands for a number in evidence, but is seldom one that a claim could have made up.
-	looseWord = text.Regexp(`(?i)\b(?:` + ordinals + `|once|single|twice|doubl(?:e[ds]?|ing)|both|pair|tripl(?:e[ds]?|ing))\b|ひと[つり]|ふた[つり]|倍増|両`)
+	looseWord = text.Regexp(`(?i)\b(?:once|single|twice|doubl(?:e[ds]?|ing)|both|pair|tripl(?:e[ds]?|ing))\b|ひと[つり]|ふた[つり]|倍増|両`)
 
 	declines   = text.Regexp(`(?i)\b(?:f[ae]ll|drop|declin|decreas|down\b|los[st]|below|reduc|shr[aiu]nk|deficit|lower|contract)|減|下|赤字|損|縮`)
-	signBefore = text.Regexp(`(?i)(?:(?:^|[\s(\[:=|、。\p{Hiragana}]|気温|約)-|[▲△]|マイナス ?|氷点下|\bminus |\bnegative )[¥€£]?$`)
-	rangeEnd   = text.Regexp(`(?i)^(?: ?[-~] ?| to | and | or |から)[¥€£]?` + digits + ` ?(` + factorWord + `|` + kanjiFactor + `+)`)
+	signBefore = text.Regexp(`(?i)(?:(?:^|[\s(\[:=|、。\p{Hiragana}]|気温|約)-|[▲△]|マイナス ?|氷点下|\bminus |\bnegative )[$¥€£]?$`)
+	rangeEnd   = text.Regexp(`(?i)^(?: ?[-~] ?| to | and | or |から)[$¥€£]?` + digits + ` ?(` + factorWord + `|` + kanjiFactor + `+)`)
 	// counter shows that kanji before it are a number, and not part of a word such as 一般 or 千葉.
 	counter     = text.Regexp(`^(?:[つ人件個円倍回名社台本枚冊匹頭羽点位種章条項号階度年月日歳割例票校店軒基隻]|[かカヶ箇][国所]|世紀|種類|ドル|ユーロ|ポイント)`)
 	productName = text.Regexp(`(?:\b[A-Z][A-Za-z]+|(?i:version)|バージョン) ?$`)
@@ -52,8 +52,10 @@ var (
 func (sc *scanner) takeNumbers() {
 	declining := declines().MatchString(sc.text)
 	sc.take(unitPower(), func(match) []value { return []value{{}} })
+	sc.take(compound(), readCompound)
 	sc.take(scientific(), func(m match) []value { return readScientific(m, declining) })
 	sc.take(fraction(), func(m match) []value { return readFraction(m, declining) })
+	sc.take(ordinal(), readOrdinal)
 	sc.take(number(), func(m match) []value { return readNumber(m, declining) })
 	sc.take(looseWord(), readLooseWord)
 }
@@ -71,6 +73,10 @@ func quantity(n *big.Rat, m match, declining bool) value {
 	meanings, unitWritten := unitAt(m.after)
 	if isYear := n.IsInt() && n.Cmp(whole(1000)) >= 0 && (strings.TrimSpace(unitWritten) == "年" || unitWritten == "s"); isYear || meanings == nil {
 		meanings = []unit{{size: whole(1)}}
+	}
+	if sign := currencyBefore().FindStringSubmatch(text.Tail(m.before, 8)); sign != nil {
+		meanings = inCurrency(sign[1], meanings)
+		signWritten += sign[1]
 	}
 	v := value{written: signWritten + m.all + unitWritten}
 	for _, amount := range amounts {
@@ -168,7 +174,7 @@ func readNumber(m match, declining bool) []value {
 	if ordinalEnd().MatchString(text.Head(m.after, 4)) {
 		v.needs = append(v.needs, []string{dayKey + n.RatString()})
 	}
-	hasUnit := strings.TrimPrefix(v.written, "-") != m.all
+	hasUnit := strings.TrimPrefix(v.written, "-") != m.all // or a currency
 	switch {
 	case m.all[0] <= '9':
 		readAsWritten(&v, m, hasUnit)
@@ -188,7 +194,7 @@ func readAsWritten(v *value, m match, hasUnit bool) {
 	before, written := text.Tail(m.before, 24), "written "+m.all
 	v.offers = append(v.offers, written)
 	// The versions 3.1 and 3.10 differ.
-	if strings.Contains(m.all, ".") && !hasUnit && strings.Trim(m.all, "0123456789.") == "" && productName().MatchString(before) && !isCurrency().MatchString(before) {
+	if strings.Contains(m.all, ".") && !hasUnit && strings.Trim(m.all, "0123456789.") == "" && m.all[0] != '0' && productName().MatchString(before) {
 		v.needs = nil
 	}
 	if !hasUnit && !strings.HasPrefix(v.written, "-") && (v.needs == nil || len(m.all) > 8) {
@@ -200,22 +206,57 @@ func readAsWritten(v *value, m match, hasUnit bool) {
 	}
 }
 
+// currencyBefore is a currency that is written before its amount.
+var currencyBefore = text.Regexp(`([$€£¥]|\b(?:USD|EUR|GBP|JPY)) ?$`)
+
 // standsAlone shows that kanji before it are a whole word.
 var standsAlone = text.Regexp(`^(?:[、。をでと]|$)`)
 
-var isCurrency = text.Regexp(`\b(?:USD|EUR|GBP|JPY) ?$`)
-
 func readLooseWord(m match) []value {
-	word := strings.ToLower(m.all)
-	n := slices.Index(ordinalWords, word) + 1
+	word, n := strings.ToLower(m.all), 2
 	switch {
-	case n > 0:
 	case word == "once", word == "single", strings.HasPrefix(word, "ひと"):
 		n = 1
 	case strings.HasPrefix(word, "tripl"):
 		n = 3
-	default:
-		n = 2
 	}
 	return []value{{offers: []string{anyUnitKey + strconv.Itoa(n)}}}
+}
+
+var (
+	ordinal = text.Regexp(`(?i)\b(?:(?P<tens>` + numberWord + `)-)?(?P<last>` + ordinals + `)\b|\b(?P<stem>(?:thir|four|fif|six|seven|eigh|nine)teenth|[a-z]{3,5}tieth)\b`)
+	// compound is an amount in a larger unit and a smaller one, such as "1 hour 30 minutes" or 2年半.
+	compound = text.Regexp(`\b(?P<large>\d{1,3}) ?(?P<largeUnit>hours?|h|minutes?|min|years?|時間|分|年|割)(?:(?: and)? ?(?P<small>\d\d?) ?(?P<smallUnit>(?:minutes?|min|seconds?|months?)\b|分|秒|[かヶカ]月)|半)`)
+)
+
+func readOrdinal(m match) []value {
+	n := whole(int64(slices.Index(ordinalWords, strings.ToLower(m.get("last"))) + 1))
+	n = plus(n, parseNumeral(m.get("tens")+strings.NewReplacer("ieth", "y", "teenth", "teen").Replace(m.get("stem"))))
+	if m.get("tens") != "" && n.Cmp(whole(20)) < 0 || n.Sign() == 0 { // as in "a two-second pause"
+		return nil
+	}
+	v := value{offers: []string{anyUnitKey + n.RatString()}}
+	// The first and the second mostly arrange a text, and a third party is no count.
+	if n.Cmp(whole(2)) > 0 && strings.EqualFold(text.Tail(m.before, 4), "the ") && !strings.HasPrefix(strings.TrimLeft(m.after, " -"), "part") {
+		v.needs = needsAny(anyUnitKey+n.RatString(), dayKey+n.RatString())
+	}
+	return []value{v}
+}
+
+func readCompound(m match) []value {
+	larger, _ := unitAt(m.get("largeUnit"))
+	smaller, _ := unitAt(m.get("smallUnit"))
+	large, small := decimal(m.get("large")), decimal(m.get("small"))
+	rest := over(larger[0].size, whole(2))
+	switch {
+	case m.get("largeUnit") == "割" && m.get("smallUnit") == "分":
+		rest = over(small, whole(100))
+	case smaller != nil && smaller[0].measure != larger[0].measure:
+		return nil
+	case smaller != nil:
+		rest = times(small, smaller[0].size)
+	}
+	total := plus(times(large, larger[0].size), rest)
+	key := larger[0].measure + " " + total.RatString()
+	return []value{{offers: []string{key}, needs: needsAny(key)}}
 }

@@ -67,6 +67,10 @@ power 1 W watt ワット
 power 1000 kW kilowatt キロワット
 power 1000000 MW megawatt メガワット
 power 1000000000 GW gigawatt ギガワット
+dollars 1 $ USD dollar ドル
+euros 1 € EUR euro ユーロ
+pounds 1 £ GBP
+yen 1 ¥ JPY yen 円
 celsius 1 °C
 fahrenheit 1 °F
 `
@@ -109,4 +113,16 @@ func unitAt(s string) (meanings []unit, written string) {
 		}
 	}
 	return meanings, written
+}
+
+// inCurrency returns the meanings of an amount with a currency before it, given those of what follows it. Only a
+// multiplier counts there: $5m is not five metres.
+func inCurrency(currency string, after []unit) []unit {
+	money := units()[currency][0]
+	for _, u := range after {
+		if u.measure == "" {
+			money.size = u.size
+		}
+	}
+	return []unit{money}
 }

@@ -133,9 +133,10 @@ var (
 	fractionSign  = text.Regexp(`[¼-¾⅐-⅞①-⑳]`)
 	narrowSpace   = text.Regexp(`(\d)[\x{00A0}\x{2009}\x{202F}](\d{3})`)
 	spacedZeros   = text.Regexp(`\b\d{1,3}(?: \d{3})* 000\b`)
-	emphasis      = text.Regexp("\\*\\*+|__+|[`\\\\$]")
+	emphasis      = text.Regexp("\\*\\*+|__+|[`\\\\]")
 	bracketedSign = text.Regexp(`\^[({]([-+]?\d+)[)}]`)
-	dashes        = strings.NewReplacer("−", "-", "‐", "-", "‑", "-", "–", "-", "⁄", "/", "〜", "~", "μ", "µ")
+	joinedVersion = text.Regexp(`\b([A-Z]{2,})v(\d+\.)`) // as in TLSv1.3
+	respell       = strings.NewReplacer("−", "-", "‐", "-", "‑", "-", "–", "-", "⁄", "/", "〜", "~", "μ", "µ", "四半期", "期")
 )
 
 // normalise leaves one spelling of each digit, sign and exponent.
@@ -143,8 +144,9 @@ func normalise(s string) string {
 	s = raised().ReplaceAllString(s, "^$0")
 	s = fractionSign().ReplaceAllString(s, " $0 ")
 	s = narrowSpace().ReplaceAllString(narrowSpace().ReplaceAllString(s, "$1,$2"), "$1,$2") // matches cannot overlap
-	s = dashes.Replace(norm.NFKC.String(s))
+	s = respell.Replace(norm.NFKC.String(s))
 	s = spacedZeros().ReplaceAllStringFunc(s, func(number string) string { return strings.ReplaceAll(number, " ", ",") })
+	s = joinedVersion().ReplaceAllString(s, "$1 $2")
 	s = bracketedSign().ReplaceAllString(emphasis().ReplaceAllString(s, ""), "^$1")
 	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == 0 }), " ")
 }

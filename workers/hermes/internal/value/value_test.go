@@ -45,6 +45,16 @@ ISBN 978-4-06-519981-7 = ISBN 9784065199817 = ISBN 978-4065-19981-7
 50 m² = 50 m2 = 50 m^2 = 50㎡ = 50 square metres
 3 to 4 million = 3–4 million = 300万〜400万 = 3,000,000-4,000,000
 March 3–5 = 3 to 5 March = 3月3日から5日
+$3.4bn = US$3.4 billion = 34億ドル = 3,400 million dollars
+1,000mg = 1 g = 1000 mg
+1 hour 30 minutes = 1時間30分 = 1時間半 = 90 min
+3割5分 = 35%
+2019–21 = 2019 to 2021
+the 21st century = the twenty-first century = 21世紀
+Q3 = 第3四半期 = the third quarter
+TLSv1.3 = TLS 1.3
+R6.3.5 = 2024-03-05
+on Tuesday = 火曜日
 fell 5% = -5% = 5%減 = ▲5%
 `
 
@@ -74,6 +84,10 @@ func TestAnotherValueIsNotSupported(t *testing.T) {
 		{"三人が参加", "二人が参加", "三"},
 		{"5 billion", "5 million", "5 billion"},
 		{"5 people", "5万人", "5"},
+		{"€5", "$5", "€5"},
+		{"5円", "5ドル", "5円"},
+		{"the fourth trial", "the third trial", "fourth"},
+		{"on Monday", "on 5 March 2024", "Monday"},
 		{"5 mg", "5 g", "5 mg"},
 		{"5%", "5 km", "5%"},
 		{"5 degrees", "-5 degrees", "5"},
@@ -105,7 +119,7 @@ func TestAnotherValueIsNotSupported(t *testing.T) {
 
 func TestAClaimMaySayLessThanItsEvidence(t *testing.T) {
 	for claim, evidence := range map[string]string{
-		"in March 2024": "2024-03-05T10:00:00Z", "in 2024": "令和6年3月5日", "5日に": "March 5", "on 5 March 2024": "Report 2024. It opened on March 5.",
+		"in March 2024": "2024-03-05T10:00:00Z", "in 2024": "令和6年3月5日", "5日に": "March 5", "on Tuesday": "2024-03-05", "on 5 March 2024": "Report 2024. It opened on March 5.",
 		"5 km": "Oslo | 5", "the 3rd trial": "the third trial", "2 times": "twice", "a 5-year plan": "five years", "3 out of 4": "3/4", "at 3:30": "3:30 pm",
 	} {
 		if got := missing(claim, evidence); got != nil {
@@ -127,7 +141,7 @@ func TestWordsThatAreNoValuesNeedNoSupport(t *testing.T) {
 }
 
 func TestAnyTextSupportsItself(t *testing.T) {
-	parts := rapid.SampledFrom(strings.Split("1|0|25|2024|,000|.|/|-| |^|e|⁶|½|:|%|万|十|三|分の|年|月|日|時|令和|May|March|million|two|half|m|km|v|A|Python |10.1000/|@|\xff", "|"))
+	parts := rapid.SampledFrom(strings.Split("1|0|25|2024|,000|.|/|-| |^|e|⁶|½|:|%|万|十|三|分の|年|月|日|時|令和|時間|分|割|半|$|third|-second|R|May|March|million|two|half|m|km|v|A|Python |10.1000/|@|\xff", "|"))
 	rapid.Check(t, func(t *rapid.T) {
 		s := strings.Join(rapid.SliceOfN(parts, 0, 12).Draw(t, "parts"), "")
 		if got := missing(s, s); got != nil {

@@ -1,0 +1,13 @@
+id: "2026-0001"
+prompt: "pelican"
+created_at: "2026-12-31T03:23:07Z"
+finished_at: "2026-12-31T03:23:07Z"
+model: "m"
+language: "en"
+validation_loops: 0
+source_count: 1
+report_file: "report-2026-0001.md"
+status: "done"
+strategy: "workflow"
+quote_count: 0
+quotes_found: 0
