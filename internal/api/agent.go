@@ -88,6 +88,8 @@ type ResearchJob struct {
 	Model     string `json:"model"`
 	Context   int    `json:"context"`
 	LocalOnly bool   `json:"local_only"`
+	// Proxied is as for AgentJob.
+	Proxied bool `json:"proxied"`
 }
 
 // MCPServer is a further source of tools: a program, or else a URL.
