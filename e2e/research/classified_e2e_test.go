@@ -31,7 +31,8 @@ func withClassifiedFiles(t *testing.T, hermes, isolation string) *fixture {
 	d := asWorker(t)
 	d.Write("AGENT.yaml", fmt.Sprintf("workers:\n  gemma: {base_url: %q}\n  hermes: {%s search: searxng, search_url: %q}"+classes,
 		d.server.URL, strings.ReplaceAll(hermes, "MODEL", d.server.URL), d.web.URL, isolation))
-	d.Write("../user/.hermes/config.yaml", fmt.Sprintf("language: en\nollama: {api_base: %q, model: %q}", d.server.URL, model.LocalModel))
+	byName := strings.Replace(d.server.URL, "127.0.0.1", "localhost", 1) // a sandbox reaches this through its proxy
+	d.Write("../user/.hermes/config.yaml", fmt.Sprintf("language: en\nollama: {api_base: %q, model: %q}", byName, model.LocalModel))
 	d.Write("data/patients/a.docx", docxWith(t, record))
 	d.Write("data/payroll/wages.txt", wage)
 	d.Write("data/open.txt", pouch)

@@ -86,7 +86,7 @@ func (w *worker) research(ctx context.Context, e engine, env []string) (string, 
 	o := e.options(h, env)
 	o.Bounds.Allowed, o.Bounds.Hidden = w.job.Files.Allowed, w.job.Files.Hidden
 	o.AnyModel = mayChooseModel(w.job, settings)
-	o.LocalOnly, o.Background = w.job.LocalOnly, w.job.Background
+	o.LocalOnly, o.Proxied, o.Background = w.job.LocalOnly, w.job.Proxied, w.job.Background
 	o.Instructions = w.instructions
 	o.Progress = func(line string, used api.Usage) {
 		w.used = used

@@ -127,6 +127,7 @@ func (Driver) Command(in workers.Invocation) (process workers.Process, err error
 	job := jobFor(in.Worker, in.State)
 	job.Prompt, job.Background, job.Options = in.Prompt, in.Context, in.Delegation.Options
 	job.Earlier, job.Again = in.Resume, !in.FollowUp
+	job.Proxied = in.Proxied
 	if keepsToItself(in) {
 		job.Store = in.KindDir
 	}

@@ -42,7 +42,7 @@ type question struct {
 func (r *researcher) connect(ctx context.Context) error {
 	s := r.settings
 	o := llm.Options{
-		URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: r.Env, LocalOnly: r.LocalOnly,
+		URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: r.Env, LocalOnly: r.LocalOnly, Proxied: r.Proxied,
 		FirstToken: cmp.Or(s.FirstToken, 10*s.Timeout), Idle: s.Timeout, Once: true,
 	}
 	err := r.withRetries(ctx, func() (err error) {

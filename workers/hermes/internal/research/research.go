@@ -33,6 +33,7 @@ type Options struct {
 
 	AnyModel   bool   // if the model is not installed, choose one that is
 	LocalOnly  bool   // refuse a model that is forwarded to a cloud
+	Proxied    bool   // the only way to the model is a sandbox's proxy
 	Background string // the project's goal and notes, for the model
 	// Earlier is the folder of a run that this one continues, with FollowUp as the new request.
 	Earlier, FollowUp string
