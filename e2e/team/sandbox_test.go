@@ -118,7 +118,7 @@ echo; echo made > made.txt
 		product.Contains(t, tm.Read("made.txt")+tm.Read("one.txt"), "made\n一\n")
 		product.Contains(t, tm.Run("log", id), "call ", "one.txt", "says   tried it all")
 		product.Contains(t, tm.Run("log", id, "--raw"), `"type":`)
-		if task.Usage.InputTokens < 4*model.InputTokens || (task.Usage.CostUSD > 0) != (worker == "claude") {
+		if task.Usage.InputTokens < 4*model.InputTokens || (task.Usage.CostUSD > 0) != (worker != "gemma" && worker != "qwen") {
 			t.Errorf("usage %+v", task.Usage)
 		}
 		for _, r := range tm.model.Requests() {
@@ -136,7 +136,7 @@ echo; echo made > made.txt
 		if _, offered := last.Tool(subAgentTools[worker]); !offered {
 			t.Errorf("it has no sub-agents among %v", last.Tools)
 		}
-		if tool, offered := last.Tool(webTools[worker].fetch); offered {
+		if tool, offered := last.Tool(webTools[worker].search); offered {
 			t.Errorf("%s is offered with no network", tool.Name)
 		}
 		if worker != "codex" {
