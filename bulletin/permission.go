@@ -43,3 +43,8 @@ func (tx *Tx) SavePermission(p *Permission) (err error) {
 		p.ID, p.TaskID, p.Attempt, p.Kind, p.Subject, p.Digest, p.State, p.Why, millis(p.ExpiresAt))
 	return err
 }
+
+// PostponePermissions gives a task's pending requests until a later time.
+func (tx *Tx) PostponePermissions(taskID int64, until time.Time) error {
+	return tx.exec(`UPDATE permissions SET expires_at = max(expires_at, ?) WHERE task_id = ? AND state = 'pending'`, millis(until), taskID)
+}

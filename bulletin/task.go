@@ -79,7 +79,7 @@ type Task struct {
 	QuestionID int64 // its question, while that is open or the task has not read the answer
 	Overdue    bool  // that question has gone to the operator
 	// Attachment is set from when the operator asks to take it over, until that attempt has ended.
-	Attachment *api.Attachment
+	Attachment *Attachment
 	// PermissionID is the oldest of its permission requests that is pending. It is read, and never saved.
 	PermissionID int64
 }

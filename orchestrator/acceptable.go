@@ -31,6 +31,8 @@ func (o *Orchestrator) checkAcceptance(caller api.Caller, t *bulletin.Task, seen
 
 func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bulletin.Task) error {
 	switch {
+	case t.Attachment != nil:
+		return checkNotAttached(t)
 	case t.State == api.Done, t.State == api.NeedsReview, t.State == api.Running && isTicket(t.Kind):
 	case t.State == api.Cancelled && (t.KeptOut() || t.Changes == workspace.Undone || t.Merged()):
 	case t.State == api.Queued && isTicket(t.Kind):
@@ -105,7 +107,11 @@ func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
 		if sameTree && now.KeptOut() && now.State == api.Cancelled {
 			return api.Errorf(api.Conflict, "task %d was built on task %d, which was turned down, and would bring its changes: accept task %[2]d first, or delegate this work again without it", t.ID, now.ID)
 		}
-		if sameTree && (now.Attempts == used.Attempt || now.Merged() || now.Changes == workspace.Undone) {
+		hasWorked, err := board.HasWorkedSince(now.ID, used.Attempt)
+		if err != nil {
+			return err
+		}
+		if sameTree && (!hasWorked || now.Merged() || now.Changes == workspace.Undone) {
 			continue
 		}
 		remedy := fmt.Sprintf("retry task %d", t.ID)

@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -31,7 +30,7 @@ func (o *Orchestrator) Attach(caller api.Caller, id int64, on api.Attachment) (a
 		return api.Task{}, api.Errorf(api.Invalid, "name a pseudo-terminal, such as /dev/pts/3, and the process that holds it")
 	}
 	return o.editTaskToRequeue(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
-		if t.Attachment != nil && *t.Attachment == on { // the request has been repeated
+		if t.Attachment != nil && t.Attachment.Attachment == on { // the request has been repeated
 			return nil
 		}
 		a, err := tx.OpenAttempt(id)
@@ -47,7 +46,8 @@ func (o *Orchestrator) Attach(caller api.Caller, id int64, on api.Attachment) (a
 		if err := tx.audit(caller, t, api.AuditRow{Action: api.AuditAttach}); err != nil {
 			return err
 		}
-		t.Attachment = &on
+		t.Attachment = &bulletin.Attachment{Attachment: on, Before: t.Standing(), WasUnread: tx.IsUnread(summaryOf(t))}
+		t.Attachment.WorkWasDone = t.State == api.Done || t.Reason == api.ReasonValidation || t.Reason == api.ReasonConflict
 		if a != nil {
 			return errors.Join(tx.Save(t), tx.askToStop(a, stopInterrupt))
 		}
@@ -88,18 +88,34 @@ func (tx *transaction) beginAttached(t *bulletin.Task) error {
 	return err
 }
 
-// judgeAttached keeps the operator's attempt from being done unless the worker had finished before it. They
-// may only have looked, and half of a task must not land by itself.
-func (e *execution) judgeAttached(end *ending) error {
-	attempts, err := e.o.board.Attempts(e.task.ID)
-	attempts = slices.DeleteFunc(attempts, func(a bulletin.Attempt) bool { return a.Attached })
-	finished := []string{"done", string(api.ReasonValidation), string(api.ReasonConflict)}
-	switch {
-	case err != nil || end.Reason != "":
+// isLook reports whether an attempt was the operator's, and leaves its task as it stood. That is so if it has
+// changed no file, unless it has interrupted the worker. A cancel of a task that was queued stands too.
+func isLook(t *bulletin.Task, a *bulletin.Attempt, end ending) bool {
+	if !a.Attached || t.Attachment == nil || end.saved == nil || !end.saved.Untouched {
+		return false
+	}
+	before := t.Attachment.Before.State
+	return before.Ended() || before == api.Queued && !isCancelled(a)
+}
+
+func (tx *transaction) endLook(t *bulletin.Task) error {
+	attachment := t.Attachment
+	if err := tx.Restore(t, attachment.Before); err != nil || !attachment.WasUnread {
+		return err
+	}
+	return tx.Notify(t.ID)
+}
+
+// judgeAttached keeps the operator's attempt from being done unless the worker had finished before it, and
+// that work had not been turned down. They may have changed one line, and half of a task must not land by itself.
+func (e *execution) judgeAttached(end *ending) {
+	switch attachment := e.task.Attachment; {
+	case end.Reason != "":
 	case e.attempt.FollowUp != attachNote:
 		end.Reason, end.Failure = api.ReasonError, phrase.AttachedBeforeReply.With(text.Clip(e.attempt.FollowUp, quotedSize))
-	case len(attempts) == 0 || !slices.Contains(finished, attempts[len(attempts)-1].Ending):
+	case attachment.Before.State == api.Cancelled:
+		end.Reason, end.Failure = api.ReasonError, phrase.AttachedAfterRejection.With()
+	case !attachment.WorkWasDone:
 		end.Reason, end.Failure = api.ReasonError, phrase.AttachedUnfinished.With()
 	}
-	return err
 }

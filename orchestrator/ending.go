@@ -33,6 +33,7 @@ type ending struct {
 	workers.Outcome
 	saved *workspace.Saved // nil if the workspace keeps nothing
 
+	workDone    bool   // the worker itself has succeeded
 	checkResult string // api.CheckPassed or api.CheckFailed, if the check has run to its end
 	failedCheck string // the name of the folder of the run that failed
 
@@ -112,9 +113,14 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		}
 	}
 	switch {
+	case isLook(t, a, e):
+		return tx.endLook(t)
 	case a.Stop == stopInterrupt && e.Reason != api.ReasonLost:
-		if e.Reason != "" && (a.Resume == "" || e.Session == "") { // it may not have heard its own follow-up
+		if !e.workDone && (a.Resume == "" || e.Session == "") { // it may not have heard its own follow-up
 			t.FollowUp = prompt.JoinFollowUps(a.FollowUp, t.FollowUp)
+		}
+		if t.Attachment != nil {
+			t.Attachment.WorkWasDone = e.workDone
 		}
 		if err := tx.requeueAtFront(t); err != nil || t.Attachment == nil {
 			return err
@@ -218,6 +224,9 @@ func (tx *transaction) closeAttempt(t *bulletin.Task, a *bulletin.Attempt, e end
 		if err := tx.recordUsage(a, e.Usage); err != nil {
 			return err
 		}
+	}
+	if err := tx.auditPendingRequests(t); err != nil {
+		return err
 	}
 	t.Reason, t.Failure, t.ExitCode = e.Reason, e.Failure, e.ExitCode
 	t.Step, t.Session = "", cmp.Or(e.Session, t.Session)

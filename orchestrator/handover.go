@@ -80,6 +80,9 @@ func (tx *transaction) fallBack(t *bulletin.Task, held workers.Worker) (_ worker
 	if own := tx.Workers[first].Fallback; slices.Contains(own, t.Worker) {
 		names = slices.Concat([]string{first}, own, names)
 	}
+	if author := tx.authorAwaiting(t); author != nil { // who must not review its own work unasked
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == author.Worker })
+	}
 	for _, name := range names {
 		trial := *t
 		w, refusal := tx.handOver(api.Caller{Role: t.Author}, &trial, name, "")

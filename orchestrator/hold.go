@@ -141,14 +141,25 @@ func (tx *transaction) updateHold(t *bulletin.Task, a *bulletin.Attempt, out wor
 	return errors.Join(err, tx.Emit(api.EventHeld, t))
 }
 
-// probeNow makes due the open holds that are chosen.
-func (tx *transaction) probeNow(chosen func(bulletin.Hold) bool) error {
-	holds, err := tx.OpenHolds()
-	for _, h := range holds {
-		if err == nil && chosen(h) && h.ResumeAt.After(tx.Now) {
-			h.ResumeAt = tx.Now
-			err = tx.SaveHold(&h)
+// retryOperatorsHolds takes the operator to have mended what only they can. Each such hold is tried at once, or
+// ends if no task waits for it.
+func (tx *transaction) retryOperatorsHolds() error {
+	capacity, err := tx.capacityAt(tx.View, tx.Now)
+	if err != nil || len(capacity.holds) == 0 {
+		return err
+	}
+	queued, err := tx.Tasks(api.TaskQuery{State: api.Queued, Limit: api.MaxList})
+	for _, h := range capacity.holds {
+		if err != nil || !h.Cause.NeedsOperator() || h.Probe.Task != 0 {
+			continue
 		}
+		if h.ResumeAt.After(tx.Now) {
+			h.ResumeAt = tx.Now
+		}
+		if !slices.ContainsFunc(queued, func(t bulletin.Task) bool { return accountOf(capacity.likeliestPlace(&t)) == h.Account }) {
+			h.Ended, err = tx.Now, tx.Emit(api.EventResumed, nil)
+		}
+		err = errors.Join(err, tx.SaveHold(&h))
 	}
 	return err
 }

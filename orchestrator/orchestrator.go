@@ -210,9 +210,7 @@ func (o *Orchestrator) Configure(settings Settings) error {
 	o.configuring.Unlock()
 	o.applySettings()
 	// The operator reloads once they have signed in again, or bought credits.
-	if o.commit(func(tx *transaction) error {
-		return tx.probeNow(func(h bulletin.Hold) bool { return h.Cause.NeedsOperator() })
-	}) != nil {
+	if o.commit((*transaction).retryOperatorsHolds) != nil {
 		o.schedule() // which tries again if the board cannot be written for a while
 	}
 	return nil

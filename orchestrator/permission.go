@@ -207,7 +207,8 @@ func (o *Orchestrator) decide(caller api.Caller, id int64, d api.Decision, state
 		if a == nil {
 			return err
 		}
-		return errors.Join(tx.passOnReason(caller, t, p), tx.showNextRequest(t, a))
+		// The operator is there, so those that have waited behind this one get their whole time.
+		return errors.Join(tx.PostponePermissions(id, tx.Now.Add(tx.PermissionTimeout)), tx.passOnReason(caller, t, p), tx.showNextRequest(t, a))
 	})
 	return decided, err
 }
@@ -235,6 +236,8 @@ func (tx *transaction) requestMeant(t *bulletin.Task, named int64) (*bulletin.Pe
 		return meant, nil
 	case named != 0:
 		return nil, api.Errorf(api.NotFound, "task %d has made no request %d", t.ID, named)
+	case choices == "" && t.Verdict() == api.VerdictPending:
+		return nil, api.Errorf(api.Conflict, "task %d asks for no permission: it is under review, and its reviewer is task %d", t.ID, t.Review.Task)
 	case choices == "":
 		return nil, api.Errorf(api.Conflict, "task %d is %s, and asks for no permission", t.ID, t.State)
 	}
@@ -251,6 +254,21 @@ func (tx *transaction) passOnReason(caller api.Caller, t *bulletin.Task, p *bull
 		m.Kind = api.KindNote
 	}
 	return tx.post(caller, m, t)
+}
+
+// auditPendingRequests records as unanswered the requests that end with t's attempt.
+func (tx *transaction) auditPendingRequests(t *bulletin.Task) error {
+	if t.PermissionID == 0 {
+		return nil
+	}
+	all, err := tx.Permissions(t.ID)
+	for _, p := range all {
+		if err == nil && p.State == permission.Pending {
+			p.State = permission.Unanswered
+			err = tx.auditDecision(api.Caller{}, t, &p)
+		}
+	}
+	return err
 }
 
 func (tx *transaction) auditDecision(caller api.Caller, t *bulletin.Task, p *bulletin.Permission) error {

@@ -31,6 +31,14 @@ func (e *execution) runPhases() (end ending, err error) {
 	}
 	if err == nil {
 		e.saveWork(&end)
+		end.workDone = end.Reason == ""
+	}
+	if e.attempt.Attached {
+		end.Session = e.attempt.Resume
+	}
+	if err == nil && isLook(e.task, &e.attempt, end) {
+		e.leaveWorkspace(&end)
+		return end, e.o.ctx.Err()
 	}
 	if err == nil && end.Reason == "" && e.needsCheck(end) {
 		err = e.runCheck(&end)
@@ -42,8 +50,7 @@ func (e *execution) runPhases() (end ending, err error) {
 		e.leaveWorkspace(&end)
 	}
 	if err == nil && e.attempt.Attached {
-		end.Session = e.attempt.Resume
-		err = e.judgeAttached(&end)
+		e.judgeAttached(&end)
 	}
 	if err == nil && end.Reason == "" && e.task.Review != nil {
 		err = e.runReview(&end)

@@ -201,7 +201,7 @@ func (l *landing) run(dir string, script namedScript, launch func() (workers.Lau
 		}
 	})()
 	l.report(step)
-	run := workers.Run{Dir: dir, Phase: workers.Phase{Name: workers.PhaseCheck, Script: cmp.Or(script.script, ":")}, Boot: workers.BootID()}
+	run := workers.Run{Dir: dir, Phase: workers.Phase{Name: workers.PhaseCheck, Script: cmp.Or(script.script, ":")}, Boot: workers.BootID(), Worker: l.confinedAs.Worker}
 	out, err := o.runner.Run(o.ctx, run, launch, func(p workers.Progress) { l.report(step + ": " + p.Step) })
 	return out, cmp.Or(o.checkOpen(), err)
 }

@@ -2,13 +2,16 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/clock"
+	"oyakata/internal/permission"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/policy"
@@ -39,6 +42,9 @@ func (o *Orchestrator) Report(caller api.Caller, since time.Time) (r api.Report,
 		return r, err
 	}
 	r.NeedsYou = append(r.NeedsYou, needsOperatorNow(waiting, recent)...)
+	if err := errors.Join(o.reportBudget(&r, recent, now), o.reportUnanswered(&r, recent)); err != nil {
+		return r, err
+	}
 	for _, t := range recent {
 		r.Counts[t.State]++
 		switch {
@@ -82,6 +88,9 @@ func (o *Orchestrator) reportHolds(r *api.Report, now time.Time) error {
 			continue
 		}
 		r.Holds = append(r.Holds, view)
+		if h.Probe.Task == 0 && h.ResumeAt.Before(until) { // no task has needed it since
+			until = h.ResumeAt
+		}
 		if from.Before(counted) {
 			from = counted
 		}
@@ -96,12 +105,51 @@ func (o *Orchestrator) reportHolds(r *api.Report, now time.Time) error {
 	return err
 }
 
+// reportBudget adds a daily budget that is used up, if tasks wait for it.
+func (o *Orchestrator) reportBudget(r *api.Report, unfinished []api.Task, now time.Time) error {
+	capacity, err := o.settings.Load().capacityAt(o.board.View, now)
+	if err != nil || capacity.spentBudget.IsZero() {
+		return err
+	}
+	why := capacity.spentBudget.String()
+	if i := slices.IndexFunc(unfinished, func(t api.Task) bool { return t.Held == why }); i >= 0 {
+		r.NeedsYou = append(r.NeedsYou, itemOf(unfinished[i], why, "oyakata reload"))
+	}
+	return nil
+}
+
+// reportUnanswered adds the tasks that are done, but went without something that they had asked for in their last attempt.
+func (o *Orchestrator) reportUnanswered(r *api.Report, tasks []api.Task) error {
+	for _, t := range tasks {
+		if t.State != api.Done || t.Screened {
+			continue
+		}
+		all, err := o.board.Permissions(t.ID)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(all, func(p bulletin.Permission) bool { return p.State == permission.Unanswered && p.Attempt == t.Attempts }); i >= 0 {
+			detail := fmt.Sprintf("went without the %s %s", all[i].Kind, all[i].Subject)
+			r.NeedsYou = append(r.NeedsYou, itemOf(t, detail, commandToAllow(all[i].Request, all[i].ID)+"; oyakata reply ID 'try again'"))
+		}
+	}
+	return nil
+}
+
+// commandToAllow grants a host. Of anything else a line of the report may not show all, so the log comes first.
+func commandToAllow(r permission.Request, id int64) string {
+	if r.Kind != permission.Host || len(r.Subject) > 40 {
+		return "oyakata log ID"
+	}
+	return fmt.Sprintf("oyakata allow ID --request %d", id)
+}
+
 func itemOf(t api.Task, detail, command string) api.ReportItem {
 	return api.ReportItem{TaskID: t.ID, Title: t.Title, Worker: t.Worker, Detail: detail, Command: strings.ReplaceAll(command, "ID", fmt.Sprint(t.ID))}
 }
 
 // needsOperatorNow returns what waits, with the command for each: questions first, and work to accept last.
-// unfinished has the tickets, and the tasks that the budget holds.
+// unfinished has the tickets.
 func needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
 	var questions, failures, decisions []api.ReportItem
 	races := map[int64]bool{}
@@ -110,10 +158,7 @@ func needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
 		switch {
 		case t.Permission != nil:
 			asked := fmt.Sprintf("asks for the %s %s", t.Permission.Kind, t.Permission.Subject)
-			command := "oyakata tasks ID --json" // the line may not have room for all of it
-			if t.Permission.Host != "" && len(t.Permission.Host) <= 40 {
-				command = fmt.Sprintf("oyakata allow ID --request %d", t.Permission.ID)
-			}
+			command := commandToAllow(permission.Request{Kind: t.Permission.Kind, Subject: t.Permission.Subject}, t.Permission.ID)
 			questions = append(questions, itemOf(t, asked, command))
 		case t.State == api.Waiting:
 			questions = append(questions, itemOf(t, "asks: "+cmp.Or(t.Question, t.Held), fmt.Sprintf("oyakata reply ID ANSWER --question %d", t.QuestionID)))

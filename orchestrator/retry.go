@@ -22,8 +22,8 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		case err != nil:
 			return err
 		case hold != nil && r == api.Retry{}:
-			t.NotBefore = time.Time{}
-			return errors.Join(tx.Save(t), tx.MoveToFront(id), tx.probeNow(func(h bulletin.Hold) bool { return h.ID == hold.ID }))
+			t.NotBefore, hold.ResumeAt = time.Time{}, tx.Now
+			return errors.Join(tx.Save(t), tx.MoveToFront(id), tx.SaveHold(hold))
 		case hold != nil:
 			return api.Errorf(api.Conflict, "task %d is held, and has its work so far: give it another worker or access with reply, which keeps that", id)
 		case !t.State.Ended():

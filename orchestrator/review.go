@@ -140,8 +140,10 @@ func (tx *transaction) beginReview(id int64, end ending) error {
 	reviewer.ReviewOf, t.Review.Task = id, reviewer.ID
 	t.Step = fmt.Sprintf("review by %s (task %d)", t.Review.Worker, reviewer.ID)
 	end.recordChanges(t)
-	// The reviewer is told the author's result.
-	return errors.Join(tx.Save(reviewer), tx.SetResult(id, end.Result), tx.Save(t), tx.EmitStep(t))
+	if !a.Attached { // the reviewer is told the author's result, which the operator's attempt leaves as it is
+		err = tx.SetResult(id, end.Result)
+	}
+	return errors.Join(err, tx.Save(reviewer), tx.Save(t), tx.EmitStep(t))
 }
 
 // authorAwaiting returns the task that waits for t's verdict, or nil.
@@ -176,7 +178,7 @@ func (tx *transaction) recordVerdict(author, reviewer *bulletin.Task) error {
 	default:
 		r.Verdict, r.Text = api.VerdictFailed, fmt.Sprintf("task %d: %s", reviewer.ID, cmp.Or(reviewer.Failure.String(), "it was cancelled"))
 	}
-	r.Usage = r.Usage.Plus(stored.Usage)
+	r.Worker, r.Usage = addressOf(reviewer), r.Usage.Plus(stored.Usage) // it may have been handed over
 	return errors.Join(tx.Save(author), tx.EmitStep(author))
 }
 

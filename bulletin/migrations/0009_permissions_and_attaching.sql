@@ -16,3 +16,4 @@ CREATE INDEX pending_permissions ON permissions (expires_at) WHERE state = 'pend
 -- The terminal on which the operator is taking a task over, as JSON.
 ALTER TABLE tasks ADD COLUMN attachment TEXT NOT NULL DEFAULT 'null';
 ALTER TABLE attempts ADD COLUMN attached INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN only_looked INTEGER NOT NULL DEFAULT 0; -- it was attached, and changed no file

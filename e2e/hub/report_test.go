@@ -20,7 +20,7 @@ func TestTheReportGivesACommandThatWorksForAllThatWaits(t *testing.T) {
 	p.Expect(failed, api.NeedsReview, "")
 	p.Expect(asks, api.Waiting, "")
 
-	product.Contains(t, p.Run("report"), "Needs you (3, of which 1 failed", "asks: which port?", "validation_failed: ", "Landed (1)", "Landed by itself · 1 file (landed)")
+	product.Contains(t, p.Run("report"), "Needs you (3)", "asks: which port?", "validation_failed: ", "Landed (1)", "Landed by itself · 1 file (landed)")
 	r := product.JSON[api.Report](p, "report")
 	equal(t, len(r.Failed), 1)
 	for _, item := range r.NeedsYou {

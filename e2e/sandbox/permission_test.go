@@ -106,13 +106,16 @@ func TestSandboxThatEndsOrIsCancelledWhileItAsksLeavesNoRequest(t *testing.T) {
 	p := withWeb(t, "")
 	impatient := p.Shell(fetch("http://one.invalid")+" &\n"+p.Gate("go"), "--access", "edit")
 	cancelled := p.Shell(fetch("http://two.invalid"), "--access", "edit")
-	awaitRequest(p, impatient, "one.invalid")
+	first := awaitRequest(p, impatient, "one.invalid")
 	awaitRequest(p, cancelled, "two.invalid")
 	product.Contains(t, p.Run("report"), "asks for the host one.invalid", "oyakata allow 1 --request")
 	p.Write("go", "")
 	p.Run("cancel", cancelled)
 	p.Expect(impatient, api.Done, "refused connections to one.invalid")
 	p.Expect(cancelled, api.Cancelled, "")
+	product.Contains(t, p.Run("report"), "Needs you (1)", "went without the host one.invalid")
+	product.Contains(t, p.Run("audit", "--action", "deny"), "one.invalid, unanswered", "two.invalid, unanswered")
+	p.Run("deny", impatient, "--request", fmt.Sprint(first.ID))
 	product.Contains(t, p.Run("report"), "Nothing needs you")
 }
 

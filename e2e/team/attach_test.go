@@ -5,6 +5,7 @@ package team_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"oyakata/internal/api"
 	model "oyakata/internal/testkit/modelserver"
@@ -53,7 +54,9 @@ func TestTheOperatorTakesAConversationOverAndHandsItBack(t *testing.T) {
 		if got := tm.Read("third"); got != "1\n" {
 			t.Errorf("got %q", got)
 		}
-		product.Contains(t, tm.Run("audit"), "attach")
+		if audit := tm.Run("audit"); !strings.Contains(audit, "attach") || strings.Contains(audit, "unanswered") {
+			t.Errorf("it is not audited, or its interface has asked for a host of its own:\n%s", audit)
+		}
 	})
 }
 
@@ -130,9 +133,68 @@ func TestATaskAtFullAccessIsTakenOverAndCancelled(t *testing.T) {
 	term := tm.attach(id, "codex")
 	term.WaitFor("Hello there.")
 	tm.Run("cancel", id)
-	term.WaitFor("task 1 is cancelled")
+	term.WaitFor("task 1 is done") // as it was
 
 	script := tm.Shell("true")
 	tm.Expect(script, api.Done, "")
 	termtest.Start(t, tm.Command("attach", script)).WaitFor("has no terminal interface")
+}
+
+// look attaches to a task of Codex's, and quits at once.
+func (tm *team) look(id string) {
+	term := tm.attach(id, "codex")
+	term.Submit("/quit")
+	term.Wait()
+}
+
+func TestALookLeavesATaskAsItWas(t *testing.T) {
+	tm := newTeam(t, "check: test\nchecks: {test: 'true'}")
+	tm.model.On("write your file", model.Shell("echo x > file-$OYAKATA_TASK_ID"), model.Say("It is written."))
+	review := tm.model.On("as a careful colleague", model.Say("VERDICT: APPROVE"))
+	asItWas := func(id string) {
+		t.Helper()
+		before := tm.Wait(id)
+		tm.look(id)
+		after := tm.Task(id)
+		after.Attempts, after.Ref = before.Attempts, before.Ref
+		if asJSON(after) != asJSON(before) {
+			t.Errorf("it was\n%s\nand is\n%s", asJSON(before), asJSON(after))
+		}
+	}
+	asItWas(tm.Run("delegate", "-w", "codex", "--review", "codex", "write your file")) // which has landed
+	waits := tm.Run("delegate", "-w", "codex", "--workspace", "worktree", "write your file")
+	after := tm.Shell("touch after", "--after", waits)
+	tm.Expect(after, api.Done, "")
+	asItWas(waits)
+	tm.Run("accept", after)
+
+	rejected := tm.Run("delegate", "-w", "codex", "--workspace", "worktree", "write your file")
+	tm.Wait(rejected)
+	tm.Run("reject", rejected)
+	asItWas(rejected)
+	if review.Turns() != 1 {
+		t.Errorf("it was reviewed %d times", review.Turns())
+	}
+
+	tm.model.On("meet the limit", model.UsageLimit(time.Now().Add(3*time.Hour)))
+	held := tm.Run("delegate", "-w", "codex", "meet the limit")
+	tm.awaitHeld(held)
+	tm.look(held)
+	tm.awaitHeld(held)
+}
+
+func TestWhatTheOperatorChangesIsReviewedBesideTheWorkersResult(t *testing.T) {
+	tm := newTeam(t, "")
+	tm.model.On("write the first", model.Shell("echo 1 > first"), model.Say("The first is written."))
+	tm.model.On("add the second", model.Shell("echo 2 > second"), model.Say("The second is added."))
+	review := tm.model.On("as a careful colleague", model.Say("VERDICT: APPROVE"))
+	id := tm.Run("delegate", "-w", "codex", "--review", "codex", "write the first")
+	tm.Expect(id, api.Done, "")
+	term := tm.attach(id, "codex")
+	term.Submit("add the second")
+	term.WaitFor("The second is added.")
+	term.Submit("/quit")
+	term.Wait()
+	tm.Expect(id, api.Done, "The first is written.")
+	product.Contains(t, review.Last().Prompt+tm.Read("second"), "The first is written.", "+2", "2\n")
 }

@@ -160,4 +160,27 @@ func TestADollarBudgetThatCannotBeKeptIsRefused(t *testing.T) {
 	tm.Run("reload")
 	tm.Expect(tm.Run("delegate", "-w", "codex", "a job"), api.Done, "finished")
 	tm.Expect(tm.Run("delegate", "-w", "codex", "a job"), api.Queued, "budget")
+	product.Contains(t, tm.Run("report"), "Needs you (1)", "budget")
+}
+
+func TestAReloadEndsAHoldForWhichNoTaskWaits(t *testing.T) {
+	tm := newTeam(t, "workers: {codex: {fallback: [claude]}}")
+	setAhead := tm.UseFakeClock()
+	tm.model.On("a job", forCodex(model.OutOfCredits(), model.Say("finished")))
+	tm.Expect(tm.Run("delegate", "-w", "codex", "a job"), api.Done, "finished")
+	setAhead(3 * time.Hour)
+	if r := product.JSON[api.Report](tm.Project, "report"); len(r.NeedsYou) != 1 || r.LostSec > 120 {
+		t.Errorf("got %+v", r)
+	}
+	tm.Run("reload")
+	product.Contains(t, tm.Run("report"), "Nothing needs you")
+}
+
+func TestAReviewDoesNotFallBackToItsAuthor(t *testing.T) {
+	tm := newTeam(t, "workers: {codex: {fallback: [claude, qwen]}}")
+	tm.model.On("a job", model.Shell("touch made"), model.Say("finished"))
+	tm.model.On("as a careful colleague", forCodex(model.UsageLimit(time.Now().Add(3*time.Hour)), model.Say("VERDICT: APPROVE")))
+	if review := tm.Expect(tm.Run("delegate", "-w", "claude", "--review", "codex", "a job"), api.Done, "finished").Review; review.Worker != "qwen" {
+		t.Errorf("got %+v", review)
+	}
 }

@@ -42,6 +42,8 @@ type WorkerUsage struct {
 // Cost writes u's cost, and says so if that is not all of it.
 func (u Usage) Cost() string {
 	switch {
+	case u.IsPriced() && u.CostUSD > 0 && u.CostUSD < 0.01:
+		return fmt.Sprintf("$%.4f", u.CostUSD)
 	case u.IsPriced():
 		return fmt.Sprintf("$%.2f", u.CostUSD)
 	case u.CostUSD == 0:

@@ -9,6 +9,9 @@ var (
 	AttachedBeforeReply = define("attached_before_reply",
 		"the operator took it over before its worker had acted on a reply. Its changes are saved: accept it, or send that again. It was: %s",
 		"職人が返信に対応する前に、オペレーターが引き継ぎました。変更は保存されています。accept するか、返信を送り直してください。返信の内容: %s")
+	AttachedAfterRejection = define("attached_after_rejection",
+		"it had been cancelled or rejected before the operator took it over. Its changes are saved: accept it, reply to it, or reject it again",
+		"中止または却下されたタスクを、オペレーターが引き継ぎました。変更は保存されています。accept するか、返信するか、もう一度却下してください")
 	TerminalClosed = define("terminal_closed",
 		"its terminal was closed. Its changes are saved: attach again, reply to have it go on, or accept it",
 		"端末が閉じられました。変更は保存されています。もう一度 attach するか、返信して続けさせるか、accept してください")

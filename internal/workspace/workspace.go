@@ -90,6 +90,8 @@ type Saved struct {
 	State State
 	Ref   string // where the store keeps the last attempt's changes
 	Tree  string // names the files of a copy, and differs after any edit
+	// Untouched says that the last attempt is known to have changed no file of a copy.
+	Untouched bool
 	Summary
 }
 

@@ -37,6 +37,9 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 	n.Own = []workers.OwnFolder{{From: ownFolder(in), At: setup.Folder}}
 	n.Pass = append(setup.Variables, variables.Home, BaseURLKeyVariable)
 	n.Quiet = setup.Quiet
+	if in.Terminal != "" {
+		n.Quiet = slices.Concat(n.Quiet, setup.QuietInterface)
+	}
 	if err := n.addRewritten(setup.Rewritten); err != nil {
 		return workers.SandboxNeeds{}, err
 	}

@@ -35,6 +35,8 @@ type Setup struct {
 	Variables []string
 	// Quiet lists the hosts of its telemetry and updates, which are refused without a report.
 	Quiet []string
+	// QuietInterface lists more of those, which only its terminal interface tries.
+	QuietInterface []string
 	// Services are where its model is. A worker that has a BaseURL gets none of them.
 	Services []Service
 }

@@ -19,7 +19,7 @@ var unattendedTools = []string{
 
 // sandboxEnv keeps Claude from updating itself, and from the connectors of the user's account, whose every tool
 // would be approved.
-var sandboxEnv = []string{"DISABLE_AUTOUPDATER=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false"}
+var sandboxEnv = []string{"DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false"}
 
 // accessInSandbox returns the flags, the allow rules and the settings that leave it to our sandbox to confine Claude.
 func accessInSandbox(o agentcli.WorkerOptions) (flags, allow []string, settings object) {
@@ -66,7 +66,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 			"BASH_*_TIMEOUT_MS", "BASH_MAX_OUTPUT_LENGTH", "MAX_*_TOKENS", "MCP_*TIMEOUT", "USE_BUILTIN_RIPGREP",
 		},
 		Quiet:    []string{"*.datadoghq.com", "browser-intake-*-datadoghq.com", "downloads.claude.ai", "mcp-proxy.anthropic.com"},
-		Services: services(env),
+		Services: services(env), QuietInterface: []string{"raw.githubusercontent.com"},
 	}, nil
 }
 

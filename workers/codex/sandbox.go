@@ -48,8 +48,8 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 		User:      slices.Concat(configs, o.ReadAllSettings(folder, "hooks.json", "plugins/cache/*/*/*/.mcp.json")),
 		Project:   o.ReadAllSettings(o.WorkDir, ".codex/config.toml"),
 		Variables: []string{"CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"},
-		Quiet:     quietHosts(o.Env),
-		Services:  services(configs, slices.Concat(agentcli.DotEnv(filepath.Join(folder, ".env")), o.Env)),
+		Quiet:     quietHosts(o.Env), QuietInterface: []string{"raw.githubusercontent.com"},
+		Services: services(configs, slices.Concat(agentcli.DotEnv(filepath.Join(folder, ".env")), o.Env)),
 	}, nil
 }
 

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"os/signal"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,7 +27,7 @@ func (a *app) attachCommand() *cobra.Command {
 			return err
 		}
 		a.noteChanges(t)
-		if t.State != api.Done {
+		if t.State == api.NeedsReview {
 			return a.requireDone(t)
 		}
 		return a.report(t, "task %d is %s; `oyakata reply %[1]d` continues from here", t.ID, stateOf(t))
@@ -36,6 +39,8 @@ func (a *app) attachCommand() *cobra.Command {
 
 // attach lends the terminal to a task, and returns the task once that attempt has ended.
 func (a *app) attach(ctx context.Context, c *client.Client, id int64) (t api.Task, err error) {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP) // so that the terminal is restored, if it is still there
+	defer stop()
 	loan, err := terminal.Lend(a.in, a.out)
 	if err != nil {
 		return t, err
@@ -49,10 +54,7 @@ func (a *app) attach(ctx context.Context, c *client.Client, id int64) (t api.Tas
 	var waiter sync.WaitGroup
 	waiter.Go(func() {
 		defer takeBack()
-		var list api.TaskList
-		if list, err = c.Wait(ctx, []int64{id}, -1); err == nil {
-			t = list.Tasks[0]
-		}
+		t, err = awaitDetached(ctx, c, id)
 	})
 	relayErr := loan.Relay(lent)
 	if lent.Err() == nil {
@@ -60,4 +62,17 @@ func (a *app) attach(ctx context.Context, c *client.Client, id int64) (t api.Tas
 	}
 	waiter.Wait()
 	return t, cmp.Or(err, relayErr)
+}
+
+// awaitDetached returns a task once the operator no longer has it. It may then be queued again.
+func awaitDetached(ctx context.Context, c *client.Client, id int64) (api.Task, error) {
+	for {
+		list, err := c.Wait(ctx, []int64{id}, 2*time.Second)
+		if err != nil {
+			return api.Task{}, err
+		}
+		if t := list.Tasks[0]; !t.Attached || !list.TimedOut {
+			return t, nil
+		}
+	}
 }

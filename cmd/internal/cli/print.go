@@ -81,7 +81,7 @@ func (a *app) printTasks(tasks []api.Task) error {
 		if at := t.LastActivityAt; at != nil && time.Since(*at) > time.Minute {
 			t.Step = strings.TrimSuffix("quiet for "+text.Span(time.Since(*at))+" · "+t.Step, " · ")
 		}
-		if news := cmp.Or(text.Line(t.Question, 200), t.Held, t.Step); news != "" {
+		if news := cmp.Or(text.Line(t.Question, 200), text.Line(t.Held, 500), t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}
 		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Place(), text.Span(t.Elapsed(time.Now())), title})

@@ -69,7 +69,7 @@ func (a *app) describeReport(r api.Report, all bool) string {
 	if len(needs) == 0 {
 		words += "\nNothing needs you.\n"
 	}
-	words += section(fmt.Sprintf("Needs you (%d, of which %d failed in this time)", len(needs), len(r.Failed)), needs, shownNeeds) +
+	words += section(fmt.Sprintf("Needs you (%d)", len(needs)), needs, shownNeeds) +
 		section(fmt.Sprintf("Landed (%d)", len(landed)), landed, shownLanded) +
 		section("Lost to limits: "+text.Span(time.Duration(r.LostSec)*time.Second), holds, shownHolds)
 	if len(r.Workers) == 0 {

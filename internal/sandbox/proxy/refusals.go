@@ -11,7 +11,7 @@ import (
 
 const (
 	refusalsFile = "refused.json"
-	// maxRefusals bounds the hosts that are recorded for one run.
+	// maxRefusals bounds the hosts that are recorded for one run. More are remembered, since some may yet be granted.
 	maxRefusals = 10
 )
 
@@ -34,7 +34,7 @@ func ReadRefusals(records string) (r Refusals) {
 func (p *Proxy) recordRefusal(server Host) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.refused) < maxRefusals && !slices.Contains(p.refused, server) {
+	if len(p.refused) < 10*maxRefusals && !slices.Contains(p.refused, server) {
 		p.refused = append(p.refused, server)
 		p.saveRefusals()
 	}
@@ -50,7 +50,7 @@ func (p *Proxy) recordGrant(server Host) {
 
 func (p *Proxy) saveRefusals() {
 	if p.records != "" {
-		record := Refusals{Hosts: p.refused, Listed: p.rules.Listed, LocalOnly: p.rules.LocalOnly}
+		record := Refusals{Hosts: p.refused[:min(len(p.refused), maxRefusals)], Listed: p.rules.Listed, LocalOnly: p.rules.LocalOnly}
 		_ = atomicfile.WriteJSON(filepath.Join(p.records, refusalsFile), record, atomicfile.Unsynced) // the client is told in any case
 	}
 }

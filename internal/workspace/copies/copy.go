@@ -81,14 +81,18 @@ func (t *openTask) prepare(ctx context.Context, c Copy, a workspace.Attempt, dep
 	if err != nil {
 		return err
 	}
+	startsAgain := t.Settled
 	switch {
-	case t.Settled:
+	case startsAgain:
 		err = t.startWork(ctx, now, dependencies, c.Reviews)
 	case a.Resolve, len(t.Saved.Reverts) > 0 && t.Named == t.Work.Tree:
 		err = t.mergeOperator(ctx, now)
 	}
 	if err != nil {
 		return err
+	}
+	if t.Given = t.Checked; startsAgain {
+		t.Given = t.Work.Tree
 	}
 	isNew, err := t.lay(ctx, a.Layout, base, now, a.Number)
 	if err != nil {

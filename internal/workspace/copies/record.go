@@ -74,6 +74,8 @@ type copyRecord struct {
 	Conflicts workspace.Conflicts
 	// Named is the last tree of Work whose reverts were named in place of a landing.
 	Named string
+	// Given is the tree that the present attempt went on from: a new copy's, or that which the last one saved.
+	Given string
 	// Checked is the tree that the last attempt's check was given. Unchecked is the last that a landing has
 	// stopped at, and Showing is set while the copy shows such a tree in place of Work.
 	Checked, Unchecked, Showing string

@@ -72,6 +72,7 @@ func (t *openTask) saveAttempt(ctx context.Context, attempt int) error {
 	}
 	// A task that has changed nothing has nothing to land, although its files have its dependencies' changes.
 	t.SavedFor, t.Settled, t.Checked = attempt, change.From == change.To || t.Work.Tree == t.Begin.Tree, t.Work.Tree
+	t.Saved.Untouched = t.Work.Tree == t.Given
 	if !t.Settled {
 		t.saveWorkerCommits(ctx)
 		if err := t.keepUnderRef(ctx, change); err != nil {
