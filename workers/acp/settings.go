@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -88,7 +89,9 @@ func addListed(needs *workers.SandboxNeeds, in workers.Invocation, listed string
 	folder := filepath.Dir(path)
 	info, err := os.Stat(path)
 	switch {
-	case err != nil: // doctor warns of it, and the agent says what it lacks
+	case errors.Is(err, fs.ErrNotExist): // doctor warns of it, and the agent says what it lacks
+	case err != nil:
+		return fmt.Errorf("cannot be read: %w", err)
 	case sandbox.Within(path, in.Root), sandbox.Within(in.Root, path), sandbox.Within(home, path):
 		return errors.New("is in the project, or holds the project or your home: name only the agent's own files")
 	case info.IsDir() && isLogin:
