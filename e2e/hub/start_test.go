@@ -46,3 +46,11 @@ func TestAnIdleHubLeaves(t *testing.T) {
 	})
 	product.Eventually(t, "its lock to be free", func() bool { return !p.Status().Running })
 }
+
+func TestAWorkerWithACommandMayHaveTheNameOfACLI(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "workers: {opencode: {command: [echo, my wrapper]}}")
+	if task := p.Expect(p.Run("delegate", "-w", "opencode", "hello"), api.Done, "my wrapper"); task.Kind != "command" {
+		t.Errorf("got %+v", task)
+	}
+}

@@ -213,7 +213,10 @@ func (r *roster) readFallbacks() {
 func (r *roster) readKind(name string, n yamlfile.Node, m yamlfile.Mapping) string {
 	stated := m.Get("kind")
 	kind := stated.Alias(r.aliases).Enum("", r.kinds...)
+	_, isCLI := agentcli.Lookup(name)
 	switch {
+	case isCLI && m.Has("command") && kind != name: // it takes the place of the built-in one
+		return cmp.Or(kind, workers.Command)
 	case slices.Contains(r.builtIn, name):
 		if kind != "" && kind != name {
 			stated.Errorf("%s is a built-in worker: give a worker of kind %s another name", name, kind)
