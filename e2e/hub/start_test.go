@@ -3,6 +3,7 @@ package hub_test
 import (
 	"testing"
 
+	"oyakata/internal/api"
 	"oyakata/internal/testkit/product"
 	"oyakata/internal/testkit/termtest"
 )
