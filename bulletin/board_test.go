@@ -26,7 +26,7 @@ func TestOnlyTheDesignedMovesAreLegal(t *testing.T) {
 	legal := map[api.State]string{
 		api.Queued:      "running needs_review cancelled",
 		api.Running:     "queued waiting needs_review done cancelled",
-		api.Waiting:     "queued running needs_review done cancelled",
+		api.Waiting:     "queued running waiting needs_review done cancelled",
 		api.NeedsReview: "queued needs_review done cancelled",
 		api.Done:        "queued needs_review cancelled",
 		api.Cancelled:   "queued needs_review done",

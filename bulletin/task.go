@@ -138,6 +138,7 @@ type Run struct {
 var legalMoves = map[api.State][]api.State{
 	api.Queued:  {api.Running, api.NeedsReview, api.Cancelled},
 	api.Running: {api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
+	// A task that waits for an answer may come to wait for a permission too.
 	api.Waiting: {api.Running, api.Waiting, api.Done, api.NeedsReview, api.Queued, api.Cancelled},
 	// Work that has ended can be rejected, or fail its check when it is to land. Accept takes a rejection back.
 	api.NeedsReview: {api.Done, api.Queued, api.NeedsReview, api.Cancelled},

@@ -52,6 +52,7 @@ type landing struct {
 	checks []namedScript
 	setup  string
 	// confinedAs is the task in whose sandbox they run. It has the least access of those whose code they run.
+	// It is nil until the checks are chosen.
 	confinedAs *bulletin.Task
 	checked    string // the last tree on which they have passed
 	// rerunsFailures says that a failure is recorded nowhere, so that a second try is meant as one.
@@ -201,7 +202,8 @@ func (l *landing) run(dir string, script namedScript, launch func() (workers.Lau
 		}
 	})()
 	l.report(step)
-	run := workers.Run{Dir: dir, Phase: workers.Phase{Name: workers.PhaseCheck, Script: cmp.Or(script.script, ":")}, Boot: workers.BootID(), Worker: l.confinedAs.Worker}
+	worker := cmp.Or(l.confinedAs, l.t).Worker
+	run := workers.Run{Dir: dir, Phase: workers.Phase{Name: workers.PhaseCheck, Script: cmp.Or(script.script, ":")}, Boot: workers.BootID(), Worker: worker}
 	out, err := o.runner.Run(o.ctx, run, launch, func(p workers.Progress) { l.report(step + ": " + p.Step) })
 	return out, cmp.Or(o.checkOpen(), err)
 }
