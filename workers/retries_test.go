@@ -50,6 +50,21 @@ func TestFailuresThatAreFarApartOrHavePassedStopNothing(t *testing.T) {
 	}
 }
 
+func TestQwensLastRequestExplainsAnEndingThatNamesNoCause(t *testing.T) {
+	const ending = `{"type":"result","subtype":"error_during_execution","is_error":true,"error":{"message":"[API Error: Value of \"this\" must be of DOMException]"}}`
+	for request, want := range map[string]api.Reason{
+		"[log_1a] connection failed":              api.ReasonExhausted,
+		"[log_1a] post failed with status 400":    api.ReasonError,
+		"[log_1a] post succeeded with status 200": api.ReasonError,
+	} {
+		r := newReplay(t, "qwen")
+		r.print(0, request, ending)
+		if got := r.outcome(exitedBadly); got.Reason != want {
+			t.Errorf("after %q: %+v", request, got)
+		}
+	}
+}
+
 func TestOneRefusalAfterAnOverloadIsNoRefusedKey(t *testing.T) {
 	claude := func(attempt, status int) string {
 		return fmt.Sprintf(`{"type":"system","subtype":"api_retry","attempt":%d,"error_status":%d}`, attempt, status)

@@ -26,6 +26,11 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 		return p.request(line)
 	}
 	steps := p.StreamJSONParser.Line(line, stderr)
+	// Qwen's last words may hide why its last request failed: a lost connection can read
+	// `Value of "this" must be of DOMException`.
+	if f, last := p.State.Failure, p.State.Retrying; f != nil && f.Cause == workers.CauseOther && last != nil && last.Cause != workers.CauseOther {
+		p.State.Failure = last
+	}
 	// A result sets Cost. In Qwen's it is the tokens that count the whole conversation.
 	p.State.Cumulative.Tokens = p.State.Cumulative.Cost
 	return steps
