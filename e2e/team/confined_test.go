@@ -114,7 +114,10 @@ func TestACommandMasterKeepsItsTerminalConfined(t *testing.T) {
 	p.AwaitFile("interrupted")
 	for i, stop := range []string{"\x1a", "kill -STOP $$\r", "kill -STOP 0\r"} {
 		term.Type(stop)
-		term.WaitUntil("the shell", func(screen string) bool { return strings.HasSuffix(strings.TrimSpace(screen), "outer>") })
+		// The screen may lag, and still end with the prompt that followed the stop before.
+		term.WaitUntil("the shell", func(screen string) bool {
+			return strings.Count(screen, "Stopped") == i+1 && strings.HasSuffix(strings.TrimSpace(screen), "outer>")
+		})
 		term.Type("fg; echo code $?\r")
 		term.Type("echo > resumed" + strings.Repeat("+", i) + "\r")
 		p.AwaitFile("resumed" + strings.Repeat("+", i))
