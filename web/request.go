@@ -14,6 +14,9 @@ import (
 	"time"
 	"unicode"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"oyakata/internal/api"
 )
 
@@ -142,7 +145,9 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 		streamTasks(w, list)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(v) // it fails only if the client has gone
+	// A result may be megabytes long. This makes one copy of it, where encoding/json's Encoder takes the room of four.
+	_ = jsonv2.MarshalWrite(w, v, jsonv1.DefaultOptionsV1()) // it fails only if the client has gone
+	_, _ = io.WriteString(w, "\n")
 }
 
 // streamTasks lets the client decode a long list while the rest is encoded.

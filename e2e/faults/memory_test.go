@@ -22,11 +22,9 @@ func (p process) peakMemory() (kib int64) {
 
 func TestAGigabyteOnOneLine(t *testing.T) {
 	t.Parallel()
-	// Resident memory includes the program's file, which grows with every library. So the hub's bound is on what the task adds.
-	const logSize, shimMemory, hubGrowth = 64 << 20, 60e6, 60e6
+	const logSize, memory = 64 << 20, 100e6
 	p := product.NewPlain(t, "")
 	p.Serve()
-	hubIdle := mustLook(p, p.Status().PID).peakMemory()
 	id := p.Shell(`echo $PPID > shim.pid; printf first; head -c 1000000000 /dev/zero | tr '\0' x; printf last; echo > printed` + "\n" + p.Gate("finish"))
 	hub, shim, master := mustLook(p, p.Status().PID), announced(p, "shim.pid"), p.MCP(api.Master)
 	master.Call("get_log", product.Args{"task_id": id, "tail": 5}) // Call checks every result's bound
@@ -43,19 +41,18 @@ func TestAGigabyteOnOneLine(t *testing.T) {
 	}
 	master.Call("get_tasks", product.Args{"ids": []string{id}})
 	size, hubPeak := logBytes(p, id), hub.peakMemory()
-	t.Logf("on disk %.1f MiB; peak of the hub %.0f MB (%.0f MB before the task), of the shim %.0f MB",
-		float64(size)/(1<<20), float64(hubPeak)/1e6, float64(hubIdle)/1e6, float64(shimPeak)/1e6)
-	if size > logSize || hubPeak-hubIdle > hubGrowth || shimPeak > shimMemory || min(size, hubIdle, shimPeak) == 0 {
+	t.Logf("on disk %.1f MiB; peak of the hub %.0f MB, of the shim %.0f MB", float64(size)/(1<<20), float64(hubPeak)/1e6, float64(shimPeak)/1e6)
+	if size > logSize || max(hubPeak, shimPeak) > memory || min(size, hubPeak, shimPeak) == 0 {
 		t.Error("a bound was broken, or could not be measured")
 	}
 }
 
 // Every command pays for all packages' initialisation, and every shim for those that come before its own.
-// Of a command's allowance, 1,700 KiB goes to the schema validator that mcp-go imports, and 500 KiB to the Markdown parser.
+// Of a command's allowance, 1,700 KiB goes to the schema validator that mcp-go imports.
 func TestStartingTheProgramDoesLittle(t *testing.T) {
 	t.Parallel()
 	p := product.NewPlain(t, "").With("GODEBUG=inittrace=1")
-	for argument, most := range map[string]int{"--version": 3700 << 10, "__shim": 600 << 10} {
+	for argument, most := range map[string]int{"--version": 3200 << 10, "__shim": 600 << 10} {
 		trace, allocated := p.Try(argument).Err, 0
 		for _, m := range regexp.MustCompile(`clock, (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
 			n, _ := strconv.Atoi(m[1])

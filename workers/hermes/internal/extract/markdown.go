@@ -1,17 +1,14 @@
 package extract
 
 import (
-	"bytes"
-	"strings"
+	"io"
 	"unicode"
+	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	goldhtml "github.com/yuin/goldmark/renderer/html"
-	goldtext "github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/gomarkdown/markdown"
+	"github.com/gomarkdown/markdown/ast"
+	"github.com/gomarkdown/markdown/html"
+	"github.com/gomarkdown/markdown/parser"
 	"golang.org/x/net/html/atom"
 
 	"oyakata/internal/text"
@@ -25,42 +22,40 @@ var (
 // readMarkdown reads Markdown as it is shown, so that a quotation need not repeat its marks.
 func readMarkdown(source string) document {
 	source = frontMatter().ReplaceAllString(text.Plain(source), "```\n$1```\n")
-	converter := goldmark.New(
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
-		goldmark.WithParserOptions(parser.WithInlineParsers(util.Prioritized(literalParser{}, 0))),
-		goldmark.WithRendererOptions(goldhtml.WithUnsafe()), // the HTML is only read, and may hold del or sup
-	)
-	var page strings.Builder
-	if err := converter.Convert([]byte(source), &page); err != nil {
-		return document{Err: "the Markdown cannot be parsed: " + err.Error()}
-	}
-	return readConverted(page.String())
+	tree := parser.NewCommonMarkWithExtensions(parser.Tables | parser.Strikethrough).Parse([]byte(source))
+	// Raw HTML is kept: the page is only read, and may hold del or sup.
+	renderer := html.NewRenderer(html.RendererOptions{RenderNodeHook: renderLiteral})
+	return readConverted(string(markdown.Render(tree, renderer)))
 }
 
-// literalParser keeps the characters that Markdown would take for markup where a writer meant them as they
-// are: in 2*3*4, in 5~10 or 20~30, and in List<String>.
-type literalParser struct{}
-
-func (literalParser) Trigger() []byte { return []byte("*~<") }
-
-func (literalParser) Parse(_ ast.Node, block goldtext.Reader, _ parser.Context) ast.Node {
-	line, segment := block.PeekLine()
-	before := block.PrecendingCharacter()
-	var isLiteral bool
-	switch line[0] {
-	case '*':
-		isLiteral = unicode.IsDigit(before) && len(line) > 1 && unicode.IsDigit(rune(line[1]))
-	case '~':
-		isLiteral = !bytes.HasPrefix(line, []byte("~~"))
-	case '<':
-		m := tagName().FindSubmatch(line)
-		isLiteral = m != nil && !isInlineTag(string(m[1]))
+// renderLiteral writes the characters that Markdown takes for markup where a writer meant them as they
+// are: in 2*3*4, and in List<String>. It leaves every other node to the renderer.
+func renderLiteral(w io.Writer, node ast.Node, _ bool) (next ast.WalkStatus, rendered bool) {
+	switch node := node.(type) {
+	case *ast.Emph:
+		if isBetweenDigits(node) {
+			html.EscapeHTML(w, []byte("*"))
+			return ast.GoToNext, true
+		}
+	case *ast.HTMLSpan:
+		if m := tagName().FindSubmatch(node.Literal); m != nil && !isInlineTag(string(m[1])) {
+			html.EscapeHTML(w, node.Literal)
+			return ast.GoToNext, true
+		}
 	}
-	if !isLiteral {
-		return nil
+	return ast.GoToNext, false
+}
+
+// isBetweenDigits reports whether the mark that opens an emphasis has a digit on each side.
+func isBetweenDigits(emphasis *ast.Emph) bool {
+	before, _ := ast.GetPrevNode(emphasis).(*ast.Text)
+	after, _ := ast.GetFirstChild(emphasis).(*ast.Text)
+	if before == nil || after == nil {
+		return false
 	}
-	block.Advance(1)
-	return ast.NewTextSegment(segment.WithStop(segment.Start + 1))
+	last, _ := utf8.DecodeLastRune(before.Literal)
+	first, _ := utf8.DecodeRune(after.Literal)
+	return unicode.IsDigit(last) && unicode.IsDigit(first)
 }
 
 // isInlineTag reports whether name is a tag that writers use within a line of Markdown, rather than a

@@ -100,6 +100,11 @@ func TestMarkdownIsReadAsItIsShown(t *testing.T) {
 		"It is ~~not~~ <del>un</del>approved: 10<sup>6</sup>":     "It is approved: 10^6",
 		"2*3*4 is 5~10 or 20~30 in a List<String> or <title>":     "2*3*4 is 5~10 or 20~30 in a List<String> or <title>",
 		"T\n=\n\n| k | v |\n|-|-|\n| | 1 |\n\n3. a\n4. b":         "# T\n\nk | v\n\n| 1\n\n3. a\n\n4. b",
+		"これは**重要**で、*斜体*です":                                       "これは重要で、斜体です",
+		"snake_case_name, a__b__c and _max_len_":                  "snake_case_name, a__b__c and max_len",
+		"It costs $5 or $6, 1/2 -- \"so\" x^2^":                   "It costs $5 or $6, 1/2 -- \"so\" x^2^",
+		"Two:\n- a\n- b":                                          "Two:\n\na\n\nb",
+		"Born in\n1986. It is 2*3 *so* 4*5*6*7":                   "Born in 1986. It is 2*3 so 4*5*6*7",
 		"---\ndate: 2024-03-05\n---\nText <!-- draft -->":         "date: 2024-03-05\n\nText",
 	})
 }
