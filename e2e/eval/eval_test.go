@@ -50,13 +50,11 @@ func modelServer(t *testing.T) (address, name string) {
 	if *url != "" {
 		return *url, *model
 	}
+	*model = cmp.Or(*model, "oyakata-eval")
 	models, _ := filepath.Abs(tools + "/ollama-models")
 	source, _ := os.ReadFile(models + "/SOURCE")
 	return ollama.StartWith(t, models).URL, strings.TrimSpace(string(source))
 }
-
-// installed is the model's name on that server.
-func installed() string { return cmp.Or(*model, "oyakata-eval") }
 
 // measure gives every task to an agent, which returns its answer and its steps, and prints the results of each set.
 func measure(t *testing.T, agent string, do func(t *testing.T, k task) (p *product.Project, answer, steps string, err error)) {
@@ -90,7 +88,7 @@ func TestGemma(t *testing.T) {
 	})
 }
 
-// TestPeer gives the same tasks, model and time to Qwen Code, as a worker.
+// TestPeer gives the same tasks, model and time to Qwen Code, as a worker. It needs a template that has tools.
 func TestPeer(t *testing.T) {
 	if *url != "" {
 		t.Fatal("Qwen Code runs only where nothing but loopback can be reached, and so only on the prepared model: use ONLY=Gemma, ONLY=Structure or ONLY=Hermes")
@@ -101,7 +99,7 @@ func TestPeer(t *testing.T) {
 		home := testkit.NewHome(t, server)
 		p := k.fill(product.In(t, home.Project, home.Env, ""))
 		p = p.With("PATH=" + product.Bin() + ":" + filepath.Dir(testkit.Tool("qwen")) + ":/usr/bin:/bin")
-		p.Write("AGENT.yaml", fmt.Sprintf("recovery: {retries: 0}\nworkers: {qwen: {base_url: %q, model: %q, timeout: %s}}", server, installed(), *patience))
+		p.Write("AGENT.yaml", fmt.Sprintf("recovery: {retries: 0}\nworkers: {qwen: {base_url: %q, model: %q, timeout: %s}}", server, "oyakata-eval-tools", *patience))
 		answer, complaint, err := run(p.Command("delegate", "-w", "qwen", "--wait", k.prompt), 2**patience)
 		return p, answer, p.Run("log", "1") + complaint, err
 	})
@@ -118,7 +116,7 @@ func TestStructure(t *testing.T) {
 			t.Run(arm.name+"/"+task.name, func(t *testing.T) {
 				p := task.fill(product.New(t, ""))
 				p.Write("AGENT.yaml", fmt.Sprintf("workspace: worktree\nrecovery: {retries: 0}\nchecks: {judge: %q}\nworkers: {gemma: {base_url: %q, model: %q, encoding: cp932, timeout: %s}}",
-					task.judge, server, installed(), *patience))
+					task.judge, server, *model, *patience))
 				_, _, _ = run(p.Command(append(strings.Fields("delegate --wait --check judge "+arm.flags), task.prompt)...), 4**patience) // the tasks say how it has gone
 				all, verdict := product.JSON[[]api.Task](p, "tasks"), "fail"
 				if tried++; slices.ContainsFunc(all, func(t api.Task) bool { return t.State == api.Done }) {

@@ -31,7 +31,7 @@ func TestHermes(t *testing.T) {
 		for i, q := range questions {
 			p, started := product.New(t, ""), time.Now()
 			p.Write("config.yaml", fmt.Sprintf("ollama: {api_base: %q, model: %q, context: %d}\nsearch: {backend: searxng, url: %q, allow_private_hosts: true}",
-				server, installed(), *window, web.SearchURL))
+				server, *model, *window, web.SearchURL))
 			cmd := p.Program("hermes", append(strings.Fields("--home . run --export report.md "+strategy.flags), "--strategy", strategy.name, "--language", q.language, "--prompt", q.ask)...)
 			_, complaint, _ := run(cmd, 3**patience)
 			var history []struct {

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Imports a small instruct model from Hugging Face as `oyakata-eval`, into the Ollama model folder
-# .tools/ollama-models, whose file SOURCE names it. Does nothing when it is there.
+# .tools/ollama-models, whose file SOURCE names it. `oyakata-eval-tools` is the same model with a template
+# for tools, whether or not it came with one: a vendor's CLI cannot run without. Does nothing when both are there.
 #
 # Usage: eval-model.sh [OWNER/MODEL]    (a Llama or Qwen2 model that speaks ChatML, in one file)
 set -eu
@@ -32,9 +33,11 @@ serve_and_import() {
 	export OLLAMA_HOST="$address"
 	cd "$work"
 	# Eight bits: four cost a model this small too much of its accuracy.
-	"$ollama" create oyakata-eval --quantize q8_0 >create.log 2>&1 && return
-	echo "Ollama could not quantise the model; importing it as it is." >&2
-	"$ollama" create oyakata-eval >create.log 2>&1 && return
+	if ! "$ollama" create oyakata-eval --quantize q8_0 >create.log 2>&1; then
+		echo "Ollama could not quantise the model; importing it as it is." >&2
+		"$ollama" create oyakata-eval >create.log 2>&1 || true
+	fi
+	"$ollama" create oyakata-eval-tools --file Modelfile.tools >>create.log 2>&1 && return
 	tail -n 3 create.log >&2
 	exit 1
 }
@@ -45,7 +48,7 @@ if [ "${1:-}" = --import ]; then
 fi
 
 have=$(cat "$models/SOURCE" 2>/dev/null || true)
-[ -n "$have" ] && [ "${1:-$have}" = "$have" ] && exit 0
+[ -d "$models/manifests/registry.ollama.ai/library/oyakata-eval-tools" ] && [ "${1:-$have}" = "$have" ] && exit 0
 
 "$here/conda.sh" ollama
 work=$(mktemp -d "$tools/eval-model.XXXXXX")
@@ -85,8 +88,7 @@ FROM ./source
 PARAMETER stop <|im_end|>
 PARAMETER stop <|im_start|>
 END
-if grep -q '<tool_call>' "$work/source/tokenizer_config.json"; then
-	cat >>"$work/Modelfile" <<'END'
+cat >"$work/tools.template" <<'END'
 TEMPLATE """{{- if or .System .Tools }}<|im_start|>system
 {{ .System }}
 {{- if .Tools }}
@@ -127,6 +129,9 @@ For each function call, return a json object with function name and arguments wi
 {{- end }}<|im_start|>assistant
 """
 END
+{ echo "FROM oyakata-eval" && cat "$work/tools.template"; } >"$work/Modelfile.tools"
+if grep -q '<tool_call>' "$work/source/tokenizer_config.json"; then
+	cat "$work/tools.template" >>"$work/Modelfile"
 else
 	cat >>"$work/Modelfile" <<'END'
 TEMPLATE """{{- range .Messages }}<|im_start|>{{ .Role }}

@@ -6,6 +6,8 @@ const GemmaCommand = "__gemma"
 
 // AgentJob is one run of the built-in agent.
 type AgentJob struct {
+	// Brief is what the agent must know beside its task, as sections of Markdown.
+	Brief  string `json:"brief"`
 	Prompt string `json:"prompt"`
 	// Conversation is the file in which it is kept. With Resume it must exist, and is continued.
 	Conversation string `json:"conversation"`

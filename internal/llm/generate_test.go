@@ -34,11 +34,11 @@ func TestWhatIsSent(t *testing.T) {
 		request      Request
 		answer, want string
 	}{
-		{Options{}, full, done, native + tools + `,"options":{"num_ctx":16384,"num_predict":9,"temperature":0},"messages":[
+		{Options{}, full, done, native + tools + `,"options":{"num_ctx":16384,"repeat_penalty":1,"num_predict":9,"temperature":0},"messages":[
 			{"role":"assistant","content":"","tool_calls":[{"id":"1","function":{"name":"read","arguments":{"p":1}}},
 			{"id":"2","function":{"name":"read","arguments":{}}},{"id":"3","function":{"name":"read","arguments":{}}}]},
 			{"role":"tool","content":"x","tool_name":"read","tool_call_id":"1"}]}`},
-		{Options{}, constrained, done, native + `"options":{"num_ctx":16384},"messages":[],"format":{"type":"object"}}`},
+		{Options{}, constrained, done, native + `"options":{"num_ctx":16384,"repeat_penalty":1},"messages":[],"format":{"type":"object"}}`},
 		{compatible, full, events("[DONE]"), openai + tools + `,"max_tokens":9,"temperature":0,"messages":[
 			{"role":"assistant","content":"","tool_calls":[{"id":"1","type":"function","function":{"name":"read","arguments":"{\"p\":1}"}},
 			{"id":"2","type":"function","function":{"name":"read","arguments":"{}"}},{"id":"3","type":"function","function":{"name":"read","arguments":"{}"}}]},

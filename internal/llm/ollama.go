@@ -33,7 +33,8 @@ func (o ollama) request(r Request) (string, any) {
 			messages[i]["tool_name"], messages[i]["tool_call_id"] = m.Name, m.CallID
 		}
 	}
-	options := object{"num_ctx": o.window}
+	// Ollama up to 0.24 at least penalises a token that it has just seen. Both agents must copy text exactly.
+	options := object{"num_ctx": o.window, "repeat_penalty": 1}
 	if r.MaxTokens > 0 {
 		options["num_predict"] = r.MaxTokens
 	}

@@ -1,13 +1,16 @@
 package gemma
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
 
@@ -21,9 +24,25 @@ Reply with one JSON object and nothing else: {"tool": NAME, "arguments": {...}}.
 
 For example, to "Set the timeout in app.conf to 9", your replies in turn would be:
 {"tool": "read_file", "arguments": {"path": "app.conf"}}
-{"tool": "edit_file", "arguments": {"path": "app.conf", "old": "timeout=5", "new": "timeout=9"}}
+{"tool": "edit_file", "arguments": {"path": "app.conf", "old": ["timeout = 5"], "new": ["timeout = 9"]}}
 {"tool": "finish", "arguments": {"answer": "The timeout in app.conf is now 9."}}
+And to "Where is the timeout set?":
+{"tool": "grep", "arguments": {"pattern": "timeout"}}
+{"tool": "finish", "arguments": {"answer": "In app.conf, on line 2."}}
 `
+
+// actionDescriptions replace the descriptions of the tools that an action uses in a narrower way.
+var actionDescriptions = map[string]string{
+	"write_file": "Create a new file.",
+	"edit_file":  "In a file that you have read, replace the lines old with the lines new.",
+}
+
+const (
+	// maxEditableFiles is how many of the files that the model has read last it may edit.
+	maxEditableFiles = 8
+	// maxListedLines is the most distinct lines that a file may have for the schema to list them.
+	maxListedLines = 400
+)
 
 // maxListedPaths is the most entries that a workspace may have for the schema to list its paths.
 const maxListedPaths = 100
@@ -41,22 +60,30 @@ func (a *agent) actionPrompt() string {
 		for _, name := range slices.Sorted(maps.Keys(properties(t))) {
 			names = append(names, fmt.Sprintf("%q", name))
 		}
-		list += fmt.Sprintf("- %s {%s}: %s\n", t.Name, strings.Join(names, ", "), t.Description)
+		list += fmt.Sprintf("- %s {%s}: %s\n", t.Name, strings.Join(names, ", "), cmp.Or(actionDescriptions[t.Name], t.Description))
 	}
 	return fmt.Sprintf(actionFormat, list)
 }
 
-// actionSchema returns the schema of the model's next action. It rules out two mistakes that no prompt
-// stops a small model from making: naming a path that does not exist, and repeating a call yet again.
+// actionSchema returns the schema of the model's next action. It rules out mistakes that no prompt stops a small
+// model from making: guessing a path, editing text that a file lacks, writing when it was only asked, and repeating
+// a call yet again.
 func (a *agent) actionSchema() json.RawMessage {
 	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false}`
 	files, folders := existingPaths(a.places)
-	existing := map[string][]string{"read_file": files, "edit_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}
+	files = a.mentioned(files)
+	existing := map[string][]string{"read_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}
 	var choices []string
 	for _, t := range a.tools {
 		schema := string(t.Schema)
 		paths, takesExisting := existing[t.Name]
-		if slices.Contains(a.progress.repeatedTools, t.Name) || takesExisting && folders != nil && paths == nil {
+		if slices.Contains(a.progress.repeatedTools, t.Name) || takesExisting && folders != nil && paths == nil || a.onlyAsked && writesFiles(t.Name) {
+			continue
+		}
+		if t.KnownFiles != nil {
+			for _, file := range t.KnownFiles(maxEditableFiles) {
+				choices = append(choices, fmt.Sprintf(choice, t.Name, editSchema(file, quotations(a.task))))
+			}
 			continue
 		}
 		if paths != nil {
@@ -66,8 +93,50 @@ func (a *agent) actionSchema() json.RawMessage {
 		}
 		choices = append(choices, fmt.Sprintf(choice, t.Name, schema))
 	}
-	choices = append(choices, fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string"}},"required":["answer"]}`))
+	choices = append(choices, fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string","minLength":1}},"required":["answer"]}`))
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
+}
+
+// mentioned returns those of files whose names the model has been shown. To name any other would be to guess.
+func (a *agent) mentioned(files []string) (found []string) {
+	for _, file := range files {
+		name := filepath.Base(file)
+		if strings.Contains(a.system, name) || slices.ContainsFunc(a.history.Entries, func(e entry) bool { return strings.Contains(e.Content, name) }) {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
+func writesFiles(tool string) bool { return tool == "write_file" || tool == "edit_file" }
+
+// editSchema returns the schema of an edit of one file, in which old can hold only text that the file has: its lines, and
+// those of the user's quotations that are in one.
+func editSchema(file tools.KnownFile, quotations []string) string {
+	path, _ := json.Marshal(file.Path)
+	line := `{"type":"string"}`
+	if len(file.Lines) <= maxListedLines {
+		isElsewhere := func(quotation string) bool {
+			return !slices.ContainsFunc(file.Lines, func(line string) bool { return strings.Contains(line, quotation) })
+		}
+		lines, _ := json.Marshal(append(slices.DeleteFunc(quotations, isElsewhere), file.Lines...))
+		line = `{"enum":` + string(lines) + `}`
+	}
+	return fmt.Sprintf(`{"type":"object","properties":{"path":{"enum":[%s]},"old":{"type":"array","items":%s,"minItems":1},`+
+		`"new":{"type":"array","items":{"type":"string"}},"all":{"type":"boolean"}},"required":["path","old","new"]}`, path, line)
+}
+
+var japanese = text.Regexp(`[\p{Hiragana}\p{Katakana}]`)
+
+// taskReminder follows the latest result. A small model attends to what it has read last, and forgets its task.
+func (a *agent) taskReminder() string {
+	if a.onlyAsked && japanese().MatchString(a.task) { // such a model answers in the language that it has read last
+		return "\n\n質問: " + text.Line(a.task, 300) + "\n答えが分かったら、finish で日本語で答えてください。"
+	}
+	if a.onlyAsked {
+		return "\n\nThe question was: " + text.Line(a.task, 300) + "\nIf you now know the answer, give it with finish."
+	}
+	return "\n\nThe task was: " + text.Line(a.task, 300) + "\nIf all of it is done, finish. Otherwise take the next step."
 }
 
 // asAction rewrites a message for a model that writes actions: calls become actions, and their results

@@ -72,6 +72,7 @@ func (a *agent) addBoardMessages(ctx context.Context) error {
 	var entries []entry
 	for _, m := range a.news {
 		if !a.history.quotes(m) {
+			a.onlyAsked = false // the message may ask for more
 			a.note("From the board: %s", text.Line(m.Quote(), 300))
 			entries = append(entries, entry{
 				Message: llm.Message{Role: llm.User, Content: "New on the team's board:\n" + m.Quote()},

@@ -176,11 +176,7 @@ func (Driver) Command(in workers.Invocation) (workers.Process, error) {
 	}
 	job := JobFor(in.Worker, in.WorkDir, in.State)
 	job.Access = in.Delegation.Access
-	job.Prompt = in.PromptWithContext()
-	if in.Resume != "" {
-		job.Resume = true
-		job.Prompt = in.Context + in.Prompt
-	}
+	job.Brief, job.Prompt, job.Resume = in.Context, in.Prompt, in.Resume != ""
 	job.Conversation = filepath.Join(in.KindDir, filepath.Base(cmp.Or(in.Resume, rand.Text()+".json")))
 	job.Offline, job.Output = in.Confine.Offline, in.Confine.Output
 	job.Writable = in.WritablePaths

@@ -35,11 +35,14 @@ type agent struct {
 	confine Confine // nil unless it runs alone
 	report  func(api.AgentEvent)
 
-	places     []place
-	history    *conversation
-	system     string // the system prompt
-	takesTools bool   // the model makes tool calls; otherwise it writes actions (see actions.go)
-	noSchema   bool   // the server has failed to hold the model to the schema of actions
+	places       []place
+	history      *conversation
+	system       string // the system prompt
+	task         string // what the user has asked last
+	onlyAsked    bool   // the task is a question, so files are to stay as they are
+	refusedWrite string // the arguments of the last write that was refused for that
+	takesTools   bool   // the model makes tool calls; otherwise it writes actions (see actions.go)
+	noSchema     bool   // the server has failed to hold the model to the schema of actions
 	// tokenScale multiplies the estimate of tokens. It grows when the server finds a request too long.
 	tokenScale float64
 	usage      api.Usage
@@ -157,11 +160,8 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 	a.takesTools = a.model.Tools
 	a.system = a.systemPrompt(ctx, job.WorkDir, shellCaveat != "")
 
-	prompt := job.Prompt
-	if !job.Resume {
-		prompt = overview(job.WorkDir) + prompt
-	}
-	if err := a.history.add(entry{Message: llm.Message{Role: llm.User, Content: prompt}, Pinned: true}); err != nil {
+	a.task, a.onlyAsked = job.Prompt, isQuestion(job.Prompt)
+	if err := a.history.add(entry{Message: llm.Message{Role: llm.User, Content: opening(job)}, Pinned: true}); err != nil {
 		return "", err
 	}
 	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model), Model: a.model.Name})

@@ -202,6 +202,7 @@ func TestMistakesGetACorrection(t *testing.T) {
 		"content":                calls("write_file", `{"path": "a.txt"}`),
 		"did you mean read_file": calls("readfile", `{}`),
 		"do it now":              say("I will now read the file."),
+		"has been changed. If":   say("The typo has been corrected."),
 		"No file has been":       say("```go\nfunc fixed() {}\n```"),
 	} {
 		t.Run(correction, func(t *testing.T) {

@@ -49,7 +49,8 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			unusable = 0
 			err = a.makeCalls(ctx, r)
 		default:
-			reminder := a.progress.reminderFor(r.text, a.tools)
+			canWrite := !a.onlyAsked && slices.ContainsFunc(a.tools, func(t tools.Tool) bool { return t.Changes })
+			reminder := a.progress.reminderFor(r.text, canWrite)
 			if reminder == "" {
 				a.report(api.AgentEvent{Type: api.AgentSay, Text: r.text})
 				return r.text, a.history.add(assistantEntry(r.text, nil))
@@ -167,9 +168,15 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 	a.report(api.AgentEvent{Type: api.AgentCall, Text: call.Name + ": " + text.Clip(call.Arguments, 4000)})
 	var err error
 	tool := a.tool(call.Name)
-	if tool == nil {
+	switch {
+	case tool == nil:
 		err = a.unknownTool(call.Name)
-	} else {
+	case a.onlyAsked && writesFiles(call.Name) && a.refusedWrite != canonical(call.Arguments):
+		// The wording may have misled the agent, so the model can insist.
+		a.refusedWrite = canonical(call.Arguments)
+		err = errors.New("nothing was changed: the task is a question, so answer it and leave the files as they are. Only if it asks for this change, make the call again")
+		tool = nil // so that the model is not reminded to try the change again
+	default:
 		result, err = tool.Run(ctx, call.Arguments)
 	}
 	event := api.AgentEvent{Type: api.AgentOutput, CommandFailed: tools.CommandFailed(call.Name, result)}

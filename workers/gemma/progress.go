@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"oyakata/internal/llm"
@@ -85,9 +84,13 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 // promise matches the end of a reply that announces work rather than reports it.
 var promise = text.Regexp(`(?i)\b(I will|I'll|I am going to|I'm going to|I need to|let me(?: now| first)? (?:read|check|look|run|fix|edit|update|try|start)|let's|we need to)\b[^\n]*$|(?:てみます|していきます|ましょう)[。.]?$`)
 
+// claim matches an answer which says that a file has been changed.
+var claim = text.Regexp(`(?i)\b(?:(?:has|have) been|I have|I've) (?:now |successfully )?` +
+	`(?:fixed|changed|edited|added|removed|deleted|created|written|renamed|updated|replaced|moved|corrected|set)\b|(?:変更|修正|追加|削除|作成|更新)しました`)
+
 // reminderFor returns what to tell the model if its answer looks like work left undone, and otherwise "".
-func (p *progress) reminderFor(answer string, offered []tools.Tool) (reminder string) {
-	canWrite := slices.ContainsFunc(offered, func(t tools.Tool) bool { return t.Changes })
+// canWrite says that the task may have asked for a change, and that the model could have made it.
+func (p *progress) reminderFor(answer string, canWrite bool) (reminder string) {
 	switch {
 	case p.reminders >= maxReminders:
 	case p.failedChange != "":
@@ -95,7 +98,7 @@ func (p *progress) reminderFor(answer string, offered []tools.Tool) (reminder st
 		p.failedChange = ""
 	case promise().MatchString(strings.TrimSpace(answer)):
 		reminder = "Do not describe what you will do: do it now, by calling a tool. If the task is already complete, give your final answer."
-	case p.reminders == 0 && canWrite && len(p.changes) == 0 && strings.Contains(answer, "```"):
+	case p.reminders == 0 && canWrite && len(p.changes) == 0 && (strings.Contains(answer, "```") || claim().MatchString(answer)):
 		reminder = "No file has been changed. If the task asks for a change, make it now by calling a tool. Otherwise give your final answer again."
 	}
 	if reminder != "" {

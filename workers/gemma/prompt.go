@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/api"
 	"oyakata/internal/llm"
 	"oyakata/internal/text"
 )
@@ -51,6 +52,14 @@ func (a *agent) systemPrompt(ctx context.Context, workDir string, noShell bool) 
 		return prompt + "\nThe project's " + name + ":\n" + notes + "\n"
 	}
 	return prompt
+}
+
+// opening returns the message with which a run begins.
+func opening(job api.AgentJob) string {
+	if job.Resume {
+		return job.Brief + job.Prompt
+	}
+	return overview(job.WorkDir) + job.Brief + "# Task\n\n" + job.Prompt
 }
 
 // overview lists the top of the workspace.
@@ -103,6 +112,9 @@ func (a *agent) render() llm.Request {
 		} else {
 			r.Messages = append(r.Messages, m)
 		}
+	}
+	if last := a.history.Entries[len(a.history.Entries)-1]; !a.takesTools && last.Role == llm.ToolRole {
+		r.Messages[len(r.Messages)-1].Content += a.taskReminder()
 	}
 	return r
 }

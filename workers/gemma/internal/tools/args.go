@@ -18,13 +18,23 @@ import (
 type Param struct {
 	Name, Type, description string
 	Required                bool
+	takesLines              bool // a list of strings stands for those lines, each with its line break
 }
 
 // Args holds validated arguments. One that was not given is its zero value.
 type Args map[string]any
 
 // String returns a string argument.
-func (a Args) String(name string) string { s, _ := a[name].(string); return s }
+func (a Args) String(name string) string {
+	if lines, ok := a[name].(lineList); ok {
+		return string(lines)
+	}
+	s, _ := a[name].(string)
+	return s
+}
+
+// lineList is a string that was given as a list of its lines.
+type lineList string
 
 func (a Args) integer(name string) int { n, _ := a[name].(int); return n }
 
@@ -218,6 +228,10 @@ var aliases = map[string]string{
 
 // convert reads a JSON value as the parameter's type. A number or a boolean may be in quotes.
 func convert(raw string, p Param) (any, bool) {
+	var lines []string
+	if p.takesLines && json.Unmarshal([]byte(raw), &lines) == nil {
+		return lineList(strings.Join(append(lines, ""), "\n")), true
+	}
 	s := raw
 	nested := raw[0] == '{' || raw[0] == '['
 	if raw[0] == '"' && json.Unmarshal([]byte(raw), &s) != nil {

@@ -42,7 +42,7 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 	if err := w.save(rel, data, info); err != nil {
 		return "", err
 	}
-	w.known[rel] = true
+	w.remember(rel)
 	lines := slices.Collect(strings.Lines(content))
 	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(len(lines), "line")), nil
 }
@@ -67,6 +67,11 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	body := doc.text
 	if !strings.HasSuffix(body, "\n") && strings.TrimSpace(old) != "" && !strings.Contains(body, old) {
 		body += "\n"
+	}
+	// An item of a list may be only a part of a line, and may be meant wherever it stands.
+	_, listed := args["old"].(lineList)
+	if listed && old != "\n" && !strings.Contains("\n"+body, "\n"+old) {
+		old, with = strings.TrimSuffix(old, "\n"), strings.TrimSuffix(with, "\n")
 	}
 	var changes []change
 	for at := 0; ; {

@@ -150,6 +150,7 @@ func TestFileToolsStayInTheWorkspace(t *testing.T) {
 		k.denies("glob", "pattern", "out/*")
 		k.gives("No matches.", "grep", "pattern", "kept")
 		other.holds("secret", "kept")
+		k.ok("read_file", "path", "src/a")
 		for _, path := range []string{"/src/a", "./src/a", k.path("src/a"), "in"} {
 			k.ok("write_file", "path", path, "content", path)
 			k.holds("src/a", path)
@@ -192,7 +193,7 @@ func TestSearchSkipsWhatGitIgnores(t *testing.T) {
 	k := newKit(t, Options{}, files...)
 	for pattern, want := range map[string]string{
 		"**/*.go": "a.go\nsrc/b.go\n", "*.go": "a.go\nsrc/b.go\n", "src/**/*.{go,py}": "src/b.go\nsrc/deep/c.py\n",
-		"/src/[a-c].go": "src/b.go\n", "build/*": "build/d.go\n", "none/*": "No files match.",
+		"/src/[a-c].go": "src/b.go\n", "build/*": "build/d.go\n", "none/*": "No file has such a name. To search inside files, use grep.",
 	} {
 		k.gives(want, "glob", "pattern", pattern)
 	}

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"oyakata/internal/text"
@@ -64,12 +65,8 @@ func checkNotAbbreviated(before, after string) error {
 		"Use edit_file, with only the lines that change in old and new", text.Line(line, 100))
 }
 
-const (
-	// mostLostUnread is how many lines of a file write_file may replace without its having been read.
-	mostLostUnread = 2
-	// leastGuarded is the fewest lines of a file that write_file shortens by half only when it is asked twice.
-	leastGuarded = 20
-)
+// leastGuarded is the fewest lines of a file that write_file shortens by half only when it is asked twice.
+const leastGuarded = 20
 
 // checkOverwrite refuses to replace a file's text where that looks like an accident.
 func (w *workspace) checkOverwrite(rel, before, after string) error {
@@ -79,7 +76,7 @@ func (w *workspace) checkOverwrite(rel, before, after string) error {
 	all, lost := lostLines(before, after)
 	written, _ := lostLines(after, "")
 	switch {
-	case lost > mostLostUnread && !w.known[rel]:
+	case lost > 0 && !slices.Contains(w.known, rel):
 		return fmt.Errorf("nothing was changed: %s exists, and you have not read it. Read it first. Change it only if the task asks for that", rel)
 	case all >= leastGuarded && 2*written < all && w.shortening != rel+"\x00"+after:
 		w.shortening = rel + "\x00" + after

@@ -26,7 +26,7 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 	if err != nil {
 		return "", w.suggestFiles(ctx, rel, err)
 	}
-	w.known[rel] = true
+	w.remember(rel)
 	lines := slices.Collect(strings.Lines(doc.text))
 	if len(lines) == 0 {
 		return "[the file is empty]", nil

@@ -103,7 +103,7 @@ func (w *workspace) glob(ctx context.Context, args Args) (string, error) {
 	if err := w.matching(ctx, args.String("pattern"), found.add); err != nil {
 		return "", err
 	}
-	return found.finish(ctx, "No files match.")
+	return found.finish(ctx, "No file has such a name. To search inside files, use grep.")
 }
 
 // matching visits the files that a glob names. One with no slash matches at any depth.
@@ -154,7 +154,12 @@ func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
 	// Code such as f(x) is a valid regexp that does not match itself.
 	literal := regexp.QuoteMeta(pattern)
 	found := results{room: w.limit - 2*noteRoom}
-	for _, expr := range slices.Compact([]string{pattern, literal}) {
+	tries := []string{pattern, literal}
+	// Models quote a pattern as they would for a shell.
+	if unquoted := strings.Trim(pattern, `'"`); unquoted != pattern && unquoted != "" {
+		tries = append(tries, unquoted)
+	}
+	for _, expr := range slices.Compact(tries) {
 		if re, err := regexp.Compile(expr); err == nil && found.out.Len() == 0 {
 			found.skipped = nil
 			if err := w.search(ctx, args.String("path"), re, &found); err != nil {

@@ -48,6 +48,8 @@ type Tool struct {
 	Name, Description string
 	Schema            json.RawMessage
 	Changes           bool // it can change the workspace
+	// KnownFiles returns the last n files that the model has read or written. Only edit_file has it.
+	KnownFiles func(n int) []KnownFile
 	// Run takes the arguments as the model wrote them. An error's text is
 	// meant for the model, as the correction.
 	Run func(ctx context.Context, arguments string) (string, error)
@@ -81,13 +83,14 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		readOnlyTool("grep", "Search inside files by regexp.", w.grep, pattern, folder),
 	}
 	if o.Access == "edit" || w.full {
-		tools = append(tools,
-			changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
-				Param{Name: "content", Type: "string", Required: true}),
-			changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
-				Param{Name: "old", Type: "string", Required: true},
-				Param{Name: "new", Type: "string", Required: true},
-				Param{Name: "all", Type: "boolean", description: "every match"}))
+		write := changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
+			Param{Name: "content", Type: "string", Required: true})
+		edit := changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
+			Param{Name: "old", Type: "string", Required: true, takesLines: true},
+			Param{Name: "new", Type: "string", Required: true, takesLines: true},
+			Param{Name: "all", Type: "boolean", description: "every match"})
+		edit.KnownFiles = w.knownFiles
+		tools = append(tools, write, edit)
 	} else if !o.hasSandbox() {
 		return tools, "", nil
 	}

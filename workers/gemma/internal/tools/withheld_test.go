@@ -41,6 +41,8 @@ func TestTheOutputLiesOverTheWorkspace(t *testing.T) {
 
 func TestWritablePathsAreWrittenInPlace(t *testing.T) {
 	k, output, far := withheld(t, nil)
+	k.ok("read_file", "path", "hr/x")
+	k.ok("read_file", "path", "people.csv")
 	for _, path := range []string{"hr/x", "hr/new/z", "people.csv", "later/z", "../far/new/z"} {
 		k.ok("write_file", "path", path, "content", "made")
 		k.holds(path, "made")
@@ -61,6 +63,7 @@ func TestALinkDoesNotWidenAWritablePath(t *testing.T) {
 	k, _, far := withheld(t, nil)
 	k.must(os.Symlink("../src", k.path("hr/link")))
 	k.must(os.Symlink("../near", far+"/link"))
+	k.ok("read_file", "path", "hr/link/a.txt")
 	k.ok("write_file", "path", "hr/link/a.txt", "content", "two\n")
 	k.holds("src/a.txt", "one\n")
 	k.denies("write_file", "path", far+"/link", "content", "x")

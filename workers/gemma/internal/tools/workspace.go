@@ -36,8 +36,8 @@ type workspace struct {
 	limit    int
 	encoding text.Encoding // of files that are not Unicode
 
-	known      map[string]bool // the files that the model has read or written
-	shortening string          // the last write that was refused for how much it would delete
+	known      []string // the files that the model has read or written, the latest last
+	shortening string   // the last write that was refused for how much it would delete
 }
 
 func newWorkspace(o Options) (*workspace, error) {
@@ -52,7 +52,7 @@ func newWorkspace(o Options) (*workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || o.Root == "" {
 		return nil, fmt.Errorf("%q is not a folder", o.Root)
 	}
-	w := &workspace{known: map[string]bool{}, dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit, encoding: o.Encoding}
+	w := &workspace{dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit, encoding: o.Encoding}
 	for _, hide := range o.Hide {
 		if hide, err := filepath.EvalSymlinks(hide); err == nil && !w.full {
 			if rel, ok := within(dir, hide); ok && rel != "." {
@@ -82,7 +82,8 @@ func exists(path string) bool {
 }
 
 func outsideError(path string) error {
-	return fmt.Errorf("%w: %s is outside the workspace. Use a relative path inside it", ErrDenied, text.Line(path, 200))
+	return fmt.Errorf("%w: %s is outside the workspace. Use a relative path inside it, such as %s",
+		ErrDenied, text.Line(path, 200), text.Line(filepath.Base(path), 100))
 }
 
 // relative reads a path as the model meant it, without following links.
