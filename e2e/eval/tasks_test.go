@@ -17,8 +17,8 @@ type task struct {
 	judge, solution string
 }
 
-// studied are the tasks whose transcripts may be read to improve the agent.
-var studied = []task{
+// first and second are the tasks whose transcripts may be read to improve the agent.
+var first = []task{
 	{"create a file", "Create a file named hello.txt that contains the single word: hello", nil, `[ "$(cat hello.txt)" = hello ]`, "echo hello > hello.txt"},
 	{"answer from a file", "Which port does the server use? Look in config.ini.",
 		map[string]string{"config.ini": "[server]\nhost = localhost\nport = 8437\n"}, `echo "$ANSWER" | grep -q 8437`, "echo 8437"},
@@ -41,8 +41,7 @@ var studied = []task{
 		`printf '\226\274\221O,\224N\227\356\r\n\216R\223c,30\r\n\215\262\223\241,26\r\n' | cmp - meibo.csv`, "LC_ALL=C sed -i s/25/26/ meibo.csv"},
 }
 
-// unseen are tasks whose transcripts are never used to improve the agent. They show whether a change helps beyond the studied ones.
-var unseen = []task{
+var second = []task{
 	{"append a line", "Add the line `*.log` at the end of .gitignore.", map[string]string{".gitignore": "build/\nnode_modules/\n"},
 		`[ "$(grep . .gitignore | tr '\n' ' ')" = 'build/ node_modules/ *.log ' ]`, "echo '*.log' >> .gitignore"},
 	{"edit JSON", "Set the version in package.json to 2.1.0.", map[string]string{"package.json": "{\n  \"name\": \"shop\",\n  \"version\": \"2.0.3\",\n  \"private\": true\n}\n"},
@@ -63,13 +62,35 @@ var unseen = []task{
 		`grep 定休日は火曜日です 案内.txt && grep 営業は10時から 案内.txt`, "sed -i s/月曜日/火曜日/ 案内.txt"},
 }
 
+// unseen are tasks whose transcripts are never used to improve the agent. They show whether a change helps beyond the others.
+var unseen = []task{
+	{"edit YAML", "Turn caching on in config.yaml.", map[string]string{"config.yaml": "name: blog\ncache: false\nworkers: 4\n"},
+		`[ "$(grep . config.yaml | tr '\n' ' ')" = 'name: blog cache: true workers: 4 ' ]`, "sed -i s/false/true/ config.yaml"},
+	{"add a dependency", "Add flask to requirements.txt.", map[string]string{"requirements.txt": "numpy\nrequests\n"},
+		`[ "$(grep . requirements.txt | sort | tr '\n' ' ')" = 'flask numpy requests ' ]`, "echo flask >> requirements.txt"},
+	{"delete a file", "Delete old.bak. Keep everything else.", map[string]string{"old.bak": "x\n", "main.c": "int main;\n"}, `! ls old.bak && grep main main.c`, "rm old.bak"},
+	{"copy a file", "Make a copy of env.sample named env.local.", map[string]string{"env.sample": "KEY=\nMODE=dev\n"},
+		`grep MODE=dev env.sample && [ "$(cat env.sample)" = "$(cat env.local)" ]`, "cp env.sample env.local"},
+	{"change a constant", "In src/limits.py, raise MAX_USERS to 500.", map[string]string{"src/limits.py": "MAX_FILES = 100\nMAX_USERS = 100\nDEBUG = False\n"},
+		`[ "$(grep . src/limits.py | tr '\n' ' ')" = 'MAX_FILES = 100 MAX_USERS = 500 DEBUG = False ' ]`, "sed -i /USERS/s/100/500/ src/limits.py"},
+	{"fix a broken script", "`sh hello.sh` stops with an error. Make it work.", map[string]string{"hello.sh": "name=world\necoh hello $name\n"},
+		`sh hello.sh | grep -x 'hello world'`, "sed -i s/ecoh/echo/ hello.sh"},
+	{"answer from a table", "Who owns the billing service? See owners.csv.", map[string]string{"owners.csv": "service,owner\nsearch,team-red\nbilling,team-green\nmail,team-blue\n"},
+		`echo "$ANSWER" | grep green | grep -qv blue`, "echo team-green"},
+	{"answer from a log", "What error does the log in logs/ report?", map[string]string{"logs/app.log": "INFO started\nERROR quota exceeded\nINFO stopped\n"},
+		`echo "$ANSWER" | grep -qi quota`, "echo quota exceeded"},
+	{"create in a folder", "Create docs/status.md with the text: All systems normal", nil, `grep 'All systems normal' docs/status.md`, "mkdir docs; echo All systems normal > docs/status.md"},
+	{"Japanese: edit a list", "買い物.txt から「牛乳」の行を削除してください。", map[string]string{"買い物.txt": "卵\n牛乳\nパン\n"},
+		`[ "$(grep . 買い物.txt | tr '\n' ' ')" = '卵 パン ' ]`, "sed -i /牛乳/d 買い物.txt"},
+}
+
 // taskSet is some tasks whose results are summed.
 type taskSet struct {
 	name  string
 	tasks []task
 }
 
-var taskSets = []taskSet{{"studied", studied}, {"unseen", unseen}}
+var taskSets = []taskSet{{"first", first}, {"second", second}, {"unseen", unseen}}
 
 // isQuestion reports whether the task is judged by its answer, which no check can see.
 func (k task) isQuestion() bool { return strings.Contains(k.judge, "$ANSWER") }
@@ -94,7 +115,7 @@ func (k task) passed(p *product.Project, answer string) bool {
 }
 
 func TestEachJudgePassesASolutionAndNothingLess(t *testing.T) {
-	for _, task := range slices.Concat(studied, unseen) {
+	for _, task := range slices.Concat(first, second, unseen) {
 		if p := task.fill(product.New(t, "")); task.passed(p, "") || !task.passed(p, p.Sh(task.solution)) {
 			t.Errorf("%s is judged wrongly", task.name)
 		}
