@@ -34,14 +34,14 @@ And to "Where is the timeout set?":
 // actionDescriptions replace the descriptions of the tools that an action uses in a narrower way.
 var actionDescriptions = map[string]string{
 	"write_file": "Create a new file.",
-	"edit_file":  "In a file that you have read, replace the lines old with the lines new.",
+	"edit_file":  "In a file that you have read, replace the lines old with the lines new. To delete them, new is [].",
 }
 
 const (
 	// maxEditableFiles is how many of the files that the model has read last it may edit.
 	maxEditableFiles = 8
 	// maxListedLines is the most distinct lines that a file may have for the schema to list them.
-	maxListedLines = 400
+	maxListedLines = 600
 )
 
 // maxListedPaths is the most entries that a workspace may have for the schema to list its paths.
@@ -66,35 +66,56 @@ func (a *agent) actionPrompt() string {
 }
 
 // actionSchema returns the schema of the model's next action. It rules out mistakes that no prompt stops a small
-// model from making: guessing a path, editing text that a file lacks, writing when it was only asked, and repeating
-// a call yet again.
+// model from making, such as guessing a path, or editing text that a file lacks.
 func (a *agent) actionSchema() json.RawMessage {
 	const choice = `{"type":"object","properties":{"tool":{"enum":[%q]},"arguments":%s},"required":["tool","arguments"],"additionalProperties":false}`
 	files, folders := existingPaths(a.places)
 	files = a.mentioned(files)
-	existing := map[string][]string{"read_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}
 	var choices []string
 	for _, t := range a.tools {
-		schema := string(t.Schema)
-		paths, takesExisting := existing[t.Name]
-		if slices.Contains(a.progress.repeatedTools, t.Name) || takesExisting && folders != nil && paths == nil || a.onlyAsked && writesFiles(t.Name) {
+		if a.withholds(t.Name, files) {
 			continue
 		}
-		if t.KnownFiles != nil {
-			for _, file := range t.KnownFiles(maxEditableFiles) {
-				choices = append(choices, fmt.Sprintf(choice, t.Name, editSchema(file, quotations(a.task))))
-			}
-			continue
+		for _, arguments := range a.argumentSchemas(t, files, folders) {
+			choices = append(choices, fmt.Sprintf(choice, t.Name, arguments))
 		}
-		if paths != nil {
-			// The schema is edited as text, since the model must write the properties in their present order.
-			named, _ := json.Marshal(paths)
-			schema = strings.Replace(schema, `"path":`+string(properties(t)["path"]), `"path":{"enum":`+string(named)+`}`, 1)
-		}
-		choices = append(choices, fmt.Sprintf(choice, t.Name, schema))
 	}
 	choices = append(choices, fmt.Sprintf(choice, finish, `{"type":"object","properties":{"answer":{"type":"string","minLength":1}},"required":["answer"]}`))
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
+}
+
+// withholds reports whether a tool is left out of the next action. files are those that the model may name.
+func (a *agent) withholds(tool string, files []string) bool {
+	isInTask := func(file string) bool { return strings.Contains(a.task, filepath.Base(file)) }
+	switch {
+	case slices.Contains(a.progress.repeatedTools, tool):
+		return true
+	case a.onlyAsked:
+		return writesFiles(tool)
+	}
+	// Where the task names a file, a model that writes before it has looked writes what it imagines.
+	return tool == "write_file" && a.progress.calls == 0 && slices.ContainsFunc(files, isInTask)
+}
+
+// argumentSchemas returns the forms that a tool's arguments may take, and none if it has nothing to act on.
+// folders is nil if the workspace is too large for its paths to be listed.
+func (a *agent) argumentSchemas(t tools.Tool, files, folders []string) (schemas []string) {
+	if t.KnownFiles != nil {
+		for _, file := range t.KnownFiles(maxEditableFiles) {
+			schemas = append(schemas, editSchema(file, quotations(a.task)))
+		}
+		return schemas
+	}
+	paths, takesExisting := map[string][]string{"read_file": files, "append_file": files, "list_dir": folders, "grep": slices.Concat(folders, files)}[t.Name]
+	switch {
+	case !takesExisting || folders == nil:
+		return []string{string(t.Schema)}
+	case paths == nil:
+		return nil
+	}
+	// The schema is edited as text, since the model must write the properties in their present order.
+	named, _ := json.Marshal(paths)
+	return []string{strings.Replace(string(t.Schema), `"path":`+string(properties(t)["path"]), `"path":{"enum":`+string(named)+`}`, 1)}
 }
 
 // mentioned returns those of files whose names the model has been shown. To name any other would be to guess.
@@ -108,7 +129,9 @@ func (a *agent) mentioned(files []string) (found []string) {
 	return found
 }
 
-func writesFiles(tool string) bool { return tool == "write_file" || tool == "edit_file" }
+func writesFiles(tool string) bool {
+	return tool == "write_file" || tool == "append_file" || tool == "edit_file"
+}
 
 // editSchema returns the schema of an edit of one file, in which old can hold only text that the file has: its lines, and
 // those of the user's quotations that are in one.

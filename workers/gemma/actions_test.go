@@ -68,6 +68,18 @@ func TestAFileCanBeReadOnlyOnceItHasBeenMentioned(t *testing.T) {
 	b.has(b.chats[1].last(), "notes/b.txt:1:a heron", "The question was: Which file has a heron?")
 }
 
+func TestAnActionNeverWritesOverAFile(t *testing.T) {
+	b := newActionBench(t, "Tidy .env.sample.", act("read_file", `{"path": ".env.sample"}`), act("write_file", `{"path": "./.env.sample", "content": ""}`), act("list_dir", `{}`), act(finish, `{"answer": "done"}`))
+	b.write(".env.sample", "A=1\n")
+	b.answers("done")
+	b.has(b.chats[0].last(), "folder has: .env.sample")
+	b.lacks(string(b.chats[0].Format), "write_file")
+	b.has(b.chats[2].last(), "only creates files")
+	if got := b.read(".env.sample"); got != "A=1\n" {
+		t.Errorf("it holds %q", got)
+	}
+}
+
 func TestTheModelIsNotPenalisedForCopying(t *testing.T) {
 	b := newActionBench(t, "Rest.")
 	b.answers("done")

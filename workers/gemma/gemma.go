@@ -105,16 +105,18 @@ func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, e
 }
 
 // ownTools returns the built-in tools that the job allows, and the caveat about its shell, if any.
-func ownTools(job api.AgentJob, env []string, window int, confine Confine) ([]tools.Tool, string, error) {
+func (a *agent) ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string, error) {
 	encoding, err := text.LookupEncoding(job.Encoding)
 	if err != nil {
 		return nil, "", err
 	}
 	return tools.New(tools.Options{
 		Root: job.WorkDir, Access: job.Access, Network: job.Network, AllowCommands: job.AllowCommands,
-		Hosts: job.Hosts, Sandboxed: job.Sandboxed, Confine: confine,
+		Hosts: job.Hosts, Sandboxed: job.Sandboxed, Confine: a.confine,
 		Hide: job.Hide, Env: env, Limit: resultLimit(window), Encoding: encoding,
 		Offline: job.Offline, Output: job.Output, Writable: job.Writable,
+		// A model that writes actions is apt to follow a good edit with a bad copy of the whole file.
+		CreatesOnly: func() bool { return !a.takesTools },
 	})
 }
 
@@ -129,7 +131,7 @@ func examine(ctx context.Context, job api.AgentJob, env []string) (model string,
 	if err != nil {
 		return "", nil, err
 	}
-	_, shellCaveat, err := ownTools(job, env, m.Window, nil)
+	_, shellCaveat, err := new(agent).ownTools(job, env, m.Window)
 	return describe(m), caveatsOf(m, shellCaveat), err
 }
 
@@ -151,7 +153,7 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 		return "", err
 	}
 	shellCaveat := ""
-	if a.tools, shellCaveat, err = ownTools(job, env, a.model.Window, a.confine); err != nil {
+	if a.tools, shellCaveat, err = a.ownTools(job, env, a.model.Window); err != nil {
 		return "", err
 	}
 	serverTools, disconnect := a.serverTools(ctx, job, env)

@@ -195,7 +195,7 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 }
 
 func (a *agent) unknownTool(name string) error {
-	if slices.Contains([]string{"write_file", "edit_file", "shell", "fetch"}, name) {
+	if writesFiles(name) || name == "shell" || name == "fetch" {
 		return fmt.Errorf("%w: %s is not allowed in this task. Do what you can without it, and say what is left", tools.ErrDenied, name)
 	}
 	return errors.New("there is no tool " + text.Choose(name, a.toolNames()))

@@ -27,6 +27,7 @@ type progress struct {
 	repeats       map[digest]int  // how often each call has given each result, since the last new change
 	changes       map[digest]bool // the successful calls of tools that change the workspace
 	failedChange  string          // the tool of the latest change, if that failed
+	calls         int             // in this run
 	failedCalls   int             // in a row
 	reminders     int
 	repeatedTools []string // the tools that have repeated a result since the last call that gave a new one
@@ -47,6 +48,7 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 	if p.repeats == nil {
 		p.repeats, p.changes = map[digest]int{}, map[digest]bool{}
 	}
+	p.calls++
 	if succeeded {
 		p.failedCalls = 0
 	} else {

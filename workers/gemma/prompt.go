@@ -76,7 +76,7 @@ func overview(workDir string) string {
 	var names []string
 	for _, entry := range entries {
 		switch name := text.Line(entry.Name(), 60); {
-		case strings.HasPrefix(name, "."):
+		case name == ".git":
 		case entry.IsDir():
 			names = append(names, name+"/")
 		default:

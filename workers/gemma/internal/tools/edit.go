@@ -47,6 +47,40 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(len(lines), "line")), nil
 }
 
+// appendFile adds whole lines to a file that exists.
+func (w *workspace) appendFile(ctx context.Context, args Args) (string, error) {
+	rel, err := w.writable(args.String("path"))
+	if err != nil {
+		return "", err
+	}
+	doc, info, err := w.load(rel)
+	if err != nil {
+		return "", w.suggestFiles(ctx, rel, err)
+	}
+	added := strings.TrimSuffix(unixLines(args.String("content")), "\n") + "\n"
+	if strings.TrimSpace(added) == "" {
+		return "", errors.New("content is empty. Give the lines to add")
+	}
+	if strings.HasSuffix("\n"+strings.TrimSuffix(doc.text, "\n")+"\n", "\n"+added) {
+		return rel + " already ends with this content.", nil
+	}
+	count := text.Count(strings.Count(added, "\n"), "line")
+	if doc.text != "" && !strings.HasSuffix(doc.text, "\n") {
+		added = "\n" + added
+	}
+	data, err := doc.apply(change{len(doc.text), len(doc.text), added})
+	if err != nil {
+		return "", err
+	}
+	if err := checkStillJSON(rel, doc.raw, data); err != nil {
+		return "", err
+	}
+	if err := w.save(rel, data, info); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Added %s to %s.", count, rel), nil
+}
+
 func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	rel, err := w.writable(args.String("path"))
 	if err != nil {
@@ -54,7 +88,7 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	}
 	old, with := unixLines(args.String("old")), unixLines(args.String("new"))
 	if old == "" {
-		return "", errors.New("old is empty. To add text, put a nearby line in old, and that line with the addition in new. To make a file, use write_file")
+		return "", errors.New("old is empty. To add text, put a nearby line in old, and that line with the addition in new; or use append_file. To make a file, use write_file")
 	}
 	if err := checkNotAbbreviated(old, with); err != nil {
 		return "", err
@@ -103,6 +137,9 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	}
 	if bytes.Equal(data, doc.raw) {
 		return "", errors.New("this edit changes nothing: new must differ from old")
+	}
+	if err := checkStillJSON(rel, doc.raw, data); err != nil {
+		return "", err
 	}
 	if err := w.save(rel, data, info); err != nil {
 		return "", err

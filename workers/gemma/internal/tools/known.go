@@ -8,7 +8,7 @@ import (
 // KnownFile is a file that the model has read or written.
 type KnownFile struct {
 	Path string
-	// Lines are its distinct lines as they are now, without their endings.
+	// Lines are its distinct lines as they are now, without their endings, both with and without their indentation.
 	Lines []string
 }
 
@@ -25,6 +25,9 @@ func (w *workspace) knownFiles(n int) (files []KnownFile) {
 			continue
 		}
 		lines := strings.Split(strings.TrimSuffix(doc.text, "\n"), "\n")
+		for _, line := range lines {
+			lines = append(lines, strings.TrimSpace(line))
+		}
 		slices.Sort(lines)
 		files = append(files, KnownFile{rel, slices.Compact(lines)})
 	}

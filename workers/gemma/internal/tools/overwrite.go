@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,12 +78,25 @@ func (w *workspace) checkOverwrite(rel, before, after string) error {
 	all, lost := lostLines(before, after)
 	written, _ := lostLines(after, "")
 	switch {
+	case lost > 0 && w.createsOnly != nil && w.createsOnly():
+		return fmt.Errorf("nothing was changed: %s exists, and write_file only creates files. If it needs a change, use read_file and then edit_file", rel)
 	case lost > 0 && !slices.Contains(w.known, rel):
 		return fmt.Errorf("nothing was changed: %s exists, and you have not read it. Read it first. Change it only if the task asks for that", rel)
 	case all >= leastGuarded && 2*written < all && w.shortening != rel+"\x00"+after:
 		w.shortening = rel + "\x00" + after
 		return fmt.Errorf("nothing was changed: %s has %d lines, and this would delete %d of them. To change a part, use edit_file. "+
 			"Only if the task is to delete them, make this call again", rel, all, lost)
+	}
+	return nil
+}
+
+// checkStillJSON refuses a change that would break a valid JSON file, as a lost comma does.
+func checkStillJSON(rel string, before, after []byte) error {
+	if filepath.Ext(rel) != ".json" || !json.Valid(before) {
+		return nil
+	}
+	if err := json.Unmarshal(after, new(json.RawMessage)); err != nil {
+		return fmt.Errorf("nothing was changed: %s would no longer be valid JSON (%w). Make the edit again, keeping every comma, quote and bracket", rel, err)
 	}
 	return nil
 }

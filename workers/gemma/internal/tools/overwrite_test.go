@@ -44,3 +44,23 @@ func TestAFileIsNotReplacedUnreadNorHalvedByAccident(t *testing.T) {
 	k.ok("write_file", "path", "a.py", "content", functions(2))
 	k.holds("a.py", functions(2))
 }
+
+func TestAppendingKeepsWhatIsThere(t *testing.T) {
+	k := newKit(t, Options{Access: "edit"}, "list", "a\r\nb", "empty", "")
+	k.gives("Added 2 lines to list.", "append_file", "path", "list", "content", "c\nd")
+	k.gives("list already ends with this content.", "append_file", "path", "list", "content", "d\n")
+	k.holds("list", "a\r\nb\r\nc\r\nd\r\n")
+	k.ok("append_file", "path", "empty", "content", "x")
+	k.holds("empty", "x\n")
+	k.fails("Did you mean list?", "append_file", "path", "list.txt", "content", "x")
+	k.denies("append_file", "path", "../outside", "content", "x")
+}
+
+func TestAnEditDoesNotBreakJSON(t *testing.T) {
+	k := newKit(t, Options{Access: "edit"}, "a.json", `{"a": 1, "b": 2}`, "comments.json", `{"a": 1} // one`)
+	k.fails("no longer be valid JSON", "edit_file", "path", "a.json", "old", "1,", "new", "3")
+	k.fails("no longer be valid JSON", "append_file", "path", "a.json", "content", `"c": 3`)
+	k.ok("edit_file", "path", "a.json", "old", "1,", "new", "3,")
+	k.holds("a.json", `{"a": 3, "b": 2}`)
+	k.ok("edit_file", "path", "comments.json", "old", "1", "new", "2")
+}

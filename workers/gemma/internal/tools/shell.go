@@ -25,7 +25,7 @@ type shell struct {
 
 // newShell returns nil if no command may run.
 func newShell(o Options) (s *shell, caveat string) {
-	s = &shell{Options: o, timeout: shellTimeout, description: "Run a shell command in the workspace."}
+	s = &shell{Options: o, timeout: shellTimeout, description: "Run a shell command in the workspace, such as the tests, mv, cp or rm."}
 	const remedy = "`oyakata doctor` says how to get one"
 	switch {
 	case o.Access == "full":

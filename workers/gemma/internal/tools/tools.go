@@ -38,6 +38,9 @@ type Options struct {
 
 	Encoding text.Encoding // of files that are not Unicode; if it is not set, they are refused
 
+	// CreatesOnly, if not nil, reports whether write_file must now leave alone every file that has text.
+	CreatesOnly func() bool
+
 	Offline  bool     // no fetch tool, and a shell only in a sandbox with no network; full counts as edit
 	Output   string   // a folder that takes the writes instead of the workspace; implies Offline
 	Writable []string // with Output: absolute folders and files, in the workspace or not, that are written in place
@@ -83,14 +86,14 @@ func New(o Options) (tools []Tool, caveat string, err error) {
 		readOnlyTool("grep", "Search inside files by regexp.", w.grep, pattern, folder),
 	}
 	if o.Access == "edit" || w.full {
-		write := changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path,
-			Param{Name: "content", Type: "string", Required: true})
+		content := Param{Name: "content", Type: "string", Required: true}
+		write := changingTool("write_file", "Create a file or replace all of it.", w.writeFile, path, content)
 		edit := changingTool("edit_file", "Replace the exact text old with new in a file.", w.editFile, path,
 			Param{Name: "old", Type: "string", Required: true, takesLines: true},
 			Param{Name: "new", Type: "string", Required: true, takesLines: true},
 			Param{Name: "all", Type: "boolean", description: "every match"})
 		edit.KnownFiles = w.knownFiles
-		tools = append(tools, write, edit)
+		tools = append(tools, write, changingTool("append_file", "Add lines at the end of a file.", w.appendFile, path, content), edit)
 	} else if !o.hasSandbox() {
 		return tools, "", nil
 	}

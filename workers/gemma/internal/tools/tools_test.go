@@ -99,7 +99,7 @@ func (k *kit) holds(name, want string) {
 }
 
 func TestAccessDecidesTheTools(t *testing.T) {
-	const look, edit = "read_file list_dir glob grep", "read_file list_dir glob grep write_file* edit_file*"
+	const look, edit = "read_file list_dir glob grep", "read_file list_dir glob grep write_file* append_file* edit_file*"
 	for _, c := range []struct {
 		o      Options
 		want   string

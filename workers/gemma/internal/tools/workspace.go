@@ -36,8 +36,9 @@ type workspace struct {
 	limit    int
 	encoding text.Encoding // of files that are not Unicode
 
-	known      []string // the files that the model has read or written, the latest last
-	shortening string   // the last write that was refused for how much it would delete
+	known       []string // the files that the model has read or written, the latest last
+	createsOnly func() bool
+	shortening  string // the last write that was refused for how much it would delete
 }
 
 func newWorkspace(o Options) (*workspace, error) {
@@ -52,7 +53,7 @@ func newWorkspace(o Options) (*workspace, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || o.Root == "" {
 		return nil, fmt.Errorf("%q is not a folder", o.Root)
 	}
-	w := &workspace{dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit, encoding: o.Encoding}
+	w := &workspace{createsOnly: o.CreatesOnly, dir: dir, aliases: []string{dir, given}, full: o.Access == "full", limit: o.Limit, encoding: o.Encoding}
 	for _, hide := range o.Hide {
 		if hide, err := filepath.EvalSymlinks(hide); err == nil && !w.full {
 			if rel, ok := within(dir, hide); ok && rel != "." {
