@@ -29,7 +29,7 @@ func (tx *transaction) reportLoop(id int64, call string) error {
 	if err != nil {
 		return err
 	}
-	words := fmt.Sprintf("Attempt %d keeps making the same call, which keeps failing: %s\nRead its log, then correct it with reply, or cancel it.", a.N, text.Line(tx.sanitize(call), 300))
+	words := fmt.Sprintf("Attempt %d keeps making the same call, and gets no further: %s\nRead its log, then correct it with reply, or cancel it.", a.N, text.Line(tx.sanitize(call), 300))
 	earlier, err := tx.Messages(bulletin.MessageFilter{Concerning: id, Kind: api.KindNote, After: a.Briefed, Limit: api.MaxList})
 	reported := 0
 	for _, m := range earlier {

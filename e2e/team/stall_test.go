@@ -3,6 +3,7 @@
 package team_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -42,13 +43,19 @@ func TestASlowBuildThatWorksIsNoStall(t *testing.T) {
 }
 
 func TestTheMasterIsToldOfALoopOnce(t *testing.T) {
-	tm := newTeam(t, "")
-	fail := model.Shell("make missing-target")
-	tm.model.On("a job", fail, fail, fail, fail, fail, fail, fail, model.Say("gave up"))
-	tm.Expect(tm.Run("delegate", "-w", "codex", "a job"), api.Done, "gave up")
-	board := tm.Run("board")
-	product.Contains(t, board, "keeps making the same call", "make missing-target")
-	if strings.Count(board, "keeps making") != 1 {
-		t.Errorf("got\n%s", board)
-	}
+	eachKind(t, func(t *testing.T, kind string) {
+		tm := newTeam(t, "")
+		// Another call comes between, since some CLIs themselves stop a run of equal calls.
+		var steps []model.Step
+		for i := range 7 {
+			steps = append(steps, model.Shell("make missing-target"), model.Shell(fmt.Sprint("echo ", i)))
+		}
+		tm.model.On("a job", append(steps, model.Say("gave up"))...)
+		tm.Expect(tm.Run("delegate", "-w", kind, "a job"), api.Done, "gave up")
+		board := tm.Run("board")
+		product.Contains(t, board, "keeps making the same call", "make missing-target")
+		if strings.Count(board, "keeps making") != 1 {
+			t.Errorf("got\n%s", board)
+		}
+	}, "gemini", "claude", "codex", "qwen")
 }

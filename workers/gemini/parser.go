@@ -17,7 +17,8 @@ import (
 type parser struct {
 	agentcli.BaseParser
 	answer    strings.Builder // the words since the last call
-	lastError string          // an empty reply is explained here, not in the result
+	commands  commands
+	lastError string // an empty reply is explained here, not in the result
 
 	// Gemini gives a failed request's words in its result, and the HTTP status only on stderr. Either
 	// may be read first.
@@ -80,9 +81,10 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 	case "tool_use":
 		p.noteAnswer()
 		p.answer.Reset()
+		p.commands.start(e)
 		return p.StartCall(e.ToolID, e.ToolName, e.Parameters)
 	case "tool_result":
-		call := p.EndCall(e.ToolID, e.Status != "success")
+		call := p.EndCall(e.ToolID, p.commands.repeats(e) || e.Status != "success")
 		if e.Status == "success" {
 			return agentcli.Steps(workers.StepOutput, e.Output)
 		}
