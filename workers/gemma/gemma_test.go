@@ -222,6 +222,12 @@ func TestMistakesGetACorrection(t *testing.T) {
 	}
 }
 
+func TestAClaimOfAChangeThatFailedIsNeverDone(t *testing.T) {
+	edit := calls("edit_file", `{"path": "a.txt", "old": "x", "new": "y"}`)
+	t.Run("a claim", func(t *testing.T) { newBench(t, edit, say("The value is now y.")).fails("but changed nothing") })
+	t.Run("an admission", func(t *testing.T) { newBench(t, edit, say("There is no a.txt.")).answers("There is no a.txt.") })
+}
+
 func TestAnEmptyReplyIsNeverDone(t *testing.T) { newBench(t, say(" \n")).fails("it was empty") }
 
 func TestARateLimitIsNamedForTheRecoveryPolicy(t *testing.T) {

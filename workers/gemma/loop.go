@@ -53,7 +53,7 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			reminder := a.progress.reminderFor(r.text, canWrite)
 			if reminder == "" {
 				a.report(api.AgentEvent{Type: api.AgentSay, Text: r.text})
-				return r.text, a.history.add(assistantEntry(r.text, nil))
+				return r.text, errors.Join(a.history.add(assistantEntry(r.text, nil)), a.progress.checkClaim(r.text))
 			}
 			err = a.correct(r, "it ended without having acted", reminder)
 		}

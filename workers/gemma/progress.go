@@ -27,6 +27,7 @@ type progress struct {
 	repeats       map[digest]int  // how often each call has given each result, since the last new change
 	changes       map[digest]bool // the successful calls of tools that change the workspace
 	failedChange  string          // the tool of the latest change, if that failed
+	changeError   string          // why the last change that failed did so
 	calls         int             // in this run
 	failedCalls   int             // in a row
 	reminders     int
@@ -61,7 +62,7 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 	switch {
 	case tool == nil || !tool.Changes:
 	case !succeeded:
-		p.failedChange = call.Name
+		p.failedChange, p.changeError = call.Name, result
 	default:
 		p.failedChange = ""
 		// After a new change, looking again or running the tests again is progress.
@@ -88,7 +89,7 @@ var promise = text.Regexp(`(?i)\b(I will|I'll|I am going to|I'm going to|I need 
 
 // claim matches an answer which says that a file has been changed.
 var claim = text.Regexp(`(?i)\b(?:(?:has|have) been|I have|I've) (?:now |successfully )?` +
-	`(?:fixed|changed|edited|added|removed|deleted|created|written|renamed|updated|replaced|moved|corrected|set)\b|(?:変更|修正|追加|削除|作成|更新)しました`)
+	`(?:fixed|changed|edited|added|removed|deleted|created|written|renamed|updated|replaced|moved|corrected|set)\b|\b(?:is|are) now\b|(?:変更|修正|追加|削除|作成|更新)しました`)
 
 // reminderFor returns what to tell the model if its answer looks like work left undone, and otherwise "".
 // canWrite says that the task may have asked for a change, and that the model could have made it.
@@ -107,4 +108,12 @@ func (p *progress) reminderFor(answer string, canWrite bool) (reminder string) {
 		p.reminders++
 	}
 	return reminder
+}
+
+// checkClaim returns an error if an answer reports a change, although every change that the model tried has failed.
+func (p *progress) checkClaim(answer string) error {
+	if len(p.changes) > 0 || p.changeError == "" || !claim().MatchString(answer) {
+		return nil
+	}
+	return fmt.Errorf("the model answered %q, but changed nothing; its last try gave: %s", text.Line(answer, 200), text.Line(p.changeError, 200))
 }
