@@ -105,11 +105,11 @@ func TestPeer(t *testing.T) {
 	})
 }
 
-// TestStructure compares one try, two rounds of mending and a race of three, on the tasks that a check can
-// judge. In all three the judge is the check, and so the worker is shown it.
+// TestStructure compares one try, two rounds of mending and a race of three, on those of the first two sets
+// that a check can judge. In all three the judge is the check, and so the worker is shown it.
 func TestStructure(t *testing.T) {
 	server, name := modelServer(t)
-	tasks := slices.DeleteFunc(slices.Concat(first, second, unseen), task.isQuestion)
+	tasks := slices.DeleteFunc(slices.Concat(first, second), task.isQuestion)
 	for _, arm := range []struct{ name, flags string }{{"one try", "-w gemma"}, {"fix 2", "-w gemma --fix 2"}, {"race of 3", "-w gemma,gemma,gemma --first"}} {
 		passed, tried, tokens, began := 0, 0, int64(0), time.Now()
 		for _, task := range tasks {

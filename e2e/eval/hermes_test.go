@@ -16,24 +16,32 @@ import (
 	"oyakata/internal/testkit/product"
 )
 
-var window = flag.Int("window", 2048, "Hermes's window; the default keeps two cores to about a minute a question")
+var (
+	window     = flag.Int("window", 2048, "Hermes's window; the default keeps two cores to a few minutes a question")
+	hermesTime = flag.Duration("hermes-time", time.Hour, "the time after which Hermes is asked no further question")
+)
 
-// TestHermes asks each question under both strategies. An answer counts as right only if it is in
+// stride mixes the languages, so that a run which is cut short has both. It has no factor in common with the number of questions.
+const stride = 7
+
+// TestHermes asks each question under one strategy and then the other, while there is time. An answer counts as right only if it is in
 // the model's own summary. That it is among the quoted findings is counted apart.
 func TestHermes(t *testing.T) {
 	server, name := modelServer(t)
-	web := corpus.Start(t)
+	web, deadline := corpus.Start(t), time.Now().Add(*hermesTime)
 	for _, strategy := range []struct{ name, flags string }{
 		{"workflow", "--query 1 --min-validation 1 --max-validation 1"}, {"iterative", "--loops 2"},
 	} {
-		var reports, right, quoted, quotes, found int
+		var asked, reports, right, quoted, quotes, found int
 		began := time.Now()
-		for i, q := range questions {
+		for ; asked < len(questions) && time.Now().Before(deadline); asked++ {
+			i := asked * stride % len(questions)
+			q := questions[i]
 			p, started := product.New(t, ""), time.Now()
 			p.Write("config.yaml", fmt.Sprintf("ollama: {api_base: %q, model: %q, context: %d}\nsearch: {backend: searxng, url: %q, allow_private_hosts: true}",
 				server, *model, *window, web.SearchURL))
 			cmd := p.Program("hermes", append(strings.Fields("--home . run --export report.md "+strategy.flags), "--strategy", strategy.name, "--language", q.language, "--prompt", q.ask)...)
-			_, complaint, _ := run(cmd, 3**patience)
+			_, complaint, _ := run(cmd, 10**patience)
 			var history []struct {
 				Quotes int `json:"quote_count"`
 				Found  int `json:"quotes_found"`
@@ -58,7 +66,7 @@ func TestHermes(t *testing.T) {
 			}
 		}
 		fmt.Printf("%s, %s: of %d questions, %d reports, %d right, %d with the answer in a quotation; %d of %d quotations found; %.0f s\n",
-			name, strategy.name, len(questions), reports, right, quoted, found, quotes, time.Since(began).Seconds())
+			name, strategy.name, asked, reports, right, quoted, found, quotes, time.Since(began).Seconds())
 	}
 }
 
