@@ -56,6 +56,13 @@ func modelServer(t *testing.T) (address, name string) {
 	return ollama.StartWith(t, models).URL, strings.TrimSpace(string(source))
 }
 
+// keep saves a transcript in .tools/eval.
+func keep(t *testing.T, name, transcript string) {
+	if err := os.WriteFile(tools+"/eval/"+name, []byte(transcript), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // measure gives every task to an agent, which returns its answer and its steps, and prints the results of each set.
 func measure(t *testing.T, agent string, do func(t *testing.T, k task) (p *product.Project, answer, steps string, err error)) {
 	for _, set := range taskSets {
@@ -69,9 +76,7 @@ func measure(t *testing.T, agent string, do func(t *testing.T, k task) (p *produ
 					passed++
 				}
 				fmt.Printf("%s  %4.0f s  %s\n", verdict, time.Since(started).Seconds(), task.name)
-				if err := os.WriteFile(fmt.Sprintf("%s/eval/%s-%s-%02d.txt", tools, agent, set.name, i+1), []byte(task.prompt+"\n"+steps+answer), 0o644); err != nil {
-					t.Fatal(err)
-				}
+				keep(t, fmt.Sprintf("%s-%s-%02d.txt", agent, set.name, i+1), task.prompt+"\n"+steps+answer)
 			})
 		}
 		fmt.Printf("%s, %s tasks: %d of %d in %.0f s; the transcripts are in .tools/eval\n", agent, set.name, passed, tried, time.Since(began).Seconds())
@@ -123,9 +128,12 @@ func TestStructure(t *testing.T) {
 					verdict = "pass"
 					passed++
 				}
+				transcript := task.prompt + "\n"
 				for _, one := range all {
 					tokens += one.Usage.Tokens()
+					transcript += p.Run("log", fmt.Sprint(one.ID)) + one.Error + "\n"
 				}
+				keep(t, arm.name+"-"+task.name+".txt", transcript)
 				fmt.Printf("%s  %s: %s\n", verdict, arm.name, task.name)
 			})
 		}

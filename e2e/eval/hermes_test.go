@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -61,9 +60,7 @@ func TestHermes(t *testing.T) {
 				}
 			}
 			fmt.Printf("%-11s %4.0f s  %s: %s\n", verdict, time.Since(started).Seconds(), strategy.name, q.ask)
-			if err := os.WriteFile(fmt.Sprintf("%s/eval/%s-%02d.md", tools, strategy.name, i+1), []byte(report+complaint+p.Sh("cat debug_log/*")), 0o644); err != nil {
-				t.Fatal(err)
-			}
+			keep(t, fmt.Sprintf("%s-%02d.md", strategy.name, i+1), report+complaint+p.Sh("cat debug_log/*"))
 		}
 		fmt.Printf("%s, %s: of %d questions, %d reports, %d right, %d with the answer in a quotation; %d of %d quotations found; %.0f s\n",
 			name, strategy.name, asked, reports, right, quoted, found, quotes, time.Since(began).Seconds())
