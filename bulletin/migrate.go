@@ -19,7 +19,7 @@ func migrationFiles() []string {
 
 // checkFormat refuses a board that is unreadable or newer than this program. It writes nothing.
 func checkFormat(path string) error {
-	if isEmpty(path) {
+	if isUnmade(path) {
 		return nil
 	}
 	db := connect(path, "mode=ro", 1)

@@ -20,7 +20,7 @@ var (
 // Verify reads all of the board at path without changing it, and says what to do if this program
 // cannot use it. A board that is missing or empty passes. Another process may have it open.
 func Verify(path string) error {
-	if isEmpty(path) {
+	if isUnmade(path) {
 		return nil
 	}
 	err := checkIntegrity(path, "mode=ro")
@@ -71,6 +71,14 @@ func readError(err error) error {
 func isEmpty(path string) bool {
 	info, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// isUnmade reports whether there is no board at path yet. A process that is killed as it makes one may leave
+// the first page, and a rollback journal. Only a writer can roll that back, so until then nothing can read the file.
+func isUnmade(path string) bool {
+	const pageSize = 4096
+	info, err := os.Stat(path)
+	return isEmpty(path) || err == nil && info.Size() <= pageSize && !isEmpty(path+"-journal")
 }
 
 // hasForeignLog reports whether the write-ahead log beside path is another board's. A log does not name
