@@ -5,13 +5,14 @@ package bulletin
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
 	"sync"
 	"time"
 
-	_ "github.com/mattn/go-sqlite3" // the driver
+	"github.com/mattn/go-sqlite3"
 
 	"oyakata/internal/api"
 	"oyakata/internal/clock"
@@ -89,10 +90,19 @@ func prepareWriter(write *sql.DB) error {
 // connect returns a pool that opens the file on first use, so that is where a fault shows.
 func connect(path, options string, connections int) *sql.DB {
 	source := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_stmt_cache_size=128&" + options
-	db, _ := sql.Open("sqlite3", source) // it fails only for an unknown driver
+	db := sql.OpenDB(connector(source))
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db
+}
+
+// connector opens the database that it names, with the SQL functions that the board adds.
+type connector string
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driver().Open(string(c)) }
+
+func (connector) Driver() driver.Driver {
+	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error { return conn.RegisterFunc("fold", fold, true) }}
 }
 
 // Close closes the board.

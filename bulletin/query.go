@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"oyakata/internal/api"
 )
 
@@ -24,6 +26,9 @@ var groups = map[string]string{
 	api.GroupFinished:  `+state IN ('done', 'cancelled') AND NOT (` + awaitsDecision + `)`,
 }
 
+// fold makes texts equal that differ only in case or width. SQL has it too, since SQLite's lower knows only ASCII.
+func fold(s string) string { return strings.ToLower(norm.NFKC.String(s)) }
+
 // selection returns q's conditions as SQL, without those that choose a page.
 func selection(q api.TaskQuery) conditions {
 	where := conditions{sql: cmp.Or(groups[q.Group], `true`)}
@@ -32,8 +37,8 @@ func selection(q api.TaskQuery) conditions {
 	where.and(!q.Since.IsZero(), `(finished_at = 0 OR finished_at >= ? OR id IN (SELECT task_id FROM events WHERE type = 'task.accepted' AND time >= ?))`, millis(q.Since), millis(q.Since))
 	where.and(q.Worker != "", `worker = ?`, q.Worker)
 	where.and(q.Class != "", `instr(',' || data_class || ',', ?)`, ","+q.Class+",")
-	for word := range strings.FieldsSeq(q.Search) {
-		where.and(true, `(CAST(id AS TEXT) = ? OR instr(lower(title), lower(?)) OR (SELECT instr(lower(prompt), lower(?)) FROM requests WHERE task_id = id))`,
+	for word := range strings.FieldsSeq(fold(q.Search)) {
+		where.and(true, `(CAST(id AS TEXT) = ? OR instr(fold(title), ?) OR (SELECT instr(fold(prompt), ?) FROM requests WHERE task_id = id))`,
 			strings.TrimPrefix(word, "#"), word, word)
 	}
 	return where

@@ -45,7 +45,11 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	if err != nil || offset < 0 || q.Tail < 0 || q.Size < 0 {
 		return page, api.Errorf(api.Invalid, "give the cursor from the last page, a positive tail, or neither")
 	}
-	all, files, fingerprint, err := o.readPatch(ctx, t, q)
+	space, err := o.workspaceToRead(caller, t)
+	if err != nil {
+		return page, err
+	}
+	all, files, fingerprint, err := o.readPatch(ctx, t, space, q)
 	if err != nil {
 		return page, err
 	}
@@ -73,6 +77,16 @@ func (o *Orchestrator) Diff(ctx context.Context, caller api.Caller, id int64, q 
 	return page, nil
 }
 
+// workspaceToRead returns where a caller finds t's changes. Released files are shown against those that they
+// replaced, which were never released, and so only to a caller from whom nothing is withheld.
+func (o *Orchestrator) workspaceToRead(caller api.Caller, t *bulletin.Task) (workspace.Workspace, error) {
+	space := o.workspaceOf(t)
+	if output, ok := space.(workspace.Output); ok && t.Released && !t.ToRelease() && readerOf(o.board.View, caller).SeesAll() {
+		return output.Released()
+	}
+	return space, nil
+}
+
 // isGivenWorkOf reports whether the caller is a worker whose task depends on, is built on or reviews another.
 func (o *Orchestrator) isGivenWorkOf(caller api.Caller, id int64) bool {
 	if caller.Role != api.Worker {
@@ -84,16 +98,16 @@ func (o *Orchestrator) isGivenWorkOf(caller api.Caller, id int64) bool {
 }
 
 // readPatch returns all of the text that q asks for of t's changes, with the files in it.
-func (o *Orchestrator) readPatch(ctx context.Context, t *bulletin.Task, q api.DiffQuery) (all string, files []api.FileStat, fingerprint string, err error) {
+func (o *Orchestrator) readPatch(ctx context.Context, t *bulletin.Task, space workspace.Workspace, q api.DiffQuery) (all string, files []api.FileStat, fingerprint string, err error) {
 	kept := &limitedBuffer{room: maxDiff}
-	filter := &patch.Filter{Out: kept, Fold: q.Folded}
+	filter := &patch.Filter{Out: kept, File: q.File, Fold: q.Folded}
 	if q.Stat {
 		filter.Out = io.Discard
 	}
 	if filter.Paths, err = o.pathsInPatch(ctx, q.Paths); err != nil {
 		return "", nil, "", err
 	}
-	if fingerprint, err = o.workspaceOf(t).Diff(ctx, !t.State.Ended() || t.KeptOut(), filter); err != nil {
+	if fingerprint, err = space.Diff(ctx, !t.State.Ended() || t.KeptOut(), filter); err != nil {
 		return "", nil, "", err
 	}
 	files, err = filter.Close()
@@ -135,7 +149,7 @@ func (o *Orchestrator) diffForBrief(t *bulletin.Task, size int) string {
 	if t.Changes == workspace.None {
 		return ""
 	}
-	all, _, _, err := o.readPatch(o.ctx, t, api.DiffQuery{Folded: true})
+	all, _, _, err := o.readPatch(o.ctx, t, o.workspaceOf(t), api.DiffQuery{Folded: true})
 	if err != nil || len(all) > size {
 		all = text.Head(all, size) + fmt.Sprintf("\n[… get_diff or `oyakata diff %d` has the rest …]", t.ID)
 	}

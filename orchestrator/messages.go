@@ -64,7 +64,7 @@ func (tx *transaction) checkRecipient(caller api.Caller, m api.Message) error {
 		return nil
 	}
 	t, err := tx.Task(int64(m.To))
-	if err == nil && t.State.Ended() && m.Kind == api.KindInstruction {
+	if err == nil && t.State.Ended() && (m.Kind == api.KindInstruction || m.Kind == api.KindCaution) {
 		return api.Errorf(api.Conflict, "task %d is %s, so it would never read that: use reply, which runs it again", t.ID, t.State)
 	}
 	if err == nil && caller.Role != api.Worker { // the task will read it, as it would a reply
@@ -102,7 +102,7 @@ func (o *Orchestrator) ReadBoard(caller api.Caller, q api.BoardQuery) (page api.
 	if err := o.authorize(caller, policy.ListTasks, "read the board"); err != nil {
 		return page, err
 	}
-	f := bulletin.MessageFilter{Concerning: q.TaskID, Limit: pageOfMessages}
+	f := bulletin.MessageFilter{Concerning: q.TaskID, Kind: q.Kind, NotFiles: q.NoFiles, Limit: pageOfMessages}
 	if f.After, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64); err != nil {
 		return page, api.Errorf(api.Invalid, "%.40q is not a cursor of the board: pass the one from the last result, 0 for the beginning, or none", q.Cursor)
 	}

@@ -43,8 +43,12 @@ func (s server) monitoring() []route {
 			}
 		}),
 		get("tasks/{id}/diff", "Read what accepting or releasing a task brings", func(r *request) func() (api.DiffPage, error) {
-			q := api.DiffQuery{LogQuery: r.pageQuery(), Paths: r.texts("path"), Stat: r.flag("stat"), Folded: r.flag("folded")}
+			q := api.DiffQuery{LogQuery: r.pageQuery(), Paths: r.texts("path"), File: r.text("file"), Stat: r.flag("stat"), Folded: r.flag("folded")}
 			return func() (api.DiffPage, error) { return s.o.Diff(r.Context(), r.caller, r.id, q) }
+		}),
+		get("tasks/{id}/file", "Read a page of a file as a task has left it", func(r *request) func() (api.FilePage, error) {
+			name, cursor := r.text("file"), r.text("cursor")
+			return func() (api.FilePage, error) { return s.o.File(r.Context(), r.caller, r.id, name, cursor) }
 		}),
 		get("tasks/{id}/path", "Find the folder that holds a task's files", func(r *request) func() (api.Text, error) {
 			return func() (api.Text, error) { return asText(s.o.Path(r.Context(), r.caller, r.id)) }
@@ -72,6 +76,7 @@ func (s server) monitoring() []route {
 		}),
 		get("board", "Read the bulletin board", func(r *request) func() (api.BoardPage, error) {
 			q := api.BoardQuery{Cursor: r.text("cursor"), Before: r.integer("before", 0), TaskID: r.integer("task_id", 0)}
+			q.Kind, q.NoFiles = r.text("kind"), r.flag("no_files")
 			return func() (api.BoardPage, error) { return s.o.ReadBoard(r.caller, q) }
 		}),
 		get("audit", "Read the audit trail, newest first", func(r *request) func() (api.AuditPage, error) {

@@ -110,6 +110,9 @@ type BoardQuery struct {
 	Before int64  // instead: the latest of those below this id
 	TaskID int64  // only those from or to this task
 	Size   int    // roughly the most bytes to return
+	Kind   string // only those of this kind
+	// NoFiles leaves out the messages about changed files.
+	NoFiles bool
 }
 
 // BoardPage is messages, oldest first.

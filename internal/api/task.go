@@ -357,6 +357,8 @@ type DiffQuery struct {
 	LogQuery
 	// Paths, if any, are the files and folders to show. Each is from the project's folder, and may have wildcards.
 	Paths []string
+	// File, in place of Paths, is one file, named exactly as in the list of files.
+	File string
 	// Stat asks for the list of the files in place of the patch.
 	Stat bool
 	// Folded asks for a patch to read, not to apply. It opens with the list of the files, and leaves out the
@@ -372,6 +374,16 @@ type FileStat struct {
 	Added   int    `json:"added"` // lines
 	Deleted int    `json:"deleted"`
 	Binary  bool   `json:"binary,omitempty"`
+	Link    bool   `json:"link,omitempty"` // it is a symbolic link, or was one
+	// Mode is git's, such as 100755. It is given if it has changed, or if a new file is a program.
+	Mode string `json:"mode,omitempty"`
+}
+
+// FilePage is part of a file as a task has left it.
+type FilePage struct {
+	Raw    []byte `json:"raw"`
+	Cursor string `json:"cursor"`
+	More   bool   `json:"more"`
 }
 
 // DiffPage is part of a task's changes.

@@ -41,6 +41,8 @@ var (
 	MenuTextKept      = define("menu_text_kept", "Your text is kept: r brings it back.", "入力した文は残してあります。r で呼び戻せます。")
 	MenuRetried       = define("menu_retried", "Task %s runs again.", "タスク %s を再実行します。")
 	MenuAccepted      = define("menu_accepted", "Task %s is accepted.", "タスク %s を承認しました。")
+	MenuRejected      = define("menu_rejected", "Task %s is rejected.", "タスク %s を却下しました。")
+	MenuUndone        = define("menu_undone", "Task %s is undone.", "タスク %s の変更を元に戻しました。")
 	MenuTaskStopped   = define("menu_task_stopped", "Task %s is stopped.", "タスク %s を中止しました。")
 	MenuReleased      = define("menu_released", "Task %s is released.", "タスク %s を開示しました。")
 	MenuNotWithheld   = define("menu_not_withheld", "Task %s has no withheld result.", "タスク %s に非開示の結果はありません。")
@@ -49,8 +51,9 @@ var (
 
 // The menu's lists of keys. Each has the form "key words|key words", and must fit in 80 columns.
 var (
-	MenuTaskKeys     = define("menu_task_keys", "↑↓ select|Enter log|d diff|r reply|i instruct|t retry|a accept|c cancel", "↑↓ 選択|Enter ログ|d 差分|r 返信|i 指示|t 再実行|a 承認|c 中止")
-	MenuGeneralKeys  = define("menu_general_keys", "Esc back|o release|m master's log|w dashboard|s stop everything|q quit", "Esc 戻る|o 開示|m 親方のログ|w ダッシュボード|s 全停止|q 終了")
+	MenuTaskKeys     = define("menu_task_keys", "↑↓ select|Enter log|d diff|r reply|i instruct|t retry|c cancel", "↑↓ 選択|Enter ログ|d 差分|r 返信|i 指示|t 再実行|c 中止")
+	MenuDecisionKeys = define("menu_decision_keys", "a accept|x reject|u undo|o release|p allow or deny", "a 承認|x 却下|u 元に戻す|o 開示|p 許可・拒否")
+	MenuGeneralKeys  = define("menu_general_keys", "Esc back|m master's log|w dashboard|s stop everything|q quit", "Esc 戻る|m 親方のログ|w ダッシュボード|s 全停止|q 終了")
 	MenuReaderKeys   = define("menu_reader_keys", "↑↓ scroll|PgUp/PgDn page|Home/End ends|Esc back", "↑↓ スクロール|PgUp/PgDn ページ|Home/End 先頭・末尾|Esc 戻る")
 	MenuEditorKeys   = define("menu_editor_keys", "Enter send|Esc discard", "Enter 送信|Esc 取り消し")
 	MenuReleaseKeys  = define("menu_release_keys", "y release|↑↓ scroll|PgUp/PgDn page|Esc keep it withheld", "y 開示する|↑↓ スクロール|PgUp/PgDn ページ|Esc 開示しない")
@@ -66,6 +69,8 @@ var (
 	MenuContinuePrompt = define("menu_continue_prompt", "Continue task %s:", "タスク %s への追加の依頼:")
 	MenuAskRetry       = define("menu_ask_retry", "Run task %s again from the start?", "タスク %s を最初からやり直しますか？")
 	MenuAskAccept      = define("menu_ask_accept", "Accept task %s?", "タスク %s を承認しますか？")
+	MenuAskReject      = define("menu_ask_reject", "Reject task %s, and cancel the tasks that need its changes?", "タスク %s を却下し、その変更を必要とするタスクを中止しますか？")
+	MenuAskUndo        = define("menu_ask_undo", "Take the changes of task %s out of your files?", "タスク %s の変更を、手元のファイルから取り除きますか？")
 	MenuAskCancel      = define("menu_ask_cancel", "Cancel task %s?", "タスク %s を中止しますか？")
 	MenuAskRelease     = define("menu_ask_release", "Let cloud models read this result of task %s, and its files?", "タスク %s のこの結果とファイルを、クラウドのモデルに開示しますか？")
 	MenuAskStopAll     = define("menu_ask_stop_all", "Stop every running and queued task?", "実行中と待機中のタスクをすべて止めますか？")

@@ -74,12 +74,26 @@ func (o Output) Land(ctx context.Context, approval Approval) error {
 			return err
 		}
 	}
-	replaced := filepath.Join(filepath.Dir(o.Dir), fmt.Sprint("replaced-", o.Attempt))
-	if err := outbox.Copy(o.Dir, o.Root, replaced, o.Since, fingerprint); err != nil {
+	if err := outbox.Copy(o.Dir, o.Root, o.replaced(), o.Since, fingerprint); err != nil {
 		return err
 	}
-	return o.setAside(fmt.Sprint("-released-", o.Attempt))
+	return o.setAside(o.releasedSuffix())
 }
+
+func (o Output) replaced() string {
+	return filepath.Join(filepath.Dir(o.Dir), fmt.Sprint("replaced-", o.Attempt))
+}
+
+func (o Output) releasedSuffix() string { return fmt.Sprint("-released-", o.Attempt) }
+
+// Released returns, for reading, the files that Land has copied, over those that they replaced.
+func (o Output) Released() (Output, error) {
+	released := Output{Root: o.replaced(), Dir: o.Dir + o.releasedSuffix()}
+	return released, os.MkdirAll(released.Root, 0o700)
+}
+
+// Open opens one of the task's files, by the name that Diff gives it.
+func (o Output) Open(name string) (*os.File, error) { return outbox.Open(o.Dir, o.Root, name) }
 
 // Files names the files that Land would copy.
 func (o Output) Files() ([]string, error) { return outbox.List(o.Dir, o.Root) }

@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
+
+	"oyakata/internal/text"
 )
 
 // maxDiffed is the size of file above which a patch only names it.
 const maxDiffed = 8 << 20
 
-// Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary,
+// Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary but for UTF-16,
 // is larger than 8 MiB, or cannot be copied. The hash, which Copy takes, covers those files too.
 func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err error) {
 	box, err := open(out, root)
@@ -63,11 +65,40 @@ func (box *outbox) patch(it *item) (string, error) {
 	sum := sha256.Sum256(next)
 	it.sum = sum[:]
 	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(next, 0) >= 0 {
-		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to), nil
+		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to) + markedText(next), nil
 	}
 	// The library's first line is not git's.
 	_, hunks, _ := strings.Cut(string(diff.Diff(patchName(from), old, patchName(to), next)), "\n")
 	return head + hunks, nil
+}
+
+// markedText returns, with a bar before each line, the text of a file that a byte-order mark shows to be UTF-16.
+// To git that is binary, but whoever releases it must be able to read it. For any other binary file it returns "".
+func markedText(content []byte) string {
+	decoded, err := text.Decode(content, text.Encoding{})
+	if err != nil || strings.Contains(decoded, "\x00") || !bytes.Contains(content, []byte{0}) {
+		return ""
+	}
+	var lines strings.Builder
+	for line := range strings.Lines(decoded) {
+		lines.WriteString("| " + strings.TrimRight(line, "\r\n") + "\n")
+	}
+	return lines.String()
+}
+
+// Open opens one of the files in out, by the name that Diff gives it.
+func Open(out, root, name string) (*os.File, error) {
+	box, err := open(out, root)
+	if err != nil {
+		return nil, err
+	}
+	defer box.close()
+	for _, it := range box.items {
+		if string([]rune(it.target)) == name {
+			return openFile(box.out, it.path)
+		}
+	}
+	return nil, fs.ErrNotExist
 }
 
 func readFile(root *os.Root, path string) ([]byte, error) {

@@ -18,6 +18,11 @@ import (
 // maxHeading bounds a line of a file's heading. Only the start of any other line is looked at.
 const maxHeading = 32 << 10
 
+const programMode = "100755"
+
+// linkHeading matches a line of a file's heading that gives the mode of a symbolic link.
+var linkHeading = text.Regexp(`^(?:index \S+|(?:new|deleted) file mode) 120000$`)
+
 // lockFiles are written by package managers, and are too long to read.
 var lockFiles = strings.Fields(`package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum packages.lock.json
 	Package.resolved gradle.lockfile .terraform.lock.hcl bun.lockb`)
@@ -32,6 +37,8 @@ type Filter struct {
 	Out io.Writer
 	// Paths are files, folders, or patterns for path.Match. A pattern with no slash also matches a file's own name.
 	Paths []string
+	// File, if set, selects that one file in place of Paths. Bytes of a name that are not UTF-8 match U+FFFD, as JSON has them.
+	File string
 	// Fold leaves out the content of binary files, and of lock files unless there are Paths.
 	Fold bool
 
@@ -76,6 +83,7 @@ func (f *Filter) Close() ([]api.FileStat, error) {
 			continue
 		}
 		files[i].Added, files[i].Deleted = files[i].Added+file.Added, files[i].Deleted+file.Deleted
+		files[i].Binary, files[i].Link = files[i].Binary || file.Binary, files[i].Link || file.Link
 		if file.Status == "deleted" {
 			files[i].Status = file.Status
 		} else if files[i].Status == "deleted" {
@@ -105,8 +113,8 @@ func (f *Filter) readLine(line []byte) {
 		f.file, f.heading = &api.FileStat{Path: nameIn(string(names)), Status: "modified"}, slices.Clone(line)
 	case f.file == nil, bytes.HasPrefix(line, []byte("Cannot copy ")): // a remark between files
 		f.endFile()
-		f.shown = true
-		f.write(line)
+		f.shown = f.File == ""
+		f.pass(line)
 	case f.inBody:
 		if !f.file.Binary && line[0] == '+' {
 			f.file.Added++
@@ -121,6 +129,7 @@ func (f *Filter) readLine(line []byte) {
 
 func (f *Filter) readHeading(line []byte) {
 	words := strings.TrimSuffix(string(line), "\n")
+	f.file.Link = f.file.Link || linkHeading().MatchString(words)
 	switch {
 	case strings.HasPrefix(words, "@@ "), words == "GIT binary patch":
 		f.file.Binary = words[0] != '@'
@@ -128,7 +137,13 @@ func (f *Filter) readHeading(line []byte) {
 		f.pass(line)
 		return
 	case strings.HasPrefix(words, "Binary files "), strings.HasPrefix(words, "Files "):
-		f.file.Binary = true
+		f.file.Binary, f.heading = true, append(f.heading, line...)
+		f.beginBody()
+		return
+	case strings.HasPrefix(words, "new mode "):
+		f.file.Mode = strings.TrimPrefix(words, "new mode ")
+	case words == "new file mode "+programMode:
+		f.file.Status, f.file.Mode = "added", programMode
 	case strings.HasPrefix(words, "new file mode "):
 		f.file.Status = "added"
 	case strings.HasPrefix(words, "deleted file mode "):
@@ -142,7 +157,7 @@ func (f *Filter) readHeading(line []byte) {
 }
 
 func (f *Filter) beginBody() {
-	f.inBody, f.shown = true, f.selects(f.file.Path) || f.file.OldPath != "" && f.selects(f.file.OldPath)
+	f.inBody, f.shown = true, f.selects(f.file.Path) || f.File == "" && f.file.OldPath != "" && f.selects(f.file.OldPath)
 	f.pass(f.heading)
 	f.heading = nil
 	switch {
@@ -171,6 +186,9 @@ func (f *Filter) endFile() {
 }
 
 func (f *Filter) selects(name string) bool {
+	if f.File != "" {
+		return string([]rune(name)) == f.File
+	}
 	return len(f.Paths) == 0 || slices.ContainsFunc(f.Paths, func(pattern string) bool {
 		if own, _ := path.Match(pattern, path.Base(name)); own && strings.ContainsAny(pattern, "*?") {
 			return true

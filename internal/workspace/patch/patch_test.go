@@ -47,7 +47,7 @@ func filter(t *testing.T, f *Filter, pieceSize int) (string, []api.FileStat) {
 func TestAPatchPassesWholeHoweverItIsCut(t *testing.T) {
 	want := []api.FileStat{
 		{Path: "a b/c.txt", Status: "modified", Added: 2, Deleted: 1},
-		{Path: "say \"hi\"\n\xff.txt", Status: "modified"},
+		{Path: "say \"hi\"\n\xff.txt", Status: "modified", Mode: "100755"},
 		{Path: "yarn.lock", Status: "deleted", Deleted: 1},
 	}
 	for _, size := range []int{1, 7, 4096, len(sample)} {
@@ -70,5 +70,13 @@ func TestPathsSelectFilesAndUnfoldLockFiles(t *testing.T) {
 	named, _ := filter(t, &Filter{Fold: true, Paths: []string{"yarn.lock"}}, 100)
 	if strings.Contains(folded, "pinned") || !strings.Contains(named, "pinned") || strings.Contains(named, "c.txt") {
 		t.Errorf("got %.200q and %.200q", folded, named)
+	}
+}
+
+func TestOneFileIsSelectedByItsExactName(t *testing.T) {
+	for name, want := range map[string]int{"a b/c.txt": 1, "a b": 0, "*.txt": 0, "say \"hi\"\n\ufffd.txt": 1} {
+		if out, files := filter(t, &Filter{File: name}, 100); len(files) != want || strings.Count("\n"+out, "\ndiff --git") != want {
+			t.Errorf("%q selects %+v", name, files)
+		}
 	}
 }

@@ -15,7 +15,7 @@ import { Timeline } from "./pages/Timeline";
 import { Empty, Hint, Loading, Problem } from "./parts/basics";
 import { Boundary } from "./parts/Boundary";
 import { Header } from "./parts/Header";
-import { useArrival, useKeptFocus } from "./place";
+import { useArrival, useKeptFocus, useSingleClicks } from "./place";
 import { usePreference } from "./state";
 import { useWords } from "./words";
 
@@ -31,7 +31,7 @@ export function App({ signInError }: { signInError?: Error }) {
   }, [w, theme]);
 
   const signedOut = error instanceof HubError && error.status === 401;
-  if (status && !signedOut) return <Dashboard status={status} />;
+  if (status && !signedOut) return <Dashboard status={status} answers={!(error instanceof HubError && error.status === 0)} />;
   return (
     <main className="gate">
       {signedOut && (
@@ -44,10 +44,10 @@ export function App({ signInError }: { signInError?: Error }) {
   );
 }
 
-function Dashboard({ status }: { status: Status }) {
+function Dashboard({ status, answers }: { status: Status; answers: boolean }) {
   const w = useWords();
   const [path] = useLocation();
-  const connected = useLive(status.seq);
+  const connected = useLive(status.seq) && answers;
   const needed = useGroup("attention", {}, 1).data?.pages[0]?.total ?? 0;
   const project = baseName(status.project);
   const page = path.split("/", 3).join("/");
@@ -57,6 +57,7 @@ function Dashboard({ status }: { status: Status }) {
     document.title = (needed ? `(${needed}) ` : "") + [name, project, "oyakata"].filter(Boolean).join(" · ");
   }, [needed, name, project]);
   useArrival(page);
+  useSingleClicks();
   useKeptFocus();
 
   return (

@@ -32,3 +32,16 @@ export function useKeptFocus() {
     return () => (removeEventListener("focusin", note), observer.disconnect());
   }, []);
 }
+
+/** Makes a double click on a button act once. Its second click would land on whatever had moved under the pointer. Icons that step or zoom are exempt. */
+export function useSingleClicks() {
+  useEffect(() => {
+    const drop = (e: MouseEvent) => {
+      if (e.detail < 2 || !(e.target instanceof Element) || !e.target.closest("button:not(.icon)")) return;
+      e.preventDefault();
+      e.stopPropagation();
+    };
+    addEventListener("click", drop, { capture: true });
+    return () => removeEventListener("click", drop, { capture: true });
+  }, []);
+}

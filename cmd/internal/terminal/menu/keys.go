@@ -131,6 +131,14 @@ func (m *model) command(name string) tea.Cmd {
 		m.confirm(m.say(phrase.MenuAskAccept, t.ID), m.say(phrase.MenuAccepted, t.ID), func(ctx context.Context) error {
 			return errorOf(m.Hub.Accept(ctx, t.ID, seen))
 		})
+	case "x":
+		m.confirm(m.say(phrase.MenuAskReject, t.ID), m.say(phrase.MenuRejected, t.ID), func(ctx context.Context) error {
+			return errorOf(m.Hub.Reject(ctx, []int64{t.ID}))
+		})
+	case "u":
+		m.confirm(m.say(phrase.MenuAskUndo, t.ID), m.say(phrase.MenuUndone, t.ID), func(ctx context.Context) error {
+			return errorOf(m.Hub.Undo(ctx, t.ID))
+		})
 	case "c":
 		m.confirm(m.say(phrase.MenuAskCancel, t.ID), m.say(phrase.MenuTaskStopped, t.ID), func(ctx context.Context) error {
 			return errorOf(m.Hub.Cancel(ctx, api.Cancellation{IDs: []int64{t.ID}}))

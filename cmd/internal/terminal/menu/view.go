@@ -127,7 +127,8 @@ func (m *model) footer() (lines []string, cursor int) {
 	if m.Key != 'c' {
 		again = m.say(phrase.MenuPassKey, "Ctrl+"+strings.ToUpper(string(m.Key)))
 	}
-	return append(fill(lines, max(len(lines), 1)), hints(m.say(phrase.MenuTaskKeys)), hints(m.say(phrase.MenuGeneralKeys)), hints(again)), -1
+	return append(fill(lines, max(len(lines), 1)), hints(m.say(phrase.MenuTaskKeys)), hints(m.say(phrase.MenuDecisionKeys)),
+		hints(m.say(phrase.MenuGeneralKeys)), hints(again)), -1
 }
 
 // hints lays out "key words|key words".

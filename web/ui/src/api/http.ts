@@ -18,12 +18,20 @@ type Answer<Operation> = Operation extends { responses: { 200: { content: { "app
 type Query<Operation> = Operation extends { parameters: { query?: infer Q } } ? ([NonNullable<Q>] extends [never] ? unknown : NonNullable<Q>) : never;
 type Body<Operation> = Operation extends { requestBody?: { content: { "application/json": infer T } } } ? T : never;
 
+let callsUnderWay = new AbortController();
+
+/** Ends every call that still waits for its answer, as if the hub could not be reached. */
+export function abandonCalls() {
+  callsUnderWay.abort();
+  callsUnderWay = new AbortController();
+}
+
 async function call<T>(path: string, id: number | undefined, search: string, init: RequestInit): Promise<T> {
   const headers = new Headers(init.headers);
   headers.set("Authorization", `Bearer ${sessionToken()}`);
   let response: Response;
   try {
-    response = await fetch(`/api/v1${path.replace("{id}", String(id))}${search}`, { ...init, headers });
+    response = await fetch(`/api/v1${path.replace("{id}", String(id))}${search}`, { ...init, headers, signal: AbortSignal.any([callsUnderWay.signal, ...(init.signal ? [init.signal] : [])]) });
   } catch (error) {
     throw init.signal?.aborted ? error : new HubError("unreachable", 0);
   }

@@ -6,6 +6,10 @@ import { sessionToken } from "./session";
 /** The least time between two refreshes, however many events come. */
 const spacing = 150;
 
+/** A part of the page could not be fetched. A browser does not try that again until the page is reloaded. */
+let lostScript = false;
+addEventListener("vite:preloadError", () => (lostScript = true));
+
 function keysOf(event: Event): (string | number)[][] {
   const keys: (string | number)[][] = event.task_id ? [["task", event.task_id]] : [];
   if (event.message_id || event.type === "task.released" || event.type === "board.withdrawn") keys.push(["board"]);
@@ -51,6 +55,7 @@ export function useLive(from: number): boolean {
       // A WebSocket takes no headers, and an address is no place for a secret, so that goes as a subprotocol.
       socket = new WebSocket(`ws://${location.host}/api/v1/events?after=${seq}`, ["oyakata", sessionToken()].filter(Boolean));
       socket.onopen = () => {
+        if (lostScript) location.reload();
         if (failures > 0) void queries.invalidateQueries(); // what failed meanwhile, and a reloaded configuration
         failures = 0;
         setConnected(true);

@@ -1,5 +1,5 @@
 import { keepPreviousData, MutationCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { get, HubError } from "./http";
+import { abandonCalls, get, HubError } from "./http";
 import type { Task } from "./schema";
 
 /**
@@ -15,8 +15,23 @@ export const queries: QueryClient = new QueryClient({
   }),
 });
 
+/** A hub that does not give its status within this many milliseconds is frozen, though its connections stay open. */
+const patience = 10_000;
+
+let tasksOnBoard = 0;
+
+async function readStatus() {
+  const timer = setTimeout(abandonCalls, patience);
+  const status = await get("/status").finally(() => clearTimeout(timer));
+  // Removing old tasks makes no event.
+  const all = Object.values(status.counts).reduce((sum, n) => sum + n, 0);
+  if (all < tasksOnBoard) void queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[1] !== "status" });
+  tasksOnBoard = all;
+  return status;
+}
+
 /** The master's activity and midnight make no event, so this one is also asked for now and then. */
-export const useStatus = () => useQuery({ queryKey: ["tasks", "status"], queryFn: () => get("/status"), refetchInterval: 5000 });
+export const useStatus = () => useQuery({ queryKey: ["tasks", "status"], queryFn: readStatus, refetchInterval: 5000 });
 
 export const useChoices = () => useQuery({ queryKey: ["choices"], queryFn: () => get("/choices") });
 
@@ -50,6 +65,7 @@ export interface Filter {
   search?: string;
   worker?: string;
   class?: string;
+  state?: string;
 }
 
 export function useGroup(group: Group, filter: Filter, limit: number) {

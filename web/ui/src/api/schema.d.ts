@@ -182,6 +182,8 @@ export interface paths {
                 query?: {
                     before?: number;
                     cursor?: string;
+                    kind?: string;
+                    no_files?: boolean;
                     task_id?: number;
                 };
                 header?: never;
@@ -1456,6 +1458,7 @@ export interface paths {
             parameters: {
                 query?: {
                     cursor?: string;
+                    file?: string;
                     folded?: boolean;
                     path?: string;
                     raw?: boolean;
@@ -1478,6 +1481,48 @@ export interface paths {
                     };
                     content: {
                         "application/json": components["schemas"]["DiffPage"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/tasks/{id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of a file as a task has left it */
+        get: {
+            parameters: {
+                query?: {
+                    cursor?: string;
+                    file?: string;
+                };
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FilePage"];
                     };
                 };
                 default: components["responses"]["Failure"];
@@ -2216,6 +2261,11 @@ export interface components {
             from: string;
             to: string;
         };
+        FilePage: {
+            raw: string;
+            cursor: string;
+            more: boolean;
+        };
         FileStat: {
             path: string;
             old_path?: string;
@@ -2224,6 +2274,8 @@ export interface components {
             added: number;
             deleted: number;
             binary?: boolean;
+            link?: boolean;
+            mode?: string;
         };
         Finding: {
             file: string;
@@ -2661,6 +2713,7 @@ export type Error = components['schemas']['Error'];
 export type Event = components['schemas']['Event'];
 export type FileChanges = components['schemas']['FileChanges'];
 export type FileMove = components['schemas']['FileMove'];
+export type FilePage = components['schemas']['FilePage'];
 export type FileStat = components['schemas']['FileStat'];
 export type Finding = components['schemas']['Finding'];
 export type Hold = components['schemas']['Hold'];

@@ -1,7 +1,6 @@
 import { keepPreviousData, useInfiniteQuery, useMutation } from "@tanstack/react-query";
 import { ShieldCheck } from "lucide-react";
-import { useState } from "react";
-import { Link } from "wouter";
+import { Link, useSearchParams } from "wouter";
 import { get } from "../api/http";
 import { useChoices } from "../api/queries";
 import type { AuditRow } from "../api/schema";
@@ -16,7 +15,9 @@ const tones: Partial<Record<string, string>> = { refusal: "needs_review", withhe
 export function Audit() {
   const w = useWords();
   const classes = useChoices().data?.classes ?? [];
-  const [filter, setFilter] = useState({ action: "", class: "" });
+  const [address, setAddress] = useSearchParams();
+  const filter = { action: address.get("action") ?? "", class: address.get("class") ?? "" };
+  const setFilter = (chosen: typeof filter) => setAddress(Object.entries(chosen).filter(([, value]) => value), { replace: true });
   const query = useInfiniteQuery({
     queryKey: ["audit", filter],
     queryFn: ({ pageParam }) => get("/audit", { ...filter, before: pageParam, limit: 100 }),
@@ -76,6 +77,7 @@ function Row({ row }: { row: AuditRow }) {
   const w = useWords();
   return (
     <tr>
+      <td className="figure">{row.seq}</td>
       <td className="figure">{when(row.time, w.locale)}</td>
       <td>
         <span className={`pill ${tones[row.action] ?? "queued"}`}>{named(w.audit.actions, row.action)}</span>

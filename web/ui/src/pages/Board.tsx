@@ -3,7 +3,7 @@ import { get } from "../api/http";
 import { plain } from "../format";
 import { PageTitle } from "../parts/basics";
 import { hasEnded } from "../parts/marks";
-import { Composer, Messages } from "../parts/Messages";
+import { Composer, Messages, StandingCautions } from "../parts/Messages";
 import { usePreference } from "../state";
 import { useWords } from "../words";
 
@@ -21,6 +21,7 @@ export function Board() {
         </label>
       </PageTitle>
       <Composer name="board" recipients={[["all", w.board.parties.all], ["master", w.board.parties.master], ...recipients]} />
+      <StandingCautions />
       <Messages files={!!files} />
     </>
   );

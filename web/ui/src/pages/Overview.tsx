@@ -3,7 +3,7 @@ import { useState } from "react";
 import { WindowVirtualizer } from "virtua";
 import { useSearchParams } from "wouter";
 import { type Filter, type Group, useChoices, useGroup } from "../api/queries";
-import type { Status } from "../api/schema";
+import type { Status, Task } from "../api/schema";
 import { Empty, Loading, More, Problem, Select } from "../parts/basics";
 import { NewTask, optionLabel } from "../parts/Delegate";
 import { TaskRow } from "../parts/TaskRow";
@@ -32,6 +32,8 @@ export function Overview({ status }: { status: Status }) {
     queued: useGroup("queued", filter, 10),
     finished: useGroup("finished", filter, 30),
   };
+  // A worker that waits for an answer comes first, however many tasks have failed since it asked.
+  const asking = useGroup("attention", { ...filter, state: "waiting" }, 100).data?.pages[0]?.tasks;
   const shown = groups.filter((group) => [group, ""].includes(value("group")) && lists[group].data?.pages[0]?.total);
   const loading = groups.some((group) => lists[group].isPending);
   const error = groups.map((group) => lists[group].error).find(Boolean) ?? null;
@@ -46,12 +48,12 @@ export function Overview({ status }: { status: Status }) {
         <div className="filters" role="search">
           <SearchBox value={value("search")} onChange={set("search")} />
           <Select label={w.task.state} value={value("group")} onChange={set("group")} options={[["", w.overview.anyGroup], ...groups.map((g): [string, string] => [g, w.groups[g]])]} />
-          <Select label={w.form.worker} value={value("worker")} onChange={set("worker")} options={[["", w.overview.anyWorker], ...(choices?.workers.map((x) => x.name) ?? [])]} />
+          <Select label={w.form.worker} value={value("worker")} onChange={set("worker")} options={[["", w.overview.anyWorker], ...(choices?.workers.flatMap((x) => (x.problem && x.name !== filter.worker ? [] : x.name)) ?? [])]} />
           {!!choices?.classes.length && <Select label={optionLabel(w, "class")} value={value("class")} onChange={set("class")} options={[["", w.overview.anyClass], ...choices.classes]} />}
         </div>
       )}
       <Problem error={error} reading />
-      {loading ? <Loading /> : shown.map((group) => <Section key={group} group={group} list={lists[group]} />)}
+      {loading ? <Loading /> : shown.map((group) => <Section key={group} group={group} list={lists[group]} first={group === "attention" ? asking : undefined} />)}
       {!loading && !error && shown.length === 0 && (
         <div className="card">
           {none ? (
@@ -99,10 +101,11 @@ function SearchBox({ value, onChange }: { value: string; onChange: (value: strin
   );
 }
 
-function Section({ group, list }: { group: Group; list: ReturnType<typeof useGroup> }) {
+function Section({ group, list, first = [] }: { group: Group; list: ReturnType<typeof useGroup>; first?: Task[] }) {
   const w = useWords();
-  const tasks = list.data?.pages.flatMap((page) => page.tasks) ?? [];
-  const row = (task: (typeof tasks)[number]) => <TaskRow key={task.id} task={task} />;
+  const listed = list.data?.pages.flatMap((page) => page.tasks) ?? [];
+  const tasks = [...first, ...listed.filter((task) => !first.some(({ id }) => id === task.id))];
+  const row = (task: Task) => <TaskRow key={task.id} task={task} />;
   return (
     <section className={`card group-${group}`} aria-label={w.groups[group]} tabIndex={-1}>
       <header className="card-title">

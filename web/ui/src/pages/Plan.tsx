@@ -14,6 +14,7 @@ const box = { width: 236, height: 68 };
 const [zoomStep, leastZoom] = [1.5, 0.13];
 
 type Edge = [from: number, to: number];
+type Shape = [ids: number[], edges: Edge[]];
 type Point = { x: number; y: number };
 
 /** The listed tasks, and those that they depend on directly. */
@@ -24,9 +25,10 @@ async function readPlan(): Promise<Task[]> {
   return missing.length > 0 ? [...tasks, ...(await get("/tasks", { ids: missing.join(), brief: true })).tasks] : tasks;
 }
 
-function layOut(edges: Edge[]) {
+function layOut([ids, edges]: Shape) {
   const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 20, ranksep: 56, marginx: 24, marginy: 24 });
   for (const [from, to] of edges) graph.setNode(String(from), { ...box }).setNode(String(to), { ...box }).setEdge(String(from), String(to), {});
+  for (const id of ids) graph.setNode(String(id), { ...box });
   dagre.layout(graph);
   const place = (id: number) => graph.node(String(id)) as Point | undefined;
   const paths = edges.map(([from, to]) => {
@@ -39,13 +41,29 @@ function layOut(edges: Edge[]) {
   return { place, paths, width, height };
 }
 
+/** Returns the queued tasks that wait, directly or not, for one that needs review. */
+function blockedByFailure(tasks: Task[]): Set<number> {
+  const failed = new Set(tasks.filter((task) => task.state === "needs_review").map((task) => task.id));
+  const blocked = new Set<number>();
+  // Those that a task depends on may have higher numbers, so one pass is not enough.
+  for (let size = -1; size !== blocked.size; ) {
+    size = blocked.size;
+    for (const task of tasks) {
+      if (task.state === "queued" && task.depends_on.some((id) => failed.has(id) || blocked.has(id))) blocked.add(task.id);
+    }
+  }
+  return blocked;
+}
+
 export default function Plan() {
   const w = useWords();
   const { data: tasks, error } = useQuery({ queryKey: ["tasks", "plan"], queryFn: readPlan });
   const known = new Set(tasks?.map((task) => task.id));
   // As text, so that the layout is redone only when the shape changes. dagre puts the last edge on top, so the newest come first.
-  const shape = JSON.stringify(tasks?.flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id])) ?? []);
-  const layout = useMemo(() => (shape === "[]" ? undefined : layOut(JSON.parse(shape) as Edge[])), [shape]);
+  const edges = tasks?.flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id]));
+  const shape = known.size > 0 ? JSON.stringify([[...known], edges]) : "";
+  const layout = useMemo(() => (shape ? layOut(JSON.parse(shape) as Shape) : undefined), [shape]);
+  const blocked = blockedByFailure(tasks ?? []);
   const [zoom, setZoom] = useState(1);
   const canvas = useRef<HTMLDivElement>(null);
   const drawn = !!layout;
@@ -85,7 +103,7 @@ export default function Plan() {
             </svg>
             {tasks?.toReversed().map((task) => {
               const at = layout.place(task.id);
-              return at && <Node key={task.id} task={task} at={at} />;
+              return at && <Node key={task.id} task={task} at={at} blocked={blocked.has(task.id)} />;
             })}
           </div>
         )}
@@ -94,16 +112,16 @@ export default function Plan() {
   );
 }
 
-function Node({ task, at }: { task: Task; at: Point }) {
+function Node({ task, at, blocked }: { task: Task; at: Point; blocked: boolean }) {
   const w = useWords();
   const standing = standingOf(task);
   return (
-    <Link href={`/tasks/${task.id}`} className={`node ${standing}`} title={plain(task.title)} style={{ ...box, left: at.x - box.width / 2, top: at.y - box.height / 2 }}>
+    <Link href={`/tasks/${task.id}`} className={`node ${standing}${blocked ? " blocked" : ""}`} title={plain(task.title)} style={{ ...box, left: at.x - box.width / 2, top: at.y - box.height / 2 }}>
       <StateIcon standing={standing} />
       <span>
         <strong>{plain(task.title)}</strong>
         <span className="faint">
-          #{task.id} · {workerAt(task)}
+          #{task.id} · {blocked ? w.plan.blocked : workerAt(task)}
           {task.started_at && " · "}
           {task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}
         </span>

@@ -9,7 +9,7 @@ import { Actions } from "../parts/Actions";
 import { Attempts } from "../parts/Attempts";
 import { Empty, Loading, Problem } from "../parts/basics";
 import { Log } from "../parts/Log";
-import { ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
+import { CheckPill, ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
 import { Composer, Messages } from "../parts/Messages";
 import { PermissionRequest } from "../parts/PermissionRequest";
 import { Reply } from "../parts/Reply";
@@ -50,9 +50,8 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
             <StatePill standing={standing} reason={task.reason} />
             <WorkerChip worker={workerAt(task)} locality={task.locality} />
             <ClassChip task={task} />
-            <span className="figure">
-              <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
-            </span>
+            <CheckPill task={task} />
+            <span className="figure">{task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}</span>
             <span className="figure">{used(task.usage, w.tokens)}</span>
           </div>
         </div>

@@ -1,10 +1,11 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { post } from "../api/http";
 import { useChoices, useToRelease } from "../api/queries";
 import type { Task } from "../api/schema";
+import { visible } from "../format";
 import { useSeenChanges } from "../seen";
 import { useWords } from "../words";
+import { AcceptDialog, useQuickAccept } from "./Accept";
 import { Output, Problem, Select } from "./basics";
 import { Dialog } from "./Dialog";
 import { hasEnded } from "./marks";
@@ -13,15 +14,13 @@ import { hasEnded } from "./marks";
 export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
   // The task as it was when its dialog opened: what is confirmed is what was read.
-  const [asking, ask] = useState<{ about: "cancel" | "reject" | "retry" | "release" | "undo"; task: Task }>();
-  const [seen] = useSeenChanges(task);
-  // What a click would accept. An error is shown only while that stays the same, since it says nothing of other work.
-  const subject = `${task.attempts} ${JSON.stringify(seen)}`;
-  const accept = useMutation<Task, Error, string>({ mutationFn: () => post("/tasks/{id}/accept", { ...(seen ?? { attempt: task.attempts }), state: task.state, reason: task.reason }, task.id) });
+  const [asking, ask] = useState<{ about: "accept" | "cancel" | "reject" | "retry" | "release" | "undo"; task: Task }>();
+  const accept = useQuickAccept(task);
   const ended = hasEnded(task);
   const isRejected = task.changes?.state === "rejected" && !task.withheld;
   const canLand = task.unmerged || isRejected || task.changes?.state === "undone" || task.changes?.only_on_branch;
   const acceptable = (ended && canLand) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
+  const failed = task.check_result === "failed" && !task.to_release;
   const onClose = () => ask(undefined);
 
   return (
@@ -39,8 +38,9 @@ export function Actions({ task }: { task: Task }) {
         )}
         {ended && <button onClick={() => ask({ about: "retry", task })}>{w.retry}</button>}
         {ended && task.changes?.state === "landed" && !canLand && !task.released && <button onClick={() => ask({ about: "undo", task })}>{w.undo}</button>}
+        {ended && canLand && task.workspace !== "shared" && <button onClick={() => ask({ about: "accept", task })}>{w.acceptAs}</button>}
         {acceptable && (
-          <button className={task.unmerged && task.state !== "cancelled" ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => accept.isPending || accept.mutate(subject)}>
+          <button className={task.unmerged && task.state !== "cancelled" && !failed ? "primary" : undefined} aria-busy={accept.isPending} onClick={() => (failed ? ask({ about: "accept", task }) : accept.click())}>
             {task.to_release ? w.keep : canLand ? w.merge : w.accept}
           </button>
         )}
@@ -50,7 +50,8 @@ export function Actions({ task }: { task: Task }) {
           </button>
         )}
       </div>
-      {accept.variables === subject && <Problem error={accept.error} />}
+      <Problem error={accept.error} />
+      {asking?.about === "accept" && <AcceptDialog task={asking.task} onClose={onClose} />}
       {asking?.about === "cancel" && <Cancel task={asking.task} onClose={onClose} />}
       {asking?.about === "reject" && <Reject task={asking.task} onClose={onClose} />}
       {asking?.about === "retry" && <Retry task={asking.task} onClose={onClose} />}
@@ -118,7 +119,8 @@ function Release({ task, onClose }: { task: Task; onClose: () => void }) {
         <>
           <p>{w.releaseFiles}</p>
           <Output text={whole.outputs.join("\n")} />
-          {changes.diff && <Output text={changes.diff} />}
+          {(changes.more || /^(Binary f|F)iles .* differ/m.test(changes.diff) || changes.diff.includes("\ufffd")) && <p className="callout warning">{w.releaseUnshown}</p>}
+          {changes.diff && <Output text={visible(changes.diff.replaceAll("\r\n", "\n"))} />}
         </>
       )}
     </Dialog>

@@ -75,9 +75,16 @@ function Form({ onClose }: { onClose: () => void }) {
   const draft = JSON.parse(stored || "{}") as Draft;
   // Options left in a draft are in view, so that none is sent unseen.
   const [unfolded] = useState(Object.entries(draft).some(([name, value]) => name in optionLabels && value));
-  const field = (name: keyof Draft) => ({
-    value: draft[name] ?? "",
-    onChange: (value: string) => store(JSON.stringify({ ...draft, [name]: value, key: `auto:${crypto.randomUUID()}` })),
+  const workers = choices?.workers.filter((worker) => !worker.problem) ?? [];
+  const usual = workers.find((x) => x.for_master && x.kind !== "master") ?? workers.find(({ kind }) => kind === "shell");
+  // A draft keeps its worker even if that has gone, so that a prompt for one never goes to another.
+  const workerName = draft.worker || (usual?.name ?? "");
+  const worker = workers.find((x) => x.name === workerName);
+  const workerOptions = workers.map((x): [string, string] => [x.name, `${x.name} (${named(w.localities, x.locality)})`]);
+  if (workerName && !worker) workerOptions.unshift([workerName, `${workerName} (${w.form.unavailable})`]);
+  const field = (key: keyof Draft) => ({
+    value: draft[key] ?? "",
+    onChange: (value: string) => store(JSON.stringify({ ...draft, worker: workerName, [key]: value, key: `auto:${crypto.randomUUID()}` })),
     labelled: true,
   });
   const option = (name: Option) => ({ ...field(name), label: optionLabel(w, name) });
@@ -87,11 +94,8 @@ function Form({ onClose }: { onClose: () => void }) {
       <input inputMode={name === "minutes" ? "decimal" : undefined} value={field(name).value} onChange={(e) => field(name).onChange(e.target.value)} />
     </label>
   );
-  const workers = choices?.workers.filter((worker) => !worker.problem) ?? [];
-  const worker =
-    workers.find(({ name }) => name === draft.worker) ?? workers.find((x) => x.for_master && x.kind !== "master") ?? workers.find(({ kind }) => kind === "shell");
   const send = async () => {
-    const task = await post("/tasks", delegation(draft, worker?.name ?? "", w.form));
+    const task = await post("/tasks", delegation(draft, workerName, w.form));
     store(JSON.stringify({ worker: draft.worker }));
     navigate(`/tasks/${task.id}`);
   };
@@ -99,7 +103,7 @@ function Form({ onClose }: { onClose: () => void }) {
   return (
     <Dialog title={w.form.open} confirm={w.form.submit} act={send} onClose={onClose}>
       <div className="fields">
-        <Select label={w.form.worker} {...field("worker")} value={worker?.name ?? ""} options={workers.map((x) => [x.name, `${x.name} (${named(w.localities, x.locality)})`])} />
+        <Select label={w.form.worker} {...field("worker")} value={workerName} options={workerOptions} />
         {input("title")}
       </div>
       <p className="aside" lang="en">

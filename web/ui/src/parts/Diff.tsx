@@ -1,50 +1,28 @@
 import { useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
-import parseDiff from "parse-diff";
 import { useEffectEvent, useLayoutEffect, useRef } from "react";
-import { WindowVirtualizer } from "virtua";
 import { get } from "../api/http";
-import { patchSize } from "../api/queries";
-import type { Task } from "../api/schema";
-import { plain } from "../format";
+import type { FileStat, Task } from "../api/schema";
 import { useSeenChanges } from "../seen";
 import { useWords } from "../words";
-import { Empty, Hint, Loading, Outdated, Problem } from "./basics";
+import { Empty, Loading, Outdated, Problem } from "./basics";
+import { Comments } from "./Comments";
+import { FileChange, Tally } from "./FileChange";
 import { hasEnded } from "./marks";
 
-type Row = { file: parseDiff.File } | { kind: "hunk" | "add" | "del" | "normal"; text: string; before?: number; after?: number };
+/** The first files open by themselves, up to this many, unless one has more changed lines than mostOpenLines. */
+const [mostOpenFiles, mostOpenLines] = [10, 3000];
 
-function rowsOf(files: parseDiff.File[]): Row[] {
-  return files.flatMap((file) => [
-    { file },
-    ...file.chunks.flatMap((chunk): Row[] => [
-      { kind: "hunk", text: chunk.content },
-      ...chunk.changes.map((c): Row => {
-        const numbers = c.type === "normal" ? { before: c.ln1, after: c.ln2 } : c.type === "add" ? { after: c.ln } : { before: c.ln };
-        return c.content.startsWith("\\") ? { kind: "hunk", text: c.content } : { kind: c.type, text: c.content, ...numbers };
-      }),
-    ]),
-  ]);
-}
-
-function Tally({ files }: { files: parseDiff.File[] }) {
-  return (
-    <span className="tally">
-      <ins>+{files.reduce((sum, file) => sum + file.additions, 0)}</ins> <del>−{files.reduce((sum, file) => sum + file.deletions, 0)}</del>
-    </span>
-  );
-}
-
+/** A task's changes: always the whole list of files, each of which loads by itself. */
 export default function Diff({ task }: { task: Task }) {
   const w = useWords();
   const { data, error } = useQuery({
-    // The diff is not fetched again at each step, which would run git several times a second.
+    // The list is not fetched again at each step, which would run git several times a second.
     queryKey: ["diff", task.id, task.state, task.attempts, task.released, task.unmerged],
     refetchInterval: task.state === "running" && 5000,
     queryFn: async () => {
-      const page = await get("/tasks/{id}/diff", { id: task.id, size: patchSize });
-      const files = parseDiff(page.diff);
-      return { files, rows: rowsOf(files), cut: page.more, changes: { attempt: page.attempt, changes_hash: page.changes_hash } };
+      const page = await get("/tasks/{id}/diff", { id: task.id, stat: true, size: 1 });
+      return { files: page.files ?? [], changes: { attempt: page.attempt, changes_hash: page.changes_hash } };
     },
     structuralSharing: false,
     gcTime: 0, // so that opening the tab never shows an old diff first
@@ -66,35 +44,27 @@ export default function Diff({ task }: { task: Task }) {
   return (
     <>
       {replaced && undecided && <Outdated text={w.outdated.changes} confirm={w.outdated.read} onConfirm={() => setSeen(data.changes)} />}
-      <Patch files={data.files} rows={data.rows} cut={data.cut} />
+      <Files task={task} files={data.files} hash={data.changes.changes_hash} />
+      <Comments task={task} />
     </>
   );
 }
 
-function Patch({ files, rows, cut }: { files: parseDiff.File[]; rows: Row[]; cut: boolean }) {
+function Files({ task, files, hash }: { task: Task; files: FileStat[]; hash?: string }) {
   const w = useWords();
   if (files.length === 0) return <Empty icon={FileDiff} title={w.task.noChanges} />;
+  const opensByItself = (file: FileStat, index: number) => index < mostOpenFiles && file.added + file.deleted <= mostOpenLines;
+  const closed = files.filter((file, i) => !opensByItself(file, i)).length;
   return (
     <>
       <p className="aside">
-        {w.task.changed(files.length)} <Tally files={files} /> {cut && <Hint text={w.task.cut} />}
+        {w.task.changed(files.length)} <Tally files={files} />
       </p>
+      {closed > 0 && <p className="callout warning">{w.diff.closed(closed)}</p>}
       <div className="card diff">
-        <WindowVirtualizer data={rows}>
-          {(row, i) =>
-            "file" in row ? (
-              <h2 key={i}>
-                {plain([...new Set([row.file.from, row.file.to])].filter((name) => name && name !== "/dev/null").join(" → "))} <Tally files={[row.file]} />
-              </h2>
-            ) : (
-              <div key={i} className={`change ${row.kind}`}>
-                <span aria-hidden>{row.before}</span>
-                <span aria-hidden>{row.after}</span>
-                <code>{plain(row.text.replace(/\r$/, "").slice(0, 5000))}</code>
-              </div>
-            )
-          }
-        </WindowVirtualizer>
+        {files.map((file, i) => (
+          <FileChange key={file.path} task={task} file={file} hash={hash} opensByItself={opensByItself(file, i)} />
+        ))}
       </div>
     </>
   );

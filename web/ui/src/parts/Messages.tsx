@@ -1,4 +1,4 @@
-import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
+import { useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowRight, LockKeyhole, MessagesSquare } from "lucide-react";
 import { WindowVirtualizer } from "virtua";
 import { Link } from "wouter";
@@ -15,12 +15,12 @@ const postable = ["note", "instruction", "caution"] as const;
 export function Messages({ taskID = 0, files = true }: { taskID?: number; files?: boolean }) {
   const w = useWords();
   const query = useInfiniteQuery({
-    queryKey: ["board", taskID],
-    queryFn: ({ pageParam }) => get("/board", { task_id: taskID, before: pageParam }),
+    queryKey: ["board", taskID, files],
+    queryFn: ({ pageParam }) => get("/board", { task_id: taskID, before: pageParam, no_files: !files }),
     initialPageParam: Number.MAX_SAFE_INTEGER,
     getNextPageParam: (page) => (page.more ? page.messages[0]?.id : undefined),
   });
-  const messages = query.data?.pages.flatMap((page) => page.messages.toReversed()).filter((m) => files || m.kind !== "files");
+  const messages = query.data?.pages.flatMap((page) => page.messages.toReversed());
   return (
     <>
       <Problem error={query.error} reading />
@@ -31,6 +31,24 @@ export function Messages({ taskID = 0, files = true }: { taskID?: number; files?
         <More query={query} />
       </div>
     </>
+  );
+}
+
+/** The cautions that every later worker is told, however far down the board they are. */
+export function StandingCautions() {
+  const w = useWords().board;
+  const { data } = useQuery({ queryKey: ["board", "cautions"], queryFn: () => get("/board", { kind: "caution", before: Number.MAX_SAFE_INTEGER }) });
+  const cautions = data?.messages.filter((message) => message.to === "all") ?? [];
+  if (cautions.length === 0) return null;
+  return (
+    <section className="card cautions" aria-label={w.standing}>
+      <header className="card-title">
+        <h2>{w.standing}</h2>
+      </header>
+      {cautions.toReversed().map((message) => (
+        <Entry key={message.id} message={message} />
+      ))}
+    </section>
   );
 }
 

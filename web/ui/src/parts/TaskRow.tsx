@@ -3,7 +3,7 @@ import type { Task } from "../api/schema";
 import { plain, used, when, workerAt } from "../format";
 import { useReplyDraft } from "../seen";
 import { useWords } from "../words";
-import { ClassChip, Elapsed, replyState, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
+import { CheckPill, ClassChip, Elapsed, replyState, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
 import { PermissionRequest } from "./PermissionRequest";
 import { Reply } from "./Reply";
 
@@ -24,6 +24,7 @@ export function TaskRow({ task }: { task: Task }) {
             <span className="faint">#{task.id}</span> {plain(task.title)}
           </Link>
           {urgent && <StatePill standing={standing} reason={task.reason} />}
+          <CheckPill task={task} />
         </div>
         {task.state !== "waiting" && latest && <p className={task.step ? "latest mono" : "latest"}>{plain(latest)}</p>}
       </div>
@@ -33,7 +34,7 @@ export function TaskRow({ task }: { task: Task }) {
       </div>
       <span className="figure spent">{used(task.usage, w.tokens)}</span>
       <span className="figure" title={when(task.created_at, w.locale)}>
-        <Elapsed from={task.started_at ?? task.created_at} to={task.finished_at} />
+        {task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}
       </span>
       {task.permission && (
         <div className="asked">

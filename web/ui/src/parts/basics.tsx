@@ -69,8 +69,10 @@ export function Output({ text, look = "" }: { text: string; look?: string }) {
         {plain(text.slice(0, longestShown))}
       </pre>
       {text.length > longestShown && (
-        <p className="aside">
-          <Hint text={w.task.long} />
+        <p className="callout warning">
+          <span>
+            <Hint text={w.task.long} />
+          </span>
         </p>
       )}
     </>
@@ -126,15 +128,16 @@ interface TextBoxProps {
   rows?: number;
   labelled?: boolean;
   required?: boolean;
+  autoFocus?: boolean;
 }
 
 /** Ctrl+Enter submits its form. Enter alone never does, since it also ends a Japanese conversion. */
-export function TextBox({ label, value, onChange, rows = 2, labelled, required }: TextBoxProps) {
+export function TextBox({ label, value, onChange, rows = 2, labelled, required, autoFocus }: TextBoxProps) {
   return (
     <label className="field wide">
       <span className={labelled ? undefined : "unseen"}>{label}</span>
       <textarea
-        {...{ value, rows, required }}
+        {...{ value, rows, required, autoFocus }}
         placeholder={labelled ? undefined : label}
         onChange={(e) => onChange(e.target.value)}
         onKeyDown={(e) => {

@@ -39,6 +39,12 @@ export function StatePill({ standing, reason }: { standing: Standing; reason?: s
   return <span className={`pill ${standing}`}>{standing === "needs_review" && reason ? named(w.reasons, reason) : w.states[standing]}</span>;
 }
 
+/** Marks work that was accepted although it had failed its check. */
+export function CheckPill({ task }: { task: Task }) {
+  const w = useWords();
+  return task.state === "done" && task.check_result === "failed" && <span className="pill needs_review">{w.reasons.validation_failed}</span>;
+}
+
 export function WorkerChip({ worker, locality }: { worker: string; locality: string }) {
   const w = useWords();
   const Icon = locality === "local" ? HardDrive : Cloud;

@@ -10,10 +10,10 @@ export const english = {
   signOutHint: "Text that you have not sent is discarded. To come back, get a new link with `oyakata dashboard`.",
   live: "Live",
   reconnecting: "Reconnecting…",
-  reconnectingHint: "Workers carry on. If the hub has stopped, any command such as `oyakata tasks` starts it again.",
+  reconnectingHint: "Workers carry on. If the hub has stopped, any command such as `oyakata tasks` starts it again. If this page stays like this, the hub has moved: get a new link with `oyakata dashboard`.",
   signIn: "Sign in from your terminal",
   signInHint: "Run `oyakata dashboard` in the project, or press w in the Ctrl+C menu, and open the link. Each link works once, within five minutes.",
-  unreachable: "The hub did not answer. What you typed is kept.",
+  unreachable: "The hub did not answer. What you typed is kept. Before you try again, see whether it has been done after all.",
   broken: "This page could not be shown",
   reload: "Reload",
   notFound: "There is no such page",
@@ -48,6 +48,10 @@ export const english = {
   },
   actions: {
     accept: "Accept", merge: "Accept and merge", keep: "Keep withheld", retry: "Retry", cancel: "Cancel task", dismiss: "Dismiss", release: "Release…", stop: "Stop all",
+    acceptAs: "Accept as…", acceptTitle: (id: number) => `Accept task ${id}?`, acceptAnyway: "Accept anyway", checkFailed: (check: string) => `This work has failed its check, ${check}.`,
+    landAs: "Land it as", landings: { files: "Changes in my files", commit: "A commit on my branch", branch: "A new branch, leaving my files alone" },
+    branch: "Name of the branch", commitMessage: "Commit message (optional)",
+    releaseUnshown: "Some of these files are not shown whole here. Read or download them under Changes before you release them.",
     send: "Send", sendHint: "Ctrl+Enter sends",
     replies: { waiting: "Your answer", running: "Correct it: it is interrupted, then resumes", queued: "Add an instruction", ended: "Follow up, in the same conversation" },
     cancelTitle: (id: number) => `Cancel task ${id}?`, cancelHint: "Its processes are stopped, and queued tasks that depend on it are cancelled too.",
@@ -66,7 +70,7 @@ export const english = {
     release: "This is not what you read under Changes. Read it again here.",
   },
   form: {
-    open: "New task", worker: "Worker", prompt: "Prompt", title: "Title", options: "More options", submit: "Delegate", usual: "Default", none: "None",
+    open: "New task", worker: "Worker", prompt: "Prompt", title: "Title", options: "More options", submit: "Delegate", usual: "Default", none: "None", unavailable: "not available",
     badAfter: "Give the tasks to wait for by number, such as 3, 4.", badMinutes: "Give the time limit as a number of minutes, such as 30.",
   },
   task: {
@@ -80,8 +84,16 @@ export const english = {
     leftOnNode: (node: string) => `They are in the task's folder on node ${node}.`,
     attempt: (n: number) => `Attempt ${n}`, followUp: "Follow-up", checkOutput: "Check output", noAttempts: "It has not run yet.",
     noChanges: "There are no changes.", shared: "This task works in your own files, so its changes cannot be told from others'. Use `git diff`.",
-    changed: (files: number) => (files === 1 ? "1 file changed" : `${files} files changed`), cut: "Only the first 4 MiB are shown. `oyakata diff` prints it all.", image: "image",
-    long: "Only the beginning is shown. `oyakata result ID --json` prints it all.",
+    changed: (files: number) => (files === 1 ? "1 file changed" : `${files} files changed`), image: "image",
+    long: "Only the beginning is shown. `oyakata result ID --json` prints all of a result, and Changes has all of the files.",
+  },
+  diff: {
+    added: "added", deleted: "deleted", renamed: "renamed", binary: "binary", link: "link", mode: (mode: string) => `mode ${mode}`, download: (name: string) => `Download ${name}`,
+    closed: (files: number) => `Files that are shown only once you open them: ${files}.`, moved: "The changes have moved on, and are being read again.",
+    notShown: "The content of this file is not shown. Download it to see what it holds.", decoded: "This file is in UTF-16. All of its new text is shown, not what has changed.",
+    notUnicode: "Some of this file is not UTF-8, and is shown as \ufffd. Download it to read that.", partly: "Only the beginning of this file's changes is shown. Show more at its end, or download it.",
+    commentOn: (line: number, removed: boolean) => `Comment on ${removed ? "removed " : ""}line ${line}`, comment: (line: number) => `Your comment on line ${line}`, discard: "Discard",
+    comments: "Your comments", send: (comments: number) => (comments === 1 ? "Send the comment" : `Send ${comments} comments`),
   },
   log: {
     search: "Search the whole log", follow: "Follow", start: "Go to the start", empty: "Nothing has been written yet.", previous: "Previous match", next: "Next match",
@@ -89,13 +101,13 @@ export const english = {
     masterHint: "The master's screen, its tool calls and its wake-ups.",
   },
   board: {
-    hint: "What the master, the workers and you tell each other.", message: "Message", kind: "Kind", to: "To", post: "Post", withdraw: "Withdraw", showFiles: "Show file changes",
+    hint: "What the master, the workers and you tell each other.", message: "Message", kind: "Kind", to: "To", post: "Post", withdraw: "Withdraw", showFiles: "Show file changes", standing: "Standing cautions",
     empty: "No messages yet", emptyHint: "A caution reaches every later worker. A task is not done until it has read its instructions.",
     kinds: { note: "Note", progress: "Progress", instruction: "Instruction", caution: "Caution", question: "Question", answer: "Answer", follow_up: "Follow-up", files: "Files" },
     parties: { all: "Everyone", master: "Master", operator: "You", oyakata: "oyakata" },
   },
   plan: {
-    hint: "Which tasks wait for which, among those that are unfinished and the latest.", empty: "No task depends on another",
+    hint: "Which tasks wait for which, among those that are unfinished and the latest.", empty: "No tasks yet", blocked: "blocked by a failure",
     emptyHint: "Run a plan with `oyakata run PLAN.yaml`, or delegate with `--after`.", smaller: "Zoom out", larger: "Zoom in",
   },
   timeline: {
@@ -104,7 +116,7 @@ export const english = {
   },
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
-    anyAction: "All actions", empty: "No row matches", columns: { time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
+    anyAction: "All actions", empty: "No row matches", columns: { seq: "Row", time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
     actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", attach: "Taken over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", grant: "Granted", deny: "Denied", config: "Configured", node: "Node", prune: "Pruned" },
   },
 };

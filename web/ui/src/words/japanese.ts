@@ -11,10 +11,10 @@ export const japanese: typeof english = {
   signOutHint: "未送信の入力内容は消えます。もう一度使うときは、`oyakata dashboard` で新しいリンクを発行してください。",
   live: "接続済み",
   reconnecting: "再接続しています…",
-  reconnectingHint: "職人の作業は続いています。ハブが止まっている場合は、`oyakata tasks` などのコマンドを実行すると再起動します。",
+  reconnectingHint: "職人の作業は続いています。ハブが止まっている場合は、`oyakata tasks` などのコマンドを実行すると再起動します。それでも戻らなければハブの場所が変わっているので、`oyakata dashboard` で新しいリンクを発行してください。",
   signIn: "ターミナルからサインインしてください",
   signInHint: "プロジェクトで `oyakata dashboard` を実行するか、Ctrl+C のメニューで w を押して、表示されたリンクを開いてください。リンクは 5 分以内に 1 回だけ使えます。",
-  unreachable: "ハブから応答がありません。入力した内容は残っています。",
+  unreachable: "ハブから応答がありません。入力した内容は残っています。やり直す前に、実行されていないか確かめてください。",
   broken: "このページを表示できませんでした",
   reload: "再読み込み",
   notFound: "ページが見つかりません",
@@ -43,12 +43,16 @@ export const japanese: typeof english = {
     activities: { busy: "作業中", idle: "待機中", dialog: "許可を求めています", "": "起動中" },
     unread: (n) => `未読 ${n} 件`, tasks: "タスク", tally: (done, all) => `${all} 件中 ${done} 件完了`,
     tokens: "今日のトークン", cost: "今日の費用", budget: (limit) => `/ ${limit}`, noBudget: "予算の設定なし",
-    search: "タスクを検索", anyWorker: "すべての職人", anyClass: "すべての区分", anyGroup: "すべての状態",
+    search: "タスクを検索", anyWorker: "職人: すべて", anyClass: "区分: すべて", anyGroup: "状態: すべて",
     empty: "タスクはまだありません", emptyHint: "親方に依頼するか、自分で職人にタスクを渡してください。",
     noMatch: "条件に合うタスクはありません", clear: "条件を解除",
   },
   actions: {
     accept: "承認", merge: "承認して取り込む", keep: "開示しない", retry: "再実行", cancel: "タスクを中止", dismiss: "却下", release: "開示…", stop: "全停止",
+    acceptAs: "取り込み方を選ぶ…", acceptTitle: (id) => `タスク ${id} を承認しますか？`, acceptAnyway: "それでも承認する", checkFailed: (check) => `この作業はチェック ${check} に失敗しています。`,
+    landAs: "取り込み方", landings: { files: "手元のファイルに反映する", commit: "いまのブランチにコミットする", branch: "新しいブランチを作る（手元のファイルは変えない）" },
+    branch: "ブランチ名", commitMessage: "コミットメッセージ（省略可）",
+    releaseUnshown: "ここには全体を表示できないファイルがあります。開示する前に「変更」で読むか、ダウンロードしてください。",
     send: "送信", sendHint: "Ctrl+Enter で送信",
     replies: { waiting: "回答", running: "訂正（中断してから再開します）", queued: "指示を追加", ended: "同じ会話の続きとして依頼" },
     cancelTitle: (id) => `タスク ${id} を中止しますか？`, cancelHint: "プロセスを止め、これに依存する待機中のタスクも中止します。",
@@ -67,7 +71,7 @@ export const japanese: typeof english = {
     release: "「変更」で読んだ内容から変わっています。ここで読み直してください。",
   },
   form: {
-    open: "新しいタスク", worker: "職人", prompt: "依頼内容", title: "タイトル", options: "詳細設定", submit: "依頼する", usual: "既定", none: "なし",
+    open: "新しいタスク", worker: "職人", prompt: "依頼内容", title: "タイトル", options: "詳細設定", submit: "依頼する", usual: "既定", none: "なし", unavailable: "利用できません",
     badAfter: "先に終えるタスクは、「3, 4」のように番号で指定してください。", badMinutes: "制限時間は、「30」のように分単位の数値で指定してください。",
   },
   task: {
@@ -81,8 +85,16 @@ export const japanese: typeof english = {
     leftOnNode: (node) => `ノード ${node} のタスクのフォルダーにあります。`,
     attempt: (n) => `${n} 回目`, followUp: "追加の依頼", checkOutput: "チェックの出力", noAttempts: "まだ実行されていません。",
     noChanges: "変更はありません。", shared: "このタスクは手元のファイルを直接編集するため、ほかの変更と区別できません。`git diff` を使ってください。",
-    changed: (files) => `${files} ファイルを変更`, cut: "先頭の 4 MiB だけを表示しています。全体は `oyakata diff` で見られます。", image: "画像",
-    long: "先頭だけを表示しています。全体は `oyakata result ID --json` で見られます。",
+    changed: (files) => `${files} ファイルを変更`, image: "画像",
+    long: "先頭だけを表示しています。結果の全体は `oyakata result ID --json` で、ファイルの全体は「変更」で見られます。",
+  },
+  diff: {
+    added: "追加", deleted: "削除", renamed: "名前の変更", binary: "バイナリ", link: "リンク", mode: (mode) => `モード ${mode}`, download: (name) => `${name} をダウンロード`,
+    closed: (files) => `開くまで内容が表示されないファイルが ${files} 件あります。`, moved: "変更の内容が変わったため、読み直しています。",
+    notShown: "このファイルの内容は表示されていません。ダウンロードして確認してください。", decoded: "UTF-16 のファイルです。差分ではなく、変更後の全文を表示しています。",
+    notUnicode: "UTF-8 でない部分があり、\ufffd と表示されています。ダウンロードして確認してください。", partly: "このファイルの変更は、先頭だけを表示しています。末尾の「さらに表示」を押すか、ダウンロードしてください。",
+    commentOn: (line, removed) => `${removed ? "削除された " : ""}${line} 行目にコメント`, comment: (line) => `${line} 行目へのコメント`, discard: "破棄",
+    comments: "あなたのコメント", send: (comments) => `${comments} 件のコメントを送信`,
   },
   log: {
     search: "ログ全体を検索", follow: "自動スクロール", start: "先頭へ", empty: "まだ出力はありません。", previous: "前の一致", next: "次の一致",
@@ -90,13 +102,13 @@ export const japanese: typeof english = {
     masterHint: "親方の画面、ツールの呼び出し、通知の記録です。",
   },
   board: {
-    hint: "親方、職人、あなたの間でやり取りされたメッセージです。", message: "メッセージ", kind: "種類", to: "宛先", post: "投稿", withdraw: "取り下げ", showFiles: "ファイルの変更も表示",
+    hint: "親方、職人、あなたの間でやり取りされたメッセージです。", message: "メッセージ", kind: "種類", to: "宛先", post: "投稿", withdraw: "取り下げ", showFiles: "ファイルの変更も表示", standing: "有効な注意",
     empty: "メッセージはまだありません", emptyHint: "「注意」は、このあと作業するすべての職人に届きます。「指示」を送ったタスクは、職人がそれを読むまで完了しません。",
     kinds: { note: "メモ", progress: "進捗", instruction: "指示", caution: "注意", question: "質問", answer: "回答", follow_up: "追加の依頼", files: "ファイル" },
     parties: { all: "全員", master: "親方", operator: "あなた", oyakata: "oyakata" },
   },
   plan: {
-    hint: "未完了のタスクと最近のタスクの依存関係です。", empty: "依存関係のあるタスクはありません",
+    hint: "未完了のタスクと最近のタスクの依存関係です。", empty: "タスクはまだありません", blocked: "依存先が失敗",
     emptyHint: "`oyakata run PLAN.yaml` で計画を実行するか、`--after` を付けて依頼してください。", smaller: "縮小", larger: "拡大",
   },
   timeline: {
@@ -105,7 +117,7 @@ export const japanese: typeof english = {
   },
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
-    anyAction: "すべての操作", empty: "該当する記録はありません", columns: { time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
+    anyAction: "すべての操作", empty: "該当する記録はありません", columns: { seq: "行", time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
     actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", attach: "端末で操作", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", grant: "許可", deny: "不許可", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },
 };
