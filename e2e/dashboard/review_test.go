@@ -136,3 +136,23 @@ func TestAConflictIsStillShownAfterAReload(t *testing.T) {
 	page.See("main", "shared.txt")
 	page.See("main", "conflict")
 }
+
+func TestAReviewersFindingsStandByTheirLinesAndARacesCandidatesSideBySide(t *testing.T) {
+	p, page := open(t, `workspace: worktree
+workers:
+  one: {command: [sh, -c, 'printf "fine\\nvague\\n" > made']}
+  two: {command: [sh, -c, 'echo other > made']}
+  judge: {command: [sh, -c, 'echo "made:2: say more"; echo "VERDICT: REJECT"']}`)
+	p.Sh("git init -q; git add -A; git commit -qm first")
+	p.Try("delegate", "-w", "one", "--review", "judge", "--wait", "make it")
+	page.Open(p.Status().URL + "/tasks/1/changes")
+	page.See(".review", "Rejected")
+	page.Until(`document.querySelector(".finding")?.parentElement.innerText.match(/\+vague[^]*say more/)`)
+
+	ids := strings.Fields(p.Run("delegate", "-w", "one,two", "make it"))
+	page.Open(p.Status().URL + "/tasks/" + ids[0])
+	page.See(".race", "+2 −0")
+	page.See(".race", "+1 −0")
+	page.Click("#" + ids[1] + " two")
+	page.See(".change.add", "other")
+}

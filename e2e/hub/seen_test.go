@@ -235,6 +235,25 @@ func TestTheMenuAcceptsOnlyWhatItShowed(t *testing.T) {
 	product.Contains(t, p.Read("made"), "third")
 }
 
+func TestTheMenuRejectsAndUndoes(t *testing.T) {
+	p, term := startRecorder(t, "")
+	p.Sh("git init -q; git add master; git commit -qm first")
+	id := worktreeTask(p, "echo first > made")
+	openMenu(term, "to accept 1")
+	term.Type("xy")
+	term.WaitFor("Task 1 is rejected")
+	if state := p.Task(id).Changes.State; state != "rejected" {
+		t.Errorf("its changes are %s", state)
+	}
+	p.Run("accept", id)
+	product.Contains(t, p.Read("made"), "first")
+	term.Type("uy")
+	term.WaitFor("Task 1 is undone")
+	if made := p.Read("made"); made != "" {
+		t.Errorf("the file still holds %q", made)
+	}
+}
+
 func TestTheMenuReleasesOnlyWhatItShowed(t *testing.T) {
 	p, term := startRecorder(t, vault)
 	id := withheldTask(p)

@@ -12,7 +12,9 @@ import { Log } from "../parts/Log";
 import { CheckPill, ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
 import { Composer, Messages } from "../parts/Messages";
 import { PermissionRequest } from "../parts/PermissionRequest";
+import { Race } from "../parts/Race";
 import { Reply } from "../parts/Reply";
+import { Review } from "../parts/Review";
 import { Summary } from "../parts/Summary";
 import { useWords } from "../words";
 
@@ -33,6 +35,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
   if (!task) return error ? <Problem error={error} /> : <Loading />;
   const standing = standingOf(task);
   const current = tabs.find((name) => name === tab) ?? "summary";
+  const deciding = current === "summary" || current === "changes";
   // A script or a ticket that works in place has no snapshot to compare with.
   const hasDiff = task.workspace !== "shared" || !["shell", "master"].includes(task.kind) || task.withheld || task.released;
 
@@ -69,6 +72,8 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
       </nav>
       {/* Below the tabs, so that its comings and goings move no control from under the pointer. */}
       {current === "summary" && task.state === "running" && <Callout task={task} text={task.step} />}
+      {deciding && task.race && <Race race={task.race} current={id} />}
+      {deciding && task.review && <Review review={task.review} />}
       {current === "summary" && <Summary task={task} />}
       {current === "log" && <Log id={id} live={!hasEnded(task)} runs={task.attempts} />}
       {current === "changes" && <Suspense fallback={<Loading />}>{hasDiff ? <Diff task={task} /> : <Empty icon={FileDiff} title={w.task.tabs.changes} hint={w.task.shared} />}</Suspense>}

@@ -95,6 +95,11 @@ export const english = {
     commentOn: (line: number, removed: boolean) => `Comment on ${removed ? "removed " : ""}line ${line}`, comment: (line: number) => `Your comment on line ${line}`, discard: "Discard",
     comments: "Your comments", send: (comments: number) => (comments === 1 ? "Send the comment" : `Send ${comments} comments`),
   },
+  review: { title: "Review", outdated: "Edited since", verdicts: { pending: "Under way", approve: "Approved", reject: "Rejected", unreadable: "No verdict", failed: "It failed" } },
+  race: {
+    title: "Race", check: "Check", checks: { passed: "Passed", failed: "Failed" },
+    changes: { none: "None", pending: "To accept", landed: "Landed", rejected: "Rejected", undone: "Undone" },
+  },
   log: {
     search: "Search the whole log", follow: "Follow", start: "Go to the start", empty: "Nothing has been written yet.", previous: "Previous match", next: "Next match",
     matches: (at: number, all: number, more: boolean) => (all ? `${at} of ${all}${more ? "+" : ""}` : "No matches"),

@@ -96,6 +96,11 @@ export const japanese: typeof english = {
     commentOn: (line, removed) => `${removed ? "削除された " : ""}${line} 行目にコメント`, comment: (line) => `${line} 行目へのコメント`, discard: "破棄",
     comments: "あなたのコメント", send: (comments) => `${comments} 件のコメントを送信`,
   },
+  review: { title: "レビュー", outdated: "その後に編集あり", verdicts: { pending: "レビュー中", approve: "承認", reject: "差し戻し", unreadable: "判定なし", failed: "レビューに失敗" } },
+  race: {
+    title: "競作", check: "チェック", checks: { passed: "成功", failed: "失敗" },
+    changes: { none: "なし", pending: "取り込み待ち", landed: "取り込み済み", rejected: "却下", undone: "取り消し済み" },
+  },
   log: {
     search: "ログ全体を検索", follow: "自動スクロール", start: "先頭へ", empty: "まだ出力はありません。", previous: "前の一致", next: "次の一致",
     matches: (at, all, more) => (all ? `${at} / ${all}${more ? "+" : ""}` : "一致なし"),
