@@ -19,6 +19,10 @@ import (
 type Loan struct {
 	in, out    *os.File
 	pty, other *os.File
+
+	// mu keeps a resize, which uses the bare descriptor, apart from Close, after which that may be another file's.
+	mu     sync.Mutex
+	closed bool
 }
 
 // Lend opens a pseudo-terminal with the size and the settings of the operator's. The caller closes it.
@@ -28,7 +32,7 @@ func Lend(in, out *os.File) (*Loan, error) {
 		return nil, err
 	}
 	ours, other, err := openPTY(in, settings)
-	return &Loan{in, out, ours, other}, err
+	return &Loan{in: in, out: out, pty: ours, other: other}, err
 }
 
 // Device is the path at which the CLI opens it.
@@ -36,8 +40,20 @@ func (l *Loan) Device() string { return l.other.Name() }
 
 // Close hangs up on the CLI, if that is still there.
 func (l *Loan) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
 	_ = l.pty.Close()
 	_ = l.other.Close()
+}
+
+// resize gives the pseudo-terminal the size of the operator's.
+func (l *Loan) resize() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.closed {
+		_ = pty.InheritSize(l.in, l.pty)
+	}
 }
 
 // Relay waits for the CLI's first output, and then joins the two terminals until the CLI has gone or ctx ends.
@@ -61,12 +77,12 @@ func (l *Loan) Relay(ctx context.Context) error {
 	}
 	resizes := make(chan os.Signal, 1)
 	signal.Notify(resizes, syscall.SIGWINCH)
-	_ = pty.InheritSize(l.in, l.pty)
+	l.resize()
 
 	var passing sync.WaitGroup
 	passing.Go(func() {
 		for range resizes {
-			_ = pty.InheritSize(l.in, l.pty)
+			l.resize()
 		}
 	})
 	passing.Go(func() {

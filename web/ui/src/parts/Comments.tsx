@@ -64,7 +64,8 @@ export function Comments({ task }: { task: Task }) {
   const written = comments.all.filter((comment) => comment.text.trim());
   const send = useMutation({
     mutationFn: (sent: Comment[]) => post("/tasks/{id}/reply", { text: replyOf(sent), state: task.state, attempt: task.attempts }, task.id),
-    onSuccess: () => comments.remove(comments.all),
+    // Whatever has been typed since is kept.
+    onSuccess: (_, sent) => comments.remove(comments.all.filter((comment) => !comment.text.trim() || sent.find(isAt(comment))?.text === comment.text)),
   });
   if (written.length === 0) return null;
   return (
