@@ -18,8 +18,9 @@ import (
 // maxDiffed is the size of file above which a patch only names it.
 const maxDiffed = 8 << 20
 
-// Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary but for UTF-16,
-// is larger than 8 MiB, or cannot be copied. The hash, which Copy takes, covers those files too.
+// Diff writes a patch, as git would, of what Copy would do. It only names a file that is binary, is larger
+// than 8 MiB, or cannot be copied. A UTF-16 file counts as binary, and its text follows its name. The hash,
+// which Copy takes, covers all of those files too.
 func Diff(ctx context.Context, out, root string, w io.Writer) (hash string, err error) {
 	box, err := open(out, root)
 	if err != nil {
@@ -65,18 +66,18 @@ func (box *outbox) patch(it *item) (string, error) {
 	sum := sha256.Sum256(next)
 	it.sum = sum[:]
 	if bytes.IndexByte(old, 0) >= 0 || bytes.IndexByte(next, 0) >= 0 {
-		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to) + markedText(next), nil
+		return head + fmt.Sprintf("Binary files %s and %s differ\n", from, to) + utf16Lines(next), nil
 	}
 	// The library's first line is not git's.
 	_, hunks, _ := strings.Cut(string(diff.Diff(patchName(from), old, patchName(to), next)), "\n")
 	return head + hunks, nil
 }
 
-// markedText returns, with a bar before each line, the text of a file that a byte-order mark shows to be UTF-16.
+// utf16Lines returns, with a bar before each line, the text of a file that a byte-order mark shows to be UTF-16.
 // To git that is binary, but whoever releases it must be able to read it. For any other binary file it returns "".
-func markedText(content []byte) string {
+func utf16Lines(content []byte) string {
 	decoded, err := text.Decode(content, text.Encoding{})
-	if err != nil || strings.Contains(decoded, "\x00") || !bytes.Contains(content, []byte{0}) {
+	if err != nil || !bytes.Contains(content, []byte{0}) {
 		return ""
 	}
 	var lines strings.Builder

@@ -81,13 +81,14 @@ function Content({ task, file, hash }: Props) {
   const query = useInfiniteQuery({
     queryKey: ["file", task.id, hash, file.path],
     queryFn: async ({ pageParam }) => {
-      // The first page of a copy's binary file would be megabytes that say nothing.
+      // A copy's patch holds a binary file in git's encoding, which nobody can read, so only its first byte is fetched.
       const page = await get("/tasks/{id}/diff", { id: task.id, file: file.path, cursor: pageParam, size: file.binary && task.workspace !== "shared" ? 1 : patchSize });
       if (!hasEnded(task) || !page.changes_hash || page.changes_hash === hash) return page;
       void queries.invalidateQueries({ queryKey: ["diff", task.id] });
       throw new Error(w.moved);
     },
     initialPageParam: "",
+    // That one byte has no further pages.
     getNextPageParam: (page) => (page.more && page.diff.length > 1 ? page.cursor : undefined),
     placeholderData: hasEnded(task) ? undefined : keepPreviousData,
     staleTime: "static",
