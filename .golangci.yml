@@ -8,7 +8,7 @@ formatters:
   enable: [gofmt]
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
-  enable: [bodyclose, depguard, errorlint, nilerr, unconvert]
+  enable: [bodyclose, depguard, errorlint, forbidigo, nilerr, unconvert]
   settings:
     errcheck:
       exclude-functions:
@@ -21,6 +21,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      forbid: [{pattern: '^fmt\.Errorf$', msg: "use phrase.Errorf, so that a person can read it in their language"}]
     # Imports go only down the layers of docs/architecture.md. Go itself keeps the rest out of cmd/internal.
     depguard:
       rules:
@@ -43,3 +45,8 @@ linters:
         dispatch:
           files: ["${base-path}/cmd/internal/**", "!$test", "!**/fakeclock/main.go"]
           deny: [{pkg: oyakata/cmd/internal/dispatch, desc: "it acts in init, so only a main package may import it"}]
+  exclusions:
+    rules:
+      # Only models and logs are given these packages' errors.
+      - linters: [forbidigo]
+        path: _test\.go$|^e2e/|^internal/(testkit|dist|phrase|sandbox/(mounts|pid1|proxy))/|^workers/(gemma/internal|hermes/internal/(fetch|extract))/

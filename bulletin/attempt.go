@@ -23,9 +23,10 @@ type Attempt struct {
 	Attached bool
 
 	Started  time.Time
-	Finished *time.Time // nil while it is open
-	Late     string     // how it ended, if that was heard after it was lost
-	Ending   string     // done, or a reason
+	Finished *time.Time    // nil while it is open
+	Late     phrase.Phrase // how it ended, if that was heard after it was lost
+	Ending   string        // done, or a reason
+	Failure  phrase.Phrase
 
 	Scripts
 	FollowUp string // what it is told instead of the prompt
@@ -41,7 +42,7 @@ type Scripts struct {
 // Begin makes t running, as a new attempt.
 func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 	t.Attempts++
-	t.Step, t.Failure, t.ExitCode, t.NotBefore, t.CheckResult = "", phrase.Phrase{}, nil, time.Time{}, ""
+	t.Step, t.Failure, t.ExitCode, t.NotBefore, t.CheckResult = phrase.Phrase{}, phrase.Phrase{}, nil, time.Time{}, ""
 	if t.StartedAt == nil {
 		t.StartedAt = new(tx.Now.UTC())
 	}
@@ -60,8 +61,8 @@ func (tx *Tx) Begin(t *Task, boot string, scripts Scripts) (Attempt, error) {
 }
 
 // SetLate records how a lost attempt ended after all.
-func (tx *Tx) SetLate(a Attempt, late string) error {
-	return tx.exec(`UPDATE attempts SET late = ? WHERE task_id = ? AND n = ?`, late, a.TaskID, a.N)
+func (tx *Tx) SetLate(a Attempt, late phrase.Phrase) error {
+	return tx.exec(`UPDATE attempts SET late = ? WHERE task_id = ? AND n = ?`, asJSON(late), a.TaskID, a.N)
 }
 
 // AskToStop records why a task's open attempt is being stopped.
@@ -70,12 +71,12 @@ func (tx *Tx) AskToStop(id int64, why string) error {
 }
 
 // End closes a task's open attempt, and leaves its pending requests unanswered.
-func (tx *Tx) End(id int64, ending, session string) error {
+func (tx *Tx) End(id int64, ending, session string, failure phrase.Phrase) error {
 	if err := tx.exec(`UPDATE permissions SET state = 'unanswered', expires_at = ? WHERE task_id = ? AND state = 'pending'`, millis(tx.Now), id); err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ?, session = ? WHERE task_id = ? AND finished_at = 0`,
-		millis(tx.Now), ending, session, id)
+	return tx.exec(`UPDATE attempts SET finished_at = ?, ending = ?, session = ?, failure = ? WHERE task_id = ? AND finished_at = 0`,
+		millis(tx.Now), ending, session, asJSON(failure), id)
 }
 
 // RecordUsage sets what a has used so far, and adds the difference to its task and, unless it is
@@ -154,12 +155,12 @@ func (v View) Spend(t time.Time) (s api.Spend, err error) {
 }
 
 const selectAttempts = `SELECT task_id, n, worker, kind, boot, resume, stop, setup_command, check_command, follow_up, briefed,
-	input_tokens, output_tokens, cached_tokens, cost_usd, NOT unpriced, started_at, finished_at, ending, node, late, attached FROM attempts `
+	input_tokens, output_tokens, cached_tokens, cost_usd, NOT unpriced, started_at, finished_at, ending, node, late, attached, failure FROM attempts `
 
 func scanAttempt(rows *sql.Rows) (a Attempt, err error) {
 	var started, finished int64
 	err = rows.Scan(&a.TaskID, &a.N, &a.Worker, &a.Kind, &a.Boot, &a.Resume, &a.Stop, &a.Setup, &a.Check, &a.FollowUp, &a.Briefed,
-		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &a.Usage.CostKnown, &started, &finished, &a.Ending, &a.Node, &a.Late, &a.Attached)
+		&a.Usage.InputTokens, &a.Usage.OutputTokens, &a.Usage.CachedTokens, &a.Usage.CostUSD, &a.Usage.CostKnown, &started, &finished, &a.Ending, &a.Node, phraseColumn{&a.Late}, &a.Attached, phraseColumn{&a.Failure})
 	a.Started, a.Finished = fromMillis(started), optionalFromMillis(finished)
 	return a, err
 }

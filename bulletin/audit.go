@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 const (
 	auditColumns = `seq, time, level, action, who, task_id, trace_id, class, rule, worker, model, endpoint,
-		locality, prompt_hash, detail, prev_hash, hash`
+		locality, prompt_hash, detail, prev_hash, hash, detail_words, endpoint_words`
 	// lostHead stands for the head's hash once its record has been deleted. It matches no row, so
 	// the next row keeps the break on record.
 	lostHead = "lost"
@@ -47,7 +48,7 @@ func auditHash(r api.AuditRow) string {
 // damaged trail too, and leaves the damage to be found.
 func (tx *Tx) Audit(row api.AuditRow) error {
 	if row.Action == api.AuditPrune {
-		return errors.New("only PruneAudit may write a prune row, since it accounts for missing rows")
+		return phrase.Errorf("only PruneAudit may write a prune row, since it accounts for missing rows")
 	}
 	return tx.appendAudit(row)
 }
@@ -67,9 +68,9 @@ func (tx *Tx) appendAudit(r api.AuditRow) error {
 		r.Seq++
 		r.Hash = auditHash(r)
 		result, err := tx.db.ExecContext(context.Background(), `INSERT INTO audit (`+auditColumns+`)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq) DO NOTHING`,
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq) DO NOTHING`,
 			r.Seq, r.Time.UnixMilli(), r.Level, r.Action, r.Who, r.TaskID, r.TraceID, r.Class, r.Rule, r.Worker,
-			r.Model, r.Endpoint, string(r.Locality), r.PromptHash, r.Detail, r.PrevHash, r.Hash)
+			r.Model, r.Endpoint, string(r.Locality), r.PromptHash, r.Detail, r.PrevHash, r.Hash, translatable(r.DetailWords), translatable(r.EndpointWords))
 		if err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (v View) AuditRows(q api.AuditQuery) (api.AuditPage, error) {
 	}
 	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where.sql+` ORDER BY seq DESC LIMIT +?`, append(where.args, q.Limit+1)...)
 	if err != nil {
-		return api.AuditPage{}, fmt.Errorf("cannot read the audit trail: %w", err)
+		return api.AuditPage{}, phrase.Errorf("cannot read the audit trail: %w", err)
 	}
 	if len(rows) <= q.Limit {
 		return api.AuditPage{Rows: rows}, nil
@@ -117,7 +118,7 @@ func (v View) AuditRows(q api.AuditQuery) (api.AuditPage, error) {
 func scanAudit(rows *sql.Rows) (r api.AuditRow, err error) {
 	var ms int64
 	err = rows.Scan(&r.Seq, &ms, &r.Level, &r.Action, &r.Who, &r.TaskID, &r.TraceID, &r.Class, &r.Rule, &r.Worker,
-		&r.Model, &r.Endpoint, &r.Locality, &r.PromptHash, &r.Detail, &r.PrevHash, &r.Hash)
+		&r.Model, &r.Endpoint, &r.Locality, &r.PromptHash, &r.Detail, &r.PrevHash, &r.Hash, translatableColumn{&r.DetailWords}, translatableColumn{&r.EndpointWords})
 	r.Time = time.UnixMilli(ms).UTC()
 	return r, err
 }

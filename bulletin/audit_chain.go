@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -76,14 +77,15 @@ func (tx *Tx) PruneAudit(before time.Time) (removed int64, err error) {
 	if err := tx.exec(`DELETE FROM audit WHERE seq <= ?`, vouched.seq); err != nil {
 		return 0, err
 	}
+	detail := phrase.Sprintf(pruneDetail, vouched.seq, vouched.hash)
 	return vouched.seq - start.seq, tx.appendAudit(api.AuditRow{
-		Level: "warn", Action: api.AuditPrune, Who: "oyakata", Detail: fmt.Sprintf(pruneDetail, vouched.seq, vouched.hash),
+		Level: "warn", Action: api.AuditPrune, Who: "oyakata", Detail: detail.String(), DetailWords: detail,
 	})
 }
 
 // VerifyAudit checks the whole chain, on one snapshot and without holding up writers. The chain has
 // no key, so a rewrite of every later hash and of the head shows only against a head hash kept elsewhere.
-func (b *Board) VerifyAudit() (api.AuditVerdict, error) {
+func (b *Board) VerifyAudit(language string) (api.AuditVerdict, error) {
 	snapshot, err := b.read.Begin()
 	if err != nil {
 		return api.AuditVerdict{}, err
@@ -98,25 +100,25 @@ func (b *Board) VerifyAudit() (api.AuditVerdict, error) {
 	if err != nil {
 		return api.AuditVerdict{}, err
 	}
-	c := chainCheck{start: start, head: head, last: start, problems: []string{}}
+	c := chainCheck{start: start, head: head, last: start}
 	if err := v.walkAudit(`ORDER BY seq`, c.row); err != nil {
 		return api.AuditVerdict{}, err
 	}
 	c.end()
-	return api.AuditVerdict{OK: c.found == 0, Rows: c.rows, Pruned: start.seq, Head: c.last.hash, Problems: c.problems}, nil
+	return api.AuditVerdict{OK: c.found == 0, Rows: c.rows, Pruned: start.seq, Head: c.last.hash, Problems: phrase.AllIn(language, c.problems)}, nil
 }
 
 // chainCheck follows the chain from start to head.
 type chainCheck struct {
 	start, head, last link
 	rows, found       int64
-	problems          []string
+	problems          []phrase.Phrase
 }
 
-func (c *chainCheck) problem(format string, args ...any) {
+func (c *chainCheck) problem(english string, args ...any) {
 	c.found++
 	if c.found <= maxProblems {
-		c.problems = append(c.problems, fmt.Sprintf(format, args...))
+		c.problems = append(c.problems, phrase.Sprintf(english, args...))
 	}
 }
 
@@ -161,6 +163,6 @@ func (c *chainCheck) end() {
 		c.problem("row %d is not the row that was written last: it was replaced", c.last.seq)
 	}
 	if c.found > maxProblems {
-		c.problems = append(c.problems, fmt.Sprintf("and %d more", c.found-maxProblems))
+		c.problems = append(c.problems, phrase.Sprintf("and %d more", c.found-maxProblems))
 	}
 }

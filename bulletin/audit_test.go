@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") }
@@ -64,7 +65,7 @@ func (tr *trail) rows() []api.AuditRow {
 }
 
 func (tr *trail) verify() api.AuditVerdict {
-	verdict, err := tr.VerifyAudit()
+	verdict, err := tr.VerifyAudit(phrase.English)
 	tr.must(err)
 	return verdict
 }

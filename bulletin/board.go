@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"net/url"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/clock"
+	"oyakata/internal/phrase"
 )
 
 const readers = 4
@@ -65,7 +65,7 @@ func Open(path string, publish func(api.Event)) (*Board, error) {
 	// There is one writer, because with more, transactions that read and then write wait far longer.
 	write := connect(path, "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_txlock=immediate", 1)
 	if err := prepareWriter(write); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the board %s: %w", path, readError(err)), write.Close())
+		return nil, errors.Join(phrase.Errorf("cannot open the board %s: %w", path, readError(err)), write.Close())
 	}
 	// A reader's cache is emptied by every commit, so a larger one would only hold memory.
 	read := connect(path, "_query_only=on&_cache_size=-512", readers)
@@ -155,5 +155,5 @@ func writeError(err error) error {
 	if damaged(err) {
 		return readError(err)
 	}
-	return fmt.Errorf("the board could not be written, so nothing was changed (is the state folder's disk full or read-only?): %w", err)
+	return phrase.Errorf("the board could not be written, so nothing was changed (is the state folder's disk full or read-only?): %w", err)
 }

@@ -15,9 +15,9 @@ const digestsKept = 200
 // the task that the event is for. A notice stays until MarkMessagesRead.
 func (tx *Tx) Post(m *api.Message, about *Task, notice bool) (err error) {
 	m.Time = tx.Now.UTC()
-	m.ID, err = tx.insert(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, withheld_for)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.WithheldFor)
+	m.ID, err = tx.insert(`INSERT INTO messages (time, kind, author, from_task, recipient, answers, text, files, unread, withheld_for, words)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		millis(m.Time), m.Kind, m.From, m.FromTask, int64(m.To), m.Answers, m.Text, asJSON(m.Files), notice, m.WithheldFor, translatable(m.Words))
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (v View) Messages(f MessageFilter) ([]api.Message, error) {
 	if f.Latest {
 		order = `id DESC`
 	}
-	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, withheld_for FROM messages
+	found, err := collect(v, scanMessage, `SELECT id, time, kind, author, from_task, recipient, answers, text, files, withheld_for, words FROM messages
 		WHERE `+where.sql+` ORDER BY `+order+` LIMIT +?`, append(where.args, max(f.Limit, 1))...)
 	if f.Latest {
 		slices.Reverse(found)
@@ -88,7 +88,7 @@ func (v View) Message(f MessageFilter) (*api.Message, error) {
 func scanMessage(rows *sql.Rows) (m api.Message, err error) {
 	var ms int64
 	var files []byte
-	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files, &m.WithheldFor); err != nil {
+	if err := rows.Scan(&m.ID, &ms, &m.Kind, &m.From, &m.FromTask, (*int64)(&m.To), &m.Answers, &m.Text, &files, &m.WithheldFor, translatableColumn{&m.Words}); err != nil {
 		return m, err
 	}
 	m.Time = fromMillis(ms)

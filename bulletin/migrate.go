@@ -5,6 +5,8 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+
+	"oyakata/internal/phrase"
 )
 
 // The n-th file takes a board from version n-1 to n. A released file never changes.
@@ -29,7 +31,7 @@ func checkFormat(path string) error {
 		return unreadable(path, err)
 	}
 	if known := len(migrationFiles()); version > known {
-		return fmt.Errorf("the board %s has format %d, newer than this program's %d: upgrade oyakata; the board was left as it is", path, version, known)
+		return phrase.Errorf("the board %s has format %d, newer than this program's %d: upgrade oyakata; the board was left as it is", path, version, known)
 	}
 	return nil
 }
@@ -51,7 +53,7 @@ func migrate(db *sql.DB) error {
 			return err
 		}
 		if _, err := tx.Exec(fmt.Sprintf("%s\nPRAGMA user_version = %d", script, version+i+1)); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return phrase.Errorf("%s: %w", name, err)
 		}
 	}
 	return tx.Commit()

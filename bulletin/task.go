@@ -36,7 +36,7 @@ type Task struct {
 	Reason     api.Reason
 	Failure    phrase.Phrase
 	ExitCode   *int
-	Step       string
+	Step       phrase.Phrase
 	Usage      api.Usage
 	Attempts   int
 	Retries    int        // automatic ones, since someone last asked for a run
@@ -120,11 +120,11 @@ func (t *Task) ToRelease() bool { return t.Changes == workspace.Pending && !t.Ha
 // Review is a task's reviewer, and its latest review.
 type Review struct {
 	api.Review
-	Attempt int       `json:"attempt,omitempty"` // whose work it is about
-	Tree    string    `json:"tree,omitempty"`    // the files that it is about
-	Text    string    `json:"text,omitempty"`    // the reviewer's answer, or why there is none
-	Earlier string    `json:"earlier,omitempty"` // the answer of the review before, if that was a rejection
-	Usage   api.Usage `json:"usage,omitzero"`    // of all of the task's reviews
+	Attempt int           `json:"attempt,omitempty"` // whose work it is about
+	Tree    string        `json:"tree,omitempty"`    // the files that it is about
+	Text    phrase.Phrase `json:"text,omitzero"`     // the reviewer's answer, or why there is none
+	Earlier string        `json:"earlier,omitempty"` // the answer of the review before, if that was a rejection
+	Usage   api.Usage     `json:"usage,omitzero"`    // of all of the task's reviews
 }
 
 // Run names one attempt of a task, and the copy that it ran in.
@@ -242,7 +242,7 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, rejected_by = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
 		attachment = ?, board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
-		t.Reason, asJSON(t.Failure), t.ExitCode, t.Step, t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
+		t.Reason, asJSON(t.Failure), t.ExitCode, asJSON(t.Step), t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
@@ -297,7 +297,7 @@ func scanTask(rows *sql.Rows) (t Task, err error) {
 	var failure, summary, conflict, builtOn, review, attachment, needs []byte
 	err = rows.Scan(&t.ID, &t.Key, &t.TraceID, &t.Title, &t.Check, &t.Writer, &created,
 		&t.Author, &t.Worker, &t.Kind, &t.Pin, &t.Node, &t.Locality, &t.Access,
-		&t.State, &t.Reason, &failure, &t.ExitCode, &t.Step, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
+		&t.State, &t.Reason, &failure, &t.ExitCode, phraseColumn{&t.Step}, &t.Usage.InputTokens, &t.Usage.OutputTokens, &t.Usage.CachedTokens, &t.Usage.CostUSD,
 		&t.Attempts, &t.Retries, &notBefore, &t.Session, &t.FollowUp, &t.Escalated, &t.AcceptedBy, &started, &finished,
 		&t.DataClass, &t.ClassRule, &t.WithheldFor, &t.Released,
 		&t.Workspace, &t.Changes, &summary, &conflict, &t.Tree, &t.Ref, &builtOn,

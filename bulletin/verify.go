@@ -2,19 +2,20 @@ package bulletin
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // repairAdvice is what to do about a damaged board.
-const repairAdvice = "run `oyakata stop`, then move board.db away together with any board.db-wal and board.db-shm, and put a backup in its place or start afresh. " +
+const repairAdvice phrase.Fixed = "run `oyakata stop`, then move board.db away together with any board.db-wal and board.db-shm, and put a backup in its place or start afresh. " +
 	"The tasks' logs and copies stay in the tasks folder beside it"
 
 var (
-	errDamaged      = errors.New("the board is damaged")
-	errInconsistent = errors.New("its pages do not agree")
+	errDamaged      = phrase.Errorf("the board is damaged")
+	errInconsistent = phrase.Errorf("its pages do not agree")
 )
 
 // Verify reads all of the board at path without changing it, and says what to do if this program
@@ -28,7 +29,7 @@ func Verify(path string) error {
 	case err == nil:
 		return checkFormat(path)
 	case hasForeignLog(path):
-		return fmt.Errorf("the board %s is whole, but board.db-wal beside it does not fit it: run `oyakata stop`, and the next hub sets that file aside", path)
+		return phrase.Errorf("the board %s is whole, but board.db-wal beside it does not fit it: run `oyakata stop`, and the next hub sets that file aside", path)
 	}
 	return unreadable(path, err)
 }
@@ -55,15 +56,15 @@ func checkIntegrity(path, options string) error {
 
 func unreadable(path string, err error) error {
 	if damaged(err) {
-		return fmt.Errorf("the board %s is damaged (%w), and was left as it is: %s", path, err, repairAdvice)
+		return phrase.Errorf("the board %s is damaged (%w), and was left as it is: %s", path, err, repairAdvice)
 	}
-	return fmt.Errorf("cannot read the board %s (it was left as it is; is its disk full or read-only?): %w", path, err)
+	return phrase.Errorf("cannot read the board %s (it was left as it is; is its disk full or read-only?): %w", path, err)
 }
 
 // readError adds the advice to an error that a damaged page caused.
 func readError(err error) error {
 	if damaged(err) && !errors.Is(err, errDamaged) {
-		return fmt.Errorf("%w (%w): %s", errDamaged, err, repairAdvice)
+		return phrase.Errorf("%w (%w): %s", errDamaged, err, repairAdvice)
 	}
 	return err
 }
@@ -98,7 +99,7 @@ func setAsideForeignLog(path string) error {
 	}
 	log := path + "-wal"
 	if err := os.Rename(log, log+".earlier-"+time.Now().UTC().Format("20060102T150405.000")); err != nil {
-		return fmt.Errorf("cannot set aside the log of an earlier board: %w", err)
+		return phrase.Errorf("cannot set aside the log of an earlier board: %w", err)
 	}
 	if err := os.Remove(path + "-shm"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

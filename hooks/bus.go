@@ -4,14 +4,13 @@ package hooks
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // subjectPrefix begins every event's subject; its type follows, as in oyakata.events.task.done.
@@ -28,17 +27,17 @@ type Bus struct {
 func StartBus() (*Bus, error) {
 	s, err := server.NewServer(&server.Options{ServerName: "oyakata", DontListen: true, NoSigs: true, NoLog: true, NoSystemAccount: true})
 	if err != nil {
-		return nil, fmt.Errorf("start NATS: %w", err)
+		return nil, phrase.Errorf("start NATS: %w", err)
 	}
 	s.Start()
 	if !s.ReadyForConnections(10 * time.Second) {
 		s.Shutdown()
-		return nil, errors.New("start NATS: it did not become ready")
+		return nil, phrase.Errorf("start NATS: it did not become ready")
 	}
 	conn, err := nats.Connect("", nats.InProcessServer(s), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))
 	if err != nil {
 		s.Shutdown()
-		return nil, fmt.Errorf("connect to NATS: %w", err)
+		return nil, phrase.Errorf("connect to NATS: %w", err)
 	}
 	return &Bus{server: s, conn: conn}, nil
 }
@@ -65,7 +64,7 @@ func (b *Bus) Subscribe(match func(api.Event) bool) (<-chan struct{}, func(), er
 		}
 	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("subscribe to events: %w", err)
+		return nil, nil, phrase.Errorf("subscribe to events: %w", err)
 	}
 	return signal, func() { _ = sub.Unsubscribe() }, nil
 }

@@ -3,12 +3,12 @@ package hooks
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/shim"
 	"oyakata/internal/text"
@@ -62,11 +62,11 @@ func (c Command) Deliver(ctx context.Context, d Delivery) error {
 				return err
 			}
 		case exit.Stop != "":
-			return fmt.Errorf("%s: %s%s", exit.Stop, exit.Detail, outputTail(d.Dir))
+			return phrase.Errorf("%s: %s%s", exit.Stop, exit.Detail, outputTail(d.Dir))
 		case exit.Error != "" || exit.Code == nil:
 			return errors.New(exit.Error)
 		case *exit.Code != 0:
-			return fmt.Errorf("exit status %d%s", *exit.Code, outputTail(d.Dir))
+			return phrase.Errorf("exit status %d%s", *exit.Code, outputTail(d.Dir))
 		default:
 			return nil
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // Watch reports what changes under root, as one digest for each burst of changes. It returns when ctx
@@ -156,7 +157,7 @@ func (w *fileWatch) warnOnce(kind, message string) {
 }
 
 // errWatchCap means that a folder does not fit within maxFolders and maxEntries.
-var errWatchCap = errors.New("too much to watch")
+var errWatchCap = phrase.Errorf("too much to watch")
 
 // warnUnwatched says why a folder is not watched, and what to do about it.
 func (w *fileWatch) warnUnwatched(err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 )
 
 // fileTree keeps a watch on, and a reading of, every folder that is not ignored. Its keys are paths
@@ -249,7 +250,7 @@ func (t *fileTree) read(ctx context.Context, rel string, old *folderReading) (*f
 		return nil, err // counted first, since kqueue would open every entry
 	}
 	if err := t.watch.add(t.notify, dir); err != nil {
-		return nil, fmt.Errorf("watch %s: %w", dir, err)
+		return nil, phrase.Errorf("watch %s: %w", dir, err)
 	}
 	t.watched[reading.id] = rel
 

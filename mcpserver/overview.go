@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -127,7 +128,7 @@ func withRaces(r result, tasks []api.Task) result {
 			continue
 		}
 		var rows []string
-		for _, row := range t.Race.Table() {
+		for _, row := range t.Race.Table(phrase.English) {
 			rows = append(rows, strings.Join(row, " | "))
 		}
 		if table := strings.Join(rows, "\n"); !slices.Contains(tables, table) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -60,7 +59,7 @@ func (o *Orchestrator) Accept(caller api.Caller, id int64, request api.Acceptanc
 	defer free()
 	defer o.landingSteps.Delete(id)
 	a := &acceptance{
-		landing:    landing{o: o, t: t, ctx: ctx, report: func(step string) { o.landingSteps.Store(id, step) }},
+		landing:    landing{o: o, t: t, ctx: ctx, report: func(step phrase.Phrase) { o.landingSteps.Store(id, step) }},
 		Acceptance: request, caller: caller, approval: o.approvalOf(t, request.ChangesHash, "accept"),
 	}
 	if t.KeptOut() || t.Changes == workspace.Undone || request.Commits() {
@@ -116,16 +115,16 @@ func (o *Orchestrator) tellMasterOfAccept(caller api.Caller, id int64, outcome e
 	if !o.master.is(caller) {
 		return
 	}
-	words := fmt.Sprintf("Your accept of task %d has succeeded.", id)
+	words := phrase.Sprintf("Your accept of task %d has succeeded.", id)
 	if outcome != nil {
-		words = fmt.Sprintf("Your accept of task %d has failed: %s", id, text.Clip(outcome.Error(), api.MaxMessage/2))
+		words = phrase.Sprintf("Your accept of task %d has failed: %v", id, outcome)
 	}
 	_ = o.commit(func(tx *transaction) error { // the task itself says the same
 		t, err := tx.Task(id)
 		if err != nil {
 			return err
 		}
-		return tx.Post(&api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: tx.sanitize(words), WithheldFor: tx.withheldFor(t)}, t, true)
+		return tx.Post(tx.noteToMaster(words, tx.withheldFor(t)), t, true)
 	})
 }
 
@@ -217,7 +216,7 @@ func (a *acceptance) explain(err error) error {
 	if !ok {
 		return err
 	}
-	next := "Reply to have that mended. A second accept would land it as it is."
+	next := phrase.Fixed("Reply to have that mended. A second accept would land it as it is.")
 	err = a.o.commit(func(tx *transaction) error {
 		t, err := tx.Task(id)
 		if err != nil {
@@ -249,7 +248,7 @@ func (o *Orchestrator) recordNotLanded(t *bulletin.Task, saved workspace.Saved, 
 		}
 		recordSummary(t, saved.Summary)
 		if conflict != nil {
-			t.Conflict = conflict.Phrase()
+			t.Conflict = conflict.Words()
 		}
 		return tx.Save(t)
 	})
@@ -258,11 +257,11 @@ func (o *Orchestrator) recordNotLanded(t *bulletin.Task, saved workspace.Saved, 
 		return err
 	case conflict == nil:
 		return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: conflict in %s: it would undo or delete your uncommitted work there.\n"+
-			"Read `oyakata diff %[1]d`. If that is what you want, accept it again; otherwise reply to it, or retry it.", t.ID, phrase.Files(saved.Reverts))
+			"Read `oyakata diff %[1]d`. If that is what you want, accept it again; otherwise reply to it, or retry it.", t.ID, text.Files(saved.Reverts))
 	case conflict.Why == phrase.InTheWay || conflict.Why == phrase.KeepsChanging:
 		return api.Errorf(api.Conflict, "task %d was not merged, and nothing was changed: %v", t.ID, conflict)
 	}
-	how := "to have its worker resolve that"
+	how := phrase.Fixed("to have its worker resolve that")
 	if isScript(t.Kind) {
 		how = "with a script that resolves that"
 	}
@@ -283,11 +282,11 @@ func (a *acceptance) record(tx *transaction) error {
 	isNewCommit := t.Commit != a.t.Commit
 	switch {
 	case a.landed != nil || isNewCommit:
-		detail := t.Ref
+		detail := phrase.Text(t.Ref)
 		if isNewCommit {
-			detail = "commit " + t.Commit + " on " + cmp.Or(t.Branch, "HEAD")
+			detail = phrase.Sprintf("commit %s on %s", t.Commit, cmp.Or(t.Branch, "HEAD"))
 		}
-		if err := tx.audit(a.caller, t, api.AuditRow{Action: api.AuditMerge, Detail: detail}); err != nil {
+		if err := tx.audit(a.caller, t, api.AuditRow{Action: api.AuditMerge, DetailWords: detail}); err != nil {
 			return err
 		}
 	case t.State == api.Done && !keepsWithheld && (t.Race == 0 || t.AcceptedBy != ""):

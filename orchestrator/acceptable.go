@@ -1,12 +1,12 @@
 package orchestrator
 
 import (
-	"fmt"
 	"slices"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/policy"
 )
@@ -40,14 +40,14 @@ func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bu
 	default:
 		return api.Errorf(api.Conflict, "task %d is %s, and has no work to accept", t.ID, t.State)
 	}
-	if err := policy.Accept(caller, summaryOf(t), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
+	if err := policy.Accept(caller, summaryOf(t, phrase.English), s.Recovery[string(api.ReasonValidation)] == actionEscalate); err != nil {
 		return err
 	}
 	if err := checkNotOverruled(caller, t); err != nil {
 		return err
 	}
 	if caller.Role != api.Operator && needsOperator(t) {
-		return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, phrase.Files(t.Summary.Unconfined))
+		return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, text.Files(t.Summary.Unconfined))
 	}
 	winner, err := winnerOver(board, t)
 	if winner != nil && !hasWon(*t) {
@@ -76,11 +76,11 @@ func checkHasOwnChanges(board bulletin.View, t *bulletin.Task) error {
 	var waiting []phrase.Phrase
 	for _, needed := range ancestors {
 		if needed.Unmerged() {
-			waiting = append(waiting, phrase.Text(fmt.Sprint("task ", needed.ID)))
+			waiting = append(waiting, phrase.Sprintf("task %d", needed.ID))
 		}
 	}
 	if t.ReviewOf != 0 {
-		waiting = []phrase.Phrase{phrase.Text(fmt.Sprint("task ", t.ReviewOf))}
+		waiting = []phrase.Phrase{phrase.Sprintf("task %d", t.ReviewOf)}
 	}
 	if waiting == nil {
 		return err
@@ -114,9 +114,9 @@ func checkBuiltOn(board bulletin.View, t *bulletin.Task) error {
 		if sameTree && (!hasWorked || now.Merged() || now.Changes == workspace.Undone) {
 			continue
 		}
-		remedy := fmt.Sprintf("retry task %d", t.ID)
+		remedy := phrase.Sprintf("retry task %d", t.ID)
 		if sameTree && now.KeptOut() {
-			remedy = fmt.Sprintf("accept task %d first, or %s", now.ID, remedy)
+			remedy = phrase.Sprintf("accept task %d first, or %s", now.ID, remedy)
 		}
 		return api.Errorf(api.Conflict, "task %d was built on an earlier run of task %d, and would bring that back: %s", t.ID, now.ID, remedy)
 	}

@@ -46,7 +46,7 @@ func (o *Orchestrator) Attach(caller api.Caller, id int64, on api.Attachment) (a
 		if err := tx.audit(caller, t, api.AuditRow{Action: api.AuditAttach}); err != nil {
 			return err
 		}
-		t.Attachment = &bulletin.Attachment{Attachment: on, Before: t.Standing(), WasUnread: tx.IsUnread(summaryOf(t))}
+		t.Attachment = &bulletin.Attachment{Attachment: on, Before: t.Standing(), WasUnread: tx.IsUnread(summaryOf(t, phrase.English))}
 		t.Attachment.WorkWasDone = t.State == api.Done || t.Reason == api.ReasonValidation || t.Reason == api.ReasonConflict
 		if a != nil {
 			return errors.Join(tx.Save(t), tx.askToStop(a, stopInterrupt))

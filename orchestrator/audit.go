@@ -12,6 +12,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/policy"
 	"oyakata/workers"
@@ -30,7 +31,7 @@ type Audit struct {
 	Retention time.Duration
 	// Source is the configuration as it was written, and Changes is how it differs from the last.
 	Source  []byte
-	Changes []string
+	Changes []phrase.Phrase
 }
 
 var (
@@ -82,12 +83,17 @@ func (a Audit) wants(action string) bool {
 		slices.Index(levels, cmp.Or(levelOf[action], "info")) >= slices.Index(levels, cmp.Or(a.Level, "info"))
 }
 
-// audit adds a row to this transaction. What the row leaves empty is taken from t, which may be nil.
+// audit adds a row to this transaction, with the detail in its DetailWords. What the row leaves empty is taken
+// from t, which may be nil.
 func (tx *transaction) audit(caller api.Caller, t *bulletin.Task, row api.AuditRow) error {
 	if !tx.Settings.Audit.wants(row.Action) {
 		return nil
 	}
-	row.Level, row.Who, row.Detail = cmp.Or(levelOf[row.Action], "info"), callerName(caller), text.Line(row.Detail, maxDetail)
+	row.Level, row.Who = cmp.Or(levelOf[row.Action], "info"), callerName(caller)
+	row.Detail = detailIn(phrase.English, row.DetailWords)
+	if len(row.DetailWords.String()) > maxDetail {
+		row.DetailWords = phrase.Phrase{}
+	}
 	if t != nil {
 		row.TaskID, row.TraceID, row.Worker = t.ID, t.TraceID, cmp.Or(row.Worker, t.Worker)
 		row.Class, row.Rule = cmp.Or(row.Class, t.DataClass), cmp.Or(row.Rule, t.ClassRule)
@@ -97,12 +103,28 @@ func (tx *transaction) audit(caller api.Caller, t *bulletin.Task, row api.AuditR
 			w = asAssigned(w, t)
 			w.Model = cmp.Or(t.Model, w.Model)
 		}
-		row.Model, row.Endpoint, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
+		row.Model, row.EndpointWords, row.Locality = cmp.Or(row.Model, w.Model), w.Destination(), w.Locality
 		if w.Node != "" {
-			row.Endpoint = strings.TrimSuffix("node "+w.Node+": "+row.Endpoint, ": ")
+			row.EndpointWords = phrase.Join(": ", phrase.Sprintf("node %s", w.Node), row.EndpointWords)
 		}
+		row.Endpoint = row.EndpointWords.String()
 	}
 	return tx.Tx.Audit(row)
+}
+
+func detailIn(language string, detail phrase.Phrase) string {
+	return text.Line(detail.In(language), maxDetail)
+}
+
+// translateAudit puts a row's prose into a language. No hash covers its phrases, so each is used only if it says
+// in English what the row does.
+func translateAudit(row *api.AuditRow, language string) {
+	if detailIn(phrase.English, row.DetailWords) == row.Detail {
+		row.Detail = detailIn(language, row.DetailWords)
+	}
+	if row.EndpointWords.String() == row.Endpoint {
+		row.Endpoint = row.EndpointWords.In(language)
+	}
 }
 
 // auditedWorker is the worker that a row is about: where it ran, or else the first place where it may.
@@ -136,38 +158,38 @@ func (tx *transaction) auditSettings(s *Settings) error {
 	if err != nil || len(last.Rows) > 0 && last.Rows[0].PromptHash == sum {
 		return err
 	}
-	return tx.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, Detail: summarizeChanges(s.Audit.Changes)})
+	return tx.audit(api.Caller{Role: api.Operator}, nil, api.AuditRow{Action: api.AuditConfig, PromptHash: sum, DetailWords: summarizeChanges(s.Audit.Changes)})
 }
 
 // summarizeChanges keeps the values of the settings that say who may see what, and only the names of the
 // rest: a goal or a command is text, and a pattern may be the secret itself.
-func summarizeChanges(changes []string) string {
+func summarizeChanges(changes []phrase.Phrase) phrase.Phrase {
 	plain := []string{
 		"master_agent", "available_workers", "kind", "model", "models", "fallback", "base_url", "locality", "access", "network", "allowed_workers",
 		"paths", "detect", "local_only", "withhold", "isolation", "retention_days", "log_level",
 	}
-	var kept []string
+	var kept []phrase.Phrase
 	for _, line := range changes {
-		name, _, _ := strings.Cut(line, ": ")
+		name, _, _ := strings.Cut(line.String(), ": ")
 		if strings.HasPrefix(name, "checks.") || !slices.Contains(plain, name[strings.LastIndexByte(name, '.')+1:]) {
-			line = name + ": changed"
+			line = phrase.Sprintf("%s: changed", name)
 		}
 		kept = append(kept, line)
 	}
-	return strings.Join(kept, "; ")
+	return phrase.Join("; ", kept...)
 }
 
 // runDetail says how an attempt of t really runs, since its machine may be unable to isolate it.
-func (s *Settings) runDetail(t *bulletin.Task, attempt int) string {
-	detail := fmt.Sprintf("attempt %d, at %s access", attempt, t.Access)
+func (s *Settings) runDetail(t *bulletin.Task, attempt int) phrase.Phrase {
+	detail := phrase.Sprintf("attempt %d, at %s access", attempt, t.Access)
 	if t.Node != "" {
-		detail += ", on node " + t.Node
+		detail = phrase.Sprintf("%s, on node %s", detail, t.Node)
 	}
 	switch {
 	case s.Isolated && (t.Node == "" || s.node(t.Node).Sandbox):
-		return detail + ", isolated"
+		return phrase.Sprintf("%s, isolated", detail)
 	case len(s.Policy.Classes) > 0:
-		return detail + ", not isolated"
+		return phrase.Sprintf("%s, not isolated", detail)
 	}
 	return detail
 }
@@ -185,11 +207,11 @@ func (o *Orchestrator) auditRefusal(caller api.Caller, id int64, prompt string, 
 }
 
 func (tx *transaction) recordRefusal(caller api.Caller, t *bulletin.Task, prompt string, err error) error {
-	row := api.AuditRow{Action: api.AuditRefusal, Rule: "role", Detail: err.Error()}
+	row := api.AuditRow{Action: api.AuditRefusal, Rule: "role", DetailWords: phrase.Of(err)}
 	if r, ok := errors.AsType[*policy.Refusal](err); ok {
 		row.Class, row.Rule, row.Worker = r.Classes, r.Rule, r.Worker
 		if r.Rule == policy.UnknownClass {
-			row.Detail = ""
+			row.DetailWords = phrase.Phrase{}
 		}
 	}
 	if prompt != "" {
@@ -207,6 +229,9 @@ func (o *Orchestrator) AuditTrail(caller api.Caller, q api.AuditQuery) (api.Audi
 		return api.AuditPage{}, api.Errorf(api.Invalid, "unknown action %s", text.Choose(q.Action, api.AuditActions))
 	}
 	page, err := o.board.AuditRows(q)
+	for i := range page.Rows {
+		translateAudit(&page.Rows[i], caller.Language)
+	}
 	if !(policy.Reader{Caller: caller}).SeesAll() {
 		// A short prompt can be guessed from its hash, and from the hashes that cover that.
 		for i := range page.Rows {
@@ -222,7 +247,7 @@ func (o *Orchestrator) VerifyAudit(caller api.Caller) (api.AuditVerdict, error) 
 	if err := o.authorize(caller, policy.Monitor, "read the audit trail"); err != nil {
 		return api.AuditVerdict{}, err
 	}
-	verdict, err := o.board.VerifyAudit()
+	verdict, err := o.board.VerifyAudit(caller.Language)
 	if !(policy.Reader{Caller: caller}).SeesAll() {
 		verdict.Head = ""
 	}

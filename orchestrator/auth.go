@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/policy"
 )
 
@@ -42,11 +43,11 @@ func (o *Orchestrator) Token(caller api.Caller, r api.TokenRequest) (string, err
 }
 
 // Administer refuses a caller who may not act on the hub itself. verb names the act for the refusal.
-func (o *Orchestrator) Administer(caller api.Caller, verb string) error {
+func (o *Orchestrator) Administer(caller api.Caller, verb phrase.Fixed) error {
 	return o.authorize(caller, policy.Administer, verb)
 }
 
 // authorize checks the caller's role, and records a refusal in the audit trail.
-func (o *Orchestrator) authorize(caller api.Caller, action policy.Action, verb string) error {
+func (o *Orchestrator) authorize(caller api.Caller, action policy.Action, verb phrase.Fixed) error {
 	return o.auditRefusal(caller, 0, "", policy.Allow(caller, action, verb))
 }

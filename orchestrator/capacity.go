@@ -199,7 +199,7 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 		return phrase.OpenTicket.With()
 	}
 	if p := shownRequest(c.board, t); p != nil {
-		return phrase.AsksPermission.With(phrase.AskedFor(p.Kind, p.Subject), t.ID, p.ID, p.ExpiresAt.Local().Format(time.TimeOnly))
+		return phrase.AsksPermission.With(phrase.AskedFor(p.Kind, p.Subject), t.ID, p.ID, p.ExpiresAt.Local().Format("15:04:05 MST"))
 	}
 	if t.State == api.Running && t.Verdict() == api.VerdictPending {
 		return c.whyReviewWaits(t)
@@ -219,7 +219,7 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 	case c.overBudget(w):
 		return c.spentBudget
 	case t.NotBefore.After(c.now) && c.holdOn(w) == nil:
-		return phrase.RetryAt.With(t.Retries, c.retriesAfter(t.RetriedFor), t.NotBefore.Local().Format(time.TimeOnly))
+		return phrase.RetryAt.With(t.Retries, c.retriesAfter(t.RetriedFor), t.NotBefore.Local().Format("15:04:05 MST"))
 	case full.IsZero():
 		return phrase.WaitingForSlot.With()
 	}

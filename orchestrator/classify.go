@@ -81,7 +81,7 @@ func (s *Settings) route(caller api.Caller, t *bulletin.Task, w workers.Worker) 
 // withFilesAdvice adds to a refusal that w would be local if the task named files.
 func withFilesAdvice(w workers.Worker, err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok && w.LocalOnFiles && w.Locality != api.Local {
-		refusal.Message += fmt.Sprintf(". Worker %s searches the web, unless the task names files: it then reads only those, and is local", w.Name)
+		refusal.Reword("%s. Worker %s searches the web, unless the task names files: it then reads only those, and is local", refusal.Words(), w.Name)
 	}
 	return err
 }
@@ -89,7 +89,7 @@ func withFilesAdvice(w workers.Worker, err error) error {
 // withNodeAdvice adds to a refusal how a node comes to count as local.
 func (s *Settings) withNodeAdvice(w workers.Worker, err error) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok && w.Node != "" && s.localityOf(w.Node) != api.Local {
-		refusal.Message += fmt.Sprintf(". Node %s counts as cloud unless the hub's AGENT.yaml sets cluster.nodes.%[1]s.locality to local", w.Node)
+		refusal.Reword("%s. Node %s counts as cloud unless the hub's AGENT.yaml sets cluster.nodes.%[2]s.locality to local", refusal.Words(), w.Node)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/copies"
@@ -56,7 +57,7 @@ func (a *acceptance) commit() error {
 	if err != nil {
 		return err
 	}
-	a.report("committing")
+	a.report(phrase.Sprintf("committing"))
 	s := o.settings.Load()
 	if err := plan.Make(a.ctx, s.sanitize, s.support().Overlay()); err != nil {
 		if a.ctx.Err() != nil {

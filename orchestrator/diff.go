@@ -13,7 +13,6 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/patch"
@@ -117,7 +116,7 @@ func (o *Orchestrator) readPatch(ctx context.Context, t *bulletin.Task, space wo
 	}
 	switch {
 	case len(files) == 0 && len(q.Paths) > 0:
-		err = api.Errorf(api.NotFound, "task %d changes nothing in %s: ask for its list of files", t.ID, phrase.Files(q.Paths))
+		err = api.Errorf(api.NotFound, "task %d changes nothing in %s: ask for its list of files", t.ID, text.Files(q.Paths))
 	case q.Stat:
 		all = patch.List(files, len(files))
 	case q.Folded && len(files) > 0:

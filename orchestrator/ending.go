@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -108,7 +107,7 @@ func (tx *transaction) endAttempt(id int64, e ending) error {
 		return err
 	}
 	if e.landed {
-		if err := tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditMerge, Detail: t.Ref}); err != nil {
+		if err := tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditMerge, DetailWords: phrase.Text(t.Ref)}); err != nil {
 			return err
 		}
 	}
@@ -186,11 +185,11 @@ func (tx *transaction) endAbandonedAttempt(id int64, e ending) error {
 	if err != nil {
 		return err
 	}
-	t.Reason, t.Failure, t.Step = api.ReasonError, e.Failure, ""
+	t.Reason, t.Failure, t.Step = api.ReasonError, e.Failure, phrase.Phrase{}
 	t.QuestionID, t.Overdue, t.NotBefore = 0, false, time.Time{}
 	e.recordChanges(t)
-	row := api.AuditRow{Action: api.AuditFinish, Detail: fmt.Sprintf("attempt %d: %s", a.N, t.Reason)}
-	if err := errors.Join(tx.End(id, string(t.Reason), ""), tx.audit(api.Caller{}, t, row)); err != nil {
+	row := api.AuditRow{Action: api.AuditFinish, DetailWords: phrase.Sprintf("attempt %d: %s", a.N, t.Reason)}
+	if err := errors.Join(tx.End(id, string(t.Reason), "", e.Failure), tx.audit(api.Caller{}, t, row)); err != nil {
 		return err
 	}
 	if isCancelled(a) {
@@ -229,7 +228,7 @@ func (tx *transaction) closeAttempt(t *bulletin.Task, a *bulletin.Attempt, e end
 		return err
 	}
 	t.Reason, t.Failure, t.ExitCode = e.Reason, e.Failure, e.ExitCode
-	t.Step, t.Session = "", cmp.Or(e.Session, t.Session)
+	t.Step, t.Session = phrase.Phrase{}, cmp.Or(e.Session, t.Session)
 	t.QuestionID, t.Overdue, t.NotBefore = 0, false, time.Time{}
 	if !e.Finished.IsZero() {
 		t.FinishedAt = new(e.Finished.UTC())
@@ -242,8 +241,8 @@ func (tx *transaction) closeAttempt(t *bulletin.Task, a *bulletin.Attempt, e end
 		}
 	}
 	how := cmp.Or(string(e.Reason), "done")
-	row := api.AuditRow{Action: api.AuditFinish, Model: text.Line(e.Model, api.MaxTitle), Detail: fmt.Sprintf("attempt %d: %s", a.N, how)}
-	return errors.Join(tx.End(t.ID, how, e.Session), tx.audit(api.Caller{}, t, row))
+	row := api.AuditRow{Action: api.AuditFinish, Model: text.Line(e.Model, api.MaxTitle), DetailWords: phrase.Sprintf("attempt %d: %s", a.N, phrase.Fixed(how))}
+	return errors.Join(tx.End(t.ID, how, e.Session, e.Failure), tx.audit(api.Caller{}, t, row))
 }
 
 // recordUsage sets what an attempt has used so far.

@@ -157,7 +157,10 @@ func (e *execution) load() error {
 
 // recordProgress records a step. It does not wait for the disk, and starts nothing: a step that is lost
 // is replaced by the next, and the attempt's ending records its usage and conversation again.
-func (e *execution) recordProgress(p workers.Progress) {
+func (e *execution) recordProgress(p workers.Progress) { e.recordStep(phrase.Phrase{}, p) }
+
+// recordStep is recordProgress for a part of the attempt that the hub names, such as its check.
+func (e *execution) recordStep(part phrase.Phrase, p workers.Progress) {
 	_ = e.o.board.UpdateNoSync(func(boardTx *bulletin.Tx) error {
 		tx := &transaction{Tx: boardTx, Settings: e.o.settings.Load(), o: e.o}
 		t, a, err := tx.runningTask(e.attempt.TaskID)
@@ -169,7 +172,7 @@ func (e *execution) recordProgress(p workers.Progress) {
 				return err
 			}
 		}
-		t.Step, t.Session = p.Step, cmp.Or(p.Session, t.Session)
+		t.Step, t.Session = phrase.Join(": ", part, phrase.Text(p.Step)), cmp.Or(p.Session, t.Session)
 		return errors.Join(tx.Save(t), tx.EmitStep(t))
 	})
 }

@@ -3,11 +3,11 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -40,8 +40,8 @@ func (tx *transaction) handOver(caller api.Caller, t *bulletin.Task, worker, acc
 	return w, err
 }
 
-func (tx *transaction) auditHandover(caller api.Caller, t *bulletin.Task, from, why string) error {
-	return tx.audit(caller, t, api.AuditRow{Action: api.AuditHandover, Detail: fmt.Sprintf("from %s, %s, at %s access", from, why, t.Access)})
+func (tx *transaction) auditHandover(caller api.Caller, t *bulletin.Task, from string, why phrase.Phrase) error {
+	return tx.audit(caller, t, api.AuditRow{Action: api.AuditHandover, DetailWords: phrase.Sprintf("from %s, %s, at %s access", from, why, t.Access)})
 }
 
 // mayFallBack reports whether a worker is held, and one of those that its tasks could move to has room.
@@ -97,7 +97,7 @@ func (tx *transaction) fallBack(t *bulletin.Task, held workers.Worker) (_ worker
 			t.FollowUp = cmp.Or(t.FollowUp, takeOverNote)
 		}
 		t.Node = w.Node
-		return w, true, errors.Join(tx.Save(t), tx.auditHandover(api.Caller{}, t, held.Name, "held for "+string(hold.Cause)))
+		return w, true, errors.Join(tx.Save(t), tx.auditHandover(api.Caller{}, t, held.Name, phrase.Sprintf("held for %s", string(hold.Cause))))
 	}
 	return held, false, nil
 }

@@ -56,7 +56,7 @@ func (c *capacity) holdOver(t *bulletin.Task) *bulletin.Hold {
 }
 
 func whyHold(h *bulletin.Hold, w workers.Worker) phrase.Phrase {
-	at := h.ResumeAt.Local().Format("2006-01-02 15:04")
+	at := h.ResumeAt.Local().Format("2006-01-02 15:04 MST")
 	switch {
 	case h.Probe.Task != 0:
 		return phrase.WaitingForProbe.With(h.Probe.Task, w.Name)
@@ -174,8 +174,8 @@ func (tx *transaction) holdOverQueued(t *bulletin.Task) (*bulletin.Hold, error) 
 }
 
 // holdView describes a hold. One that is due, and that no task has needed since, ended when it became due.
-func (s *Settings) holdView(h bulletin.Hold, now time.Time) api.Hold {
-	view := api.Hold{Workers: []string{h.Worker}, Cause: h.Cause, Error: h.Failure.String(), Since: h.Since}
+func (s *Settings) holdView(h bulletin.Hold, now time.Time, language string) api.Hold {
+	view := api.Hold{Workers: []string{h.Worker}, Cause: h.Cause, Error: h.Failure.In(language), Since: h.Since}
 	for _, name := range s.workerNames() {
 		if name != h.Worker && slices.ContainsFunc(s.places(name), func(w workers.Worker) bool { return accountOf(w) == h.Account }) {
 			view.Workers = append(view.Workers, name)

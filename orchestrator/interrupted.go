@@ -2,7 +2,6 @@ package orchestrator
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 )
 
@@ -102,7 +102,7 @@ func (o *Orchestrator) awaitRechecks(id int64) {
 	ctx, free := o.interruptible(id)
 	defer free()
 	defer o.landingSteps.Delete(id)
-	l := &landing{o: o, t: t, ctx: ctx, report: func(step string) { o.landingSteps.Store(id, step) }}
+	l := &landing{o: o, t: t, ctx: ctx, report: func(step phrase.Phrase) { o.landingSteps.Store(id, step) }}
 	if l.awaitEarlierRuns() == nil {
 		l.tidy()
 	}
@@ -126,7 +126,7 @@ func (o *Orchestrator) finishLanding(note landingNote) error {
 	if begun {
 		_, err = o.Accept(note.Caller, t.ID, api.Acceptance{Committing: note.Committing})
 	} else if t.KeptOut() && t.State == api.Done {
-		o.tellMasterOfAccept(note.Caller, t.ID, errors.New("the hub restarted, and nothing was changed: accept it again"))
+		o.tellMasterOfAccept(note.Caller, t.ID, phrase.Errorf("the hub restarted, and nothing was changed: accept it again"))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/copies"
 	"oyakata/policy"
@@ -15,7 +16,7 @@ import (
 )
 
 // errLandFirst says that a task is about to be done, and that its changes must be given their chance to land.
-var errLandFirst = errors.New("the changes have yet to land")
+var errLandFirst = phrase.Errorf("the changes have yet to land")
 
 // land brings the changes of a task in the workspace auto into the operator's files. They stay pending if
 // they need someone's word, and a conflict makes end a failure.
@@ -64,7 +65,7 @@ func (e *execution) land(end *ending) error {
 		o.freeScratch(t.ID)
 	case errors.Is(err, copies.ErrHeld):
 	case isConflict:
-		end.Reason, end.conflict = api.ReasonConflict, conflict.Phrase()
+		end.Reason, end.conflict = api.ReasonConflict, conflict.Words()
 		end.Failure = phrase.NotLanded.With(end.conflict)
 	default:
 		end.Reason, end.Failure = api.ReasonError, phrase.NotLanded.With(phrase.Of(err))
@@ -85,22 +86,28 @@ func (e *execution) withLanding(end *ending, do func(*landing) error) error {
 	if a != nil && a.Stop != "" {
 		e.o.interrupt(t.ID)
 	}
-	return do(&landing{o: e.o, t: &t, ctx: ctx, report: func(step string) {
+	return do(&landing{o: e.o, t: &t, ctx: ctx, report: func(step phrase.Phrase) {
 		end.Finished = time.Time{} // the task goes on after its last run
-		e.recordProgress(workers.Progress{Step: step, Usage: end.Usage})
+		e.recordStep(step, workers.Progress{Usage: end.Usage})
 	}})
 }
 
-// whyPending says why the changes of a task that is done need more than a routine accept, if they do.
+// whyPending says why the changes of a task that has ended need more than a routine accept, if they do.
 func whyPending(t *bulletin.Task) (why phrase.Phrase) {
-	if t.State != api.Done || !t.Unmerged() {
+	if !t.Unmerged() || !t.State.Ended() {
+		return why
+	}
+	if !t.Conflict.IsZero() && t.Reason != api.ReasonConflict && t.Conflict.Code != phrase.OnMergedFiles { // its failure says so otherwise
+		why = phrase.Sprintf("the last accept changed nothing: %s", t.Conflict)
+	}
+	if t.State != api.Done {
 		return why
 	}
 	if len(t.Summary.Reverts) > 0 {
-		why = phrase.HeldForReverts.With(phrase.Files(t.Summary.Reverts))
+		why = phrase.Paragraphs(why, phrase.HeldForReverts.With(text.Files(t.Summary.Reverts)))
 	}
 	if needsOperator(t) {
-		why = phrase.Paragraphs(why, phrase.HeldForUnconfined.With(phrase.Files(t.Summary.Unconfined)))
+		why = phrase.Paragraphs(why, phrase.HeldForUnconfined.With(text.Files(t.Summary.Unconfined)))
 	}
 	if why.IsZero() && t.Workspace == api.Auto {
 		why = phrase.HeldForDependency.With()
@@ -178,7 +185,7 @@ func (o *Orchestrator) Undo(caller api.Caller, id int64) (_ api.Task, err error)
 			saved.State = t.Changes
 		}
 		recordSaved(t, saved)
-		return errors.Join(tx.Save(t), tx.audit(caller, t, api.AuditRow{Action: api.AuditUndo, Detail: t.Ref}), tx.Emit(api.EventUndone, t))
+		return errors.Join(tx.Save(t), tx.audit(caller, t, api.AuditRow{Action: api.AuditUndo, DetailWords: phrase.Text(t.Ref)}), tx.Emit(api.EventUndone, t))
 	})
 }
 

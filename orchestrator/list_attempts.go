@@ -6,6 +6,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/orchestrator/internal/tasklog"
 	"oyakata/policy"
 	"oyakata/workers"
 )
@@ -22,12 +23,13 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 		return list, err
 	}
 	var found []bulletin.Attempt
+	var log tasklog.Log
 	if id == 0 {
 		found, err = o.board.AttemptsSince(since, api.MaxList+1)
 		list.More = len(found) > api.MaxList
 		found = found[:min(len(found), api.MaxList)]
 		slices.Reverse(found)
-	} else {
+	} else if log, _, err = o.logOf(id, logStyle{}); err == nil {
 		found, err = o.board.Attempts(id)
 	}
 	list.Attempts = make([]api.Attempt, len(found))
@@ -42,7 +44,11 @@ func (o *Orchestrator) Attempts(caller api.Caller, id int64, since time.Time) (l
 		if id != 0 {
 			runs := append([]string{o.opts.State.Check(id, a.N)}, o.opts.State.Rechecks(id, a.N)...)
 			output, _ := workers.Log{Dir: runs[len(runs)-1], Kind: workers.Shell, Over: true}.Tail(checkLines, checkSize)
-			shown.FollowUp, shown.Check, shown.CheckOutput, shown.Late = a.FollowUp, a.Check, output.Text, a.Late
+			shown.FollowUp, shown.Check, shown.CheckOutput, shown.Late = a.FollowUp, a.Check, output.Text, a.Late.In(caller.Language)
+			shown.Attached, shown.LogCursor = a.Attached, log.StartOf(a.N)
+			if shown.Ending == a.Ending { // to be stopped on purpose is no failure
+				shown.Error = a.Failure.In(caller.Language)
+			}
 		}
 		list.Attempts[i] = shown
 	}

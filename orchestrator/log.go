@@ -3,9 +3,11 @@ package orchestrator
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"time"
 
+	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/orchestrator/internal/tasklog"
 	"oyakata/policy"
 	"oyakata/workers"
@@ -31,7 +33,7 @@ func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q a
 	}
 	q.Size = cmp.Or(min(q.Size, maxPage), defaultPage)
 	_, err = o.waitFor(ctx, min(q.Follow, maxWait), eventsOf([]int64{id}), func() (bool, error) {
-		log, state, err := o.logOf(id, q.Raw)
+		log, state, err := o.logOf(id, logStyle{q.Raw, q.Zone, caller.Language})
 		if err != nil {
 			return false, err
 		}
@@ -50,14 +52,14 @@ func (o *Orchestrator) Log(ctx context.Context, caller api.Caller, id int64, q a
 }
 
 // SearchLog finds the lines of a task's log, or of the master's, that have some words.
-func (o *Orchestrator) SearchLog(ctx context.Context, caller api.Caller, id int64, words string) (found api.LogMatches, err error) {
+func (o *Orchestrator) SearchLog(ctx context.Context, caller api.Caller, id int64, words string, zone *time.Location) (found api.LogMatches, err error) {
 	if err := o.authorize(caller, policy.Monitor, "read logs"); err != nil {
 		return found, err
 	}
 	if words == "" || len(words) > api.MaxTitle {
 		return found, api.Errorf(api.Invalid, "give between 1 and %d bytes to search for", api.MaxTitle)
 	}
-	log, _, err := o.logOf(id, false)
+	log, _, err := o.logOf(id, logStyle{zone: zone, language: caller.Language})
 	if err == nil {
 		found, err = log.Search(ctx, words)
 	}
@@ -68,14 +70,30 @@ func (o *Orchestrator) SearchLog(ctx context.Context, caller api.Caller, id int6
 	return found, nil
 }
 
+// logStyle is how a log is shown.
+type logStyle struct {
+	raw      bool
+	zone     *time.Location
+	language string
+}
+
+// heading returns the line that begins a part of a log. A raw log has none.
+func (s logStyle) heading(english string, args ...any) string {
+	if s.raw {
+		return ""
+	}
+	return phrase.Sprintf(english, args...).In(s.language)
+}
+
 // logOf returns the log of a task or of the master, and the state that its owner is in.
-func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error) {
+func (o *Orchestrator) logOf(id int64, style logStyle) (tasklog.Log, api.State, error) {
 	if id == api.MasterLog {
 		state := api.Done
 		if o.master.isRunning() {
 			state = api.Running
 		}
-		return tasklog.Log{{Log: workers.Log{Dir: o.opts.State.MasterLog(), Raw: raw}}}, state, nil
+		remark := func(line string) string { return showMasterLine(line, style.language) }
+		return tasklog.Log{{Log: workers.Log{Dir: o.opts.State.MasterLog(), Raw: style.raw, Zone: style.zone, Remark: remark}}}, state, nil
 	}
 	t, err := o.board.Task(id)
 	if err != nil {
@@ -84,33 +102,47 @@ func (o *Orchestrator) logOf(id int64, raw bool) (tasklog.Log, api.State, error)
 	attempts, err := o.board.Attempts(id)
 	var log tasklog.Log
 	for _, a := range attempts {
-		part := tasklog.Part{Log: workers.Log{Dir: o.opts.State.Attempt(id, a.N), Kind: a.Kind, Raw: raw}}
-		part.Over = a.N < t.Attempts || a.N == t.Attempts && t.State != api.Running && t.State != api.Waiting
-		if a.N > 1 && !raw {
-			part.Heading = fmt.Sprintf("\n── attempt %d, on %s ──\n", a.N, a.Worker)
-		}
-		if a.Attached && !raw {
-			part.Heading += "(the operator took it over in a terminal, of which nothing is logged)\n"
-		}
-		if dir := o.opts.State.Setup(id, a.N); a.Setup != "" && !raw && workers.HasOutput(dir) {
-			over := part.Over || workers.Used(part.Dir)
-			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: over}, Heading: part.Heading + "── setup ──\n"})
-			part.Heading = "\n── " + a.Worker + " ──\n"
-			if !over {
-				continue
-			}
-		}
-		log = append(log, part)
-		if dir := o.opts.State.Check(id, a.N); a.Check != "" && !raw && workers.HasOutput(dir) {
-			log[len(log)-1].Over = true
-			log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: part.Over}, Heading: "\n── check " + t.Check + " ──\n"})
-		}
-		for _, dir := range o.opts.State.Rechecks(id, a.N) {
-			if !raw && workers.HasOutput(dir) {
-				log[len(log)-1].Over = true
-				log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: !workers.Live(dir)}, Heading: "\n── again, on the merged files ──\n"})
-			}
-		}
+		log = append(log, o.logOfAttempt(t, a, style)...)
 	}
 	return log, t.State, err
+}
+
+// logOfAttempt returns a part for each of a's runs: its setup, its work and its checks.
+func (o *Orchestrator) logOfAttempt(t *bulletin.Task, a bulletin.Attempt, style logStyle) (log tasklog.Log) {
+	state := o.opts.State
+	work := tasklog.Part{Log: workers.Log{Dir: state.Attempt(t.ID, a.N), Kind: a.Kind, Raw: style.raw, Zone: style.zone}, Attempt: a.N}
+	work.Over = a.N < t.Attempts || a.N == t.Attempts && t.State != api.Running && t.State != api.Waiting
+	if a.N > 1 {
+		work.Heading = style.heading("\n── attempt %d, on %s ──\n", a.N, a.Worker)
+	}
+	if a.Attached {
+		work.Heading += style.heading("(the operator took it over in a terminal, of which nothing is logged)\n")
+	}
+	if style.raw {
+		return tasklog.Log{work}
+	}
+	addScript := func(dir string, over bool, heading string) {
+		if len(log) > 0 {
+			log[len(log)-1].Over = true
+		}
+		log = append(log, tasklog.Part{Log: workers.Log{Dir: dir, Kind: workers.Shell, Over: over}, Attempt: a.N, Heading: heading})
+	}
+	if dir := state.Setup(t.ID, a.N); a.Setup != "" && workers.HasOutput(dir) {
+		over := work.Over || workers.Used(work.Dir)
+		addScript(dir, over, work.Heading+style.heading("── setup ──\n"))
+		work.Heading = "\n── " + a.Worker + " ──\n"
+		if !over {
+			return log
+		}
+	}
+	log = append(log, work)
+	if dir := state.Check(t.ID, a.N); a.Check != "" && workers.HasOutput(dir) {
+		addScript(dir, work.Over, style.heading("\n── check %s ──\n", t.Check))
+	}
+	for _, dir := range state.Rechecks(t.ID, a.N) {
+		if workers.HasOutput(dir) {
+			addScript(dir, !workers.Live(dir), style.heading("\n── again, on the merged files ──\n"))
+		}
+	}
+	return log
 }

@@ -9,11 +9,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"oyakata/hooks"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -79,18 +81,36 @@ func (m *masterState) turnCount() turnCount {
 
 func (m *masterState) changed() { m.bus.Publish(api.Event{Type: masterChanged}) }
 
-func (m *masterState) write(lines string) {
+// write adds to the master's log, which has its screen as stdout, and the hub's own lines as stderr.
+func (m *masterState) write(own bool, lines string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.log == nil {
 		_ = os.MkdirAll(m.state.MasterLog(), 0o700) // a log that cannot be written shows a cut
 		m.log = runlog.NewWriter(m.state.MasterLog(), masterLogSize)
 	}
-	m.log.Write(false, []byte(lines))
+	m.log.Write(own, []byte(lines))
 }
 
 func (m *masterState) logLine(kind, line string) {
-	m.write(fmt.Sprintf("%s %-6s %s\n", time.Now().Format(time.TimeOnly), kind, text.Line(line, 500)))
+	m.write(true, fmt.Sprintf("%-6s %s\n", kind, text.Line(line, 500)))
+}
+
+// noticeLabel begins a line of the master's log whose rest is a phrase, as JSON.
+const noticeLabel = "notice "
+
+func (m *masterState) logNotice(words phrase.Phrase) {
+	stored, _ := json.Marshal(text.PhraseLine(words, 200)) // a phrase holds only strings
+	m.write(true, noticeLabel+string(stored)+"\n")
+}
+
+// showMasterLine returns one of the hub's own lines in the master's log, in a language.
+func showMasterLine(line, language string) string {
+	var words phrase.Phrase
+	if stored, isNotice := strings.CutPrefix(line, noticeLabel); isNotice && json.Unmarshal([]byte(stored), &words) == nil {
+		return noticeLabel + words.In(language)
+	}
+	return line
 }
 
 func (m *masterState) close() {
@@ -117,7 +137,7 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 	}
 	m := o.master
 	if r.Transcript != "" {
-		m.write(o.settings.Load().sanitize(text.Tail(r.Transcript, maxTranscript)))
+		m.write(false, o.settings.Load().sanitize(text.Tail(r.Transcript, maxTranscript)))
 	}
 	if r.Wakeup != "" {
 		m.logLine("wake", r.Wakeup)
@@ -160,7 +180,7 @@ func (o *Orchestrator) Brief(caller api.Caller) (string, error) {
 	team := prompt.Team{
 		Language: s.Language, Concurrency: s.Concurrency, HasNodes: len(s.Cluster.Nodes) > 0,
 		Checks: slices.Sorted(maps.Keys(s.Checks)), Check: s.Check, Fix: s.Fix, Workspace: s.agentWorkspace(""),
-		Workers: slices.DeleteFunc(s.Describe(o.opts.Root), func(w api.WorkerInfo) bool { return !w.ForMaster || isTicket(w.Kind) }),
+		Workers: slices.DeleteFunc(s.Describe(o.opts.Root, phrase.English), func(w api.WorkerInfo) bool { return !w.ForMaster || isTicket(w.Kind) }),
 	}
 	return s.promptProject(o.board.View).Master(team, unread)
 }

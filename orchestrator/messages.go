@@ -10,6 +10,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/orchestrator/internal/prompt"
 	"oyakata/policy"
@@ -48,7 +49,7 @@ func (o *Orchestrator) Post(caller api.Caller, p api.Post) (posted api.Posted, e
 			return err
 		}
 		if m.Kind == api.KindProgress {
-			about.Step = text.Line(m.Text, workers.StepLength)
+			about.Step = phrase.Text(text.Line(m.Text, workers.StepLength))
 		}
 		page, err := tx.takeUnseen(about, unseenSize)
 		posted.Messages = page.Messages
@@ -76,6 +77,12 @@ func (tx *transaction) checkRecipient(caller api.Caller, m api.Message) error {
 // sanitize returns words without escape sequences or secrets.
 func (s *Settings) sanitize(words string) string { return text.Plain(workers.Redact(words, s.Env)) }
 
+// noteToMaster returns a note of oyakata's, which is withheld for these classes, if any.
+func (s *Settings) noteToMaster(words phrase.Phrase, withheldFor string) *api.Message {
+	words = words.Cleaned(func(english string) string { return text.Clip(s.sanitize(english), api.MaxMessage) })
+	return &api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: words.String(), Words: words, WithheldFor: withheldFor}
+}
+
 // post checks and sanitizes m, and puts it on the board as the caller's. about may be nil.
 func (tx *transaction) post(caller api.Caller, m *api.Message, about *bulletin.Task) error {
 	if err := api.CheckText("message", m.Text, api.MaxMessage); err != nil {
@@ -92,7 +99,7 @@ func (tx *transaction) post(caller api.Caller, m *api.Message, about *bulletin.T
 	notice := m.To == api.TheMaster && m.Kind != api.KindQuestion && caller.Role != api.Master &&
 		(m.WithheldFor == "" || tx.masterIsLocal())
 	if notice {
-		tx.afterCommit(func() { tx.o.master.logLine("notice", "a "+m.Kind+" from "+m.Sender()) })
+		tx.afterCommit(func() { tx.o.master.logNotice(phrase.Sprintf("a %s from %s", api.KindName(m.Kind), m.Sender())) })
 	}
 	return tx.Post(m, about, notice)
 }

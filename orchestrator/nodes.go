@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,17 +54,17 @@ func (o *Orchestrator) Nodes(caller api.Caller) ([]api.Node, error) {
 	if err := o.authorize(caller, policy.Monitor, "list nodes"); err != nil {
 		return nil, err
 	}
-	return o.settings.Load().describeNodes(o.board.View)
+	return o.settings.Load().describeNodes(o.board.View, caller.Language)
 }
 
-func (s *Settings) describeNodes(board bulletin.View) ([]api.Node, error) {
+func (s *Settings) describeNodes(board bulletin.View, language string) ([]api.Node, error) {
 	all := []api.Node{}
 	if len(s.Cluster.Nodes) == 0 {
 		return all, nil
 	}
 	load, err := board.Load()
 	for _, n := range s.Cluster.Nodes {
-		shown := api.Node{Name: n.Name, State: "offline", Locality: s.localityOf(n.Name), Workers: []string{}, Concurrency: n.Concurrency, Version: n.Version, Problem: n.Problem}
+		shown := api.Node{Name: n.Name, State: "offline", Locality: s.localityOf(n.Name), Workers: []string{}, Concurrency: n.Concurrency, Version: n.Version, Problem: n.Problem.In(language)}
 		if !n.Seen.IsZero() {
 			shown.LastSeen = new(n.Seen)
 		}
@@ -74,7 +73,7 @@ func (s *Settings) describeNodes(board bulletin.View) ([]api.Node, error) {
 			shown.State = "events"
 		case n.Online:
 			shown.State = "online"
-		case n.Problem != "":
+		case shown.Problem != "":
 			shown.State = "refused"
 		case n.Seen.IsZero():
 			shown.State = "invited"
@@ -92,15 +91,16 @@ func (s *Settings) describeNodes(board bulletin.View) ([]api.Node, error) {
 	return all, err
 }
 
-// ManageNode runs change, which invites or removes a node, if the caller may, and records that.
-func (o *Orchestrator) ManageNode(caller api.Caller, verb, name string, change func() error) error {
-	if err := o.authorize(caller, policy.Administer, verb+" nodes"); err != nil {
+// ManageNode runs change, which invites or removes a node, if the caller may, and records that
+// with its detail. verb names the act for a refusal.
+func (o *Orchestrator) ManageNode(caller api.Caller, verb phrase.Fixed, detail phrase.Phrase, change func() error) error {
+	if err := o.authorize(caller, policy.Administer, verb); err != nil {
 		return err
 	}
 	if err := change(); err != nil {
 		return err
 	}
-	row := api.AuditRow{Action: api.AuditNode, Detail: verb + " " + strings.ToLower(name)}
+	row := api.AuditRow{Action: api.AuditNode, DetailWords: detail}
 	// The change has been made, whether or not this succeeds.
 	_ = o.commitWithRetry("record a change of nodes", 0, func(tx *transaction) error { return tx.audit(caller, nil, row) })
 	return nil
@@ -158,10 +158,10 @@ func (o *Orchestrator) Late(id int64, n int, out workers.Outcome) error {
 		attempts, err := tx.Attempts(id)
 		i := slices.IndexFunc(attempts, func(a bulletin.Attempt) bool { return a.N == n })
 		switch {
-		case err != nil || i < 0 || attempts[i].Late != "":
+		case err != nil || i < 0 || !attempts[i].Late.IsZero():
 			return err
 		case attempts[i].Ending == "":
-			return errors.New("its loss has not been recorded yet")
+			return phrase.Errorf("its loss has not been recorded yet")
 		}
 		return tx.recordLateEnding(t, &attempts[i], out)
 	})
@@ -190,12 +190,12 @@ func (tx *transaction) recordLateEnding(t *bulletin.Task, a *bulletin.Attempt, o
 	}
 	asItRan := *t
 	asItRan.Worker, asItRan.Node = a.Worker, a.Node
-	note := &api.Message{Kind: api.KindNote, From: "oyakata", To: api.TheMaster, Text: fmt.Sprintf("task %d: %s", t.ID, news)}
-	tx.afterCommit(func() { tx.o.master.logLine("notice", note.Text) })
-	account := phrase.Paragraphs(phrase.Text(how), out.Failure, phrase.Text(text.Clip(out.Result, api.MaxMessage)))
+	note := tx.noteToMaster(phrase.Sprintf("task %d: %s", t.ID, news), "")
+	tx.afterCommit(func() { tx.o.master.logNotice(note.Words) })
+	account := phrase.Paragraphs(phrase.Fixed(how).Words(), out.Failure, phrase.Text(text.Clip(out.Result, api.MaxMessage)))
 	return errors.Join(err,
-		tx.SetLate(*a, account.String()),
-		tx.audit(api.Caller{}, &asItRan, api.AuditRow{Action: api.AuditFinish, Model: text.Line(out.Model, api.MaxTitle), Detail: news.String()}),
+		tx.SetLate(*a, account),
+		tx.audit(api.Caller{}, &asItRan, api.AuditRow{Action: api.AuditFinish, Model: text.Line(out.Model, api.MaxTitle), DetailWords: news}),
 		tx.Post(note, t, true),
 		tx.Emit(api.EventLate, t))
 }

@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -220,14 +219,16 @@ func (tx *transaction) requestMeant(t *bulletin.Task, named int64) (*bulletin.Pe
 	if err != nil {
 		return nil, err
 	}
-	choices, hasJustGone := "", false
+	var choices phrase.Phrase
+	hasJustGone := false
 	var meant *bulletin.Permission
 	for i, p := range all {
 		if p.ID == named || named == 0 && p.ID == t.PermissionID {
 			meant = &all[i]
 		}
 		if p.State == permission.Pending || p.State == permission.Unanswered && p.Attempt == t.Attempts {
-			choices += fmt.Sprintf("\n  --request %d: %s (%s)", p.ID, phrase.AskedFor(p.Kind, p.Subject), p.State)
+			state := map[permission.State]phrase.Fixed{permission.Pending: "still open", permission.Unanswered: "unanswered"}[p.State]
+			choices = phrase.Sprintf("%s\n  --request %d: %s (%s)", choices, p.ID, phrase.AskedFor(p.Kind, p.Subject), state)
 			hasJustGone = hasJustGone || p.State == permission.Unanswered && tx.Now.Sub(p.ExpiresAt) < readingTime
 		}
 	}
@@ -236,9 +237,9 @@ func (tx *transaction) requestMeant(t *bulletin.Task, named int64) (*bulletin.Pe
 		return meant, nil
 	case named != 0:
 		return nil, api.Errorf(api.NotFound, "task %d has made no request %d", t.ID, named)
-	case choices == "" && t.Verdict() == api.VerdictPending:
+	case choices.IsZero() && t.Verdict() == api.VerdictPending:
 		return nil, api.Errorf(api.Conflict, "task %d asks for no permission: it is under review, and its reviewer is task %d", t.ID, t.Review.Task)
-	case choices == "":
+	case choices.IsZero():
 		return nil, api.Errorf(api.Conflict, "task %d is %s, and asks for no permission", t.ID, t.State)
 	}
 	return nil, api.Stalef("a request of task %d's has gone unanswered, so nothing was done: name the one that you mean%s", t.ID, choices)
@@ -272,15 +273,15 @@ func (tx *transaction) auditPendingRequests(t *bulletin.Task) error {
 }
 
 func (tx *transaction) auditDecision(caller api.Caller, t *bulletin.Task, p *bulletin.Permission) error {
-	row := api.AuditRow{Action: api.AuditDeny, PromptHash: p.Digest, Detail: string(p.Kind)}
+	row := api.AuditRow{Action: api.AuditDeny, PromptHash: p.Digest, DetailWords: phrase.KindOf(p.Kind).Words()}
 	if p.State == permission.Allowed {
 		row.Action = api.AuditGrant
 	}
 	if tx.withheldFor(t) == "" {
-		row.Detail += " " + p.Subject
+		row.DetailWords = phrase.Sprintf("%s %s", row.DetailWords, p.Subject)
 	}
 	if p.State == permission.Unanswered {
-		row.Detail += ", unanswered"
+		row.DetailWords = phrase.Sprintf("%s, unanswered", row.DetailWords)
 	}
 	return tx.audit(caller, t, row)
 }
@@ -321,7 +322,7 @@ func (tx *transaction) auditRaise(caller api.Caller, t *bulletin.Task, before st
 	if policy.Lower(before, t.Access) == t.Access {
 		return nil
 	}
-	return tx.audit(caller, t, api.AuditRow{Action: api.AuditGrant, Detail: fmt.Sprintf("%s access, in place of %s", t.Access, before)})
+	return tx.audit(caller, t, api.AuditRow{Action: api.AuditGrant, DetailWords: phrase.Sprintf("%s access, in place of %s", t.Access, before)})
 }
 
 // checkMayChooseAccess refuses an access that a reply or a retry names, unless it is the operator's.

@@ -110,8 +110,9 @@ func (e *execution) prepare(end *ending) (needsSetup bool, err error) {
 
 // runSetup runs the project's setup, and makes end a failure if that does not succeed.
 func (e *execution) runSetup(end *ending) error {
-	e.recordProgress(workers.Progress{Step: "setup"})
-	out, err := e.run(e.phase(workers.PhaseSetup), func(p workers.Progress) { e.recordProgress(workers.Progress{Step: "setup: " + p.Step}) })
+	step := phrase.Sprintf("setup")
+	e.recordStep(step, workers.Progress{})
+	out, err := e.run(e.phase(workers.PhaseSetup), func(p workers.Progress) { e.recordStep(step, workers.Progress{Step: p.Step}) })
 	if err != nil {
 		return err
 	}
@@ -140,9 +141,9 @@ func (e *execution) saveWork(end *ending) {
 
 // runCheck runs the task's check, and makes end a failure if that does not pass.
 func (e *execution) runCheck(end *ending) error {
-	step := "check " + e.task.Check
-	e.recordProgress(workers.Progress{Step: step, Usage: end.Usage})
-	checked, err := e.run(e.phase(workers.PhaseCheck), func(p workers.Progress) { e.recordProgress(workers.Progress{Step: step + ": " + p.Step}) })
+	step := phrase.Sprintf("check %s", e.task.Check)
+	e.recordStep(step, workers.Progress{Usage: end.Usage})
+	checked, err := e.run(e.phase(workers.PhaseCheck), func(p workers.Progress) { e.recordStep(step, workers.Progress{Step: p.Step}) })
 	if err != nil {
 		return err
 	}

@@ -183,7 +183,7 @@ func (s *Settings) raceView(board bulletin.View, race int64) (*api.Race, error) 
 			c.Review = ""
 		}
 		if t.StartedAt != nil {
-			c.Seconds = summaryOf(&t).Elapsed(clock.Now()).Round(time.Millisecond).Seconds()
+			c.Seconds = summaryOf(&t, phrase.English).Elapsed(clock.Now()).Round(time.Millisecond).Seconds()
 		}
 		if s.withheldFor(&t) == "" {
 			c.Files, c.Added, c.Deleted = len(t.Summary.Files)+t.Summary.MoreFiles, t.Summary.Added, t.Summary.Deleted

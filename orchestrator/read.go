@@ -10,6 +10,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/clock"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/policy"
 )
@@ -134,7 +135,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 	}
 	s := o.settings.Load()
 	status.Master = o.master.describe()
-	if status.Nodes, err = s.describeNodes(o.board.View); err != nil {
+	if status.Nodes, err = s.describeNodes(o.board.View, caller.Language); err != nil {
 		return status, err
 	}
 	holds, err := o.board.OpenHolds()
@@ -142,7 +143,7 @@ func (o *Orchestrator) Status(caller api.Caller) (status api.Status, err error) 
 		return status, err
 	}
 	for _, h := range holds {
-		if view := s.holdView(h, clock.Now()); view.Until == nil {
+		if view := s.holdView(h, clock.Now(), caller.Language); view.Until == nil {
 			status.Holds = append(status.Holds, view)
 		}
 	}
@@ -159,7 +160,7 @@ func (o *Orchestrator) Workers(caller api.Caller) ([]api.WorkerInfo, error) {
 	if err := o.authorize(caller, policy.Monitor, "list workers"); err != nil {
 		return nil, err
 	}
-	return o.settings.Load().Describe(o.opts.Root), nil
+	return o.settings.Load().Describe(o.opts.Root, caller.Language), nil
 }
 
 // Choices returns what a delegation may name.
@@ -175,7 +176,7 @@ func (o *Orchestrator) Choices(caller api.Caller) (api.Choices, error) {
 }
 
 // Describe says what each worker can do in the project at root, and why not if it cannot run.
-func (s *Settings) Describe(root string) []api.WorkerInfo {
+func (s *Settings) Describe(root, language string) []api.WorkerInfo {
 	var all []api.WorkerInfo
 	for _, name := range s.workerNames() {
 		places := s.places(name)
@@ -183,7 +184,7 @@ func (s *Settings) Describe(root string) []api.WorkerInfo {
 		if w.Node == "" { // a node says it of its own workers
 			w.HasSandbox = s.support().Sandbox()
 		}
-		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Models: w.Models, Abilities: w.Abilities(), ForMaster: w.ForMaster}
+		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Models: w.Models, Abilities: w.Abilities().In(language), ForMaster: w.ForMaster}
 		for _, at := range places {
 			info.ForMaster = info.ForMaster || at.ForMaster
 			if at.Node != "" {
@@ -191,7 +192,7 @@ func (s *Settings) Describe(root string) []api.WorkerInfo {
 			}
 		}
 		if _, err := w.Program(s.Env, root); err != nil {
-			info.Problem = err.Error()
+			info.Problem = phrase.Of(err).In(language)
 		}
 		all = append(all, info)
 	}

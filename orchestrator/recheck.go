@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +27,7 @@ import (
 const maxRechecks = 3
 
 // errInterrupted means that a landing was stopped before it had changed anything.
-var errInterrupted = errors.New("the landing was interrupted")
+var errInterrupted = phrase.Errorf("the landing was interrupted")
 
 // namedScript is a check, or the setup.
 type namedScript struct{ name, script string }
@@ -39,7 +38,8 @@ type failedRecheck struct {
 	run string // the name of the run's folder, if it began
 }
 
-func (f *failedRecheck) Error() string { return f.why.String() }
+func (f *failedRecheck) Error() string        { return f.why.String() }
+func (f *failedRecheck) Words() phrase.Phrase { return f.why }
 
 // landing is one task's turn to change the operator's files or branches.
 type landing struct {
@@ -47,7 +47,7 @@ type landing struct {
 	t   *bulletin.Task
 	ctx context.Context // ends if the landing is interrupted
 	// report is told what the landing waits for.
-	report func(step string)
+	report func(step phrase.Phrase)
 
 	checks []namedScript
 	setup  string
@@ -67,7 +67,7 @@ func (l *landing) takeTurn() (done func(), err error) {
 		return done, nil
 	default:
 	}
-	l.report("waiting for another task to land")
+	l.report(phrase.Sprintf("waiting for another task to land"))
 	select {
 	case l.o.landingTurn <- struct{}{}:
 		return done, nil
@@ -192,9 +192,9 @@ func judgeRecheck(script namedScript, dir string, out workers.Outcome) error {
 
 // run sees one run through, and stops it if the landing is interrupted.
 func (l *landing) run(dir string, script namedScript, launch func() (workers.Launch, error)) (workers.Outcome, error) {
-	o, step := l.o, "check "+script.name+", on the merged files"
+	o, step := l.o, phrase.Sprintf("check %s, on the merged files", script.name)
 	if script.name == "" {
-		step = "setup, on the merged files"
+		step = phrase.Sprintf("setup, on the merged files")
 	}
 	defer context.AfterFunc(l.ctx, func() {
 		if o.ctx.Err() == nil && o.runner.Stop(dir, stopCancel) != nil { // a hub that closes leaves the run to the next
@@ -204,7 +204,7 @@ func (l *landing) run(dir string, script namedScript, launch func() (workers.Lau
 	l.report(step)
 	worker := cmp.Or(l.confinedAs, l.t).Worker
 	run := workers.Run{Dir: dir, Phase: workers.Phase{Name: workers.PhaseCheck, Script: cmp.Or(script.script, ":")}, Boot: workers.BootID(), Worker: worker}
-	out, err := o.runner.Run(o.ctx, run, launch, func(p workers.Progress) { l.report(step + ": " + p.Step) })
+	out, err := o.runner.Run(o.ctx, run, launch, func(p workers.Progress) { l.report(phrase.Join(": ", step, phrase.Text(p.Step))) })
 	return out, cmp.Or(o.checkOpen(), err)
 }
 
@@ -212,7 +212,7 @@ func (l *landing) run(dir string, script namedScript, launch func() (workers.Lau
 func (l *landing) launch(tree string, script namedScript) (launch workers.Launch, err error) {
 	s, t := l.o.settings.Load(), *l.t
 	if l.confinedAs.Node != "" && !s.support().Sandbox() {
-		return launch, fmt.Errorf("work from node %s runs here only in a sandbox, and %w", l.confinedAs.Node, s.support().NoSandbox)
+		return launch, phrase.Errorf("work from node %s runs here only in a sandbox, and %w", l.confinedAs.Node, s.support().NoSandbox)
 	}
 	t.Node, t.Access = "", accessHere(l.confinedAs)
 	e := l.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts, Worker: l.confinedAs.Worker, Kind: l.confinedAs.Kind})

@@ -21,6 +21,9 @@ const stopRestored = "restored"
 // needs no Orchestrator, and disturbs none in another process.
 func VerifyBoard(state statedir.Dir) error { return bulletin.Verify(state.Board()) }
 
+// ReadBacklog counts what is open in a project, whether or not its hub is running.
+func ReadBacklog(state statedir.Dir) (api.Backlog, error) { return bulletin.ReadBacklog(state.Board()) }
+
 // reconcile brings the board in line with the task folders, which know more than it does if it was
 // deleted, emptied or restored from a backup. Folders, copies, tokens and a node's records are all
 // named by a task's id and an attempt's number, so it is enough that neither is given out again.
@@ -108,10 +111,10 @@ func (tx *transaction) loseLaterAttempts(id int64) error {
 			return err
 		}
 	}
-	t.Step, t.FollowUp, t.QuestionID, t.Overdue = "", "", 0, false
+	t.Step, t.FollowUp, t.QuestionID, t.Overdue = phrase.Phrase{}, "", 0, false
 	t.Reason = api.ReasonLost
 	t.Failure = phrase.BoardRestored.With(t.Attempts, state.Attempt(id, t.Attempts))
-	return errors.Join(tx.End(id, string(api.ReasonLost), ""), tx.sendToReview(t))
+	return errors.Join(tx.End(id, string(api.ReasonLost), "", t.Failure), tx.sendToReview(t))
 }
 
 // findLatestTree points t at the copy that its later attempts left. If they left none, their work

@@ -128,7 +128,7 @@ func (tx *transaction) markRejected(caller api.Caller, t *bulletin.Task, why phr
 	} else {
 		err = tx.markCancelled(t, notifyMaster)
 	}
-	return errors.Join(err, tx.audit(caller, t, api.AuditRow{Action: api.AuditReject, Detail: t.Ref}), tx.Emit(api.EventRejected, t))
+	return errors.Join(err, tx.audit(caller, t, api.AuditRow{Action: api.AuditReject, DetailWords: phrase.Text(t.Ref)}), tx.Emit(api.EventRejected, t))
 }
 
 // checkNotOverruled refuses to let anyone else take up changes that the operator has turned down.

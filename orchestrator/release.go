@@ -2,10 +2,10 @@ package orchestrator
 
 import (
 	"errors"
-	"fmt"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 )
 
@@ -63,6 +63,6 @@ func (tx *transaction) releaseResult(caller api.Caller, t *bulletin.Task, files 
 		return tx.Save(t)
 	}
 	t.Released = true
-	row := api.AuditRow{Action: api.AuditRelease, Detail: fmt.Sprintf("attempt %d: its result, and files: %d", t.Attempts, files)}
+	row := api.AuditRow{Action: api.AuditRelease, DetailWords: phrase.Sprintf("attempt %d: its result, and files: %d", t.Attempts, files)}
 	return errors.Join(tx.Save(t), tx.audit(caller, t, row))
 }

@@ -8,6 +8,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/orchestrator/internal/prompt"
 	"oyakata/policy"
@@ -94,7 +95,7 @@ func (tx *transaction) replyOnAnotherWorker(caller api.Caller, t *bulletin.Task,
 		return err
 	}
 	t.NotBefore = time.Time{}
-	if err := tx.auditHandover(caller, t, from, "by a reply"); err != nil {
+	if err := tx.auditHandover(caller, t, from, phrase.Sprintf("by a reply")); err != nil {
 		return err
 	}
 	return tx.followUp(caller, t, nil, r.Text)

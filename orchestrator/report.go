@@ -25,12 +25,12 @@ func (o *Orchestrator) Report(caller api.Caller, since time.Time) (r api.Report,
 	if err := o.authorize(caller, policy.Monitor, "read the report"); err != nil {
 		return r, err
 	}
-	now := clock.Now()
+	now, say := clock.Now(), reportWriter{caller.Language}
 	r = api.Report{
 		Since:    cmp.Or(since, now.Add(-defaultReport)).UTC().Truncate(time.Millisecond),
 		NeedsYou: []api.ReportItem{}, Landed: []api.ReportItem{}, Failed: []api.ReportItem{}, Holds: []api.Hold{}, Counts: map[api.State]int{},
 	}
-	if err := o.reportHolds(&r, now); err != nil {
+	if err := o.reportHolds(&r, say, now); err != nil {
 		return r, err
 	}
 	waiting, err := o.allTasks(caller, api.TaskQuery{Group: api.GroupAttention})
@@ -41,17 +41,17 @@ func (o *Orchestrator) Report(caller api.Caller, since time.Time) (r api.Report,
 	if err != nil {
 		return r, err
 	}
-	r.NeedsYou = append(r.NeedsYou, needsOperatorNow(waiting, recent)...)
-	if err := errors.Join(o.reportBudget(&r, recent, now), o.reportUnanswered(&r, recent)); err != nil {
+	r.NeedsYou = append(r.NeedsYou, say.needsOperatorNow(waiting, recent)...)
+	if err := errors.Join(o.reportBudget(&r, say, recent, now), o.reportUnanswered(&r, say, recent)); err != nil {
 		return r, err
 	}
 	for _, t := range recent {
 		r.Counts[t.State]++
 		switch {
 		case t.Changes != nil && t.Changes.State == "landed" && t.State.Ended():
-			r.Landed = append(r.Landed, itemOf(t, describeLanded(t.Changes), ""))
+			r.Landed = append(r.Landed, say.item(t, describeLanded(t.Changes), ""))
 		case t.State == api.NeedsReview:
-			r.Failed = append(r.Failed, itemOf(t, describeFailure(t), ""))
+			r.Failed = append(r.Failed, say.item(t, describeFailure(t), ""))
 		}
 	}
 	r.Workers, err = o.board.UsageByWorker(r.Since)
@@ -78,11 +78,11 @@ func (o *Orchestrator) allTasks(caller api.Caller, q api.TaskQuery) (all []api.T
 }
 
 // reportHolds adds the holds, and the time that they cover. Time in which two overlap counts once.
-func (o *Orchestrator) reportHolds(r *api.Report, now time.Time) error {
+func (o *Orchestrator) reportHolds(r *api.Report, say reportWriter, now time.Time) error {
 	holds, err := o.board.HoldsSince(r.Since)
 	counted := r.Since
 	for _, h := range holds {
-		view := o.settings.Load().holdView(h, now)
+		view := o.settings.Load().holdView(h, now, say.language)
 		from, until := h.Since, *cmp.Or(view.Until, &now)
 		if until.Before(r.Since) {
 			continue
@@ -98,28 +98,28 @@ func (o *Orchestrator) reportHolds(r *api.Report, now time.Time) error {
 			r.LostSec, counted = r.LostSec+until.Sub(from).Round(time.Second).Seconds(), until
 		}
 		if view.Until == nil && h.Cause.NeedsOperator() {
-			title := map[api.Obstacle]string{api.NoCredits: "out of credits", api.ExpiredLogin: "its login has expired"}[h.Cause]
-			r.NeedsYou = append(r.NeedsYou, api.ReportItem{Title: title, Worker: strings.Join(view.Workers, ", "), Detail: view.Error, Command: "oyakata reload"})
+			title := map[api.Obstacle]phrase.Fixed{api.NoCredits: "out of credits", api.ExpiredLogin: "its login has expired"}[h.Cause]
+			r.NeedsYou = append(r.NeedsYou, api.ReportItem{Title: title.In(say.language), Worker: strings.Join(view.Workers, ", "), Detail: view.Error, Command: "oyakata reload"})
 		}
 	}
 	return err
 }
 
 // reportBudget adds a daily budget that is used up, if tasks wait for it.
-func (o *Orchestrator) reportBudget(r *api.Report, unfinished []api.Task, now time.Time) error {
+func (o *Orchestrator) reportBudget(r *api.Report, say reportWriter, unfinished []api.Task, now time.Time) error {
 	capacity, err := o.settings.Load().capacityAt(o.board.View, now)
 	if err != nil || capacity.spentBudget.IsZero() {
 		return err
 	}
-	why := capacity.spentBudget.String()
-	if i := slices.IndexFunc(unfinished, func(t api.Task) bool { return t.Held == why }); i >= 0 {
-		r.NeedsYou = append(r.NeedsYou, itemOf(unfinished[i], why, "oyakata reload"))
+	why := capacity.spentBudget
+	if i := slices.IndexFunc(unfinished, func(t api.Task) bool { return t.Held == why.In(say.language) }); i >= 0 {
+		r.NeedsYou = append(r.NeedsYou, say.item(unfinished[i], why, "oyakata reload"))
 	}
 	return nil
 }
 
 // reportUnanswered adds the tasks that are done, but went without something that they had asked for in their last attempt.
-func (o *Orchestrator) reportUnanswered(r *api.Report, tasks []api.Task) error {
+func (o *Orchestrator) reportUnanswered(r *api.Report, say reportWriter, tasks []api.Task) error {
 	for _, t := range tasks {
 		if t.State != api.Done || t.Screened {
 			continue
@@ -129,8 +129,8 @@ func (o *Orchestrator) reportUnanswered(r *api.Report, tasks []api.Task) error {
 			return err
 		}
 		if i := slices.IndexFunc(all, func(p bulletin.Permission) bool { return p.State == permission.Unanswered && p.Attempt == t.Attempts }); i >= 0 {
-			detail := fmt.Sprintf("went without the %s %s", all[i].Kind, all[i].Subject)
-			r.NeedsYou = append(r.NeedsYou, itemOf(t, detail, commandToAllow(all[i].Request, all[i].ID)+"; oyakata reply ID 'try again'"))
+			detail := phrase.Sprintf("went without the %s %s", phrase.KindOf(all[i].Kind), all[i].Subject)
+			r.NeedsYou = append(r.NeedsYou, say.item(t, detail, commandToAllow(all[i].Request, all[i].ID)+"; oyakata reply ID 'try again'"))
 		}
 	}
 	return nil
@@ -144,43 +144,47 @@ func commandToAllow(r permission.Request, id int64) string {
 	return fmt.Sprintf("oyakata allow ID --request %d", id)
 }
 
-func itemOf(t api.Task, detail, command string) api.ReportItem {
-	return api.ReportItem{TaskID: t.ID, Title: t.Title, Worker: t.Worker, Detail: detail, Command: strings.ReplaceAll(command, "ID", fmt.Sprint(t.ID))}
+// reportWriter makes a report's items, in its reader's language.
+type reportWriter struct{ language string }
+
+// item puts t's id in place of ID in the command.
+func (say reportWriter) item(t api.Task, detail phrase.Phrase, command string) api.ReportItem {
+	return api.ReportItem{TaskID: t.ID, Title: t.Title, Worker: t.Worker, Detail: detail.In(say.language), Command: strings.ReplaceAll(command, "ID", fmt.Sprint(t.ID))}
 }
 
 // needsOperatorNow returns what waits, with the command for each: questions first, and work to accept last.
 // unfinished has the tickets.
-func needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
+func (say reportWriter) needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
 	var questions, failures, decisions []api.ReportItem
 	races := map[int64]bool{}
 	for _, t := range waiting {
 		hasRivalDone := t.Race != nil && slices.ContainsFunc(t.Race.Candidates, func(c api.Candidate) bool { return c.State == api.Done })
 		switch {
 		case t.Permission != nil:
-			asked := fmt.Sprintf("asks for the %s %s", t.Permission.Kind, t.Permission.Subject)
+			asked := phrase.Sprintf("asks for the %s %s", phrase.KindOf(t.Permission.Kind), t.Permission.Subject)
 			command := commandToAllow(permission.Request{Kind: t.Permission.Kind, Subject: t.Permission.Subject}, t.Permission.ID)
-			questions = append(questions, itemOf(t, asked, command))
+			questions = append(questions, say.item(t, asked, command))
 		case t.State == api.Waiting:
-			questions = append(questions, itemOf(t, "asks: "+cmp.Or(t.Question, t.Held), fmt.Sprintf("oyakata reply ID ANSWER --question %d", t.QuestionID)))
+			questions = append(questions, say.item(t, phrase.Sprintf("asks: %s", cmp.Or(t.Question, t.Held)), fmt.Sprintf("oyakata reply ID ANSWER --question %d", t.QuestionID)))
 		case hasRivalDone && !races[t.Race.ID]:
 			races[t.Race.ID] = true
 			ids := ""
 			for _, c := range t.Race.Candidates {
 				ids += fmt.Sprint(" ", c.Task)
 			}
-			decisions = append(decisions, itemOf(t, "a race: accept one of its tasks", "oyakata tasks"+ids))
+			decisions = append(decisions, say.item(t, phrase.Sprintf("a race: accept one of its tasks"), "oyakata tasks"+ids))
 		case hasRivalDone:
 		case t.State == api.NeedsReview:
-			failures = append(failures, itemOf(t, describeFailure(t), commandAfterFailure(t)))
+			failures = append(failures, say.item(t, describeFailure(t), commandAfterFailure(t)))
 		case t.ToRelease:
-			decisions = append(decisions, itemOf(t, "withheld", "oyakata release ID"))
+			decisions = append(decisions, say.item(t, phrase.Sprintf("withheld"), "oyakata release ID"))
 		default:
-			decisions = append(decisions, itemOf(t, cmp.Or(t.Held, "done: "+describeFiles(t.Changes)), "oyakata diff ID; oyakata accept ID"))
+			decisions = append(decisions, say.item(t, phrase.Or(phrase.Text(t.Held), phrase.Sprintf("done: %s", describeFiles(t.Changes))), "oyakata diff ID; oyakata accept ID"))
 		}
 	}
 	for _, t := range unfinished {
 		if t.State == api.Running && isTicket(t.Kind) {
-			decisions = append(decisions, itemOf(t, "the master's own step", "oyakata accept ID"))
+			decisions = append(decisions, say.item(t, phrase.Sprintf("the master's own step"), "oyakata accept ID"))
 		}
 	}
 	return slices.Concat(questions, failures, decisions)
@@ -198,20 +202,20 @@ func commandAfterFailure(t api.Task) string {
 	return "oyakata log ID; oyakata reply ID 'go on'"
 }
 
-func describeFailure(t api.Task) string {
-	return strings.TrimSuffix(string(t.Reason)+": "+text.Line(t.Error, 300), ": ")
+func describeFailure(t api.Task) phrase.Phrase {
+	return phrase.Join(": ", t.Reason.Words(), phrase.Text(text.Line(t.Error, 300)))
 }
 
-func describeFiles(c *api.TaskChanges) string {
+func describeFiles(c *api.TaskChanges) phrase.Phrase {
 	if c == nil { // they are withheld
-		return "changes"
+		return phrase.Sprintf("changes")
 	}
-	return text.Count(len(c.Files)+c.MoreFiles, "file") + " (" + phrase.Files(c.Files).String() + ")"
+	return phrase.Sprintf("%s (%s)", phrase.Count(len(c.Files)+c.MoreFiles, "file"), text.Files(c.Files))
 }
 
-func describeLanded(c *api.TaskChanges) string {
+func describeLanded(c *api.TaskChanges) phrase.Phrase {
 	if c.Commit == "" {
 		return describeFiles(c)
 	}
-	return fmt.Sprintf("commit %.12s on %s: %s", c.Commit, cmp.Or(c.Branch, "HEAD"), describeFiles(c))
+	return phrase.Sprintf("commit %.12s on %s: %s", c.Commit, cmp.Or(c.Branch, "HEAD"), describeFiles(c))
 }

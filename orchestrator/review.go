@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -33,7 +32,7 @@ func (tx *transaction) chooseReviewer(caller api.Caller, t *bulletin.Task, revie
 	trial := &bulletin.Task{DataClass: t.DataClass, ClassRule: t.ClassRule, Workspace: api.Worktree}
 	w, err := tx.assign(caller, trial, reviewer, "")
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		refusal.Message = "for the review: " + refusal.Message
+		refusal.Reword("for the review: %s", refusal.Words())
 	}
 	if err != nil {
 		return err
@@ -46,7 +45,7 @@ func (tx *transaction) chooseReviewer(caller api.Caller, t *bulletin.Task, revie
 }
 
 // needsCopy refuses something, such as a review, for a task that would work in place.
-func needsCopy(what string, t *bulletin.Task) error {
+func needsCopy(what phrase.Fixed, t *bulletin.Task) error {
 	if t.WithheldFor != "" {
 		return api.Errorf(api.Invalid, "%s needs a private copy, and work on %s data has none: do without it", what, t.WithheldFor)
 	}
@@ -99,11 +98,11 @@ func (e *execution) runReview(end *ending) error {
 	switch t.Verdict() {
 	case api.VerdictApprove:
 	case api.VerdictReject:
-		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewRejects.With(r.Worker, r.Task, text.Clip(r.Text, quotedSize))
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewRejects.With(r.Worker, r.Task, text.PhraseClip(r.Text, quotedSize))
 	case api.VerdictUnreadable:
-		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewUnreadable.With(r.Worker, r.Task, text.Clip(r.Text, quotedSize))
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewUnreadable.With(r.Worker, r.Task, text.PhraseClip(r.Text, quotedSize))
 	case api.VerdictFailed:
-		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewFailed.With(r.Worker, text.Clip(r.Text, quotedSize))
+		end.Reason, end.Failure = api.ReasonValidation, phrase.ReviewFailed.With(r.Worker, text.PhraseClip(r.Text, quotedSize))
 	default:
 		end.stop()
 	}
@@ -127,18 +126,18 @@ func (tx *transaction) beginReview(id int64, end ending) error {
 	last := t.Review
 	t.Review = &bulletin.Review{Review: api.Review{Worker: last.Worker, Verdict: api.VerdictPending}, Attempt: a.N, Tree: end.saved.Tree, Usage: last.Usage}
 	if last.Verdict == api.VerdictReject {
-		t.Review.Earlier = last.Text
+		t.Review.Earlier = last.Text.String()
 	}
 	reviewer, err := tx.addTask(api.Caller{Role: t.Author}, request)
 	if _, refused := errors.AsType[*api.Error](err); refused {
-		t.Review.Verdict, t.Review.Text = api.VerdictFailed, err.Error()
+		t.Review.Verdict, t.Review.Text = api.VerdictFailed, phrase.Of(err)
 		return tx.Save(t)
 	}
 	if err != nil {
 		return err
 	}
 	reviewer.ReviewOf, t.Review.Task = id, reviewer.ID
-	t.Step = fmt.Sprintf("review by %s (task %d)", t.Review.Worker, reviewer.ID)
+	t.Step = phrase.Sprintf("review by %s (task %d)", t.Review.Worker, reviewer.ID)
 	end.recordChanges(t)
 	if !a.Attached { // the reviewer is told the author's result, which the operator's attempt leaves as it is
 		err = tx.SetResult(id, end.Result)
@@ -171,12 +170,12 @@ func (tx *transaction) recordVerdict(author, reviewer *bulletin.Task) error {
 	r, answer := author.Review, text.Plain(results[reviewer.ID].Text)
 	switch {
 	case tx.withheldFor(reviewer) != "":
-		r.Verdict, r.Text = api.VerdictFailed, "its words are withheld"
+		r.Verdict, r.Text = api.VerdictFailed, phrase.Sprintf("its words are withheld")
 	case reviewer.State == api.Done:
 		r.Verdict, r.Findings = verdict.Read(answer)
-		r.Text = text.Clip(answer, maxReviewText)
+		r.Text = phrase.Text(text.Clip(answer, maxReviewText))
 	default:
-		r.Verdict, r.Text = api.VerdictFailed, fmt.Sprintf("task %d: %s", reviewer.ID, cmp.Or(reviewer.Failure.String(), "it was cancelled"))
+		r.Verdict, r.Text = api.VerdictFailed, phrase.Sprintf("task %d: %s", reviewer.ID, phrase.Or(reviewer.Failure, phrase.Sprintf("it was cancelled")))
 	}
 	r.Worker, r.Usage = addressOf(reviewer), r.Usage.Plus(stored.Usage) // it may have been handed over
 	return errors.Join(tx.Save(author), tx.EmitStep(author))

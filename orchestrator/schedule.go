@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -159,7 +158,7 @@ func (tx *transaction) beginAttempt(t *bulletin.Task) (*bulletin.Attempt, error)
 	e := tx.o.executionOf(attempt)
 	e.task, e.delegation = t, delegation
 	tx.spawnAfterCommit(e.runToEnd)
-	return &attempt, tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, Detail: tx.runDetail(t, attempt.N)})
+	return &attempt, tx.audit(api.Caller{}, t, api.AuditRow{Action: api.AuditRun, DetailWords: tx.runDetail(t, attempt.N)})
 }
 
 // scriptsOf returns what an attempt of t runs besides its worker.
@@ -211,7 +210,7 @@ func (tx *transaction) permitRuns(t *bulletin.Task) error {
 	next := tx.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts + 1, Scripts: tx.scriptsOf(t)})
 	for _, dir := range next.runDirs() {
 		if err := workers.Permit(dir); err != nil {
-			return fmt.Errorf("cannot write to the state folder's disk: %w", err)
+			return phrase.Errorf("cannot write to the state folder's disk: %w", err)
 		}
 	}
 	return nil

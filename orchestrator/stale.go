@@ -5,6 +5,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ func checkReply(t *bulletin.Task, r api.Reply) error {
 	if err := checkState(r.State); err != nil {
 		return err
 	}
-	const unsent = "so your reply was not sent"
+	const unsent phrase.Fixed = "so your reply was not sent"
 	otherQuestion := r.QuestionID != 0 && r.QuestionID != t.QuestionID
 	state := t.State
 	if state == api.Waiting && !t.AsksQuestion() { // to a reply, one that waits for a permission is running

@@ -1,12 +1,12 @@
 package orchestrator
 
 import (
-	"fmt"
 	"os"
 	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -29,11 +29,11 @@ func (tx *transaction) reportLoop(id int64, call string) error {
 	if err != nil {
 		return err
 	}
-	words := fmt.Sprintf("Attempt %d keeps making the same call, and gets no further: %s\nRead its log, then correct it with reply, or cancel it.", a.N, text.Line(tx.sanitize(call), 300))
+	words := phrase.Sprintf("Attempt %d keeps making the same call, and gets no further: %s\nRead its log, then correct it with reply, or cancel it.", a.N, text.Line(tx.sanitize(call), 300))
 	earlier, err := tx.Messages(bulletin.MessageFilter{Concerning: id, Kind: api.KindNote, After: a.Briefed, Limit: api.MaxList})
 	reported := 0
 	for _, m := range earlier {
-		if m.Text == words {
+		if m.Text == words.String() {
 			return err
 		}
 		if m.From == "oyakata" {
@@ -43,7 +43,8 @@ func (tx *transaction) reportLoop(id int64, call string) error {
 	if err != nil || reported >= maxLoopReports {
 		return err
 	}
-	m := &api.Message{Kind: api.KindNote, From: "oyakata", FromTask: id, To: api.TheMaster, Text: words, WithheldFor: tx.withheldFor(t)}
+	m := tx.noteToMaster(words, tx.withheldFor(t))
+	m.FromTask = id
 	return tx.Post(m, t, m.WithheldFor == "" || tx.masterIsLocal())
 }
 

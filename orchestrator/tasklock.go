@@ -7,6 +7,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // taskLocks keep an ended task from running again, or being removed, while its files are merged,
@@ -93,11 +94,11 @@ func (l *taskLocks) lockWithRelatives(board bulletin.View, id int64) (unlock fun
 	}
 }
 
-var errNeedsLock = errors.New("the task has ended, so this change needs its lock")
+var errNeedsLock = phrase.Errorf("the task has ended, so this change needs its lock")
 
 // editTaskToRequeue is editTask for an edit that may queue an ended task again. It takes the task's lock
 // only if the task has ended, so that an answer or a correction never waits for git.
-func (o *Orchestrator) editTaskToRequeue(caller api.Caller, verb string, id int64, edit func(*transaction, *bulletin.Task) error) (api.Task, error) {
+func (o *Orchestrator) editTaskToRequeue(caller api.Caller, verb phrase.Fixed, id int64, edit func(*transaction, *bulletin.Task) error) (api.Task, error) {
 	task, err := o.editTask(caller, verb, id, func(tx *transaction, t *bulletin.Task) error {
 		if t.State.Ended() {
 			return errNeedsLock

@@ -2,15 +2,14 @@ package orchestrator
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
-	"strings"
 	"time"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/wait"
 	"oyakata/policy"
@@ -35,8 +34,8 @@ func (tx *transaction) spawnAfterCommit(job func()) { tx.jobs = append(tx.jobs, 
 
 // notifyMaster leaves the master a notice of t's present state.
 func (tx *transaction) notifyMaster(t *bulletin.Task) error {
-	line := strings.TrimSpace(fmt.Sprintf("task %d is %s %s", t.ID, t.State, t.Reason))
-	tx.afterCommit(func() { tx.o.master.logLine("notice", line) })
+	notice := phrase.Join(" ", phrase.Sprintf("task %d is %s", t.ID, t.State), t.Reason.Words())
+	tx.afterCommit(func() { tx.o.master.logNotice(notice) })
 	return tx.Notify(t.ID)
 }
 
@@ -91,7 +90,7 @@ func (o *Orchestrator) commitLocked(edit func(*transaction) error) error {
 }
 
 // editTask applies edit to one task, for a caller who may direct work, and returns the task.
-func (o *Orchestrator) editTask(caller api.Caller, verb string, id int64, edit func(*transaction, *bulletin.Task) error) (api.Task, error) {
+func (o *Orchestrator) editTask(caller api.Caller, verb phrase.Fixed, id int64, edit func(*transaction, *bulletin.Task) error) (api.Task, error) {
 	if err := o.authorize(caller, policy.Direct, verb); err != nil {
 		return api.Task{}, err
 	}
@@ -134,7 +133,7 @@ func (o *Orchestrator) recordEmergencyStopLocked() error {
 		}
 	}
 	if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot clear the emergency stop: %w", err)
+		return phrase.Errorf("cannot clear the emergency stop: %w", err)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"fmt"
 	"strings"
 
 	"oyakata/bulletin"
@@ -19,11 +18,11 @@ const (
 )
 
 // summaryOf returns the part of a task's view that needs nothing but the task. Nothing is withheld yet.
-func summaryOf(t *bulletin.Task) api.Task {
+func summaryOf(t *bulletin.Task, language string) api.Task {
 	view := api.Task{
 		ID: t.ID, Title: t.Title, TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
 		Worker: t.Worker, Kind: t.Kind, Node: t.Node, Locality: t.Locality, Access: t.Access,
-		State: t.State, Reason: t.Reason, Error: t.Failure.String(), ExitCode: t.ExitCode, Step: t.Step, Attempts: t.Attempts, Usage: t.Usage,
+		State: t.State, Reason: t.Reason, Error: t.Failure.In(language), ExitCode: t.ExitCode, Step: t.Step.In(language), Attempts: t.Attempts, Usage: t.Usage,
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue || t.PermissionID != 0, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,
 		Model: t.Model, CheckResult: t.CheckResult, Fixes: t.Fixes, Review: reviewView(t), ReviewOf: t.ReviewOf, Attached: t.Attachment != nil,
@@ -88,9 +87,9 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 	var reads []read
 	for i := range tasks {
 		t := &tasks[i]
-		view := summaryOf(t)
+		view := summaryOf(t, caller.Language)
 		view.Result, view.ResultCut = results[t.ID].Text, results[t.ID].Cut
-		if err := o.addDetails(&view, t, resultSize == wholeResultSize); err != nil {
+		if err := o.addDetails(&view, t, caller.Language, resultSize == wholeResultSize); err != nil {
 			return nil, err
 		}
 		if t.Race != 0 && races[t.Race] == nil {
@@ -121,12 +120,12 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 		} else if view.Screened && t.State.Ended() { // the reason would name its files
 			held = phrase.Phrase{}
 		}
-		view.Held = held.String()
+		view.Held = held.In(caller.Language)
 		views[i] = view
 
 		hasOutput := t.Attempts > 0 && t.State != api.Queued && (t.State != api.Running || view.Step != "")
 		if view.Withheld && hasOutput {
-			reads = append(reads, read{t.ID, fmt.Sprintf("the task, %s, at attempt %d", t.State, t.Attempts), withheldFor, !view.Screened})
+			reads = append(reads, read{t.ID, phrase.Sprintf("the task, %s, at attempt %d", t.State, t.Attempts), withheldFor, !view.Screened})
 		}
 	}
 	o.auditReads(caller, reads...)
@@ -134,9 +133,9 @@ func (o *Orchestrator) viewsOf(caller api.Caller, tasks []bulletin.Task, resultS
 }
 
 // addDetails gives a view what its accept is doing, its open question and, if whole, its prompt and its output files.
-func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, whole bool) error {
+func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, language string, whole bool) error {
 	if step, isLanding := o.landingSteps.Load(t.ID); isLanding {
-		view.Step = step.(string)
+		view.Step = step.(phrase.Phrase).In(language)
 	}
 	if p := shownRequest(o.board.View, t); p != nil {
 		view.Permission = new(o.settings.Load().permissionView(t, *p))
@@ -158,7 +157,7 @@ func (o *Orchestrator) addDetails(view *api.Task, t *bulletin.Task, whole bool) 
 		files, err := o.outputOf(t).Files()
 		view.Outputs = files
 		if err != nil {
-			view.Outputs = []string{"(" + err.Error() + ")"}
+			view.Outputs = []string{"(" + phrase.Of(err).In(language) + ")"}
 		}
 	}
 	delegation, err := o.board.Delegation(t.ID)

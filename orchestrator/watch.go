@@ -1,13 +1,13 @@
 package orchestrator
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"oyakata/hooks"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/policy"
 )
@@ -24,10 +24,10 @@ func (o *Orchestrator) watchFiles() {
 func (o *Orchestrator) postChanges(changes api.FileChanges) {
 	changes = withoutClassified(changes, o.settings.Load().Policy)
 	digest := describeChanges(changes)
-	if digest == "" {
+	if digest.IsZero() {
 		return
 	}
-	m := &api.Message{Kind: api.KindFiles, From: "oyakata", Text: text.Plain(digest), Files: &changes}
+	m := &api.Message{Kind: api.KindFiles, From: "oyakata", Text: digest.String(), Words: digest, Files: &changes}
 	if err := o.commit(func(tx *transaction) error { return tx.Post(m, nil, false) }); err != nil && o.ctx.Err() == nil {
 		o.opts.Log.Error().Err(err).Msg("cannot post what changed")
 	}
@@ -42,22 +42,25 @@ func withoutClassified(c api.FileChanges, rules policy.Rules) api.FileChanges {
 	return c
 }
 
-func describeChanges(c api.FileChanges) string {
-	var moved, lines []string
+func describeChanges(c api.FileChanges) phrase.Phrase {
+	var moved []string
 	for _, m := range c.Moved {
 		moved = append(moved, m.From+" -> "+m.To)
 	}
-	for verb, paths := range map[string][]string{"created": c.Created, "modified": c.Modified, "deleted": c.Deleted, "moved": moved} {
-		if len(paths) > 0 {
-			lines = append(lines, verb+": "+strings.ReplaceAll(strings.Join(paths, ", "), "\n", "?"))
+	var lines []phrase.Phrase
+	for _, group := range []struct {
+		verb  phrase.Fixed
+		paths []string
+	}{{"created", c.Created}, {"deleted", c.Deleted}, {"modified", c.Modified}, {"moved", moved}} {
+		if len(group.paths) > 0 {
+			lines = append(lines, phrase.Sprintf("%s: %s", group.verb, text.Plain(strings.ReplaceAll(strings.Join(group.paths, ", "), "\n", "?"))))
 		}
 	}
-	slices.Sort(lines)
 	if c.More > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", c.More))
+		lines = append(lines, phrase.Sprintf("and %d more", c.More))
 	}
 	if c.Partial {
-		lines = append(lines, "some changes were missed; the hub's log says why")
+		lines = append(lines, phrase.Sprintf("some changes were missed; the hub's log says why"))
 	}
-	return strings.Join(lines, "\n")
+	return phrase.Paragraphs(lines...)
 }

@@ -6,6 +6,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/policy"
 )
 
@@ -32,7 +33,7 @@ func (s *Settings) withheldFor(t *bulletin.Task) string {
 // read is an agent's look at something withheld.
 type read struct {
 	task     int64
-	what     string
+	what     phrase.Phrase
 	withheld string
 	allowed  bool
 }
@@ -44,11 +45,11 @@ func (o *Orchestrator) auditReads(caller api.Caller, reads ...read) {
 	}
 	var rows []api.AuditRow
 	for _, r := range reads {
-		row := api.AuditRow{Action: api.AuditWithheld, TaskID: r.task, Class: r.withheld, Rule: "withhold", Detail: r.what}
+		row := api.AuditRow{Action: api.AuditWithheld, TaskID: r.task, Class: r.withheld, Rule: "withhold", DetailWords: r.what}
 		if r.allowed {
 			row.Action = api.AuditRead
 		}
-		if o.settings.Load().Audit.wants(row.Action) && o.recentReads.isFirst(fmt.Sprint(callerName(caller), r)) {
+		if o.settings.Load().Audit.wants(row.Action) && o.recentReads.isFirst(fmt.Sprint(callerName(caller), r.task, r.what, r.withheld, r.allowed)) {
 			rows = append(rows, row)
 		}
 	}
@@ -64,15 +65,20 @@ func (o *Orchestrator) auditReads(caller api.Caller, reads ...read) {
 	})
 }
 
-// withholdMessages is the one way in which messages leave this package. It changes them in place.
+// withholdMessages is the one way in which messages leave this package. It changes them in place, and
+// puts those of oyakata into the caller's language.
 func (o *Orchestrator) withholdMessages(caller api.Caller, messages []api.Message) {
 	var reads []read
 	for i := range messages {
-		if m := &messages[i]; m.WithheldFor != "" {
+		m := &messages[i]
+		if !m.Words.IsZero() {
+			m.Text = m.Words.In(caller.Language)
+		}
+		if m.WithheldFor != "" {
 			allowed := readerOf(o.board.View, caller).Sees(m.WithheldFor)
-			reads = append(reads, read{max(m.FromTask, int64(m.To), 0), "messages", m.WithheldFor, allowed})
+			reads = append(reads, read{max(m.FromTask, int64(m.To), 0), phrase.Sprintf("messages"), m.WithheldFor, allowed})
 			if !allowed {
-				m.Text, m.Files = api.WithheldText, nil
+				m.Text, m.Words, m.Files = api.WithheldText, phrase.Phrase{}, nil
 			}
 		}
 	}
@@ -93,7 +99,7 @@ func (tx *transaction) messagesFor(r policy.Reader, f bulletin.MessageFilter) ([
 
 // checkReadable refuses a withheld task's log or changes. A release does not let those out: the operator has
 // read the result, not all that the worker saw.
-func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what string) error {
+func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what phrase.Fixed) error {
 	s, withheld := o.settings.Load(), "any"
 	if id != api.MasterLog {
 		t, err := o.board.Task(id)
@@ -108,7 +114,7 @@ func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what string) e
 		return nil
 	}
 	allowed := readerOf(o.board.View, caller).Sees(withheld)
-	o.auditReads(caller, read{id, what, withheld, allowed})
+	o.auditReads(caller, read{id, what.Words(), withheld, allowed})
 	switch {
 	case allowed:
 		return nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -36,14 +37,14 @@ var roles = map[Action][]api.Role{
 }
 
 // Allow decides whether c may perform an action, which verb names for the refusal.
-func Allow(c api.Caller, action Action, verb string) error {
+func Allow(c api.Caller, action Action, verb phrase.Fixed) error {
 	if slices.Contains(roles[action], c.Role) {
 		return nil
 	}
 	if action == Ask {
 		return api.Errorf(api.Refused, "only a worker can %s, from inside its task", verb)
 	}
-	who := "the operator"
+	who := phrase.Fixed("the operator")
 	if slices.Contains(roles[action], api.Master) {
 		who = "the master or the operator"
 	}
@@ -114,9 +115,9 @@ func MayPost(c api.Caller, kind string) error {
 	return Allow(c, post, "post")
 }
 
-func listOrNone(names []string) string {
+func listOrNone(names []string) phrase.Phrase {
 	if len(names) == 0 {
-		return "none"
+		return phrase.Sprintf("none")
 	}
-	return strings.Join(names, ", ")
+	return phrase.Text(strings.Join(names, ", "))
 }

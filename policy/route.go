@@ -1,10 +1,10 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -22,12 +22,15 @@ type Refusal struct {
 // Error says why, without repeating what matched.
 func (r *Refusal) Error() string { return r.reason.Message }
 
+// Words is Error for a reader of either language.
+func (r *Refusal) Words() phrase.Phrase { return r.reason.Words() }
+
 // Unwrap gives the error its api.Code.
 func (r *Refusal) Unwrap() error { return r.reason }
 
-// Refuse returns a *Refusal, with the code api.Refused and a message formatted as by fmt.Sprintf.
-func Refuse(l Label, worker, format string, args ...any) error {
-	return &Refusal{l, worker, &api.Error{Code: api.Refused, Message: fmt.Sprintf(format, args...)}}
+// Refuse returns a *Refusal, with the code api.Refused and a message formatted as by phrase.Sprintf.
+func Refuse(l Label, worker, english string, args ...any) error {
+	return &Refusal{l, worker, api.NewError(api.Refused, phrase.Sprintf(english, args...))}
 }
 
 // Route decides whether a worker may take data with this label, and returns the label to store. If the

@@ -19,7 +19,7 @@ func serveDashboard(w http.ResponseWriter, r *http.Request) {
 	file := "ui/dist" + r.URL.Path
 	switch info, err := fs.Stat(bundle, file); {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
-		writeError(w, api.Errorf(api.NotFound, "there is nothing to %s at %.80s: the API is under %s, and MCP at /mcp", r.Method, r.URL.Path, apiPrefix))
+		writeError(w, r, api.Errorf(api.NotFound, "there is nothing to %s at %.80s: the API is under %s, and MCP at /mcp", r.Method, r.URL.Path, apiPrefix))
 	case !strings.Contains(r.URL.Path, "."):
 		servePage(w, http.StatusOK)
 	case err != nil || info.IsDir() || !strings.HasPrefix(r.URL.Path, "/assets/"):

@@ -22,7 +22,7 @@ func (s server) events(w http.ResponseWriter, raw *http.Request) {
 	stream, err := s.o.Events(r.caller, after)
 	r.fail(err)
 	if r.err != nil {
-		writeError(w, r.err)
+		writeError(w, raw, r.err)
 		return
 	}
 	conn, err := websocket.Accept(w, raw, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}})

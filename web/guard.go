@@ -20,9 +20,9 @@ func guard(next http.Handler) http.Handler {
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		switch origin := r.Header.Get("Origin"); {
 		case !isLoopback(r.Host):
-			writeError(w, api.Errorf(api.Refused, "the hub answers only to 127.0.0.1 and localhost"))
+			writeError(w, r, api.Errorf(api.Refused, "the hub answers only to 127.0.0.1 and localhost"))
 		case origin != "" && !strings.EqualFold(origin, "http://"+r.Host):
-			writeError(w, api.Errorf(api.Refused, "the hub does not answer pages from other sites"))
+			writeError(w, r, api.Errorf(api.Refused, "the hub does not answer pages from other sites"))
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -12,12 +12,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // the reader's zone need not be installed on the hub's machine
 	"unicode"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // request parses the path, the query and the body of an HTTP request. Its methods return no error:
@@ -91,6 +93,17 @@ func (r *request) time(name string) time.Time {
 	return t
 }
 
+func (r *request) zone(name string) *time.Location {
+	if r.text(name) == "" {
+		return nil
+	}
+	zone, err := time.LoadLocation(r.text(name))
+	if err != nil {
+		r.fail(api.Errorf(api.Invalid, "%s takes a time zone such as Asia/Tokyo", name))
+	}
+	return zone
+}
+
 func (r *request) ids() []int64 {
 	var ids []int64
 	for word := range strings.FieldsFuncSeq(r.text("ids"), func(c rune) bool { return c == ',' }) {
@@ -126,16 +139,20 @@ var statuses = map[api.Code]int{
 	api.Internal:     http.StatusInternalServerError,
 }
 
-func writeError(w http.ResponseWriter, err error) {
-	code := api.CodeOf(err)
-	if code == api.Unauthorized {
+// languageOf returns the language in which a request wants prose: Japanese if Accept-Language puts that first.
+func languageOf(r *http.Request) string {
+	if strings.HasPrefix(strings.ToLower(r.Header.Get("Accept-Language")), phrase.Japanese) {
+		return phrase.Japanese
+	}
+	return phrase.English
+}
+
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	answer := api.ErrorIn(languageOf(r), err)
+	if answer.Code == api.Unauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="oyakata"`)
 	}
-	answer := api.Error{Code: code, Message: err.Error()}
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		answer.Step, answer.Stale = known.Step, known.Stale
-	}
-	writeJSON(w, statuses[code], answer)
+	writeJSON(w, statuses[answer.Code], answer)
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {

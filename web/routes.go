@@ -18,6 +18,7 @@ func (s server) monitoring() []route {
 	return []route{
 		getByCaller("ping", "Check a token", func(api.Caller) (none, error) { return none{}, nil }),
 		getByCaller("status", "Describe the hub, the master and today's spend", s.hub.Status),
+		getByCaller("projects", "List the user's projects, and what needs them in each", s.hub.Projects),
 		getByCaller("workers", "List the workers", s.o.Workers),
 		getByCaller("nodes", "List the other machines", s.o.Nodes),
 		getByCaller("choices", "List what a delegation may name", s.o.Choices),
@@ -55,12 +56,12 @@ func (s server) monitoring() []route {
 		}),
 		get("tasks/{id}/log", "Read a page of a task's log; task 0 is the master", func(r *request) func() (api.LogPage, error) {
 			q := r.pageQuery()
-			q.Before, q.Follow = r.text("before"), r.seconds("follow_sec", 0)
+			q.Before, q.Follow, q.Zone = r.text("before"), r.seconds("follow_sec", 0), r.zone("zone")
 			return func() (api.LogPage, error) { return s.o.Log(r.Context(), r.caller, r.id, q) }
 		}),
 		get("tasks/{id}/log/search", "Find the lines of a log that have some words", func(r *request) func() (api.LogMatches, error) {
-			words := r.text("words")
-			return func() (api.LogMatches, error) { return s.o.SearchLog(r.Context(), r.caller, r.id, words) }
+			words, zone := r.text("words"), r.zone("zone")
+			return func() (api.LogMatches, error) { return s.o.SearchLog(r.Context(), r.caller, r.id, words, zone) }
 		}),
 		get("attempts", "List one task's attempts, or all since a time", func(r *request) func() (api.AttemptList, error) {
 			id, since := r.integer("task_id", 0), r.time("since")
@@ -133,6 +134,9 @@ func (s server) operations() []route {
 		post("reload", "Approve a configuration and an environment", byCaller(s.hub.Reload)),
 		post("tokens", "Issue a token", func(r *request, t api.TokenRequest) (api.Text, error) { return asText(s.o.Token(r.caller, t)) }),
 		post("dashboard", "Issue a one-time link to the dashboard", s.issueLink),
+		post("projects/open", "Start another project's hub, and issue a link to its dashboard", func(r *request, p api.ProjectChoice) (api.SignIn, error) {
+			return s.hub.OpenProject(r.Context(), r.caller, p.Path)
+		}),
 		post("signout", "End the browser's session", s.signOut),
 		post("nodes", "Invite a node, and return the file that it joins with", byCaller(s.hub.Invite)),
 		post("nodes/remove", "Revoke a node's credentials", func(r *request, n api.NodeName) (none, error) { return none{}, s.hub.RemoveNode(r.caller, n.Name) }),

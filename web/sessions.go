@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 )
 
@@ -120,7 +120,7 @@ func (s *Sessions) revoke(secret string) error {
 func (s *Sessions) saveLocked(sessions expiries) error {
 	sessions.dropExpired()
 	if err := atomicfile.WriteJSON(s.file, sessions, atomicfile.Synced); err != nil {
-		return fmt.Errorf("cannot record who is signed in (make the state folder writable, then try again): %w", err)
+		return phrase.Errorf("cannot record who is signed in (make the state folder writable, then try again): %w", err)
 	}
 	s.sessions = sessions
 	return nil

@@ -21,7 +21,7 @@ func (s server) authenticated(next http.Handler, allowSessions bool) http.Handle
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := s.identify(r, allowSessions)
 		if err != nil {
-			writeError(w, err)
+			writeError(w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(api.WithCaller(r.Context(), caller)))

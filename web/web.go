@@ -3,6 +3,7 @@
 package web
 
 import (
+	"context"
 	_ "embed"
 	"net/http"
 	"reflect"
@@ -29,6 +30,10 @@ type Hub interface {
 	Invite(api.Caller, api.Invite) (api.Text, error)
 	// RemoveNode revokes a node's credentials.
 	RemoveNode(c api.Caller, name string) error
+	// Projects lists the user's projects. It starts no hub.
+	Projects(api.Caller) ([]api.Project, error)
+	// OpenProject returns a link to the dashboard of one of those, and starts its hub if need be.
+	OpenProject(ctx context.Context, c api.Caller, path string) (api.SignIn, error)
 }
 
 type server struct {
@@ -51,7 +56,7 @@ func New(o *orchestrator.Orchestrator, hub Hub, sessions *Sessions, tools http.H
 		_, _ = w.Write(openAPI)
 	})
 	rest.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, api.Errorf(api.NotFound, "this hub (version %s) has no %s %.80s", api.Version(), r.Method, r.URL.Path))
+		writeError(w, r, api.Errorf(api.NotFound, "this hub (version %s) has no %s %.80s", api.Version(), r.Method, r.URL.Path))
 	})
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", s.authenticated(tools, false))
@@ -76,12 +81,13 @@ func (s server) handler(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, raw *http.Request) {
 		raw.Body = http.MaxBytesReader(w, raw.Body, api.MaxBody)
 		r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
+		r.caller.Language = languageOf(raw)
 		if strings.Contains(route.path, "{id}") {
-			r.id = r.parseInt("an id", r.PathValue("id"))
+			r.id = r.parseInt("id", r.PathValue("id"))
 		}
 		do := route.parse(r)
 		if r.err != nil {
-			writeError(w, r.err)
+			writeError(w, raw, r.err)
 			return
 		}
 		answer, err := do()
@@ -89,7 +95,7 @@ func (s server) handler(route route) http.HandlerFunc {
 			s.o.RecordCall(r.caller, "POST "+r.URL.Path, err)
 		}
 		if err != nil {
-			writeError(w, err)
+			writeError(w, raw, err)
 			return
 		}
 		writeJSON(w, http.StatusOK, answer)

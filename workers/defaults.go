@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -14,14 +15,16 @@ import (
 // program with no settings of its own.
 type Defaults struct{}
 
-func (Defaults) Traits() Traits                                { return Traits{} }
-func (Defaults) Keys() []string                                { return ProcessKeys("access") }
-func (Defaults) ReadSettings(yamlfile.Mapping) any             { return nil }
-func (Defaults) Configure(*Worker, Machine)                    {}
-func (Defaults) Anchor(*Worker, string)                        {}
-func (Defaults) Variables([]string) Variables                  { return Variables{} }
-func (Defaults) Detected(Machine) bool                         { return true }
-func (Defaults) Destination(w Worker) string                   { return cmp.Or(w.BaseURL, w.Endpoint) }
+func (Defaults) Traits() Traits                    { return Traits{} }
+func (Defaults) Keys() []string                    { return ProcessKeys("access") }
+func (Defaults) ReadSettings(yamlfile.Mapping) any { return nil }
+func (Defaults) Configure(*Worker, Machine)        {}
+func (Defaults) Anchor(*Worker, string)            {}
+func (Defaults) Variables([]string) Variables      { return Variables{} }
+func (Defaults) Detected(Machine) bool             { return true }
+func (Defaults) Destination(w Worker) phrase.Phrase {
+	return phrase.Text(cmp.Or(w.BaseURL, w.Endpoint))
+}
 func (Defaults) Free(Worker) bool                              { return false }
 func (Defaults) SandboxNeeds(Invocation) (SandboxNeeds, error) { return SandboxNeeds{}, nil }
 func (Defaults) NewParser() Parser                             { return nil }
@@ -31,7 +34,7 @@ func (Defaults) Finish(string)                                 {}
 
 // Examine only describes the worker.
 func (Defaults) Examine(_ context.Context, w Worker, _ Machine) (Diagnosis, error) {
-	return Diagnosis{Description: w.Access + " access: " + w.Abilities()}, nil
+	return Diagnosis{Description: w.AtAccess(w.Abilities())}, nil
 }
 
 // CheckOptions refuses every option.
@@ -50,7 +53,7 @@ type unknownDriver struct {
 }
 
 func (d unknownDriver) Kind() string                            { return d.kind }
-func (unknownDriver) Abilities(Worker) string                   { return "nothing yet" }
+func (unknownDriver) Abilities(Worker) phrase.Phrase            { return phrase.Sprintf("nothing yet") }
 func (d unknownDriver) Program(Worker, Machine) (string, error) { return "", d.missing() }
 func (d unknownDriver) Command(Invocation) (Process, error)     { return Process{}, d.missing() }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
@@ -39,9 +40,9 @@ type Driver interface {
 	// The next five are also asked about the workers of nodes, whose Settings and Env are not known here.
 
 	// Abilities says in a phrase, for the master, what w can do at its configured access.
-	Abilities(w Worker) string
+	Abilities(w Worker) phrase.Phrase
 	// Destination says, for the audit trail, where w's prompts go.
-	Destination(w Worker) string
+	Destination(w Worker) phrase.Phrase
 	// Free reports whether w stands outside the daily budget.
 	Free(w Worker) bool
 	// PricesUnlisted reports whether a run on the vendor's server has a known cost though the list prices lack this
@@ -88,8 +89,8 @@ type Machine struct {
 
 // Diagnosis is what doctor says of a worker that could run.
 type Diagnosis struct {
-	Description string
-	Caveats     []string // what may go wrong even so
+	Description phrase.Phrase
+	Caveats     []phrase.Phrase // what may go wrong even so
 }
 
 // Invocation is a run that is about to start. Its Confine is never nil.

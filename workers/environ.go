@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -48,11 +49,11 @@ func (w Worker) Environ(operator []string) []string {
 }
 
 // unsetReferences warns of each ${NAME} in w's own variables that the operator has not set.
-func (w Worker) unsetReferences(operator []string) (warnings []string) {
+func (w Worker) unsetReferences(operator []string) (warnings []phrase.Phrase) {
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		for _, match := range reference().FindAllStringSubmatch(w.Env[name], -1) {
 			if environ.Get(operator, match[1]) == "" {
-				warnings = append(warnings, "env."+name+" uses "+match[0]+", which is not set here: export it, then run `oyakata reload`")
+				warnings = append(warnings, phrase.Sprintf("env.%s uses %s, which is not set here: export it, then run `oyakata reload`", name, match[0]))
 			}
 		}
 	}

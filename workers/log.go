@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -22,6 +23,11 @@ type Log struct {
 	Kind string
 	Over bool // nothing more will be written
 	Raw  bool // give the worker's own stdout, byte for byte
+	// Zone is that of the times that are shown. Nil means this machine's.
+	Zone *time.Location
+	// Remark, if set, gives the words of each line of stderr, which are then shown after their time. It is for a
+	// log that oyakata writes itself.
+	Remark func(line string) string
 }
 
 // Page is part of a log. Unless it is raw, its text is plain.
@@ -123,6 +129,8 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 		switch {
 		case r.Cut:
 			shown = "\n" + cutMark(r)
+		case r.Stderr && l.Remark != nil:
+			shown = l.timeOf(r).Format(time.TimeOnly) + " " + l.Remark(shown) + "\n"
 		case r.Stderr && l.Raw:
 			shown = ""
 		case !r.Partial:
@@ -134,6 +142,8 @@ func (l Log) render(offset int64, emit func(shown string, end int64) bool) error
 		return emit(shown, r.End)
 	})
 }
+
+func (l Log) timeOf(r runlog.Record) time.Time { return r.Time.In(cmp.Or(l.Zone, time.Local)) }
 
 var labels = map[StepKind]string{
 	StepNote: "note  ", StepSay: "says  ", StepTool: "call  ",
@@ -178,7 +188,7 @@ func (l Log) renderSteps(parser Parser, offset int64, emit func(string, int64) b
 			w.WriteString(cutMark(r))
 		}
 		if line, whole := lines.add(r); whole {
-			w.write(r.Time, parser.Line(line, r.Stderr))
+			w.write(l.timeOf(r), parser.Line(line, r.Stderr))
 		}
 		if len(lines.pending) == 0 {
 			more = emit(text.Clip(w.String(), 2*maxShownLine), r.End)
@@ -187,7 +197,7 @@ func (l Log) renderSteps(parser Parser, offset int64, emit func(string, int64) b
 		return more
 	})
 	if rest := lines.rest(); more && l.Over && len(rest) > 0 {
-		w.write(last.Time, parser.Line(rest, false))
+		w.write(l.timeOf(last), parser.Line(rest, false))
 		emit(text.Clip(w.String(), 2*maxShownLine), last.End)
 	}
 	return err

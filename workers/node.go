@@ -1,6 +1,10 @@
 package workers
 
-import "time"
+import (
+	"time"
+
+	"oyakata/internal/phrase"
+)
 
 // Node is another machine that runs workers.
 type Node struct {
@@ -9,7 +13,7 @@ type Node struct {
 	Listener bool // it only subscribes to events
 	Version  string
 	Seen     time.Time
-	Problem  string // why it was last refused
+	Problem  phrase.Phrase // why it was last refused
 
 	Concurrency int
 	Sandbox     bool // it can confine classified work

@@ -56,7 +56,7 @@ func outcomeOf(run Run, exit shim.Exit, out parsedOutput) Outcome {
 	case exit.Stop == shim.StopProcesses:
 		o.Reason, cause = api.ReasonLimit, phrase.RunOverProcesses.With(exit.Detail)
 	case exit.Stop == shim.StopLost:
-		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(howLost(exit))
+		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(exit.Detail)
 	case exit.Stop == shim.StopSignal:
 		o.Reason, cause = api.ReasonLost, phrase.RunLost.With(phrase.RunShimSignalled.With(exit.Detail))
 	case out.incomplete && exit.Stop == "" && exit.Error == "":
@@ -101,17 +101,6 @@ func (o Outcome) withNote(note phrase.Phrase) Outcome {
 		o.Failure = phrase.RunWithNote.With(o.Failure, note)
 	}
 	return o
-}
-
-// howLost returns the phrase for the Detail that a lost run's shim stored.
-func howLost(exit shim.Exit) phrase.Phrase {
-	switch exit.Detail {
-	case shim.Rebooted:
-		return phrase.RunRebooted.With()
-	case shim.RecordsRemoved:
-		return phrase.RunRecordsGone.With()
-	}
-	return phrase.Text(exit.Detail)
 }
 
 // setCause records what a failure means for the task and its account, and returns the words for it.

@@ -83,11 +83,11 @@ func TestAFailureIsStoredAsCodesAndCanBeReadInEitherLanguage(t *testing.T) {
 			"the worker failed (exit status 3)\nLast output:\n100% wrong", "職人が失敗しました（終了ステータス 3）\n最後の出力:\n100% wrong",
 		},
 		{
-			Shell, "", shim.Exit{Stop: shim.StopTimeout, Detail: "2s", Error: "a process is stuck"}, phrase.RunTimedOut,
+			Shell, "", shim.Exit{Stop: shim.StopTimeout, Detail: phrase.Text("2s"), Error: "a process is stuck"}, phrase.RunTimedOut,
 			"timed out after 2s; a process is stuck", "2s でタイムアウトしました。a process is stuck",
 		},
 		{
-			Shell, "", shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, phrase.RunRebooted,
+			Shell, "", shim.Exit{Stop: shim.StopLost, Detail: phrase.RunRebooted.With()}, phrase.RunRebooted,
 			"lost: the machine restarted. It may have done part of its work, and was not run again", "実行を見失いました: マシンが再起動しました。",
 		},
 		{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // Price is what a model costs, in dollars for a million tokens.
@@ -52,9 +53,9 @@ func (w Worker) CanPrice(model string) bool {
 }
 
 // UnpricedAdvice says why a dollar budget refuses w, if its tokens have no price, and what to do.
-func (w Worker) UnpricedAdvice() string {
-	return "limits.daily_budget_usd cannot be kept, since the price of worker " + w.Name + "'s model is not known: set workers." + w.Name +
-		".price to {input: DOLLARS, output: DOLLARS} for a million tokens, or use limits.daily_budget_tokens instead"
+func (w Worker) UnpricedAdvice() phrase.Phrase {
+	return phrase.Sprintf("limits.daily_budget_usd cannot be kept, since the price of worker %s's model is not known: "+
+		"set workers.%[1]s.price to {input: DOLLARS, output: DOLLARS} for a million tokens, or use limits.daily_budget_tokens instead", w.Name)
 }
 
 // priceOf returns the price of a model's tokens, if there is one.

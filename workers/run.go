@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/shim"
 )
@@ -122,8 +123,8 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 // though its folder does not say so, since records that had not reached the disk were lost.
 func awaitAfterReboot(ctx context.Context, dir string, onOutput func()) (shim.Exit, error) {
 	exit, err := shim.Await(ctx, dir, onOutput)
-	if errors.Is(err, shim.ErrUnstarted) || exit.Detail == shim.RecordsRemoved {
-		return shim.Exit{Stop: shim.StopLost, Detail: shim.Rebooted}, nil
+	if errors.Is(err, shim.ErrUnstarted) || exit.Detail.Code == phrase.RunRecordsGone {
+		return shim.Exit{Stop: shim.StopLost, Detail: phrase.RunRebooted.With()}, nil
 	}
 	return exit, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/shim"
@@ -29,7 +30,7 @@ func (w Worker) checkAccess(access string, support sandbox.Support) error {
 	if !w.Driver().Traits().InPlace || access != accessRead && access != accessEdit || support.Sandbox() {
 		return nil
 	}
-	return fmt.Errorf("only a sandbox can hold worker %s to %s access, and %w. To run it unconfined, give it full access", w.Name, access, support.NoSandbox)
+	return phrase.Errorf("only a sandbox can hold worker %s to %s access, and %w. To run it unconfined, give it full access", w.Name, access, support.NoSandbox)
 }
 
 // profileBuilder makes the sandbox of one run. On the way it changes the Invocation's Environ and

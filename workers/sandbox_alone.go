@@ -2,12 +2,12 @@ package workers
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/mounts"
 )
@@ -24,7 +24,7 @@ type CommandSandbox struct {
 func NewCommandSandbox(w Worker, m Machine, grants Grants) (*CommandSandbox, error) {
 	dir, err := os.MkdirTemp("", "oyakata-sandbox-")
 	if err != nil {
-		return nil, fmt.Errorf("%w: set TMPDIR to a writable folder", err)
+		return nil, phrase.Errorf("%w: set TMPDIR to a writable folder", err)
 	}
 	s := &CommandSandbox{dir: dir, launch: Launch{
 		Job: Job{Delegation: api.Delegation{Access: w.Access}},

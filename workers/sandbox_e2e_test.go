@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/testkit/product"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 type agent struct{ workers.Defaults }
 
 func (agent) Kind() string                                            { return "agent" }
-func (agent) Abilities(workers.Worker) string                         { return "runs scripts" }
+func (agent) Abilities(workers.Worker) phrase.Phrase                  { return phrase.Sprintf("runs scripts") }
 func (agent) Program(workers.Worker, workers.Machine) (string, error) { return "/bin/sh", nil }
 
 func (agent) Command(in workers.Invocation) (workers.Process, error) {

@@ -11,6 +11,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/toolchain"
 	"oyakata/internal/statedir"
@@ -129,7 +130,7 @@ func (b *profileBuilder) showGrants() error {
 		}
 		for _, link := range links {
 			if b.inWritten(filepath.Dir(link.At)) {
-				return fmt.Errorf("the sandbox's path %s leads through the link %s, which a worker could change: if you mean %s, name that in AGENT.yaml", path, link.At, found)
+				return phrase.Errorf("the sandbox's path %s leads through the link %s, which a worker could change: if you mean %s, name that in AGENT.yaml", path, link.At, found)
 			}
 		}
 		if found != b.top() && found != b.Root { // the task's access says what it may do with these

@@ -2,7 +2,6 @@ package workers
 
 import (
 	"crypto/rand"
-	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -111,7 +110,7 @@ func (b *profileBuilder) standInForModel() error {
 		address.Host = net.JoinHostPort("127.0.0.1", strconv.Itoa(standInPort))
 		b.Worker.BaseURL = address.String()
 	case model.Loopback():
-		return fmt.Errorf("a sandbox cannot reach %s over https: move that server to a port from %d up", model, LowestPort)
+		return phrase.Errorf("a sandbox cannot reach %s over https: move that server to a port from %d up", model, LowestPort)
 	}
 	return nil
 }

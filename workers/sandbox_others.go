@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +20,7 @@ func (b *profileBuilder) isApart(folder string) bool {
 
 // otherProjects returns the other folders in which the user has run oyakata.
 func (b *profileBuilder) otherProjects() []string {
-	return slices.DeleteFunc(statedir.Projects(b.Env), func(root string) bool { return !b.isApart(root) })
+	return slices.DeleteFunc(slices.Sorted(maps.Values(statedir.Projects(b.Env))), func(root string) bool { return !b.isApart(root) })
 }
 
 // hideOtherProjects hides those of known that lie in sourceFolders, and the git clones near the top of those.

@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -77,24 +78,29 @@ func (w Worker) Driver() Driver { return DriverOf(w.Kind) }
 func (w Worker) Free() bool { return w.Driver().Free(w) }
 
 // Destination is where w's prompts go, as far as the configuration says.
-func (w Worker) Destination() string { return w.Driver().Destination(w) }
+func (w Worker) Destination() phrase.Phrase { return w.Driver().Destination(w) }
 
 // Abilities says in a phrase what w can do at its configured access.
-func (w Worker) Abilities() string { return w.Driver().Abilities(w) }
+func (w Worker) Abilities() phrase.Phrase { return w.Driver().Abilities(w) }
+
+// AtAccess is for a Diagnosis. It puts w's access before a description.
+func (w Worker) AtAccess(description phrase.Phrase) phrase.Phrase {
+	return phrase.Sprintf("%s access: %s", w.Access, description)
+}
 
 // SandboxedAbilities is for a driver's Abilities. It says what an agent can do in a sandbox at w's access.
-func (w Worker) SandboxedAbilities() string {
-	abilities := "reads files and runs any command, in a sandbox that keeps no changes"
+func (w Worker) SandboxedAbilities() phrase.Phrase {
+	abilities := phrase.Fixed("reads files and runs any command, in a sandbox that keeps no changes")
 	if w.Access == "edit" {
 		abilities = "reads and edits files and runs any command, in a sandbox"
 	}
 	switch {
 	case w.Network:
-		return abilities + "; can use the network"
+		return phrase.Sprintf("%s; can use the network", abilities)
 	case len(w.Hosts) > 0:
-		return abilities + "; of the network it reaches only " + strings.Join(w.Hosts, ", ")
+		return phrase.Sprintf("%s; of the network it reaches only %s", abilities, strings.Join(w.Hosts, ", "))
 	}
-	return abilities + "; cannot use the network"
+	return phrase.Sprintf("%s; cannot use the network", abilities)
 }
 
 // Program returns the file that runs w, given the operator's environment and the project's folder,
@@ -109,7 +115,7 @@ func (w Worker) Program(env []string, root string) (string, error) {
 
 // FindProgram is for a driver's Program. It looks for name on w's PATH or, if name has a slash, from
 // the project's folder. remedy says what to do if it is not there.
-func (w Worker) FindProgram(name, remedy string, m Machine) (path string, err error) {
+func (w Worker) FindProgram(name string, remedy phrase.Phrase, m Machine) (path string, err error) {
 	switch {
 	case !strings.Contains(name, "/"):
 		path, err = environ.LookPath(w.Environ(m.Env), name)

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/testkit"
 	"oyakata/workers/agentcli"
 )
 
 func (a *agent) examine() (version string, caveats []string, err error) {
-	return agentcli.Examine(a.Context(), a.cli, testkit.Tool(a.cli.Info().Program), a.prepare())
+	version, found, err := agentcli.Examine(a.Context(), a.cli, testkit.Tool(a.cli.Info().Program), a.prepare())
+	return version, phrase.AllIn(phrase.English, found), err
 }
 
 func (a *agent) homeFiles() (names []string) {

@@ -91,14 +91,17 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 	for _, look := range []struct {
 		name, language, theme string
 		width                 int64
-	}{{"wide", "en", "light", 1280}, {"phone", "ja", "dark", 375}} {
+	}{{"wide", "en", "light", 1280}, {"phone", "ja", "dark", 375}, {"wide-dark", "ja", "dark", 1280}} {
+		if look.name == "wide-dark" && *pictures == "" { // it adds a picture, and nothing to check
+			continue
+		}
 		page.Resize(look.width, 900)
 		browser.Eval[bool](page, fmt.Sprintf("localStorage.language = %q, localStorage.theme = %q, true", look.language, look.theme))
 		for _, view := range [][3]string{
 			{"/", ".group-running", "def fetch"}, {"/tasks/1", ".markdown a[href='#cite-S1']", "[S1]"}, {"/tasks/2", ".markdown td", "retried"},
 			{"/tasks/2/changes", ".change.add", "timeout=10"}, {"/tasks/2/log", ".lines", "2 passed"}, {"/tasks/3/attempts", ".card .output", "FAILED test_timeout"},
 			{"/tasks/5/messages", ".message", "SQLite or Postgres?"}, {"/board", ".message", "one request a second"}, {"/plan", ".node", "Update the README"},
-			{"/timeline", ".timeline", "hermes"}, {"/master", ".lines", "Update the README"}, {"/audit", ".audit", "personal_info"},
+			{"/report", ".costs", "coder"}, {"/timeline", ".timeline", "hermes"}, {"/master", ".lines", "Update the README"}, {"/audit", ".audit", "personal_info"},
 		} {
 			page.Open(base + view[0])
 			page.See(view[1], view[2])
@@ -134,6 +137,13 @@ func TestEveryPageShowsItsPartAndPassesAxe(t *testing.T) {
 	page.See("select", "personal_info")
 	page.Click("Verify the chain")
 	page.See("[role=status]", "intact")
+	page.Click("Switch project")
+	page.See(".projects", "price-watch")
+	if *pictures != "" {
+		page.Screenshot(filepath.Join(*pictures, "projects.png"))
+	}
+	examine("the list of projects")
+	page.Press("\x1b")
 	page.Click("New task")
 	page.Click("More options")
 	examine("the dialog of a new task")

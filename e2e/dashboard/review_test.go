@@ -132,9 +132,9 @@ func TestAConflictIsStillShownAfterAReload(t *testing.T) {
 	page.Open(p.Status().URL + "/tasks/1")
 	page.Click("Accept and merge")
 	page.See(".task-head [role=alert]", "shared.txt")
+	page = page.NewTab()
 	page.Open(p.Status().URL + "/tasks/1")
-	page.See("main", "shared.txt")
-	page.See("main", "conflict")
+	page.See(".callout", "the last accept changed nothing: conflict in shared.txt")
 }
 
 func TestAReviewersFindingsStandByTheirLinesAndARacesCandidatesSideBySide(t *testing.T) {

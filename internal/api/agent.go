@@ -1,5 +1,11 @@
 package api
 
+import (
+	"encoding/json"
+
+	"oyakata/internal/phrase"
+)
+
 // GemmaCommand is the hidden command that runs the built-in coding agent as a worker. It reads an
 // AgentJob on stdin, and writes an AgentEvent a line.
 const GemmaCommand = "__gemma"
@@ -135,4 +141,12 @@ type AgentEvent struct {
 	Retry bool `json:"retry,omitempty"`
 	// CommandFailed marks the output of a command that ran, and did not succeed.
 	CommandFailed bool `json:"command_failed,omitempty"`
+	// Words is the Text of AgentFailed as a phrase, for a reader of either language.
+	Words json.RawMessage `json:"words,omitempty"`
+}
+
+// AgentFailure returns the event with which an agent ends on err.
+func AgentFailure(err error, cause string) AgentEvent {
+	words, _ := json.Marshal(phrase.Of(err)) // a phrase holds only strings
+	return AgentEvent{Type: AgentFailed, Text: err.Error(), Cause: cause, Words: words}
 }

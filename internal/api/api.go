@@ -3,9 +3,10 @@ package api
 
 import (
 	"context"
-	"os"
 	"runtime/debug"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // The limits on what callers send. docs/reliability.md lists them all.
@@ -55,6 +56,9 @@ const (
 	Observer Role = "observer"
 )
 
+// Words names the role.
+func (r Role) Words() phrase.Phrase { return phrase.Fixed(r).Words() }
+
 // Locality says whether what a caller or worker reads stays on the operator's machines.
 type Locality string
 
@@ -64,12 +68,17 @@ const (
 	Cloud Locality = "cloud"
 )
 
+// Words names the locality.
+func (l Locality) Words() phrase.Phrase { return phrase.Fixed(l).Words() }
+
 // Caller is who is asking. The zero value may do nothing.
 type Caller struct {
 	Role     Role
 	Locality Locality
 	TaskID   int64 // a worker's own task
 	Attempt  int
+	// Language is that of the prose in the answer. It is empty for a model, which is told everything in English.
+	Language string `json:"-"`
 }
 
 // Event is one change on the board. On the bus it carries no text: Message is added for each reader.
@@ -206,10 +215,10 @@ type Reload struct {
 	Env    [][]byte    `json:"env"`    // bytes, since an environment need not be UTF-8
 }
 
-// Environ is this process's environment, for a Reload.
-func Environ() [][]byte {
+// Environ returns an environment as a Reload takes it.
+func Environ(pairs []string) [][]byte {
 	var env [][]byte
-	for _, pair := range os.Environ() {
+	for _, pair := range pairs {
 		env = append(env, []byte(pair))
 	}
 	return env
@@ -230,7 +239,7 @@ type Changes struct {
 }
 
 // HubCommand is the hidden command that runs a hub on demand. It reads a Reload on stdin, and writes
-// a Started on stdout.
+// a Started on stdout, in the language that its last argument names.
 const HubCommand = "__hub"
 
 // Started is an on-demand hub's report to the process that started it.

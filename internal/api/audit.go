@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"oyakata/internal/phrase"
+)
 
 // The actions of the audit trail.
 const (
@@ -53,6 +57,8 @@ type AuditRow struct {
 	// Hash covers the row and PrevHash, which is the Hash of the row before.
 	PrevHash string `json:"prev_hash"`
 	Hash     string `json:"hash"`
+	// DetailWords and EndpointWords are Detail and Endpoint for a reader of either language. Hash does not cover them.
+	DetailWords, EndpointWords phrase.Phrase `json:"-"`
 }
 
 // AuditQuery selects rows, newest first. Each field that is set narrows the selection.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -75,7 +76,7 @@ func Fields(t reflect.Type) iter.Seq2[string, reflect.StructField] {
 	}
 }
 
-func describe(t reflect.Type) string {
+func describe(t reflect.Type) phrase.Fixed {
 	switch t.Kind() {
 	case reflect.String:
 		return "a string"
@@ -93,7 +94,7 @@ func describe(t reflect.Type) string {
 }
 
 // CheckText refuses a text, called name in the error, that is empty, too long or not UTF-8.
-func CheckText(name, s string, limit int) error {
+func CheckText(name phrase.Fixed, s string, limit int) error {
 	switch {
 	case len(s) > limit:
 		return Errorf(Invalid, "the %s is too long, over the limit of %s: put the material in a file and name the file instead", name, text.Size(int64(limit)))

@@ -2,7 +2,8 @@ package api
 
 import (
 	"errors"
-	"fmt"
+
+	"oyakata/internal/phrase"
 )
 
 // Code sorts errors by what the caller should do.
@@ -27,18 +28,45 @@ type Error struct {
 	Step    string `json:"step,omitempty"` // the step of a plan that is at fault
 	// Stale marks a Conflict that arose because the task has changed since the sender read it.
 	Stale bool `json:"stale,omitempty"`
+
+	words phrase.Phrase // zero in an Error that was read from JSON
 }
 
 func (e *Error) Error() string { return e.Message }
 
 // Errorf returns an Error.
-func Errorf(code Code, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+func Errorf(code Code, english string, args ...any) error {
+	return NewError(code, phrase.Sprintf(english, args...))
+}
+
+// NewError returns an Error with these words.
+func NewError(code Code, words phrase.Phrase) *Error {
+	return &Error{Code: code, Message: words.String(), words: words}
+}
+
+// Words returns the message, for a reader of either language.
+func (e *Error) Words() phrase.Phrase { return phrase.Or(e.words, phrase.Text(e.Message)) }
+
+// Reword gives e another message.
+func (e *Error) Reword(english string, args ...any) {
+	e.words = phrase.Sprintf(english, args...)
+	e.Message = e.words.String()
+}
+
+// ErrorIn returns err as it is sent to a reader of a language.
+func ErrorIn(language string, err error) *Error {
+	sent := &Error{Code: CodeOf(err), Message: phrase.Of(err).In(language)}
+	if known, ok := errors.AsType[*Error](err); ok {
+		sent.Step, sent.Stale = known.Step, known.Stale
+	}
+	return sent
 }
 
 // Stalef returns a Conflict that is marked Stale.
-func Stalef(format string, args ...any) error {
-	return &Error{Code: Conflict, Message: fmt.Sprintf(format, args...), Stale: true}
+func Stalef(english string, args ...any) error {
+	stale := NewError(Conflict, phrase.Sprintf(english, args...))
+	stale.Stale = true
+	return stale
 }
 
 // IsStale reports whether err's chain has an Error that is marked Stale.

@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"oyakata/internal/phrase"
+)
 
 // Obstacle is why none of an account's workers can work for now.
 type Obstacle string
@@ -11,6 +15,11 @@ const (
 	NoCredits    Obstacle = "no_credits"
 	ExpiredLogin Obstacle = "expired_login"
 )
+
+// Words names the obstacle.
+func (o Obstacle) Words() phrase.Phrase {
+	return map[Obstacle]phrase.Fixed{UsageLimit: "usage limit", NoCredits: "no credits", ExpiredLogin: "expired login"}[o].Words()
+}
 
 // NeedsOperator reports whether only a person can remove the obstacle.
 func (o Obstacle) NeedsOperator() bool { return o == NoCredits || o == ExpiredLogin }

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // The kinds of message. Callers post the first four; oyakata writes the rest.
@@ -17,6 +19,14 @@ const (
 	KindFollowUp    = "follow_up"
 	KindFiles       = "files"
 )
+
+// KindName names a kind of message.
+func KindName(kind string) phrase.Fixed {
+	return map[string]phrase.Fixed{
+		KindNote: KindNote, KindProgress: KindProgress, KindInstruction: KindInstruction, KindCaution: KindCaution,
+		KindQuestion: KindQuestion, KindAnswer: KindAnswer, KindFollowUp: KindFollowUp, KindFiles: KindFiles,
+	}[kind]
+}
 
 // PostableKinds are the kinds that a caller may post.
 var PostableKinds = []string{KindNote, KindProgress, KindInstruction, KindCaution}
@@ -80,20 +90,22 @@ type Message struct {
 	Files    *FileChanges `json:"files,omitempty"`
 	// WithheldFor is the classes for which cloud callers get WithheldText instead.
 	WithheldFor string `json:"withheld_for,omitempty"`
+	// Words is Text for a reader of either language, if oyakata wrote it.
+	Words phrase.Phrase `json:"-"`
 }
 
 // Sender names who wrote m.
-func (m Message) Sender() string {
+func (m Message) Sender() phrase.Phrase {
 	if m.FromTask != 0 {
-		return "task " + strconv.FormatInt(m.FromTask, 10)
+		return phrase.Sprintf("task %d", m.FromTask)
 	}
-	return m.From
+	return Role(m.From).Words()
 }
 
 // Quote writes m for a model. The text is indented, so that it cannot pass for another's message or
 // for a heading.
 func (m Message) Quote() string {
-	return "- " + m.Kind + " from " + m.Sender() + ": " + strings.ReplaceAll(strings.TrimSpace(m.Text), "\n", "\n  ")
+	return "- " + m.Kind + " from " + m.Sender().String() + ": " + strings.ReplaceAll(strings.TrimSpace(m.Text), "\n", "\n  ")
 }
 
 // Post asks for a message to be put on the board.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -38,26 +39,33 @@ type Candidate struct {
 }
 
 // Table returns a heading, and a row for each candidate.
-func (r Race) Table() [][]string {
-	rows := [][]string{{"TASK", "WORKER", "STATE", "CHECK", "REVIEW", "DIFF", "TIME", "COST"}}
+func (r Race) Table(language string) [][]string {
+	rows := [][]string{phrase.Headings(language, "TASK", "WORKER", "STATE", "CHECK", "REVIEW", "DIFF", "TIME", "COST")}
 	for _, c := range r.Candidates {
-		state, diff, cost := string(c.State), "no changes", "-"
+		state, diff, cost := c.State.Words(), phrase.Sprintf("no changes"), phrase.Text("-")
 		if c.Changes == "landed" || c.Changes == "rejected" {
-			state = c.Changes
+			state = outcomes[c.Changes].Words()
 		}
 		if c.Files > 0 {
-			diff = fmt.Sprintf("%s +%d -%d", text.Count(c.Files, "file"), c.Added, c.Deleted)
+			diff = phrase.Sprintf("%s +%d -%d", phrase.Count(c.Files, "file"), c.Added, c.Deleted)
 		}
 		switch {
 		case c.CostUSD > 0 && c.CostKnown:
-			cost = fmt.Sprintf("$%.4f", c.CostUSD)
+			cost = phrase.Sprintf("$%.4f", c.CostUSD)
 		case c.Tokens > 0:
-			cost = text.Count(int(c.Tokens), "token")
+			cost = phrase.Count(int(c.Tokens), "token")
 		}
+		check, review := cmp.Or(outcomes[c.Check], "-").In(language), cmp.Or(outcomes[c.Review], "-").In(language)
 		took := text.Span(time.Duration(c.Seconds * float64(time.Second)))
-		rows = append(rows, []string{fmt.Sprint(c.Task), c.Worker, state, cmp.Or(c.Check, "-"), cmp.Or(c.Review, "-"), diff, took, cost})
+		rows = append(rows, []string{fmt.Sprint(c.Task), c.Worker, state.In(language), check, review, diff.In(language), took, cost.In(language)})
 	}
 	return rows
+}
+
+// outcomes names what has come of a candidate's changes, check and review.
+var outcomes = map[string]phrase.Fixed{
+	"landed": "landed", "rejected": "rejected", CheckPassed: CheckPassed, CheckFailed: CheckFailed,
+	VerdictPending: VerdictPending, VerdictApprove: VerdictApprove, VerdictReject: VerdictReject, VerdictUnreadable: VerdictUnreadable,
 }
 
 // SplitWorkers returns the workers that a delegation names. More than one make a race.

@@ -1,8 +1,9 @@
 package api
 
 import (
-	"fmt"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // Report says what has happened since a time, and what needs the operator now.
@@ -40,14 +41,14 @@ type WorkerUsage struct {
 }
 
 // Cost writes u's cost, and says so if that is not all of it.
-func (u Usage) Cost() string {
+func (u Usage) Cost() phrase.Phrase {
 	switch {
 	case u.IsPriced() && u.CostUSD > 0 && u.CostUSD < 0.01:
-		return fmt.Sprintf("$%.4f", u.CostUSD)
+		return phrase.Sprintf("$%.4f", u.CostUSD)
 	case u.IsPriced():
-		return fmt.Sprintf("$%.2f", u.CostUSD)
+		return phrase.Sprintf("$%.2f", u.CostUSD)
 	case u.CostUSD == 0:
-		return "cost unknown"
+		return phrase.Sprintf("cost unknown")
 	}
-	return fmt.Sprintf("at least $%.2f", u.CostUSD)
+	return phrase.Sprintf("at least $%.2f", u.CostUSD)
 }

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // State is where a task is in its life.
@@ -21,6 +23,9 @@ const (
 
 // States lists every state, in the order of a task's life.
 var States = []State{Queued, Running, Waiting, NeedsReview, Done, Cancelled}
+
+// Words names the state.
+func (s State) Words() phrase.Phrase { return phrase.Fixed(s).Words() }
 
 // Ended reports whether nothing more happens in this state unless someone acts.
 func (s State) Ended() bool { return s == Done || s == NeedsReview || s == Cancelled }
@@ -40,6 +45,9 @@ const (
 	ReasonStalled    Reason = "stalled"
 	ReasonConflict   Reason = "conflict"
 )
+
+// Words names the reason.
+func (r Reason) Words() phrase.Phrase { return phrase.Fixed(r).Words() }
 
 // Usage is what models consumed. InputTokens includes CachedTokens.
 type Usage struct {
@@ -284,8 +292,11 @@ type Attempt struct {
 	Ending     string     `json:"ending"` // done, cancelled, interrupted or a Reason; empty while it runs
 	Usage      Usage      `json:"usage"`
 	// The rest is given only for one task's attempts.
-	FollowUp    string `json:"follow_up,omitempty"`
-	Check       string `json:"check,omitempty"` // the command
+	FollowUp    string `json:"follow_up,omitempty"` // what it was told in place of the task's prompt
+	Attached    bool   `json:"attached,omitempty"`  // the operator worked in it, and it was told nothing
+	Error       string `json:"error,omitempty"`
+	LogCursor   string `json:"log_cursor,omitempty"` // where its part of the task's log begins
+	Check       string `json:"check,omitempty"`      // the command
 	CheckOutput string `json:"check_output,omitempty"`
 	Late        string `json:"late,omitempty"` // how it ended on its node, after it was taken for lost
 }
@@ -327,6 +338,8 @@ type LogQuery struct {
 	Size   int    // roughly the most bytes to return
 	// Follow waits this long for more when there is nothing after Cursor.
 	Follow time.Duration
+	// Zone is that of the times in the log. Nil means the hub's.
+	Zone *time.Location
 }
 
 // LogPage is part of a task's log.

@@ -3,12 +3,13 @@
 package environ
 
 import (
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"oyakata/internal/phrase"
 )
 
 // Lookup returns a variable's value, and whether it is set.
@@ -50,7 +51,7 @@ func LookPath(env []string, program string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%s: %w", program, exec.ErrNotFound)
+	return "", phrase.Errorf("%s: %w", program, exec.ErrNotFound)
 }
 
 // sets reports whether pair sets the variable name. On Windows the name's case does not count.

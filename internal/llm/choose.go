@@ -2,11 +2,11 @@ package llm
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -17,7 +17,7 @@ type catalog struct {
 	models   []modelInfo
 	isRouter bool
 	// install says how to get the named model, or any if the name is empty.
-	install func(name string) string
+	install func(name string) phrase.Phrase
 }
 
 // modelInfo is what is known of a model. A window of 0 is unknown.
@@ -25,7 +25,7 @@ type modelInfo struct {
 	id                          string
 	tools, embedding, forwarded bool
 	window, assumed, trained    int
-	raise                       string
+	raise                       phrase.Phrase
 }
 
 // eligible reports whether the model may be used without having been named exactly.
@@ -128,20 +128,20 @@ func notLocalError(name string) *Error {
 	return newError(NoModel, "%s is forwarded to a cloud, so it is not local. Name another model, such as the one from `ollama pull %s`.", name, suggestedModel)
 }
 
-// listInstalled returns a clause for an error message that names the models, or "" if there are none.
-func listInstalled(models []modelInfo) string {
+// listInstalled returns a clause for an error message that names the models, or nothing if there are none.
+func listInstalled(models []modelInfo) phrase.Phrase {
 	const most = 20
 	var ids []string
 	for _, m := range models[:min(len(models), most)] {
 		ids = append(ids, text.Line(m.id, 120))
 	}
-	if len(models) > most {
-		ids = append(ids, fmt.Sprintf("and %d more", len(models)-most))
+	switch {
+	case ids == nil:
+		return phrase.Phrase{}
+	case len(models) > most:
+		return phrase.Sprintf("; it has %s, and %d more", strings.Join(ids, ", "), len(models)-most)
 	}
-	if ids == nil {
-		return ""
-	}
-	return "; it has " + strings.Join(ids, ", ")
+	return phrase.Sprintf("; it has %s", strings.Join(ids, ", "))
 }
 
 func namesExactly(name, id string) bool {

@@ -3,10 +3,11 @@ package llm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"strings"
 	"sync"
+
+	"oyakata/internal/phrase"
 )
 
 // These windows are assumed where the server does not say.
@@ -69,8 +70,8 @@ func listCompatible(ctx context.Context, s *server) (*catalog, *Error) {
 		return nil, e
 	}
 	extras.Wait()
-	c := &catalog{server: s, provider: providerOpenAI, install: func(string) string {
-		return "Load one there: in LM Studio, run `lms get gemma`; or run `" + llamaCommand + "`."
+	c := &catalog{server: s, provider: providerOpenAI, install: func(string) phrase.Phrase {
+		return phrase.Sprintf("Load one there: in LM Studio, run `lms get gemma`; or run `%s`.", llamaCommand)
 	}}
 	c.isRouter = props.Role == "router"
 	for _, item := range *list.Data {
@@ -88,7 +89,7 @@ func (p llamaProps) describe(m *modelInfo) {
 	if p.Settings.Window > 0 {
 		// llama-server drops tools silently if the template has no place for them.
 		m.window, m.tools = p.Settings.Window, p.Caps.Tools == nil || *p.Caps.Tools
-		m.raise = fmt.Sprintf("Start llama-server again with `--ctx-size %d`.", largerWindow(m.window))
+		m.raise = phrase.Sprintf("Start llama-server again with `--ctx-size %d`.", largerWindow(m.window))
 	}
 }
 
@@ -114,7 +115,7 @@ func (s studioModel) describe(m *modelInfo) {
 		m.trained, m.assumed = s.Trained, studioWindow
 		m.embedding = strings.HasPrefix(s.Type, "embedding")
 		m.tools = s.Capabilities.Tools == nil || *s.Capabilities.Tools
-		m.raise = fmt.Sprintf("Unload the model in LM Studio, and run `lms load %s --context-length %d`.", s.Key, largerWindow(m.window))
+		m.raise = phrase.Sprintf("Unload the model in LM Studio, and run `lms load %s --context-length %d`.", s.Key, largerWindow(m.window))
 	}
 }
 
@@ -128,6 +129,6 @@ func compatibleModel(s *server, m modelInfo, o Options) *Model {
 	return &Model{
 		ContentGenerator: &generator{server: s, protocol: openAI{s, m.id}, options: o},
 		URL:              s.base, Provider: providerOpenAI, Name: m.id, Window: window, Tools: m.tools,
-		Raise: cmp.Or(m.raise, "Start the server with a larger context, and set the same window in oyakata's settings for this model."),
+		Raise: phrase.Or(m.raise, phrase.Sprintf("Start the server with a larger context, and set the same window in oyakata's settings for this model.")),
 	}
 }

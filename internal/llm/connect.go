@@ -3,9 +3,10 @@ package llm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -152,7 +153,7 @@ func connectTo(ctx context.Context, s *server, o Options, guessed bool) (*Model,
 	switch {
 	case c != nil:
 		return c.open(ctx, o)
-	case guessed && strings.Contains(e.Message, "Loading model"): // llama-server, starting
+	case guessed && strings.Contains(e.Error(), "Loading model"): // llama-server, starting
 		return nil, e
 	case guessed:
 		return nil, nil
@@ -185,6 +186,6 @@ func listModels(ctx context.Context, s *server, provider string) (*catalog, *Err
 	return listCompatible(ctx, s)
 }
 
-func startAdvice(o Options) string {
-	return fmt.Sprintf(howToStart, cmp.Or(o.Model, suggestedModel))
+func startAdvice(o Options) phrase.Phrase {
+	return phrase.Sprintf(howToStart, cmp.Or(o.Model, suggestedModel))
 }

@@ -128,7 +128,7 @@ func TestWindowsAndCapabilities(t *testing.T) {
 		{plain, 9999, 9999, true, "larger context"},
 	} {
 		m := connect(t, Options{URL: c.server.URL, Window: c.asked})
-		if m.Name != "m" || m.Window != c.want || m.Tools != c.tools || !strings.Contains(m.Raise, c.raise) {
+		if m.Name != "m" || m.Window != c.want || m.Tools != c.tools || !strings.Contains(m.Raise.String(), c.raise) {
 			t.Errorf("%+v: got %+v", c, m)
 		}
 	}

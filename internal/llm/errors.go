@@ -5,26 +5,26 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
-func newError(kind Kind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+func newError(kind Kind, english string, args ...any) *Error {
+	return &Error{Kind: kind, Message: phrase.Sprintf(english, args...)}
 }
 
 func interrupted(ctx context.Context) *Error {
-	return &Error{Kind: Outage, Message: "the request to the model was stopped: " + ctx.Err().Error(), cause: ctx.Err()}
+	return &Error{Kind: Outage, Message: phrase.Sprintf("the request to the model was stopped: %v", ctx.Err()), cause: ctx.Err()}
 }
 
 // outage returns a retryable error about this server.
-func (s *server) outage(format string, args ...any) *Error {
-	e := newError(Outage, "the model server at %s %s", s.root, text.Line(fmt.Sprintf(format, args...), 400))
+func (s *server) outage(english string, args ...any) *Error {
+	e := newError(Outage, "the model server at %s %s", s.root, text.PhraseLine(phrase.Sprintf(english, args...), 400))
 	e.retryable = true
 	return e
 }
@@ -81,17 +81,17 @@ func (s *server) classify(status int, body []byte) *Error {
 	}
 	e := newError(Mistake, "the model server at %s said: %s", s.root, cmp.Or(text.Line(message, 400), http.StatusText(status)))
 	if status != http.StatusOK {
-		e.Message += fmt.Sprintf(" (HTTP %d)", status)
+		e.Message = phrase.AgentWithStatus.With(e.Message, status)
 	}
 	switch {
 	case status/100 == 3:
-		e.Message = fmt.Sprintf("%s redirects elsewhere, which is not followed; give the model server's own URL", s.root)
+		e.Message = phrase.Sprintf("%s redirects elsewhere, which is not followed; give the model server's own URL", s.root)
 	case has("cloud is disabled"):
 		e.Kind = NoModel
-		e.Message += "; choose a model that runs on the server itself"
+		e.Message = phrase.Sprintf("%s; choose a model that runs on the server itself", e.Message)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		e.Kind = refused
-		e.Message += "; give its URL, and its key in BASE_URL_API_KEY"
+		e.Message = phrase.Sprintf("%s; give its URL, and its key in BASE_URL_API_KEY", e.Message)
 	case status == http.StatusPaymentRequired, status == http.StatusBadRequest && has("credit balance is too low", "account is in good standing"):
 		e.Kind = NoCredits
 	case status == http.StatusTooManyRequests:
@@ -111,7 +111,7 @@ func (s *server) classify(status int, body []byte) *Error {
 	case has("invalid format", "invalid json schema"):
 	case has("requires more system memory"):
 		e.Kind = Outage
-		e.Message += "; choose a smaller model or window"
+		e.Message = phrase.Sprintf("%s; choose a smaller model or window", e.Message)
 	case status == 529, has("overloaded", "server busy", "rate limit", "rate_limit"):
 		e.Kind, e.retryable = RateLimited, true
 	case status >= 500, status == http.StatusOK, status == http.StatusRequestTimeout:

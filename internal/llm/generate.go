@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/wait"
 )
@@ -60,7 +61,7 @@ func (g *generator) Generate(ctx context.Context, request Request) (Response, er
 		waited += pause
 		if !e.retryable || g.options.Once || retries == maxRetries || waited > maxRetryWait {
 			if e.retryAfter >= time.Second {
-				e.Message += "; it asks for a wait of " + text.Span(e.retryAfter)
+				e.Message = phrase.Sprintf("%s; it asks for a wait of %s", e.Message, text.Span(e.retryAfter))
 			}
 			return Response{}, e
 		}

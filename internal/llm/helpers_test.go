@@ -125,7 +125,7 @@ func wantError(t *testing.T, err error, kind Kind, words ...string) {
 		t.Fatalf("got %#v, want kind %d", err, kind)
 	}
 	for _, w := range words {
-		if !strings.Contains(e.Message, w) {
+		if !strings.Contains(e.Error(), w) {
 			t.Errorf("%q does not say %q", e.Message, w)
 		}
 	}

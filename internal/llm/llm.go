@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 	"unicode/utf8"
+
+	"oyakata/internal/phrase"
 )
 
 // ContentGenerator is one model on one server.
@@ -86,7 +88,7 @@ const (
 // Error is a failure, with words that say what to do.
 type Error struct {
 	Kind    Kind
-	Message string
+	Message phrase.Phrase
 
 	cause       error         // the context's error, if that ended the request
 	retryable   bool          // the same request may succeed later
@@ -96,7 +98,10 @@ type Error struct {
 	retryAfter  time.Duration // the wait that the server asked for
 }
 
-func (e *Error) Error() string { return e.Message }
+func (e *Error) Error() string { return e.Message.String() }
+
+// Words returns the message.
+func (e *Error) Words() phrase.Phrase { return e.Message }
 
 // Unwrap lets errors.Is tell a cancelled request from an outage.
 func (e *Error) Unwrap() error { return e.cause }
@@ -134,7 +139,7 @@ type Model struct {
 	Window   int    // in tokens
 	Tools    bool   // whether it takes tools, as far as the server says
 	// Raise says how to make the window larger on this server, as a sentence.
-	Raise string
+	Raise phrase.Phrase
 }
 
 // Tokens estimates the size of a text, erring on the high side. A Japanese character is a token or

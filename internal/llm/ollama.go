@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"oyakata/internal/phrase"
 )
 
 const ollamaWindow = 16384
@@ -95,12 +97,12 @@ func listOllama(ctx context.Context, s *server) (*catalog, *Error) {
 	if e := s.requestJSON(ctx, s.root+"/api/tags", nil, &tags); e != nil || tags.Models == nil || hasValue(tags.Data) {
 		return nil, e
 	}
-	c := &catalog{server: s, provider: providerOllama, install: func(name string) string {
+	c := &catalog{server: s, provider: providerOllama, install: func(name string) phrase.Phrase {
 		command := "ollama pull " + cmp.Or(name, suggestedModel)
 		if s.hostport != "127.0.0.1:"+ollamaPort {
 			command = "OLLAMA_HOST=" + s.root + " " + command
 		}
-		return "Run `" + command + "`."
+		return phrase.Sprintf("Run `%s`.", command)
 	}}
 	for _, m := range *tags.Models {
 		c.models = append(c.models, modelInfo{id: m.Name, forwarded: m.Remote != "" || Forwarded(m.Name)})
@@ -132,10 +134,10 @@ func (c *catalog) withDetails(ctx context.Context, m modelInfo) (modelInfo, *Err
 
 func ollamaModel(s *server, m modelInfo, o Options) *Model {
 	window := cmp.Or(o.Window, ollamaWindow)
-	raise := "Set a larger window in oyakata's settings for this model; Ollama needs no change, but more memory."
+	raise := phrase.Sprintf("Set a larger window in oyakata's settings for this model; Ollama needs no change, but more memory.")
 	if m.trained > 0 && window >= m.trained {
 		window = m.trained
-		raise = fmt.Sprintf("%s was trained for no more than %d tokens; choose a model with a larger window.", m.id, window)
+		raise = phrase.Sprintf("%s was trained for no more than %d tokens; choose a model with a larger window.", m.id, window)
 	}
 	return &Model{
 		ContentGenerator: &generator{server: s, protocol: ollama{s, m.id, window}, options: o, silentDuringCalls: true},

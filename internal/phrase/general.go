@@ -1,12 +1,15 @@
 package phrase
 
-import "oyakata/internal/text"
+import (
+	"strings"
+	"time"
+)
 
 // Joining phrases.
 var (
-	comma   = define("comma", "%s, %s", "%s、%s")
-	andMore = define("and_more", "%s, and %s more", "%s、ほか %s 件")
-	lines   = define("lines", "%s\n%s", "%s\n%s")
+	comma      = define("comma", "%s, %s", "%s、%s")
+	dayAndTime = define("day_and_time", "%s %s %s", "%s%s日 %s")
+	andMore    = define("and_more", "%s, and %s more", "%s、ほか %s 件")
 )
 
 // List joins items with commas. Beyond the first ten, it only counts them.
@@ -34,38 +37,57 @@ func Names(names []string) Phrase {
 	return List(items)
 }
 
-// Files is Names for the paths of files that a worker may have named. Each is cut to one short line.
-func Files(paths []string) Phrase {
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = text.Line(path, 200)
+// Join puts a separator, which is the same in every language, between the parts that say something.
+func Join(separator string, parts ...Phrase) Phrase {
+	var joined Phrase
+	for _, part := range parts {
+		if !part.IsZero() {
+			joined.Args = append(joined.Args, part)
+		}
 	}
-	return Names(names)
+	switch len(joined.Args) {
+	case 0:
+		return Phrase{}
+	case 1:
+		return joined.Args[0]
+	}
+	joined.Format = "%s" + strings.Repeat(separator+"%s", len(joined.Args)-1)
+	return joined
 }
 
 // Paragraphs puts phrases on lines of their own, leaving out those that say nothing.
-func Paragraphs(parts ...Phrase) (all Phrase) {
-	for _, part := range parts {
-		switch {
-		case part.IsZero():
-		case all.IsZero():
-			all = part
-		default:
-			all = lines.With(all, part)
+func Paragraphs(parts ...Phrase) Phrase { return Join("\n", parts...) }
+
+// Or returns the first phrase that says something.
+func Or(choices ...Phrase) Phrase {
+	for _, choice := range choices {
+		if !choice.IsZero() {
+			return choice
 		}
 	}
-	return all
+	return Phrase{}
 }
 
-// Error is a failure with its words in the catalogue.
-type Error struct{ Phrase }
-
-func (e Error) Error() string { return e.String() }
-
-// Of returns the phrase of an Error, and the text of any other error.
-func Of(err error) Phrase {
-	if coded, ok := err.(Error); ok { //nolint:errorlint // a wrapper adds words of its own
-		return coded.Phrase
+// AllIn returns the words of each phrase in a language. The list is never nil.
+func AllIn(language string, phrases []Phrase) []string {
+	words := make([]string, len(phrases))
+	for i, p := range phrases {
+		words[i] = p.In(language)
 	}
-	return Text(err.Error())
+	return words
+}
+
+// Count says "1 task" or "3 tasks". The catalogue has both forms.
+func Count(n int, noun string) Phrase {
+	if n == 1 {
+		return record("%d "+noun, []any{n})
+	}
+	return record("%d "+noun+"s", []any{n})
+}
+
+// Time says a time within the year, in the local zone: "Jan 2 15:04".
+func Time(t time.Time) Phrase {
+	t = t.Local()
+	months := [...]Fixed{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"}
+	return dayAndTime.With(months[t.Month()-1], t.Day(), t.Format("15:04"))
 }

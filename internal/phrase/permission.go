@@ -30,3 +30,8 @@ func AskedFor(kind permission.Kind, subject string) Phrase {
 	codes := map[permission.Kind]Code{permission.Host: asksForHost, permission.Command: asksForCommand, permission.Edit: asksForEdit, permission.Tool: asksForTool}
 	return codes[kind].With(subject)
 }
+
+// KindOf names what a request is for.
+func KindOf(kind permission.Kind) Fixed {
+	return map[permission.Kind]Fixed{permission.Host: "host", permission.Command: "command", permission.Edit: "edit", permission.Tool: "tool"}[kind]
+}

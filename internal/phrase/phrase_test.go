@@ -2,9 +2,12 @@ package phrase
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -51,5 +54,32 @@ func TestAStoredPhraseCanBeReadInEitherLanguage(t *testing.T) {
 		if err := json.Unmarshal([]byte(data), &p); err != nil || p.String() != want[0] || p.In(Japanese) != want[1] {
 			t.Errorf("%s: got %q and %q, %v", data, p, p.In(Japanese), err)
 		}
+	}
+}
+
+func TestAFormatReadsAsFmtWritesItAndSurvivesBeingStored(t *testing.T) {
+	cause := &fs.PathError{Op: "open", Path: "100%d", Err: syscall.ENOENT}
+	wrapped := Errorf("cannot read %s: %v", "a%s", errors.Join(cause, errors.New("git says no")))
+	for _, c := range []struct {
+		p                 Phrase
+		english, japanese string
+	}{
+		{Sprintf("task %d is %s", 1234, Fixed("done")), "task 1234 is done", "タスク 1234 は「完了」です"},
+		{Sprintf("since reworded: %.3q, %.3[1]q", "abcdefg"), `since reworded: "abc", "abc"`, `since reworded: "abc", "abc"`},
+		{Sprintf("unknown command %q for %q", "done", "x"), `unknown command "done" for "x"`, `"x" に "done" というコマンドはありません`},
+		{Fixed("100% of %s").Words(), "100% of %s", "100% of %s"},
+		{Join(", ", Count(1, "task"), Phrase{}, Count(2, "file")), "1 task, 2 files", "タスク 1 件, 2 ファイル"},
+		{Of(wrapped), wrapped.Error(), "a%s を読めません: open 100%d: ファイルまたはフォルダーがありません\ngit says no"},
+		{Of(fmt.Errorf("outer: %w", wrapped)), "outer: " + wrapped.Error(), "outer: " + wrapped.Error()},
+		{Sprintf("task %d: %s", 1, "key").Cleaned(func(s string) string { return strings.ReplaceAll(s, "key", "*") }), "task 1: *", "task 1: *"},
+	} {
+		stored, _ := json.Marshal(c.p)
+		var p Phrase
+		if err := json.Unmarshal(stored, &p); err != nil || p.String() != c.english || p.In(Japanese) != c.japanese {
+			t.Errorf("%s: got %q and %q, %v", stored, p, p.In(Japanese), err)
+		}
+	}
+	if !errors.Is(Errorf("cannot read %s: %w", "a", cause), fs.ErrNotExist) {
+		t.Error("the cause is lost")
 	}
 }

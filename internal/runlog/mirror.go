@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -41,7 +43,7 @@ func Mirror(dir string, files []int64, file, offset int64, data []byte) error {
 		return nil
 	}
 	if len(files) > maxFiles || !slices.Contains(files, file) || file < 0 || offset < 0 || offset > maxFileSize {
-		return errors.New("the piece is not part of a log of at most 2 GiB")
+		return phrase.Errorf("the piece is not part of a log of at most 2 GiB")
 	}
 	for _, s := range segments(dir) {
 		if !slices.Contains(files, s.start) {

@@ -4,7 +4,6 @@ package runnable
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -54,22 +54,22 @@ func checkProgram(name, dir string, env []string) error {
 	if !strings.Contains(name, "/") {
 		if path = onPath(name, dir, env); path == "" {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-				return fmt.Errorf("%s is not on PATH: for the project's file, write ./%[1]s", name)
+				return phrase.Errorf("%s is not on PATH: for the project's file, write ./%[1]s", name)
 			}
-			return fmt.Errorf("%s is not on PATH: install it, or correct AGENT.yaml", name)
+			return phrase.Errorf("%s is not on PATH: install it, or correct AGENT.yaml", name)
 		}
 	}
 	path = resolve(dir, path)
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%s does not exist: write it, or correct AGENT.yaml, whose paths start at %s", name, dir)
+		return phrase.Errorf("%s does not exist: write it, or correct AGENT.yaml, whose paths start at %s", name, dir)
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a file: name a program in AGENT.yaml", name)
+		return phrase.Errorf("%s is not a file: name a program in AGENT.yaml", name)
 	}
 	if _, err := exec.LookPath(path); err != nil {
-		return fmt.Errorf("%s is not executable: run `chmod +x %[1]s`", name)
+		return phrase.Errorf("%s is not executable: run `chmod +x %[1]s`", name)
 	}
 	return checkInterpreter(name, path, dir, env)
 }
@@ -89,7 +89,7 @@ func checkInterpreter(name, path, dir string, env []string) error {
 		return nil
 	}
 	if strings.HasSuffix(line, "\r\n") {
-		return fmt.Errorf("%s has Windows line ends, so its #! line names no program: save it with LF", name)
+		return phrase.Errorf("%s has Windows line ends, so its #! line names no program: save it with LF", name)
 	}
 	missing := ""
 	if _, err := exec.LookPath(resolve(dir, words[0])); err != nil {
@@ -98,7 +98,7 @@ func checkInterpreter(name, path, dir string, env []string) error {
 		missing = words[1]
 	}
 	if missing != "" {
-		return fmt.Errorf("%s needs %s, which was not found: install it, or correct the script's #! line", name, missing)
+		return phrase.Errorf("%s needs %s, which was not found: install it, or correct the script's #! line", name, missing)
 	}
 	return nil
 }

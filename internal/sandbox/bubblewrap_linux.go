@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -39,7 +39,7 @@ func Available(env []string) error {
 func findBubblewrap(env []string) (*bubblewrap, error) {
 	path, err := environ.LookPath(env, "bwrap")
 	if err != nil {
-		return nil, fmt.Errorf("%w: bubblewrap is not installed; install the package `bubblewrap`", ErrUnavailable)
+		return nil, phrase.Errorf("%w: bubblewrap is not installed; install the package `bubblewrap`", ErrUnavailable)
 	}
 	bwrap := &bubblewrap{path: path}
 	bwrap.options = sync.OnceValue(bwrap.readOptions)
@@ -82,7 +82,7 @@ func (b *bubblewrap) checkSupervised() error {
 	args := append(Profile{Base: ReadOnly, Supervisor: ownImage}.namespaces(),
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--perms", "0444", "--tmpfs", "/dev/shm", "--", "/bin/sh", "-c", ":")
 	if err := probe(b.command(ctx, args...)); err != nil {
-		return fmt.Errorf("%w; it must be 0.5 or later, and be allowed user namespaces by the kernel, any container and AppArmor, for which oyakata's .deb has a profile", err)
+		return phrase.Errorf("%w; it must be 0.5 or later, and be allowed user namespaces by the kernel, any container and AppArmor, for which oyakata's .deb has a profile", err)
 	}
 	b.passedCheck.Store(true)
 	return nil
@@ -98,5 +98,5 @@ func probe(cmd *exec.Cmd) error {
 	if reason == "" {
 		reason = err.Error()
 	}
-	return fmt.Errorf("%w: bubblewrap cannot run here (%s)", ErrUnavailable, reason)
+	return phrase.Errorf("%w: bubblewrap cannot run here (%s)", ErrUnavailable, reason)
 }

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/sandbox/pid1"
 )
@@ -107,19 +106,19 @@ func (p Profile) Try(argv ...string) error {
 func (p Profile) validate(argv []string) error {
 	switch {
 	case len(argv) == 0 || !filepath.IsAbs(argv[0]) || p.supervised() && !filepath.IsAbs(p.Supervisor):
-		return errors.New("the sandbox needs its program's absolute path")
+		return phrase.Errorf("the sandbox needs its program's absolute path")
 	case p.supervised() && !canSupervise.Load():
-		return errors.New("this program cannot supervise a sandbox, because it has not called sandbox.RunIfAsked")
+		return phrase.Errorf("this program cannot supervise a sandbox, because it has not called sandbox.RunIfAsked")
 	case p.Dir == "":
-		return errors.New("the sandbox needs a working folder")
+		return phrase.Errorf("the sandbox needs a working folder")
 	case p.supervised() && p.Base == Empty:
-		return errors.New("an empty sandbox cannot have a supervisor")
+		return phrase.Errorf("an empty sandbox cannot have a supervisor")
 	case !p.supervised() && (len(p.Forward) > 0 || p.Proxy != nil):
-		return errors.New("the sandbox needs a supervisor to forward ports")
+		return phrase.Errorf("the sandbox needs a supervisor to forward ports")
 	case !p.supervised() && slices.ContainsFunc(p.Show, func(b Bind) bool { return len(b.Layers) > 0 }):
-		return errors.New("the sandbox needs a supervisor to have layers")
+		return phrase.Errorf("the sandbox needs a supervisor to have layers")
 	case len(p.Copies) > 0 && (!p.supervised() || p.Records == ""):
-		return errors.New("the sandbox needs a supervisor and a folder for its records to have copies")
+		return phrase.Errorf("the sandbox needs a supervisor and a folder for its records to have copies")
 	}
 	return nil
 }
@@ -177,13 +176,13 @@ func (p Profile) forwards() (ports, servers []string, err error) {
 		case earlier >= 0 && servers[earlier] == f.To:
 			continue
 		case f.Port < 1024 || f.Port > 65535:
-			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for %s: use one from 1024 to 65535", f.Port, f.To)
+			return nil, nil, phrase.Errorf("the sandbox cannot offer port %d for %s: use one from 1024 to 65535", f.Port, f.To)
 		case f.Port == ProxyPort || len(ports) == maxForwards:
-			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for %s: it keeps port %d for its proxy, and has at most %d", f.Port, f.To, ProxyPort, maxForwards)
+			return nil, nil, phrase.Errorf("the sandbox cannot offer port %d for %s: it keeps port %d for its proxy, and has at most %d", f.Port, f.To, ProxyPort, maxForwards)
 		case earlier >= 0:
-			return nil, nil, fmt.Errorf("the sandbox cannot offer port %d for both %s and %s: move one of them", f.Port, servers[earlier], f.To)
+			return nil, nil, phrase.Errorf("the sandbox cannot offer port %d for both %s and %s: move one of them", f.Port, servers[earlier], f.To)
 		case !strings.Contains(f.To, ":") || len(strings.Fields(f.To)) != 1:
-			return nil, nil, fmt.Errorf("the sandbox cannot reach %q: give host:port", f.To)
+			return nil, nil, phrase.Errorf("the sandbox cannot reach %q: give host:port", f.To)
 		}
 		ports = append(ports, port)
 		servers = append(servers, f.To)

@@ -10,7 +10,7 @@ import (
 
 // Available reports ErrUnavailable.
 func Available([]string) error {
-	return fmt.Errorf("%w: bubblewrap runs only on Linux", ErrUnavailable)
+	return phrase.Errorf("%w: bubblewrap runs only on Linux", ErrUnavailable)
 }
 
 // Try reports ErrUnavailable.

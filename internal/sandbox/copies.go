@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"syscall"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 )
 
@@ -67,7 +66,7 @@ func placeCopies(records string, wanted []placedCopy) (*placedCopies, error) {
 	}
 	for i, copied := range c.list {
 		if err := copied.write(contents[i]); err != nil {
-			return nil, fmt.Errorf("copy %s: %w", copied.From, err)
+			return nil, phrase.Errorf("copy %s: %w", copied.From, err)
 		}
 	}
 	return c, nil
@@ -152,7 +151,7 @@ func (c *placedCopy) write(data []byte) error {
 
 // read returns the copy, if it is an ordinary file of a login's size.
 func (c *placedCopy) read() ([]byte, error) {
-	unfit := errors.New("it is not a login")
+	unfit := phrase.Errorf("it is not a login")
 	named, err := c.folder.Lstat(c.Name)
 	if err != nil || !named.Mode().IsRegular() {
 		return nil, unfit

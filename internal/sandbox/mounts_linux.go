@@ -1,12 +1,12 @@
 package sandbox
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 )
 
@@ -69,7 +69,7 @@ func (v *view) copies() (list []placedCopy, err error) {
 		}
 		top := v.top(folder)
 		if _, layered := v.overlays[top.from]; layered || !top.standsIn() || top.at != folder {
-			return nil, fmt.Errorf("the sandbox cannot have a copy at %s, which is not directly in a folder of the task's own", c.At)
+			return nil, phrase.Errorf("the sandbox cannot have a copy at %s, which is not directly in a folder of the task's own", c.At)
 		}
 		list = append(list, placedCopy{From: c.From, Folder: top.from, Name: filepath.Base(c.At), Login: c.Login})
 	}

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -33,7 +33,7 @@ func Expand(root string, patterns, env []string, create bool) (paths, inexact []
 	for _, pattern := range patterns {
 		found, exact, err := expand(root, pattern, environ.Get(env, "HOME"), create)
 		if err != nil {
-			return nil, nil, fmt.Errorf("the path %q: %w", pattern, err)
+			return nil, nil, phrase.Errorf("the path %q: %w", pattern, err)
 		}
 		paths = append(paths, found...)
 		if !exact {
@@ -46,11 +46,11 @@ func Expand(root string, patterns, env []string, create bool) (paths, inexact []
 
 func expand(root, pattern, home string, create bool) (paths []string, exact bool, err error) {
 	if pattern == "" || !doublestar.ValidatePattern(pattern) {
-		return nil, false, errors.New("it is not a valid pattern: write a folder as data/**")
+		return nil, false, phrase.Errorf("it is not a valid pattern: write a folder as data/**")
 	}
 	if pattern == "~" || strings.HasPrefix(pattern, "~/") {
 		if !filepath.IsAbs(home) {
-			return nil, false, errors.New("HOME is not set: give the whole path")
+			return nil, false, phrase.Errorf("HOME is not set: give the whole path")
 		}
 		root, pattern = home, "."+pattern[1:]
 	}
@@ -62,7 +62,7 @@ func expand(root, pattern, home string, create bool) (paths []string, exact bool
 	case "", "**", "**/", "**/*", "*":
 		if create {
 			if err := os.MkdirAll(base, 0o700); err != nil {
-				return nil, false, fmt.Errorf("cannot make its folder: %w", err)
+				return nil, false, phrase.Errorf("cannot make its folder: %w", err)
 			}
 		}
 		info, err := os.Stat(base)
@@ -89,7 +89,7 @@ func expand(root, pattern, home string, create bool) (paths []string, exact bool
 // matching returns what matches below base. A folder that matches stands for all that is in it.
 func matching(base, pattern string) (paths []string, err error) {
 	tree := &boundedFS{FS: os.DirFS(base), left: maxWalked}
-	tooMany := fmt.Errorf("it matches over %d files: keep them in a folder, and name that, as in data/**", maxMatches)
+	tooMany := phrase.Errorf("it matches over %d files: keep them in a folder, and name that, as in data/**", maxMatches)
 	var last string
 	err = doublestar.GlobWalk(tree, pattern, func(name string, _ fs.DirEntry) error {
 		path, err := filepath.EvalSymlinks(filepath.Join(base, name))
@@ -104,7 +104,7 @@ func matching(base, pattern string) (paths []string, err error) {
 		return err
 	}, doublestar.WithNoFollow())
 	if tree.left < 0 {
-		err = fmt.Errorf("it takes a search of over %d files: keep those it means in a folder, and name that, as in data/**", maxWalked)
+		err = phrase.Errorf("it takes a search of over %d files: keep those it means in a folder, and name that, as in data/**", maxWalked)
 	}
 	return paths, err
 }
@@ -147,7 +147,7 @@ func resolve(path string) (string, error) {
 			path, rest = filepath.Dir(path), filepath.Join(filepath.Base(path), rest)
 		}
 	}
-	return "", fmt.Errorf("%s: too many links", path)
+	return "", phrase.Errorf("%s: too many links", path)
 }
 
 // Link is a symbolic link, with its target as it is written.
@@ -174,7 +174,7 @@ func Trace(path string) (found string, links []Link, err error) {
 			return "", nil, err
 		}
 		if links = append(links, Link{At: next, Target: target}); len(links) > maxLinks {
-			return "", nil, fmt.Errorf("%s: too many links", path)
+			return "", nil, phrase.Errorf("%s: too many links", path)
 		}
 		if filepath.IsAbs(target) {
 			found = separator

@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/gob"
-	"fmt"
 	"net"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/sandbox/proxy"
 )
@@ -53,7 +53,7 @@ func (p plan) variable() (string, error) {
 func takePlan() (p plan, err error) {
 	encoded := strings.NewReader(os.Getenv(planVariable))
 	if err := gob.NewDecoder(base64.NewDecoder(base64.StdEncoding, encoded)).Decode(&p); err != nil {
-		return p, fmt.Errorf("read %s: %w", planVariable, err)
+		return p, phrase.Errorf("read %s: %w", planVariable, err)
 	}
 	return p, os.Unsetenv(planVariable)
 }
@@ -76,7 +76,7 @@ func (p plan) serveProxyOnMachine() error {
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return fmt.Errorf("start its proxy: %w", err)
+		return phrase.Errorf("start its proxy: %w", err)
 	}
 	go proxy.New(p.Proxy, "").Serve(context.Background(), listener)
 	for _, name := range p.ProxyVariables {

@@ -3,11 +3,11 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/text"
 )
@@ -19,8 +19,8 @@ func Probe(env []string, dir string) Support {
 		return Support{NoSandbox: err, NoOverlay: err}
 	}
 	if err := tryOverlay(env, dir); err != nil {
-		return Support{NoOverlay: fmt.Errorf("no folder can be laid over another here (%s): that takes Linux 5.11, "+
-			"a state folder on a local disk (see OYAKATA_STATE_DIR) and, on Ubuntu, the AppArmor profile in oyakata's .deb", text.Line(err.Error(), 200))}
+		return Support{NoOverlay: phrase.Errorf("no folder can be laid over another here (%s): that takes Linux 5.11, "+
+			"a state folder on a local disk (see OYAKATA_STATE_DIR) and, on Ubuntu, the AppArmor profile in oyakata's .deb", text.PhraseLine(phrase.Of(err), 200))}
 	}
 	return Support{}
 }

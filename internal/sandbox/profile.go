@@ -6,13 +6,12 @@
 package sandbox
 
 import (
-	"errors"
-
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/proxy"
 )
 
 // ErrUnavailable means that this machine cannot confine a command.
-var ErrUnavailable = errors.New("the sandbox is unavailable")
+var ErrUnavailable = phrase.Errorf("the sandbox is unavailable")
 
 // ProxyPort is where a sandbox finds its Proxy, on its own loopback.
 const ProxyPort = 18433

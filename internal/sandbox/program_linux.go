@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"debug/elf"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"oyakata/internal/phrase"
 )
 
 // showProgram makes sure that the sandbox can run a program, and returns the path to run it by.
@@ -30,14 +31,14 @@ func (v *view) showProgram(ctx context.Context, program string) (string, error) 
 	}
 	file, err := realPath(program)
 	if err != nil {
-		return "", fmt.Errorf("find the program: %w", err)
+		return "", phrase.Errorf("find the program: %w", err)
 	}
 	top := v.top(file)
 	switch {
 	case top.masks() && file == supervisor:
 		return ownImage, nil
 	case top.masks():
-		return "", fmt.Errorf("%s lies in %s, which is hidden from this agent: move it elsewhere", program, top.at)
+		return "", phrase.Errorf("%s lies in %s, which is hidden from this agent: move it elsewhere", program, top.at)
 	case v.profile.Base == Empty:
 		return v.showWithLibraries(ctx, file, filepath.Base(program))
 	case top.kind == private:
@@ -86,7 +87,7 @@ func (v *view) canFollow(path string) bool {
 func (v *view) showWithLibraries(ctx context.Context, file, name string) (string, error) {
 	libraries, err := sharedLibraries(ctx, file)
 	if err != nil {
-		return "", fmt.Errorf("%w: cannot list the libraries of %s: %w", ErrUnavailable, file, err)
+		return "", phrase.Errorf("%w: cannot list the libraries of %s: %w", ErrUnavailable, file, err)
 	}
 	v.add(shown, file, file)
 	for _, library := range libraries {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/sandbox/pid1"
 )
@@ -205,11 +206,11 @@ func standInPasswd(env []string) string {
 func memoryFile(name, content string) (*os.File, error) {
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
-		return nil, fmt.Errorf("make its %s file: %w", name, err)
+		return nil, phrase.Errorf("make its %s file: %w", name, err)
 	}
 	file := os.NewFile(uintptr(fd), name)
 	if _, err := file.WriteAt([]byte(content), 0); err != nil {
-		return nil, errors.Join(fmt.Errorf("write its %s file: %w", name, err), file.Close())
+		return nil, errors.Join(phrase.Errorf("write its %s file: %w", name, err), file.Close())
 	}
 	return file, nil
 }

@@ -1,10 +1,11 @@
 package sandbox
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"oyakata/internal/phrase"
 )
 
 // systemFolders are what a System base has of the machine.
@@ -51,7 +52,7 @@ func (v *view) addSystemBase() (secrets []string, err error) {
 func (v *view) addHome(folder, home string) (err error) {
 	at, links, err := Trace(home)
 	if err != nil && !missing(err) || !filepath.IsAbs(home) || at == "/" {
-		return fmt.Errorf("the sandbox needs HOME to name a folder of the user's own, not %q", home)
+		return phrase.Errorf("the sandbox needs HOME to name a folder of the user's own, not %q", home)
 	}
 	if v.home, err = realPath(folder); err != nil {
 		return err

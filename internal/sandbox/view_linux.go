@@ -3,13 +3,13 @@ package sandbox
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 // layerKind is what a layer puts at its path. Of two at one path, the greater wins.
@@ -79,7 +79,7 @@ func newView(p Profile) (*view, error) {
 	for _, path := range p.Private {
 		at, err := resolve(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot make %s private in the sandbox: %w", path, err)
+			return nil, phrase.Errorf("cannot make %s private in the sandbox: %w", path, err)
 		}
 		v.add(private, at, "")
 	}
@@ -179,7 +179,7 @@ func (v *view) show(b Bind) error {
 		v.addLinks(links)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot show %s in the sandbox: %w", b.From, err)
+		return phrase.Errorf("cannot show %s in the sandbox: %w", b.From, err)
 	}
 	l := layer{kind: shown, at: at, from: from}
 	if b.Writable || len(b.Layers) > 0 {
@@ -258,7 +258,7 @@ func (v *view) hide(paths []string) error {
 			continue
 		}
 		if err != nil {
-			return fmt.Errorf("cannot hide %s: %w", path, err)
+			return phrase.Errorf("cannot hide %s: %w", path, err)
 		}
 		v.pinned = append(v.pinned, at)
 		names = append(names, at)
@@ -281,7 +281,7 @@ func (v *view) hide(paths []string) error {
 		switch {
 		case missing(err): // another folder is shown in its place
 		case err != nil:
-			return fmt.Errorf("cannot hide %s: %w", at, err)
+			return phrase.Errorf("cannot hide %s: %w", at, err)
 		case info.IsDir():
 			v.add(maskedFolder, at, "")
 		default:
@@ -294,17 +294,17 @@ func (v *view) hide(paths []string) error {
 // setWorkingFolder checks that dir exists in the view, and shows it if a private folder covers it.
 func (v *view) setWorkingFolder(dir string) (err error) {
 	if v.dir, err = resolve(dir); err != nil {
-		return fmt.Errorf("find the working folder: %w", err)
+		return phrase.Errorf("find the working folder: %w", err)
 	}
 	top := v.top(v.dir)
 	if top.masks() {
-		return fmt.Errorf("the working folder lies in %s, which is hidden from this agent: use another", top.at)
+		return phrase.Errorf("the working folder lies in %s, which is hidden from this agent: use another", top.at)
 	}
 	if top.at == v.dir || v.dir == "/" {
 		return nil
 	}
 	if _, err := v.lookUp(top, v.dir); err != nil {
-		return fmt.Errorf("find the working folder: %w", err)
+		return phrase.Errorf("find the working folder: %w", err)
 	}
 	if top.kind == private {
 		v.add(shown, v.dir, v.dir)

@@ -4,12 +4,13 @@ import (
 	"bufio"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // A shim reads Specs on stdin, until that ends. It answers each on stdout with a line: either replyClaimed,
@@ -32,7 +33,7 @@ type child struct {
 // spawn starts a shim, which then waits for a run.
 func spawn() (*child, error) {
 	if !canBeShim.Load() {
-		return nil, errors.New("this program cannot be a shim, because it has not called shim.RunIfAsked")
+		return nil, phrase.Errorf("this program cannot be a shim, because it has not called shim.RunIfAsked")
 	}
 	self, err := Self()
 	if err != nil {
@@ -84,7 +85,7 @@ func (c *child) assign(spec Spec) (claimed bool, err error) {
 	c.send(spec)
 	reply, _ := c.replies.ReadString('\n')
 	if reply != replyClaimed && reply != "" {
-		err = fmt.Errorf("it could not be started: %s", strings.TrimSpace(reply))
+		err = phrase.Errorf("it could not be started: %s", strings.TrimSpace(reply))
 	}
 	return reply == replyClaimed, err
 }

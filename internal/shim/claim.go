@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 )
 
@@ -99,7 +100,7 @@ func takeRun(dir string) (lock, started *os.File, err error) {
 	return lock, started, nil
 }
 
-var errNoPermit = errors.New("the run has been claimed, or its folder was removed")
+var errNoPermit = phrase.Errorf("the run has been claimed, or its folder was removed")
 
 func usePermit(dir string) (started *os.File, err error) {
 	if begun(dir) {
@@ -131,7 +132,7 @@ func (c *claimed) intact() bool {
 // makeFIFO opens both ends, so that the shim neither blocks nor gets end-of-file when nobody else has it open.
 func makeFIFO(path string, flag int) (int, error) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return 0, fmt.Errorf("create %s (the state folder must be on a local disk): %w", path, err)
+		return 0, phrase.Errorf("create %s (the state folder must be on a local disk): %w", path, err)
 	}
 	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC|flag, 0)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 )
 
@@ -85,7 +85,7 @@ func Stop(dir, why string) error {
 			}
 		}
 	}
-	return fmt.Errorf("the supervisor in %s takes no commands: %w", dir, os.ErrDeadlineExceeded)
+	return phrase.Errorf("the supervisor in %s takes no commands: %w", dir, os.ErrDeadlineExceeded)
 }
 
 // Kill ends the processes of the run in dir, whatever has become of that folder, and returns once
@@ -149,7 +149,7 @@ func begun(dir string) bool {
 }
 
 // ErrUnstarted is Await's answer for a permitted run that no shim has claimed.
-var ErrUnstarted = errors.New("the run has not started")
+var ErrUnstarted = phrase.Errorf("the run has not started")
 
 // Await returns how the run in dir ended, calling onOutput as its log grows. If its shim or its
 // records have vanished, it sweeps up the tree and reports StopLost. The end of ctx does not
@@ -199,8 +199,8 @@ func endLost(dir string) Exit {
 	boot, _, _ := readStarted(dir)
 	if !whole || boot != BootID() {
 		exit = Exit{Stop: StopLost, Detail: sweep(dir)}
-		if exit.Detail != Rebooted && !recordsPresent(dir) {
-			exit.Detail = RecordsRemoved
+		if exit.Detail.Code != phrase.RunRebooted && !recordsPresent(dir) {
+			exit.Detail = phrase.RunRecordsGone.With()
 		}
 	}
 	removeFIFOs(dir)

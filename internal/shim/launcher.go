@@ -3,10 +3,11 @@ package shim
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -102,7 +103,7 @@ func (l *Launcher) start(ctx context.Context, spec Spec) (err error) {
 	}
 	if c == nil {
 		if c, err = spawn(); err != nil {
-			return fmt.Errorf("its supervisor could not be started: %w", err)
+			return phrase.Errorf("its supervisor could not be started: %w", err)
 		}
 	}
 	defer l.warmIn(warmDelay)

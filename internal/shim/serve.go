@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 )
 
@@ -80,7 +81,7 @@ func serveRun(spec Spec, streams streams, signals <-chan os.Signal) (clean bool)
 	}
 	exit.Finished = time.Now()
 	if exit.Stop == "" && !c.intact() {
-		exit.Stop, exit.Detail = StopLost, RecordsRemoved
+		exit.Stop, exit.Detail = StopLost, phrase.RunRecordsGone.With()
 	}
 	clean = log.Flush() == nil && exit.Stop == "" && exit.Error == ""
 	exit.Output = log.End()

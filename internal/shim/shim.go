@@ -15,7 +15,11 @@
 // and the tree is the leader with all its descendants. A sweep ends a tree whose shim has gone.
 package shim
 
-import "time"
+import (
+	"time"
+
+	"oyakata/internal/phrase"
+)
 
 const (
 	lockFile    = "lock"
@@ -85,19 +89,16 @@ const (
 	StopLost      = "lost"   // the shim or its records vanished
 )
 
-// RecordsRemoved is the Detail of a run that was lost because its folder was tampered with.
-const RecordsRemoved = "its records in the state folder were removed or replaced"
-
 // Exit is how a run ended.
 type Exit struct {
 	// Code is the main process's exit status, 128+n after signal n, and nil if there was none.
-	Code     *int      `json:"code"`
-	Signal   string    `json:"signal,omitempty"`
-	Stop     string    `json:"stop,omitempty"`
-	Detail   string    `json:"detail,omitempty"`  // the figures behind Stop
-	Error    string    `json:"error,omitempty"`   // it could not be started, recorded or ended
-	Output   int64     `json:"output,omitempty"`  // the offset at which its log ends
-	Finished time.Time `json:"finished,omitzero"` // zero if lost
+	Code     *int          `json:"code"`
+	Signal   string        `json:"signal,omitempty"`
+	Stop     string        `json:"stop,omitempty"`
+	Detail   phrase.Phrase `json:"detail,omitzero"`   // the figures behind Stop
+	Error    string        `json:"error,omitempty"`   // it could not be started, recorded or ended
+	Output   int64         `json:"output,omitempty"`  // the offset at which its log ends
+	Finished time.Time     `json:"finished,omitzero"` // zero if lost
 }
 
 // startedLine is a line of the started file. The first has Boot and Run, and each later one adds Processes.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"oyakata/internal/drain"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 )
 
@@ -155,12 +156,12 @@ func (t *tree) startLeader(spec Spec, stdio [3]*os.File) (err error) {
 
 func startError(spec Spec, err error) error {
 	if _, statErr := os.Stat(spec.WorkDir); statErr != nil {
-		return fmt.Errorf("it could not be started in its folder: %w", statErr)
+		return phrase.Errorf("it could not be started in its folder: %w", statErr)
 	}
 	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
-		return fmt.Errorf("%s could not be started (%w): check that it exists, and that a script's first line names its interpreter, with no carriage return", spec.Path, err)
+		return phrase.Errorf("%s could not be started (%w): check that it exists, and that a script's first line names its interpreter, with no carriage return", spec.Path, err)
 	}
-	return fmt.Errorf("%s could not be started: %w", spec.Path, err)
+	return phrase.Errorf("%s could not be started: %w", spec.Path, err)
 }
 
 // reap collects the leader and every orphan that it leaves.
@@ -200,9 +201,9 @@ func (t *tree) watch(signals <-chan os.Signal) Exit {
 		select {
 		case <-t.exited:
 		case <-clock.expired():
-			exit = Exit{Stop: StopTimeout, Detail: t.limits.Timeout.String()}
+			exit = Exit{Stop: StopTimeout, Detail: phrase.Text(t.limits.Timeout.String())}
 		case s := <-signals:
-			exit = Exit{Stop: StopSignal, Detail: s.String()}
+			exit = Exit{Stop: StopSignal, Detail: phrase.Text(s.String())}
 		case <-sample.C:
 			exit = t.sample()
 		case command := <-t.claimed.commands:
@@ -224,7 +225,7 @@ func (t *tree) watch(signals <-chan os.Signal) Exit {
 // a run whose records have gone, since nobody else could stop it any more.
 func (t *tree) sample() Exit {
 	if !t.claimed.intact() {
-		return Exit{Stop: StopLost, Detail: RecordsRemoved}
+		return Exit{Stop: StopLost, Detail: phrase.RunRecordsGone.With()}
 	}
 	if t.terminalClosed() {
 		return Exit{Stop: StopHangup}
@@ -247,17 +248,17 @@ func (t *tree) sample() Exit {
 		}
 	}
 	if t.limits.Processes > 0 && len(members) > t.limits.Processes {
-		return Exit{Stop: StopProcesses, Detail: fmt.Sprintf("%d processes; the limit is %d", len(members), t.limits.Processes)}
+		return Exit{Stop: StopProcesses, Detail: phrase.Sprintf("%d processes; the limit is %d", len(members), t.limits.Processes)}
 	}
 	// The resident sizes count shared pages many times over, so they only say when to look closely.
 	// It takes two looks, since a child shows all of its parent's memory between vfork and exec.
 	if t.limits.Memory > 0 && resident > t.limits.Memory && proportionalMemory(members) > t.limits.Memory {
 		if used := proportionalMemory(descendants(t.leader)); used > t.limits.Memory {
-			return Exit{Stop: StopMemory, Detail: fmt.Sprintf("%d MiB; the limit is %d MiB", used>>20, t.limits.Memory>>20)}
+			return Exit{Stop: StopMemory, Detail: phrase.Sprintf("%d MiB; the limit is %d MiB", used>>20, t.limits.Memory>>20)}
 		}
 	}
 	if t.activity.hasStalled(t.leader, members) {
-		return Exit{Stop: StopStalled, Detail: t.limits.Stall.String()}
+		return Exit{Stop: StopStalled, Detail: phrase.Text(t.limits.Stall.String())}
 	}
 	return Exit{}
 }

@@ -3,12 +3,13 @@ package shim
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"hash/fnv"
 	"os"
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // A look can miss a process that is being born, or whose environment an exec is replacing, so a
@@ -19,10 +20,10 @@ const (
 )
 
 // sweep ends what is left of a tree whose shim has gone, and says what it found.
-func sweep(dir string) string {
+func sweep(dir string) phrase.Phrase {
 	boot, run, known := readStarted(dir)
 	if boot != "" && boot != BootID() {
-		return Rebooted
+		return phrase.RunRebooted.With()
 	}
 	if run == "" {
 		run = runIDPrefix(dir)
@@ -43,15 +44,12 @@ func sweep(dir string) string {
 	}
 	switch {
 	case len(left) > 0:
-		return fmt.Sprintf("its supervisor was killed, and %d of its processes could not be", len(left))
+		return phrase.Sprintf("its supervisor was killed, and %d of its processes could not be", len(left))
 	case len(asked) > 0:
-		return fmt.Sprintf("its supervisor was killed; the processes left behind (%d) were ended", len(asked))
+		return phrase.Sprintf("its supervisor was killed; the processes left behind (%d) were ended", len(asked))
 	}
-	return "its supervisor was killed"
+	return phrase.Sprintf("its supervisor was killed")
 }
-
-// Rebooted is the Detail of a run that was lost with the machine.
-const Rebooted = "the machine restarted"
 
 // runIDPrefix begins the id of every run in dir. A sweep goes by it when the run's records are gone.
 func runIDPrefix(dir string) string {

@@ -6,6 +6,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"oyakata/internal/phrase"
 )
 
 // Terminal is a pseudo-terminal on which a tree runs, in place of pipes. Nothing that it prints is logged.
@@ -15,7 +17,7 @@ type Terminal struct {
 	Holder int
 }
 
-var errTerminalGone = errors.New("its terminal was closed before it could start")
+var errTerminalGone = phrase.Errorf("its terminal was closed before it could start")
 
 func (t Terminal) open() (*os.File, error) {
 	device, err := os.OpenFile(t.Device, os.O_RDWR|syscall.O_NOCTTY, 0)

@@ -2,13 +2,13 @@ package statedir
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 // Finder finds the state folders of this user's projects. It reads their records once, so it suits
@@ -29,7 +29,7 @@ func NewFinder() (*Finder, error) {
 		return f, err
 	}
 	if f.base = DefaultParent(os.Environ()); f.base == "" {
-		return nil, errors.New("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
+		return nil, phrase.Errorf("there is nowhere to keep state: set HOME or OYAKATA_STATE_DIR")
 	}
 	return f, nil
 }
@@ -47,14 +47,18 @@ func DefaultParent(env []string) string {
 	return resolveLinks(filepath.Join(base, "oyakata"))
 }
 
-// Projects returns the folder of each project whose state is under the DefaultParent of env. It may be gone.
-func Projects(env []string) (roots []string) {
+// Projects returns, for each state folder under the DefaultParent of env, its project's folder. That may be gone.
+func Projects(env []string) map[Dir]string {
+	roots := map[Dir]string{}
 	finder := Finder{base: DefaultParent(env)}
-	for _, p := range finder.readProjects() {
-		roots = append(roots, p.Root)
+	for dir, p := range finder.readProjects() {
+		roots[dir] = p.Root
 	}
 	return roots
 }
+
+// Root returns the folder of the project that d last served, or "" if there is none.
+func (d Dir) Root() string { return d.readProject().Root }
 
 // For returns the state folder of the project at root, which need not exist yet.
 func (f *Finder) For(root string) Dir {

@@ -5,10 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"oyakata/internal/phrase"
 )
 
 // ErrLocked means that someone else holds the lock.
-var ErrLocked = errors.New("the lock is held")
+var ErrLocked = phrase.Errorf("the lock is held")
 
 // Lock takes the lock at path without waiting. It lasts until the file is closed or the process
 // ends, however that happens.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"oyakata/internal/phrase"
 )
 
 // Dir is one project's state folder.
@@ -43,7 +45,7 @@ func Label(root string) string {
 // Create makes the folder, for its owner alone.
 func (d Dir) Create() error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return fmt.Errorf("cannot create the state folder (set OYAKATA_STATE_DIR to a writable place): %w", err)
+		return phrase.Errorf("cannot create the state folder (set OYAKATA_STATE_DIR to a writable place): %w", err)
 	}
 	return nil
 }

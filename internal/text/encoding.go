@@ -3,7 +3,6 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"iter"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
+
+	"oyakata/internal/phrase"
 )
 
 // Encoding is a way of storing text as bytes.
@@ -55,9 +56,9 @@ func LookupEncoding(name string) (Encoding, error) {
 	case codec == unicode.UTF8:
 		return UTF8, nil
 	case codec == nil, codec == encoding.Replacement:
-		return Encoding{}, fmt.Errorf("unknown encoding %q: use a name such as cp932, shift_jis, euc-jp or windows-1252", Head(name, 60))
+		return Encoding{}, phrase.Errorf("unknown encoding %q: use a name such as cp932, shift_jis, euc-jp or windows-1252", Head(name, 60))
 	case codec == japanese.ISO2022JP, strings.HasPrefix(standardName, "utf-16"):
-		return Encoding{}, fmt.Errorf("the encoding cannot be %s: save such files as UTF-8, or as UTF-16 with a byte-order mark", name)
+		return Encoding{}, phrase.Errorf("the encoding cannot be %s: save such files as UTF-8, or as UTF-16 with a byte-order mark", name)
 	}
 	return Encoding{Name: name, codec: codec}, nil
 }
@@ -79,15 +80,18 @@ func EncodingOf(raw []byte, declared Encoding) Encoding {
 // DecodeError says why bytes are not text. The caller adds the remedy.
 type DecodeError struct {
 	Line   int // from 1; 0 when the cause is the whole file
-	Cause  string
+	Cause  phrase.Phrase
 	Binary bool // the bytes are no text in any encoding
 }
 
-func (e *DecodeError) Error() string {
+func (e *DecodeError) Error() string { return e.Words().String() }
+
+// Words names the line and the cause.
+func (e *DecodeError) Words() phrase.Phrase {
 	if e.Line == 0 {
 		return e.Cause
 	}
-	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
+	return phrase.Sprintf("line %d: %s", e.Line, e.Cause)
 }
 
 // Decode returns the text of a user's file, which is in the encoding that EncodingOf gives. The mark
@@ -97,13 +101,13 @@ func Decode(raw []byte, declared Encoding) (string, error) {
 	decoded, _ := e.codec.NewDecoder().String(string(raw[len(e.Mark):])) // bad bytes become U+FFFD
 	switch zero := strings.IndexByte(decoded, 0); {
 	case bytes.HasPrefix(raw, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(raw, []byte("\x00\x00\xfe\xff")):
-		return "", &DecodeError{Cause: "this is UTF-32"}
+		return "", &DecodeError{Cause: phrase.Sprintf("this is UTF-32")}
 	case zero >= 0 && bytes.Contains(raw, []byte{0, 0, 0}):
-		return "", &DecodeError{Cause: "this is not plain text", Binary: true}
+		return "", &DecodeError{Cause: phrase.Sprintf("this is not plain text"), Binary: true}
 	case zero >= 0:
-		return "", &DecodeError{Line: lastLine(decoded[:zero]), Cause: "this line has a zero byte, as binary data and UTF-16 without a byte-order mark do"}
+		return "", &DecodeError{Line: lastLine(decoded[:zero]), Cause: phrase.Sprintf("this line has a zero byte, as binary data and UTF-16 without a byte-order mark do")}
 	case strings.Contains(decoded, "\x1b$B"):
-		return "", &DecodeError{Cause: "this is ISO-2022-JP"}
+		return "", &DecodeError{Cause: phrase.Sprintf("this is ISO-2022-JP")}
 	case !strings.Contains(decoded, "\ufffd"):
 		return decoded, nil
 	}
@@ -120,11 +124,11 @@ func Decode(raw []byte, declared Encoding) (string, error) {
 }
 
 // whyUnreadable names the fault of a line that has these bytes, for which the library has no character.
-func (e Encoding) whyUnreadable(code []byte) string {
+func (e Encoding) whyUnreadable(code []byte) phrase.Phrase {
 	if e.codec == japanese.ShiftJIS && len(code) == 2 && code[0] >= 0xf0 && code[0] <= 0xf9 {
-		return "this line has a user-defined character (gaiji), which cannot be read as " + e.Name
+		return phrase.Sprintf("this line has a user-defined character (gaiji), which cannot be read as %s", e.Name)
 	}
-	return "this line is not valid " + e.Name
+	return phrase.Sprintf("this line is not valid %s", e.Name)
 }
 
 // lastLine returns the number of the line on which s ends, whichever line ends it has.

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+
+	"oyakata/internal/phrase"
 )
 
 var separators = strings.NewReplacer("-", "_", " ", "_")
@@ -56,13 +58,13 @@ func distance(a, b string) int {
 }
 
 // Choose returns the end of an "unknown …" message: the word, a suggestion if there is one, and the choices.
-func Choose(word string, choices []string) string {
+func Choose(word string, choices []string) phrase.Phrase {
 	quoted := fmt.Sprintf("%q", Head(word, 60))
 	if choices = slices.DeleteFunc(slices.Clone(choices), func(c string) bool { return c == "" }); len(choices) == 0 {
-		return quoted + ": there are none to choose from"
+		return phrase.Sprintf("%s: there are none to choose from", quoted)
 	}
 	if near := Suggest(word, choices); near != "" {
-		return fmt.Sprintf("%s: did you mean %s? Choose from: %s", quoted, near, strings.Join(choices, ", "))
+		return phrase.Sprintf("%s: did you mean %s? Choose from: %s", quoted, near, strings.Join(choices, ", "))
 	}
-	return fmt.Sprintf("%s: choose from: %s", quoted, strings.Join(choices, ", "))
+	return phrase.Sprintf("%s: choose from: %s", quoted, strings.Join(choices, ", "))
 }

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"oyakata/internal/phrase"
 )
 
 // Plain returns s as valid UTF-8 with no escape sequences, and no controls but newline and tab. A
@@ -86,12 +88,13 @@ func LastLines(s string, n int) string {
 	return s[min(from+1, len(s)):]
 }
 
-// Count writes "1 task" or "3 tasks".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// Files lists the paths of files that a worker may have named. Each is cut to one short line.
+func Files(paths []string) phrase.Phrase {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = Line(path, 200)
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return phrase.Names(names)
 }
 
 // Size writes a number of bytes as people read it.
@@ -116,4 +119,14 @@ func Span(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%dd", s/86400)
 	}
+}
+
+// PhraseLine is Line for a phrase.
+func PhraseLine(p phrase.Phrase, limit int) phrase.Phrase {
+	return p.Cleaned(func(s string) string { return Line(s, limit) })
+}
+
+// PhraseClip is Clip for a phrase.
+func PhraseClip(p phrase.Phrase, n int) phrase.Phrase {
+	return p.Cleaned(func(s string) string { return Clip(s, n) })
 }

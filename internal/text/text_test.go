@@ -16,7 +16,7 @@ func TestText(t *testing.T) {
 		{LastLines("a\nb\nc\n", 2), "b\nc\n"},
 		{LastLines("a\nb", 5), "a\nb"},
 		{LastLines("", 1), ""},
-		{Choose("x", []string{"gemini", "shell"}), `"x": choose from: gemini, shell`},
+		{Choose("x", []string{"gemini", "shell"}).String(), `"x": choose from: gemini, shell`},
 		{Suggest("GEMNII", []string{"gemma", "gemini"}), "gemini"},
 		{Size(1 << 20), "1 MiB"},
 		{Size(1500), "1500 bytes"},

@@ -1,11 +1,11 @@
 package yamlfile
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -17,7 +17,7 @@ const (
 // Problem is one mistake in a file.
 type Problem struct {
 	Line    int // from 1; 0 when the mistake is about the whole file
-	Message string
+	Message phrase.Phrase
 }
 
 // Error lists the mistakes in one file, in the order of their lines.
@@ -26,22 +26,24 @@ type Error struct {
 	Problems []Problem
 }
 
-// Error gives one "file:line: message" line for each mistake.
-func (e *Error) Error() string {
-	var lines []string
+func (e *Error) Error() string { return e.Words().String() }
+
+// Words gives one "file:line: message" line for each mistake.
+func (e *Error) Words() phrase.Phrase {
+	var lines []phrase.Phrase
 	for _, p := range e.Problems {
 		place := e.File
 		if p.Line > 0 {
 			place += ":" + strconv.Itoa(p.Line)
 		}
-		lines = append(lines, place+": "+p.Message)
+		lines = append(lines, phrase.Sprintf("%s: %s", place, p.Message))
 	}
-	return strings.Join(lines, "\n")
+	return phrase.Paragraphs(lines...)
 }
 
 // Errorf returns an *Error with one mistake.
-func Errorf(file string, line int, format string, args ...any) error {
-	return &Error{File: file, Problems: []Problem{{line, fmt.Sprintf(format, args...)}}}
+func Errorf(file string, line int, english string, args ...any) error {
+	return &Error{File: file, Problems: []Problem{{line, phrase.Sprintf(english, args...)}}}
 }
 
 // Quote makes a file's own text fit for a message: quoted, short and without control characters.
@@ -59,16 +61,16 @@ func Suggest(word string, choices []string) string {
 }
 
 // Advice returns what to say after an unknown word: "did you mean a?", or else "use a, b or c".
-func Advice(word string, choices []string) string {
+func Advice(word string, choices []string) phrase.Phrase {
 	if s := Suggest(word, choices); s != "" {
-		return "did you mean " + s + "?"
+		return phrase.Sprintf("did you mean %s?", s)
 	}
 	switch last := len(choices) - 1; last {
 	case -1:
-		return "remove it"
+		return phrase.Sprintf("remove it")
 	case 0:
-		return "use " + choices[0]
+		return phrase.Sprintf("use %s", choices[0])
 	default:
-		return "use " + strings.Join(choices[:last], ", ") + " or " + choices[last]
+		return phrase.Sprintf("use %s or %s", strings.Join(choices[:last], ", "), choices[last])
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -32,8 +33,8 @@ type File struct {
 	lines    [][]rune // as parsed, after repair
 	root     *yaml.Node
 	problems []Problem
-	seen     map[Problem]bool
-	budget   int // what is left of aliasAllowance and the file's size; see spend
+	seen     map[string]bool // each problem's line and message
+	budget   int             // what is left of aliasAllowance and the file's size; see spend
 }
 
 // Read returns the bytes of a regular file of at most limit bytes. Its error is an *Error.
@@ -55,7 +56,7 @@ func readRegular(path string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
+		return nil, phrase.Errorf("it is not a regular file")
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -64,7 +65,7 @@ func readRegular(path string, limit int) ([]byte, error) {
 	defer f.Close()
 	raw, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if len(raw) > limit {
-		return nil, fmt.Errorf("it is larger than %s: shorten it", FormatSize(int64(limit)))
+		return nil, phrase.Errorf("it is larger than %s: shorten it", FormatSize(int64(limit)))
 	}
 	return raw, err
 }
@@ -79,7 +80,7 @@ func Parse(name string, raw []byte) *File {
 
 // open returns a File that is not yet parsed, and the decoded lines.
 func open(name string, raw []byte) (*File, []string) {
-	f := &File{name: name, seen: map[Problem]bool{}, budget: len(raw) + aliasAllowance}
+	f := &File{name: name, seen: map[string]bool{}, budget: len(raw) + aliasAllowance}
 	content, err := Decode(raw)
 	if bad, ok := errors.AsType[*text.DecodeError](err); ok {
 		f.Errorf(bad.Line, "%s: %s", bad.Cause, encodingAdvice)
@@ -96,16 +97,16 @@ func (f *File) Root() Node {
 }
 
 // Errorf records a mistake.
-func (f *File) Errorf(line int, format string, args ...any) {
+func (f *File) Errorf(line int, english string, args ...any) {
 	// Once the budget is spent every node reads as absent, and what follows from that is noise.
 	if f.budget >= 0 {
-		f.add(Problem{line, fmt.Sprintf(format, args...)})
+		f.add(Problem{line, phrase.Sprintf(english, args...)})
 	}
 }
 
 func (f *File) add(p Problem) {
-	if !f.seen[p] {
-		f.seen[p] = true
+	if key := fmt.Sprint(p); !f.seen[key] {
+		f.seen[key] = true
 		f.problems = append(f.problems, p)
 	}
 }
@@ -118,7 +119,7 @@ func (f *File) Err() error {
 	problems := slices.Clone(f.problems)
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	if more := len(problems) - maxProblems; more > 0 {
-		problems = append(problems[:maxProblems], Problem{Message: fmt.Sprintf("and %d more", more)})
+		problems = append(problems[:maxProblems], Problem{Message: phrase.Sprintf("and %d more", more)})
 	}
 	return &Error{File: f.name, Problems: problems}
 }
@@ -130,7 +131,7 @@ func (f *File) spend(n *yaml.Node, line int) bool {
 	}
 	f.budget -= 1 + len(n.Value)/16
 	if f.budget < 0 {
-		f.add(Problem{line, "the aliases expand to too much: write the values out"})
+		f.add(Problem{line, phrase.Sprintf("the aliases expand to too much: write the values out")})
 	}
 	return f.budget >= 0
 }

@@ -2,12 +2,13 @@ package yamlfile
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"oyakata/internal/phrase"
 )
 
 const maxMergeDepth = 16
@@ -81,15 +82,11 @@ func (n Node) IsList() bool { return n.Present() && n.yaml.Kind == yaml.Sequence
 func (n Node) Line() int { return n.line }
 
 // Errorf records a mistake at the node's line, after its name (such as limits.timeout).
-func (n Node) Errorf(format string, args ...any) { n.ErrorAt(n.line, format, args...) }
+func (n Node) Errorf(english string, args ...any) { n.ErrorAt(n.line, english, args...) }
 
 // ErrorAt is Errorf for another line, such as that of an Entry.
-func (n Node) ErrorAt(line int, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if n.name != "" {
-		message = n.name + ": " + message
-	}
-	n.file.Errorf(line, "%s", message)
+func (n Node) ErrorAt(line int, english string, args ...any) {
+	n.file.Errorf(line, "%s", phrase.Join(": ", phrase.Text(n.name), phrase.Sprintf(english, args...)))
 }
 
 func (n Node) childName(key string) string {
@@ -156,7 +153,7 @@ func (n Node) entries(identity func(string) string, depth int) []Entry {
 			continue
 		}
 		if first, ok := lines[identity(key)]; ok {
-			remedy := "keep one"
+			remedy := phrase.Fixed("keep one")
 			if pair[1].Kind == yaml.MappingNode {
 				remedy = "move what this one holds under the first"
 			}
@@ -212,7 +209,7 @@ func (n Node) Mapping(known ...string) Mapping {
 			m.values[key] = e.Value
 		case strings.HasPrefix(key, "x_") && e.Value.Present() && e.Value.yaml.Anchor != "":
 		default:
-			advice := cmp.Or(punctuationAdvice(e.Key), Advice(e.Key, known))
+			advice := phrase.Or(punctuationAdvice(e.Key).Words(), Advice(e.Key, known))
 			n.ErrorAt(e.Line, "unknown key %s: %s", quoteKey(e.Key), advice)
 		}
 	}
@@ -244,7 +241,7 @@ func (m Mapping) Require(key, example string) Node {
 }
 
 // shape names the kind of value, for a message.
-func (n Node) shape() string {
+func (n Node) shape() phrase.Fixed {
 	switch {
 	case n.IsMapping():
 		return "keys and values"

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -91,7 +92,7 @@ func parseSize(s string) (float64, bool) { return parseQuantity(s, sizeUnits, 1)
 
 // readNumber reads a value from low to high. expected completes the message for one that parse refuses,
 // and format writes the bounds for one that is out of range.
-func readNumber[T ~int64 | ~float64](n Node, fallback, low, high T, parse func(string) (float64, bool), format func(T) string, expected string) float64 {
+func readNumber[T ~int64 | ~float64](n Node, fallback, low, high T, parse func(string) (float64, bool), format func(T) string, expected phrase.Fixed) float64 {
 	typed, ok := n.scalar()
 	if !ok {
 		return float64(fallback)

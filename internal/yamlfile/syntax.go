@@ -9,11 +9,12 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
 var (
-	errSecondDocument = errors.New("a second YAML document starts here: remove the --- line, or put it on a line of its own before notes")
+	errSecondDocument = phrase.Errorf("a second YAML document starts here: remove the --- line, or put it on a line of its own before notes")
 	parserPrefix      = text.Regexp(`^yaml: (line \d+: )?`)
 	tightColon        = text.Regexp(`^\s*(- +)?[\w-]+:[^\s/\x{a0}\x{3000}]`)
 	equalsSign        = text.Regexp(`^\s*[\w-]+ *=`)
@@ -22,7 +23,10 @@ var (
 )
 
 // lookalikes are what input methods and word processors put in place of YAML's punctuation.
-var lookalikes = []struct{ chars, advice string }{
+var lookalikes = []struct {
+	chars  string
+	advice phrase.Fixed
+}{
 	{"“”‘’", `use straight quotes (") instead of curly ones`},
 	{"：", `use ":" and a space instead of the full-width colon`},
 	{"，、", `use "," instead of the full-width comma`},
@@ -99,9 +103,9 @@ func moveUp(n *yaml.Node) {
 
 // explain turns a syntax error into advice on what to do. It never repeats the line, which may hold a secret.
 // The parser's errors have no types, so their text is all there is to go by.
-func explain(err error, line string) string {
+func explain(err error, line string) phrase.Phrase {
 	if errors.Is(err, errSecondDocument) {
-		return err.Error()
+		return phrase.Of(err)
 	}
 	cause := parserPrefix().ReplaceAllString(err.Error(), "")
 	has := func(s string) bool { return strings.Contains(cause, s) }
@@ -130,11 +134,11 @@ func explain(err error, line string) string {
 	default:
 		advice = "check this line's indentation, quotes and brackets"
 	}
-	return "invalid YAML (" + cause + "): " + advice
+	return phrase.Sprintf("invalid YAML (%s): %s", cause, advice)
 }
 
 // punctuationAdvice says how to mend text that was meant as "key: value", or returns "".
-func punctuationAdvice(text string) string {
+func punctuationAdvice(text string) phrase.Fixed {
 	switch {
 	case tightColon().MatchString(text):
 		return "put a space after the colon"

@@ -85,7 +85,7 @@ func TestParseNamesTheLineToMend(t *testing.T) {
 		f := yamlfile.Parse("f", []byte(tt.source))
 		dump(f.Root())
 		var e *yamlfile.Error
-		if !errors.As(f.Err(), &e) || len(e.Problems) != 1 || e.Problems[0].Line != tt.line || !strings.Contains(e.Problems[0].Message, tt.advice) {
+		if !errors.As(f.Err(), &e) || len(e.Problems) != 1 || e.Problems[0].Line != tt.line || !strings.Contains(e.Problems[0].Message.String(), tt.advice) {
 			t.Errorf("%q: got %v; want line %d, %q", tt.source, f.Err(), tt.line, tt.advice)
 		}
 	}

@@ -1,9 +1,7 @@
 package acp
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +30,7 @@ func (Driver) NewParser() workers.Parser {
 }
 
 func (Driver) Program(w workers.Worker, m workers.Machine) (string, error) {
-	return w.FindProgram(w.Command[0], "check workers."+w.Name+".command in AGENT.yaml, and that the file is executable", m)
+	return w.FindProgram(w.Command[0], phrase.Sprintf("check workers.%s.command in AGENT.yaml, and that the file is executable", w.Name), m)
 }
 
 func programName(w workers.Worker) string {
@@ -42,19 +40,19 @@ func programName(w workers.Worker) string {
 	return filepath.Base(w.Command[0])
 }
 
-func (Driver) Destination(w workers.Worker) string {
-	return cmp.Or(w.BaseURL, "the service that "+programName(w)+" is set to use")
+func (Driver) Destination(w workers.Worker) phrase.Phrase {
+	return agentcli.Destination(w, programName(w))
 }
 
-func (Driver) Abilities(w workers.Worker) string {
-	title := "the agent " + programName(w) + "; "
+func (Driver) Abilities(w workers.Worker) phrase.Phrase {
+	title := phrase.Sprintf("the agent %s", programName(w))
 	switch permission := agentcli.ConfiguredPermission(w); {
 	case permission.Sandboxed:
-		return title + w.SandboxedAbilities()
+		return phrase.Sprintf("%s; %s", title, w.SandboxedAbilities())
 	case permission.Full():
-		return title + Abilities(permission)
+		return phrase.Sprintf("%s; %s", title, Abilities(permission))
 	default:
-		return title + "not confined, but as far as it asks first, it " + Abilities(permission)
+		return phrase.Sprintf("%s; not confined, but as far as it asks first, it %s", title, Abilities(permission))
 	}
 }
 
@@ -64,9 +62,9 @@ func (d Driver) Examine(_ context.Context, w workers.Worker, m workers.Machine) 
 	if err := runnable.CheckCommand(w.Command, m.Root, env); err != nil {
 		return workers.Diagnosis{}, err
 	}
-	diagnosis := workers.Diagnosis{Description: w.Access + " access: " + d.Abilities(w)}
-	caveat := func(format string, args ...any) {
-		diagnosis.Caveats = append(diagnosis.Caveats, fmt.Sprintf(format, args...))
+	diagnosis := workers.Diagnosis{Description: w.AtAccess(d.Abilities(w))}
+	caveat := func(english string, args ...any) {
+		diagnosis.Caveats = append(diagnosis.Caveats, phrase.Sprintf(english, args...))
 	}
 	permission := agentcli.ConfiguredPermission(w)
 	if MustAsk(permission) {

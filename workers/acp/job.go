@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers/agentcli"
 )
 
@@ -48,11 +49,11 @@ func (j Job) Save(dir string) (client []string, err error) {
 func MustAsk(p agentcli.Permission) bool { return !p.Sandboxed && !p.Full() }
 
 // Abilities says in a phrase what an agent can do outside our sandbox.
-func Abilities(p agentcli.Permission) string {
+func Abilities(p agentcli.Permission) phrase.Phrase {
 	if p.Full() {
 		return agentcli.ToolAbilities(p)
 	}
-	return agentcli.ToolAbilities(p) + ", unless the operator allows a request"
+	return phrase.Sprintf("%s, unless the operator allows a request", agentcli.ToolAbilities(p))
 }
 
 // Speaker is an agentcli.CLI whose workers speak ACP. Its launch must make it ask where MustAsk holds.

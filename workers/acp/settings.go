@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/proxy"
 	"oyakata/internal/yamlfile"
@@ -62,7 +63,7 @@ func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) 
 	withheld := in.Confine.OfflineAndWithheld()
 	switch {
 	case in.Confine.Offline && in.Worker.BaseURL == "":
-		return needs, fmt.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", in.Worker.Name)
+		return needs, phrase.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", in.Worker.Name)
 	case !in.Sandboxed && withheld: // in the user's home, a cloud agent could read its conversation
 		needs.Home = filepath.Join(in.KindDir, "home")
 		return needs, nil
@@ -76,7 +77,7 @@ func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) 
 	}
 	for _, listed := range slices.Concat(own.Files, own.Logins) {
 		if err := addListed(&needs, in, listed, slices.Contains(own.Logins, listed)); err != nil {
-			return needs, fmt.Errorf("worker %s lists %s, which %w", in.Worker.Name, listed, err)
+			return needs, phrase.Errorf("worker %s lists %s, which %w", in.Worker.Name, listed, err)
 		}
 	}
 	return needs, nil
@@ -91,11 +92,11 @@ func addListed(needs *workers.SandboxNeeds, in workers.Invocation, listed string
 	switch {
 	case errors.Is(err, fs.ErrNotExist): // doctor warns of it, and the agent says what it lacks
 	case err != nil:
-		return fmt.Errorf("cannot be read: %w", err)
+		return phrase.Errorf("cannot be read: %w", err)
 	case sandbox.Within(path, in.Root), sandbox.Within(in.Root, path), sandbox.Within(home, path):
-		return errors.New("is in the project, or holds the project or your home: name only the agent's own files")
+		return phrase.Errorf("is in the project, or holds the project or your home: name only the agent's own files")
 	case info.IsDir() && isLogin:
-		return errors.New("is a folder: under logins, name the files in it")
+		return phrase.Errorf("is a folder: under logins, name the files in it")
 	case info.IsDir():
 		needs.Settings = append(needs.Settings, workers.SettingsFolder{From: path})
 	case !sandbox.Within(folder, home) || folder != home && sandbox.Within(in.Root, folder):

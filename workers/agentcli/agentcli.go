@@ -19,7 +19,7 @@ type CLI interface {
 	// Setup says what a worker needs of the user's set-up in our sandbox.
 	Setup(SetupOptions) (Setup, error)
 	// Abilities says in a phrase, for the master's brief, what a worker can do outside our sandbox.
-	Abilities(Permission) string
+	Abilities(Permission) phrase.Phrase
 	// NewParser returns a reader of one headless run's output.
 	NewParser() workers.Parser
 	// Variables says which of the environment's variables are this vendor's.

@@ -2,7 +2,8 @@ package agentcli
 
 import (
 	"context"
-	"errors"
+
+	"oyakata/internal/phrase"
 )
 
 // Activity is what an interactive CLI is doing.
@@ -17,7 +18,7 @@ const (
 )
 
 // ErrNoChannel means that a CLI cannot be woken now except by typing.
-var ErrNoChannel = errors.New("the CLI has no channel of its own for this")
+var ErrNoChannel = phrase.Errorf("the CLI has no channel of its own for this")
 
 // Companion follows one running master, and wakes it. It is safe for concurrent use.
 type Companion interface {

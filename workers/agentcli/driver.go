@@ -1,7 +1,6 @@
 package agentcli
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -73,7 +72,7 @@ func (d driver) TranscriptFormat() *workers.TranscriptFormat {
 
 func (d driver) Program(w workers.Worker, m workers.Machine) (string, error) {
 	info := d.cli.Info()
-	return w.FindProgram(info.Program, "install it with `"+info.Install+"`, then run `oyakata reload`", m)
+	return w.FindProgram(info.Program, phrase.Sprintf("install it with `%s`, then run `oyakata reload`", info.Install), m)
 }
 
 func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) (workers.Diagnosis, error) {
@@ -83,9 +82,9 @@ func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine
 	}
 	session := Session{WorkDir: m.Root, Env: w.Environ(m.Env), BaseURL: w.BaseURL}
 	version, caveats, err := Examine(ctx, d.cli, program, session)
-	description := w.Access + " access: " + d.Abilities(w)
+	description := w.AtAccess(d.Abilities(w))
 	if version != "" {
-		description = "version " + version + ", " + description
+		description = phrase.Sprintf("version %s, %s", version, description)
 	}
 	diagnosis := workers.Diagnosis{Description: description, Caveats: caveats}
 	if err != nil {
@@ -98,7 +97,7 @@ func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine
 	setup, err := d.cli.Setup(SetupOptions{Session: session, Permission: permission})
 	for _, service := range setup.Services {
 		if service.KeyringRemedy != "" && w.BaseURL == "" {
-			diagnosis.Caveats = append(diagnosis.Caveats, "its login seems to be in the system's keyring, which a sandbox cannot reach: "+service.KeyringRemedy)
+			diagnosis.Caveats = append(diagnosis.Caveats, phrase.Sprintf("its login seems to be in the system's keyring, which a sandbox cannot reach: %s", service.KeyringRemedy))
 		}
 	}
 	return diagnosis, err
@@ -114,16 +113,21 @@ func (d driver) checkOwnSandbox(ctx context.Context, program string, s Session, 
 	return cli.CheckOwnSandbox(ctx, program, s)
 }
 
-func (d driver) Abilities(w workers.Worker) string {
+func (d driver) Abilities(w workers.Worker) phrase.Phrase {
 	permission := configuredPermission(w)
 	if permission.Sandboxed {
-		return d.cli.Info().Title + "; " + w.SandboxedAbilities()
+		return phrase.Sprintf("%s; %s", d.cli.Info().Title, w.SandboxedAbilities())
 	}
-	return d.cli.Info().Title + "; " + d.cli.Abilities(permission)
+	return phrase.Sprintf("%s; %s", d.cli.Info().Title, d.cli.Abilities(permission))
 }
 
-func (d driver) Destination(w workers.Worker) string {
-	return cmp.Or(w.BaseURL, "the service that "+d.cli.Info().Title+" is set to use")
+func (d driver) Destination(w workers.Worker) phrase.Phrase {
+	return Destination(w, d.cli.Info().Title)
+}
+
+// Destination says where the prompts go of a worker that runs a program with settings of its own.
+func Destination(w workers.Worker, program string) phrase.Phrase {
+	return phrase.Or(phrase.Text(w.BaseURL), phrase.Sprintf("the service that %s is set to use", program))
 }
 
 // preamble comes first because the CLIs take a leading slash as a command.

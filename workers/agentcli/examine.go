@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -28,42 +28,42 @@ const (
 
 // Examine finds out, without the network, whether the CLI installed as program could work in a
 // session. It returns the CLI's version and what may go wrong, or why it cannot work.
-func Examine(ctx context.Context, cli CLI, program string, s Session) (version string, caveats []string, err error) {
+func Examine(ctx context.Context, cli CLI, program string, s Session) (version string, caveats []phrase.Phrase, err error) {
 	info, env := cli.Info(), s.Env
-	upgrade := "upgrade it with `" + info.Install + "@latest`"
-	oldNode := ""
+	upgrade := phrase.Sprintf("upgrade it with `%s@latest`", info.Install)
+	var oldNode phrase.Phrase
 	if runsOnNode(program) {
 		node, err := environ.LookPath(env, "node")
 		if err != nil {
-			return "", nil, fmt.Errorf("%s cannot start, since node is not on PATH: install Node.js %d or newer", info.Title, info.Node)
+			return "", nil, phrase.Errorf("%s cannot start, since node is not on PATH: install Node.js %d or newer", info.Title, info.Node)
 		}
 		if have, _ := askVersion(ctx, node, env); have != "" && versionNumbers(have)[0] < info.Node {
-			oldNode = fmt.Sprintf("%s is version %s: install Node.js %d or newer", node, have, info.Node)
+			oldNode = phrase.Sprintf("%s is version %s: install Node.js %d or newer", node, have, info.Node)
 		}
 	}
 	// The CLIs write in their home even to print a version.
 	scratch, err := os.MkdirTemp("", "oyakata-doctor-")
 	if err != nil {
-		return "", nil, fmt.Errorf("%w: set TMPDIR to a writable folder", err)
+		return "", nil, phrase.Errorf("%w: set TMPDIR to a writable folder", err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	if version, err = askVersion(ctx, program, environ.Set(env, cli.Variables(env).Home+"="+scratch)); err != nil {
-		return "", nil, fmt.Errorf("%s cannot start (%w); %s", info.Title, err, cmp.Or(oldNode, "install it again with `"+info.Install+"`"))
+		return "", nil, phrase.Errorf("%s cannot start (%w); %s", info.Title, err, phrase.Or(oldNode, phrase.Sprintf("install it again with `%s`", info.Install)))
 	}
-	if oldNode != "" {
+	if !oldNode.IsZero() {
 		caveats = append(caveats, oldNode)
 	}
 	switch have, tested := versionNumbers(version), versionNumbers(info.Tested); {
 	case version == "":
-		caveats = append(caveats, fmt.Sprintf("`%s --version` names no version: check that it is %s", program, info.Title))
+		caveats = append(caveats, phrase.Sprintf("`%s --version` names no version: check that it is %s", program, info.Title))
 	case slices.Compare(have[:], tested[:]) < 0:
-		caveats = append(caveats, fmt.Sprintf("it is older than the tested %s, and may lack a flag that oyakata passes: %s", info.Tested, upgrade))
+		caveats = append(caveats, phrase.Sprintf("it is older than the tested %s, and may lack a flag that oyakata passes: %s", info.Tested, upgrade))
 	case have[0] > tested[0] || have[1] >= tested[1]+farAhead:
-		caveats = append(caveats, fmt.Sprintf("it is far newer than the tested %s: if it fails, upgrade oyakata, or run `%s@%[1]s`", info.Tested, info.Install))
+		caveats = append(caveats, phrase.Sprintf("it is far newer than the tested %s: if it fails, upgrade oyakata, or run `%s@%[1]s`", info.Tested, info.Install))
 	}
 	switch err := CheckLogin(cli, s); {
 	case errors.Is(err, ErrNoLogin):
-		caveats = append(caveats, err.Error())
+		caveats = append(caveats, phrase.Of(err))
 	case err != nil:
 		return version, caveats, err
 	}
@@ -94,7 +94,7 @@ func askVersion(ctx context.Context, program string, env []string) (string, erro
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("`%s --version`: %s", program, cmp.Or(crashMessage(complaint.String()), cmp.Or(ctx.Err(), err).Error()))
+		return "", phrase.Errorf("`%s --version`: %s", program, cmp.Or(crashMessage(complaint.String()), cmp.Or(ctx.Err(), err).Error()))
 	}
 	return string(versionNumber().Find(out)), nil
 }

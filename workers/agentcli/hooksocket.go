@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -15,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -89,7 +90,7 @@ func (s *HookSocket) Listen() (finish func() error, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("listen for the master's hooks; check that the state folder is writable: %w", err)
+		return nil, phrase.Errorf("listen for the master's hooks; check that the state folder is writable: %w", err)
 	}
 	listener.SetUnlinkOnClose(false)
 	open, stop := context.WithCancel(context.Background())

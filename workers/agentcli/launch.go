@@ -3,7 +3,6 @@ package agentcli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 // BaseURLKeyVariable names the variable that holds the key for Session.BaseURL, if that server
@@ -55,10 +55,10 @@ func splitBaseURL(raw string) (root, version string, err error) {
 	}
 	u, err := url.Parse(raw)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", "", errors.New("base_url is not an HTTP address; write it like http://127.0.0.1:11434")
+		return "", "", phrase.Errorf("base_url is not an HTTP address; write it like http://127.0.0.1:11434")
 	}
 	if u.User != nil || u.RawQuery != "" {
-		return "", "", fmt.Errorf("base_url cannot carry a password or a query; put its key in %s", BaseURLKeyVariable)
+		return "", "", phrase.Errorf("base_url cannot carry a password or a query; put its key in %s", BaseURLKeyVariable)
 	}
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
@@ -112,7 +112,7 @@ func QuoteTOML(s string) string {
 func WriteJSON(path string, v any) error {
 	data, err := json.MarshalIndent(v, "", "  ")
 	if err != nil {
-		return fmt.Errorf("encode %s: %w", path, err)
+		return phrase.Errorf("encode %s: %w", path, err)
 	}
 	return WriteFile(path, string(data))
 }
@@ -125,7 +125,7 @@ func WriteFile(path, content string) error {
 		err = atomicfile.Write(path, []byte(content), atomicfile.Unsynced)
 	}
 	if err != nil {
-		return fmt.Errorf("write a launch file; check that the state folder is writable: %w", err)
+		return phrase.Errorf("write a launch file; check that the state folder is writable: %w", err)
 	}
 	return nil
 }

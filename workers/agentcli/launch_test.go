@@ -121,7 +121,7 @@ func TestAnUnknownAccessIsReadAndOpensNothing(t *testing.T) {
 	eachCLI(t, func(t *testing.T, cli agentcli.CLI, _ string) {
 		s := session(t)
 		read, odd := agentcli.Permission{Access: "read"}, agentcli.Permission{Access: "FULL", AllowCommands: []string{"rm"}, Network: true}
-		if got, want := worker(t, cli, s, odd), worker(t, cli, s, read); got != want || cli.Abilities(odd) != cli.Abilities(read) {
+		if got, want := worker(t, cli, s, odd), worker(t, cli, s, read); got != want || cli.Abilities(odd).String() != cli.Abilities(read).String() {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	})

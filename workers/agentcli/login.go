@@ -3,7 +3,6 @@ package agentcli
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -17,9 +16,9 @@ import (
 var (
 	// ErrNoLogin means that there is no sign of a login. The CLI may still have one in a place that
 	// is not looked at.
-	ErrNoLogin = errors.New("no login or key was found")
+	ErrNoLogin = phrase.Errorf("no login or key was found")
 	// ErrSignInEnded means that the CLI is set to sign in by a method that its vendor has withdrawn.
-	ErrSignInEnded = errors.New(phrase.AgentSignInEnded.With().String())
+	ErrSignInEnded = phrase.Errorf("%s", phrase.AgentSignInEnded)
 )
 
 // CheckLogin judges, without the network, whether a CLI could sign in for a session. Its error wraps
@@ -32,9 +31,9 @@ func CheckLogin(cli CLI, s Session) error {
 	signs := cli.Login(env, s.WorkDir)
 	switch {
 	case signs.Ended != "":
-		return fmt.Errorf("%w: %s %s. %s.", ErrSignInEnded, info.Title, signs.Ended, info.SignIn) //nolint:staticcheck // whole sentences
+		return phrase.Errorf("%w: %s %s. %s.", ErrSignInEnded, info.Title, signs.Ended, info.SignIn)
 	case !signs.found(env):
-		return fmt.Errorf("%w. %s.", ErrNoLogin, info.SignIn) //nolint:staticcheck // whole sentences
+		return phrase.Errorf("%w. %s.", ErrNoLogin, info.SignIn)
 	}
 	return nil
 }
@@ -65,7 +64,7 @@ type Login struct {
 	// Chosen says that the vendor's own code has already found a working method.
 	Chosen bool
 	// Ended says which withdrawn method the CLI is set to use, in words that follow the CLI's title.
-	Ended string
+	Ended phrase.Fixed
 }
 
 func (l Login) found(env []string) bool {

@@ -3,6 +3,7 @@ package agentcli
 import (
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
@@ -70,19 +71,19 @@ func (p Permission) ShellRules(tool string) []string {
 }
 
 // ToolAbilities describes a CLI that is confined by its choice of tools rather than by a sandbox.
-func ToolAbilities(p Permission) string {
+func ToolAbilities(p Permission) phrase.Phrase {
 	switch {
 	case p.Full():
-		return "reads and edits files, runs any command, and uses the network"
+		return phrase.Sprintf("reads and edits files, runs any command, and uses the network")
 	case !p.Edit():
-		return "reads and searches files; cannot edit, run commands or use the web"
+		return phrase.Sprintf("reads and searches files; cannot edit, run commands or use the web")
 	}
-	commands, web := "cannot run commands", "cannot use the web"
+	commands, web := phrase.Sprintf("cannot run commands"), phrase.Fixed("cannot use the web")
 	if allowed := p.Commands(); len(allowed) > 0 {
-		commands = "runs only `" + strings.Join(allowed, "`, `") + "`"
+		commands = phrase.Sprintf("runs only `%s`", strings.Join(allowed, "`, `"))
 	}
 	if p.UsesNetwork() {
 		web = "can search and fetch from the web"
 	}
-	return "reads and edits files; " + commands + "; " + web
+	return phrase.Sprintf("reads and edits files; %s; %s", commands, web)
 }

@@ -2,12 +2,12 @@ package agentcli
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/internal/sandbox"
 	"oyakata/workers"
@@ -17,7 +17,7 @@ import (
 // it sees no other conversation, and what it writes there never reaches the user.
 func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) {
 	if in.Confine.Offline && in.Worker.BaseURL == "" {
-		return workers.SandboxNeeds{}, fmt.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", in.Worker.Name)
+		return workers.SandboxNeeds{}, phrase.Errorf("a local-only task reaches only its worker's base_url, and %s has none: set workers.%[1]s.base_url to its model server, reload, and retry", in.Worker.Name)
 	}
 	if !in.Sandboxed {
 		return fullAccessNeeds(in), nil
@@ -29,7 +29,7 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 		return workers.SandboxNeeds{}, err
 	}
 	if sandbox.Within(setup.Folder, in.Root) {
-		return workers.SandboxNeeds{}, fmt.Errorf("%s keeps its settings in %s, inside the project, where a worker could change what the next one is shown: "+
+		return workers.SandboxNeeds{}, phrase.Errorf("%s keeps its settings in %s, inside the project, where a worker could change what the next one is shown: "+
 			"move that folder, or start oyakata in a folder that does not hold it, or give the task full access", d.cli.Info().Title, setup.Folder)
 	}
 	variables := d.cli.Variables(in.Environ)
@@ -84,7 +84,7 @@ func (n *needs) addRewritten(files map[string]Settings) error {
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		content, err := json.MarshalIndent(files[file], "", "  ")
 		if err != nil {
-			return fmt.Errorf("encode the worker's %s: %w", file, err)
+			return phrase.Errorf("encode the worker's %s: %w", file, err)
 		}
 		n.Copies = append(n.Copies, workers.CopiedFile{From: file, At: file, Content: content})
 	}

@@ -156,7 +156,7 @@ func TestAbilitiesFollowTheSandbox(t *testing.T) {
 		"any command, and uses the": {Access: "full", HasSandbox: true},
 	} {
 		w.Kind = "claude"
-		if !strings.Contains(w.Abilities(), want) {
+		if !strings.Contains(w.Abilities().String(), want) {
 			t.Errorf("%+v: %s", w, w.Abilities())
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -47,7 +48,7 @@ func ReadSettings(file string) (Settings, error) {
 		err = json.Unmarshal(stringOrComment().ReplaceAll(data, []byte("$1")), &settings)
 	}
 	if err != nil {
-		return Settings{}, fmt.Errorf("cannot read the settings in %s: %w; mend or remove that file", file, err)
+		return Settings{}, phrase.Errorf("cannot read the settings in %s: %w; mend or remove that file", file, err)
 	}
 	if settings == nil { // the file says null
 		return Settings{}, nil
@@ -62,7 +63,7 @@ func readRegularFile(file string) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
-		return nil, fmt.Errorf("it is not an ordinary file of up to %s", text.Size(maxSettingsSize))
+		return nil, phrase.Errorf("it is not an ordinary file of up to %s", text.Size(maxSettingsSize))
 	}
 	return os.ReadFile(file)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
@@ -51,7 +52,7 @@ type Service struct {
 	Shown []string
 	// KeyringRemedy is set if the login seems to be in the system's keyring, which a sandbox cannot reach.
 	// It says what to do.
-	KeyringRemedy string
+	KeyringRemedy phrase.Fixed
 }
 
 // SetupOptions describe the run that a Setup is for. WorkDir is the operator's project, never a task's copy.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
@@ -52,9 +53,18 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 		r.Answer, r.Succeeded = e.Text, e.Text != ""
 		return nil
 	case api.AgentFailed:
-		r.Failure = &workers.Failure{Cause: causes[e.Cause], Message: workers.OwnWords(e.Text)}
+		r.Failure = &workers.Failure{Cause: causes[e.Cause], Message: failureOf(e)}
 	}
 	return []workers.Step{{Kind: stepKinds[e.Type], Text: e.Text}}
+}
+
+// failureOf returns the words of an AgentFailed, in both languages if it has them.
+func failureOf(e api.AgentEvent) phrase.Phrase {
+	english := workers.OwnWords(e.Text)
+	if words := workers.ReadFailure(e.Words); words.String() == english.String() {
+		return words
+	}
+	return english
 }
 
 func (p *parser) Report() workers.Report { return p.report }

@@ -63,7 +63,7 @@ func (cli) Login(env []string, _ string) agentcli.Login {
 	}
 }
 
-func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbilities(p) }
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase { return agentcli.ToolAbilities(p) }
 
 func (cli) NewParser() workers.Parser { return &agentcli.StreamJSONParser{} }
 

@@ -49,16 +49,16 @@ func (cli) Login(env []string, _ string) agentcli.Login {
 	}
 }
 
-func (cli) Abilities(p agentcli.Permission) string {
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase {
 	switch {
 	case p.Full():
 		return agentcli.ToolAbilities(p)
 	case !p.Edit():
-		return "reads files and runs commands in a sandbox that can write nothing and has no network"
+		return phrase.Sprintf("reads files and runs commands in a sandbox that can write nothing and has no network")
 	case p.UsesNetwork():
-		return "reads and edits files, and runs any command in a sandbox with the network; cannot commit"
+		return phrase.Sprintf("reads and edits files, and runs any command in a sandbox with the network; cannot commit")
 	}
-	return "reads and edits files, and runs any command in a sandbox without the network; cannot commit"
+	return phrase.Sprintf("reads and edits files, and runs any command in a sandbox without the network; cannot commit")
 }
 
 func (cli) NewParser() workers.Parser { return &parser{} }

@@ -3,12 +3,12 @@ package codex
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os/exec"
 	"strings"
 	"time"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
 )
@@ -41,7 +41,7 @@ func (c companion) Wake(ctx context.Context, w agentcli.Wakeup) error {
 	cmd := exec.CommandContext(ctx, program, "queue", "--thread="+thread, "--message="+w.Text)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = c.session.WorkDir, c.session.Env, time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("codex queue: %w: %.300s", err, bytes.TrimSpace(out))
+		return phrase.Errorf("codex queue: %w: %.300s", err, bytes.TrimSpace(out))
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (cli) Login(env []string, _ string) agentcli.Login {
 	}
 }
 
-func (cli) Abilities(p agentcli.Permission) string { return acp.Abilities(p) }
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase { return acp.Abilities(p) }
 
 func (cli) NewParser() workers.Parser { return acp.NewParser() }
 
@@ -141,7 +141,7 @@ func baseURLEnv(s agentcli.Session) ([]string, error) {
 		return nil, err
 	}
 	if s.Model == "" {
-		return nil, errors.New("a base_url needs a model for Copilot CLI: set model beside it in AGENT.yaml")
+		return nil, phrase.Errorf("a base_url needs a model for Copilot CLI: set model beside it in AGENT.yaml")
 	}
 	env := []string{"COPILOT_PROVIDER_API_KEY=" + s.BaseURLKey()}
 	for _, pair := range [][2]string{{providerVariable, base}, {"COPILOT_PROVIDER_TYPE", "openai"}, {"COPILOT_OFFLINE", "true"}} {

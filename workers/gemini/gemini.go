@@ -45,7 +45,7 @@ func (cli) Variables(env []string) workers.Variables {
 	}
 }
 
-func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbilities(p) }
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase { return agentcli.ToolAbilities(p) }
 
 func (cli) NewParser() workers.Parser { return &parser{} }
 
@@ -140,11 +140,11 @@ func (cli) launchInOverlay(s agentcli.Session, brief, limits string) (agentcli.L
 	user := userFolder(s.Env)
 	// Any other kind of login ignores the address and goes to Google.
 	if settings, _ := os.ReadFile(filepath.Join(user, "settings.json")); s.BaseURL != "" && !bytes.Contains(settings, []byte(`"`+keySignIn+`"`)) {
-		return agentcli.Launch{}, errors.New("base_url works with Gemini CLI only when it signs in by API key; choose that in its /auth, or use qwen or codex")
+		return agentcli.Launch{}, phrase.Errorf("base_url works with Gemini CLI only when it signs in by API key; choose that in its /auth, or use qwen or codex")
 	}
 	home := newOverlayHome(s)
 	if err := home.build(); err != nil {
-		return agentcli.Launch{}, fmt.Errorf("link Gemini CLI's settings into %s: %w", home.overlay, err)
+		return agentcli.Launch{}, phrase.Errorf("link Gemini CLI's settings into %s: %w", home.overlay, err)
 	}
 	manifest := object{"name": agentcli.ServerName, "version": "1.0.0", "contextFileName": "GEMINI.md"}
 	if s.MCPURL != "" {

@@ -2,7 +2,6 @@ package gemini
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 	"oyakata/workers/agentcli"
 )
@@ -125,7 +125,7 @@ func (h overlayHome) handBack() error {
 		for _, name := range agentcli.FolderNames(filepath.Join(h.overlay, dir), private) {
 			from, to := filepath.Join(h.overlay, dir, name), filepath.Join(h.user, dir, name)
 			if err := agentcli.MoveAndLink(from, to); err != nil {
-				errs = append(errs, fmt.Errorf("move what Gemini CLI saved as %s to %s, or move it by hand: %w", from, to, err))
+				errs = append(errs, phrase.Errorf("move what Gemini CLI saved as %s to %s, or move it by hand: %w", from, to, err))
 			}
 		}
 	}

@@ -3,19 +3,19 @@ package gemma
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 
 	"oyakata/internal/atomicfile"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 )
 
 // conversationFormat numbers the file's format.
 const conversationFormat = 1
 
-var errNoConversation = errors.New("the conversation to continue is gone")
+var errNoConversation = phrase.Errorf("the conversation to continue is gone")
 
 // entry is a message, and what may be done with it when the window fills.
 type entry struct {
@@ -50,10 +50,10 @@ func openConversation(path string, resume bool) (*conversation, error) {
 		err = json.Unmarshal(data, c)
 	}
 	if err == nil && c.Format != conversationFormat {
-		err = fmt.Errorf("its format is %d, and this version reads %d", c.Format, conversationFormat)
+		err = phrase.Errorf("its format is %d, and this version reads %d", c.Format, conversationFormat)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot continue the conversation in %s, which was left as it is: %w", path, err)
+		return nil, phrase.Errorf("cannot continue the conversation in %s, which was left as it is: %w", path, err)
 	}
 	c.answerOpenCalls()
 	return c, nil
@@ -85,7 +85,7 @@ func (c *conversation) save() error {
 		return nil
 	}
 	if err := atomicfile.WriteJSON(c.path, c, atomicfile.Synced); err != nil {
-		return fmt.Errorf("cannot save the conversation: %w", err)
+		return phrase.Errorf("cannot save the conversation: %w", err)
 	}
 	c.saved = true
 	return nil

@@ -13,6 +13,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
@@ -105,30 +106,30 @@ func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) 
 	for _, name := range slices.Sorted(maps.Keys(job.Servers)) {
 		server := job.Servers[name]
 		if err := runnable.CheckCommand(server.Command, m.Root, env); err != nil {
-			caveats = append(caveats, "mcp_servers."+name+": "+err.Error())
+			caveats = append(caveats, phrase.Sprintf("%s: %v", "mcp_servers."+name, err))
 		}
 		if server.TokenEnv != "" && environ.Get(env, server.TokenEnv) == "" {
-			caveats = append(caveats, "mcp_servers."+name+": the worker has no "+server.TokenEnv+": export it, then run `oyakata reload`")
+			caveats = append(caveats, phrase.Sprintf("mcp_servers.%s: the worker has no %s: export it, then run `oyakata reload`", name, server.TokenEnv))
 		}
 	}
-	return workers.Diagnosis{Description: w.Access + " access: " + model, Caveats: caveats}, err
+	return workers.Diagnosis{Description: w.AtAccess(model), Caveats: caveats}, err
 }
 
-func (Driver) Abilities(w workers.Worker) string {
-	var abilities string
+func (Driver) Abilities(w workers.Worker) phrase.Phrase {
+	var abilities phrase.Phrase
 	switch {
 	case w.Access == "full":
-		abilities = "reads, edits and runs anything"
+		abilities = phrase.Sprintf("reads, edits and runs anything")
 	case w.HasSandbox:
 		abilities = w.SandboxedAbilities()
 	case w.Access != "edit":
-		abilities = "only reads"
+		abilities = phrase.Sprintf("only reads")
 	case len(w.AllowCommands) > 0:
-		abilities = "reads and edits files; runs only `" + strings.Join(w.AllowCommands, "`, `") + "`"
+		abilities = phrase.Sprintf("reads and edits files; runs only `%s`", strings.Join(w.AllowCommands, "`, `"))
 	default:
-		abilities = "reads and edits files; cannot run commands"
+		abilities = phrase.Sprintf("reads and edits files; cannot run commands")
 	}
-	return "the built-in agent, on a small model: give it short, concrete tasks; " + abilities
+	return phrase.Sprintf("the built-in agent, on a small model: give it short, concrete tasks; %s", abilities)
 }
 
 // JobFor returns what the agent is told of w, to work in dir. Its file tools see nothing of the state

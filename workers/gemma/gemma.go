@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
@@ -80,7 +81,7 @@ func (a *agent) runAndReport(ctx context.Context, job api.AgentJob, env []string
 		a.report(api.AgentEvent{Type: api.AgentDone, Text: answer})
 		return answer, nil
 	}
-	failed := api.AgentEvent{Type: api.AgentFailed, Text: err.Error(), Cause: llm.CauseOf(err)}
+	failed := api.AgentFailure(err, llm.CauseOf(err))
 	switch {
 	case errors.Is(err, errNoConversation):
 		failed.Cause = api.CauseNoConversation
@@ -105,7 +106,7 @@ func connect(ctx context.Context, job api.AgentJob, env []string) (*llm.Model, e
 }
 
 // ownTools returns the built-in tools that the job allows, and the caveat about its shell, if any.
-func (a *agent) ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, string, error) {
+func (a *agent) ownTools(job api.AgentJob, env []string, window int) ([]tools.Tool, phrase.Fixed, error) {
 	encoding, err := text.LookupEncoding(job.Encoding)
 	if err != nil {
 		return nil, "", err
@@ -120,27 +121,27 @@ func (a *agent) ownTools(job api.AgentJob, env []string, window int) ([]tools.To
 	})
 }
 
-func describe(m *llm.Model) string {
-	return fmt.Sprintf("%s at %s, with a window of %d tokens", m.Name, m.URL, m.Window)
+func describe(m *llm.Model) phrase.Phrase {
+	return phrase.Sprintf("%s at %s, with a window of %d tokens", m.Name, m.URL, m.Window)
 }
 
 // examine returns the model that a job would run on, and the caveats of that set-up. If the job could
 // not run, the error says what to do.
-func examine(ctx context.Context, job api.AgentJob, env []string) (model string, caveats []string, err error) {
+func examine(ctx context.Context, job api.AgentJob, env []string) (model phrase.Phrase, caveats []phrase.Phrase, err error) {
 	m, err := connect(ctx, job, env)
 	if err != nil {
-		return "", nil, err
+		return model, nil, err
 	}
 	_, shellCaveat, err := new(agent).ownTools(job, env, m.Window)
 	return describe(m), caveatsOf(m, shellCaveat), err
 }
 
-func caveatsOf(m *llm.Model, shellCaveat string) (caveats []string) {
+func caveatsOf(m *llm.Model, shellCaveat phrase.Fixed) (caveats []phrase.Phrase) {
 	if m.Window < comfortableWindow {
-		caveats = append(caveats, fmt.Sprintf("A window of %d tokens is small for an agent. %s", m.Window, m.Raise))
+		caveats = append(caveats, phrase.Sprintf("A window of %d tokens is small for an agent. %s", m.Window, m.Raise))
 	}
 	if shellCaveat != "" {
-		caveats = append(caveats, shellCaveat)
+		caveats = append(caveats, shellCaveat.Words())
 	}
 	return caveats
 }
@@ -152,7 +153,7 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 	if a.model, err = connect(ctx, job, env); err != nil {
 		return "", err
 	}
-	shellCaveat := ""
+	var shellCaveat phrase.Fixed
 	if a.tools, shellCaveat, err = a.ownTools(job, env, a.model.Window); err != nil {
 		return "", err
 	}
@@ -166,7 +167,7 @@ func (a *agent) run(ctx context.Context, job api.AgentJob, env []string) (_ stri
 	if err := a.history.add(entry{Message: llm.Message{Role: llm.User, Content: opening(job)}, Pinned: true}); err != nil {
 		return "", err
 	}
-	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model), Model: a.model.Name})
+	a.report(api.AgentEvent{Type: api.AgentStart, Text: describe(a.model).String(), Model: a.model.Name})
 	for _, caveat := range caveatsOf(a.model, shellCaveat) {
 		a.note("%s", caveat)
 	}

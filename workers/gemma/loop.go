@@ -9,6 +9,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
@@ -39,12 +40,12 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 		switch {
-		case r.problem != "":
+		case !r.problem.IsZero():
 			unusable++
 			if unusable == maxUnusableReplies {
-				return "", fmt.Errorf("the model gave %d unusable replies in a row; the last: %s", unusable, r.problem)
+				return "", phrase.Errorf("the model gave %d unusable replies in a row; the last: %s", unusable, r.problem)
 			}
-			err = a.correct(r, r.problem, r.correction)
+			err = a.correct(r, r.problem.String(), r.correction)
 		case len(r.calls) > 0:
 			unusable = 0
 			err = a.makeCalls(ctx, r)
@@ -61,7 +62,7 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	return "", fmt.Errorf("the model had not finished after %d turns: reply to let it go on, or split the task", maxTurns)
+	return "", phrase.Errorf("the model had not finished after %d turns: reply to let it go on, or split the task", maxTurns)
 }
 
 func assistantEntry(words string, calls []llm.Call) entry {
@@ -110,7 +111,7 @@ func (a *agent) ask(ctx context.Context) (reply, error) {
 			a.noSchema = true
 			a.note("The server cannot hold the model to the action format, so it is only asked for.")
 		case isModelError(err, llm.BadCall):
-			return reply{problem: "the server could not parse its call (" + text.Line(err.Error(), 200) + ")", correction: badCall}, nil
+			return reply{problem: phrase.Sprintf("the server could not parse its call (%s)", text.Line(err.Error(), 200)), correction: badCall}, nil
 		case err != nil:
 			return reply{}, err
 		default:
@@ -174,7 +175,7 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 	case a.onlyAsked && writesFiles(call.Name) && a.refusedWrite != canonical(call.Arguments):
 		// The wording may have misled the agent, so the model can insist.
 		a.refusedWrite = canonical(call.Arguments)
-		err = errors.New("nothing was changed: the task is a question, so answer it and leave the files as they are. Only if it asks for this change, make the call again")
+		err = phrase.Errorf("nothing was changed: the task is a question, so answer it and leave the files as they are. Only if it asks for this change, make the call again")
 		tool = nil // so that the model is not reminded to try the change again
 	default:
 		result, err = tool.Run(ctx, call.Arguments)
@@ -196,7 +197,7 @@ func (a *agent) call(ctx context.Context, call llm.Call) (result string, stuck e
 
 func (a *agent) unknownTool(name string) error {
 	if writesFiles(name) || name == "shell" || name == "fetch" {
-		return fmt.Errorf("%w: %s is not allowed in this task. Do what you can without it, and say what is left", tools.ErrDenied, name)
+		return phrase.Errorf("%w: %s is not allowed in this task. Do what you can without it, and say what is left", tools.ErrDenied, name)
 	}
-	return errors.New("there is no tool " + text.Choose(name, a.toolNames()))
+	return phrase.Errorf("there is no tool %s", text.Choose(name, a.toolNames()))
 }

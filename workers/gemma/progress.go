@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
@@ -56,7 +57,7 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 		p.failedCalls++
 	}
 	if p.failedCalls == maxFailedCalls {
-		return "", fmt.Errorf("%d of the model's calls in a row failed; the last: %s", maxFailedCalls, text.Line(result, 200))
+		return "", phrase.Errorf("%d of the model's calls in a row failed; the last: %s", maxFailedCalls, text.Line(result, 200))
 	}
 	callDigest := sha256.Sum256([]byte(call.Name + "\x00" + canonical(call.Arguments)))
 	switch {
@@ -75,7 +76,7 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 	p.repeats[key]++
 	switch {
 	case p.repeats[key] >= maxRepeats:
-		return "", fmt.Errorf("the model is going round in circles: it called %s %d times with the same result: %s", call.Name, maxRepeats, text.Line(result, 200))
+		return "", phrase.Errorf("the model is going round in circles: it called %s %d times with the same result: %s", call.Name, maxRepeats, text.Line(result, 200))
 	case p.repeats[key] > 1:
 		p.repeatedTools = append(p.repeatedTools, call.Name)
 		return "\n\nYou already made this call and got this result. Do something different, or give your final answer.", nil
@@ -115,5 +116,5 @@ func (p *progress) checkClaim(answer string) error {
 	if len(p.changes) > 0 || p.changeError == "" || !claim().MatchString(answer) {
 		return nil
 	}
-	return fmt.Errorf("the model answered %q, but changed nothing; its last try gave: %s", text.Line(answer, 200), text.Line(p.changeError, 200))
+	return phrase.Errorf("the model answered %q, but changed nothing; its last try gave: %s", text.Line(answer, 200), text.Line(p.changeError, 200))
 }

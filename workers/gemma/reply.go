@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/workers/gemma/internal/written"
 )
 
@@ -18,8 +19,8 @@ const badCall = "Your tool call could not be read. Send it again: one call, with
 type reply struct {
 	text       string
 	calls      []llm.Call
-	problem    string // why it is unusable, for the log
-	correction string // what the model is told about that
+	problem    phrase.Phrase // why it is unusable, for the log
+	correction string        // what the model is told about that
 }
 
 func (a *agent) interpret(response llm.Response) reply {
@@ -43,13 +44,13 @@ func (a *agent) interpret(response llm.Response) reply {
 	switch {
 	case len(r.calls) > 0:
 	case response.Cut:
-		r.problem = "it was cut off at the limit on its length"
+		r.problem = phrase.Sprintf("it was cut off at the limit on its length")
 		r.correction = "Your reply was too long and was cut off. Take a smaller step, and keep it short."
 	case r.text == "" || written.OnlyTokens(r.text):
-		r.problem = "it was empty"
+		r.problem = phrase.Sprintf("it was empty")
 		r.correction = "Your reply was empty. Call one of your tools, or give your final answer."
 	case written.LooksLikeCall(r.text, offered):
-		r.problem = "it held a call that could not be read, or to a tool that was not offered"
+		r.problem = phrase.Sprintf("it held a call that could not be read, or to a tool that was not offered")
 		r.correction = badCall + " Your tools are: " + strings.Join(a.toolNames(), ", ") + "."
 	}
 	return r

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"os/exec"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/gemma/internal/tools"
 )
@@ -100,7 +100,7 @@ func serverTool(c *client.Client, server string, t mcp.Tool, readOnly bool) tool
 	run := func(ctx context.Context, written string) (string, error) {
 		var arguments map[string]any
 		if err := json.Unmarshal([]byte(written), &arguments); err != nil {
-			return "", fmt.Errorf("the arguments must be one JSON object, like this schema: %s", schema)
+			return "", phrase.Errorf("the arguments must be one JSON object, like this schema: %s", schema)
 		}
 		ctx, cancel := context.WithTimeout(ctx, serverCallTimeout)
 		defer cancel()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -58,7 +59,7 @@ func (a *agent) request() (llm.Request, error) {
 	}
 	after := a.size(a.render())
 	if after > room {
-		return llm.Request{}, fmt.Errorf("the task does not fit the model's window: it needs about %d tokens and %d for a reply, and the window is %d. Shorten it, or put its material in files. %s",
+		return llm.Request{}, phrase.Errorf("the task does not fit the model's window: it needs about %d tokens and %d for a reply, and the window is %d. Shorten it, or put its material in files. %s",
 			after, replyLimit(a.model.Window), a.model.Window, a.model.Raise)
 	}
 	a.note("Shortened the history from about %d tokens to %d, to fit a window of %d.", before, after, a.model.Window)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -40,16 +39,16 @@ func CheckOptions(options map[string]string) error {
 
 // configure returns a job's home and settings. The task's options override AGENT.yaml, which overrides
 // config.yaml.
-func configure(job api.ResearchJob, env []string, warn func(string)) (home.Home, home.Settings, error) {
+func configure(job api.ResearchJob, env []string, warn func(phrase.Phrase)) (home.Home, home.Settings, error) {
 	h, err := home.Locate(job.Home, env)
 	if err != nil {
 		return "", home.Settings{}, err
 	}
-	s, found, err := h.Load(phrase.English, warn)
+	s, found, err := h.Load(warn)
 	if errors.Is(err, home.ErrForeign) && job.Home == "" {
-		warn(fmt.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
+		warn(phrase.Sprintf("%s belongs to another program, so %s is used. To choose a folder, set home for this worker in AGENT.yaml.", h, job.SpareHome))
 		h = home.Home(job.SpareHome)
-		s, found, err = h.Load(phrase.English, warn)
+		s, found, err = h.Load(warn)
 	}
 	if err != nil {
 		return "", s, err
@@ -93,7 +92,7 @@ func checkModelIsHere(job api.ResearchJob, s home.Settings, env []string) error 
 // ModelServers returns the addresses at which a job may look for its model. It returns none if the job would
 // fail before that, and Work then says why.
 func ModelServers(job api.ResearchJob, env []string) []string {
-	_, s, err := configure(job, env, func(string) {})
+	_, s, err := configure(job, env, func(phrase.Phrase) {})
 	if err != nil || checkModelIsHere(job, s, env) != nil {
 		return nil
 	}
@@ -108,11 +107,11 @@ func mayChooseModel(job api.ResearchJob, s home.Settings) bool {
 
 // Check tests a job's set-up without searching. It returns a line that names the model and the search back
 // ends, and any warnings. An error says how to fix the set-up. self is as for Main.
-func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary string, caveats []string, err error) {
-	warn := func(words string) { caveats = append(caveats, words) }
+func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summary phrase.Phrase, caveats []phrase.Phrase, err error) {
+	warn := func(words phrase.Phrase) { caveats = append(caveats, words) }
 	h, s, err := configure(job, env, warn)
 	if err != nil {
-		return "", nil, err
+		return summary, nil, err
 	}
 	env = h.Env(env, warn)
 	o := llm.Options{URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: env, LocalOnly: job.LocalOnly}
@@ -122,20 +121,20 @@ func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summar
 		model, err = llm.Connect(ctx, o)
 	}
 	if err != nil {
-		return "", nil, err
+		return summary, nil, err
 	}
 	log := slog.New(warningHandler(warn))
 	if _, err := search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: env, Log: log}); err != nil {
-		return "", nil, err
+		return summary, nil, err
 	}
 	if _, err := extract.New(extract.Options{Runtime: s.Container, Self: engine{self}.options(h, env).Parser, Env: env, Log: log}); err != nil {
-		return "", nil, err
+		return summary, nil, err
 	}
-	return fmt.Sprintf("%s at %s, searching with %s", model.Name, model.URL, strings.Join(s.Backends, ", ")), caveats, nil
+	return phrase.Sprintf("%s at %s, searching with %s", model.Name, model.URL, strings.Join(s.Backends, ", ")), caveats, nil
 }
 
 // warningHandler is a slog.Handler that passes on the messages of warnings.
-type warningHandler func(string)
+type warningHandler func(phrase.Phrase)
 
 func (warningHandler) Enabled(_ context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn
@@ -151,6 +150,6 @@ func (w warningHandler) Handle(_ context.Context, r slog.Record) error {
 		}
 		return true
 	})
-	w(words)
+	w(phrase.Text(words))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/llm"
+	"oyakata/internal/phrase"
 	"oyakata/workers/hermes/internal/home"
 	"oyakata/workers/hermes/internal/research"
 )
@@ -28,7 +29,7 @@ type Board interface {
 	Progress(ctx context.Context, words string) ([]api.Message, error)
 }
 
-var errNoRun = errors.New("the run to continue has been deleted")
+var errNoRun = phrase.Errorf("the run to continue has been deleted")
 
 // Work runs a job as a worker. Its last event is api.AgentDone with the report, or else
 // api.AgentFailed with the error that it also returns. self is as for Main.
@@ -37,7 +38,7 @@ func Work(ctx context.Context, job api.ResearchJob, self, env []string, board Bo
 	report, err := w.research(ctx, engine{self}, env)
 	last := api.AgentEvent{Type: api.AgentDone, Text: report}
 	if err != nil {
-		last = api.AgentEvent{Type: api.AgentFailed, Text: err.Error(), Cause: llm.CauseOf(err)}
+		last = api.AgentFailure(err, llm.CauseOf(err))
 		if errors.Is(err, errNoRun) {
 			last.Cause = api.CauseNoConversation
 		}
@@ -65,11 +66,12 @@ func (w *worker) note(words string) { w.send(api.AgentEvent{Type: api.AgentNote,
 
 // research runs the job to its end, and returns the report.
 func (w *worker) research(ctx context.Context, e engine, env []string) (string, error) {
-	h, settings, err := configure(w.job, env, w.note)
+	warn := func(words phrase.Phrase) { w.note(words.String()) }
+	h, settings, err := configure(w.job, env, warn)
 	if err != nil {
 		return "", err
 	}
-	env = h.Env(env, w.note)
+	env = h.Env(env, warn)
 	if err := checkModelIsHere(w.job, settings, env); err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
@@ -88,7 +88,7 @@ func NewHub(state statedir.Dir, log zerolog.Logger) (*Hub, error) {
 	h.repo = sync.OnceValues(func() (*parcel.Repo, error) { return parcel.Open(filepath.Join(h.dir, "files.git"), os.Environ()) })
 	h.roster = roster{Project: strings.ToLower(rand.Text()[:10]), Members: map[string]*member{}}
 	if err := load(h.rosterFile(), &h.roster); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is damaged: delete it, and invite the nodes again: %w", h.rosterFile(), err)
+		return nil, phrase.Errorf("%s is damaged: delete it, and invite the nodes again: %w", h.rosterFile(), err)
 	}
 	for name, m := range h.roster.Members {
 		m.channel = newChannel(h.roster.Project, name, m.Secret)
@@ -184,7 +184,7 @@ func (h *Hub) connect(c Config) (_ *session, err error) {
 	} else if c.Credentials != "" {
 		data, err := os.ReadFile(c.Credentials)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read cluster.credentials: %w", err)
+			return nil, phrase.Errorf("cannot read cluster.credentials: %w", err)
 		}
 		option, err := authenticate(string(data))
 		if err != nil {
@@ -240,7 +240,7 @@ func (h *Hub) Problem() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if s := h.session; s != nil && !s.IsConnected() {
-		return fmt.Errorf("the hub is not connected to %s (%w): check cluster.url and cluster.credentials", h.config.URL, cmp.Or(s.LastError(), nats.ErrNoServers))
+		return phrase.Errorf("the hub is not connected to %s (%w): check cluster.url and cluster.credentials", h.config.URL, cmp.Or(s.LastError(), nats.ErrNoServers))
 	}
 	return h.problem
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -52,7 +52,7 @@ func dial(urls string, options ...nats.Option) (*link, error) {
 func authenticate(credentials string) (nats.Option, error) {
 	credentials, err := text.Decode([]byte(credentials), text.UTF8)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the credentials: %w: save the file as UTF-8", err)
+		return nil, phrase.Errorf("cannot read the credentials: %w: save the file as UTF-8", err)
 	}
 	credentials = strings.TrimSpace(credentials)
 	if strings.Contains(credentials, "NATS USER JWT") {
@@ -63,7 +63,7 @@ func authenticate(credentials string) (nats.Option, error) {
 		return nats.Nkey(public, pair.Sign), err
 	}
 	if strings.ContainsAny(credentials, "\r\n") {
-		return nil, errors.New("the credentials must be a NATS .creds file, an nkey seed, or one line with user:password or a token")
+		return nil, phrase.Errorf("the credentials must be a NATS .creds file, an nkey seed, or one line with user:password or a token")
 	}
 	if user, password, ok := strings.Cut(credentials, ":"); ok {
 		return nats.UserInfo(user, password), nil

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers"
 )
@@ -45,7 +46,7 @@ type member struct {
 	channel
 	heardAt     time.Time // its last greeting, or when the hub could first have heard one
 	online      bool
-	refusal     string             // why its last greeting was not admitted
+	refusal     phrase.Phrase      // why its last greeting was not admitted
 	runs        []string           // from its last greeting
 	stopEndings context.CancelFunc // set while the hub consumes its endings
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/parcel"
@@ -168,6 +169,9 @@ func (n *node) greet(ctx context.Context) error {
 		if w.Unknown { // nobody will ever collect their work
 			n.stopAll()
 		}
+		if w.Refusal == unknownNode {
+			return api.Errorf(api.Refused, unknownNode)
+		}
 		if w.Refusal != "" {
 			return api.Errorf(api.Refused, "%s", w.Refusal)
 		}
@@ -180,9 +184,9 @@ func (n *node) greet(ctx context.Context) error {
 		state := "joined, and taking work"
 		switch {
 		case n.IsClosed():
-			return fmt.Errorf("the connection was closed for good: %w", cmp.Or(n.LastError(), nats.ErrConnectionClosed))
+			return phrase.Errorf("the connection was closed for good: %w", cmp.Or(n.LastError(), nats.ErrConnectionClosed))
 		case !n.IsConnected():
-			why := cmp.Or(n.dialError.Load(), new(errors.New("no answer")))
+			why := cmp.Or(n.dialError.Load(), new(phrase.Errorf("no answer")))
 			state = fmt.Sprintf("waiting for %s (%v); running work carries on", strings.Join(n.Invitation.URLs, ", "), *why)
 		case !welcomed:
 			state = "waiting: " + cmp.Or(w.Wait, "the hub does not answer; any oyakata command there starts it")

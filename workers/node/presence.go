@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -26,9 +27,11 @@ func (h *Hub) handleGreeting(s *session, before member, msg *nats.Msg) {
 	}
 	g.Version = text.Line(g.Version, maxVersionLength)
 	var w welcome
+	var refusal phrase.Phrase
 	switch {
 	case g.Protocol != protocol:
-		w.Refusal = protocolMismatch(before.node, g)
+		refusal = protocolMismatch(before.node, g)
+		w.Refusal = refusal.String()
 	case before.Instance != "" && before.Instance != g.Instance && (before.online || time.Since(before.heardAt) < offlineAfter):
 		// The first machine keeps its place while a hub restarts, or its tasks would be lost.
 		answer(msg, welcome{Wait: fmt.Sprintf("another machine is connected as %s: invite this one under a name of its own", before.node)})
@@ -37,7 +40,7 @@ func (h *Hub) handleGreeting(s *session, before member, msg *nats.Msg) {
 		ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 		defer cancel()
 		if err := s.createStreams(ctx, before.channel); err != nil {
-			w.Wait = err.Error()
+			refusal, w.Wait = phrase.Of(err), err.Error()
 		}
 	}
 	admitted := w == welcome{}
@@ -48,14 +51,14 @@ func (h *Hub) handleGreeting(s *session, before member, msg *nats.Msg) {
 		return
 	}
 	m.online = admitted
-	m.refusal = w.Refusal + w.Wait
+	m.refusal = refusal
 	m.Version, m.Protocol = g.Version, g.Protocol
 	if admitted {
 		m.heardAt, m.Seen = time.Now(), time.Now().UTC()
 		m.Instance, m.Offer, m.runs = g.Instance, g.Offer, g.Runs
 		h.takeEndingsLocked(s, m)
 	}
-	changed := m.online != before.online || m.Instance != before.Instance || !bytes.Equal(m.Offer, before.Offer) || m.refusal != before.refusal
+	changed := m.online != before.online || m.Instance != before.Instance || !bytes.Equal(m.Offer, before.Offer) || m.refusal.String() != before.refusal.String()
 	h.mu.Unlock()
 	answer(msg, w)
 	if changed {
@@ -68,12 +71,12 @@ func (h *Hub) handleGreeting(s *session, before member, msg *nats.Msg) {
 	}
 }
 
-func protocolMismatch(node string, g greeting) string {
-	older := "node"
+func protocolMismatch(node string, g greeting) phrase.Phrase {
+	older := phrase.Fixed("node")
 	if g.Protocol > protocol {
 		older = "hub"
 	}
-	return fmt.Sprintf("node %s is oyakata %s, which speaks protocol %d, and the hub is %s, which speaks %d: install the same version on both (upgrade the %s), and join again",
+	return phrase.Sprintf("node %s is oyakata %s, which speaks protocol %d, and the hub is %s, which speaks %d: install the same version on both (upgrade the %s), and join again",
 		node, g.Version, g.Protocol, api.Version(), protocol, older)
 }
 

@@ -210,7 +210,7 @@ func (e *ending) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*e = ending{raw.Run, raw.Outcome.Outcome, raw.Changes}
-	e.Outcome.Failure = readFailure(raw.Outcome.Failure)
+	e.Outcome.Failure = workers.ReadFailure(raw.Outcome.Failure)
 	return nil
 }
 

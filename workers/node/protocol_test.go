@@ -108,7 +108,7 @@ func TestAFailureFromANodeKeepsItsCodeWithinBounds(t *testing.T) {
 		"long code":      `{"code":"` + strings.Repeat("x", 2*api.MaxMessage) + `"}`,
 		"long arguments": `{"code":"lines","args":[` + long + `,` + long + `]}`,
 		"many arguments": `{"code":"x","args":[` + strings.Repeat(`"",`, 1<<20) + `""]}`,
-		"deep":           nested(maxFailureDepth),
+		"deep":           nested(32),
 		"very deep":      nested(4000),
 		"not a phrase":   `[1, 2]`,
 	} {

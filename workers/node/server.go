@@ -9,7 +9,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 )
 
 // serverName is in the hub's certificate, so that a node can check it at whatever address it is reached.
@@ -36,7 +36,7 @@ func certificate(dir string) (tls.Certificate, string, error) {
 	}
 	pair, err := tls.LoadX509KeyPair(file, file)
 	if err != nil {
-		return pair, "", fmt.Errorf("%s is damaged: delete it, and invite the nodes again: %w", file, err)
+		return pair, "", phrase.Errorf("%s is damaged: delete it, and invite the nodes again: %w", file, err)
 	}
 	return pair, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})), nil
 }
@@ -135,7 +135,7 @@ func serve(listen, dir string, auth authenticator) (*server.Server, error) {
 	// The server itself would only log that the port is taken.
 	probe, err := net.Listen("tcp", listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w: set another address in cluster.listen", err)
+		return nil, phrase.Errorf("%w: set another address in cluster.listen", err)
 	}
 	_ = probe.Close()
 	pair, _, err := certificate(dir)
@@ -156,7 +156,7 @@ func serve(listen, dir string, auth authenticator) (*server.Server, error) {
 	s.Start()
 	if !s.ReadyForConnections(20 * time.Second) {
 		s.Shutdown()
-		return nil, fmt.Errorf("the NATS server did not start on %s", listen)
+		return nil, phrase.Errorf("the NATS server did not start on %s", listen)
 	}
 	return s, nil
 }

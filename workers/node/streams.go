@@ -3,11 +3,11 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -111,10 +111,10 @@ func (l *link) createWithinLimits(ctx context.Context, name string, wanted int64
 // streamError says what to do about a stream that could not be made.
 func streamError(name string, err error) error {
 	if isTooLarge(err) || hasCode(err, codeTooManyStreams, codeTooManyConsumers) {
-		return fmt.Errorf("cannot make the stream %s (%w): raise the NATS account's JetStream limits, since each node needs 3 streams of at least %s on disk, and consumers for them",
+		return phrase.Errorf("cannot make the stream %s (%w): raise the NATS account's JetStream limits, since each node needs 3 streams of at least %s on disk, and consumers for them",
 			name, err, text.Size(minStreamSize))
 	}
-	return fmt.Errorf("cannot make the stream %s (is JetStream enabled for this account?): %w", name, err)
+	return phrase.Errorf("cannot make the stream %s (is JetStream enabled for this account?): %w", name, err)
 }
 
 // deleteStreams undoes createStreams. Whatever it fails to delete expires after retention.

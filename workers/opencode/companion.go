@@ -2,12 +2,12 @@ package opencode
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
 )
@@ -134,7 +134,7 @@ func (c *companion) Wake(ctx context.Context, w agentcli.Wakeup) error {
 		prompt["variant"] = model.Variant
 	}
 	if err := c.server.post(ctx, "/session/"+url.PathEscape(latest.SessionID)+"/prompt_async", directory, prompt); err != nil {
-		return fmt.Errorf("%w: prompt OpenCode's server: %w", agentcli.ErrNoChannel, err)
+		return phrase.Errorf("%w: prompt OpenCode's server: %w", agentcli.ErrNoChannel, err)
 	}
 	return nil
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/url"
 	"os"
 	"sync"
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/acp"
 )
@@ -57,7 +57,7 @@ func (cli) NewDialect(job acp.Job, report *acp.Reporter) (acp.Dialect, error) {
 			f.session = session
 			reading.Go(func() { server.follow(following, func(e serverEvent) { f.handle(following, e) }) })
 			if !await(ctx, f.connected, connectTimeout) {
-				return errors.New("OpenCode's own server did not answer: check the version with `oyakata doctor`")
+				return phrase.Errorf("OpenCode's own server did not answer: check the version with `oyakata doctor`")
 			}
 			return nil
 		},

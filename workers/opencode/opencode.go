@@ -3,8 +3,6 @@ package opencode
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,7 +71,7 @@ func (cli) Login(env []string, workDir string) agentcli.Login {
 	return login
 }
 
-func (cli) Abilities(p agentcli.Permission) string { return acp.Abilities(p) }
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase { return acp.Abilities(p) }
 
 func (cli) NewParser() workers.Parser { return acp.NewParser() }
 
@@ -194,13 +192,13 @@ func launchWith(s agentcli.Session, ours object) (launch agentcli.Launch, err er
 		}
 		launch.Env = []string{agentcli.BaseURLKeyVariable + "=" + s.BaseURLKey()}
 	case s.Model != "" && !strings.Contains(s.Model, "/"):
-		return launch, fmt.Errorf("OpenCode names a model as provider/model, and %q has no provider: take a name from `opencode models`", s.Model)
+		return launch, phrase.Errorf("OpenCode names a model as provider/model, and %q has no provider: take a name from `opencode models`", s.Model)
 	case s.Model != "":
 		ours["model"] = s.Model
 	}
 	settings, err := parseSettings([]byte(environ.Get(workers.UndoOverrides(s.Env), configVariable)))
 	if err != nil {
-		return launch, fmt.Errorf("%s is not JSON: mend or unset it: %w", configVariable, err)
+		return launch, phrase.Errorf("%s is not JSON: mend or unset it: %w", configVariable, err)
 	}
 	merge(settings, ours)
 	content, err := json.Marshal(settings)
@@ -215,7 +213,7 @@ func useBaseURL(s agentcli.Session, ours object) error {
 		return err
 	}
 	if s.Model == "" {
-		return errors.New("OpenCode cannot choose a model on a base_url: set model beside it in AGENT.yaml")
+		return phrase.Errorf("OpenCode cannot choose a model on a base_url: set model beside it in AGENT.yaml")
 	}
 	ours["provider"] = object{baseURLProvider: object{
 		"npm": "@ai-sdk/openai-compatible", "name": "base_url", "models": object{s.Model: object{}},

@@ -3,7 +3,6 @@ package opencode
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/workers/agentcli"
 )
 
@@ -78,7 +78,7 @@ func checkFolders(env []string, workDir string) error {
 	for _, folder := range settingsFolders(env, workDir) {
 		file := filepath.Join(folder, ".gitignore")
 		if _, err := os.Stat(file); err != nil && errors.Is(unix.Access(folder, unix.W_OK), unix.EROFS) {
-			return fmt.Errorf("OpenCode must write %s, which is read-only for this task: run `opencode` once in the project, then retry", file)
+			return phrase.Errorf("OpenCode must write %s, which is read-only for this task: run `opencode` once in the project, then retry", file)
 		}
 	}
 	return nil

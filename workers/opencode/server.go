@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/wait"
 	"oyakata/workers/agentcli"
 )
@@ -39,7 +39,7 @@ type server struct {
 func newServer(env []string) (*server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, fmt.Errorf("find a port for OpenCode's server: %w", err)
+		return nil, phrase.Errorf("find a port for OpenCode's server: %w", err)
 	}
 	defer listener.Close()
 	_, port, err := net.SplitHostPort(listener.Addr().String())
@@ -65,7 +65,7 @@ func (s *server) request(ctx context.Context, method, path string, body []byte) 
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		_ = response.Body.Close()
-		return nil, fmt.Errorf("OpenCode's server answered %s", response.Status)
+		return nil, phrase.Errorf("OpenCode's server answered %s", response.Status)
 	}
 	return response.Body, nil
 }

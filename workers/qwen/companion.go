@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strings"
 	"time"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
 )
@@ -78,7 +78,7 @@ func (c companion) Wake(ctx context.Context, w agentcli.Wakeup) error {
 		return agentcli.ErrNoChannel
 	}
 	if err := sendToInbox(socket, environ.Get(env, inboxTokenVariable), w.Text); err != nil {
-		return fmt.Errorf("%w: write to Qwen Code's inbox: %w", agentcli.ErrNoChannel, err)
+		return phrase.Errorf("%w: write to Qwen Code's inbox: %w", agentcli.ErrNoChannel, err)
 	}
 	return nil
 }

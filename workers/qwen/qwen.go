@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -88,7 +87,7 @@ func (cli) Login(env []string, workDir string) agentcli.Login {
 	return l
 }
 
-func (cli) Abilities(p agentcli.Permission) string { return agentcli.ToolAbilities(p) }
+func (cli) Abilities(p agentcli.Permission) phrase.Phrase { return agentcli.ToolAbilities(p) }
 
 func (cli) NewParser() workers.Parser { return &parser{} }
 
@@ -211,7 +210,7 @@ func systemSettings(env []string) (object, error) {
 		merge(settings, found)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read Qwen Code's system settings; %s must be readable JSON without comments: %w", path, err)
+		return nil, phrase.Errorf("read Qwen Code's system settings; %s must be readable JSON without comments: %w", path, err)
 	}
 	return settings, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 	"oyakata/workers"
@@ -27,8 +28,8 @@ func (Shell) Free(workers.Worker) bool { return true }
 
 func (Shell) Program(workers.Worker, workers.Machine) (string, error) { return "/bin/sh", nil }
 
-func (Shell) Abilities(workers.Worker) string {
-	return "runs the prompt as a sh script, with no model; its stdout is the result"
+func (Shell) Abilities(workers.Worker) phrase.Phrase {
+	return phrase.Sprintf("runs the prompt as a sh script, with no model; its stdout is the result")
 }
 
 // SandboxNeeds gives a withheld task at full access a cache that it can write, without which compilers
@@ -61,7 +62,7 @@ func (Command) Traits() workers.Traits {
 }
 
 func (Command) Program(w workers.Worker, m workers.Machine) (string, error) {
-	return w.FindProgram(w.Command[0], "check workers."+w.Name+".command in AGENT.yaml, and that the file is executable", m)
+	return w.FindProgram(w.Command[0], phrase.Sprintf("check workers.%s.command in AGENT.yaml, and that the file is executable", w.Name), m)
 }
 
 func (c Command) Examine(ctx context.Context, w workers.Worker, m workers.Machine) (workers.Diagnosis, error) {
@@ -71,12 +72,12 @@ func (c Command) Examine(ctx context.Context, w workers.Worker, m workers.Machin
 	return c.base.Examine(ctx, w, m)
 }
 
-func (Command) Abilities(w workers.Worker) string {
+func (Command) Abilities(w workers.Worker) phrase.Phrase {
 	program := ""
 	if len(w.Command) > 0 { // a node may have named none
 		program = w.Command[0]
 	}
-	return "gives the prompt to the operator's program " + filepath.Base(program)
+	return phrase.Sprintf("gives the prompt to the operator's program %s", filepath.Base(program))
 }
 
 // SandboxNeeds gives a withheld task at full access a home of its own, since the program may be an agent

@@ -2,9 +2,8 @@
 package ticket
 
 import (
-	"errors"
-
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/workers"
 )
 
@@ -18,10 +17,10 @@ func (Driver) Free(workers.Worker) bool { return true }
 
 func (Driver) Program(workers.Worker, workers.Machine) (string, error) { return "", nil }
 
-func (Driver) Abilities(workers.Worker) string {
-	return "a step that the master does itself, and closes with accept"
+func (Driver) Abilities(workers.Worker) phrase.Phrase {
+	return phrase.Sprintf("a step that the master does itself, and closes with accept")
 }
 
 func (Driver) Command(workers.Invocation) (workers.Process, error) {
-	return workers.Process{}, errors.New("a ticket runs nothing: the master does it")
+	return workers.Process{}, phrase.Errorf("a ticket runs nothing: the master does it")
 }

@@ -3,15 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/wait"
 )
 
@@ -20,7 +19,7 @@ func (a *app) acceptCommand() *cobra.Command {
 	var changes hashFlag
 	var request api.Acceptance
 	var cmd *cobra.Command
-	cmd = a.onTasks("accept ID... [--commit] [--branch NAME] [-m TEXT]", "Land tasks' work: in your files, as commits, or on a new branch", cobra.MinimumNArgs(1),
+	cmd = a.onTasks("accept ID... [--commit] [--branch NAME] [-m TEXT]", "Land tasks' work: in your files, as commits, or on a new branch", minimumArgs(1),
 		func(ctx context.Context, c *client.Client, ids []int64) error {
 			switch {
 			case len(ids) > 1 && (changes != "" || attempt != 0):
@@ -60,14 +59,14 @@ func (a *app) acceptInOrder(ctx context.Context, c *client.Client, ids []int64, 
 		var t api.Task
 		if t, err = a.acceptOne(ctx, c, id, request); err != nil {
 			if rest := ids[i+1:]; len(rest) > 0 {
-				err = fmt.Errorf("%w\nNot tried: %s.", err, taskList(rest)) //nolint:staticcheck,revive // it is whole sentences
+				err = phrase.Errorf("%w\nNot tried: %s.", err, taskList(rest))
 			}
 			break
 		}
 		accepted = append(accepted, t)
 		if !a.json {
 			a.noteChanges(t)
-			err = a.print(describeAccepted(before, t, request.Committing))
+			err = a.print(describeAccepted(before, t, request.Committing).In(a.language()))
 		}
 	}
 	switch {
@@ -102,38 +101,39 @@ func (a *app) acceptOne(ctx context.Context, c *client.Client, id int64, request
 }
 
 // describeAccepted says all that an accept has done. before is the task as it was.
-func describeAccepted(before, t api.Task, asked api.Committing) string {
+func describeAccepted(before, t api.Task, asked api.Committing) phrase.Phrase {
 	if t.Withheld && t.State == api.Done {
-		return fmt.Sprintf("task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
+		return phrase.Sprintf("task %d is done, and stays withheld, with any files that it wrote, until `oyakata release %[1]d`", t.ID)
 	}
-	words := fmt.Sprintf("task %d is %s", t.ID, t.State)
+	words := phrase.Sprintf("task %d is %s", t.ID, t.State)
 	c := cmp.Or(t.Changes, &api.TaskChanges{})
 	switch {
 	case asked.Branch != "":
-		words += fmt.Sprintf(", and its changes are on branch %s (commit %.12s)", c.Branch, c.Commit)
+		words = phrase.Sprintf("%s, and its changes are on branch %s (commit %.12s)", words, c.Branch, c.Commit)
 	case asked.Commit && c.Commit == "":
-		words += ", and its changes are in your files and were committed already"
+		words = phrase.Sprintf("%s, and its changes are in your files and were committed already", words)
 	case asked.Commit:
-		words += fmt.Sprintf(", and its changes are in your files and committed (commit %.12s)", c.Commit)
+		words = phrase.Sprintf("%s, and its changes are in your files and committed (commit %.12s)", words, c.Commit)
 	case t.Merged:
-		words += ", and its changes are in your files"
+		words = phrase.Sprintf("%s, and its changes are in your files", words)
 	}
 	if len(c.Includes) > 0 {
-		words += ", with those of " + taskList(c.Includes) + ", on which it was built"
+		words = phrase.Sprintf("%s, with those of %s, on which it was built", words, taskList(c.Includes))
 	}
+	lines := []phrase.Phrase{words}
 	if before.CheckResult == api.CheckFailed {
-		words += "\nIt had failed its check."
+		lines = append(lines, phrase.Sprintf("It had failed its check."))
 	}
 	if r := before.Review; r != nil && r.Verdict != api.VerdictApprove && r.Verdict != "" {
-		words += "\nIts reviewer had not approved it."
+		lines = append(lines, phrase.Sprintf("Its reviewer had not approved it."))
 	}
 	if t.Review != nil && t.Review.Outdated {
-		words += "\nIt was edited after its review, so the reviewer has not seen all of it."
+		lines = append(lines, phrase.Sprintf("It was edited after its review, so the reviewer has not seen all of it."))
 	}
 	if losers := newLosers(before, t); losers != nil {
-		words += "\nRejected, as the rest of its race: " + taskList(losers) + "."
+		lines = append(lines, phrase.Sprintf("Rejected, as the rest of its race: %s.", taskList(losers)))
 	}
-	return words
+	return phrase.Paragraphs(lines...)
 }
 
 // newLosers returns the candidates of t's race that its accept has stopped or rejected.
@@ -150,37 +150,37 @@ func newLosers(before, t api.Task) (ids []int64) {
 }
 
 // taskList writes "task 1, task 2".
-func taskList(ids []int64) string {
-	names := make([]string, len(ids))
+func taskList(ids []int64) phrase.Phrase {
+	names := make([]phrase.Phrase, len(ids))
 	for i, id := range ids {
-		names[i] = fmt.Sprint("task ", id)
+		names[i] = phrase.Sprintf("task %d", id)
 	}
-	return strings.Join(names, ", ")
+	return phrase.Join(", ", names...)
 }
 
 func (a *app) rejectCommand() *cobra.Command {
-	return a.onTasks("reject ID...", "Turn down work that has not landed", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("reject ID...", "Turn down work that has not landed", minimumArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		rejected, err := c.Reject(ctx, ids)
 		if err != nil {
 			return err
 		}
-		var lines []string
+		var lines []phrase.Phrase
 		for _, t := range rejected.Tasks {
-			line := fmt.Sprintf("task %d is %s, and has no changes that wait", t.ID, t.State)
+			line := phrase.Sprintf("task %d is %s, and has no changes that wait", t.ID, t.State)
 			switch {
 			case t.Withheld && !t.Screened:
-				line = fmt.Sprintf("task %d is rejected, and stays withheld; until gc removes it, `oyakata release %[1]d` can still let it out", t.ID)
+				line = phrase.Sprintf("task %d is rejected, and stays withheld; until gc removes it, `oyakata release %[1]d` can still let it out", t.ID)
 			case t.Changes != nil && t.Changes.State == "rejected":
-				line = fmt.Sprintf("task %d is rejected; until gc removes it, `oyakata accept %[1]d` can still take its work", t.ID)
+				line = phrase.Sprintf("task %d is rejected; until gc removes it, `oyakata accept %[1]d` can still take its work", t.ID)
 				if t.Changes.Commit != "" {
-					line += fmt.Sprintf("\nIts commit %.12s stays in git: delete its branch, or revert it there.", t.Changes.Commit)
+					line = phrase.Sprintf("%s\nIts commit %.12s stays in git: delete its branch, or revert it there.", line, t.Changes.Commit)
 				}
 			}
 			lines = append(lines, line)
 		}
 		for _, t := range rejected.Dependants {
-			lines = append(lines, fmt.Sprintf("task %d depends on that work, and is now %s", t.ID, stateOf(t)))
+			lines = append(lines, phrase.Sprintf("task %d depends on that work, and is now %s", t.ID, stateOf(t)))
 		}
-		return a.report(slices.Concat(rejected.Tasks, rejected.Dependants), "%s", strings.Join(lines, "\n"))
+		return a.report(slices.Concat(rejected.Tasks, rejected.Dependants), "%s", phrase.Paragraphs(lines...))
 	})
 }

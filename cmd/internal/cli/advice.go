@@ -2,34 +2,36 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // onlyForAgents explains the two variables. It does not say to unset them, since an agent may read it too.
-const onlyForAgents = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
+const onlyForAgents phrase.Fixed = "oyakata sets " + api.EnvURL + " and " + api.EnvToken + " for agents; the operator's own shell should have neither"
 
 // agentVariables names those of an agent's variables that are set, or returns "".
-func agentVariables() string {
-	var set []string
-	for _, name := range []string{api.EnvURL, api.EnvToken} {
-		if os.Getenv(name) != "" {
-			set = append(set, name)
-		}
+func agentVariables() phrase.Fixed {
+	switch hasURL, hasToken := os.Getenv(api.EnvURL) != "", os.Getenv(api.EnvToken) != ""; {
+	case hasURL && hasToken:
+		return api.EnvURL + " and " + api.EnvToken
+	case hasURL:
+		return api.EnvURL
+	case hasToken:
+		return api.EnvToken
 	}
-	return strings.Join(set, " and ")
+	return ""
 }
 
 // advise adds a likely cause to an error from the hub, where the cause lies in this process's environment.
 func advise(err error) error {
 	rejected := api.CodeOf(err) == api.Unauthorized || errors.Is(err, client.ErrNoHub)
 	if rejected && agentVariables() != "" && os.Getenv(api.EnvTaskID) == "" {
-		return fmt.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents) //nolint:staticcheck // sentences
+		return phrase.Errorf("%w\nThis command used the %s set here. %s.", err, agentVariables(), onlyForAgents)
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -92,7 +93,7 @@ func (p project) approveFirst() error {
 }
 
 // pending lists the changes in cfg that the operator has yet to approve.
-func (p project) pending(cfg *config.Config) []string {
+func (p project) pending(cfg *config.Config) []phrase.Phrase {
 	if approved, _ := hub.Approved(p.state); approved != nil && p.otherOwner() == "" {
 		return config.Changes(approved, cfg)
 	}
@@ -148,12 +149,12 @@ func (a *app) canAsk() bool {
 }
 
 // askToApprove shows changes, and reports whether the operator answers yes.
-func (a *app) askToApprove(ctx context.Context, changes []string) bool {
+func (a *app) askToApprove(ctx context.Context, changes []phrase.Phrase) bool {
 	a.note("AGENT.yaml has changed since you approved it. An agent or a change of branch may have done that.")
 	for _, change := range changes {
-		fmt.Fprintln(a.err, "  "+text.Plain(change))
+		fmt.Fprintln(a.err, "  "+text.Plain(change.In(a.language())))
 	}
-	fmt.Fprint(a.err, "Approve these changes? [y/N] ")
+	fmt.Fprint(a.err, a.say("Approve these changes? [y/N] "))
 	a.changesShown = a.readYes(ctx)
 	return a.changesShown
 }

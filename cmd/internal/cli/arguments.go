@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"strconv"
@@ -15,6 +13,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -89,14 +88,14 @@ func completeFlag[T ~string](cmd *cobra.Command, flag string, choices ...T) {
 
 // readText returns the words given, or stdin for "-". It checks them here, because JSON would
 // replace what is not UTF-8.
-func (a *app) readText(name string, args []string, limit int) (string, error) {
+func (a *app) readText(name phrase.Fixed, args []string, limit int) (string, error) {
 	if s := strings.Join(args, " "); s != "-" {
 		return s, api.CheckText(name, s, limit)
 	}
 	most := 2*limit + 8 // bytes, for UTF-16 with its mark
 	data, err := io.ReadAll(io.LimitReader(a.in, int64(most)))
 	if err != nil {
-		return "", fmt.Errorf("cannot read the %s: %w", name, err)
+		return "", phrase.Errorf("cannot read the %s: %w", name, err)
 	}
 	if len(data) == most { // too long in any encoding, and perhaps cut inside a character
 		return "", api.CheckText(name, string(data), limit)
@@ -134,7 +133,7 @@ func (d *duration) Set(s string) error {
 	}
 	parsed, err := time.ParseDuration(s)
 	if err != nil || parsed < 0 {
-		return errors.New("write a duration such as 90s, 30m, 2h or 7d")
+		return phrase.Errorf("write a duration such as 90s, 30m, 2h or 7d")
 	}
 	*d = duration{parsed, true}
 	return nil

@@ -1,9 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -21,7 +21,7 @@ const auditShown = 50
 func (a *app) auditCommand() *cobra.Command {
 	var q api.AuditQuery
 	var all, asCSV, verify bool
-	cmd := a.onHub("audit", "Show, export or verify the record of which model was given what", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("audit", "Show, export or verify the record of which model was given what", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		switch {
 		case verify:
 			return a.verifyAudit(ctx, c)
@@ -34,26 +34,31 @@ func (a *app) auditCommand() *cobra.Command {
 		}
 		return a.printAudit(ctx, c, q)
 	})
-	cmd.Long = cmd.Short + `.
+	cmd.Long = `Show, export or verify the record of which model was given what.
 
 The table shows the latest 50 rows, oldest first. --json and --csv export every matching row, newest first.
 A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), RFC 3339, or an age (7d, 2h).`
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		a.exports = asCSV
+		conflict := cmp.Or(checkExclusive(cmd, "limit", "all"), checkExclusive(cmd, "json", "csv"),
+			checkExclusive(cmd, "verify", "task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"))
 		switch {
+		case conflict != nil:
+			return conflict
 		case q.Action != "" && !slices.Contains(api.AuditActions, q.Action):
-			return fmt.Errorf("unknown action %s", text.Choose(q.Action, api.AuditActions))
+			return phrase.Errorf("unknown action %s", text.Choose(q.Action, api.AuditActions))
 		case cmd.Flags().Changed("limit") && q.Limit < 1:
-			return errors.New("--limit must be at least 1; --all gives every row")
+			return phrase.Errorf("--limit must be at least 1; --all gives every row")
 		case cmd.Flags().Changed("task") && q.TaskID < 1:
-			return errors.New("--task takes a task's id, which `oyakata tasks` lists")
+			return phrase.Errorf("--task takes a task's id, which `oyakata tasks` lists")
 		case !q.Until.IsZero() && !q.Since.Before(q.Until):
-			return errors.New("--since must be earlier than --until")
+			return phrase.Errorf("--since must be earlier than --until")
 		}
 		return checkUTF8(q.Class, q.Worker, q.Who)
 	}
 	flags := cmd.Flags()
 	flags.Int64Var(&q.TaskID, "task", 0, "only rows about the task with this `ID`")
-	flags.StringVar(&q.Action, "action", "", "only this `ACTION`: "+strings.Join(api.AuditActions, ", "))
+	flags.StringVar(&q.Action, "action", "", "only this `ACTION`, such as delegate, run, merge, refusal or release")
 	flags.StringVar(&q.Class, "class", "", "only rows about this `CLASS` of data")
 	flags.StringVar(&q.Worker, "worker", "", "only rows about this `WORKER`")
 	flags.StringVar(&q.Who, "who", "", "only what this `ROLE` did, such as operator, master, task or oyakata")
@@ -65,11 +70,6 @@ A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), 
 	flags.BoolVar(&verify, "verify", false, "check that no row was edited, removed or inserted, and print the head hash")
 	completeFlag(cmd, "action", api.AuditActions...)
 	completeFlag(cmd, "who", "operator", "master", "task", "oyakata")
-	cmd.MarkFlagsMutuallyExclusive("limit", "all")
-	cmd.MarkFlagsMutuallyExclusive("json", "csv")
-	for _, name := range []string{"task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"} {
-		cmd.MarkFlagsMutuallyExclusive("verify", name)
-	}
 	return cmd
 }
 
@@ -85,12 +85,12 @@ func (a *app) printAudit(ctx context.Context, c *client.Client, q api.AuditQuery
 		return err
 	}
 	if len(rows) == 0 {
-		return a.print("No audit rows.")
+		return a.print(a.say("No audit rows."))
 	}
 	if more {
 		a.note("older rows are left out; --all shows them")
 	}
-	rows = append(rows, []string{"SEQ", "TIME", "ACTION", "WHO", "TASK", "CLASS", "WORKER", "DETAIL"})
+	rows = append(rows, phrase.Headings(a.language(), "SEQ", "TIME", "ACTION", "WHO", "TASK", "CLASS", "WORKER", "DETAIL"))
 	slices.Reverse(rows)
 	return a.print(a.table(rows))
 }
@@ -115,17 +115,17 @@ func (a *app) verifyAudit(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	state := "intact"
-	if !verdict.OK {
-		state = "BROKEN"
-	}
-	summary := fmt.Sprintf("The audit trail is %s: %s", state, text.Count(int(verdict.Rows), "row"))
+	rows := phrase.Count(int(verdict.Rows), "row")
 	if verdict.Pruned > 0 {
-		summary += fmt.Sprintf(", after %d pruned", verdict.Pruned)
+		rows = phrase.Sprintf("%s, after %d pruned", rows, verdict.Pruned)
 	}
-	summary = strings.Join(append([]string{summary + "."}, verdict.Problems...), "\n  ")
+	summary := a.say("The audit trail is intact: %s.", rows)
+	if !verdict.OK {
+		summary = a.say("The audit trail is BROKEN: %s.", rows)
+	}
+	summary = strings.Join(append([]string{summary}, verdict.Problems...), "\n  ")
 	if verdict.Head != "" {
-		summary += "\nHead: " + verdict.Head
+		summary += "\n" + a.say("Head: %s", verdict.Head)
 	}
 	if err := a.report(verdict, "%s", summary); err != nil || verdict.OK {
 		return err
@@ -163,5 +163,5 @@ func parseTime(s string, now time.Time, endOfDay bool) (time.Time, error) {
 	if strings.ContainsAny(s, "smhd") && age.Set(s) == nil {
 		return now.Add(-age.Duration), nil
 	}
-	return time.Time{}, errors.New("write a date (2026-04-01), a local time (2026-04-01 09:30), RFC 3339, or an age (7d, 2h)")
+	return time.Time{}, phrase.Errorf("write a date (2026-04-01), a local time (2026-04-01 09:30), RFC 3339, or an age (7d, 2h)")
 }

@@ -10,29 +10,34 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
-func formatMessages(messages []api.Message) string {
+func (a *app) formatMessages(messages []api.Message) string {
 	var out strings.Builder
 	for _, m := range messages {
-		to := ""
+		heading := describeMessage(m)
 		if m.To > 0 {
-			to = " to task " + m.To.String()
+			heading = phrase.Sprintf("%s to task %d", heading, int64(m.To))
 		} else if m.To == api.TheMaster {
-			to = " to master"
+			heading = phrase.Sprintf("%s to master", heading)
 		}
-		fmt.Fprintf(&out, "#%d %s %s from %s%s: %s\n", m.ID, m.Time.Local().Format(time.TimeOnly), m.Kind, m.Sender(), to,
+		fmt.Fprintf(&out, "#%d %s %s: %s\n", m.ID, m.Time.Local().Format(time.TimeOnly), heading.In(a.language()),
 			strings.ReplaceAll(strings.TrimSpace(m.Text), "\n", "\n    "))
 	}
 	return out.String()
+}
+
+func describeMessage(m api.Message) phrase.Phrase {
+	return phrase.Sprintf("%s from %s", api.KindName(m.Kind), m.Sender())
 }
 
 func (a *app) boardCommand() *cobra.Command {
 	var q api.BoardQuery
 	var all bool
 	var withdraw int64
-	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if withdraw != 0 {
 			return c.Withdraw(ctx, withdraw)
 		}
@@ -48,7 +53,7 @@ func (a *app) boardCommand() *cobra.Command {
 			messages = append(messages, page.Messages...)
 			q.Cursor, more = page.Cursor, page.More
 		}
-		return a.report(messages, "%s", formatMessages(messages))
+		return a.report(messages, "%s", a.formatMessages(messages))
 	})
 	cmd.Flags().Int64Var(&q.TaskID, "task", 0, "only messages from or to the task with this `ID`")
 	cmd.Flags().StringVar(&q.Cursor, "after", "", "the messages after the one with this `ID`")
@@ -60,13 +65,13 @@ func (a *app) boardCommand() *cobra.Command {
 // showMessages prints on stderr the messages that came with the answer to a worker's call.
 func (a *app) showMessages(messages []api.Message) {
 	if !a.json {
-		fmt.Fprint(a.err, text.Plain(formatMessages(messages)))
+		fmt.Fprint(a.err, text.Plain(a.formatMessages(messages)))
 	}
 }
 
 func (a *app) postCommand() *cobra.Command {
 	var p api.Post
-	cmd := a.onHub("post TEXT|-", "Write on the board", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd := a.onHub("post TEXT|-", "Write on the board", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
 		if p.Text, err = a.readText("message", args, api.MaxMessage); err != nil {
 			return err
 		}
@@ -84,7 +89,7 @@ func (a *app) postCommand() *cobra.Command {
 }
 
 func (a *app) askCommand() *cobra.Command {
-	return a.onHub("ask TEXT|-", "As a worker, ask the master and print the answer", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	return a.onHub("ask TEXT|-", "As a worker, ask the master and print the answer", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		question, err := a.readText("question", args, api.MaxMessage)
 		if err != nil {
 			return err
@@ -106,7 +111,7 @@ func (a *app) askCommand() *cobra.Command {
 func (a *app) replyCommand() *cobra.Command {
 	var question positiveFlag
 	var worker, access string
-	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", cobra.MinimumNArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", minimumArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -14,9 +13,9 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/shim"
 	"oyakata/internal/statedir"
-	"oyakata/internal/text"
 	"oyakata/workers/node"
 )
 
@@ -60,33 +59,36 @@ func (a *app) emergencyStop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rest := "Every unfinished task is cancelled."
+	rest := a.say("Every unfinished task is cancelled.")
 	if !outcome.Recorded {
-		rest = "The hub has not recorded this yet; it will cancel every unfinished task before it starts anything."
+		rest = a.say("The hub has not recorded this yet; it will cancel every unfinished task before it starts anything.")
 	}
 	hubCtx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	status, statusErr := c.Status(hubCtx)                            // outcome.Recorded already tells of a hung hub
 	unreported, err := node.StopUnreported(runs, shim.StopEmergency) // also those of an earlier board
 	if err != nil {
-		return fmt.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
+		return phrase.Errorf("tasks on nodes may still run, because the stop could not be recorded: %w", err)
 	}
 	if statusErr != nil {
 		for _, name := range slices.Sorted(maps.Keys(unreported)) {
-			status.Nodes = append(status.Nodes, api.Node{Name: name, State: "out of reach without a hub"})
+			status.Nodes = append(status.Nodes, api.Node{Name: name, State: a.say("out of reach without a hub")})
 		}
 	}
-	where, away := "", ""
+	away := ""
 	for _, n := range status.Nodes {
-		where = " on this machine"
 		if running := max(n.Running, unreported[n.Name]); running > 0 {
-			away += fmt.Sprintf(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, n.State, text.Count(running, "task"))
+			away += a.say(" Node %s (%s) has yet to confirm %s, and stops them as soon as it hears.", n.Name, nodeState(n), phrase.Count(running, "task"))
 		}
 	}
 	if away != "" {
-		rest = "The rest are cancelled." + away
+		rest = a.say("The rest are cancelled.") + away
 	}
-	return a.report(outcome, "Stopped %s%s. %s", text.Count(outcome.Stopped, "running task"), where, rest)
+	stopped := phrase.Count(outcome.Stopped, "running task")
+	if len(status.Nodes) > 0 {
+		return a.report(outcome, "Stopped %s on this machine. %s", stopped, rest)
+	}
+	return a.report(outcome, "Stopped %s. %s", stopped, rest)
 }
 
 // stopOutcome is what an emergency stop did.
@@ -103,7 +105,7 @@ func stopEverything(ctx context.Context, state statedir.Dir, c *client.Client) (
 	defer cancel()
 	outcome.Recorded = cancelUnfinished(hubCtx, c) == nil
 	if !outcome.Recorded && markErr != nil {
-		err = errors.Join(err, fmt.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
+		err = errors.Join(err, phrase.Errorf("running tasks were stopped, but queued ones may still start, because the stop could not be recorded: %w", markErr))
 	}
 	return outcome, err
 }
@@ -142,7 +144,7 @@ func stopShims(ctx context.Context, state statedir.Dir) (int, error) {
 			if err := shim.Stop(dir, shim.StopEmergency); err != nil {
 				failures[i] = err
 			} else if _, err := shim.Await(ctx, dir, func() {}); err != nil {
-				failures[i] = fmt.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
+				failures[i] = phrase.Errorf("the run in %s was told to stop, but has not recorded its end: %w", dir, err)
 			}
 		})
 	}

@@ -8,12 +8,12 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
-	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 )
 
 func (a *app) diffCommand() *cobra.Command {
 	var q api.DiffQuery
-	cmd := a.onHub("diff ID [--stat] [-- PATH...]", "Print the changes that accepting a task brings", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("diff ID [--stat] [-- PATH...]", "Print the changes that accepting a task brings", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err
@@ -39,13 +39,13 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 func (a *app) undoCommand() *cobra.Command {
-	return a.onTasks("undo ID", "Take a task's landed changes out again, keeping later edits", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("undo ID", "Take a task's landed changes out again, keeping later edits", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		t, err := c.Undo(ctx, ids[0])
 		if err != nil {
 			return err
 		}
 		if t.Changes != nil && t.Changes.Commit != "" && !a.json {
-			a.note("commit %.12s, made on %s, still has them: undo changes files, and never a commit", t.Changes.Commit, cmp.Or(t.Changes.Branch, "a detached HEAD"))
+			a.note("commit %.12s, made on %s, still has them: undo changes files, and never a commit", t.Changes.Commit, cmp.Or(t.Changes.Branch, a.say("a detached HEAD")))
 		}
 		if t.Unmerged {
 			return a.report(t, "task %d's landed changes are out of your files; its follow-up's still wait, and `oyakata accept %[1]d` lands only those", t.ID)
@@ -55,7 +55,7 @@ func (a *app) undoCommand() *cobra.Command {
 }
 
 func (a *app) pathCommand() *cobra.Command {
-	return a.onTasks("path ID", "Print the folder that holds a task's files", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("path ID", "Print the folder that holds a task's files", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		folder, err := c.Path(ctx, ids[0])
 		if err != nil {
 			return err
@@ -74,9 +74,9 @@ func (a *app) noteChanges(t api.Task) {
 	}
 	switch left := t.Changes.LeftOut; {
 	case len(left) > 0 && t.Node != "":
-		a.note("left out, as ignored by git, and kept in the task's folder on node %s: %s", t.Node, phrase.Files(left))
+		a.note("left out, as ignored by git, and kept in the task's folder on node %s: %s", t.Node, text.Files(left))
 	case len(left) > 0:
-		a.note("left out, as ignored by git, made by the setup, stashed or on another branch, and kept under `oyakata path %d`: %s", t.ID, phrase.Files(left))
+		a.note("left out, as ignored by git, made by the setup, stashed or on another branch, and kept under `oyakata path %d`: %s", t.ID, text.Files(left))
 	}
 }
 

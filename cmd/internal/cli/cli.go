@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,11 @@ type app struct {
 	in, out, err *os.File
 	dir          string
 	json         bool
+	exports      bool // it prints what another program reads, though not as JSON
 	running      bool // past the parsing of the command line
+
+	languageOnce   sync.Once
+	chosenLanguage string
 
 	changesHandled bool // changes to AGENT.yaml need no further notice
 	changesShown   bool // the operator has just read and confirmed them
@@ -97,24 +102,30 @@ func (a *app) commands() *cobra.Command {
 		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args:          noArgs,
+		RunE:          showHelp,
 	}
+	root.Flags().BoolP("version", "v", false, "print the version")
+	root.PersistentFlags().BoolP("help", "h", false, "print this help")
+	root.SetFlagErrorFunc(explainFlagError)
+	a.translateHelp(root)
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up and start", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
-		{"Give work", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.attachCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.rejectCommand(), a.undoCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
-		{"Follow work", []*cobra.Command{a.reportCommand(), a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.pathCommand(), a.watchCommand(), a.dashboardCommand()}},
-		{"The bulletin board", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
-		{"Classified data", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},
-		{"The hub", []*cobra.Command{
+		{"Set up and start:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.startCommand()}},
+		{"Give work:", []*cobra.Command{a.delegateCommand(), a.runCommand(), a.replyCommand(), a.retryCommand(), a.attachCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.rejectCommand(), a.undoCommand(), a.cancelCommand(), a.gemmaCommand(), a.hermesCommand()}},
+		{"Follow work:", []*cobra.Command{a.reportCommand(), a.tasksCommand(), a.waitCommand(), a.resultCommand(), a.logCommand(), a.diffCommand(), a.pathCommand(), a.watchCommand(), a.dashboardCommand(), a.projectsCommand()}},
+		{"The bulletin board:", []*cobra.Command{a.boardCommand(), a.postCommand(), a.askCommand()}},
+		{"Classified data:", []*cobra.Command{a.releaseCommand(), a.auditCommand()}},
+		{"The hub:", []*cobra.Command{
 			a.statusCommand(), a.serveCommand(), a.stopCommand(), a.reloadCommand(), a.mcpCommand(), a.tokenCommand(),
 			a.gcCommand(), a.serviceCommand(), a.nodeCommand(),
 		}},
 	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
 			cmd.GroupID = group.title
 			root.AddCommand(cmd)
@@ -123,6 +134,9 @@ func (a *app) commands() *cobra.Command {
 	root.AddCommand(a.hubCommand(), a.gemmaWorkerCommand(), a.acpClientCommand(), a.openCodeTerminalCommand())
 	return root
 }
+
+// showHelp runs a command that only holds others.
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 // command makes a command. An error that comes before run is called is reported as a mistake of usage.
 func (a *app) command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
@@ -140,6 +154,6 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 }
 
 // note writes a line to stderr, after the program's name.
-func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.err, "oyakata: "+text.Plain(fmt.Sprintf(format, args...)))
+func (a *app) note(english string, args ...any) {
+	fmt.Fprintln(a.err, "oyakata: "+text.Plain(a.say(english, args...)))
 }

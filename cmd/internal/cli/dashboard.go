@@ -13,7 +13,7 @@ import (
 
 func (a *app) dashboardCommand() *cobra.Command {
 	var open bool
-	cmd := a.onHub("dashboard", "Print a link that signs a browser in to the dashboard", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("dashboard", "Print a link that signs a browser in to the dashboard", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		link, err := c.SignIn(ctx)
 		if err == nil {
 			err = a.report(link, "%s", link.URL)

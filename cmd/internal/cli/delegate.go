@@ -24,7 +24,7 @@ func (a *app) delegateCommand() *cobra.Command {
 	var wait bool
 	var fix int
 	var cmd *cobra.Command
-	cmd = a.onHub("delegate -w WORKER[,WORKER...] [flags] PROMPT|-", "Give a task to a worker, or to several in a race, and print each id", cobra.MinimumNArgs(1),
+	cmd = a.onHub("delegate -w WORKER[,WORKER...] [flags] PROMPT|-", "Give a task to a worker, or to several in a race, and print each id", minimumArgs(1),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if d.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
 				return err
@@ -123,7 +123,7 @@ func (a *app) followRace(ctx context.Context, c *client.Client, race api.Race, w
 		return err
 	}
 	slices.SortFunc(list.Tasks, func(a, b api.Task) int { return cmp.Compare(a.ID, b.ID) })
-	table := a.table(cmp.Or(list.Tasks[0].Race, &race).Table())
+	table := a.table(cmp.Or(list.Tasks[0].Race, &race).Table(a.language()))
 	if err := a.report(list.Tasks, "%sNext: oyakata diff ID, then oyakata accept ID, which rejects the others.", table); err != nil || !wait {
 		return err
 	}
@@ -165,7 +165,7 @@ func (a *app) fromRoot(paths []string) []string {
 func (a *app) completeWorkers(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	if p, err := a.project(); err == nil {
 		if cfg, err := p.inForce(); err == nil {
-			for _, w := range hub.Survey(cfg, os.Environ(), p.root) {
+			for _, w := range hub.Survey(cfg, os.Environ(), p.root, a.language()) {
 				if w.Problem == "" {
 					names = append(names, w.Name)
 				}
@@ -177,7 +177,7 @@ func (a *app) completeWorkers(*cobra.Command, []string, string) (names []cobra.C
 
 func (a *app) retryCommand() *cobra.Command {
 	var r api.Retry
-	cmd := a.onTasks("retry ID", "Run an ended task again", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("retry ID", "Run an ended task again", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		return a.reportTask(c.Retry(ctx, ids[0], r))
 	})
 	cmd.Flags().StringVarP(&r.Worker, "worker", "w", "", "run it on another worker")

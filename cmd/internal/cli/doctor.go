@@ -10,25 +10,29 @@ import (
 
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // finding is one line of doctor's report.
 type finding struct {
-	Check  string `json:"check"`
-	Status string `json:"status"` // ok, note, warn or fail
-	Detail string `json:"detail"`
-	code   exit   // the exit code, if the check failed
+	Check  string       `json:"check"`
+	Status phrase.Fixed `json:"status"` // ok, note, warn or fail
+	Detail string       `json:"detail"`
+	code   exit         // the exit code, if the check failed
 }
 
 // checkup collects findings.
-type checkup struct{ findings []finding }
+type checkup struct {
+	language string
+	findings []finding
+}
 
-func (c *checkup) add(check, status, format string, args ...any) {
-	c.findings = append(c.findings, finding{Check: check, Status: status, Detail: fmt.Sprintf(format, args...)})
+func (c *checkup) add(check string, status phrase.Fixed, english string, args ...any) {
+	c.findings = append(c.findings, finding{Check: check, Status: status, Detail: phrase.Sprintf(english, args...).In(c.language)})
 }
 
 func (c *checkup) fail(check string, code exit, problem any) {
-	c.findings = append(c.findings, finding{check, "fail", fmt.Sprint(problem), code})
+	c.findings = append(c.findings, finding{check, "fail", phrase.Sprintf("%v", problem).In(c.language), code})
 }
 
 // failWith takes the exit code that a command would end with on err.
@@ -37,27 +41,27 @@ func (c *checkup) failWith(check string, err error) {
 }
 
 // working adds something that is there, with a warning if it has caveats.
-func (c *checkup) working(check, description string, caveats []string) {
-	status := "ok"
+func (c *checkup) working(check string, description phrase.Phrase, caveats []phrase.Phrase) {
+	status := phrase.Fixed("ok")
 	if len(caveats) > 0 {
 		status = "warn"
 	}
-	c.add(check, status, "%s", strings.Join(append([]string{description}, caveats...), "\n"))
+	c.add(check, status, "%s", phrase.Paragraphs(description, phrase.Paragraphs(caveats...)))
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.withJSON(a.command("doctor", "Check the set-up, and say how to mend it", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("doctor", "Check the set-up, and say how to mend it", noArgs, func(ctx context.Context, _ []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err
 		}
 		a.changesHandled = true // the report lists them
-		var c checkup
+		c := checkup{language: a.language()}
 		running := a.queryHub(ctx)
 		cfg := c.config(p)
 		var here []api.WorkerInfo
 		if cfg != nil {
-			here = hub.Survey(cfg, os.Environ(), p.root)
+			here = hub.Survey(cfg, os.Environ(), p.root, c.language)
 			c.agents(ctx, p, cfg, here, running.Nodes)
 			c.commands(p, cfg)
 			c.policy(ctx, p, cfg, here)
@@ -80,7 +84,8 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) printCheckup(c checkup) (failure error) {
 	var lines []string
 	for _, f := range c.findings {
-		lines = append(lines, fmt.Sprintf("%-5s %-14s %s", f.Status, f.Check, strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 21))))
+		status := f.Status.In(c.language)
+		lines = append(lines, fmt.Sprintf("%s%*s %-14s %s", status, 5-width(status), "", f.Check, strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 21))))
 		if failure == nil && f.code != 0 {
 			failure = f.code
 		}

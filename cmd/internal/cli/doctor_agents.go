@@ -4,13 +4,13 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/internal/sandbox"
 	"oyakata/workers"
@@ -21,7 +21,7 @@ func (c *checkup) agents(ctx context.Context, p project, cfg *config.Config, her
 	onNodes := func(name string) bool {
 		return slices.ContainsFunc(nodes, func(n api.Node) bool { return slices.Contains(n.Workers, name) })
 	}
-	parts := make([]checkup, 1+len(here))
+	parts := slices.Repeat([]checkup{{language: c.language}}, 1+len(here))
 	var examining sync.WaitGroup
 	examining.Go(func() { parts[0].master(ctx, p, cfg) })
 	for i, w := range here {
@@ -54,7 +54,7 @@ func (c *checkup) master(ctx context.Context, p project, cfg *config.Config) {
 	case master.Fallback:
 		c.add("master", "note", "no agent CLI is installed, so you are the master, in a shell; install one of those below to put it in charge")
 	default:
-		c.working("master", strings.TrimSpace(master.Title+" "+version)+" ("+master.Program+")", caveats)
+		c.working("master", phrase.Sprintf("%s (%s)", phrase.Join(" ", master.Words(), phrase.Text(version)), master.Program), caveats)
 	}
 }
 
@@ -86,8 +86,8 @@ func (c *checkup) worker(ctx context.Context, p project, cfg *config.Config, w a
 	case err != nil:
 		c.add(check, "note", "%v", err)
 	case !w.ForMaster && !traits.BuiltIn:
-		c.working(check, "for the operator only: it is not in available_workers", diagnosis.Caveats)
+		c.working(check, phrase.Sprintf("for the operator only: it is not in available_workers"), diagnosis.Caveats)
 	default:
-		c.working(check, string(w.Locality)+", "+diagnosis.Description, diagnosis.Caveats)
+		c.working(check, phrase.Sprintf("%s, %s", w.Locality, diagnosis.Description), diagnosis.Caveats)
 	}
 }

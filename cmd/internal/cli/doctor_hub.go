@@ -9,6 +9,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/orchestrator"
 )
 
@@ -46,7 +47,7 @@ func (c *checkup) board(p project, v hubReport) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		if v.Running {
-			c.fail("board", exitFailure, path+" was removed or emptied while the hub was running, so what it records will be lost: run `oyakata stop`, then put the file back or start afresh")
+			c.fail("board", exitFailure, phrase.Sprintf("%s was removed or emptied while the hub was running, so what it records will be lost: run `oyakata stop`, then put the file back or start afresh", path))
 		}
 		return
 	}
@@ -91,7 +92,7 @@ func (c *checkup) nodes(cfg *config.Config, s api.Status) {
 		c.add("nodes", "note", "none has been invited: run `oyakata node invite NAME > FILE`")
 	}
 	for _, n := range s.Nodes {
-		status := "warn"
+		status := phrase.Fixed("warn")
 		if n.State == "online" || n.State == "events" {
 			status = "ok"
 		}

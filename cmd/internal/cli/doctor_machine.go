@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 )
 
@@ -40,7 +40,7 @@ func (c *checkup) sandbox(p project, cfg *config.Config) {
 	support := sandbox.Probe(os.Environ(), string(p.state))
 	switch {
 	case !support.Sandbox():
-		status := "warn"
+		status := phrase.Fixed("warn")
 		if runtime.GOOS != "linux" { // there is nothing to mend
 			status = "note"
 		}
@@ -73,15 +73,15 @@ func (c *checkup) installation(ctx context.Context) {
 		c.fail("program", exitFailure, err)
 		return
 	}
-	var caveats []string
+	var caveats []phrase.Phrase
 	for _, name := range []string{"oyakata", "start_master"} {
 		if path, err := exec.LookPath(name); err != nil && name == "oyakata" {
-			caveats = append(caveats, "oyakata is not on PATH: add "+filepath.Dir(self)+" to it")
+			caveats = append(caveats, phrase.Sprintf("oyakata is not on PATH: add %s to it", filepath.Dir(self)))
 		} else if err == nil && !isThisVersion(ctx, path) {
-			caveats = append(caveats, fmt.Sprintf("the %s on PATH, %s, is another version: remove it, or put %s before it", name, path, filepath.Dir(self)))
+			caveats = append(caveats, phrase.Sprintf("the %s on PATH, %s, is another version: remove it, or put %s before it", name, path, filepath.Dir(self)))
 		}
 	}
-	c.working("program", "version "+api.Version()+" ("+self+")", caveats)
+	c.working("program", phrase.Sprintf("version %s (%s)", api.Version(), self), caveats)
 }
 
 func isThisVersion(ctx context.Context, program string) bool {
@@ -98,7 +98,7 @@ func (c *checkup) environment(running hubReport) {
 	switch set := agentVariables(); {
 	case set == "":
 	case running.misdirected():
-		c.fail("environment", exitUsage, fmt.Sprintf("no hub accepts the %s set here. %s", set, onlyForAgents))
+		c.fail("environment", exitUsage, phrase.Sprintf("no hub accepts the %s set here. %s", set, onlyForAgents))
 	case isAgent():
 		c.add("environment", "note", "commands here have the role of %s, and not the operator's. %s", api.EnvToken, onlyForAgents)
 	default:
@@ -125,14 +125,14 @@ func (c *checkup) state(p project) {
 		c.fail("state", exitFailure, err)
 		return
 	}
-	var caveats []string
+	var caveats []phrase.Phrase
 	if within(string(p.state), p.root) {
-		caveats = append(caveats, "it is inside the project, where agents can change it and `git clean` would remove it: set OYAKATA_STATE_DIR to a folder outside")
+		caveats = append(caveats, phrase.Sprintf("it is inside the project, where agents can change it and `git clean` would remove it: set OYAKATA_STATE_DIR to a folder outside"))
 	}
 	if owner := p.otherOwner(); owner != "" {
-		caveats = append(caveats, "it holds the tasks of "+owner+": "+hub.OwnStateFolder)
+		caveats = append(caveats, phrase.Sprintf("it holds the tasks of %s: %s", owner, hub.OwnStateFolder))
 	}
-	c.working("state", string(p.state), caveats)
+	c.working("state", phrase.Text(string(p.state)), caveats)
 }
 
 // tryStateFolder makes a file, a named pipe and a link in the state folder, as hubs and shims do.
@@ -146,10 +146,10 @@ func tryStateFolder(p project) error {
 		err = os.WriteFile(filepath.Join(dir, "file"), []byte("test"), 0o600)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: free some space, or set OYAKATA_STATE_DIR to a writable folder", err)
+		return phrase.Errorf("%w: free some space, or set OYAKATA_STATE_DIR to a writable folder", err)
 	}
 	if err := errors.Join(syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), os.Symlink("file", filepath.Join(dir, "link"))); err != nil {
-		return fmt.Errorf("%s cannot hold named pipes and links, as on a Windows or shared drive: set OYAKATA_STATE_DIR to a folder on a local disk (%w)", p.state, err)
+		return phrase.Errorf("%s cannot hold named pipes and links, as on a Windows or shared drive: set OYAKATA_STATE_DIR to a folder on a local disk (%w)", p.state, err)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/internal/text"
 )
@@ -21,7 +22,7 @@ func (c *checkup) config(p project) *config.Config {
 	cfg := c.configFile(p)
 	if cfg != nil {
 		if pending := p.pending(cfg); len(pending) > 0 {
-			c.add("config", "warn", "these changes to AGENT.yaml take effect with `oyakata reload`, and are checked after that:\n%s", strings.Join(pending, "\n"))
+			c.add("config", "warn", "these changes to AGENT.yaml take effect with `oyakata reload`, and are checked after that:\n%s", phrase.Paragraphs(pending...))
 		}
 	}
 	inForce, err := p.inForce()
@@ -65,9 +66,9 @@ func (c *checkup) commands(p project, cfg *config.Config) {
 		}
 	}
 	for _, hook := range cfg.Hooks {
-		on := "on " + strings.Join(hook.On, ", ") + ": "
+		on := phrase.Sprintf("on %s: ", strings.Join(hook.On, ", "))
 		if err := runnable.CheckScript(hook.Run, p.root, os.Environ()); err != nil {
-			c.fail("hook", exitMissingTool, on+err.Error())
+			c.fail("hook", exitMissingTool, phrase.Sprintf("%s%v", on, err))
 		} else {
 			c.add("hook", "ok", "%s%s", on, text.Line(hook.Run, 100))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -16,21 +17,21 @@ const defaultGCAge = 30 * 24 * time.Hour
 func (a *app) gcCommand() *cobra.Command {
 	age := duration{Duration: defaultGCAge}
 	var r api.Collect
-	cmd := a.onHub("gc", "Remove old done and cancelled tasks, with their logs", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("gc", "Remove old done and cancelled tasks, with their logs", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		r.OlderThanSec = age.Seconds()
 		removed, err := c.Collect(ctx, r)
 		if err != nil {
 			return err
 		}
-		verb := "Removed"
-		if r.DryRun {
-			verb = "Would remove"
-		}
 		kept := ""
 		for _, ref := range removed.Refs {
-			kept += "\nWork that was never accepted stays at " + ref + ", in the state folder's merge/store.git"
+			kept += "\n" + a.say("Work that was never accepted stays at %s, in the state folder's merge/store.git", ref)
 		}
-		return a.report(removed, "%s %s, %s.%s", verb, text.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes), kept)
+		tasks, size := phrase.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes)
+		if r.DryRun {
+			return a.report(removed, "Would remove %s, %s.%s", tasks, size, kept)
+		}
+		return a.report(removed, "Removed %s, %s.%s", tasks, size, kept)
 	})
 	cmd.Flags().Var(&age, "older-than", "how long ago a task must have finished, such as 7d")
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "only say what would be removed")

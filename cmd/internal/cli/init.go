@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,10 +11,11 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/terminal"
+	"oyakata/internal/phrase"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return a.command("init", "Write a commented AGENT.yaml in this folder", cobra.NoArgs, func(context.Context, []string) error {
+	return a.command("init", "Write a commented AGENT.yaml in this folder", noArgs, func(context.Context, []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err
@@ -25,7 +25,7 @@ func (a *app) initCommand() *cobra.Command {
 			return err
 		}
 		if resolved, _ := filepath.EvalSymlinks(here); p.config != "" && resolved == p.root {
-			return fmt.Errorf("%s exists already, and was left as it is: edit it, or move it away first", p.config)
+			return phrase.Errorf("%s exists already, and was left as it is: edit it, or move it away first", p.config)
 		}
 		path, found := filepath.Join(here, config.FileName), terminal.Installed()
 		testCommand := config.TestCommand(here)
@@ -38,23 +38,23 @@ func (a *app) initCommand() *cobra.Command {
 			return errors.Join(err, os.Remove(path))
 		}
 		if len(found) == 0 {
-			found = []string{"none"}
+			found = []string{a.say("none")}
 		}
-		summary := fmt.Sprintf("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
+		summary := a.say("Wrote %s. Agent CLIs found: %s.\n", path, strings.Join(found, ", "))
 		if testCommand == "" {
-			summary += "No test command was found: add yours under checks, so that work is tested before it lands.\n"
+			summary += a.say("No test command was found: add yours under checks, so that work is tested before it lands.\n")
 		} else {
-			summary += "Every task that changes files must pass `" + testCommand + "`.\n"
+			summary += a.say("Every task that changes files must pass `%s`.\n", testCommand)
 		}
 		master, err := terminal.Find(config.Master{Name: "auto"}, here)
 		if err != nil {
 			return err
 		}
-		if master.LoginWarning != "" {
-			summary += "Warning: " + master.LoginWarning + "\n"
+		if !master.LoginWarning.IsZero() {
+			summary += a.say("Warning: %s\n", master.LoginWarning)
 		} else {
-			summary += "The master will be " + master.Title + ".\n"
+			summary += a.say("The master will be %s.\n", master)
 		}
-		return a.print(summary + "Next: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master.")
+		return a.print(summary + a.say("Next: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master."))
 	})
 }

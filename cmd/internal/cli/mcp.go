@@ -8,11 +8,12 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
 	var r api.TokenRequest
-	cmd := a.onHub("token --role master|observer", "Print a token for an outside MCP or REST client", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("token --role master|observer", "Print a token for an outside MCP or REST client", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		token, err := c.Token(ctx, r)
 		if err != nil {
 			return err
@@ -25,13 +26,18 @@ func (a *app) tokenCommand() *cobra.Command {
 	})
 	cmd.Long = "Print a token for an outside MCP or REST client. Such a client cannot start a hub: keep one up with `oyakata serve`."
 	cmd.Flags().StringVar((*string)(&r.Role), "role", "", "master or observer")
-	_ = cmd.MarkFlagRequired("role")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("role") {
+			return phrase.Errorf("give --role master or --role observer")
+		}
+		return nil
+	}
 	completeFlag(cmd, "role", api.Master, api.Observer)
 	return cmd
 }
 
 func (a *app) mcpCommand() *cobra.Command {
-	return a.command("mcp", "Serve MCP on stdin and stdout, as a cloud master", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.command("mcp", "Serve MCP on stdin and stdout, as a cloud master", noArgs, func(ctx context.Context, _ []string) error {
 		c, err := a.connect()
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -24,8 +26,8 @@ import (
 const maxInvitationSize = 256 << 10
 
 func (a *app) nodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "node", Short: "Let other machines take tasks", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	list := a.onHub("list", "List the nodes, and their workers", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := &cobra.Command{Use: "node", Short: "Let other machines take tasks", Args: noArgs, RunE: showHelp}
+	list := a.onHub("list", "List the nodes, and their workers", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if isAgent() {
 			return operatorOnly("manage nodes")
 		}
@@ -36,17 +38,17 @@ func (a *app) nodeCommand() *cobra.Command {
 		if len(nodes) == 0 {
 			return a.report(nodes, "No nodes. Set cluster.listen in AGENT.yaml, then run `oyakata node invite NAME > FILE`.")
 		}
-		rows := [][]string{{"NAME", "STATE", "LOCALITY", "RUNNING", "WORKERS"}}
+		rows := [][]string{phrase.Headings(a.language(), "NAME", "STATE", "LOCALITY", "RUNNING", "WORKERS")}
 		problems := ""
 		for _, n := range nodes {
-			rows = append(rows, []string{n.Name, n.State, string(n.Locality), fmt.Sprintf("%d/%d", n.Running, n.Concurrency), strings.Join(n.Workers, ", ")})
+			rows = append(rows, []string{n.Name, nodeState(n).In(a.language()), a.say("%s", n.Locality), fmt.Sprintf("%d/%d", n.Running, n.Concurrency), strings.Join(n.Workers, ", ")})
 			if n.Problem != "" {
 				problems += n.Problem + "\n"
 			}
 		}
 		return a.report(nodes, "%s%s", a.table(rows), problems)
 	})
-	remove := a.onHub("remove NAME", "Revoke a node's credentials; what it is running is lost", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	remove := a.onHub("remove NAME", "Revoke a node's credentials; what it is running is lost", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		if err := c.RemoveNode(ctx, args[0]); err != nil {
 			return err
 		}
@@ -59,7 +61,7 @@ func (a *app) nodeCommand() *cobra.Command {
 func (a *app) inviteCommand() *cobra.Command {
 	var r api.Invite
 	var credentials string
-	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
 		r.Name = args[0]
 		if credentials != "" {
 			if r.Credentials, err = a.readSmall(credentials); err != nil {
@@ -86,7 +88,7 @@ func (a *app) inviteCommand() *cobra.Command {
 }
 
 func (a *app) joinCommand() *cobra.Command {
-	cmd := a.command("join FILE", "Take tasks from a hub, with the workers of the AGENT.yaml here", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+	cmd := a.command("join FILE", "Take tasks from a hub, with the workers of the AGENT.yaml here", exactArgs(1), func(ctx context.Context, args []string) error {
 		p, err := a.operatorProject("run a node")
 		if err != nil {
 			return err
@@ -130,16 +132,21 @@ func (a *app) readSmall(name string) (string, error) {
 	return content, nil
 }
 
-func describeNode(n api.Node) string {
+func nodeState(n api.Node) phrase.Fixed {
+	known := map[string]phrase.Fixed{"online": "online", "offline": "offline", "invited": "invited", "refused": "refused", "events": "events"}
+	return cmp.Or(known[n.State], phrase.Fixed(n.State))
+}
+
+func describeNode(n api.Node) phrase.Phrase {
 	switch {
 	case n.Problem != "":
-		return n.Problem
+		return phrase.Text(n.Problem)
 	case n.State == "online":
-		return fmt.Sprintf("online, %s, running %d of %d: %s", n.Locality, n.Running, n.Concurrency, strings.Join(n.Workers, ", "))
+		return phrase.Sprintf("online, %s, running %d of %d: %s", n.Locality, n.Running, n.Concurrency, strings.Join(n.Workers, ", "))
 	case n.State == "events":
-		return "only listens to events"
+		return phrase.Sprintf("only listens to events")
 	case n.LastSeen == nil:
-		return "invited, and has not joined yet: run `oyakata node join FILE` there"
+		return phrase.Sprintf("invited, and has not joined yet: run `oyakata node join FILE` there")
 	}
-	return fmt.Sprintf("offline, last seen %s ago: run `oyakata node join FILE` there", text.Span(time.Since(*n.LastSeen).Round(time.Second)))
+	return phrase.Sprintf("offline, last seen %s ago: run `oyakata node join FILE` there", text.Span(time.Since(*n.LastSeen).Round(time.Second)))
 }

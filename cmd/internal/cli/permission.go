@@ -19,13 +19,13 @@ const requestUsage = "answer only the request `N`, which is the id of the task's
 
 func (a *app) allowCommand() *cobra.Command {
 	var request positiveFlag
-	cmd := a.onTasks("allow ID", "Allow what a waiting task asks for, for that task", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("allow ID", "Allow what a waiting task asks for, for that task", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		decided, err := c.Allow(ctx, ids[0], api.Decision{Request: int64(request)})
 		if err != nil {
 			return err
 		}
 		defer a.noteRequest(decided.Task)
-		return a.report(decided, "task %d is allowed the %s %s\n%s", decided.ID, decided.Answered.Kind, decided.Answered.Subject, phrase.GrantForGood.With(decided.Answered.Grant))
+		return a.report(decided, "task %d is allowed the %s %s\n%s", decided.ID, phrase.KindOf(decided.Answered.Kind), decided.Answered.Subject, phrase.GrantForGood.With(decided.Answered.Grant))
 	})
 	cmd.Flags().Var(&request, "request", requestUsage)
 	return cmd
@@ -33,7 +33,7 @@ func (a *app) allowCommand() *cobra.Command {
 
 func (a *app) denyCommand() *cobra.Command {
 	var request positiveFlag
-	cmd := a.onHub("deny ID [WHY]", "Deny what a waiting task asks for; it goes on without", cobra.MinimumNArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("deny ID [WHY]", "Deny what a waiting task asks for; it goes on without", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ func (a *app) denyCommand() *cobra.Command {
 			return err
 		}
 		defer a.noteRequest(decided.Task)
-		return a.report(decided, "task %d is denied the %s %s", decided.ID, decided.Answered.Kind, decided.Answered.Subject)
+		return a.report(decided, "task %d is denied the %s %s", decided.ID, phrase.KindOf(decided.Answered.Kind), decided.Answered.Subject)
 	})
 	cmd.Flags().Var(&request, "request", requestUsage)
 	cmd.ValidArgsFunction = a.completeTasks

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -23,11 +24,11 @@ func (a *app) printJSON(v any) error {
 }
 
 // report prints v as JSON if that was asked for, and otherwise the text.
-func (a *app) report(v any, format string, args ...any) error {
+func (a *app) report(v any, english string, args ...any) error {
 	if a.json {
 		return a.printJSON(v)
 	}
-	return a.print(fmt.Sprintf(format, args...))
+	return a.print(a.say(english, args...))
 }
 
 // print writes lines that may hold a worker's text.
@@ -75,21 +76,21 @@ func (a *app) printTasks(tasks []api.Task) error {
 	if a.json || len(tasks) == 0 {
 		return a.report(tasks, "No tasks.")
 	}
-	rows := [][]string{{"ID", "STATE", "WORKER", "TIME", "TITLE"}}
+	rows := [][]string{phrase.Headings(a.language(), "ID", "STATE", "WORKER", "TIME", "TITLE")}
 	for _, t := range tasks {
 		title := t.Title
 		if at := t.LastActivityAt; at != nil && time.Since(*at) > time.Minute {
-			t.Step = strings.TrimSuffix("quiet for "+text.Span(time.Since(*at))+" · "+t.Step, " · ")
+			t.Step = strings.TrimSuffix(a.say("quiet for %s", text.Span(time.Since(*at)))+" · "+t.Step, " · ")
 		}
 		if news := cmp.Or(text.Line(t.Question, 200), text.Line(t.Held, 500), t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}
-		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t), t.Place(), text.Span(t.Elapsed(time.Now())), title})
+		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t).In(a.language()), t.Place(), text.Span(t.Elapsed(time.Now())), title})
 	}
 	tables, shown := a.table(rows), map[int64]bool{}
 	for _, t := range tasks {
 		if t.AwaitsChoice() && !shown[t.Race.ID] {
-			tables += "\nA race, of which one is to be accepted:\n" + a.table(t.Race.Table())
+			tables += "\n" + a.say("A race, of which one is to be accepted:") + "\n" + a.table(t.Race.Table(a.language()))
 			shown[t.Race.ID] = true
 		}
 	}
@@ -110,24 +111,23 @@ func withoutLosers(tasks []api.Task) (kept []api.Task) {
 	return kept
 }
 
-func stateOf(t api.Task) string {
-	state := string(t.State)
-	if t.Reason != "" {
-		state += "/" + string(t.Reason)
-	}
+func stateOf(t api.Task) phrase.Phrase {
+	state := phrase.Join("/", t.State.Words(), t.Reason.Words())
 	switch changes := cmp.Or(t.Changes, &api.TaskChanges{}); {
 	case t.Escalated:
-		state += " (for you)"
+		return phrase.Sprintf("%s (for you)", state)
 	case t.Unmerged && t.State.Ended() && t.State != api.Cancelled:
-		state += " (to accept)"
-	case changes.State == "undone", changes.State == "rejected" && !t.Withheld:
-		state += " (" + changes.State + ")"
+		return phrase.Sprintf("%s (to accept)", state)
+	case changes.State == "undone":
+		return phrase.Sprintf("%s (undone)", state)
+	case changes.State == "rejected" && !t.Withheld:
+		return phrase.Sprintf("%s (rejected)", state)
 	case changes.OnlyOnBranch:
-		state += " (on " + text.Line(changes.Branch, 30) + ")"
+		return phrase.Sprintf("%s (on %s)", state, text.Line(changes.Branch, 30))
 	case t.ToRelease && !t.Screened:
-		state += " (to release)"
+		return phrase.Sprintf("%s (to release)", state)
 	case t.Withheld:
-		state += " (withheld)"
+		return phrase.Sprintf("%s (withheld)", state)
 	}
 	return state
 }
@@ -135,7 +135,7 @@ func stateOf(t api.Task) string {
 // explain says on stderr why a task is not done, and what can be done about it.
 func (a *app) explain(t api.Task) {
 	if t.Screened && t.Withheld {
-		a.note("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, "what it says is withheld"))
+		a.note("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, a.say("what it says is withheld")))
 		return
 	}
 	switch t.State {
@@ -148,7 +148,7 @@ func (a *app) explain(t api.Task) {
 			a.note("task %d asks: %s\nNext: oyakata reply %[1]d ANSWER --question %[3]d", t.ID, t.Question, t.QuestionID)
 		}
 	default:
-		a.note("%s", strings.TrimSuffix(fmt.Sprintf("task %d is %s: %s", t.ID, t.State, cmp.Or(t.Held, t.Error)), ": "))
+		a.note("%s", phrase.Join(": ", phrase.Sprintf("task %d is %s", t.ID, t.State), phrase.Text(cmp.Or(t.Held, t.Error))))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 )
 
@@ -53,7 +54,7 @@ func (p project) load() (*config.Config, *api.ConfigFile, error) {
 func isAgent() bool { return os.Getenv(api.EnvToken) != "" }
 
 // operatorOnly guards the commands that act before any hub could check the caller.
-func operatorOnly(verb string) error {
+func operatorOnly(verb phrase.Fixed) error {
 	if set := agentVariables(); set != "" {
 		return api.Errorf(api.Refused, "only the operator may %s, and this shell has %s. %s", verb, set, onlyForAgents)
 	}
@@ -61,7 +62,7 @@ func operatorOnly(verb string) error {
 }
 
 // operatorProject is project for a command that operatorOnly guards.
-func (a *app) operatorProject(verb string) (project, error) {
+func (a *app) operatorProject(verb phrase.Fixed) (project, error) {
 	if err := operatorOnly(verb); err != nil {
 		return project{}, err
 	}
@@ -71,7 +72,7 @@ func (a *app) operatorProject(verb string) (project, error) {
 // connect returns a client of the hub. It starts one when there is none, on the approved
 // configuration; options can change that.
 func (a *app) connect(options ...func(*client.Options)) (*client.Client, error) {
-	opts := client.Options{URL: os.Getenv(api.EnvURL), Token: os.Getenv(api.EnvToken), Approved: a.showChanges}
+	opts := client.Options{URL: os.Getenv(api.EnvURL), Token: os.Getenv(api.EnvToken), Approved: a.showChanges, Language: a.language()}
 	if opts.URL == "" || opts.Token == "" {
 		p, err := a.project()
 		if err != nil {

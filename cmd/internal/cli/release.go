@@ -17,7 +17,7 @@ func (a *app) releaseCommand() *cobra.Command {
 	var yes bool
 	var attempt positiveFlag
 	var changes hashFlag
-	cmd := a.onTasks("release ID", "Let a withheld result out to cloud agents, and copy its files into the project", cobra.ExactArgs(1),
+	cmd := a.onTasks("release ID", "Let a withheld result out to cloud agents, and copy its files into the project", exactArgs(1),
 		func(ctx context.Context, c *client.Client, ids []int64) error {
 			t, err := c.Task(ctx, ids[0])
 			if err != nil {
@@ -38,7 +38,7 @@ func (a *app) releaseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(released, "task %d is released%s", t.ID, indentedList("; copied into the project:", t.Outputs))
+			return a.report(released, "task %d is released%s", t.ID, indentedList(a.say("; copied into the project:"), t.Outputs))
 		})
 	cmd.Long = "Let a withheld task's result and error out to cloud agents, copy its output files into the project, and wake the master. Its log and posts stay withheld. On a terminal it shows what would go out, and asks."
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
@@ -55,11 +55,11 @@ func indentedList(heading string, names []string) string {
 }
 
 func (a *app) confirmRelease(ctx context.Context, t api.Task) error {
-	files := indentedList(fmt.Sprintf("\n\nFiles (oyakata diff %d shows them):", t.ID), t.Outputs)
+	files := indentedList(a.say("\n\nFiles (oyakata diff %d shows them):", t.ID), t.Outputs)
 	if err := a.print(strings.TrimSpace(t.Result+"\n"+t.Error) + files); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.out, "\nLet cloud models read this %s result? That cannot be undone. [y/N] ", t.DataClass)
+	fmt.Fprint(a.out, a.say("\nLet cloud models read this %s result? That cannot be undone. [y/N] ", t.DataClass))
 	if a.readYes(ctx) {
 		return nil
 	}

@@ -28,7 +28,7 @@ func (a *app) approve(ctx context.Context, file *api.ConfigFile) (*client.Client
 }
 
 func (a *app) reloadCommand() *cobra.Command {
-	return a.withJSON(a.command("reload", "Put AGENT.yaml and this environment into effect", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("reload", "Put AGENT.yaml and this environment into effect", noArgs, func(ctx context.Context, _ []string) error {
 		if isAgent() {
 			return operatorOnly("reload the configuration")
 		}

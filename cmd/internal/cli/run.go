@@ -15,6 +15,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/plan"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers"
 )
@@ -24,7 +25,7 @@ const stepInterval = 2 * time.Second
 
 func (a *app) runCommand() *cobra.Command {
 	var pairs []string
-	cmd := a.onHub("run PLAN.yaml|- [--var K=V]", "Run a graph of tasks to its end; exit 0 if all are done", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("run PLAN.yaml|- [--var K=V]", "Run a graph of tasks to its end; exit 0 if all are done", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		path, p, err := a.readPlan(ctx, c, args[0], pairs)
 		if err != nil {
 			return err
@@ -149,12 +150,12 @@ func (r *planRun) follow(ctx context.Context) ([]api.Task, error) {
 func (r *planRun) show(tasks []api.Task) {
 	done := 0
 	for _, t := range tasks {
-		if t.State == api.Done && r.shown[t.ID].state == stateOf(t) {
+		if t.State == api.Done && r.shown[t.ID].state == stateOf(t).In(r.language()) {
 			done++
 		}
 	}
 	for _, t := range tasks {
-		now, last := shownState{stateOf(t), progressOf(t), time.Now()}, r.shown[t.ID]
+		now, last := shownState{stateOf(t).In(r.language()), r.progressOf(t), time.Now()}, r.shown[t.ID]
 		if now.state == last.state && (now.detail == last.detail || t.State != api.Running || time.Since(last.at) < stepInterval) {
 			continue
 		}
@@ -162,7 +163,7 @@ func (r *planRun) show(tasks []api.Task) {
 		if t.State == api.Done {
 			done++
 		}
-		line := fmt.Sprintf("[%d/%d] %s (task %d): %s", done, len(tasks), r.names[t.ID], t.ID, now.state)
+		line := r.say("[%d/%d] %s (task %d): %s", done, len(tasks), r.names[t.ID], t.ID, now.state)
 		if now.detail != "" {
 			line += " · " + now.detail
 		}
@@ -174,10 +175,10 @@ func (r *planRun) show(tasks []api.Task) {
 	}
 }
 
-func progressOf(t api.Task) string {
+func (r *planRun) progressOf(t api.Task) string {
 	switch {
 	case t.AsksQuestion():
-		return fmt.Sprintf("answer with `oyakata reply %d TEXT --question %d`: %s", t.ID, t.QuestionID, t.Question)
+		return r.say("answer with `oyakata reply %d TEXT --question %d`: %s", t.ID, t.QuestionID, t.Question)
 	case t.State == api.Done:
 		return text.Line(t.Result, 100)
 	}
@@ -197,12 +198,12 @@ func (r *planRun) summarise(tasks []api.Task) error {
 		}
 		switch {
 		case t.Race != nil && t.Unmerged:
-			toAccept = append(toAccept, fmt.Sprintf("\n%s was a race: accept one of its tasks.\n%s", r.names[t.ID], strings.TrimSuffix(r.table(t.Race.Table()), "\n")))
+			toAccept = append(toAccept, r.say("\n%s was a race: accept one of its tasks.\n%s", r.names[t.ID], strings.TrimSuffix(r.table(t.Race.Table(r.language())), "\n")))
 		case t.Unmerged && !slices.ContainsFunc(tasks, bringsIt):
-			toAccept = append(toAccept, fmt.Sprintf("\nTo merge %s: oyakata diff %d, then oyakata accept %[2]d", r.names[t.ID], t.ID))
+			toAccept = append(toAccept, r.say("\nTo merge %s: oyakata diff %d, then oyakata accept %[2]d", r.names[t.ID], t.ID))
 		}
 	}
-	if err := r.report(tasks, "%d of %s done.%s", done, text.Count(len(steps), "step"), strings.Join(toAccept, "")); err != nil {
+	if err := r.report(tasks, "%d of %s done.%s", done, phrase.Count(len(steps), "step"), strings.Join(toAccept, "")); err != nil {
 		return err
 	}
 	return r.requireDone(steps...)

@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
+
+	"oyakata/internal/phrase"
 )
 
 // These flags name the work that the user has seen, so that nothing else is approved. They refuse an
@@ -25,7 +26,7 @@ func (f *positiveFlag) Type() string   { return "int" }
 func (f *positiveFlag) Set(value string) error {
 	n, err := strconv.ParseInt(value, 10, 64)
 	if err != nil || n <= 0 {
-		return errors.New("give the number that `oyakata tasks ID --json` shows")
+		return phrase.Errorf("give the number that `oyakata tasks ID --json` shows")
 	}
 	*f = positiveFlag(n)
 	return nil
@@ -39,7 +40,7 @@ func (f *hashFlag) Type() string   { return "string" }
 
 func (f *hashFlag) Set(value string) error {
 	if value == "" {
-		return errors.New("give the changes_hash that `oyakata diff ID --json` shows")
+		return phrase.Errorf("give the changes_hash that `oyakata diff ID --json` shows")
 	}
 	*f = hashFlag(value)
 	return nil

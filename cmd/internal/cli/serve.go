@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,8 +15,8 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
-	"oyakata/internal/text"
 )
 
 // takeoverTries allows for a client restarting the hub in the instant that there is none.
@@ -26,12 +25,13 @@ const takeoverTries = 5
 func (a *app) serveCommand() *cobra.Command {
 	var opts hub.Options
 	var approved bool
-	cmd := a.command("serve", "Run the hub in the foreground, without a master", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	cmd := a.command("serve", "Run the hub in the foreground, without a master", noArgs, func(ctx context.Context, _ []string) error {
 		p, err := a.operatorProject("run a hub")
 		if err != nil {
 			return err
 		}
-		opts.Root, opts.State, opts.Log, opts.Start.Env = p.root, p.state, a.err, api.Environ()
+		opts.Root, opts.State, opts.Log, opts.Start.Env = p.root, p.state, a.err, api.Environ(os.Environ())
+		opts.Language = a.language()
 		if approved {
 			a.noteWaitingChanges(p)
 			opts.Start.Config, err = p.firstApproval()
@@ -73,7 +73,7 @@ func (a *app) stopOnDemandHub(ctx context.Context) bool {
 }
 
 func (a *app) stopCommand() *cobra.Command {
-	return a.command("stop", "Stop the hub; workers carry on", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.command("stop", "Stop the hub; workers carry on", noArgs, func(ctx context.Context, _ []string) error {
 		if isAgent() {
 			return operatorOnly("stop the hub")
 		}
@@ -82,7 +82,7 @@ func (a *app) stopCommand() *cobra.Command {
 			return err
 		}
 		if !s.Running {
-			return a.print("No hub is running.")
+			return a.print(a.say("No hub is running."))
 		}
 		c, err := a.connect(noStart)
 		if err != nil {
@@ -92,16 +92,16 @@ func (a *app) stopCommand() *cobra.Command {
 			return err
 		}
 		if n := s.Counts[api.Running] + s.Counts[api.Waiting]; n > 0 {
-			return a.print(fmt.Sprintf("Stopped the hub. Still running: %s, for the next hub to record; `oyakata cancel --all` stops work.", text.Count(n, "task")))
+			return a.print(a.say("Stopped the hub. Still running: %s, for the next hub to record; `oyakata cancel --all` stops work.", phrase.Count(n, "task")))
 		}
-		return a.print("Stopped the hub.")
+		return a.print(a.say("Stopped the hub."))
 	})
 }
 
 // hubCommand is what a client runs when it finds no hub.
 func (a *app) hubCommand() *cobra.Command {
-	cmd := a.command(api.HubCommand+" ROOT STATE", "", cobra.ExactArgs(2), func(ctx context.Context, args []string) error {
-		opts := hub.Options{Root: args[0], State: statedir.Dir(args[1]), UntilIdle: true, OnDemand: true}
+	cmd := a.command(api.HubCommand+" ROOT STATE LANGUAGE", "", exactArgs(3), func(ctx context.Context, args []string) error {
+		opts := hub.Options{Root: args[0], State: statedir.Dir(args[1]), UntilIdle: true, OnDemand: true, Language: args[2]}
 		if err := json.NewDecoder(a.in).Decode(&opts.Start); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (a *app) hubCommand() *cobra.Command {
 		}
 		err := hub.Run(ctx, opts)
 		if err != nil {
-			_ = json.NewEncoder(a.out).Encode(api.Started{Error: &api.Error{Code: api.CodeOf(err), Message: err.Error()}})
+			_ = json.NewEncoder(a.out).Encode(api.Started{Error: api.ErrorIn(opts.Language, err)})
 		}
 		return err
 	})

@@ -41,7 +41,7 @@ WantedBy=default.target
 `
 
 func (a *app) serviceCommand() *cobra.Command {
-	return a.command("service", "Print a systemd user unit that keeps the hub running", cobra.NoArgs, func(context.Context, []string) error {
+	return a.command("service", "Print a systemd user unit that keeps the hub running", noArgs, func(context.Context, []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err

@@ -80,7 +80,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		return err
 	}
 	// The hub cannot tell the last master's terminal from this one.
-	changes.Warnings = slices.DeleteFunc(changes.Warnings, func(w string) bool { return w == hub.StaleMaster })
+	changes.Warnings = slices.DeleteFunc(changes.Warnings, func(w string) bool { return w == hub.StaleMaster.In(a.language()) })
 	a.showChanges(changes)
 	workers, err := c.Workers(ctx)
 	if err != nil {
@@ -89,7 +89,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	for _, note := range isolation.Notes(workers, locality) {
 		a.note("warning: %s", note)
 	}
-	if master.LoginWarning != "" {
+	if !master.LoginWarning.IsZero() {
 		a.note("warning: %s", master.LoginWarning)
 	}
 	for _, w := range workers {
@@ -98,7 +98,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 		}
 	}
 	session := terminal.Session{
-		Master: master, Args: args, Locality: locality, MenuKey: cfg.MenuKey, Language: hub.Language(cfg, os.Environ()),
+		Master: master, Args: args, Locality: locality, MenuKey: cfg.MenuKey, Language: a.language(),
 		Root: p.root, State: p.state, Hub: c, Sandbox: confinement, In: a.in, Out: a.out,
 		StopAll: func(ctx context.Context) error { _, err := stopEverything(ctx, p.state, c); return err },
 	}

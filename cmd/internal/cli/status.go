@@ -3,15 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -39,13 +38,13 @@ func (a *app) probe(ctx context.Context) (api.Status, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		info := p.state.ReadHubInfo()
 		status.Running, status.PID, status.URL, status.MCPURL = true, info.PID, "http://"+info.Addr, "http://"+info.Addr+"/mcp"
-		err = fmt.Errorf("the hub (pid %d) does not answer: it is safe to kill, and workers carry on", info.PID)
+		err = phrase.Errorf("the hub (pid %d) does not answer: it is safe to kill, and workers carry on", info.PID)
 	}
 	return status, err
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.withJSON(a.command("status", "Describe the hub, without starting one", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("status", "Describe the hub, without starting one", noArgs, func(ctx context.Context, _ []string) error {
 		s, err := a.probe(ctx)
 		switch {
 		case err != nil && !s.Running:
@@ -55,35 +54,37 @@ func (a *app) statusCommand() *cobra.Command {
 		case !s.Running:
 			return a.report(s, "No hub is running; any command that needs one starts it.\nProject: %s\nState:   %s", s.Project, s.StateDir)
 		}
-		var counts []string
+		var counts []phrase.Phrase
 		for _, state := range api.States {
-			counts = append(counts, fmt.Sprintf("%d %s", s.Counts[state], state))
+			counts = append(counts, countOf(s.Counts[state], state))
 		}
 		more := ""
 		if s.ClusterProblem != "" {
-			more = "\nNodes:   " + s.ClusterProblem
+			more = a.say("\nNodes:   %s", s.ClusterProblem)
 		}
 		for _, n := range s.Nodes {
-			more += "\nNode:    " + n.Name + ": " + describeNode(n)
+			more += a.say("\nNode:    %s: %s", n.Name, describeNode(n))
 		}
 		for _, h := range s.Holds {
-			more += "\nHeld:    " + describeHold(h)
+			more += a.say("\nHeld:    %s", describeHold(h))
 		}
 		for _, b := range s.HookBacklog {
-			more += fmt.Sprintf("\nHook:    hooks[%d] has %s to finish, the oldest from %s ago", b.Hook, text.Count(b.Events, "event"), text.Span(time.Since(b.Since)))
+			more += a.say("\nHook:    hooks[%d] has %s to finish, the oldest from %s ago", b.Hook, phrase.Count(b.Events, "event"), text.Span(time.Since(b.Since)))
 		}
 		return errors.Join(err, a.report(s, "Hub:     pid %d at %s, version %s\nProject: %s\nState:   %s\nTasks:   %s\nToday:   %s%s",
-			s.PID, s.URL, s.Version, s.Project, s.StateDir, strings.Join(counts, ", "), describeSpend(s.Spend), more))
+			s.PID, s.URL, s.Version, s.Project, s.StateDir, phrase.List(counts), describeSpend(s.Spend), more))
 	}))
 }
 
-func describeSpend(s api.Spend) string {
-	tokens, usd := fmt.Sprint(s.Tokens), api.Usage{InputTokens: s.Tokens, CostUSD: s.USD, CostKnown: s.CostKnown}.Cost()
+func countOf(tasks int, state api.State) phrase.Phrase { return phrase.Sprintf("%d %s", tasks, state) }
+
+func describeSpend(s api.Spend) phrase.Phrase {
+	tokens, usd := phrase.Sprintf("%d", s.Tokens), api.Usage{InputTokens: s.Tokens, CostUSD: s.USD, CostKnown: s.CostKnown}.Cost()
 	if s.BudgetTokens > 0 {
-		tokens += fmt.Sprintf(" of %d", s.BudgetTokens)
+		tokens = phrase.Sprintf("%s of %d", tokens, s.BudgetTokens)
 	}
 	if s.BudgetUSD > 0 {
-		usd += fmt.Sprintf(" of $%.2f", s.BudgetUSD)
+		usd = phrase.Sprintf("%s of $%.2f", usd, s.BudgetUSD)
 	}
-	return tokens + " tokens, " + usd
+	return phrase.Sprintf("%s tokens, %s", tokens, usd)
 }

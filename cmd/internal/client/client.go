@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/wait"
 )
@@ -38,14 +38,18 @@ type Options struct {
 	// Config gives the AGENT.yaml to approve in a hub that this command starts. If it is nil or gives
 	// nil, and for any later restart, the hub uses the copy last approved.
 	Config func() (*api.ConfigFile, error)
+	// Env is the environment of a hub that this client starts. Nil means this process's.
+	Env []string
 	// Approved is told what such a start changed.
 	Approved func(api.Changes)
 	// NoStart makes a call fail with ErrNoHub instead of starting one.
 	NoStart bool
+	// Language is that in which the hub is asked to write its prose.
+	Language string
 }
 
 // ErrNoHub means that the project has no hub at present.
-var ErrNoHub = errors.New("no hub is running")
+var ErrNoHub = phrase.Errorf("no hub is running")
 
 // Client calls one project's hub. It is safe for concurrent use.
 type Client struct {
@@ -68,7 +72,7 @@ func New(opts Options) *Client {
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // errUnanswered wraps a failure after which the hub may or may not have acted.
-var errUnanswered = errors.New("the hub went away before it answered, so this may or may not have happened; look at the tasks before you repeat it")
+var errUnanswered = phrase.Errorf("the hub went away before it answered, so this may or may not have happened; look at the tasks before you repeat it")
 
 // retry calls try until the hub answers. A request that may have arrived is sent again only if it
 // is repeatable.
@@ -90,7 +94,7 @@ func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) 
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("the hub at %s does not answer: if it is hung, kill it (`oyakata status` gives its pid); workers carry on, and `oyakata cancel --all` works without it", hub.url)
+			return phrase.Errorf("the hub at %s does not answer: if it is hung, kill it (`oyakata status` gives its pid); workers carry on, and `oyakata cancel --all` works without it", hub.url)
 		case !repeatable && !answered && (network == nil || network.Op != "dial"):
 			return errUnanswered
 		}
@@ -99,7 +103,7 @@ func (c *Client) retry(ctx context.Context, repeatable bool, try func(endpoint) 
 			outageBegan = time.Now()
 		}
 		if time.Since(outageBegan) > hubTimeout || c.opts.NoStart && c.opts.URL != "" {
-			return fmt.Errorf("%w at %s: the operator starts it with any oyakata command (%w)", ErrNoHub, hub.url, err)
+			return phrase.Errorf("%w at %s: the operator starts it with any oyakata command (%w)", ErrNoHub, hub.url, err)
 		}
 		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
@@ -163,6 +167,7 @@ func (c *Client) send(ctx context.Context, hub endpoint, method, path string, he
 	}
 	request.Header.Set("Authorization", "Bearer "+hub.token)
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept-Language", c.opts.Language)
 	for name, value := range header {
 		request.Header.Set(name, value)
 	}

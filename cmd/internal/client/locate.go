@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/wait"
 )
@@ -42,7 +42,7 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 		own, running, err := c.ownHub()
 		switch {
 		case err != nil:
-			return endpoint{}, fmt.Errorf("cannot use the state folder: %w", err)
+			return endpoint{}, phrase.Errorf("cannot use the state folder: %w", err)
 		case running && own.url == "": // it is starting
 		case c.opts.URL != "" && (!running || given.url != own.url):
 			return given, nil // without the operator's credential
@@ -60,7 +60,7 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 			return endpoint{}, err
 		}
 	}
-	return endpoint{}, fmt.Errorf("the hub does not come up: see %s", c.opts.State.HubLog())
+	return endpoint{}, phrase.Errorf("the hub does not come up: see %s", c.opts.State.HubLog())
 }
 
 // ownHub reports whether the project's hub is running, and where. The endpoint is zero until that hub
@@ -84,7 +84,11 @@ func (c *Client) ownHub() (hub endpoint, running bool, err error) {
 
 // startLocked runs a hub in the background, and returns when it is ready or another has come first.
 func (c *Client) startLocked(ctx context.Context) (err error) {
-	start := api.Reload{Env: api.Environ()}
+	env := c.opts.Env
+	if env == nil {
+		env = os.Environ()
+	}
+	start := api.Reload{Env: api.Environ(env)}
 	if c.opts.Config != nil && !c.reached {
 		if start.Config, err = c.opts.Config(); err != nil {
 			return err
@@ -100,15 +104,15 @@ func (c *Client) startLocked(ctx context.Context) (err error) {
 	}
 	keepDescriptorsPrivate()
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{"oyakata", api.HubCommand, c.opts.State.Owner(c.opts.Root), string(c.opts.State)},
-		Dir: "/", Stdin: bytes.NewReader(request), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Path: self, Args: []string{"oyakata", api.HubCommand, c.opts.State.Owner(c.opts.Root), string(c.opts.State), c.opts.Language},
+		Dir: "/", Env: env, Stdin: bytes.NewReader(request), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	report, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("cannot start the hub: %w", err)
+		return phrase.Errorf("cannot start the hub: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = report.Close() })()
 	var started api.Started
@@ -150,5 +154,5 @@ func (c *Client) Stop(ctx context.Context) error {
 			return err
 		}
 	}
-	return fmt.Errorf("the hub (pid %d) has not stopped: it is safe to kill", before.PID)
+	return phrase.Errorf("the hub (pid %d) has not stopped: it is safe to kill", before.PID)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,7 +56,7 @@ func (c *Client) RemoveNode(ctx context.Context, name string) error {
 
 // Reload hands the hub this process's environment and, unless it is nil, a configuration.
 func (c *Client) Reload(ctx context.Context, file *api.ConfigFile) (api.Changes, error) {
-	return do[api.Changes](ctx, c, call{path: "reload", body: api.Reload{Config: file, Env: api.Environ()}, repeatable: true})
+	return do[api.Changes](ctx, c, call{path: "reload", body: api.Reload{Config: file, Env: api.Environ(os.Environ())}, repeatable: true})
 }
 
 // Token returns a token for a master or an observer.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -17,30 +18,30 @@ import (
 // Changes returns one line for each setting that differs, in order of name, for the operator to
 // see what they approve. A nil Config is the defaults. Commands are shown whole, values under
 // env never, and control characters escaped.
-func Changes(approved, changed *Config) []string {
+func Changes(approved, changed *Config) []phrase.Phrase {
 	before, after := flatten(approved), flatten(changed)
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	var lines []string
+	var changes []phrase.Phrase
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		was, had := before[name]
 		is, has := after[name]
-		var change string
+		var how phrase.Phrase
 		switch {
 		case had && has && was == is:
 			continue
 		case had && has && is.hidden:
-			change = "changed"
+			how = phrase.Sprintf("changed")
 		case had && has:
-			change = was.value + " -> " + is.value
+			how = phrase.Sprintf("%s -> %s", was.value, is.value)
 		case has:
-			change = "added" + is.suffix()
+			how = phrase.Sprintf("added%s", is.suffix())
 		default:
-			change = "removed" + was.suffix()
+			how = phrase.Sprintf("removed%s", was.suffix())
 		}
-		lines = append(lines, name+": "+change)
+		changes = append(changes, phrase.Sprintf("%s: %s", name, how))
 	}
-	return lines
+	return changes
 }
 
 type setting struct {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"oyakata/cmd/internal/config"
+	"oyakata/internal/phrase"
 )
 
 func TestChanges(t *testing.T) {
@@ -23,7 +24,7 @@ limits: {timeout: 90m, memory: 512M}
 ---
 Be brief.
 `)
-	equal(t, "changes", config.Changes(old, new), []string{
+	equal(t, "changes", phrase.AllIn(phrase.English, config.Changes(old, new)), []string{
 		`available_workers: added []`,
 		`checks.lint: removed golint`,
 		`checks.test: added "make test"`,
@@ -37,13 +38,13 @@ Be brief.
 		`workers.gemini.env.KEY: changed`,
 		`workers.gemini.env.NEW: added`,
 	})
-	equal(t, "same", config.Changes(new, new), nil)
+	equal(t, "same", phrase.AllIn(phrase.English, config.Changes(new, new)), nil)
 }
 
 func TestChangesShowsADriversOwnSettings(t *testing.T) {
 	old := mustParse(t, "workers: {gemma: {context: 4096}, hermes: {}}")
 	new := mustParse(t, "workers: {gemma: {context: 16000000, mcp_servers: {db: {command: [serve, a b]}}}, hermes: {allow_private_hosts: false}}")
-	equal(t, "changes", config.Changes(old, new), []string{
+	equal(t, "changes", phrase.AllIn(phrase.English, config.Changes(old, new)), []string{
 		`workers.gemma.context: 4096 -> 16000000`,
 		`workers.gemma.mcp_servers.db.command: added [serve, "a b"]`,
 		`workers.hermes.allow_private_hosts: added false`,
@@ -102,11 +103,11 @@ func TestChangesSeesEveryField(t *testing.T) {
 			v.SetInt(v.Int() + 1)
 		}
 		store()
-		if len(config.Changes(old, c)) == 0 {
+		if len(phrase.AllIn(phrase.English, config.Changes(old, c))) == 0 {
 			t.Errorf("a change to %s is not shown", name)
 		}
 	}
 	c.Master.Command, old.Master.Command = []string{"agent"}, []string{"agent"}
 	visit("Config", reflect.ValueOf(c).Elem(), func() {})
-	equal(t, "after restoring", config.Changes(old, c), nil)
+	equal(t, "after restoring", phrase.AllIn(phrase.English, config.Changes(old, c)), nil)
 }

@@ -1,13 +1,13 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
 )
@@ -34,7 +34,7 @@ var strayName = text.Regexp(`(?i)\.ya?ml$|^\.?(agent|oyakata)`)
 // dir. Find fails only when dir is no folder.
 func Find(dir string, hadFile func(folder string) bool) (root, path string, err error) {
 	if dir, err = resolve(dir); err != nil {
-		return "", "", fmt.Errorf("find the project: %w", err)
+		return "", "", phrase.Errorf("find the project: %w", err)
 	}
 	for at := dir; ; at = filepath.Dir(at) {
 		if path := fileIn(at); path != "" || hadFile(at) {
@@ -60,7 +60,7 @@ func resolve(dir string) (string, error) {
 		return "", err
 	}
 	if !info.IsDir() {
-		return "", fmt.Errorf("%s is not a folder", dir)
+		return "", phrase.Errorf("%s is not a folder", dir)
 	}
 	return filepath.EvalSymlinks(dir)
 }

@@ -12,6 +12,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/hooks"
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 	"oyakata/workers"
 )
@@ -70,7 +71,7 @@ func TestEveryKey(t *testing.T) {
 	for _, want := range []string{
 		"gemma.provider: added openai", "gemma.context: added 32768", "hermes.search: added searxng", "hermes.search_url: added http://127.0.0.1:8888",
 	} {
-		equal(t, want, slices.Contains(config.Changes(nil, c), "workers."+want), true)
+		equal(t, want, slices.Contains(phrase.AllIn(phrase.English, config.Changes(nil, c)), "workers."+want), true)
 	}
 	for name, w := range c.Workers {
 		w.Settings = nil
@@ -230,10 +231,10 @@ func FuzzParse(f *testing.F) {
 		var mistakes *yamlfile.Error
 		switch {
 		case err == nil:
-			lines = config.Changes(nil, c)
+			lines = phrase.AllIn(phrase.English, config.Changes(nil, c))
 		case errors.As(err, &mistakes) && c == nil:
 			for _, p := range mistakes.Problems {
-				lines = append(lines, p.Message)
+				lines = append(lines, p.Message.String())
 			}
 		default:
 			t.Fatalf("got %v, %v", c, err)

@@ -4,15 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"sync"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
@@ -29,7 +30,7 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 		err = json.Unmarshal(data, &file)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
+		return nil, phrase.Errorf("cannot read the approved configuration (run `oyakata reload`): %w", err)
 	}
 	return checked(config.ParseApproved(file.Path, file.Source))
 }
@@ -37,22 +38,29 @@ func Approved(state statedir.Dir) (*config.Config, error) {
 // Approve keeps file as the approved configuration. A hub that is running does not notice.
 func Approve(state statedir.Dir, file *api.ConfigFile) error {
 	if err := atomicfile.WriteJSON(state.Approved(), file, atomicfile.Synced); err != nil {
-		return fmt.Errorf("cannot keep the approved configuration: %w", err)
+		return phrase.Errorf("cannot keep the approved configuration: %w", err)
 	}
 	return nil
 }
 
 // OwnStateFolder is the remedy for two projects that have one state folder.
-const OwnStateFolder = "unset OYAKATA_STATE_DIR, or give each project its own"
+const OwnStateFolder phrase.Fixed = "unset OYAKATA_STATE_DIR, or give each project its own"
 
 // NotServed is the error for a project, at root, whose state folder belongs to the project at owner.
 func NotServed(state statedir.Dir, owner, root string) error {
 	return api.Errorf(api.Invalid, "the hub in %s serves %s, not %s: %s", state, owner, root, OwnStateFolder)
 }
 
+// approval is what the operator is told of a configuration that they have approved.
+type approval struct{ changes, warnings []phrase.Phrase }
+
+func (a approval) in(language string) api.Changes {
+	return api.Changes{Changes: phrase.AllIn(language, a.changes), Warnings: phrase.AllIn(language, a.warnings)}
+}
+
 // approve makes r's configuration the approved one, and returns the settings that follow.
-func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) {
-	changes := api.Changes{Changes: []string{}, Warnings: []string{}}
+func (h *hub) approve(r api.Reload) (orchestrator.Settings, approval, error) {
+	var told approval
 	old, err := Approved(h.opts.State)
 	cfg := old
 	switch {
@@ -72,28 +80,28 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, api.Changes, error) 
 		isolation, err = Isolate(context.Background(), cfg, env, h.opts.Root, h.opts.State)
 	}
 	if err != nil {
-		return orchestrator.Settings{}, changes, err
+		return orchestrator.Settings{}, told, err
 	}
 	if r.Config != nil && !reflect.DeepEqual(old, cfg) {
 		if err := Approve(h.opts.State, r.Config); err != nil {
-			return orchestrator.Settings{}, changes, err
+			return orchestrator.Settings{}, told, err
 		}
 		if old != nil {
-			changes.Changes = append(changes.Changes, config.Changes(old, cfg)...)
+			told.changes = config.Changes(old, cfg)
 		}
-		h.log.Info().Strs("changes", changes.Changes).Msg("configuration approved")
+		h.log.Info().Strs("changes", phrase.AllIn(phrase.English, told.changes)).Msg("configuration approved")
 	}
-	changes.Warnings = append(changes.Warnings, isolation.Warnings...)
+	told.warnings = slices.Clone(isolation.Warnings)
 	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
-		changes.Warnings = append(changes.Warnings, StaleMaster)
+		told.warnings = append(told.warnings, StaleMaster.Words())
 	}
 	s := settings(cfg, env, h.opts.Root)
 	s.Isolated, s.GitHoldsClassified = isolation.On, isolation.GitHoldsClassified()
 	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, string(h.opts.State)) })
-	s.Audit.Changes = changes.Changes
+	s.Audit.Changes = told.changes
 	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
 	h.env = r.Env
-	return s, changes, nil
+	return s, told, nil
 }
 
 func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
@@ -102,12 +110,12 @@ func (h *hub) Reload(c api.Caller, r api.Reload) (api.Changes, error) {
 	}
 	h.reloading.Lock()
 	defer h.reloading.Unlock()
-	settings, changes, err := h.approve(r)
+	settings, told, err := h.approve(r)
 	if err == nil {
 		err = h.o.Configure(settings)
 	}
 	if err == nil {
-		changes.Warnings = append(changes.Warnings, h.openCluster()...)
+		told.warnings = append(told.warnings, h.openCluster()...)
 	}
-	return changes, err
+	return told.in(c.Language), err
 }

@@ -2,10 +2,10 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"runtime/debug"
 	"slices"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/copies"
 )
@@ -14,7 +14,7 @@ import (
 // compiler, and the build succeeds.
 func CheckBuild() error {
 	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
-		return errors.New("oyakata was built without cgo, so it has no SQLite and can run no hub: install a C compiler, and build it again with CGO_ENABLED=1")
+		return phrase.Errorf("oyakata was built without cgo, so it has no SQLite and can run no hub: install a C compiler, and build it again with CGO_ENABLED=1")
 	}
 	return nil
 }

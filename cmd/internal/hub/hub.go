@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -18,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/mcpserver"
 	"oyakata/orchestrator"
@@ -37,6 +37,7 @@ type Options struct {
 	UntilIdle bool       // stop when there is no client and no work
 	OnDemand  bool       // a client started it, so `serve` may replace it
 	Log       io.Writer  // gets a copy of the central log; may be nil
+	Language  string     // of what Ready is told
 	// Ready is called once requests are served, and again each time the project's folder has moved.
 	Ready func(root, url string, changes api.Changes)
 }
@@ -109,7 +110,7 @@ func takeLock(state statedir.Dir, path string) (*os.File, error) {
 		return nil, api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", state.ReadHubInfo().PID)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+		return nil, phrase.Errorf("cannot use the state folder: %w", err)
 	}
 	return lock, nil
 }
@@ -143,7 +144,7 @@ func (h *hub) run(ctx context.Context) (err error) {
 	}
 	defer listener.Close()
 	_ = h.startLock.Close() // it is closed already if the hub is following a move
-	settings, changes, err := h.approve(h.opts.Start)
+	settings, told, err := h.approve(h.opts.Start)
 	if err != nil {
 		return err
 	}
@@ -169,11 +170,11 @@ func (h *hub) run(ctx context.Context) (err error) {
 	}
 	h.cluster.Start(h.o, server.Handler)
 	defer h.cluster.Close()
-	changes.Warnings = append(changes.Warnings, h.openCluster()...)
+	told.warnings = append(told.warnings, h.openCluster()...)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	h.log.Info().Str("url", h.url).Int("pid", os.Getpid()).Str("version", api.Version()).Msg("hub started")
-	h.announce(ctx, changes)
+	h.announce(ctx, told.in(h.opts.Language))
 
 	err = h.waitForStop(ctx, failed)
 	h.o.Halt()
@@ -199,7 +200,7 @@ func (h *hub) Status(c api.Caller) (api.Status, error) {
 	s.Running, s.PID, s.URL, s.MCPURL = true, os.Getpid(), h.url, h.url+"/mcp"
 	s.StateDir, s.Project, s.Version, s.OnDemand = string(h.opts.State), h.opts.Root, api.Version(), h.opts.OnDemand
 	if problem := h.cluster.Problem(); problem != nil {
-		s.ClusterProblem = problem.Error()
+		s.ClusterProblem = phrase.Of(problem).In(c.Language)
 	}
 	return s, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 )
 
 // idleTimeout keeps an idle hub for the next command of a series.
@@ -44,7 +45,7 @@ func (h *hub) waitForStop(ctx context.Context, failed <-chan error) error {
 		case <-tick.C:
 		}
 		if _, err := os.Stat(h.opts.State.HubLock()); errors.Is(err, os.ErrNotExist) {
-			return errors.New("the state folder was removed") // nobody could find this hub, or stop it
+			return phrase.Errorf("the state folder was removed") // nobody could find this hub, or stop it
 		}
 		if h.moved() {
 			return nil

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/internal/text"
@@ -20,7 +20,7 @@ import (
 )
 
 // StaleMaster is the warning that a reload cannot confine a master that is running.
-const StaleMaster = "security_policy: the running master still sees the files that it saw when it started: quit it, and start it again"
+const StaleMaster phrase.Fixed = "security_policy: the running master still sees the files that it saw when it started: quit it, and start it again"
 
 func rules(cfg *config.Config, env []string, root string) policy.Rules {
 	r := policy.Rules{Root: root, Home: environ.Get(env, "HOME")}
@@ -38,7 +38,7 @@ func rules(cfg *config.Config, env []string, root string) policy.Rules {
 type Isolation struct {
 	// On says that tasks, and a cloud master if there are classified paths, run in a sandbox.
 	On       bool
-	Warnings []string
+	Warnings []phrase.Phrase
 
 	rules  policy.Rules
 	env    []string
@@ -54,16 +54,16 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 	r := rules(cfg, env, root)
 	i := Isolation{rules: r, env: env, state: state, paths: r.Confine("").Hide}
 	if r.Withholds() && inside(string(state), root) {
-		i.Warnings = append(i.Warnings, "security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside")
+		i.Warnings = append(i.Warnings, phrase.Sprintf("security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside"))
 	}
 	if cfg.Security.Isolation == "off" || len(i.paths) == 0 && !slices.ContainsFunc(r.Classes, func(c policy.Class) bool { return c.LocalOnly }) {
 		return i, nil
 	}
 	var refusal error
 	// warn records something that cannot be hidden. If isolation is required, the first is also the refusal.
-	warn := func(code api.Code, format string, args ...any) {
-		words := fmt.Sprintf(format, args...)
-		i.Warnings = append(i.Warnings, "security_policy: "+words)
+	warn := func(code api.Code, english string, args ...any) {
+		words := phrase.Sprintf(english, args...)
+		i.Warnings = append(i.Warnings, phrase.Sprintf("%s: %s", "security_policy", words))
 		if refusal == nil && cfg.Security.Isolation == "required" {
 			refusal = api.Errorf(code, "security_policy.isolation is required, but %s", words)
 		}
@@ -102,7 +102,7 @@ func inside(folder, root string) bool {
 
 // Inspect returns Warnings, and what is not said at every start: classified files in git, and paths that
 // match nothing.
-func (i Isolation) Inspect(ctx context.Context) []string {
+func (i Isolation) Inspect(ctx context.Context) []phrase.Phrase {
 	warnings := slices.Clone(i.Warnings)
 	held := i.inGit
 	if !i.On {
@@ -110,15 +110,15 @@ func (i Isolation) Inspect(ctx context.Context) []string {
 	}
 	switch {
 	case len(held) > 0 && i.On:
-		warnings = append(warnings, "a task in place gets no repository, and a cloud master that may not see them is refused, since "+heldByGit(held))
+		warnings = append(warnings, phrase.Sprintf("a task in place gets no repository, and a cloud master that may not see them is refused, since %s", heldByGit(held)))
 	case len(held) > 0:
 		warnings = append(warnings, heldByGit(held))
 	case i.gitErr != nil:
-		warnings = append(warnings, "a task in place gets no repository, and a cloud master is refused, since git could not say whether it holds classified files: "+i.gitErr.Error())
+		warnings = append(warnings, phrase.Sprintf("a task in place gets no repository, and a cloud master is refused, since git could not say whether it holds classified files: %s", i.gitErr))
 	}
 	for _, pattern := range i.paths {
 		if found, _, err := sandbox.Expand(i.rules.Root, []string{pattern}, i.env, false); err == nil && len(found) == 0 {
-			warnings = append(warnings, fmt.Sprintf("the classified path %s matches nothing: if the data is there already, correct the path", pattern))
+			warnings = append(warnings, phrase.Sprintf("the classified path %s matches nothing: if the data is there already, correct the path", pattern))
 		}
 	}
 	return warnings
@@ -133,31 +133,31 @@ func (i Isolation) classifiedInGit(ctx context.Context, history bool) ([]string,
 }
 
 // heldByGit says that git holds these classified files, with the remedy.
-func heldByGit(files []string) string {
-	return fmt.Sprintf("git holds %s in its history or its index (%s), which git show would print: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
-		text.Count(len(files), "classified file"), text.Line(strings.Join(files, ", "), 300))
+func heldByGit(files []string) phrase.Phrase {
+	return phrase.Sprintf("git holds %s in its history or its index (%s), which git show would print: untrack them (git rm --cached), add them to .gitignore, and remove them from the history (git filter-repo)",
+		phrase.Count(len(files), "classified file"), text.Line(strings.Join(files, ", "), 300))
 }
 
 // Notes says what the operator may not expect of the policy, given the workers and what the master counts as.
-func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []string) {
+func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []phrase.Phrase) {
 	for _, w := range all {
 		localOnly := slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) })
 		switch traits := workers.TraitsOf(w.Kind); {
 		case !w.ForMaster || traits.Ticket:
 		case i.rules.Unusable(w.Name):
-			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
+			notes = append(notes, phrase.Sprintf("no data class allows worker %s, so every task for it is refused: add it to public's allowed_workers", w.Name))
 		case i.rules.Unlisted(w.Name):
-			notes = append(notes, fmt.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
+			notes = append(notes, phrase.Sprintf("no data class allows worker %s, so it takes only unlabelled tasks", w.Name))
 		case localOnly && w.Locality != api.Local && traits.OfflineOnFiles:
-			notes = append(notes, fmt.Sprintf("worker %s takes a local-only task only if that names files to research, and its model is on this machine", w.Name))
+			notes = append(notes, phrase.Sprintf("worker %s takes a local-only task only if that names files to research, and its model is on this machine", w.Name))
 		case localOnly && w.Locality != api.Local && w.Nodes == nil:
-			notes = append(notes, fmt.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
+			notes = append(notes, phrase.Sprintf("worker %s is refused local-only tasks, since its model is on another machine or forwarded to a cloud: for a server of your own, set its locality to local", w.Name))
 		case localOnly && traits.SearchesWeb:
-			notes = append(notes, fmt.Sprintf("worker %s keeps its network on a local-only task that names no files, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
+			notes = append(notes, phrase.Sprintf("worker %s keeps its network on a local-only task that names no files, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
 		}
 	}
 	if i.On && master == api.Cloud && len(i.paths) == 0 && i.rules.Withholds() {
-		notes = append(notes, "no data class has paths, so the master runs unconfined: results are withheld from its tools, but its shell could read oyakata's state")
+		notes = append(notes, phrase.Sprintf("no data class has paths, so the master runs unconfined: results are withheld from its tools, but its shell could read oyakata's state"))
 	}
 	return notes
 }
@@ -168,7 +168,7 @@ func (i Isolation) MasterSandbox() (*sandbox.Profile, error) {
 	if !i.On || len(i.paths) == 0 {
 		return nil, nil
 	}
-	const otherwise = "Or use a local master, or set security_policy.isolation to off"
+	const otherwise phrase.Fixed = "Or use a local master, or set security_policy.isolation to off"
 	classes := i.rules.OfCloudMaster()
 	patterns := i.rules.Confine(classes).Hide
 	held := slices.DeleteFunc(slices.Clone(i.inGit), func(path string) bool { return !i.rules.Hides(classes, path) })

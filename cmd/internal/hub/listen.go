@@ -3,7 +3,6 @@ package hub
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"hash/fnv"
 	"io/fs"
 	"net"
@@ -14,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 )
 
@@ -39,7 +39,7 @@ func (h *hub) listen() (net.Listener, error) {
 	}
 	// On a full disk the old record will do, if it is right about the address.
 	if err := h.opts.State.WriteHubInfo(info); err != nil && last.Addr != info.Addr {
-		return nil, errors.Join(fmt.Errorf("cannot write to the state folder: %w", err), listener.Close())
+		return nil, errors.Join(phrase.Errorf("cannot write to the state folder: %w", err), listener.Close())
 	}
 	return listener, nil
 }
@@ -73,7 +73,7 @@ func bindLoopback(addr string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		return nil, fmt.Errorf("%w: choose another port with `oyakata serve --listen`", err)
+		return nil, phrase.Errorf("%w: choose another port with `oyakata serve --listen`", err)
 	}
 	return listener, nil
 }
@@ -81,7 +81,7 @@ func bindLoopback(addr string) (net.Listener, error) {
 // prepareState links this program where agents find it, and returns the operator's credential.
 func prepareState(state statedir.Dir) (string, error) {
 	if err := linkSelf(filepath.Join(state.Bin(), "oyakata")); err != nil {
-		return "", fmt.Errorf("cannot write to the state folder: %w", err)
+		return "", phrase.Errorf("cannot write to the state folder: %w", err)
 	}
 	data, err := os.ReadFile(state.Credential())
 	if credential := strings.TrimSpace(string(data)); credential != "" {

@@ -12,6 +12,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/internal/testkit/reexec"
 	"oyakata/internal/yamlfile"
@@ -32,16 +33,16 @@ type greeterSettings struct {
 
 func init() { workers.Register(greeter{}) }
 
-func (greeter) Kind() string                    { return "greeter" }
-func (greeter) Keys() []string                  { return workers.ProcessKeys("greeting") }
-func (greeter) Abilities(workers.Worker) string { return "greets" }
+func (greeter) Kind() string                           { return "greeter" }
+func (greeter) Keys() []string                         { return workers.ProcessKeys("greeting") }
+func (greeter) Abilities(workers.Worker) phrase.Phrase { return phrase.Sprintf("greets") }
 
 func (greeter) ReadSettings(m yamlfile.Mapping) any {
 	return greeterSettings{Greeting: m.Get("greeting").Text()}
 }
 
 func (greeter) Program(w workers.Worker, m workers.Machine) (string, error) {
-	return w.FindProgram("echo", "install coreutils", m)
+	return w.FindProgram("echo", phrase.Text("install coreutils"), m)
 }
 
 func (greeter) Command(in workers.Invocation) (workers.Process, error) {
@@ -104,7 +105,7 @@ func TestANewKindsKeyIsShownForApprovalAndRefusedForOtherKinds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if changes := config.Changes(nil, cfg); !slices.Contains(changes, "workers.greeter.greeting: added Hello") {
+	if changes := phrase.AllIn(phrase.English, config.Changes(nil, cfg)); !slices.Contains(changes, "workers.greeter.greeting: added Hello") {
 		t.Errorf("the operator is shown %q", changes)
 	}
 	_, err = config.Parse(config.FileName, []byte("workers: {shell: {greeting: Hello}}"))

@@ -2,13 +2,13 @@ package hub
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
@@ -35,16 +35,16 @@ func clusterSettings(cfg *config.Config) orchestrator.Cluster {
 }
 
 // openCluster returns a warning if nodes cannot reach the hub, which then works alone.
-func (h *hub) openCluster() []string {
+func (h *hub) openCluster() []phrase.Phrase {
 	if err := h.cluster.Configure(h.clusterConfig); err != nil {
 		h.log.Error().Err(err).Msg("no node can join")
-		return []string{"cluster: no node can join: " + err.Error()}
+		return []phrase.Phrase{phrase.Sprintf("cluster: no node can join: %v", err)}
 	}
 	return nil
 }
 
 func (h *hub) Invite(c api.Caller, r api.Invite) (file api.Text, err error) {
-	err = h.o.ManageNode(c, "invite", r.Name, func() (err error) {
+	err = h.o.ManageNode(c, "invite nodes", phrase.Sprintf("invite %s", strings.ToLower(r.Name)), func() (err error) {
 		file.Text, err = h.cluster.Invite(r)
 		return err
 	})
@@ -52,7 +52,7 @@ func (h *hub) Invite(c api.Caller, r api.Invite) (file api.Text, err error) {
 }
 
 func (h *hub) RemoveNode(c api.Caller, name string) error {
-	return h.o.ManageNode(c, "remove", name, func() error { return h.cluster.Remove(name) })
+	return h.o.ManageNode(c, "remove nodes", phrase.Sprintf("remove %s", strings.ToLower(name)), func() error { return h.cluster.Remove(name) })
 }
 
 // Join makes this machine a node, with the workers of the project at root, until ctx ends. It logs to echo.
@@ -67,7 +67,7 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	log, flushLog := newLogger("", echo)
 	defer flushLog()
 	var names []string
-	for _, info := range s.Describe(root) {
+	for _, info := range s.Describe(root, phrase.English) {
 		w := s.Workers[info.Name]
 		_, configured := cfg.Workers[w.Name]
 		offered := w.ForMaster || configured && cfg.AvailableWorkers == nil
@@ -90,7 +90,7 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	}
 	bin := filepath.Join(dir, "bin")
 	if err := linkSelf(filepath.Join(bin, "oyakata")); err != nil {
-		return fmt.Errorf("cannot write to the state folder: %w", err)
+		return phrase.Errorf("cannot write to the state folder: %w", err)
 	}
 	support := sandbox.Probe(env, dir)
 	offer.Sandbox = support.Sandbox()

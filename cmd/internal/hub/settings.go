@@ -42,9 +42,9 @@ func checked(cfg *config.Config, err error) (*config.Config, error) {
 }
 
 // Survey describes the workers that a hub would have with this configuration and environment.
-func Survey(cfg *config.Config, env []string, root string) []api.WorkerInfo {
+func Survey(cfg *config.Config, env []string, root, language string) []api.WorkerInfo {
 	s := settings(cfg, env, root)
-	return s.Describe(root)
+	return s.Describe(root, language)
 }
 
 // settings translates AGENT.yaml for the orchestrator.
@@ -135,9 +135,9 @@ func MasterLocality(m config.Master) api.Locality {
 	return api.Cloud
 }
 
-// Language is the configured language, or else the locale's: en or ja.
+// Language is the configured language, or else the locale's: en or ja. cfg may be nil.
 func Language(cfg *config.Config, env []string) string {
-	if cfg.Language != "" {
+	if cfg != nil && cfg.Language != "" {
 		return cfg.Language
 	}
 	locale := cmp.Or(environ.Get(env, "LC_ALL"), environ.Get(env, "LC_MESSAGES"), environ.Get(env, "LANG"))

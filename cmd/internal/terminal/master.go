@@ -12,6 +12,7 @@ import (
 
 	"oyakata/cmd/internal/config"
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/workers/agentcli"
 )
@@ -32,7 +33,7 @@ type Master struct {
 	Fallback bool
 	// LoginWarning says what to do if auto found no CLI with a login, or if the master's way of
 	// signing in has ended.
-	LoginWarning string
+	LoginWarning phrase.Phrase
 	cli          agentcli.CLI // nil for shell and command
 }
 
@@ -80,22 +81,22 @@ func Find(c config.Master, root string) (Master, error) {
 		m.Name, m.LoginWarning = autoChoice(root)
 		m.Fallback = m.Name == shellMaster
 	}
-	remedy := ""
+	var remedy phrase.Phrase
 	switch cli, vendor := agentcli.Lookup(m.Name); {
 	case vendor:
 		m.cli = cli
 		info := m.cli.Info()
-		m.Title, m.Program, remedy = info.Title, info.Program, "install it with `"+info.Install+"`, or choose another with --master"
+		m.Title, m.Program, remedy = info.Title, info.Program, phrase.Sprintf("install it with `%s`, or choose another with --master", info.Install)
 		if c.BaseURL != "" && !info.LocalModel {
 			return m, api.Errorf(api.Invalid, "%s cannot be pointed at a local model: with base_url, use one of %s", info.Title, strings.Join(localMasters(), ", "))
 		}
 	case m.Name == shellMaster:
-		m.Title, m.Program = "your shell", "/bin/sh"
+		m.Title, m.Program = string(yourShell), "/bin/sh"
 		if _, err := exec.LookPath(os.Getenv("SHELL")); err == nil {
 			m.Program = os.Getenv("SHELL")
 		}
 	case m.Name == commandMaster && len(c.Command) > 0:
-		m.Title, m.Program, remedy = filepath.Base(c.Command[0]), c.Command[0], "check master_agent.command in AGENT.yaml"
+		m.Title, m.Program, remedy = filepath.Base(c.Command[0]), c.Command[0], phrase.Sprintf("check master_agent.command in AGENT.yaml")
 		if strings.Contains(m.Program, "/") && !filepath.IsAbs(m.Program) {
 			m.Program = filepath.Join(root, m.Program)
 		}
@@ -107,11 +108,11 @@ func Find(c config.Master, root string) (Master, error) {
 		return m, api.Errorf(api.MissingTool, "the master, %s, is not installed (%s was not found): %s", m.Title, m.Program, remedy)
 	}
 	m.Program = path
-	if m.cli != nil && m.LoginWarning == "" {
+	if m.cli != nil && m.LoginWarning.IsZero() {
 		// A login that merely was not found is left to the CLI, which asks for one.
 		err := agentcli.CheckLogin(m.cli, m.session(root))
 		if errors.Is(err, agentcli.ErrSignInEnded) {
-			m.LoginWarning = err.Error()
+			m.LoginWarning = phrase.Of(err)
 		}
 	}
 	return m, nil
@@ -119,23 +120,23 @@ func Find(c config.Master, root string) (Master, error) {
 
 // autoChoice returns the name of the master that auto stands for. If no installed CLI has a login,
 // the warning says how to give each of them one.
-func autoChoice(root string) (name, warning string) {
+func autoChoice(root string) (name string, warning phrase.Phrase) {
 	var installed []agentcli.CLI
 	for _, kind := range Installed() {
 		cli, _ := agentcli.Lookup(kind)
 		installed = append(installed, cli)
 	}
 	if len(installed) == 0 {
-		return shellMaster, ""
+		return shellMaster, warning
 	}
 	session := agentcli.Session{WorkDir: root, Env: os.Environ()}
 	chosen := agentcli.Preferred(installed, session)
 	if agentcli.CheckLogin(chosen, session) == nil {
-		return chosen.Info().Kind, ""
+		return chosen.Info().Kind, warning
 	}
-	warning = "no installed agent CLI is signed in, so auto takes " + chosen.Info().Title + "."
+	warning = phrase.Sprintf("no installed agent CLI is signed in, so auto takes %s.", chosen.Info().Title)
 	for _, cli := range installed {
-		warning += "\n  " + cli.Info().Title + ": " + agentcli.CheckLogin(cli, session).Error()
+		warning = phrase.Sprintf("%s\n  %s: %v", warning, cli.Info().Title, agentcli.CheckLogin(cli, session))
 	}
 	return chosen.Info().Kind, warning
 }
@@ -145,7 +146,7 @@ func (m Master) session(root string) agentcli.Session {
 }
 
 // Examine is agentcli.Examine for this master. It returns nothing for one that is not a vendor's CLI.
-func (m Master) Examine(ctx context.Context, root string) (version string, caveats []string, err error) {
+func (m Master) Examine(ctx context.Context, root string) (version string, caveats []phrase.Phrase, err error) {
 	if m.cli == nil {
 		return "", nil, nil
 	}
@@ -154,3 +155,8 @@ func (m Master) Examine(ctx context.Context, root string) (version string, cavea
 
 // IsShell reports whether the operator is the master.
 func (m Master) IsShell() bool { return m.Name == shellMaster }
+
+const yourShell phrase.Fixed = "your shell"
+
+// Words names the master.
+func (m Master) Words() phrase.Phrase { return phrase.Fixed(m.Title).Words() }

@@ -80,14 +80,14 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 		err = s.confine(cmd)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("cannot prepare %s: %w", s.Master.Title, err)
+		return 0, phrase.Errorf("cannot prepare %s: %w", s.Master.Title, err)
 	}
 	r := &relay{
 		Session: s, companion: launch.Companion, keys: keyReader{menu: s.MenuKey[len(s.MenuKey)-1]},
 		toMaster: make(chan string, 4096), pastes: make(chan pasteRequest), reports: &reporter{hub: s.Hub, ready: make(chan struct{}, 1)},
 	}
 	if r.cooked, err = term.MakeRaw(int(s.In.Fd())); err != nil {
-		return 0, fmt.Errorf("cannot use the terminal: %w", err)
+		return 0, phrase.Errorf("cannot use the terminal: %w", err)
 	}
 	defer func() { _ = term.Restore(int(s.In.Fd()), r.cooked) }()
 	_, _ = s.Out.WriteString(strings.ReplaceAll(s.Greeting, "\n", "\r\n"))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -211,6 +212,26 @@ func (p *Page) Fill(name, text string) {
 func (p *Page) Compose(text string) {
 	p.t.Helper()
 	if _, err := chromedp.Call(p.ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text}); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// PressDuringComposition presses the Enter that ends a conversion, with Ctrl or without.
+func (p *Page) PressDuringComposition(ctrl bool) {
+	p.t.Helper()
+	key := input.DispatchKeyEventParams{Type: "rawKeyDown", Key: "Enter", Code: "Enter", WindowsVirtualKeyCode: 229}
+	if ctrl {
+		key.Modifiers = 2
+	}
+	if _, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, key); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// SetTimeZone puts the browser in a zone such as Asia/Tokyo.
+func (p *Page) SetTimeZone(zone string) {
+	p.t.Helper()
+	if _, err := chromedp.Call(p.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone}); err != nil {
 		p.t.Fatal(err)
 	}
 }

@@ -33,7 +33,7 @@ func connect(t *testing.T, o llm.Options) *llm.Model {
 func wantError(t *testing.T, err error, kind llm.Kind, words string) {
 	t.Helper()
 	var e *llm.Error
-	if !errors.As(err, &e) || e.Kind != kind || !strings.Contains(e.Message, words) {
+	if !errors.As(err, &e) || e.Kind != kind || !strings.Contains(e.Error(), words) {
 		t.Fatalf("got %#v, want kind %d saying %q", err, kind, words)
 	}
 }

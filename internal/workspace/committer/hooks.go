@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/gitcmd"
 	"oyakata/internal/workspace/userrepo"
@@ -69,7 +70,7 @@ func (s *Scratch) runHooked(ctx context.Context, git gitcmd.Git, args ...string)
 			{At: s.dir, From: s.dir},
 		}
 	}
-	_, err := s.runLong(ctx, "git "+args[0], git, layers, args...)
+	_, err := s.runLong(ctx, phrase.Fixed("git "+args[0]), git, layers, args...)
 	return err
 }
 

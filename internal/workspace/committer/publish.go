@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 	"oyakata/internal/wait"
 	"oyakata/internal/workspace/gitcmd"
 )
@@ -126,7 +126,7 @@ func (s *Scratch) indexChange(ctx context.Context) (c indexChange, err error) {
 	}
 	merged, err := git.List(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", stagedCommit, s.Last)
 	if gitcmd.ExitCode(err) == 1 && len(merged) > 1 {
-		return c, api.Errorf(api.Conflict, "it cannot be told from what you have staged in %s: commit or unstage that first", phrase.Files(merged[1:]))
+		return c, api.Errorf(api.Conflict, "it cannot be told from what you have staged in %s: commit or unstage that first", text.Files(merged[1:]))
 	}
 	if err != nil {
 		return c, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace/gitcmd"
@@ -25,7 +26,7 @@ const tetherScript = `(read -r _ <&3; kill -TERM 0) &
 kill $!; exit $status`
 
 // runLong runs a git that may run the operator's programs, with any mounts, and returns all that it printed.
-func (s *Scratch) runLong(ctx context.Context, what string, git gitcmd.Git, layers []mounts.Mount, args ...string) (output string, err error) {
+func (s *Scratch) runLong(ctx context.Context, what phrase.Fixed, git gitcmd.Git, layers []mounts.Mount, args ...string) (output string, err error) {
 	timed, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	theirs, ours, err := os.Pipe()
@@ -51,7 +52,7 @@ func (s *Scratch) runLong(ctx context.Context, what string, git gitcmd.Git, laye
 
 // logging gives run a file for its output, and returns that output or an error that quotes it. Unlike a
 // pipe, a file lets a process outlive this one, and makes nobody wait for an agent that signing has started.
-func (s *Scratch) logging(ctx context.Context, what string, run func(log *os.File) error) (string, error) {
+func (s *Scratch) logging(ctx context.Context, what phrase.Fixed, run func(log *os.File) error) (string, error) {
 	log, err := os.Create(s.inGit("oyakata-log"))
 	if err != nil {
 		return "", err
@@ -63,8 +64,9 @@ func (s *Scratch) logging(ctx context.Context, what string, run func(log *os.Fil
 	if err == nil || ctx.Err() != nil {
 		return output, cmp.Or(ctx.Err(), readErr)
 	}
+	output = text.Plain(text.Clip(cmp.Or(output, err.Error()), 3000))
 	if errors.Is(err, context.DeadlineExceeded) {
-		what += " was stopped after " + text.Span(Timeout) + ", and so"
+		return "", api.Errorf(api.Conflict, "%s was stopped after %s, and so failed:\n%s", what, text.Span(Timeout), output)
 	}
-	return "", api.Errorf(api.Conflict, "%s failed:\n%s", what, text.Plain(text.Clip(cmp.Or(output, err.Error()), 3000)))
+	return "", api.Errorf(api.Conflict, "%s failed:\n%s", what, output)
 }

@@ -13,27 +13,27 @@ import (
 // entangled returns the refusal for a change that cannot be merged into the committed files. It names the
 // uncommitted lines that the change touches, as they are numbered in the files that the task was given.
 func (op *operation) entangled(ctx context.Context, committed string, change treeChange, files []string) error {
-	var names []string
+	var names []phrase.Phrase
 	for _, name := range files {
 		if there, _ := op.objects.Find(committed + ":" + name); there.ID == "" { // otherwise it is looked at below
-			names = append(names, name+" (the whole file)")
+			names = append(names, phrase.Sprintf("%s (the whole file)", text.Line(name, 200)))
 			continue
 		}
 		uncommitted, touched, found := op.changedLines(ctx, change.From, committed, name), op.changedLines(ctx, change.From, change.To, name), false
 		for _, theirs := range uncommitted {
 			for _, own := range touched {
 				if theirs.start <= own.end && own.start <= theirs.end {
-					names, found = append(names, name+":"+theirs.String()), true
+					names, found = append(names, phrase.Text(text.Line(name, 200)+":"+theirs.String())), true
 					break
 				}
 			}
 		}
 		if !found {
-			names = append(names, name)
+			names = append(names, phrase.Text(text.Line(name, 200)))
 		}
 	}
 	return api.Errorf(api.Conflict, "its changes cannot be told from lines that are not committed there, in %s. "+
-		"Commit those first, or the task that wrote them, or accept this one without a commit", phrase.Files(names))
+		"Commit those first, or the task that wrote them, or accept this one without a commit", phrase.List(names))
 }
 
 // lineRange runs from the line start to the one before end. If the two are equal, it is the gap before that line.

@@ -3,7 +3,6 @@ package copies
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -18,10 +17,10 @@ import (
 const landingTries = 3
 
 // ErrHeld means that nothing was changed, because the changes need a person's word. The Summary says why.
-var ErrHeld = errors.New("the changes wait for accept")
+var ErrHeld = phrase.Errorf("the changes wait for accept")
 
 // ErrNothingLanded means that there is no record of any change that a task made to the operator's files.
-var ErrNothingLanded = errors.New("none of the task's changes has landed")
+var ErrNothingLanded = phrase.Errorf("none of the task's changes has landed")
 
 // Landing says on whose word changes land.
 type Landing struct {
@@ -39,7 +38,7 @@ type Landing struct {
 }
 
 // errDryRun ends a landing that is only tried.
-var errDryRun = errors.New("the landing was only tried")
+var errDryRun = phrase.Errorf("the landing was only tried")
 
 // Land merges the task's pending changes into the operator's files, all or nothing, with any edits made in
 // its folder since the last Save. Their index, HEAD and stash are untouched. After a *ConflictError or
@@ -226,9 +225,9 @@ func (op *operation) writeOperator(ctx context.Context, result store.Version) er
 		}
 	}
 	if undo := op.recover(); undo != nil {
-		return fmt.Errorf("writing your files failed (%s), and then: %w", err.Error(), undo)
+		return phrase.Errorf("writing your files failed (%s), and then: %w", phrase.Of(err), undo)
 	}
-	return fmt.Errorf("a file could not be written, so the others were put back: %w", err)
+	return phrase.Errorf("a file could not be written, so the others were put back: %w", err)
 }
 
 // inTheWay names files that no snapshot has. Whoever lands may not see even a classified file's name, so

@@ -21,15 +21,15 @@ type ConflictError struct {
 	Why phrase.Code
 }
 
-// Phrase says what is wrong.
-func (e *ConflictError) Phrase() phrase.Phrase {
+// Words says what is wrong.
+func (e *ConflictError) Words() phrase.Phrase {
 	if e.Why != "" {
-		return e.Why.With(phrase.Files(e.Files))
+		return e.Why.With(text.Files(e.Files))
 	}
-	return phrase.ConflictIn.With(phrase.Files(e.Files))
+	return phrase.ConflictIn.With(text.Files(e.Files))
 }
 
-func (e *ConflictError) Error() string { return e.Phrase().String() }
+func (e *ConflictError) Error() string { return e.Words().String() }
 
 // Unwrap gives the error its api.Code.
 func (e *ConflictError) Unwrap() error { return api.Errorf(api.Conflict, "%s", e.Error()) }

@@ -11,6 +11,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/store"
 )
@@ -186,7 +187,7 @@ func readJSON(file string, v any) error {
 		err = json.Unmarshal(data, v)
 	}
 	if err != nil {
-		return fmt.Errorf("read %s: %w", file, err)
+		return phrase.Errorf("read %s: %w", file, err)
 	}
 	return nil
 }

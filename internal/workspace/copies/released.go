@@ -3,11 +3,11 @@ package copies
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/store"
 )
@@ -43,7 +43,7 @@ func (p *Project) Migrate(ctx context.Context, list func() ([]Copy, error)) erro
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("move the tasks' changes from the project's repository to the state folder: %w", err)
+			return phrase.Errorf("move the tasks' changes from the project's repository to the state folder: %w", err)
 		}
 		return op.setChain(chain)
 	})

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace"
 	"oyakata/internal/workspace/listing"
@@ -67,7 +68,7 @@ func (t *openTask) makeRepos(ctx context.Context, dirs []string, attempt int) er
 			err = writeSeed(w, indexes, git, seed)
 		}
 		if err != nil {
-			return fmt.Errorf("copy the repository at %s: %w", r.Top, err)
+			return phrase.Errorf("copy the repository at %s: %w", r.Top, err)
 		}
 		made = append(made, record)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace/listing"
 	"oyakata/internal/workspace/store"
@@ -113,7 +114,7 @@ func deviceOf(path string) uint64 {
 }
 
 // tooLarge says what to do about listing.ErrTooLarge. It returns any other error as it is.
-func tooLarge(err error, what string) error {
+func tooLarge(err error, what phrase.Fixed) error {
 	if !errors.Is(err, listing.ErrTooLarge) {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -85,7 +86,7 @@ func (g Git) Stream(ctx context.Context, stdout io.Writer, args ...string) error
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return fmt.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
+	return phrase.Errorf("git %s: %s (%w)", args[0], text.Line(text.Tail(stderr.String(), 1000), 1000), err)
 }
 
 // Output runs a command, and returns what it printed less the last newline, even if it failed.

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+
+	"oyakata/internal/phrase"
 )
 
 // Objects reads any number of a repository's objects through one git, which starts with the first
@@ -82,7 +84,7 @@ func (o *Objects) ask(command, name string) (object Object, err error) {
 		line, err = o.answers.ReadString('\n')
 	}
 	if err != nil {
-		return object, errors.Join(o.ctx.Err(), fmt.Errorf("git cat-file has ended: %w", err))
+		return object, errors.Join(o.ctx.Err(), phrase.Errorf("git cat-file has ended: %w", err))
 	}
 	// The answer for a missing object repeats its name, which may hold line breaks.
 	if strings.HasPrefix(name+" missing\n", line) {
@@ -93,7 +95,7 @@ func (o *Objects) ask(command, name string) (object Object, err error) {
 		return object, nil
 	}
 	if _, err := fmt.Sscanf(line, "%s %s %d", &object.ID, &object.Type, &object.Size); err != nil {
-		return Object{}, fmt.Errorf("git cat-file printed %q", line)
+		return Object{}, phrase.Errorf("git cat-file printed %q", line)
 	}
 	return object, nil
 }

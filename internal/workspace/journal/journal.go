@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,12 +16,16 @@ import (
 	"syscall"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 )
 
 // EditedError means that a path is no longer as the changes expect.
 type EditedError struct{ Path string }
 
-func (e *EditedError) Error() string { return e.Path + " changed meanwhile" }
+func (e *EditedError) Error() string { return e.Words().String() }
+
+// Words names the file.
+func (e *EditedError) Words() phrase.Phrase { return phrase.Sprintf("%s changed meanwhile", e.Path) }
 
 // step is one atomic change to the operator's files. Swapping Old and New undoes it.
 type step struct {
@@ -73,12 +76,12 @@ func Recover(dir, top, current string) error {
 		j.content, err = os.Open(j.contentPath())
 	}
 	if err != nil {
-		return fmt.Errorf("read the journal of an interrupted accept (check `git status`, then delete %s): %w", dir, err)
+		return phrase.Errorf("read the journal of an interrupted accept (check `git status`, then delete %s): %w", dir, err)
 	}
 	defer j.content.Close()
 	if j.Result != current {
 		if err := j.undo(); err != nil {
-			return fmt.Errorf("undo an interrupted accept (the next accept or start tries again): %w", err)
+			return phrase.Errorf("undo an interrupted accept (the next accept or start tries again): %w", err)
 		}
 	}
 	if err := os.Remove(j.stepsPath()); err != nil { // first, since the steps are useless without the content

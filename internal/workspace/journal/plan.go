@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace/gitcmd"
 	"oyakata/internal/workspace/store"
 )
@@ -18,7 +19,12 @@ import (
 // BlockedError means that files which no snapshot has are in the way of the changes.
 type BlockedError struct{ Paths []string }
 
-func (e *BlockedError) Error() string { return strings.Join(e.Paths, ", ") + " is in the way" }
+func (e *BlockedError) Error() string { return e.Words().String() }
+
+// Words names the paths.
+func (e *BlockedError) Words() phrase.Phrase {
+	return phrase.Sprintf("%s is in the way", strings.Join(e.Paths, ", "))
+}
 
 // Plan says what to write.
 type Plan struct {
@@ -92,7 +98,7 @@ func (j *Journal) stepFor(c store.Change, objects *gitcmd.Objects) (s step, err 
 		return s.New.measure(j.content, content)
 	})
 	if err == nil && s.New.Kind == kindNone {
-		err = fmt.Errorf("the store has lost the content of %s", c.Path)
+		err = phrase.Errorf("the store has lost the content of %s", c.Path)
 	}
 	j.place(&s.New)
 	if err == nil && c.New.Mode != store.ModeLink {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"oyakata/internal/phrase"
 )
 
 // OpaqueAttribute marks an Opaque folder, with the value "y".
@@ -24,7 +26,7 @@ const OpaqueAttribute = "user.overlay.opaque"
 type Limit struct{ Files, Bytes int64 }
 
 // ErrTooLarge means that the files which are not ignored exceed Options.Limit.
-var ErrTooLarge = errors.New("there are too many files")
+var ErrTooLarge = phrase.Errorf("there are too many files")
 
 // Options say how a folder is listed. Their functions are called concurrently, and may be nil.
 type Options struct {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -74,7 +75,7 @@ func (c *copier) prepare(backup string) error {
 	for _, it := range c.changes {
 		if it.replaces {
 			if err := c.backUp(backup, it); err != nil {
-				return fmt.Errorf("back up %s: %w", text.Line(it.path, 200), err)
+				return phrase.Errorf("back up %s: %w", text.Line(it.path, 200), err)
 			}
 		}
 	}
@@ -84,7 +85,7 @@ func (c *copier) prepare(backup string) error {
 			it.sum, err = stage(c.out, it.path, c.project, it.target, it.newPerm(), it.old)
 		}
 		if err != nil {
-			return fmt.Errorf("copy %s: %w", text.Line(it.path, 200), err)
+			return phrase.Errorf("copy %s: %w", text.Line(it.path, 200), err)
 		}
 	}
 	return nil
@@ -222,7 +223,7 @@ func (c *copier) undo() error {
 	for i, it := range c.changes {
 		if i < c.done {
 			if err := c.restore(it); err != nil {
-				failed = errors.Join(failed, fmt.Errorf("undo the copy of %s: %w", text.Line(it.path, 200), err))
+				failed = errors.Join(failed, phrase.Errorf("undo the copy of %s: %w", text.Line(it.path, 200), err))
 			}
 		}
 		_ = c.project.Remove(tempFor(it.target))

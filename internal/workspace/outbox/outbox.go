@@ -5,7 +5,6 @@ package outbox
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -30,11 +30,11 @@ type item struct {
 	path     string // with slashes
 	size     int64
 	mode     fs.FileMode
-	target   string      // its place in the project, with no links in it
-	old      fs.FileInfo // the file that is there, or nil
-	replaces bool        // that file is different
-	refusal  string      // why it cannot be copied, or ""
-	sum      []byte      // the SHA-256 of its content, once that has been read
+	target   string       // its place in the project, with no links in it
+	old      fs.FileInfo  // the file that is there, or nil
+	replaces bool         // that file is different
+	refusal  phrase.Fixed // why it cannot be copied, or ""
+	sum      []byte       // the SHA-256 of its content, once that has been read
 }
 
 // outbox is a task's private folder, read and compared with the project.
@@ -127,7 +127,7 @@ func (box *outbox) read() error {
 	taken := map[string]bool{}
 	for _, it := range box.items {
 		if err := box.compare(it); err != nil {
-			return fmt.Errorf("compare %s with the project: %w", text.Line(it.path, 200), err)
+			return phrase.Errorf("compare %s with the project: %w", text.Line(it.path, 200), err)
 		}
 		if it.refusal == "" && taken[it.target] {
 			it.refusal = "a link in the project leads to the same place as another of the task's files"
@@ -187,7 +187,7 @@ func (box *outbox) compare(it *item) error {
 // resolve returns where in the project a file would go, or why it may not. It follows the project's
 // links, so that the rule on .git sees where the path really leads.
 // The result is then used only through os.Root, which holds even if a link changes.
-func (box *outbox) resolve(path string) (target, refusal string) {
+func (box *outbox) resolve(path string) (target string, refusal phrase.Fixed) {
 	top := box.project.Name()
 	known, rest := filepath.Join(top, path), ""
 	for ; known != top; known, rest = filepath.Dir(known), filepath.Join(filepath.Base(known), rest) {
@@ -211,24 +211,24 @@ func (box *outbox) resolve(path string) (target, refusal string) {
 
 // check returns an error that names the files which cannot be copied, if there are any.
 func (box *outbox) check(since time.Time) error {
-	var refused []string
+	var refused []phrase.Phrase
 	for _, it := range box.items {
 		why := it.refusal
 		if why == "" && it.replaces && it.old.ModTime().After(since) {
 			why = "changed in the project since the task began"
 		}
 		if why != "" {
-			refused = append(refused, text.Line(it.path, 200)+" ("+why+")")
+			refused = append(refused, phrase.Sprintf("%s (%s)", text.Line(it.path, 200), why))
 		}
 	}
 	if len(refused) == 0 {
 		return nil
 	}
 	if more := len(refused) - maxNamed; more > 0 {
-		refused = append(refused[:maxNamed], fmt.Sprintf("and %d more", more))
+		refused = append(refused[:maxNamed], phrase.Sprintf("and %d more", more))
 	}
 	return api.Errorf(api.Conflict, "cannot copy %s: move the project's file away, or delete the task's from %s, and release again",
-		strings.Join(refused, ", "), box.out.Name())
+		phrase.Join(", ", refused...), box.out.Name())
 }
 
 // openFile opens a regular file for reading. It refuses anything else, and does not block on a FIFO.
@@ -239,7 +239,7 @@ func openFile(root *os.Root, path string) (*os.File, error) {
 	}
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		f.Close()
-		return nil, fmt.Errorf("%s is not a regular file", text.Line(path, 200))
+		return nil, phrase.Errorf("%s is not a regular file", text.Line(path, 200))
 	}
 	return f, nil
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -246,7 +247,7 @@ func List(files []api.FileStat, most int) string {
 	if len(files) > most {
 		fmt.Fprintf(&list, "and %d more\n", len(files)-most)
 	}
-	fmt.Fprintf(&list, "%s changed, +%d -%d\n", text.Count(len(files), "file"), added, deleted)
+	fmt.Fprintf(&list, "%s changed, +%d -%d\n", phrase.Count(len(files), "file"), added, deleted)
 	return list.String()
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"oyakata/internal/phrase"
 )
 
 // The modes of the entries in a tree.
@@ -49,7 +51,7 @@ func (s Store) Changes(ctx context.Context, from, to string, options ...string) 
 	for err == nil && len(records) > 0 {
 		f := strings.Fields(strings.TrimPrefix(records[0], ":")) // "OLD-MODE NEW-MODE OLD-ID NEW-ID STATUS"
 		if len(f) != 5 || len(records) < 2 || f[4][0] == 'R' && len(records) < 3 {
-			return nil, fmt.Errorf("git diff-tree printed %q", records[0])
+			return nil, phrase.Errorf("git diff-tree printed %q", records[0])
 		}
 		c := Change{Path: records[1], Old: itemOf(f[0], f[2]), New: itemOf(f[1], f[3])}
 		records = records[2:]

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace/listing"
 )
 
@@ -20,7 +21,7 @@ import (
 const streamedSize = 1 << 20
 
 // errShrunk means that a file became shorter as it was read.
-var errShrunk = errors.New("it keeps changing: stop whatever writes to it, or have git ignore it")
+var errShrunk = phrase.Errorf("it keeps changing: stop whatever writes to it, or have git ignore it")
 
 // Editor changes a tree, one path at a time. Its first error ends the edit.
 type Editor struct {
@@ -58,7 +59,7 @@ func (s Store) Edit(ctx context.Context, tree string, edit func(*Editor)) (strin
 	}
 	fields := strings.Fields(out) // "MODE tree ID"
 	if len(fields) < 3 {
-		return "", fmt.Errorf("git fast-import printed %q", out)
+		return "", phrase.Errorf("git fast-import printed %q", out)
 	}
 	return fields[2], nil
 }
@@ -94,7 +95,7 @@ func (e *Editor) Stream(path, mode string, size int64, content io.Reader) {
 		_, e.err = io.CopyN(e.w, content, size)
 	}
 	if errors.Is(e.err, io.EOF) {
-		e.err = fmt.Errorf("read %s: %w", path, errShrunk)
+		e.err = phrase.Errorf("read %s: %w", path, errShrunk)
 	}
 	e.printf("\n")
 }

@@ -8,7 +8,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"strings"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/phrase"
 	"oyakata/internal/workspace/gitcmd"
 )
 
@@ -120,7 +120,7 @@ func (s Store) Merge(ctx context.Context, ours, theirs string) (tree string, con
 	case err == nil && len(records) == 1, gitcmd.ExitCode(err) == 1 && len(records) > 1:
 		return records[0], records[1:], nil
 	case err == nil:
-		err = fmt.Errorf("git merge-tree printed %q", records)
+		err = phrase.Errorf("git merge-tree printed %q", records)
 	}
 	return "", nil, err
 }
@@ -130,7 +130,7 @@ func (s Store) Merge(ctx context.Context, ours, theirs string) (tree string, con
 func (s Store) Base(ctx context.Context, a, b string) (Version, error) {
 	out, err := s.Output(ctx, "merge-base", "--all", a, b)
 	if err != nil {
-		return Version{}, fmt.Errorf("find where the work began: %w", err)
+		return Version{}, phrase.Errorf("find where the work began: %w", err)
 	}
 	commits := strings.Fields(out)
 	slices.Reverse(commits)

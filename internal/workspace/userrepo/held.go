@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"oyakata/internal/environ"
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -47,7 +47,7 @@ func Held(ctx context.Context, root string, env []string, classified func(path s
 	case len(found) == maxHeld:
 		err = nil
 	case ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("the search of git for classified files was stopped after %s: finish it with `git log --all -- PATH`", text.Span(heldTimeout))
+		err = phrase.Errorf("the search of git for classified files was stopped after %s: finish it with `git log --all -- PATH`", text.Span(heldTimeout))
 	}
 	return slices.Sorted(maps.Keys(found)), err
 }

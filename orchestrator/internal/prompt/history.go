@@ -7,7 +7,7 @@ import (
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
-	"oyakata/internal/phrase"
+	"oyakata/internal/text"
 	"oyakata/workers"
 )
 
@@ -44,7 +44,7 @@ func (p Project) history(t *bulletin.Task, a bulletin.Attempt) (sections string,
 	}
 	digest := "Another worker began this task, and your files have what it did. Look at them before you change anything.\n\n"
 	if len(t.Summary.Files) > 0 {
-		digest += "It has changed " + phrase.Files(t.Summary.Files).String() + ".\n\n"
+		digest += "It has changed " + text.Files(t.Summary.Files).String() + ".\n\n"
 	}
 	for _, before := range earlier[max(0, len(earlier)-digestAttempts):] {
 		page, _ := workers.Log{Dir: p.State.Attempt(t.ID, before.N), Kind: before.Kind, Over: true}.Tail(digestLines, digestSize) // the files stand without it

@@ -7,7 +7,6 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
-	"oyakata/internal/text"
 	"oyakata/policy"
 )
 
@@ -167,7 +166,7 @@ func (p Project) openWork(unread api.Notices) (string, error) {
 		for i := range ids {
 			ids[i] = fmt.Sprint(toAccept[i])
 		}
-		lines = append(lines, fmt.Sprintf("done, with changes that wait for accept or cancel (%s): %s", text.Count(len(toAccept), "task"), strings.Join(ids, ", ")))
+		lines = append(lines, fmt.Sprintf("done, with changes that wait for accept or cancel (%s): %s", phrase.Count(len(toAccept), "task"), strings.Join(ids, ", ")))
 	}
 	for _, n := range unread.Tasks {
 		missed = append(missed, fmt.Sprintf("task %d (%s)", n.TaskID, n.State))
@@ -176,7 +175,7 @@ func (p Project) openWork(unread api.Notices) (string, error) {
 		lines = append(lines, "not yet read by you (call get_tasks): "+phrase.Names(missed).String())
 	}
 	if n := len(unread.Messages); n > 0 {
-		lines = append(lines, text.Count(n, "message")+" for you (call read_board)")
+		lines = append(lines, phrase.Count(n, "message").String()+" for you (call read_board)")
 	}
 	return section("Open work, as this session begins", bullets(lines)), nil
 }

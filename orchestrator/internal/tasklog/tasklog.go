@@ -23,6 +23,7 @@ const (
 // Part is one run's part of a Log.
 type Part struct {
 	workers.Log
+	Attempt int
 	Heading string
 }
 
@@ -53,6 +54,15 @@ func (l Log) Search(ctx context.Context, words string) (found api.LogMatches, er
 		})
 	}
 	return found, err
+}
+
+// StartOf returns the cursor at which an attempt's part of the log begins, or "" if it has none.
+func (l Log) StartOf(attempt int) string {
+	i := slices.IndexFunc(l, func(p Part) bool { return p.Attempt == attempt })
+	if i < 0 {
+		return ""
+	}
+	return cursorAt(i, 0)
 }
 
 func cursorAt(part int, offset int64) string { return fmt.Sprintf("%d.%d", part, offset) }

@@ -10,6 +10,7 @@ import { Audit } from "./pages/Audit";
 import { Board } from "./pages/Board";
 import { Master } from "./pages/Master";
 import { Overview } from "./pages/Overview";
+import { Report } from "./pages/Report";
 import { TaskPage } from "./pages/TaskPage";
 import { Timeline } from "./pages/Timeline";
 import { Empty, Hint, Loading, Problem } from "./parts/basics";
@@ -84,6 +85,7 @@ function Dashboard({ status, answers }: { status: Status; answers: boolean }) {
                 <Overview status={status} />
               </Route>
               <Route path={/^\/tasks\/(?<id>\d+)(?:\/(?<tab>\w+))?\/?$/}>{({ id, tab }) => <TaskPage id={Number(id)} tab={tab ?? "summary"} />}</Route>
+              <Route path="/report" component={Report} />
               <Route path="/board" component={Board} />
               <Route path="/plan" component={Plan} />
               <Route path="/timeline" component={Timeline} />

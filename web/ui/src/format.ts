@@ -32,6 +32,9 @@ export function used(usage: Usage, unit: string): string {
   return usage.cost_known && usage.cost_usd > 0 ? dollars(usage.cost_usd) : tokens > 0 ? `${count(tokens)} ${unit}` : "";
 }
 
+/** The zone in which the page shows times. The hub is asked to write logs in it too. */
+export const timeZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** The time alone for today, and else with the date. */
 export function when(time: string | number, locale: string, seconds = true): string {
   const date = new Date(time);

@@ -9,14 +9,17 @@ function subscribe(listener: () => void) {
   return () => listeners.delete(listener);
 }
 
-function useStored(storage: "localStorage" | "sessionStorage", key: string): [string, (value: string) => void] {
-  const read = () => {
-    try {
-      return memory.get(key) ?? window[storage].getItem(key) ?? "";
-    } catch {
-      return "";
-    }
-  };
+type Storage = "localStorage" | "sessionStorage";
+
+function stored(storage: Storage, key: string): string {
+  try {
+    return memory.get(key) ?? window[storage].getItem(key) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+function useStored(storage: Storage, key: string): [string, (value: string) => void] {
   const write = (value: string) => {
     memory.set(key, value);
     try {
@@ -27,11 +30,16 @@ function useStored(storage: "localStorage" | "sessionStorage", key: string): [st
     }
     listeners.forEach((listener) => listener());
   };
-  return [useSyncExternalStore(subscribe, read), write];
+  return [useSyncExternalStore(subscribe, () => stored(storage, key)), write];
 }
 
 /** A choice that this browser remembers. */
 export const usePreference = (key: string) => useStored("localStorage", key);
+
+/** The chosen language, or else the browser's. */
+export const language = () => ((stored("localStorage", "language") || navigator.language).startsWith("ja") ? "ja" : "en");
+
+export const useLanguage = () => useSyncExternalStore(subscribe, language);
 
 /** Typed text, which outlasts an error, a change of page and a reload, but not the tab. */
 export const useDraft = (key: string) => useStored("sessionStorage", `draft.${key}`);

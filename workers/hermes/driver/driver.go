@@ -11,6 +11,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 	"oyakata/workers"
 	"oyakata/workers/builtin"
@@ -77,10 +78,10 @@ func (Driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine) 
 	return workers.Diagnosis{Description: summary, Caveats: caveats}, err
 }
 
-func (Driver) Abilities(workers.Worker) string {
-	return "the research agent: give it a question, and it searches the web and returns a report with checked quotations, in minutes. " +
+func (Driver) Abilities(workers.Worker) phrase.Phrase {
+	return phrase.Sprintf("the research agent: give it a question, and it searches the web and returns a report with checked quotations, in minutes. " +
 		"Given files or folders (text, Markdown, HTML, PDF, docx), it researches only those, offline, and is then as local as its model. " +
-		"Options: language (ja, en), strategy (workflow, iterative), queries, loops, sources"
+		"Options: language (ja, en), strategy (workflow, iterative), queries, loops, sources")
 }
 
 func (Driver) CheckOptions(_ workers.Worker, options map[string]string) error {

@@ -1,3 +1,4 @@
+import { language } from "../state";
 import type { paths } from "./schema";
 import { sessionToken } from "./session";
 
@@ -29,6 +30,7 @@ export function abandonCalls() {
 async function call<T>(path: string, id: number | undefined, search: string, init: RequestInit): Promise<T> {
   const headers = new Headers(init.headers);
   headers.set("Authorization", `Bearer ${sessionToken()}`);
+  headers.set("Accept-Language", language());
   let response: Response;
   try {
     response = await fetch(`/api/v1${path.replace("{id}", String(id))}${search}`, { ...init, headers, signal: AbortSignal.any([callsUnderWay.signal, ...(init.signal ? [init.signal] : [])]) });

@@ -13,11 +13,11 @@ addEventListener("vite:preloadError", () => (lostScript = true));
 function keysOf(event: Event): (string | number)[][] {
   const keys: (string | number)[][] = event.task_id ? [["task", event.task_id]] : [];
   if (event.message_id || event.type === "task.released" || event.type === "board.withdrawn") keys.push(["board"]);
-  if (event.task_id) keys.push(["tasks"]);
+  if (event.task_id || event.type.startsWith("worker.")) keys.push(["tasks"]);
   if (event.type === "nodes.changed") keys.push(["tasks"], ["task"], ["choices"]);
   // A change of state can change why another task is held.
   if (event.type.startsWith("task.") && event.type !== "task.step") keys.push(["task"]);
-  if (event.type !== "task.step") keys.push(["audit"]);
+  if (event.type !== "task.step") keys.push(["audit"], ["report"]);
   return keys;
 }
 

@@ -35,9 +35,16 @@ export const useStatus = () => useQuery({ queryKey: ["tasks", "status"], queryFn
 
 export const useChoices = () => useQuery({ queryKey: ["choices"], queryFn: () => get("/choices") });
 
+/** A task that works without printing makes no event, so running tasks are read again this often, in milliseconds. */
+const activityInterval = 20_000;
+
 /** A task without its long texts, which follows every step. */
 export const useTask = (id: number) =>
-  useQuery({ queryKey: ["task", id], queryFn: async () => (await get("/tasks", { ids: String(id), brief: true })).tasks[0]! });
+  useQuery({
+    queryKey: ["task", id],
+    queryFn: async () => (await get("/tasks", { ids: String(id), brief: true })).tasks[0]!,
+    refetchInterval: ({ state }) => state.data?.state === "running" && activityInterval,
+  });
 
 /** A task with its prompt and its result, which may be megabytes, and so is read again only when it moves on. */
 export const useWholeTask = ({ id, state, attempts, released, to_release }: Task) =>
@@ -74,6 +81,7 @@ export function useGroup(group: Group, filter: Filter, limit: number) {
     queryFn: ({ pageParam }) => get("/tasks", { group, ...filter, limit, before: pageParam, brief: true }),
     initialPageParam: 0,
     getNextPageParam: (page) => page.before,
+    refetchInterval: group === "running" && activityInterval,
     placeholderData: keepPreviousData,
   });
 }

@@ -848,6 +848,84 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the user's projects, and what needs them in each */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Project"][];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects/open": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start another project's hub, and issue a link to its dashboard */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: {
+                content: {
+                    "application/json": components["schemas"]["ProjectChoice"];
+                };
+            };
+            responses: {
+                /** @description Success */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["SignIn"];
+                    };
+                };
+                default: components["responses"]["Failure"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/reject": {
         parameters: {
             query?: never;
@@ -1553,6 +1631,7 @@ export interface paths {
                     raw?: boolean;
                     size?: number;
                     tail?: number;
+                    zone?: string;
                 };
                 header?: never;
                 path: {
@@ -1594,6 +1673,7 @@ export interface paths {
             parameters: {
                 query?: {
                     words?: string;
+                    zone?: string;
                 };
                 header?: never;
                 path: {
@@ -2029,6 +2109,9 @@ export interface components {
             ending: string;
             usage: components["schemas"]["Usage"];
             follow_up?: string;
+            attached?: boolean;
+            error?: string;
+            log_cursor?: string;
             check?: string;
             check_output?: string;
             late?: string;
@@ -2409,6 +2492,24 @@ export interface components {
             id: number;
             messages?: components["schemas"]["Message"][];
         };
+        Project: {
+            path: string;
+            state_dir: string;
+            current: boolean;
+            hub_running: boolean;
+            gone?: boolean;
+            needs_you: number;
+            questions: number;
+            failed: number;
+            to_decide: number;
+            accounts: number;
+            running: number;
+            queued: number;
+            problem?: string;
+        };
+        ProjectChoice: {
+            path: string;
+        };
         Question: {
             text: string;
             id?: number;
@@ -2733,6 +2834,8 @@ export type Permission = components['schemas']['Permission'];
 export type Plan = components['schemas']['Plan'];
 export type Post = components['schemas']['Post'];
 export type Posted = components['schemas']['Posted'];
+export type Project = components['schemas']['Project'];
+export type ProjectChoice = components['schemas']['ProjectChoice'];
 export type Question = components['schemas']['Question'];
 export type Race = components['schemas']['Race'];
 export type Rejected = components['schemas']['Rejected'];

@@ -8,7 +8,7 @@ import { plain, when } from "../format";
 import { Empty, Loading, More, PageTitle, Problem, Select } from "../parts/basics";
 import { optionLabel } from "../parts/Delegate";
 import { WorkerChip } from "../parts/marks";
-import { named, useWords } from "../words";
+import { named, useWords, type Words } from "../words";
 
 const tones: Partial<Record<string, string>> = { refusal: "needs_review", withheld_read: "release", release: "waiting", merge: "accept", undo: "accept", delegate: "running" };
 
@@ -51,7 +51,7 @@ export function Audit() {
         {rows?.length === 0 && <Empty title={w.audit.empty} />}
         {!!rows?.length && (
           <div className="scrolls" tabIndex={0}>
-            <table className="audit">
+            <table className="rows audit">
               <thead>
                 <tr>
                   {Object.values(w.audit.columns).map((name) => (
@@ -82,14 +82,21 @@ function Row({ row }: { row: AuditRow }) {
       <td>
         <span className={`pill ${tones[row.action] ?? "queued"}`}>{named(w.audit.actions, row.action)}</span>
       </td>
-      <td>{row.who}</td>
+      <td>{nameOf(row.who, w)}</td>
       <td>{row.task_id > 0 && <Link href={`/tasks/${row.task_id}`}>#{row.task_id}</Link>}</td>
       <td>{row.class}</td>
       <td>{row.worker && <WorkerChip worker={row.worker} locality={row.locality} />}</td>
       <td className="detail">
-        {plain(row.detail || row.rule)}
+        {plain(row.detail || named(w.audit.rules, row.rule))}
         <span className="faint">{plain([row.model, row.endpoint, row.prompt_hash && `sha256 ${row.prompt_hash.slice(0, 12)}`].filter(Boolean).join(" · "))}</span>
       </td>
     </tr>
   );
+}
+
+/** Names who acted, whom the hub gives as "operator", "master (cloud)" or "task 7 (local)". */
+function nameOf(who: string, w: Words): string {
+  const [, role = who, task, locality] = /^(\w+)(?: (\d+))?(?: \((\w+)\))?$/.exec(who) ?? [];
+  const name = task ? w.task.name(Number(task)) : named(w.audit.roles, role);
+  return locality ? `${name} (${named(w.localities, locality)})` : name;
 }

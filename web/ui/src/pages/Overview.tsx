@@ -7,6 +7,7 @@ import type { Status, Task } from "../api/schema";
 import { Empty, Loading, More, Problem, Select } from "../parts/basics";
 import { NewTask, optionLabel } from "../parts/Delegate";
 import { TaskRow } from "../parts/TaskRow";
+import { Holds } from "../parts/Holds";
 import { Nodes } from "../parts/Nodes";
 import { Vitals } from "../parts/Vitals";
 import { useWords } from "../words";
@@ -43,6 +44,7 @@ export function Overview({ status }: { status: Status }) {
     <>
       <h1 className="unseen">{w.nav.overview}</h1>
       <Vitals status={status} />
+      <Holds holds={status.holds} />
       <Nodes status={status} />
       {!none && (
         <div className="filters" role="search">

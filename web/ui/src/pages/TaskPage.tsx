@@ -8,8 +8,9 @@ import { plain, used, workerAt } from "../format";
 import { Actions } from "../parts/Actions";
 import { Attempts } from "../parts/Attempts";
 import { Empty, Loading, Problem } from "../parts/basics";
+import { Resumes } from "../parts/Holds";
 import { Log } from "../parts/Log";
-import { CheckPill, ClassChip, Elapsed, hasEnded, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
+import { CheckPill, ClassChip, Elapsed, hasEnded, QuietPill, standingOf, StateIcon, StatePill, WorkerChip } from "../parts/marks";
 import { Composer, Messages } from "../parts/Messages";
 import { PermissionRequest } from "../parts/PermissionRequest";
 import { Race } from "../parts/Race";
@@ -54,6 +55,12 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
             <WorkerChip worker={workerAt(task)} locality={task.locality} />
             <ClassChip task={task} />
             <CheckPill task={task} />
+            <QuietPill task={task} />
+            {task.resume_at && (
+              <span className="pill queued">
+                <Resumes at={task.resume_at} />
+              </span>
+            )}
             <span className="figure">{task.started_at && <Elapsed from={task.started_at} to={task.finished_at} />}</span>
             <span className="figure">{used(task.usage, w.tokens)}</span>
           </div>
@@ -77,7 +84,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
       {current === "summary" && <Summary task={task} />}
       {current === "log" && <Log id={id} live={!hasEnded(task)} runs={task.attempts} />}
       {current === "changes" && <Suspense fallback={<Loading />}>{hasDiff ? <Diff task={task} /> : <Empty icon={FileDiff} title={w.task.tabs.changes} hint={w.task.shared} />}</Suspense>}
-      {current === "attempts" && <Attempts id={id} />}
+      {current === "attempts" && <Attempts task={task} />}
       {current === "messages" && (
         <>
           {!hasEnded(task) && <Composer name={task.trace_id} recipients={[[String(id), w.task.name(id)]]} />}
@@ -104,7 +111,7 @@ function Situation({ task }: { task: Task }) {
   if (standing === "accept" && task.held) return <Callout task={task} text={task.held} />;
   if (standing === "accept" || standing === "release") return <p className={`callout ${standing}`}>{w.task[`${standing}Hint`]}</p>;
   if (standing === "done" && task.changes?.state === "undone") return <p className="callout cancelled">{w.task.undoneHint}</p>;
-  return standing !== "done" && <Callout task={task} text={task.held || task.error} />;
+  return standing !== "done" && <Callout task={task} text={task.state === "needs_review" ? [task.held, task.error].filter(Boolean).join("\n") : task.held || task.error} />;
 }
 
 function Callout({ task, text }: { task: Task; text?: string }) {

@@ -1,9 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { HubError, post } from "../api/http";
+import { post } from "../api/http";
 import type { Acceptance, Task } from "../api/schema";
 import { useSeenChanges } from "../seen";
-import { useDraft } from "../state";
 import { useWords } from "../words";
 import { Output, Problem, Select, TextBox } from "./basics";
 import { Dialog } from "./Dialog";
@@ -14,19 +13,13 @@ function useAccept(task: Task) {
   return (how?: Acceptance) => post("/tasks/{id}/accept", { ...(seen ?? { attempt: task.attempts }), state: task.state, reason: task.reason, ...how }, task.id);
 }
 
-/** Accepts a task with one click. Its refusal outlasts a reload, but is shown only while it is about the same work. */
+/** Accepts a task with one click. Its refusal is shown only while it is about the same work. */
 export function useQuickAccept(task: Task) {
   const [seen] = useSeenChanges(task);
-  const [stored, store] = useDraft(`refusal.${task.trace_id}`);
   const subject = `${task.attempts} ${task.changes?.state} ${JSON.stringify(seen)}`;
   const accept = useAccept(task);
-  const mutation = useMutation<Task, Error, string>({
-    mutationFn: () => accept(),
-    onMutate: () => store(""),
-    onError: (error, about) => error instanceof HubError && error.status === 409 && !error.stale && store(JSON.stringify([about, error.message])),
-  });
-  const [about, refusal] = JSON.parse(stored || "[]") as string[];
-  const error = (mutation.variables === subject ? mutation.error : null) ?? (about === subject ? new Error(refusal) : null);
+  const mutation = useMutation<Task, Error, string>({ mutationFn: () => accept() });
+  const error = mutation.variables === subject ? mutation.error : null;
   return { error, isPending: mutation.isPending, click: () => mutation.isPending || mutation.mutate(subject) };
 }
 

@@ -1,12 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
 import { get } from "../api/http";
-import { plain, used, when, workerAt } from "../format";
+import { useWholeTask } from "../api/queries";
+import type { Task } from "../api/schema";
+import { used, when, workerAt } from "../format";
 import { useWords } from "../words";
 import { Empty, Loading, Output, Problem } from "./basics";
 import { Elapsed, standingOfEnding, StateIcon, StatePill } from "./marks";
 
-export function Attempts({ id }: { id: number }) {
+export function Attempts({ task }: { task: Task }) {
   const w = useWords();
+  const { id } = task;
+  const prompt = useWholeTask(task).data?.prompt;
   const { data, error } = useQuery({ queryKey: ["task", id, "attempts"], queryFn: () => get("/attempts", { task_id: id }) });
   if (!data) return error ? <Problem error={error} /> : <Loading />;
   if (data.attempts.length === 0) return <Empty title={w.task.noAttempts} />;
@@ -16,14 +21,19 @@ export function Attempts({ id }: { id: number }) {
         <StateIcon standing={standingOfEnding(a.ending)} />
         <h2>{w.task.attempt(a.n)}</h2>
         <StatePill standing={standingOfEnding(a.ending)} reason={a.ending} />
+        {a.log_cursor && <Link href={`/tasks/${id}/log?at=${a.log_cursor}`}>{w.task.inLog}</Link>}
         <span className="faint end">
           {[workerAt(a), used(a.usage, w.tokens), when(a.started_at, w.locale)].filter(Boolean).join(" · ")} · <Elapsed from={a.started_at} to={a.finished_at} />
         </span>
       </header>
-      {a.follow_up && (
+      <div className="card-body told">
+        <h3>{a.follow_up ? w.task.followUp : w.task.prompt}</h3>
+        {a.attached ? <p className="faint">{w.task.takenOver}</p> : <Output text={a.follow_up || (prompt ?? "")} look="bare prose" />}
+      </div>
+      {a.error && (
         <div className="card-body">
-          <h3>{w.task.followUp}</h3>
-          <p className="prose">{plain(a.follow_up)}</p>
+          <h3>{w.task.ending}</h3>
+          <Output text={a.error} />
         </div>
       )}
       {a.late && (

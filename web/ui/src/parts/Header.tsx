@@ -2,17 +2,18 @@ import { LogOut, OctagonX, SunMoon } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { post } from "../api/http";
+import { queries } from "../api/queries";
 import type { Status } from "../api/schema";
 import { forgetSession } from "../api/session";
-import { baseName } from "../format";
 import mark from "../mark.svg";
 import { usePreference } from "../state";
 import { useWords } from "../words";
 import { Hint } from "./basics";
 import { NewTask } from "./Delegate";
 import { Dialog } from "./Dialog";
+import { ProjectSwitcher } from "./ProjectSwitcher";
 
-const pages = ["overview", "board", "plan", "timeline", "master", "audit"] as const;
+const pages = ["overview", "report", "board", "plan", "timeline", "master", "audit"] as const;
 
 export function Header({ status, needed, connected }: { status: Status; needed: number; connected: boolean }) {
   const w = useWords();
@@ -25,20 +26,26 @@ export function Header({ status, needed, connected }: { status: Status; needed: 
     await post("/signout");
     forgetSession();
   };
+  const switchLanguage = () => {
+    setLanguage(w.other.locale);
+    void queries.invalidateQueries(); // the hub has written its part in the other language
+  };
   const current = pages.find((page) => path.startsWith(`/${page}`)) ?? "overview";
   const dark = () => (theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
 
   return (
     <header className="top">
       <div className="bar">
-        <Link href="/" className="brand" title={status.project}>
-          <img src={mark} alt="" width={28} height={28} />
-          <span>oyakata</span>
-          <strong>{baseName(status.project)}</strong>
-        </Link>
+        <div className="brand">
+          <Link href="/" aria-label="oyakata">
+            <img src={mark} alt="" width={28} height={28} />
+            <span>oyakata</span>
+          </Link>
+          <ProjectSwitcher path={status.project} />
+        </div>
         <span className={connected ? "link-state" : "link-state down"}>{connected ? w.live : w.reconnecting}</span>
         <div className="controls tools">
-          <button className="quiet" lang={w.other.locale} onClick={() => setLanguage(w.other.locale)}>
+          <button className="quiet" lang={w.other.locale} onClick={switchLanguage}>
             {w.other.name}
           </button>
           <button className="quiet icon" aria-label={w.theme} title={w.theme} onClick={() => setTheme(dark() ? "light" : "dark")}>

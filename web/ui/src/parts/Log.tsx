@@ -2,7 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { ArrowDownToLine, ArrowUpToLine, ChevronDown, ChevronUp, Search } from "lucide-react";
 import { useCallback, useEffect, useLayoutEffect, useRef, useState, useSyncExternalStore } from "react";
 import { VList, type VListHandle } from "virtua";
+import { useSearchParams } from "wouter";
 import { get } from "../api/http";
+import { timeZone } from "../format";
 import { useWords } from "../words";
 import { Problem } from "./basics";
 import { logStart, LogWindow } from "./logWindow";
@@ -39,10 +41,11 @@ export function Log({ id, live, runs }: { id: number; live: boolean; runs?: numb
   const lastOffset = useRef(0);
   /** The time until which the list is scrolling to a row. The log's window must not slide meanwhile. */
   const landing = useRef(0);
-  const [following, setFollowing] = useState(true);
+  const linked = useSearchParams()[0].get("at");
+  const [following, setFollowing] = useState(!linked);
   const [words, setWords] = useState("");
   const [at, setAt] = useState(0);
-  const search = useMutation({ mutationFn: (words: string) => get("/tasks/{id}/log/search", { id, words }), meta: { reads: true } });
+  const search = useMutation({ mutationFn: (words: string) => get("/tasks/{id}/log/search", { id, words, zone: timeZone }), meta: { reads: true } });
   const matches = search.data?.matches ?? [];
 
   const below = () => (list.current ? list.current.scrollSize - list.current.scrollOffset - list.current.viewportSize : 0);
@@ -51,6 +54,10 @@ export function Log({ id, live, runs }: { id: number; live: boolean; runs?: numb
     if (list.current.scrollOffset < margin) await log.earlier();
     if (below() < margin && !log.complete) await log.later(true);
   }, [log]);
+
+  useEffect(() => {
+    if (linked) void log.jump(linked);
+  }, [log, linked]);
 
   useEffect(() => {
     let wanted = true;
@@ -166,7 +173,7 @@ export function Log({ id, live, runs }: { id: number; live: boolean; runs?: numb
           onWheel={(e) => steer(e.deltaY)}
           onKeyDown={(e) => (e.key === "End" ? setFollowing(true) : e.key === "Home" ? toStart() : steer(directions[e.key] ?? 0))}
         >
-          {(text, i) => <Row text={text} marked={search.data ? search.variables : ""} current={matches.length > 0 && i === currentRow} />}
+          {(text, i) => <Row text={text} marked={search.data ? search.variables : ""} current={(matches.length > 0 || !!linked) && i === currentRow} />}
         </VList>
       )}
     </div>

@@ -3,7 +3,8 @@ import type { Task } from "../api/schema";
 import { plain, used, when, workerAt } from "../format";
 import { useReplyDraft } from "../seen";
 import { useWords } from "../words";
-import { CheckPill, ClassChip, Elapsed, replyState, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
+import { Resumes } from "./Holds";
+import { CheckPill, ClassChip, Elapsed, QuietPill, replyState, standingOf, StateIcon, StatePill, WorkerChip } from "./marks";
 import { PermissionRequest } from "./PermissionRequest";
 import { Reply } from "./Reply";
 
@@ -25,6 +26,12 @@ export function TaskRow({ task }: { task: Task }) {
           </Link>
           {urgent && <StatePill standing={standing} reason={task.reason} />}
           <CheckPill task={task} />
+          <QuietPill task={task} />
+          {task.resume_at && (
+            <span className="pill queued">
+              <Resumes at={task.resume_at} />
+            </span>
+          )}
         </div>
         {task.state !== "waiting" && latest && <p className={task.step ? "latest mono" : "latest"}>{plain(latest)}</p>}
       </div>

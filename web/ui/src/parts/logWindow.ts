@@ -1,6 +1,6 @@
 import { get } from "../api/http";
 import type { LogPage } from "../api/schema";
-import { plain } from "../format";
+import { plain, timeZone } from "../format";
 import { hasEnded } from "./marks";
 
 export const logStart = "0.0";
@@ -125,7 +125,7 @@ export class LogWindow {
     const mine = (this.reading = new AbortController());
     this.waiting = !!query.follow_sec;
     try {
-      return await get("/tasks/{id}/log", { id: this.id, size: pageSize, ...query }, mine.signal);
+      return await get("/tasks/{id}/log", { id: this.id, size: pageSize, zone: timeZone, ...query }, mine.signal);
     } catch (error) {
       if (!mine.signal.aborted) this.show({ error: error as Error });
     } finally {

@@ -73,3 +73,15 @@ export function Elapsed({ from, to }: { from: string; to: string | null }) {
   const now = useNow(!to);
   return span((to ? Date.parse(to) : now) - Date.parse(from));
 }
+
+/** A running task may be silent this long, in milliseconds, before that is pointed out. */
+const quietLimit = 60_000;
+
+/** Marks a running task that has shown no sign of life for a while, and so may have stalled. */
+export function QuietPill({ task }: { task: Task }) {
+  const w = useWords();
+  const since = task.state === "running" ? task.last_activity_at : undefined;
+  const now = useNow(!!since);
+  const quiet = since ? now - Date.parse(since) : 0;
+  return quiet > quietLimit && <span className="pill waiting">{w.holds.quiet(span(quiet))}</span>;
+}

@@ -2,7 +2,7 @@
 export const english = {
   locale: "en",
   other: { locale: "ja", name: "日本語" },
-  nav: { label: "Pages", overview: "Overview", board: "Board", plan: "Plan", timeline: "Timeline", master: "Master", audit: "Audit" },
+  nav: { label: "Pages", overview: "Overview", report: "Report", board: "Board", plan: "Plan", timeline: "Timeline", master: "Master", audit: "Audit" },
   skip: "Skip to the content",
   theme: "Switch between light and dark",
   signOut: "Sign out",
@@ -36,6 +36,21 @@ export const english = {
     title: "Permission request", allow: "Allow for this task", deny: "Deny", why: "Why not (optional)", forGood: "To allow it for good, put this in AGENT.yaml:",
     asks: { host: "It asks to reach this host.", command: "It asks to run this command.", edit: "It asks to change these files.", tool: "It asks to make this call." },
     expires: (left: string) => `Unanswered, it is denied in ${left}.`,
+  },
+  projects: {
+    open: "Switch project", title: "Your projects", elsewhere: "What needs you in your other projects", quiet: "Nothing needs you", stopped: "its hub is stopped", gone: "its folder is gone",
+    questions: (n: number) => `${n} asking`, failed: (n: number) => `${n} failed`, to_decide: (n: number) => `${n} to accept or release`,
+    accounts: (n: number) => `${n} out of credits or signed out`, running: (n: number) => `${n} running`, queued: (n: number) => `${n} queued`,
+  },
+  holds: {
+    causes: { usage_limit: "at its usage limit.", no_credits: "out of credits.", expired_login: "its login has expired." },
+    resumes: (time: string, left: string) => `Resumes at ${time}, in ${left}`, due: "Due to resume", past: (from: string, to: string) => `From ${from} to ${to}`,
+    remedy: "Mend that, then run `oyakata reload`.", quiet: (time: string) => `Quiet for ${time}`,
+  },
+  report: {
+    hint: "What happened, what it cost, and what needs you.", nothingNeeded: "Nothing needs you.", landed: "Landed", nothingLanded: "Nothing landed in this period.",
+    lost: (time: string) => `Lost to limits: ${time}`, more: (n: number) => `And ${n} more, which the overview lists.`,
+    columns: { worker: "Worker", attempts: "Attempts", tokens: "Tokens", cost: "Cost" }, total: "All workers",
   },
   overview: {
     master: "Master", shell: "You, in a shell", noMaster: "Not running", noMasterHint: "Start one with `start_master`",
@@ -83,6 +98,7 @@ export const english = {
     leftOut: "Left out", leftOutHint: (id: number) => `See \`oyakata path ${id}\`.`,
     leftOnNode: (node: string) => `They are in the task's folder on node ${node}.`,
     attempt: (n: number) => `Attempt ${n}`, followUp: "Follow-up", checkOutput: "Check output", noAttempts: "It has not run yet.",
+    inLog: "Show in the log", ending: "How it ended", takenOver: "You took it over in a terminal.",
     noChanges: "There are no changes.", shared: "This task works in your own files, so its changes cannot be told from others'. Use `git diff`.",
     changed: (files: number) => (files === 1 ? "1 file changed" : `${files} files changed`), image: "image",
     long: "Only the beginning is shown. `oyakata result ID --json` prints all of a result, and Changes has all of the files.",
@@ -121,6 +137,7 @@ export const english = {
   },
   audit: {
     hint: "Which model saw what. Export it with `oyakata audit --csv`.", verify: "Verify the chain", intact: (rows: number) => `The chain is intact: ${rows} rows.`, damaged: "The chain is broken.",
+    roles: { operator: "Operator", master: "Master", observer: "Observer" }, rules: { role: "role", unlabelled: "unlabelled", "unknown class": "unknown class" },
     anyAction: "All actions", empty: "No row matches", columns: { seq: "Row", time: "Time", action: "Action", who: "Who", task: "Task", class: "Class", worker: "Worker", detail: "Detail" },
     actions: { delegate: "Delegated", retry: "Retried", reply: "Replied", handover: "Handed over", attach: "Taken over", run: "Started", finish: "Finished", cancel: "Cancelled", merge: "Merged", reject: "Rejected", undo: "Undone", read: "Read", withheld_read: "Withheld", refusal: "Refused", release: "Released", grant: "Granted", deny: "Denied", config: "Configured", node: "Node", prune: "Pruned" },
   },

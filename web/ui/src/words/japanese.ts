@@ -3,7 +3,7 @@ import type { english } from "./english";
 export const japanese: typeof english = {
   locale: "ja",
   other: { locale: "en", name: "English" },
-  nav: { label: "ページ", overview: "概要", board: "掲示板", plan: "計画", timeline: "タイムライン", master: "親方", audit: "監査" },
+  nav: { label: "ページ", overview: "概要", report: "レポート", board: "掲示板", plan: "計画", timeline: "タイムライン", master: "親方", audit: "監査" },
   skip: "本文へ移動",
   theme: "ライトとダークを切り替える",
   signOut: "サインアウト",
@@ -37,6 +37,21 @@ export const japanese: typeof english = {
     title: "許可の要求", allow: "このタスクに許可", deny: "拒否", why: "拒否の理由（省略可）", forGood: "今後も許可するには、AGENT.yaml に次の行を加えます:",
     asks: { host: "このホストへの接続を求めています。", command: "このコマンドの実行を求めています。", edit: "これらのファイルの変更を求めています。", tool: "この呼び出しを求めています。" },
     expires: (left) => `回答がなければ、あと ${left} で拒否されます。`,
+  },
+  projects: {
+    open: "プロジェクトを切り替える", title: "プロジェクト一覧", elsewhere: "ほかのプロジェクトで対応が必要な件数", quiet: "対応が必要なものはありません", stopped: "ハブは停止中", gone: "フォルダーが見つかりません",
+    questions: (n) => `質問 ${n} 件`, failed: (n) => `失敗 ${n} 件`, to_decide: (n) => `取り込み・開示待ち ${n} 件`,
+    accounts: (n) => `クレジット切れ・ログイン切れ ${n} 件`, running: (n) => `実行中 ${n} 件`, queued: (n) => `待機中 ${n} 件`,
+  },
+  holds: {
+    causes: { usage_limit: "利用上限に達しています。", no_credits: "クレジットがなくなりました。", expired_login: "ログインの有効期限が切れました。" },
+    resumes: (time, left) => `${time} に再開（あと ${left}）`, due: "まもなく再開", past: (from, to) => `${from} から ${to} まで`,
+    remedy: "解消してから `oyakata reload` を実行してください。", quiet: (time) => `${time} 動きなし`,
+  },
+  report: {
+    hint: "何が起きたか、いくらかかったか、何に対応が必要かをまとめます。", nothingNeeded: "対応が必要なものはありません。", landed: "取り込み済み", nothingLanded: "この期間に取り込まれた変更はありません。",
+    lost: (time) => `上限で止まっていた時間: ${time}`, more: (n) => `ほか ${n} 件は「概要」で見られます。`,
+    columns: { worker: "職人", attempts: "実行回数", tokens: "トークン", cost: "費用" }, total: "合計",
   },
   overview: {
     master: "親方", shell: "あなた（シェル）", noMaster: "起動していません", noMasterHint: "`start_master` で起動します",
@@ -84,6 +99,7 @@ export const japanese: typeof english = {
     leftOut: "取り込み対象外", leftOutHint: (id) => `\`oyakata path ${id}\` の場所にあります。`,
     leftOnNode: (node) => `ノード ${node} のタスクのフォルダーにあります。`,
     attempt: (n) => `${n} 回目`, followUp: "追加の依頼", checkOutput: "チェックの出力", noAttempts: "まだ実行されていません。",
+    inLog: "ログで見る", ending: "終了の理由", takenOver: "端末で直接操作しました。",
     noChanges: "変更はありません。", shared: "このタスクは手元のファイルを直接編集するため、ほかの変更と区別できません。`git diff` を使ってください。",
     changed: (files) => `${files} ファイルを変更`, image: "画像",
     long: "先頭だけを表示しています。結果の全体は `oyakata result ID --json` で、ファイルの全体は「変更」で見られます。",
@@ -122,6 +138,7 @@ export const japanese: typeof english = {
   },
   audit: {
     hint: "どのモデルが何を見たかの記録です。`oyakata audit --csv` で書き出せます。", verify: "改ざんの有無を検証", intact: (rows) => `改ざんはありません（${rows} 件）。`, damaged: "記録が改ざんされたか、破損しています。",
+    roles: { operator: "オペレーター", master: "親方", observer: "オブザーバー" }, rules: { role: "役割", unlabelled: "区分なし", "unknown class": "不明な区分" },
     anyAction: "すべての操作", empty: "該当する記録はありません", columns: { seq: "行", time: "時刻", action: "操作", who: "実行者", task: "タスク", class: "区分", worker: "職人", detail: "詳細" },
     actions: { delegate: "依頼", retry: "再実行", reply: "返信", handover: "引き継ぎ", attach: "端末で操作", run: "開始", finish: "終了", cancel: "中止", merge: "取り込み", reject: "却下", undo: "取り消し", read: "閲覧", withheld_read: "非開示", refusal: "拒否", release: "開示", grant: "許可", deny: "不許可", config: "設定変更", node: "ノード", prune: "期限切れ削除" },
   },

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -44,7 +45,7 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 	}
 	w.remember(rel)
 	lines := slices.Collect(strings.Lines(content))
-	return fmt.Sprintf("%s %s (%s).", verb, rel, text.Count(len(lines), "line")), nil
+	return fmt.Sprintf("%s %s (%s).", verb, rel, phrase.Count(len(lines), "line")), nil
 }
 
 // appendFile adds whole lines to a file that exists.
@@ -64,7 +65,7 @@ func (w *workspace) appendFile(ctx context.Context, args Args) (string, error) {
 	if strings.HasSuffix("\n"+strings.TrimSuffix(doc.text, "\n")+"\n", "\n"+added) {
 		return rel + " already ends with this content.", nil
 	}
-	count := text.Count(strings.Count(added, "\n"), "line")
+	count := phrase.Count(strings.Count(added, "\n"), "line")
 	if doc.text != "" && !strings.HasSuffix(doc.text, "\n") {
 		added = "\n" + added
 	}
@@ -144,7 +145,7 @@ func (w *workspace) editFile(ctx context.Context, args Args) (string, error) {
 	if err := w.save(rel, data, info); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Edited %s: %s at line %s.", rel, text.Count(len(changes), "replacement"), where), nil
+	return fmt.Sprintf("Edited %s: %s at line %s.", rel, phrase.Count(len(changes), "replacement"), where), nil
 }
 
 // keepFinalNewline makes the last change leave the text ending as it did.

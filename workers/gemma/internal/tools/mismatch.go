@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"oyakata/internal/text"
+	"oyakata/internal/phrase"
 )
 
 // explainMismatch tells the model why old is not in body: it shows the lines most like old, and says
@@ -80,9 +80,9 @@ func indentation(line string) string {
 	tabs := strings.Count(lead, "\t")
 	switch tabs {
 	case 0:
-		return text.Count(len(lead), "space")
+		return phrase.Count(len(lead), "space").String()
 	case len(lead):
-		return text.Count(tabs, "tab")
+		return phrase.Count(tabs, "tab").String()
 	}
-	return text.Count(tabs, "tab") + " and " + text.Count(len(lead)-tabs, "space")
+	return fmt.Sprintf("%s and %s", phrase.Count(tabs, "tab"), phrase.Count(len(lead)-tabs, "space"))
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -36,7 +37,7 @@ func (w *workspace) readFile(ctx context.Context, args Args) (string, error) {
 		first = max(len(lines)+n, 0)
 	}
 	if first >= len(lines) {
-		return "", fmt.Errorf("%s has only %s", rel, text.Count(len(lines), "line"))
+		return "", fmt.Errorf("%s has only %s", rel, phrase.Count(len(lines), "line"))
 	}
 	end := len(lines)
 	if n := args.integer("limit"); n > 0 {

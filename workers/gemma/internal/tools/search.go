@@ -12,6 +12,7 @@ import (
 
 	"github.com/git-pkgs/gitignore"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -172,7 +173,7 @@ func (w *workspace) grep(ctx context.Context, args Args) (string, error) {
 		return out, err
 	}
 	return fmt.Sprintf("%s\n[%s not searched; read_file says why: %s]", strings.TrimSuffix(out, "\n"),
-		text.Count(len(found.skipped), "file"), text.Line(strings.Join(found.skipped, ", "), noteRoom/3)), nil
+		phrase.Count(len(found.skipped), "file"), text.Line(strings.Join(found.skipped, ", "), noteRoom/3)), nil
 }
 
 // search adds the lines that match re to found. where is a file, a folder or a glob.

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -24,7 +25,7 @@ type shell struct {
 }
 
 // newShell returns nil if no command may run.
-func newShell(o Options) (s *shell, caveat string) {
+func newShell(o Options) (s *shell, caveat phrase.Fixed) {
 	s = &shell{Options: o, timeout: shellTimeout, description: "Run a shell command in the workspace, such as the tests, mv, cp or rm."}
 	const remedy = "`oyakata doctor` says how to get one"
 	switch {

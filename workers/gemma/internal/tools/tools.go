@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os/exec"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -60,7 +61,7 @@ type Tool struct {
 
 // New returns the tools that the access allows. If the lack of a sandbox
 // removes or restricts the shell, caveat says so in a sentence.
-func New(o Options) (tools []Tool, caveat string, err error) {
+func New(o Options) (tools []Tool, caveat phrase.Fixed, err error) {
 	if o.Output != "" {
 		o.Offline = true
 	}

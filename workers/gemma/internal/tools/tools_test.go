@@ -10,12 +10,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"oyakata/internal/phrase"
 )
 
 type kit struct {
 	*testing.T
-	root, caveat string
-	tools        []Tool
+	root   string
+	caveat phrase.Fixed
+	tools  []Tool
 }
 
 // newKit makes a workspace with files, given as names and contents in turn.
@@ -123,7 +126,7 @@ func TestAccessDecidesTheTools(t *testing.T) {
 				t.Errorf("bad schema %s", tool.Schema)
 			}
 		}
-		if got := strings.Join(names, " "); got != c.want || strings.Contains(k.caveat, "sandbox") != c.caveat || size > 1500 {
+		if got := strings.Join(names, " "); got != c.want || strings.Contains(string(k.caveat), "sandbox") != c.caveat || size > 1500 {
 			t.Errorf("%+v: %s in %d bytes, caveat %q", c.o, got, size, k.caveat)
 		}
 	}

@@ -74,7 +74,7 @@ func TestOfflineWithNoSandboxHasNoShell(t *testing.T) {
 	private, _, _ := withheld(t, nil)
 	offline := newKit(t, Options{Access: "full", Network: true, AllowCommands: []string{"ls"}, Offline: true})
 	for _, k := range []*kit{private, offline} {
-		if slices.ContainsFunc(k.tools, func(tool Tool) bool { return tool.Name == "shell" || tool.Name == "fetch" }) || !strings.Contains(k.caveat, "local-only") {
+		if slices.ContainsFunc(k.tools, func(tool Tool) bool { return tool.Name == "shell" || tool.Name == "fetch" }) || !strings.Contains(string(k.caveat), "local-only") {
 			t.Errorf("it has %d tools, and says %q", len(k.tools), k.caveat)
 		}
 	}

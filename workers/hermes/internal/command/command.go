@@ -176,8 +176,12 @@ func (a *app) locate(cmd *cobra.Command) (err error) {
 }
 
 func (a *app) load() (err error) {
-	a.settings, _, err = a.home.Load(a.languageFlag, a.warn)
+	var warnings []phrase.Phrase // the file says in which language they are to be
+	a.settings, _, err = a.home.Load(func(words phrase.Phrase) { warnings = append(warnings, words) })
 	a.language = cmp.Or(a.languageFlag, a.settings.Language)
+	for _, words := range warnings {
+		a.warnOf(words)
+	}
 	return err
 }
 

@@ -2,7 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -68,7 +67,7 @@ func (a *app) export(id, typed string) (string, error) {
 		write = os.WriteFile
 	}
 	if err := write(path, []byte(report), 0o644); err != nil {
-		return "", fmt.Errorf("%s: %w", a.translate(phrase.HermesExportFailed), err)
+		return "", phrase.Errorf("%s: %w", a.translate(phrase.HermesExportFailed), err)
 	}
 	return path, nil
 }

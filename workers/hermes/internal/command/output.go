@@ -2,7 +2,6 @@ package command
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,13 +14,14 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
-	"oyakata/workers/hermes/internal/home"
 )
 
 const maxCellWidth = 60 // characters
 
 // translate returns an entry of the catalogue in the user's language.
 func (a *app) translate(code phrase.Code, args ...any) string { return code.In(a.language, args...) }
+
+func (a *app) warnOf(words phrase.Phrase) { a.warn(words.In(a.language)) }
 
 func (a *app) warn(message string) {
 	fmt.Fprintln(a.errOut, a.translate(phrase.HermesWarning, text.Plain(message)))
@@ -30,10 +30,7 @@ func (a *app) warn(message string) {
 // errorMessage returns err in the user's language. A command that the message suggests is completed with the
 // program's name and the --home flag.
 func (a *app) errorMessage(err error) string {
-	message := err.Error()
-	if input, ok := errors.AsType[*home.InputError](err); ok {
-		message = strings.Replace(message, input.Error(), input.Message.In(a.language), 1)
-	}
+	message := phrase.Of(err).In(a.language)
 	for _, command := range []string{"run ", "task ", "history"} {
 		message = strings.ReplaceAll(message, "`"+command, "`"+a.commandLine(command))
 	}

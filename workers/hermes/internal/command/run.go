@@ -177,7 +177,7 @@ func (a *app) runResult(m home.Meta) runResult {
 
 func (a *app) research(ctx context.Context, run *home.Run, export string) error {
 	a.language = run.Settings.Language
-	env, progress := a.home.Env(a.env, a.warn), a.progress()
+	env, progress := a.home.Env(a.env, a.warnOf), a.progress()
 	progress(run.ID + ": " + text.Line(run.Prompt, maxCellWidth))
 	outcome, err := a.engine.Research(ctx, a.home, run, env, progress)
 	if err == nil {

@@ -1,10 +1,8 @@
 package home
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,7 +26,7 @@ var configTemplate string
 // nothing. A file that cannot be parsed is backed up and regenerated, but one in an unknown encoding is only
 // reported, and another program's gives ErrForeign. Warnings are in language, or in the file's own if that is
 // empty. Even with an error, s.Language is the best language to report it in.
-func (h Home) Load(language string, warn func(string)) (s Settings, found bool, err error) {
+func (h Home) Load(warn func(phrase.Phrase)) (s Settings, found bool, err error) {
 	c, err := h.readConfig()
 	if c == nil {
 		return Defaults(), false, err
@@ -43,12 +41,12 @@ func (h Home) Load(language string, warn func(string)) (s Settings, found bool, 
 		if err != nil {
 			return s, true, errors.Join(fileError(h.Config(), c.parseErr), err)
 		}
-		warn(phrase.HermesConfigRegenerated.In(cmp.Or(language, s.Language), c.parseErr, h.Config(), backup))
+		warn(phrase.HermesConfigRegenerated.With(c.parseErr, h.Config(), backup))
 		return s, true, nil
 	}
 	s, warnings := readSettings(c.file.Root())
 	for _, w := range warnings {
-		warn(w.In(cmp.Or(language, s.Language)))
+		warn(w)
 	}
 	if err := c.file.Err(); err != nil {
 		return s, true, fileError(h.Config(), err)
@@ -183,7 +181,7 @@ func (h Home) replaceConfig(old []byte, language string) (backup string, err err
 		err = WriteFile(backup, old, fileMode)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot back up %s, so it is unchanged: %w", h.Config(), err)
+		return "", phrase.Errorf("cannot back up %s, so it is unchanged: %w", h.Config(), err)
 	}
 	return backup, h.writeConfig(language)
 }

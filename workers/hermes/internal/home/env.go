@@ -1,17 +1,17 @@
 package home
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/yamlfile"
 )
 
 // Env returns env with the variables of the home's .env that env lacks. A value is taken as it is written, so
 // a password may hold a $. A warning gives a line's number and never its text, which may be a secret.
-func (h Home) Env(env []string, warn func(string)) []string {
+func (h Home) Env(env []string, warn func(phrase.Phrase)) []string {
 	path, merged := h.path(".env"), slices.Clone(env)
 	if !exists(path) {
 		return merged
@@ -22,7 +22,7 @@ func (h Home) Env(env []string, warn func(string)) []string {
 		content, err = yamlfile.Decode(raw)
 	}
 	if err != nil {
-		warn(fmt.Sprintf("%s is ignored: %v", path, err))
+		warn(phrase.Sprintf("%s is ignored: %v", path, err))
 		return merged
 	}
 	place := map[string]int{}
@@ -33,7 +33,7 @@ func (h Home) Env(env []string, warn func(string)) []string {
 		}
 		name, value, ok := parseAssignment(line)
 		if !ok {
-			warn(fmt.Sprintf("%s:%d: this line is ignored: write NAME=value on one line, and close any quotes", path, i+1))
+			warn(phrase.Sprintf("%s:%d: this line is ignored: write NAME=value on one line, and close any quotes", path, i+1))
 			continue
 		}
 		if at, again := place[name]; again {

@@ -1,19 +1,18 @@
 package home
 
 import (
-	"errors"
-
 	"oyakata/internal/phrase"
 )
 
 // ErrForeign means that config.yaml belongs to another program, and nothing may be put beside it.
-var ErrForeign = errors.New("config.yaml belongs to another program")
+var ErrForeign = phrase.Errorf("config.yaml belongs to another program")
 
 // ToolError wraps the failure of an outside tool, such as the model server: exit code 3.
 type ToolError struct{ Err error }
 
-func (e *ToolError) Error() string { return e.Err.Error() }
-func (e *ToolError) Unwrap() error { return e.Err }
+func (e *ToolError) Error() string        { return e.Err.Error() }
+func (e *ToolError) Words() phrase.Phrase { return phrase.Of(e.Err) }
+func (e *ToolError) Unwrap() error        { return e.Err }
 
 // InputError is a mistake in what the user typed or wrote: exit code 2.
 type InputError struct {
@@ -26,8 +25,9 @@ func BadInput(code phrase.Code, args ...any) *InputError {
 	return &InputError{Message: code.With(args...)}
 }
 
-func (e *InputError) Error() string { return e.Message.String() }
-func (e *InputError) Unwrap() error { return e.cause }
+func (e *InputError) Error() string        { return e.Message.String() }
+func (e *InputError) Words() phrase.Phrase { return e.Message }
+func (e *InputError) Unwrap() error        { return e.cause }
 
 // withCause sets what errors.Is finds inside e, and returns e.
 func (e *InputError) withCause(cause error) *InputError {

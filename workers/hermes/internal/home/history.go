@@ -3,7 +3,6 @@ package home
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,7 +69,7 @@ func (h Home) Report(id string) (string, error) {
 	case err != nil:
 		return "", err
 	case m.Status == Done:
-		return "", fmt.Errorf("the report %s has been moved or removed", h.ReportPath(id))
+		return "", phrase.Errorf("the report %s has been moved or removed", h.ReportPath(id))
 	case m.Status == Running:
 		return "", BadInput(phrase.HermesNoReportYet, id)
 	}

@@ -5,7 +5,6 @@ package home
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -140,7 +139,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 		}
 		// Windows cannot replace a file while another process, such as `hermes history`, reads it.
 		if runtime.GOOS != "windows" || try == 20 {
-			return fmt.Errorf("cannot write %s: %w", path, err)
+			return phrase.Errorf("cannot write %s: %w", path, err)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -37,7 +38,7 @@ type logHandler struct {
 func (h Home) logger(id string, s Settings) (*slog.Logger, error) {
 	dir, debugDir := h.LogDirs(s)
 	if err := errors.Join(os.MkdirAll(dir, dirMode), os.MkdirAll(debugDir, dirMode)); err != nil {
-		return nil, fmt.Errorf("cannot make the log folders: check logging.log_dir and debug_log_dir in %s: %w", h.Config(), err)
+		return nil, phrase.Errorf("cannot make the log folders: check logging.log_dir and debug_log_dir in %s: %w", h.Config(), err)
 	}
 	return slog.New(logHandler{id: id, dir: dir, debugDir: debugDir, level: levels[s.LogLevel], component: "RUN"}), nil
 }

@@ -2,10 +2,11 @@ package home
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"oyakata/internal/phrase"
 )
 
 const settingsName = "settings.json" // in the run's folder
@@ -30,7 +31,7 @@ func (h Home) readSaved(id string) (saved, error) {
 		err = json.Unmarshal(raw, &s)
 	}
 	if err != nil {
-		return s, fmt.Errorf("the saved settings of %[1]s cannot be read, so it cannot go on; remove it with `history --delete %[1]s` and run it again: %[2]w", id, err)
+		return s, phrase.Errorf("the saved settings of %[1]s cannot be read, so it cannot go on; remove it with `history --delete %[1]s` and run it again: %[2]w", id, err)
 	}
 	return s, nil
 }

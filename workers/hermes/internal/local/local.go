@@ -165,7 +165,7 @@ func (d Document) Read() ([]byte, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !os.SameFile(info, d.info) {
-		return nil, errors.New("it was replaced while it was being read")
+		return nil, phrase.Errorf("it was replaced while it was being read")
 	}
 	return io.ReadAll(io.LimitReader(file, extract.MaxBody+1))
 }

@@ -2,7 +2,6 @@ package research
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -166,7 +165,7 @@ func (r *researcher) passagesOf(sources []int) (all []passage.Passage, err error
 	for _, source := range sources {
 		content, err := os.ReadFile(pageFile(r.dir, source, mainText))
 		if err != nil {
-			return nil, fmt.Errorf("read a stored page: %w", err)
+			return nil, phrase.Errorf("read a stored page: %w", err)
 		}
 		all = append(all, passage.Split(source, string(content))...)
 	}

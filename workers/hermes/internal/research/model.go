@@ -122,7 +122,7 @@ func (r *researcher) ask(ctx context.Context, q question) (bool, error) {
 			room /= 2
 			continue
 		case e.Kind == llm.TooLong:
-			return false, &home.ToolError{Err: errors.New(e.Message + ". " + r.model.Raise)}
+			return false, &home.ToolError{Err: phrase.Errorf("%s. %s", e.Message, r.model.Raise)}
 		case e.Kind == llm.NoTools && request.Tools != nil:
 			r.model.Tools = false
 			r.log.Warn("the model takes no tools, so JSON mode is used", "component", "OLLAMA")

@@ -5,7 +5,6 @@ package research
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 
@@ -96,7 +95,7 @@ func Run(ctx context.Context, run *home.Run, o Options) (home.Outcome, error) {
 	for r.Next != report {
 		do := steps[r.Next]
 		if do == nil {
-			return home.Outcome{}, fmt.Errorf("%s names an unknown step, %q: start a new run", stateFile, r.Next)
+			return home.Outcome{}, phrase.Errorf("%s names an unknown step, %q: start a new run", stateFile, r.Next)
 		}
 		r.log.Info("", "phase", string(r.Next), "round", r.Round)
 		next, err := do(ctx)
@@ -122,7 +121,7 @@ func (r *researcher) setUp(ctx context.Context) (err error) {
 	s := r.settings
 	if !r.isLocal() {
 		if r.searcher, err = search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: r.Env, Log: r.log}); err != nil {
-			return &home.InputError{Message: phrase.Text(err.Error())}
+			return &home.InputError{Message: phrase.Of(err)}
 		}
 	}
 	if r.parser, err = extract.New(extract.Options{Runtime: s.Container, Self: r.Parser, Env: r.Env, Log: r.log}); err != nil {

@@ -110,10 +110,10 @@ func loadState(dir string) (*state, error) {
 	}
 	s := &state{Known: map[string]int{}}
 	if err := json.Unmarshal(data, s); err != nil {
-		return nil, fmt.Errorf("%s is damaged, so start a new run: %w", path, err)
+		return nil, phrase.Errorf("%s is damaged, so start a new run: %w", path, err)
 	}
 	if s.Version > localVersion {
-		return nil, fmt.Errorf("%s was written by a newer Hermes: upgrade this one", path)
+		return nil, phrase.Errorf("%s was written by a newer Hermes: upgrade this one", path)
 	}
 	for i := range s.Sources {
 		if page, err := os.ReadFile(pageFile(dir, i, wholeText)); err == nil && digest(string(page)) == s.Sources[i].SHA256 {
@@ -189,7 +189,7 @@ func (r *researcher) save() error {
 func Verify(report, dir string) (quotes, found int, problems []string, err error) {
 	s, err := loadState(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("the pages that this report was written from are no longer in %s, so it cannot be checked", dir)
+		err = phrase.Errorf("the pages that this report was written from are no longer in %s, so it cannot be checked", dir)
 	}
 	if err != nil {
 		return 0, 0, nil, err

@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -81,14 +82,14 @@ type backend struct {
 
 // configure reads the back end's address and credentials. If a setting that it needs is missing, it returns a
 // description of that setting.
-func (b *backend) configure(address string, env []string) (missingSetting string, err error) {
+func (b *backend) configure(address string, env []string) (missingSetting phrase.Phrase, err error) {
 	if address == "" && b.address == "" {
-		return "search.url, the address of your server", nil
+		return phrase.Sprintf("search.url, the address of your server"), nil
 	}
 	b.url, err = url.Parse(cmp.Or(address, b.address))
 	if err != nil || !isWebURL(b.url) {
 		// The value may hold a password, so it is not shown.
-		return "", api.Errorf(api.Invalid, "search.url must be an http or https address, such as http://localhost:8080")
+		return phrase.Phrase{}, api.Errorf(api.Invalid, "search.url must be an http or https address, such as http://localhost:8080")
 	}
 	if b.address == "" && isLoopback(b.url.Hostname()) {
 		b.pace = 0
@@ -109,11 +110,11 @@ func (b *backend) configure(address string, env []string) (missingSetting string
 	if b.keyVariable != "" {
 		b.key = strings.TrimSpace(environ.Get(env, b.keyVariable))
 		if b.key == "" {
-			return b.keyVariable + whereKeysGo, nil
+			return phrase.Sprintf("%s in the environment or in the Hermes folder's .env", b.keyVariable), nil
 		}
 	}
 	b.secrets = []string{b.key, b.basic, password}
-	return "", nil
+	return phrase.Phrase{}, nil
 }
 
 func isLoopback(host string) bool {
@@ -134,11 +135,11 @@ func (b *backend) search(ctx context.Context, r request) ([]Hit, *failure) {
 		if f == nil {
 			hits := cleanHits(found, r.n)
 			if len(hits) == 0 && len(found) > 0 {
-				return nil, badReply("no result has a web address")
+				return nil, badReply(phrase.Sprintf("no result has a web address"))
 			}
 			return hits, nil
 		}
-		f.cause = text.Line(b.redact(f.cause), maxCauseLength)
+		f.cause = text.PhraseLine(f.cause.Cleaned(b.redact), maxCauseLength)
 		if ctx.Err() != nil {
 			return nil, f // the query's own time ran out, so no cooldown starts
 		}
@@ -147,7 +148,7 @@ func (b *backend) search(ctx context.Context, r request) ([]Hit, *failure) {
 			return nil, f
 		}
 		wait := max(f.after, firstBackoff<<(try-1))
-		b.log.Info("Backing off", "wait", wait, "cause", f.cause)
+		b.log.Info("Backing off", "wait", wait, "cause", f.cause.String())
 		b.delayRequests(wait)
 	}
 }
@@ -161,7 +162,7 @@ func (b *backend) awaitTurn(ctx context.Context) *failure {
 			return f
 		}
 		if b.sleep(ctx, wait) != nil {
-			return &failure{cause: "the query's turn did not come in " + text.Span(queryTimeout), advice: "run fewer queries at once"}
+			return &failure{cause: phrase.Sprintf("the query's turn did not come in %s", text.Span(queryTimeout)), advice: phrase.Sprintf("run fewer queries at once")}
 		}
 	}
 }
@@ -173,7 +174,7 @@ func (b *backend) claimTurn() (wait time.Duration, refusal *failure) {
 	now := b.now()
 	if now.Before(b.cooldownUntil) {
 		f := b.cooldownCause
-		return 0, &failure{cause: f.cause + " (not asked again for " + text.Span(b.cooldownUntil.Sub(now)) + ")", advice: f.advice, blocked: f.blocked}
+		return 0, &failure{cause: phrase.Sprintf("%s (not asked again for %s)", f.cause, text.Span(b.cooldownUntil.Sub(now))), advice: f.advice, blocked: f.blocked}
 	}
 	if now.Before(b.next) {
 		return b.next.Sub(now), nil

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 func brave() service {
@@ -44,5 +46,5 @@ func askBrave(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 	case err == nil && body.Web == nil && body.Type == "search":
 		return nil, nil
 	}
-	return nil, badReply(`expected JSON with "web.results"`)
+	return nil, badReply(phrase.Sprintf(`expected JSON with "web.results"`))
 }

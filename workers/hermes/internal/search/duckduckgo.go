@@ -11,6 +11,8 @@ import (
 	"github.com/andybalholm/cascadia"
 	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
+
+	"oyakata/internal/phrase"
 )
 
 // duckDuckGo has no API, so it reads the two editions that need no JavaScript.
@@ -58,9 +60,9 @@ func askEdition(ctx context.Context, b *backend, address *url.URL, q request) ([
 	page, err := html.Parse(bytes.NewReader(r.body))
 	switch {
 	case err != nil:
-		return nil, badReply(err.Error())
+		return nil, badReply(phrase.Of(err))
 	case hasElement(page, "form#challenge-form, .anomaly-modal__modal"):
-		return nil, blocked("it asked for a CAPTCHA")
+		return nil, blocked(phrase.Sprintf("it asked for a CAPTCHA"))
 	case r.status == http.StatusAccepted:
 		return nil, r.rateLimited("")
 	case r.status != http.StatusOK:
@@ -68,7 +70,7 @@ func askEdition(ctx context.Context, b *backend, address *url.URL, q request) ([
 	}
 	hits := readResults(page)
 	if len(hits) == 0 && !saysNoResults(page) {
-		return nil, badReply("the page's layout may have changed")
+		return nil, badReply(phrase.Sprintf("the page's layout may have changed"))
 	}
 	return hits, nil
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/wait"
 	"oyakata/workers/hermes/internal/fetch"
@@ -79,22 +80,22 @@ func (b *backend) send(ctx context.Context, method string, address *url.URL, hea
 		return reply{}, unreachable(address, err)
 	}
 	if len(data) > maxReply {
-		return reply{}, badReply("it is over " + text.Size(maxReply))
+		return reply{}, badReply(phrase.Sprintf("it is over %s", text.Size(maxReply)))
 	}
 	after, _ := wait.RetryAfter(resp.Header, b.now())
 	return reply{resp.StatusCode, after, resp.Header.Get("Location"), data}, nil
 }
 
 func unreachable(address *url.URL, err error) *failure {
-	f := &failure{advice: "check the network, the proxy variables and search.url, or " + tryAnother, retry: true, cooldown: failedCooldown}
+	f := &failure{advice: orTryAnother("check the network, the proxy variables and search.url"), retry: true, cooldown: failedCooldown}
 	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		f.cause, f.retry = address.Host+" did not answer in time", false
+		f.cause, f.retry = phrase.Sprintf("%s did not answer in time", address.Host), false
 		return f
 	}
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err // without the whole address
 	}
-	f.cause = "cannot reach " + address.Host + ": " + err.Error()
+	f.cause = phrase.Sprintf("cannot reach %s: %v", address.Host, err)
 	return f
 }
 
@@ -118,7 +119,7 @@ type result struct{ URL, Title string }
 func (r reply) results() ([]Hit, *failure) {
 	var body struct{ Results []result }
 	if json.Unmarshal(r.body, &body) != nil || body.Results == nil {
-		return nil, badReply(`expected JSON with "results"`)
+		return nil, badReply(phrase.Sprintf(`expected JSON with "results"`))
 	}
 	return hitsOf(body.Results), nil
 }

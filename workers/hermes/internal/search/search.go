@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/wait"
 )
@@ -41,15 +42,17 @@ type Error struct {
 	// Blocked means that at least one turned the query away with a CAPTCHA, a rate limit or a quota.
 	Blocked bool
 
-	causes []string // one for each back end
+	causes []phrase.Phrase // one for each back end
 }
 
-func (e *Error) Error() string {
-	outcome := "search failed: "
+func (e *Error) Error() string { return e.Words().String() }
+
+// Words says what each back end did, and what to do about it.
+func (e *Error) Words() phrase.Phrase {
 	if e.Blocked {
-		outcome = "search is blocked: "
+		return phrase.Sprintf("search is blocked: %s", phrase.Join(". ", e.causes...))
 	}
-	return outcome + strings.Join(e.causes, ". ")
+	return phrase.Sprintf("search failed: %s", phrase.Join(". ", e.causes...))
 }
 
 // Searcher is safe for concurrent use. Share one, since it tracks the rate limits and cooldowns.
@@ -68,7 +71,7 @@ func New(o Options) (*Searcher, error) {
 	}
 	addressed := max(0, slices.IndexFunc(chosen, func(v service) bool { return v.address == "" }))
 	client := newClient(o.Env)
-	var missing []string
+	var missing []phrase.Phrase
 	for i, v := range chosen {
 		b := &backend{service: v, client: client, log: s.log.With("backend", v.name), now: time.Now, sleep: wait.Sleep}
 		address := ""
@@ -79,17 +82,17 @@ func New(o Options) (*Searcher, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case missingSetting != "":
-			missing = append(missing, v.name+" needs "+missingSetting)
+		case !missingSetting.IsZero():
+			missing = append(missing, phrase.Sprintf("%s needs %s", v.name, missingSetting))
 		default:
 			s.backends = append(s.backends, b)
 		}
 	}
 	if len(s.backends) == 0 {
-		return nil, api.Errorf(api.Invalid, "no search back end is usable: %s", strings.Join(missing, "; "))
+		return nil, api.Errorf(api.Invalid, "no search back end is usable: %s", phrase.Join("; ", missing...))
 	}
 	for _, reason := range missing {
-		s.log.Warn("Skipping a search back end: " + reason)
+		s.log.Warn("Skipping a search back end: " + reason.String())
 	}
 	return s, nil
 }
@@ -133,7 +136,7 @@ func (s *Searcher) Search(ctx context.Context, query, language string, n int) ([
 		}
 		if f != nil {
 			failed.Blocked = failed.Blocked || f.blocked
-			failed.causes = append(failed.causes, b.name+": "+f.String())
+			failed.causes = append(failed.causes, phrase.Sprintf("%s: %s", b.name, f))
 			b.log.Warn("No answer", "query", query, "blocked", f.blocked, "cause", f.String())
 			continue
 		}

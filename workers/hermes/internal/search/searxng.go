@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 func searXNG() service {
@@ -32,14 +34,14 @@ func askSearXNG(ctx context.Context, b *backend, q request) ([]Hit, *failure) {
 	case f != nil:
 		return nil, f
 	case r.status == http.StatusUnauthorized:
-		return nil, &failure{cause: r.describe("the server wants a valid user and password"), advice: "set " + b.userVariable + " and " + b.passwordVariable + whereKeysGo, cooldown: refusedCooldown}
+		return nil, &failure{cause: r.describeAs("the server wants a valid user and password"), advice: phrase.Sprintf("set %s and %s in the environment or in the Hermes folder's .env", b.userVariable, b.passwordVariable), cooldown: refusedCooldown}
 	case r.status == http.StatusForbidden:
-		return nil, &failure{cause: r.describe("JSON replies are probably turned off"), advice: "add json to search.formats in the server's settings.yml", cooldown: refusedCooldown}
+		return nil, &failure{cause: r.describeAs("JSON replies are probably turned off"), advice: phrase.Sprintf("add json to search.formats in the server's settings.yml"), cooldown: refusedCooldown}
 	case refusedByLimiter(r, address):
 		// The limiter counts the requests of the last hour, refused ones too, so another try only prolongs the wait.
 		return nil, &failure{
-			cause:   r.describe("the server's limiter allows four JSON searches an hour"),
-			advice:  "add this machine's address to botdetection.ip_lists.pass_ip in its limiter.toml, or set server.limiter to false in its settings.yml, or " + tryAnother,
+			cause:   r.describeAs("the server's limiter allows four JSON searches an hour"),
+			advice:  orTryAnother("add this machine's address to botdetection.ip_lists.pass_ip in its limiter.toml, or set server.limiter to false in its settings.yml"),
 			blocked: true, cooldown: time.Hour,
 		}
 	case r.status != http.StatusOK:
@@ -69,7 +71,7 @@ func unresponsiveEngines(r reply) *failure {
 		Engines [][]string `json:"unresponsive_engines"` // each a name and a reason
 	}
 	if json.Unmarshal(r.body, &body) != nil {
-		return badReply("unresponsive_engines has an unknown form")
+		return badReply(phrase.Sprintf("unresponsive_engines has an unknown form"))
 	}
 	if len(body.Engines) == 0 {
 		return nil
@@ -81,8 +83,8 @@ func unresponsiveEngines(r reply) *failure {
 	list := strings.Join(engines, ", ")
 	signs := []string{"captcha", "too many requests", "access denied"}
 	return &failure{
-		cause:   "no results, and engines did not respond (" + list + ")",
-		advice:  "enable other engines on the server, " + tryLater,
+		cause:   phrase.Sprintf("no results, and engines did not respond (%s)", list),
+		advice:  orTryAnother("enable other engines on the server, try again later"),
 		blocked: slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(list), sign) }),
 	}
 }
