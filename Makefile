@@ -11,11 +11,14 @@ UI  := web/ui/node_modules/.installed
 
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build install dist run test e2e chaos bench bench-copies bench-quick eval ui lint clean
+.PHONY: build help install dist run test e2e latest chaos bench bench-copies bench-quick eval recording ui lint clean
 
 build: ## put the programs in bin/
 	CGO_ENABLED=1 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/oyakata ./cmd/hermes
 	ln -sf oyakata bin/start_master
+
+help: ## list these targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
 
 install: build ## the programs, completions and manual pages, under PREFIX
 	internal/dist/stage.sh '$(DESTDIR)$(PREFIX:~/%=$(HOME)/%)'
@@ -43,7 +46,7 @@ E2E_FILES    = $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules
 E2E_PACKAGES = $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|' -)
 
-test: ## needs only Go, a C compiler and git; vet is left to lint
+test: ## the unit tests and the quick end-to-end suites; needs only Go, a C compiler and git; vet is left to lint
 	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 ./...
 
 e2e: PROGRAMS += ./cmd/internal/fakeclock
@@ -52,6 +55,11 @@ e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs
 	e2e/tools/projects.sh
 	e2e/tools/conda.sh ollama
 	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
+
+latest: PROGRAMS += ./cmd/internal/fakeclock
+latest: ## the CLIs' suites against their newest releases, to find drift; the next `make e2e` puts the pinned ones back
+	e2e/tools/install.sh latest
+	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 60m ./e2e/agents ./e2e/sandbox ./e2e/team
 
 bench: bench-copies ## ratios beside peers, in about half an hour; needs what e2e does, and Debian's task-spooler and tmux
 	e2e/tools/install.sh
@@ -73,6 +81,10 @@ eval: ## both built-in agents on a real model, or one part with ONLY=Gemma, Peer
 chaos: ## the chaos test at full length, with tasks in place and in private copies; needs bubblewrap
 	$(GO) test -tags e2e -count=1 -timeout 60m -v -run TestChaosWithCopies ./e2e/faults -kills 1000
 
+recording: ## record docs/loop.svg again, from the commands of docs/guide.md
+	e2e/tools/install.sh
+	$(GO) test -tags e2e -count=1 ./e2e/team -run TestTheGuidesCommands -recording '$(CURDIR)/docs/loop.svg'
+
 ui: $(UI) ## rebuild web/openapi.json from the routes, and the dashboard's bundle from its source
 	$(GO) test ./web -run OpenAPI -update
 	$(NPM) run --silent build
@@ -82,7 +94,7 @@ $(UI): web/ui/package-lock.json
 	$(NPM) ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
 
-lint: $(LINT) $(UI)
+lint: $(LINT) $(UI) ## golangci-lint, ESLint and tsc, and builds for macOS and Windows
 	$(NPM) run --silent lint
 	$(LINT) run
 	CGO_ENABLED=0 GOOS=darwin $(GO) vet ./cmd/...
@@ -91,5 +103,5 @@ lint: $(LINT) $(UI)
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-clean:
+clean: ## remove what was built or installed here
 	rm -rf bin dist .tools web/ui/node_modules

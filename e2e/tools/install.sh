@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the programs pinned in package-lock.json into .tools/ at the top of the repository, and
 # links them into .tools/bin/. Does nothing when they are current. Needs npm, with any Node.
+# With the argument "latest", it installs each agent CLI's newest release instead, until it is next run without.
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -19,7 +20,7 @@ current() {
 		[ -x "$tools/acp-bin/$program" ] || return 1
 	done
 }
-current && exit 0
+[ "${1:-}" != latest ] && current && exit 0
 
 if ! command -v npm >/dev/null; then
 	echo "The end-to-end tests need npm to fetch the agent CLIs. Install Node.js, then try again." >&2
@@ -30,6 +31,11 @@ mkdir -p "$tools/npm" "$tools/bin" "$tools/acp-bin"
 cd "$tools/npm"
 rm -f installed
 cp "$here/package.json" "$here/package-lock.json" .
+if [ "${1:-}" = latest ]; then
+	want=latest
+	rm package-lock.json
+	sed -i -E '/conformance|node-linux/!s/: "[0-9][0-9.]*"/: "latest"/' package.json
+fi
 # Not `npm ci`, which refuses a lock file that omits an optional package for another platform.
 rm -rf node_modules
 npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error
@@ -51,3 +57,4 @@ done
 rm -rf "$tools/copilot-cache"
 env -i HOME="$tools/npm/home" PATH="$tools/bin" COPILOT_PKG_CACHE_HOME="$tools/copilot-cache" "$tools/acp-bin/copilot" --version >/dev/null 2>&1
 echo "$want" >installed
+[ "$want" != latest ] || npm ls --depth=0

@@ -98,4 +98,6 @@ var workspaces = []translation{
 	{"find where the work began: %w", "作業の起点が見つかりません: %s"},
 	{"the search of git for classified files was stopped after %s: finish it with `git log --all -- PATH`",
 		"git の中の機密ファイルの検索を %s で打ち切りました。続きは `git log --all -- PATH` で確認してください"},
+	{"%s was being edited, and one version of it is now %s: %w",
+		"%s は編集中だったため、一方の版を %s に残しました: %s"},
 }

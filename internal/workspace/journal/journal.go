@@ -151,7 +151,7 @@ func (j *Journal) move(name string, from, to entry) error {
 		_ = syscall.Rmdir(path) // it stays if anything else is in it
 		return nil
 	case to.Kind == kindNone:
-		return os.Remove(path)
+		return j.remove(name, from)
 	}
 	temp := j.tempFor(name)
 	err := to.create(temp, io.NewSectionReader(j.content, to.Offset, to.Size))
@@ -159,11 +159,9 @@ func (j *Journal) move(name string, from, to entry) error {
 		err = j.expect(name, from) // again, as writing takes time
 	}
 	if err == nil {
-		err = os.Rename(temp, path)
+		return j.putInPlace(name, from)
 	}
-	if err != nil {
-		_ = os.Remove(temp)
-	}
+	_ = os.Remove(temp)
 	return err
 }
 
