@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -136,6 +137,11 @@ func (o *Orchestrator) ReportMaster(caller api.Caller, r api.MasterReport) error
 		return err
 	}
 	m := o.master
+	if r.Attach && r.Shell {
+		if err := errors.Join(os.MkdirAll(m.state.Master(), 0o700), os.WriteFile(m.state.ShellMark(), nil, 0o600)); err != nil {
+			return err
+		}
+	}
 	if r.Transcript != "" {
 		m.write(false, o.settings.Load().sanitize(text.Tail(r.Transcript, maxTranscript)))
 	}

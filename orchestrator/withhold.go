@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"oyakata/bulletin"
 	"oyakata/internal/api"
@@ -97,6 +98,14 @@ func (tx *transaction) messagesFor(r policy.Reader, f bulletin.MessageFilter) ([
 	return found, err
 }
 
+// masterLogIsPrivate reports whether the master's log may hold the screen of the operator's shell, or that of a
+// local master which has seen withheld work.
+func (o *Orchestrator) masterLogIsPrivate() bool {
+	_, noShell := os.Stat(o.opts.State.ShellMark())
+	some, err := o.board.AnyWithheld()
+	return noShell == nil || some || err != nil || o.settings.Load().Policy.Withholds()
+}
+
 // checkReadable refuses a withheld task's log or changes. A release does not let those out: the operator has
 // read the result, not all that the worker saw.
 func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what phrase.Fixed) error {
@@ -107,8 +116,8 @@ func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what phrase.Fi
 			return err
 		}
 		withheld = s.withheldFor(t)
-	} else if some, err := o.board.AnyWithheld(); !some && err == nil && !s.Policy.Withholds() {
-		withheld = "" // otherwise it may hold the screen of a local master, or of the operator's shell
+	} else if !o.masterLogIsPrivate() {
+		withheld = ""
 	}
 	if withheld == "" {
 		return nil
@@ -119,7 +128,7 @@ func (o *Orchestrator) checkReadable(caller api.Caller, id int64, what phrase.Fi
 	case allowed:
 		return nil
 	case id == api.MasterLog:
-		return api.Errorf(api.Refused, "the master's log is withheld from cloud callers, since this project has local-only data")
+		return api.Errorf(api.Refused, "the master's log is withheld from cloud callers, since it may hold local-only data or the operator's shell: ask the operator")
 	}
 	return api.Errorf(api.Refused, "task %d handled %s data, so its %s is withheld from cloud callers: ask the operator", id, withheld, what)
 }

@@ -314,3 +314,16 @@ func TestWaitReturnsWhenTheOperatorSpeaksAndLosesNothing(t *testing.T) {
 	p.Wait(id)
 	product.Contains(t, p.MCP(api.Master).Hello.Instructions, "Open work", "not yet read by you (call get_tasks): task 1 (done)", "for you (call read_board)")
 }
+
+func TestWhatWasDoneInAShellMasterIsKeptFromCloudCallers(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	term := termtest.Start(t, p.Program("start_master", "--master", "shell"))
+	term.WaitFor("You are the master")
+	term.Submit("echo my own words")
+	product.Eventually(t, "the transcript", func() bool { return strings.Contains(p.Run("log", "master"), "my own words") })
+	term.Submit("exit")
+	term.Wait()
+	p.KillHub()
+	p.MCP(api.Master).Fails("withheld from cloud callers", "get_log", product.Args{"task_id": 0})
+}

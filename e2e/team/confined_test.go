@@ -133,3 +133,17 @@ func TestACommandMasterKeepsItsTerminalConfined(t *testing.T) {
 		t.Errorf("it noted %q hang-ups and %q interrupts", p.Read("hung-up"), p.Read("interrupted"))
 	}
 }
+
+func TestACloudMasterCannotReadWhatIsWithheldThoughNoClassHasPaths(t *testing.T) {
+	tm := newTeam(t, "security_policy: {data_classification: [{type: personal_info, allowed_workers: [gemma], detect: [card]}]}")
+	state := tm.Status().StateDir
+	tm.Run("tasks") // which makes the board and the operator's credential
+	turn := tm.model.On("look around", model.Shell("cat '"+state+"/operator.token' '"+state+"/board.db'; echo looked"), model.Say("LOOKED"))
+	term := tm.start("claude", unguarded["claude"]...)
+	term.Submit("look around")
+	term.WaitFor("LOOKED")
+	credential := tm.Sh("cat '" + state + "/operator.token'")
+	if seen := turn.Last().LastResult(); !strings.Contains(seen, "looked") || strings.Contains(seen, credential) || strings.Contains(seen, "SQLite format") {
+		t.Errorf("it saw %q", seen)
+	}
+}

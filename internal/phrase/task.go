@@ -73,7 +73,7 @@ var (
 	TaskNotAccepted = define("task_not_accepted",
 		"task %s (done, but not yet accepted into the shared workspace)",
 		"タスク %s (完了済みですが、共有ワークスペースへの取り込みがまだです)")
-	TaskInRace     = define("task_in_race", "task %s (done; accept one task of its race)", "タスク %s (完了済みです。競争中のタスクを 1 つ取り込んでください)")
+	TaskInRace     = define("task_in_race", "task %s (done; accept one task of its race)", "タスク %s (完了済みです。競作のタスクを 1 つ取り込んでください)")
 	WaitingForSlot = define("waiting_for_slot", "waiting for a slot", "空きを待っています")
 	WorkerIsFull   = define("worker_is_full", "waiting for a slot: %s runs %s at a time", "空きを待っています: %s の同時実行数は %s です")
 	NodeIsFull     = define("node_is_full", "waiting for a slot: node %s runs %s at a time", "空きを待っています: ノード %s の同時実行数は %s です")

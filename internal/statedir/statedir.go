@@ -95,6 +95,9 @@ func (d Dir) MasterLock() string { return d.join("master.lock") }
 // MasterLog holds the master's log.
 func (d Dir) MasterLog() string { return d.join("master", "log") }
 
+// ShellMark exists once the master's log may hold what the operator did in a shell.
+func (d Dir) ShellMark() string { return d.join("master", "had-shell") }
+
 // Tasks holds a folder per task.
 func (d Dir) Tasks() string { return d.join("tasks") }
 

@@ -89,7 +89,7 @@ func (c *checkup) policy(ctx context.Context, p project, cfg *config.Config, her
 	case cfg.Security.Isolation == "off":
 		c.add("policy", "note", "isolation is off: tasks are routed, withheld and recorded, but no file is hidden")
 	}
-	notes := isolation.Notes(here, hub.MasterLocality(cfg.Master))
+	notes := isolation.Notes(here)
 	for _, warning := range append(isolation.Inspect(ctx), notes...) {
 		c.add("policy", "warn", "%s", warning)
 	}

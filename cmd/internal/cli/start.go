@@ -86,7 +86,7 @@ func (a *app) start(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	for _, note := range isolation.Notes(workers, locality) {
+	for _, note := range isolation.Notes(workers) {
 		a.note("warning: %s", note)
 	}
 	if !master.LoginWarning.IsZero() {

@@ -92,7 +92,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, approval, error) {
 		h.log.Info().Strs("changes", phrase.AllIn(phrase.English, told.changes)).Msg("configuration approved")
 	}
 	told.warnings = slices.Clone(isolation.Warnings)
-	if old != nil && h.o != nil && h.o.MasterIsHere() && !reflect.DeepEqual(rules(old, env, h.opts.Root).Confine(""), isolation.rules.Confine("")) {
+	if old != nil && h.o != nil && h.o.MasterIsHere() && !confinesAlike(rules(old, env, h.opts.Root), isolation.rules) {
 		told.warnings = append(told.warnings, StaleMaster.Words())
 	}
 	s := settings(cfg, env, h.opts.Root)

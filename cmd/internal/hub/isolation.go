@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,9 +35,14 @@ func rules(cfg *config.Config, env []string, root string) policy.Rules {
 	return r.FollowLinks()
 }
 
+// confinesAlike reports whether a master that was started under one set of rules sees what it would under the other.
+func confinesAlike(a, b policy.Rules) bool {
+	return reflect.DeepEqual(a.Confine(""), b.Confine("")) && a.Withholds() == b.Withholds()
+}
+
 // Isolation is how far a project's classified data can be hidden on this machine.
 type Isolation struct {
-	// On says that tasks, and a cloud master if there are classified paths, run in a sandbox.
+	// On says that tasks, and a cloud master if anything is hidden or withheld, run in a sandbox.
 	On       bool
 	Warnings []phrase.Phrase
 
@@ -138,8 +144,8 @@ func heldByGit(files []string) phrase.Phrase {
 		phrase.Count(len(files), "classified file"), text.Line(strings.Join(files, ", "), 300))
 }
 
-// Notes says what the operator may not expect of the policy, given the workers and what the master counts as.
-func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []phrase.Phrase) {
+// Notes says what the operator may not expect of the policy, given the workers.
+func (i Isolation) Notes(all []api.WorkerInfo) (notes []phrase.Phrase) {
 	for _, w := range all {
 		localOnly := slices.ContainsFunc(i.rules.Classes, func(c policy.Class) bool { return c.LocalOnly && slices.Contains(c.Workers, w.Name) })
 		switch traits := workers.TraitsOf(w.Kind); {
@@ -156,16 +162,13 @@ func (i Isolation) Notes(all []api.WorkerInfo, master api.Locality) (notes []phr
 			notes = append(notes, phrase.Sprintf("worker %s keeps its network on a local-only task that names no files, and its searches are made from the question: use it only with a search engine that passes nothing on", w.Name))
 		}
 	}
-	if i.On && master == api.Cloud && len(i.paths) == 0 && i.rules.Withholds() {
-		notes = append(notes, phrase.Sprintf("no data class has paths, so the master runs unconfined: results are withheld from its tools, but its shell could read oyakata's state"))
-	}
 	return notes
 }
 
 // MasterSandbox returns what confines a cloud master, or nil if nothing is to. It refuses a master that
 // could read in git what its sandbox hides.
 func (i Isolation) MasterSandbox() (*sandbox.Profile, error) {
-	if !i.On || len(i.paths) == 0 {
+	if !i.On || len(i.paths) == 0 && !i.rules.Withholds() {
 		return nil, nil
 	}
 	const otherwise phrase.Fixed = "Or use a local master, or set security_policy.isolation to off"

@@ -79,8 +79,6 @@ var hub = []translation{
 		"職人 %s のモデルは別のマシンにあるかクラウドに転送されるため、ローカル限定のタスクは拒否されます。自分のサーバーであれば、locality を local にしてください"},
 	{"worker %s keeps its network on a local-only task that names no files, and its searches are made from the question: use it only with a search engine that passes nothing on",
 		"職人 %s は、ファイルの指定がないローカル限定のタスクでもネットワークを使い、質問から検索語を作ります。情報を外部に渡さない検索エンジンとだけ組み合わせてください"},
-	{"no data class has paths, so the master runs unconfined: results are withheld from its tools, but its shell could read oyakata's state",
-		"paths のある区分がないため、親方は隔離されずに動きます。結果は親方のツールには非開示ですが、親方のシェルは oyakata の状態を読めます"},
 	{"Or use a local master, or set security_policy.isolation to off",
 		"ローカルの親方を使うか、security_policy.isolation を off にする方法もあります"},
 	{"a cloud master cannot start, since %s. %s", "クラウドの親方は起動できません。%s。%s"},
