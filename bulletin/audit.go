@@ -17,7 +17,9 @@ import (
 
 const (
 	auditColumns = `seq, time, level, action, who, task_id, trace_id, class, rule, worker, model, endpoint,
-		locality, prompt_hash, detail, prev_hash, hash, detail_words, endpoint_words`
+		locality, prompt_hash, detail, prev_hash, hash`
+	// auditPhraseColumns follow those. No hash covers them.
+	auditPhraseColumns = `, detail_words, endpoint_words`
 	// lostHead stands for the head's hash once its record has been deleted. It matches no row, so
 	// the next row keeps the break on record.
 	lostHead = "lost"
@@ -67,7 +69,7 @@ func (tx *Tx) appendAudit(r api.AuditRow) error {
 	for written := int64(0); written == 0; {
 		r.Seq++
 		r.Hash = auditHash(r)
-		result, err := tx.db.ExecContext(context.Background(), `INSERT INTO audit (`+auditColumns+`)
+		result, err := tx.db.ExecContext(context.Background(), `INSERT INTO audit (`+auditColumns+auditPhraseColumns+`)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq) DO NOTHING`,
 			r.Seq, r.Time.UnixMilli(), r.Level, r.Action, r.Who, r.TaskID, r.TraceID, r.Class, r.Rule, r.Worker,
 			r.Model, r.Endpoint, string(r.Locality), r.PromptHash, r.Detail, r.PrevHash, r.Hash, translatable(r.DetailWords), translatable(r.EndpointWords))
@@ -105,7 +107,7 @@ func (v View) AuditRows(q api.AuditQuery) (api.AuditPage, error) {
 	if q.Limit <= 0 || q.Limit > api.MaxList {
 		q.Limit = api.MaxList
 	}
-	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+` FROM audit WHERE `+where.sql+` ORDER BY seq DESC LIMIT +?`, append(where.args, q.Limit+1)...)
+	rows, err := collect(v, scanAudit, `SELECT `+auditColumns+auditPhraseColumns+` FROM audit WHERE `+where.sql+` ORDER BY seq DESC LIMIT +?`, append(where.args, q.Limit+1)...)
 	if err != nil {
 		return api.AuditPage{}, phrase.Errorf("cannot read the audit trail: %w", err)
 	}

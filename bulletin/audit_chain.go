@@ -17,7 +17,7 @@ const (
 
 // walkAudit streams the rows that a clause selects, for as long as visit returns true.
 func (v View) walkAudit(clause string, visit func(api.AuditRow) bool) error {
-	rows, err := v.db.QueryContext(context.Background(), `SELECT `+auditColumns+` FROM audit `+clause)
+	rows, err := v.db.QueryContext(context.Background(), `SELECT `+auditColumns+auditPhraseColumns+` FROM audit `+clause)
 	if err != nil {
 		return err
 	}

@@ -144,7 +144,7 @@ func (tr *trail) damage(t *rapid.T) int64 {
 		return 0
 	case "insert":
 		forged := api.AuditRow{Seq: last.Seq + 1, Time: last.Time, PrevHash: last.Hash}
-		tr.sql(`INSERT INTO audit VALUES (?, ?, '', '', '', 0, '', '', '', '', '', '', '', '', '', ?, ?)`, forged.Seq, forged.Time.UnixMilli(), forged.PrevHash, auditHash(forged))
+		tr.sql(`INSERT INTO audit VALUES (?, ?, '', '', '', 0, '', '', '', '', '', '', '', '', '', ?, ?, '', '')`, forged.Seq, forged.Time.UnixMilli(), forged.PrevHash, auditHash(forged))
 		return forged.Seq
 	case "swap":
 		other := rows[0].Seq

@@ -20,7 +20,7 @@ const credential = "the-operator's-credential"
 
 // A client starts a hub by running its own program again, which here is this test.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 4 && os.Args[1] == api.HubCommand {
+	if len(os.Args) > 3 && os.Args[1] == api.HubCommand {
 		if err := runHubProcess(statedir.Dir(os.Args[3])); err != nil {
 			_ = json.NewEncoder(os.Stdout).Encode(api.Started{Error: &api.Error{Code: api.Invalid, Message: err.Error()}})
 		}

@@ -38,7 +38,7 @@ Be brief.
 		`workers.gemini.env.KEY: changed`,
 		`workers.gemini.env.NEW: added`,
 	})
-	equal(t, "same", phrase.AllIn(phrase.English, config.Changes(new, new)), nil)
+	equal(t, "same", config.Changes(new, new), nil)
 }
 
 func TestChangesShowsADriversOwnSettings(t *testing.T) {
@@ -109,5 +109,5 @@ func TestChangesSeesEveryField(t *testing.T) {
 	}
 	c.Master.Command, old.Master.Command = []string{"agent"}, []string{"agent"}
 	visit("Config", reflect.ValueOf(c).Elem(), func() {})
-	equal(t, "after restoring", phrase.AllIn(phrase.English, config.Changes(old, c)), nil)
+	equal(t, "after restoring", config.Changes(old, c), nil)
 }
