@@ -56,7 +56,7 @@ func TestARealMasterAndWorkerShowTheirWorkAndCostAndOneOfTwoAnswersCounts(t *tes
 	if task := p.Task("1"); task.State != api.Waiting {
 		t.Fatalf("Enter has sent a conversion that was under way: %+v", task)
 	}
-	product.Eventually(t, "the master to have the question", func() bool { return master.Turns() == 3 })
+	product.Eventually(t, "the master to have the question", func() bool { return strings.Contains(master.Last().LastResult(), "どのDB？") })
 	question <- p.Task("1").QuestionID
 	page.Click("Send")
 	term.WaitFor("All reported.")
@@ -68,7 +68,8 @@ func TestARealMasterAndWorkerShowTheirWorkAndCostAndOneOfTwoAnswersCounts(t *tes
 		t.Fatalf("the page's answer counted: %t; the master's: %t; %+v", pageWon, masterWon, task)
 	}
 	if masterWon { // what the operator typed is kept, and they are told
-		page.See("main", "SQLiteで")
+		page.Until(`document.querySelector("textarea").value.includes("SQLiteで")`)
+		page.See("main", "The task has moved on")
 	} else if refusal := master.Last().LastResult(); !strings.Contains(refusal, "was not sent") {
 		t.Errorf("the master was told %s", refusal)
 	}

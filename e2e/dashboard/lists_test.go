@@ -3,11 +3,14 @@
 package dashboard_test
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
+	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/testkit/browser"
 	"oyakata/internal/testkit/product"
@@ -29,6 +32,40 @@ func TestCautionsAreListedAndWithdrawnOneAtATime(t *testing.T) {
 		t.Error("the second click of a double click was heeded")
 	}
 	product.Contains(t, p.Run("board"), "the older")
+}
+
+func TestMessagesShowBehindManyHiddenFileDigests(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p.Run("post", "written before them all")
+	p.Run("stop")
+	board, err := bulletin.Open(filepath.Join(p.State, "board.db"), func(api.Event) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = board.Update(func(tx *bulletin.Tx) (err error) {
+		for i := range 120 {
+			err = errors.Join(err, tx.Post(&api.Message{Kind: api.KindFiles, From: "oyakata", Text: fmt.Sprint("modified: file-", i)}, nil, false))
+		}
+		return err
+	})
+	if err := errors.Join(err, board.Close()); err != nil {
+		t.Fatal(err)
+	}
+	page := signedIn(t, p)
+	page.Click("Board")
+	page.See("main", "written before them all")
+	page.Click("Show file changes")
+	page.See("main", "modified: file-119")
+}
+
+func TestTheWorkerFilterListsOnlyWorkersThatAreHere(t *testing.T) {
+	p, page := open(t, "workers: {coder: {command: [cat]}}")
+	p.Shell("true")
+	page.See(".filters", "coder")
+	if filters := browser.Eval[string](page, `document.querySelector(".filters").innerText`); strings.Contains(filters, "codex") {
+		t.Errorf("a CLI that is not installed is listed:\n%s", filters)
+	}
 }
 
 func TestAQuestionComesBeforeNewerFailuresAndThePlanMarksWhatTheyBlock(t *testing.T) {

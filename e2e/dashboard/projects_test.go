@@ -3,7 +3,6 @@
 package dashboard_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"oyakata/internal/api"
@@ -12,9 +11,9 @@ import (
 
 func TestTheSwitcherShowsOtherProjectsAndStartsOnlyTheOneThatIsOpened(t *testing.T) {
 	t.Parallel()
-	p := product.New(t, "")
-	shop := product.In(t, filepath.Join(filepath.Dir(p.Dir), "shop"), p.Env, "")
-	blog := product.In(t, filepath.Join(filepath.Dir(p.Dir), "<b>blog"), p.Env, "")
+	p := product.New(t, "").Sibling("first")
+	shop, blog := p.Sibling("shop"), p.Sibling("<b>blog")
+	p.Expect(p.Shell("true", "--title", "Where it began"), api.Done, "")
 	shop.Expect(shop.Shell("exit 1", "--title", "Mend the cart"), api.NeedsReview, "")
 	blog.Expect(blog.Shell("true"), api.Done, "")
 	shop.Run("stop")
@@ -35,6 +34,6 @@ func TestTheSwitcherShowsOtherProjectsAndStartsOnlyTheOneThatIsOpened(t *testing
 		t.Error("a hub that nobody asked for was started")
 	}
 	page.Click("Switch project")
-	page.Click(filepath.Base(p.Dir))
-	page.See("main", "No tasks yet")
+	page.Click("first")
+	page.See("main", "Where it began")
 }

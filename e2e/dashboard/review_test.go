@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +99,23 @@ workers: {coder: {command: [sh, -c, 'printf "one\ntwo\n" > made; cat']}}`)
 	product.Contains(t, p.Sh("git show topic"), "Make it", "+two")
 	if made := p.Read("made"); made != "" {
 		t.Errorf("the operator's files have %q", made)
+	}
+}
+
+func TestWorkLandsAsACommitWithoutTheOperatorsOwnEdits(t *testing.T) {
+	p, page := open(t, "")
+	p.Sh("git init -q; git config user.name Test; git config user.email test@example.com; echo first > mine; git add -A; git commit -qm first")
+	p.Expect(p.Shell("echo x > made", "--workspace", "worktree"), api.Done, "")
+	p.Write("mine", "edited\n")
+	page.Open(p.Status().URL + "/tasks/1/changes")
+	page.See(".change.add", "x")
+	page.Click("Accept as…")
+	choose(page, "dialog select", "commit")
+	page.Fill("Commit message (optional)", "Make it")
+	page.Click("Accept")
+	page.Until(`!document.querySelector("dialog")`)
+	if got := strings.Fields(p.Sh("git show --name-only --format=%s; git status --short")); !slices.Equal(got, []string{"Make", "it", "made", "M", "mine"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -10,10 +10,11 @@ import (
 	"oyakata/internal/testkit/product"
 )
 
-// englishProse matches three lower-case words in a row, other than in a command that is quoted.
+// englishProse matches three lower-case words in a row. It is not applied to what is quoted: a command, or the
+// answer of the test's model server.
 var (
 	englishProse = regexp.MustCompile(`\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b`)
-	quotedCode   = regexp.MustCompile("`[^`]*`|oyakata [ -~]*")
+	quotedCode   = regexp.MustCompile("`[^`]*`|oyakata [ -~]*|404 page not found")
 )
 
 // inJapanese runs a command, and requires some words, and no English sentence, in all that it prints.

@@ -14,10 +14,7 @@ func TestProjectsSaysWhatNeedsYouEverywhereAndStartsNoHub(t *testing.T) {
 	t.Parallel()
 	here := product.New(t, "")
 	product.Contains(t, here.Run("projects"), "No project has run yet")
-	sibling := func(name string) *product.Project {
-		return product.In(t, filepath.Join(filepath.Dir(here.Dir), name), here.Env, "")
-	}
-	busy, gone, forgotten, damaged := sibling("忙しい"), sibling("gone"), sibling("forgotten"), sibling("damaged")
+	busy, gone, forgotten, damaged := here.Sibling("忙しい"), here.Sibling("gone"), here.Sibling("forgotten"), here.Sibling("damaged")
 	busy.Expect(busy.Shell("exit 1"), api.NeedsReview, "")
 	busy.Expect(busy.Shell("echo x > x", "--workspace", "worktree"), api.Done, "")
 	busy.Shell("true", "--after", "1")

@@ -143,7 +143,7 @@ func (r reader) readStep(n yamlfile.Node, name string, line int, defaults api.De
 		m.Get("name").Errorf("the step is named by its key: use title for other words")
 	}
 	s := step{Step: api.Step{Name: yamlfile.Fold(name), Delegation: r.readShared(m, defaults)}, line: line}
-	prompt := m.Require("prompt", "what to do")
+	prompt := m.Require("prompt", `"..."`)
 	isScript := r.IsScript(api.SplitWorkers(s.Worker)[0])
 	if isScript {
 		s.Prompt = r.fillScript(prompt, prompt.Text())

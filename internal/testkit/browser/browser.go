@@ -189,7 +189,8 @@ const aim = `(e => {
 func (p *Page) Click(name string) {
 	p.t.Helper()
 	control := fmt.Sprintf(`[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("button, a, input, textarea, summary")]
-		.find(e => [e.ariaLabel, e.placeholder, e.labels?.[0]?.firstChild?.textContent, e.innerText].some(n => n?.trim() == %s))`, quote(name))
+		.find(e => [e.ariaLabel, e.ariaDescription, e.placeholder, e.labels?.[0]?.firstChild?.textContent, e.labels?.[0]?.innerText,
+			e.innerText, e.matches("button") ? e.querySelector("strong")?.innerText : null].some(n => n?.trim() == %s))`, quote(name))
 	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(15 * time.Millisecond) {
 		p.Until(control)
 		at := Eval[[2]float64](p, aim+"("+control+")")

@@ -99,6 +99,16 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 	return p
 }
 
+// Sibling makes another project of the same user, beside p. Its state folder is in the default place, where
+// `oyakata projects` looks.
+func (p *Project) Sibling(name string) *Project {
+	p.T.Helper()
+	other := In(p.T, filepath.Join(filepath.Dir(p.Dir), name), p.Env, "")
+	other.Env = append(other.Env, "OYAKATA_STATE_DIR=")
+	other.State = other.Status().StateDir
+	return other
+}
+
 // useBin makes the project run the programs in dir, and puts dir first on its PATH.
 func (p *Project) useBin(dir string) {
 	p.bin = dir

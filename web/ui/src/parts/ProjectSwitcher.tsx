@@ -21,7 +21,7 @@ export function ProjectSwitcher({ path }: { path: string }) {
   const elsewhere = projects.data?.reduce((sum, p) => sum + (p.current || p.gone ? 0 : p.needs_you), 0) ?? 0;
   return (
     <>
-      <button className="quiet switcher" popoverTarget={list} title={path} aria-label={w.projects.open} onClick={() => void projects.refetch()}>
+      <button className="quiet switcher" popoverTarget={list} title={path} aria-description={w.projects.open} onClick={() => void projects.refetch()}>
         <strong>{baseName(path)}</strong>
         <ChevronsUpDown aria-hidden />
         {elsewhere > 0 && (
@@ -36,8 +36,6 @@ export function ProjectSwitcher({ path }: { path: string }) {
           <button
             key={p.state_dir}
             className="quiet"
-            aria-label={plain(baseName(p.path))}
-            aria-description={`${plain(p.path)}: ${describe(p, w.projects)}`}
             aria-current={p.current || undefined}
             aria-busy={opening.isPending && opening.variables === p.path}
             disabled={p.gone}

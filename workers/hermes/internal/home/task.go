@@ -134,7 +134,7 @@ func parseTask(id, path string, raw []byte) (Task, error) {
 		return Task{}, err
 	}
 	m := file.Root().Mapping("id", "prompt", "created_at", "status", "options")
-	prompt := m.Require("prompt", `"what to research"`)
+	prompt := m.Require("prompt", `"..."`)
 	t := Task{
 		ID: id, Prompt: strings.TrimSpace(prompt.Text()), CreatedAt: readTime(m.Get("created_at"), path),
 		Status: m.Get("status").Enum(scheduled, scheduled, Running, Done, failed),
