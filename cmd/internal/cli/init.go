@@ -53,7 +53,7 @@ func (a *app) initCommand() *cobra.Command {
 		if !master.LoginWarning.IsZero() {
 			summary += a.say("Warning: %s\n", master.LoginWarning)
 		} else {
-			summary += a.say("The master will be %s.\n", master)
+			summary += a.say("The master will be %s.\n", master.Words())
 		}
 		return a.print(summary + a.say("Next: set project_goal in it, check the set-up with `oyakata doctor`, and run start_master."))
 	})
