@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -108,12 +109,13 @@ func (tx *transaction) checkAddsNoClass(t *bulletin.Task, words string) error {
 
 // confinement returns what the data policy keeps an attempt of t from, or nil for nothing. output is
 // t's output folder.
-func (s *Settings) confinement(t *bulletin.Task, output string) *workers.Confinement {
+func (s *Settings) confinement(ctx context.Context, t *bulletin.Task, output string) *workers.Confinement {
 	p := s.Policy.Confine(t.DataClass)
-	c := &workers.Confinement{Isolated: s.Isolated, HideGit: s.GitHoldsClassified, Own: p.Own, Linked: p.Linked, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
+	c := &workers.Confinement{Isolated: s.Isolated, Own: p.Own, Linked: p.Linked, Writable: p.Writable, Offline: p.Offline || t.WithheldFor != ""}
 	if !c.Isolated && !c.Offline && len(c.Own) == 0 {
 		return nil
 	}
+	c.HideGit = s.Isolated && s.GitHoldsClassified(ctx)
 	if t.WithheldFor != "" {
 		c.Output = output
 	}

@@ -72,8 +72,9 @@ type Settings struct {
 	Grants  workers.Grants
 
 	Policy policy.Rules
-	// GitHoldsClassified says that the project's history has classified files, so that a task in place must not see it.
-	GitHoldsClassified bool
+	// GitHoldsClassified reports whether the project's repository now has classified files, so that a task in place
+	// must not see it. It runs git, and is called only if Isolated.
+	GitHoldsClassified func(context.Context) bool
 	// Isolated says that tasks run in a sandbox that hides what is not theirs.
 	Isolated bool
 	Audit    Audit

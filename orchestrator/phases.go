@@ -235,7 +235,7 @@ func (e *execution) launchAt(place workspace.Place, phase workers.Phase, earlier
 	}
 	l.Job = workers.Job{
 		Delegation: e.delegation, Kind: a.Kind, Phases: e.phases(),
-		FollowUp: a.FollowUp != "", Resume: a.Resume, Earlier: earlier, Confine: s.confinement(t, state.Output(t.ID)),
+		FollowUp: a.FollowUp != "", Resume: a.Resume, Earlier: earlier, Confine: s.confinement(o.ctx, t, state.Output(t.ID)),
 		Vars: []string{
 			api.EnvTaskID + "=" + strconv.FormatInt(t.ID, 10),
 			api.EnvTraceID + "=" + t.TraceID,

@@ -59,6 +59,7 @@ func TestTheHubAndTheCommandsSpeakTheUsersLanguage(t *testing.T) {
 	inJapanese(p, "taks", "tasks の間違いではありませんか")
 	inJapanese(p, "undo", "引数 1 個が必要")
 	inJapanese(p, "wait --timeout soon", "--timeout の値として使えません")
+	inJapanese(p, "gc", "0 バイト")
 	inJapanese(p, "doctor", "正常", "隔離は無効です")
 
 	// The same hub and the same rows, for another reader, a program and a model.

@@ -116,6 +116,16 @@ func TestSandboxKeepsClassifiedHistoryFromTheCloud(t *testing.T) {
 	product.Contains(t, p.Try("doctor").Out, "a task in place gets no repository", "data/people/list")
 }
 
+func TestSandboxHidesAClassifiedFileThatIsCommittedWhileTheHubRuns(t *testing.T) {
+	p, _ := newProject(t, `security_policy: {data_classification: [{type: personal, allowed_workers: [gemma], paths: ["data/people/**"]}]}`)
+	p.Sh("git add -A; git commit -q --allow-empty -m clean")
+	succeeds(p, "full", "git log")
+	p.Sh("mkdir -p data/people; echo CANARY > data/people/list; git add -A; git commit -qm add; git rm -qr --cached data; git commit -qm untrack")
+	for _, access := range []string{"read", "edit", "full"} {
+		succeeds(p, access, "fails git log -p; fails cat .git/HEAD")
+	}
+}
+
 func TestSandboxInPlaceGuardsWhatRunsUnconfinedAndNamesWhatAppears(t *testing.T) {
 	p, _ := newProject(t, "hooks: [{on: task.needs_review, run: sh ./scripts/notify}]")
 	p.Sh("mkdir scripts .githooks; touch scripts/notify lefthook.yml; ln -s lefthook.yml .envrc")

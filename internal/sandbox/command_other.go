@@ -4,8 +4,9 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"os/exec"
+
+	"oyakata/internal/phrase"
 )
 
 // Available reports ErrUnavailable.

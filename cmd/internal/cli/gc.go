@@ -27,7 +27,10 @@ func (a *app) gcCommand() *cobra.Command {
 		for _, ref := range removed.Refs {
 			kept += "\n" + a.say("Work that was never accepted stays at %s, in the state folder's merge/store.git", ref)
 		}
-		tasks, size := phrase.Count(len(removed.Tasks), "task"), text.Size(removed.Bytes)
+		tasks, size := phrase.Count(len(removed.Tasks), "task"), phrase.Text(text.Size(removed.Bytes))
+		if removed.Bytes < 10<<10 { // below this, Size writes an English word
+			size = phrase.Sprintf("%d bytes", removed.Bytes)
+		}
 		if r.DryRun {
 			return a.report(removed, "Would remove %s, %s.%s", tasks, size, kept)
 		}

@@ -96,7 +96,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, approval, error) {
 		told.warnings = append(told.warnings, StaleMaster.Words())
 	}
 	s := settings(cfg, env, h.opts.Root)
-	s.Isolated, s.GitHoldsClassified = isolation.On, isolation.GitHoldsClassified()
+	s.Isolated, s.GitHoldsClassified = isolation.On, isolation.GitHoldsClassified
 	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, string(h.opts.State)) })
 	s.Audit.Changes = told.changes
 	h.clusterConfig = clusterConfig(cfg, h.opts.Root)

@@ -50,6 +50,7 @@ type Isolation struct {
 	env    []string
 	state  statedir.Dir
 	paths  []string // every classified pattern
+	search *userrepo.Search
 	inGit  []string // the classified files in git's index and history
 	gitErr error    // why inGit may not be all of them
 }
@@ -59,6 +60,7 @@ type Isolation struct {
 func Isolate(ctx context.Context, cfg *config.Config, env []string, root string, state statedir.Dir) (Isolation, error) {
 	r := rules(cfg, env, root)
 	i := Isolation{rules: r, env: env, state: state, paths: r.Confine("").Hide}
+	i.search = &userrepo.Search{Root: root, Env: env, Classified: r.Classified}
 	if r.Withholds() && inside(string(state), root) {
 		i.Warnings = append(i.Warnings, phrase.Sprintf("security_policy: the state folder, which holds all that is withheld, is in the project, where `git add` would take it: set OYAKATA_STATE_DIR to a folder outside"))
 	}
@@ -89,12 +91,19 @@ func Isolate(ctx context.Context, cfg *config.Config, env []string, root string,
 	if len(inexact) > 0 {
 		warn(api.Invalid, "only whole folders can be hidden reliably, and of %s only the files that exist as an agent starts are: move them into a folder, and name it like data/customers/**", strings.Join(inexact, ", "))
 	}
-	i.inGit, i.gitErr = i.classifiedInGit(ctx, true)
+	i.inGit, i.gitErr = i.classifiedInGit(ctx)
 	return i, refusal
 }
 
-// GitHoldsClassified reports whether the project's repository has, or may have, classified files.
-func (i Isolation) GitHoldsClassified() bool { return len(i.inGit) > 0 || i.gitErr != nil }
+// GitHoldsClassified reports whether the project's repository has, or may have, classified files that a task
+// must not see. It looks again each time, since the operator may have committed one.
+func (i Isolation) GitHoldsClassified(ctx context.Context) bool {
+	if !i.On || len(i.inGit) > 0 || i.gitErr != nil {
+		return i.On
+	}
+	held, err := i.classifiedInGit(ctx)
+	return len(held) > 0 || err != nil
+}
 
 // inside reports whether a folder, which need not exist yet, is in root.
 func inside(folder, root string) bool {
@@ -112,7 +121,7 @@ func (i Isolation) Inspect(ctx context.Context) []phrase.Phrase {
 	warnings := slices.Clone(i.Warnings)
 	held := i.inGit
 	if !i.On {
-		held, _ = i.classifiedInGit(ctx, true) // doctor's line on git reports one that fails
+		held, _ = i.classifiedInGit(ctx) // doctor's line on git reports one that fails
 	}
 	switch {
 	case len(held) > 0 && i.On:
@@ -130,12 +139,12 @@ func (i Isolation) Inspect(ctx context.Context) []phrase.Phrase {
 	return warnings
 }
 
-// classifiedInGit returns the classified files that git tracks, and with history those that it ever did.
-func (i Isolation) classifiedInGit(ctx context.Context, history bool) ([]string, error) {
+// classifiedInGit returns the classified files that git tracks, or ever did.
+func (i Isolation) classifiedInGit(ctx context.Context) ([]string, error) {
 	if len(i.paths) == 0 {
 		return nil, nil
 	}
-	return userrepo.Held(ctx, i.rules.Root, i.env, i.rules.Classified, history)
+	return i.search.Held(ctx)
 }
 
 // heldByGit says that git holds these classified files, with the remedy.

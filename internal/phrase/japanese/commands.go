@@ -249,6 +249,7 @@ var commands = []translation{
 		"ハブは起動していません。ハブを必要とするコマンドを実行すると起動します。\nプロジェクト: %s\n状態の保存先: %s"},
 	{"\nNodes:   %s", "\nノード:       %s"},
 	{"\nNode:    %s: %s", "\nノード:       %s: %s"},
+	{"%d bytes", "%s バイト"},
 	{"\nHeld:    %s", "\n停止中:       %s"},
 	{"\nHook:    hooks[%d] has %s to finish, the oldest from %s ago",
 		"\nフック:       hooks[%s] に未処理の%sがあります。最も古いものは %s 前です"},

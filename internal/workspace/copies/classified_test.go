@@ -139,7 +139,7 @@ func TestClassifiedPathsAreRelativeToTheProject(t *testing.T) {
 	f.open(f.path("app"))
 	f.classify("key", "../hr/")
 	f.start("t").has(files{"app/a": "a", "key": "public"})
-	held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, false)
+	held, err := f.search().Held(ctx)
 	check(t, err)
 	sameNames(t, held, "../hr/x", "key")
 }
@@ -161,12 +161,35 @@ func TestHeldLooksEverywhereThatGitKeepsFiles(t *testing.T) {
 	f.git("rm", "-q", "--cached", "hr/head")
 	f.classify("hr/")
 
-	held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, false)
-	check(t, err)
-	sameNames(t, held, "hr/head", "hr/名簿")
-	held, err = userrepo.Held(ctx, f.root, f.env, f.isClassified, true)
+	held, err := f.search().Held(ctx)
 	check(t, err)
 	sameNames(t, held, "hr/branch", "hr/head", "hr/past", "hr/stash1", "hr/stash2", "hr/名簿")
+}
+
+func (f *fixture) search() *userrepo.Search {
+	return &userrepo.Search{Root: f.root, Env: f.env, Classified: f.isClassified}
+}
+
+func TestARepeatedSearchFindsNewCommitsThoughOldOnesWerePruned(t *testing.T) {
+	f := setup(t, files{"a": "a"})
+	f.classify("hr/")
+	search := f.search()
+	held, err := search.Held(ctx)
+	check(t, err)
+	sameNames(t, held)
+
+	f.git("commit", "-q", "--amend", "-m", "reworded")
+	f.git("reflog", "expire", "--expire=now", "--all")
+	f.git("gc", "-q", "--prune=now")
+	f.write(files{"hr/brief": "1"})
+	f.commit("add")
+	f.remove("hr/brief")
+	f.commit("remove")
+	for range 2 {
+		held, err = search.Held(ctx)
+		check(t, err)
+		sameNames(t, held, "hr/brief")
+	}
 }
 
 func TestHeldNeedsNeitherGitNorACommit(t *testing.T) {
@@ -178,7 +201,7 @@ func TestHeldNeedsNeitherGitNorACommit(t *testing.T) {
 	} {
 		lose()
 		f.classify("hr/")
-		held, err := userrepo.Held(ctx, f.root, f.env, f.isClassified, true)
+		held, err := f.search().Held(ctx)
 		check(t, err)
 		sameNames(t, held)
 	}

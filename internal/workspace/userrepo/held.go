@@ -7,6 +7,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"oyakata/internal/environ"
@@ -20,49 +22,61 @@ const (
 	heldTimeout = 20 * time.Second
 )
 
-// Held returns the classified files that the repository around root holds: those in the index or HEAD,
-// and with history those in any commit of any ref or of the stash. Their paths, and those that classified
-// is given, are relative to root. It stops at 1,000 files. If 20 seconds do not suffice, it returns what it
-// has found and an error. With no git or no repository there are none.
-func Held(ctx context.Context, root string, env []string, classified func(path string) bool, history bool) (files []string, err error) {
-	program, noGit := environ.LookPath(env, "git")
-	around, inRepository := gitrepo.Around(root)
+// Search looks for classified files in the repository around Root. It reads each commit only once, so it is
+// cheap to repeat.
+type Search struct {
+	Root string
+	Env  []string
+	// Classified is given paths relative to Root.
+	Classified func(path string) bool
+
+	mutex    sync.Mutex
+	found    map[string]bool
+	searched []string // commits whose whole history has been read
+}
+
+// Held returns the classified files, relative to Root, that are in the index or in any commit of a ref or
+// the stash, and those that earlier calls found. It stops at 1,000 files. If 20 seconds do not suffice, it
+// returns what it has found and an error. With no git or no repository there are none.
+func (s *Search) Held(ctx context.Context) (files []string, err error) {
+	program, noGit := environ.LookPath(s.Env, "git")
+	around, inRepository := gitrepo.Around(s.Root)
 	if noGit != nil || !inRepository {
 		return nil, ctx.Err()
 	}
-	r, _ := At(program, env, around.Top)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.found == nil {
+		s.found = map[string]bool{}
+	}
+	r, _ := At(program, s.Env, around.Top)
 	timed, cancel := context.WithTimeout(ctx, heldTimeout)
 	defer cancel()
-	found := map[string]bool{}
-	err = r.everyPath(timed, history, func(name string) {
-		path, _ := filepath.Rel(root, filepath.Join(r.Top, name)) // both are absolute
-		if len(found) < maxHeld && classified(path) {
-			found[path] = true
+	err = s.visitNewPaths(timed, r, func(name string) {
+		path, _ := filepath.Rel(s.Root, filepath.Join(r.Top, name)) // both are absolute
+		if len(s.found) < maxHeld && s.Classified(path) {
+			s.found[path] = true
 		}
-		if len(found) == maxHeld {
+		if len(s.found) == maxHeld {
 			cancel()
 		}
 	})
 	switch {
-	case len(found) == maxHeld:
+	case len(s.found) == maxHeld:
 		err = nil
 	case ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
 		err = phrase.Errorf("the search of git for classified files was stopped after %s: finish it with `git log --all -- PATH`", text.Span(heldTimeout))
 	}
-	return slices.Sorted(maps.Keys(found)), err
+	return slices.Sorted(maps.Keys(s.found)), err
 }
 
-// everyPath visits each path in the index and HEAD and, with history, in every commit. It may visit one twice.
-func (r Repo) everyPath(ctx context.Context, history bool, visit func(path string)) error {
-	out := &splitter{visit: visit}
-	if err := r.Stream(ctx, out, "ls-files", "-z"); err != nil {
+// visitNewPaths visits each path in the index, and in the commits that s has not read. It may visit one twice.
+func (s *Search) visitNewPaths(ctx context.Context, r Repo, visit func(path string)) error {
+	if err := r.Stream(ctx, &splitter{visit: visit}, "ls-files", "-z"); err != nil {
 		return err
 	}
-	head, err := r.Head(ctx)
-	if err == nil && head != "" {
-		err = r.Stream(ctx, out, "ls-tree", "-r", "-z", "--name-only", head)
-	}
-	if err != nil || !history {
+	refs, err := r.Output(ctx, "rev-list", "--no-walk", "--all", "--")
+	if err != nil {
 		return err
 	}
 	// Only the newest stash has a ref, so the others are read from its log. The glob allows for there being none.
@@ -70,13 +84,22 @@ func (r Repo) everyPath(ctx context.Context, history bool, visit func(path strin
 	if err != nil {
 		return err
 	}
-	return r.pathsInHistory(ctx, stashes, visit, "--all")
+	tips := strings.Fields(refs + " " + stashes)
+	revisions := slices.Clone(tips)
+	for _, commit := range s.searched {
+		revisions = append(revisions, "^"+commit)
+	}
+	// A commit that was read earlier may have been pruned since.
+	if err := r.pathsInHistory(ctx, strings.Join(revisions, "\n"), visit, "--ignore-missing"); err != nil {
+		return err
+	}
+	s.searched = tips
+	return nil
 }
 
-// pathsInHistory visits each path in some commits, one to a line, and in their ancestors. Options of
-// git rev-list may name more commits.
-func (r Repo) pathsInHistory(ctx context.Context, tips string, visit func(path string), options ...string) error {
-	commits, err := r.WithStdin(tips+"\n").Output(ctx, append([]string{"rev-list", "--stdin"}, options...)...)
+// pathsInHistory visits each path in the commits that git rev-list finds for some revisions, one to a line.
+func (r Repo) pathsInHistory(ctx context.Context, revisions string, visit func(path string), options ...string) error {
+	commits, err := r.WithStdin(revisions+"\n").Output(ctx, slices.Concat([]string{"rev-list"}, options, []string{"--stdin"})...)
 	if err != nil || commits == "" {
 		return err
 	}
