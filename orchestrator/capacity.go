@@ -199,7 +199,7 @@ func (c *capacity) whyHeld(t *bulletin.Task) phrase.Phrase {
 		return phrase.OpenTicket.With()
 	}
 	if p := shownRequest(c.board, t); p != nil {
-		return phrase.AsksPermission.With(phrase.AskedFor(p.Kind, p.Subject), t.ID, p.ID, p.ExpiresAt.Local().Format("15:04:05 MST"))
+		return phrase.AsksPermission.With(p.Kind.Describe(p.Subject), t.ID, p.ID, p.ExpiresAt.Local().Format("15:04:05 MST"))
 	}
 	if t.State == api.Running && t.Verdict() == api.VerdictPending {
 		return c.whyReviewWaits(t)

@@ -228,7 +228,7 @@ func (tx *transaction) requestMeant(t *bulletin.Task, named int64) (*bulletin.Pe
 		}
 		if p.State == permission.Pending || p.State == permission.Unanswered && p.Attempt == t.Attempts {
 			state := map[permission.State]phrase.Fixed{permission.Pending: "still open", permission.Unanswered: "unanswered"}[p.State]
-			choices = phrase.Sprintf("%s\n  --request %d: %s (%s)", choices, p.ID, phrase.AskedFor(p.Kind, p.Subject), state)
+			choices = phrase.Sprintf("%s\n  --request %d: %s (%s)", choices, p.ID, p.Kind.Describe(p.Subject), state)
 			hasJustGone = hasJustGone || p.State == permission.Unanswered && tx.Now.Sub(p.ExpiresAt) < readingTime
 		}
 	}
@@ -273,7 +273,7 @@ func (tx *transaction) auditPendingRequests(t *bulletin.Task) error {
 }
 
 func (tx *transaction) auditDecision(caller api.Caller, t *bulletin.Task, p *bulletin.Permission) error {
-	row := api.AuditRow{Action: api.AuditDeny, PromptHash: p.Digest, DetailWords: phrase.KindOf(p.Kind).Words()}
+	row := api.AuditRow{Action: api.AuditDeny, PromptHash: p.Digest, DetailWords: p.Kind.Noun().Words()}
 	if p.State == permission.Allowed {
 		row.Action = api.AuditGrant
 	}

@@ -129,7 +129,7 @@ func (o *Orchestrator) reportUnanswered(r *api.Report, say reportWriter, tasks [
 			return err
 		}
 		if i := slices.IndexFunc(all, func(p bulletin.Permission) bool { return p.State == permission.Unanswered && p.Attempt == t.Attempts }); i >= 0 {
-			detail := phrase.Sprintf("went without the %s %s", phrase.KindOf(all[i].Kind), all[i].Subject)
+			detail := phrase.Sprintf("went without the %s %s", all[i].Kind.Noun(), all[i].Subject)
 			r.NeedsYou = append(r.NeedsYou, say.item(t, detail, commandToAllow(all[i].Request, all[i].ID)+"; oyakata reply ID 'try again'"))
 		}
 	}
@@ -161,7 +161,7 @@ func (say reportWriter) needsOperatorNow(waiting, unfinished []api.Task) []api.R
 		hasRivalDone := t.Race != nil && slices.ContainsFunc(t.Race.Candidates, func(c api.Candidate) bool { return c.State == api.Done })
 		switch {
 		case t.Permission != nil:
-			asked := phrase.Sprintf("asks for the %s %s", phrase.KindOf(t.Permission.Kind), t.Permission.Subject)
+			asked := phrase.Sprintf("asks for the %s %s", t.Permission.Kind.Noun(), t.Permission.Subject)
 			command := commandToAllow(permission.Request{Kind: t.Permission.Kind, Subject: t.Permission.Subject}, t.Permission.ID)
 			questions = append(questions, say.item(t, asked, command))
 		case t.State == api.Waiting:

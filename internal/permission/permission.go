@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/wait"
 )
 
@@ -24,6 +25,17 @@ const (
 	Edit    Kind = "edit"    // paths, one to a line
 	Tool    Kind = "tool"    // the name and the input of any other call
 )
+
+// Noun names the kind.
+func (k Kind) Noun() phrase.Fixed {
+	return map[Kind]phrase.Fixed{Host: "host", Command: "command", Edit: "edit", Tool: "tool"}[k]
+}
+
+// Describe says what a request of this kind asks for.
+func (k Kind) Describe(subject string) phrase.Phrase {
+	codes := map[Kind]phrase.Code{Host: phrase.AsksForHost, Command: phrase.AsksForCommand, Edit: phrase.AsksForEdit, Tool: phrase.AsksForTool}
+	return codes[k].With(subject)
+}
 
 // MaxSubject bounds a Subject. A longer one is denied, since the operator could not read all of it.
 const MaxSubject = 4000

@@ -1,13 +1,11 @@
 package phrase
 
-import "oyakata/internal/permission"
-
 // What a task asks the operator to allow.
 var (
-	asksForHost    = define("asks_for_host", "to reach %s", "%s への接続")
-	asksForCommand = define("asks_for_command", "to run %s", "コマンドの実行: %s")
-	asksForEdit    = define("asks_for_edit", "to change %s", "ファイルの変更: %s")
-	asksForTool    = define("asks_for_tool", "to call %s", "ツールの呼び出し: %s")
+	AsksForHost    = define("asks_for_host", "to reach %s", "%s への接続")
+	AsksForCommand = define("asks_for_command", "to run %s", "コマンドの実行: %s")
+	AsksForEdit    = define("asks_for_edit", "to change %s", "ファイルの変更: %s")
+	AsksForTool    = define("asks_for_tool", "to call %s", "ツールの呼び出し: %s")
 
 	AsksPermission = define("asks_permission",
 		"it asks %s\nOnly the operator can answer, with `oyakata allow %s --request %s` or `oyakata deny %[2]s`. Unanswered, it is denied at %[4]s, and the task goes on",
@@ -24,14 +22,3 @@ var (
 		"To allow it for good, merge this line into AGENT.yaml, and run `oyakata reload`:\n%s",
 		"今後も許可するには、次の行を AGENT.yaml に加えて `oyakata reload` を実行してください:\n%s")
 )
-
-// AskedFor describes a request.
-func AskedFor(kind permission.Kind, subject string) Phrase {
-	codes := map[permission.Kind]Code{permission.Host: asksForHost, permission.Command: asksForCommand, permission.Edit: asksForEdit, permission.Tool: asksForTool}
-	return codes[kind].With(subject)
-}
-
-// KindOf names what a request is for.
-func KindOf(kind permission.Kind) Fixed {
-	return map[permission.Kind]Fixed{permission.Host: "host", permission.Command: "command", permission.Edit: "edit", permission.Tool: "tool"}[kind]
-}

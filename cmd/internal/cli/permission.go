@@ -25,7 +25,7 @@ func (a *app) allowCommand() *cobra.Command {
 			return err
 		}
 		defer a.noteRequest(decided.Task)
-		return a.report(decided, "task %d is allowed the %s %s\n%s", decided.ID, phrase.KindOf(decided.Answered.Kind), decided.Answered.Subject, phrase.GrantForGood.With(decided.Answered.Grant))
+		return a.report(decided, "task %d is allowed the %s %s\n%s", decided.ID, decided.Answered.Kind.Noun(), decided.Answered.Subject, phrase.GrantForGood.With(decided.Answered.Grant))
 	})
 	cmd.Flags().Var(&request, "request", requestUsage)
 	return cmd
@@ -46,7 +46,7 @@ func (a *app) denyCommand() *cobra.Command {
 			return err
 		}
 		defer a.noteRequest(decided.Task)
-		return a.report(decided, "task %d is denied the %s %s", decided.ID, phrase.KindOf(decided.Answered.Kind), decided.Answered.Subject)
+		return a.report(decided, "task %d is denied the %s %s", decided.ID, decided.Answered.Kind.Noun(), decided.Answered.Subject)
 	})
 	cmd.Flags().Var(&request, "request", requestUsage)
 	cmd.ValidArgsFunction = a.completeTasks

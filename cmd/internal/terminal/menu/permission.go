@@ -11,7 +11,7 @@ import (
 )
 
 func (m *model) askedFor(p api.Permission) string {
-	return phrase.AskedFor(p.Kind, p.Subject).In(m.Language)
+	return p.Kind.Describe(p.Subject).In(m.Language)
 }
 
 // openRequest shows all of what a task asks to be allowed. The answer is for that, whatever it asks by then.
