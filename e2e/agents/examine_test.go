@@ -30,7 +30,7 @@ func (a *agent) homeFiles() (names []string) {
 func TestExamine(t *testing.T) {
 	eachCLI(t, func(a *agent) {
 		info, before := a.cli.Info(), a.homeFiles()
-		if version, caveats, err := a.examine(); version != info.Tested || caveats != nil || err != nil {
+		if version, caveats, err := a.examine(); version != info.Tested || len(caveats) > 0 || err != nil {
 			a.Errorf("signed in: got %q, %q, %v", version, caveats, err)
 		}
 		if after := a.homeFiles(); !slices.Equal(before, after) {

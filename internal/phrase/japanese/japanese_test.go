@@ -40,8 +40,12 @@ type listedPackage struct {
 // programPackages lists the packages of the programs, and all that they import.
 func programPackages(t *testing.T) (all []listedPackage) {
 	args := []string{"list", "-export", "-deps", "-json=ImportPath,Dir,Export,GoFiles,CgoFiles"}
-	if built, _ := debug.ReadBuildInfo(); slices.Contains(built.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race") // those are the ones that have been compiled
+	// With this test's own flags, the packages have been compiled already.
+	built, _ := debug.ReadBuildInfo()
+	for _, setting := range built.Settings {
+		if setting.Key == "-race" || setting.Key == "-gcflags" {
+			args = append(args, setting.Key+"="+setting.Value)
+		}
 	}
 	out, err := exec.Command("go", append(args, "oyakata/cmd/oyakata", "oyakata/cmd/hermes")...).Output()
 	if err != nil {
