@@ -89,6 +89,8 @@ func TestTheOperatorTakesOverTheConversationOfEachACPCLI(t *testing.T) {
 		term.Submit("which fruit")
 		term.WaitFor("STILL-PINEAPPLE")
 		product.Contains(t, mine.Last().Body, "remember pineapple", `\"worker\":\"`+vendor)
+		// Copilot queues a command that is typed as its turn ends, and may then never run it.
+		term.WaitUntil("the turn to end", func(screen string) bool { return !strings.Contains(screen, "esc interrupt") })
 		term.Submit("/exit")
 		if code := term.Wait(); code != 0 {
 			t.Errorf("it exited with %d", code)

@@ -17,11 +17,12 @@ func Errorf(english string, args ...any) error {
 }
 
 type formattedError struct {
-	error
-	words Phrase
+	wrapper error // holds the errors that %w names
+	words   Phrase
 }
 
-func (e *formattedError) Unwrap() error { return e.error }
+func (e *formattedError) Error() string { return e.words.String() }
+func (e *formattedError) Unwrap() error { return e.wrapper }
 func (e *formattedError) Words() Phrase { return e.words }
 
 // systemErrors are those of the operating system that users meet most.

@@ -83,3 +83,10 @@ func TestAFormatReadsAsFmtWritesItAndSurvivesBeingStored(t *testing.T) {
 		t.Error("the cause is lost")
 	}
 }
+
+func TestAnErrorSaysAnEntrysWordsAndNotItsCode(t *testing.T) {
+	err := Errorf("%s", AgentSignInEnded)
+	if err.Error() != "this sign-in no longer works" || Of(err).In(Japanese) != AgentSignInEnded.In(Japanese) {
+		t.Errorf("got %q and %q", err, Of(err).In(Japanese))
+	}
+}
