@@ -11,6 +11,9 @@ import (
 const (
 	// keyboardIdle is how long the keyboard must have been still before a wake-up is typed.
 	keyboardIdle = time.Second
+	// turnStart is how long a CLI may still seem idle after it was sent a prompt. A slash command begins no turn,
+	// so the wait must end.
+	turnStart = 10 * time.Second
 	// enterDelay keeps a CLI from taking Enter for part of the paste.
 	enterDelay = 300 * time.Millisecond
 	// echoTimeout bounds the wait for the text to appear, during which keys are held.
@@ -43,7 +46,7 @@ func (p *paste) due() <-chan time.Time {
 
 // beginPaste types nothing unless every sign says that the prompt is empty and unattended.
 func (r *relay) beginPaste(request pasteRequest) {
-	safe := r.menu == nil && r.paste == nil && r.endCode == nil &&
+	safe := r.menu == nil && r.paste == nil && r.endCode == nil && !r.turnMayBeStarting() &&
 		!r.drafting && time.Since(r.lastKey) > keyboardIdle && len(r.keys.pending) == 0 && !r.keys.inPaste &&
 		r.companion.Activity() == agentcli.Idle &&
 		r.screen.checkModes(func(m *modes) bool { return m.private[modeBracketedPaste] }) &&
@@ -54,6 +57,13 @@ func (r *relay) beginPaste(request pasteRequest) {
 	}
 	r.send(pasteStart + request.text + pasteEnd)
 	r.paste = &paste{pasteRequest: request, began: time.Now(), next: time.After(echoInterval)}
+}
+
+// turnMayBeStarting reports whether the CLI has yet to react to the operator's prompt. A wake-up that was pasted
+// now would be left in the prompt as a draft, which keeps all later ones out.
+func (r *relay) turnMayBeStarting() bool {
+	sent := r.promptSent.Load()
+	return sent != nil && time.Since(*sent) < turnStart
 }
 
 // continuePaste presses Enter only if the text has appeared in the prompt, and is still there, with

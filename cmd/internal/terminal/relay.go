@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -57,6 +58,8 @@ type relay struct {
 	drafting bool // something has been typed since the last Enter
 	lastKey  time.Time
 	paste    *paste // a wake-up that is being typed
+	// promptSent is when the operator sent a prompt, or nil once the master's activity has changed since.
+	promptSent atomic.Pointer[time.Time]
 
 	menu        *menu.Menu
 	opener      string // the press that opened it
@@ -91,6 +94,7 @@ func (r *relay) run(ctx context.Context) {
 	defer r.shadow.close()
 	activityChanged := make(chan struct{}, 1)
 	watcher := &activityWatcher{activity: r.companion.Activity, changed: func(now agentcli.Activity) {
+		r.promptSent.Store(nil)
 		r.reports.add(api.MasterReport{TurnEnded: now == agentcli.Idle, Activity: activities[now]})
 		notify(activityChanged)
 	}}
@@ -259,6 +263,7 @@ func (r *relay) trackDraft(t token) {
 		r.drafting = true
 	case r.drafting:
 		r.drafting = false
+		r.promptSent.Store(new(time.Now()))
 		r.reports.add(api.MasterReport{Submitted: true})
 	}
 }
