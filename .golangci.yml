@@ -49,4 +49,4 @@ linters:
     rules:
       # Only models and logs are given these packages' errors.
       - linters: [forbidigo]
-        path: _test\.go$|^e2e/|^internal/(testkit|dist|phrase|sandbox/(mounts|pid1|proxy))/|^workers/(gemma/internal|hermes/internal/(fetch|extract))/
+        path: _test\.go$|^e2e/|^internal/(testkit|dist|phrase|sandbox/(mounts|pid1|proxy))/|^workers/(gemma/internal/|hermes/internal/extract/(serve|pdf))

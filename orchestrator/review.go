@@ -2,7 +2,7 @@ package orchestrator
 
 import (
 	"errors"
-	"fmt"
+	"strings"
 	"time"
 
 	"oyakata/bulletin"
@@ -109,6 +109,18 @@ func (e *execution) runReview(end *ending) error {
 	return nil
 }
 
+// reviewHeading begins the title of a task's review. The title is stored in English, since models read it.
+func reviewHeading(id int64) phrase.Phrase { return phrase.Sprintf("Review of task %d: ", id) }
+
+// titleIn returns a task's title, with the part that oyakata wrote in a language.
+func titleIn(language string, t *bulletin.Task) string {
+	if t.ReviewOf == 0 {
+		return t.Title
+	}
+	heading := reviewHeading(t.ReviewOf)
+	return heading.In(language) + strings.TrimPrefix(t.Title, heading.String())
+}
+
 // beginReview queues the review of a task's open attempt, unless it has one or is being stopped.
 func (tx *transaction) beginReview(id int64, end ending) error {
 	t, a, err := tx.runningTask(id)
@@ -120,7 +132,7 @@ func (tx *transaction) beginReview(id int64, end ending) error {
 		return err
 	}
 	request := api.Delegation{
-		Worker: t.Review.Worker, Prompt: verdict.Request, Title: text.Line(fmt.Sprintf("Review of task %d: %s", id, t.Title), api.MaxTitle-1),
+		Worker: t.Review.Worker, Prompt: verdict.Request, Title: text.Line(reviewHeading(id).String()+t.Title, api.MaxTitle-1),
 		DataClass: t.DataClass, Workspace: api.Worktree, Check: api.NoCheck, TimeoutSec: delegation.TimeoutSec,
 	}
 	last := t.Review

@@ -20,7 +20,7 @@ const (
 // summaryOf returns the part of a task's view that needs nothing but the task. Nothing is withheld yet.
 func summaryOf(t *bulletin.Task, language string) api.Task {
 	view := api.Task{
-		ID: t.ID, Title: t.Title, TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
+		ID: t.ID, Title: titleIn(language, t), TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
 		Worker: t.Worker, Kind: t.Kind, Node: t.Node, Locality: t.Locality, Access: t.Access,
 		State: t.State, Reason: t.Reason, Error: t.Failure.In(language), ExitCode: t.ExitCode, Step: t.Step.In(language), Attempts: t.Attempts, Usage: t.Usage,
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue || t.PermissionID != 0, AcceptedBy: t.AcceptedBy,

@@ -60,7 +60,10 @@ func TestTheHubAndTheCommandsSpeakTheUsersLanguage(t *testing.T) {
 	inJapanese(p, "undo", "引数 1 個が必要")
 	inJapanese(p, "wait --timeout soon", "--timeout の値として使えません")
 	inJapanese(p, "gc", "0 バイト")
-	inJapanese(p, "doctor", "正常", "隔離は無効です")
+	inJapanese(p, "doctor", "正常  職人 shell", "サンドボックス", "隔離は無効です")
+	inJapanese(p, "gc --help", "(既定値: 720h0m0s)")
+	inJapanese(p, "hermes run --help", "使い方:", "このヘルプ")
+	inJapanese(p, "hermes verify", "引数 1 個が必要")
 
 	// The same hub and the same rows, for another reader, a program and a model.
 	product.Contains(t, english.Run("tasks"), "waiting for task 1 (needs_review)")
@@ -88,4 +91,13 @@ func TestABuiltInAgentsFailureIsKeptInBothLanguages(t *testing.T) {
 	p := product.New(t, "workers: {gemma: {model: absent, base_url: '"+server.URL+"'}}")
 	p.Expect(p.Run("delegate", "-w", "gemma", "hello"), api.NeedsReview, `has no model "absent"`)
 	product.Contains(t, p.With("LANG=ja_JP.UTF-8").Try("result", "1").Err, `モデル "absent" はありません`)
+}
+
+func TestAReviewsTitleFollowsItsReader(t *testing.T) {
+	p := cleanRepository(t, agents)
+	p.Write("../author", "echo good > answer")
+	p.Write("../critic", approves)
+	p.Expect(p.Run("delegate", "-w", "author", "--review", "critic", "回答"), api.Done, "")
+	inJapanese(p.With("LANG=ja_JP.UTF-8"), "tasks", "タスク 1 のレビュー: 回答")
+	equal(t, p.Task("2").Title, "Review of task 1: 回答")
 }

@@ -11,6 +11,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 	"oyakata/internal/wait"
 )
 
@@ -19,7 +20,7 @@ func (a *app) acceptCommand() *cobra.Command {
 	var changes hashFlag
 	var request api.Acceptance
 	var cmd *cobra.Command
-	cmd = a.onTasks("accept ID... [--commit] [--branch NAME] [-m TEXT]", "Land tasks' work: in your files, as commits, or on a new branch", minimumArgs(1),
+	cmd = a.onTasks("accept ID... [--commit] [--branch NAME] [-m TEXT]", "Land tasks' work: in your files, as commits, or on a new branch", usage.MinimumArgs(1),
 		func(ctx context.Context, c *client.Client, ids []int64) error {
 			switch {
 			case len(ids) > 1 && (changes != "" || attempt != 0):
@@ -159,7 +160,7 @@ func taskList(ids []int64) phrase.Phrase {
 }
 
 func (a *app) rejectCommand() *cobra.Command {
-	return a.onTasks("reject ID...", "Turn down work that has not landed", minimumArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("reject ID...", "Turn down work that has not landed", usage.MinimumArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		rejected, err := c.Reject(ctx, ids)
 		if err != nil {
 			return err

@@ -15,10 +15,11 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
+	"oyakata/internal/usage"
 )
 
 func (a *app) attachCommand() *cobra.Command {
-	cmd := a.onTasks("attach ID", "Take a task's conversation over, in its CLI's own interface", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("attach ID", "Take a task's conversation over, in its CLI's own interface", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		if !term.IsTerminal(int(a.in.Fd())) || !term.IsTerminal(int(a.out.Fd())) {
 			return api.Errorf(api.Invalid, "attach needs a terminal: run it in one, or use `oyakata reply %d`", ids[0])
 		}

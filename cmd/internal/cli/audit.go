@@ -14,6 +14,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 const auditShown = 50
@@ -21,7 +22,7 @@ const auditShown = 50
 func (a *app) auditCommand() *cobra.Command {
 	var q api.AuditQuery
 	var all, asCSV, verify bool
-	cmd := a.onHub("audit", "Show, export or verify the record of which model was given what", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("audit", "Show, export or verify the record of which model was given what", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		switch {
 		case verify:
 			return a.verifyAudit(ctx, c)
@@ -40,8 +41,8 @@ The table shows the latest 50 rows, oldest first. --json and --csv export every 
 A TIME is a date (2026-04-01), a local time (2026-04-01 09:30, or 09:30 today), RFC 3339, or an age (7d, 2h).`
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		a.exports = asCSV
-		conflict := cmp.Or(checkExclusive(cmd, "limit", "all"), checkExclusive(cmd, "json", "csv"),
-			checkExclusive(cmd, "verify", "task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"))
+		conflict := cmp.Or(usage.CheckExclusive(cmd, "limit", "all"), usage.CheckExclusive(cmd, "json", "csv"),
+			usage.CheckExclusive(cmd, "verify", "task", "action", "class", "worker", "who", "since", "until", "limit", "all", "csv"))
 		switch {
 		case conflict != nil:
 			return conflict

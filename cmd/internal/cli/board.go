@@ -12,6 +12,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 func (a *app) formatMessages(messages []api.Message) string {
@@ -37,7 +38,7 @@ func (a *app) boardCommand() *cobra.Command {
 	var q api.BoardQuery
 	var all bool
 	var withdraw int64
-	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if withdraw != 0 {
 			return c.Withdraw(ctx, withdraw)
 		}
@@ -71,7 +72,7 @@ func (a *app) showMessages(messages []api.Message) {
 
 func (a *app) postCommand() *cobra.Command {
 	var p api.Post
-	cmd := a.onHub("post TEXT|-", "Write on the board", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd := a.onHub("post TEXT|-", "Write on the board", usage.MinimumArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
 		if p.Text, err = a.readText("message", args, api.MaxMessage); err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (a *app) postCommand() *cobra.Command {
 }
 
 func (a *app) askCommand() *cobra.Command {
-	return a.onHub("ask TEXT|-", "As a worker, ask the master and print the answer", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	return a.onHub("ask TEXT|-", "As a worker, ask the master and print the answer", usage.MinimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		question, err := a.readText("question", args, api.MaxMessage)
 		if err != nil {
 			return err
@@ -111,7 +112,7 @@ func (a *app) askCommand() *cobra.Command {
 func (a *app) replyCommand() *cobra.Command {
 	var question positiveFlag
 	var worker, access string
-	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", minimumArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("reply ID TEXT|-", "Answer a task, correct it while it runs, or continue it", usage.MinimumArgs(2), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err

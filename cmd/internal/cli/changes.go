@@ -9,11 +9,12 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 func (a *app) diffCommand() *cobra.Command {
 	var q api.DiffQuery
-	cmd := a.onHub("diff ID [--stat] [-- PATH...]", "Print the changes that accepting a task brings", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("diff ID [--stat] [-- PATH...]", "Print the changes that accepting a task brings", usage.MinimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err
@@ -39,7 +40,7 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 func (a *app) undoCommand() *cobra.Command {
-	return a.onTasks("undo ID", "Take a task's landed changes out again, keeping later edits", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("undo ID", "Take a task's landed changes out again, keeping later edits", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		t, err := c.Undo(ctx, ids[0])
 		if err != nil {
 			return err
@@ -55,7 +56,7 @@ func (a *app) undoCommand() *cobra.Command {
 }
 
 func (a *app) pathCommand() *cobra.Command {
-	return a.onTasks("path ID", "Print the folder that holds a task's files", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("path ID", "Print the folder that holds a task's files", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		folder, err := c.Path(ctx, ids[0])
 		if err != nil {
 			return err

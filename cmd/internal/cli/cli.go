@@ -17,6 +17,7 @@ import (
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 // The exit codes.
@@ -102,13 +103,12 @@ func (a *app) commands() *cobra.Command {
 		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		Args:          noArgs,
+		Args:          usage.NoArgs,
 		RunE:          showHelp,
 	}
 	root.Flags().BoolP("version", "v", false, "print the version")
 	root.PersistentFlags().BoolP("help", "h", false, "print this help")
-	root.SetFlagErrorFunc(explainFlagError)
-	a.translateHelp(root)
+	usage.Translate(root, a.language)
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory")
 	for _, group := range []struct {

@@ -9,11 +9,12 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/usage"
 )
 
 func (a *app) dashboardCommand() *cobra.Command {
 	var open bool
-	cmd := a.onHub("dashboard", "Print a link that signs a browser in to the dashboard", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("dashboard", "Print a link that signs a browser in to the dashboard", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		link, err := c.SignIn(ctx)
 		if err == nil {
 			err = a.report(link, "%s", link.URL)

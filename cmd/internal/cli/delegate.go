@@ -15,6 +15,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
+	"oyakata/internal/usage"
 )
 
 func (a *app) delegateCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) delegateCommand() *cobra.Command {
 	var wait bool
 	var fix int
 	var cmd *cobra.Command
-	cmd = a.onHub("delegate -w WORKER[,WORKER...] [flags] PROMPT|-", "Give a task to a worker, or to several in a race, and print each id", minimumArgs(1),
+	cmd = a.onHub("delegate -w WORKER[,WORKER...] [flags] PROMPT|-", "Give a task to a worker, or to several in a race, and print each id", usage.MinimumArgs(1),
 		func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if d.Prompt, err = a.readText("prompt", args, api.MaxPrompt); err != nil {
 				return err
@@ -177,7 +178,7 @@ func (a *app) completeWorkers(*cobra.Command, []string, string) (names []cobra.C
 
 func (a *app) retryCommand() *cobra.Command {
 	var r api.Retry
-	cmd := a.onTasks("retry ID", "Run an ended task again", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("retry ID", "Run an ended task again", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		return a.reportTask(c.Retry(ctx, ids[0], r))
 	})
 	cmd.Flags().StringVarP(&r.Worker, "worker", "w", "", "run it on another worker")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 )
 
 // finding is one line of doctor's report.
@@ -50,7 +52,7 @@ func (c *checkup) working(check string, description phrase.Phrase, caveats []phr
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.withJSON(a.command("doctor", "Check the set-up, and say how to mend it", noArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("doctor", "Check the set-up, and say how to mend it", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err
@@ -80,12 +82,26 @@ func (a *app) doctorCommand() *cobra.Command {
 	}))
 }
 
+// checkKinds are the first words of Check that have a translation.
+var checkKinds = []phrase.Fixed{
+	"board", "check", "config", "environment", "hook", "hub", "master", "node", "nodes", "policy", "program", "sandbox", "state", "worker",
+}
+
+// checkIn translates the first word of what was checked. Any other word is a name of the user's.
+func checkIn(language, check string) string {
+	kind, _, _ := strings.Cut(check, " ")
+	if !slices.Contains(checkKinds, phrase.Fixed(kind)) {
+		return check
+	}
+	return phrase.Fixed(kind).In(language) + strings.TrimPrefix(check, kind)
+}
+
 // printCheckup ends with the exit code of the first failure.
 func (a *app) printCheckup(c checkup) (failure error) {
 	var lines []string
 	for _, f := range c.findings {
-		status := f.Status.In(c.language)
-		lines = append(lines, fmt.Sprintf("%s%*s %-14s %s", status, 5-width(status), "", f.Check, strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 21))))
+		status, check := f.Status.In(c.language), checkIn(c.language, f.Check)
+		lines = append(lines, fmt.Sprintf("%s%*s %s%*s %s", status, 5-width(status), "", check, max(0, 14-width(check)), "", strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 21))))
 		if failure == nil && f.code != 0 {
 			failure = f.code
 		}

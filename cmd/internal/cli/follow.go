@@ -14,6 +14,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 const (
@@ -83,7 +84,7 @@ func (a *app) waitCommand() *cobra.Command {
 }
 
 func (a *app) resultCommand() *cobra.Command {
-	return a.onTasks("result ID", "Print a task's whole result; exit 0 if it is done", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	return a.onTasks("result ID", "Print a task's whole result; exit 0 if it is done", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		return a.printResult(ctx, c, ids[0])
 	})
 }
@@ -120,7 +121,7 @@ func (a *app) safe(s string) string {
 func (a *app) logCommand() *cobra.Command {
 	var q api.LogQuery
 	var follow bool
-	cmd := a.onTasks("log ID|master", "Print what a worker, or the master, said and did", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("log ID|master", "Print what a worker, or the master, said and did", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		if follow {
 			q.Follow = followPoll
 		}
@@ -155,7 +156,7 @@ func (a *app) logCommand() *cobra.Command {
 
 func (a *app) watchCommand() *cobra.Command {
 	var after int64
-	cmd := a.onHub("watch", "Print events as they happen", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("watch", "Print events as they happen", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if after < 0 { // start from a known number, so that a restart before the first event loses none
 			status, err := c.Status(ctx)
 			if err != nil {

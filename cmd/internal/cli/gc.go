@@ -10,6 +10,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 const defaultGCAge = 30 * 24 * time.Hour
@@ -17,7 +18,7 @@ const defaultGCAge = 30 * 24 * time.Hour
 func (a *app) gcCommand() *cobra.Command {
 	age := duration{Duration: defaultGCAge}
 	var r api.Collect
-	cmd := a.onHub("gc", "Remove old done and cancelled tasks, with their logs", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("gc", "Remove old done and cancelled tasks, with their logs", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		r.OlderThanSec = age.Seconds()
 		removed, err := c.Collect(ctx, r)
 		if err != nil {

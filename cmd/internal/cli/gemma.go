@@ -16,13 +16,14 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 	"oyakata/workers"
 	"oyakata/workers/gemma"
 )
 
 func (a *app) gemmaCommand() *cobra.Command {
 	var given api.AgentJob
-	cmd := a.withJSON(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", minimumArgs(1), func(ctx context.Context, args []string) error {
+	cmd := a.withJSON(a.command("gemma PROMPT|-", "Run the built-in agent here, on a local model, without a hub", usage.MinimumArgs(1), func(ctx context.Context, args []string) error {
 		p, err := a.operatorProject("run the agent outside a task")
 		if err != nil {
 			return err
@@ -124,7 +125,7 @@ func (a *app) gemmaJob(job, given api.AgentJob) api.AgentJob {
 
 // gemmaWorkerCommand is the hidden command that the driver runs for a task.
 func (a *app) gemmaWorkerCommand() *cobra.Command {
-	cmd := a.command(api.GemmaCommand, "", noArgs, func(ctx context.Context, _ []string) error {
+	cmd := a.command(api.GemmaCommand, "", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		return asWorker(a, func(job api.AgentJob, board workerBoard, report func(api.AgentEvent)) error {
 			_, err := gemma.Run(ctx, job, os.Environ(), board, report)
 			return err

@@ -12,10 +12,11 @@ import (
 	"oyakata/cmd/internal/config"
 	"oyakata/cmd/internal/terminal"
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return a.command("init", "Write a commented AGENT.yaml in this folder", noArgs, func(context.Context, []string) error {
+	return a.command("init", "Write a commented AGENT.yaml in this folder", usage.NoArgs, func(context.Context, []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err

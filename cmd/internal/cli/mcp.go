@@ -9,11 +9,12 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
 	var r api.TokenRequest
-	cmd := a.onHub("token --role master|observer", "Print a token for an outside MCP or REST client", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("token --role master|observer", "Print a token for an outside MCP or REST client", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		token, err := c.Token(ctx, r)
 		if err != nil {
 			return err
@@ -37,7 +38,7 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) mcpCommand() *cobra.Command {
-	return a.command("mcp", "Serve MCP on stdin and stdout, as a cloud master", noArgs, func(ctx context.Context, _ []string) error {
+	return a.command("mcp", "Serve MCP on stdin and stdout, as a cloud master", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		c, err := a.connect()
 		if err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 	"oyakata/internal/yamlfile"
 )
 
@@ -26,8 +27,8 @@ import (
 const maxInvitationSize = 256 << 10
 
 func (a *app) nodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "node", Short: "Let other machines take tasks", Args: noArgs, RunE: showHelp}
-	list := a.onHub("list", "List the nodes, and their workers", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := &cobra.Command{Use: "node", Short: "Let other machines take tasks", Args: usage.NoArgs, RunE: showHelp}
+	list := a.onHub("list", "List the nodes, and their workers", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if isAgent() {
 			return operatorOnly("manage nodes")
 		}
@@ -48,7 +49,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		}
 		return a.report(nodes, "%s%s", a.table(rows), problems)
 	})
-	remove := a.onHub("remove NAME", "Revoke a node's credentials; what it is running is lost", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	remove := a.onHub("remove NAME", "Revoke a node's credentials; what it is running is lost", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		if err := c.RemoveNode(ctx, args[0]); err != nil {
 			return err
 		}
@@ -61,7 +62,7 @@ func (a *app) nodeCommand() *cobra.Command {
 func (a *app) inviteCommand() *cobra.Command {
 	var r api.Invite
 	var credentials string
-	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd := a.onHub("invite NAME > FILE", "Print the file that another machine joins with", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (err error) {
 		r.Name = args[0]
 		if credentials != "" {
 			if r.Credentials, err = a.readSmall(credentials); err != nil {
@@ -88,7 +89,7 @@ func (a *app) inviteCommand() *cobra.Command {
 }
 
 func (a *app) joinCommand() *cobra.Command {
-	cmd := a.command("join FILE", "Take tasks from a hub, with the workers of the AGENT.yaml here", exactArgs(1), func(ctx context.Context, args []string) error {
+	cmd := a.command("join FILE", "Take tasks from a hub, with the workers of the AGENT.yaml here", usage.ExactArgs(1), func(ctx context.Context, args []string) error {
 		p, err := a.operatorProject("run a node")
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 	"oyakata/internal/wait"
 )
 
@@ -19,7 +20,7 @@ const requestUsage = "answer only the request `N`, which is the id of the task's
 
 func (a *app) allowCommand() *cobra.Command {
 	var request positiveFlag
-	cmd := a.onTasks("allow ID", "Allow what a waiting task asks for, for that task", exactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
+	cmd := a.onTasks("allow ID", "Allow what a waiting task asks for, for that task", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, ids []int64) error {
 		decided, err := c.Allow(ctx, ids[0], api.Decision{Request: int64(request)})
 		if err != nil {
 			return err
@@ -33,7 +34,7 @@ func (a *app) allowCommand() *cobra.Command {
 
 func (a *app) denyCommand() *cobra.Command {
 	var request positiveFlag
-	cmd := a.onHub("deny ID [WHY]", "Deny what a waiting task asks for; it goes on without", minimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("deny ID [WHY]", "Deny what a waiting task asks for; it goes on without", usage.MinimumArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		ids, err := parseIDs(args[:1])
 		if err != nil {
 			return err

@@ -10,10 +10,11 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 func (a *app) projectsCommand() *cobra.Command {
-	return a.withJSON(a.command("projects", "List your projects, and what needs you in each, without starting a hub", noArgs, func(context.Context, []string) error {
+	return a.withJSON(a.command("projects", "List your projects, and what needs you in each, without starting a hub", usage.NoArgs, func(context.Context, []string) error {
 		here, err := a.operatorProject("list projects")
 		if err != nil {
 			return err

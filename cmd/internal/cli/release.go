@@ -11,13 +11,14 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/usage"
 )
 
 func (a *app) releaseCommand() *cobra.Command {
 	var yes bool
 	var attempt positiveFlag
 	var changes hashFlag
-	cmd := a.onTasks("release ID", "Let a withheld result out to cloud agents, and copy its files into the project", exactArgs(1),
+	cmd := a.onTasks("release ID", "Let a withheld result out to cloud agents, and copy its files into the project", usage.ExactArgs(1),
 		func(ctx context.Context, c *client.Client, ids []int64) error {
 			t, err := c.Task(ctx, ids[0])
 			if err != nil {

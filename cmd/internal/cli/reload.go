@@ -8,6 +8,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/usage"
 )
 
 // approve hands AGENT.yaml and this environment to the hub, starting one if need be. With a nil file,
@@ -28,7 +29,7 @@ func (a *app) approve(ctx context.Context, file *api.ConfigFile) (*client.Client
 }
 
 func (a *app) reloadCommand() *cobra.Command {
-	return a.withJSON(a.command("reload", "Put AGENT.yaml and this environment into effect", noArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("reload", "Put AGENT.yaml and this environment into effect", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		if isAgent() {
 			return operatorOnly("reload the configuration")
 		}

@@ -12,6 +12,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 // So that a report fits one screen, it has this many of each kind of item, on lines of this many characters.
@@ -25,7 +26,7 @@ const (
 func (a *app) reportCommand() *cobra.Command {
 	var since time.Time
 	var all bool
-	cmd := a.onHub("report [--since D]", "Say what happened, what it cost, and what needs you", noArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd := a.onHub("report [--since D]", "Say what happened, what it cost, and what needs you", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		r, err := c.Report(ctx, since)
 		if err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 	"oyakata/workers"
 )
 
@@ -25,7 +26,7 @@ const stepInterval = 2 * time.Second
 
 func (a *app) runCommand() *cobra.Command {
 	var pairs []string
-	cmd := a.onHub("run PLAN.yaml|- [--var K=V]", "Run a graph of tasks to its end; exit 0 if all are done", exactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
+	cmd := a.onHub("run PLAN.yaml|- [--var K=V]", "Run a graph of tasks to its end; exit 0 if all are done", usage.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) error {
 		path, p, err := a.readPlan(ctx, c, args[0], pairs)
 		if err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
+	"oyakata/internal/usage"
 )
 
 // takeoverTries allows for a client restarting the hub in the instant that there is none.
@@ -25,7 +26,7 @@ const takeoverTries = 5
 func (a *app) serveCommand() *cobra.Command {
 	var opts hub.Options
 	var approved bool
-	cmd := a.command("serve", "Run the hub in the foreground, without a master", noArgs, func(ctx context.Context, _ []string) error {
+	cmd := a.command("serve", "Run the hub in the foreground, without a master", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		p, err := a.operatorProject("run a hub")
 		if err != nil {
 			return err
@@ -73,7 +74,7 @@ func (a *app) stopOnDemandHub(ctx context.Context) bool {
 }
 
 func (a *app) stopCommand() *cobra.Command {
-	return a.command("stop", "Stop the hub; workers carry on", noArgs, func(ctx context.Context, _ []string) error {
+	return a.command("stop", "Stop the hub; workers carry on", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		if isAgent() {
 			return operatorOnly("stop the hub")
 		}
@@ -100,7 +101,7 @@ func (a *app) stopCommand() *cobra.Command {
 
 // hubCommand is what a client runs when it finds no hub.
 func (a *app) hubCommand() *cobra.Command {
-	cmd := a.command(api.HubCommand+" ROOT STATE LANGUAGE", "", exactArgs(3), func(ctx context.Context, args []string) error {
+	cmd := a.command(api.HubCommand+" ROOT STATE LANGUAGE", "", usage.ExactArgs(3), func(ctx context.Context, args []string) error {
 		opts := hub.Options{Root: args[0], State: statedir.Dir(args[1]), UntilIdle: true, OnDemand: true, Language: args[2]}
 		if err := json.NewDecoder(a.in).Decode(&opts.Start); err != nil {
 			return err

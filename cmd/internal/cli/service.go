@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/statedir"
+	"oyakata/internal/usage"
 )
 
 const unit = `# Save this as ~/.config/systemd/user/%[1]s.service, then run:
@@ -41,7 +42,7 @@ WantedBy=default.target
 `
 
 func (a *app) serviceCommand() *cobra.Command {
-	return a.command("service", "Print a systemd user unit that keeps the hub running", noArgs, func(context.Context, []string) error {
+	return a.command("service", "Print a systemd user unit that keeps the hub running", usage.NoArgs, func(context.Context, []string) error {
 		p, err := a.project()
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 )
 
 // statusTimeout is how long a hub may take to describe itself before it counts as hung.
@@ -44,7 +45,7 @@ func (a *app) probe(ctx context.Context) (api.Status, error) {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.withJSON(a.command("status", "Describe the hub, without starting one", noArgs, func(ctx context.Context, _ []string) error {
+	return a.withJSON(a.command("status", "Describe the hub, without starting one", usage.NoArgs, func(ctx context.Context, _ []string) error {
 		s, err := a.probe(ctx)
 		switch {
 		case err != nil && !s.Running:

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 )
 
 func TestAllHelpHasJapanese(t *testing.T) {
@@ -11,7 +12,7 @@ func TestAllHelpHasJapanese(t *testing.T) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	pieces := 0
-	visitHelp(root, func(words *string) {
+	usage.VisitHelp(root, func(words *string) {
 		pieces++
 		if *words != "" && phrase.Fixed(*words).In(phrase.Japanese) == *words {
 			t.Errorf("%q has no Japanese", *words)

@@ -69,4 +69,13 @@ var doctor = []translation{
 		"エージェントは bubblewrap の中で動き、区分で許可されていないものは見えません"},
 	{"isolation is off: tasks are routed, withheld and recorded, but no file is hidden",
 		"隔離は無効です。タスクの振り分け、非開示、記録は行いますが、ファイルは隠しません"},
+	{"board", "掲示板"},
+	{"check", "チェック"},
+	{"config", "設定"},
+	{"environment", "環境"},
+	{"hook", "フック"},
+	{"nodes", "ノード"},
+	{"program", "プログラム"},
+	{"sandbox", "サンドボックス"},
+	{"state", "状態フォルダー"},
 }

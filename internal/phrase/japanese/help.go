@@ -201,4 +201,6 @@ var help = []translation{
 	{"print JSON", "JSON で出力する"},
 	{"Help about any command", "コマンドのヘルプを表示する"},
 	{"Generate the autocompletion script for the specified shell", "指定したシェル用の補完スクリプトを生成する"},
+	{"(default ", "(既定値: "},
+	{"this takes at most %s, not %d", "%sまでですが、%s 個指定されました"},
 }

@@ -15,7 +15,7 @@ type translation struct{ english, japanese string }
 // All yields each English format with its Japanese.
 func All() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for _, area := range [][]translation{help, doctor, commands, files, hub, operations, workspaces, sandboxes, builtInAgents, nodes, workers, names} {
+		for _, area := range [][]translation{help, doctor, commands, files, hub, operations, workspaces, sandboxes, builtInAgents, pages, nodes, workers, names} {
 			for _, t := range area {
 				if !yield(t.english, t.japanese) {
 					return

@@ -154,7 +154,7 @@ var names = []translation{
 	{"pending", "レビュー中"},
 	{"permission denied", "アクセスする権限がありません"},
 	{"plan", "計画"},
-	{"policy", "ポリシーで拒否"},
+	{"policy", "ポリシー"},
 	{"post", "投稿"},
 	{"post instructions", "指示の投稿"},
 	{"post-commit", "post-commit"},

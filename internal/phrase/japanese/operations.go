@@ -363,4 +363,5 @@ var operations = []translation{
 	{"%s\n  --request %d: %s (%s)", "%s\n  --request %s: %s（%s）"},
 	{"still open", "回答待ち"},
 	{"unanswered", "回答なし"},
+	{"Review of task %d: ", "タスク %s のレビュー: "},
 }

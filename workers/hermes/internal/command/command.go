@@ -16,6 +16,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 	"oyakata/workers/hermes/internal/home"
 )
 
@@ -134,7 +135,10 @@ func (a *app) root() *cobra.Command {
 	root.SetIn(a.in)
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
+	usage.Translate(root, func() string { return a.language })
 	flags := root.PersistentFlags()
+	flags.BoolP("help", "h", false, "print this help")
+	root.Flags().BoolP("version", "v", false, "print the version")
 	flags.StringVar(&a.homeFlag, "home", "", a.translate(phrase.HermesHomeFlag))
 	flags.StringVar(&a.languageFlag, "language", "", a.translate(phrase.HermesLanguageFlag))
 	flags.BoolVar(&a.json, "json", false, a.translate(phrase.HermesJSONFlag))
@@ -209,7 +213,7 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: a.translate(phrase.HermesInitHelp),
-		Args:  cobra.NoArgs,
+		Args:  usage.NoArgs,
 		RunE: a.withHome(func(*cobra.Command, []string) error {
 			s := a.settings
 			s.Language = a.language

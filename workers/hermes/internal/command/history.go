@@ -12,6 +12,7 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/usage"
 	"oyakata/workers/hermes/internal/home"
 )
 
@@ -22,7 +23,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Use:     "history [ID]",
 		Short:   a.translate(phrase.HermesHistoryHelp),
 		Example: a.examples("history", "history 2025-0001", "history --export 2025-0001 report.md", "history --delete 2025-0001"),
-		Args:    cobra.MaximumNArgs(1),
+		Args:    usage.MaximumArgs(1),
 		RunE: a.withHome(func(cmd *cobra.Command, args []string) error {
 			if err := exclusive(cmd, "export", "delete", "limit"); err != nil {
 				return err
@@ -120,7 +121,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify ID",
 		Short: a.translate(phrase.HermesVerifyHelp),
-		Args:  cobra.ExactArgs(1),
+		Args:  usage.ExactArgs(1),
 		RunE:  a.withHome(func(_ *cobra.Command, args []string) error { return a.verify(args[0]) }),
 	}
 }

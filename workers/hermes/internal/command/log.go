@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"oyakata/internal/phrase"
+	"oyakata/internal/usage"
 	"oyakata/internal/wait"
 	"oyakata/workers/hermes/internal/home"
 )
@@ -28,7 +29,7 @@ func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: a.translate(phrase.HermesLogHelp),
-		Args:  cobra.NoArgs,
+		Args:  usage.NoArgs,
 		RunE: a.withHome(func(cmd *cobra.Command, _ []string) error {
 			m, ok, err := a.runToShow(id)
 			if !ok {
@@ -98,7 +99,7 @@ func (a *app) debugCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "debug",
 		Short: a.translate(phrase.HermesDebugHelp),
-		Args:  cobra.NoArgs,
+		Args:  usage.NoArgs,
 		RunE: a.withHome(func(cmd *cobra.Command, _ []string) error {
 			if lines > maxLines {
 				return home.BadInput(phrase.HermesTooManyLines, maxLines)

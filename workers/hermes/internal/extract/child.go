@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -14,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -23,18 +22,18 @@ const maxOutput = 4 * maxText
 // parseInChild reads one input in a new child. The error is for a child that cannot start.
 func (p *Parser) parseInChild(ctx context.Context, in Input) (Page, error) {
 	if len(in.Body) > MaxBody {
-		return Page{Err: "the page is larger than " + text.Size(MaxBody)}, nil
+		return Page{Err: phrase.Sprintf("the page is larger than %s", text.Size(MaxBody))}, nil
 	}
 	limit := p.pageTimeout
 	if isPDF(in.Body) {
 		limit = p.pdfTimeout
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("parsing took more than "+text.Span(limit)))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, phrase.Errorf("parsing took more than %s", text.Span(limit)))
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	stdout := &limitedBuffer{limit: maxOutput, full: func() { stop(errors.New("the parser wrote more than " + text.Size(maxOutput))) }}
+	stdout := &limitedBuffer{limit: maxOutput, full: func() { stop(phrase.Errorf("the parser wrote more than %s", text.Size(maxOutput))) }}
 	stderr := &limitedBuffer{limit: 4096, full: func() {}}
 	cmd := p.command(ctx)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
@@ -48,7 +47,7 @@ func (p *Parser) parseInChild(ctx context.Context, in Input) (Page, error) {
 		err = cmd.Start()
 	}
 	if err != nil && ctx.Err() == nil {
-		return Page{}, fmt.Errorf("start the page parser: %w", err)
+		return Page{}, phrase.Errorf("start the page parser: %w", err)
 	}
 	if err == nil {
 		var feed sync.WaitGroup
@@ -61,18 +60,17 @@ func (p *Parser) parseInChild(ctx context.Context, in Input) (Page, error) {
 		feed.Wait()
 	}
 
-	var doc document
+	var page Page
 	switch {
 	case ctx.Err() != nil:
-		doc.Err = context.Cause(ctx).Error()
+		page.Err = phrase.Of(context.Cause(ctx))
 	case err != nil:
 		first, _, _ := strings.Cut(stderr.data.String(), "\n")
-		doc.Err = "the parser stopped: " + cmp.Or(first, err.Error())
+		page.Err = phrase.Sprintf("the parser stopped: %s", text.Line(cmp.Or(first, err.Error()), maxFailure))
 	default:
-		doc = decodeDocument(stdout.data.Bytes())
+		page = decodeDocument(stdout.data.Bytes()).page()
 	}
-	page := doc.page()
-	p.log.Debug("Parsed a page", "bytes", len(in.Body), "text", len(page.Whole), "error", page.Err)
+	p.log.Debug("Parsed a page", "bytes", len(in.Body), "text", len(page.Whole), "error", page.Err.String())
 	return page, nil
 }
 
@@ -95,7 +93,7 @@ func decodeDocument(data []byte) document {
 	var doc document
 	// Every block opens a brace. Counting first keeps a flood of empty blocks out of memory.
 	if bytes.Count(data, []byte("{")) > maxText/2 || json.Unmarshal(data, &doc) != nil {
-		return document{Err: "the parser's answer is malformed"}
+		return unreadable("the parser's answer is malformed")
 	}
 	return doc
 }

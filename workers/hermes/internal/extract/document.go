@@ -1,10 +1,11 @@
 package extract
 
 import (
-	"cmp"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -18,7 +19,32 @@ type document struct {
 	NeedsScript bool
 	Redirect    string
 	Cut         bool
-	Err         string
+	// Err is the English format of why it cannot be read, and Details are its arguments. They are not a Phrase,
+	// whose nesting would let a child that a page has taken over make text of any size.
+	Err     string
+	Details []string
+}
+
+// maxFailure bounds, in characters, what a child may say of its failure.
+const maxFailure = 300
+
+// unreadable returns the answer for an input that cannot be read.
+func unreadable(english string, details ...any) document {
+	d := document{Err: english}
+	for _, detail := range details {
+		d.Details = append(d.Details, fmt.Sprint(detail))
+	}
+	return d
+}
+
+// failure puts Err into words.
+func (d document) failure() phrase.Phrase {
+	words := phrase.Phrase{Format: text.Line(d.Err, maxFailure)}
+	for _, detail := range d.Details[:min(len(d.Details), 3)] {
+		words.Args = append(words.Args, phrase.Fixed(text.Line(detail, maxFailure)).Words())
+	}
+	words = words.Cleaned(func(english string) string { return text.Line(english, maxFailure) })
+	return phrase.Or(words, phrase.Sprintf("the parser failed"))
 }
 
 type block struct {
@@ -47,7 +73,7 @@ func (d *document) limit() {
 
 func (d document) page() Page {
 	if d.Err != "" {
-		return Page{Err: cmp.Or(text.Line(d.Err, 300), "the parser failed")}
+		return Page{Err: d.failure()}
 	}
 	var main, whole []string
 	d.limit()
@@ -77,10 +103,10 @@ func (d document) page() Page {
 		Cut:         d.Cut,
 	}
 	if isGarbled(page.Whole) {
-		return Page{Err: "the page's text cannot be decoded: its encoding is not declared, or is declared wrongly"}
+		return Page{Err: phrase.Sprintf("the page's text cannot be decoded: its encoding is not declared, or is declared wrongly")}
 	}
 	if page.Whole == "" && !page.NeedsScript {
-		page.Err = "the page has no text"
+		page.Err = phrase.Sprintf("the page has no text")
 	}
 	return page
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -20,6 +19,8 @@ const DocxType = "application/vnd.openxmlformats-officedocument.wordprocessingml
 
 // maxDocxXML bounds the XML of one document, once it is unpacked.
 const maxDocxXML = 64 << 20
+
+var errLargeDocx = errors.New("too large")
 
 // element is an element of a Word document's XML. The methods that only read accept nil, and ignore namespaces.
 type element struct {
@@ -90,7 +91,7 @@ func (a *docxArchive) part(name string) *element {
 	info, _ := file.Stat() // never fails
 	a.room -= info.Size()
 	if info.Size() < 0 || a.room < 0 {
-		a.err = fmt.Errorf("it unpacks to more than %s: split it", text.Size(maxDocxXML))
+		a.err = errLargeDocx
 		return nil
 	}
 	var top element
@@ -103,7 +104,7 @@ func (a *docxArchive) part(name string) *element {
 func readDocx(body []byte) document {
 	reader, err := zip.NewReader(bytes.NewReader(body), int64(len(body)))
 	if err != nil {
-		return document{Err: "the Word document is damaged, encrypted or in the old format: save it as .docx, without a password"}
+		return unreadable("the Word document is damaged, encrypted or in the old format: save it as .docx, without a password")
 	}
 	a := &docxArchive{Reader: reader, room: maxDocxXML}
 	mainPart := "word/document.xml"
@@ -124,10 +125,12 @@ func readDocx(body []byte) document {
 	}
 	title := a.part("docProps/core.xml").find("title")
 	switch {
+	case errors.Is(a.err, errLargeDocx):
+		return unreadable("the Word document unpacks to more than %s: split it", text.Size(maxDocxXML))
 	case a.err != nil:
-		return document{Err: "the Word document cannot be read: " + a.err.Error()}
+		return unreadable("the Word document cannot be read: %v", a.err)
 	case content == nil:
-		return document{Err: "the file is not a Word document"}
+		return unreadable("the file is not a Word document")
 	}
 	doc := readConverted(w.String())
 	if title != nil {

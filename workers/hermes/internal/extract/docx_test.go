@@ -65,7 +65,7 @@ func TestAWordDocumentKeepsItsMeaning(t *testing.T) {
 			"<w:tr><w:trPr><w:del/></w:trPr>" + cell("", "gone") + "</w:tr></w:tbl>", "EU | all | all\n\nEU | 1 | 2"},
 	} {
 		if got := readWord(t, c[0], parts...); got.Text != c[1] {
-			t.Errorf("got %q (%s), want %q", got.Text, got.Err, c[1])
+			t.Errorf("got %q (%s), want %q", got.Text, got.Err.String(), c[1])
 		}
 	}
 }
@@ -76,7 +76,7 @@ func TestABadWordDocumentIsRefusedWithItsReason(t *testing.T) {
 		"cannot be read: XML":  readWord(t, "<w:p>"),
 		"unpacks to more than": readWord(t, strings.Repeat(" ", maxDocxXML)),
 	} {
-		if !strings.Contains(got.Err, want) {
+		if !strings.Contains(got.Err.String(), want) {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}

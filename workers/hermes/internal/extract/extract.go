@@ -6,7 +6,6 @@ package extract
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
@@ -47,10 +47,10 @@ type Page struct {
 	// Whole is all the visible text, in the same form but with headings
 	// unmarked. Every paragraph of Text occurs in it.
 	Whole       string
-	NeedsScript bool   // an HTML page that is an empty shell without JavaScript
-	Redirect    string // where an HTML page sends its reader on to; it may be set beside Err
-	Cut         bool   // some of it was left out: it is over a limit, or a page of a PDF is damaged
-	Err         string // why the page could not be read
+	NeedsScript bool          // an HTML page that is an empty shell without JavaScript
+	Redirect    string        // where an HTML page sends its reader on to; it may be set beside Err
+	Cut         bool          // some of it was left out: it is over a limit, or a page of a PDF is damaged
+	Err         phrase.Phrase // why the page could not be read
 }
 
 // Options configure a Parser.
@@ -77,7 +77,7 @@ func New(o Options) (*Parser, error) {
 		program, err = filepath.Abs(program)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the program that parses pages: %w", err)
+		return nil, phrase.Errorf("find the program that parses pages: %w", err)
 	}
 	p := &Parser{
 		self:        slices.Concat([]string{program}, o.Self[1:]),
@@ -98,12 +98,12 @@ func New(o Options) (*Parser, error) {
 			p.container = &profile
 			p.log.Info("Pages are parsed in a bubblewrap container with no network")
 		case o.Runtime == "bubblewrap":
-			return nil, fmt.Errorf("container.runtime is bubblewrap, but %w; install bubblewrap and allow user namespaces, or set container.runtime to auto or none", err)
+			return nil, phrase.Errorf("container.runtime is bubblewrap, but %w; install bubblewrap and allow user namespaces, or set container.runtime to auto or none", err)
 		default:
 			p.log.Warn("Pages are parsed in a plain child process, without a container", "reason", err.Error())
 		}
 	default:
-		return nil, fmt.Errorf("unknown container.runtime %s", text.Choose(o.Runtime, []string{"auto", "bubblewrap", "none"}))
+		return nil, phrase.Errorf("unknown container.runtime %s", text.Choose(o.Runtime, []string{"auto", "bubblewrap", "none"}))
 	}
 	return p, nil
 }

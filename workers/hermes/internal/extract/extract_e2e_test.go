@@ -48,7 +48,7 @@ func TestPDFsInTheContainer(t *testing.T) {
 		t.Errorf("read %d pages: %s", n, pages[2].Err)
 	}
 	for i, want := range []string{"scanned", "encrypted", "damaged"} {
-		if got := pages[3+i]; !strings.Contains(got.Err, want) {
+		if got := pages[3+i]; !strings.Contains(got.Err.String(), want) {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
@@ -70,8 +70,8 @@ func TestManualsKeepTheirParagraphsAndLoseTheirNavigation(t *testing.T) {
 		}
 		kept, all := 0, 0
 		for i, page := range parse(t, p, bodies...) {
-			if page.Err != "" || page.NeedsScript || strings.Contains(page.Text, "Previous topic") || strings.Contains(page.Text, "Report a Bug") {
-				t.Errorf("%s: unread, or with its navigation (%s)", files[i], page.Err)
+			if page.Err.String() != "" || page.NeedsScript || strings.Contains(page.Text, "Previous topic") || strings.Contains(page.Text, "Report a Bug") {
+				t.Errorf("%s: unread, or with its navigation (%s)", files[i], page.Err.String())
 			}
 			root, _ := html.Parse(strings.NewReader(bodies[i]))
 			main := squeeze(page.Text)

@@ -10,11 +10,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 // TestMain makes this binary the child too: the real one, or one that fails as its page says.
@@ -114,9 +117,9 @@ func checkFailures(t *testing.T, runtime string) {
 	p := newParser(t, runtime, "__faulty")
 	pages := parse(t, p, "crash", "swell", "flood", "garble", strings.Repeat("x", MaxBody+1), "fine")
 	// The race detector's own memory meets the kernel's limit first.
-	pages[1].Err = strings.Replace(pages[1].Err, "ThreadSanitizer failed to allocate", "memory", 1)
+	pages[1].Err = phrase.Text(strings.Replace(pages[1].Err.String(), "ThreadSanitizer failed to allocate", "memory", 1))
 	for i, want := range []string{"panic: boom", "memory", "wrote more than", "malformed", "larger than"} {
-		if !strings.Contains(pages[i].Err, want) {
+		if !strings.Contains(pages[i].Err.String(), want) {
 			t.Errorf("got %+v, want %q", pages[i], want)
 		}
 	}
@@ -124,14 +127,14 @@ func checkFailures(t *testing.T, runtime string) {
 		t.Errorf("got %+v", pages[5])
 	}
 	p.pageTimeout = 100 * time.Millisecond
-	if got := parse(t, p, "hang")[0]; !strings.Contains(got.Err, "took more than") {
+	if got := parse(t, p, "hang")[0]; !strings.Contains(got.Err.String(), "took more than") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestTheChildIsTrustedWithNothing(t *testing.T) {
 	pages := parse(t, newParser(t, "none", "__faulty"), "controls", "environment")
-	if want := (Page{Title: "a b", Text: "cd\uFFFD", Whole: "cd\uFFFD"}); pages[0] != want || pages[1].Text != "[]" {
+	if want := (Page{Title: "a b", Text: "cd\uFFFD", Whole: "cd\uFFFD"}); !reflect.DeepEqual(pages[0], want) || pages[1].Text != "[]" {
 		t.Errorf("got %+v", pages)
 	}
 }

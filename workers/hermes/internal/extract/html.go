@@ -22,7 +22,7 @@ const (
 func readHTML(source, address string) document {
 	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
-		return document{Err: "the HTML cannot be parsed: " + err.Error()}
+		return unreadable("the HTML cannot be parsed: %v", err)
 	}
 	var doc document
 	var social, refresh, base string
@@ -45,7 +45,7 @@ func readHTML(source, address string) document {
 		}
 	}
 	if err := prepare(root); err != nil {
-		return document{Err: "the page cannot be read: " + err.Error()}
+		return unreadable("the page cannot be read: %v", err)
 	}
 	prose := proseSize(root)
 	doc.Redirect = redirectOf(webtext.ParseRefresh(refresh, baseAddress(address, base)), prose)
@@ -77,7 +77,7 @@ func readConverted(source string) document {
 		err = prepare(root)
 	}
 	if err != nil {
-		return document{Err: "the document cannot be read: " + err.Error()}
+		return unreadable("the document cannot be read: %v", err)
 	}
 	l := layout{isBoilerplate: func(*html.Node, scope) bool { return false }}
 	l.walk(root, scope{})

@@ -9,7 +9,7 @@ func checkTexts(t *testing.T, contentType string, cases map[string]string) {
 	t.Helper()
 	for source, want := range cases {
 		if got := readString(contentType, source); got.Text != want {
-			t.Errorf("%s\n got %q (%s)\nwant %q", source, got.Text, got.Err, want)
+			t.Errorf("%s\n got %q (%s)\nwant %q", source, got.Text, got.Err.String(), want)
 		}
 	}
 }
@@ -53,8 +53,8 @@ func TestEveryCellStaysInItsColumn(t *testing.T) {
 		"<table><tr><td rowspan=2>" + strings.Repeat("x", 300) + "<td>1<tr><td>2":      strings.Repeat("x", 300) + " | 1\n\n〃 | 2",
 	})
 	huge := "<table><tr><td colspan=1000 rowspan=0>x" + strings.Repeat("<tr><td>y", 1000)
-	if got := readString("text/html", huge); !strings.Contains(got.Err, "merged cells") {
-		t.Errorf("got %.200q, %q", got.Text, got.Err)
+	if got := readString("text/html", huge); !strings.Contains(got.Err.String(), "merged cells") {
+		t.Errorf("got %.200q, %q", got.Text, got.Err.String())
 	}
 }
 
@@ -116,7 +116,7 @@ func TestALocalTextFileIsReadWholeOrRefused(t *testing.T) {
 		"A long line of English.\nIt is 5 \xb5g": "line 2: this line is not valid UTF-8: save it as UTF-8 text",
 	} {
 		got := read(Input{URL: "file:///a.txt", ContentType: "text/plain", Body: []byte(body)}).page()
-		if got.Text+got.Err != want {
+		if got.Text+got.Err.String() != want {
 			t.Errorf("%q: got %+v", body, got)
 		}
 	}

@@ -37,13 +37,13 @@ func readPDF(body []byte) document {
 	}
 	switch {
 	case errors.Is(err, pdferrors.ErrPassword), errors.Is(err, pdferrors.ErrSecurity):
-		doc.Err = "the PDF is encrypted, and cannot be read without its password"
+		return unreadable("the PDF is encrypted, and cannot be read without its password")
 	case errors.Is(err, pdferrors.ErrFormat):
-		doc.Err = "the PDF is damaged or incomplete"
+		return unreadable("the PDF is damaged or incomplete")
 	case err != nil:
-		doc.Err = "the PDF cannot be read: " + err.Error()
+		return unreadable("the PDF cannot be read: %v", err)
 	case len(doc.Blocks) == 0:
-		doc.Err = "the PDF has no text; it may be scanned, and images are not read"
+		return unreadable("the PDF has no text; it may be scanned, and images are not read")
 	}
 	return doc
 }

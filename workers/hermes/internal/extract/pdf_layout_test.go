@@ -109,7 +109,7 @@ func TestAPDFIsReadAsItLooks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := readPDF(pdfOf(c.annotations, c.pages...)).page(); got.Text != c.want {
-				t.Errorf("got %q (%s)\nwant %q", got.Text, got.Err, c.want)
+				t.Errorf("got %q (%s)\nwant %q", got.Text, got.Err.String(), c.want)
 			}
 		})
 	}

@@ -17,20 +17,20 @@ func read(in Input) document {
 	case in.ContentType == DocxType:
 		return readDocx(in.Body)
 	case strings.HasPrefix(in.URL, "file:") && in.ContentType == "application/pdf":
-		return document{Err: "the PDF is damaged or incomplete"}
+		return unreadable("the PDF is damaged or incomplete")
 	case strings.HasPrefix(in.URL, "file:") && in.ContentType != "text/html":
 		return readTextFile(in)
 	}
 	s, err := webtext.Decode(in.Body, in.ContentType)
 	if err != nil {
-		return document{Err: "the page cannot be decoded: " + err.Error()}
+		return unreadable("the page cannot be decoded: %v", err)
 	}
 	if isBinary(s) {
 		kind := http.DetectContentType(in.Body)
 		if strings.HasPrefix(kind, "text/") {
 			kind = "binary data"
 		}
-		return document{Err: "the page is " + kind + "; only HTML, PDF and text can be read"}
+		return unreadable("the page is %s; only HTML, PDF and text can be read", kind)
 	}
 	declared, _, _ := strings.Cut(strings.ToLower(in.ContentType), ";")
 	declared = strings.TrimSpace(declared)
@@ -93,7 +93,7 @@ func readText(s string, markdown bool) document {
 func readTextFile(in Input) document {
 	s, err := text.Decode(in.Body, text.UTF8)
 	if err != nil {
-		return document{Err: err.Error() + ": save it as UTF-8 text"}
+		return unreadable("%v: save it as UTF-8 text", err)
 	}
 	return readText(s, in.ContentType == "text/markdown")
 }

@@ -52,7 +52,7 @@ func TestOnlyAnEmptyShellNeedsScript(t *testing.T) {
 		`<p>The office is closed on Sundays, and open on all other days.<script>a()</script>`: false,
 		`<p>Short.`: false,
 	} {
-		if got := readString("text/html", source); got.NeedsScript != want || got.Err != "" {
+		if got := readString("text/html", source); got.NeedsScript != want || got.Err.String() != "" {
 			t.Errorf("%s: %+v", source, got)
 		}
 	}
@@ -70,7 +70,7 @@ func TestTheBodyOutranksTheDeclaredType(t *testing.T) {
 		{"text/html", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00", "", "image/png"},
 		{"text/html", "", "", "no text"},
 	} {
-		if got := readString(c.kind, c.body); got.Text != c.text || !strings.Contains(got.Err, c.err) {
+		if got := readString(c.kind, c.body); got.Text != c.text || !strings.Contains(got.Err.String(), c.err) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -105,7 +105,7 @@ func TestAGarbledPageIsRefusedButAStrayByteIsNot(t *testing.T) {
 	script := "<script>" + strings.Repeat("a();", 5000) + "</script><p>"
 	for _, charset := range []string{"shift_jis", "euc-jp"} {
 		for _, contentType := range []string{"text/html", "text/html; charset=utf-8"} {
-			if got := readString(contentType, script+encode(t, charset, rain)); got.Text != "" || !strings.Contains(got.Err, "encoding") {
+			if got := readString(contentType, script+encode(t, charset, rain)); got.Text != "" || !strings.Contains(got.Err.String(), "encoding") {
 				t.Errorf("%s as %s: %+v", charset, contentType, got)
 			}
 		}

@@ -1,11 +1,12 @@
 package extract
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	maxRepeatedSize  = 200
 )
 
-var errTablesTooLarge = errors.New("its tables' merged cells cover too many rows and columns")
+var errTablesTooLarge = phrase.Errorf("its tables' merged cells cover too many rows and columns")
 
 // expandSpans repeats each merged cell in every row and column that it covers. Every value then stands under
 // its own heading, and every row can be quoted alone.

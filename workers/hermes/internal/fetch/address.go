@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/net/idna"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -54,22 +54,22 @@ func isLoopbackName(host string) bool {
 // one spelling. A user name and password in it are dropped, so that no report or log holds them.
 func parseURL(base *url.URL, address string) (*url.URL, error) {
 	if len(address) > maxURL {
-		return nil, fmt.Errorf("the address is longer than %s", text.Size(maxURL))
+		return nil, phrase.Errorf("the address is longer than %s", text.Size(maxURL))
 	}
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil {
-		return nil, errors.New("the address is not a valid URL") // err may quote a password
+		return nil, phrase.Errorf("the address is not a valid URL") // err may quote a password
 	}
 	if base != nil {
 		u = base.ResolveReference(u)
 	}
 	name := strings.ToLower(u.Hostname())
 	if u.Scheme != "http" && u.Scheme != "https" || name == "" {
-		return nil, errors.New("only addresses that start with http:// or https:// and name a host are read")
+		return nil, phrase.Errorf("only addresses that start with http:// or https:// and name a host are read")
 	}
 	if escapeBytes(name) != name {
 		if name, err = idna.Lookup.ToASCII(u.Hostname()); err != nil || name == "" {
-			return nil, errors.New("the address has an invalid host name")
+			return nil, phrase.Errorf("the address has an invalid host name")
 		}
 	}
 	if a, ok := parseAddr(name); ok {
@@ -81,7 +81,7 @@ func parseURL(base *url.URL, address string) (*url.URL, error) {
 	if u.Port() != "" {
 		port, err := strconv.ParseUint(u.Port(), 10, 16)
 		if err != nil || port == 0 {
-			return nil, errors.New("the address has an invalid port")
+			return nil, phrase.Errorf("the address has an invalid port")
 		}
 		if s := strconv.FormatUint(port, 10); s != defaultPort(u) {
 			name += ":" + s

@@ -3,11 +3,11 @@ package fetch
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -23,7 +23,7 @@ type body struct {
 // if they name none, from the first bytes.
 func openBody(r *http.Response, htmlOnly bool) (*body, error) {
 	if e := r.Header.Get("Content-Encoding"); e == "br" || e == "zstd" || e == "deflate" || e == "compress" {
-		return nil, fmt.Errorf("the server compressed the page with %s, which was not asked for", e)
+		return nil, phrase.Errorf("the server compressed the page with %s, which was not asked for", e)
 	}
 	b := &body{contentType: r.Header.Get("Content-Type"), length: r.ContentLength, reader: r.Body}
 	kind := mediaType(b.contentType)
@@ -31,7 +31,7 @@ func openBody(r *http.Response, htmlOnly bool) (*body, error) {
 		buffered := bufio.NewReaderSize(r.Body, 512)
 		start, err := buffered.Peek(512)
 		if err != nil && err != io.EOF {
-			return nil, fmt.Errorf("read the page: %w", err)
+			return nil, phrase.Errorf("read the page: %w", err)
 		}
 		kind = mediaType(http.DetectContentType(start)) // its charset is a guess, so that is left out
 		b.contentType, b.reader = kind, buffered
@@ -39,11 +39,11 @@ func openBody(r *http.Response, htmlOnly bool) (*body, error) {
 	switch {
 	case kind == "text/html" || kind == "application/xhtml+xml":
 	case htmlOnly:
-		return nil, fmt.Errorf("the page is %s, and only HTML is read in the browser", text.Line(kind, 60))
+		return nil, phrase.Errorf("the page is %s, and only HTML is read in the browser", text.Line(kind, 60))
 	case kind == "application/pdf" || kind == "application/x-pdf":
 		b.contentType, b.pdf = "application/pdf", true
 	case !isText(kind):
-		return nil, fmt.Errorf("the page is %s; only HTML, text, JSON, XML and PDF are read", text.Line(kind, 60))
+		return nil, phrase.Errorf("the page is %s; only HTML, text, JSON, XML and PDF are read", text.Line(kind, 60))
 	}
 	return b, nil
 }
@@ -71,7 +71,7 @@ func (b *body) read(l limits) ([]byte, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(b.reader, limit+1))
 	if err != nil {
-		return nil, fmt.Errorf("read the page: %w", err)
+		return nil, phrase.Errorf("read the page: %w", err)
 	}
 	if int64(len(data)) <= limit {
 		return data, nil
@@ -83,7 +83,7 @@ func (b *body) read(l limits) ([]byte, error) {
 }
 
 func pdfTooLarge(limit int64) error {
-	return fmt.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
+	return phrase.Errorf("the PDF is larger than the limit of %s", text.Size(limit))
 }
 
 // readRobots reads a robots.txt up to its size limit. It drops a line that the limit cuts, since a shortened

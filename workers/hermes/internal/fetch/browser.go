@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
@@ -78,10 +78,10 @@ func (l *launcher) start(ctx context.Context, b *browser) error {
 	}
 	removeAbandonedProfiles()
 	if b.dir, err = os.MkdirTemp("", profilePrefix); err != nil {
-		return fmt.Errorf("make the browser's profile: %w", err)
+		return phrase.Errorf("make the browser's profile: %w", err)
 	}
 	if b.denyAll, err = startRelay(nil, "", l.log); err != nil {
-		return fmt.Errorf("start the browser's proxy: %w", err)
+		return phrase.Errorf("start the browser's proxy: %w", err)
 	}
 	alive, kill := context.WithCancel(context.Background())
 	allocator, wait := chromedp.NewExecAllocator(alive, l.options(path, b)...)
@@ -94,11 +94,11 @@ func (l *launcher) start(ctx context.Context, b *browser) error {
 		wait()
 	}
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer within %s", text.Span(startTimeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, phrase.Errorf("no answer within %s", text.Span(startTimeout)))
 	defer cancel()
 	defer context.AfterFunc(ctx, kill)()
 	if err := chromedp.Do(b.ctx); err != nil {
-		return fmt.Errorf("%s did not start (set browser.path to another browser, or browser.mode to off): %s",
+		return phrase.Errorf("%s did not start (set browser.path to another browser, or browser.mode to off): %s",
 			path, text.Line(text.Clip(causeOr(ctx, err).Error(), 600), 700))
 	}
 	l.log.Info("started the browser", "path", path)

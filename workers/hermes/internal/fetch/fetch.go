@@ -4,7 +4,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -12,14 +11,15 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
 
 var (
 	// ErrNoBrowser means that Render found no browser to run.
-	ErrNoBrowser = errors.New("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
+	ErrNoBrowser = phrase.Errorf("no browser was found; install Chromium, Chrome or Edge, or set browser.path")
 	// errPrivate means that the address guard refused a host.
-	errPrivate = errors.New("not a public address; set search.allow_private_hosts to true to read such hosts")
+	errPrivate = phrase.Errorf("not a public address; set search.allow_private_hosts to true to read such hosts")
 )
 
 // Options configure a Fetcher.

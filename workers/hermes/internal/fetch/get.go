@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/wait"
 	"oyakata/internal/webtext"
 )
@@ -40,8 +41,10 @@ type reply struct {
 
 type statusError int
 
-func (s statusError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("the server answered HTTP %d %s", int(s), http.StatusText(int(s))))
+func (s statusError) Error() string { return s.Words().String() }
+
+func (s statusError) Words() phrase.Phrase {
+	return phrase.Sprintf("the server answered HTTP %s", strings.TrimSpace(fmt.Sprint(int(s), " ", http.StatusText(int(s)))))
 }
 
 func (r *reply) ok() bool { return r.status/100 == 2 }
@@ -69,7 +72,7 @@ func (r *reply) redirectTarget() string {
 func (r *reply) err() error {
 	err := statusError(r.status)
 	if name := variableSuffix(r.url.Hostname()); r.status == http.StatusUnauthorized && name != "" {
-		return fmt.Errorf("%w; its credentials go in HERMES_AUTH_%s or HERMES_COOKIE_%[2]s", err, name)
+		return phrase.Errorf("%w; its credentials go in HERMES_AUTH_%s or HERMES_COOKIE_%[2]s", err, name)
 	}
 	return err
 }
@@ -113,10 +116,10 @@ func (f *Fetcher) followRedirects(ctx context.Context, v *visit, u *url.URL) (*r
 			return r, nil
 		}
 		if u, err = parseURL(u, target); err != nil {
-			return nil, fmt.Errorf("follow a redirect: %w", err)
+			return nil, phrase.Errorf("follow a redirect: %w", err)
 		}
 	}
-	return nil, fmt.Errorf("the page redirects more than %d times", maxRedirects)
+	return nil, phrase.Errorf("the page redirects more than %d times", maxRedirects)
 }
 
 // requestWithRetry requests u if robots.txt allows, and once more if the server names a short wait.

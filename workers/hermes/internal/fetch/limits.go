@@ -2,10 +2,10 @@ package fetch
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"time"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/wait"
 )
@@ -42,7 +42,7 @@ func defaultLimits() limits {
 // timeoutError reports a page that took too long. It does not wrap context.DeadlineExceeded, which callers
 // take to mean their own deadline.
 func timeoutError(limit time.Duration) error {
-	return fmt.Errorf("the page did not arrive within %s", text.Span(limit))
+	return phrase.Errorf("the page did not arrive within %s", text.Span(limit))
 }
 
 type semaphore chan struct{}

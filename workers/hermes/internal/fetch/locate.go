@@ -1,13 +1,13 @@
 package fetch
 
 import (
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 )
 
 // browserNames are looked for on the PATH, in this order.
@@ -19,7 +19,7 @@ func findBrowser(chosen string, env []string) (string, error) {
 	if chosen != "" {
 		path, err := findProgram(chosen, env)
 		if err != nil {
-			return "", fmt.Errorf("%s is not a program: %w", chosen, ErrNoBrowser)
+			return "", phrase.Errorf("%s is not a program: %w", chosen, ErrNoBrowser)
 		}
 		return path, nil
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/net/proxy"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 )
@@ -113,12 +113,12 @@ func (n *network) resolve(ctx context.Context, address string) ([]netip.AddrPort
 	for _, a := range addrs {
 		target := netip.AddrPortFrom(a.Unmap(), uint16(port))
 		if !n.allowPrivate && !n.public(target) {
-			return nil, fmt.Errorf("%s: %w", text.Line(host, 100), errPrivate)
+			return nil, phrase.Errorf("%s: %w", text.Line(host, 100), errPrivate)
 		}
 		found = append(found, target)
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%s has no address", text.Line(host, 100))
+		return nil, phrase.Errorf("%s has no address", text.Line(host, 100))
 	}
 	return found, nil
 }
@@ -131,7 +131,7 @@ func (n *network) dial(ctx context.Context, address string, requirePrivate bool)
 		return nil, err
 	}
 	if requirePrivate && slices.ContainsFunc(targets, n.public) {
-		return nil, errors.New("credentials are not sent to a public address over plain http; use https")
+		return nil, phrase.Errorf("credentials are not sent to a public address over plain http; use https")
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -159,7 +159,7 @@ func (n *network) route(ctx context.Context, u *url.URL) (*url.URL, error) {
 		return via, err
 	}
 	if _, err = n.resolve(ctx, hostPort(u)); err != nil && !errors.Is(err, errPrivate) {
-		err = fmt.Errorf("cannot tell whether the host is public (if only the proxy resolves names, set search.allow_private_hosts): %w", err)
+		err = phrase.Errorf("cannot tell whether the host is public (if only the proxy resolves names, set search.allow_private_hosts): %w", err)
 	}
 	return via, err
 }
@@ -242,7 +242,7 @@ func askForTunnel(conn net.Conn, via *url.URL, address string) error {
 		return err
 	}
 	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("the proxy refused: %w", statusError(reply.StatusCode))
+		return phrase.Errorf("the proxy refused: %w", statusError(reply.StatusCode))
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -144,7 +146,7 @@ type meteredBody struct {
 
 func (m meteredBody) Read(p []byte) (int, error) {
 	if m.total.Load() > maxTabTraffic {
-		return 0, errors.New("the page loads too much")
+		return 0, phrase.Errorf("the page loads too much")
 	}
 	n, err := m.ReadCloser.Read(p)
 	m.total.Add(int64(n))

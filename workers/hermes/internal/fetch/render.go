@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/wait"
 )
@@ -56,7 +56,7 @@ func (f *Fetcher) render(ctx context.Context, u *url.URL) (Document, error) {
 	t := newTab(f, v, first)
 	tabProxy, err := startRelay(f.network, t.trusted, f.log)
 	if err != nil {
-		return Document{}, fmt.Errorf("start the browser's proxy: %w", err)
+		return Document{}, phrase.Errorf("start the browser's proxy: %w", err)
 	}
 	defer tabProxy.close()
 
@@ -75,7 +75,7 @@ func (f *Fetcher) render(ctx context.Context, u *url.URL) (Document, error) {
 
 	doc, err := t.read(work)
 	if err != nil && b.ctx.Err() != nil {
-		return Document{}, errors.New("the browser died while it read the page")
+		return Document{}, phrase.Errorf("the browser died while it read the page")
 	}
 	if err = causeOr(work, err); err != nil {
 		return Document{}, err
@@ -85,14 +85,14 @@ func (f *Fetcher) render(ctx context.Context, u *url.URL) (Document, error) {
 
 func (t *tab) read(ctx context.Context) (Document, error) {
 	if err := t.open(ctx); err != nil {
-		return Document{}, fmt.Errorf("open a tab: %w", err)
+		return Document{}, phrase.Errorf("open a tab: %w", err)
 	}
 	result, err := chromedp.Call(ctx, page.Navigate, page.NavigateParams{URL: t.start.String()})
 	if err != nil {
-		return Document{}, fmt.Errorf("open the page: %w", err)
+		return Document{}, phrase.Errorf("open the page: %w", err)
 	}
 	if result.ErrorText != "" {
-		return Document{}, fmt.Errorf("the browser cannot open the page: %s", text.Line(result.ErrorText, 100))
+		return Document{}, phrase.Errorf("the browser cannot open the page: %s", text.Line(result.ErrorText, 100))
 	}
 	if err := t.waitUntilSettled(ctx); err != nil {
 		return Document{}, err
@@ -100,11 +100,11 @@ func (t *tab) read(ctx context.Context) (Document, error) {
 	var snapshot struct{ URL, HTML string }
 	limit := t.f.limits.pageSize
 	if err := t.evaluate(ctx, fmt.Sprintf("(%s)(%d)", snapshotScript, limit), &snapshot); err != nil {
-		return Document{}, fmt.Errorf("read the page from the browser: %w", err)
+		return Document{}, phrase.Errorf("read the page from the browser: %w", err)
 	}
 	u, err := parseURL(nil, snapshot.URL)
 	if err != nil {
-		return Document{}, fmt.Errorf("follow the page's script: %w", err)
+		return Document{}, phrase.Errorf("follow the page's script: %w", err)
 	}
 	return Document{URL: u.String(), ContentType: "text/html; charset=utf-8", Body: []byte(text.Head(snapshot.HTML, limit))}, nil
 }
@@ -169,7 +169,7 @@ func (t *tab) evaluate(ctx context.Context, script string, into any) error {
 		return err
 	}
 	if r.ExceptionDetails != nil {
-		return errors.New("the document cannot be read as HTML")
+		return phrase.Errorf("the document cannot be read as HTML")
 	}
 	return json.Unmarshal(r.Result.Value, into)
 }

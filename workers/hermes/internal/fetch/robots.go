@@ -3,10 +3,11 @@ package fetch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
+
+	"oyakata/internal/phrase"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	robotsFailureTTL = time.Minute
 )
 
-var errRobots = errors.New("the site's robots.txt does not allow this page to be read")
+var errRobots = phrase.Errorf("the site's robots.txt does not allow this page to be read")
 
 // site is what is known of an origin.
 type site struct {
@@ -91,7 +92,7 @@ func (f *Fetcher) robotsFile(ctx context.Context, page *url.URL) (Document, erro
 		err = statusError(r.status)
 	}
 	if err != nil {
-		return Document{}, fmt.Errorf("cannot get the site's robots.txt: %w", err)
+		return Document{}, phrase.Errorf("cannot get the site's robots.txt: %w", err)
 	}
 	doc := Document{URL: u.String(), Body: r.body, Fetched: f.cache.now()}
 	f.storeInCache(key, doc)

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -16,6 +15,8 @@ import (
 	cdpnetwork "github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"oyakata/internal/phrase"
 )
 
 const maxEvents = 4096 // waiting for an answer
@@ -71,12 +72,12 @@ func (t *tab) observe(event any) {
 			clear(t.loading)
 		}
 	case *inspector.EventTargetCrashed:
-		t.fail(errors.New("the page crashed its tab"))
+		t.fail(phrase.Errorf("the page crashed its tab"))
 	case *cdpfetch.EventRequestPaused, *page.EventJavascriptDialogOpening:
 		select {
 		case t.events <- event:
 		default:
-			t.fail(errors.New("the page makes too many requests"))
+			t.fail(phrase.Errorf("the page makes too many requests"))
 		}
 	}
 }
@@ -185,7 +186,7 @@ func (t *tab) navigate(ctx context.Context, e *cdpfetch.EventRequestPaused) erro
 func (t *tab) next(ctx context.Context, request *cdpnetwork.Request) (*reply, error) {
 	t.navigations++
 	if t.navigations > maxRedirects {
-		return nil, fmt.Errorf("the page redirects more than %d times", maxRedirects)
+		return nil, phrase.Errorf("the page redirects more than %d times", maxRedirects)
 	}
 	u, err := parseURL(nil, request.URL)
 	if err != nil {

@@ -112,7 +112,7 @@ func (l *lister) visit(path, name string, entry fs.DirEntry, isNamed bool, readE
 		return passOver
 	}
 	if readErr != nil {
-		return skip(phrase.Text(cause(readErr)))
+		return skip(phrase.Of(cause(readErr)))
 	}
 	if l.seen[path] && !isNamed {
 		return passOver
@@ -137,7 +137,7 @@ func (l *lister) visit(path, name string, entry fs.DirEntry, isNamed bool, readE
 	info, err := entry.Info()
 	switch {
 	case err != nil:
-		return skip(phrase.Text(cause(err)))
+		return skip(phrase.Of(cause(err)))
 	case info.Size() > extract.MaxBody:
 		return skip(phrase.HermesSkippedSize.With(text.Size(extract.MaxBody)))
 	}
@@ -161,7 +161,7 @@ func (l *lister) add(d Document) error {
 func (d Document) Read() ([]byte, error) {
 	file, err := os.OpenFile(d.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO in its place must not block
 	if err != nil {
-		return nil, errors.New(cause(err))
+		return nil, cause(err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !os.SameFile(info, d.info) {
@@ -199,9 +199,9 @@ func withinAny(path string, folders []string) bool {
 }
 
 // cause returns why a file could not be used, without its path.
-func cause(err error) string {
+func cause(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err.Error()
+		return e.Err
 	}
-	return err.Error()
+	return err
 }

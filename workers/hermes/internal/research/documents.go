@@ -74,7 +74,7 @@ func (r *researcher) parseDocuments(ctx context.Context, documents []local.Docum
 		all.Go(func() {
 			body, err := d.Read()
 			if err != nil {
-				pages[i].Err = err.Error()
+				pages[i].Err = phrase.Of(err)
 				return
 			}
 			pages[i], errs[i] = r.parser.Parse(ctx, extract.Input{URL: d.URL(), ContentType: d.ContentType, Body: body})
@@ -87,8 +87,8 @@ func (r *researcher) parseDocuments(ctx context.Context, documents []local.Docum
 // addDocument makes a parsed document one of those that are searched, or returns why it is left out.
 func (r *researcher) addDocument(d local.Document, page extract.Page) (skipped phrase.Phrase, err error) {
 	switch {
-	case page.Err != "":
-		return phrase.Text(page.Err), nil
+	case !page.Err.IsZero():
+		return page.Err, nil
 	case strings.TrimSpace(page.Text) == "":
 		return phrase.HermesSkippedEmpty.With(), nil
 	case page.Cut:

@@ -61,9 +61,9 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 	case ctx.Err() != nil:
 		return
 	case e != nil && e.Blocked:
-		q.Outcome, q.Error = blocked, err.Error()
+		q.Outcome, q.Error = blocked, phrase.Of(err)
 	case err != nil:
-		q.Outcome, q.Error = failed, err.Error()
+		q.Outcome, q.Error = failed, phrase.Of(err)
 	case len(hits) == 0:
 		q.Outcome = noHits
 	default:
@@ -83,16 +83,16 @@ func (r *round) run(ctx context.Context, index int, q *query) {
 				q.Pages = append(q.Pages, wave[i].URL)
 				continue
 			}
-			q.Error = err.Error()
+			q.Error = phrase.Of(err)
 			if ctx.Err() == nil {
-				log.Warn("skipped a page", "url", wave[i].URL, "reason", q.Error)
+				log.Warn("skipped a page", "url", wave[i].URL, "reason", q.Error.String())
 			}
 		}
 	}
 	if len(q.Pages) > 0 {
 		log.Info("", "source_count", len(q.Pages))
 	} else {
-		log.Warn("skipped the query", "source_count", 0, "outcome", q.Outcome, "reason", q.Error)
+		log.Warn("skipped the query", "source_count", 0, "outcome", q.Outcome, "reason", q.Error.String())
 	}
 	r.progress(r.describeQuery(*q, len(q.Pages)))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +65,7 @@ func (r *researcher) failWithoutSources() error {
 		err = errors.New(phrase.HermesNoRelevantDocuments.In(r.settings.Language, len(r.Documents)) + strings.Join(slices.Insert(r.Notes, 0, ""), "\n"))
 	} else if len(r.Sources) > 0 {
 		err = errors.New(phrase.HermesNoRelevantPages.In(r.settings.Language, len(r.Sources)))
-	} else if i := slices.IndexFunc(own, func(q query) bool { return q.Error != "" }); i >= 0 {
+	} else if i := slices.IndexFunc(own, func(q query) bool { return !q.Error.IsZero() }); i >= 0 {
 		err = &home.ToolError{Err: errors.New(phrase.HermesNoPagesRead.In(r.settings.Language, r.describeQuery(own[i], 0)))}
 	}
 	r.Next, r.Round, r.Queries, r.Notes = generateQueries, 0, r.Queries[:r.Inherited], nil
@@ -124,11 +123,11 @@ func (r *researcher) parseThroughRefreshes(ctx context.Context, d *download) (ex
 		}
 		doc, err := r.fetcher.Follow(ctx, d.Hit, page.Redirect)
 		if err != nil {
-			return extract.Page{Err: "it sends its reader on to another page: " + err.Error()}, nil //nolint:nilerr // only this page is lost
+			return extract.Page{Err: phrase.Sprintf("it sends its reader on to another page: %v", err)}, nil
 		}
 		reached.URL, reached.ContentType, reached.Fetched, body = doc.URL, doc.ContentType, doc.Fetched, doc.Body
 	}
-	return extract.Page{Err: fmt.Sprintf("it sends its reader on more than %d times", maxRefreshes)}, nil
+	return extract.Page{Err: phrase.Sprintf("it sends its reader on more than %d times", maxRefreshes)}, nil
 }
 
 // readDownload parses a download. A page that needs the browser is read again through it, and d.URL becomes
@@ -160,13 +159,13 @@ func (r *researcher) readDownload(ctx context.Context, d *download) (extract.Pag
 // addSource stores a parsed page as a source, unless it is one already under another address. For a page that
 // could not be read, it records the reason in the queries that found it.
 func (r *researcher) addSource(d download, page extract.Page) error {
-	if page.Err != "" || strings.TrimSpace(page.Text) == "" {
-		reason := cmp.Or(page.Err, "it has no text")
+	if !page.Err.IsZero() || strings.TrimSpace(page.Text) == "" {
+		reason := phrase.Or(page.Err, phrase.HermesSkippedEmpty.With())
 		r.Known[d.Hit] = -1
-		r.log.Warn("skipped a page", "component", "CONTAINER", "url", d.URL, "reason", reason)
+		r.log.Warn("skipped a page", "component", "CONTAINER", "url", d.URL, "reason", reason.String())
 		for i, q := range r.Queries {
 			if slices.Contains(q.Pages, d.Hit) {
-				r.Queries[i].Error = d.URL + ": " + reason
+				r.Queries[i].Error = phrase.Sprintf("%s: %s", d.URL, reason)
 			}
 		}
 		return nil

@@ -72,11 +72,11 @@ const (
 )
 
 type query struct {
-	Text    string   `json:"text"`
-	Outcome string   `json:"outcome"`
-	Error   string   `json:"error,omitempty"` // of the search, or of the last page that could not be read
-	Pages   []string `json:"pages,omitempty"` // the hits that were fetched
-	Studied bool     `json:"studied"`         // the model has been through them
+	Text    string        `json:"text"`
+	Outcome string        `json:"outcome"`
+	Error   phrase.Phrase `json:"error,omitzero"`  // of the search, or of the last page that could not be read
+	Pages   []string      `json:"pages,omitempty"` // the hits that were fetched
+	Studied bool          `json:"studied"`         // the model has been through them
 }
 
 type download struct {

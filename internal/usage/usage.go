@@ -1,4 +1,5 @@
-package cli
+// Package usage says in the user's language what cobra says only in English: its help, and its errors about a command line.
+package usage
 
 import (
 	"errors"
@@ -10,8 +11,6 @@ import (
 	"oyakata/internal/phrase"
 )
 
-// This file has what cobra would otherwise say only in English: its help, and its errors about a command line.
-
 // cobraWords are those of cobra's template, and of its own two commands. One that contains another comes before it.
 var cobraWords = []phrase.Fixed{
 	"Help about any command", "Generate the autocompletion script for the specified shell",
@@ -19,24 +18,30 @@ var cobraWords = []phrase.Fixed{
 	`Use "{{.CommandPath}} [command] --help" for more information about a command.`,
 }
 
-// translateHelp makes root's help follow the language, which is known only once -C has been read.
-func (a *app) translateHelp(root *cobra.Command) {
+const flagDefault phrase.Fixed = "(default "
+
+// Translate makes root's help and its errors about flags follow a language, which may be known only once the flags have been read.
+func Translate(root *cobra.Command, languageNow func() string) {
+	root.SetFlagErrorFunc(explainFlagError)
 	showHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if language := a.language(); language != phrase.English {
+		if language := languageNow(); language != phrase.English {
 			var headings []string
 			for _, heading := range cobraWords {
 				headings = append(headings, string(heading), heading.In(language))
 			}
+			// pflag adds a flag's default to its line.
+			cobra.AddTemplateFunc("translateFlags", strings.NewReplacer(" (default ", " "+flagDefault.In(language)).Replace)
+			headings = append(headings, ".FlagUsages |", ".FlagUsages | translateFlags |")
 			root.SetUsageTemplate(strings.NewReplacer(headings...).Replace(root.UsageTemplate()))
-			visitHelp(root, func(words *string) { *words = phrase.Fixed(*words).In(language) })
+			VisitHelp(root, func(words *string) { *words = phrase.Fixed(*words).In(language) })
 		}
 		showHelp(cmd, args)
 	})
 }
 
-// visitHelp calls visit with each piece of help of cmd, and of the commands below it.
-func visitHelp(cmd *cobra.Command, visit func(words *string)) {
+// VisitHelp calls visit with each piece of help of cmd, and of the commands below it.
+func VisitHelp(cmd *cobra.Command, visit func(words *string)) {
 	visit(&cmd.Short)
 	if cmd.Name() == "help" || cmd.Name() == "completion" { // the rest is cobra's, and names the program
 		return
@@ -47,11 +52,12 @@ func visitHelp(cmd *cobra.Command, visit func(words *string)) {
 	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { visit(&flag.Usage) })
 	for _, below := range cmd.Commands() {
-		visitHelp(below, visit)
+		VisitHelp(below, visit)
 	}
 }
 
-func exactArgs(n int) cobra.PositionalArgs {
+// ExactArgs takes n arguments.
+func ExactArgs(n int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != n {
 			return phrase.Errorf("this takes %s, not %d", phrase.Count(n, "argument"), len(args))
@@ -60,7 +66,18 @@ func exactArgs(n int) cobra.PositionalArgs {
 	}
 }
 
-func minimumArgs(n int) cobra.PositionalArgs {
+// MaximumArgs takes up to n arguments.
+func MaximumArgs(n int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > n {
+			return phrase.Errorf("this takes at most %s, not %d", phrase.Count(n, "argument"), len(args))
+		}
+		return nil
+	}
+}
+
+// MinimumArgs takes n arguments or more.
+func MinimumArgs(n int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) < n {
 			return phrase.Errorf("this takes at least %s, not %d", phrase.Count(n, "argument"), len(args))
@@ -69,8 +86,8 @@ func minimumArgs(n int) cobra.PositionalArgs {
 	}
 }
 
-// noArgs takes an argument for a command that does not exist.
-func noArgs(cmd *cobra.Command, args []string) error {
+// NoArgs takes an argument for a command that does not exist.
+func NoArgs(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
@@ -81,8 +98,8 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	return phrase.Errorf("unknown command %q for %q", args[0], cmd.CommandPath())
 }
 
-// checkExclusive refuses a flag together with any of the others.
-func checkExclusive(cmd *cobra.Command, flag string, others ...string) error {
+// CheckExclusive refuses a flag together with any of the others.
+func CheckExclusive(cmd *cobra.Command, flag string, others ...string) error {
 	for _, other := range others {
 		if cmd.Flags().Changed(flag) && cmd.Flags().Changed(other) {
 			return phrase.Errorf("--%s and --%s cannot be given together", flag, other)
