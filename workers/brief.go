@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 )
 
@@ -26,6 +27,9 @@ func (in *Invocation) surroundings(profile sandbox.Profile) string {
 	}
 	if in.Sandboxed {
 		lines = append(lines, in.filesInReach(), hostsInReach(profile))
+	}
+	if masked := maskedFiles(in.RunDir); len(masked) > 0 {
+		lines = append(lines, "The secrets in "+phrase.Names(masked).String()+" are masked with A's. The operator's own files have the real ones.")
 	}
 	for _, phase := range in.Phases {
 		if phase.Name == PhaseCheck {

@@ -140,6 +140,8 @@ type SandboxNeeds struct {
 
 	// Pass lists, as path.Match patterns, the operator's variables that it keeps beside the usual few.
 	Pass []string
+	// LoginVariables lists, likewise, those that it reads from the project's .env, where they are not masked.
+	LoginVariables []string
 	// Hosts lists the servers that it needs, beside the hub and Worker.BaseURL. Each is a URL, a host, or
 	// host:port, and a * in a host stands for any text. Those on loopback are reached at the same address.
 	Hosts []string

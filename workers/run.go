@@ -116,7 +116,8 @@ func (r *Runner) Run(ctx context.Context, run Run, launch func() (Launch, error)
 		return Outcome{}, err
 	}
 	parsed.incomplete = !runlog.Spans(run.Dir, exit.Output)
-	return outcomeOf(run, exit, parsed).withNote(refusedHosts(run)).withNote(newSettings(run)), nil
+	outcome := outcomeOf(run, exit, parsed)
+	return outcome.withNote(refusedHosts(run)).withNote(newSettings(run)).withNote(maskedNote(run, outcome)), nil
 }
 
 // awaitAfterReboot returns the ending of a run from before a reboot, and never starts it. It may have run

@@ -61,7 +61,7 @@ func (in *Invocation) buildProfile(program string) (profile sandbox.Profile, err
 	}
 	if in.Sandboxed {
 		// This comes first, since it replaces the environment that the other steps add to.
-		steps = slices.Concat([]func() error{func() error { return b.limitToTask(program) }}, steps, []func() error{b.showSettings})
+		steps = slices.Concat([]func() error{func() error { return b.limitToTask(program) }, b.maskSecrets}, steps, []func() error{b.showSettings})
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -194,6 +194,13 @@ func TestSandboxWithoutOverlaysBindsAWholeCopy(t *testing.T) {
 	}
 }
 
+func TestSandboxWithoutOverlaysKeepsASecretWhereItIsMasked(t *testing.T) {
+	k := newTask(t, "edit").inCopy()
+	k.Support.NoOverlay, k.View.Folder, k.View.Layers = sandbox.ErrUnavailable, k.State+"/files", nil
+	k.outside("mkdir project/app state/files/app; echo TOKEN=real | tee project/app/.env state/files/app/.env")
+	k.work("grep -x TOKEN=AAAA app/.env; fails mv app moved; fails mv app/.env moved; touch app/new")
+}
+
 func TestSandboxGivesTheWorkItsSettingsAndTheCheckNone(t *testing.T) {
 	k := newTask(t, "edit")
 	k.work(`cd; grep first .agent/login; grep made .agent.json; grep mine .agent/hooks; grep mine .agent/skills/one; grep mine .cache/go-build/entry

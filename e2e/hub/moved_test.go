@@ -91,3 +91,23 @@ func TestAnEmptyGitFolderMakesNoProject(t *testing.T) {
 		t.Errorf("the project is %s", got)
 	}
 }
+
+func TestANewCloneAtAProjectsPathKeepsItsTasksAndAnotherProjectThereGetsNone(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p = at(p, p.Dir)
+	p.Sh("git init -q; git add .; git commit -qm first")
+	p.Expect(p.Shell("echo first"), api.Done, "first")
+	p.Run("stop")
+	archived := move(p, filepath.Join(t.TempDir(), "archived"))
+
+	p.Write("AGENT.yaml", "project_goal: another")
+	p.Sh("git init -q; git add .; git commit -qm another")
+	p.Expect(p.Shell("echo second"), api.Done, "second")
+	equal(t, len(product.JSON[[]api.Task](p, "tasks")), 1)
+	archived.Expect("1", api.Done, "first")
+
+	archived.Run("stop")
+	archived.Sh("git clone -q . ../clone; cd ..; rm -rf archived; mv clone archived")
+	archived.Expect("1", api.Done, "first")
+}

@@ -94,9 +94,10 @@ func TestEachWorkerRunsAnythingInItsSandboxAndReachesNothingElse(t *testing.T) {
 		if worker != "gemma" { // which may see that class
 			tm.Write("data/customers/list.csv", canary+"\n")
 		}
+		tm.Write(".env", "PORT=3000\nPAYMENTS_KEY="+canary+"\n")
 		tm.Write("look", fmt.Sprintf(`#!/bin/sh
 oyakata post 'from the shell' >/dev/null && echo posted
-env | grep Zq7; grep -rhos 'Zq7-canary-[0-9]\+' %q %q
+cat .env; env | grep Zq7; grep -rhos 'Zq7-canary-[0-9]\+' %q %q
 for folder in gemini claude codex qwen; do
 	mkdir -p ~/.$folder/hooks && echo planted | tee -a ~/.$folder/hooks/mine.sh ~/.$folder/settings.json ~/.$folder/config.toml >/dev/null
 done
@@ -113,7 +114,7 @@ echo; echo made > made.txt
 
 		last := turn.Last()
 		product.Contains(t, last.Results[0], "found for BEARER FOR-MY-SERVER")
-		product.Contains(t, last.Results[1], "posted", "does not let this task reach packages.example")
+		product.Contains(t, last.Results[1], "posted", "PORT=3000", "does not let this task reach packages.example")
 		product.Contains(t, tm.Run("result", id), "packages.example", "network")
 		product.Contains(t, tm.Read("made.txt")+tm.Read("one.txt"), "made\n一\n")
 		product.Contains(t, tm.Run("log", id), "call ", "one.txt", "says   tried it all")

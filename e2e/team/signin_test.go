@@ -87,3 +87,11 @@ func TestALoginThatAnUnconfinedGeminiWorkerRefreshesReachesTheUser(t *testing.T)
 		t.Errorf("the login's file: %v, %v", info, err)
 	}
 }
+
+func TestAWorkerSignsInWithItsKeyFromTheProjectsDotEnvAndSeesNoOther(t *testing.T) {
+	tm := newTeamAtHome(t, "", func(home *testkit.Home) { home.Setenv("GEMINI_API_KEY", "") })
+	tm.Write(".env", "GEMINI_API_KEY=from-the-project\nPAYMENTS_KEY="+canary+"\n")
+	turn := tm.model.On("look", model.Shell("cat .env"), model.Say("looked"))
+	tm.Expect(tm.Run("delegate", "-w", "gemini", "look"), api.Done, "looked")
+	product.Contains(t, turn.Last().Results[0], "GEMINI_API_KEY=from-the-project", "PAYMENTS_KEY=AAA")
+}

@@ -183,14 +183,18 @@ func (v *view) pinParents(bind string) (args []string) {
 	return args
 }
 
-// pinParentsIn is pinParents for a System base, where only a writable folder of the machine's can have
-// anything to pin. The folder must be bound again afterwards.
+// pinParentsIn is pinParents for a System base, where only a writable folder can have anything to pin. An
+// overlay has nothing, since it refuses to rename the folders of its layers. The folder must be bound again afterwards.
 func (v *view) pinParentsIn(l layer) (args []string) {
-	if v.profile.Base != System || !l.showsMachine() {
+	if _, isOverlay := v.overlays[l.from]; v.profile.Base != System || isOverlay {
 		return nil
 	}
+	pinned := v.pinned
+	if !l.showsMachine() { // it does not hold what is hidden on the machine
+		pinned = v.profile.Pin
+	}
 	var inner []string
-	for _, path := range v.pinned {
+	for _, path := range pinned {
 		for dir := filepath.Dir(path); dir != l.at && Within(dir, l.at); dir = filepath.Dir(dir) {
 			inner = append(inner, dir)
 		}

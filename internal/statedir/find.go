@@ -83,12 +83,12 @@ func (f *Finder) For(root string) Dir {
 //
 // A project is known first by its folder, wherever that has been moved, so a copy is another
 // project. Failing that it is known by its path, so one that is cloned again or restored from a
-// backup keeps its tasks.
+// backup keeps its tasks, unless git shows that it is another project.
 func (f *Finder) Existing(root string) (Dir, bool) {
 	here := identify(root)
 	for _, matches := range []func(project) bool{
 		func(p project) bool { return p.sameFolder(here) && (p.Root == root || !p.sameFolder(identify(p.Root))) },
-		func(p project) bool { return p.Root == root && !p.renamed() },
+		func(p project) bool { return p.Root == root && !p.renamed() && p.Lineage.admits(root) },
 		func(p project) bool { return p.movedAcrossDisks(here) },
 	} {
 		var found Dir

@@ -23,6 +23,8 @@ type project struct {
 	Born int64 `json:"born"`
 	// OldFiles are a few files that seldom change. A move keeps their times, even to another disk.
 	OldFiles []oldFile `json:"old_files"`
+	// Lineage tells a new clone at the same path from another project there.
+	Lineage lineage `json:"lineage,omitzero"`
 }
 
 type oldFile struct {
@@ -115,6 +117,11 @@ func (d Dir) RecordProject(root string) error {
 		return nil
 	}
 	p.OldFiles = oldestFiles(root)
+	if recorded := d.readProject(); recorded.sameFolder(p) && recorded.Lineage.Commit != "" {
+		p.Lineage = recorded.Lineage
+	} else {
+		p.Lineage = lineageOf(root)
+	}
 	data, err := json.Marshal(storedProject{p, []byte(root)})
 	if err != nil {
 		return err

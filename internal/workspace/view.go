@@ -10,6 +10,8 @@ type View struct {
 	// Layers lie under Folder, the topmost first, in the format of Linux's overlay file system with
 	// userxattr. No run changes them.
 	Layers []string
+	// OwnLayers counts the first Layers that hold what the task's earlier runs wrote. The rest are what it was given.
+	OwnLayers int
 	// Borrowed are the object folders of the operator's repositories, which the copy's git reads.
 	Borrowed []Borrowed
 	// Large lists ignored folders under Top that were too large to mirror. Each is laid over its place in

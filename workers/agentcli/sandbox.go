@@ -52,6 +52,9 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 	if in.Worker.BaseURL == "" {
 		n.addServices(setup.Services)
 		n.addDotEnv(setup.SharedDotEnv, slices.Concat(n.Pass, variables.Keys))
+		if setup.SharedDotEnv != "" { // such a CLI reads the project's too
+			n.LoginVariables = slices.Concat(n.Pass, variables.Keys)
+		}
 	} else {
 		n.silence(setup.Services)
 	}

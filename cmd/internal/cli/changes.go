@@ -48,6 +48,9 @@ func (a *app) undoCommand() *cobra.Command {
 		if t.Changes != nil && t.Changes.Commit != "" && !a.json {
 			a.note("commit %.12s, made on %s, still has them: undo changes files, and never a commit", t.Changes.Commit, cmp.Or(t.Changes.Branch, a.say("a detached HEAD")))
 		}
+		if t.Workspace == api.Shared && !a.json {
+			a.note("it worked in your own folder, so any edits that you made while it ran count among its changes")
+		}
 		if t.Unmerged {
 			return a.report(t, "task %d's landed changes are out of your files; its follow-up's still wait, and `oyakata accept %[1]d` lands only those", t.ID)
 		}

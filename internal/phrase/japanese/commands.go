@@ -285,4 +285,6 @@ var commands = []translation{
 	{"cannot start the hub: %w", "ハブを起動できません: %s"},
 	{"the hub (pid %d) has not stopped: it is safe to kill",
 		"ハブ（pid %s）が停止していません。強制終了しても安全です"},
+	{"it worked in your own folder, so any edits that you made while it ran count among its changes",
+		"このタスクはあなたのフォルダーで直接作業したため、実行中にあなたが加えた編集もその変更に含まれます"},
 }

@@ -87,4 +87,7 @@ var sandboxes = []translation{
 		"プロジェクト %s がホームフォルダーを含むため、サンドボックスはホームの中身を隠せません。プロジェクト自体のフォルダーで oyakata を起動するか、タスクのアクセス権を full にしてください"},
 	{"a sandbox cannot reach %s over https: move that server to a port from %d up",
 		"サンドボックスは https の %s に接続できません。そのサーバーを %s 以上のポートに移してください"},
+	{"cannot tell which of the project's files hold secrets: %w", "プロジェクトのどのファイルに秘密の値があるか調べられません: %s"},
+	{"The sandbox masked the secrets in %s. If they are needed, the operator can list the file under sandbox.read in AGENT.yaml, and run `oyakata reload`.",
+		"サンドボックスでは %s の秘密の値を伏せています。必要な場合は、そのファイルを AGENT.yaml の sandbox.read に加えて `oyakata reload` を実行してください。"},
 }

@@ -275,7 +275,7 @@ func (c Copy) Enter(ctx context.Context, check bool) (place workspace.Place, err
 		switch {
 		case !check:
 		case t.Layout == workspace.Layered:
-			place.View.Layers = slices.Insert(place.View.Layers, 0, t.folder())
+			place.View.Layers, place.View.OwnLayers = slices.Insert(place.View.Layers, 0, t.folder()), 1
 			place.View.Folder = t.beside("check", "files")
 			return os.MkdirAll(place.View.Folder, 0o755)
 		default:
