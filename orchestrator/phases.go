@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -153,10 +154,19 @@ func (e *execution) runCheck(end *ending) error {
 		return nil
 	}
 	end.Reason, end.Stopped, end.Failure = checked.Reason, checked.Stopped, checkFailure(e.task.Check, checked)
+	if checked.Failure.Code == phrase.WorkerFailed && e.lacksDependencies() {
+		end.Failure = phrase.RunWithNote.With(end.Failure, phrase.Sprintf("With no sandbox, a copy has none of your ignored files. If the check needs some, such as .venv/ or node_modules/, name them in .worktreeinclude, and retry."))
+	}
 	if !checked.Stopped && checked.Reason != api.ReasonLost { // work that hangs its check has not passed it
 		end.failCheck(filepath.Base(e.runDir(workers.PhaseCheck)))
 	}
 	return nil
+}
+
+// lacksDependencies reports whether the task has a copy on this machine that nothing has given the ignored files.
+func (e *execution) lacksDependencies() bool {
+	_, err := os.Stat(filepath.Join(e.o.opts.Root, ".worktreeinclude"))
+	return err != nil && e.task.HasCopy() && e.attempt.Node == "" && e.attempt.Setup == "" && e.o.settings.Load().layout() == workspace.Apart
 }
 
 func checkFailure(name string, out workers.Outcome) phrase.Phrase {

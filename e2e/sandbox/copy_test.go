@@ -91,3 +91,15 @@ func TestSandboxCopyBehavesAsAPlainOne(t *testing.T) {
 		}
 	}
 }
+
+func TestWithNoSandboxAFailedCheckSaysHowToGiveACopyItsDependencies(t *testing.T) {
+	p, _ := newProject(t, "checks: {test: 'test -e node_modules/a'}")
+	p.Write(".gitignore", "node_modules/\n")
+	p.Write("node_modules/a", "")
+	const noSandbox = `unshare --map-root-user sh -ec 'echo 0 > /proc/sys/user/max_user_namespaces; %s'`
+	id := p.Sh(fmt.Sprintf(noSandbox, `oyakata delegate -w shell --workspace worktree --check test "touch made"`))
+	p.Expect(id, api.NeedsReview, "name them in .worktreeinclude")
+	p.Write(".worktreeinclude", "node_modules/\n")
+	p.Sh(fmt.Sprintf(noSandbox, "oyakata retry "+id))
+	p.Expect(id, api.Done, "")
+}

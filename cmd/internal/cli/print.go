@@ -82,7 +82,7 @@ func (a *app) printTasks(tasks []api.Task) error {
 		if at := t.LastActivityAt; at != nil && time.Since(*at) > time.Minute {
 			t.Step = strings.TrimSuffix(a.say("quiet for %s", text.Span(time.Since(*at)))+" · "+t.Step, " · ")
 		}
-		if news := cmp.Or(text.Line(t.Question, 200), text.Line(t.Held, 500), t.Step); news != "" {
+		if news := cmp.Or(text.Line(t.Question, 200), text.Line(strings.ReplaceAll(t.Held, "\n", " · "), 500), t.Step); news != "" {
 			title = text.Line(title, 30) + " · " + news
 		}
 		rows = append(rows, []string{fmt.Sprint(t.ID), stateOf(t).In(a.language()), t.Place(), text.Span(t.Elapsed(time.Now())), title})

@@ -90,4 +90,6 @@ var sandboxes = []translation{
 	{"cannot tell which of the project's files hold secrets: %w", "プロジェクトのどのファイルに秘密の値があるか調べられません: %s"},
 	{"The sandbox masked the secrets in %s. If they are needed, the operator can list the file under sandbox.read in AGENT.yaml, and run `oyakata reload`.",
 		"サンドボックスでは %s の秘密の値を伏せています。必要な場合は、そのファイルを AGENT.yaml の sandbox.read に加えて `oyakata reload` を実行してください。"},
+	{"With no sandbox, a copy has none of your ignored files. If the check needs some, such as .venv/ or node_modules/, name them in .worktreeinclude, and retry.",
+		"サンドボックスがない環境では、git が無視するファイルはコピーに入りません。チェックに .venv/ や node_modules/ などが必要なら、.worktreeinclude に書いてから retry してください。"},
 }

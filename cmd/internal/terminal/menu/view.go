@@ -171,7 +171,8 @@ func (m *model) listView(rows int) []string {
 	for _, t := range m.tasks[first:min(len(m.tasks), first+room)] {
 		mark, state, rest := "  ", m.say(stateName(t)), t.Title
 		cause, _, _ := strings.Cut(t.Error, "\n") // its last output follows
-		if news := text.Line(cmp.Or(t.Question, t.Held, t.Step, cause), 200); news != "" {
+		held, _, _ := strings.Cut(t.Held, "\n")   // the commands that answer it follow
+		if news := text.Line(cmp.Or(t.Question, held, t.Step, cause), 200); news != "" {
 			rest = cell(rest, titleWidth) + "  " + styled(faint, news)
 		}
 		if t.ID == m.selected {
