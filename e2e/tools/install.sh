@@ -34,7 +34,7 @@ cp "$here/package.json" "$here/package-lock.json" .
 if [ "${1:-}" = latest ]; then
 	want=latest
 	rm package-lock.json
-	sed -i -E '/conformance|node-linux/!s/: "[0-9][0-9.]*"/: "latest"/' package.json
+	sed -i -E '/conformance|node-linux/!s/: "[0-9][0-9.]*"/: "*"/' package.json
 fi
 # Not `npm ci`, which refuses a lock file that omits an optional package for another platform.
 rm -rf node_modules
