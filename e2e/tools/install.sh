@@ -34,7 +34,7 @@ cp "$here/package.json" "$here/package-lock.json" .
 if [ "${1:-}" = latest ]; then
 	want=latest
 	rm package-lock.json
-	sed -i -E '/conformance|node-linux/!s/: "[0-9][0-9.]*"/: "*"/' package.json
+	sed -i -E '/conformance|node-linux/!s/: "[0-9][0-9.]*"/: "latest"/' package.json
 fi
 # Not `npm ci`, which refuses a lock file that omits an optional package for another platform.
 rm -rf node_modules
@@ -57,4 +57,4 @@ done
 rm -rf "$tools/copilot-cache"
 env -i HOME="$tools/npm/home" PATH="$tools/bin" COPILOT_PKG_CACHE_HOME="$tools/copilot-cache" "$tools/acp-bin/copilot" --version >/dev/null 2>&1
 echo "$want" >installed
-[ "$want" != latest ] || npm ls --depth=0
+[ "$want" != latest ] || npm query ':root > *' | "$tools/bin/node" -p 'JSON.parse(fs.readFileSync(0)).map(p => p.name + " " + p.version).join("\n")'
