@@ -18,7 +18,7 @@ type Attachment struct {
 	WasUnread bool `json:"was_unread,omitempty"`
 }
 
-// Standing is all that a new attempt resets in a task.
+// Standing is what Restore puts back after the operator has only looked at a task.
 type Standing struct {
 	State       api.State       `json:"state"`
 	Reason      api.Reason      `json:"reason"`
@@ -30,6 +30,7 @@ type Standing struct {
 	Verdict     string          `json:"verdict"`
 	Fixes       int             `json:"fixes"`
 	Escalated   bool            `json:"escalated"`
+	Unreported  bool            `json:"unreported"`
 	AcceptedBy  string          `json:"accepted_by"`
 	FollowUp    string          `json:"follow_up"`
 	StartedAt   *time.Time      `json:"started_at"`
@@ -40,7 +41,7 @@ type Standing struct {
 func (t *Task) Standing() Standing {
 	return Standing{
 		State: t.State, Reason: t.Reason, Failure: t.Failure, ExitCode: t.ExitCode, Changes: t.Changes, CheckResult: t.CheckResult, FailedCheck: t.FailedCheck,
-		Verdict: t.Verdict(), Fixes: t.Fixes, Escalated: t.Escalated, AcceptedBy: t.AcceptedBy, FollowUp: t.FollowUp, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
+		Verdict: t.Verdict(), Fixes: t.Fixes, Escalated: t.Escalated, Unreported: t.Unreported, AcceptedBy: t.AcceptedBy, FollowUp: t.FollowUp, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,
 	}
 }
 
@@ -48,7 +49,7 @@ func (t *Task) Standing() Standing {
 func (tx *Tx) Restore(t *Task, s Standing) error {
 	t.Reason, t.Failure, t.ExitCode, t.Changes, t.CheckResult, t.FailedCheck = s.Reason, s.Failure, s.ExitCode, s.Changes, s.CheckResult, s.FailedCheck
 	t.Fixes, t.Escalated, t.AcceptedBy, t.FollowUp, t.StartedAt, t.FinishedAt = s.Fixes, s.Escalated, s.AcceptedBy, s.FollowUp, s.StartedAt, s.FinishedAt
-	t.Attachment = nil
+	t.Unreported, t.Attachment = s.Unreported, nil
 	if s.Verdict != "" {
 		t.Review.Attempt = t.Attempts
 	}

@@ -6,11 +6,8 @@ import (
 	"oyakata/internal/api"
 )
 
-// The formats in which a board gained what ReadBacklog asks for.
-const (
-	formatWithChanges = 6
-	formatWithHolds   = 8
-)
+// releasedFormat is the last that lacks the holds, and the state of changes.
+const releasedFormat = 5
 
 // ReadBacklog counts what is open on the board at path, without changing or upgrading it. Another
 // process may have it open.
@@ -25,7 +22,7 @@ func ReadBacklog(path string) (b api.Backlog, err error) {
 		return b, err
 	}
 	toDecide := awaitsDecision
-	if format < formatWithChanges {
+	if format <= releasedFormat {
 		toDecide = `to_release OR unmerged AND state = 'done'`
 	}
 	count := func(into *int, selection string) {
@@ -36,7 +33,7 @@ func ReadBacklog(path string) (b api.Backlog, err error) {
 	count(&b.ToDecide, `tasks WHERE (`+toDecide+`) AND +state NOT IN ('waiting', 'needs_review')`)
 	count(&b.Running, `tasks WHERE state = 'running'`)
 	count(&b.Queued, `tasks WHERE state = 'queued'`)
-	if format >= formatWithHolds {
+	if format > releasedFormat {
 		count(&b.Accounts, `holds WHERE ended_at = 0 AND cause IN ('no_credits', 'expired_login')`)
 	}
 	if err != nil {

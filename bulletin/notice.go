@@ -31,8 +31,8 @@ func (tx *Tx) MarkUnread(seen api.Task) error {
 }
 
 // IsUnread reports whether a task has a notice. It says yes if the board cannot be read.
-func (v View) IsUnread(t api.Task) bool {
-	unread, err := scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, t.ID)
+func (v View) IsUnread(id int64) bool {
+	unread, err := scalar[bool](v, `SELECT EXISTS (SELECT 1 FROM notices WHERE task_id = ?)`, id)
 	return unread || err != nil
 }
 

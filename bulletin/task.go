@@ -239,14 +239,14 @@ func (tx *Tx) save(t *Task, assignments string, values ...any) error {
 		escalated = ?, accepted_by = ?, started_at = ?, finished_at = ?,
 		data_class = ?, class_rule = ?, withheld_for = ?, released = ?,
 		workspace = ?, changes = ?, summary = ?, conflict = ?, tree = ?, ref = ?, built_on = ?,
-		model = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, rejected_by = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
+		model = ?, check_name = ?, check_result = ?, failed_check = ?, fixes = ?, review = ?, review_of = ?, race = ?, unreported = ?, rejected_by = ?, commit_id = ?, branch = ?, stalls = ?, retried_for = ?,
 		attachment = ?, board_seen = ?, question = ?, overdue = ? WHERE id = ?`, append(values,
 		t.Author, t.Worker, t.Kind, t.Pin, t.Node, t.Locality, t.Access,
 		t.Reason, asJSON(t.Failure), t.ExitCode, asJSON(t.Step), t.Attempts, t.Retries, millis(t.NotBefore), t.Session, t.FollowUp,
 		t.Escalated, t.AcceptedBy, optionalMillis(t.StartedAt), optionalMillis(t.FinishedAt),
 		t.DataClass, t.ClassRule, t.WithheldFor, t.Released,
 		t.Workspace, t.Changes, asJSON(t.Summary), asJSON(t.Conflict), t.Tree, t.Ref, asJSON(t.BuiltOn),
-		t.Model, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.RejectedBy, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
+		t.Model, t.Check, t.CheckResult, t.FailedCheck, t.Fixes, asJSON(t.Review), t.ReviewOf, t.Race, t.Unreported, t.RejectedBy, t.Commit, t.Branch, t.Stalls, t.RetriedFor,
 		asJSON(t.Attachment), t.BoardSeen, t.QuestionID, t.Overdue, t.ID)...)
 	switch {
 	case err != nil:

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"slices"
 
 	"oyakata/bulletin"
@@ -46,8 +47,8 @@ func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bu
 	if err := checkNotOverruled(caller, t); err != nil {
 		return err
 	}
-	if caller.Role != api.Operator && needsOperator(t) {
-		return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", t.ID, text.Files(t.Summary.Unconfined))
+	if err := cmp.Or(checkStaysConfined(board, caller, t), checkNoRivalAttached(board, t)); err != nil {
+		return err
 	}
 	winner, err := winnerOver(board, t)
 	if winner != nil && !hasWon(*t) {
@@ -64,6 +65,29 @@ func (s *Settings) checkAcceptable(board bulletin.View, caller api.Caller, t *bu
 		return err
 	}
 	return checkBuiltOn(board, t)
+}
+
+// checkStaysConfined leaves it to the operator to land, with t, any change that would later run outside the sandbox.
+func checkStaysConfined(board bulletin.View, caller api.Caller, t *bulletin.Task) error {
+	if caller.Role == api.Operator {
+		return nil
+	}
+	brought, err := broughtBy(board, t)
+	for _, landing := range append(brought, *t) {
+		if needsOperator(&landing) {
+			return api.Errorf(api.Refused, "task %d changes %s, which would later run outside the sandbox, so only the operator can accept it: tell them", landing.ID, text.Files(landing.Summary.Unconfined))
+		}
+	}
+	return err
+}
+
+// checkNoRivalAttached keeps a race open while the operator works in one of its candidates.
+func checkNoRivalAttached(board bulletin.View, t *bulletin.Task) error {
+	rivals, err := rivalsOf(board, t)
+	for _, rival := range rivals {
+		err = cmp.Or(err, checkNotAttached(&rival))
+	}
+	return err
 }
 
 // checkHasOwnChanges refuses a task that is done and has changed nothing, if the caller may be expecting

@@ -46,7 +46,7 @@ func (o *Orchestrator) Attach(caller api.Caller, id int64, on api.Attachment) (a
 		if err := tx.audit(caller, t, api.AuditRow{Action: api.AuditAttach}); err != nil {
 			return err
 		}
-		t.Attachment = &bulletin.Attachment{Attachment: on, Before: t.Standing(), WasUnread: tx.IsUnread(summaryOf(t, phrase.English))}
+		t.Attachment = &bulletin.Attachment{Attachment: on, Before: t.Standing(), WasUnread: tx.IsUnread(t.ID)}
 		t.Attachment.WorkWasDone = t.State == api.Done || t.Reason == api.ReasonValidation || t.Reason == api.ReasonConflict
 		if a != nil {
 			return errors.Join(tx.Save(t), tx.askToStop(a, stopInterrupt))
@@ -100,10 +100,14 @@ func isLook(t *bulletin.Task, a *bulletin.Attempt, end ending) bool {
 
 func (tx *transaction) endLook(t *bulletin.Task) error {
 	attachment := t.Attachment
-	if err := tx.Restore(t, attachment.Before); err != nil || !attachment.WasUnread {
+	err := tx.Restore(t, attachment.Before)
+	if err == nil && attachment.WasUnread {
+		err = tx.Notify(t.ID)
+	}
+	if err != nil || t.Race == 0 {
 		return err
 	}
-	return tx.Notify(t.ID)
+	return tx.reportRace(t.Race) // its rivals may have ended meanwhile
 }
 
 // judgeAttached keeps the operator's attempt from being done unless the worker had finished before it, and

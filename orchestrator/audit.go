@@ -76,7 +76,7 @@ func callerName(c api.Caller) string {
 
 func hash(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }
 
-// wants reports whether an action is recorded. A release and a change of configuration are recorded at
+// wants reports whether an action is recorded. A release, a grant and a change of configuration are recorded at
 // every level.
 func (a Audit) wants(action string) bool {
 	return action == api.AuditRelease || action == api.AuditGrant || action == api.AuditConfig ||

@@ -31,9 +31,6 @@ func (o *Orchestrator) File(ctx context.Context, caller api.Caller, id int64, na
 	unlock := o.locks.lock(id)
 	defer unlock()
 	t, err := o.board.Task(id)
-	if err == nil {
-		err = o.checkReadable(caller, id, "files")
-	}
 	if err != nil {
 		return page, err
 	}

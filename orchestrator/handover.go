@@ -27,13 +27,7 @@ func (tx *transaction) handOver(caller api.Caller, t *bulletin.Task, worker, acc
 	if isTicket(w.Kind) {
 		return w, api.Errorf(api.Invalid, "the master cannot continue a worker's task: retry it on worker master, or do the work and reject the task")
 	}
-	delegation, err := tx.Delegation(t.ID)
-	if err == nil {
-		err = tx.checkRunnable(w, delegation.Options)
-	}
-	if err == nil && trial.Kind != t.Kind && !trial.HasCopy() && delegation.Workspace == "" { // an agent does not inherit a script's place
-		err = tx.chooseWorkspace(&trial, "", trial.Review != nil)
-	}
+	_, err = tx.refit(&trial, w, t.Kind)
 	if err == nil {
 		*t = trial
 	}

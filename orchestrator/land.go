@@ -117,7 +117,7 @@ func whyPending(t *bulletin.Task) (why phrase.Phrase) {
 
 // needsOperator reports whether landing t's changes would give a confined worker a way out of its sandbox.
 func needsOperator(t *bulletin.Task) bool {
-	return t.KeptOut() && t.Access != "full" && len(t.Summary.Unconfined) > 0
+	return (t.KeptOut() || t.Changes == workspace.Undone) && t.Access != "full" && len(t.Summary.Unconfined) > 0
 }
 
 // recordSaved tells t what has come of its changes.

@@ -10,6 +10,7 @@ import (
 	"oyakata/bulletin"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
 	"oyakata/policy"
 	"oyakata/workers"
@@ -126,10 +127,14 @@ func (o *Orchestrator) Folders(id int64) (workers.Folders, error) {
 	}
 	rules := o.settings.Load().Policy
 	p := rules.Confine(t.DataClass)
-	state, _ := filepath.EvalSymlinks(string(o.opts.State))
+	secrets, err := workers.SecretFiles(o.opts.Root, o.settings.Load().Env, o.settings.Load().Grants)
+	if err != nil {
+		return workers.Folders{}, err
+	}
 	f := workers.Folders{Shared: !t.HasCopy(), Hidden: strings.Join(p.Hide, "\x00")}
 	f.Sends = func(path string) bool {
-		return !rules.Hides(t.DataClass, path) && !strings.HasPrefix(filepath.Join(o.opts.Root, path)+"/", state+"/")
+		file := filepath.Join(o.opts.Root, path)
+		return !rules.Hides(t.DataClass, path) && !sandbox.Within(file, string(o.opts.State)) && !slices.Contains(secrets, file)
 	}
 	f.Takes = f.Sends
 	if len(p.Own) > 0 {

@@ -78,7 +78,7 @@ func (tx *transaction) candidateEnded(t *bulletin.Task, notifyMaster bool) error
 		rivals, err := rivalsOf(tx.View, t)
 		for _, rival := range rivals {
 			switch {
-			case err != nil:
+			case err != nil, rival.Attachment != nil:
 			case rival.State != api.Done:
 				err = tx.cancel(api.Caller{}, rival.ID)
 			case !hasPassed(&rival):

@@ -55,7 +55,7 @@ func (o *Orchestrator) Tasks(caller api.Caller, q api.TaskQuery) (api.TaskList, 
 	}
 	list.Tasks, err = o.viewsOf(caller, tasks, size)
 	for i, t := range list.Tasks {
-		list.Tasks[i].Unread = q.Unread && o.board.IsUnread(t)
+		list.Tasks[i].Unread = q.Unread && o.board.IsUnread(t.ID)
 	}
 	return list, err
 }
@@ -104,7 +104,7 @@ func (o *Orchestrator) Acknowledge(caller api.Caller, tasks []api.Task) {
 	if !o.master.is(caller) {
 		return
 	}
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t api.Task) bool { return !o.board.IsUnread(t) })
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t api.Task) bool { return !o.board.IsUnread(t.ID) })
 	if len(tasks) == 0 {
 		return
 	}

@@ -103,6 +103,8 @@ func (tx *transaction) turnDown(caller api.Caller, t *bulletin.Task, why phrase.
 		d, err := tx.Task(id)
 		switch {
 		case err != nil:
+		case d.Attachment != nil && caller.Role != api.Operator:
+			err = checkNotAttached(d)
 		case d.State.Ended() && d.Unmerged():
 			err = tx.markRejected(caller, d, phrase.DependencyRejected.With(t.ID), notifyMaster)
 		case d.State == api.Queued:

@@ -106,14 +106,14 @@ func (o *Orchestrator) reportHolds(r *api.Report, say reportWriter, now time.Tim
 }
 
 // reportBudget adds a daily budget that is used up, if tasks wait for it.
-func (o *Orchestrator) reportBudget(r *api.Report, say reportWriter, unfinished []api.Task, now time.Time) error {
+func (o *Orchestrator) reportBudget(r *api.Report, say reportWriter, recent []api.Task, now time.Time) error {
 	capacity, err := o.settings.Load().capacityAt(o.board.View, now)
 	if err != nil || capacity.spentBudget.IsZero() {
 		return err
 	}
 	why := capacity.spentBudget
-	if i := slices.IndexFunc(unfinished, func(t api.Task) bool { return t.Held == why.In(say.language) }); i >= 0 {
-		r.NeedsYou = append(r.NeedsYou, say.item(unfinished[i], why, "oyakata reload"))
+	if i := slices.IndexFunc(recent, func(t api.Task) bool { return t.Held == why.In(say.language) }); i >= 0 {
+		r.NeedsYou = append(r.NeedsYou, say.item(recent[i], why, "oyakata reload"))
 	}
 	return nil
 }
@@ -153,8 +153,8 @@ func (say reportWriter) item(t api.Task, detail phrase.Phrase, command string) a
 }
 
 // needsOperatorNow returns what waits, with the command for each: questions first, and work to accept last.
-// unfinished has the tickets.
-func (say reportWriter) needsOperatorNow(waiting, unfinished []api.Task) []api.ReportItem {
+// Open tickets are found in recent.
+func (say reportWriter) needsOperatorNow(waiting, recent []api.Task) []api.ReportItem {
 	var questions, failures, decisions []api.ReportItem
 	races := map[int64]bool{}
 	for _, t := range waiting {
@@ -182,7 +182,7 @@ func (say reportWriter) needsOperatorNow(waiting, unfinished []api.Task) []api.R
 			decisions = append(decisions, say.item(t, phrase.Or(phrase.Text(t.Held), phrase.Sprintf("done: %s", describeFiles(t.Changes))), "oyakata diff ID; oyakata accept ID"))
 		}
 	}
-	for _, t := range unfinished {
+	for _, t := range recent {
 		if t.State == api.Running && isTicket(t.Kind) {
 			decisions = append(decisions, say.item(t, phrase.Sprintf("the master's own step"), "oyakata accept ID"))
 		}

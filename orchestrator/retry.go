@@ -42,17 +42,9 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		if err != nil {
 			return err
 		}
-		delegation, err := tx.Delegation(id)
+		delegation, err := tx.refit(t, w, kind)
 		if err != nil {
 			return err
-		}
-		if err := tx.checkRunnable(w, delegation.Options); err != nil {
-			return err
-		}
-		if t.Kind != kind && !t.HasCopy() && delegation.Workspace == "" { // an agent does not inherit a script's place
-			if err := tx.chooseWorkspace(t, "", t.Review != nil); err != nil {
-				return err
-			}
 		}
 		if t.Tree > 0 { // the last copy's changes stay under their ref
 			t.Tree++
@@ -64,6 +56,18 @@ func (o *Orchestrator) Retry(caller api.Caller, id int64, r api.Retry) (api.Task
 		row := api.AuditRow{Action: api.AuditRetry, PromptHash: hash(delegation.Prompt)}
 		return errors.Join(tx.SetResult(id, ""), tx.audit(caller, t, row), tx.auditRaise(caller, t, accessBefore), tx.requeue(caller, t))
 	})
+}
+
+// refit checks that w can run t, which may have been of another kind, and returns t's delegation.
+func (tx *transaction) refit(t *bulletin.Task, w workers.Worker, kindBefore string) (api.Delegation, error) {
+	delegation, err := tx.Delegation(t.ID)
+	if err == nil {
+		err = tx.checkRunnable(w, delegation.Options)
+	}
+	if err == nil && t.Kind != kindBefore && !t.HasCopy() && delegation.Workspace == "" { // an agent does not inherit a script's place
+		err = tx.chooseWorkspace(t, "", t.Review != nil)
+	}
+	return delegation, err
 }
 
 // requeue puts an ended task at the back of the queue.

@@ -143,6 +143,9 @@ func (tx *transaction) beginAttempt(t *bulletin.Task) (*bulletin.Attempt, error)
 	}
 	delegation, err := tx.Delegation(t.ID)
 	if err == nil {
+		if t.Check == "" { // a reply or a retry may have given it a worker or an access that changes files
+			tx.chooseCheck(t, delegation.Check)
+		}
 		err = tx.permitRuns(t)
 	}
 	if isTemporary(err) {

@@ -68,7 +68,7 @@ func (o *Orchestrator) Wait(ctx context.Context, caller api.Caller, w api.Wait) 
 		unread, err := o.board.UnreadMessages(api.MaxList)
 		list.Interrupted = o.master.turnCount().submitted != began.submitted || slices.ContainsFunc(unread, func(id int64) bool { return !slices.Contains(knownMessages, id) })
 		// A task that asks the master cannot finish while the master waits for it.
-		isNewRequest := func(t bulletin.Task) bool { return t.PermissionID != 0 && o.board.IsUnread(api.Task{ID: t.ID}) }
+		isNewRequest := func(t bulletin.Task) bool { return t.PermissionID != 0 && o.board.IsUnread(t.ID) }
 		return list.Interrupted || anyInState(settled, api.Waiting) || slices.ContainsFunc(pending, isNewRequest), err
 	})
 	if err == nil && outdated {

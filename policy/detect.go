@@ -8,10 +8,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// detects reports whether a built-in detector finds its kind of data in text, which need not be
-// normalised. An unknown detector finds nothing.
+// detects reports whether a built-in detector finds its kind of data in normalised text.
+// An unknown detector finds nothing.
 func detects(detector, text string) bool {
-	text = normalise(text)
 	switch detector {
 	case "email":
 		return hasEmail(text)

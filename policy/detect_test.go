@@ -59,12 +59,12 @@ func TestDetectors(t *testing.T) {
 		},
 	} {
 		for _, text := range texts.found {
-			if !detects(detector, text) {
+			if !detects(detector, normalise(text)) {
 				t.Errorf("%s misses %q", detector, text)
 			}
 		}
 		for _, text := range texts.passed {
-			if detects(detector, text) {
+			if detects(detector, normalise(text)) {
 				t.Errorf("%s finds something in %q", detector, text)
 			}
 		}
@@ -83,7 +83,7 @@ func FuzzFindingNeverPanics(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, detector := range []string{"email", "phone", "my_number", "card", "secret"} {
-			detects(detector, text)
+			detects(detector, normalise(text))
 		}
 		somewhere.mentions(text, text)
 		if !somewhere.mentions("data/customers/**", text+"\n./data/customers/a.csv") {
@@ -105,7 +105,7 @@ func BenchmarkMebibytePrompt(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				for _, detector := range []string{"email", "phone", "my_number", "card", "secret"} {
-					if detects(detector, text) {
+					if detects(detector, normalise(text)) {
 						b.Fatal(detector)
 					}
 				}

@@ -51,9 +51,6 @@ func Allow(c api.Caller, action Action, verb phrase.Fixed) error {
 	return api.Errorf(api.Refused, "the %s role may not %s: ask %s", c.Role, verb, who)
 }
 
-// accessLevels are in rising order.
-var accessLevels = []string{"read", "edit", "full"}
-
 // Grant is what the operator's configuration allows of one worker.
 type Grant struct {
 	Worker    string // its name
@@ -72,19 +69,19 @@ func Access(c api.Caller, g Grant, asked string, offered []string) (string, erro
 	if asked == "" {
 		return g.Access, nil
 	}
-	level := slices.Index(accessLevels, strings.ToLower(asked))
+	level := slices.Index(api.AccessLevels, strings.ToLower(asked))
 	if level < 0 {
-		return "", api.Errorf(api.Invalid, "unknown access %s", text.Choose(asked, accessLevels))
+		return "", api.Errorf(api.Invalid, "unknown access %s", text.Choose(asked, api.AccessLevels))
 	}
-	if c.Role != api.Operator && level > slices.Index(accessLevels, g.Access) {
-		return "", api.Errorf(api.Refused, "worker %s is limited to %s access in AGENT.yaml: only the operator can give it %s", g.Worker, g.Access, accessLevels[level])
+	if c.Role != api.Operator && level > slices.Index(api.AccessLevels, g.Access) {
+		return "", api.Errorf(api.Refused, "worker %s is limited to %s access in AGENT.yaml: only the operator can give it %s", g.Worker, g.Access, api.AccessLevels[level])
 	}
-	return accessLevels[level], nil
+	return api.AccessLevels[level], nil
 }
 
 // Lower returns the lesser of two access levels. One that is unknown is below them all.
 func Lower(a, b string) string {
-	if slices.Index(accessLevels, a) < slices.Index(accessLevels, b) {
+	if slices.Index(api.AccessLevels, a) < slices.Index(api.AccessLevels, b) {
 		return a
 	}
 	return b

@@ -18,6 +18,7 @@ const writeTimeout = time.Minute
 // events sends one JSON event a frame, from after=SEQ or else from now.
 func (s server) events(w http.ResponseWriter, raw *http.Request) {
 	r := &request{Request: raw, caller: api.CallerOf(raw.Context())}
+	r.caller.Language = languageOf(raw)
 	after := r.integer("after", -1)
 	stream, err := s.o.Events(r.caller, after)
 	r.fail(err)

@@ -59,7 +59,7 @@ func (in *Invocation) resolveConfinement() (err error) {
 // withoutHidden returns those of paths that are not at or under one of HiddenPaths.
 func (in *Invocation) withoutHidden(paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(in.HiddenPaths, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+		return sandbox.WithinAny(path, in.HiddenPaths)
 	})
 }
 

@@ -21,8 +21,8 @@ type Phase struct {
 	Script string // what it runs in place of the worker; empty for PhaseWork
 }
 
-// Job is one attempt of a task. It holds nothing of the machine that runs it, so a node receives it
-// unchanged.
+// Job is one attempt of a task. A node receives it unchanged, and replaces Confine.Output, which is a path
+// on the hub's machine.
 type Job struct {
 	// Delegation is what was asked, with the worker and the access that this attempt was given.
 	Delegation api.Delegation

@@ -155,7 +155,7 @@ func follow(ctx context.Context, dir string, out reader, grown <-chan struct{}, 
 	}
 }
 
-// Stop makes sure that the run in dir is ending or never starts. why comes back in its Outcome.
+// Stop makes sure that the run in dir is ending or never starts. Its Outcome is then Stopped, and the shim's record has why.
 func (*Runner) Stop(dir, why string) error { return shim.Stop(dir, why) }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.

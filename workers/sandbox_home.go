@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"oyakata/internal/api"
 	"oyakata/internal/atomicfile"
@@ -15,6 +14,7 @@ import (
 	"oyakata/internal/sandbox"
 	"oyakata/internal/sandbox/toolchain"
 	"oyakata/internal/statedir"
+	"oyakata/internal/text"
 )
 
 // spareHome is the home in the sandbox of a user who has none.
@@ -76,7 +76,7 @@ func (b *profileBuilder) leadsOutOfWritten(path string) bool {
 // inWritten reports whether a real path is in the project, which what workers write may reach, or in
 // a folder that the operator lets them write.
 func (b *profileBuilder) inWritten(path string) bool {
-	return withinAny(path, append([]string{b.top(), b.Root}, b.Grants.Write...))
+	return sandbox.WithinAny(path, append([]string{b.top(), b.Root}, b.Grants.Write...))
 }
 
 // mayShow reports whether a tool's path can be shown without giving away what the sandbox is to hide.
@@ -93,7 +93,7 @@ func (b *profileBuilder) showTools(tools toolchain.Tools) error {
 	b.show(false, tools.Read...)
 	granted := realPaths(b.Grants.Read)
 	for _, secret := range realPaths(tools.Secrets) {
-		if !withinAny(secret, granted) {
+		if !sandbox.WithinAny(secret, granted) {
 			b.profile.Hide = append(b.profile.Hide, secret)
 		}
 	}
@@ -142,7 +142,7 @@ func (b *profileBuilder) showGrants() error {
 
 // keepPathInLoginShells gives the home the files that set PATH again after /etc/profile has replaced it.
 func (b *profileBuilder) keepPathInLoginShells() error {
-	quoted := "'" + strings.ReplaceAll(environ.Get(b.Environ, "PATH"), "'", `'\''`) + "'"
+	quoted := text.ShellWord(environ.Get(b.Environ, "PATH"))
 	for _, name := range []string{".profile", ".zprofile"} {
 		file := CopiedFile{At: filepath.Join(environ.Get(b.Environ, "HOME"), name), Content: []byte("export PATH=" + quoted + "\n")}
 		if err := b.addCopy(file); err != nil {

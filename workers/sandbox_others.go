@@ -40,7 +40,7 @@ func (b *profileBuilder) hideOtherProjects(known, tools []string) {
 	granted := realPaths(slices.Concat(b.Grants.Read, b.Grants.Write))
 	for _, project := range projects {
 		_, err := os.Stat(project)
-		if err == nil && withinAny(filepath.Dir(project), sourceFolders) && !withinAny(project, granted) {
+		if err == nil && sandbox.WithinAny(filepath.Dir(project), sourceFolders) && !sandbox.WithinAny(project, granted) {
 			b.profile.Hide = append(b.profile.Hide, project)
 		}
 	}
@@ -67,8 +67,4 @@ func realPaths(paths []string) (found []string) {
 		}
 	}
 	return found
-}
-
-func withinAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return sandbox.Within(path, folder) })
 }

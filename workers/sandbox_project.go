@@ -2,14 +2,12 @@ package workers
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"oyakata/internal/atomicfile"
 	"oyakata/internal/gitrepo"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
@@ -117,7 +115,7 @@ func (b *profileBuilder) guardWhatRunsUnconfined() error {
 	if err := os.MkdirAll(b.RunDir, 0o700); err != nil {
 		return err
 	}
-	return atomicfile.WriteJSON(filepath.Join(b.RunDir, settingsFile), before, atomicfile.Unsynced)
+	return writeRecord(b.RunDir, settingsFile, before)
 }
 
 // keepReadOnly guards what a path in the project leads to, if anything. A link that leads out of the
@@ -133,9 +131,7 @@ func (b *profileBuilder) keepReadOnly(path string) {
 // nothing. It leaves them there, since the operator may have made them.
 func newSettings(run Run) phrase.Phrase {
 	var before map[string]presence
-	if data, err := os.ReadFile(filepath.Join(run.Dir, settingsFile)); err == nil {
-		_ = json.Unmarshal(data, &before) // a file that a power cut has damaged says nothing
-	}
+	readRecord(run.Dir, settingsFile, &before)
 	var appeared []string
 	for _, path := range slices.Sorted(maps.Keys(before)) {
 		if now := presenceAt(path); now.Exists && now != before[path] {

@@ -3,7 +3,6 @@ package workers
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -33,7 +32,7 @@ func (b *profileBuilder) maskSecrets() error {
 	}
 	isIgnored, err := secretfile.Find(context.Background(), top, b.Env)
 	if err != nil {
-		return phrase.Errorf("cannot tell which of the project's files hold secrets: %w", err)
+		return err
 	}
 	var names []string
 	readRecord(b.Private, secretFilesRecord, &names)
@@ -52,7 +51,7 @@ func (b *profileBuilder) maskSecrets() error {
 			return err
 		}
 		safe := secretfile.Mask(content, func(variable string) bool { return MatchesAny(b.needs.LoginVariables, variable) })
-		if !found || safe == content || b.isGranted(top, path) || len(b.withoutHidden([]string{path})) == 0 {
+		if !found || safe == content || b.Grants.covers(top, path) || len(b.withoutHidden([]string{path})) == 0 {
 			continue
 		}
 		standIn := filepath.Join(layer, name)
@@ -73,9 +72,23 @@ func (b *profileBuilder) maskSecrets() error {
 	return writeRecord(b.RunDir, maskedRecord, masked)
 }
 
-// isGranted reports whether the operator has listed a file in top, or a folder around it, under sandbox.
-func (b *profileBuilder) isGranted(top, path string) bool {
-	return slices.ContainsFunc(realPaths(slices.Concat(b.Grants.Read, b.Grants.Write)), func(granted string) bool {
+// SecretFiles returns the paths of the project's files that have secrets, other than those that grants cover. It is
+// for a reader that no sandbox of this machine stands before, and that is not given them at all.
+func SecretFiles(root string, env []string, grants Grants) (paths []string, err error) {
+	names, err := secretfile.Find(context.Background(), root, env)
+	for name := range names {
+		content, _, unreadable := secretfile.Read(root, name)
+		hasSecrets := unreadable != nil || secretfile.Mask(content, func(string) bool { return false }) != content
+		if path := filepath.Join(root, name); hasSecrets && !grants.covers(root, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+// covers reports whether the operator has listed a file in top, or a folder around it, under sandbox.
+func (g Grants) covers(top, path string) bool {
+	return slices.ContainsFunc(realPaths(slices.Concat(g.Read, g.Write)), func(granted string) bool {
 		return sandbox.Within(path, granted) && sandbox.Within(granted, top)
 	})
 }
@@ -84,15 +97,12 @@ func (b *profileBuilder) inLargeFolder(path string) bool {
 	return slices.ContainsFunc(b.View.Large, func(large workspace.Large) bool { return sandbox.Within(path, large.Path) })
 }
 
-// operatorsFile returns the file that the run would find at name. It finds none if the task has put its
-// own in an overlay, or if the way there has a link, which a worker could have made.
+// operatorsFile returns the file that the run would find at name. It finds none if an overlay has the task's own
+// version, or if the way there has a link, which a worker could have made. In a full copy, any version counts.
 func (b *profileBuilder) operatorsFile(top, name string) (content string, found bool, err error) {
-	sources, own := []string{top}, 0
+	sources := []string{top}
 	if b.hasCopy() && !b.inLargeFolder(filepath.Join(top, name)) {
 		sources = append([]string{b.View.Folder}, b.View.Layers...)
-	}
-	if len(sources) > 1 {
-		own = 1 + b.View.OwnLayers
 	}
 	for i, source := range sources {
 		source, _ = filepath.EvalSymlinks(source)
@@ -101,16 +111,11 @@ func (b *profileBuilder) operatorsFile(top, name string) (content string, found 
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if direct, _ := filepath.EvalSymlinks(path); err != nil || i < own || !info.Mode().IsRegular() || direct != path {
+		isTasks := len(sources) > 1 && (i == 0 || i == b.View.OwnLayers)
+		if direct, _ := filepath.EvalSymlinks(path); err != nil || isTasks || !info.Mode().IsRegular() || direct != path {
 			break
 		}
-		file, err := os.OpenInRoot(source, name)
-		if err != nil { // nor can the run read it
-			break
-		}
-		data, err := io.ReadAll(io.LimitReader(file, secretfile.MaxSize+1))
-		file.Close()
-		return string(data), true, err
+		return secretfile.Read(source, name)
 	}
 	return "", false, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/secretfile"
 	"oyakata/internal/shim"
 	"oyakata/internal/text"
 )
@@ -22,9 +23,10 @@ var plainValue = text.Regexp(`^(/[^+=]*/[^+=]*|[0-9]+)$`)
 // secretWords mark a variable as a secret, if one stands between the underscores of its name.
 var secretWords = []string{"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT"}
 
+// isSecretName takes more names than a masked file does, since a value that is redacted in a log breaks nothing.
 func isSecretName(name string) bool {
 	words := strings.Split(strings.ToUpper(name), "_")
-	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
+	return name != "PWD" && secretfile.IsSecretName(name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
 }
 
 // Secrets returns the values in env that must not be recorded, longest first.

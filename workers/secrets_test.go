@@ -13,3 +13,10 @@ func TestPasswordsInAddressesAreRedacted(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestEveryUsualNameOfAPasswordIsRedacted(t *testing.T) {
+	env := []string{"DB_PASS=first-word", "PGPASSWORD=second-word", "PWD=/workspace"}
+	if got := workers.Redact("first-word second-word /workspace", env); got != "[redacted] [redacted] /workspace" {
+		t.Errorf("got %s", got)
+	}
+}

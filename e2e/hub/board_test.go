@@ -204,3 +204,13 @@ func TestAScriptIsNotDoneWithWordsForItUnread(t *testing.T) {
 	p.Run("reply", queued, "echo understood")
 	p.Expect(queued, api.Done, "understood")
 }
+
+func TestANumberThatMayMeanSomethingElseIsRefused(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p.Expect(p.Shell("true"), api.Done, "")
+	p.Fails(2, "needs a unit", "gc", "--older-than", "30")
+	for _, command := range []string{"accept", "tasks", "wait"} {
+		p.Fails(2, "no task 0", command, "0")
+	}
+}

@@ -3,6 +3,7 @@ package hub_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"oyakata/internal/api"
@@ -110,4 +111,20 @@ func TestANewCloneAtAProjectsPathKeepsItsTasksAndAnotherProjectThereGetsNone(t *
 	archived.Run("stop")
 	archived.Sh("git clone -q . ../clone; cd ..; rm -rf archived; mv clone archived")
 	archived.Expect("1", api.Done, "first")
+}
+
+func TestARunningHubDoesNotServeAnotherProjectAtItsPath(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p = at(p, p.Dir)
+	p.Sh("git init -q; git add .; git commit -qm first")
+	p.Serve()
+	p.Expect(p.Shell("echo first"), api.Done, "first")
+	first := p.Status()
+	p.Sh(`mkdir ../other; cd ../other; touch AGENT.yaml; git init -q; git add .; git commit -qm another; rm -rf "$OLDPWD"; mv ../other "$OLDPWD"`)
+	product.Eventually(t, "the hub to leave", func() bool {
+		_, err := os.Stat(filepath.Join("/proc", strconv.Itoa(first.PID), "fd", "0"))
+		return err != nil
+	})
+	equal(t, len(product.JSON[[]api.Task](p, "tasks")), 0)
 }

@@ -18,11 +18,12 @@ func TestWorkOnANodeIsLikeWorkHere(t *testing.T) {
 	h.Write("資料/a b.txt", "from the hub\n")
 	h.Write(".gitignore", ".env\n")
 	h.Write(".env", "SECRET=hub-only\n")
+	h.Write(".env.local", "SECRET=hub-only\n") // which git does not ignore
 	h.Sh("git init -q; git add .; git commit -qm first; echo uncommitted > draft.txt")
 	a := h.machine("a", "workers: {job: {kind: shell, env: {OWN: from-the-node}}}\nlimits: {concurrency: 2}\n").start()
 	m := marks(t)
 
-	got := h.Expect(h.job("job", `cat '資料/a b.txt' draft.txt; test ! -e .env; echo $OWN $OYAKATA_NODE; echo new > made.txt; rm draft.txt`, "--check", "made"), api.Done, "from the hub\nuncommitted\nfrom-the-node a")
+	got := h.Expect(h.job("job", `cat '資料/a b.txt' draft.txt; test ! -e .env -a ! -e .env.local || exit; echo $OWN $OYAKATA_NODE; echo new > made.txt; rm draft.txt`, "--check", "made"), api.Done, "from the hub\nuncommitted\nfrom-the-node a")
 	if got.Node != "a" || got.Locality != api.Cloud || h.Read("made.txt") != "new\n" || h.Read("draft.txt") != "" {
 		t.Errorf("it ran on %q as %s, and left made.txt %q, draft.txt %q", got.Node, got.Locality, h.Read("made.txt"), h.Read("draft.txt"))
 	}

@@ -111,13 +111,17 @@ func TestAWorkerReadsItsTasksFilesAndNothingOutsideTheProject(t *testing.T) {
 	const corrected = "A pelican holds twelve litres, as we now know."
 	d.Write("notes/a.md", corrected)
 	d.Run("reply", id, "look again")
-	product.Contains(t, d.Expect(id, api.Done, corrected).Result, pouch)
+	if report := d.Expect(id, api.Done, corrected).Result; strings.Contains(report, pouch) {
+		t.Errorf("the report still quotes what was corrected:\n%s", report)
+	}
 	for _, run := range product.JSON[[]struct{ ID string }](d.Project, "hermes", "history") {
 		d.Run("hermes", "verify", run.ID)
 	}
 	for _, path := range []string{"../user/private.txt", "link.txt", "~/private.txt"} {
 		product.Contains(t, d.Expect(d.Run("delegate", "-w", "hermes", "--file", path, "pelican"), api.NeedsReview, "").Error, "outside the project")
 	}
+	d.Write(".env", "PELICAN_KEY=a pelican holds this secret\n")
+	d.Expect(d.Run("delegate", "-w", "hermes", "--file", ".env", "pelican"), api.NeedsReview, "may not see them")
 	d.usedNoWeb()
 }
 

@@ -35,3 +35,24 @@ func TestSandboxedCodeMeetsTheOperatorsHooksOnlyOnTheirWord(t *testing.T) {
 	p.Run("accept", "1", "--branch", "new")
 	product.Contains(t, p.Read("../outside"), "ran")
 }
+
+func TestSandboxedSettingsLandOnlyOnTheOperatorsWordByAnyWay(t *testing.T) {
+	p, _ := newProject(t, "workspace: auto")
+	succeeds(p, "edit", "echo 'run this' > .envrc")
+	p.Expect(p.Shell("touch other", "--after", "1"), api.Done, "") // at full access
+	p.Serve()
+	master := p.MCP(api.Master)
+	master.Fails("task 1 changes .envrc", "accept", product.Args{"task_id": 2})
+	p.Run("accept", "1")
+	p.Run("undo", "1")
+	master.Fails("task 1 changes .envrc", "accept", product.Args{"task_id": 1})
+	p.Sh("test ! -e .envrc")
+}
+
+func TestSandboxedWorkGetsTheDefaultCheckOnceItMayChangeFiles(t *testing.T) {
+	p, _ := newProject(t, "workspace: auto\ncheck: test\nchecks: {test: 'false'}")
+	succeeds(p, "read", "true")
+	p.Run("reply", "1", "--access", "edit", "touch unchecked")
+	p.Expect("1", api.NeedsReview, "check test failed")
+	p.Sh("test ! -e unchecked")
+}

@@ -66,3 +66,11 @@ func TestSandboxSaysHowToGiveATaskTheSecrets(t *testing.T) {
 	p.Run("retry", id)
 	p.Expect(id, api.Done, "")
 }
+
+func TestSandboxKeepsATasksOwnSettingsForTheCheckOnTheMergedFiles(t *testing.T) {
+	p := projectWithSecrets(t, "checks: {test: 'grep -x TEST_TOKEN=mine .env && ! grep -r CANAR. apps'}")
+	succeeds(p, "edit", "echo TEST_TOKEN=mine >> .env; touch made", "--workspace", "worktree", "--check", "test")
+	p.Write("apps/web/.env.local", dotEnv+"LATER=1\n")
+	p.Run("accept", "1")
+	p.Sh("test -e made")
+}

@@ -198,3 +198,21 @@ func TestWhatTheOperatorChangesIsReviewedBesideTheWorkersResult(t *testing.T) {
 	tm.Expect(id, api.Done, "The first is written.")
 	product.Contains(t, review.Last().Prompt+tm.Read("second"), "The first is written.", "+2", "2\n")
 }
+
+func TestALookAtACandidateKeepsItsRaceOpenAndLosesNoNews(t *testing.T) {
+	tm := newTeam(t, "workers: {slow: {command: [sh, -c, 'until [ -e ~/go-on ]; do sleep 0.05; done; touch other']}}")
+	tm.model.On("write your file", model.Shell("touch mine"), model.Say("It is written."))
+	tm.Serve()
+	master := tm.MCP(api.Master)
+	master.Call("delegate", product.Args{"worker": "claude,slow", "prompt": "write your file"})
+	tm.Expect("1", api.Done, "")
+	term := tm.attach("1", "claude")
+	tm.home.Write("go-on", "")
+	tm.Expect("2", api.Done, "")
+	master.Fails("taken task 1 over", "accept", product.Args{"task_id": 2})
+	term.WaitFor("It is written.")
+	quit(t, term)
+	if unread := tm.Status().Unread; unread != 2 {
+		t.Errorf("the master has %d notices", unread)
+	}
+}

@@ -77,7 +77,7 @@ type Caller struct {
 	Locality Locality
 	TaskID   int64 // a worker's own task
 	Attempt  int
-	// Language is that of the prose in the answer. It is empty for a model, which is told everything in English.
+	// Language is that of the prose in the answer. Empty means English, as it always is over MCP.
 	Language string `json:"-"`
 }
 
@@ -111,6 +111,13 @@ const (
 	EventNodes      = "nodes.changed"
 	EventRefused    = "policy.refused"
 )
+
+// EventTypes lists every type of event.
+var EventTypes = []string{
+	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
+	EventStep, EventAccepted, EventRejected, EventUndone, EventReleased, EventEscalated, EventPermission, EventLate,
+	EventHeld, EventResumed, EventNodes, EventPosted, EventWithdrawn, EventFiles, EventRefused,
+}
 
 // FileChanges is a digest of what changed in the project. Paths are relative to it, with slashes; a
 // folder's ends in one.

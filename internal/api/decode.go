@@ -97,7 +97,7 @@ func describe(t reflect.Type) phrase.Fixed {
 func CheckText(name phrase.Fixed, s string, limit int) error {
 	switch {
 	case len(s) > limit:
-		return Errorf(Invalid, "the %s is too long, over the limit of %s: put the material in a file and name the file instead", name, text.Size(int64(limit)))
+		return Errorf(Invalid, "the %s is too long, over the limit of %s: put the material in a file and name the file instead", name, text.SizeWords(int64(limit)))
 	case strings.TrimSpace(strings.TrimPrefix(s, "\uFEFF")) == "":
 		return Errorf(Invalid, "the %s is empty: write what is to be known or done", name)
 	case !utf8.ValidString(s) || strings.ContainsRune(s, 0):

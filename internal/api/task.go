@@ -78,6 +78,9 @@ const (
 // Workspaces lists every workspace.
 var Workspaces = []string{Auto, Worktree, Shared}
 
+// AccessLevels lists every level of access, the lowest first.
+var AccessLevels = []string{"read", "edit", "full"}
+
 // TaskChanges is what a task has done to the project's files. Each list has the first 200 names.
 type TaskChanges struct {
 	State string   `json:"state" enum:"none,pending,landed,rejected,undone"`

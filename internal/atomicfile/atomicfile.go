@@ -72,3 +72,13 @@ func FillIn(root *os.Root, name string, perm fs.FileMode, durability Durability,
 	}
 	return err
 }
+
+// SyncFolder waits until the names in a folder are on the disk.
+func SyncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}

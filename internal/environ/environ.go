@@ -59,3 +59,11 @@ func sets(pair, name string) bool {
 	key, _, found := strings.Cut(pair, "=")
 	return found && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
 }
+
+// ExpandHome replaces a leading ~/ in a path by the HOME of env.
+func ExpandHome(env []string, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(Get(env, "HOME"), rest)
+	}
+	return path
+}

@@ -62,7 +62,7 @@ type Request struct {
 
 // Response is a model's reply.
 type Response struct {
-	Content      string // without leading reasoning
+	Content      string // without reasoning, or the template's tokens around the answer
 	Calls        []Call
 	Cut          bool // it ran into MaxTokens or the window
 	InputTokens  int64

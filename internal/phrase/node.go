@@ -21,7 +21,6 @@ var (
 
 // Why a run was not sent to its node.
 var (
-	NodeRunStopped     = define("node_run_stopped", "it was stopped", "停止されました")
 	NodeHubDisk        = define("node_hub_disk", "the hub's disk could not be written\n%s", "ハブのディスクに書き込めませんでした\n%s")
 	NodeNoOutputFolder = define("node_no_output_folder", "its output folder could not be made", "出力フォルダーを作成できませんでした")
 	NodeFilesTooLarge  = define("node_files_too_large",

@@ -6,6 +6,7 @@
 // Most entries are known by their English, which is written where it is said: see Sprintf, Errorf and Fixed.
 // Their Japanese is in package japanese. An entry that a program must recognise, such as the cause of a failure,
 // has a Code instead, and is defined in this package. Programs compare codes, and never read the words.
+// The menu's and Hermes's texts have codes too, though nothing compares them. New text should use Sprintf.
 //
 // Every shim imports this package, so it must import nothing that leads to package net.
 package phrase

@@ -210,3 +210,8 @@ func realPath(path string) (string, error) {
 	}
 	return filepath.EvalSymlinks(path)
 }
+
+// WithinAny reports whether path is Within one of the folders.
+func WithinAny(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return Within(path, folder) })
+}

@@ -49,9 +49,6 @@ type Profile struct {
 	// ProxyVariables are for a Proxy with Network, which must have a Pass. It then listens on a free port of the
 	// machine's loopback, and the supervisor sets these variables to its address.
 	ProxyVariables []string
-	// Sockets leaves the sockets and FIFOs of a ReadOnly base usable. They take data even on a read-only
-	// mount, so by default they are hidden, unless Show names them or they lie in a writable folder.
-	Sockets bool
 
 	// Env is the command's whole environment, apart from PWD and, on a ReadOnly or System base, TMPDIR.
 	Env []string

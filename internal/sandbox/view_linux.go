@@ -96,7 +96,7 @@ func newView(p Profile) (*view, error) {
 	if err := v.setWorkingFolder(p.Dir); err != nil {
 		return nil, err
 	}
-	if p.Base == System || p.Base == ReadOnly && !p.Sockets {
+	if p.Base == System || p.Base == ReadOnly {
 		v.hideSockets()
 	}
 	return v, nil
@@ -312,7 +312,7 @@ func (v *view) setWorkingFolder(dir string) (err error) {
 	return nil
 }
 
-// hideSockets masks the sockets and FIFOs that are in sight. One that Show names, or that is in a
+// hideSockets masks the sockets and FIFOs that are in sight, which take data even on a read-only mount. One that Show names, or that is in a
 // writable folder, is meant to be used.
 func (v *view) hideSockets() {
 	var searched []string

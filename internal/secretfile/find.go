@@ -4,6 +4,7 @@ package secretfile
 
 import (
 	"context"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"oyakata/internal/environ"
 	"oyakata/internal/gitrepo"
+	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/internal/workspace/userrepo"
 )
@@ -23,7 +25,7 @@ const maxDepth = 5
 var unsearched = []string{".git", "node_modules", "site-packages", "vendor"}
 
 var (
-	// dotEnvName matches files that are secret unless they are committed.
+	// dotEnvName matches files that are secret unless git tracks them.
 	dotEnvName = text.Regexp(`^\.env([._-].*)?$|^\.envrc$|^\.dev\.vars$`)
 	// templateName matches those of them that are written to be committed.
 	templateName = text.Regexp(`[._-](example|sample|template|dist|defaults|test|ci)$`)
@@ -33,7 +35,8 @@ var (
 		`(secret|credential|service.?account|^auth\.|^token\.|^local\.settings\.).*(json|ya?ml|toml|ini|properties)$`)
 )
 
-// mayHoldSecrets reports whether a name is one that the patterns above match. Most are told without them.
+// mayHoldSecrets reports whether a name matches the patterns above. Source files, documents and images never
+// count, which spares most names the regular expressions.
 func mayHoldSecrets(name string) bool {
 	name = strings.ToLower(name)
 	switch path.Ext(name) {
@@ -46,16 +49,25 @@ func mayHoldSecrets(name string) bool {
 // Find returns the files of secrets under top, by their paths from it. The value says whether git ignores
 // the file. env is the operator's.
 func Find(ctx context.Context, top string, env []string) (isIgnored map[string]bool, err error) {
+	// As for a private copy, a repository above top counts only if top is a part of it.
+	program, noGit := environ.LookPath(env, "git")
+	outermost := top
+	if around, isPart, _ := userrepo.Around(ctx, program, env, top); isPart {
+		outermost = around.Top
+	}
 	byRepository := map[string][]candidate{}
 	for _, c := range search(top, top, 0) {
 		repo, _ := gitrepo.Around(filepath.Dir(c.path))
+		if noGit != nil || !strings.HasPrefix(repo.Top+"/", outermost+"/") {
+			repo.Top = ""
+		}
 		byRepository[repo.Top] = append(byRepository[repo.Top], c)
 	}
 	isIgnored = map[string]bool{}
 	for repoTop, candidates := range byRepository {
-		tracked, ignored, err := askGit(ctx, repoTop, env, candidates)
+		tracked, ignored, err := askGit(ctx, program, repoTop, env, candidates)
 		if err != nil {
-			return nil, err
+			return nil, phrase.Errorf("cannot tell which of the project's files hold secrets: %w", err)
 		}
 		for _, c := range candidates {
 			if ignored[c.path] || c.isDotEnv && !tracked[c.path] {
@@ -64,6 +76,21 @@ func Find(ctx context.Context, top string, env []string) (isIgnored map[string]b
 		}
 	}
 	return isIgnored, nil
+}
+
+// Read returns enough of a file under top for Mask. found is false if it cannot be opened.
+func Read(top, name string) (content string, found bool, err error) {
+	info, missing := os.Lstat(filepath.Join(top, name))
+	if missing != nil || !info.Mode().IsRegular() {
+		return "", false, nil //nolint:nilerr // nor could a task read it
+	}
+	file, unreadable := os.OpenInRoot(top, name)
+	if unreadable != nil {
+		return "", false, nil //nolint:nilerr // likewise
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	return string(data), true, err
 }
 
 // candidate is a file with the name of a file of secrets, or one in the project that a link of that name leads to.
@@ -95,11 +122,10 @@ func search(top, dir string, depth int) (found []candidate) {
 }
 
 // askGit returns the candidates that the repository at top tracks, and those that it ignores. Without a
-// repository or git, there are none.
-func askGit(ctx context.Context, top string, env []string, candidates []candidate) (tracked, ignored map[string]bool, err error) {
-	program, missing := environ.LookPath(env, "git")
-	if top == "" || missing != nil {
-		return nil, nil, nil //nolint:nilerr // see above
+// top, there are none.
+func askGit(ctx context.Context, program, top string, env []string, candidates []candidate) (tracked, ignored map[string]bool, err error) {
+	if top == "" {
+		return nil, nil, nil
 	}
 	repo, _ := userrepo.At(program, env, top)
 	tracked, ignored = map[string]bool{}, map[string]bool{}

@@ -7,23 +7,23 @@ import (
 	"oyakata/internal/text"
 )
 
-// MaxSize is the size in bytes above which a file is not searched for secrets, but emptied.
-const MaxSize = 1 << 20
+// maxSize is the size in bytes above which a file is not searched for secrets, but emptied.
+const maxSize = 1 << 20
 
 var (
 	privateKey = text.Regexp(`(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)(.*?)(-----END |\z)`)
 	// setting matches a name with its value, as .env, INI, JSON, YAML, TOML and .netrc write them.
-	setting = text.Regexp(`([\w.-]+)(["']?[ \t]*[=:][ \t]*)("(?:[^"\\]|\\.)*"|'[^']*'|[^\s{\[][^\r\n]*)|\b(password)([ \t]+)([^\s=:]\S*)`)
+	setting = text.Regexp(`([\w.-]+)(["']?[ \t]*[=:][ \t]*)("(?:[^"\\]|\\.)*"|'[^']*'|\[[^\]{\r\n]*\]|[^\s{\[][^\r\n]*)|\b(password)([ \t]+)([^\s=:]\S*)`)
 
 	secretName = text.Regexp(`(?i:key|token|secret|passw(or)?d|passphrase|credential)[sS]?($|[^a-zA-Z]|[A-Z][a-z])|(?i:(^|[_.-])(pass|pwd|pw|pat|salt|auth)($|[_.-]))`)
 	// aboutSecret matches the names of settings that describe a secret, and do not hold it.
-	aboutSecret = text.Regexp(`(?i)(file|path|dir|url|uri|host|domain|name|user|type|mode|method|provider|driver|prefix|header|algorithm|hasher|length|limit|ttl|expiry|expires_?in|timeout)$`)
-	plainValue  = text.Regexp(`(?i)^["']?(true|false|yes|no|on|off|null|none|\d{0,3}|\$\{\w+\}|(?-i:\$[A-Z_]+))["']?,?\s*(#.*)?$`)
+	aboutSecret = text.Regexp(`(?i)(file|path|dir|url|uri|host|domain|name|user|type|mode|method|provider|driver|prefix|header|algorithm|hasher|length|limit|ttl|expiry|expires_?in|timeout|max_?tokens|max_?age|seconds|minutes|hours|days|_port|size)$`)
+	plainValue  = text.Regexp(`(?i)^["']?(true|false|yes|no|on|off|null|none|\d{0,3}|\$\{\w+\}|(?-i:\$[A-Z_]+))["']?,?(\s+#.*|\s*)$|^#\s`)
 
 	urlPassword = text.Regexp(`(://[^:/\s]*:)([^\s/]+)(@)`)
 	longWord    = text.Regexp(`[A-Za-z0-9]{16,}`)
 	// maskable matches what is replaced. Escapes, quotes and separators stay, so that the file still parses.
-	maskable = text.Regexp(`^["']?base64:|\\.|[^\s"',=-]`)
+	maskable = text.Regexp(`^["']?base64:|\\.|[^\s"',=\[\]-]`)
 )
 
 // Mask returns a file with an A for each character of its secrets, so that a key is still of the right length,
@@ -31,7 +31,7 @@ var (
 // URL, or a word that looks random. Settings whose names keeps accepts are left as they are.
 // A file that is too large, or not text, becomes empty.
 func Mask(content string, keeps func(name string) bool) string {
-	if len(content) > MaxSize || strings.ContainsRune(content, 0) {
+	if len(content) > maxSize || strings.ContainsRune(content, 0) {
 		return ""
 	}
 	content = privateKey().ReplaceAllStringFunc(content, func(key string) string {
@@ -42,6 +42,11 @@ func Mask(content string, keeps func(name string) bool) string {
 		return content
 	}
 	return maskSettings(content, keeps)
+}
+
+// IsSecretName reports whether a variable or a setting of this name holds a secret.
+func IsSecretName(name string) bool {
+	return secretName().MatchString(name) && !aboutSecret().MatchString(name)
 }
 
 func maskSettings(content string, keeps func(name string) bool) string {
@@ -56,7 +61,7 @@ func maskSettings(content string, keeps func(name string) bool) string {
 		masked.WriteString(maskRandomWords(content[done:nameAt[0]]) + content[nameAt[0]:valueAt[0]])
 		switch {
 		case keeps(name):
-		case secretName().MatchString(name) && !aboutSecret().MatchString(name) && !plainValue().MatchString(value):
+		case IsSecretName(name) && !plainValue().MatchString(value):
 			value = maskAll(value)
 		default:
 			value = maskWithin(content[nameAt[1]:valueAt[0]], value)

@@ -15,6 +15,9 @@ func TestSecretsAreMaskedAndTheFileStillParses(t *testing.T) {
 	for content, want := range map[string]string{
 		"export STRIPE_KEY=sk_live_1\r\nPORT=3000\r\n":                   "export STRIPE_KEY=AAAAAAAAA\r\nPORT=3000\r\n",
 		"\ufeffDB_PASS='p@ss wörd' # mine":                               "\ufeffDB_PASS='AAAA AAAA' # mine",
+		`DB_PASSWORD="#Hunter"`:                                          `DB_PASSWORD="AAAAAAA"`,
+		"DB_PASS=12#ab":                                                  "DB_PASS=AAAAA",
+		`API_KEYS=["ab", "c"]`:                                           `API_KEYS=["AA", "A"]`,
 		"# OLD_TOKEN=abc":                                                "# OLD_TOKEN=AAA",
 		"PGPASSWORD=123456\nDB_PASSWORD_PROD=x":                          "PGPASSWORD=AAAAAA\nDB_PASSWORD_PROD=A",
 		"SECRET=\"two\nlines\"\nA=b":                                     "SECRET=\"AAA\nAAAAA\"\nA=b",
@@ -31,7 +34,7 @@ func TestSecretsAreMaskedAndTheFileStillParses(t *testing.T) {
 		"db:\n  password: hunter2\n":                                     "db:\n  password: AAAAAAA\n",
 		"-----BEGIN PRIVATE KEY-----\nab/c\n-----END PRIVATE KEY-----\n": "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n",
 		"K\x00E\x00Y\x00=\x00s\x00":                                      "",
-		"KEY=" + strings.Repeat("s", MaxSize):                            "",
+		"KEY=" + strings.Repeat("s", maxSize):                            "",
 	} {
 		if got := Mask(content, keepsOwn); got != want {
 			t.Errorf("%.80q became %q, not %q", content, got, want)
@@ -42,7 +45,7 @@ func TestSecretsAreMaskedAndTheFileStillParses(t *testing.T) {
 func TestPlainSettingsAreKept(t *testing.T) {
 	for _, content := range []string{
 		"OWN_API_KEY=a1b2c3d4e5f6g7h8i9", "NODE_ENV=development", "AUTHOR=me", "KEYCLOAK_REALM=shop", "API_KEY=\nA=b", "USE_AUTH=true # why",
-		"TOKEN_LIMIT=100000", "KEY_FILE=certs/dev.key", "AUTH_URL=http://localhost:3000/api/auth", "TOKEN=${OTHER}", "MODEL=coder-3-5-20241022",
+		"TOKEN_LIMIT=100000", "MAX_TOKENS=4096", "TOKEN_EXPIRE_MINUTES=1440", "AUTH_PORT=8080", "API_KEY= # none", "KEY_FILE=certs/dev.key", "AUTH_URL=http://localhost:3000/api/auth", "TOKEN=${OTHER}", "MODEL=coder-3-5-20241022",
 		"# \x93\xfa\x96\x7b\nA=b", "-----BEGIN CERTIFICATE-----\na1b2c3d4e5f6g7h8i9\n-----END CERTIFICATE-----",
 	} {
 		if got := Mask(content, keepsOwn); got != content {
@@ -68,6 +71,7 @@ func TestOnlyWhatIsKeptOutOfGitIsFound(t *testing.T) {
 	expect(`mkdir -p 'apps/[web]' node_modules/x private; touch .env .env.example 'apps/[web]/.env.local' node_modules/x/.env new.key private/id_rsa private/real private/notes.txt
 		ln -s private/real .envrc; ln -s /etc/passwd .env.outside`,
 		map[string]bool{".env": false, "apps/[web]/.env.local": false, "private/real": false})
+	expect(`git init -q ..; echo '*' > ../.gitignore`, map[string]bool{".env": false, "apps/[web]/.env.local": false, "private/real": false})
 	expect(`git init -q; printf 'private/\n.env.local\n' > .gitignore; touch .env.development private/forced.key; git add -f .env.development private/forced.key`,
 		map[string]bool{".env": false, "apps/[web]/.env.local": true, "private/real": true, "private/id_rsa": true})
 }

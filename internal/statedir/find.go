@@ -104,6 +104,12 @@ func (f *Finder) Existing(root string) (Dir, bool) {
 	return "", false
 }
 
+// Admits reports whether the folder at root may be d's project, and is not another that has taken its path.
+func (d Dir) Admits(root string) bool {
+	p := d.readProject()
+	return p.Root != root || p.sameFolder(identify(root)) || p.Lineage.admits(root)
+}
+
 // folderFor returns a state folder that is named after root, and told from others by a hash of seed.
 func (f *Finder) folderFor(root, seed string) Dir {
 	sum := sha256.Sum256([]byte(seed))

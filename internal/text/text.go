@@ -98,13 +98,16 @@ func Files(paths []string) phrase.Phrase {
 }
 
 // Size writes a number of bytes as people read it.
-func Size(n int64) string {
+func Size(n int64) string { return SizeWords(n).String() }
+
+// SizeWords is Size for a size that may be so small as to need a word.
+func SizeWords(n int64) phrase.Phrase {
 	for i, unit := range []string{"GiB", "MiB", "KiB"} {
 		if scale := int64(1) << (30 - 10*i); n >= 10*scale || n >= scale && n%scale == 0 {
-			return fmt.Sprintf("%d %s", n/scale, unit)
+			return phrase.Text(fmt.Sprintf("%d %s", n/scale, unit))
 		}
 	}
-	return fmt.Sprintf("%d bytes", n)
+	return phrase.Sprintf("%d bytes", n)
 }
 
 // Span writes a duration in at most two units, such as 45s or 2h05m.
@@ -130,3 +133,6 @@ func PhraseLine(p phrase.Phrase, limit int) phrase.Phrase {
 func PhraseClip(p phrase.Phrase, n int) phrase.Phrase {
 	return p.Cleaned(func(s string) string { return Clip(s, n) })
 }
+
+// ShellWord quotes s so that a shell reads it as one word.
+func ShellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -10,7 +10,7 @@ type View struct {
 	// Layers lie under Folder, the topmost first, in the format of Linux's overlay file system with
 	// userxattr. No run changes them.
 	Layers []string
-	// OwnLayers counts the first Layers that hold what the task's earlier runs wrote. The rest are what it was given.
+	// OwnLayers counts the Layers down to the one that the task's earlier runs wrote, if there is one.
 	OwnLayers int
 	// Borrowed are the object folders of the operator's repositories, which the copy's git reads.
 	Borrowed []Borrowed

@@ -175,7 +175,7 @@ func quote(word string) string {
 	if plainWord().MatchString(word) {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return text.ShellWord(word)
 }
 
 // isHubTool goes by the name alone, since a title may be the model's own words.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
 	"oyakata/internal/runnable"
 	"oyakata/workers"
@@ -77,7 +78,7 @@ func (d Driver) Examine(_ context.Context, w workers.Worker, m workers.Machine) 
 		caveat("its sandbox reaches no model: list its provider's hosts under workers.%s.network", w.Name)
 	}
 	for _, path := range slices.Concat(own.Files, own.Logins) {
-		if _, err := os.Stat(agentcli.ExpandHome(path, env)); err != nil {
+		if _, err := os.Stat(environ.ExpandHome(env, path)); err != nil {
 			caveat("%s is not there: sign in or correct the path", path)
 		}
 	}

@@ -71,7 +71,7 @@ type Dialect struct {
 	Capabilities map[string]any
 	// Opened is called once the agent has a conversation, and before it is prompted.
 	Opened func(ctx context.Context, session string) error
-	// Intercept sees each message from the agent first, and reports whether it has dealt with it.
+	// Intercept sees each message after the first prompt, except requests for permission, and reports whether it has dealt with it.
 	Intercept func(method string, params json.RawMessage) bool
 	// TurnEnded returns once all that happened in the turn has been reported.
 	TurnEnded func(context.Context)

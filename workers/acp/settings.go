@@ -16,7 +16,6 @@ import (
 	"oyakata/internal/sandbox/proxy"
 	"oyakata/internal/yamlfile"
 	"oyakata/workers"
-	"oyakata/workers/agentcli"
 )
 
 // settings are the keys of AGENT.yaml that only the kind acp has.
@@ -86,7 +85,7 @@ func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) 
 // addListed shows a folder so that it seems writable. A file is copied into a folder of the task's, so that the agent
 // can replace it, and can keep its conversations beside it.
 func addListed(needs *workers.SandboxNeeds, in workers.Invocation, listed string, isLogin bool) error {
-	home, path := filepath.Clean(environ.Get(in.Environ, "HOME")), agentcli.ExpandHome(listed, in.Environ)
+	home, path := filepath.Clean(environ.Get(in.Environ, "HOME")), environ.ExpandHome(in.Environ, listed)
 	folder := filepath.Dir(path)
 	info, err := os.Stat(path)
 	switch {

@@ -61,8 +61,8 @@ type Info struct {
 
 // Session is what masters and workers are both launched with.
 type Session struct {
-	// Dir is a private folder for launch files. It exists, and a sandboxed worker cannot write it. Otherwise
-	// it is the same for every run of one task, and for every master of one project.
+	// Dir is a private folder for launch files. It exists. A sandboxed run has its own, which it cannot write.
+	// Other runs of a task share one, as do a project's masters.
 	Dir     string
 	WorkDir string
 	// Env is the environment that the CLI will get, as NAME=value. It has OYAKATA_TOKEN.

@@ -90,7 +90,7 @@ func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine
 	if err != nil {
 		return diagnosis, err
 	}
-	permission := configuredPermission(w)
+	permission := ConfiguredPermission(w)
 	if !permission.Sandboxed {
 		return diagnosis, d.checkOwnSandbox(ctx, program, session, permission)
 	}
@@ -114,7 +114,7 @@ func (d driver) checkOwnSandbox(ctx context.Context, program string, s Session, 
 }
 
 func (d driver) Abilities(w workers.Worker) phrase.Phrase {
-	permission := configuredPermission(w)
+	permission := ConfiguredPermission(w)
 	if permission.Sandboxed {
 		return phrase.Sprintf("%s; %s", d.cli.Info().Title, w.SandboxedAbilities())
 	}

@@ -31,9 +31,6 @@ func PromptOf(in workers.Invocation) string {
 	return preamble + in.Context + "# Task\n\n" + in.Prompt
 }
 
-// ConfiguredPermission is what w may do in a task that asks for no other access.
-func ConfiguredPermission(w workers.Worker) Permission { return configuredPermission(w) }
-
 // WithRemedy returns a parser that adds to a failed login how to mend it.
 func WithRemedy(parser workers.Parser, signIn phrase.Phrase) workers.Parser {
 	return remedyParser{parser, signIn}

@@ -224,3 +224,16 @@ func TestParsersAcceptAnything(t *testing.T) {
 		}
 	})
 }
+
+func TestCachedTokensCountOnceAsInput(t *testing.T) {
+	for kind, usage := range map[string]string{
+		"claude": `{"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 1}`,
+		"qwen":   `{"input_tokens": 100, "cache_read_input_tokens": 90, "output_tokens": 1, "total_tokens": 101}`,
+	} {
+		parser := workers.DriverOf(kind).NewParser()
+		parser.Line([]byte(`{"type": "result", "subtype": "success", "result": "ok", "usage": `+usage+`}`), false)
+		if got := parser.Report().Usage; got.InputTokens != 100 || got.CachedTokens != 90 {
+			t.Errorf("%s: %+v", kind, got)
+		}
+	}
+}

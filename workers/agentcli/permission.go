@@ -18,8 +18,8 @@ type Permission struct {
 	Sandboxed bool
 }
 
-// configuredPermission is what w may do in a task that asks for no other access.
-func configuredPermission(w workers.Worker) Permission {
+// ConfiguredPermission is what w may do in a task that asks for no other access.
+func ConfiguredPermission(w workers.Worker) Permission {
 	p := Permission{Access: w.Access, AllowCommands: w.AllowCommands, Network: w.Network, Hosts: w.Hosts}
 	p.Sandboxed = w.HasSandbox && !p.Full()
 	return p
@@ -27,7 +27,7 @@ func configuredPermission(w workers.Worker) Permission {
 
 // permissionOf is what a run may do.
 func permissionOf(in workers.Invocation) Permission {
-	p := configuredPermission(in.Worker)
+	p := ConfiguredPermission(in.Worker)
 	p.Access, p.Sandboxed, p.Asks = in.Delegation.Access, in.Sandboxed, in.Asks
 	if in.Confine.Offline {
 		p.Network, p.Hosts = false, nil

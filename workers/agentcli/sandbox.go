@@ -51,9 +51,10 @@ func (d driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error
 	}
 	if in.Worker.BaseURL == "" {
 		n.addServices(setup.Services)
-		n.addDotEnv(setup.SharedDotEnv, slices.Concat(n.Pass, variables.Keys))
+		keys := slices.DeleteFunc(slices.Clone(variables.Keys), func(key string) bool { return slices.Contains(variables.Foreign, key) })
+		n.addDotEnv(setup.SharedDotEnv, slices.Concat(n.Pass, keys))
 		if setup.SharedDotEnv != "" { // such a CLI reads the project's too
-			n.LoginVariables = slices.Concat(n.Pass, variables.Keys)
+			n.LoginVariables = slices.Concat(n.Pass, keys)
 		}
 	} else {
 		n.silence(setup.Services)

@@ -23,19 +23,11 @@ func (s Settings) scripts(env []string) []string {
 	for _, command := range s.Find(commandKeys...) {
 		// An argument is one word, even if it has spaces.
 		for _, word := range append(commandWord().FindAllString(command, -1), command) {
-			path := ExpandHome(expand(unquote.Replace(word), env), env)
+			path := environ.ExpandHome(env, expand(unquote.Replace(word), env))
 			if filepath.IsAbs(path) && runnable.IsProgram(path) {
 				paths = append(paths, filepath.Clean(path))
 			}
 		}
 	}
 	return paths
-}
-
-// ExpandHome replaces a leading ~ in a path.
-func ExpandHome(path string, env []string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(environ.Get(env, "HOME"), rest)
-	}
-	return path
 }

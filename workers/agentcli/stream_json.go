@@ -74,10 +74,14 @@ type streamUsage struct {
 	Output  int64 `json:"output_tokens"`
 	Read    int64 `json:"cache_read_input_tokens"`
 	Written int64 `json:"cache_creation_input_tokens"`
+	Total   int64 `json:"total_tokens"` // only Qwen's has this
 }
 
 func (u streamUsage) addTo(total api.Usage) api.Usage {
-	total.InputTokens += u.Input + u.Read + u.Written
+	total.InputTokens += u.Input
+	if u.Total == 0 { // Claude's input leaves the cache out, and Qwen's includes it
+		total.InputTokens += u.Read + u.Written
+	}
 	total.OutputTokens += u.Output
 	total.CachedTokens += u.Read
 	return total

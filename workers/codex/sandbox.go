@@ -57,7 +57,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 func namedFiles(config agentcli.Settings, env []string) []string {
 	files := config.Find("model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file", "config_file")
 	for i, file := range files {
-		if files[i] = agentcli.ExpandHome(file, env); !filepath.IsAbs(files[i]) {
+		if files[i] = environ.ExpandHome(env, file); !filepath.IsAbs(files[i]) {
 			files[i] = filepath.Join(userFolder(env), file)
 		}
 	}

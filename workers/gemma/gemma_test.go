@@ -16,6 +16,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"oyakata/internal/api"
+	"oyakata/internal/llm"
+	"oyakata/workers/gemma/internal/tools"
 )
 
 // chat is a request as Ollama gets it.
@@ -225,6 +227,14 @@ func TestMistakesGetACorrection(t *testing.T) {
 func TestAClaimOfAChangeThatFailedIsNeverDone(t *testing.T) {
 	edit := calls("edit_file", `{"path": "a.txt", "old": "x", "new": "y"}`)
 	t.Run("a claim", func(t *testing.T) { newBench(t, edit, say("The value is now y.")).fails("but changed nothing") })
+	t.Run("a claim after a failed command", func(t *testing.T) {
+		var p progress
+		_, _ = p.record(llm.Call{Name: "edit_file"}, &tools.Tool{Changes: true}, "no such text", false)
+		_, _ = p.record(llm.Call{Name: "shell"}, &tools.Tool{Changes: true}, "1 test failed", true)
+		if p.checkClaim("The bug has been fixed.") == nil {
+			t.Error("it was believed")
+		}
+	})
 	t.Run("an admission", func(t *testing.T) { newBench(t, edit, say("There is no a.txt.")).answers("There is no a.txt.") })
 }
 

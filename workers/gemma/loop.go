@@ -50,7 +50,7 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			unusable = 0
 			err = a.makeCalls(ctx, r)
 		default:
-			canWrite := !a.onlyAsked && slices.ContainsFunc(a.tools, func(t tools.Tool) bool { return t.Changes })
+			canWrite := !a.onlyAsked && slices.ContainsFunc(a.tools, func(t tools.Tool) bool { return writesFiles(t.Name) })
 			reminder := a.progress.reminderFor(r.text, canWrite)
 			if reminder == "" {
 				a.report(api.AgentEvent{Type: api.AgentSay, Text: r.text})

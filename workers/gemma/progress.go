@@ -61,7 +61,7 @@ func (p *progress) record(call llm.Call, tool *tools.Tool, result string, succee
 	}
 	callDigest := sha256.Sum256([]byte(call.Name + "\x00" + canonical(call.Arguments)))
 	switch {
-	case tool == nil || !tool.Changes:
+	case tool == nil || !tool.Changes, succeeded && tools.CommandFailed(call.Name, result):
 	case !succeeded:
 		p.failedChange, p.changeError = call.Name, result
 	default:

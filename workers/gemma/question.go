@@ -22,7 +22,7 @@ var (
 	asks = text.Regexp(`(?i)^(?:which|what|where|who|whose|when|why|how|is|are|was|were|does|explain|describe)\b|\btell me\b|` +
 		`(?:教えて|説明して)(?:ください|下さい)?$|(?:何|どこ|どの|どれ|いつ|誰|なぜ|いくつ|いくら).*(?:か|は)$`)
 	// pointsTheWay matches a sentence that only says where or how to look.
-	pointsTheWay = text.Regexp(`(?i)^(?:look|see|read|use|run|search|it is|it's|they are)\b|(?:見て|読んで|調べて)(?:ください|下さい)?$|(?:あります|書いてあります)$`)
+	pointsTheWay = text.Regexp(`(?i)^(?:look|see|read|run|search|it is|it's|they are)\b|(?:見て|読んで|調べて)(?:ください|下さい)?$|(?:あります|書いてあります)$`)
 	// asksForChange matches a word with which a sentence of either kind could still ask for work.
 	asksForChange = text.Regexp(`(?i)\b(?:fix|change|edit|add|remove|delete|create|write|rename|update|replace|move|make|set|put|save|implement|correct|` +
 		`refactor|convert|generate|append|insert|mend|repair|apply|install|how about|what about)\b|直し|修正|変更|追加|削除|作成|作って|書いて[^あ]|書き|保存|実装|更新|置換`)

@@ -14,6 +14,7 @@ func TestAQuestionIsToldFromARequest(t *testing.T) {
 		"Where is 'fix me' written?": true,
 		"議事録.txt を読んで、担当者を教えてください。":                               true,
 		"この関数はどこで使われていますか？":                                       true,
+		"Why is it slow? Use a map instead.":                      false,
 		"Can you sort the imports?":                               false,
 		"Why does the build fail? Sort it out.":                   false,
 		"Find out what is slow, and fix it.":                      false,

@@ -111,24 +111,24 @@ func Check(ctx context.Context, job api.ResearchJob, self, env []string) (summar
 	warn := func(words phrase.Phrase) { caveats = append(caveats, words) }
 	h, s, err := configure(job, env, warn)
 	if err != nil {
-		return summary, nil, err
+		return summary, caveats, err
 	}
 	env = h.Env(env, warn)
 	o := llm.Options{URL: s.APIBase, Provider: s.Provider, Model: s.Model, Window: s.Context, Env: env, LocalOnly: job.LocalOnly}
 	model, err := llm.Connect(ctx, o)
-	if err != nil && mayChooseModel(job, s) {
+	if e, ok := errors.AsType[*llm.Error](err); ok && e.Kind == llm.NoModel && !e.Retryable() && mayChooseModel(job, s) {
 		o.Model = ""
 		model, err = llm.Connect(ctx, o)
 	}
 	if err != nil {
-		return summary, nil, err
+		return summary, caveats, err
 	}
 	log := slog.New(warningHandler(warn))
 	if _, err := search.New(search.Options{Backends: s.Backends, URL: s.SearchURL, Env: env, Log: log}); err != nil {
-		return summary, nil, err
+		return summary, caveats, err
 	}
 	if _, err := extract.New(extract.Options{Runtime: s.Container, Self: engine{self}.options(h, env).Parser, Env: env, Log: log}); err != nil {
-		return summary, nil, err
+		return summary, caveats, err
 	}
 	return phrase.Sprintf("%s at %s, searching with %s", model.Name, model.URL, strings.Join(s.Backends, ", ")), caveats, nil
 }

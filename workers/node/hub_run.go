@@ -171,7 +171,7 @@ func (r *remoteRun) step(ctx context.Context, paused bool) (out workers.Outcome,
 	}
 	o := order{Run: r.Run, Task: r.name.taskFolder(), Paused: paused}
 	if load(r.path(stopFile), &o.Stop) == nil && r.Instance == "" {
-		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Failure: phrase.NodeRunStopped.With()}, true, nil
+		return workers.Outcome{Stopped: true, Reason: api.ReasonError, Failure: phrase.RunStopped.With()}, true, nil
 	}
 	m, lostBecause := r.checkNode()
 	if !lostBecause.IsZero() {

@@ -14,6 +14,7 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
+	"oyakata/internal/wait"
 )
 
 const (
@@ -135,10 +136,4 @@ func deliver[T any](ctx context.Context, l *link, c channel, topic string, m jet
 }
 
 // sleep waits for d or for ctx to end, and reports whether ctx is still live.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
+func sleep(ctx context.Context, d time.Duration) bool { return wait.Sleep(ctx, d) == nil }

@@ -40,7 +40,7 @@ func (cli) Setup(o agentcli.SetupOptions) (agentcli.Setup, error) {
 		setup.User = append(setup.User, file.Settings)
 		setup.Variables = append(setup.Variables, file.references("env")...)
 		for _, path := range append(file.references("file"), file.Find("instructions")...) {
-			if path = agentcli.ExpandHome(path, o.Env); !filepath.IsAbs(path) {
+			if path = environ.ExpandHome(o.Env, path); !filepath.IsAbs(path) {
 				path = filepath.Join(file.folder, path)
 			}
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

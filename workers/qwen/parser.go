@@ -31,7 +31,7 @@ func (p *parser) Line(line []byte, stderr bool) []workers.Step {
 	if f, last := p.State.Failure, p.State.Retrying; f != nil && f.Cause == workers.CauseOther && last != nil && last.Cause != workers.CauseOther {
 		p.State.Failure = last
 	}
-	// A result sets Cost. In Qwen's it is the tokens that count the whole conversation.
+	// Cumulative.Cost turns true at the result event, whose tokens in Qwen count the whole conversation.
 	p.State.Cumulative.Tokens = p.State.Cumulative.Cost
 	return steps
 }

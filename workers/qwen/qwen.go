@@ -4,9 +4,6 @@ package qwen
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -172,7 +169,7 @@ func (cli) launch(s agentcli.Session, ours object) (agentcli.Launch, error) {
 		// Otherwise a quick first prompt goes out before the tools and their instructions are in.
 		launch.Env = append(launch.Env, workers.Override(s.Env, "QWEN_CODE_LEGACY_MCP_BLOCKING", "1")...)
 	}
-	settings, err := systemSettings(s.Env)
+	settings, err := agentcli.ReadSettings(systemSettingsFile(s.Env))
 	if err != nil {
 		return agentcli.Launch{}, err
 	}
@@ -197,22 +194,6 @@ func systemSettingsFile(env []string) string {
 		path = "/Library/Application Support/QwenCode/settings.json"
 	}
 	return cmp.Or(environ.Get(workers.UndoOverrides(env), settingsVariable), path)
-}
-
-// systemSettings reads the administrator's settings, whose place ours take.
-func systemSettings(env []string) (object, error) {
-	path := systemSettingsFile(env)
-	settings := object{}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		var found object
-		err = json.Unmarshal(data, &found)
-		merge(settings, found)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, phrase.Errorf("read Qwen Code's system settings; %s must be readable JSON without comments: %w", path, err)
-	}
-	return settings, nil
 }
 
 // merge adds to settings what they do not already say, and joins lists of rules and of hooks.

@@ -3,12 +3,12 @@ package cli
 import (
 	"errors"
 	"os"
-	"strings"
 
 	"oyakata/cmd/internal/client"
 	"oyakata/cmd/internal/hub"
 	"oyakata/internal/api"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox"
 )
 
 // onlyForAgents explains the two variables. It does not say to unset them, since an agent may read it too.
@@ -40,7 +40,7 @@ func advise(err error) error {
 // two. A project that has moved, a subfolder and a task's copy are not another project.
 func (p project) otherOwner() string {
 	owner := p.state.Owner(p.root)
-	if owner == p.root || p.config == "" && within(p.root, owner) || within(p.root, string(p.state)) {
+	if owner == p.root || p.config == "" && sandbox.Within(p.root, owner) || sandbox.Within(p.root, string(p.state)) {
 		return ""
 	}
 	return owner
@@ -59,9 +59,4 @@ func (a *app) checkOwnHub() error {
 		return hub.NotServed(p.state, owner, p.root)
 	}
 	return nil
-}
-
-// within reports whether path is folder or lies inside it. Both must be absolute, with their links resolved.
-func within(path, folder string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }

@@ -119,7 +119,8 @@ func checkUTF8(values ...string) error {
 // duration is a flag such as 90s, 30m, 7d, or 1800 for seconds.
 type duration struct {
 	time.Duration
-	set bool
+	set  bool
+	bare bool // it was written with no unit
 }
 
 func (d *duration) Set(s string) error {
@@ -128,14 +129,14 @@ func (d *duration) Set(s string) error {
 		unit, number = 24*time.Hour, days
 	}
 	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 && n*float64(unit) < 1<<62 {
-		*d = duration{time.Duration(n * float64(unit)), true}
+		*d = duration{time.Duration(n * float64(unit)), true, number == s}
 		return nil
 	}
 	parsed, err := time.ParseDuration(s)
 	if err != nil || parsed < 0 {
 		return phrase.Errorf("write a duration such as 90s, 30m, 2h or 7d")
 	}
-	*d = duration{parsed, true}
+	*d = duration{parsed, true, false}
 	return nil
 }
 

@@ -78,7 +78,7 @@ func (a *app) printAudit(ctx context.Context, c *client.Client, q api.AuditQuery
 	var rows [][]string
 	more, err := c.Audit(ctx, q, func(page []api.AuditRow) error {
 		for _, r := range page {
-			rows = append(rows, auditLine(r))
+			rows = append(rows, auditLine(r, a.language()))
 		}
 		return nil
 	})
@@ -96,13 +96,13 @@ func (a *app) printAudit(ctx context.Context, c *client.Client, q api.AuditQuery
 	return a.print(a.table(rows))
 }
 
-func auditLine(r api.AuditRow) []string {
+func auditLine(r api.AuditRow, language string) []string {
 	task, worker := "", r.Worker
 	if r.TaskID != 0 {
 		task = strconv.FormatInt(r.TaskID, 10)
 	}
 	if r.Locality != "" {
-		worker += " (" + string(r.Locality) + ")"
+		worker += " (" + r.Locality.Words().In(language) + ")"
 	}
 	detail := slices.DeleteFunc([]string{r.Model, r.Rule, r.Detail}, func(s string) bool { return s == "" })
 	return []string{

@@ -40,7 +40,10 @@ func (a *app) boardCommand() *cobra.Command {
 	var withdraw int64
 	cmd := a.onHub("board", "Print the latest messages, or for a worker what is new", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
 		if withdraw != 0 {
-			return c.Withdraw(ctx, withdraw)
+			if err := c.Withdraw(ctx, withdraw); err != nil {
+				return err
+			}
+			return a.report(map[string]int64{"id": withdraw}, "")
 		}
 		if all {
 			q.Cursor = "0"

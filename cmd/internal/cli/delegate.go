@@ -96,7 +96,7 @@ func (a *app) delegateCommand() *cobra.Command {
 	flags.StringArrayVar(&options, "option", nil, "`K=V` for that kind of worker; may be repeated")
 	flags.BoolVar(&wait, "wait", false, "then wait, print the result, and exit 0 only if it is done")
 	completeFlag(cmd, "workspace", api.Workspaces...)
-	completeFlag(cmd, "access", "read", "edit", "full")
+	completeFlag(cmd, "access", api.AccessLevels...)
 	_ = cmd.RegisterFlagCompletionFunc("worker", a.completeWorkers)
 	_ = cmd.RegisterFlagCompletionFunc("review", a.completeWorkers)
 	return cmd

@@ -82,9 +82,9 @@ func (c *checkup) worker(ctx context.Context, p project, cfg *config.Config, w a
 	}
 	switch {
 	case err != nil && needed:
-		c.fail(check, exitMissingTool, err)
+		c.fail(check, exitMissingTool, phrase.Paragraphs(phrase.Of(err), phrase.Paragraphs(diagnosis.Caveats...)))
 	case err != nil:
-		c.add(check, "note", "%v", err)
+		c.add(check, "note", "%v", phrase.Paragraphs(phrase.Of(err), phrase.Paragraphs(diagnosis.Caveats...)))
 	case !w.ForMaster && !traits.BuiltIn:
 		c.working(check, phrase.Sprintf("for the operator only: it is not in available_workers"), diagnosis.Caveats)
 	default:

@@ -126,7 +126,7 @@ func (c *checkup) state(p project) {
 		return
 	}
 	var caveats []phrase.Phrase
-	if within(string(p.state), p.root) {
+	if sandbox.Within(string(p.state), p.root) {
 		caveats = append(caveats, phrase.Sprintf("it is inside the project, where agents can change it and `git clean` would remove it: set OYAKATA_STATE_DIR to a folder outside"))
 	}
 	if owner := p.otherOwner(); owner != "" {

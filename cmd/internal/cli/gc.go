@@ -19,6 +19,9 @@ func (a *app) gcCommand() *cobra.Command {
 	age := duration{Duration: defaultGCAge}
 	var r api.Collect
 	cmd := a.onHub("gc", "Remove old done and cancelled tasks, with their logs", usage.NoArgs, func(ctx context.Context, c *client.Client, _ []string) error {
+		if age.bare && age.Duration > 0 { // whoever means days must not lose all but the last seconds
+			return api.Errorf(api.Invalid, "--older-than needs a unit, such as 30d or 12h")
+		}
 		r.OlderThanSec = age.Seconds()
 		removed, err := c.Collect(ctx, r)
 		if err != nil {
@@ -28,10 +31,7 @@ func (a *app) gcCommand() *cobra.Command {
 		for _, ref := range removed.Refs {
 			kept += "\n" + a.say("Work that was never accepted stays at %s, in the state folder's merge/store.git", ref)
 		}
-		tasks, size := phrase.Count(len(removed.Tasks), "task"), phrase.Text(text.Size(removed.Bytes))
-		if removed.Bytes < 10<<10 { // below this, Size writes an English word
-			size = phrase.Sprintf("%d bytes", removed.Bytes)
-		}
+		tasks, size := phrase.Count(len(removed.Tasks), "task"), text.SizeWords(removed.Bytes)
 		if r.DryRun {
 			return a.report(removed, "Would remove %s, %s.%s", tasks, size, kept)
 		}

@@ -66,14 +66,14 @@ func (a *app) gemmaCommand() *cobra.Command {
 	flags.StringVar(&given.Access, "access", "", "read, edit or full")
 	flags.StringVar(&given.Encoding, "encoding", "", "the encoding of files that are not Unicode, such as cp932")
 	flags.StringVar(&given.Conversation, "conversation", "", "keep the conversation in `FILE`, and continue it if that exists")
-	completeFlag(cmd, "access", "read", "edit", "full")
+	completeFlag(cmd, "access", api.AccessLevels...)
 	return cmd
 }
 
 // gemmaWorker returns the project's gemma worker at the access that the command line gives, and the paths that the
 // operator has added to every sandbox.
 func (a *app) gemmaWorker(p project, given api.AgentJob) (w workers.Worker, grants workers.Grants, err error) {
-	if levels := []string{"read", "edit", "full"}; given.Access != "" && !slices.Contains(levels, given.Access) {
+	if levels := api.AccessLevels; given.Access != "" && !slices.Contains(levels, given.Access) {
 		return w, grants, api.Errorf(api.Invalid, "unknown access %s", text.Choose(given.Access, levels))
 	}
 	if _, err := text.LookupEncoding(given.Encoding); err != nil {

@@ -95,5 +95,5 @@ func (a *app) noteRequests(ctx context.Context, c *client.Client) error {
 // addAccessFlag lets the operator change the access of a task that runs again.
 func addAccessFlag(cmd *cobra.Command, access *string) {
 	cmd.Flags().StringVar(access, "access", "", "go on at this access: read, edit or full")
-	completeFlag(cmd, "access", "read", "edit", "full")
+	completeFlag(cmd, "access", api.AccessLevels...)
 }

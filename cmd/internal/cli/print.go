@@ -97,7 +97,8 @@ func (a *app) printTasks(tasks []api.Task) error {
 	return a.print(tables)
 }
 
-// withoutLosers returns tasks with one for each race among them: the first that is done, or else the first.
+// withoutLosers returns tasks with one for each race among them: the first that is done with changes to accept,
+// or else the first that is done, or else the first.
 func withoutLosers(tasks []api.Task) (kept []api.Task) {
 	for _, t := range tasks {
 		i := slices.IndexFunc(kept, func(other api.Task) bool { return t.Race != nil && other.Race != nil && other.Race.ID == t.Race.ID })

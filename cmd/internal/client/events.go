@@ -18,7 +18,7 @@ import (
 func (c *Client) Events(ctx context.Context, seq int64, connected func(), each func(api.Event)) error {
 	return c.retry(ctx, true, func(hub endpoint) error {
 		conn, response, err := websocket.Dial(ctx, hub.url+"/api/v1/events?after="+strconv.FormatInt(seq, 10), &websocket.DialOptions{
-			HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {"Bearer " + hub.token}},
+			HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {"Bearer " + hub.token}, "Accept-Language": {c.opts.Language}},
 		})
 		if response != nil && response.Body != nil {
 			defer response.Body.Close()

@@ -286,11 +286,11 @@ func joinIDs(ids []int64) string {
 	return strings.Join(words, ",")
 }
 
-// query encodes names and values, leaving out the zero ones.
+// query encodes names and values, leaving out the zero ones. The string "0" is none.
 func query(pairs ...any) string {
 	values := url.Values{}
 	for pair := range slices.Chunk(pairs, 2) {
-		if value := fmt.Sprint(pair[1]); value != "" && value != "0" && value != "false" {
+		if value := fmt.Sprint(pair[1]); value != "" && value != "false" && (value != "0" || pair[1] == "0") {
 			values.Set(fmt.Sprint(pair[0]), value)
 		}
 	}

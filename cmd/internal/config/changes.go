@@ -175,7 +175,7 @@ func (s settings) addRecovery(r Recovery) {
 		s.set("recovery."+reason, action)
 	}
 	s.set("recovery.retries", r.Retries)
-	s.set("recovery.retries after an outage", r.OutageRetries)
+	s.set("recovery.retries (resource_exhausted)", r.OutageRetries)
 	s.set("recovery.backoff", r.Backoff)
 	s.set("recovery.question_timeout", r.QuestionTimeout)
 	s.set("recovery.permission_timeout", r.PermissionTimeout)

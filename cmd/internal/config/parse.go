@@ -163,11 +163,7 @@ func readRecovery(n yamlfile.Node) Recovery {
 	}
 }
 
-var events = []string{
-	"task.queued", "task.running", "task.waiting", "task.done", "task.needs_review", "task.cancelled",
-	"task.step", "task.accepted", "task.rejected", "task.undone", "task.released", "task.escalated", "task.permission", "task.late", "worker.held", "worker.resumed", "nodes.changed",
-	"board.posted", "board.withdrawn", "files.changed", "policy.refused", "task.*", "*",
-}
+var events = append(slices.Clone(api.EventTypes), "task.*", "*")
 
 func readHooks(n yamlfile.Node) []hooks.Command {
 	var commands []hooks.Command

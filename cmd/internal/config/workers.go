@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/api"
 	"oyakata/internal/llm"
 	"oyakata/internal/text"
 	"oyakata/internal/yamlfile"
@@ -137,7 +138,7 @@ func (r *roster) readWorker(name string, n yamlfile.Node) Worker {
 		Kind:        r.readKind(name, n, m),
 		Model:       m.Get("model").Code(),
 		BaseURL:     m.Get("base_url").ServerURL(),
-		Access:      m.Get("access").Enum("", "read", "edit", "full"),
+		Access:      m.Get("access").Enum("", api.AccessLevels...),
 		Concurrency: m.Get("concurrency").Int(0, 1, maxConcurrency),
 		Timeout:     m.Get("timeout").Duration(0, minTimeout, maxTimeout),
 		Locality:    readLocality(m.Get("locality")),

@@ -95,7 +95,7 @@ func Run(ctx context.Context, opts Options) error {
 			return err
 		}
 		root := h.movedTo.Load()
-		if root == nil || ctx.Err() != nil {
+		if root == nil || ctx.Err() != nil || !opts.State.Admits(*root) {
 			return nil
 		}
 		logger.Info().Str("was", opts.Root).Str("project", *root).Msg("the project's folder was moved or replaced")

@@ -76,7 +76,7 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 		}
 		program, err := w.Program(env, root)
 		if err != nil {
-			log.Warn().Msg("not offered: " + err.Error())
+			log.Warn().Msg(phrase.Sprintf("not offered: %v", err).In(s.Language))
 			continue
 		}
 		offer.Workers = append(offer.Workers, w.Anchored(program, root))
@@ -97,13 +97,13 @@ func Join(ctx context.Context, invitation, file string, cfg *config.Config, env 
 	for i := range offer.Workers {
 		offer.Workers[i].HasSandbox = support.Sandbox()
 	}
-	log.Info().Msgf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency)
+	log.Info().Msg(phrase.Sprintf("node %s offers %s, %d at a time", in.Name, strings.Join(names, ", "), s.Concurrency).In(s.Language))
 	err = node.Join(ctx, node.Options{
 		Invitation: in, File: file, Dir: dir, Bin: bin, Offer: offer, Env: env, Limits: s.Limits, Log: log,
 		Support: support, Grants: s.Grants,
 	})
 	if err == nil {
-		log.Info().Msg("the node has stopped. Tasks that were running carry on, and are reported when it joins again")
+		log.Info().Msg(phrase.Sprintf("the node has stopped. Tasks that were running carry on, and are reported when it joins again").In(s.Language))
 	}
 	return err
 }

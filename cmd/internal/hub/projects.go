@@ -30,7 +30,7 @@ func Projects(env []string, current statedir.Dir, language string) []api.Project
 		p := api.Project{Path: root, StateDir: string(state), Current: state == current}
 		p.HubRunning, _ = statedir.Locked(state.HubLock()) // a folder that cannot be read shows in Problem
 		info, err := os.Stat(root)
-		p.Gone = err != nil || !info.IsDir()
+		p.Gone = err != nil || !info.IsDir() || state != current && !state.Admits(root)
 		if p.Backlog, err = orchestrator.ReadBacklog(state); err != nil {
 			p.Problem = phrase.Of(err).In(language)
 		}

@@ -114,7 +114,7 @@ func (r reader) readShared(m yamlfile.Mapping, d api.Delegation) api.Delegation 
 		d.Fix = new(n.Int(0, 0, api.MaxFixes))
 	}
 	d.Workspace = m.Get("workspace").Enum(d.Workspace, api.Workspaces...)
-	d.Access = m.Get("access").Enum(d.Access, "read", "edit", "full")
+	d.Access = m.Get("access").Enum(d.Access, api.AccessLevels...)
 	if timeout := m.Get("timeout").Duration(0, time.Millisecond, api.MaxTimeout); timeout > 0 {
 		d.TimeoutSec = timeout.Seconds()
 	}

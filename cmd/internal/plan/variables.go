@@ -87,7 +87,7 @@ func (v *variables) fillScript(n yamlfile.Node, script string) string {
 	for _, at := range references {
 		name := script[at[2]:at[3]]
 		if !assigned[name] {
-			fmt.Fprintf(&assignments, "oyakata_%s='%s'\n", name, strings.ReplaceAll(v.valueOf(n, name), "'", `'\''`))
+			fmt.Fprintf(&assignments, "oyakata_%s=%s\n", name, text.ShellWord(v.valueOf(n, name)))
 		}
 		form := expansionAt(parsed, uint(at[0]))
 		if form == "" {

@@ -40,7 +40,8 @@ const (
 	maxInPTY = 256 << 10
 )
 
-// relay joins the operator's terminal to the master's. Its fields belong to loop's goroutine.
+// relay joins the operator's terminal to the master's. Only loop's goroutine may use keys and the fields below
+// it, except promptSent.
 type relay struct {
 	*Session
 	process   *process

@@ -55,12 +55,12 @@ func LockMaster(state statedir.Dir) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	where := fmt.Sprintf("pid %d, since %s", os.Getpid(), time.Now().Format("Jan 2 15:04"))
+	where := fmt.Sprintf("pid %d, %s", os.Getpid(), time.Now().Format("2006-01-02 15:04"))
 	if tty, err := os.Readlink("/proc/self/fd/0"); err == nil {
-		where += ", on " + tty
+		where += ", " + tty
 	}
 	if pane := os.Getenv("TMUX_PANE"); pane != "" {
-		where += ", tmux pane " + pane
+		where += ", tmux " + pane
 	}
 	_ = lock.Truncate(0) // the lock holds even if the words cannot be written
 	_, _ = lock.WriteString(where)
@@ -80,7 +80,7 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 		err = s.confine(cmd)
 	}
 	if err != nil {
-		return 0, phrase.Errorf("cannot prepare %s: %w", s.Master.Title, err)
+		return 0, phrase.Errorf("cannot prepare %s: %w", s.Master.Words(), err)
 	}
 	r := &relay{
 		Session: s, companion: launch.Companion, keys: keyReader{menu: s.MenuKey[len(s.MenuKey)-1]},
@@ -92,7 +92,7 @@ func (s *Session) Run(ctx context.Context) (code int, err error) {
 	defer func() { _ = term.Restore(int(s.In.Fd()), r.cooked) }()
 	_, _ = s.Out.WriteString(strings.ReplaceAll(s.Greeting, "\n", "\r\n"))
 	if r.process, err = startProcess(cmd, s.In, r.cooked); err != nil {
-		return 0, api.Errorf(api.MissingTool, "cannot start %s (%s): %v", s.Master.Title, s.Master.Program, err)
+		return 0, api.Errorf(api.MissingTool, "cannot start %s (%s): %v", s.Master.Words(), s.Master.Program, err)
 	}
 	defer r.process.pty.Close()
 	r.input = readInput(s.In)

@@ -287,4 +287,5 @@ var commands = []translation{
 		"ハブ（pid %s）が停止していません。強制終了しても安全です"},
 	{"it worked in your own folder, so any edits that you made while it ran count among its changes",
 		"このタスクはあなたのフォルダーで直接作業したため、実行中にあなたが加えた編集もその変更に含まれます"},
+	{"--older-than needs a unit, such as 30d or 12h", "--older-than には 30d や 12h のように単位を付けてください"},
 }

@@ -46,4 +46,7 @@ var nodes = []translation{
 		"ストリーム %s を作れません（%s）。NATS アカウントの JetStream の上限を引き上げてください。ノードごとに、ディスク上で %s 以上のストリームが 3 つと、そのコンシューマーが必要です"},
 	{"cannot make the stream %s (is JetStream enabled for this account?): %w",
 		"ストリーム %s を作れません（このアカウントで JetStream は有効ですか？）: %s"},
+	{"not offered: %v", "提供しません: %s"},
+	{"node %s offers %s, %d at a time", "ノード %s は %s を提供します（同時に %s 件）"},
+	{"the node has stopped. Tasks that were running carry on, and are reported when it joins again", "ノードを停止しました。実行中だったタスクは続行し、次に参加したときに報告されます"},
 }

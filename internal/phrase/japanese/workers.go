@@ -115,8 +115,6 @@ var workers = []translation{
 	{"%w: write to Qwen Code's inbox: %w", "%s: Qwen Code の受信ファイルに書き込めません: %s"},
 	{"is set to use Qwen OAuth, which ended on 15 April 2026",
 		"Qwen OAuth を使う設定ですが、これは 2026 年 4 月 15 日に終了しました"},
-	{"read Qwen Code's system settings; %s must be readable JSON without comments: %w",
-		"Qwen Code のシステム設定を読めません。%s は、コメントのない読み取り可能な JSON である必要があります: %s"},
 	{"runs the prompt as a sh script, with no model; its stdout is the result",
 		"依頼内容を sh のスクリプトとして実行します。モデルは使わず、標準出力が結果になります"},
 	{"check workers.%s.command in AGENT.yaml, and that the file is executable",

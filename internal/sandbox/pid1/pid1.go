@@ -16,8 +16,8 @@ const (
 	ControlFD = 4 // a socket between the supervisor and init
 	StderrFD  = 5 // the command's; bubblewrap has one of its own
 
-	// ExitNotStarted is the exit code when the command could not be started, as it is in a shell.
-	ExitNotStarted = 126
+	// exitNotStarted is the exit code when the command could not be started, as it is in a shell.
+	exitNotStarted = 126
 )
 
 // Each message from init to the supervisor is one of these bytes, and then a number.

@@ -39,7 +39,7 @@ func RunIfAsked() {
 func Exit(code int, err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "oyakata: the sandbox could not start its command:", err)
-		code = ExitNotStarted
+		code = exitNotStarted
 	}
 	os.Exit(code)
 }
@@ -102,7 +102,7 @@ func run(ports []string, program string, argv []string) (int, error) {
 			}
 		}
 	}()
-	code := ExitNotStarted
+	code := exitNotStarted
 	for {
 		var status syscall.WaitStatus
 		reaped, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
@@ -185,7 +185,7 @@ func followSupervisor() {
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case n <= 0:
-			os.Exit(ExitNotStarted)
+			os.Exit(exitNotStarted)
 		default:
 			_ = syscall.Kill(-1, syscall.Signal(sig[0]))
 		}

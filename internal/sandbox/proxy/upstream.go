@@ -34,13 +34,13 @@ func UpstreamOf(env []string) Upstream {
 	}
 }
 
-// forURL returns the proxy through which target is reached, or nil for none.
-func (u Upstream) forURL(target *url.URL) (*url.URL, error) {
+// ForURL returns the proxy through which target is reached, or nil for none.
+func (u Upstream) ForURL(target *url.URL) (*url.URL, error) {
 	config := httpproxy.Config{HTTPProxy: u.HTTP, HTTPSProxy: u.HTTPS, NoProxy: u.Except}
 	return config.ProxyFunc()(target)
 }
 
-func (u Upstream) forRequest(r *http.Request) (*url.URL, error) { return u.forURL(r.URL) }
+func (u Upstream) forRequest(r *http.Request) (*url.URL, error) { return u.ForURL(r.URL) }
 
 // dial connects to host:port, through the operator's proxy if that applies.
 func (u Upstream) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -50,7 +50,7 @@ func (u Upstream) dial(ctx context.Context, address string) (net.Conn, error) {
 	if target.Port() == "80" { // some clients ask for a tunnel even for plain HTTP
 		target.Scheme = "http"
 	}
-	via, err := u.forURL(target)
+	via, err := u.ForURL(target)
 	switch {
 	case err != nil:
 		return nil, err

@@ -13,6 +13,7 @@ import (
 
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox/mounts"
+	"oyakata/internal/text"
 	"oyakata/internal/workspace/gitcmd"
 	"oyakata/internal/workspace/userrepo"
 )
@@ -40,7 +41,7 @@ func (s *Scratch) writeHooks(names []string) error {
 	err := os.MkdirAll(s.inGit("oyakata-hooks"), 0o700)
 	for _, name := range names {
 		if name != hookAfter {
-			script := "#!/bin/sh\nexec " + shellWord(filepath.Join(s.hooks, name)) + " \"$@\"\n"
+			script := "#!/bin/sh\nexec " + text.ShellWord(filepath.Join(s.hooks, name)) + " \"$@\"\n"
 			err = errors.Join(err, writeScript(filepath.Join(s.inGit("oyakata-hooks"), name), script))
 		}
 	}

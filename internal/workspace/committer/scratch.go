@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"oyakata/internal/text"
 	"oyakata/internal/workspace/gitcmd"
 	"oyakata/internal/workspace/userrepo"
 )
@@ -114,7 +115,7 @@ func (s *Scratch) ownSettings() userrepo.Settings {
 		// Its refs do not lead to all of the operator's objects, so it must never delete any.
 		"extensions.preciousobjects", "true", "gc.auto", "0", "maintenance.auto", "false")
 	for name, command := range s.settings.Matching("filter.*.clean", "filter.*.smudge", "filter.*.process") {
-		top := shellWord(s.Repo.Top)
+		top := text.ShellWord(s.Repo.Top)
 		if !strings.HasSuffix(name, ".process") { // git expands %f in the others
 			top = strings.ReplaceAll(top, "%", "%%")
 		}
@@ -125,8 +126,6 @@ func (s *Scratch) ownSettings() userrepo.Settings {
 	}
 	return own
 }
-
-func shellWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // Commit commits the files at some paths, as the work tree has them or lacks them. It does nothing if git
 // finds them as they were. It returns the paths that hooks have changed in the commit.

@@ -73,7 +73,6 @@ type operation struct {
 	objects *gitcmd.Objects // of the store
 	top     string
 	prefix  string // the project's folder under top, or ""
-	inGit   bool
 	// stateInside is the state folder's path if that lies under top, or "".
 	stateInside string
 	chain       store.Version // the newest snapshot or landing
@@ -97,7 +96,7 @@ func (p *Project) begin(ctx context.Context) (*operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if op.inGit = inGit; inGit {
+	if inGit {
 		op.top = repo.Top
 	}
 	op.prefix, op.stateInside = relative(op.top, p.root), relative(op.top, p.state)

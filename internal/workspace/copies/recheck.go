@@ -52,6 +52,7 @@ func (c Copy) EnterMerged(ctx context.Context, tree string, layout workspace.Lay
 			return nil
 		}
 		place.View.Layers = slices.Insert(place.View.Layers, 0, t.beside("check", "merged"), t.folder())
+		place.View.OwnLayers = 2
 		place.View.Folder = t.beside("check", "files")
 		return os.MkdirAll(place.View.Folder, 0o755)
 	})

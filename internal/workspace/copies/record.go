@@ -200,12 +200,7 @@ func writeJSON(file string, v any) error {
 	if err := atomicfile.WriteJSON(file, v, atomicfile.Synced); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return atomicfile.SyncFolder(filepath.Dir(file))
 }
 
 func exists(path string) bool {

@@ -12,7 +12,7 @@ import (
 	"oyakata/internal/workspace/store"
 )
 
-// State folders of format 5 kept tasks' work under refs in the project's repository, and their copies were
+// The release d1cfca5 (format 5) kept tasks' work under refs in the project's repository, and their copies were
 // git worktrees. This file migrates that work to the store. The old refs also hold the workers' own commits,
 // so they stay until gc removes their task.
 

@@ -201,10 +201,12 @@ func (t *openTask) summarize(ctx context.Context, pending treeChange) error {
 				return err
 			}
 			s.Reverts = firstNames(reverts)
-			s.Unconfined = firstNames(slices.DeleteFunc(store.Paths(changes), func(name string) bool { return !t.runsUnconfined(name) }))
 		}
 	}
 	files = sorted(files)
+	if state != workspace.Landed {
+		s.Unconfined = firstNames(slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !t.runsUnconfined(name) }))
+	}
 	s.Files = firstNames(files)
 	s.MoreFiles = len(files) - len(s.Files)
 	s.LeftOut = slices.DeleteFunc(s.LeftOut, func(name string) bool {

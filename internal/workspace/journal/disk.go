@@ -120,12 +120,3 @@ func (e entry) create(path string, content io.Reader) error {
 	_, err = io.Copy(out, content)
 	return errors.Join(err, out.Sync(), out.Close())
 }
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}

@@ -58,7 +58,7 @@ func (j *Journal) begin() error {
 	if err := atomicfile.Write(j.stepsPath(), steps.Bytes(), atomicfile.Synced); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(j.dir))
+	return atomicfile.SyncFolder(filepath.Dir(j.dir))
 }
 
 // Recover finishes with the journal in dir, if there is one. Unless its Result is current, it undoes the
@@ -189,7 +189,7 @@ func (j *Journal) syncFolders() {
 	}
 	for dir := range dirs {
 		if e, _ := statEntry(j.top, dir); e.Kind == kindDir {
-			_ = syncDir(filepath.Join(j.top, dir))
+			_ = atomicfile.SyncFolder(filepath.Join(j.top, dir))
 		}
 	}
 }

@@ -46,3 +46,6 @@ export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** A worker, with the node that it ran on. */
 export const workerAt = ({ worker, node }: { worker: string; node?: string }) => (node ? `${worker}@${node}` : worker);
+
+/** A cost, which may be known only in part. */
+export const cost = (usd: number, known: boolean, unknownCost: (least: string) => string) => (known ? dollars(usd) : unknownCost(usd > 0 ? dollars(usd) : ""));

@@ -116,11 +116,7 @@ func (Driver) SandboxNeeds(in workers.Invocation) (workers.SandboxNeeds, error) 
 		needs.Write = []string{job.SpareHome}
 		return needs, nil
 	}
-	home := cmp.Or(job.Home, "~/.hermes")
-	if rest, ok := strings.CutPrefix(home, "~/"); ok {
-		home = filepath.Join(environ.Get(in.Environ, "HOME"), rest)
-	}
-	needs.Read = []string{home, job.SpareHome}
+	needs.Read = []string{environ.ExpandHome(in.Environ, cmp.Or(job.Home, "~/.hermes")), job.SpareHome}
 	return needs, nil
 }
 

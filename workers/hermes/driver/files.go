@@ -16,10 +16,7 @@ import (
 func filesOf(in workers.Invocation) (api.ResearchFiles, error) {
 	files := api.ResearchFiles{ModelHere: in.Worker.LocalOnFiles}
 	for _, path := range in.Delegation.Files {
-		switch rest, fromHome := strings.CutPrefix(path, "~/"); {
-		case fromHome:
-			path = filepath.Join(environ.Get(in.Env, "HOME"), rest)
-		case !filepath.IsAbs(path):
+		if path = environ.ExpandHome(in.Env, path); !filepath.IsAbs(path) {
 			path = filepath.Join(in.WorkDir, path)
 		}
 		files.Paths = append(files.Paths, filepath.Clean(path))
@@ -46,5 +43,7 @@ func filesOf(in workers.Invocation) (api.ResearchFiles, error) {
 	if !sandbox.Within(in.WorkDir, in.State) { // a node, or a copy that is not mounted, works in there
 		files.Hidden = append(files.Hidden, in.State)
 	}
-	return files, nil
+	secrets, err := workers.SecretFiles(in.Root, in.Env, in.Grants)
+	files.Hidden = append(files.Hidden, secrets...)
+	return files, err
 }

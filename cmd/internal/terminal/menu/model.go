@@ -185,7 +185,7 @@ func (m *model) restoreDraft(draft *editor, err error) {
 func (m *model) report(words string, err error) {
 	m.status, m.failed = words, err != nil
 	if m.failed {
-		m.status = err.Error()
+		m.status = phrase.Of(err).In(m.Language)
 	}
 }
 

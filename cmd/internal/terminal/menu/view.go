@@ -191,7 +191,7 @@ func (m *model) detailView() []string {
 	t := m.tasks[m.row()]
 	heading := fmt.Sprintf("-- %d/%d  %s ", m.row()+1, len(m.tasks), t.Title)
 	if t.Reason != "" {
-		heading += "(" + string(t.Reason) + ") "
+		heading += "(" + t.Reason.Words().In(m.Language) + ") "
 	}
 	if t.Withheld {
 		heading += m.say(phrase.MenuWithheld, t.DataClass) + " "

@@ -4,7 +4,7 @@ import type { Task } from "./schema";
 
 /**
  * Nothing goes stale by time. A query's key begins with what it follows, which live.ts refreshes:
- * "tasks", "board", "audit", or "task" and an id.
+ * "tasks", "board", "audit", "report", "choices", or "task" and an id.
  */
 export const queries: QueryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always", refetchOnWindowFocus: false }, mutations: { networkMode: "always" } },

@@ -59,8 +59,9 @@ export default function Plan() {
   const w = useWords();
   const { data: tasks, error } = useQuery({ queryKey: ["tasks", "plan"], queryFn: readPlan });
   const known = new Set(tasks?.map((task) => task.id));
-  // As text, so that the layout is redone only when the shape changes. dagre puts the last edge on top, so the newest come first.
+  // dagre puts the last edge on top, so the newest come first.
   const edges = tasks?.flatMap((task) => task.depends_on.filter((id) => known.has(id)).map((id): Edge => [id, task.id]));
+  // The shape is text, so that the layout is redone only when it changes.
   const shape = known.size > 0 ? JSON.stringify([[...known], edges]) : "";
   const layout = useMemo(() => (shape ? layOut(JSON.parse(shape) as Shape) : undefined), [shape]);
   const blocked = blockedByFailure(tasks ?? []);

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link, useSearchParams } from "wouter";
 import { get } from "../api/http";
 import type { Report as WholeReport, ReportItem, Usage } from "../api/schema";
-import { dollars, plain, span } from "../format";
+import { cost, plain, span } from "../format";
 import { Loading, PageTitle, Problem, Select } from "../parts/basics";
 import { Holds } from "../parts/Holds";
 import { useWords } from "../words";
@@ -79,7 +79,7 @@ function Costs({ report }: { report: WholeReport }) {
         <td>{name}</td>
         <td className="figure">{attempts}</td>
         <td className="figure">{tokens.toLocaleString(w.locale)}</td>
-        <td className="figure">{usage.cost_known || tokens === 0 ? dollars(usage.cost_usd) : w.unknownCost(usage.cost_usd > 0 ? dollars(usage.cost_usd) : "")}</td>
+        <td className="figure">{cost(usage.cost_usd, usage.cost_known || tokens === 0, w.unknownCost)}</td>
       </tr>
     );
   };

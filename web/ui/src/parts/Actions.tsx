@@ -13,7 +13,7 @@ import { hasEnded } from "./marks";
 /** What can be done to a task in its state. */
 export function Actions({ task }: { task: Task }) {
   const w = useWords().actions;
-  // The task as it was when its dialog opened: what is confirmed is what was read.
+  // The task as it was when its dialog opened, so that the dialog does not change under the operator.
   const [asking, ask] = useState<{ about: "accept" | "cancel" | "reject" | "retry" | "release" | "undo"; task: Task }>();
   const accept = useQuickAccept(task);
   const ended = hasEnded(task);

@@ -117,7 +117,7 @@ function Form({ onClose }: { onClose: () => void }) {
           <Select {...option("class")} options={[["", w.form.usual], ...(choices?.classes ?? [])]} />
           <Select {...option("access")} options={[["", w.form.usual], "read", "edit", "full"]} />
           <Select {...option("workspace")} options={[["", `${w.form.usual} (${choices?.workspace ?? ""})`], "auto", "worktree", "shared"]} />
-          <Select {...option("check")} options={[["", w.form.none], ...(choices?.checks ?? [])]} />
+          <Select {...option("check")} options={[["", w.form.usual], ["none", w.form.none], ...(choices?.checks ?? [])]} />
           {input("after")}
           {input("minutes")}
           <TextBox {...option("files")} />

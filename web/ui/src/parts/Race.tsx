@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Candidate, Race as Candidates } from "../api/schema";
-import { count, dollars, span } from "../format";
+import { cost, count, span } from "../format";
 import { named, useWords } from "../words";
 
 /** The candidates of a race, side by side. current is the one whose page this is. */
@@ -13,7 +13,7 @@ export function Race({ race, current }: { race: Candidates; current: number }) {
     [w.task.tabs.changes, (c) => `${named(w.race.changes, c.changes)} · ${w.task.changed(c.files)} +${c.added} −${c.deleted}`],
     [w.race.check, (c) => named(w.race.checks, c.check ?? "")],
     [w.review.title, (c) => named(w.review.verdicts, c.review ?? "")],
-    [w.task.usage, (c) => `${span(c.seconds * 1000)} · ${count(c.tokens)} ${w.tokens} · ${c.cost_known ? dollars(c.cost_usd) : w.unknownCost("")}`],
+    [w.task.usage, (c) => `${span(c.seconds * 1000)} · ${count(c.tokens)} ${w.tokens} · ${cost(c.cost_usd, c.cost_known, w.unknownCost)}`],
   ];
   return (
     <section className="card scrolls race" aria-label={w.race.title} tabIndex={0}>

@@ -2,7 +2,7 @@ import { lazy, type ReactNode, Suspense, useState } from "react";
 import { Link } from "wouter";
 import { useWholeTask } from "../api/queries";
 import type { Task } from "../api/schema";
-import { count, dollars, plain, when } from "../format";
+import { cost, count, plain, when } from "../format";
 import { useReplyDraft } from "../seen";
 import { named, useWords } from "../words";
 import { Hint, Loading, Output, Problem } from "./basics";
@@ -80,7 +80,6 @@ function LeftOut({ names, task }: { names: string[]; task: Task }) {
 function Details({ task }: { task: Task }) {
   const w = useWords();
   const { input_tokens, output_tokens, cost_usd, cost_known } = task.usage;
-  const cost = cost_known ? dollars(cost_usd) : w.unknownCost(cost_usd > 0 ? dollars(cost_usd) : "");
   const leftOut = task.changes?.left_out ?? [];
   const facts: [string, ReactNode][] = [
     [w.task.created, when(task.created_at, w.locale)],
@@ -88,7 +87,7 @@ function Details({ task }: { task: Task }) {
     [optionLabel(w, "workspace"), task.workspace],
     [optionLabel(w, "check"), task.check],
     [w.task.after, task.depends_on.length > 0 && task.depends_on.map((id) => <Link key={id} href={`/tasks/${id}`}>{`#${id}`}</Link>)],
-    [w.task.usage, input_tokens + output_tokens > 0 && `${w.task.inOut(count(input_tokens), count(output_tokens))} · ${cost}`],
+    [w.task.usage, input_tokens + output_tokens > 0 && `${w.task.inOut(count(input_tokens), count(output_tokens))} · ${cost(cost_usd, cost_known, w.unknownCost)}`],
     [w.task.outputs, task.outputs && <Link href={`/tasks/${task.id}/changes`}>{plain(task.outputs.slice(0, 10).join(", "))}</Link>],
     [w.task.leftOut, leftOut.length > 0 && <LeftOut names={leftOut} task={task} />],
     [w.task.acceptedBy, named(w.board.parties, task.accepted_by)],

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import type { Status } from "../api/schema";
-import { count, dollars } from "../format";
+import { cost, count, dollars } from "../format";
 import { named, useWords } from "../words";
 import { Hint } from "./basics";
 
@@ -28,7 +28,7 @@ export function Vitals({ status: { master, counts, spend, unread } }: { status: 
         </div>
       </section>
       <Spend title={w.tokens} spent={spend.tokens} budget={spend.budget_tokens} format={count} />
-      <Spend title={w.cost} spent={spend.usd} budget={spend.budget_usd} format={dollars} shown={spend.cost_known ? undefined : unknownCost(spend.usd > 0 ? dollars(spend.usd) : "")} />
+      <Spend title={w.cost} spent={spend.usd} budget={spend.budget_usd} format={dollars} shown={spend.cost_known ? undefined : cost(spend.usd, false, unknownCost)} />
     </div>
   );
 }

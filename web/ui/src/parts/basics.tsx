@@ -134,7 +134,7 @@ interface TextBoxProps {
 /** Ctrl+Enter submits its form. Enter alone never does, since it also ends a Japanese conversion. */
 export function TextBox({ label, value, onChange, rows = 2, labelled, required, autoFocus }: TextBoxProps) {
   return (
-    <label className="field wide">
+    <label className="field">
       <span className={labelled ? undefined : "unseen"}>{label}</span>
       <textarea
         {...{ value, rows, required, autoFocus }}

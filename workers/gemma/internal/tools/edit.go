@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func (w *workspace) writeFile(_ context.Context, args Args) (string, error) {
 		if bytes.Equal(data, doc.raw) {
 			return rel + " already has this content.", nil
 		}
-		if err := w.checkOverwrite(rel, doc.text, content); err != nil {
+		if err := cmp.Or(checkStillJSON(rel, doc.raw, data), w.checkOverwrite(rel, doc.text, content)); err != nil {
 			return "", err
 		}
 	}

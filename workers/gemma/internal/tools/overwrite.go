@@ -77,12 +77,13 @@ func (w *workspace) checkOverwrite(rel, before, after string) error {
 	}
 	all, lost := lostLines(before, after)
 	written, _ := lostLines(after, "")
+	mayBeUnread := len(before) > w.limit-noteRoom && written < all // one read shows only a part of such a file
 	switch {
 	case lost > 0 && w.createsOnly != nil && w.createsOnly():
 		return fmt.Errorf("nothing was changed: %s exists, and write_file only creates files. If it needs a change, use read_file and then edit_file", rel)
 	case lost > 0 && !slices.Contains(w.known, rel):
 		return fmt.Errorf("nothing was changed: %s exists, and you have not read it. Read it first. Change it only if the task asks for that", rel)
-	case all >= leastGuarded && 2*written < all && w.shortening != rel+"\x00"+after:
+	case all >= leastGuarded && (2*written < all || mayBeUnread) && w.shortening != rel+"\x00"+after:
 		w.shortening = rel + "\x00" + after
 		return fmt.Errorf("nothing was changed: %s has %d lines, and this would delete %d of them. To change a part, use edit_file. "+
 			"Only if the task is to delete them, make this call again", rel, all, lost)

@@ -64,3 +64,11 @@ func TestAnEditDoesNotBreakJSON(t *testing.T) {
 	k.holds("a.json", `{"a": 3, "b": 2}`)
 	k.ok("edit_file", "path", "comments.json", "old", "1", "new", "2")
 }
+
+func TestARewriteLosesNeitherAnUnreadEndNorValidJSON(t *testing.T) {
+	k := newKit(t, Options{Access: "edit"}, "long.py", functions(1200), "a.json", `{"a": 1, "b": 2}`)
+	k.ok("read_file", "path", "long.py")
+	k.fails("would delete", "write_file", "path", "long.py", "content", functions(900))
+	k.ok("read_file", "path", "a.json")
+	k.fails("no longer be valid JSON", "write_file", "path", "a.json", "content", `{"a": 2 "b": 2}`)
+}

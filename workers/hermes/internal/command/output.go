@@ -44,7 +44,7 @@ func (a *app) commandLine(command string) string {
 	}
 	dir := string(a.home)
 	if strings.ContainsAny(dir, " \t\"$&();<>|*?[]{}#!`'") {
-		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
+		dir = text.ShellWord(dir)
 	}
 	return a.name + " --home " + dir + " " + command
 }

@@ -80,6 +80,8 @@ func (d document) page() Page {
 	for _, b := range d.Blocks {
 		if b.Heading {
 			b.Text = strings.Join(strings.Fields(b.Text), " ")
+			// A sentence is text, such as a contract's numbered clause, whatever its style.
+			b.Heading = !strings.HasSuffix(b.Text, ".") && !strings.HasSuffix(b.Text, "。")
 		}
 		for _, s := range paragraphs(b.Text) {
 			if !b.Heading && strings.HasPrefix(s, "# ") {

@@ -53,6 +53,7 @@ func TestAWordDocumentKeepsItsMeaning(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{p(`<w:pStyle w:val="1"/>`, r("", "Dose")) + p("", r("", "a &lt;b&gt;")), "# Dose\n\na <b>"},
+		{p(`<w:pStyle w:val="1"/>`, r("", "The lease ends in March.")), "The lease ends in March."},
 		{p("", r("", "10"), r(raised, "1"), r(`<w:rStyle w:val="Up"/>`, "2"), r("", " H"), r(`<w:vertAlign w:val="subscript"/>`, "2")), "10^12 H₂"},
 		{p("", r("", "is "), "<w:del><w:r><w:delText>not </w:delText></w:r></w:del><w:ins>"+r("", "now ")+"</w:ins>",
 			r("<w:strike/>", "un"), r("<w:vanish/>", "x"), r(`<w:strike w:val="0"/>`, "approved"), "<w:moveFrom>"+r("", "y")+"</w:moveFrom>"), "is now approved"},

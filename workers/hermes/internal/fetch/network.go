@@ -13,13 +13,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
+	sandboxproxy "oyakata/internal/sandbox/proxy"
 
-	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/text"
@@ -63,11 +61,7 @@ func newNetwork(allowPrivate bool, env []string) *network {
 
 // ProxyFromEnv returns a function that gives the proxy which env sets for an address, or nil if it sets none.
 func ProxyFromEnv(env []string) func(*url.URL) (*url.URL, error) {
-	get := func(name string) string {
-		return cmp.Or(environ.Get(env, name), environ.Get(env, strings.ToLower(name)))
-	}
-	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	return config.ProxyFunc()
+	return sandboxproxy.UpstreamOf(env).ForURL
 }
 
 func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {

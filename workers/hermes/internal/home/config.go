@@ -24,8 +24,8 @@ var configTemplate string
 
 // Load reads config.yaml, and reports whether there is one. Without one it returns the defaults and writes
 // nothing. A file that cannot be parsed is backed up and regenerated, but one in an unknown encoding is only
-// reported, and another program's gives ErrForeign. Warnings are in language, or in the file's own if that is
-// empty. Even with an error, s.Language is the best language to report it in.
+// reported, and another program's gives ErrForeign.
+// Even with an error, s.Language is the best language to report it in.
 func (h Home) Load(warn func(phrase.Phrase)) (s Settings, found bool, err error) {
 	c, err := h.readConfig()
 	if c == nil {

@@ -80,10 +80,10 @@ func List(paths []string, b Bounds) (Listing, error) {
 	for _, path := range paths {
 		top := resolve(path)
 		// This comes first, so that the error does not tell what exists out of bounds.
-		if len(l.Allowed) > 0 && !withinAny(top, l.Allowed) {
+		if len(l.Allowed) > 0 && !sandbox.WithinAny(top, l.Allowed) {
 			return Listing{}, home.BadInput(phrase.HermesSourceOutside, path)
 		}
-		if _, err := os.Stat(top); err != nil && !withinAny(top, l.Hidden) {
+		if _, err := os.Stat(top); err != nil && !sandbox.WithinAny(top, l.Hidden) {
 			return Listing{}, home.BadInput(phrase.HermesSourceUnusable, path, cause(err))
 		}
 		err := filepath.WalkDir(top, func(found string, entry fs.DirEntry, err error) error {
@@ -107,7 +107,7 @@ func (l *lister) visit(path, name string, entry fs.DirEntry, isNamed bool, readE
 		l.Skipped = append(l.Skipped, Skipped{name, reason})
 		return passOver
 	}
-	if withinAny(path, l.Hidden) {
+	if sandbox.WithinAny(path, l.Hidden) {
 		l.LeftOut++
 		return passOver
 	}
@@ -192,10 +192,6 @@ func resolveAll(paths []string) (resolved []string) {
 		resolved = append(resolved, resolve(path))
 	}
 	return resolved
-}
-
-func withinAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return sandbox.Within(path, folder) })
 }
 
 // cause returns why a file could not be used, without its path.

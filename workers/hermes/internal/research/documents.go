@@ -58,6 +58,7 @@ func (r *researcher) readDocuments(ctx context.Context) (step, error) {
 			}
 		}
 	}
+	r.dropOutdatedFindings()
 	// Documents that could not be read come first, since they matter more than files of other kinds.
 	r.noteSkipped(append(unread, listing.Skipped...), listing.LeftOut)
 	if len(r.Documents) == 0 {
@@ -84,6 +85,15 @@ func (r *researcher) parseDocuments(ctx context.Context, documents []local.Docum
 	return pages, parserError(ctx, errs)
 }
 
+// dropOutdatedFindings forgets what an earlier run found in files that have since changed or gone, and its draft.
+func (r *researcher) dropOutdatedFindings() {
+	before := len(r.Findings)
+	r.Findings = slices.DeleteFunc(r.Findings, func(f cite.Finding) bool { return !slices.Contains(r.Documents, f.Source) })
+	if len(r.Findings) < before {
+		r.Draft, r.Drafted = "", 0
+	}
+}
+
 // addDocument makes a parsed document one of those that are searched, or returns why it is left out.
 func (r *researcher) addDocument(d local.Document, page extract.Page) (skipped phrase.Phrase, err error) {
 	switch {
@@ -103,7 +113,7 @@ func (r *researcher) addDocument(d local.Document, page extract.Page) (skipped p
 		return phrase.HermesSkippedCopy.With(r.Sources[source].Title), nil
 	}
 	if source < 0 {
-		// A follow-up keeps the earlier run's copy of a file that has changed, for the findings that quote it.
+		// A follow-up also has the earlier run's copy of a file that has changed.
 		if slices.ContainsFunc(r.Sources, func(other cite.Source) bool { return other.URL == s.URL }) {
 			s.URL += "?version=" + s.SHA256[:8]
 		}

@@ -19,7 +19,7 @@ import (
 const (
 	stateFile = "state.json"
 	// The formats of a run's folder, which later releases must go on reading. A run on local documents has one
-	// of its own, so that an older Hermes refuses to resume it, rather than search the web for its question.
+	// of its own, so that it is never resumed or continued as a web search.
 	webVersion   = 1
 	localVersion = 2
 )
