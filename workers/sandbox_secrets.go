@@ -107,12 +107,11 @@ func (b *profileBuilder) operatorsFile(top, name string) (content string, found 
 	for i, source := range sources {
 		source, _ = filepath.EvalSymlinks(source)
 		path := filepath.Join(source, name)
-		info, err := os.Lstat(path)
-		if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		isTasks := len(sources) > 1 && (i == 0 || i == b.View.OwnLayers)
-		if direct, _ := filepath.EvalSymlinks(path); err != nil || isTasks || !info.Mode().IsRegular() || direct != path {
+		if direct, _ := filepath.EvalSymlinks(path); isTasks || direct != path {
 			break
 		}
 		return secretfile.Read(source, name)
