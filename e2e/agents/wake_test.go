@@ -59,7 +59,14 @@ func (m *master) woken(name string) *ms.Request {
 	m.a.Helper()
 	script := m.a.model.On("touch ran "+name, ms.Say("HEARD-"+name))
 	began := time.Now()
-	m.a.must(m.wake(name))
+	// Wake waits only so long for a CLI that is starting, and a busy machine can take longer. The relay then tries again.
+	var err error
+	m.eventually("it has a channel", func() bool {
+		mayBeStarting := len(m.a.model.Requests()) == 0 && !m.empty()
+		err = m.wake(name)
+		return !mayBeStarting || !errors.Is(err, agentcli.ErrNoChannel)
+	})
+	m.a.must(err)
 	request := m.heard(name)
 	m.a.Logf("%s took %v", name, time.Since(began).Round(10*time.Millisecond))
 	m.WaitFor("HEARD-" + name)
