@@ -16,6 +16,7 @@ import (
 
 	"oyakata/hooks"
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/runlog"
 	"oyakata/internal/statedir"
@@ -53,7 +54,7 @@ type turnCount struct{ submitted, turnsEnded int }
 
 // isRunning reports whether a master holds the lock, whether or not its terminal has attached.
 func (m *masterState) isRunning() bool {
-	locked, _ := statedir.Locked(m.state.MasterLock())
+	locked, _ := filelock.Locked(m.state.MasterLock())
 	return locked
 }
 

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
-	"oyakata/internal/statedir"
 )
 
 const (
@@ -83,10 +83,10 @@ func claim(dir string) (c *claimed, err error) {
 	return c, nil
 }
 
-// takeRun locks dir and turns its permit into its started file. It fails with statedir.ErrLocked or
+// takeRun locks dir and turns its permit into its started file. It fails with filelock.ErrLocked or
 // errNoPermit if someone else came first.
 func takeRun(dir string) (lock, started *os.File, err error) {
-	lock, err = statedir.Lock(filepath.Join(dir, lockFile))
+	lock, err = filelock.Lock(filepath.Join(dir, lockFile))
 	if absent(err) {
 		return nil, nil, errNoPermit
 	}

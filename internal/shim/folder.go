@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"oyakata/internal/atomicfile"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
-	"oyakata/internal/statedir"
 )
 
 const (
@@ -41,7 +41,7 @@ func inspect(dir string) (runState, Exit, error) {
 		return running, Exit{}, permitErr
 	}
 	permitted := permitErr == nil && !begun(dir)
-	if held, err := statedir.Locked(filepath.Join(dir, lockFile)); held || err != nil {
+	if held, err := filelock.Locked(filepath.Join(dir, lockFile)); held || err != nil {
 		return running, Exit{}, err
 	}
 	if permitted {
@@ -106,7 +106,7 @@ func endUnstarted(dir string, exit Exit) error {
 
 // claimedByOther reports whether an error of takeRun means that someone else came first.
 func claimedByOther(err error) bool {
-	return errors.Is(err, statedir.ErrLocked) || errors.Is(err, errNoPermit)
+	return errors.Is(err, filelock.ErrLocked) || errors.Is(err, errNoPermit)
 }
 
 // Pause stops or restarts the clock of the run in dir, if it is live.
@@ -234,7 +234,7 @@ func follow(ctx context.Context, dir string, onOutput func()) (over, drafted boo
 		onOutput()
 		n, err := feed.Read(buf)
 		if err != nil {
-			held, _ := statedir.Locked(filepath.Join(dir, lockFile))
+			held, _ := filelock.Locked(filepath.Join(dir, lockFile))
 			return !held, false
 		}
 		if buf[n-1] == feedDraft {

@@ -24,9 +24,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
-	"oyakata/internal/statedir"
 	"oyakata/internal/workspace/parcel"
 	"oyakata/workers"
 )
@@ -77,8 +77,8 @@ func Join(ctx context.Context, opts Options) error {
 	if err := errors.Join(os.MkdirAll(n.path(runsFolder), 0o700), os.MkdirAll(n.path(basesFolder), 0o700)); err != nil {
 		return err
 	}
-	lock, err := statedir.Lock(n.path("lock"))
-	if errors.Is(err, statedir.ErrLocked) {
+	lock, err := filelock.Lock(n.path("lock"))
+	if errors.Is(err, filelock.ErrLocked) {
 		return api.Errorf(api.Conflict, "node %s is already running on this machine", in.Name)
 	}
 	if err != nil {

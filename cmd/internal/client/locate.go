@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
-	"oyakata/internal/statedir"
 	"oyakata/internal/wait"
 )
 
@@ -67,10 +67,10 @@ func (c *Client) locate(ctx context.Context) (endpoint, error) {
 // has recorded its address, so that the credential never goes to a stranger on an earlier hub's port.
 func (c *Client) ownHub() (hub endpoint, running bool, err error) {
 	state := c.opts.State
-	if running, err = statedir.Locked(state.HubLock()); !running || err != nil {
+	if running, err = filelock.Locked(state.HubLock()); !running || err != nil {
 		return endpoint{}, false, err
 	}
-	if starting, err := statedir.Locked(state.HubStartLock()); starting || err != nil {
+	if starting, err := filelock.Locked(state.HubStartLock()); starting || err != nil {
 		return endpoint{}, true, err
 	}
 	info := state.ReadHubInfo()
@@ -147,7 +147,7 @@ func (c *Client) Stop(ctx context.Context) error {
 		return err
 	}
 	for began := time.Now(); time.Since(began) < hubTimeout; {
-		if running, err := statedir.Locked(c.opts.State.HubLock()); !running || c.opts.State.ReadHubInfo() != before {
+		if running, err := filelock.Locked(c.opts.State.HubLock()); !running || c.opts.State.ReadHubInfo() != before {
 			return err
 		}
 		if err := wait.Sleep(ctx, 5*time.Millisecond); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/statedir"
 )
 
@@ -120,7 +121,7 @@ func TestAHubIsStartedOnceAndOnlyTheFirstIsGivenTheConfiguration(t *testing.T) {
 	}
 
 	must(t, c.Stop(t.Context()))
-	if running, err := statedir.Locked(state.HubLock()); running || err != nil {
+	if running, err := filelock.Locked(state.HubLock()); running || err != nil {
 		t.Fatalf("Stop returned before the hub had gone: %v", err)
 	}
 	restarted, err := c.Status(t.Context())

@@ -13,6 +13,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/statedir"
 )
 
@@ -42,7 +43,7 @@ func runHubProcess(state statedir.Dir) error {
 	if status.Project == "mistaken.yaml" {
 		return errors.New("the file has a mistake")
 	}
-	lock, err := statedir.Lock(state.HubLock())
+	lock, err := filelock.Lock(state.HubLock())
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (s *server) received() []string {
 
 // holdLock takes a lock until the test ends, or the file is closed.
 func holdLock(t *testing.T, path string) *os.File {
-	lock, err := statedir.Lock(path)
+	lock, err := filelock.Lock(path)
 	must(t, err)
 	t.Cleanup(func() { _ = lock.Close() })
 	return lock

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/mcpserver"
@@ -105,8 +106,8 @@ func Run(ctx context.Context, opts Options) error {
 
 // takeLock takes one of the hub's locks. If another hub holds it, the error is an api.Conflict.
 func takeLock(state statedir.Dir, path string) (*os.File, error) {
-	lock, err := statedir.Lock(path)
-	if errors.Is(err, statedir.ErrLocked) {
+	lock, err := filelock.Lock(path)
+	if errors.Is(err, filelock.ErrLocked) {
 		return nil, api.Errorf(api.Conflict, "this project already has a hub (pid %d): use it, or run `oyakata stop` first", state.ReadHubInfo().PID)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"oyakata/internal/filelock"
 	"oyakata/internal/statedir"
 )
 
@@ -16,7 +17,7 @@ func TestAHubHoldsTheStartLockWhileItHasNoAddress(t *testing.T) {
 	}
 	expectLocks := func(when string, want bool) {
 		for _, path := range []string{state.HubLock(), state.HubStartLock()} {
-			if held, err := statedir.Locked(path); held != want || err != nil {
+			if held, err := filelock.Locked(path); held != want || err != nil {
 				t.Errorf("%s, %s: held is %t, %v", when, path, held, err)
 			}
 		}

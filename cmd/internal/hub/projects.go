@@ -9,6 +9,7 @@ import (
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/statedir"
 	"oyakata/orchestrator"
@@ -28,7 +29,7 @@ func Projects(env []string, current statedir.Dir, language string) []api.Project
 			continue
 		}
 		p := api.Project{Path: root, StateDir: string(state), Current: state == current}
-		p.HubRunning, _ = statedir.Locked(state.HubLock()) // a folder that cannot be read shows in Problem
+		p.HubRunning, _ = filelock.Locked(state.HubLock()) // a folder that cannot be read shows in Problem
 		info, err := os.Stat(root)
 		p.Gone = err != nil || !info.IsDir() || state != current && !state.Admits(root)
 		if p.Backlog, err = orchestrator.ReadBacklog(state); err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"oyakata/cmd/internal/client"
 	"oyakata/internal/api"
+	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/sandbox"
 	"oyakata/internal/statedir"
@@ -47,8 +48,8 @@ func LockMaster(state statedir.Dir) (*os.File, error) {
 	if err := state.Create(); err != nil {
 		return nil, err
 	}
-	lock, err := statedir.Lock(state.MasterLock())
-	if errors.Is(err, statedir.ErrLocked) {
+	lock, err := filelock.Lock(state.MasterLock())
+	if errors.Is(err, filelock.ErrLocked) {
 		where, _ := os.ReadFile(state.MasterLock())
 		return nil, api.Errorf(api.Conflict, "this project already has a master (%s): use that terminal, or quit it first. From here, `oyakata post --to master TEXT` reaches it", where)
 	}

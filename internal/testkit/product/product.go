@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"oyakata/internal/api"
-	"oyakata/internal/statedir"
+	"oyakata/internal/filelock"
 )
 
 // Timeout bounds every command and every wait.
@@ -93,7 +93,7 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 		p.Try("stop")
 		Eventually(t, "a hook, which outlives its hub", func() bool {
 			hooks, _ := filepath.Glob(filepath.Join(p.State, "hooks", "*", "lock"))
-			return !slices.ContainsFunc(hooks, func(lock string) bool { held, _ := statedir.Locked(lock); return held })
+			return !slices.ContainsFunc(hooks, func(lock string) bool { held, _ := filelock.Locked(lock); return held })
 		})
 	})
 	return p

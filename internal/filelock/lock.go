@@ -1,4 +1,5 @@
-package statedir
+// Package filelock has locks on files that end with the process that holds them.
+package filelock
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package statedir
+package filelock
 
 import (
 	"errors"
