@@ -18,8 +18,8 @@ func TestWorkOnANodeIsLikeWorkHere(t *testing.T) {
 	h.Write("資料/a b.txt", "from the hub\n")
 	h.Write(".gitignore", ".env\n")
 	h.Write(".env", "SECRET=hub-only\n")
-	h.Write(".env.local", "SECRET=hub-only\n") // which git does not ignore
 	h.Sh("git init -q; git add .; git commit -qm first; echo uncommitted > draft.txt")
+	h.Write(".env.local", "SECRET=hub-only\n") // which git neither tracks nor ignores
 	a := h.machine("a", "workers: {job: {kind: shell, env: {OWN: from-the-node}}}\nlimits: {concurrency: 2}\n").start()
 	m := marks(t)
 
