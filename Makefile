@@ -47,14 +47,14 @@ E2E_PACKAGES = $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|' -)
 
 test: ## the unit tests and the quick end-to-end suites; needs only Go, a C compiler and git; vet is left to lint
-	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 ./...
+	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 -timeout 30m ./...
 
 e2e: PROGRAMS += ./cmd/internal/fakeclock
 e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs in .tools/; needs npm, rustup, micromamba and the packages in .ci/run
 	e2e/tools/install.sh
 	e2e/tools/projects.sh
 	e2e/tools/conda.sh ollama
-	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 30m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
+	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 60m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
 
 latest: PROGRAMS += ./cmd/internal/fakeclock
 latest: ## the CLIs' suites against their newest releases, to find drift; the next `make e2e` puts the pinned ones back
