@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,9 +26,10 @@ var acpCLIs = []string{"opencode", "copilot"}
 var acpWorkers = append([]string{"mine"}, acpCLIs...)
 
 // mine is the entry in AGENT.yaml of Qwen Code as a plain ACP agent, with more keys. Its model is at url.
+// The last variable makes it wait for the hub's tools, as it does for the kind qwen.
 func mine(url, more string) string {
 	return fmt.Sprintf(`mine: {kind: acp, command: [qwen, --acp], settings: [~/.qwen/settings.json], logins: [~/.qwen/login.json], network: [%q],
-		env: {OPENAI_API_KEY: "${OPENAI_API_KEY}", OPENAI_BASE_URL: %q, OPENAI_MODEL: scripted}, %s}`, strings.TrimPrefix(url, "http://"), url+"/v1", more)
+		env: {OPENAI_API_KEY: "${OPENAI_API_KEY}", OPENAI_BASE_URL: %q, OPENAI_MODEL: scripted, QWEN_CODE_LEGACY_MCP_BLOCKING: "1"}, %s}`, strings.TrimPrefix(url, "http://"), url+"/v1", more)
 }
 
 // newACPTeam has a user with all of acpWorkers. keys are added to the entry of each.
@@ -136,6 +138,27 @@ func TestEachACPWorkerWorksInItsSandboxThroughARestartAndIsFollowedUp(t *testing
 			t.Errorf("the settings were\n%s\nand are\n%s", before, after)
 		}
 	}, acpWorkers...)
+}
+
+func TestQwenCodeGetsTheToolsOfAHubThatIsSlowToAnswer(t *testing.T) {
+	eachKind(t, func(t *testing.T, worker string) {
+		tm := newACPTeam(t, "", "")
+		tm.model.On("report in", postHalfway(worker), model.Say("reported"))
+		id := tm.Run("delegate", "-w", worker, "report in")
+		hub := tm.Status()
+		product.Eventually(t, "the worker to start", func() bool { return tm.Sh("ls '"+tm.State+"'/tasks/1/1/started || true") != "" })
+		_ = syscall.Kill(hub.PID, syscall.SIGSTOP)
+		thaw := func() { _ = syscall.Kill(hub.PID, syscall.SIGCONT) }
+		defer thaw()
+		unreadRequests := fmt.Sprintf("ss -Htn state established src %s | awk '$1 > 0'", strings.TrimPrefix(hub.URL, "http://"))
+		product.Eventually(t, "a request to the frozen hub", func() bool { return tm.Sh(unreadRequests) != "" })
+		time.Sleep(6 * time.Second) // by default, Qwen Code waits for five
+		thaw()
+		tm.Expect(id, api.Done, "reported")
+		if !strings.Contains(tm.Run("board"), "halfway there") {
+			t.Errorf("nothing was posted:\n%s", tm.Run("log", id))
+		}
+	}, "qwen", "mine")
 }
 
 func TestEachACPWorkersFailureNamesItsCause(t *testing.T) {

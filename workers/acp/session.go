@@ -27,6 +27,10 @@ var askingModes = map[string]string{"gemini-cli": "default", "qwen-code": "defau
 // neverAsks is the name of an agent that has no such mode.
 const neverAsks = "OpenCode"
 
+// impatientOverHTTP is the name of an agent that gives an MCP server five seconds to connect over HTTP, which a busy
+// machine can take, and then goes on without its tools. It gives thirty to a server that is a program.
+const impatientOverHTTP = "qwen-code"
+
 // opened is what an agent says of a conversation that it has opened.
 type opened struct {
 	SessionID sdk.SessionId
@@ -102,7 +106,8 @@ func (c *client) open(ctx context.Context) error {
 		return err
 	}
 	info := cmp.Or(hello.AgentInfo, &sdk.Implementation{})
-	conversation, err := c.openConversation(ctx, hello.AgentCapabilities)
+	can := hello.AgentCapabilities
+	conversation, err := c.openConversation(ctx, can, c.hubServer(can.McpCapabilities.Http && info.Name != impatientOverHTTP))
 	if err != nil {
 		return err
 	}
@@ -154,8 +159,8 @@ func (c *client) greet(ctx context.Context) (sdk.InitializeResponse, error) {
 
 // openConversation starts a conversation, or continues the job's. If the agent cannot continue it, the hub
 // starts the attempt afresh.
-func (c *client) openConversation(ctx context.Context, can sdk.AgentCapabilities) (opened, error) {
-	params := map[string]any{"cwd": c.job.WorkDir, "mcpServers": c.hubServer(can.McpCapabilities.Http)}
+func (c *client) openConversation(ctx context.Context, can sdk.AgentCapabilities, mcpServers []any) (opened, error) {
+	params := map[string]any{"cwd": c.job.WorkDir, "mcpServers": mcpServers}
 	method := sdk.AgentMethodSessionLoad
 	switch {
 	case c.job.Resume == "":
@@ -176,11 +181,11 @@ func (c *client) openConversation(ctx context.Context, can sdk.AgentCapabilities
 }
 
 // hubServer returns the MCP servers of the conversation. Every agent takes one that is a program.
-func (c *client) hubServer(takesHTTP bool) []any {
+func (c *client) hubServer(overHTTP bool) []any {
 	switch {
 	case c.job.MCPURL == "":
 		return []any{}
-	case takesHTTP:
+	case overHTTP:
 		headers := []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + c.hub.Token}}
 		return []any{sdk.McpServerHttpInline{Type: "http", Name: agentcli.ServerName, Url: c.job.MCPURL, Headers: headers}}
 	}
