@@ -208,7 +208,7 @@ func (o *Orchestrator) recoverCopies(open []bulletin.Attempt) {
 			running = append(running, o.filesOf(t))
 		}
 	}
-	o.copies.DiscardUnpublished()
+	o.copies.DiscardTemporary()
 	o.copies.KeepBaseFor(running)
 }
 

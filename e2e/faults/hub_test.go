@@ -52,6 +52,26 @@ func TestWorkOutlivesAKilledHub(t *testing.T) {
 	}
 }
 
+func TestTheNextHubRemovesAKilledHubsTemporaryFolders(t *testing.T) {
+	t.Parallel()
+	p := product.New(t, "")
+	p.Sh("git init -q; git commit -qm first --allow-empty")
+	p.Expect(p.Run("delegate", "-w", "shell", "--workspace", "auto", "echo made | tee made.txt"), api.Done, "made")
+	p.KillHub()
+	leftovers := []string{filepath.Join(p.State, "probes", "probe-1"), filepath.Join(p.State, "merge", "temporary", "1")}
+	for _, dir := range leftovers {
+		if err := os.MkdirAll(filepath.Join(dir, "inner"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.Expect(p.Shell("echo again"), api.Done, "again")
+	for _, dir := range leftovers {
+		if _, err := os.Stat(dir); err == nil {
+			t.Errorf("%s is still there", dir)
+		}
+	}
+}
+
 func TestWaitingClientsReconnect(t *testing.T) {
 	t.Parallel()
 	p := product.New(t, "")

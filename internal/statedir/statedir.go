@@ -152,6 +152,9 @@ func (d Dir) Merge() string { return d.join("merge") }
 // SpareTask is the folder of a task that has yet to be given.
 func (d Dir) SpareTask() string { return d.join("spare") }
 
+// Probes is where the hub tries out the sandbox. The next hub removes what a killed one has left there.
+func (d Dir) Probes() string { return d.join("probes") }
+
 // Landings holds a note of each accept or undo that is under way.
 func (d Dir) Landings() string { return d.join("landings") }
 

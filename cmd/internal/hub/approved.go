@@ -97,7 +97,7 @@ func (h *hub) approve(r api.Reload) (orchestrator.Settings, approval, error) {
 	}
 	s := settings(cfg, env, h.opts.Root)
 	s.Isolated, s.GitHoldsClassified = isolation.On, isolation.GitHoldsClassified
-	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, string(h.opts.State)) })
+	s.Support = sync.OnceValue(func() sandbox.Support { return sandbox.Probe(env, h.opts.State.Probes()) })
 	s.Audit.Changes = told.changes
 	h.clusterConfig = clusterConfig(cfg, h.opts.Root)
 	h.env = r.Env

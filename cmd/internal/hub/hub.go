@@ -19,6 +19,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/filelock"
 	"oyakata/internal/phrase"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/statedir"
 	"oyakata/mcpserver"
 	"oyakata/orchestrator"
@@ -86,6 +87,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer lock.Close()
+	_ = mounts.RemoveAll(opts.State.Probes()) // the next hub tries again
 
 	logger, flushLog := newLogger(opts.State.HubLog(), opts.Log)
 	defer flushLog()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 
 	"oyakata/internal/sandbox/mounts"
@@ -49,10 +48,7 @@ func (plan *CommitPlan) Make(ctx context.Context, clean func(string) string, can
 		return err
 	}
 	defer op.objects.Close()
-	if err := os.MkdirAll(op.commitsDir(), 0o700); err != nil {
-		return err
-	}
-	if plan.dir, err = os.MkdirTemp(op.commitsDir(), ""); err != nil {
+	if plan.dir, err = op.newTemporaryDir(); err != nil {
 		return err
 	}
 	if plan.scratch, err = committer.NewScratch(ctx, plan.dir, plan.target, canOverlay); err != nil {
@@ -207,11 +203,6 @@ func (plan *CommitPlan) Close() {
 		_ = mounts.RemoveAll(plan.dir) // the next hub tries again
 	}
 }
-
-func (p *Project) commitsDir() string { return p.file("committing") }
-
-// DiscardUnpublished frees what a Make has left that was interrupted. It is for the start of a hub.
-func (p *Project) DiscardUnpublished() { _ = mounts.RemoveAll(p.commitsDir()) }
 
 // CommittedOn returns the last commit of the task's changes that a branch has, or with no branch the
 // operator's HEAD.

@@ -14,7 +14,7 @@ import (
 
 // mergeTexts merges the changes from base to theirs into ours. Options are those of git merge-file.
 func (op *operation) mergeTexts(ctx context.Context, ours, base, theirs string, options ...string) (string, error) {
-	dir, err := os.MkdirTemp(op.own, "merging-")
+	dir, err := op.newTemporaryDir()
 	if err != nil {
 		return "", err
 	}

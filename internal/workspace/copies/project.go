@@ -23,6 +23,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/sandbox/mounts"
 	"oyakata/internal/workspace/gitcmd"
 	"oyakata/internal/workspace/journal"
 	"oyakata/internal/workspace/listing"
@@ -64,6 +65,17 @@ func Open(root, state, dir string, settings func() Settings) *Project {
 }
 
 func (p *Project) file(names ...string) string { return filepath.Join(p.own, filepath.Join(names...)) }
+
+// newTemporaryDir makes a folder that its caller removes, or else DiscardTemporary does.
+func (p *Project) newTemporaryDir() (string, error) {
+	if err := os.MkdirAll(p.file("temporary"), 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(p.file("temporary"), "")
+}
+
+// DiscardTemporary frees what a killed hub has left of a merge, a commit or a migration. It is for the start of a hub.
+func (p *Project) DiscardTemporary() { _ = mounts.RemoveAll(p.file("temporary")) }
 
 // operation is the project as one call finds it.
 type operation struct {

@@ -147,11 +147,16 @@ func (op *operation) fetch(ctx context.Context, r *operatorRepo, commit, known s
 	if known != "" {
 		revisions += "^" + known + "\n"
 	}
-	pack, err := os.CreateTemp(op.own, "migrating-")
+	dir, err := op.newTemporaryDir()
 	if err != nil {
 		return store.Version{}, err
 	}
-	defer func() { _, _ = pack.Close(), os.Remove(pack.Name()) }()
+	defer func() { _ = os.RemoveAll(dir) }()
+	pack, err := os.Create(filepath.Join(dir, "pack"))
+	if err != nil {
+		return store.Version{}, err
+	}
+	defer pack.Close()
 	if err := r.WithStdin(revisions).Stream(ctx, pack, "pack-objects", "--revs", "--quiet", "--stdout"); err != nil {
 		return store.Version{}, err
 	}
