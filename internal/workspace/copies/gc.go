@@ -94,7 +94,7 @@ func (p *Project) Prune(ctx context.Context) error {
 				extracted = append(extracted, repo.Extracted)
 			}
 		}
-		err = op.store.Prune(ctx, keep)
+		err = errors.Join(op.store.Prune(ctx, keep), os.RemoveAll(op.file(shortcutsFolder)))
 		folders, _ := os.ReadDir(op.file("extracted")) // most projects have none
 		for _, folder := range folders {
 			if !slices.Contains(extracted, folder.Name()) {

@@ -97,7 +97,7 @@ func (j *revertJudge) judge(c store.Change) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	operator, err := j.operatorsVersion(c.Path)
+	operator, err := j.operatorsVersion(c.Path, committed)
 	if err != nil {
 		return false, err
 	}
@@ -160,15 +160,6 @@ func (j *revertJudge) committedVersion(dir string, c store.Change) (version, err
 	}
 	j.filterHangs = errors.Is(err, context.DeadlineExceeded)
 	return v, j.ctx.Err()
-}
-
-// operatorsVersion returns a file as it was when the operator, and not a landing, last changed it.
-func (j *revertJudge) operatorsVersion(path string) (version, error) {
-	commit, err := j.store.Output(j.ctx, "rev-list", "--max-count=1", "--first-parent", "--invert-grep", "--grep=^"+landingSubject, j.Snapshot.Commit, "--", path)
-	if err != nil || commit == "" {
-		return version{isText: true}, err
-	}
-	return j.stored(commit + ":" + path)
 }
 
 // landedItself reports whether one of the task's own landings changed a file.

@@ -91,6 +91,39 @@ func TestALaterTaskMayRewriteLandedWorkButNotWipeIt(t *testing.T) {
 	wiper.confirm("new", "poem", "scratch")
 }
 
+func TestWhatTheOperatorHasCommittedSinceIsNoLongerTheirUncommittedWork(t *testing.T) {
+	f := setup(t, files{"text": letters})
+	f.done("first", files{"text": letters + "by the first\n"}).accept()
+	f.commit("the first task's work")
+	second := f.start("second")
+	second.edit("text", "alpha", "ALPHA")
+	second.edit("text", "theta", "THETA")
+	second.save()
+	second.accept()
+
+	third := f.start("third")
+	third.edit("text", "ALPHA", "alpha")
+	sameNames(t, third.save().Reverts)
+}
+
+func TestManyLandingsOnAFileAreWalkedOnceAndStillProtectTheOperatorsLines(t *testing.T) {
+	f := setup(t, files{"text": letters})
+	f.edit("text", "alpha one", "my own line")
+	for n := range longWalk + 1 {
+		f.done(fmt.Sprint("task", n), files{"text": f.content("text") + fmt.Sprintln("line", n)}).accept()
+	}
+	// A walk to the operator's version would now fail.
+	var chain struct{ Commit string }
+	check(t, readJSON(f.file("chain.json"), &chain))
+	oldest := strings.Fields(f.inStore("rev-list", "--first-parent", "--reverse", chain.Commit))[1]
+	f.remove("../state/merge/store.git/objects/" + oldest[:2] + "/" + oldest[2:])
+
+	f.open(f.dir)
+	dropper := f.start("dropper")
+	dropper.edit("text", "my own line\n", "")
+	sameNames(t, dropper.save().Reverts, "text")
+}
+
 func TestAConfinedTaskCannotLandWhatRunsUnconfined(t *testing.T) {
 	f := setup(t, nil)
 	f.git("config", "core.hooksPath", "tools/hooks")
