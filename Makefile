@@ -78,7 +78,7 @@ eval: ## both built-in agents on a real model, or one part with ONLY=Gemma, Peer
 	$(if $(URL),,e2e/tools/install.sh && e2e/tools/conda.sh ollama && e2e/tools/eval-model.sh)
 	$(GO) test -tags eval -count=1 -timeout 8h -v ./e2e/eval -run '$(or $(ONLY),$(if $(URL),Gemma|Structure|Hermes))' -url '$(URL)' -model '$(MODEL)'
 
-chaos: ## the chaos test at 10,000 kills, in about an hour, with tasks in place and in private copies; needs bubblewrap
+chaos: ## the chaos test at 10,000 kills, in one to two hours, with tasks in place and in private copies; needs bubblewrap
 	$(GO) test -tags e2e -count=1 -timeout 3h -v -run TestChaosWithCopies ./e2e/faults -kills 10000
 
 recording: ## record docs/loop.svg again, from the commands of docs/guide.md

@@ -26,7 +26,7 @@ var acpCLIs = []string{"opencode", "copilot"}
 var acpWorkers = append([]string{"mine"}, acpCLIs...)
 
 // mine is the entry in AGENT.yaml of Qwen Code as a plain ACP agent, with more keys. Its model is at url.
-// The last variable makes it wait for the hub's tools, as it does for the kind qwen.
+// QWEN_CODE_LEGACY_MCP_BLOCKING makes it wait for the hub's tools, as it does for the kind qwen.
 func mine(url, more string) string {
 	return fmt.Sprintf(`mine: {kind: acp, command: [qwen, --acp], settings: [~/.qwen/settings.json], logins: [~/.qwen/login.json], network: [%q],
 		env: {OPENAI_API_KEY: "${OPENAI_API_KEY}", OPENAI_BASE_URL: %q, OPENAI_MODEL: scripted, QWEN_CODE_LEGACY_MCP_BLOCKING: "1"}, %s}`, strings.TrimPrefix(url, "http://"), url+"/v1", more)

@@ -25,8 +25,7 @@ func (j *revertJudge) operatorsVersion(path string, committed version) (version,
 	shortcutFile := j.file(shortcutsFolder, fmt.Sprintf("%x.json", sha256.Sum256([]byte(path))))
 	var known shortcut
 	_ = readJSON(shortcutFile, &known) // the walk is only longer without it
-	var landings []string
-	found, err := j.walkPastLandings(path, committed, known, func(landing string) { landings = append(landings, landing) })
+	found, landings, err := j.walkPastLandings(path, committed, known)
 	if err == nil && len(landings) >= longWalk {
 		_ = writeJSON(shortcutFile, shortcut{Landing: landings[0], Version: found.id}) // likewise
 	}
@@ -34,24 +33,27 @@ func (j *revertJudge) operatorsVersion(path string, committed version) (version,
 }
 
 // walkPastLandings goes back from the task's snapshot through the commits that changed a file, to the operator's
-// version. It calls passed with each landing on the way.
-func (j *revertJudge) walkPastLandings(path string, committed version, known shortcut, passed func(landing string)) (version, error) {
+// version. It also returns the landings on the way, newest first.
+func (j *revertJudge) walkPastLandings(path string, committed version, known shortcut) (found version, landings []string, err error) {
 	for from := j.Snapshot.Commit; ; {
 		line, err := j.store.Output(j.ctx, "rev-list", "--max-count=1", "--first-parent", "--no-commit-header", "--format=%H %s", from, "--", path)
 		commit, subject, _ := strings.Cut(line, " ")
 		switch {
 		case err != nil || commit == "":
-			return version{isText: true}, err
+			return version{isText: true}, landings, err
 		case !strings.HasPrefix(subject, landingSubject):
-			return j.stored(commit + ":" + path)
+			found, err = j.stored(commit + ":" + path)
+			return found, landings, err
 		case commit == known.Landing:
-			return j.stored(known.Version)
+			found, err = j.stored(known.Version)
+			return found, landings, err
 		}
-		passed(commit)
+		landings = append(landings, commit)
 		from = commit + "^"
 		// Whatever the operator did before the file was last as committed is no uncommitted work.
-		if before, err := j.stored(from + ":" + path); err != nil || before.same(committed) {
-			return before, err
+		found, err = j.stored(from + ":" + path)
+		if err != nil || found.same(committed) {
+			return found, landings, err
 		}
 	}
 }
