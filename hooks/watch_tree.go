@@ -16,6 +16,7 @@ import (
 
 	"oyakata/internal/gitrepo"
 	"oyakata/internal/phrase"
+	"oyakata/internal/realpath"
 )
 
 // fileTree keeps a watch on, and a reading of, every folder that is not ignored. Its keys are paths
@@ -46,29 +47,15 @@ type fileTree struct {
 
 func newFileTree(watch *fileWatch, notify *fsnotify.Watcher, root string, exclude []string) *fileTree {
 	t := &fileTree{
-		watch: watch, notify: notify, root: resolveLinks(root), exclude: map[string]bool{},
+		watch: watch, notify: notify, root: realpath.Of(root), exclude: map[string]bool{},
 		folders: map[string]*folderReading{}, watched: map[fileID]string{},
 		incomplete: map[string]bool{}, dirty: map[string]bool{".": true},
 	}
 	for _, dir := range exclude {
-		t.exclude[resolveLinks(dir)] = true
+		t.exclude[realpath.Of(dir)] = true
 	}
 	t.forgetChanges()
 	return t
-}
-
-// resolveLinks makes a path absolute, and resolves as much of it as exists.
-func resolveLinks(name string) string {
-	if abs, err := filepath.Abs(name); err == nil {
-		name = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(name); parent != name {
-		return filepath.Join(resolveLinks(parent), filepath.Base(name))
-	}
-	return name
 }
 
 func (t *fileTree) abs(rel string) string { return filepath.Join(t.root, rel) }
@@ -179,7 +166,7 @@ func (t *fileTree) readInherited() {
 		t.markAll()
 	}
 	for i, file := range files {
-		files[i] = resolveLinks(file)
+		files[i] = realpath.Of(file)
 		// Without this watch, as when the folder is missing, the file is still read at each refresh.
 		_ = t.notify.Add(filepath.Dir(files[i]))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"oyakata/internal/api"
+	"oyakata/internal/realpath"
 )
 
 // watchTimeout only turns a hang into a failure.
@@ -25,7 +26,7 @@ func watchProject(t testing.TB, script string) string {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	root := resolveLinks(t.TempDir())
+	root := realpath.Of(t.TempDir())
 	watchShell(t, root, "git config --global user.name t; git config --global user.email t@example.com; git config --global gc.auto 0\n"+script)
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"oyakata/internal/api"
+	"oyakata/internal/loopback"
 )
 
 // contentPolicy lets a page use only the hub's own scripts, styles and images, and call only the hub.
@@ -34,5 +35,5 @@ func isLoopback(hostport string) bool {
 	if err != nil {
 		host = strings.Trim(hostport, "[]")
 	}
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+	return loopback.IsHost(host)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"oyakata/internal/environ"
+	"oyakata/internal/loopback"
 )
 
 const ollamaPort = "11434"
@@ -63,7 +64,7 @@ func parseAddress(raw string) (address, bool) {
 	case ip == netip.IPv6Unspecified():
 		host = "::1"
 	}
-	a := address{user: u.User, loopback: host == "localhost" || net.ParseIP(host).IsLoopback()}
+	a := address{user: u.User, loopback: loopback.IsHost(host)}
 	origin := u.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(host, port), ":")
 	if host == "localhost" || host == "::1" {
 		host = "127.0.0.1"

@@ -9,6 +9,7 @@ import (
 
 	"oyakata/internal/environ"
 	"oyakata/internal/phrase"
+	"oyakata/internal/realpath"
 )
 
 // Finder finds the state folders of this user's projects. It reads their records once, so it suits
@@ -25,7 +26,7 @@ func NewFinder() (*Finder, error) {
 	f.projects = sync.OnceValue(f.readProjects)
 	if dir := os.Getenv("OYAKATA_STATE_DIR"); dir != "" {
 		abs, err := filepath.Abs(dir)
-		f.fixed = Dir(resolveLinks(abs))
+		f.fixed = Dir(realpath.Of(abs))
 		return f, err
 	}
 	if f.base = DefaultParent(os.Environ()); f.base == "" {
@@ -44,7 +45,7 @@ func DefaultParent(env []string) string {
 	if !filepath.IsAbs(base) {
 		return ""
 	}
-	return resolveLinks(filepath.Join(base, "oyakata"))
+	return realpath.Of(filepath.Join(base, "oyakata"))
 }
 
 // Projects returns, for each state folder under the DefaultParent of env, its project's folder. That may be gone.
@@ -113,7 +114,7 @@ func (d Dir) Admits(root string) bool {
 // folderFor returns a state folder that is named after root, and told from others by a hash of seed.
 func (f *Finder) folderFor(root, seed string) Dir {
 	sum := sha256.Sum256([]byte(seed))
-	return Dir(resolveLinks(filepath.Join(f.base, fmt.Sprintf("%s-%x", Label(root), sum[:6]))))
+	return Dir(realpath.Of(filepath.Join(f.base, fmt.Sprintf("%s-%x", Label(root), sum[:6]))))
 }
 
 func (f *Finder) readProjects() map[Dir]project {
@@ -122,7 +123,7 @@ func (f *Finder) readProjects() map[Dir]project {
 		dirs = nil
 		entries, _ := os.ReadDir(f.base) // it does not exist until a project has run
 		for _, entry := range entries {
-			dirs = append(dirs, Dir(resolveLinks(filepath.Join(f.base, entry.Name()))))
+			dirs = append(dirs, Dir(realpath.Of(filepath.Join(f.base, entry.Name()))))
 		}
 	}
 	projects := map[Dir]project{}

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"oyakata/internal/realpath"
 )
 
 func stateOf(t *testing.T, root string) Dir {
@@ -23,7 +25,7 @@ func usedProject(t *testing.T) (string, Dir) {
 	t.Helper()
 	t.Setenv("OYAKATA_STATE_DIR", "")
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	base := resolveLinks(t.TempDir())
+	base := realpath.Of(t.TempDir())
 	shell(t, base, "mkdir app far; echo text > app/file; touch -d '2020-01-01 00:00:00.123456' app/file")
 	return base, use(t, filepath.Join(base, "app"))
 }

@@ -12,20 +12,9 @@ import (
 	"oyakata/internal/phrase"
 )
 
-// Dir is one project's state folder.
+// Dir is one project's state folder. It is always named by its real path, because a sandbox may not show
+// the links that lead to it.
 type Dir string
-
-// resolveLinks follows the links in as much of a path as exists. A state folder is always named by its
-// real path, because a sandbox may not show the links that lead to it.
-func resolveLinks(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolveLinks(parent), filepath.Base(path))
-	}
-	return path
-}
 
 // Label returns up to 32 characters of the name of the folder root, keeping only those that are safe in
 // the name of a file or a subject. It never begins with a hyphen, and is never empty.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
 	"oyakata/internal/llm"
+	"oyakata/internal/loopback"
 	"oyakata/internal/phrase"
 	"oyakata/orchestrator"
 	"oyakata/workers"
@@ -129,7 +129,7 @@ func MasterLocality(m config.Master) api.Locality {
 	if m.Locality != "" {
 		return api.Locality(m.Locality)
 	}
-	if u, err := url.Parse(m.BaseURL); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+	if u, err := url.Parse(m.BaseURL); err == nil && loopback.IsHost(u.Hostname()) {
 		return api.Local
 	}
 	return api.Cloud

@@ -111,7 +111,7 @@ func (s *Scratch) indexChange(ctx context.Context) (c indexChange, err error) {
 	if now.Branch != s.Branch || now.Tip != s.Tip {
 		return c, api.Errorf(api.Conflict, "you have switched branch or committed meanwhile: accept it again")
 	}
-	git := s.git.WithEnv("GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost")
+	git := s.git.WithOwnIdentity()
 	staged, err := s.stagedTree(ctx)
 	if err != nil {
 		return c, err

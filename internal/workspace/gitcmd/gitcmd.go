@@ -50,6 +50,11 @@ func (g Git) WithEnv(pairs ...string) Git {
 	return g
 }
 
+// WithOwnIdentity returns g with oyakata as the author and committer, so that it needs no user.name to commit.
+func (g Git) WithOwnIdentity() Git {
+	return g.WithEnv("GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost")
+}
+
 // WithStdin returns g with that input.
 func (g Git) WithStdin(stdin string) Git {
 	g.Stdin = stdin

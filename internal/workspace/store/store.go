@@ -40,8 +40,7 @@ type Version struct{ Commit, Tree string }
 func Open(program, dir string) Store {
 	return Store{gitcmd.Git{Program: program, Dir: dir, Config: settings, Env: []string{
 		"GIT_DIR=" + dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_LITERAL_PATHSPECS=1", "PATH=" + filepath.Dir(program) + ":/usr/bin:/bin",
-		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost",
-	}}}
+	}}.WithOwnIdentity()}
 }
 
 // Create makes the repository, with the object format sha1 or sha256, unless it exists.

@@ -25,8 +25,7 @@ func (r Repo) Extract(ctx context.Context, dir, head string, classified func(nam
 		return os.WriteFile(filepath.Join(dir, "head"), nil, 0o600)
 	}
 	// What git writes goes to a scratch folder, which borrows from the operator's.
-	git := r.Borrowing(filepath.Join(r.Common, "objects")).WithEnv("GIT_INDEX_FILE="+filepath.Join(dir, "index"), "GIT_OBJECT_DIRECTORY="+scratch,
-		"GIT_AUTHOR_NAME=oyakata", "GIT_AUTHOR_EMAIL=oyakata@localhost", "GIT_COMMITTER_NAME=oyakata", "GIT_COMMITTER_EMAIL=oyakata@localhost")
+	git := r.Borrowing(filepath.Join(r.Common, "objects")).WithEnv("GIT_INDEX_FILE="+filepath.Join(dir, "index"), "GIT_OBJECT_DIRECTORY="+scratch).WithOwnIdentity()
 	git.Config = append(slices.Clone(git.Config), "core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")
 	if err := git.Run(ctx, "read-tree", head); err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"oyakata/internal/api"
 	"oyakata/internal/environ"
+	"oyakata/internal/loopback"
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 )
@@ -91,7 +91,7 @@ func (b *backend) configure(address string, env []string) (missingSetting phrase
 		// The value may hold a password, so it is not shown.
 		return phrase.Phrase{}, api.Errorf(api.Invalid, "search.url must be an http or https address, such as http://localhost:8080")
 	}
-	if b.address == "" && isLoopback(b.url.Hostname()) {
+	if b.address == "" && loopback.IsHost(b.url.Hostname()) {
 		b.pace = 0
 	}
 	if usual, err := url.Parse(b.address); err == nil && strings.Trim(b.url.Path, "/") == "" {
@@ -115,11 +115,6 @@ func (b *backend) configure(address string, env []string) (missingSetting phrase
 	}
 	b.secrets = []string{b.key, b.basic, password}
 	return phrase.Phrase{}, nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 // search asks the service, and retries a failure that may be temporary. A lasting failure starts a cooldown.
