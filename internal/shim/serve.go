@@ -46,8 +46,8 @@ func serve() int {
 	BootID() // read now, while no run is waiting
 
 	specs := gob.NewDecoder(os.Stdin)
+	streams := openStreams() // now, while no run is waiting
 	for {
-		streams := openStreams() // now, while no run is waiting
 		var spec Spec
 		for spec.Dir == "" { // spawn sends an empty Spec first
 			if err := specs.Decode(&spec); err != nil {
@@ -60,6 +60,7 @@ func serve() int {
 			return 0
 		}
 		busy.Unlock()
+		streams = openStreams() // before the reply, so that a free shim is a ready one
 		fmt.Print(replyFree)
 	}
 }
