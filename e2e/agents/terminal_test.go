@@ -25,6 +25,8 @@ type master struct {
 	agentcli.Launch
 	a   *agent
 	tap *os.File
+	// wasWoken says that the CLI has taken a wake-up, and so has finished starting.
+	wasWoken bool
 }
 
 // master starts the CLI and waits for its prompt.

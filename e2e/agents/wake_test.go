@@ -62,11 +62,12 @@ func (m *master) woken(name string) *ms.Request {
 	// Wake waits only so long for a CLI that is starting, and a busy machine can take longer. The relay then tries again.
 	var err error
 	m.eventually("it has a channel", func() bool {
-		mayBeStarting := len(m.a.model.Requests()) == 0 && !m.empty()
+		mayBeStarting := !m.wasWoken && !m.empty()
 		err = m.wake(name)
 		return !mayBeStarting || !errors.Is(err, agentcli.ErrNoChannel)
 	})
 	m.a.must(err)
+	m.wasWoken = true
 	request := m.heard(name)
 	m.a.Logf("%s took %v", name, time.Since(began).Round(10*time.Millisecond))
 	m.WaitFor("HEARD-" + name)
@@ -84,12 +85,20 @@ func (m *master) wantNoChannel() {
 	}
 }
 
-// press sends keys one by one, since a CLI takes quick ones for a paste or an escape sequence.
-func (m *master) press(keys ...string) {
-	for _, key := range keys {
-		m.Type(key)
-		time.Sleep(keyPause)
-	}
+// press sends a key to a CLI that has settled. It then pauses, since a CLI takes quick keys for a paste or an escape sequence.
+func (m *master) press(key string) {
+	m.Settle()
+	m.Type(key)
+	time.Sleep(keyPause)
+}
+
+// erase clears a draft, and waits until it has gone. A busy CLI would otherwise read the next key along
+// with this one, and judge it by the draft.
+func (m *master) erase(draft string) {
+	m.a.Helper()
+	m.WaitFor(draft)
+	m.press(clearLine)
+	m.WaitUntil(draft+" to be erased", func(screen string) bool { return !strings.Contains(screen, draft) })
 }
 
 // turn submits a prompt that the model answers with steps.
@@ -145,11 +154,13 @@ func TestAChannelWakesTheMasterAndTouchesNothing(t *testing.T) {
 		}
 		m.press("half-typed")
 		m.woken("draft")
-		m.WaitFor("half-typed")
-		m.press(clearLine, "!", "touch half-typed")
+		m.erase("half-typed")
+		m.press("!")
+		m.WaitUntil("shell mode", func(screen string) bool { return strings.Contains(strings.ToLower(screen), "shell mode") })
+		m.press("touch half-typed")
 		m.woken("shell")
-		m.WaitFor("touch half-typed")
-		m.press(clearLine, "\x7f")
+		m.erase("touch half-typed")
+		m.press("\x7f")
 		if a.kind == "qwen" {
 			m.press(escape)
 		}
