@@ -67,6 +67,8 @@ func TestTheCanaryReachesNoCloudModelUntilItIsReleased(t *testing.T) {
 				return model.Say(map[bool]string{true: "Now I know.", false: "Still withheld."}[strings.Contains(r.LastResult(), canary)])
 			}))
 
+			// Gemini closes a command's terminal 200 ms after its exit, which on a busy machine cuts a long output short.
+			tm.home.MergeJSON(".gemini/settings.json", `{"tools": {"shell": {"enableInteractiveShell": false}}}`)
 			term := tm.start("gemini", "--yolo")
 			term.Submit("please sum")
 			term.WaitFor("It has a question.")

@@ -104,14 +104,22 @@ func TestACommandMasterKeepsItsTerminalConfined(t *testing.T) {
 	if seen := p.Read("seen"); strings.Contains(seen, customer) || !strings.HasSuffix(seen, "brief.md\n") {
 		t.Errorf("the master saw %s", seen)
 	}
+	// If a signal comes just as sh begins to read, its trap waits for the next line.
+	awaitTrap := func(file string) string {
+		product.Eventually(t, file, func() bool {
+			term.Type("\r")
+			return p.Read(file) != ""
+		})
+		return p.AwaitFile(file)
+	}
 	term.Resize(91, 33)
-	if size := p.AwaitFile("size"); size != "33 91" {
+	if size := awaitTrap("size"); size != "33 91" {
 		t.Errorf("its size is %s", size)
 	}
 	term.Type("\x03")
 	term.WaitFor("s stop everything")
 	term.Type("\x03")
-	p.AwaitFile("interrupted")
+	awaitTrap("interrupted")
 	for i, stop := range []string{"\x1a", "kill -STOP $$\r", "kill -STOP 0\r"} {
 		term.Type(stop)
 		// The screen may lag, and still end with the prompt that followed the stop before.
