@@ -222,7 +222,7 @@ func TestBadArgumentsGetAnErrorToActOnAndMakeNoTask(t *testing.T) {
 	m := p.MCP(api.Master)
 	m.Fails("did you mean shell", "delegate", product.Args{"worker": "shel", "prompt": "true"})
 	m.Fails("empty", "delegate", product.Args{"worker": "shell"})
-	m.Fails("1 MiB", "delegate", product.Args{"worker": "shell", "prompt": strings.Repeat("\x01", 1<<20+1)})
+	m.Fails("1 MiB", "delegate", product.Args{"worker": "shell", "prompt": strings.Repeat("x", 1<<20+1)})
 	m.Fails("did you mean prompt", "delegate", product.Args{"worker": "shell", "promt": "true"})
 	m.Fails("files takes an array", "delegate", product.Args{"worker": "shell", "prompt": "true", "files": "a.go"})
 	m.Fails("positive", "delegate", product.Args{"worker": "shell", "prompt": "true", "timeout_sec": -1})
@@ -230,15 +230,20 @@ func TestBadArgumentsGetAnErrorToActOnAndMakeNoTask(t *testing.T) {
 	m.Fails("no task 5", "cancel", product.Args{"task_id": 5})
 	m.Fails("not an integer", "get_log", product.Args{"task_id": "five"})
 	m.Fails("not a cursor", "get_tasks", product.Args{"cursor": "next"})
-	for _, prompt := range []string{"\xff", `\udcff`} {
-		_, body := post(p, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delegate","arguments":{"worker":"shell","prompt":"echo `+prompt+`"}}}`, nil)
-		product.Contains(t, body, "not valid UTF-8")
+	// This has no deadline, since the race detector makes a million escapes take ten times as long to read.
+	delegateRaw := func(prompt string) string {
+		_, body := post(p, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delegate","arguments":{"worker":"shell","prompt":"`+prompt+`"}}}`, nil)
+		return body
+	}
+	for _, invalid := range []string{"\xff", `\udcff`} {
+		product.Contains(t, delegateRaw("echo "+invalid), "not valid UTF-8")
 	}
 	if tasks := m.Call("get_tasks", nil).Tasks; len(tasks) != 0 {
 		t.Errorf("tasks were made: %+v", tasks)
 	}
-	largest := "#" + strings.Repeat("\x01", 1<<20-len("#\necho whole")) + "\necho whole"
-	p.Expect(fmt.Sprint(m.Call("delegate", product.Args{"worker": "shell", "prompt": largest}).ID), api.Done, "whole")
+	largest := "#" + strings.Repeat(`\u0001`, 1<<20-len("#\necho whole")) + `\necho whole`
+	product.Contains(t, delegateRaw(largest), `\"id\":1,`)
+	p.Expect("1", api.Done, "whole")
 }
 
 func toolNames(t *testing.T, m *product.MCP) string {
