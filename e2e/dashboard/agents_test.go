@@ -84,9 +84,13 @@ func TestARealMasterAndWorkerShowTheirWorkAndCostAndOneOfTwoAnswersCounts(t *tes
 	page.Click("Report")
 	page.See(".costs", cost)
 	page.See(".costs", fmt.Sprint(task.Usage.Tokens()%1000))
-	page.Click("Master")
-	page.See(".lines", "delegate")
-	page.See(".lines", "All reported.")
+	// Only the lines in view are drawn, and a slow CLI's progress lines can push any other out of it.
+	for _, words := range []string{"delegate {", "All reported."} {
+		page.Open(p.Status().URL + "/master")
+		page.Fill("Search the whole log", words)
+		page.Press("\r")
+		page.InView(".line[aria-current]", words)
+	}
 }
 
 func TestALimitShowsWhenItResetsByTheReadersClock(t *testing.T) {
