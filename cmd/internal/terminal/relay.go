@@ -32,6 +32,8 @@ const (
 	pasteTimeout    = 5 * time.Second
 	// doublePress is how close two presses of the menu key must be to count as a double press.
 	doublePress = 600 * time.Millisecond
+	// secondPressPause lets a CLI take in the first of two presses. Qwen Code exits only if it has redrawn in between.
+	secondPressPause = 250 * time.Millisecond
 	// passThroughWindow is how long, after an interrupt was passed on, the menu key goes straight to the master.
 	passThroughWindow = time.Second
 	// drainTimeout bounds the wait for output from processes that outlive the master on its terminal.

@@ -19,9 +19,10 @@ func (r *relay) wantsMenu() bool {
 
 func (r *relay) openMenu(opener string) {
 	r.screen.pause()
-	r.opener, r.opened, r.dropRelease = opener, time.Now(), true
+	r.opener, r.dropRelease = opener, true
 	cols, rows := r.size()
 	r.menu = menu.Open(menu.Options{Hub: r.Hub, StopAll: r.StopAll, Out: r.Out, Cols: cols, Rows: rows, Language: r.Language, Key: r.keys.menu})
+	r.opened = time.Now()
 }
 
 // sendToMenu gives the menu a token. If that closes the menu, it is gone before this returns, so the
@@ -32,8 +33,10 @@ func (r *relay) sendToMenu(t token) {
 	case pasted:
 		r.menu.Paste(t.data)
 	case menuKey:
+		// The time that the menu takes to open and close is not the operator's, so it does not count.
+		quick := time.Since(r.opened) < doublePress
 		r.closeMenu()
-		r.passInterrupt()
+		r.passInterrupt(quick)
 	default:
 		if closed := r.menu.Key(t.data); closed {
 			r.closeMenu()
@@ -43,12 +46,12 @@ func (r *relay) sendToMenu(t token) {
 
 // passInterrupt sends the press that opened the menu, which is in the master's own encoding. An idle
 // CLI takes a double press as "exit", so it gets both; a busy one is only interrupted.
-func (r *relay) passInterrupt() {
-	double := time.Since(r.opened) < doublePress && r.keys.menu == 'c' && r.companion.Activity() == agentcli.Idle && !r.drafting
+func (r *relay) passInterrupt(quick bool) {
+	double := quick && r.keys.menu == 'c' && r.companion.Activity() == agentcli.Idle && !r.drafting
 	r.reportInterrupt()
 	r.send(r.opener)
 	if double {
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(secondPressPause)
 		r.send(r.opener)
 	}
 	r.passed, r.lastKey = time.Now(), time.Now()
