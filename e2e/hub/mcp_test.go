@@ -235,6 +235,7 @@ func TestBadArgumentsGetAnErrorToActOnAndMakeNoTask(t *testing.T) {
 		_, body := post(p, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delegate","arguments":{"worker":"shell","prompt":"`+prompt+`"}}}`, nil)
 		return body
 	}
+	product.Contains(t, delegateRaw(strings.Repeat(`\u0001`, 1<<20+1)), "1 MiB", `"isError":true`)
 	for _, invalid := range []string{"\xff", `\udcff`} {
 		product.Contains(t, delegateRaw("echo "+invalid), "not valid UTF-8")
 	}

@@ -256,16 +256,8 @@ func TestADoublePressStillExitsAndCtrlZStillSuspends(t *testing.T) {
 		term.Submit("are you back")
 		term.WaitFor("BACK-AGAIN")
 		tm.awaitIdle()
-		// A CLI that is short of CPU can miss its own second of grace. The tries are too far apart to add up to a double press.
-		var pressed time.Time
-		product.Eventually(t, "the master to exit", func() bool {
-			exited := strings.HasSuffix(strings.TrimSpace(term.Screen()), "outer>")
-			if !exited && time.Since(pressed) > 20*time.Second {
-				term.Settle()
-				term.Type("\x03\x03")
-				pressed = time.Now()
-			}
-			return exited
-		})
+		term.Settle()
+		term.Type("\x03\x03")
+		product.Eventually(t, "the master to exit", func() bool { return strings.HasSuffix(strings.TrimSpace(term.Screen()), "outer>") })
 	})
 }
