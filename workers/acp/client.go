@@ -22,8 +22,12 @@ import (
 	"oyakata/workers/agentcli"
 )
 
-// maxTurns bounds how often an agent is prompted in one run, since each denial earns it another turn.
-const maxTurns = 20
+const (
+	// maxTurns bounds how often an agent is prompted in one run, since each denial earns it another turn.
+	maxTurns = 20
+	// maxResends bounds how often a request that the agent has lost is sent again.
+	maxResends = 2
+)
 
 // client is one run of an agent.
 type client struct {
@@ -208,12 +212,17 @@ func wordsOf(e *sdk.RequestError) string {
 
 // send makes a request of the agent. Only the agent's own refusal is a *sdk.RequestError. Requests must not overlap.
 func send[T any](ctx context.Context, c *client, method string, params any) (T, error) {
-	before := c.messages.responses.Load()
-	response, err := sdk.SendRequest[T](c.conn, ctx, method, params)
-	if err != nil && c.messages.responses.Load() == before {
-		return response, cmp.Or[error](context.Cause(ctx), ownProblem(phrase.ACPExited))
+	for resends := 0; ; resends++ {
+		before := c.messages.responses.Load()
+		response, err := sdk.SendRequest[T](c.conn, ctx, method, params)
+		if err != nil && c.messages.responses.Load() == before {
+			return response, cmp.Or[error](context.Cause(ctx), ownProblem(phrase.ACPExited))
+		}
+		refusal, refused := errors.AsType[*sdk.RequestError](err)
+		if !refused || resends == maxResends || c.dialect.Lost == nil || !c.dialect.Lost(ctx, refusal.Message) {
+			return response, err
+		}
 	}
-	return response, err
 }
 
 // handle takes each request and notification from the agent. It offers no files and no terminal, so that the agent

@@ -71,6 +71,11 @@ type Dialect struct {
 	Capabilities map[string]any
 	// Opened is called once the agent has a conversation, and before it is prompted.
 	Opened func(ctx context.Context, session string) error
+	// Asked is called when a request for permission comes, with its call's id and input. The function that it returns
+	// is given the decision, before the protocol carries that.
+	Asked func(ctx context.Context, callID string, input any) (decided func(allowed bool))
+	// Lost reports whether the agent refused a request with these words only because it lost it. It is then sent again.
+	Lost func(ctx context.Context, refusal string) bool
 	// Intercept sees each message after the first prompt, except requests for permission, and reports whether it has dealt with it.
 	Intercept func(method string, params json.RawMessage) bool
 	// TurnEnded returns once all that happened in the turn has been reported.

@@ -30,9 +30,17 @@ func (c *client) answerRequest(ctx context.Context, params json.RawMessage) (any
 	defer cancel()
 	defer context.AfterFunc(c.running, cancel)()
 
+	decided := func(bool) {}
+	if c.dialect.Asked != nil {
+		decided = c.dialect.Asked(ctx, request.ToolCall.ToolCallID, request.ToolCall.RawInput)
+	}
 	option, canAllow := onceOnly(request.Options, sdk.PermissionOptionKindAllowOnce)
+	allowed := c.decide(ctx, request.ToolCall, canAllow)
+	if ctx.Err() == nil {
+		decided(allowed)
+	}
 	found := canAllow
-	if !c.decide(ctx, request.ToolCall, canAllow) {
+	if !allowed {
 		option, found = onceOnly(request.Options, sdk.PermissionOptionKindRejectOnce)
 	}
 	outcome := map[string]any{"outcome": "selected", "optionId": option}

@@ -133,6 +133,8 @@ func (c *companion) Wake(ctx context.Context, w agentcli.Wakeup) error {
 	if model.Variant != "" {
 		prompt["variant"] = model.Variant
 	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
 	if err := c.server.post(ctx, "/session/"+url.PathEscape(latest.SessionID)+"/prompt_async", directory, prompt); err != nil {
 		return phrase.Errorf("%w: prompt OpenCode's server: %w", agentcli.ErrNoChannel, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/url"
 	"os"
 	"sync"
 	"time"
@@ -30,11 +29,13 @@ type follower struct {
 	report *acp.Reporter
 	server *server
 
-	// These belong to the goroutine that reads the events.
+	// session is set before the first prompt, and before any event is read.
 	session string
-	models  map[string]string // by conversation
+	// models, by conversation, belongs to the goroutine that reads the events.
+	models map[string]string
 
-	connected, idle chan struct{}
+	// Each of these holds a sign that the server has said so.
+	connected, busy, idle chan struct{}
 }
 
 // NewDialect implements acp.Speaker.
@@ -46,7 +47,10 @@ func (cli) NewDialect(job acp.Job, report *acp.Reporter) (acp.Dialect, error) {
 	if err != nil {
 		return acp.Dialect{}, err
 	}
-	f := &follower{job: job, report: report, server: server, models: map[string]string{}, connected: make(chan struct{}, 1), idle: make(chan struct{}, 1)}
+	f := &follower{
+		job: job, report: report, server: server, models: map[string]string{},
+		connected: make(chan struct{}, 1), busy: make(chan struct{}, 1), idle: make(chan struct{}, 1),
+	}
 	settings := rememberSettings(os.Environ(), job.WorkDir)
 	following, stop := context.WithCancel(context.Background())
 	var reading sync.WaitGroup
@@ -61,9 +65,14 @@ func (cli) NewDialect(job acp.Job, report *acp.Reporter) (acp.Dialect, error) {
 			}
 			return nil
 		},
+		Asked: f.replyDirectly,
+		Lost:  f.wasLost,
 		// It asks for this though it was not offered and has written the file itself, and logs a page if it is refused.
 		Intercept: func(method string, _ json.RawMessage) bool { return method == "fs/write_text_file" },
-		TurnEnded: func(ctx context.Context) { await(ctx, f.idle, idleTimeout) },
+		TurnEnded: func(ctx context.Context) {
+			await(ctx, f.idle, idleTimeout)
+			discard(f.busy)
+		},
 		Close: func() {
 			stop()
 			reading.Wait()
@@ -89,6 +98,13 @@ func notify(sign chan<- struct{}) {
 	}
 }
 
+func discard(sign <-chan struct{}) {
+	select {
+	case <-sign:
+	default:
+	}
+}
+
 func (f *follower) handle(ctx context.Context, e serverEvent) {
 	p := e.Payload.Properties
 	isOurs := p.SessionID == f.session // and not a sub-agent's
@@ -108,18 +124,13 @@ func (f *follower) handle(ctx context.Context, e serverEvent) {
 	case kind == "session.status" && isOurs && p.Status.Type == "idle":
 		notify(f.idle)
 	case kind == "session.status" && isOurs:
-		select {
-		case <-f.idle: // it was left from the turn before
-		default:
-		}
+		discard(f.idle) // it was left from the turn before
+		notify(f.busy)
 	case kind == "session.error" && isOurs:
 		f.report.Fail(errorProblem(p))
 	case kind == "permission.asked" && !isOurs:
-		reply := "once"
-		if acp.MustAsk(f.job.Permission) { // such a worker is given no sub-agents
-			reply = "reject"
-		}
-		if err := f.server.post(ctx, "/permission/"+url.PathEscape(p.ID)+"/reply", e.Directory, object{"reply": reply}); err != nil {
+		allowed := !acp.MustAsk(f.job.Permission) // a worker that must ask is given no sub-agents
+		if err := f.server.replyToPermission(ctx, e.Directory, p.ID, allowed); err != nil {
 			f.report.Note("a sub-agent's request could not be answered: " + err.Error())
 		}
 	}

@@ -23,7 +23,8 @@ const (
 	passwordVariable = "OPENCODE_SERVER_PASSWORD"
 	userVariable     = "OPENCODE_SERVER_USERNAME"
 
-	// answerTimeout bounds the wait for an answer to begin. A request that comes as the server starts never gets one.
+	// answerTimeout bounds the wait for an answer to begin, where the request can be made again or by another way.
+	// A request that comes as the server starts never gets one.
 	answerTimeout = 3 * time.Second
 	// maxEvent bounds the events that are read. Longer ones carry a tool's output, which is not wanted.
 	maxEvent = 1 << 20
@@ -49,17 +50,21 @@ func newServer(env []string) (*server, error) {
 func (s *server) args() []string { return []string{"--hostname=127.0.0.1", "--port=" + s.port} }
 func (s *server) env() []string  { return []string{passwordVariable + "=" + s.password} }
 
-// httpClient goes through no proxy.
-var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: answerTimeout}}
+// These clients go through no proxy, and make a new connection for each request. The second is for the stream of
+// events, which has no end and is asked for as the server starts.
+var (
+	requestClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	streamClient  = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, ResponseHeaderTimeout: answerTimeout}}
+)
 
-func (s *server) request(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+func (s *server) request(ctx context.Context, client *http.Client, method, path string, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://127.0.0.1:"+s.port+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.SetBasicAuth(s.user, s.password)
 	request.Header.Set("Content-Type", "application/json")
-	response, err := httpClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +81,37 @@ func (s *server) post(ctx context.Context, path, directory string, body object) 
 	if err != nil {
 		return err
 	}
-	answer, err := s.request(ctx, http.MethodPost, path+"?directory="+url.QueryEscape(directory), data)
+	answer, err := s.request(ctx, requestClient, http.MethodPost, path+"?directory="+url.QueryEscape(directory), data)
 	if err != nil {
 		return err
 	}
 	return answer.Close()
+}
+
+// pendingPermission is a request for permission that has no reply yet.
+type pendingPermission struct {
+	ID, SessionID string
+	Tool          struct{ CallID string }
+	Metadata      any // which ACP gives as the call's input
+}
+
+func (s *server) pendingPermissions(ctx context.Context, directory string) (pending []pendingPermission, err error) {
+	answer, err := s.request(ctx, requestClient, http.MethodGet, "/permission?directory="+url.QueryEscape(directory), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	err = json.NewDecoder(answer).Decode(&pending)
+	return pending, err
+}
+
+// replyToPermission allows one call, or refuses it.
+func (s *server) replyToPermission(ctx context.Context, directory, id string, allowed bool) error {
+	reply := "reject"
+	if allowed {
+		reply = "once"
+	}
+	return s.post(ctx, "/permission/"+url.PathEscape(id)+"/reply", directory, object{"reply": reply})
 }
 
 // serverEvent has the fields of the events that are used. Each has only some.
@@ -132,7 +163,7 @@ const (
 // follow passes on the server's events until ctx ends. It waits for a server that is not there.
 func (s *server) follow(ctx context.Context, handle func(serverEvent)) {
 	for {
-		if stream, err := s.request(ctx, http.MethodGet, "/global/event", nil); err == nil {
+		if stream, err := s.request(ctx, streamClient, http.MethodGet, "/global/event", nil); err == nil {
 			readEvents(stream, handle)
 			_ = stream.Close()
 			var end serverEvent
