@@ -83,8 +83,8 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 	p.useBin(Bin())
 	p.Write("AGENT.yaml", agentYAML)
 	t.Cleanup(func() {
-		if log, _ := os.ReadFile(filepath.Join(p.State, "hub.log")); t.Failed() {
-			t.Logf("the end of the hub's log:\n%s", log[max(0, len(log)-4000):])
+		if t.Failed() {
+			p.logEvidence()
 		}
 		if crash, _ := os.ReadFile(filepath.Join(p.State, "crash.log")); len(crash) > 0 {
 			t.Errorf("a hub crashed:\n%s", crash)
@@ -97,6 +97,21 @@ func In(t testing.TB, dir string, env []string, agentYAML string) *Project {
 		})
 	})
 	return p
+}
+
+// logEvidence logs the end of the hub's log, and of the output of each run that has not ended.
+func (p *Project) logEvidence() {
+	logEnd := func(what, file string, length int) {
+		content, _ := os.ReadFile(file)
+		p.T.Logf("the end of %s:\n%s", what, content[max(0, len(content)-length):])
+	}
+	logEnd("the hub's log", filepath.Join(p.State, "hub.log"), 4000)
+	outputs, _ := filepath.Glob(filepath.Join(p.State, "tasks", "*", "*", "output.0"))
+	for _, output := range outputs {
+		if running, _ := filelock.Locked(filepath.Join(filepath.Dir(output), "lock")); running {
+			logEnd(output, output, 1000)
+		}
+	}
 }
 
 // Sibling makes another project of the same user, beside p. Its state folder is in the default place, where
