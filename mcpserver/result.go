@@ -98,8 +98,10 @@ func firstNames(names []string, room int) []string {
 // fit returns the first of the tasks that fit in one result, at least one, with their results cut as
 // little as possible.
 func fit(tasks []api.Task) []api.Task {
-	count := largestFitting(min(len(tasks), tasksPerPage), func(n int) result { return listOf(tasks[:n], minShown) })
-	tasks = tasks[:min(max(count, 1), len(tasks))]
+	if len(tasks) > 1 {
+		count := largestFitting(min(len(tasks), tasksPerPage), func(n int) result { return listOf(tasks[:n], minShown) })
+		tasks = tasks[:max(count, 1)]
+	}
 	return shortened(tasks, largestFitting(3*maxContent, func(n int) result { return listOf(tasks, n) }))
 }
 

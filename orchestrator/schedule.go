@@ -201,14 +201,12 @@ func (tx *transaction) recordBuiltOn(t *bulletin.Task) error {
 // again, so an open attempt that has neither a permit nor records is known to be lost.
 func (tx *transaction) permitRuns(t *bulletin.Task) error {
 	state := tx.o.opts.State
-	for slices.ContainsFunc(state.RunsOf(t.ID, t.Attempts+1), workers.Used) {
+	hasNewFolder := t.Node == "" && t.Attempts == 0 && tx.o.useSpareFolder(t.ID)
+	for !hasNewFolder && slices.ContainsFunc(state.RunsOf(t.ID, t.Attempts+1), workers.Used) {
 		t.Attempts++ // that number is an earlier board's
 	}
 	if t.Node != "" {
 		return nil // the node keeps its own permits
-	}
-	if t.Attempts == 0 {
-		tx.o.useSpareFolder(t.ID)
 	}
 	next := tx.o.executionOf(bulletin.Attempt{TaskID: t.ID, N: t.Attempts + 1, Scripts: tx.scriptsOf(t)})
 	for _, dir := range next.runDirs() {

@@ -23,10 +23,12 @@ func (o *Orchestrator) makeSpareFolder() {
 	}
 }
 
-// useSpareFolder makes the spare folder, if it is ready, that of a task which has none.
-func (o *Orchestrator) useSpareFolder(id int64) {
-	if o.hasSpareFolder.Swap(false) {
-		_ = os.Rename(o.opts.State.SpareTask(), o.opts.State.Task(id))
-		o.jobs.Go(o.makeSpareFolder)
+// useSpareFolder gives the spare folder to a task, and reports whether it could. It cannot if that is not
+// ready, or the task has a folder.
+func (o *Orchestrator) useSpareFolder(id int64) bool {
+	if !o.hasSpareFolder.Swap(false) {
+		return false
 	}
+	defer o.jobs.Go(o.makeSpareFolder)
+	return os.Rename(o.opts.State.SpareTask(), o.opts.State.Task(id)) == nil
 }

@@ -48,10 +48,16 @@ func (tx *transaction) reportLoop(id int64, call string) error {
 	return tx.Post(m, t, m.WithheldFor == "" || tx.masterIsLocal())
 }
 
+// fileTimeGrain is how coarse the times are that Linux gives to files.
+const fileTimeGrain = 10 * time.Millisecond
+
 // lastActivity returns when a running task last printed anything or was seen to work, or nil.
 func (o *Orchestrator) lastActivity(t *bulletin.Task) (last *time.Time) {
 	if t.State != api.Running && t.State != api.Waiting || isTicket(t.Kind) {
 		return nil
+	}
+	if t.StartedAt != nil && time.Since(*t.StartedAt).Abs() < fileTimeGrain { // its files could tell no more
+		return t.StartedAt
 	}
 	state := o.opts.State
 	runs := append(state.RunsOf(t.ID, t.Attempts), state.Rechecks(t.ID, t.Attempts)...)

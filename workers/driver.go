@@ -193,16 +193,20 @@ type Process struct {
 	Transcripts Transcripts
 }
 
-// drivers is written only while the program initialises.
-var drivers []Driver
+// These are written only while the program initialises.
+var (
+	drivers      []Driver
+	driverByKind = map[string]Driver{}
+)
 
 // Register adds kinds of worker. It must be called from an init function.
 func Register(more ...Driver) {
 	for _, d := range more {
-		if slices.ContainsFunc(drivers, func(old Driver) bool { return old.Kind() == d.Kind() }) {
+		if driverByKind[d.Kind()] != nil {
 			panic("workers: two drivers have the kind " + d.Kind())
 		}
 		drivers = append(drivers, d)
+		driverByKind[d.Kind()] = d
 	}
 }
 
@@ -212,10 +216,8 @@ func Drivers() []Driver { return slices.Clone(drivers) }
 // DriverOf returns the driver of a kind. For a kind that only another version knows, it returns one
 // that runs nothing.
 func DriverOf(kind string) Driver {
-	for _, d := range drivers {
-		if d.Kind() == kind {
-			return d
-		}
+	if d, known := driverByKind[kind]; known {
+		return d
 	}
 	return unknownDriver{kind: kind}
 }

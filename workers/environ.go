@@ -65,14 +65,11 @@ func (w Worker) unsetReferences(operator []string) (warnings []phrase.Phrase) {
 func inheritedBy(kind string, operator []string) []string {
 	env := UndoOverrides(operator)
 	keys, markers := []string{}, []string{"OYAKATA_*"}
-	var own Variables
+	own := DriverOf(kind).Variables(env)
 	for _, d := range drivers {
 		variables := d.Variables(env)
 		keys = append(keys, variables.Keys...)
 		markers = append(markers, variables.Markers...)
-		if d.Kind() == kind {
-			own = variables
-		}
 	}
 	return withoutVariables(env, func(name string) bool {
 		switch {
@@ -98,6 +95,10 @@ func withoutVariables(env []string, unwanted func(name string) bool) []string {
 // MatchesAny reports whether name matches one of these path.Match patterns.
 func MatchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		// path.Match reads all of a pattern before it says no, and most differ in their first letter.
+		if pattern != "" && 'A' <= pattern[0] && pattern[0] <= 'Z' && !strings.HasPrefix(name, pattern[:1]) {
+			return false
+		}
 		ok, _ := path.Match(pattern, name)
 		return ok
 	})

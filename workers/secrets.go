@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"oyakata/internal/secretfile"
 	"oyakata/internal/shim"
@@ -29,12 +30,36 @@ func isSecretName(name string) bool {
 	return name != "PWD" && secretfile.IsSecretName(name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
 }
 
+// maxKnownNames bounds knownNames, since a task's options become variables too.
+const maxKnownNames = 4096
+
+// knownNames keeps the answers of isSecretName. They take a regular expression, and every start of a task
+// asks about the operator's whole environment several times.
+var knownNames = struct {
+	sync.Mutex
+	isSecret map[string]bool
+}{isSecret: map[string]bool{}}
+
+// holdsSecret is isSecretName, through knownNames.
+func holdsSecret(name string) bool {
+	knownNames.Lock()
+	defer knownNames.Unlock()
+	isSecret, known := knownNames.isSecret[name]
+	if !known {
+		isSecret = isSecretName(name)
+		if len(knownNames.isSecret) < maxKnownNames {
+			knownNames.isSecret[strings.Clone(name)] = isSecret // a clone, so that the variable's value is not kept
+		}
+	}
+	return isSecret
+}
+
 // Secrets returns the values in env that must not be recorded, longest first.
 func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if len(value) >= shortestSecret && isSecretName(name) && !plainValue().MatchString(value) {
+		if len(value) >= shortestSecret && holdsSecret(name) && !plainValue().MatchString(value) {
 			found = append(found, value)
 		}
 		if strings.Contains(value, "@") {

@@ -1,6 +1,7 @@
 package workers_test
 
 import (
+	"fmt"
 	"testing"
 
 	"oyakata/workers"
@@ -18,5 +19,18 @@ func TestEveryUsualNameOfAPasswordIsRedacted(t *testing.T) {
 	env := []string{"DB_PASS=first-word", "PGPASSWORD=second-word", "PWD=/workspace"}
 	if got := workers.Redact("first-word second-word /workspace", env); got != "[redacted] [redacted] /workspace" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestASecretIsFoundAfterAnyNumberOfOtherVariables(t *testing.T) {
+	var env []string
+	for i := range 5000 {
+		env = append(env, fmt.Sprintf("OPTION_%d=ordinary-words", i))
+	}
+	env = append(env, "LATE_TOKEN=hidden-words")
+	for range 2 {
+		if got := workers.Redact("ordinary-words hidden-words", env); got != "ordinary-words [redacted]" {
+			t.Errorf("got %q", got)
+		}
 	}
 }

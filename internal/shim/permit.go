@@ -12,6 +12,9 @@ import (
 // are then removed is lost, and never taken for one that has yet to start. The caller must know, from
 // a record outside dir, that the run is new.
 func Permit(dir string) error {
+	if _, err := os.Lstat(filepath.Join(dir, permitFile)); err == nil {
+		return nil
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

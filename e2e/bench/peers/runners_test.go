@@ -45,7 +45,17 @@ func newUser(b *testing.B) *user {
 	dir, err := os.MkdirTemp("", "peer")
 	must(b, err)
 	b.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return &user{b, dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "XDG_RUNTIME_DIR=" + dir, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "USER=bench", "LANG=C.UTF-8", "TERM=xterm-256color"}}
+	env := []string{"HOME=" + dir, "TMPDIR=" + dir, "XDG_RUNTIME_DIR=" + dir, "PATH=/usr/bin:/bin", "SHELL=/bin/sh", "USER=bench", "LANG=C.UTF-8", "TERM=xterm-256color"}
+	return &user{b, dir, withDesktopVariables(env)}
+}
+
+// withDesktopVariables makes env as large as that of a developer's shell. Every runner hands all of it to a job,
+// and oyakata also searches it for secrets.
+func withDesktopVariables(env []string) []string {
+	for i := range 60 {
+		env = append(env, fmt.Sprintf("DESKTOP_SETTING_%d=a value of the usual length", i))
+	}
+	return env
 }
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
@@ -140,6 +150,7 @@ func pueue(b *testing.B) runner {
 // serving returns a project with a hub. Its settings are the defaults, durability included.
 func serving(b *testing.B, concurrency int, more string) *product.Project {
 	p := product.New(b, fmt.Sprintf("available_workers: [shell]\nlimits: {concurrency: %d}\n%s", concurrency, more))
+	p.Env = withDesktopVariables(p.Env)
 	p.Serve()
 	return p
 }
