@@ -13,6 +13,7 @@ import (
 	"oyakata/internal/phrase"
 	"oyakata/internal/text"
 	"oyakata/policy"
+	"oyakata/workers"
 )
 
 // latestListed is how many finished tasks a listing has by default.
@@ -184,7 +185,7 @@ func (s *Settings) Describe(root, language string) []api.WorkerInfo {
 		if w.Node == "" { // a node says it of its own workers
 			w.HasSandbox = s.support().Sandbox()
 		}
-		info := api.WorkerInfo{Name: name, Kind: w.Kind, Locality: w.Locality, Access: w.Access, Model: w.Model, Models: w.Models, Abilities: w.Abilities().In(language), ForMaster: w.ForMaster}
+		info := api.WorkerInfo{Name: name, Kind: w.Kind, Traits: workers.TraitsOf(w.Kind).ForClients(), Locality: w.Locality, Access: w.Access, Model: w.Model, Models: w.Models, Abilities: w.Abilities().In(language), ForMaster: w.ForMaster}
 		for _, at := range places {
 			info.ForMaster = info.ForMaster || at.ForMaster
 			if at.Node != "" {

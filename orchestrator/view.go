@@ -8,6 +8,7 @@ import (
 	"oyakata/internal/clock"
 	"oyakata/internal/phrase"
 	"oyakata/internal/workspace"
+	"oyakata/workers"
 )
 
 // How many bytes of a task's result a view carries.
@@ -21,7 +22,7 @@ const (
 func summaryOf(t *bulletin.Task, language string) api.Task {
 	view := api.Task{
 		ID: t.ID, Title: titleIn(language, t), TraceID: t.TraceID, Check: t.Check, DependsOn: t.DependsOn, DataClass: t.DataClass,
-		Worker: t.Worker, Kind: t.Kind, Node: t.Node, Locality: t.Locality, Access: t.Access,
+		Worker: t.Worker, Kind: t.Kind, Traits: workers.TraitsOf(t.Kind).ForClients(), Node: t.Node, Locality: t.Locality, Access: t.Access,
 		State: t.State, Reason: t.Reason, Error: t.Failure.In(language), ExitCode: t.ExitCode, Step: t.Step.In(language), Attempts: t.Attempts, Usage: t.Usage,
 		Escalated: t.Escalated && t.State != api.Cancelled || t.Overdue || t.PermissionID != 0, AcceptedBy: t.AcceptedBy,
 		Workspace: t.Workspace, Ref: t.Ref, Unmerged: t.Unmerged(), Merged: t.Merged(), ToRelease: t.ToRelease(), Released: t.Released,

@@ -54,7 +54,7 @@ func (r Reader) Withhold(t api.Task, withheldFor, writer string) api.Task {
 	}
 	// This starts from nothing, so that a field added later is withheld until it is named here.
 	shown := api.Task{
-		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind, Node: t.Node,
+		ID: t.ID, Title: api.WithheldText, Worker: t.Worker, State: t.State, Reason: t.Reason, Attempts: t.Attempts, Kind: t.Kind, Traits: t.Traits, Node: t.Node,
 		Locality: t.Locality, Access: t.Access, Workspace: t.Workspace, Check: t.Check, CheckResult: t.CheckResult, Held: t.Held, Escalated: t.Escalated,
 		DataClass: t.DataClass, DependsOn: t.DependsOn, AcceptedBy: t.AcceptedBy, TraceID: t.TraceID, Usage: t.Usage,
 		ResumeAt: t.ResumeAt, CreatedAt: t.CreatedAt, StartedAt: t.StartedAt, FinishedAt: t.FinishedAt,

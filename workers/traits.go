@@ -1,5 +1,7 @@
 package workers
 
+import "oyakata/internal/api"
+
 // Traits are what the rest of the program may know of a kind of worker.
 type Traits struct {
 	// Script says that the prompt is a program. It is never run again unasked, and reads no brief.
@@ -31,6 +33,13 @@ type Traits struct {
 	SearchesWeb bool
 	// OfflineOnFiles says that on a task that names files it reads only those, and reaches only its model.
 	OfflineOnFiles bool
+	// Cites says that its result is a report, with numbered findings and sources.
+	Cites bool
+}
+
+// ForClients returns the traits that a task's and a worker's JSON have.
+func (t Traits) ForClients() api.Traits {
+	return api.Traits{Script: t.Script, Ticket: t.Ticket, Cites: t.Cites}
 }
 
 // TraitsOf returns the traits of a kind. One that is unknown has none.

@@ -206,6 +206,7 @@ type Spend struct {
 type WorkerInfo struct {
 	Name      string   `json:"name"`
 	Kind      string   `json:"kind"`
+	Traits    Traits   `json:"traits,omitzero"`
 	Locality  Locality `json:"locality"`
 	Access    string   `json:"access"`
 	Model     string   `json:"model,omitempty"`

@@ -103,6 +103,13 @@ type TaskChanges struct {
 // Ticket is the kind of a task that the master does itself.
 const Ticket = "master"
 
+// Traits say how the tasks of a kind differ from an agent's, so that a client need not know the kinds.
+type Traits struct {
+	Script bool `json:"script,omitempty"` // its prompt and its replies are run as commands
+	Ticket bool `json:"ticket,omitempty"` // the master does it itself
+	Cites  bool `json:"cites,omitempty"`  // its result is a report, in which [1] marks a finding and [S1] a source
+}
+
 // Task is a piece of delegated work.
 type Task struct {
 	ID        int64    `json:"id"`
@@ -115,6 +122,7 @@ type Task struct {
 	ExitCode  *int     `json:"exit_code"`
 	Attempts  int      `json:"attempts"`
 	Kind      string   `json:"kind"`
+	Traits    Traits   `json:"traits,omitzero"`
 	Node      string   `json:"node,omitempty"` // where it runs or last ran, if not on the hub's machine
 	Locality  Locality `json:"locality"`
 	Access    string   `json:"access"`

@@ -37,7 +37,7 @@ func (Driver) Kind() string               { return kind }
 func (Driver) Free(w workers.Worker) bool { return w.OwnModel }
 
 func (Driver) Traits() workers.Traits {
-	return workers.Traits{BuiltIn: true, RunsNoCommands: true, ChangesNoFiles: true, SearchesWeb: true, OfflineOnFiles: true}
+	return workers.Traits{BuiltIn: true, RunsNoCommands: true, ChangesNoFiles: true, SearchesWeb: true, OfflineOnFiles: true, Cites: true}
 }
 
 func (Driver) Keys() []string {

@@ -2214,6 +2214,7 @@ export interface components {
             exit_code: number | null;
             attempts: number;
             kind: string;
+            traits?: components["schemas"]["Traits"];
             node?: string;
             locality: string;
             access: string;
@@ -2677,6 +2678,7 @@ export interface components {
             exit_code: number | null;
             attempts: number;
             kind: string;
+            traits?: components["schemas"]["Traits"];
             node?: string;
             locality: string;
             access: string;
@@ -2749,6 +2751,11 @@ export interface components {
             role: string;
             locality?: string;
         };
+        Traits: {
+            script?: boolean;
+            ticket?: boolean;
+            cites?: boolean;
+        };
         Usage: {
             input_tokens: number;
             output_tokens: number;
@@ -2759,6 +2766,7 @@ export interface components {
         WorkerInfo: {
             name: string;
             kind: string;
+            traits?: components["schemas"]["Traits"];
             locality: string;
             access: string;
             model?: string;
@@ -2859,6 +2867,7 @@ export type TaskChanges = components['schemas']['TaskChanges'];
 export type TaskList = components['schemas']['TaskList'];
 export type Text = components['schemas']['Text'];
 export type TokenRequest = components['schemas']['TokenRequest'];
+export type Traits = components['schemas']['Traits'];
 export type Usage = components['schemas']['Usage'];
 export type WorkerInfo = components['schemas']['WorkerInfo'];
 export type WorkerUsage = components['schemas']['WorkerUsage'];

@@ -38,7 +38,7 @@ export function TaskPage({ id, tab }: { id: number; tab: string }) {
   const current = tabs.find((name) => name === tab) ?? "summary";
   const deciding = current === "summary" || current === "changes";
   // A script or a ticket that works in place has no snapshot to compare with.
-  const hasDiff = task.workspace !== "shared" || !["shell", "master"].includes(task.kind) || task.withheld || task.released;
+  const hasDiff = task.workspace !== "shared" || (!task.traits?.script && !task.traits?.ticket) || task.withheld || task.released;
 
   return (
     <>

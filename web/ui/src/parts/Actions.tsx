@@ -19,7 +19,7 @@ export function Actions({ task }: { task: Task }) {
   const ended = hasEnded(task);
   const isRejected = task.changes?.state === "rejected" && !task.withheld;
   const canLand = task.unmerged || isRejected || task.changes?.state === "undone" || task.changes?.only_on_branch;
-  const acceptable = (ended && canLand) || task.to_release || task.state === "needs_review" || (task.kind === "master" && task.state === "running");
+  const acceptable = (ended && canLand) || task.to_release || task.state === "needs_review" || (task.traits?.ticket && task.state === "running");
   const failed = task.check_result === "failed" && !task.to_release;
   const onClose = () => ask(undefined);
 

@@ -21,8 +21,8 @@ interface Comment extends Place {
   text: string;
 }
 
-/** A reply to a shell task is run as a command, and a ticket takes none. */
-export const takesComments = (task: Task) => hasEnded(task) && task.kind !== "shell" && task.kind !== "master";
+/** A reply to a script is run as a command, and a ticket takes none. */
+export const takesComments = (task: Task) => hasEnded(task) && !task.traits?.script && !task.traits?.ticket;
 
 const isAt = (a: Place) => (b: Place) => a.path === b.path && a.line === b.line && a.removed === b.removed;
 

@@ -76,7 +76,7 @@ function Form({ onClose }: { onClose: () => void }) {
   // Options left in a draft are in view, so that none is sent unseen.
   const [unfolded] = useState(Object.entries(draft).some(([name, value]) => name in optionLabels && value));
   const workers = choices?.workers.filter((worker) => !worker.problem) ?? [];
-  const usual = workers.find((x) => x.for_master && x.kind !== "master") ?? workers.find(({ kind }) => kind === "shell");
+  const usual = workers.find((x) => x.for_master && !x.traits?.ticket) ?? workers.find((x) => x.traits?.script);
   // A draft keeps its worker even if that has gone, so that a prompt for one never goes to another.
   const workerName = draft.worker || (usual?.name ?? "");
   const worker = workers.find((x) => x.name === workerName);

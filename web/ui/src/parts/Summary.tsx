@@ -22,11 +22,11 @@ export function Summary({ task: latest }: { task: Task }) {
   const { data: whole, error } = useWholeTask(latest);
   if (!whole) return error ? <Problem error={error} /> : <Loading />;
   const task = { ...latest, prompt: whole.prompt, result: whole.result, outputs: whole.outputs };
-  const script = task.kind === "shell";
+  const script = task.traits?.script ?? false;
   const renderable = task.result.length <= longestRendered;
   const raw = !renderable || (chosen ?? script);
   const text = <Output text={task.result} look="bare" />;
-  const repliable = task.kind !== "master" && replyState(task) !== "waiting" && (!script || hasEnded(task) || draft.text);
+  const repliable = !task.traits?.ticket && replyState(task) !== "waiting" && (!script || hasEnded(task) || draft.text);
   return (
     <div className="columns">
       <div className="stack">
@@ -41,7 +41,7 @@ export function Summary({ task: latest }: { task: Task }) {
           </header>
           <div className="card-body">
             {!task.result && <p className="faint">{hasEnded(task) ? w.task.emptyResult : w.task.noResult}</p>}
-            {task.result && <Suspense fallback={text}>{raw ? text : <Markdown text={plain(task.result)} report={task.kind === "hermes"} />}</Suspense>}
+            {task.result && <Suspense fallback={text}>{raw ? text : <Markdown text={plain(task.result)} report={task.traits?.cites ?? false} />}</Suspense>}
           </div>
           {repliable && (
             <div className="card-body">
