@@ -42,12 +42,18 @@ func Set(env []string, pairs ...string) []string {
 
 // LookPath finds a program on the PATH of env. The error wraps exec.ErrNotFound. Relative entries are
 // skipped, since they would run whatever a worker has left in the current folder.
-func LookPath(env []string, program string) (string, error) {
-	for _, dir := range filepath.SplitList(Get(env, "PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue
+func LookPath(env []string, program string) (string, error) { return LookPathFrom("", env, program) }
+
+// LookPathFrom is LookPath as a shell in dir would search: relative entries start there. If dir is "", they are skipped.
+func LookPathFrom(dir string, env []string, program string) (string, error) {
+	for _, folder := range filepath.SplitList(Get(env, "PATH")) {
+		if !filepath.IsAbs(folder) {
+			if dir == "" {
+				continue
+			}
+			folder = filepath.Join(dir, folder)
 		}
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
 			return path, nil
 		}
 	}

@@ -103,14 +103,10 @@ func checkInterpreter(name, path, dir string, env []string) error {
 	return nil
 }
 
-// onPath is exec.LookPath for a process in dir with this environment. It returns "" for none.
+// onPath returns the program that a name means to a shell in dir, or "" if there is none.
 func onPath(name, dir string, env []string) string {
-	for _, folder := range filepath.SplitList(environ.Get(env, "PATH")) {
-		if path, err := exec.LookPath(filepath.Join(resolve(dir, folder), name)); err == nil {
-			return path
-		}
-	}
-	return ""
+	path, _ := environ.LookPathFrom(dir, env, name)
+	return path
 }
 
 // resolve returns the file that path means to a process in dir.
