@@ -159,9 +159,19 @@ func TestAClientThatStopsReadingHoldsNobodyUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = stalled.CloseNow() }()
-	master := p.MCP(api.Master)
+	board, token := p.Status().URL+"/api/v1/board", p.Run("token", "--role", "master")
 	for range 1200 { // more than the sockets' buffers hold
-		master.Call("post", product.Args{"text": strings.Repeat("x", 7900)})
+		request, _ := http.NewRequest(http.MethodPost, board, strings.NewReader(`{"text":"`+strings.Repeat("x", 7900)+`"}`))
+		request.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answer, _ := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			t.Fatalf("%s: %s", response.Status, answer)
+		}
 	}
 	p.Expect(p.Shell("echo alive"), api.Done, "alive")
 }

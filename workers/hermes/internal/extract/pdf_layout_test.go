@@ -108,6 +108,7 @@ func TestAPDFIsReadAsItLooks(t *testing.T) {
 		"a list": {pages: []string{drawRows(700, 25, "1.|Mix well.", "2.|Bake it for an hour.")}, want: "1. Mix well.\n\n2. Bake it for an hour."},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			if got := readPDF(pdfOf(c.annotations, c.pages...)).page(); got.Text != c.want {
 				t.Errorf("got %q (%s)\nwant %q", got.Text, got.Err.String(), c.want)
 			}
