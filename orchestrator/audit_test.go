@@ -11,7 +11,8 @@ func TestAnAuditRowIsTranslatedOnlyByPhrasesThatSayWhatItsHashCovers(t *testing.
 	words := phrase.Sprintf("node %s", "a")
 	for stored, want := range map[string]string{"node a": "ノード a", "node b": "node b"} {
 		row := api.AuditRow{Detail: stored, Endpoint: stored, DetailWords: words, EndpointWords: words}
-		if translateAudit(&row, phrase.Japanese); row.Detail != want || row.Endpoint != want {
+		translateAudit(&row, phrase.Japanese)
+		if row.Detail != want || row.Endpoint != want {
 			t.Errorf("got %+v, want %q", row, want)
 		}
 	}

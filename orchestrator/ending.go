@@ -59,7 +59,8 @@ func (e *ending) failCheck(run string) {
 
 // recordChanges tells t what its workspace has saved, and what its check has said of that.
 func (e ending) recordChanges(t *bulletin.Task) {
-	if t.CheckResult = e.checkResult; e.checkResult != "" || e.Reason == "" {
+	t.CheckResult = e.checkResult
+	if e.checkResult != "" || e.Reason == "" {
 		t.FailedCheck = e.failedCheck
 	}
 	if e.saved != nil {

@@ -70,7 +70,8 @@ func (o *Orchestrator) allTasks(caller api.Caller, q api.TaskQuery) (all []api.T
 			return nil, err
 		}
 		views, err := o.viewsOf(caller, tasks, 0)
-		if all = append(all, views...); err != nil || len(tasks) < q.Limit {
+		all = append(all, views...)
+		if err != nil || len(tasks) < q.Limit {
 			slices.Reverse(all)
 			return all, err
 		}

@@ -32,7 +32,8 @@ func TestARetryBecomesTheStepUntilTheLimitOnRetries(t *testing.T) {
 		if progress, stop := r.catchUp(); stop || !strings.HasPrefix(progress.Step, "retrying after failure 10") || progress.Answered {
 			t.Errorf("%s, after nine minutes: stop %v, %+v", kind, stop, progress)
 		}
-		if r.print(time.Minute, output.failing); !r.wantsStop() {
+		r.print(time.Minute, output.failing)
+		if !r.wantsStop() {
 			t.Errorf("%s was not stopped after ten minutes", kind)
 		}
 	}
@@ -41,11 +42,13 @@ func TestARetryBecomesTheStepUntilTheLimitOnRetries(t *testing.T) {
 func TestFailuresThatAreFarApartOrHavePassedStopNothing(t *testing.T) {
 	const failing = "[log_1a] connection failed"
 	r := newReplay(t, "qwen")
-	if r.print(7*time.Minute, failing, failing, failing); r.wantsStop() {
+	r.print(7*time.Minute, failing, failing, failing)
+	if r.wantsStop() {
 		t.Error("failures seven minutes apart added up")
 	}
 	r.print(time.Minute, slices.Repeat([]string{failing}, 20)...)
-	if r.print(time.Second, "[log_1b] post succeeded with status 200", failing); r.wantsStop() {
+	r.print(time.Second, "[log_1b] post succeeded with status 200", failing)
+	if r.wantsStop() {
 		t.Error("a run that had recovered, unwatched, was stopped at its next failure")
 	}
 }
@@ -70,10 +73,12 @@ func TestOneRefusalAfterAnOverloadIsNoRefusedKey(t *testing.T) {
 		return fmt.Sprintf(`{"type":"system","subtype":"api_retry","attempt":%d,"error_status":%d}`, attempt, status)
 	}
 	r := newReplay(t, "claude")
-	if r.print(0, claude(1, 529), claude(2, 401), claude(3, 529), claude(4, 401)); r.wantsStop() {
+	r.print(0, claude(1, 529), claude(2, 401), claude(3, 529), claude(4, 401))
+	if r.wantsStop() {
 		t.Error("Claude was stopped at a single refusal")
 	}
-	if r.print(0, claude(5, 401)); !r.wantsStop() || r.outcome(wasGivenUp).Reason != api.ReasonError {
+	r.print(0, claude(5, 401))
+	if !r.wantsStop() || r.outcome(wasGivenUp).Reason != api.ReasonError {
 		t.Error("two refusals in a row were not taken for a refused key")
 	}
 	for kind, failing := range map[string]string{

@@ -71,7 +71,8 @@ func measure(t *testing.T, agent string, do func(t *testing.T, k task) (p *produ
 			t.Run(fmt.Sprintf("%s/%02d", set.name, i+1), func(t *testing.T) {
 				started, verdict := time.Now(), "fail"
 				p, answer, steps, err := do(t, task)
-				if tried++; err == nil && task.passed(p, answer) {
+				tried++
+				if err == nil && task.passed(p, answer) {
 					verdict = "pass"
 					passed++
 				}
@@ -124,7 +125,8 @@ func TestStructure(t *testing.T) {
 					task.judge, server, *model, *patience))
 				_, _, _ = run(p.Command(append(strings.Fields("delegate --wait --check judge "+arm.flags), task.prompt)...), 4**patience) // the tasks say how it has gone
 				all, verdict := product.JSON[[]api.Task](p, "tasks"), "fail"
-				if tried++; slices.ContainsFunc(all, func(t api.Task) bool { return t.State == api.Done }) {
+				tried++
+				if slices.ContainsFunc(all, func(t api.Task) bool { return t.State == api.Done }) {
 					verdict = "pass"
 					passed++
 				}

@@ -36,7 +36,7 @@ func CauseOf(err error) string {
 	switch {
 	case !ok:
 		return ""
-	case e.Kind == RateLimited:
+	case e.Kind == rateLimited:
 		return api.CauseExhausted
 	case e.Kind == NoCredits:
 		return api.CauseNoCredits
@@ -95,7 +95,7 @@ func (s *server) classify(status int, body []byte) *Error {
 	case status == http.StatusPaymentRequired, status == http.StatusBadRequest && has("credit balance is too low", "account is in good standing"):
 		e.Kind = NoCredits
 	case status == http.StatusTooManyRequests:
-		e.Kind, e.retryable = RateLimited, true
+		e.Kind, e.retryable = rateLimited, true
 	// This one quotes the model, whose words might match any of the others.
 	case has("error parsing tool call", "failed to parse tool call", "failed to parse input", "tool_use_failed", "xml syntax error",
 		"model produced output that does not match"),
@@ -113,7 +113,7 @@ func (s *server) classify(status int, body []byte) *Error {
 		e.Kind = Outage
 		e.Message = phrase.Sprintf("%s; choose a smaller model or window", e.Message)
 	case status == 529, has("overloaded", "server busy", "rate limit", "rate_limit"):
-		e.Kind, e.retryable = RateLimited, true
+		e.Kind, e.retryable = rateLimited, true
 	case status >= 500, status == http.StatusOK, status == http.StatusRequestTimeout:
 		e.Kind, e.retryable = Outage, true
 	}

@@ -76,7 +76,7 @@ type Kind int
 const (
 	Mistake     Kind = iota // the request is wrong, so a retry would fail too
 	refused                 // the server did not accept the key
-	RateLimited             // the server is limiting requests, or is overloaded
+	rateLimited             // the server is limiting requests, or is overloaded
 	Outage                  // the server is unreachable, broken or silent
 	TooLong                 // the request does not fit the model's window
 	NoTools                 // the model takes no tools

@@ -48,7 +48,8 @@ func (v *view) mountPoints() (points []mountPoint) {
 			continue
 		}
 		shape := mounts.Folder
-		if info, err := os.Stat(l.from); l.kind == link {
+		info, err := os.Stat(l.from)
+		if l.kind == link {
 			shape = mounts.Nothing
 		} else if l.kind == maskedFile || err == nil && !info.IsDir() {
 			shape = mounts.File

@@ -32,7 +32,8 @@ func prepare(t *testing.T, parent, script string) string {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return dir

@@ -171,7 +171,8 @@ func (v *view) show(b Bind) error {
 		return nil
 	}
 	at := from
-	if place, inStandIn := v.inStandIn(name); err == nil && b.At != "" {
+	place, inStandIn := v.inStandIn(name)
+	if err == nil && b.At != "" {
 		at, err = v.place(b.At)
 	} else if inStandIn {
 		at = place

@@ -28,14 +28,14 @@ type CLI interface {
 	Login(env []string, workDir string) Login
 }
 
-// SelfSandboxing is a CLI that, outside our sandbox, keeps to its access by a sandbox of its own.
-type SelfSandboxing interface {
+// selfSandboxing is a CLI that, outside our sandbox, keeps to its access by a sandbox of its own.
+type selfSandboxing interface {
 	// CheckOwnSandbox returns an error that says what to do if that sandbox cannot start. program is the CLI's.
 	CheckOwnSandbox(ctx context.Context, program string, s Session) error
 }
 
-// Transcribing is a CLI whose own files have tokens that its events lack. Its Launch says where they are.
-type Transcribing interface {
+// transcribing is a CLI whose own files have tokens that its events lack. Its Launch says where they are.
+type transcribing interface {
 	TranscriptFormat() *workers.TranscriptFormat
 }
 
@@ -130,7 +130,7 @@ type Launch struct {
 	Logins []SavedFile
 	// SavedLogin is as in workers.Process.
 	SavedLogin bool
-	// Transcripts is where a Transcribing CLI saves a worker's conversation. Its Root is the CLI's folder, as the
+	// Transcripts is where a transcribing CLI saves a worker's conversation. Its Root is the CLI's folder, as the
 	// CLI names it.
 	Transcripts workers.Transcripts
 	// Finish, if not nil, tidies up after a master has ended. It must be called even if the

@@ -64,7 +64,7 @@ func (d driver) PricesUnlisted(model string) bool {
 }
 
 func (d driver) TranscriptFormat() *workers.TranscriptFormat {
-	if cli, ok := d.cli.(Transcribing); ok {
+	if cli, ok := d.cli.(transcribing); ok {
 		return cli.TranscriptFormat()
 	}
 	return nil
@@ -106,7 +106,7 @@ func (d driver) Examine(ctx context.Context, w workers.Worker, m workers.Machine
 // checkOwnSandbox fails if the run would depend on a sandbox of the CLI's own that cannot start. The CLI would
 // then fail every command, and still report success.
 func (d driver) checkOwnSandbox(ctx context.Context, program string, s Session, p Permission) error {
-	cli, ok := d.cli.(SelfSandboxing)
+	cli, ok := d.cli.(selfSandboxing)
 	if !ok || p.Sandboxed || p.Full() {
 		return nil
 	}

@@ -164,7 +164,8 @@ func (u userSetup) denyRules() object {
 		patterns, _ := rule.(object)
 		denied := ""
 		for _, pattern := range slices.Sorted(maps.Keys(patterns)) {
-			if quoted, _ := json.Marshal(pattern); patterns[pattern] == "deny" && pattern != "*" {
+			if patterns[pattern] == "deny" && pattern != "*" {
+				quoted, _ := json.Marshal(pattern)
 				denied += "," + string(quoted) + `:"deny"`
 			}
 		}

@@ -31,7 +31,8 @@ func TestKeysReadTheSameHoweverReadsSplitThem(t *testing.T) {
 		var input, want, got string
 		for _, sample := range rapid.SliceOf(rapid.SampledFrom(samples)).Draw(t, "tokens") {
 			kinds := strings.Repeat(string(rune('0'+sample.kind)), len(sample.data))
-			if mark := strings.Repeat(string(rune('0'+bracket)), len(pasteStart)); sample.kind == pasted {
+			if sample.kind == pasted {
+				mark := strings.Repeat(string(rune('0'+bracket)), len(pasteStart))
 				sample.data, kinds = pasteStart+sample.data+pasteEnd, mark+kinds+mark
 			}
 			input, want = input+sample.data, want+kinds

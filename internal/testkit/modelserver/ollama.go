@@ -6,10 +6,10 @@ import (
 	"net/http"
 )
 
-// LocalModel is the one model that the server lists. It takes tools, and has a window of LocalWindow.
+// LocalModel is the one model that the server lists. It takes tools, and has a window of localWindow.
 const (
 	LocalModel  = "gemma:scripted"
-	LocalWindow = 131072
+	localWindow = 131072
 )
 
 // ollama is Ollama's native chat API. Its built-in tools are those of oyakata's own agent.
@@ -69,7 +69,7 @@ func describe(w http.ResponseWriter, r *http.Request, raw []byte) bool {
 		}
 		sendJSON(w, http.StatusOK, object{
 			"capabilities": []string{"completion", "tools"},
-			"model_info":   object{"general.architecture": "gemma", "gemma.context_length": LocalWindow},
+			"model_info":   object{"general.architecture": "gemma", "gemma.context_length": localWindow},
 		})
 	default:
 		return false

@@ -28,8 +28,8 @@ const (
 	OutputTokens = 10
 )
 
-// Unscripted is the answer to a turn that matches no script.
-const Unscripted = "No script matches this turn."
+// unscripted is the answer to a turn that matches no script.
+const unscripted = "No script matches this turn."
 
 // Server is a model server on loopback.
 type Server struct {
@@ -195,7 +195,7 @@ func respond(w http.ResponseWriter, r *Request, researcher *Researcher) {
 	case r.Side:
 		out.text = "Nothing to add."
 	case r.script == nil:
-		out.text = Unscripted
+		out.text = unscripted
 	case len(r.Results) < len(r.script.steps):
 		out = r.script.steps[len(r.Results)].reply(r)
 	default:

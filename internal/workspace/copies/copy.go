@@ -91,7 +91,8 @@ func (t *openTask) prepare(ctx context.Context, c Copy, a workspace.Attempt, dep
 	if err != nil {
 		return err
 	}
-	if t.Given = t.Checked; startsAgain {
+	t.Given = t.Checked
+	if startsAgain {
 		t.Given = t.Work.Tree
 	}
 	isNew, err := t.lay(ctx, a.Layout, base, now, a.Number)

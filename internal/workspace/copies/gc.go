@@ -76,7 +76,8 @@ func (p *Project) Prune(ctx context.Context) error {
 		var extracted []string
 		for _, r := range records {
 			keep = append(keep, r.Snapshot.Tree, r.Begin.Tree, r.Work.Tree, r.Merged, r.BeforeCheck, r.Checked, r.Unchecked, r.RepoBegan.Tree)
-			if object, _ := op.objects.Find(r.Work.Commit); anyPending { // an earlier prune may have taken it
+			if anyPending {
+				object, _ := op.objects.Find(r.Work.Commit) // an earlier prune may have taken it
 				keep = append(keep, object.ID)
 			}
 			commits := r.Commits

@@ -163,7 +163,8 @@ func (t *openTask) recordHeads(ctx context.Context, dirs []string) (err error) {
 		if t.Heads[dir], err = r.Head(ctx); err != nil {
 			return err
 		}
-		if settings, _ := r.settings(); dir == "" { // listing the files has read them already
+		if dir == "" {
+			settings, _ := r.settings() // listing the files has read them already
 			hooks := settings.Get("core.hookspath")
 			if !filepath.IsAbs(hooks) {
 				hooks = filepath.Join(t.top, hooks)

@@ -118,7 +118,8 @@ func (sc *scanner) take(pattern *regexp.Regexp, read func(match) []value) {
 				v.written = strings.TrimSpace(m.all)
 			}
 			// However oddly a text reads, it supports a claim that copies it.
-			if same := "same " + v.written; len(v.needs) > 0 {
+			if len(v.needs) > 0 {
+				same := "same " + v.written
 				v.offers, v.needs = append(v.offers, same), append(v.needs, []string{same})
 			}
 			sc.values = append(sc.values, v)
