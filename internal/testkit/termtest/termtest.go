@@ -169,9 +169,10 @@ func (term *Terminal) Submit(line string) {
 	before := term.Screen()
 	term.Type(line)
 	// A CLI that is too busy to read the line before Enter would take the two for a paste.
-	end := line[max(0, len(line)-4):]
+	withoutSpace := func(s string) string { return strings.Join(strings.Fields(s), "") } // a line may wrap at a space
+	end := withoutSpace(line[max(0, len(line)-4):])
 	for began := time.Now(); time.Since(began) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
-		if now := term.Screen(); now != before && strings.Contains(strings.ReplaceAll(now, "\n", ""), end) {
+		if now := term.Screen(); now != before && strings.Contains(withoutSpace(now), end) {
 			break
 		}
 	}
