@@ -45,8 +45,6 @@ WITH_PROGRAMS = dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
 E2E_FILES    = $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules --exclude-dir=bench '^//go:build.*e2e' *)
 E2E_PACKAGES = $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 E2E_TESTS    = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|' -)
-# This package keeps two cores busy by itself. The others often wait, so two of them run at a time.
-E2E_ALONE    = ./e2e/team/
 
 test: ## the unit tests and the quick end-to-end suites; needs only Go, a C compiler and git; vet is left to lint
 	$(WITH_PROGRAMS) GORACE=atexit_sleep_ms=0 $(RACE_ENV) $(GO) test $(RACE_FLAGS) -vet=off -count=1 -parallel 4 -timeout 30m ./...
@@ -56,10 +54,7 @@ e2e: $(UI) ## drives the vendors' real CLIs and a real Ollama, which it installs
 	e2e/tools/install.sh
 	e2e/tools/projects.sh
 	e2e/tools/conda.sh ollama
-	@$(WITH_PROGRAMS) && export OYAKATA_TEST_PROGRAMS && status=0 && \
-	for packages in '$(filter-out $(E2E_ALONE),$(E2E_PACKAGES))' $(E2E_ALONE); do \
-		$(GO) test -tags e2e -vet=off -count=1 -p 2 -parallel 4 -timeout 60m -run '^($(E2E_TESTS))$$' $$packages || status=$$?; \
-	done && exit $$status
+	@$(WITH_PROGRAMS) $(GO) test -tags e2e -vet=off -count=1 -p 1 -parallel 4 -timeout 60m -run '^($(E2E_TESTS))$$' $(E2E_PACKAGES)
 
 latest: PROGRAMS += ./cmd/internal/fakeclock
 latest: ## the CLIs' suites against their newest releases, to find drift; the next `make e2e` puts the pinned ones back
