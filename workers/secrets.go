@@ -40,8 +40,8 @@ var knownNames = struct {
 	isSecret map[string]bool
 }{isSecret: map[string]bool{}}
 
-// holdsSecret is isSecretName, through knownNames.
-func holdsSecret(name string) bool {
+// isSecretNameCached is isSecretName, through knownNames.
+func isSecretNameCached(name string) bool {
 	knownNames.Lock()
 	defer knownNames.Unlock()
 	isSecret, known := knownNames.isSecret[name]
@@ -59,7 +59,7 @@ func Secrets(env []string) []string {
 	var found []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if len(value) >= shortestSecret && holdsSecret(name) && !plainValue().MatchString(value) {
+		if len(value) >= shortestSecret && isSecretNameCached(name) && !plainValue().MatchString(value) {
 			found = append(found, value)
 		}
 		if strings.Contains(value, "@") {
